@@ -1,0 +1,1 @@
+"""Rules, notation, pictures and heuristics. Only this package knows one game from another."""

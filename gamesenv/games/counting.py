@@ -1,0 +1,171 @@
+"""Counting ("Terror of 30") and Stones: one game with two faces.
+
+A move says the next 1 to `max_take` numbers, or takes that many stones, never past the target.
+Whoever reaches the target loses, and the others share the win.
+
+Row: the header, then COUNT, the last number said or the stones taken so far.
+"""
+
+import re
+
+import numpy as np
+
+from gamesenv.errors import GamesenvError, quoted, whole_number
+from gamesenv.games import shapes
+from gamesenv.games.bits import Bits, below, int64
+from gamesenv.games.game import Game
+from gamesenv.games.jit import inline, kernel
+from gamesenv.games.options import Option
+from gamesenv.games.rows import HEADER, MOVER, RESULT, Ints, Observation, Row, lost_by
+from gamesenv.games.rules import Kernels
+from gamesenv.games.shapes import Circle, Picture, Shape, Text
+from gamesenv.games.state import State
+
+COUNT = HEADER
+TARGET, MAX_TAKE, PLAYERS = range(3)
+
+
+@inline
+def _reach(params: Row, row: Row) -> int:
+    return int64(min(params[MAX_TAKE], params[TARGET] - row[COUNT]))
+
+
+@kernel
+def legal(params: Row, row: Row, actions: Ints) -> int:
+    for action in range(_reach(params, row)):
+        actions[action] = action
+    return _reach(params, row)
+
+
+@kernel
+def apply(params: Row, row: Row, action: int) -> None:
+    mover, players = int64(row[MOVER]), int64(params[PLAYERS])
+    row[COUNT] += Bits(action + 1)
+    row[MOVER] = (mover + 1) % players
+    if row[COUNT] == params[TARGET]:
+        row[RESULT] = lost_by(mover, players)
+
+
+@kernel
+def sample(params: Row, row: Row, random: Bits) -> int:
+    return below(random, _reach(params, row))
+
+
+@kernel
+def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
+    for count in range(len(observation)):
+        observation[count] = count == int64(row[COUNT])
+
+
+@kernel
+def heuristic(params: Row, row: Row, seat: int) -> float:
+    """Level everywhere: any useful estimate would be the solution itself."""
+    return 0.0
+
+
+class Counting(Game):
+    OPTIONS = (
+        Option("target", range(2, 1001), "The number that loses"),
+        Option("max_take", range(2, 11), "The largest amount in one move"),
+        Option("players", range(2, 5), "Seats at the table"),
+    )
+    kernels = Kernels(legal, apply, sample, observe, heuristic)
+    _unit = "the last number said"
+
+    def configure(self) -> None:
+        self.target: int = self.options["target"]
+        self.num_players = self.options["players"]
+        self.num_actions = self.options["max_take"]
+        self.observation_shape = (self.target + 1,)
+        self.seat_names = ("Red", "Blue", "Green", "Purple")[: self.num_players]
+        self.params = np.array([self.target, self.num_actions, self.num_players], np.uint64)
+
+    def _shown(self, count: int) -> int:
+        """The number that people quote for a count. Its own inverse."""
+        return count
+
+    def _caption(self, count: int) -> str:
+        return f"Count {count} of {self.target}"
+
+    def start_row(self, secret: int) -> Row:
+        return np.zeros(COUNT + 1, np.uint64)
+
+    def parse_row(self, text: str, secret: int) -> Row:
+        numbers = re.fullmatch(r"(\d{1,9})(?:[\s,/]+(\d{1,9}))?", text)
+        if not numbers:
+            raise GamesenvError(
+                f"A position of {self} is {self._unit} and the mover's seat, like '17 0'; got {quoted(text)}."
+            )
+        row = self.start_row(secret)
+        row[COUNT] = self._shown(whole_number(self._unit.capitalize(), int(numbers[1]), 0, self.target))
+        row[MOVER] = mover = whole_number("The mover", int(numbers[2] or 0), 0, self.num_players - 1)
+        if row[COUNT] == self.target:
+            row[RESULT] = lost_by((mover - 1) % self.num_players, self.num_players)
+        return row
+
+    def format_row(self, row: Row) -> str:
+        return f"{self._shown(int(row[COUNT]))} {row[MOVER]}"
+
+    def name_moves(self, seat: int) -> list[str]:
+        return [str(action + 1) for action in range(self.num_actions)]
+
+    def diagram(self, state: State) -> str:
+        count = int(state.row[COUNT])
+        marks = "." * count + "o" * (self.target - count)
+        lines = [marks[start : start + 50] for start in range(0, self.target, 50)]
+        return "\n".join([*lines, self._caption(count)])
+
+    def _takers(self, state: State) -> dict[int, int]:
+        """The seat that took each number, as far back as the history goes."""
+        count, seat, takers = int(state.row[COUNT]), state.mover, {}
+        for move in reversed(state.history):
+            seat = (seat - 1) % self.num_players
+            takers.update(dict.fromkeys(range(count - int(move) + 1, count + 1), seat))
+            count -= int(move)
+        return takers
+
+    def _token(self, x: float, y: float, number: int, taken_by: str | None, move: str | None) -> list[Shape]:
+        last = number == self.target
+        fill = taken_by or (shapes.INK if last else "#ffffff")
+        return [
+            Circle(x, y, 0.43, fill, shapes.ACCENT if move else None if taken_by else "#d5d0c4", move),
+            Text(x, y, str(number), 0.36, "#ffffff" if taken_by or last else shapes.INK),
+        ]
+
+    def picture(self, state: State) -> Picture:
+        count, takers, moves = int(state.row[COUNT]), self._takers(state), state.legal_moves()
+        columns = 7 if self.target <= 21 else 10 if self.target <= 100 else 40
+        lines = -(-self.target // columns)
+        drawn: list[Shape] = []
+        for number in range(1, self.target + 1):
+            line, column = divmod(number - 1, columns)
+            colour = shapes.SEAT_COLOURS[takers[number]] if number in takers else shapes.FADED
+            move = str(number - count) if str(number - count) in moves else None
+            drawn += self._token(column + 0.9, line + 0.9, number, colour if number <= count else None, move)
+        size = 0.14 + columns * 0.025
+        caption = f"{self._caption(count)}.  {state.status()}"
+        drawn.append(Text(columns / 2 + 0.4, lines + 0.5 + size * 1.3, caption, size))
+        return Picture(columns + 0.8, lines + 0.5 + size * 2.8, tuple(drawn))
+
+    def describe_observation(self) -> list[tuple[str, str]]:
+        return [(f"0-{self.target}", "One-hot: the last number said, or the stones taken so far")]
+
+    def describe_actions(self) -> list[tuple[range, str]]:
+        return [(range(self.num_actions), "Say or take `action + 1`")]
+
+
+class Stones(Counting):
+    _unit = "the number of stones left"
+
+    def _shown(self, count: int) -> int:
+        return self.target - count
+
+    def _caption(self, count: int) -> str:
+        return f"{self._shown(count)} of {self.target} stones left"
+
+    def _token(self, x: float, y: float, number: int, taken_by: str | None, move: str | None) -> list[Shape]:
+        if taken_by:
+            return [Circle(x, y, 0.13, taken_by)]
+        fill = shapes.INK if number == self.target else "#8d949b"
+        stone = Circle(x, y, 0.42, fill, shapes.ACCENT if move else None, move)
+        return [stone, Text(x, y, move, 0.36, "#ffffff")] if move else [stone]

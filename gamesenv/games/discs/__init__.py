@@ -1,0 +1,1 @@
+"""Games in which a placed disc turns the runs that it encloses."""

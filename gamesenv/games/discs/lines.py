@@ -1,0 +1,104 @@
+"""Enclosing runs of discs on a square bitboard, where cell `row * size + column` is that bit.
+
+A game's params start with the board's geometry: SIZE, the masks BOARD, INNER (all but the side
+columns) and CORNERS, a word for the game's own use, and from RAYS on eight masks a cell: the four
+rays towards higher cells, then the four towards lower ones.
+"""
+
+import numpy as np
+
+from gamesenv.games.bits import ONE, ZERO, Bits, has, leading_zeros, lowest
+from gamesenv.games.jit import inline
+from gamesenv.games.rows import Ints, Observation, Row
+
+SIZE, BOARD, INNER, CORNERS, VARIANT, RAYS = range(6)
+_DIRECTIONS = ((0, 1), (1, -1), (1, 0), (1, 1), (0, -1), (-1, 1), (-1, 0), (-1, -1))
+_TOP_BIT = Bits(1 << 63)
+
+
+def geometry(size: int, variant: int = 0) -> Row:
+    cells = [(row, column) for row in range(size) for column in range(size)]
+
+    def mask(chosen: list[tuple[int, int]]) -> int:
+        return sum(1 << (row * size + column) for row, column in chosen if 0 <= row < size > column >= 0)
+
+    ends = (0, size - 1)
+    inner = mask([cell for cell in cells if cell[1] not in ends])
+    corners = mask([(row, column) for row in ends for column in ends])
+    rays = [
+        mask([(row + down * step, column + right * step) for step in range(1, size)])
+        for row, column in cells
+        for down, right in _DIRECTIONS
+    ]
+    return np.array([size, mask(cells), inner, corners, variant, *rays], np.uint64)
+
+
+@inline
+def _beyond_runs(ends: Bits, runs: Bits, step: Bits) -> Bits:
+    """The cells just past each run, of up to six discs, that starts beside `ends` along one axis."""
+    pairs = runs & (runs << step)
+    up = runs & (ends << step)
+    up |= runs & (up << step)
+    up |= pairs & (up << (step + step))
+    up |= pairs & (up << (step + step))
+    pairs >>= step
+    down = runs & (ends >> step)
+    down |= runs & (down >> step)
+    down |= pairs & (down >> (step + step))
+    down |= pairs & (down >> (step + step))
+    return (up << step) | (down >> step)
+
+
+@inline
+def placements(params: Row, ends: Bits, runs: Bits) -> Bits:
+    """The empty cells from which a line of `runs` leads to one of `ends`. Every disc is in one of the two."""
+    size, inner = params[SIZE], runs & params[INNER]
+    cells: Bits = (
+        _beyond_runs(ends, inner, ONE)
+        | _beyond_runs(ends, inner, size - ONE)
+        | _beyond_runs(ends, runs, size)
+        | _beyond_runs(ends, inner, size + ONE)
+    ) & (params[BOARD] & ~(ends | runs))
+    return cells
+
+
+@inline
+def enclosed(params: Row, ends: Bits, runs: Bits, cell: int) -> Bits:
+    """The discs of `runs` that a disc on `cell` would turn."""
+    turned = ZERO
+    first = Bits(RAYS + 8 * cell)
+    for direction in range(4):
+        ray = params[first + Bits(direction)]
+        stops = ray & ~runs
+        stop = stops & (ZERO - stops) & ends
+        turned |= ray & (stop - ONE) if stop else ZERO
+        ray = params[first + Bits(direction + 4)]
+        stop = (_TOP_BIT >> Bits(leading_zeros((ray & ~runs) | ONE))) & ray & ends
+        turned |= ray & (ZERO - stop - stop)
+    return turned
+
+
+@inline
+def beside_open_corners(params: Row, discs: Bits) -> Bits:
+    """The cells diagonally next to an empty corner: a disc there tends to give the corner away."""
+    corners, size = params[CORNERS] & ~discs, params[SIZE]
+    near = (corners << (size + ONE)) | (corners >> (size + ONE))
+    near |= (corners << (size - ONE)) | (corners >> (size - ONE))
+    cells: Bits = near & params[INNER]
+    return cells
+
+
+@inline
+def list_cells(cells: Bits, offset: int, actions: Ints, count: int) -> int:
+    """Append `offset + cell` for each cell, and return the new count."""
+    while cells:
+        actions[count] = offset + lowest(cells)
+        cells &= cells - ONE
+        count += 1
+    return count
+
+
+@inline
+def fill_plane(observation: Observation, plane: int, cells: int, bits: Bits) -> None:
+    for cell in range(cells):
+        observation[Bits(plane * cells + cell)] = has(bits, cell)

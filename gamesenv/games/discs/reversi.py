@@ -1,0 +1,139 @@
+"""Reversi on 4x4, 6x6 and 8x8.
+
+A disc must enclose a run of the other colour, which changes sides. A mover who cannot place
+passes. The game ends as soon as neither side can place, and more discs win.
+
+Row: the header, then bitboards of the mover's discs (OWN), the other side's (OTHER), and the
+cells where the mover can place (MOVES).
+"""
+
+from functools import cached_property
+from types import MappingProxyType
+
+import numpy as np
+
+from gamesenv.games.bits import ONE, Bits, below, bit, int64, nth, popcount
+from gamesenv.games.discs import lines
+from gamesenv.games.discs.game import DiscGame, bitboard
+from gamesenv.games.discs.lines import (
+    BOARD,
+    CORNERS,
+    SIZE,
+    beside_open_corners,
+    enclosed,
+    fill_plane,
+    list_cells,
+    placements,
+)
+from gamesenv.games.jit import inline, kernel
+from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Observation, Row, won_by
+from gamesenv.games.rules import Kernels
+from gamesenv.games.shapes import Circle, Shape
+
+OWN, OTHER, MOVES, WORDS = range(HEADER, HEADER + 4)
+
+
+@inline
+def _pass(params: Row) -> int:
+    return int64(params[SIZE] * params[SIZE])
+
+
+@inline
+def settle(params: Row, row: Row) -> None:
+    """Work out MOVES and RESULT from the discs."""
+    own, other = row[OWN], row[OTHER]
+    row[MOVES] = placements(params, own, other)
+    if not row[MOVES] and not placements(params, other, own):
+        lead, mover = popcount(own) - popcount(other), int64(row[MOVER])
+        row[RESULT] = DRAWN if lead == 0 else won_by(mover if lead > 0 else 1 - mover)
+
+
+@kernel
+def legal(params: Row, row: Row, actions: Ints) -> int:
+    actions[0] = _pass(params)
+    return max(list_cells(row[MOVES], 0, actions, 0), 1)
+
+
+@kernel
+def apply(params: Row, row: Row, action: int) -> None:
+    own, other = row[OWN], row[OTHER]
+    if action != _pass(params):
+        turned = enclosed(params, own, other, action)
+        own |= turned | bit(action)
+        other ^= turned
+    row[OWN], row[OTHER] = other, own
+    row[MOVER] ^= ONE
+    settle(params, row)
+
+
+@kernel
+def sample(params: Row, row: Row, random: Bits) -> int:
+    moves = row[MOVES]
+    return nth(moves, below(random, popcount(moves))) if moves else _pass(params)
+
+
+@kernel
+def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
+    waiting = seat ^ int64(row[MOVER])
+    fill_plane(observation, waiting, _pass(params), row[OWN])
+    fill_plane(observation, 1 - waiting, _pass(params), row[OTHER])
+
+
+@kernel
+def heuristic(params: Row, row: Row, seat: int) -> float:
+    """Mobility and corners, less discs beside open corners; the disc count matters only near the end."""
+    own, other = row[OWN], row[OTHER]
+    risky = beside_open_corners(params, own | other)
+    points = 2.0 * (popcount(row[MOVES]) - popcount(placements(params, other, own)))
+    points += 12.0 * (popcount(own & params[CORNERS]) - popcount(other & params[CORNERS]))
+    points -= 5.0 * (popcount(own & risky) - popcount(other & risky))
+    points += (popcount(own) - popcount(other)) * 2.0 / (1 + popcount(params[BOARD] & ~(own | other)))
+    return (points if seat == int64(row[MOVER]) else -points) / (abs(points) + 30.0)
+
+
+class Reversi(DiscGame):
+    kernels = Kernels(legal, apply, sample, observe, heuristic)
+    seat_names = ("Black", "White")
+    letters = MappingProxyType({"X": "X", "x": "X", "*": "X", "O": "O", "o": "O", "-": "-", ".": "-"})
+    felt = ("#17553a", "#2c8a5f")
+
+    def configure(self) -> None:
+        self.num_actions = self.size**2 + 1
+        self.observation_shape = (2, self.size, self.size)
+        self.params = lines.geometry(self.size)
+
+    def start_row(self, secret: int) -> Row:
+        return self._start.copy()
+
+    @cached_property
+    def _start(self) -> Row:
+        side, above = "-" * (self.size // 2 - 1), "-" * self.size * (self.size // 2 - 1)
+        return self.build_row(f"{above}{side}OX{side}{side}XO{side}{above}", 0, 0)
+
+    def build_row(self, cells: str, mover: int, secret: int) -> Row:
+        row = np.zeros(WORDS, np.uint64)
+        row[MOVER] = mover
+        row[OWN], row[OTHER] = bitboard(cells, "XO"[mover]), bitboard(cells, "OX"[mover])
+        settle(self.params, row)
+        return row
+
+    def cells(self, row: Row) -> str:
+        black, white = int(row[OWN + row[MOVER]]), int(row[OTHER - row[MOVER]])
+        return "".join("-XO"[(black >> cell & 1) + 2 * (white >> cell & 1)] for cell in range(self.size**2))
+
+    def name_moves(self, seat: int) -> list[str]:
+        return [*self.cell_names, "pass"]
+
+    def disc(self, x: float, y: float, radius: float, letter: str) -> list[Shape]:
+        fill, outline = ("#1c1f24", "#3a3f47") if letter == "X" else ("#fbfaf6", "#c9c5b9")
+        return [Circle(x, y, radius, fill, outline)]
+
+    def describe_observation(self) -> list[tuple[str, str]]:
+        return [("0", "The observer's discs"), ("1", "The other side's discs")]
+
+    def describe_actions(self) -> list[tuple[range, str]]:
+        cells = self.size**2
+        return [
+            (range(cells), f"Place on cell `row * {self.size} + column`"),
+            (range(cells, cells + 1), "Pass"),
+        ]

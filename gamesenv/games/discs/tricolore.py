@@ -1,0 +1,220 @@
+"""Tricolore: Othello in which a captured disc is turned over, and every disc's back is white.
+
+A disc placed colour side up encloses runs of discs that do not show the mover's colour. On 6x6 a
+disc may also go white side up, and then encloses runs of coloured discs against any white one.
+Only discs that show a colour count. On 5x5 the centre starts white, and chance picks its owner.
+
+Row: the header, then bitboards of the discs that show RED, BLUE and WHITE, the white discs known
+to have BLUE_BACKS, and the cells where the mover can place COLOUR_UP and WHITE_UP. Until the
+centre is turned, its owner is in SECRET and nowhere else.
+
+Position text: X and O show red and blue, x and o are white with that back, ? is the unturned centre.
+"""
+
+from functools import cached_property
+from types import MappingProxyType
+
+import numpy as np
+
+from gamesenv.errors import GamesenvError
+from gamesenv.games import shapes
+from gamesenv.games.bits import ONE, ZERO, Bits, below, bit, int64, nth, popcount
+from gamesenv.games.discs import lines
+from gamesenv.games.discs.game import DiscGame, bitboard
+from gamesenv.games.discs.lines import CORNERS, SIZE, VARIANT, enclosed, fill_plane, list_cells, placements
+from gamesenv.games.jit import inline, kernel
+from gamesenv.games.options import Option
+from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Observation, Row, won_by
+from gamesenv.games.rules import Kernels
+from gamesenv.games.shapes import Circle, Rect, Shape
+
+RED, BLUE, WHITE, BLUE_BACKS, COLOUR_UP, WHITE_UP, WORDS = range(HEADER, HEADER + 7)
+TABLE_GAME, HIDE_BACKS = Bits(1), Bits(2)
+_CENTRE = 12
+
+
+@inline
+def _cells(params: Row) -> int:
+    return int64(params[SIZE] * params[SIZE])
+
+
+@inline
+def _pass(params: Row) -> int:
+    return _cells(params) * (2 if params[VARIANT] & TABLE_GAME else 1)
+
+
+@inline
+def _colour_up(params: Row, row: Row, seat: int) -> Bits:
+    return placements(params, row[RED + seat], row[BLUE - seat] | row[WHITE])
+
+
+@inline
+def settle(params: Row, row: Row) -> None:
+    """Work out COLOUR_UP, WHITE_UP and RESULT from the discs."""
+    mover, red, blue = int64(row[MOVER]), row[RED], row[BLUE]
+    table_game = params[VARIANT] & TABLE_GAME != ZERO
+    row[COLOUR_UP] = _colour_up(params, row, mover)
+    row[WHITE_UP] = placements(params, row[WHITE], red | blue) if table_game else ZERO
+    stuck = not (row[COLOUR_UP] | row[WHITE_UP]) and not _colour_up(params, row, 1 - mover)
+    if stuck or (table_game and (red == ZERO or blue == ZERO)):
+        lead = popcount(red) - popcount(blue)
+        row[RESULT] = DRAWN if lead == 0 else won_by(0 if lead > 0 else 1)
+
+
+@inline
+def _turn_over(row: Row, turned: Bits) -> None:
+    if row[SECRET] and turned & bit(_CENTRE):
+        row[BLUE_BACKS] |= (row[SECRET] - ONE) << Bits(_CENTRE)
+        row[SECRET] = ZERO
+    blue_discs = (row[BLUE] | row[BLUE_BACKS]) & turned
+    row[RED] ^= turned ^ blue_discs
+    row[BLUE] ^= blue_discs
+    row[BLUE_BACKS] ^= blue_discs
+    row[WHITE] ^= turned
+
+
+@kernel
+def legal(params: Row, row: Row, actions: Ints) -> int:
+    actions[0] = _pass(params)
+    count = list_cells(row[COLOUR_UP], 0, actions, 0)
+    return max(list_cells(row[WHITE_UP], _cells(params), actions, count), 1)
+
+
+@kernel
+def apply(params: Row, row: Row, action: int) -> None:
+    mover, cells = int64(row[MOVER]), _cells(params)
+    if action < cells:
+        _turn_over(row, enclosed(params, row[RED + mover], row[BLUE - mover] | row[WHITE], action))
+        row[RED + mover] |= bit(action)
+    elif action != _pass(params):
+        _turn_over(row, enclosed(params, row[WHITE], row[RED] | row[BLUE], action - cells))
+        row[WHITE] |= bit(action - cells)
+        row[BLUE_BACKS] |= Bits(mover) << Bits(action - cells)
+    row[MOVER] ^= ONE
+    settle(params, row)
+
+
+@kernel
+def sample(params: Row, row: Row, random: Bits) -> int:
+    coloured, white = popcount(row[COLOUR_UP]), popcount(row[WHITE_UP])
+    if coloured + white == 0:
+        return _pass(params)
+    pick = below(random, coloured + white)
+    if pick < coloured:
+        return nth(row[COLOUR_UP], pick)
+    return _cells(params) + nth(row[WHITE_UP], pick - coloured)
+
+
+@kernel
+def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
+    cells = _cells(params)
+    known = row[WHITE] & ~bit(_CENTRE) if row[SECRET] else row[WHITE]
+    if params[VARIANT] & HIDE_BACKS:
+        known = ZERO
+    fill_plane(observation, seat, cells, row[RED])
+    fill_plane(observation, 1 - seat, cells, row[BLUE])
+    fill_plane(observation, 2, cells, row[WHITE])
+    fill_plane(observation, 3 + seat, cells, known & ~row[BLUE_BACKS])
+    fill_plane(observation, 4 - seat, cells, known & row[BLUE_BACKS])
+
+
+@kernel
+def heuristic(params: Row, row: Row, seat: int) -> float:
+    """Discs that show a colour, corners and mobility: only what is on the table."""
+    own, other = row[RED + seat], row[BLUE - seat]
+    points = 2.0 * (popcount(own) - popcount(other))
+    points += 6.0 * (popcount(own & params[CORNERS]) - popcount(other & params[CORNERS]))
+    points += popcount(_colour_up(params, row, seat)) - popcount(_colour_up(params, row, 1 - seat))
+    return points / (abs(points) + 20.0)
+
+
+class Tricolore(DiscGame):
+    OPTIONS = (
+        Option("backs", ("remembered", "hidden", "open"), "What observations show of white discs"),
+        Option("centre", (0, 1), "The seat that owns the centre disc; None draws it", optional=True),
+    )
+    kernels = Kernels(legal, apply, sample, observe, heuristic)
+    secret_option = "centre"
+    seat_names = ("Red", "Blue")
+    letters = MappingProxyType({**{letter: letter for letter in "XOxo?-"}, ".": "-"})
+    felt = ("#8a7350", "#dcc9a3")
+
+    def configure(self) -> None:
+        self._table_game = self.size == 6
+        self.secrets = 1 if self._table_game else 2
+        self.num_actions = self.size**2 * (2 if self._table_game else 1) + 1
+        self.observation_shape = (5, self.size, self.size)
+        hide_backs = self.options["backs"] == "hidden"
+        self.params = lines.geometry(
+            self.size, int(TABLE_GAME) * self._table_game + int(HIDE_BACKS) * hide_backs
+        )
+
+    def start_row(self, secret: int) -> Row:
+        return self._starts[secret].copy()
+
+    @cached_property
+    def _starts(self) -> list[Row]:
+        if self._table_game:
+            board = self.board_with(c3="X", d4="X", d3="O", c4="O")
+        else:
+            board = self.board_with(b3="X", c4="X", c2="O", d3="O", c3="?")
+        return [self.build_row(board, 0, secret) for secret in range(self.secrets)]
+
+    def build_row(self, cells: str, mover: int, secret: int) -> Row:
+        if bitboard(cells, "?") not in (0, 0 if self._table_game else 1 << _CENTRE):
+            raise GamesenvError("Only c3 of Tricolore-5x5 can be '?'. Write other white discs as x or o.")
+        if self.options["backs"] == "open":
+            cells = cells.replace("?", "xo"[secret])
+        row = np.zeros(WORDS, np.uint64)
+        row[MOVER], row[SECRET] = mover, 1 + secret if "?" in cells else 0
+        row[RED : BLUE_BACKS + 1] = [bitboard(cells, letters) for letters in ("X", "O", "xo?", "o")]
+        settle(self.params, row)
+        return row
+
+    def cells(self, row: Row) -> str:
+        cells = ["-"] * self.size**2
+        for word, letter in ((RED, "X"), (BLUE, "O"), (WHITE, "x"), (BLUE_BACKS, "o")):
+            bits = int(row[word])
+            cells = [letter if bits >> cell & 1 else before for cell, before in enumerate(cells)]
+        if row[SECRET]:
+            cells[_CENTRE] = "?"
+        return "".join(cells)
+
+    def visible_cells(self, row: Row) -> str:
+        cells = self.cells(row)
+        return cells.replace("x", "?").replace("o", "?") if self.options["backs"] == "hidden" else cells
+
+    def name_moves(self, seat: int) -> list[str]:
+        return [*self.cell_names, *(name + "w" for name in self.cell_names if self._table_game), "pass"]
+
+    def disc(self, x: float, y: float, radius: float, letter: str) -> list[Shape]:
+        """Red is marked with a dot and blue with a square, so that hue is not the only difference."""
+        red, blue = shapes.SEAT_COLOURS[:2]
+        fill = {"X": red, "O": blue}.get(letter, "#fdfcf9")
+        drawn: list[Shape] = [Circle(x, y, radius, fill)]
+        mark = radius * 0.24
+        if letter in "Xx":
+            drawn.append(Circle(x, y, mark, red if letter == "x" else "#eb8f8a"))
+        elif letter in "Oo":
+            mark *= 0.9
+            drawn.append(Rect(x - mark, y - mark, 2 * mark, 2 * mark, blue if letter == "o" else "#86ace0"))
+        return drawn
+
+    def describe_observation(self) -> list[tuple[str, str]]:
+        planes = [
+            "Discs that show the observer's colour",
+            "Discs that show the other colour",
+            "Discs that show white",
+            "White discs known to be the observer's",
+            "White discs known to be the other side's",
+        ]
+        return [(str(plane), meaning) for plane, meaning in enumerate(planes)]
+
+    def describe_actions(self) -> list[tuple[range, str]]:
+        cells, last = self.size**2, self.num_actions - 1
+        kinds = [
+            (range(cells), f"Place colour side up on cell `row * {self.size} + column`"),
+            (range(cells, last), f"Place white side up on cell `action - {cells}`"),
+            (range(last, last + 1), "Pass"),
+        ]
+        return [kind for kind in kinds if kind[0]]

@@ -1,0 +1,211 @@
+"""`Game`: one set of rules with its options fixed. Each family of games subclasses it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from gamesenv.errors import GamesenvError, quoted, whole_number
+from gamesenv.games import batch, records
+from gamesenv.games.options import Option, resolve
+from gamesenv.games.rows import Ints, Mask, Observation, Row, Rows
+from gamesenv.games.rules import Kernels, Rules, bind
+from gamesenv.games.shapes import Picture
+from gamesenv.games.state import State
+
+Seed = int | np.random.Generator | None
+MAX_POSITION_LENGTH = 10_000
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    if seed is None or isinstance(seed, np.random.Generator):
+        return np.random.default_rng(seed)
+    return np.random.default_rng(whole_number("The seed", seed, 0, 2**64 - 1))
+
+
+class Symmetry(NamedTuple):
+    """Two permutations, used as indices, that turn a position into its image.
+
+    The image's flat observation is `observation.ravel()[symmetry.observation]`. Its mask, or a policy,
+    is `mask[symmetry.actions]`: action `a` in the image is action `symmetry.actions[a]` in the original.
+    """
+
+    observation: Ints
+    actions: Ints
+
+
+class Game(ABC):
+    """Made by `gamesenv.load`. Immutable; equal to any game with the same name and options."""
+
+    OPTIONS: ClassVar[tuple[Option, ...]] = ()
+    kernels: ClassVar[Kernels]
+    version: ClassVar[int] = 0
+    secret_option: ClassVar[str | None] = None
+    """The option that fixes what chance would draw at the start, in a game that has chance."""
+
+    num_players: int
+    num_actions: int
+    observation_shape: tuple[int, ...]
+    seat_names: tuple[str, ...]
+    params: Row
+    secrets: int = 1
+    """How many equally likely ways there are to start."""
+
+    def __init__(self, name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+        self.name = name
+        self.defaults = MappingProxyType(dict(defaults))
+        self.options = MappingProxyType(resolve(name, self.OPTIONS, defaults, given))
+        self._key = (self.id, *self.options.items())
+        self.configure()
+
+    # What a family provides.
+
+    @abstractmethod
+    def configure(self) -> None:
+        """Set the sizes and `params` from `self.options`."""
+
+    @abstractmethod
+    def start_row(self, secret: int) -> Row: ...
+
+    @abstractmethod
+    def parse_row(self, text: str, secret: int) -> Row:
+        """The row for a position's text; `secret` fills in what the text leaves unknown."""
+
+    @abstractmethod
+    def format_row(self, row: Row) -> str:
+        """The text that `parse_row` reads."""
+
+    @abstractmethod
+    def name_moves(self, seat: int) -> Sequence[str]:
+        """The move that each action stands for when `seat` plays it."""
+
+    @abstractmethod
+    def diagram(self, state: State) -> str:
+        """The board for a terminal."""
+
+    @abstractmethod
+    def picture(self, state: State) -> Picture: ...
+
+    @abstractmethod
+    def describe_observation(self) -> list[tuple[str, str]]:
+        """For the manual: (indices on the first axis, what they hold)."""
+
+    @abstractmethod
+    def describe_actions(self) -> list[tuple[range, str]]:
+        """For the manual: (actions, what they do)."""
+
+    @cached_property
+    def symmetries(self) -> tuple[Symmetry, ...]:
+        """The turns and mirrors that commute with play; the first is the identity."""
+        return (Symmetry(np.arange(self.observation_size), np.arange(self.num_actions)),)
+
+    def transform_row(self, row: Row, symmetry: int) -> Row:
+        """A row's image under `symmetries[symmetry]`."""
+        return row
+
+    # What every game offers.
+
+    @property
+    def id(self) -> str:
+        """The name under which Gymnasium and PettingZoo know the game."""
+        return f"{self.name}-v{self.version}"
+
+    @property
+    def changed_options(self) -> dict[str, Any]:
+        return {name: value for name, value in self.options.items() if value != self.defaults[name]}
+
+    @cached_property
+    def observation_size(self) -> int:
+        return int(np.prod(self.observation_shape))
+
+    @cached_property
+    def moves(self) -> tuple[tuple[str, ...], ...]:
+        """`moves[seat][action]` is the name of that action for that seat."""
+        return tuple(tuple(self.name_moves(seat)) for seat in range(self.num_players))
+
+    @cached_property
+    def actions(self) -> tuple[dict[str, int], ...]:
+        """`actions[seat][move]` is the number of that move for that seat."""
+        return tuple({move: action for action, move in enumerate(names)} for names in self.moves)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return bind(self.kernels, self.params, self.num_players, self.num_actions, self.secrets)
+
+    @cached_property
+    def public(self) -> Self:
+        """The game as its players know it: without an option that fixes the secret."""
+        if self.secret_option is None or self.options.get(self.secret_option) is None:
+            return self
+        return type(self)(self.name, self.defaults, {**self.options, self.secret_option: None})
+
+    def possible_secrets(self) -> list[int]:
+        fixed = self.options.get(self.secret_option or "")
+        return list(range(self.secrets)) if fixed is None else [fixed]
+
+    def draw_secret(self, seed: Seed) -> int:
+        """Uses the generator alike whether or not the secret is fixed, so later draws do not betray it."""
+        if self.secrets == 1:
+            return 0
+        possible = self.possible_secrets()
+        return possible[int(generator(seed).random() * len(possible))]
+
+    def new(self, seed: Seed = None) -> State:
+        """The starting position. The seed matters only in a game with chance."""
+        return State(self, self.start_row(self.draw_secret(seed)))
+
+    def position(self, text: str, seed: Seed = None) -> State:
+        """The position that `text` describes, in the form that `State.text` writes."""
+        if not isinstance(text, str) or len(text) > MAX_POSITION_LENGTH:
+            raise GamesenvError(
+                f"A position is up to {MAX_POSITION_LENGTH:,} characters, got {quoted(text)}."
+            )
+        return State(self, self.parse_row(records.plain(text), self.draw_secret(seed)))
+
+    def replay(self, record: str | Sequence[str | int], seed: Seed = None) -> State:
+        """The position after a record of one game, or a list of moves. Forced passes may be left out."""
+        return records.replay(self, record, self.draw_secret(seed))
+
+    def perft(self, depth: int, state: State | None = None) -> int:
+        """The number of lines `depth` plies long. A pass is a ply, and a finished game is one line."""
+        if whole_number("The depth", depth, 0, 1000) == 0:
+            return 1
+        rows = np.tile(self.stack([state or self.new(seed=0)]), (depth, 1))
+        return batch.count_leaves(self.rules, rows, np.empty((depth, self.num_actions), np.int64), 0)
+
+    def stack(self, states: Sequence[State]) -> Rows:
+        """A copy of the states' rows, one under the other, checked to be safe for this game's kernels."""
+        for state in states:
+            if state.game is not self and state.game.public != self.public:
+                raise GamesenvError(f"Expected a position of {self}, got one of {state.game}.")
+        return np.array([state.row for state in states], np.uint64)
+
+    def observe(self, states: Sequence[State]) -> tuple[Observation, Mask]:
+        """The movers' observations (states, *shape) and masks (states, actions)."""
+        observations = np.empty((len(states), self.observation_size), np.float32)
+        masks = np.zeros((len(states), self.num_actions), np.int8)
+        if states:
+            batch.observe_rows(self.rules, self.stack(states), observations, masks)
+        return observations.reshape(-1, *self.observation_shape), masks
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Game) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, dict(self.defaults), dict(self.options))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __str__(self) -> str:
+        changed = ", ".join(f"{name}={value}" for name, value in self.changed_options.items())
+        return f"{self.name} ({changed})" if changed else self.name
+
+    def __repr__(self) -> str:
+        return f"<Game {self}>"

@@ -1,0 +1,211 @@
+"""Quoridor's kernels.
+
+A turn steps or jumps the pawn, or places a wall that leaves every pawn a path to its goal. The
+first pawn home wins; the game is drawn after `max_plies`.
+
+Row: the header, PLY, the slots of the HORIZONTAL and VERTICAL walls, the four words of EXITS that
+follow from them, then PAWNS and STOCKS with a byte a seat.
+
+Params: the board's geometry, the options, and two tables a seat that turn between its view and
+the board. A *place* is a move on the board: a cell, WALL + slot, WALL + 64 + slot if the wall is
+vertical, or PASS. TO_ACTION maps places to the seat's actions, and TO_PLACE maps them back.
+"""
+
+from gamesenv.games.bits import ONE, ZERO, Bits, below, bit, int64, lowest, next_random, nth, popcount
+from gamesenv.games.jit import inline, kernel
+from gamesenv.games.quoridor.board import (
+    GEOMETRY,
+    LOW_CELLS,
+    NOWHERE,
+    Area,
+    Exits,
+    closing_slots,
+    destinations,
+    distance,
+    first_cell,
+    free_slots,
+    goal,
+    holds,
+    spot,
+    with_wall,
+    without_first,
+)
+from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Observation, Row, won_by
+
+PLY, HORIZONTAL, VERTICAL, PAWNS, STOCKS, EXITS = range(HEADER, HEADER + 6)
+WORDS = EXITS + 4
+
+WALL = 81
+PASS = WALL + 128
+PLACES = PASS + 1
+WIDTH, HEIGHT, PLAYERS, WALLS, MAX_PLIES, TO_ACTION = range(GEOMETRY, GEOMETRY + 6)
+TO_PLACE = TO_ACTION + 4 * PLACES
+PARAMS = TO_PLACE + 4 * PLACES
+
+
+@inline
+def byte(word: Bits, seat: int) -> int:
+    return int64((word >> Bits(8 * seat)) & Bits(255))
+
+
+@inline
+def exits_of(row: Row) -> Exits:
+    return row[EXITS], row[EXITS + 1], row[EXITS + 2], row[EXITS + 3]
+
+
+@inline
+def _action(params: Row, seat: int, place: int) -> int:
+    return int64(params[TO_ACTION + seat * PLACES + place])
+
+
+@inline
+def _steps(params: Row, row: Row) -> Area:
+    low, high = ZERO, ZERO
+    for seat in range(int64(params[PLAYERS])):
+        pawn = spot(byte(row[PAWNS], seat))
+        low, high = low | pawn[0], high | pawn[1]
+    return destinations(exits_of(row), byte(row[PAWNS], int64(row[MOVER])), (low, high))
+
+
+@inline
+def _open_slots(params: Row, row: Row) -> tuple[Bits, Bits]:
+    """Where the mover could put a wall if paths did not matter."""
+    if byte(row[STOCKS], int64(row[MOVER])) == 0:
+        return ZERO, ZERO
+    return free_slots(params, row[HORIZONTAL], row[VERTICAL])
+
+
+@kernel
+def _trapping(params: Row, row: Row, slots: Bits, vertical: bool) -> Bits:
+    """Those of `slots` whose wall would cut some pawn off from its goal."""
+    trapping = ZERO
+    while slots:
+        slot = lowest(slots)
+        slots &= slots - ONE
+        exits = with_wall(exits_of(row), slot, vertical)
+        for seat in range(int64(params[PLAYERS])):
+            if distance(exits, byte(row[PAWNS], seat), goal(params, seat)) == NOWHERE:
+                trapping |= bit(slot)
+                break
+    return trapping
+
+
+@inline
+def _allowed(params: Row, row: Row, new_h: Bits, new_v: Bits) -> tuple[Bits, Bits]:
+    if not new_h | new_v:
+        return ZERO, ZERO
+    closing_h, closing_v = closing_slots(params, row[HORIZONTAL], row[VERTICAL], new_h, new_v)
+    if not closing_h | closing_v:
+        return new_h, new_v
+    return new_h ^ _trapping(params, row, closing_h, False), new_v ^ _trapping(params, row, closing_v, True)
+
+
+@inline
+def put_wall(row: Row, slot: int, vertical: bool) -> None:
+    row[VERTICAL if vertical else HORIZONTAL] |= bit(slot)
+    row[EXITS], row[EXITS + 1], row[EXITS + 2], row[EXITS + 3] = with_wall(exits_of(row), slot, vertical)
+
+
+@kernel
+def legal(params: Row, row: Row, actions: Ints) -> int:
+    mover, count = int64(row[MOVER]), 0
+    actions[0] = _action(params, mover, PASS)
+    low, high = _steps(params, row)
+    while low | high:
+        actions[count] = _action(params, mover, first_cell(low, high))
+        low, high = without_first(low, high)
+        count += 1
+    new_h, new_v = _open_slots(params, row)
+    first = WALL
+    for slots in _allowed(params, row, new_h, new_v):
+        while slots:
+            actions[count] = _action(params, mover, first + lowest(slots))
+            slots &= slots - ONE
+            count += 1
+        first += 64
+    return max(count, 1)
+
+
+@kernel
+def apply(params: Row, row: Row, action: int) -> None:
+    mover = int64(row[MOVER])
+    place = int64(params[TO_PLACE + mover * PLACES + action])
+    row[PLY] += ONE
+    row[MOVER] = Bits(mover + 1) & (params[PLAYERS] - ONE)
+    if row[PLY] >= params[MAX_PLIES]:
+        row[RESULT] = DRAWN
+    if place < WALL:
+        row[PAWNS] ^= Bits(place ^ byte(row[PAWNS], mover)) << Bits(8 * mover)
+        home = goal(params, mover)
+        if holds(home[0], home[1], place):
+            row[RESULT] = won_by(mover)
+    elif place < PASS:
+        put_wall(row, (place - WALL) & 63, place >= WALL + 64)
+        row[STOCKS] -= bit(8 * mover)
+
+
+@kernel
+def sample(params: Row, row: Row, random: Bits) -> int:
+    """Draws among steps and open slots, and again if the wall is refused: so only drawn walls are checked."""
+    mover = int64(row[MOVER])
+    low, high = _steps(params, row)
+    new_h, new_v = _open_slots(params, row)
+    steps = popcount(low) + popcount(high)
+    while steps or new_h | new_v:
+        pick = below(random, steps + popcount(new_h) + popcount(new_v))
+        if pick < steps:
+            cell = nth(low, pick) if pick < popcount(low) else LOW_CELLS + nth(high, pick - popcount(low))
+            return _action(params, mover, cell)
+        pick -= steps
+        vertical = pick >= popcount(new_h)
+        slot = nth(new_v, pick - popcount(new_h)) if vertical else nth(new_h, pick)
+        wall_h, wall_v = (ZERO, bit(slot)) if vertical else (bit(slot), ZERO)
+        if _allowed(params, row, wall_h, wall_v) == (wall_h, wall_v):
+            return _action(params, mover, WALL + 64 * vertical + slot)
+        new_h, new_v, random = new_h ^ wall_h, new_v ^ wall_v, next_random(random)
+    return _action(params, mover, PASS)
+
+
+@inline
+def _fill(observation: Observation, start: int, length: int, value: float) -> None:
+    for offset in range(length):
+        observation[Bits(start + offset)] = value
+
+
+@kernel
+def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
+    width, height, players = int64(params[WIDTH]), int64(params[HEIGHT]), int64(params[PLAYERS])
+    cells, slots = width * height, (width - 1) * (height - 1)
+    _fill(observation, 0, (players + 2) * cells, 0.0)
+    for turn in range(players):
+        other = (seat + turn) & (players - 1)
+        observation[turn * cells + _action(params, seat, byte(row[PAWNS], other))] = 1.0
+        stock = byte(row[STOCKS], other) / max(int64(params[WALLS]), 1)
+        _fill(observation, (players + 2 + turn) * cells, cells, stock)
+    for word in range(2):
+        walls = row[HORIZONTAL + word]
+        while walls:
+            plane, slot = divmod(_action(params, seat, WALL + 64 * word + lowest(walls)) - cells, slots)
+            observation[(players + plane) * cells + slot + slot // (width - 1)] = 1.0
+            walls &= walls - ONE
+    _fill(observation, (2 * players + 2) * cells, cells, row[PLY] / params[MAX_PLIES])
+
+
+@inline
+def path_length(params: Row, row: Row, seat: int) -> int:
+    return distance(exits_of(row), byte(row[PAWNS], seat), goal(params, seat))
+
+
+@kernel
+def heuristic(params: Row, row: Row, seat: int) -> float:
+    """The lead in path length over the nearest rival, counting whose turn it is and walls in hand."""
+    players, own, rival = int64(params[PLAYERS]), 0.0, float(NOWHERE)
+    for other in range(players):
+        wait = ((other - int64(row[MOVER])) & (players - 1)) / players
+        # A wall in hand is worth less than a step, so that one is spent only to gain two.
+        cost = path_length(params, row, other) + wait - 0.4 * byte(row[STOCKS], other)
+        if other == seat:
+            own = cost
+        else:
+            rival = min(rival, cost)
+    return (rival - own) / (abs(rival - own) + 5.0)

@@ -1,0 +1,65 @@
+"""A position as a row of 64-bit words, and the header that every game's row starts with.
+
+MOVER   the seat to move
+RESULT  0 while the game is live; then 1, plus bit `seat + 1` for each winner (none in a draw)
+SECRET  0, or 1 + a value that chance has fixed and nobody has seen. Only `apply` may read the
+        value, and it clears the word when it does. Search treats that moment as a chance event.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.games.bits import ONE, ZERO, Bits, bit, has, next_random, popcount
+from gamesenv.games.jit import inline
+
+Row: TypeAlias = NDArray[np.uint64]
+Rows: TypeAlias = NDArray[np.uint64]
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Observation: TypeAlias = NDArray[np.float32]
+Mask: TypeAlias = NDArray[np.int8]
+
+MOVER, RESULT, SECRET, HEADER = range(4)
+DRAWN = ONE
+
+
+@inline
+def won_by(seat: int) -> Bits:
+    return ONE | bit(seat + 1)
+
+
+@inline
+def lost_by(seat: int, players: int) -> Bits:
+    return (bit(players + 1) - ONE) ^ bit(seat + 1)
+
+
+@inline
+def payoff(result: Bits, seat: int, players: int) -> float:
+    """A seat's return: the winners share +1 and the others share -1."""
+    winners = popcount(result >> ONE)
+    if winners == 0:
+        return 0.0
+    return 1.0 / winners if has(result, seat + 1) else -1.0 / (players - winners)
+
+
+@inline
+def copy_row(source: Row, target: Row) -> None:
+    for word in range(len(source)):
+        target[word] = source[word]
+
+
+@inline
+def hash_row(row: Row) -> Bits:
+    mixed = ZERO
+    for word in range(len(row)):
+        mixed = (mixed ^ row[word]) * Bits(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> Bits(29)
+    return next_random(mixed)
+
+
+@inline
+def reveals(before: Row, after: Row) -> bool:
+    """Whether the move between two rows showed the secret."""
+    return bool(before[SECRET] != ZERO and after[SECRET] == ZERO)

@@ -1,0 +1,1 @@
+"""Players: the baselines, adapters for users' own policies, and the specs that name them."""

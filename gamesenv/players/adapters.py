@@ -1,0 +1,95 @@
+"""Players made from what users already have: a model, a function, or several players to draw from."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from gamesenv.errors import GamesenvError
+from gamesenv.games.game import Game, Seed
+from gamesenv.games.state import State
+from gamesenv.players.base import BatchPlayer, Player, ask, live
+
+
+class ModelPlayer(BatchPlayer):
+    """Anything with SB3's `predict`, played deterministically."""
+
+    def __init__(self, game: Game, model: Any, seed: Seed = None) -> None:
+        super().__init__(seed)
+        self.game, self.model, self.name = game.public, model, type(model).__name__
+        parameters = inspect.signature(model.predict).parameters
+        self._takes_masks = "action_masks" in parameters
+        open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        self._keywords = {"deterministic": True} if open_ended or "deterministic" in parameters else {}
+        # Only a model that declares its space, as SB3's do, is trusted to take a batch.
+        self._space = space = getattr(model, "observation_space", None)
+        board = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
+        shape = getattr(board, "shape", None)
+        fits = [game.observation_shape] + [(game.observation_size,)] * isinstance(space, spaces.Box)
+        actions = getattr(getattr(model, "action_space", None), "n", game.num_actions)
+        if (space is not None and shape not in fits) or actions != game.num_actions:
+            raise GamesenvError(
+                f"The {self.name} takes observations of shape {shape} and has {actions} actions, "
+                f"but {game} has {game.observation_shape} and {game.num_actions}."
+            )
+
+    def _predict(self, boards: Any, masks: Any) -> list[int]:
+        observation: Any = {"observation": boards, "action_mask": masks}
+        if isinstance(self._space, spaces.Box):
+            observation = boards.reshape(-1, *self._space.shape)
+        keywords = (
+            {**self._keywords, "action_masks": masks.astype(bool)} if self._takes_masks else self._keywords
+        )
+        answer = self.model.predict(observation, **keywords)
+        actions: list[int] = np.ravel(answer[0] if isinstance(answer, tuple) else answer).tolist()
+        return actions
+
+    def choose(self, states: Sequence[State]) -> list[int]:
+        boards, masks = self.game.observe(states)
+        if self._space is None:
+            return [self._predict(board, mask)[0] for board, mask in zip(boards, masks, strict=True)]
+        return self._predict(boards, masks)
+
+
+class FunctionPlayer(Player):
+    """A function from the Dict observation to an action."""
+
+    def __init__(self, function: Callable[[dict[str, Any]], int], seed: Seed = None) -> None:
+        super().__init__(seed)
+        self.function, self.name = function, getattr(function, "__name__", "")
+
+    def act(self, state: State) -> int:
+        return self.function({"observation": live(state).observation(), "action_mask": state.action_mask()})
+
+
+class ActorPlayer(Player):
+    """An object that has `act(state)` without being a `Player`."""
+
+    def __init__(self, actor: Any, seed: Seed = None) -> None:
+        super().__init__(seed)
+        self.actor, self.name = actor, type(actor).__name__
+
+    def act(self, state: State) -> int:
+        return state.action(self.actor.act(live(state).public()))
+
+
+class Mixture(Player):
+    """Several players, of which one is drawn for each game, or for each move if it is asked directly."""
+
+    def __init__(self, players: Iterable[Player], seed: Seed = None) -> None:
+        super().__init__(seed)
+        self.players = list(players)
+        if not self.players:
+            raise GamesenvError("A list of players must hold at least one.")
+
+    def for_episode(self, rng: np.random.Generator) -> Player:
+        return self.players[int(rng.random() * len(self.players))].for_episode(rng)
+
+    def act(self, state: State) -> int:
+        return ask(self.for_episode(self.rng), [state], self.rng)[0]
+
+    def close(self) -> None:
+        for player in self.players:
+            player.close()

@@ -1,0 +1,71 @@
+"""From a spec such as "greedy", a run folder or a user's object to a `Player`."""
+
+import os
+from collections.abc import Callable
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from gamesenv.errors import GamesenvError, quoted, unknown
+from gamesenv.games.catalog import as_game
+from gamesenv.games.game import Game, Seed, generator
+from gamesenv.players.adapters import ActorPlayer, FunctionPlayer, Mixture, ModelPlayer
+from gamesenv.players.base import Player
+from gamesenv.players.baselines import AlphaBetaPlayer, RandomPlayer
+
+_BUILT_IN: dict[str, Callable[[Game, str], Player]] = {
+    "random": lambda game, _: RandomPlayer(),
+    "greedy": lambda game, _: AlphaBetaPlayer(game, 1),
+}
+
+
+def _from_run(path: Path, game: Game) -> Player:
+    """The suite does not import the agents, which need torch: they announce themselves by an entry point."""
+    for entry in entry_points(group="gamesenv.agents", name="run"):
+        loaded: Player = entry.load()(path, game)
+        return loaded
+    raise GamesenvError(f"Cannot load the run {path}: gamesenv is not installed. Run `pip install .` first.")
+
+
+def _from_text(spec: str, game: Game) -> Player:
+    kind, colon, argument = spec.partition(":")
+    for form, build in _BUILT_IN.items():
+        if form.partition(":")[:2] == (kind, colon):
+            return build(game, argument)
+    if spec and (os.path.exists(spec) or "/" in spec or os.sep in spec):  # noqa: PTH110 (it never raises)
+        return _from_run(Path(spec), game)
+    nearest = next((form for form in _BUILT_IN if form.partition(":")[0] == kind), None)
+    if nearest:
+        raise GamesenvError(f"Unknown player {quoted(spec)}. Write it as {nearest!r}.")
+    raise unknown("player", spec, [*_BUILT_IN, "a run folder"])
+
+
+def player(spec: Any, game: Game | str, seed: Seed = None) -> Player:
+    """A player for `game`.
+
+    `spec` is a name such as "greedy", a run folder, a `Player` (returned as it is), anything with SB3's
+    `predict`, a function of the Dict observation, or a list of these to draw from for each game.
+    """
+    game = as_game(game).public
+    if isinstance(spec, Player):
+        if getattr(spec, "game", game).public != game:
+            raise GamesenvError(f"The player {spec} was made for {vars(spec)['game']}, not for {game}.")
+        return spec
+    made: Player
+    if isinstance(spec, str | os.PathLike):
+        made = _from_text(spec, game) if isinstance(spec, str) else _from_run(Path(spec), game)
+        made.name = os.fspath(spec)
+    elif isinstance(spec, list | tuple):
+        made = Mixture(player(member, game) for member in spec)
+    elif hasattr(spec, "predict"):
+        made = ModelPlayer(game, spec)
+    elif hasattr(spec, "act"):
+        made = ActorPlayer(spec)
+    elif callable(spec):
+        made = FunctionPlayer(spec)
+    else:
+        raise GamesenvError(
+            f"A player is a spec, a run folder, a Player, a model, a function or a list; got {quoted(spec)}."
+        )
+    made.rng = generator(seed)
+    return made

@@ -1,0 +1,1 @@
+"""Tree search and exact solvers, compiled once for all games."""
