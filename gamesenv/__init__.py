@@ -1,14 +1,33 @@
 """Board games as Gymnasium and PettingZoo environments. Importing the package registers their ids."""
 
+from gamesenv.arena.grading import grade
+from gamesenv.arena.matches import evaluate
+from gamesenv.arena.tournament import tournament
 from gamesenv.envs.registration import register_all
 from gamesenv.envs.rendering import picture
 from gamesenv.errors import GamesenvError
 from gamesenv.games.catalog import load, names
 from gamesenv.games.game import Game
+from gamesenv.games.solving import SolverLimitError
 from gamesenv.games.state import State
 from gamesenv.players.base import Player
 from gamesenv.players.specs import player
+from gamesenv.search.solver import solve
 
-__all__ = ["Game", "GamesenvError", "Player", "State", "load", "names", "picture", "player"]
+__all__ = [
+    "Game",
+    "GamesenvError",
+    "Player",
+    "SolverLimitError",
+    "State",
+    "evaluate",
+    "grade",
+    "load",
+    "names",
+    "picture",
+    "player",
+    "solve",
+    "tournament",
+]
 
 register_all()

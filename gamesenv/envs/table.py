@@ -13,6 +13,7 @@ from gamesenv.envs import rendering
 from gamesenv.errors import GamesenvError, unknown, whole_number
 from gamesenv.games.catalog import load
 from gamesenv.games.game import Game
+from gamesenv.games.openings import MAX_PLIES, random_opening
 from gamesenv.games.state import State
 
 Observation = dict[str, NDArray[Any]]
@@ -28,17 +29,6 @@ def observation_space(game: Game) -> spaces.Dict:
     )
 
 
-def random_opening(state: State, plies: int, rng: np.random.Generator) -> State:
-    """The state after so many random moves, or fewer where the next would end the game."""
-    for _ in range(plies):
-        actions = state.legal_actions()
-        after = state.play(actions[int(rng.random() * len(actions))])
-        if after.done:
-            break
-        state = after
-    return state
-
-
 class Table:
     """Base of both environments."""
 
@@ -51,7 +41,7 @@ class Table:
         if illegal not in ("lose", "raise"):
             raise unknown("value for illegal", illegal, ("lose", "raise"))
         self.illegal = illegal
-        self.opening_plies = whole_number("opening_plies", opening_plies, 0, 10_000)
+        self.opening_plies = whole_number("opening_plies", opening_plies, 0, MAX_PLIES)
         self.render_mode = render_mode
         self.metadata = {**self.metadata, "render_modes": list(rendering.MODES), "name": self.game.id}
         self._renderer = rendering.Renderer(render_mode)

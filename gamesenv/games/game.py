@@ -14,6 +14,7 @@ from gamesenv.games.options import Option, resolve
 from gamesenv.games.rows import Ints, Mask, Observation, Row, Rows
 from gamesenv.games.rules import Kernels, Rules, bind
 from gamesenv.games.shapes import Picture
+from gamesenv.games.solving import Scoring, Tablebase
 from gamesenv.games.state import State
 
 Seed = int | np.random.Generator | None
@@ -43,6 +44,7 @@ class Game(ABC):
     OPTIONS: ClassVar[tuple[Option, ...]] = ()
     kernels: ClassVar[Kernels]
     version: ClassVar[int] = 0
+    scoring: ClassVar[Scoring | None] = None
     secret_option: ClassVar[str | None] = None
     """The option that fixes what chance would draw at the start, in a game that has chance."""
 
@@ -53,6 +55,8 @@ class Game(ABC):
     params: Row
     secrets: int = 1
     """How many equally likely ways there are to start."""
+    gtp_size: int | None = None
+    """The board size to tell an outside engine, in a game that such engines play."""
 
     def __init__(self, name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         self.name = name
@@ -105,6 +109,14 @@ class Game(ABC):
     def transform_row(self, row: Row, symmetry: int) -> Row:
         """A row's image under `symmetries[symmetry]`."""
         return row
+
+    def tablebase(self) -> Tablebase | None:
+        """A new, empty solver of the game's own, if it has one."""
+        return None
+
+    def is_endgame(self, state: State) -> bool:
+        """Whether a position is quick to solve. A large game is graded on these."""
+        return False
 
     # What every game offers.
 

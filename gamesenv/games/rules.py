@@ -30,7 +30,7 @@ class Kernels(NamedTuple):
 
 
 ROW = types.uint64[::1]
-_SIGNATURES = {
+SIGNATURES = {
     "legal": types.int64(ROW, ROW, types.int64[::1]),
     "apply": types.void(ROW, ROW, types.int64),
     "sample": types.int64(ROW, ROW, types.uint64),
@@ -42,7 +42,7 @@ _FIELDS = [
     ("players", types.int64),
     ("actions", types.int64),
     ("secrets", types.int64),
-    *((name, types.FunctionType(signature)) for name, signature in _SIGNATURES.items()),
+    *((name, types.FunctionType(signature)) for name, signature in SIGNATURES.items()),
 ]
 
 
@@ -89,7 +89,7 @@ def _new_rules(
 
 
 def bind(kernels: Kernels, params: Row, players: int, actions: int, secrets: int) -> Rules:
-    pointers = [compiled(getattr(kernels, name), signature.args) for name, signature in _SIGNATURES.items()]
+    pointers = [compiled(getattr(kernels, name), signature.args) for name, signature in SIGNATURES.items()]
     arguments = tuple(kind for _, kind in _FIELDS)
     # Called through the dispatcher, the constructor would be compiled anew for each game's kernels.
     constructor: Any = compiled(_new_rules, arguments)

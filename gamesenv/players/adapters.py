@@ -35,6 +35,10 @@ class ModelPlayer(BatchPlayer):
                 f"but {game} has {game.observation_shape} and {game.num_actions}."
             )
 
+    def prepare(self, observation: Any) -> Any:
+        """What the model is shown, for a subclass to change."""
+        return observation
+
     def _predict(self, boards: Any, masks: Any) -> list[int]:
         observation: Any = {"observation": boards, "action_mask": masks}
         if isinstance(self._space, spaces.Box):
@@ -42,7 +46,7 @@ class ModelPlayer(BatchPlayer):
         keywords = (
             {**self._keywords, "action_masks": masks.astype(bool)} if self._takes_masks else self._keywords
         )
-        answer = self.model.predict(observation, **keywords)
+        answer = self.model.predict(self.prepare(observation), **keywords)
         actions: list[int] = np.ravel(answer[0] if isinstance(answer, tuple) else answer).tolist()
         return actions
 

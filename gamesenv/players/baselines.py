@@ -7,12 +7,14 @@ import numpy as np
 
 from gamesenv.errors import whole_number
 from gamesenv.games.game import Game, Seed
+from gamesenv.games.openings import random_action
 from gamesenv.games.rows import Floats, Ints, Row, Rows
 from gamesenv.games.state import State
 from gamesenv.players.base import BatchPlayer, Player, live
-from gamesenv.search import alphabeta, workers
+from gamesenv.search import alphabeta, mcts, workers
 
 MAX_DEPTH = 60
+MAX_SIMULATIONS = 100_000_000
 _WORTH_A_THREAD = 20_000
 """Positions visited: below this, a search ends before a thread would have paid for itself."""
 
@@ -21,8 +23,7 @@ class RandomPlayer(Player):
     name = "random"
 
     def act(self, state: State) -> int:
-        actions = live(state).legal_actions()
-        return actions[int(self.rng.random() * len(actions))]
+        return random_action(live(state), self.rng)
 
     def probabilities(self, states: Sequence[State]) -> Floats:
         masks = np.array([state.action_mask() for state in states], np.float64)
@@ -62,3 +63,12 @@ class AlphaBetaPlayer(SearchPlayer):
 
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
         alphabeta.choose(self.game.rules, rows, seeds, self.depth, chosen, stop)
+
+
+class MCTSPlayer(SearchPlayer):
+    def __init__(self, game: Game, simulations: int, seed: Seed = None) -> None:
+        self.simulations = whole_number("The simulations of mcts", simulations, 1, MAX_SIMULATIONS)
+        super().__init__(game, self.simulations * game.num_actions, seed)
+
+    def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
+        mcts.choose(self.game.rules, rows, seeds, self.simulations, chosen, stop)

@@ -1,7 +1,8 @@
 """From a spec such as "greedy", a run folder or a user's object to a `Player`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,23 @@ from gamesenv.games.catalog import as_game
 from gamesenv.games.game import Game, Seed, generator
 from gamesenv.players.adapters import ActorPlayer, FunctionPlayer, Mixture, ModelPlayer
 from gamesenv.players.base import Player
-from gamesenv.players.baselines import AlphaBetaPlayer, RandomPlayer
+from gamesenv.players.baselines import AlphaBetaPlayer, MCTSPlayer, RandomPlayer
+from gamesenv.players.gtp import GTPPlayer
+from gamesenv.players.perfect import PerfectPlayer
+
+
+def _number(text: str) -> Any:
+    """The text as an int if it is one; otherwise as it is, for the player to refuse by name."""
+    return int(text) if text.isdecimal() and len(text) < 20 else text
+
 
 _BUILT_IN: dict[str, Callable[[Game, str], Player]] = {
     "random": lambda game, _: RandomPlayer(),
     "greedy": lambda game, _: AlphaBetaPlayer(game, 1),
+    "alphabeta:DEPTH": lambda game, depth: AlphaBetaPlayer(game, _number(depth)),
+    "mcts:SIMULATIONS": lambda game, simulations: MCTSPlayer(game, _number(simulations)),
+    "perfect": lambda game, _: PerfectPlayer(game),
+    "gtp:COMMAND": GTPPlayer,
 }
 
 
@@ -69,3 +82,15 @@ def player(spec: Any, game: Game | str, seed: Seed = None) -> Player:
         )
     made.rng = generator(seed)
     return made
+
+
+@contextmanager
+def borrowed(specs: Sequence[Any], game: Game) -> Iterator[list[Player]]:
+    """Players for the specs. Those made here are closed afterwards; a caller's own are left open."""
+    with ExitStack() as stack:
+        players = []
+        for spec in specs:
+            players.append(player(spec, game))
+            if players[-1] is not spec:
+                stack.callback(players[-1].close)
+        yield players

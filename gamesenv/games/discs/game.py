@@ -28,6 +28,7 @@ class DiscGame(Game):
     num_players = 2
     letters: ClassVar[Mapping[str, str]]
     """Each character that a position may hold, and the letter that it stands for."""
+    endgame_empties: ClassVar[range]
     felt: ClassVar[tuple[str, str]]
     """The colours of the board's frame and of its cells."""
 
@@ -52,6 +53,12 @@ class DiscGame(Game):
         return [
             f"{chr(ord('a') + column)}{row + 1}" for row in range(self.size) for column in range(self.size)
         ]
+
+    def is_endgame(self, state: State) -> bool:
+        return (
+            self.scoring is not None
+            and self.scoring.remaining(self.params, state.row) in self.endgame_empties
+        )
 
     def board_with(self, **discs: str) -> str:
         """A board that is empty but for the named cells."""

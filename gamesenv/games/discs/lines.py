@@ -89,6 +89,15 @@ def beside_open_corners(params: Row, discs: Bits) -> Bits:
 
 
 @inline
+def around(params: Row, discs: Bits) -> Bits:
+    """The cells of `discs` and, side columns aside, all their neighbours."""
+    inner = discs & params[INNER]
+    wide = discs | (inner << ONE) | (inner >> ONE)
+    cells: Bits = (wide | (wide << params[SIZE]) | (wide >> params[SIZE])) & params[BOARD]
+    return cells
+
+
+@inline
 def list_cells(cells: Bits, offset: int, actions: Ints, count: int) -> int:
     """Append `offset + cell` for each cell, and return the new count."""
     while cells:

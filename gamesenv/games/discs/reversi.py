@@ -13,12 +13,13 @@ from types import MappingProxyType
 import numpy as np
 
 from gamesenv.games.bits import ONE, Bits, below, bit, int64, nth, popcount
-from gamesenv.games.discs import lines
+from gamesenv.games.discs import endgame, lines
 from gamesenv.games.discs.game import DiscGame, bitboard
 from gamesenv.games.discs.lines import (
     BOARD,
     CORNERS,
     SIZE,
+    around,
     beside_open_corners,
     enclosed,
     fill_plane,
@@ -29,6 +30,7 @@ from gamesenv.games.jit import inline, kernel
 from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Observation, Row, won_by
 from gamesenv.games.rules import Kernels
 from gamesenv.games.shapes import Circle, Shape
+from gamesenv.games.solving import Scoring
 
 OWN, OTHER, MOVES, WORDS = range(HEADER, HEADER + 4)
 
@@ -87,12 +89,46 @@ def heuristic(params: Row, row: Row, seat: int) -> float:
     points = 2.0 * (popcount(row[MOVES]) - popcount(placements(params, other, own)))
     points += 12.0 * (popcount(own & params[CORNERS]) - popcount(other & params[CORNERS]))
     points -= 5.0 * (popcount(own & risky) - popcount(other & risky))
-    points += (popcount(own) - popcount(other)) * 2.0 / (1 + popcount(params[BOARD] & ~(own | other)))
+    points += (popcount(own) - popcount(other)) * 2.0 / (1 + popcount(_empty(params, row)))
     return (points if seat == int64(row[MOVER]) else -points) / (abs(points) + 30.0)
+
+
+@inline
+def _empty(params: Row, row: Row) -> Bits:
+    return Bits(params[BOARD] & ~(row[OWN] | row[OTHER]))
+
+
+@kernel
+def remaining(params: Row, row: Row) -> int:
+    return popcount(_empty(params, row))
+
+
+@kernel
+def promise(params: Row, row: Row) -> int:
+    """Few replies make a small tree, so mobility counts most."""
+    own, other, corners, empty = row[OWN], row[OTHER], params[CORNERS], _empty(params, row)
+    points = 8 * (popcount(row[MOVES]) + popcount(row[MOVES] & corners))
+    points += 2 * (popcount(around(params, other) & empty) - popcount(around(params, own) & empty))
+    points += 8 * (popcount(own & corners) - popcount(other & corners))
+    if popcount(empty) > 9:
+        risky = beside_open_corners(params, own | other)
+        points -= 4 * popcount(placements(params, other, own)) + 6 * (
+            popcount(own & risky) - popcount(other & risky)
+        )
+    return points
+
+
+@kernel
+def finish(params: Row, row: Row, alpha: int, beta: int) -> int:
+    if row[RESULT]:
+        return endgame.final_score(row[OWN], row[OTHER], _empty(params, row))
+    return endgame.search(params, row[OWN], row[OTHER], _empty(params, row), alpha, beta)
 
 
 class Reversi(DiscGame):
     kernels = Kernels(legal, apply, sample, observe, heuristic)
+    scoring = Scoring(remaining, promise, finish, reach=6)
+    endgame_empties = range(3, 15)
     seat_names = ("Black", "White")
     letters = MappingProxyType({"X": "X", "x": "X", "*": "X", "O": "O", "o": "O", "-": "-", ".": "-"})
     felt = ("#17553a", "#2c8a5f")
@@ -101,6 +137,7 @@ class Reversi(DiscGame):
         self.num_actions = self.size**2 + 1
         self.observation_shape = (2, self.size, self.size)
         self.params = lines.geometry(self.size)
+        self.gtp_size = self.size
 
     def start_row(self, secret: int) -> Row:
         return self._start.copy()

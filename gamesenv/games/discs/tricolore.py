@@ -27,6 +27,7 @@ from gamesenv.games.options import Option
 from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Observation, Row, won_by
 from gamesenv.games.rules import Kernels
 from gamesenv.games.shapes import Circle, Rect, Shape
+from gamesenv.games.solving import Scoring
 
 RED, BLUE, WHITE, BLUE_BACKS, COLOUR_UP, WHITE_UP, WORDS = range(HEADER, HEADER + 7)
 TABLE_GAME, HIDE_BACKS = Bits(1), Bits(2)
@@ -128,6 +129,24 @@ def heuristic(params: Row, row: Row, seat: int) -> float:
     return points / (abs(points) + 20.0)
 
 
+@kernel
+def remaining(params: Row, row: Row) -> int:
+    return _cells(params) - popcount(row[RED] | row[BLUE] | row[WHITE])
+
+
+@kernel
+def finish(params: Row, row: Row, alpha: int, beta: int) -> int:
+    mover = int64(row[MOVER])
+    return popcount(row[RED + mover]) - popcount(row[BLUE - mover])
+
+
+@kernel
+def promise(params: Row, row: Row) -> int:
+    return 2 * finish(params, row, int64(0), int64(0)) + 3 * (
+        popcount(row[COLOUR_UP]) + popcount(row[WHITE_UP])
+    )
+
+
 class Tricolore(DiscGame):
     OPTIONS = (
         Option("backs", ("remembered", "hidden", "open"), "What observations show of white discs"),
@@ -135,6 +154,8 @@ class Tricolore(DiscGame):
     )
     kernels = Kernels(legal, apply, sample, observe, heuristic)
     secret_option = "centre"
+    scoring = Scoring(remaining, promise, finish)
+    endgame_empties = range(3, 10)
     seat_names = ("Red", "Blue")
     letters = MappingProxyType({**{letter: letter for letter in "XOxo?-"}, ".": "-"})
     felt = ("#8a7350", "#dcc9a3")

@@ -12,10 +12,14 @@ from gamesenv.games.quoridor import board, drawing, rules
 from gamesenv.games.quoridor.board import LOW_CELLS, NOWHERE, SLOT_STRIDE, STRIDE
 from gamesenv.games.quoridor.layout import Layout, Square, Wall
 from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, PLACES, PLY, STOCKS, VERTICAL, WALL
+from gamesenv.games.quoridor.tablebase import WallTables
+from gamesenv.games.solving import Tablebase
 from gamesenv.games.rows import DRAWN, MOVER, RESULT, Row, won_by
 from gamesenv.games.rules import Kernels
 from gamesenv.games.shapes import Picture
 from gamesenv.games.state import State
+
+_QUICK_POSITIONS = 600_000_000
 
 
 def _area(squares: Iterable[Square]) -> list[int]:
@@ -214,6 +218,23 @@ class Quoridor(Game):
         image = self._build_row(pawns, walls, layout.stocks, int(row[MOVER]), int(row[PLY]))
         image[RESULT] = row[RESULT]
         return image
+
+    def tablebase(self) -> Tablebase | None:
+        return WallTables(self.params) if self.num_players == 2 else None
+
+    def is_endgame(self, state: State) -> bool:
+        """At most one wall in hand, or any in a game that is solved whole in seconds.
+
+        The solver ignores the limit on plies, so positions past half of it are left out.
+        """
+        row = state.row
+        if self.num_players != 2 or 2 * row[PLY] > self.max_plies:
+            return False
+        return self._solved_whole or sum(divmod(int(row[STOCKS]), 256)) <= 1
+
+    @cached_property
+    def _solved_whole(self) -> bool:
+        return WallTables(self.params).count(self._start, limit=_QUICK_POSITIONS) <= _QUICK_POSITIONS
 
     def diagram(self, state: State) -> str:
         return drawing.diagram(self.layout(state.row), self.seat_names)

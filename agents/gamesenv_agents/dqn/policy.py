@@ -1,0 +1,50 @@
+"""A Q-network that cannot prefer an illegal action."""
+
+from typing import Any, cast
+
+import torch
+from stable_baselines3.common.torch_layers import create_mlp
+from stable_baselines3.common.type_aliases import PyTorchObs
+from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
+from torch import nn
+
+from gamesenv_agents.dqn.features import BoardFeatures
+
+ILLEGAL = -1e30
+"""The Q-value of an illegal action. Finite, because minus infinity times a finished game's zero is NaN."""
+
+
+class MaskedQNetwork(QNetwork):
+    def __init__(self, *args: Any, dueling: bool, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.dueling = dueling
+        if dueling:  # One more output, the value of the position.
+            outputs = int(self.action_space.n) + 1
+            self.q_net = nn.Sequential(
+                *create_mlp(self.features_dim, outputs, self.net_arch, self.activation_fn)
+            )
+
+    def forward(self, obs: PyTorchObs) -> torch.Tensor:
+        legal = cast(dict[str, torch.Tensor], obs)["action_mask"] > 0
+        values = super().forward(obs)
+        if self.dueling:
+            advantages = torch.where(legal, values[:, :-1], 0.0)
+            mean = advantages.sum(dim=1, keepdim=True) / legal.sum(dim=1, keepdim=True).clamp(min=1)
+            values = advantages + (values[:, -1:] - mean)
+        return torch.where(legal, values, ILLEGAL)
+
+
+class MaskedDQNPolicy(DQNPolicy):
+    def __init__(self, *args: Any, dueling: bool = False, **kwargs: Any) -> None:
+        self.dueling = dueling
+        defaults: dict[str, Any] = {"features_extractor_class": BoardFeatures, "net_arch": [256, 256]}
+        if "optimizer_class" not in kwargs:
+            defaults["optimizer_kwargs"] = {"fused": True}
+        super().__init__(*args, **{**defaults, **kwargs})
+
+    def make_q_net(self) -> MaskedQNetwork:
+        arguments = self._update_features_extractor(self.net_args, features_extractor=None)
+        return MaskedQNetwork(**arguments, dueling=self.dueling).to(self.device)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {**super()._get_constructor_parameters(), "dueling": self.dueling}

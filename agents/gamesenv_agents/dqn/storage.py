@@ -1,0 +1,148 @@
+"""A DQN's spaces and settings as JSON, where SB3 would pickle them.
+
+Classes are stored by name. Loading looks names up in a fixed list and never imports one.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.torch_layers import CombinedExtractor
+from torch import nn
+
+from gamesenv import GamesenvError
+from gamesenv_agents import runs
+from gamesenv_agents.dqn.features import BoardFeatures
+
+SETTINGS = (
+    *("learning_rate", "buffer_size", "learning_starts", "batch_size", "tau", "gamma", "train_freq"),
+    *("gradient_steps", "target_update_interval", "max_grad_norm", "double", "augment"),
+    *("exploration_fraction", "exploration_initial_eps", "exploration_final_eps"),
+)
+"""The keywords that format 1 stores. No other is taken from a file."""
+
+_CLASSES: dict[str, type] = {
+    known.__name__: known
+    for known in (
+        *(getattr(nn, name) for name in nn.modules.activation.__all__),
+        *(getattr(torch.optim, name) for name in ("Adam", "AdamW", "NAdam", "RAdam", "RMSprop", "SGD")),
+        BoardFeatures,
+        CombinedExtractor,
+    )
+}
+
+
+def _bound(values: np.ndarray[Any, Any]) -> Any:
+    """One number where all are equal. Strings, because JSON has no infinity."""
+    texts = values.astype(str)
+    return str(texts.flat[0]) if np.all(values == values.flat[0]) else texts.tolist()
+
+
+def space_to_json(space: spaces.Space[Any]) -> dict[str, Any]:
+    if isinstance(space, spaces.Dict):
+        return {"dict": {key: space_to_json(part) for key, part in space.spaces.items()}}
+    if isinstance(space, spaces.Box):
+        return {
+            "box": list(space.shape),
+            "dtype": str(space.dtype),
+            "low": _bound(space.low),
+            "high": _bound(space.high),
+        }
+    if isinstance(space, spaces.Discrete):
+        return {"discrete": int(space.n)}
+    if isinstance(space, spaces.MultiBinary):
+        return {"multi_binary": np.asarray(space.n).tolist()}
+    if isinstance(space, spaces.MultiDiscrete):
+        return {"multi_discrete": space.nvec.tolist()}
+    raise GamesenvError(f"MaskedDQN cannot store the space {space}.")
+
+
+def space_from_json(stored: dict[str, Any]) -> spaces.Space[Any]:
+    if "dict" in stored:
+        return spaces.Dict([(key, space_from_json(part)) for key, part in stored["dict"].items()])
+    if "box" in stored:
+        dtype = np.dtype(stored["dtype"])
+        bounds = [np.array(stored[side]) for side in ("low", "high")]
+        low, high = (
+            np.full(stored["box"], b == "True" if dtype.kind == "b" else b.astype(dtype)) for b in bounds
+        )
+        return spaces.Box(low, high, dtype=dtype.type)
+    if "discrete" in stored:
+        return spaces.Discrete(stored["discrete"])
+    if "multi_binary" in stored:
+        return spaces.MultiBinary(stored["multi_binary"])
+    return spaces.MultiDiscrete(stored["multi_discrete"])
+
+
+def keywords_to_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: keywords_to_json(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [keywords_to_json(part) for part in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, type) and _CLASSES.get(value.__name__) is value:
+        return {"class": value.__name__}
+    return {"yours": getattr(value, "__qualname__", type(value).__qualname__)}
+
+
+def keywords_from_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return [keywords_from_json(part) for part in value]
+    if not isinstance(value, dict):
+        return value
+    if list(value) == ["yours"]:
+        raise GamesenvError(
+            f"The run uses your own {value['yours']}, and a run stores no code: pass the same policy_kwargs to load."
+        )
+    if list(value) == ["class"]:
+        return _CLASSES[value["class"]]
+    return {key: keywords_from_json(part) for key, part in value.items()}
+
+
+class Stored(NamedTuple):
+    spaces: tuple[spaces.Space[Any], spaces.Space[Any]]
+    keywords: dict[str, Any]
+    tensors: runs.Tensors
+    counters: tuple[int, int, float]
+    """Steps, updates and the exploration rate."""
+
+
+def _tensors(run: runs.Run, seat: int | None) -> runs.Tensors:
+    if run.config.agent == "dqn":
+        return run.tensors
+    if run.config.agent != "dqn-duel":
+        raise GamesenvError(f"The run {run.path} holds a {run.config.agent!r} agent, not a DQN.")
+    prefix = f"seat{seat}."
+    tensors = {
+        name.removeprefix(prefix): value for name, value in run.tensors.items() if name.startswith(prefix)
+    }
+    if not tensors:
+        raise GamesenvError(f"The run {run.path} is a duel, with a DQN for each seat: pass seat=0 or seat=1.")
+    return tensors
+
+
+def read(run: runs.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) -> Stored:
+    """`policy_kwargs` stand in for stored ones of the same name."""
+    tensors, model, given = _tensors(run, seat), run.config.model, policy_kwargs or {}
+    try:
+        kept = {name: value for name, value in model["policy_kwargs"].items() if name not in given}
+        keywords = {name: model["settings"][name] for name in SETTINGS}
+        keywords["train_freq"] = tuple(keywords["train_freq"])
+        return Stored(
+            (space_from_json(model["observation_space"]), space_from_json(model["action_space"])),
+            {**keywords, "policy_kwargs": {**keywords_from_json(kept), **given}},
+            tensors,
+            (
+                int(run.counters["steps"]),
+                int(run.counters["updates"]),
+                float(run.counters["exploration_rate"]),
+            ),
+        )
+    except GamesenvError:
+        raise
+    except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise runs.damaged(run.path, f"{runs.CONFIG} does not describe a DQN ({error!r}).") from None

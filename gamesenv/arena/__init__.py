@@ -1,0 +1,1 @@
+"""Matches, ratings, and grades against perfect play."""

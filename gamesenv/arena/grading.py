@@ -1,0 +1,181 @@
+"""A player's distance from perfect play."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gamesenv.arena import endgames
+from gamesenv.arena.matches import play_games
+from gamesenv.arena.policies import GraphPolicy, chances
+from gamesenv.errors import GamesenvError, whole_number
+from gamesenv.games.catalog import as_game
+from gamesenv.games.game import Game, generator
+from gamesenv.games.rows import SECRET, Floats, Ints
+from gamesenv.games.state import State
+from gamesenv.players.base import Player
+from gamesenv.players.perfect import PerfectPlayer
+from gamesenv.players.specs import borrowed
+from gamesenv.search.graph import TOLERANCE, Graph
+from gamesenv.search.solver import starts, whole_game
+
+SAMPLE = 1000
+MAX_POSITIONS = 1_000_000
+_ATTEMPTS_AT_A_LINE = 5
+
+
+@dataclass(frozen=True)
+class Line:
+    """A game in which the player ends up with less than it could have had, or loses."""
+
+    seat: int
+    result: float
+    """The player's return."""
+    record: str
+    """What `Game.replay` reads. It stops before the end if the player's next action is illegal."""
+    random_plies: int = 0
+    """How many moves at its start were random, and not the player's or its opponent's."""
+
+
+@dataclass(frozen=True)
+class Grade:
+    """The first three fields are None for a game too large to hold whole."""
+
+    worst_case: tuple[float, ...] | None
+    """For each seat, the player's expected return against an exact best response."""
+    game_value: tuple[float, ...] | None
+    """For each seat, the `worst_case` of perfect play."""
+    exploitability: float | None
+    """The mean over seats of `game_value` less `worst_case`."""
+    optimal_share: float | None
+    """Among positions in which some move loses value, the share in which the player keeps it; None if there are none."""
+    positions: int
+    """How many such positions were tried."""
+    sampled: bool
+    """Whether they are a sample, or all that the game has."""
+    illegal_moves: int
+    """Positions in which the player chose an illegal action, or might. That counts as a loss."""
+    line: Line | None
+
+
+def _record(state: State, secret: int) -> str:
+    game = state.game
+    tag = (
+        [f'[{game.secret_option.capitalize()} "{secret}"]'] if game.secrets > 1 and game.secret_option else []
+    )
+    return " ".join([*tag, *state.history])
+
+
+def _worst_line(graph: Graph, policy: GraphPolicy, values: Floats, root: int, secret: int, seat: int) -> Line:
+    """Follow the best response, and whichever of the player's own choices and of chance is worst for it."""
+    node, history, legal_chance = root, list[str](), policy.per_node()
+    while len(edges := np.arange(graph.first[node], graph.first[node + 1])):
+        if graph.movers[node] == seat:
+            if legal_chance[node] < 1 - TOLERANCE:
+                break
+            edges = edges[policy.edges[edges] > 0]
+        edge = edges[values[graph.children[edges]].mean(axis=1).argmin()]
+        outcome = int(values[graph.children[edge]].argmin())
+        history.append(graph.game.moves[graph.movers[node]][graph.actions[edge]])
+        if graph.rows[node, SECRET]:
+            secret = outcome
+        node = int(graph.children[edge, outcome])
+    end = State(graph.game, graph.rows[node], tuple(history))
+    return Line(seat, end.forfeit().returns[seat], _record(end, secret))
+
+
+def _decisive(graph: Graph) -> tuple[Ints, Floats]:
+    """The nodes at which some move loses value, and for each edge 1 if it keeps it."""
+    best = graph.best_play[graph.movers[graph.parents], 0, graph.parents]
+    keeps = graph.edge_worth[:, 0] > best - TOLERANCE
+    return np.unique(graph.parents[~keeps]), keeps.astype(np.float64)
+
+
+def _grade_whole(
+    player: Player, game: Game, graph: Graph, rng: np.random.Generator, most: int | None, seed: int
+) -> Grade:
+    roots, policy = (
+        np.array([graph.find(start.row) for start in starts(game)]),
+        GraphPolicy(graph, player, rng),
+    )
+    seats, values = range(game.num_players), []
+    for seat in seats:
+        policy.ask_wherever_reached(roots, seat)
+        values.append(graph.back_up(seat, policy.edges)[0])
+    # Rounded, so that sums of thirds do not leave a perfect player 1e-16 short.
+    worst = tuple(round(float(value[roots].mean()), 12) + 0.0 for value in values)
+    ideal = tuple(round(float(graph.best_play[seat, 0, roots].mean()), 12) + 0.0 for seat in seats)
+    seat, line = max(seats, key=lambda seat: (ideal[seat] - worst[seat], -worst[seat])), None
+    if worst[seat] < max(ideal[seat], 0):
+        start = int(values[seat][roots].argmin())
+        line = _worst_line(graph, policy, values[seat], roots[start], game.possible_secrets()[start], seat)
+    nodes, keeps = _decisive(graph)
+    sampled = most is not None and most < len(nodes)
+    if sampled:
+        nodes = generator(seed).choice(nodes, most or 0, replace=False)
+    policy.ask_at(nodes)
+    return Grade(
+        worst_case=worst,
+        game_value=ideal,
+        exploitability=float(np.mean(np.subtract(ideal, worst))),
+        optimal_share=round(float(policy.per_node(keeps)[nodes].mean()), 12) if len(nodes) else None,
+        positions=len(nodes),
+        sampled=sampled,
+        illegal_moves=int(np.sum(policy.per_node()[policy.asked] < 1 - TOLERANCE)),
+        line=line,
+    )
+
+
+def _punished(
+    player: Player, mistakes: list[tuple[endgames.Endgame, int]], rng: np.random.Generator
+) -> Line | None:
+    """A game that the player loses to `perfect` after one of its mistakes."""
+    for (state, secret, _), action in mistakes[:_ATTEMPTS_AT_A_LINE]:
+        seat, perfect = state.mover, PerfectPlayer(state.game)
+        seating = [player if other == seat else perfect for other in range(state.game.num_players)]
+        after = state.play(action) if state.is_legal(action) else state.forfeit()
+        end = play_games([after], [seating], rng)[0].state
+        if end.returns[seat] < 0:
+            return Line(seat, end.returns[seat], _record(end, secret), len(state.history))
+    return None
+
+
+def _grade_sample(player: Player, game: Game, rng: np.random.Generator, count: int, seed: int) -> Grade:
+    sample = endgames.sample(game.public, count, seed)
+    if not sample:
+        raise GamesenvError(
+            f"{game} has no positions that are quick to solve, so it cannot be graded. Use the arena."
+        )
+    table = chances(player, [endgame.state for endgame in sample], rng)
+    values = np.full(table.shape, -np.inf)
+    for row, endgame in zip(values, sample, strict=True):
+        row[list(endgame.values)] = list(endgame.values.values())
+    keeps = values == values.max(axis=1, keepdims=True)
+    losing = zip(*np.nonzero((table > 0) & ~keeps & (values < 0)), strict=True)
+    return Grade(
+        worst_case=None,
+        game_value=None,
+        exploitability=None,
+        optimal_share=round(float(table[keeps].sum() / len(sample)), 12),
+        positions=len(sample),
+        sampled=True,
+        illegal_moves=int(np.any((table > 0) & np.isinf(values), axis=1).sum()),
+        line=_punished(player, [(sample[index], int(action)) for index, action in losing], rng),
+    )
+
+
+def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: int = 0) -> Grade:
+    """Grade anything that `gamesenv.player` takes.
+
+    `positions` caps the positions behind `optimal_share`: by default all of a small game, and 1,000 of a
+    large one. `seed` picks them, and seeds a player given as a spec; a `Player` keeps its own seed.
+    """
+    game, seed = as_game(game), whole_number("The seed", seed, 0, 2**64 - 1)
+    if positions is not None:
+        positions = whole_number("The number of positions", positions, 1, MAX_POSITIONS)
+    with borrowed([player], game) as (graded,):
+        rng = copy.deepcopy(graded.rng) if graded is player else generator(seed)
+        if graph := whole_game(game.public):
+            return _grade_whole(graded, game, graph, rng, positions, seed)
+        return _grade_sample(graded, game, rng, positions or SAMPLE, seed)

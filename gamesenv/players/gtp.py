@@ -1,0 +1,159 @@
+"""An outside Othello engine that speaks the Go Text Protocol on its standard streams."""
+
+import contextlib
+import os
+import queue
+import shlex
+import subprocess
+import threading
+import time
+import weakref
+from typing import IO, Any
+
+from gamesenv.errors import GamesenvError, quoted
+from gamesenv.games.game import Game, Seed
+from gamesenv.games.state import State
+from gamesenv.players.base import Player, live
+
+TIMEOUT = 60.0
+"""Seconds that an engine may take over one answer, unless `GAMESENV_GTP_TIMEOUT` says otherwise."""
+_LINE_BYTES = 4096
+_MOST_LINES = 10_000
+_COLOURS = ("black", "white")
+
+
+def _timeout() -> float:
+    setting = os.environ.get("GAMESENV_GTP_TIMEOUT", str(TIMEOUT))
+    with contextlib.suppress(ValueError):
+        if 0 < float(setting) < 1e6:
+            return float(setting)
+    raise GamesenvError(f"GAMESENV_GTP_TIMEOUT must be a number of seconds above 0, got {quoted(setting)}.")
+
+
+def _pump(stream: IO[bytes], lines: "queue.Queue[str | None]") -> None:
+    """A thread's work, because no portable read of a pipe has a timeout. None marks the end."""
+    with stream, contextlib.suppress(queue.Full):
+        while line := stream.readline(_LINE_BYTES):
+            lines.put_nowait(line.decode(errors="replace").strip())
+        lines.put_nowait(None)
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    assert process.stdin is not None
+    with contextlib.suppress(OSError, ValueError):
+        process.stdin.write(b"quit\n")
+    process.stdin.close()
+    try:
+        process.wait(0.2)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+class _Engine:
+    """One running engine. It ends when closed, when forgotten, or when Python exits."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self._name, self._timeout = quoted(shlex.join(arguments)), _timeout()
+        try:
+            self._process = subprocess.Popen(
+                arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0
+            )
+        except (OSError, ValueError) as error:
+            raise GamesenvError(f"The engine {self._name} did not start: {error}.") from None
+        self.close = weakref.finalize(self, _end, self._process)
+        self._lines: queue.Queue[str | None] = queue.Queue(_MOST_LINES)
+        threading.Thread(target=_pump, args=(self._process.stdout, self._lines), daemon=True).start()
+
+    def failure(self, what: str) -> GamesenvError:
+        return GamesenvError(f"The engine {self._name} {what}.")
+
+    def send(self, command: str) -> tuple[bool, str]:
+        """Whether the engine accepted the command, and the first line of its answer."""
+        assert self._process.stdin is not None
+        deadline, answer = time.monotonic() + self._timeout, None
+        with contextlib.suppress(OSError):  # A dead engine shows as the end of its output.
+            self._process.stdin.write(command.encode() + b"\n")
+        while True:
+            try:
+                line = self._lines.get(timeout=max(deadline - time.monotonic(), 0))
+            except queue.Empty:
+                raise self.failure(f"did not answer {command!r} within {self._timeout:g} seconds") from None
+            if line is None:
+                self.close()
+                raise self.failure(f"exited with status {self._process.returncode} at {command!r}")
+            if answer is None and line.startswith(("=", "?")):
+                answer = line
+            elif answer is not None and not line:
+                return answer[0] == "=", answer[1:].strip()
+
+    def demand(self, command: str) -> str:
+        accepted, answer = self.send(command)
+        if not accepted:
+            raise self.failure(f"refused {command!r}: {quoted(answer)}")
+        return answer
+
+
+class GTPPlayer(Player):
+    """Starts the engine at its first move. The command is split into words, and no shell sees it."""
+
+    def __init__(self, game: Game, command: str, seed: Seed = None) -> None:
+        super().__init__(seed)
+        if game.gtp_size is None:
+            raise GamesenvError(f"gtp engines play Reversi, not {game}.")
+        try:
+            self._arguments = [word.strip('"') for word in shlex.split(command, posix=os.name != "nt")]
+        except ValueError as error:
+            raise GamesenvError(f"The engine's command {quoted(command)} cannot be read: {error}.") from None
+        if not self._arguments:
+            raise GamesenvError("gtp needs the engine's command, like 'gtp:gtp-rhino -l 3'.")
+        self.game = game
+        self._engine: _Engine | None = None
+        self._told: tuple[str, ...] | None = None
+
+    def act(self, state: State) -> int:
+        if not self._follows_from_start(live(state)):
+            raise GamesenvError(
+                "A gtp engine needs the moves of the game, so it cannot play a set-up position."
+            )
+        if state.legal_moves() == ["pass"]:
+            return state.action("pass")
+        try:
+            return self._ask(state)
+        except BaseException:
+            self.close()  # Its next answer could be the one to this question.
+            raise
+
+    def _follows_from_start(self, state: State) -> bool:
+        with contextlib.suppress(GamesenvError):
+            return self.game.replay(state.history) == state
+        return False
+
+    def _ask(self, state: State) -> int:
+        if self._engine is None:
+            self._engine, self._told = _Engine(self._arguments), None
+            self._engine.demand(f"boardsize {self.game.gtp_size}")
+        engine, history = self._engine, state.history
+        if self._told is None or history[: len(self._told)] != self._told:
+            engine.demand("clear_board")
+            self._told = ()
+        for ply in range(len(self._told), len(history)):
+            # Some engines want to hear of a pass, and others have made it already and refuse.
+            (engine.send if history[ply] == "pass" else engine.demand)(
+                f"play {_COLOURS[ply % 2]} {history[ply]}"
+            )
+        engine.send(f"set_random_seed {self.rng.integers(1, 2**31)}")
+        move = engine.demand(f"genmove {_COLOURS[state.mover]}").lower()
+        if move not in state.legal_moves():
+            raise engine.failure(f"answered {quoted(move)}, which is not a legal move")
+        self._told = (*history, move)
+        return state.action(move)
+
+    def close(self) -> None:
+        if self._engine is not None:
+            self._engine.close()
+            self._engine = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts an engine of its own."""
+        return {**vars(self), "_engine": None}

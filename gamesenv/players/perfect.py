@@ -1,0 +1,45 @@
+"""The player that asks the exact solver."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gamesenv.games.game import Game, Seed
+from gamesenv.games.rows import Floats
+from gamesenv.games.solving import SolverLimitError
+from gamesenv.games.state import State
+from gamesenv.players.base import Player, live
+from gamesenv.search.solver import solve
+
+MOST_MOVES_LEFT = 26
+"""Further from the end of a scored game, the solver would only run into its time limit."""
+
+
+class PerfectPlayer(Player):
+    """Draws evenly among the solver's best moves."""
+
+    name = "perfect"
+
+    def __init__(self, game: Game, seed: Seed = None) -> None:
+        super().__init__(seed)
+        self.game = game.public
+
+    def _best(self, state: State) -> list[int]:
+        game, (row,) = self.game, self.game.stack([live(state)])
+        if game.scoring and (left := game.scoring.remaining(game.params, row)) > MOST_MOVES_LEFT:
+            raise SolverLimitError(
+                f"perfect plays {game} from {MOST_MOVES_LEFT} moves before the end; here there are {left}. "
+                "Use alphabeta or mcts, or start later in the game."
+            )
+        return [state.action(move) for move in solve(state).best_moves]
+
+    def act(self, state: State) -> int:
+        best = self._best(state)
+        return best[int(self.rng.random() * len(best))]
+
+    def probabilities(self, states: Sequence[State]) -> Floats:
+        chances = np.zeros((len(states), self.game.num_actions))
+        for row, state in zip(chances, states, strict=True):
+            best = self._best(state)
+            row[best] = 1 / len(best)
+        return chances

@@ -1,0 +1,221 @@
+"""The exact value of a position, by whichever method suits it.
+
+- A game that can repeat positions brings its own `Tablebase`.
+- A game that is small, has more than two players, or still holds a secret is solved as a graph.
+- Anything else with a `Scoring` goes to alpha-beta.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gamesenv.errors import GamesenvError, quoted
+from gamesenv.games.game import Game
+from gamesenv.games.rows import SECRET, Ints
+from gamesenv.games.solving import SolverLimitError
+from gamesenv.games.state import State
+from gamesenv.search import graph, workers
+from gamesenv.search.exact import AlphaBeta
+from gamesenv.search.graph import TOLERANCE, Graph
+
+SECONDS = 300.0
+GIGABYTES = 2.0
+SMALL = 600_000
+"""A game with at most this many positions is held whole."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    value: float
+    """The mover's expected return under perfect play, with every other seat against it."""
+    score: float | None
+    """The mover's expected final margin, in a game that has one."""
+    plies: int | None
+    """Where play can repeat: how long a win takes, if the winner hurries and the loser holds out."""
+    best_moves: list[str]
+    """The moves that reach the value and, among those, the score or the plies."""
+    seat_values: tuple[float, ...]
+    """What each seat can make sure of, with all the others against it."""
+
+
+class _Worth(NamedTuple):
+    """Of one move, to the mover."""
+
+    value: float
+    score: float | None = None
+    plies: int | None = None
+
+    def rank(self) -> tuple[float, float]:
+        return round(self.value / TOLERANCE), (self.score or 0) - self.value * (self.plies or 0)
+
+
+def starts(game: Game) -> list[State]:
+    """The equally likely starting positions, as players know them, by secret."""
+    return [State(game, game.start_row(secret)).public() for secret in game.possible_secrets()]
+
+
+@lru_cache(maxsize=4)
+def whole_game(game: Game) -> Graph | None:
+    """The graph of a public game, if it is small."""
+    return graph.build(game, game.stack(starts(game)), SMALL, workers.new_stop())
+
+
+class Solver:
+    """Solves positions of one game, and keeps what it has worked out. The limits hold for each call."""
+
+    def __init__(self, game: Game, seconds: float = SECONDS, gigabytes: float = GIGABYTES) -> None:
+        for name, limit in (("seconds", seconds), ("gigabytes", gigabytes)):
+            if not isinstance(limit, int | float) or not 0 < limit < math.inf:
+                raise GamesenvError(
+                    f"The solver's limit in {name} must be a number above 0, got {quoted(limit)}."
+                )
+        self.game, self.seconds, self.gigabytes = game.public, seconds, gigabytes
+        self._memory = gigabytes * 1e9
+        self._tablebase = self.game.tablebase()
+        self._graph: Graph | None = None
+        self._deadline = math.inf
+
+    def solve(self, state: State) -> Solution:
+        state = self._begin([state])[0]
+        game = self.game
+        if state.done:
+            score = game.scoring.finish(game.params, state.row, -127, 127) if game.scoring else None
+            return Solution(
+                state.returns[state.mover], score, 0 if self._tablebase else None, [], state.returns
+            )
+        worths = self._all_moves(state) or self._best_by_alphabeta(state)
+        best = max(worths.values(), key=_Worth.rank)
+        moves = [game.moves[state.mover][a] for a in sorted(worths) if worths[a].rank() == best.rank()]
+        if game.num_players == 2:
+            values = tuple((best.value if seat == state.mover else -best.value) + 0.0 for seat in range(2))
+        else:
+            solved, node = self._node(state)
+            values = tuple(solved.best_play[:, 0, node].tolist())
+        return Solution(best.value + 0.0, best.score, best.plies, moves, values)
+
+    def move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
+        """For each live state, the mover's value after each legal action. Cheaper than scores."""
+        states = self._begin(states)
+        values = [{a: worth.value for a, worth in self._all_moves(state).items()} for state in states]
+        open_moves = [
+            (i, a) for i, state in enumerate(states) if not values[i] for a in state.legal_actions()
+        ]
+        if open_moves:
+            rows = self.game.stack([states[index].play(action) for index, action in open_moves])
+            search, signs = self._alphabeta, np.zeros(len(rows), np.int64)
+            search.prepare(rows, self._memory)
+            self._spread(
+                len(rows), lambda part, stop: np.copyto(signs[part], search.scores(rows[part], stop, -1, 1))
+            )
+            for (index, action), sign in zip(open_moves, signs.tolist(), strict=True):
+                values[index][action] = float(-sign)
+        return values
+
+    def _begin(self, states: Sequence[State]) -> list[State]:
+        self.game.stack(states)
+        self._deadline = time.monotonic() + self.seconds
+        return [state.public() for state in states]
+
+    def _spread(self, count: int, job: Callable[[slice, Ints], object]) -> None:
+        self._check_time(workers.run_over(count, job, self._deadline))
+
+    def _check_time(self, finished: bool) -> None:
+        if not finished:
+            raise SolverLimitError(
+                f"{self.game} was not solved from this position within the limit of {self.seconds:g} seconds. "
+                "Raise the limit, or start later in the game."
+            )
+
+    def _out_of_memory(self) -> SolverLimitError:
+        return SolverLimitError(
+            f"{self.game} cannot be solved from this position within the limit of {self.gigabytes:g} GB. "
+            "Raise the limit, or start later in the game."
+        )
+
+    def _all_moves(self, state: State) -> dict[int, _Worth]:
+        """The worth of every move; of none if the position is one for alpha-beta."""
+        if self._tablebase:
+            return self._by_tablebase(state)
+        whole = whole_game(self.game)
+        if self.game.scoring and not state.row[SECRET] and (whole is None or whole.find(state.row) is None):
+            return {}
+        solved, node = self._node(state)
+        edges = solved.edges(node)
+        return {
+            action: _Worth(value, score + 0.0 if self.game.scoring else None)
+            for action, (value, score) in zip(
+                solved.actions[edges].tolist(), solved.edge_worth[edges].tolist(), strict=True
+            )
+        }
+
+    def _node(self, state: State) -> tuple[Graph, int]:
+        for known in (whole_game(self.game), self._graph):
+            if known and (node := known.find(state.row)) is not None:
+                return known, node
+        self._graph, built = None, list[Graph | None]()
+        rows = self.game.stack([state])
+        most = int(self._memory // graph.node_bytes(self.game, rows.shape[1]))
+        self._spread(1, lambda _, stop: built.append(graph.build(self.game, rows, most, stop)))
+        if built[0] is None:
+            raise self._out_of_memory()
+        self._graph = built[0]
+        return built[0], 0
+
+    def _by_tablebase(self, state: State) -> dict[int, _Worth]:
+        assert self._tablebase is not None
+        try:
+            self._tablebase.prepare(state.row, self._memory, self._spread)
+        except MemoryError:
+            raise self._out_of_memory() from None
+        worths = {}
+        for action in state.legal_actions():
+            after = state.play(action)
+            won = after.returns[state.mover] > 0
+            value, plies = (-1, 0) if won else self._tablebase.look_up(after.row)
+            worths[action] = _Worth(float(-value), plies=None if plies is None else plies + 1)
+        return worths
+
+    @cached_property
+    def _alphabeta(self) -> AlphaBeta:
+        assert self.game.scoring is not None
+        started = time.monotonic()
+        search = AlphaBeta(self.game, self.game.scoring)
+        self._deadline += time.monotonic() - started  # Compiling is not solving.
+        return search
+
+    def _best_by_alphabeta(self, state: State) -> dict[int, _Worth]:
+        """Scores the likeliest move exactly, then tests on all cores whether any other is as good."""
+        search, actions = self._alphabeta, state.legal_actions()
+        rows = self.game.stack([state.play(action) for action in actions])
+        search.prepare(rows, self._memory)
+        scores: dict[int, int] = {}
+
+        def score(index: int, stop: Ints) -> None:
+            row, best = rows[index : index + 1], max(scores.values(), default=None)
+            window = {} if best is None else {"high": 1 - best, "guess": 1 - best}
+            scores[actions[index]] = -int(search.scores(row, stop, **window)[0])
+
+        leader, *others = search.likeliest_first(rows)
+        for indices in ([leader], others):
+            self._check_time(workers.run([partial(score, index) for index in indices], self._deadline))
+        return {action: _Worth(float(np.sign(margin)), margin) for action, margin in scores.items()}
+
+
+@lru_cache(maxsize=2)
+def shared_solver(game: Game, seconds: float, gigabytes: float) -> Solver:
+    """One solver for all callers in a process, so that a large table is built and held once."""
+    return Solver(game, seconds, gigabytes)
+
+
+def solve(state: State, *, seconds: float = SECONDS, gigabytes: float = GIGABYTES) -> Solution:
+    """Solve a position as its players know it. Raises `SolverLimitError` past either limit."""
+    if not isinstance(state, State):
+        raise GamesenvError(
+            f"solve takes a state, like gamesenv.load('Reversi-4x4').new(); got {quoted(state)}."
+        )
+    return shared_solver(state.game.public, seconds, gigabytes).solve(state)
