@@ -16,11 +16,11 @@ def quoted(value: object, limit: int = 60) -> str:
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> GamesenvError:
-    """The error for a name that is not in `known`, with the nearest one that is."""
-    choices = {choice.lower(): choice for choice in known}
+    """The error for a name that is not in `known`, with the nearest one that is. What follows a colon is ignored."""
+    choices = {choice.lower().partition(":")[0]: choice for choice in known}
     if not choices:
         return GamesenvError(f"Unknown {kind} {quoted(name)}: there are none.")
-    nearest = get_close_matches(str(name)[:100].lower(), choices, n=1, cutoff=0.5)
+    nearest = get_close_matches(str(name)[:100].lower().partition(":")[0], choices, n=1, cutoff=0.5)
     hint = f" Did you mean {choices[nearest[0]]!r}?" if nearest else ""
     return GamesenvError(f"Unknown {kind} {quoted(name)}.{hint} Choose from: {', '.join(choices.values())}.")
 

@@ -111,9 +111,7 @@ def check_free(path: Path, overwrite: bool) -> None:
         )
 
 
-def create(
-    path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[str, Any], overwrite: bool
-) -> None:
+def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[str, Any], overwrite: bool) -> None:
     """Write a new run. One that it replaces stays whole until the new files are on the disk."""
     check_free(path, overwrite)
     path = path.resolve()
@@ -167,9 +165,7 @@ def _read_config(path: Path) -> RunConfig:
     if type(version) is not int or version < 1:
         raise damaged(path, f"{CONFIG} has no format version.")
     if version > FORMAT:
-        raise GamesenvError(
-            f"The run {path} has format {version}; this gamesenv reads up to {FORMAT}. Upgrade it."
-        )
+        raise GamesenvError(f"The run {path} has format {version}; this gamesenv reads up to {FORMAT}. Upgrade it.")
     try:
         return RunConfig.model_validate(stored)
     except ValidationError as error:

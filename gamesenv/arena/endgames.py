@@ -42,9 +42,7 @@ def sample(game: Game, count: int, seed: int) -> list[Endgame]:
     while len(found) < count and barren < _BARREN_ROUNDS:
         before = len(found)
         picks = [pick for _ in range(_GAMES_PER_ROUND) if (pick := _one_of_a_random_game(game, rng))]
-        for (state, secret), values in zip(
-            picks, solver.move_values([state for state, _ in picks]), strict=True
-        ):
+        for (state, secret), values in zip(picks, solver.move_values([state for state, _ in picks]), strict=True):
             if len(set(values.values())) > 1:
                 found.setdefault(state.public(), Endgame(state, secret, values))
         barren = barren + 1 if len(found) == before else 0

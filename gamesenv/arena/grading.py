@@ -49,7 +49,7 @@ class Grade:
     exploitability: float | None
     """The mean over seats of `game_value` less `worst_case`."""
     optimal_share: float | None
-    """Among positions in which some move loses value, the share in which the player keeps it; None if there are none."""
+    """Among positions in which some move loses value, the share in which the player keeps it, if any."""
     positions: int
     """How many such positions were tried."""
     sampled: bool
@@ -61,9 +61,7 @@ class Grade:
 
 def _record(state: State, secret: int) -> str:
     game = state.game
-    tag = (
-        [f'[{game.secret_option.capitalize()} "{secret}"]'] if game.secrets > 1 and game.secret_option else []
-    )
+    tag = [f'[{game.secret_option.capitalize()} "{secret}"]'] if game.secrets > 1 and game.secret_option else []
     return " ".join([*tag, *state.history])
 
 
@@ -95,10 +93,7 @@ def _decisive(graph: Graph) -> tuple[Ints, Floats]:
 def _grade_whole(
     player: Player, game: Game, graph: Graph, rng: np.random.Generator, most: int | None, seed: int
 ) -> Grade:
-    roots, policy = (
-        np.array([graph.find(start.row) for start in starts(game)]),
-        GraphPolicy(graph, player, rng),
-    )
+    roots, policy = (np.array([graph.find(start.row) for start in starts(game)]), GraphPolicy(graph, player, rng))
     seats, values = range(game.num_players), []
     for seat in seats:
         policy.ask_wherever_reached(roots, seat)
@@ -127,9 +122,7 @@ def _grade_whole(
     )
 
 
-def _punished(
-    player: Player, mistakes: list[tuple[endgames.Endgame, int]], rng: np.random.Generator
-) -> Line | None:
+def _punished(player: Player, mistakes: list[tuple[endgames.Endgame, int]], rng: np.random.Generator) -> Line | None:
     """A game that the player loses to `perfect` after one of its mistakes."""
     for (state, secret, _), action in mistakes[:_ATTEMPTS_AT_A_LINE]:
         seat, perfect = state.mover, PerfectPlayer(state.game)
@@ -144,9 +137,7 @@ def _punished(
 def _grade_sample(player: Player, game: Game, rng: np.random.Generator, count: int, seed: int) -> Grade:
     sample = endgames.sample(game.public, count, seed)
     if not sample:
-        raise GamesenvError(
-            f"{game} has no positions that are quick to solve, so it cannot be graded. Use the arena."
-        )
+        raise GamesenvError(f"{game} has no positions that are quick to solve, so it cannot be graded. Use the arena.")
     table = chances(player, [endgame.state for endgame in sample], rng)
     values = np.full(table.shape, -np.inf)
     for row, endgame in zip(values, sample, strict=True):

@@ -23,9 +23,7 @@ class Played(NamedTuple):
     """The seat that lost by an illegal action, if one did."""
 
 
-def play_games(
-    starts: Sequence[State], seatings: Sequence[Sequence[Player]], rng: np.random.Generator
-) -> list[Played]:
+def play_games(starts: Sequence[State], seatings: Sequence[Sequence[Player]], rng: np.random.Generator) -> list[Played]:
     """Play each start to its end, with `seatings[game][seat]` in each seat."""
     seated = [[player.for_episode(rng) for player in seating] for seating in seatings]
     games = [Played(state, None) for state in starts]
@@ -39,9 +37,7 @@ def play_games(
             states = [games[index].state for index in indices]
             for index, state, action in zip(indices, states, ask(mover, states, rng), strict=True):
                 legal = state.is_legal(action)
-                games[index] = (
-                    Played(state.play(action), None) if legal else Played(state.forfeit(), state.mover)
-                )
+                games[index] = Played(state.play(action), None) if legal else Played(state.forfeit(), state.mover)
         live = [index for index in live if not games[index].state.done]
     return games
 
@@ -74,9 +70,7 @@ def evaluate(
         for first in range(0, games, BATCH):
             numbers = range(first, min(first + BATCH, games))
             seatings = [[ours if seat == n % seats else theirs for seat in range(seats)] for n in numbers]
-            for n, played in zip(
-                numbers, play_games([game.new(rng) for _ in numbers], seatings, rng), strict=True
-            ):
+            for n, played in zip(numbers, play_games([game.new(rng) for _ in numbers], seatings, rng), strict=True):
                 returns[n] = played.state.returns[n % seats]
                 illegal += played.offender == n % seats
     return Evaluation(

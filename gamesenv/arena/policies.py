@@ -21,12 +21,8 @@ def chances(player: Player, states: Sequence[State], rng: np.random.Generator) -
         table[np.arange(len(states)), ask(player, states, rng)] = 1.0
         return table
     stated = np.asarray(stated, np.float64)
-    if stated.shape != table.shape or not (
-        np.all(stated >= 0) and np.allclose(stated.sum(axis=1), 1, atol=1e-4)
-    ):
-        raise GamesenvError(
-            f"The probabilities of {player} must have shape {table.shape}, in rows that sum to 1."
-        )
+    if stated.shape != table.shape or not (np.all(stated >= 0) and np.allclose(stated.sum(axis=1), 1, atol=1e-4)):
+        raise GamesenvError(f"The probabilities of {player} must have shape {table.shape}, in rows that sum to 1.")
     normalised: Floats = stated / stated.sum(axis=1, keepdims=True)
     return normalised
 

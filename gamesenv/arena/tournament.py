@@ -71,14 +71,10 @@ def _tables(players: int, seats: int) -> list[tuple[int, ...]]:
     """Who meets whom. With too few players for the seats, each takes its turn to fill several."""
     if players >= seats:
         return list(combinations(range(players), seats))
-    return [
-        table for table in combinations_with_replacement(range(players), seats) if len(set(table)) == players
-    ]
+    return [table for table in combinations_with_replacement(range(players), seats) if len(set(table)) == players]
 
 
-def _fixtures(
-    game: Game, players: int, rounds: int, plies: int, rng: np.random.Generator
-) -> Iterator[_Fixture]:
+def _fixtures(game: Game, players: int, rounds: int, plies: int, rng: np.random.Generator) -> Iterator[_Fixture]:
     for group, table in enumerate(_tables(players, game.num_players) * rounds):
         secret, order = game.draw_secret(rng), rng.permutation(table).tolist()
         start = openings.random_opening(State(game, game.start_row(secret)), plies, rng)
@@ -88,9 +84,7 @@ def _fixtures(
 
 def _distinct_names(names: Sequence[str]) -> list[str]:
     counts = Counter(names)
-    return [
-        f"{name} #{names[: i + 1].count(name)}" if counts[name] > 1 else name for i, name in enumerate(names)
-    ]
+    return [f"{name} #{names[: i + 1].count(name)}" if counts[name] > 1 else name for i, name in enumerate(names)]
 
 
 class _Tally:
@@ -125,13 +119,9 @@ class _Tally:
         table = np.array(self.comparisons, np.int64).reshape(-1, 4)
         ratings = rate(len(self.names), table[:, :2], table[:, 2] / 2, table[:, 3])
         standings = []
-        for name, returns, illegal, rating in zip(
-            self.names, self.returns, self.illegal, ratings, strict=True
-        ):
+        for name, returns, illegal, rating in zip(self.names, self.returns, self.illegal, ratings, strict=True):
             signs = Counter(np.sign(returns).tolist())
-            standings.append(
-                Standing(name, signs[1], signs[0], signs[-1], float(np.mean(returns)), illegal, *rating)
-            )
+            standings.append(Standing(name, signs[1], signs[0], signs[-1], float(np.mean(returns)), illegal, *rating))
         return sorted(standings, key=lambda standing: -standing.elo)
 
     def pairings(self) -> list[Pairing]:
@@ -173,18 +163,10 @@ def tournament(
         tally = _Tally(_distinct_names([str(entrant) for entrant in entrants]))
         while batch := list(islice(fixtures, min(max(total // 20, 64), BATCH))):
             seatings = [[entrants[player] for player in fixture.seating] for fixture in batch]
-            for fixture, played in zip(
-                batch, play_games([f.start for f in batch], seatings, rng), strict=True
-            ):
+            for fixture, played in zip(batch, play_games([f.start for f in batch], seatings, rng), strict=True):
                 tally.add(fixture, *played)
             if progress:
                 progress(len(tally.records), total)
     return Tournament(
-        str(game),
-        total,
-        len(tally.distinct),
-        opening_plies,
-        tally.standings(),
-        tally.pairings(),
-        tally.records,
+        str(game), total, len(tally.distinct), opening_plies, tally.standings(), tally.pairings(), tally.records
     )

@@ -84,25 +84,17 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
     def _pass_turn(self, offender: str | None) -> None:
         self.agent_selection: str = self.possible_agents[self.game_state.mover]
         self.infos = {
-            agent: {"action_mask": self._mask(agent), "illegal_action": agent == offender}
-            for agent in self.agents
+            agent: {"action_mask": self._mask(agent), "illegal_action": agent == offender} for agent in self.agents
         }
 
     def _mask(self, agent: str) -> NDArray[np.int8]:
         state = self.game_state
-        return (
-            state.action_mask()
-            if self._seats[agent] == state.mover
-            else np.zeros(self.game.num_actions, np.int8)
-        )
+        return state.action_mask() if self._seats[agent] == state.mover else np.zeros(self.game.num_actions, np.int8)
 
     def observe(self, agent: str) -> Observation:
         if agent not in self._seats:
             raise unknown("agent", agent, self._seats)
-        return {
-            "observation": self.game_state.observation(self._seats[agent]),
-            "action_mask": self._mask(agent),
-        }
+        return {"observation": self.game_state.observation(self._seats[agent]), "action_mask": self._mask(agent)}
 
     def state(self) -> NDArray[np.float32]:
         """PettingZoo's global view: the board as seat 0 sees it. The position itself is `game_state`."""

@@ -1,7 +1,7 @@
 """The Gymnasium environment: the agent takes one seat, and an opponent plays the others."""
 
 from collections.abc import Generator, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import gymnasium as gym
 import numpy as np
@@ -42,7 +42,7 @@ class GameEnv(Table, gym.Env[Observation, Any]):
         self._fixed_seat = None if seat == "random" else whole_number("seat, unless 'random',", seat, 0, last)
         self.seat = self._fixed_seat or 0
         self.opponent = opponent
-        self.observation_space = observation_space(self.game)
+        self.observation_space = cast("gym.Space[Observation]", observation_space(self.game))
         self.action_space = gym.spaces.Discrete(self.game.num_actions)
         self._seated: dict[int, Player] = {}
 
@@ -72,9 +72,7 @@ class GameEnv(Table, gym.Env[Observation, Any]):
         super().close()
         self._opponent.close()
 
-    def resetting(
-        self, seed: int | None, options: dict[str, Any] | None
-    ) -> Turns[tuple[Observation, dict[str, Any]]]:
+    def resetting(self, seed: int | None, options: dict[str, Any] | None) -> Turns[tuple[Observation, dict[str, Any]]]:
         gym.Env.reset(self, seed=seed)
         rng, seats = self.np_random, range(self.game.num_players)
         chosen = self._chosen_start(options, rng)

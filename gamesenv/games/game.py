@@ -172,9 +172,7 @@ class Game(ABC):
     def position(self, text: str, seed: Seed = None) -> State:
         """The position that `text` describes, in the form that `State.text` writes."""
         if not isinstance(text, str) or len(text) > MAX_POSITION_LENGTH:
-            raise GamesenvError(
-                f"A position is up to {MAX_POSITION_LENGTH:,} characters, got {quoted(text)}."
-            )
+            raise GamesenvError(f"A position is up to {MAX_POSITION_LENGTH:,} characters, got {quoted(text)}.")
         return State(self, self.parse_row(records.plain(text), self.draw_secret(seed)))
 
     def replay(self, record: str | Sequence[str | int], seed: Seed = None) -> State:

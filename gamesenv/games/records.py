@@ -73,9 +73,7 @@ def _read_moves(text: str, numeric: bool) -> Iterator[str]:
 def _read(game: "Game", record: str | Sequence[str | int]) -> _Record:
     if isinstance(record, bytes | bytearray) or not hasattr(record, "__len__"):
         raise GamesenvError(f"A record is text or a list of moves, got {quoted(record)}.")
-    if len(record) > MAX_BYTES or (
-        isinstance(record, str) and len(record.encode(errors="replace")) > MAX_BYTES
-    ):
+    if len(record) > MAX_BYTES or (isinstance(record, str) and len(record.encode(errors="replace")) > MAX_BYTES):
         raise GamesenvError("The record is over the limit of 1 MB a game.")
     if not isinstance(record, str):
         return _Record(list(record), {})
@@ -121,9 +119,7 @@ def replay(game: "Game", record: str | Sequence[str | int], secret: int) -> Stat
     if game.secrets > 1 and (stated := tags.get(game.secret_option or "")) is not None:
         secrets = [other for other in secrets if str(other) == stated]
         if not secrets:
-            raise GamesenvError(
-                f"The record's {game.secret_option} {quoted(stated)} is impossible in {game}."
-            )
+            raise GamesenvError(f"The record's {game.secret_option} {quoted(stated)} is impossible in {game}.")
     errors = []
     for possible in secrets:
         row = game.parse_row(tags["position"], possible) if "position" in tags else game.start_row(possible)

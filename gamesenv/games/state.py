@@ -175,11 +175,7 @@ class State:
         return f"{winners[0]} wins" if winners else "Draw"
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, State)
-            and self._row.tobytes() == other._row.tobytes()
-            and self._game == other._game
-        )
+        return isinstance(other, State) and self._row.tobytes() == other._row.tobytes() and self._game == other._game
 
     def __hash__(self) -> int:
         return hash(self._row.tobytes())

@@ -43,9 +43,7 @@ class ModelPlayer(BatchPlayer):
         observation: Any = {"observation": boards, "action_mask": masks}
         if isinstance(self._space, spaces.Box):
             observation = boards.reshape(-1, *self._space.shape)
-        keywords = (
-            {**self._keywords, "action_masks": masks.astype(bool)} if self._takes_masks else self._keywords
-        )
+        keywords = {**self._keywords, "action_masks": masks.astype(bool)} if self._takes_masks else self._keywords
         answer = self.model.predict(self.prepare(observation), **keywords)
         actions: list[int] = np.ravel(answer[0] if isinstance(answer, tuple) else answer).tolist()
         return actions

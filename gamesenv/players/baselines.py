@@ -49,9 +49,7 @@ class SearchPlayer(BatchPlayer):
         if self._effort * len(states) < _WORTH_A_THREAD:
             self.search(rows, seeds, chosen, workers.new_stop())
         else:
-            workers.run_over(
-                len(rows), lambda part, stop: self.search(rows[part], seeds[part], chosen[part], stop)
-            )
+            workers.run_over(len(rows), lambda part, stop: self.search(rows[part], seeds[part], chosen[part], stop))
         actions: list[int] = chosen.tolist()
         return actions
 

@@ -113,9 +113,7 @@ class GTPPlayer(Player):
 
     def act(self, state: State) -> int:
         if not self._follows_from_start(live(state)):
-            raise GamesenvError(
-                "A gtp engine needs the moves of the game, so it cannot play a set-up position."
-            )
+            raise GamesenvError("A gtp engine needs the moves of the game, so it cannot play a set-up position.")
         if state.legal_moves() == ["pass"]:
             return state.action("pass")
         try:
@@ -139,9 +137,7 @@ class GTPPlayer(Player):
             self._told = ()
         for ply in range(len(self._told), len(history)):
             # Some engines want to hear of a pass, and others have made it already and refuse.
-            (engine.send if history[ply] == "pass" else engine.demand)(
-                f"play {_COLOURS[ply % 2]} {history[ply]}"
-            )
+            (engine.send if history[ply] == "pass" else engine.demand)(f"play {_COLOURS[ply % 2]} {history[ply]}")
         engine.send(f"set_random_seed {self.rng.integers(1, 2**31)}")
         move = engine.demand(f"genmove {_COLOURS[state.mover]}").lower()
         if move not in state.legal_moves():

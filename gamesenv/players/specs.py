@@ -47,9 +47,6 @@ def _from_text(spec: str, game: Game) -> Player:
             return build(game, argument)
     if spec and (os.path.exists(spec) or "/" in spec or os.sep in spec):  # noqa: PTH110 (it never raises)
         return _from_run(Path(spec), game)
-    nearest = next((form for form in _BUILT_IN if form.partition(":")[0] == kind), None)
-    if nearest:
-        raise GamesenvError(f"Unknown player {quoted(spec)}. Write it as {nearest!r}.")
     raise unknown("player", spec, [*_BUILT_IN, "a run folder"])
 
 

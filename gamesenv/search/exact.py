@@ -178,9 +178,7 @@ def _score_rows(
     scores: Ints,
 ) -> None:
     """`window` is (low, high, guess); an empty one asks for a shallow search of depth `guess` instead."""
-    search = _Search(
-        params, legal, apply, remaining, promise, finish, reach, table, rows, actions, keys, stop
-    )
+    search = _Search(params, legal, apply, remaining, promise, finish, reach, table, rows, actions, keys, stop)
     for index in range(len(roots)):
         if window[0] > window[1]:
             scores[index] = _guess(search, roots[index], int64(0), window[2], int64(-_FAR), int64(_FAR))
@@ -207,10 +205,8 @@ class AlphaBeta:
 
     def __init__(self, game: Game, scoring: Scoring) -> None:
         self._game, self._scoring = game, scoring
-        kernels = (game.kernels.legal, game.kernels.apply, scoring.remaining, scoring.promise, scoring.finish)
-        self._pointers = [
-            compiled(k, signature.args) for k, signature in zip(kernels, _POINTERS, strict=True)
-        ]
+        kernels: Any = (game.kernels.legal, game.kernels.apply, scoring.remaining, scoring.promise, scoring.finish)
+        self._pointers = [compiled(k, signature.args) for k, signature in zip(kernels, _POINTERS, strict=True)]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", NumbaExperimentalFeatureWarning)
             self._entry = cast(Any, compiled(_score_rows, _ARGUMENTS)).get_overload(_ARGUMENTS)
@@ -227,21 +223,9 @@ class AlphaBeta:
 
     def _run(self, roots: Rows, window: tuple[int, int, int], stop: Ints) -> Ints:
         shape, scores = (self._plies, self._game.num_actions), np.zeros(len(roots), np.int64)
-        scratch = (
-            np.empty((*shape, roots.shape[1]), np.uint64),
-            np.empty(shape, np.int64),
-            np.empty(shape, np.int64),
-        )
+        scratch = (np.empty((*shape, roots.shape[1]), np.uint64), np.empty(shape, np.int64), np.empty(shape, np.int64))
         self._entry(
-            self._game.params,
-            *self._pointers,
-            self._scoring.reach,
-            self._table,
-            *scratch,
-            stop,
-            roots,
-            window,
-            scores,
+            self._game.params, *self._pointers, self._scoring.reach, self._table, *scratch, stop, roots, window, scores
         )
         return scores
 
@@ -251,8 +235,6 @@ class AlphaBeta:
 
     def likeliest_first(self, children: Rows) -> list[int]:
         """The indices of a position's children, the best for its mover first as far as a shallow search can tell."""
-        depth = min(
-            max(0, (self._scoring.remaining(self._game.params, children[0]) - 10) // 2), _DEEPEST_GUESS
-        )
+        depth = min(max(0, (self._scoring.remaining(self._game.params, children[0]) - 10) // 2), _DEEPEST_GUESS)
         order: list[int] = np.argsort(self._run(children, (1, 0, depth), np.zeros(1, np.int64))).tolist()
         return order

@@ -14,19 +14,7 @@ from numpy.typing import NDArray
 from gamesenv.games.bits import Bits, int64
 from gamesenv.games.game import Game
 from gamesenv.games.jit import inline, kernel, routine
-from gamesenv.games.rows import (
-    MOVER,
-    RESULT,
-    SECRET,
-    Floats,
-    Ints,
-    Row,
-    Rows,
-    copy_row,
-    hash_row,
-    payoff,
-    reveals,
-)
+from gamesenv.games.rows import MOVER, RESULT, SECRET, Floats, Ints, Row, Rows, copy_row, hash_row, payoff, reveals
 from gamesenv.games.rules import Rules
 from gamesenv.games.state import State
 
@@ -61,14 +49,7 @@ def _intern(rows: Rows, slots: Nodes, size: int, row: Row) -> int:
 
 @routine
 def _expand(
-    rules: Rules,
-    roots: Rows,
-    rows: Rows,
-    slots: Nodes,
-    first: Nodes,
-    actions: Nodes,
-    children: Nodes,
-    stop: Ints,
+    rules: Rules, roots: Rows, rows: Rows, slots: Nodes, first: Nodes, actions: Nodes, children: Nodes, stop: Ints
 ) -> int:
     """Breadth first. Returns the number of nodes, or -1 if the arrays are too small."""
     size, edges, node = 0, 0, 0
@@ -196,9 +177,7 @@ class Graph:
                 margin = game.scoring.finish(game.params, self.rows[node], -127, 127)
                 scores[node] = margin if self.movers[node] == seat else -margin
         chances = np.empty(0) if policy is None else policy
-        _back_up(
-            self.rows, self.first, self.children, self._order, seat, game.num_players, chances, values, scores
-        )
+        _back_up(self.rows, self.first, self.children, self._order, seat, game.num_players, chances, values, scores)
         return values, scores
 
     @cached_property
@@ -244,7 +223,5 @@ def build(game: Game, roots: Rows, max_nodes: int, stop: Ints) -> Graph | None:
         children = np.empty((len(actions), game.secrets), np.int32)
         size = _expand(game.rules, roots, rows, slots, first, actions, children, stop)
         if size >= 0:
-            return Graph(
-                game, rows[:size], slots, first[: size + 1], actions[: first[size]], children[: first[size]]
-            )
+            return Graph(game, rows[:size], slots, first[: size + 1], actions[: first[size]], children[: first[size]])
     return None

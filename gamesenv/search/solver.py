@@ -71,9 +71,7 @@ class Solver:
     def __init__(self, game: Game, seconds: float = SECONDS, gigabytes: float = GIGABYTES) -> None:
         for name, limit in (("seconds", seconds), ("gigabytes", gigabytes)):
             if not isinstance(limit, int | float) or not 0 < limit < math.inf:
-                raise GamesenvError(
-                    f"The solver's limit in {name} must be a number above 0, got {quoted(limit)}."
-                )
+                raise GamesenvError(f"The solver's limit in {name} must be a number above 0, got {quoted(limit)}.")
         self.game, self.seconds, self.gigabytes = game.public, seconds, gigabytes
         self._memory = gigabytes * 1e9
         self._tablebase = self.game.tablebase()
@@ -85,9 +83,7 @@ class Solver:
         game = self.game
         if state.done:
             score = game.scoring.finish(game.params, state.row, -127, 127) if game.scoring else None
-            return Solution(
-                state.returns[state.mover], score, 0 if self._tablebase else None, [], state.returns
-            )
+            return Solution(state.returns[state.mover], score, 0 if self._tablebase else None, [], state.returns)
         worths = self._all_moves(state) or self._best_by_alphabeta(state)
         best = max(worths.values(), key=_Worth.rank)
         moves = [game.moves[state.mover][a] for a in sorted(worths) if worths[a].rank() == best.rank()]
@@ -102,16 +98,12 @@ class Solver:
         """For each live state, the mover's value after each legal action. Cheaper than scores."""
         states = self._begin(states)
         values = [{a: worth.value for a, worth in self._all_moves(state).items()} for state in states]
-        open_moves = [
-            (i, a) for i, state in enumerate(states) if not values[i] for a in state.legal_actions()
-        ]
+        open_moves = [(i, a) for i, state in enumerate(states) if not values[i] for a in state.legal_actions()]
         if open_moves:
             rows = self.game.stack([states[index].play(action) for index, action in open_moves])
             search, signs = self._alphabeta, np.zeros(len(rows), np.int64)
             search.prepare(rows, self._memory)
-            self._spread(
-                len(rows), lambda part, stop: np.copyto(signs[part], search.scores(rows[part], stop, -1, 1))
-            )
+            self._spread(len(rows), lambda part, stop: np.copyto(signs[part], search.scores(rows[part], stop, -1, 1)))
             for (index, action), sign in zip(open_moves, signs.tolist(), strict=True):
                 values[index][action] = float(-sign)
         return values
@@ -215,7 +207,5 @@ def shared_solver(game: Game, seconds: float, gigabytes: float) -> Solver:
 def solve(state: State, *, seconds: float = SECONDS, gigabytes: float = GIGABYTES) -> Solution:
     """Solve a position as its players know it. Raises `SolverLimitError` past either limit."""
     if not isinstance(state, State):
-        raise GamesenvError(
-            f"solve takes a state, like gamesenv.load('Reversi-4x4').new(); got {quoted(state)}."
-        )
+        raise GamesenvError(f"solve takes a state, like gamesenv.load('Reversi-4x4').new(); got {quoted(state)}.")
     return shared_solver(state.game.public, seconds, gigabytes).solve(state)

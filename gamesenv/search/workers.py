@@ -49,6 +49,4 @@ def run(jobs: Sequence[Callable[[Ints], object]], deadline: float = float("inf")
 def run_over(count: int, job: Callable[[slice, Ints], object], deadline: float = float("inf")) -> bool:
     """`run`, with `range(count)` cut into slices for the job."""
     size = max(1, -(-count // (cores() * _PIECES_PER_CORE)))
-    return run(
-        [partial(job, slice(start, min(start + size, count))) for start in range(0, count, size)], deadline
-    )
+    return run([partial(job, slice(start, min(start + size, count))) for start in range(0, count, size)], deadline)

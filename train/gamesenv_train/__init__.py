@@ -1,0 +1,1 @@
+"""The command line, and the recipes and run folders behind `gamesenv train`."""

@@ -24,9 +24,7 @@ class BoardFeatures(BaseFeaturesExtractor):
         if channels:
             shape = observation_space["observation"].shape or ()
             if len(shape) != 3:
-                raise GamesenvError(
-                    f"channels needs observations of shape (planes, height, width), got {shape}."
-                )
+                raise GamesenvError(f"channels needs observations of shape (planes, height, width), got {shape}.")
             for before, after in zip([shape[0], *channels], channels, strict=False):
                 layers += [nn.Conv2d(before, after, 3, padding=1), nn.ReLU()]
             sizes["observation"] = channels[-1] * shape[1] * shape[2]
@@ -35,7 +33,5 @@ class BoardFeatures(BaseFeaturesExtractor):
         self.board = nn.Sequential(*layers)
 
     def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
-        parts = [
-            self.board(observations[key]) if key == "observation" else observations[key] for key in self._keys
-        ]
+        parts = [self.board(observations[key]) if key == "observation" else observations[key] for key in self._keys]
         return torch.cat([part.flatten(1) for part in parts], dim=1)

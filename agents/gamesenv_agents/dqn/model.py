@@ -19,6 +19,7 @@ from stable_baselines3.common.vec_env import unwrap_vec_normalize
 from torch.nn import functional
 
 from gamesenv import GamesenvError
+from gamesenv.envs.table import observation_space
 from gamesenv_agents import runs
 from gamesenv_agents.dqn import storage
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy
@@ -26,7 +27,7 @@ from gamesenv_agents.dqn.symmetries import Augmenter
 from gamesenv_agents.vec import game_of
 
 DEFAULTS: dict[str, Any] = {
-    "learning_rate": LinearSchedule(1e-3, 2e-5, 1.0),
+    "learning_rate": LinearSchedule(2e-3, 2e-5, 1.0),
     "buffer_size": 100_000,
     "learning_starts": 1000,
     "batch_size": 256,
@@ -36,7 +37,7 @@ DEFAULTS: dict[str, Any] = {
     "target_update_interval": 2000,
     "exploration_fraction": 0.3,
     "exploration_initial_eps": 1.0,
-    "exploration_final_eps": 0.1,
+    "exploration_final_eps": 0.2,
     "max_grad_norm": 10.0,
 }
 """Where they differ from SB3's, these suit short games with one reward at the end."""
@@ -52,8 +53,8 @@ class MaskedDQN(DQN):
     `MaskedDQN(env)` and SB3's `MaskedDQN("MultiInputPolicy", env)` are the same. Beside DQN's keywords:
 
     - `double`: the online network picks the next action, and the target network values it.
-    - `dueling`: Q is a value plus advantages, centred over the legal actions.
-    - `augment`: replay each transition under the game's symmetries. Only for gamesenv's games, and
+    - `dueling`: Q is a value plus advantages, centred over the legal actions. On by default.
+    - `augment`: replay each transition under the symmetries of the start. Only for gamesenv's games, and
       only right against an opponent that favours no side of the board.
     """
 
@@ -64,24 +65,21 @@ class MaskedDQN(DQN):
         policy: Any = "MultiInputPolicy",
         env: GymEnv | str | None = None,
         *,
-        double: bool = True,
+        double: bool = False,
         dueling: bool | None = None,
         augment: bool = False,
         **kwargs: Any,
     ) -> None:
         if env is None and not isinstance(policy, type) and not str(policy).endswith("Policy"):
             policy, env = "MultiInputPolicy", policy
-        if policy not in self.policy_aliases and not (
-            isinstance(policy, type) and issubclass(policy, MaskedDQNPolicy)
-        ):
+        if policy not in self.policy_aliases and not (isinstance(policy, type) and issubclass(policy, MaskedDQNPolicy)):
             raise GamesenvError(f"MaskedDQN needs the policy 'MultiInputPolicy', got {policy!r}.")
         set_up = kwargs.pop("_init_setup_model", True)
         if env is None and set_up:
-            raise GamesenvError(
-                "MaskedDQN needs an environment, like MaskedDQN(gym.make('Tricolore-5x5-v0'))."
-            )
+            raise GamesenvError("MaskedDQN needs an environment, like MaskedDQN(gym.make('Tricolore-5x5-v0')).")
         policy_kwargs = dict(kwargs.pop("policy_kwargs", None) or {})
-        policy_kwargs["dueling"] = policy_kwargs.get("dueling", False) if dueling is None else dueling
+        policy_kwargs.setdefault("net_arch", [256, 128])  # Here, so that a run records it.
+        policy_kwargs["dueling"] = policy_kwargs.get("dueling", True) if dueling is None else dueling
         self.double, self.augment = double, augment
         self._rng = np.random.default_rng()
         self._augmenter: Augmenter | None = None
@@ -89,11 +87,7 @@ class MaskedDQN(DQN):
         self._stamp: runs.GameStamp | None = None
         self._saved_to: set[Path] = set()
         super().__init__(
-            policy,
-            cast(GymEnv, env),
-            policy_kwargs=policy_kwargs,
-            _init_setup_model=False,
-            **(DEFAULTS | kwargs),
+            policy, cast(GymEnv, env), policy_kwargs=policy_kwargs, _init_setup_model=False, **(DEFAULTS | kwargs)
         )
         if "train_freq" not in kwargs and self.env is not None:
             self.train_freq = max(1, _STEPS_PER_UPDATE // self.n_envs)
@@ -121,14 +115,10 @@ class MaskedDQN(DQN):
         if normalizer and normalizer.norm_obs and "action_mask" in (normalizer.norm_obs_keys or ()):
             raise GamesenvError("VecNormalize would scale the mask: pass it norm_obs_keys=['observation'].")
         game = game_of(self.env)
-        if self.augment and (
-            game is None or game.observation_shape != self.observation_space["observation"].shape
-        ):  # type: ignore[index]
+        if self.augment and (game is None or self.observation_space != observation_space(game)):
             raise GamesenvError("augment=True needs a gamesenv environment with its own observations.")
         self._stamp = runs.GameStamp.of(game) if game else None
-        self._augmenter = (
-            Augmenter(game, self.device) if game and self.augment and game.symmetries[1:] else None
-        )
+        self._augmenter = Augmenter(game, self.device) if game and self.augment and game.symmetries[1:] else None
 
     def set_random_seed(self, seed: int | None = None) -> None:
         super().set_random_seed(seed)
@@ -138,13 +128,9 @@ class MaskedDQN(DQN):
     # Choosing actions.
 
     def _random_legal(self, masks: Any) -> NDArray[np.int64]:
-        return np.asarray(
-            np.where(np.asarray(masks) > 0, self._rng.random(np.shape(masks)), -1).argmax(axis=-1)
-        )
+        return np.asarray(np.where(np.asarray(masks) > 0, self._rng.random(np.shape(masks)), -1).argmax(axis=-1))
 
-    def _sample_action(
-        self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
-    ) -> tuple[Any, Any]:
+    def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Any, Any]:
         observation = cast(dict[str, Any], self._last_obs)
         if self.num_timesteps < learning_starts:
             actions = self._random_legal(observation["action_mask"])
@@ -178,9 +164,7 @@ class MaskedDQN(DQN):
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
         for _ in range(gradient_steps):
-            batch = cast(
-                DictReplayBufferSamples, self.replay_buffer.sample(batch_size, self._vec_normalize_env)
-            )
+            batch = cast(DictReplayBufferSamples, self.replay_buffer.sample(batch_size, self._vec_normalize_env))
             if self._augmenter:
                 batch = self._augmenter(batch)
             values = self.q_net(batch.observations).gather(1, batch.actions.long())
@@ -205,23 +189,22 @@ class MaskedDQN(DQN):
         minutes: float | None = None,
     ) -> Self:
         """Learn for so many steps, which a seed repeats exactly, or so many minutes. Schedules follow either."""
-        if (total_timesteps is None) == (minutes is None) or (
-            minutes is not None and not 0 < minutes < math.inf
-        ):
-            raise GamesenvError(
-                f"learn needs total_timesteps or minutes above 0, got {total_timesteps} and {minutes}."
-            )
+        if (total_timesteps is None) == (minutes is None) or (minutes is not None and not 0 < minutes < math.inf):
+            raise GamesenvError(f"learn needs total_timesteps or minutes above 0, got {total_timesteps} and {minutes}.")
         self._time_limit = None if minutes is None else (time.monotonic(), 60 * minutes)
         self._current_progress_remaining = 1.0
         steps = sys.maxsize // 2 if total_timesteps is None else total_timesteps
-        return super().learn(
-            steps, callback, cast(int, log_interval), tb_log_name, reset_num_timesteps, progress_bar
-        )
+        return super().learn(steps, callback, cast(int, log_interval), tb_log_name, reset_num_timesteps, progress_bar)
 
     @property
     def progress(self) -> float:
         """The share of the current `learn` call that is done."""
         return 1.0 - self._current_progress_remaining
+
+    def set_progress(self, progress: float) -> None:
+        """Move the schedules, for a loop that calls `train` itself."""
+        self._current_progress_remaining = 1.0 - progress
+        self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
 
     def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
         done = num_timesteps / total_timesteps
@@ -231,9 +214,7 @@ class MaskedDQN(DQN):
 
     def collect_rollouts(self, *args: Any, **kwargs: Any) -> Any:
         rollout = super().collect_rollouts(*args, **kwargs)
-        return (
-            rollout._replace(continue_training=False) if self._time_limit and self.progress >= 1 else rollout
-        )
+        return rollout._replace(continue_training=False) if self._time_limit and self.progress >= 1 else rollout
 
     # Storing.
 
@@ -255,11 +236,7 @@ class MaskedDQN(DQN):
         return self.q_net.state_dict()
 
     def counters(self) -> dict[str, Any]:
-        return {
-            "steps": self.num_timesteps,
-            "updates": self._n_updates,
-            "exploration_rate": self.exploration_rate,
-        }
+        return {"steps": self.num_timesteps, "updates": self._n_updates, "exploration_rate": self.exploration_rate}
 
     def save(self, path: Any, exclude: Any = None, include: Any = None, *, overwrite: bool = False) -> None:
         """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
@@ -276,9 +253,7 @@ class MaskedDQN(DQN):
         return cls.from_run(runs.read(path), env=env, device=device, **kwargs)
 
     @classmethod
-    def from_run(
-        cls, run: runs.Run, *, seat: int | None = None, env: GymEnv | None = None, **kwargs: Any
-    ) -> Self:
+    def from_run(cls, run: runs.Run, *, seat: int | None = None, env: GymEnv | None = None, **kwargs: Any) -> Self:
         stored = storage.read(run, seat, kwargs.pop("policy_kwargs", None))
         model = cls("MultiInputPolicy", env, _init_setup_model=False, **(stored.keywords | kwargs))
         if game := game_of(model.env):

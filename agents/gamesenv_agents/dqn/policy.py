@@ -20,9 +20,7 @@ class MaskedQNetwork(QNetwork):
         self.dueling = dueling
         if dueling:  # One more output, the value of the position.
             outputs = int(self.action_space.n) + 1
-            self.q_net = nn.Sequential(
-                *create_mlp(self.features_dim, outputs, self.net_arch, self.activation_fn)
-            )
+            self.q_net = nn.Sequential(*create_mlp(self.features_dim, outputs, self.net_arch, self.activation_fn))
 
     def forward(self, obs: PyTorchObs) -> torch.Tensor:
         legal = cast(dict[str, torch.Tensor], obs)["action_mask"] > 0
@@ -37,7 +35,7 @@ class MaskedQNetwork(QNetwork):
 class MaskedDQNPolicy(DQNPolicy):
     def __init__(self, *args: Any, dueling: bool = False, **kwargs: Any) -> None:
         self.dueling = dueling
-        defaults: dict[str, Any] = {"features_extractor_class": BoardFeatures, "net_arch": [256, 256]}
+        defaults: dict[str, Any] = {"features_extractor_class": BoardFeatures}
         if "optimizer_class" not in kwargs:
             defaults["optimizer_kwargs"] = {"fused": True}
         super().__init__(*args, **{**defaults, **kwargs})

@@ -64,9 +64,7 @@ def space_from_json(stored: dict[str, Any]) -> spaces.Space[Any]:
     if "box" in stored:
         dtype = np.dtype(stored["dtype"])
         bounds = [np.array(stored[side]) for side in ("low", "high")]
-        low, high = (
-            np.full(stored["box"], b == "True" if dtype.kind == "b" else b.astype(dtype)) for b in bounds
-        )
+        low, high = (np.full(stored["box"], b == "True" if dtype.kind == "b" else b.astype(dtype)) for b in bounds)
         return spaces.Box(low, high, dtype=dtype.type)
     if "discrete" in stored:
         return spaces.Discrete(stored["discrete"])
@@ -117,9 +115,7 @@ def _tensors(run: runs.Run, seat: int | None) -> runs.Tensors:
     if run.config.agent != "dqn-duel":
         raise GamesenvError(f"The run {run.path} holds a {run.config.agent!r} agent, not a DQN.")
     prefix = f"seat{seat}."
-    tensors = {
-        name.removeprefix(prefix): value for name, value in run.tensors.items() if name.startswith(prefix)
-    }
+    tensors = {name.removeprefix(prefix): value for name, value in run.tensors.items() if name.startswith(prefix)}
     if not tensors:
         raise GamesenvError(f"The run {run.path} is a duel, with a DQN for each seat: pass seat=0 or seat=1.")
     return tensors
@@ -136,11 +132,7 @@ def read(run: runs.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) 
             (space_from_json(model["observation_space"]), space_from_json(model["action_space"])),
             {**keywords, "policy_kwargs": {**keywords_from_json(kept), **given}},
             tensors,
-            (
-                int(run.counters["steps"]),
-                int(run.counters["updates"]),
-                float(run.counters["exploration_rate"]),
-            ),
+            (int(run.counters["steps"]), int(run.counters["updates"]), float(run.counters["exploration_rate"])),
         )
     except GamesenvError:
         raise

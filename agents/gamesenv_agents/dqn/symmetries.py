@@ -12,9 +12,7 @@ class Augmenter:
 
     def __init__(self, game: Game, device: torch.device) -> None:
         start = game.new(seed=0)
-        kept = [
-            symmetry for index, symmetry in enumerate(game.symmetries) if start.transformed(index) == start
-        ]
+        kept = [symmetry for index, symmetry in enumerate(game.symmetries) if start.transformed(index) == start]
         self._boards = torch.as_tensor(np.array([s.observation for s in kept]), device=device)
         self._masks = torch.as_tensor(np.array([s.actions for s in kept]), device=device)
         self._actions = self._masks.argsort(dim=1)

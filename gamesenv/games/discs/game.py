@@ -50,15 +50,10 @@ class DiscGame(Game):
 
     @cached_property
     def cell_names(self) -> list[str]:
-        return [
-            f"{chr(ord('a') + column)}{row + 1}" for row in range(self.size) for column in range(self.size)
-        ]
+        return [f"{chr(ord('a') + column)}{row + 1}" for row in range(self.size) for column in range(self.size)]
 
     def is_endgame(self, state: State) -> bool:
-        return (
-            self.scoring is not None
-            and self.scoring.remaining(self.params, state.row) in self.endgame_empties
-        )
+        return self.scoring is not None and self.scoring.remaining(self.params, state.row) in self.endgame_empties
 
     def board_with(self, **discs: str) -> str:
         """A board that is empty but for the named cells."""
@@ -114,8 +109,7 @@ class DiscGame(Game):
         header = "  " + " ".join(name[0] for name in self.cell_names[: self.size])
         lines = [f"{rank} {' '.join(line)}" for rank, line in enumerate(self._lines(cells), start=1)]
         tally = "  ".join(
-            f"{name} ({letter}) {cells.count(letter)}"
-            for name, letter in zip(self.seat_names, "XO", strict=True)
+            f"{name} ({letter}) {cells.count(letter)}" for name, letter in zip(self.seat_names, "XO", strict=True)
         )
         return "\n".join([header, *lines, tally])
 

@@ -112,9 +112,7 @@ def promise(params: Row, row: Row) -> int:
     points += 8 * (popcount(own & corners) - popcount(other & corners))
     if popcount(empty) > 9:
         risky = beside_open_corners(params, own | other)
-        points -= 4 * popcount(placements(params, other, own)) + 6 * (
-            popcount(own & risky) - popcount(other & risky)
-        )
+        points -= 4 * popcount(placements(params, other, own)) + 6 * (popcount(own & risky) - popcount(other & risky))
     return points
 
 
@@ -170,7 +168,4 @@ class Reversi(DiscGame):
 
     def describe_actions(self) -> list[tuple[range, str]]:
         cells = self.size**2
-        return [
-            (range(cells), f"Place on cell `row * {self.size} + column`"),
-            (range(cells, cells + 1), "Pass"),
-        ]
+        return [(range(cells), f"Place on cell `row * {self.size} + column`"), (range(cells, cells + 1), "Pass")]

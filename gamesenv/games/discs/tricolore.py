@@ -142,9 +142,7 @@ def finish(params: Row, row: Row, alpha: int, beta: int) -> int:
 
 @kernel
 def promise(params: Row, row: Row) -> int:
-    return 2 * finish(params, row, int64(0), int64(0)) + 3 * (
-        popcount(row[COLOUR_UP]) + popcount(row[WHITE_UP])
-    )
+    return 2 * finish(params, row, int64(0), int64(0)) + 3 * (popcount(row[COLOUR_UP]) + popcount(row[WHITE_UP]))
 
 
 class Tricolore(DiscGame):
@@ -166,9 +164,7 @@ class Tricolore(DiscGame):
         self.num_actions = self.size**2 * (2 if self._table_game else 1) + 1
         self.observation_shape = (5, self.size, self.size)
         hide_backs = self.options["backs"] == "hidden"
-        self.params = lines.geometry(
-            self.size, int(TABLE_GAME) * self._table_game + int(HIDE_BACKS) * hide_backs
-        )
+        self.params = lines.geometry(self.size, int(TABLE_GAME) * self._table_game + int(HIDE_BACKS) * hide_backs)
 
     def start_row(self, secret: int) -> Row:
         return self._starts[secret].copy()

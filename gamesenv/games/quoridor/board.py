@@ -138,18 +138,14 @@ def _touching_twice(params: Row, posts: Bits, rim: bool) -> tuple[Bits, Bits]:
 
 
 @kernel
-def closing_slots(
-    params: Row, horizontal: Bits, vertical: Bits, new_h: Bits, new_v: Bits
-) -> tuple[Bits, Bits]:
+def closing_slots(params: Row, horizontal: Bits, vertical: Bits, new_h: Bits, new_v: Bits) -> tuple[Bits, Bits]:
     """Those of the free slots `new_h` and `new_v` whose wall would close a loop of walls and rim.
 
     No other wall can part one cell from another, so no other wall needs a search for paths.
     """
     joins_east = (horizontal | _west_of(params, horizontal)) & ~params[EAST_SLOTS]
     joins_north = (vertical | (vertical >> _SLOT_RANK)) & ~params[NORTH_SLOTS]
-    posts = (
-        horizontal | vertical | joins_east | (joins_east << ONE) | joins_north | (joins_north << _SLOT_RANK)
-    )
+    posts = horizontal | vertical | joins_east | (joins_east << ONE) | joins_north | (joins_north << _SLOT_RANK)
     touch_h, touch_v = _touching_twice(params, posts, True)
     if not (touch_h & new_h) | (touch_v & new_v):
         return ZERO, ZERO

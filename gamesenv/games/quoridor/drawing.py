@@ -53,9 +53,7 @@ def picture(layout: Layout, goals: list[list[Square]], moves: list[Square | Wall
     for square in (Square(file, rank) for rank in range(height) for file in range(width)):
         x, y = centre(square)
         tints = [tint for tint, goal in zip(_GOAL_TINTS, goals, strict=False) if square in goal]
-        drawn.append(
-            Rect(x - half, y - half, 2 * half, 2 * half, tints[0] if len(tints) == 1 else _SQUARE, 0.08)
-        )
+        drawn.append(Rect(x - half, y - half, 2 * half, 2 * half, tints[0] if len(tints) == 1 else _SQUARE, 0.08))
     drawn += [bar(wall, "#ffd97a" if (str(wall),) == state.history[-1:] else _WALL) for wall in layout.walls]
     for move in moves:
         if isinstance(move, Wall):

@@ -13,10 +13,10 @@ from gamesenv.games.quoridor.board import LOW_CELLS, NOWHERE, SLOT_STRIDE, STRID
 from gamesenv.games.quoridor.layout import Layout, Square, Wall
 from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, PLACES, PLY, STOCKS, VERTICAL, WALL
 from gamesenv.games.quoridor.tablebase import WallTables
-from gamesenv.games.solving import Tablebase
 from gamesenv.games.rows import DRAWN, MOVER, RESULT, Row, won_by
 from gamesenv.games.rules import Kernels
 from gamesenv.games.shapes import Picture
+from gamesenv.games.solving import Tablebase
 from gamesenv.games.state import State
 
 _QUICK_POSITIONS = 600_000_000
@@ -40,10 +40,7 @@ class Quoridor(Game):
         Option("walls", range(11), "Walls for each player"),
         Option("players", (2, 4), "Four need a square board"),
         Option(
-            "max_plies",
-            range(1, 10_001),
-            "Plies until a draw; None is `2 * players * width * height`",
-            optional=True,
+            "max_plies", range(1, 10_001), "Plies until a draw; None is `2 * players * width * height`", optional=True
         ),
     )
     kernels = Kernels(rules.legal, rules.apply, rules.sample, rules.observe, rules.heuristic)

@@ -54,9 +54,7 @@ def _square(params: Row, seat: int, cell: int) -> int:
 @inline
 def entry(params: Row, mover: int, first: int, second: int) -> int:
     """The index in a race's table, from the cells of the two pawns."""
-    return (mover * squares(params) + _square(params, 0, first)) * squares(params) + _square(
-        params, 1, second
-    )
+    return (mover * squares(params) + _square(params, 0, first)) * squares(params) + _square(params, 1, second)
 
 
 @kernel

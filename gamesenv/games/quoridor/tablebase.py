@@ -65,11 +65,7 @@ class _Layers:
             self.tables[added] = tables
 
     def _solve_part(self, added: int, tables: Table, part: slice, stop: Ints) -> None:
-        larger = (
-            (self.sets[added + 1], self.tables[added + 1])
-            if added + 1 in self.tables
-            else (_NO_SETS, _NO_TABLES)
-        )
+        larger = (self.sets[added + 1], self.tables[added + 1]) if added + 1 in self.tables else (_NO_SETS, _NO_TABLES)
         races.solve_sets(
             self.params, self.root, self.stocks, added, self.sets[added][part], tables[part], *larger, stop
         )
@@ -120,11 +116,5 @@ class WallTables(Tablebase):
                 index = races.find(layers.sets[place[0]], row[HORIZONTAL], row[VERTICAL])
                 entry = races.entry(self._params, int(row[MOVER]), *_pair(row[PAWNS]))
                 value = int(layers.tables[place[0]][index, place[1], entry])
-                return (
-                    (0, None)
-                    if value == DRAW
-                    else (-1, 2 * value)
-                    if value < DRAW
-                    else (1, 2 * (WIN - value) + 1)
-                )
+                return (0, None) if value == DRAW else (-1, 2 * value) if value < DRAW else (1, 2 * (WIN - value) + 1)
         raise LookupError("look_up needs prepare first.")

@@ -1,0 +1,61 @@
+"""What several test files share."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gamesenv
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+IDS = [f"{name}-v0" for name in gamesenv.names()]
+VARIANTS = [
+    *((name, {}) for name in gamesenv.names()),
+    ("Stones-21", {"target": 9, "max_take": 10, "players": 4}),
+    ("Tricolore-5x5", {"backs": "hidden"}),
+    ("Tricolore-5x5", {"backs": "open"}),
+    ("Quoridor-5x5", {"width": 9, "height": 4, "walls": 10}),
+    ("Quoridor-5x5", {"width": 3, "height": 8, "walls": 5}),
+    ("Quoridor-5x5", {"players": 4}),
+]
+every_id = pytest.mark.parametrize("env_id", IDS)
+every_variant = pytest.mark.parametrize("game", [gamesenv.load(n, **o) for n, o in VARIANTS], ids=str)
+
+
+def outside_data(name):
+    """The lines of a third-party file, which is not ours to ship."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"third-party data is absent: ../shared/data/{name}")
+    return [line for line in path.read_text().splitlines() if line and not line.startswith("#")]
+
+
+def grhino():
+    path = shutil.which("gtp-rhino", path=f"{os.environ['PATH']}{os.pathsep}/usr/games")
+    return path or pytest.skip("gtp-rhino is absent: install Debian's grhino")
+
+
+def random_game(game, seed):
+    """Every state of one random game, the finished one last."""
+    rng = np.random.default_rng(seed)
+    states = [game.new(seed)]
+    while not states[-1].done:
+        states.append(states[-1].play(rng.choice(states[-1].legal_actions())))
+    return states
+
+
+def first_legal(observation):
+    return int(np.flatnonzero(observation["action_mask"])[0])
+
+
+def python(code, *arguments, **keywords):
+    """The output of a new Python process, which must succeed."""
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=280, check=False, **keywords)
+    assert done.returncode == 0, done.stderr
+    return done

@@ -1,0 +1,52 @@
+"""The package as a user gets it: installed, and run far from the checkout."""
+
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tests.support import ROOT
+
+pytestmark = pytest.mark.slow
+
+WORKERS = """
+import gymnasium as gym
+from stable_baselines3.common.vec_env import SubprocVecEnv
+from gamesenv_agents import MaskedDQN, SnapshotPool
+
+if __name__ == "__main__":
+    env = SubprocVecEnv([lambda: gym.make("gamesenv:Tricolore-5x5-v0", illegal="raise")] * 2, "spawn")
+    MaskedDQN(env).learn(200, SnapshotPool(every=50))
+    print(len(env.get_attr("opponent")[1].players), __import__("gamesenv").__file__)
+    env.close()
+"""
+
+
+def run(*command, cwd):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_demo_and_workers_run_from_an_installed_copy(source, tmp_path):
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT, cwd=tmp_path)
+        requirement = next(tmp_path.glob("*.whl"))
+    elif (ROOT / ".git").exists():
+        requirement = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("not a git checkout")
+    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
+    python = tmp_path / "env" / "bin" / "python"
+    run(python, "-m", "pip", "install", "--no-deps", requirement, cwd=tmp_path)
+    # Borrow the dependencies. A path added this way does not bring the editable install with it.
+    site = run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))", cwd=tmp_path)
+    Path(site.strip(), "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+
+    assert "after" in run(python.with_name("gamesenv"), "demo", "--minutes", "0.05", cwd=tmp_path)
+    assert (tmp_path / "runs" / "demo-1" / "game.png").exists()
+    (tmp_path / "workers.py").write_text(WORKERS)
+    assert run(python, "workers.py", cwd=tmp_path).startswith(f"3 {tmp_path}")

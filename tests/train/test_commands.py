@@ -1,0 +1,187 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import gamesenv
+from gamesenv_agents import MaskedDQN, runs
+from gamesenv_train import cli, monitor, settings
+from tests.support import python
+
+QUICK = """
+layers = [32]
+batch_size = 64
+learning_starts = 200
+target_update_interval = 300
+envs = 16
+snapshot_every = 500
+buffer_size = 5000
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("quick.toml").write_text(QUICK)
+
+
+@pytest.fixture
+def command(capsys):
+    def run(line, *more):
+        assert cli.run([*line.split(), *more]) == 0
+        output = capsys.readouterr().out
+        return json.loads(output) if "--json" in line else output
+
+    return run
+
+
+def test_list(command):
+    assert [game["name"] for game in command("list --json")] == gamesenv.names()
+    assert "Quoridor-9x9-4p-v0" in command("list")
+
+
+def test_solve(command):
+    assert "Score: -10\nBest moves: b1 a2 d3 c4" in command("solve Reversi-4x4")
+    assert command("solve Counting-30 --option target=31 --json --moves", "3 3 1")["best_moves"] == ["3"]
+    assert command("solve Stones-21 --json --position", "5 1")["seat_values"] == [1, -1]
+    assert "can make Green lose" in command("solve Counting-30-3p")
+
+
+def test_grade(command):
+    text = command("grade Tricolore-5x5 random")
+    assert all(part in text for part in ("-0.9791", "-0.9415", "A line that beats it as Red"))
+    assert gamesenv.load("Tricolore-5x5").replay(text.splitlines()[-1]).returns == (-1, 1)
+    assert command("grade Stones-21 perfect --json")["exploitability"] == 0
+
+
+def test_arena(command):
+    result = command("arena Reversi-6x6 random mcts:200 --games 20 --records out/games.pgn --json")
+    assert [(s["player"], s["wins"] > 16) for s in result["standings"]] == [("mcts:200", True), ("random", False)]
+    lines = Path("out/games.pgn").read_text().splitlines()
+    assert len({gamesenv.load("Reversi-6x6").replay(line).history for line in lines}) == result["distinct_games"] == 20
+    assert "95% interval" in command("arena Counting-30-3p random greedy mcts:9 --games 3")
+
+
+@pytest.mark.parametrize("recipe", ["", "--opponent self", "--recipe duel", "--opponent mcts:5"])
+def test_a_seed_repeats_a_run_exactly_however_it_is_graded(command, recipe, monkeypatch):
+    for out, seed, rows in (("a", 1, 4), ("b", 1, 1), ("c", 2, 1)):
+        monkeypatch.setattr(monitor, "ROWS", rows)
+        command(f"train dqn Stones-21 --steps 1500 --seed {seed} --out {out} --config quick.toml {recipe}")
+    a, b, c = (Path(out, runs.WEIGHTS).read_bytes() for out in "abc")
+    assert a == b != c
+
+
+@pytest.mark.parametrize("recipe", ["--opponent self", "--recipe duel"])
+def test_training_reaches_perfect_play_and_logs_the_way_there(command, recipe):
+    result = command(f"train dqn Stones-21 --option target=13 --steps 20000 --config quick.toml --json {recipe}")
+    run = Path(result["run"])
+    assert (run, result["against_random"]["illegal_moves"]) == (Path("runs/Stones-21-dqn-1"), 0)
+    assert command(f"grade Stones-21 {run} --option target=13 --json")["exploitability"] == 0
+    rows = list(csv.DictReader((run / runs.METRICS).read_text().splitlines()))
+    assert [float(row["grade/exploitability"]) for row in (rows[0], rows[-1])] == [1, 0]
+    logged = EventAccumulator(str(run / runs.TENSORBOARD)).Reload().Scalars("grade/exploitability")
+    assert [event.step for event in logged] == [int(row["steps"]) for row in rows]
+    assert json.loads((run / runs.CONFIG).read_text())["training"]["steps"] == 20000
+
+
+def test_a_run_is_replaced_only_when_asked_and_its_name_stays_text(command, capsys):
+    train = "train dqn Stones-21 --steps 10 --config quick.toml --out [bold]:smile:"
+    assert "[bold]:smile:" in command(train)
+    assert cli.run([*train.split(), "--seed", "5"]) == 2
+    assert cli.run([*train.split(), "--overwrite", "--opponent", "nobody"]) == 2
+    assert runs.read("[bold]:smile:").config.training["seed"] == 0
+    command(train + " --seed 5 --overwrite")
+    assert runs.read("[bold]:smile:").config.training["seed"] == 5
+    assert "[bold]:smile:" in command("arena Stones-21 random [bold]:smile: --games 2")
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("lst", "lst"),
+        ("train", "Missing command"),
+        ("train dqn", "GAME"),
+        ("train dqn Tricolor", "Did you mean 'Tricolore-"),
+        ("train dqn Stones-21 --minutes soon", "--minutes"),
+        ("train dqn Stones-21 --minutes 0", "greater than 0"),
+        ("train dqn Stones-21 --minutes nan", "nan"),
+        ("train dqn Stones-21 --minutes 1 --steps 5", "not both"),
+        ("train dqn Stones-21 --seed -1", "seed"),
+        ("train dqn Stones-21 --recipe dual", "'duel'"),
+        ("train dqn Stones-21 --recipe duel --opponent greedy", "greedy"),
+        ("train dqn Counting-30-3p --recipe duel", "two players"),
+        ("train dqn Stones-21 --option target", "NAME=VALUE"),
+        ("train dqn Stones-21 --option target=1", "from 2 to 1000"),
+        ("train dqn Stones-21 --opponent gready", "Did you mean 'greedy'"),
+        ("train dqn Reversi-8x8 --opponent perfect", "perfect plays"),
+        ("train dqn Stones-21 --config absent.toml", "absent.toml"),
+        ("train dqn Stones-21 --device abacus", "abacus"),
+        ("train dqn Stones-21 --out quick.toml", "not a run"),
+        ("train dqn Stones-21 --out quick.toml/run", "quick.toml"),
+        ("demo --out .", "not a run"),
+        ("solve Reversi-8x8 --moves f5d6a1", "Move 3 of the record: 'a1'"),
+        ("solve Quoridor-9x9", "2 GB"),
+        ("solve Stones-21 --seconds -1", "above 0"),
+        ("grade Stones-21 runs/none", "no run at runs/none"),
+        ("arena Stones-21 random", "2 to 64 players"),
+        ("arena Stones-21 random greedy --records quick.toml", "exists"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_line_and_writes_nothing(line, named, capsys):
+    assert cli.run(line.split()) == 2
+    error = capsys.readouterr().err
+    assert named in error
+    assert error.count("\n") == 1
+    assert [path.name for path in Path().iterdir()] == ["quick.toml"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_config_reads_the_same_however_it_was_saved(encoding, newline):
+    Path("saved.toml").write_text("# café\nminutes = 3\nlayers = [8]\n", encoding=encoding, newline=newline)
+    assert settings.read_file(Path("saved.toml")) == {"minutes": 3, "layers": [8]}
+
+
+def test_flags_win_over_the_config_and_its_mistakes_are_named():
+    chosen = settings.resolve({"minutes": 3, "seed": 4, "gamma": 1}, {"steps": 10, "seed": None})
+    assert (chosen.minutes, chosen.steps, chosen.seed, chosen.gamma) == (None, 10, 4, 1)
+    with pytest.raises(gamesenv.GamesenvError, match="Did you mean 'learning_rate'"):
+        settings.resolve({"learningrate": 1}, {})
+    with pytest.raises(gamesenv.GamesenvError, match=r"gamma: .* less than or equal to 1, got 2"):
+        settings.resolve({"gamma": 2}, {})
+
+
+def test_help_needs_no_torch():
+    code = "import sys; from gamesenv_train import cli; cli.run([]); cli.run(['list']); print('torch' in sys.modules)"
+    output = python(code).stdout
+    assert "arena" in output
+    assert output.endswith("False\n")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+def test_ctrl_c_keeps_the_weights_so_far():
+    code = "import signal; signal.signal(2, signal.default_int_handler); from gamesenv_train import cli; cli.main()"
+    line = [sys.executable, "-c", code, "train", "dqn", "Stones-21", "--minutes", "30", "--out", "run"]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not Path("run", runs.METRICS).exists():
+            time.sleep(0.1)
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert "The weights so far are in run" in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert MaskedDQN.load("run").num_timesteps > 0
+
+
+def test_the_demo_reports_before_and_after_and_saves_a_picture(command):
+    output = command("demo --minutes 0.05")
+    assert [line.split()[0] for line in output.splitlines() if "±" in line] == ["before", "after"]
+    with Image.open("runs/demo-1/game.png") as picture:
+        assert picture.width > picture.height > 500

@@ -1,0 +1,3 @@
+from gamesenv_train.cli import main
+
+main()

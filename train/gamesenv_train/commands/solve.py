@@ -1,0 +1,45 @@
+"""`gamesenv solve`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+import gamesenv
+from gamesenv import GamesenvError
+from gamesenv.search.solver import GIGABYTES, SECONDS
+from gamesenv_train.commands.arguments import GameName, Json, Options, Seed, load_game
+from gamesenv_train.commands.output import print_json, say
+
+
+def solve(
+    name: GameName,
+    moves: Annotated[str | None, typer.Option(help="A record that leads to the position.")] = None,
+    position: Annotated[str | None, typer.Option(help="The position as text.")] = None,
+    seconds: Annotated[float, typer.Option(help="The time limit.")] = SECONDS,
+    gigabytes: Annotated[float, typer.Option(help="The memory limit.")] = GIGABYTES,
+    options: Options = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Find the exact value and the best moves of a position; by default the start."""
+    game = load_game(name, options)
+    if moves is not None and position is not None:
+        raise GamesenvError("Give --moves or --position, not both.")
+    state = game.replay(moves or "", seed) if position is None else game.position(position, seed)
+    solution = gamesenv.solve(state, seconds=seconds, gigabytes=gigabytes)
+    if as_json:
+        print_json({"game": str(game), "position": state.text(), "mover": state.mover, **asdict(solution)})
+        return
+    say(f"{state}\n")
+    say(f"Value for {game.seat_names[state.mover]}: {solution.value:+.4g}")
+    if solution.score is not None:
+        say(f"Score: {solution.score:+g}")
+    if solution.plies:
+        say(f"Plies to the end: {solution.plies}")
+    if solution.best_moves:
+        say(f"Best moves: {' '.join(solution.best_moves)}")
+    if game.num_players > 2 and not state.done:
+        for seat, value in zip(game.seat_names, solution.seat_values, strict=True):
+            verdict = "can" if value < 0 else "cannot"
+            say(f"The others together {verdict} make {seat} lose ({value:+.4g}).")

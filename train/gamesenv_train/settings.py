@@ -1,0 +1,91 @@
+"""The settings of `gamesenv train dqn`, and where they come from: defaults, then a file, then flags."""
+
+import codecs
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from gamesenv.errors import GamesenvError, quoted, unknown
+
+MAX_FILE_BYTES = 1_000_000
+DEFAULT_MINUTES = 2.0
+_Width = Annotated[int, Field(ge=1, le=4096)]
+
+
+class DQNSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless `steps` is given")
+    steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the network, the games and exploration")
+    recipe: Literal["default", "duel"] = Field("default", description="`duel` trains one DQN for each seat")
+    opponent: str = Field("random", description="A player spec, or `self` for a pool of snapshots")
+    opening_plies: int | None = Field(
+        None,
+        ge=0,
+        le=10_000,
+        description="Up to this many random first moves; by default 0, or half a game in self-play",
+    )
+    pool_size: int = Field(3, ge=1, le=1000, description='Snapshots kept for `opponent = "self"`')
+    snapshot_every: int = Field(4000, ge=1, description="Steps between snapshots")
+    envs: int = Field(64, ge=1, le=4096, description="Games played side by side; one update follows a step of all")
+    layers: list[_Width] = Field([256, 128], max_length=16, description="Widths of the hidden layers")
+    channels: list[_Width] = Field([], max_length=16, description="3x3 convolutions in front of them")
+    double: bool = Field(False, description="Double DQN targets")
+    dueling: bool = Field(True, description="A value and advantages instead of plain Q")
+    augment: bool = Field(True, description="Replay transitions under the symmetries of the start")
+    learning_rate: float = Field(2e-3, gt=0, le=1, description="Adam's first rate; it falls to a hundredth")
+    batch_size: int = Field(256, ge=1, le=65_536, description="Transitions in an update")
+    buffer_size: int = Field(100_000, ge=1, le=10**8, description="Transitions kept for replay")
+    learning_starts: int = Field(1000, ge=0, description="Steps of random play before the first update")
+    gamma: float = Field(0.99, ge=0, le=1, description="Discount")
+    target_update_interval: int = Field(2000, ge=1, description="Steps between copies to the target network")
+    exploration_fraction: float = Field(0.3, gt=0, le=1, description="Share of training over which exploration falls")
+    exploration_final_eps: float = Field(0.2, ge=0, le=1, description="Chance of a random move after that")
+    device: str = Field("cpu", description="A torch device, such as `cuda`")
+    threads: int = Field(1, ge=1, le=1024, description="Torch threads; more pay only for large networks")
+
+
+def _decode(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16")
+    return content.decode("utf-8-sig")
+
+
+def read_file(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise GamesenvError(f"The config {path} is over the limit of 1 MB.")
+        return tomllib.loads("\n".join(_decode(content).splitlines()))
+    except OSError as error:
+        raise GamesenvError(f"Cannot read the config {path}: {error.strerror}.") from None
+    except UnicodeError:
+        raise GamesenvError(f"The config {path} is neither UTF-8 nor UTF-16. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise GamesenvError(f"The config {path} is not TOML: {error}.") from None
+
+
+def resolve(file: Mapping[str, Any], flags: Mapping[str, Any]) -> DQNSettings:
+    """Flags that are None were not given. A length of training given by flag replaces the file's."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    replaced = {"minutes", "steps"} if given.keys() & {"minutes", "steps"} else set()
+    values = {name: value for name, value in file.items() if name not in replaced} | given
+    if "minutes" in values and "steps" in values:
+        raise GamesenvError("Give minutes or steps, not both.")
+    if "steps" not in values:
+        values.setdefault("minutes", DEFAULT_MINUTES)
+    if values.get("recipe") == "duel" and values.setdefault("opponent", "self") != "self":
+        raise GamesenvError(f"In a duel the DQNs play each other, so leave out the opponent {values['opponent']!r}.")
+    try:
+        return DQNSettings(**values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        if first["type"] == "extra_forbidden":
+            raise unknown("setting", name, DQNSettings.model_fields) from None
+        raise GamesenvError(f"{name}: {first['msg'].lower()}, got {quoted(first['input'])}.") from None
