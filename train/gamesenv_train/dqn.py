@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
@@ -120,7 +119,7 @@ def prepare(game: Game, settings: DQNSettings) -> Training:
     torch.set_flush_denormal(True)  # Adam's averages for dead units decay into numbers that CPUs are slow at.
     opening_plies = settings.opening_plies
     if opening_plies is None:
-        half_a_game = int(np.clip(typical_length(game) // 2, 1, _LONGEST_OPENING))
-        opening_plies = half_a_game if settings.opponent == "self" else 0
+        most_of_a_game = min(round(0.6 * typical_length(game)), _LONGEST_OPENING)
+        opening_plies = most_of_a_game if settings.opponent == "self" else 0
     settings = settings.model_copy(update={"opening_plies": opening_plies})
     return (_duel if settings.recipe == "duel" else _single)(game, settings, opening_plies)

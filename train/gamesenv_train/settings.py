@@ -27,7 +27,7 @@ class DQNSettings(BaseModel):
         None,
         ge=0,
         le=10_000,
-        description="Up to this many random first moves; by default 0, or half a game in self-play",
+        description="Up to this many random first moves: 0, or in self-play 60% of a random game, at most 12",
     )
     pool_size: int = Field(3, ge=1, le=1000, description='Snapshots kept for `opponent = "self"`')
     snapshot_every: int = Field(4000, ge=1, description="Steps between snapshots")

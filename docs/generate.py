@@ -1,0 +1,99 @@
+"""Rewrites the tables between `<!-- generated: ... -->` marks in the manual, and its pictures. Run by `make docs`."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import gamesenv
+from gamesenv.games.openings import random_opening
+from gamesenv_train.settings import DQNSettings
+
+DOCS = Path(__file__).parent
+BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+PICTURES = {"Counting-30": 7, "Stones-21": 4, "Reversi-8x8": 26, "Tricolore-5x5": 8, "Quoridor-9x9": 22}
+"""The plies that each picture is taken after."""
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, ["---"] * len(header), *rows])
+
+
+def merged(games: Sequence[gamesenv.Game], rows_of) -> list[list[str]]:
+    """Rows headed by the game's name. Games with the same rows share them."""
+    groups: dict[tuple, list[str]] = {}
+    for game in games:
+        groups.setdefault(tuple(rows_of(game)), []).append(game.name)
+    return [
+        [", ".join(names) if index == 0 else "", *row]
+        for rows, names in groups.items()
+        for index, row in enumerate(rows)
+    ]
+
+
+def span(actions: range) -> str:
+    return f"{actions[0]}-{actions[-1]}" if len(actions) > 1 else str(actions[0])
+
+
+def game_tables(prefix: str) -> str:
+    games = [gamesenv.load(name) for name in gamesenv.names() if name.startswith(prefix)]
+    sizes = [
+        (
+            f"`{game.id}`",
+            game.num_players,
+            f"`{game.observation_shape}`",
+            game.num_actions,
+            len(game.symmetries),
+            " ".join(f"`{name}={value!r}`" for name, value in game.options.items()) or "none",
+        )
+        for game in games
+    ]
+    parts = [table(["Id", "Players", "Observation", "Actions", "Symmetries", "Options"], sizes)]
+    if options := [(f"`{option.name}`", option.describe(), option.help) for option in games[0].OPTIONS]:
+        parts.append(table(["Option", "Values", "Meaning"], options))
+    observations = merged(games, lambda game: game.describe_observation())
+    actions = merged(games, lambda game: [(span(actions), what) for actions, what in game.describe_actions()])
+    return "\n".join(
+        [*parts, table(["Game", "Index", "Observation"], observations), table(["Game", "Action", "Move"], actions)]
+    )
+
+
+def settings_table() -> str:
+    rows = [
+        (f"`{name}`", "" if field.default is None else f"`{json.dumps(field.default)}`", field.description)
+        for name, field in DQNSettings.model_fields.items()
+    ]
+    return table(["Setting", "Default", "Meaning"], rows)
+
+
+def regenerated(page: str) -> str:
+    def block(match: re.Match[str]) -> str:
+        return match[1] + (settings_table() if match[2] == "dqn settings" else game_tables(match[2])) + match[3]
+
+    return BLOCK.sub(block, page)
+
+
+def picture(name: str, plies: int) -> Image.Image:
+    """A position from a game in which a shallow search takes turns with random play."""
+    game, rng = gamesenv.load(name), np.random.default_rng(1)
+    state, player = game.new(0), gamesenv.player("alphabeta:2", game, rng)
+    for ply in range(plies):
+        state = random_opening(state, 1, rng) if ply % 5 > 2 else state.play(player.act(state))
+    return Image.fromarray(gamesenv.picture(state))
+
+
+def main() -> None:
+    for path in DOCS.rglob("*.md"):
+        path.write_text(regenerated(path.read_text(encoding="utf-8")), encoding="utf-8")
+    pictures = {name: picture(name, plies) for name, plies in PICTURES.items()}
+    boards = [np.array(pictures[name]) for name in ("Tricolore-5x5", "Reversi-8x8", "Quoridor-9x9")]
+    pictures["boards"] = Image.fromarray(np.hstack(boards))
+    for name, image in pictures.items():
+        image.save(DOCS / "pictures" / f"{name.partition('-')[0].lower()}.png", optimize=True)
+
+
+if __name__ == "__main__":
+    main()
