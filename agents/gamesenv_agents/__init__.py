@@ -1,8 +1,27 @@
-"""Agents that learn on masked environments."""
+"""Agents that learn on masked environments. Each is imported, and torch with it, when it is first named."""
 
-from gamesenv_agents.dqn.features import BoardFeatures
-from gamesenv_agents.dqn.model import MaskedDQN
-from gamesenv_agents.pool import SnapshotPool
-from gamesenv_agents.vec import make_vec_env
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["BoardFeatures", "MaskedDQN", "SnapshotPool", "make_vec_env"]
+if TYPE_CHECKING:
+    from gamesenv_agents.alphazero.agent import AlphaZero
+    from gamesenv_agents.dqn.features import BoardFeatures
+    from gamesenv_agents.dqn.model import MaskedDQN
+    from gamesenv_agents.pool import SnapshotPool
+    from gamesenv_agents.vec import make_vec_env
+
+__all__ = ["AlphaZero", "BoardFeatures", "MaskedDQN", "SnapshotPool", "make_vec_env"]
+
+_MODULES = {
+    "AlphaZero": "alphazero.agent",
+    "BoardFeatures": "dqn.features",
+    "MaskedDQN": "dqn.model",
+    "SnapshotPool": "pool",
+    "make_vec_env": "vec",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -7,6 +7,7 @@ import gamesenv
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.players.base import BatchPlayer
 from gamesenv_agents import runs
+from gamesenv_agents.alphazero.agent import SIMULATIONS, AlphaZero
 from gamesenv_agents.dqn.model import MaskedDQN
 
 
@@ -25,9 +26,13 @@ class SeatPlayers(BatchPlayer):
         return [next(answers[state.mover]) for state in states]
 
 
-def load_player(path: Path, game: Game) -> Player:
+def load_player(path: Path, game: Game, simulations: int | None) -> Player:
     run = runs.read(path)
     run.check_game(game)
+    if run.config.agent == "alphazero":
+        return AlphaZero.from_run(run, game, simulations=SIMULATIONS if simulations is None else simulations)
+    if simulations is not None:
+        raise GamesenvError(f"@{simulations} sets AlphaZero's simulations, but {path} holds a {run.config.agent}.")
     if run.config.agent not in ("dqn", "dqn-duel"):
         raise GamesenvError(f"The run {path} holds a {run.config.agent!r} agent, which this gamesenv lacks.")
     seats = range(game.num_players) if run.config.agent == "dqn-duel" else [None]

@@ -12,7 +12,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import safetensors
 import safetensors.torch
@@ -56,15 +56,26 @@ class Run:
     tensors: Tensors
     counters: dict[str, Any]
 
-    def check_game(self, game: Game) -> None:
+    def game(self) -> Game:
         stamp = self.config.game
-        if stamp is None or stamp == GameStamp.of(game):
-            return
+        if stamp is None:
+            raise GamesenvError(f"The run {self.path} was trained on someone else's environment: pass it as env.")
         try:
-            trained_on = str(gamesenv.load(stamp.id, **stamp.options))
+            return gamesenv.load(stamp.id, **stamp.options)
         except GamesenvError as error:
             raise GamesenvError(f"The run {self.path} is for a game that is not here. {error}") from None
-        raise GamesenvError(f"The run {self.path} was trained on {trained_on}, not on {game.public}.")
+
+    def check_game(self, game: Game) -> None:
+        if self.config.game not in (None, GameStamp.of(game)):
+            raise GamesenvError(f"The run {self.path} was trained on {self.game()}, not on {game.public}.")
+
+
+class Learner(Protocol):
+    """What an agent gives to be stored."""
+
+    def run_config(self) -> RunConfig: ...
+    def tensors(self) -> Tensors: ...
+    def counters(self) -> dict[str, Any]: ...
 
 
 def damaged(path: Path, reason: str) -> GamesenvError:
@@ -133,6 +144,12 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
             (draft / name).replace(path / name)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def save(path: Path, learner: Learner, its_own: set[Path], overwrite: bool) -> None:
+    """`create`, for an agent that may replace the runs in `its_own`. This one joins them."""
+    create(path, learner.run_config(), learner.tensors(), learner.counters(), overwrite or path.resolve() in its_own)
+    its_own.add(path.resolve())
 
 
 def write_weights(path: Path, tensors: Tensors, counters: Mapping[str, Any]) -> None:

@@ -18,7 +18,7 @@ from gamesenv.players.base import Player
 from gamesenv.players.perfect import PerfectPlayer
 from gamesenv.players.specs import borrowed
 from gamesenv.search.graph import TOLERANCE, Graph
-from gamesenv.search.solver import starts, whole_game
+from gamesenv.search.solver import whole_game
 
 SAMPLE = 1000
 MAX_POSITIONS = 1_000_000
@@ -93,7 +93,7 @@ def _decisive(graph: Graph) -> tuple[Ints, Floats]:
 def _grade_whole(
     player: Player, game: Game, graph: Graph, rng: np.random.Generator, most: int | None, seed: int
 ) -> Grade:
-    roots, policy = (np.array([graph.find(start.row) for start in starts(game)]), GraphPolicy(graph, player, rng))
+    roots, policy = (np.array([graph.find(start.row) for start in game.starts()]), GraphPolicy(graph, player, rng))
     seats, values = range(game.num_players), []
     for seat in seats:
         policy.ask_wherever_reached(roots, seat)

@@ -55,6 +55,8 @@ class Game(ABC):
     params: Row
     secrets: int = 1
     """How many equally likely ways there are to start."""
+    max_plies: int | None = None
+    """After this many plies the game is drawn, in a game that could otherwise go on for ever."""
     gtp_size: int | None = None
     """The board size to tell an outside engine, in a game that such engines play."""
 
@@ -109,6 +111,10 @@ class Game(ABC):
     def transform_row(self, row: Row, symmetry: int) -> Row:
         """A row's image under `symmetries[symmetry]`."""
         return row
+
+    def hints(self, observations: Observation) -> Observation:
+        """For flat observations, shape (positions, any): what follows from them that a network is slow to work out."""
+        return observations[:, :0]
 
     def tablebase(self) -> Tablebase | None:
         """A new, empty solver of the game's own, if it has one."""
@@ -168,6 +174,10 @@ class Game(ABC):
     def new(self, seed: Seed = None) -> State:
         """The starting position. The seed matters only in a game with chance."""
         return State(self, self.start_row(self.draw_secret(seed)))
+
+    def starts(self) -> list[State]:
+        """The equally likely starting positions as players know them, one for each possible secret."""
+        return [State(self, self.start_row(secret)).public() for secret in self.possible_secrets()]
 
     def position(self, text: str, seed: Seed = None) -> State:
         """The position that `text` describes, in the form that `State.text` writes."""

@@ -32,10 +32,10 @@ _BUILT_IN: dict[str, Callable[[Game, str], Player]] = {
 }
 
 
-def _from_run(path: Path, game: Game) -> Player:
+def _from_run(path: Path, game: Game, simulations: int | None = None) -> Player:
     """The suite does not import the agents, which need torch: they announce themselves by an entry point."""
     for entry in entry_points(group="gamesenv.agents", name="run"):
-        loaded: Player = entry.load()(path, game)
+        loaded: Player = entry.load()(path, game, simulations)
         return loaded
     raise GamesenvError(f"Cannot load the run {path}: gamesenv is not installed. Run `pip install .` first.")
 
@@ -45,8 +45,12 @@ def _from_text(spec: str, game: Game) -> Player:
     for form, build in _BUILT_IN.items():
         if form.partition(":")[:2] == (kind, colon):
             return build(game, argument)
-    if spec and (os.path.exists(spec) or "/" in spec or os.sep in spec):  # noqa: PTH110 (it never raises)
-        return _from_run(Path(spec), game)
+    exists = os.path.exists  # Unlike Path's, it never raises.
+    folder, at, count = spec.rpartition("@")
+    if not at or exists(spec) or not exists(folder):
+        folder = spec
+    if folder and (exists(folder) or "/" in folder or os.sep in folder):
+        return _from_run(Path(folder), game, None if folder == spec else _number(count))
     raise unknown("player", spec, [*_BUILT_IN, "a run folder"])
 
 

@@ -54,15 +54,10 @@ class _Worth(NamedTuple):
         return round(self.value / TOLERANCE), (self.score or 0) - self.value * (self.plies or 0)
 
 
-def starts(game: Game) -> list[State]:
-    """The equally likely starting positions, as players know them, by secret."""
-    return [State(game, game.start_row(secret)).public() for secret in game.possible_secrets()]
-
-
 @lru_cache(maxsize=4)
 def whole_game(game: Game) -> Graph | None:
     """The graph of a public game, if it is small."""
-    return graph.build(game, game.stack(starts(game)), SMALL, workers.new_stop())
+    return graph.build(game, game.stack(game.starts()), SMALL, workers.new_stop())
 
 
 class Solver:

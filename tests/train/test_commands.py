@@ -72,8 +72,8 @@ def test_arena(command):
 
 @pytest.mark.parametrize("recipe", ["", "--opponent self", "--recipe duel", "--opponent mcts:5"])
 def test_a_seed_repeats_a_run_exactly_however_it_is_graded(command, recipe, monkeypatch):
-    for out, seed, rows in (("a", 1, 4), ("b", 1, 1), ("c", 2, 1)):
-        monkeypatch.setattr(monitor, "ROWS", rows)
+    for out, seed, gap in (("a", 1, 300), ("b", 1, 0.01), ("c", 2, 300)):
+        monkeypatch.setattr(monitor, "LONGEST_GAP", gap)
         command(f"train dqn Stones-21 --steps 1500 --seed {seed} --out {out} --config quick.toml {recipe}")
     a, b, c = (Path(out, runs.WEIGHTS).read_bytes() for out in "abc")
     assert a == b != c
@@ -151,12 +151,12 @@ def test_a_config_reads_the_same_however_it_was_saved(encoding, newline):
 
 
 def test_flags_win_over_the_config_and_its_mistakes_are_named():
-    chosen = settings.resolve({"minutes": 3, "seed": 4, "gamma": 1}, {"steps": 10, "seed": None})
+    chosen = settings.for_dqn({"minutes": 3, "seed": 4, "gamma": 1}, {"steps": 10, "seed": None})
     assert (chosen.minutes, chosen.steps, chosen.seed, chosen.gamma) == (None, 10, 4, 1)
     with pytest.raises(gamesenv.GamesenvError, match="Did you mean 'learning_rate'"):
-        settings.resolve({"learningrate": 1}, {})
+        settings.for_dqn({"learningrate": 1}, {})
     with pytest.raises(gamesenv.GamesenvError, match=r"gamma: .* less than or equal to 1, got 2"):
-        settings.resolve({"gamma": 2}, {})
+        settings.for_dqn({"gamma": 2}, {})
 
 
 def test_help_needs_no_torch():

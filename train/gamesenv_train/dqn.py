@@ -1,8 +1,5 @@
 """The DQN recipes: against a fixed opponent, against its own snapshots, and a duel of two."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,45 +7,20 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
 
 import gamesenv
-from gamesenv import Game, GamesenvError, Player
+from gamesenv import Game, GamesenvError
 from gamesenv.games.openings import typical_length
-from gamesenv_agents import MaskedDQN, SnapshotPool, make_vec_env, runs
+from gamesenv_agents import MaskedDQN, SnapshotPool, make_vec_env
+from gamesenv_agents.devices import usable_device
 from gamesenv_agents.dqn.duel import Duel
-from gamesenv_train.monitor import Learner, Monitor, Watcher
+from gamesenv_train.monitor import Monitor
 from gamesenv_train.settings import DQNSettings
+from gamesenv_train.training import Training
 
 _PASSED_ON = {
     *("double", "dueling", "augment", "batch_size", "buffer_size", "learning_starts", "gamma", "device"),
     *("target_update_interval", "exploration_fraction", "exploration_final_eps"),
 }
 _LONGEST_OPENING = 12
-
-
-@dataclass(frozen=True)
-class Training:
-    """A run that is ready to start: all its input has been checked, and nothing has been written."""
-
-    game: Game
-    settings: DQNSettings
-    learner: Learner
-    player: Player
-    """Plays with the learner's weights as they are at that moment."""
-    learn: Callable[[Monitor], None]
-
-    def run(self, folder: Path, *, overwrite: bool = False, watcher: Watcher | None = None) -> None:
-        """If it is interrupted, the folder holds the weights of that moment."""
-        config = self.learner.run_config().model_copy(update={"training": self.settings.model_dump()})
-        runs.create(folder, config, self.learner.tensors(), self.learner.counters(), overwrite)
-        monitor = Monitor(folder, self.game, self.learner, self.player, watcher)
-        try:
-            monitor.start()
-            self.learn(monitor)
-            monitor.finish(self.learner.counters()["steps"])
-        except KeyboardInterrupt:
-            monitor.save()
-            raise
-        finally:
-            monitor.logger.close()
 
 
 class _Report(BaseCallback):
@@ -66,11 +38,7 @@ class _Report(BaseCallback):
 
 
 def _keywords(settings: DQNSettings) -> dict[str, Any]:
-    try:
-        torch.zeros(1, device=settings.device).item()
-    except (AssertionError, ImportError, RuntimeError) as error:
-        reason = str(error).splitlines()[0][:120]
-        raise GamesenvError(f"The device {settings.device!r} cannot be used here: {reason}") from None
+    usable_device(settings.device)
     return {
         **settings.model_dump(include=_PASSED_ON),
         "learning_rate": LinearSchedule(settings.learning_rate, settings.learning_rate / 100, 1.0),

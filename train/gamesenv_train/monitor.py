@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
 
 from stable_baselines3.common.logger import Logger
 
@@ -13,28 +13,38 @@ from gamesenv.search.solver import whole_game
 from gamesenv_agents import runs
 from gamesenv_train.metrics import open_logger
 
-ROWS = 20
-"""Rows of metrics, and checkpoints, after the first; a long run also writes one each `LONGEST_GAP` seconds."""
 LONGEST_GAP = 300.0
-_GAMES = 200
-_POSITIONS = 1000
+"""Seconds between rows of metrics, at most."""
 
 Watcher = Callable[[float, str], None]
 """Is told the share of training that is done, and the latest figures in words."""
 
 
-class Learner(Protocol):
-    def run_config(self) -> runs.RunConfig: ...
-    def tensors(self) -> runs.Tensors: ...
-    def counters(self) -> dict[str, Any]: ...
+@dataclass(frozen=True)
+class Measures:
+    """How often and how closely the agent is measured."""
+
+    rows: int = 20
+    """Rows of metrics, and checkpoints, after the first."""
+    opponents: tuple[str, ...] = ("random",)
+    games: int = 200
+    positions: int = 1000
 
 
 class Monitor:
     """Measures with seeds of its own and returns nothing to the learner, so it cannot steer learning."""
 
-    def __init__(self, folder: Path, game: Game, learner: Learner, player: Player, watcher: Watcher | None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        game: Game,
+        learner: runs.Learner,
+        player: Player,
+        measures: Measures,
+        watcher: Watcher | None,
+    ) -> None:
         self._folder, self._game, self._learner, self._player = folder, game, learner, player
-        self._watcher, self._figures = watcher, ""
+        self._measures, self._watcher, self._figures = measures, watcher, ""
         self.logger: Logger = open_logger(folder)
         self._graded = whole_game(game.public) is not None
         self._row, self._written_at, self._written_steps = 0, 0.0, -1
@@ -50,9 +60,9 @@ class Monitor:
         self._started = time.monotonic()
 
     def update(self, progress: float, steps: int) -> None:
-        due = int(progress * ROWS) > self._row or self.seconds - self._written_at > LONGEST_GAP
+        due = int(progress * self._measures.rows) > self._row or self.seconds - self._written_at > LONGEST_GAP
         if due and progress < 1:
-            self._row = int(progress * ROWS)
+            self._row = int(progress * self._measures.rows)
             self.write(steps)
         if self._watcher:
             self._watcher(progress, f"{steps:,} steps  {self._figures}")
@@ -68,11 +78,12 @@ class Monitor:
     def write(self, steps: int) -> None:
         self.save()
         self.logger.record("time/seconds", self.seconds)
-        result = gamesenv.evaluate(self._player, self._game, games=_GAMES, seed=0)
-        self.logger.record("eval/return_vs_random", result.mean_return)
-        self._figures = f"vs random {result.mean_return:+.2f}"
+        for opponent in self._measures.opponents:
+            result = gamesenv.evaluate(self._player, self._game, opponent, games=self._measures.games, seed=0)
+            self.logger.record(f"eval/return_vs_{opponent.partition(':')[0]}", result.mean_return)
+            self._figures = f"vs {opponent} {result.mean_return:+.2f}"
         if self._graded:
-            grade = gamesenv.grade(self._player, self._game, positions=_POSITIONS)
+            grade = gamesenv.grade(self._player, self._game, positions=self._measures.positions)
             for seat, value in enumerate(grade.worst_case or ()):
                 self.logger.record(f"grade/worst_case_{seat}", value)
             self.logger.record("grade/exploitability", grade.exploitability)

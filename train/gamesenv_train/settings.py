@@ -1,4 +1,4 @@
-"""The settings of `gamesenv train dqn`, and where they come from: defaults, then a file, then flags."""
+"""The settings of `gamesenv train`, and where they come from: defaults, then a file, then flags."""
 
 import codecs
 import tomllib
@@ -6,21 +6,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from gamesenv.errors import GamesenvError, quoted, unknown
+from gamesenv.errors import GamesenvError
+from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.settings import Settings
 
 MAX_FILE_BYTES = 1_000_000
 DEFAULT_MINUTES = 2.0
 _Width = Annotated[int, Field(ge=1, le=4096)]
 
 
-class DQNSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-    minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless `steps` is given")
-    steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
+class RunSettings(Settings):
+    minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless a count is given instead")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the network, the games and exploration")
+    device: str = Field("cpu", description="A torch device, such as `cuda`")
+
+
+class DQNSettings(RunSettings):
+    steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
     recipe: Literal["default", "duel"] = Field("default", description="`duel` trains one DQN for each seat")
     opponent: str = Field("random", description="A player spec, or `self` for a pool of snapshots")
     opening_plies: int | None = Field(
@@ -45,8 +49,11 @@ class DQNSettings(BaseModel):
     target_update_interval: int = Field(2000, ge=1, description="Steps between copies to the target network")
     exploration_fraction: float = Field(0.3, gt=0, le=1, description="Share of training over which exploration falls")
     exploration_final_eps: float = Field(0.2, ge=0, le=1, description="Chance of a random move after that")
-    device: str = Field("cpu", description="A torch device, such as `cuda`")
     threads: int = Field(1, ge=1, le=1024, description="Torch threads; more pay only for large networks")
+
+
+class AlphaZeroRunSettings(RunSettings, AlphaZeroSettings):
+    iterations: int | None = Field(None, ge=1, le=10**9, description="Instead of time; a seed then repeats the run")
 
 
 def _decode(content: bytes) -> str:
@@ -70,22 +77,22 @@ def read_file(path: Path) -> dict[str, Any]:
         raise GamesenvError(f"The config {path} is not TOML: {error}.") from None
 
 
-def resolve(file: Mapping[str, Any], flags: Mapping[str, Any]) -> DQNSettings:
-    """Flags that are None were not given. A length of training given by flag replaces the file's."""
-    given = {name: value for name, value in flags.items() if value is not None}
-    replaced = {"minutes", "steps"} if given.keys() & {"minutes", "steps"} else set()
-    values = {name: value for name, value in file.items() if name not in replaced} | given
-    if "minutes" in values and "steps" in values:
-        raise GamesenvError("Give minutes or steps, not both.")
-    if "steps" not in values:
-        values.setdefault("minutes", DEFAULT_MINUTES)
+def _merged(file: Mapping[str, Any], flags: Mapping[str, Any], count: str) -> dict[str, Any]:
+    """Flags that are None were not given. A length of training, in minutes or as `count`, replaces the file's."""
+    given, lengths = {name: value for name, value in flags.items() if value is not None}, {"minutes", count}
+    values = {name: value for name, value in file.items() if name not in lengths or not lengths & given.keys()} | given
+    if lengths <= values.keys():
+        raise GamesenvError(f"Give minutes or {count}, not both.")
+    return values if count in values else {"minutes": DEFAULT_MINUTES} | values
+
+
+def for_dqn(file: Mapping[str, Any], flags: Mapping[str, Any]) -> DQNSettings:
+    values = _merged(file, flags, "steps")
     if values.get("recipe") == "duel" and values.setdefault("opponent", "self") != "self":
         raise GamesenvError(f"In a duel the DQNs play each other, so leave out the opponent {values['opponent']!r}.")
-    try:
-        return DQNSettings(**values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        if first["type"] == "extra_forbidden":
-            raise unknown("setting", name, DQNSettings.model_fields) from None
-        raise GamesenvError(f"{name}: {first['msg'].lower()}, got {quoted(first['input'])}.") from None
+    return DQNSettings.checked(values)
+
+
+def for_alphazero(file: Mapping[str, Any], flags: Mapping[str, Any]) -> AlphaZeroRunSettings:
+    """Only the fields that were set count: the agent has defaults of its own for each game."""
+    return AlphaZeroRunSettings.checked(_merged(file, flags, "iterations"))

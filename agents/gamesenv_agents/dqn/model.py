@@ -23,7 +23,8 @@ from gamesenv.envs.table import observation_space
 from gamesenv_agents import runs
 from gamesenv_agents.dqn import storage
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy
-from gamesenv_agents.dqn.symmetries import Augmenter
+from gamesenv_agents.dqn.symmetries import augmented
+from gamesenv_agents.symmetries import Symmetries
 from gamesenv_agents.vec import game_of
 
 DEFAULTS: dict[str, Any] = {
@@ -82,7 +83,7 @@ class MaskedDQN(DQN):
         policy_kwargs["dueling"] = policy_kwargs.get("dueling", True) if dueling is None else dueling
         self.double, self.augment = double, augment
         self._rng = np.random.default_rng()
-        self._augmenter: Augmenter | None = None
+        self._symmetries: Symmetries | None = None
         self._time_limit: tuple[float, float] | None = None
         self._stamp: runs.GameStamp | None = None
         self._saved_to: set[Path] = set()
@@ -118,7 +119,7 @@ class MaskedDQN(DQN):
         if self.augment and (game is None or self.observation_space != observation_space(game)):
             raise GamesenvError("augment=True needs a gamesenv environment with its own observations.")
         self._stamp = runs.GameStamp.of(game) if game else None
-        self._augmenter = Augmenter(game, self.device) if game and self.augment and game.symmetries[1:] else None
+        self._symmetries = Symmetries(game, self.device) if game and self.augment and game.symmetries[1:] else None
 
     def set_random_seed(self, seed: int | None = None) -> None:
         super().set_random_seed(seed)
@@ -165,8 +166,8 @@ class MaskedDQN(DQN):
         self._update_learning_rate(self.policy.optimizer)
         for _ in range(gradient_steps):
             batch = cast(DictReplayBufferSamples, self.replay_buffer.sample(batch_size, self._vec_normalize_env))
-            if self._augmenter:
-                batch = self._augmenter(batch)
+            if self._symmetries:
+                batch = augmented(batch, self._symmetries)
             values = self.q_net(batch.observations).gather(1, batch.actions.long())
             loss = functional.huber_loss(values, self.targets(batch), delta=_HUBER_DELTA)
             self.policy.optimizer.zero_grad()
@@ -242,10 +243,7 @@ class MaskedDQN(DQN):
         """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
         if not isinstance(path, str | os.PathLike) or exclude or include:
             raise GamesenvError("MaskedDQN.save writes a folder: give it a path, and no exclude or include.")
-        folder = Path(path)
-        again = folder.resolve() in self._saved_to
-        runs.create(folder, self.run_config(), self.tensors(), self.counters(), overwrite or again)
-        self._saved_to.add(folder.resolve())
+        runs.save(Path(path), self, self._saved_to, overwrite)
 
     @classmethod
     def load(cls, path: Any, env: GymEnv | None = None, device: Any = "auto", **kwargs: Any) -> Self:  # type: ignore[override]

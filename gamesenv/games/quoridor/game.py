@@ -8,12 +8,12 @@ import numpy as np
 from gamesenv.errors import GamesenvError, quoted, whole_number
 from gamesenv.games.game import Game, Symmetry
 from gamesenv.games.options import Option
-from gamesenv.games.quoridor import board, drawing, rules
+from gamesenv.games.quoridor import board, drawing, hints, rules
 from gamesenv.games.quoridor.board import LOW_CELLS, NOWHERE, SLOT_STRIDE, STRIDE
 from gamesenv.games.quoridor.layout import Layout, Square, Wall
 from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, PLACES, PLY, STOCKS, VERTICAL, WALL
 from gamesenv.games.quoridor.tablebase import WallTables
-from gamesenv.games.rows import DRAWN, MOVER, RESULT, Row, won_by
+from gamesenv.games.rows import DRAWN, MOVER, RESULT, Observation, Row, won_by
 from gamesenv.games.rules import Kernels
 from gamesenv.games.shapes import Picture
 from gamesenv.games.solving import Tablebase
@@ -215,6 +215,11 @@ class Quoridor(Game):
         image = self._build_row(pawns, walls, layout.stocks, int(row[MOVER]), int(row[PLY]))
         image[RESULT] = row[RESULT]
         return image
+
+    def hints(self, observations: Observation) -> Observation:
+        filled = np.empty((len(observations), self.num_players * (len(self._squares) + 2 * hints.LEVELS)), np.float32)
+        hints.fill_hints(self.params, self._start, observations, filled)
+        return filled
 
     def tablebase(self) -> Tablebase | None:
         return WallTables(self.params) if self.num_players == 2 else None

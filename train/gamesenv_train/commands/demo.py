@@ -49,7 +49,7 @@ def demo(
     overwrite: Overwrite = False,
 ) -> None:
     """Watch a DQN learn Tricolore, and see how far it is from perfect play."""
-    game, chosen = gamesenv.load(GAME), settings.resolve({}, {"minutes": minutes, "seed": seed})
+    game, chosen = gamesenv.load(GAME), settings.for_dqn({}, {"minutes": minutes, "seed": seed})
 
     from gamesenv_agents import runs
     from gamesenv_train.dqn import prepare

@@ -1,0 +1,1 @@
+"""AlphaZero: a network that learns from its own search, in self-play."""

@@ -1,0 +1,104 @@
+"""Self-play: a group of games that move in step, and the examples that they leave."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from gamesenv.games.rows import Floats, Ints, Mask
+from gamesenv.search.guided.search import Evaluator, Search
+from gamesenv.search.guided.world import Flags, Positions, World
+from gamesenv_agents.alphazero.replay import Examples
+from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+
+
+def draw(weights: Mask | Floats, rng: np.random.Generator) -> Ints:
+    """An index for each row, in proportion to its weights."""
+    return np.asarray((weights / rng.exponential(size=weights.shape)).argmax(axis=1), np.int64)
+
+
+def advance(world: World, positions: Positions, actions: Ints, rng: np.random.Generator) -> Positions:
+    return world.play(positions, actions, rng.integers(world.most_outcomes, size=len(actions)))[0]
+
+
+def openings(world: World, plies: Ints, rng: np.random.Generator) -> Positions:
+    """A live position after each number of random moves, or fewer where the next would end the game."""
+    positions, going = world.starts(len(plies), rng), np.flatnonzero(plies)
+    for ply in range(int(plies.max())):
+        going = going[plies[going] > ply]
+        after = advance(world, positions[going], draw(world.observe(positions[going])[1], rng), rng)
+        live = ~world.status(after).done
+        going = going[live]
+        positions[going] = after[live]
+    return positions
+
+
+class _Ply(NamedTuple):
+    """One move in every game of the group."""
+
+    examples: Examples
+    """With the search's values, by seat."""
+    movers: Ints
+    trusted: Flags
+    """Where the search's value is the target as it stands: it is proven, or the move played was random."""
+    done: Flags
+    returns: Floats
+    waiting: Flags
+    """Where the game has not ended yet, so that the example is still to be handed out."""
+
+
+class Actor:
+    def __init__(self, search: Search, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
+        self._search, self._world, self._settings, self._rng = search, search.world, settings, rng
+        self._spare = self._world.starts(0, rng)
+        self._positions = self._new_games(settings.games)
+        self._lengths = np.zeros(settings.games, np.int64)
+        self._history: list[_Ply] = []
+
+    def _new_games(self, count: int) -> Positions:
+        if count > len(self._spare):  # Openings are made many at a time.
+            settings, rng = self._settings, self._rng
+            plies = rng.integers(settings.opening_plies + 1, size=settings.games)
+            self._spare = openings(self._world, plies * (rng.random(len(plies)) < settings.opening_share), rng)
+        taken, self._spare = self._spare[:count], self._spare[count:]
+        return taken
+
+    def _move(self, evaluate: Evaluator, stop: Ints, tally: Counter[str]) -> None:
+        world, rng, positions = self._world, self._rng, self._positions
+        observations, masks = world.observe(positions)
+        found = self._search.run(positions, evaluate, rng, stop)
+        actions = np.where(self._lengths < self._settings.temperature_plies, draw(found.policies, rng), found.actions)
+        random = rng.random(len(actions)) < self._settings.random_moves
+        self._positions = advance(world, positions, np.where(random, draw(masks, rng), actions), rng)
+        after = world.status(self._positions)
+        examples = Examples(observations, masks, found.policies, found.values)
+        movers, waiting = world.status(positions).movers, np.ones(len(actions), bool)
+        self._history.append(_Ply(examples, movers, found.proven | random, after.done, after.returns, waiting))
+        self._lengths += 1
+        tally.update(positions=len(actions), games=int(after.done.sum()), cut_short=int(after.cut_short.sum()))
+        tally.update(plies=int(self._lengths[after.done].sum()))
+        self._positions[after.done], self._lengths[after.done] = self._new_games(int(after.done.sum())), 0
+
+    def _finished_examples(self) -> Examples:
+        """Going back from each game's end, a target mixes the search's value with the target after it."""
+        weight, seats = self._settings.outcome_weight, np.arange(self._world.seats)
+        targets, ended = np.zeros((len(self._positions), len(seats))), np.zeros(len(self._positions), bool)
+        parts = []
+        for ply in reversed(self._history):
+            later = self._search.discount * np.where(ply.done[:, None], ply.returns, targets)
+            searched = ply.examples.values
+            targets = np.where(ply.trusted[:, None], searched, weight * later + (1 - weight) * searched)
+            ended |= ply.done
+            ready = ended & ply.waiting
+            ply.waiting[ready] = False
+            values = np.take_along_axis(targets, (ply.movers[:, None] + seats) % len(seats), axis=1)
+            parts.append([column[ready] for column in ply.examples._replace(values=values)])
+        self._history = [ply for ply in self._history if ply.waiting.any()]
+        return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def play(self, evaluate: Evaluator, stop: Ints) -> tuple[Examples, Counter[str]]:
+        """One iteration's moves. Returns the examples of the games that ended, and counts for the metrics."""
+        tally: Counter[str] = Counter()
+        for _ in range(self._settings.plies):
+            self._move(evaluate, stop, tally)
+        return self._finished_examples(), tally

@@ -1,0 +1,255 @@
+"""`AlphaZero`: the agent that users hold. It learns, plays, and is saved and loaded."""
+
+import math
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+import gamesenv
+from gamesenv import Game, GamesenvError, State
+from gamesenv.errors import quoted, whole_number
+from gamesenv.games.game import Seed
+from gamesenv.players.base import BatchPlayer, live
+from gamesenv.search import workers
+from gamesenv.search.guided.search import Result, Search
+from gamesenv.search.guided.world import GameWorld, Positions, World
+from gamesenv_agents import runs
+from gamesenv_agents.alphazero.actor import draw
+from gamesenv_agents.alphazero.foreign import ForeignWorld
+from gamesenv_agents.alphazero.inference import TorchEvaluator
+from gamesenv_agents.alphazero.loop import Loop
+from gamesenv_agents.alphazero.network import Network
+from gamesenv_agents.alphazero.settings import MAX_SIMULATIONS, AlphaZeroSettings, defaults
+from gamesenv_agents.devices import usable_device
+
+SIMULATIONS = 64
+_SLICE = 256
+"""Positions searched as one batch when playing. Fixed, so that the number of threads changes nothing."""
+
+Callback = Callable[[float, dict[str, float]], None]
+"""Is given the share of training that is done, and the iteration's metrics."""
+
+
+class Analysis(NamedTuple):
+    action: int
+    probabilities: NDArray[np.float32]
+    """For each action: the search's policy, or with no simulations the network's."""
+    value: float
+    """The mover's expected return."""
+    seat_values: tuple[float, ...]
+
+
+def _world(env: Any) -> World:
+    game = gamesenv.load(env) if isinstance(env, str) else getattr(getattr(env, "unwrapped", env), "game", env)
+    if isinstance(game, Game):
+        return GameWorld(game)
+    if not hasattr(env, "agent_iter"):
+        raise GamesenvError(f"AlphaZero needs a PettingZoo AEC environment or one of ours, got {quoted(env)}.")
+    return ForeignWorld(env)
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """The cores are shared out among whole batches, which beats splitting each small product."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+class AlphaZero(BatchPlayer):
+    """Built on a PettingZoo AEC environment, one of our Gymnasium ones, or a game or its name.
+
+    It plays with `simulations` simulations a move, 0 being the bare network. At `temperature` 0 it is
+    deterministic; above that it draws from the search's policy. Other keywords are `AlphaZeroSettings`.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        *,
+        simulations: int = SIMULATIONS,
+        temperature: float = 0.0,
+        seed: Seed = None,
+        device: str = "cpu",
+        **settings: Any,
+    ) -> None:
+        super().__init__(seed)
+        self._world = world = _world(env)
+        if isinstance(world, GameWorld):
+            self.game = world.game.public
+        self.simulations, self.temperature = simulations, temperature
+        self._checked_simulations()
+        self.settings = AlphaZeroSettings.checked(defaults(world, settings.get("recipe")) | settings)
+        if isinstance(world, ForeignWorld) and self.settings.actors > 1:
+            raise GamesenvError("Someone else's environment is stepped by one actor: leave out `actors`.")
+        # A stream of its own, so that playing in between does not change what is learnt.
+        self._learning_rng = self.rng.spawn(1)[0]
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(int(self._learning_rng.integers(2**63)))
+            self.network = Network(world, self.settings)
+        self.network.to(usable_device(device))
+        self.iterations = self.positions = self.games = 0
+        self._loop: Loop | None = None
+        self._saved_to: set[Path] = set()
+
+    def _search(self, simulations: int) -> Search:
+        s = self.settings
+        return Search(self._world, simulations, s.recipe == "default", s.candidates, s.search_scale, s.discount)
+
+    def _checked_simulations(self) -> int:
+        if not isinstance(self.temperature, int | float) or not 0 <= self.temperature < math.inf:
+            raise GamesenvError(f"temperature must be a number from 0 up, got {quoted(self.temperature)}.")
+        return whole_number("simulations", self.simulations, 0, MAX_SIMULATIONS)
+
+    # Learning.
+
+    def learn(
+        self, iterations: int | None = None, callback: Callback | None = None, *, minutes: float | None = None
+    ) -> Self:
+        """Learn for so many iterations, which a seed repeats exactly, or so many minutes."""
+        if (iterations is None) == (minutes is None) or not 0 < (minutes or iterations or 0) < math.inf:
+            raise GamesenvError(f"learn needs iterations or minutes above 0, got {iterations} and {minutes}.")
+        if self._loop is None:
+            search = self._search(self.settings.search_simulations)
+            self._loop = Loop(self.network, search, self.settings, self._learning_rng)
+        started, first, progress = time.monotonic(), self.iterations, 0.0
+        while progress < 1:
+            before = time.monotonic()
+            with _one_torch_thread():
+                tally, metrics = self._loop.iterate(progress)
+            now = time.monotonic()
+            self.iterations += 1
+            self.positions, self.games = self.positions + tally["positions"], self.games + tally["games"]
+            progress = (now - started) / (60 * minutes) if minutes else (self.iterations - first) / (iterations or 1)
+            if callback:
+                callback(min(progress, 1.0), metrics | _self_play_metrics(tally, now - before))
+        return self
+
+    # Playing.
+
+    def _think(self, positions: Positions) -> Result:
+        search, evaluate, parts = self._search(self._checked_simulations()), TorchEvaluator(self.network), {}
+
+        def think(start: int, stop: Any) -> None:
+            parts[start] = search.run(positions[start : start + _SLICE], evaluate, None, stop)
+
+        with _one_torch_thread():
+            if len(positions) <= _SLICE:
+                think(0, None)
+            else:
+                workers.run([partial(think, start) for start in range(0, len(positions), _SLICE)])
+        found = Result(*map(np.concatenate, zip(*(parts[start] for start in sorted(parts)), strict=True)))
+        if not self.temperature:
+            return found
+        weights = (found.policies / found.policies.max(axis=1, keepdims=True)).astype(np.float64) ** (
+            1 / self.temperature
+        )
+        return found._replace(actions=draw(weights, self.rng))
+
+    def _positions(self, states: Sequence[State]) -> Positions:
+        if not isinstance(self._world, GameWorld):
+            raise GamesenvError("This agent was built on someone else's environment: give analyze that, not a State.")
+        return self.game.stack([live(state).public() for state in states])
+
+    def choose(self, states: Sequence[State]) -> list[int]:
+        actions: list[int] = self._think(self._positions(states)).actions.tolist()
+        return actions
+
+    def analyze(self, position: Any, *, seed: int = 0) -> Analysis:
+        """Search one position: a `State`, an environment in mid-game, or the actions since `reset(seed)`."""
+        world, state = self._world, getattr(getattr(position, "unwrapped", None), "game_state", position)
+        listed = isinstance(position, Sequence | np.ndarray)
+        if isinstance(world, ForeignWorld) and not isinstance(position, State):
+            positions = world.after(position, seed) if listed else world.at(position)
+        elif listed or isinstance(state, State):
+            positions = self._positions([self.game.replay(position, seed) if listed else state])
+        else:
+            raise GamesenvError(f"analyze takes a State, an environment or a list of actions, got {quoted(position)}.")
+        status = world.status(positions)
+        if status.done[0]:
+            raise GamesenvError("The game is over, so there is no move to choose.")
+        found = self._think(positions)
+        values = tuple(found.values[0].tolist())
+        return Analysis(int(found.actions[0]), found.policies[0], values[status.movers[0]], values)
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[NDArray[np.int64], None]:
+        """SB3's call, for one Dict observation or a batch. Search needs a state, so this is the bare network."""
+        world, masks = self._world, np.asarray(observation["action_mask"])
+        boards = np.array(observation["observation"], np.float32)
+        if boards.shape != (*masks.shape[:-1], *world.observation_shape) or masks.shape[-1] != world.actions:
+            raise GamesenvError(f"Expected observations of shape {world.observation_shape}, got {boards.shape}.")
+        legal = (masks > 0).reshape(-1, world.actions)
+        logits, _ = TorchEvaluator(self.network)(boards.reshape(len(legal), -1), legal.astype(np.int8))
+        noise = 0.0 if deterministic else self.rng.gumbel(size=logits.shape)
+        return np.where(legal, logits + noise, -np.inf).argmax(axis=1).reshape(masks.shape[:-1]), None
+
+    # Storing.
+
+    def _sizes(self) -> dict[str, Any]:
+        world = self._world
+        return {"observation_shape": list(world.observation_shape), "actions": world.actions, "seats": world.seats}
+
+    def run_config(self) -> runs.RunConfig:
+        stamp = runs.GameStamp.of(self.game) if isinstance(self._world, GameWorld) else None
+        return runs.RunConfig(
+            agent="alphazero", game=stamp, model={**self._sizes(), "settings": self.settings.model_dump()}
+        )
+
+    def tensors(self) -> runs.Tensors:
+        return self.network.state_dict()
+
+    def counters(self) -> dict[str, Any]:
+        return {"steps": self.positions, "iterations": self.iterations, "games": self.games}
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
+        runs.save(Path(path), self, self._saved_to, overwrite)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
+        """The agent in a run folder. One trained on someone else's environment needs it again, as `env`."""
+        return cls.from_run(runs.read(path), env, **keywords)
+
+    @classmethod
+    def from_run(cls, run: runs.Run, env: Any = None, **keywords: Any) -> Self:
+        config = run.config
+        if config.agent != "alphazero":
+            raise GamesenvError(f"The run {run.path} holds a {config.agent!r} agent, not AlphaZero.")
+        try:
+            stored = AlphaZeroSettings.checked(config.model["settings"]).model_dump()
+            counters = [int(run.counters[name]) for name in ("steps", "iterations", "games")]
+        except (KeyError, TypeError, ValueError) as error:
+            raise runs.damaged(run.path, f"it does not describe an AlphaZero ({error}).") from None
+        agent = cls(run.game() if env is None else env, **(stored | keywords))
+        if isinstance(agent._world, GameWorld):
+            run.check_game(agent.game)
+        if any(config.model.get(name) != size for name, size in agent._sizes().items()):
+            raise GamesenvError(f"The run {run.path} was not trained on an environment with {agent._sizes()}.")
+        try:
+            agent.network.load_state_dict(run.tensors)
+        except RuntimeError as error:
+            raise runs.damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
+        agent.positions, agent.iterations, agent.games = counters
+        return agent
+
+
+def _self_play_metrics(tally: Counter[str], seconds: float) -> dict[str, float]:
+    metrics = {"selfplay/games_per_second": tally["games"] / seconds}
+    if tally["games"]:
+        metrics["selfplay/length"] = tally["plies"] / tally["games"]
+        metrics["selfplay/ended_by_limit"] = tally["cut_short"] / tally["games"]
+    return metrics

@@ -1,0 +1,70 @@
+"""AlphaZero's settings, and their defaults by recipe and by the size of the game."""
+
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from gamesenv.games.openings import typical_length
+from gamesenv.search.guided.world import GameWorld, World
+from gamesenv_agents.settings import Settings
+
+MAX_SIMULATIONS = 100_000
+
+
+class AlphaZeroSettings(Settings):
+    recipe: Literal["default", "classic"] = Field(
+        "default", description="Gumbel search, or PUCT with promotion matches"
+    )
+    network: Literal["mlp", "convolutions"] = Field("mlp", description="The layers of the residual network")
+    width: int = Field(128, ge=1, le=4096, description="Units, or channels, in a layer")
+    blocks: int = Field(1, ge=0, le=64, description="Residual blocks of two layers")
+    search_simulations: int = Field(24, ge=1, le=MAX_SIMULATIONS, description="Simulations a move in self-play")
+    candidates: int = Field(16, ge=2, le=10_000, description="Root moves that Gumbel search starts with")
+    search_scale: float = Field(0.2, gt=0, le=100, description="The weight of Q in Gumbel search; c in PUCT")
+    discount: float = Field(1.0, ge=0.9, le=1, description="For each ply; below 1, a quick win is worth more")
+    actors: int = Field(2, ge=1, le=1024, description="Groups of games, each played by one thread")
+    games: int = Field(256, ge=1, le=65_536, description="Games that an actor plays side by side")
+    plies: int = Field(4, ge=1, le=10_000, description="Moves in each of them for one iteration")
+    opening_plies: int = Field(0, ge=0, le=10_000, description="Up to this many random first moves")
+    opening_share: float = Field(0.7, ge=0, le=1, description="The share of games that have such an opening")
+    random_moves: float = Field(0.1, ge=0, le=1, description="The chance that a move is random, not the search's")
+    temperature_plies: int = Field(0, ge=0, description="First moves drawn in proportion to the search's policy")
+    outcome_weight: float = Field(0.6, ge=0, le=1, description="TD(lambda): 1 learns the outcome, 0 the search's value")
+    window: int = Field(200_000, ge=1, le=10**8, description="The most positions kept for replay")
+    reuse: float = Field(4.0, gt=0, le=1000, description="How often a position is trained on, on average")
+    batch_size: int = Field(512, ge=1, le=65_536, description="Positions in an update")
+    learning_rate: float = Field(2e-3, gt=0, le=1, description="AdamW's highest rate; it falls along a cosine")
+    weight_decay: float = Field(0.02, ge=0, le=1, description="AdamW's weight decay")
+    promotion_every: int = Field(0, ge=0, description="Iterations between matches against the best so far; 0 for none")
+    promotion_games: int = Field(64, ge=2, le=100_000, description="Games in such a match")
+
+
+def defaults(world: World, recipe: object) -> dict[str, Any]:
+    """What differs from the fields' own defaults. A game's size decides, so a new game gets sound ones too."""
+    cells = int(np.prod(world.observation_shape[1:]))
+    chosen: dict[str, Any]
+    if isinstance(world, GameWorld):
+        game = world.game
+        length = typical_length(game)
+        # Where play can go round in circles, random games are long and say little about real ones.
+        circles = game.max_plies is not None
+        chosen = {"opening_plies": min(round(length / 4), 8) if circles else round(0.8 * length)}
+        if circles:
+            chosen |= {"discount": 0.99, "outcome_weight": 0.8}
+        if cells > 25 or (circles and cells > 9):
+            chosen |= {"width": 256, "blocks": 2, "search_simulations": 32, "window": 500_000}
+    else:  # Each step runs in Python, so positions are few and worth more use.
+        chosen = {"actors": 1, "games": 32, "opening_plies": 4, "batch_size": 128, "reuse": 16.0, "window": 20_000}
+    if recipe == "classic":
+        chosen |= {"search_simulations": 50, "search_scale": 1.5, "discount": 1.0, "outcome_weight": 1.0}
+        chosen |= {
+            "opening_plies": 0,
+            "random_moves": 0.0,
+            "temperature_plies": max(cells // 3, 4),
+            "promotion_every": 8,
+        }
+        chosen |= {"games": min(chosen.get("games", 64), 64), "plies": 8, "batch_size": 128}
+        if len(world.observation_shape) == 3:
+            chosen |= {"network": "convolutions", "width": 32, "blocks": 2 if cells <= 25 else 3}
+    return chosen

@@ -1,0 +1,67 @@
+"""Path lengths as inputs for a network, which would otherwise spend its layers on finding them.
+
+They are worked out from an observation alone, so they are in the observer's frame, where it is seat 0.
+For each seat in turn: how much further from its goal each square is than its pawn, then its path
+length and its lead over the observer, both in unary.
+"""
+
+from gamesenv.games.bits import ZERO, int64
+from gamesenv.games.jit import inline, kernel
+from gamesenv.games.quoridor.board import (
+    SLOT_STRIDE,
+    STRIDE,
+    Exits,
+    distance,
+    first_cell,
+    goal,
+    neighbours,
+    with_wall,
+    without_first,
+)
+from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WIDTH, exits_of
+from gamesenv.games.rows import Observation, Row
+
+LEVELS = 16
+_FURTHEST = 3
+
+
+@inline
+def _exits(params: Row, start: Row, observation: Observation) -> Exits:
+    width, cells, exits = int64(params[WIDTH]), int64(params[WIDTH] * params[HEIGHT]), exits_of(start)
+    for turned in range(2):
+        for square in range(cells):
+            if observation[(int64(params[PLAYERS]) + turned) * cells + square]:
+                exits = with_wall(exits, square // width * SLOT_STRIDE + square % width, turned == 1)
+    return exits
+
+
+@inline
+def _fill_distances(params: Row, exits: Exits, seat: int, pawn_steps: int, plane: Observation) -> None:
+    width, (low, high), seen_low, seen_high, steps = int64(params[WIDTH]), goal(params, seat), ZERO, ZERO, 0
+    plane[:] = 1.0
+    while low | high and steps < pawn_steps + _FURTHEST:
+        seen_low, seen_high = seen_low | low, seen_high | high
+        next_low, next_high = neighbours(exits, low, high)
+        while low | high:
+            cell = first_cell(low, high)
+            low, high = without_first(low, high)
+            plane[cell // STRIDE * width + cell % STRIDE] = max(steps - pawn_steps, -_FURTHEST) / _FURTHEST
+        low, high, steps = next_low & ~seen_low, next_high & ~seen_high, steps + 1
+
+
+@kernel
+def fill_hints(params: Row, start: Row, observations: Observation, hints: Observation) -> None:
+    width, cells = int64(params[WIDTH]), int64(params[WIDTH] * params[HEIGHT])
+    for index in range(len(observations)):
+        observation, own = observations[index], 0
+        exits = _exits(params, start, observation)
+        for seat in range(int64(params[PLAYERS])):
+            square = 0
+            while square < cells - 1 and not observation[seat * cells + square]:
+                square += 1
+            steps = distance(exits, square // width * STRIDE + square % width, goal(params, seat))
+            own, first = own if seat else steps, seat * (cells + 2 * LEVELS)
+            _fill_distances(params, exits, seat, steps, hints[index, first : first + cells])
+            for level in range(LEVELS):
+                hints[index, first + cells + level] = steps > level
+                hints[index, first + cells + LEVELS + level] = steps - own + LEVELS // 2 > level

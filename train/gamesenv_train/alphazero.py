@@ -1,0 +1,31 @@
+"""AlphaZero as a training run."""
+
+import torch
+
+from gamesenv import Game
+from gamesenv_agents import AlphaZero
+from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_train.monitor import Measures, Monitor
+from gamesenv_train.settings import AlphaZeroRunSettings
+from gamesenv_train.training import Training
+
+OPPONENTS = ("random", "alphabeta:2", "mcts:200")
+
+
+def prepare(game: Game, settings: AlphaZeroRunSettings) -> Training:
+    torch.set_flush_denormal(True)
+    given = settings.model_dump(include=set(AlphaZeroSettings.model_fields), exclude_unset=True)
+    agent = AlphaZero(game, seed=settings.seed, device=settings.device, **given)
+
+    def learn(monitor: Monitor) -> None:
+        def report(progress: float, metrics: dict[str, float]) -> None:
+            for name, value in metrics.items():
+                monitor.logger.record_mean(name, value)
+            monitor.update(progress, agent.positions)
+
+        agent.learn(settings.iterations, report, minutes=settings.minutes)
+
+    # Measuring a player that searches is dear, so a short run does it less often.
+    rows = min(max(round(settings.minutes or 10), 4), 20)
+    measures = Measures(rows, OPPONENTS, games=24, positions=200)
+    return Training(game, settings.model_copy(update=agent.settings.model_dump()), agent, agent, learn, measures)
