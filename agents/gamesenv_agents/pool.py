@@ -40,7 +40,7 @@ class SnapshotPool(BaseCallback):
     `noise`, so that the learner also meets the replies that no snapshot would choose.
     """
 
-    def __init__(self, size: int = 3, every: int = 4000, noise: float = 0.15) -> None:
+    def __init__(self, size: int = 3, every: int = 4000, noise: float = 0.3) -> None:
         super().__init__()
         if not 0 <= noise <= 1:
             raise GamesenvError(f"noise must be from 0 to 1, got {noise}.")

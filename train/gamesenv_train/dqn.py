@@ -55,7 +55,7 @@ def _single(game: Game, settings: DQNSettings, opening_plies: int) -> Training:
     gamesenv.evaluate("random", game, env.get_attr("opponent", 0)[0], games=game.num_players)
 
     def learn(monitor: Monitor) -> None:
-        pool = [SnapshotPool(settings.pool_size, settings.snapshot_every)] if self_play else []
+        pool = [SnapshotPool(settings.pool_size, settings.snapshot_every, settings.pool_noise)] if self_play else []
         model.set_logger(monitor.logger)
         try:
             model.learn(settings.steps, [_Report(model, monitor), *pool], log_interval=None, minutes=settings.minutes)
@@ -86,8 +86,11 @@ def prepare(game: Game, settings: DQNSettings) -> Training:
     torch.set_num_threads(settings.threads)
     torch.set_flush_denormal(True)  # Adam's averages for dead units decay into numbers that CPUs are slow at.
     opening_plies = settings.opening_plies
-    if opening_plies is None:
-        most_of_a_game = min(round(0.6 * typical_length(game)), _LONGEST_OPENING)
-        opening_plies = most_of_a_game if settings.opponent == "self" else 0
+    if opening_plies is None and settings.recipe == "duel":
+        opening_plies = min(round(0.6 * typical_length(game)), _LONGEST_OPENING)
+    elif opening_plies is None:
+        # The pool's random moves vary the games already. Long openings would spend the network on
+        # positions that its own play never reaches.
+        opening_plies = 2 if settings.opponent == "self" else 0
     settings = settings.model_copy(update={"opening_plies": opening_plies})
     return (_duel if settings.recipe == "duel" else _single)(game, settings, opening_plies)

@@ -31,10 +31,11 @@ class DQNSettings(RunSettings):
         None,
         ge=0,
         le=10_000,
-        description="Up to this many random first moves: 0, or in self-play 60% of a random game, at most 12",
+        description="Up to this many random first moves: 0; 2 in self-play; in a duel 60% of a random game, at most 12",
     )
     pool_size: int = Field(3, ge=1, le=1000, description='Snapshots kept for `opponent = "self"`')
     snapshot_every: int = Field(4000, ge=1, description="Steps between snapshots")
+    pool_noise: float = Field(0.3, ge=0, le=1, description="The chance that a snapshot moves at random")
     envs: int = Field(64, ge=1, le=4096, description="Games played side by side; one update follows a step of all")
     layers: list[_Width] = Field([256, 128], max_length=16, description="Widths of the hidden layers")
     channels: list[_Width] = Field([], max_length=16, description="3x3 convolutions in front of them")
