@@ -46,7 +46,7 @@ def test_the_demo_and_workers_run_from_an_installed_copy(source, tmp_path):
     site = run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))", cwd=tmp_path)
     Path(site.strip(), "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
-    assert "after" in run(python.with_name("gamesenv"), "demo", "--minutes", "0.05", cwd=tmp_path)
-    assert (tmp_path / "runs" / "demo-1" / "game.png").exists()
+    assert "after" in run(python.with_name("gamesenv"), "demo", "--minutes", "0.01", cwd=tmp_path)
+    assert (tmp_path / "runs" / "demo-1" / "alphazero" / "game.png").exists()
     (tmp_path / "workers.py").write_text(WORKERS)
     assert run(python, "workers.py", cwd=tmp_path).startswith(f"3 {tmp_path}")

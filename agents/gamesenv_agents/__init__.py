@@ -7,14 +7,16 @@ if TYPE_CHECKING:
     from gamesenv_agents.alphazero.agent import AlphaZero
     from gamesenv_agents.dqn.features import BoardFeatures
     from gamesenv_agents.dqn.model import MaskedDQN
+    from gamesenv_agents.genetic.agent import Genetic
     from gamesenv_agents.pool import SnapshotPool
     from gamesenv_agents.vec import make_vec_env
 
-__all__ = ["AlphaZero", "BoardFeatures", "MaskedDQN", "SnapshotPool", "make_vec_env"]
+__all__ = ["AlphaZero", "BoardFeatures", "Genetic", "MaskedDQN", "SnapshotPool", "make_vec_env"]
 
 _MODULES = {
     "AlphaZero": "alphazero.agent",
     "BoardFeatures": "dqn.features",
+    "Genetic": "genetic.agent",
     "MaskedDQN": "dqn.model",
     "SnapshotPool": "pool",
     "make_vec_env": "vec",

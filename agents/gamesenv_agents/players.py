@@ -9,6 +9,7 @@ from gamesenv.players.base import BatchPlayer
 from gamesenv_agents import runs
 from gamesenv_agents.alphazero.agent import SIMULATIONS, AlphaZero
 from gamesenv_agents.dqn.model import MaskedDQN
+from gamesenv_agents.genetic.agent import Genetic
 
 
 class SeatPlayers(BatchPlayer):
@@ -33,6 +34,8 @@ def load_player(path: Path, game: Game, simulations: int | None) -> Player:
         return AlphaZero.from_run(run, game, simulations=SIMULATIONS if simulations is None else simulations)
     if simulations is not None:
         raise GamesenvError(f"@{simulations} sets AlphaZero's simulations, but {path} holds a {run.config.agent}.")
+    if run.config.agent == "genetic":
+        return Genetic.from_run(run, game)
     if run.config.agent not in ("dqn", "dqn-duel"):
         raise GamesenvError(f"The run {path} holds a {run.config.agent!r} agent, which this gamesenv lacks.")
     seats = range(game.num_players) if run.config.agent == "dqn-duel" else [None]

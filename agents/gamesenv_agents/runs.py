@@ -24,6 +24,7 @@ from gamesenv import Game, GamesenvError
 
 FORMAT = 1
 CONFIG, WEIGHTS, METRICS, TENSORBOARD = "config.json", "weights.safetensors", "metrics.csv", "tensorboard"
+INDIVIDUALS = "individuals.csv"
 MAX_CONFIG_BYTES = 10_000_000
 
 Tensors = Mapping[str, torch.Tensor]
@@ -137,7 +138,7 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
             return
         check_free(path, overwrite)
         # Without its weights, a half-replaced run says that it is damaged and cannot pass for either.
-        for name in (WEIGHTS, METRICS):
+        for name in (WEIGHTS, METRICS, INDIVIDUALS):
             (path / name).unlink(missing_ok=True)
         shutil.rmtree(path / TENSORBOARD, ignore_errors=True)
         for name in (CONFIG, WEIGHTS):

@@ -126,7 +126,15 @@ def test_a_run_is_replaced_only_when_asked_and_its_name_stays_text(command, caps
         ("train dqn Stones-21 --device abacus", "abacus"),
         ("train dqn Stones-21 --out quick.toml", "not a run"),
         ("train dqn Stones-21 --out quick.toml/run", "quick.toml"),
-        ("demo --out .", "not a run"),
+        ("train alphazero Stones-21 --recipe modern", "'classic'"),
+        ("train alphazero Stones-21 --minutes 1 --iterations 5", "not both"),
+        ("train alphazero Stones-21 --device abacus", "abacus"),
+        ("train alphazero Stones-21 --config quick.toml", "Unknown setting"),
+        ("train genetic Reversi-4x4 --recipe league", "'values' needs a one-hot count"),
+        ("train genetic Stones-21 --generations 0", "generations"),
+        ("train genetic Stones-21 --opponent gready", "Did you mean 'greedy'"),
+        ("train genetic Reversi-8x8 --opponent perfect", "perfect plays"),
+        ("demo --out quick.toml", "is a file"),
         ("solve Reversi-8x8 --moves f5d6a1", "Move 3 of the record: 'a1'"),
         ("solve Quoridor-9x9", "2 GB"),
         ("solve Stones-21 --seconds -1", "above 0"),
@@ -180,8 +188,11 @@ def test_ctrl_c_keeps_the_weights_so_far():
     assert MaskedDQN.load("run").num_timesteps > 0
 
 
+@pytest.mark.slow
 def test_the_demo_reports_before_and_after_and_saves_a_picture(command):
-    output = command("demo --minutes 0.05")
-    assert [line.split()[0] for line in output.splitlines() if "±" in line] == ["before", "after"]
-    with Image.open("runs/demo-1/game.png") as picture:
+    output = command("demo --minutes 0.01")
+    assert [line.split()[:2] for line in output.splitlines() if "±" in line] == [
+        [agent, when] for agent in ("dqn", "alphazero", "genetic") for when in ("before", "after")
+    ]
+    with Image.open("runs/demo-1/genetic/game.png") as picture:
         assert picture.width > picture.height > 500

@@ -16,8 +16,8 @@ from gamesenv_train.metrics import open_logger
 LONGEST_GAP = 300.0
 """Seconds between rows of metrics, at most."""
 
-Watcher = Callable[[float, str], None]
-"""Is told the share of training that is done, and the latest figures in words."""
+Watcher = Callable[[float, str, str], None]
+"""Is told the share of training that is done, the latest figures in words, and any new chart to show below."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Monitor:
         measures: Measures,
         watcher: Watcher | None,
     ) -> None:
-        self._folder, self._game, self._learner, self._player = folder, game, learner, player
+        self.folder, self._game, self._learner, self._player = folder, game, learner, player
         self._measures, self._watcher, self._figures = measures, watcher, ""
         self.logger: Logger = open_logger(folder)
         self._graded = whole_game(game.public) is not None
@@ -59,13 +59,13 @@ class Monitor:
         self.write(0)
         self._started = time.monotonic()
 
-    def update(self, progress: float, steps: int) -> None:
+    def update(self, progress: float, steps: int, chart: str = "") -> None:
         due = int(progress * self._measures.rows) > self._row or self.seconds - self._written_at > LONGEST_GAP
         if due and progress < 1:
             self._row = int(progress * self._measures.rows)
             self.write(steps)
         if self._watcher:
-            self._watcher(progress, f"{steps:,} steps  {self._figures}")
+            self._watcher(progress, f"{steps:,} steps  {self._figures}", chart)
 
     def finish(self, steps: int) -> None:
         if steps != self._written_steps:
@@ -73,7 +73,7 @@ class Monitor:
         self.update(1.0, steps)
 
     def save(self) -> None:
-        runs.write_weights(self._folder, self._learner.tensors(), self._learner.counters())
+        runs.write_weights(self.folder, self._learner.tensors(), self._learner.counters())
 
     def write(self, steps: int) -> None:
         self.save()

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from gamesenv.errors import GamesenvError
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.genetic.settings import GeneticSettings
 from gamesenv_agents.settings import Settings
 
 MAX_FILE_BYTES = 1_000_000
@@ -19,11 +20,14 @@ _Width = Annotated[int, Field(ge=1, le=4096)]
 
 class RunSettings(Settings):
     minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless a count is given instead")
-    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the network, the games and exploration")
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the agent and its games")
+
+
+class TorchRunSettings(RunSettings):
     device: str = Field("cpu", description="A torch device, such as `cuda`")
 
 
-class DQNSettings(RunSettings):
+class DQNSettings(TorchRunSettings):
     steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
     recipe: Literal["default", "duel"] = Field("default", description="`duel` trains one DQN for each seat")
     opponent: str = Field("random", description="A player spec, or `self` for a pool of snapshots")
@@ -53,8 +57,13 @@ class DQNSettings(RunSettings):
     threads: int = Field(1, ge=1, le=1024, description="Torch threads; more pay only for large networks")
 
 
-class AlphaZeroRunSettings(RunSettings, AlphaZeroSettings):
+class AlphaZeroRunSettings(TorchRunSettings, AlphaZeroSettings):
     iterations: int | None = Field(None, ge=1, le=10**9, description="Instead of time; a seed then repeats the run")
+
+
+class GeneticRunSettings(RunSettings, GeneticSettings):
+    generations: int | None = Field(None, ge=1, le=10**9, description="Instead of time; a seed then repeats the run")
+    opponent: str | None = Field(None, description="A player spec: `random`, or `greedy` on the larger boards")
 
 
 def _decode(content: bytes) -> str:
@@ -84,11 +93,15 @@ def _merged(file: Mapping[str, Any], flags: Mapping[str, Any], count: str) -> di
     values = {name: value for name, value in file.items() if name not in lengths or not lengths & given.keys()} | given
     if lengths <= values.keys():
         raise GamesenvError(f"Give minutes or {count}, not both.")
+    return values
+
+
+def _timed(values: dict[str, Any], count: str) -> dict[str, Any]:
     return values if count in values else {"minutes": DEFAULT_MINUTES} | values
 
 
 def for_dqn(file: Mapping[str, Any], flags: Mapping[str, Any]) -> DQNSettings:
-    values = _merged(file, flags, "steps")
+    values = _timed(_merged(file, flags, "steps"), "steps")
     if values.get("recipe") == "duel" and values.setdefault("opponent", "self") != "self":
         raise GamesenvError(f"In a duel the DQNs play each other, so leave out the opponent {values['opponent']!r}.")
     return DQNSettings.checked(values)
@@ -96,4 +109,9 @@ def for_dqn(file: Mapping[str, Any], flags: Mapping[str, Any]) -> DQNSettings:
 
 def for_alphazero(file: Mapping[str, Any], flags: Mapping[str, Any]) -> AlphaZeroRunSettings:
     """Only the fields that were set count: the agent has defaults of its own for each game."""
-    return AlphaZeroRunSettings.checked(_merged(file, flags, "iterations"))
+    return AlphaZeroRunSettings.checked(_timed(_merged(file, flags, "iterations"), "iterations"))
+
+
+def for_genetic(file: Mapping[str, Any], flags: Mapping[str, Any]) -> GeneticRunSettings:
+    """Likewise, and the length of training waits for the genome too."""
+    return GeneticRunSettings.checked(_merged(file, flags, "generations"))

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -30,13 +30,11 @@ from gamesenv_agents.alphazero.loop import Loop
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import MAX_SIMULATIONS, AlphaZeroSettings, defaults
 from gamesenv_agents.devices import usable_device
+from gamesenv_agents.progress import Callback, Progress
 
 SIMULATIONS = 64
 _SLICE = 256
 """Positions searched as one batch when playing. Fixed, so that the number of threads changes nothing."""
-
-Callback = Callable[[float, dict[str, float]], None]
-"""Is given the share of training that is done, and the iteration's metrics."""
 
 
 class Analysis(NamedTuple):
@@ -119,22 +117,19 @@ class AlphaZero(BatchPlayer):
         self, iterations: int | None = None, callback: Callback | None = None, *, minutes: float | None = None
     ) -> Self:
         """Learn for so many iterations, which a seed repeats exactly, or so many minutes."""
-        if (iterations is None) == (minutes is None) or not 0 < (minutes or iterations or 0) < math.inf:
-            raise GamesenvError(f"learn needs iterations or minutes above 0, got {iterations} and {minutes}.")
+        progress = Progress("iterations", iterations, minutes)
         if self._loop is None:
             search = self._search(self.settings.search_simulations)
             self._loop = Loop(self.network, search, self.settings, self._learning_rng)
-        started, first, progress = time.monotonic(), self.iterations, 0.0
-        while progress < 1:
+        while progress.share < 1:
             before = time.monotonic()
             with _one_torch_thread():
-                tally, metrics = self._loop.iterate(progress)
-            now = time.monotonic()
+                tally, metrics = self._loop.iterate(progress.share)
             self.iterations += 1
             self.positions, self.games = self.positions + tally["positions"], self.games + tally["games"]
-            progress = (now - started) / (60 * minutes) if minutes else (self.iterations - first) / (iterations or 1)
+            progress.advance()
             if callback:
-                callback(min(progress, 1.0), metrics | _self_play_metrics(tally, now - before))
+                callback(progress.share, metrics | _self_play_metrics(tally, time.monotonic() - before))
         return self
 
     # Playing.

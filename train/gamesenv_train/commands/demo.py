@@ -8,23 +8,21 @@ import numpy as np
 import typer
 
 import gamesenv
-from gamesenv import Game
+from gamesenv import Game, GamesenvError
 from gamesenv.arena.matches import play_games
 from gamesenv_train import settings
 from gamesenv_train.commands.arguments import Seed
 from gamesenv_train.commands.output import print_table, say
-from gamesenv_train.commands.train import (
-    FINAL_GAMES,
-    Out,
-    Overwrite,
-    command_for,
-    fresh_folder,
-    print_evaluations,
-    run_with_progress,
-)
+from gamesenv_train.commands.train import command_for, fresh_folder, print_evaluations, run_with_progress
 
 GAME = "Tricolore-5x5"
+_GAMES = _POSITIONS = 1000
 _FRAMES, _COLUMNS = 8, 4
+_METHODS = {
+    "dqn": "A masked DQN trains against random",
+    "alphazero": "AlphaZero plays against itself",
+    "genetic": "A population evolves against random and its past champions",
+}
 
 
 def _picture_of_a_game(game: Game, folder: Path, seed: int) -> bytes:
@@ -43,35 +41,41 @@ def _picture_of_a_game(game: Game, folder: Path, seed: int) -> bytes:
 
 
 def demo(
-    minutes: Annotated[float, typer.Option(help="Training time.")] = 1.0,
+    minutes: Annotated[float, typer.Option(help="Training time for each agent.")] = 0.5,
     seed: Seed = 0,
-    out: Out = None,
-    overwrite: Overwrite = False,
+    out: Annotated[Path | None, typer.Option(help="The folder for the three runs. By default in runs/.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the runs in --out.")] = False,
 ) -> None:
-    """Watch a DQN learn Tricolore, and see how far it is from perfect play."""
-    game, chosen = gamesenv.load(GAME), settings.for_dqn({}, {"minutes": minutes, "seed": seed})
+    """Watch three agents learn Tricolore, and see how far they are from perfect play."""
+    game, flags = gamesenv.load(GAME), {"minutes": minutes, "seed": seed}
+    chosen = settings.for_dqn({}, flags), settings.for_alphazero({}, flags), settings.for_genetic({}, flags)
 
     from gamesenv_agents import runs
-    from gamesenv_train.dqn import prepare
+    from gamesenv_train import alphazero, dqn, genetic
 
     folder = out or fresh_folder("demo")
-    runs.check_free(folder, overwrite)
-    say(f"{GAME} is Othello in which a captured disc is turned white side up.\n\n{game.new(seed)}\n")
-    training = prepare(game, chosen)
-    before = gamesenv.evaluate(training.player, game, games=FINAL_GAMES, seed=1)
-    grades = {"before": gamesenv.grade(training.player, game)}
-    say(f"Untrained, the DQN has a mean return of {before.mean_return:+.3f} against random.")
-    say(f"It now trains against random for {minutes * 60:g} seconds.")
-    run_with_progress(training, folder, overwrite)
+    if folder.exists() and not folder.is_dir():
+        raise GamesenvError(f"{folder} is a file, so it is left alone. Choose another folder.")
+    for name in _METHODS:
+        runs.check_free(folder / name, overwrite)
+    say(f"{GAME} is Othello in which a captured disc is turned white side up.\n\n{game.new(seed)}")
+    trainings = dqn.prepare(game, chosen[0]), alphazero.prepare(game, chosen[1]), genetic.prepare(game, chosen[2])
+    results, grades = {}, {}
+    for (name, method), training in zip(_METHODS.items(), trainings, strict=True):
+        say(f"\n{method}, for {minutes * 60:g} seconds.")
+        for when in ("before", "after"):
+            if when == "after":
+                run_with_progress(training, folder / name, overwrite)
+            results[f"{name} {when}"] = gamesenv.evaluate(training.player, game, games=_GAMES, seed=1)
+            grades[f"{name} {when}"] = gamesenv.grade(training.player, game, positions=_POSITIONS)
+        runs.write_atomically(folder / name / "game.png", _picture_of_a_game(game, folder / name, seed))
     say()
-    print_evaluations({"before": before, "after": gamesenv.evaluate(folder, game, games=FINAL_GAMES, seed=1)})
-    grades["after"] = gamesenv.grade(folder, game)
+    print_evaluations(results)
     say()
     print_table(
         ["Against perfect play", "Optimal moves", "Exploitability"],
         [(when, f"{grade.optimal_share:.1%}", f"{grade.exploitability:.3f}") for when, grade in grades.items()],
     )
-    runs.write_atomically(folder / "game.png", _picture_of_a_game(game, folder, seed))
-    say(f"\nThe run is in {folder}. A game of it, as Red against random: {folder / 'game.png'}")
-    say(f"See how to beat it:       {command_for('grade', game, folder)}")
-    say(f"Train one without holes:  gamesenv train dqn {GAME} --opponent self --minutes 3")
+    say(f"\nThe runs are in {folder}, each with game.png, a game of it as Red against random.")
+    say(f"See how to beat the DQN:  {command_for('grade', game, folder / 'dqn')}")
+    say(f"Let them meet:            {command_for('arena', game, *(folder / name for name in _METHODS), 'perfect')}")

@@ -1,14 +1,16 @@
 """Printing. Results go to standard output, progress to standard error, and no text is read as markup."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
+from rich.text import Text
 
 _LINES_WITHOUT_A_TERMINAL = 10
 
@@ -37,22 +39,32 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: S
     console.print(table)
 
 
+class _BarOverChart(Progress):
+    chart = ""
+
+    def get_renderables(self) -> Iterable[RenderableType]:
+        yield from super().get_renderables()
+        if self.chart:
+            yield Text(self.chart, no_wrap=True)
+
+
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
-    """Yields a function that takes the share done and a remark. Without a terminal it prints a few lines."""
-    console = _console(stderr=True)
-    if not console.is_terminal:
-        printed = 0
-
-        def print_line(share: float, remark: str) -> None:
-            nonlocal printed
-            if int(share * _LINES_WITHOUT_A_TERMINAL) > printed:
-                printed = int(share * _LINES_WITHOUT_A_TERMINAL)
-                console.print(f"{title} {share:4.0%}  {remark}", soft_wrap=True)
-
-        yield print_line
-        return
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """Yields a function of the share done, a remark, and perhaps a chart. Without a terminal it prints a few lines."""
+    console, printed = _console(stderr=True), 0
     columns = (BarColumn(16), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(*columns, console=console, refresh_per_second=4) as bar:
-        task = bar.add_task(title, total=1.0)
-        yield lambda share, remark: bar.update(task, completed=share, description=remark)
+    bar = _BarOverChart(*columns, console=console, refresh_per_second=4)
+    task, blocks_show = bar.add_task(title, total=1.0), console.encoding.startswith("utf")
+
+    def show(share: float, remark: str, chart: str = "") -> None:
+        nonlocal printed
+        bar.chart = (chart if blocks_show else re.sub("[^\x00-\x7f]", "#", chart)) or bar.chart
+        bar.update(task, completed=share, description=remark)
+        if not console.is_terminal and int(share * _LINES_WITHOUT_A_TERMINAL) > printed:
+            printed = int(share * _LINES_WITHOUT_A_TERMINAL)
+            console.print(f"{title} {share:4.0%}  {remark}", soft_wrap=True)
+
+    with bar if console.is_terminal else nullcontext():
+        yield show
+    if bar.chart and not console.is_terminal:
+        console.print(bar.chart, soft_wrap=True)

@@ -116,3 +116,30 @@ def alphazero(
     from gamesenv_train.alphazero import prepare
 
     _train("alphazero", prepare(game, chosen), SEARCHED_GAMES, out, overwrite, as_json)
+
+
+@app.command()
+def genetic(
+    name: GameName,
+    minutes: Annotated[float | None, typer.Option(help="Training time. 2 by default on a board.")] = None,
+    generations: Annotated[
+        int | None,
+        typer.Option(help="Instead of time; a seed then repeats the run. 200 by default in a counting game."),
+    ] = None,
+    seed: TrainingSeed = None,
+    opponent: Annotated[str | None, typer.Option(help=f"The gauntlet's opponent: {PLAYER_HELP}")] = None,
+    recipe: Annotated[str | None, typer.Option(help="default, or league or gauntlet for a counting game.")] = None,
+    config: Config = None,
+    out: Out = None,
+    overwrite: Overwrite = False,
+    options: Options = None,
+    as_json: Json = False,
+) -> None:
+    """Evolve a player, then play the champion against random."""
+    game = load_game(name, options)
+    flags = {"minutes": minutes, "generations": generations, "seed": seed, "opponent": opponent, "recipe": recipe}
+    chosen = settings.for_genetic(settings.read_file(config) if config else {}, flags)
+
+    from gamesenv_train.genetic import prepare
+
+    _train("genetic", prepare(game, chosen), FINAL_GAMES, out, overwrite, as_json)

@@ -1,0 +1,1 @@
+"""The genetic agent: genomes, the games that rate them, and breeding."""

@@ -1,0 +1,222 @@
+"""`Genetic`: the agent that users hold. It evolves, plays as its champion, and is saved and loaded."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+import gamesenv
+from gamesenv import Game, GamesenvError, State
+from gamesenv.envs.table import observation_space
+from gamesenv.errors import quoted, unknown
+from gamesenv.games.game import Seed
+from gamesenv.players.base import BatchPlayer
+from gamesenv_agents import runs
+from gamesenv_agents.genetic import operators
+from gamesenv_agents.genetic import settings as recipes
+from gamesenv_agents.genetic.batched import BatchedGround
+from gamesenv_agents.genetic.evolution import Evolution, PlayedGame
+from gamesenv_agents.genetic.foreign import ForeignGround
+from gamesenv_agents.genetic.genomes import Blueprint, Genome, blueprint_for
+from gamesenv_agents.genetic.ground import Ground
+from gamesenv_agents.genetic.history import History, Population
+from gamesenv_agents.genetic.policy import Genes
+from gamesenv_agents.genetic.settings import GeneticSettings
+from gamesenv_agents.progress import Callback, Progress
+
+
+def _ground(env: Any) -> Ground:
+    """One of our environments is played through its game, unless a wrapper has changed what it shows."""
+    if isinstance(env, str | Game):
+        return BatchedGround(gamesenv.load(env) if isinstance(env, str) else env)
+    if not hasattr(env, "observation_space") or not hasattr(env, "unwrapped") or hasattr(env, "num_envs"):
+        raise GamesenvError(f"Genetic needs one Gymnasium or PettingZoo AEC environment, got {quoted(env)}.")
+    game = getattr(env.unwrapped, "game", None)
+    space = env.observation_space(env.possible_agents[0]) if hasattr(env, "agent_iter") else env.observation_space
+    return BatchedGround(game) if isinstance(game, Game) and space == observation_space(game) else ForeignGround(env)
+
+
+class Genetic(BatchPlayer):
+    """Built on a masked Gymnasium or PettingZoo AEC environment, or one of our games or its name.
+
+    `opponent` is what `gamesenv.player` takes. Other keywords are `GeneticSettings`; `selection`,
+    `crossover` and `mutation` may also be functions like those in `operators`.
+    """
+
+    def __init__(self, env: Any, *, opponent: Any = None, seed: Seed = None, **settings: Any) -> None:
+        super().__init__(seed)
+        ground = _ground(env)
+        given = GeneticSettings.checked({name: value for name, value in settings.items() if not callable(value)})
+        genome = Genome(blueprint_for(ground.probe(), given.genome or recipes.RECIPES[given.recipe].get("genome")))
+        if opponent is None and ground.game:
+            usual = "greedy" if given.recipe == "default" and recipes.is_large(genome, ground) else "random"
+            opponent = getattr(getattr(env, "unwrapped", None), "opponent", usual)
+        settings = recipes.defaults(given.recipe, genome, ground) | settings
+        self._set_up(ground, genome, opponent, int(self.rng.integers(2**63)), settings)
+
+    def _set_up(self, ground: Ground | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]) -> None:
+        own = {name: given.pop(name) for name in operators.Operators._fields if callable(given.get(name))}
+        stand_in = {"mutation": "redraw"} if "mutation" in own else {}
+        self.genome, self.settings = genome, GeneticSettings.checked(given | stand_in | {"genome": genome.kind})
+        recipes.check(self.settings, genome, ground)
+        if isinstance(ground, BatchedGround):
+            self.game = ground.game.public
+            ground.seat_opponent(opponent)
+        elif opponent not in (None, "random"):
+            raise GamesenvError(f"On someone else's environment the opponent is 'random', got {quoted(opponent)}.")
+        self.opponent, self._ground, self._saved_to = opponent, ground, set[Path]()
+        named = {name: operators.BY_NAME[getattr(self.settings, name)] for name in operators.Operators._fields}
+        self._operators = operators.Operators(**(named | own))
+        self._evolution = Evolution(ground, genome, self.settings, self._operators, seed)
+
+    # Evolving.
+
+    def learn(
+        self, generations: int | None = None, callback: Callback | None = None, *, minutes: float | None = None
+    ) -> Self:
+        """Evolve for so many generations, 200 by default, which a seed repeats exactly; or for so many minutes."""
+        length = recipes.GENERATIONS if generations is None and minutes is None else generations
+        progress = Progress("generations", length, minutes)
+        while progress.share < 1:
+            self._evolution.step_generation(keep_last=False)
+            progress.advance()
+            if callback:
+                fitness = self.history.population().fitness
+                callback(progress.share, {"fitness/best": fitness.max(), "fitness/mean": fitness.mean()})
+        return self
+
+    def step(self, unit: str = "generation") -> Self:
+        """Play one `game`, or the rest of an `individual`'s or a `generation`'s. The last game breeds the next."""
+        evolution = self._evolution
+        steps = {
+            "game": evolution.step_game,
+            "individual": evolution.step_individual,
+            "generation": evolution.step_generation,
+        }
+        if unit not in steps:
+            raise unknown("step", unit, steps)
+        steps[unit]()
+        return self
+
+    def reset(self) -> Self:
+        """Back to the first generation, from which the same run follows."""
+        self._evolution = Evolution(self._ground, self.genome, self.settings, self._operators, self._evolution.seed)
+        return self
+
+    @property
+    def history(self) -> History:
+        return self._evolution.history
+
+    @property
+    def generation(self) -> int:
+        """The one that is playing, from 0: also how many are finished."""
+        return len(self.history)
+
+    @property
+    def population(self) -> Population:
+        """The generation that is playing, with its results so far."""
+        return self._evolution.standings()
+
+    @property
+    def champion(self) -> Genes:
+        """The genes that this agent plays by."""
+        return np.array(self._evolution.hall[0])
+
+    @property
+    def last_game(self) -> PlayedGame | None:
+        """The last that `step` played."""
+        return self._evolution.last_game
+
+    # Playing.
+
+    def choose(self, states: Sequence[State]) -> list[int]:
+        game = self._ground.game if self._ground else None
+        if game is None:
+            raise GamesenvError("This agent was built on someone else's environment: use predict.")
+        actions: list[int] = self.genome.act(self.champion, *game.observe(states)).tolist()
+        return actions
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        action_masks: Any = None,
+    ) -> tuple[NDArray[np.int64], None]:
+        """SB3's call, for one observation or a batch. The mask is in the observation, or else in `action_masks`."""
+        genome, named = self.genome, observation if isinstance(observation, dict) else {"observation": observation}
+        boards, masks = np.asarray(named["observation"]), np.asarray(named.get("action_mask", action_masks))
+        if masks.shape[-1:] != (genome.actions,):
+            raise GamesenvError(f"predict needs a mask of {genome.actions} actions: 'action_mask' or action_masks=.")
+        if boards.shape == masks.shape[:-1]:  # A Discrete observation.
+            boards = boards[..., None] == np.arange(genome.inputs)
+        if boards.shape != (*masks.shape[:-1], *genome.blueprint.shape):
+            raise GamesenvError(f"Expected observations of shape {genome.blueprint.shape}, got {boards.shape}.")
+        return genome.act(self.champion, boards, masks).reshape(masks.shape[:-1]), None
+
+    # Storing.
+
+    def run_config(self) -> runs.RunConfig:
+        game = self._ground.game if self._ground else None
+        model = {
+            "genome": self.genome.blueprint.model_dump(),
+            "settings": self.settings.model_dump(),
+            "opponent": _built_in(self.opponent),
+        }
+        return runs.RunConfig(agent="genetic", game=runs.GameStamp.of(game) if game else None, model=model)
+
+    def tensors(self) -> runs.Tensors:
+        arrays = {"population": self._evolution.genes, "hall": self._evolution.hall, **self.history.arrays()}
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+    def counters(self) -> dict[str, Any]:
+        return {"steps": self._evolution.games, "generations": self.generation, "seed": self._evolution.seed}
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
+        runs.save(Path(path), self, self._saved_to, overwrite)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
+        """The agent in a run folder, at the start of its generation. Give `env` to evolve on someone else's again."""
+        return cls.from_run(runs.read(path), env, **keywords)
+
+    @classmethod
+    def from_run(cls, run: runs.Run, env: Any = None, **keywords: Any) -> Self:
+        config, arrays = run.config, {name: tensor.numpy() for name, tensor in run.tensors.items()}
+        if config.agent != "genetic":
+            raise GamesenvError(f"The run {run.path} holds a {config.agent!r} agent, not Genetic.")
+        ground = _ground(run.game() if env is None else env) if config.game or env is not None else None
+        if ground and ground.game:
+            run.check_game(ground.game)
+        try:
+            genome, stored = Genome(Blueprint.checked(config.model["genome"])), dict(config.model["settings"])
+            opponent, seed, games = _built_in(config.model["opponent"]), run.counters["seed"], run.counters["steps"]
+            genes, hall = arrays["population"], arrays["hall"]
+            if not len(hall) or {(a.shape[1:], a.dtype.name) for a in (genes, hall)} != {((genome.size,), "float32")}:
+                raise ValueError("its genes do not fit its genome")
+            history, seed, games = History(genome), abs(int(seed)), int(games)
+            history.restore(arrays)
+        except (IndexError, KeyError, TypeError, ValueError) as error:
+            raise runs.damaged(run.path, f"it does not describe a genetic agent ({error}).") from None
+        if ground and ground.sizes() != (tuple(genome.blueprint.shape), genome.actions):
+            raise GamesenvError(f"The run {run.path} was not trained on observations and actions of {ground.sizes()}.")
+        agent = cls.__new__(cls)
+        BatchPlayer.__init__(agent, seed)
+        agent._set_up(ground, genome, keywords.pop("opponent", opponent), seed, stored | keywords)
+        if len(genes) != agent.settings.population:
+            raise GamesenvError(f"The run {run.path} has a population of {len(genes)}, which cannot be changed.")
+        evolution = agent._evolution
+        evolution.genes, evolution.hall, evolution.history, evolution.games = genes, hall, history, games
+        return agent
+
+
+def _built_in(opponent: Any) -> str:
+    """What a run stores of an opponent. Only a built-in search: loading must not start a command or read a path."""
+    name = opponent if isinstance(opponent, str) else getattr(opponent, "name", "")
+    return name if name.partition(":")[0] in ("greedy", "alphabeta", "mcts") else "random"

@@ -1,0 +1,184 @@
+"""Our own games as a ground: a whole generation in compiled code, on all cores."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import gamesenv
+from gamesenv import Game, GamesenvError, Player, State
+from gamesenv.games.bits import below, int64, next_random
+from gamesenv.games.jit import routine
+from gamesenv.games.openings import random_action
+from gamesenv.games.rows import MOVER, RESULT, SECRET, Floats, Ints, Row, Rows, copy_row
+from gamesenv.games.rules import Rules
+from gamesenv.players.adapters import Mixture
+from gamesenv.players.base import ask
+from gamesenv.players.baselines import RandomPlayer, SearchPlayer
+from gamesenv.search import workers
+from gamesenv.search.guided.world import GameWorld
+from gamesenv_agents.genetic.genomes import Probe
+from gamesenv_agents.genetic.ground import OPPONENT, Entrants, Fixtures, Ground
+from gamesenv_agents.genetic.policy import Genes, Layout, choose, new_scratch
+
+_AT_RANDOM, _UNANSWERED = -1, -2
+_PROBED_TURNS = 2000
+_WORTH_THREADS, _PIECE = 4000, 2048
+"""In games. A piece's rows and genes stay in the cache, and Ctrl-C waits for one piece at most."""
+_LONGEST_GAME = 1024
+"""Of those without a limit on plies."""
+
+
+@routine
+def _open(rules: Rules, rows: Rows, randoms: Row, plies: Ints, log: Ints) -> None:
+    """Play random moves, up to one that would end the game. `log` counts game 0's actions, and then holds them."""
+    after = np.empty(rows.shape[1], np.uint64)
+    for game in range(len(rows)):
+        for _ in range(plies[game]):
+            randoms[game] = next_random(randoms[game])
+            copy_row(rows[game], after)
+            action = rules.sample(rules.params, after, randoms[game])
+            rules.apply(rules.params, after, action)
+            if after[RESULT]:
+                break
+            copy_row(after, rows[game])
+            if game == 0 and log[0] + 1 < len(log):
+                log[0] += 1
+                log[log[0]] = action
+
+
+@routine
+def _play_on(
+    rules: Rules,
+    layout: Layout,
+    genes: Genes,
+    rated: int,
+    noise: int,
+    inputs: int,
+    seating: Ints,
+    rows: Rows,
+    randoms: Row,
+    replies: Ints,
+    log: Ints,
+) -> None:
+    """Play each game to its end, or to a turn of the opponent's that `replies` does not answer.
+
+    A reply is an action, which is used up, or `_AT_RANDOM`. `noise` is in thousandths.
+    """
+    params, legal = rules.params, np.empty(rules.actions, np.int64)
+    observation, scratch = np.empty(inputs, np.float32), new_scratch(layout)
+    for game in range(len(rows)):
+        row, random = rows[game], randoms[game]
+        while not row[RESULT]:
+            mover = int64(row[MOVER])
+            who = seating[game, mover]
+            if who == OPPONENT and replies[game] == _UNANSWERED:
+                break
+            random = next_random(random)
+            if who == OPPONENT and replies[game] != _AT_RANDOM:
+                action, replies[game] = replies[game], _UNANSWERED
+            elif who == OPPONENT or (who >= rated and below(next_random(~random), 1000) < noise):
+                action = rules.sample(params, row, random)
+            else:
+                rules.observe(params, row, mover, observation)
+                action = choose(layout, genes[who], observation, legal, rules.legal(params, row, legal), scratch)
+            rules.apply(params, row, action)
+            if game == 0 and log[0] + 1 < len(log):
+                log[0] += 1
+                log[log[0]] = action
+        randoms[game] = random
+
+
+class _Opponent:
+    """A player as a function of rows and their seeds, whose answers do not depend on the batch."""
+
+    def __init__(self, player: Player, game: Game) -> None:
+        self._player, self._game, self._draws = player, game, False
+        self.plays_at_random = type(player) is RandomPlayer
+        self.compiled = self.plays_at_random or isinstance(player, SearchPlayer)
+
+    def _ask(self, states: Sequence[State], seeds: Row) -> list[int]:
+        if not self._draws:  # A player that leaves the generator alone can be asked for all at once.
+            rng = np.random.default_rng(0)
+            before, actions = rng.bit_generator.state, ask(self._player, states, rng)
+            self._draws = rng.bit_generator.state != before
+        if self._draws:
+            generators = map(np.random.default_rng, seeds)
+            actions = [ask(self._player, [state], rng)[0] for state, rng in zip(states, generators, strict=True)]
+        return actions
+
+    def replies(self, rows: Rows, seeds: Row, stop: Ints) -> Ints:
+        rows[:, SECRET] = rows[:, SECRET] != 0
+        if isinstance(self._player, SearchPlayer):
+            chosen = np.zeros(len(rows), np.int64)
+            self._player.search(rows, seeds, chosen, stop)
+            return chosen
+        states = [State(self._game, row) for row in rows]
+        actions = self._ask(states, seeds)
+        if not all(map(State.is_legal, states, actions)):
+            raise GamesenvError(f"The opponent {self._player} chose an illegal action.")
+        return np.array(actions, np.int64)
+
+
+class BatchedGround(Ground):
+    game: Game
+
+    def __init__(self, game: Game) -> None:
+        self.game, self.seats, self._world = game, game.num_players, GameWorld(game)
+        self._starts = np.array([game.start_row(secret) for secret in game.possible_secrets()])
+        self._opponents: list[_Opponent] = []
+
+    def seat_opponent(self, spec: Any) -> None:
+        """A list of players shares the games."""
+        player = gamesenv.player(spec, self.game)
+        members = player.players if isinstance(player, Mixture) else [player]
+        self._opponents = [_Opponent(member, self.game) for member in members]
+
+    def sizes(self) -> tuple[tuple[int, ...], int]:
+        return self.game.observation_shape, self.game.num_actions
+
+    def probe(self) -> Probe:
+        rng, states, actions = np.random.default_rng(0), list[State](), list[int]()
+        while len(states) < _PROBED_TURNS:
+            state = self.game.new(rng)
+            while not state.done:
+                states.append(state)
+                actions.append(random_action(state, rng))
+                state = state.play(actions[-1])
+        observations, masks = self._world.observe(self.game.stack(states))
+        follows = np.array([bool(state.history) for state in states])
+        return Probe(self.game.observation_shape, observations, masks, np.array(actions), follows)
+
+    def _finish(self, entrants: Entrants, fixtures: Fixtures, rows: Rows, log: Ints, stop: Ints) -> None:
+        rules, randoms, opponents = self.game.rules, fixtures.seeds.copy(), self._opponents
+        met = (fixtures.seeds >> np.uint64(32)) % np.uint64(len(opponents))
+        replies = np.array([_AT_RANDOM if each.plays_at_random else _UNANSWERED for each in opponents])[met]
+        genome, noise = entrants.genome, round(1000 * entrants.hall_noise)
+        players = genome.layout, entrants.genes, entrants.rated, noise, genome.inputs
+        _open(rules, rows, randoms, fixtures.opening_plies, log)
+        while not stop[0]:  # A search that was stopped leaves replies that must not be played.
+            _play_on(rules, *players, fixtures.seating, rows, randoms, replies, log)
+            if rows[:, RESULT].all():
+                return
+            for index, opponent in enumerate(opponents):
+                if len(waiting := np.flatnonzero((rows[:, RESULT] == 0) & (met == index))):
+                    replies[waiting] = opponent.replies(rows[waiting], randoms[waiting], stop)
+
+    def play(self, entrants: Entrants, fixtures: Fixtures, actions: list[int] | None = None) -> Floats:
+        rows = self._starts[fixtures.seeds % np.uint64(len(self._starts))]
+        log = np.zeros(1 if actions is None else 1 + (self.game.max_plies or _LONGEST_GAME), np.int64)
+
+        def finish(games: slice, stop: Ints) -> None:
+            for start in range(games.start, games.stop, _PIECE):
+                piece = slice(start, min(start + _PIECE, games.stop))
+                self._finish(entrants, fixtures.part(piece), rows[piece], log[:1] if start else log, stop)
+
+        compiled = all(opponent.compiled for opponent in self._opponents)
+        at_once = len(rows) < _WORTH_THREADS and all(opponent.plays_at_random for opponent in self._opponents)
+        if compiled and not at_once:
+            workers.run_over(len(rows), finish)
+        else:
+            finish(slice(0, len(rows)), workers.new_stop())
+        if actions is not None:
+            actions += log[1 : 1 + log[0]].tolist()
+        return self._world.status(rows).returns

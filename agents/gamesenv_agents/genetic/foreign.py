@@ -1,0 +1,118 @@
+"""Someone else's masked environment as a ground, one game at a time through its standard API."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from gamesenv import GamesenvError
+from gamesenv.games.rows import Floats, Mask, Observation
+from gamesenv_agents.genetic.genomes import Probe
+from gamesenv_agents.genetic.ground import OPPONENT, Entrants, Fixtures, Ground
+
+Mover = Callable[[int, Observation, Mask], int]
+"""From a seat and what it sees to its action."""
+
+MAX_STEPS = 10_000
+"""A longer game is cut off with its rewards so far."""
+_PROBED_TURNS = 500
+
+
+def _at_random(mask: Mask, rng: np.random.Generator) -> int:
+    legal = np.flatnonzero(mask)
+    return int(legal[int(rng.random() * len(legal))])
+
+
+class ForeignGround(Ground):
+    """An AEC environment has a seat for each agent, and its opponent plays at random. A Gymnasium one has one seat."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self._aec = env, hasattr(env, "agent_iter")
+        self._agents = list(env.possible_agents) if self._aec else [None]
+        self.seats = len(self._agents)
+        found = [
+            (env.observation_space(agent), env.action_space(agent))
+            if self._aec
+            else (env.observation_space, env.action_space)
+            for agent in self._agents
+        ]
+        space, actions = found[0]
+        self._board = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
+        readable = isinstance(self._board, spaces.Box | spaces.MultiBinary | spaces.Discrete)
+        if (
+            not readable
+            or not isinstance(actions, spaces.Discrete)
+            or actions.start
+            or found != [found[0]] * self.seats
+        ):
+            raise GamesenvError(
+                f"Genetic needs array or Discrete observations and Discrete actions, the same for all; got {found}."
+            )
+        self._actions = int(actions.n)
+
+    def sizes(self) -> tuple[tuple[int, ...], int]:
+        return self._board.shape or (spaces.flatdim(self._board),), self._actions
+
+    def _turn(self, mover: Mover, seat: int, observation: Any, info: dict[str, Any]) -> int:
+        named = observation if isinstance(observation, dict) else {"observation": observation}
+        mask = named.get("action_mask", info.get("action_mask"))
+        if mask is None and not self._aec and self._env.has_wrapper_attr("action_masks"):
+            mask = self._env.get_wrapper_attr("action_masks")()
+        if np.shape(mask) != (self._actions,) or not np.any(mask):
+            raise GamesenvError("Genetic needs an 'action_mask' with a legal action, in the observation or the info.")
+        flat = np.asarray(spaces.flatten(self._board, named["observation"]), np.float32)
+        return mover(seat, flat, (np.asarray(mask) > 0).astype(np.int8))
+
+    def _game(self, seed: int, mover: Mover) -> Floats:
+        env, returns = self._env, np.zeros(self.seats)
+        if self._aec:
+            env.reset(seed=seed)
+            for agent in env.agent_iter(MAX_STEPS):
+                seat, (observation, reward, terminated, truncated, info) = self._agents.index(agent), env.last()
+                returns[seat] += reward
+                env.step(None if terminated or truncated else self._turn(mover, seat, observation, info))
+        else:
+            observation, info = env.reset(seed=seed)
+            for _ in range(MAX_STEPS):
+                observation, reward, terminated, truncated, info = env.step(self._turn(mover, 0, observation, info))
+                returns += reward
+                if terminated or truncated:
+                    break
+        if not np.isfinite(returns).all():
+            raise GamesenvError(f"Genetic needs finite rewards, got the returns {returns.tolist()}.")
+        return returns
+
+    def probe(self) -> Probe:
+        rng, turns, firsts = np.random.default_rng(0), list[tuple[Observation, Mask, int]](), set[int]()
+
+        def mover(seat: int, observation: Observation, mask: Mask) -> int:
+            turns.append((observation, mask, _at_random(mask, rng)))
+            return turns[-1][2]
+
+        while len(turns) < _PROBED_TURNS:
+            if len(turns) in firsts:
+                raise GamesenvError("A game of this environment ended before anybody had a turn.")
+            firsts.add(len(turns))
+            self._game(len(firsts), mover)
+        observations, masks, actions = map(np.array, zip(*turns, strict=True))
+        follows = np.array([turn not in firsts for turn in range(len(turns))])
+        return Probe(self.sizes()[0], observations, masks, actions, follows)
+
+    def _fixture(self, entrants: Entrants, fixtures: Fixtures, game: int, actions: list[int]) -> Floats:
+        rng = np.random.default_rng(fixtures.seeds[game])
+
+        def mover(seat: int, observation: Observation, mask: Mask) -> int:
+            who, opening = fixtures.seating[game, seat], len(actions) < fixtures.opening_plies[game]
+            if opening or who == OPPONENT or (who >= entrants.rated and rng.random() < entrants.hall_noise):
+                actions.append(_at_random(mask, rng))
+            else:
+                actions.append(int(entrants.genome.act(entrants.genes[who], observation, mask)[0]))
+            return actions[-1]
+
+        return self._game(int(rng.integers(2**31)), mover)
+
+    def play(self, entrants: Entrants, fixtures: Fixtures, actions: list[int] | None = None) -> Floats:
+        logs = ([] if game or actions is None else actions for game in range(len(fixtures.seeds)))
+        returns = [self._fixture(entrants, fixtures, game, log) for game, log in enumerate(logs)]
+        return np.reshape(returns, (-1, self.seats))

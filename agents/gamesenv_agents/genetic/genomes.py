@@ -1,0 +1,146 @@
+"""What a row of genes means, and which meaning suits an environment, as far as random play shows."""
+
+import math
+from typing import Annotated, Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from gamesenv import GamesenvError
+from gamesenv.games.rows import Floats, Ints, Mask, Observation
+from gamesenv_agents.genetic import patterns, policy
+from gamesenv_agents.genetic.policy import Genes
+from gamesenv_agents.settings import Settings
+
+Kind = Literal["values", "actions", "patterns", "network"]
+"""In the order of `policy`'s numbers for them."""
+
+_MOST_PLANES, _LARGEST_BOARD, _MOST_INPUTS = 8, 19, 100_000
+_VALUE_BANDS = 4
+
+
+class Probe(NamedTuple):
+    """Turns from random games, in the order of play."""
+
+    shape: tuple[int, ...]
+    observations: Observation
+    masks: Mask
+    actions: Ints
+    follows: NDArray[np.bool_]
+    """Whether a turn is of the same game as the one before it."""
+
+
+class Blueprint(Settings):
+    """All that a run stores of its genome."""
+
+    kind: Kind
+    shape: list[Annotated[int, Field(ge=1)]] = Field(min_length=1, max_length=8)
+    actions: int = Field(ge=1, le=10_000)
+    counting: bool = False
+    """Whether the observation is a count that action `a` raises by `a + 1`."""
+    codes: list[Annotated[int, Field(ge=0)]] = Field([], max_length=1 << _MOST_PLANES)
+    """The sets of planes that a cell can be on, as bits."""
+
+
+def _board(shape: list[int], actions: int) -> tuple[int, int, bool] | None:
+    """(size, planes, whether planes come first), if the actions run through a square board's cells, and a pass."""
+    if len(shape) == 3:
+        for (height, width, planes), first in (((*shape[1:], shape[0]), True), (shape, False)):
+            square = 1 < height == width <= _LARGEST_BOARD and planes <= _MOST_PLANES
+            if square and actions >= height**2 and actions % height**2 <= 1:
+                return height, planes, first
+    return None
+
+
+def _cell_codes(probe: Probe) -> list[int]:
+    """The states that cells take, or none unless every legal action goes to an empty cell."""
+    actions = probe.masks.shape[1]
+    board = _board(list(probe.shape), actions)
+    if board is None or not np.isin(probe.observations, (0, 1)).all():
+        return []
+    size, planes, first = board
+    stacked = probe.observations.reshape(-1, *probe.shape)
+    bits = (np.moveaxis(stacked, 1, -1) if first else stacked).reshape(-1, size**2, planes)
+    codes = bits.astype(np.int64) @ (1 << np.arange(planes))
+    placing = probe.masks[:, : actions - actions % size**2].reshape(len(codes), -1, size**2).any(axis=1)
+    return [] if codes[placing].any() else np.unique(codes).tolist()
+
+
+def blueprint_for(probe: Probe, kind: Kind | None) -> Blueprint:
+    """The wanted genome, or else the most specific one that suits."""
+    observations, codes = probe.observations, _cell_codes(probe)
+    one_hot = len(probe.shape) == 1 and bool(np.isin(observations, (0, 1)).all() and (observations.sum(1) == 1).all())
+    counts = observations.argmax(axis=1)
+    reached = counts + probe.actions + 1
+    rises = (counts[1:] >= reached[:-1])[probe.follows[1:]].all() and (reached < observations.shape[1]).all()
+    needs: dict[Kind, tuple[bool, str]] = {
+        "actions": (one_hot, "a one-hot or Discrete observation"),
+        "patterns": (len(codes) > 1, "a square board of 0/1 planes, and actions that place on its empty cells"),
+        "network": (True, ""),
+        "values": (one_hot and bool(rises), "a one-hot count that action a raises by a + 1"),
+    }
+    suited = [name for name, (suits, _) in needs.items() if suits]
+    if kind is not None and kind not in suited:
+        raise GamesenvError(
+            f"The genome {kind!r} needs {needs[kind][1]}, which this environment lacks: its observations have "
+            f"the shape {probe.shape}. Choose from: {', '.join(suited)}."
+        )
+    described = {"shape": list(probe.shape), "actions": probe.masks.shape[1], "counting": needs["values"][0]}
+    return Blueprint.checked({"kind": kind or suited[0], "codes": codes, **described})
+
+
+class Genome:
+    """`size` genes. With the kind `actions` each is an action's number, and otherwise a real number."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self.blueprint, self.kind, self.actions = blueprint, blueprint.kind, blueprint.actions
+        self.inputs, groups = math.prod(blueprint.shape), patterns.NO_PATTERNS
+        if self.inputs > _MOST_INPUTS:
+            raise GamesenvError(f"A genome takes up to {_MOST_INPUTS:,} inputs, got the shape {blueprint.shape}.")
+        if self.kind == "patterns":
+            board = _board(blueprint.shape, self.actions)
+            if board is None or len(blueprint.codes) < 2 or max(blueprint.codes) >> board[1]:
+                raise GamesenvError(f"Patterns do not fit the shape {blueprint.shape} and states {blueprint.codes}.")
+            groups, self.size = patterns.lay_out(*board, blueprint.codes, self.actions)
+        elif self.kind == "network":
+            self.size = self.actions + (self.actions + 1 + self.inputs) * policy.HIDDEN
+        else:  # Nobody stops on the first count, or moves from the last.
+            self.size = max(self.inputs - blueprint.counting, 1)
+        self.layout = policy.Layout(get_args(Kind).index(self.kind), self.actions, groups)
+        self.by_count = self.kind in ("values", "actions")
+        self.alleles = {"values": _VALUE_BANDS, "actions": self.actions}.get(self.kind, 2)
+
+    def random(self, count: int, rng: np.random.Generator) -> Genes:
+        """New individuals: values from 0 to 1, actions that stop within the last count, or normal weights."""
+        if self.kind == "actions":
+            left = np.arange(self.size, 0, -1) if self.blueprint.counting else self.actions
+            return rng.integers(np.minimum(left, self.actions), size=(count, self.size)).astype(np.float32)
+        return (rng.random if self.kind == "values" else rng.standard_normal)((count, self.size), np.float32)
+
+    def allele_counts(self, population: Genes) -> NDArray[np.int16]:
+        """Shape (genes, alleles). An allele is an action, a quarter of the values' range, or a weight's sign."""
+        alleles = population * _VALUE_BANDS if self.kind == "values" else population
+        alleles = alleles.astype(np.int16).clip(0, self.alleles - 1) if self.by_count else population >= 0
+        return np.stack([(alleles == allele).sum(axis=0, dtype=np.int16) for allele in range(self.alleles)], axis=1)
+
+    def gene_names(self) -> list[str]:
+        if self.by_count:
+            return [f"count_{gene + (self.kind == 'values')}" for gene in range(self.size)]
+        return [f"weight_{gene}" for gene in range(self.size)]
+
+    def bars(self, genes: Genes) -> tuple[str, range, Floats]:
+        """An individual as a chart: what it shows, the bars' numbers, and their heights from 0 to 1."""
+        if self.kind == "values":
+            return "value of stopping on each count", range(1, self.size + 1), genes.clip(0, 1).astype(np.float64)
+        if self.kind == "actions":
+            return "action at each count", range(self.size), (genes.astype(np.float64) + 1) / self.actions
+        groups = self.layout.patterns
+        biases = genes[groups.groups[groups.first[:-1], 0] if self.kind == "patterns" else slice(self.actions)]
+        heights = (biases - biases.min()).astype(np.float64) / max(np.ptp(biases), 1e-9)
+        return "bias for each action", range(self.actions), heights
+
+    def act(self, genes: Genes, observations: Observation, masks: Mask) -> Ints:
+        flat = np.ascontiguousarray(observations, np.float32).reshape(-1, self.inputs)
+        legal = np.ascontiguousarray(masks > 0, np.int8).reshape(len(flat), self.actions)
+        return policy.choose_all(self.layout, genes, flat, legal)

@@ -1,0 +1,113 @@
+"""What is kept of past generations, in bounded memory."""
+
+import csv
+import io
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv import GamesenvError
+from gamesenv.errors import quoted
+from gamesenv.games.rows import Floats, Ints
+from gamesenv_agents.genetic.genomes import Genome
+from gamesenv_agents.genetic.policy import Genes
+
+BUDGET = 16_000_000
+"""Bytes for the populations, and again for the allele shares."""
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class Population(NamedTuple):
+    """A row for each individual."""
+
+    genes: Genes
+    fitness: Floats
+    wins: Ints
+
+
+class _Thinned:
+    """Arrays by generation. Past the budget every other one goes; the first and the latest stay."""
+
+    def __init__(self, *names: str) -> None:
+        self.names, self.kept = names, dict[int, tuple[NDArray[Any], ...]]()
+
+    def add(self, generation: int, *arrays: NDArray[Any]) -> None:
+        room, stride = max(BUDGET // sum(array.nbytes for array in arrays), 2), 1
+        while -(-generation // stride) >= room:
+            stride *= 2
+        if (generation - 1) % stride:
+            self.kept.pop(generation - 1, None)
+        if len(self.kept) >= room:
+            self.kept = {number: kept for number, kept in self.kept.items() if number % stride == 0}
+        self.kept[generation] = arrays
+
+    def at(self, generation: int) -> tuple[NDArray[Any], ...]:
+        if generation not in self.kept:
+            raise GamesenvError(f"Generation {quoted(generation)} is not kept. These are: {quoted(list(self.kept))}.")
+        return self.kept[generation]
+
+    def arrays(self) -> Arrays:
+        columns = zip(self.names, zip(*self.kept.values(), strict=True), strict=False)
+        return {name: np.stack(column) for name, column in columns} | {
+            f"{self.names[0]}_generations": np.array(list(self.kept), np.int64)
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        numbers = arrays[f"{self.names[0]}_generations"].tolist()
+        self.kept = {number: tuple(arrays[name][row] for name in self.names) for row, number in enumerate(numbers)}
+
+
+class History:
+    """Generations count from 0, and enter once all their games are played."""
+
+    def __init__(self, genome: Genome) -> None:
+        self._genome, self._fitness = genome, list[tuple[float, float, float]]()
+        self._populations, self._alleles = _Thinned("genes", "points", "wins"), _Thinned("alleles")
+
+    def __len__(self) -> int:
+        return len(self._fitness)
+
+    def add(self, population: Population) -> None:
+        self._populations.add(len(self), *population)
+        self._alleles.add(len(self), self._genome.allele_counts(population.genes))
+        self._fitness.append((population.fitness.max(), population.fitness.mean(), population.fitness.min()))
+
+    @property
+    def fitness(self) -> Floats:
+        """Shape (generations, 3): the best, the mean and the worst."""
+        return np.array(self._fitness, np.float64).reshape(-1, 3)
+
+    @property
+    def kept(self) -> list[int]:
+        """The generations that `population` has."""
+        return list(self._populations.kept)
+
+    def population(self, generation: int | None = None) -> Population:
+        """By default the latest."""
+        return Population(*self._populations.at(len(self) - 1 if generation is None else generation))
+
+    def allele_shares(self) -> tuple[list[int], Floats]:
+        """The generations that have them, and the shares, shape (generations, genes, alleles)."""
+        genome, kept = self._genome, self._alleles.kept
+        counts = np.array([each for (each,) in kept.values()], np.float64).reshape(-1, genome.size, genome.alleles)
+        return list(kept), counts / counts.sum(axis=2, keepdims=True)
+
+    def csv(self, generation: int | None = None) -> str:
+        """A row for each individual of a generation, by default the latest."""
+        text, number = io.StringIO(), len(self) - 1 if generation is None else generation
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["generation", "individual", "fitness", "wins", *self._genome.gene_names()])
+        for index, (genes, fitness, wins) in enumerate(zip(*self.population(number), strict=True)):
+            writer.writerow([number, index, f"{fitness:.9g}", wins, *(f"{gene:.9g}" for gene in genes.tolist())])
+        return text.getvalue()
+
+    def arrays(self) -> Arrays:
+        return {"fitness": self.fitness, **self._populations.arrays(), **self._alleles.arrays()}
+
+    def restore(self, arrays: Arrays) -> None:
+        self._fitness = [(best, mean, worst) for best, mean, worst in arrays["fitness"].tolist()]
+        self._populations.restore(arrays)
+        self._alleles.restore(arrays)

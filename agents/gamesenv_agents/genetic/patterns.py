@@ -1,0 +1,79 @@
+"""Which groups of cells a placement is judged by, and which of them share their genes.
+
+Stored runs depend on the order of the genes: another layout needs a genome with another name.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gamesenv_agents.genetic.policy import Patterns
+
+Cell = tuple[int, int]
+
+_MOST_GENES_A_GROUP = 256
+_SMALL_BOARD = 5
+_LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
+_CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
+
+_EMPTY = np.zeros(0, np.int32)
+NO_PATTERNS = Patterns(0, 0, 0, 0, 0, _EMPTY, _EMPTY, _EMPTY, np.zeros((0, 2), np.int32))
+
+
+def _groups(cell: Cell, size: int, longest: int) -> Iterator[list[Cell]]:
+    """No cells, the nearest on each line, each corner of the ring around it, and on a small board each other cell."""
+
+    def on_board(offsets: Sequence[Cell]) -> list[Cell]:
+        reached = [(cell[0] + down, cell[1] + right) for down, right in offsets]
+        return [(row, column) for row, column in reached if 0 <= row < size and 0 <= column < size][:longest]
+
+    yield []
+    steps = sorted((step for step in range(1 - size, size) if step), key=abs)
+    lines = [on_board([(down * step, right * step) for step in steps]) for down, right in _LINES]
+    corners = [on_board([(down, 0), (0, right), (down, right)]) for down, right in _CORNERS]
+    yield from (group for group in lines + corners if len(group) > 1)
+    if size <= _SMALL_BOARD:
+        yield from ([divmod(other, size)] for other in range(size * size) if divmod(other, size) != cell)
+
+
+def _canonical(cell: Cell, group: list[Cell], size: int) -> tuple[tuple[Cell, ...], list[Cell]]:
+    """The least of a cell and group's eight images, and the group in that image's order."""
+
+    def image(of: Cell, symmetry: int) -> Cell:
+        row, column = (size - 1 - of[0] if symmetry & 1 else of[0]), (size - 1 - of[1] if symmetry & 2 else of[1])
+        return (column, row) if symmetry & 4 else (row, column)
+
+    ordered = [sorted((image(member, symmetry), member) for member in group) for symmetry in range(8)]
+    return min(
+        ((image(cell, symmetry), *(seen for seen, _ in pairs)), [member for _, member in pairs])
+        for symmetry, pairs in enumerate(ordered)
+    )
+
+
+def lay_out(size: int, planes: int, planes_first: bool, codes: Sequence[int], actions: int) -> tuple[Patterns, int]:
+    """For actions that run through the cells, once or more. `codes` are a cell's states. Also returns the genes."""
+    cells, states, genes = size * size, len(codes), 0
+    longest = max(length for length in range(1, 9) if states**length <= _MOST_GENES_A_GROUP)
+    starts: dict[object, int] = {}
+
+    def start_of(key: object, count: int) -> int:
+        nonlocal genes
+        if key not in starts:
+            starts[key], genes = genes, genes + count
+        return starts[key]
+
+    stage, first, rows = [], [0], []
+    for action in range(actions):
+        way, cell = action // cells, divmod(action % cells, size)
+        stage.append(start_of(("stage", way, _canonical(cell, [], size)[0]), cells + 1))
+        for group in _groups(cell, size, longest) if action < actions - actions % cells else [[]]:
+            key, members = _canonical(cell, group, size)
+            numbers = [row * size + column for row, column in members]
+            start = start_of((way, key), states ** len(members))
+            rows.append([start, len(members), *numbers, *[0] * (longest - len(members))])
+        first.append(len(rows))
+    state_of = np.zeros(1 << planes, np.int32)
+    state_of[list(codes)] = range(states)
+    strides = (cells, 1) if planes_first else (1, planes)
+    tables = (np.array(table, np.int32) for table in (stage, first, rows))
+    return Patterns(planes, cells, *strides, states, state_of, *tables), genes

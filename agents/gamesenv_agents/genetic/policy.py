@@ -1,0 +1,137 @@
+"""From genes, an observation and the legal actions to one action. This is all that an individual ever sees."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.games.bits import int64
+from gamesenv.games.jit import inline, kernel, routine
+from gamesenv.games.rows import Ints, Mask, Observation
+
+Genes: TypeAlias = NDArray[np.float32]
+"""One individual's, or a row for each of several."""
+Indices: TypeAlias = NDArray[np.int32]
+
+VALUES, ACTIONS, PATTERNS, NETWORK = range(4)
+HIDDEN = 16
+
+
+class Patterns(NamedTuple):
+    """Groups of cells. The states of a group's cells are the digits of a number, which picks one of its genes."""
+
+    planes: int
+    cells: int
+    plane_stride: int
+    cell_stride: int
+    states: int
+    state_of: Indices
+    """By the set of planes that a cell is on, as bits."""
+    stage: Indices
+    """By action: its gene on an empty board. One for each number of pieces follows."""
+    first: Indices
+    """Action `a` adds up the groups `range(first[a], first[a + 1])`."""
+    groups: Indices
+    """A row for each: its first gene, its number of cells, and the cells."""
+
+
+class Layout(NamedTuple):
+    kind: int
+    actions: int
+    patterns: Patterns
+
+
+@inline
+def _count(observation: Observation) -> int:
+    for count in range(len(observation)):
+        if observation[count]:
+            return count
+    return 0
+
+
+@inline
+def _read_board(patterns: Patterns, observation: Observation, board: Genes) -> int:
+    """Write each cell's state, and return how many are not empty."""
+    pieces = 0
+    for cell in range(patterns.cells):
+        bits = 0
+        for plane in range(patterns.planes):
+            bits |= (observation[plane * patterns.plane_stride + cell * patterns.cell_stride] != 0) << plane
+        board[cell], pieces = patterns.state_of[bits], pieces + (bits != 0)
+    return pieces
+
+
+@inline
+def _pattern_score(patterns: Patterns, genes: Genes, board: Genes, pieces: int, action: int) -> float:
+    score: float = genes[patterns.stage[action] + pieces]
+    for group in range(patterns.first[action], patterns.first[action + 1]):
+        number = 0
+        for member in range(patterns.groups[group, 1]):
+            number = number * patterns.states + int64(board[patterns.groups[group, 2 + member]])
+        score += genes[patterns.groups[group, 0] + number]
+    return score
+
+
+@inline
+def _fill_hidden(actions: int, genes: Genes, observation: Observation, hidden: Genes) -> None:
+    """A network's genes: a bias for each action, `HIDDEN` weights into each, then `HIDDEN` out of 1 and each input."""
+    start = actions * (1 + HIDDEN)
+    for unit in range(HIDDEN):
+        hidden[unit] = genes[start + unit]
+    for index in range(len(observation)):
+        if observation[index]:
+            for unit in range(HIDDEN):
+                hidden[unit] += observation[index] * genes[start + (1 + index) * HIDDEN + unit]
+
+
+@inline
+def _network_score(actions: int, genes: Genes, hidden: Genes, action: int) -> float:
+    score: float = genes[action]
+    for unit in range(HIDDEN):
+        # Softsign keeps each unit on the scale of the bias, however many inputs are on.
+        score += genes[actions + action * HIDDEN + unit] * hidden[unit] / (4 + abs(hidden[unit]))
+    return score
+
+
+@kernel
+def choose(layout: Layout, genes: Genes, observation: Observation, legal: Ints, moves: int, scratch: Genes) -> int:
+    """The best scored of `legal[:moves]`, and the lowest of equals. `scratch` comes from `new_scratch`."""
+    if moves == 1:
+        return int64(legal[0])
+    count = 0
+    if layout.kind == PATTERNS:
+        count = _read_board(layout.patterns, observation, scratch)
+    elif layout.kind == NETWORK:
+        _fill_hidden(layout.actions, genes, observation, scratch)
+    else:
+        count = _count(observation)
+    best, chosen = -np.inf, legal[0]
+    for slot in range(moves):
+        action = legal[slot]
+        if layout.kind == PATTERNS:
+            score = _pattern_score(layout.patterns, genes, scratch, count, action)
+        elif layout.kind == NETWORK:
+            score = _network_score(layout.actions, genes, scratch, action)
+        elif layout.kind == VALUES:  # Gene 0 is the count 1.
+            score = genes[min(count + action, len(genes) - 1)]
+        else:  # The gene's action, or the nearest legal one.
+            score = -abs(genes[min(count, len(genes) - 1)] - action)
+        if score > best or (score == best and action < chosen):
+            best, chosen = score, action
+    return int64(chosen)
+
+
+@routine
+def new_scratch(layout: Layout) -> Genes:
+    return np.empty(max(HIDDEN, layout.patterns.cells), np.float32)
+
+
+@routine
+def choose_all(layout: Layout, genes: Genes, observations: Observation, masks: Mask) -> Ints:
+    """One individual's action for each flat observation; 0 where none is legal."""
+    chosen, scratch = np.zeros(len(masks), np.int64), new_scratch(layout)
+    for index in range(len(masks)):
+        legal = np.flatnonzero(masks[index])
+        if len(legal):
+            chosen[index] = choose(layout, genes, observations[index], legal, len(legal), scratch)
+    return chosen

@@ -1,0 +1,85 @@
+"""The genetic agent's settings, and their defaults by recipe and by genome."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from gamesenv import GamesenvError
+from gamesenv.games.openings import typical_length
+from gamesenv_agents.genetic.genomes import Genome, Kind
+from gamesenv_agents.genetic.ground import Ground
+from gamesenv_agents.settings import Settings
+
+GENERATIONS = 200
+MAX_GENES, MAX_GAMES = 50_000_000, 5_000_000
+"""In a whole generation."""
+
+
+class GeneticSettings(Settings):
+    recipe: Literal["default", "league", "gauntlet"] = Field("default", description="Sets the defaults of the rest")
+    genome: Kind | None = Field(None, description="By default the first of `actions`, `patterns`, `network` to suit")
+    population: int = Field(256, ge=2, le=10_000, description="Individuals in a generation")
+    league: bool = Field(False, description="All play all, from every seat")
+    games: int = Field(64, ge=0, le=100_000, description="Each individual's games against the opponent")
+    hall_games: int = Field(64, ge=0, le=100_000, description="Its games against the hall of fame")
+    hall_size: int = Field(16, ge=1, le=1000, description="Past champions in the hall")
+    hall_noise: float = Field(0.2, ge=0, le=1, description="The chance that one of them moves at random")
+    opening_plies: int = Field(0, ge=0, le=10_000, description="Up to this many random first moves")
+    playoff: int = Field(16, ge=0, le=1000, description="Times those games for the contenders to be champion")
+    elite: int = Field(2, ge=0, description="The fittest, carried over unchanged")
+    survivors: int = Field(0, ge=0, description="Drawn by `selection`, and carried over unchanged")
+    immigrants: int = Field(0, ge=0, description="New random individuals. The rest are children")
+    selection: Literal["elite", "roulette", "tournament"] = Field("elite", description="How parents are drawn")
+    crossover: Literal["uniform", "one_point"] = Field("uniform", description="How two parents make a child")
+    mutation: Literal["redraw", "nudge"] = Field("nudge", description="A new random gene, or a normal step")
+    mutation_rate: float = Field(0.05, ge=0, le=1, description="The chance for each gene of a child")
+
+
+_PLAIN = {"hall_games": 0, "playoff": 0, "selection": "roulette", "mutation": "redraw", "mutation_rate": 0.0}
+RECIPES: dict[str, dict[str, Any]] = {
+    "default": {},
+    "league": _PLAIN
+    | {"genome": "values", "population": 20, "league": True, "games": 0, "elite": 1, "survivors": 4, "immigrants": 5},
+    "gauntlet": _PLAIN | {"genome": "actions", "population": 100, "games": 100, "elite": 10},
+}
+
+
+def is_large(genome: Genome, ground: Ground) -> bool:
+    """A board of ours on which random play is soon too weak to tell individuals apart."""
+    return ground.game is not None and not genome.by_count and genome.actions > 26
+
+
+def defaults(recipe: str, genome: Genome, ground: Ground) -> dict[str, Any]:
+    chosen = {"genome": genome.kind, **RECIPES[recipe]}
+    if genome.by_count:
+        chosen["mutation"] = "redraw"
+    if recipe != "default":
+        return chosen
+    if genome.by_count:
+        chosen |= {"population": 64, "immigrants": 2, "mutation_rate": min(1 / genome.size, 0.5)}
+    if ground.game is None:  # Each step runs in Python, so games are few.
+        return chosen | {"population": 48, "games": 24, "hall_games": 0, "playoff": 2}
+    if genome.by_count:  # Play starts from every count, so that every gene is put to the test.
+        return chosen | {"opening_plies": round(1.2 * typical_length(ground.game)), "games": 16, "hall_games": 112}
+    return chosen | ({"opening_plies": 6, "games": 96, "hall_games": 16} if is_large(genome, ground) else {})
+
+
+def check(settings: GeneticSettings, genome: Genome, ground: Ground | None) -> None:
+    """Refuses settings that are sound one by one, and not together."""
+    s, seats = settings, ground.seats if ground else 2
+    if s.elite + s.survivors + s.immigrants >= s.population:
+        raise GamesenvError(
+            f"A population of {s.population} is too small for an elite of {s.elite}, {s.survivors} survivors and "
+            f"{s.immigrants} immigrants: it leaves no room for a child."
+        )
+    if not (s.league or s.games or s.hall_games):
+        raise GamesenvError("Fitness needs games: set league, games or hall_games.")
+    if seats == 1 and (s.league or s.hall_games):
+        raise GamesenvError("A Gymnasium environment has one seat, so it allows neither a league nor a hall of fame.")
+    if genome.by_count and s.mutation == "nudge":
+        raise GamesenvError(f"The mutation 'nudge' is for weights; the genome {genome.kind!r} needs 'redraw'.")
+    if (genes := (s.population + s.hall_size) * genome.size) > MAX_GENES:
+        raise GamesenvError(f"The population and the hall have {genes:,} genes; the limit is {MAX_GENES:,}.")
+    games = (s.population + 4 * s.playoff) * (s.games + s.hall_games) + s.league * s.population**2 * seats // 2
+    if games > MAX_GAMES:
+        raise GamesenvError(f"A generation would take {games:,} games; the limit is {MAX_GAMES:,}.")

@@ -1,0 +1,50 @@
+"""The genetic agent as a training run."""
+
+import numpy as np
+
+import gamesenv
+from gamesenv import Game
+from gamesenv_agents import Genetic, runs
+from gamesenv_agents.genetic.settings import GENERATIONS, GeneticSettings
+from gamesenv_train.monitor import Measures, Monitor
+from gamesenv_train.settings import DEFAULT_MINUTES, GeneticRunSettings
+from gamesenv_train.training import Training
+
+_BLOCKS, _LINES, _MOST_BARS = " ▁▂▃▄▅▆▇█", 3, 39
+
+
+def champion_bars(agent: Genetic) -> str:
+    """Upright bars over their numbers, which read downwards. It fits 80 columns."""
+    title, numbers, heights = agent.genome.bars(agent.champion)
+    if len(numbers) > _MOST_BARS:
+        title, numbers, heights = f"{title} (the last {_MOST_BARS})", numbers[-_MOST_BARS:], heights[-_MOST_BARS:]
+    eighths = np.maximum(np.rint(heights * 8 * _LINES), 1).astype(int)
+    bars = [[_BLOCKS[level] for level in (eighths - 8 * line).clip(0, 8)] for line in reversed(range(_LINES))]
+    digits = zip(*(f"{number:{len(str(numbers[-1]))}}" for number in numbers), strict=True)
+    lines = [" ".join(line).rstrip() for line in (*bars, *digits)]
+    return "\n".join([f"The champion's {title}, after {agent.generation:,} generations:", *lines])
+
+
+def prepare(game: Game, settings: GeneticRunSettings) -> Training:
+    given = settings.model_dump(include=set(GeneticSettings.model_fields), exclude_unset=True)
+    agent = Genetic(game, opponent=settings.opponent, seed=settings.seed, **given)
+    # One game first, so that an opponent that cannot play fails before a folder is made.
+    gamesenv.evaluate("random", game, agent.opponent, games=game.num_players)
+    chosen = agent.settings.model_dump() | {"opponent": agent.opponent}
+    if settings.minutes is None and settings.generations is None:
+        chosen |= {"generations": GENERATIONS} if agent.genome.by_count else {"minutes": DEFAULT_MINUTES}
+    settings = settings.model_copy(update=chosen)
+
+    def learn(monitor: Monitor) -> None:
+        def report(progress: float, metrics: dict[str, float]) -> None:
+            for name, value in (metrics | {"generation": agent.generation}).items():
+                monitor.logger.record(name, value)
+            monitor.update(progress, agent.counters()["steps"], champion_bars(agent))
+
+        try:
+            agent.learn(settings.generations, report, minutes=settings.minutes)
+        finally:
+            if agent.generation:
+                runs.write_atomically(monitor.folder / runs.INDIVIDUALS, agent.history.csv().encode())
+
+    return Training(game, settings, agent, agent, learn, Measures(opponents=("random", "greedy")))
