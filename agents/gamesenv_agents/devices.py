@@ -15,5 +15,5 @@ def usable_device(name: str) -> torch.device:
 
 def quick_at_bfloat16(device: torch.device) -> bool:
     """Whether this is a CPU with bfloat16 instructions. Others emulate it, slower than float32."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -1,18 +1,23 @@
 """Self-play: a group of games that move in step, and the examples that they leave."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gamesenv.games.rows import Floats, Ints, Mask
-from gamesenv.search.guided.search import Evaluator, Search
+from gamesenv.search.guided.search import Evaluator, Result, Search
 from gamesenv.search.guided.world import Flags, Positions, World
 from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 
+_DETOUR_TEMPERATURE = 3.0
+_STOPPING_CHANCE = 0.3
+"""At each ply of a decided game. Some go on to the end, which keeps the values honest."""
 
-def draw(weights: Mask | Floats, rng: np.random.Generator) -> Ints:
+
+def draw(weights: NDArray[Any], rng: np.random.Generator) -> Ints:
     """An index for each row, in proportion to its weights."""
     return np.asarray((weights / rng.exponential(size=weights.shape)).argmax(axis=1), np.int64)
 
@@ -40,7 +45,7 @@ class _Ply(NamedTuple):
     """With the search's values, by seat."""
     movers: Ints
     trusted: Flags
-    """Where the search's value is the target as it stands: it is proven, or the move played was random."""
+    """Where the search's value is the target as it stands: it is proven, or play did not follow the search."""
     done: Flags
     returns: Floats
     waiting: Flags
@@ -63,21 +68,30 @@ class Actor:
         taken, self._spare = self._spare[:count], self._spare[count:]
         return taken
 
+    def _choose(self, found: Result, masks: Mask) -> tuple[Ints, Ints]:
+        """The search's actions, and those that are played."""
+        settings, rng = self._settings, self._rng
+        usual = np.where(self._lengths < settings.temperature_plies, draw(found.policies, rng), found.actions)
+        chance = rng.random(len(usual))
+        actions = np.where(chance < settings.detours, draw(found.policies ** (1 / _DETOUR_TEMPERATURE), rng), usual)
+        return usual, np.where(1 - chance <= settings.random_moves, draw(masks, rng), actions)
+
     def _move(self, evaluate: Evaluator, stop: Ints, tally: Counter[str]) -> None:
         world, rng, positions = self._world, self._rng, self._positions
         observations, masks = world.observe(positions)
         found = self._search.run(positions, evaluate, rng, stop)
-        actions = np.where(self._lengths < self._settings.temperature_plies, draw(found.policies, rng), found.actions)
-        random = rng.random(len(actions)) < self._settings.random_moves
-        self._positions = advance(world, positions, np.where(random, draw(masks, rng), actions), rng)
+        usual, actions = self._choose(found, masks)
+        self._positions = advance(world, positions, actions, rng)
         after = world.status(self._positions)
+        decided = (found.values.max(axis=1) > self._settings.decided) & (rng.random(len(actions)) < _STOPPING_CHANCE)
+        over, trusted = after.done | decided, found.proven | (actions != usual) | decided
         examples = Examples(observations, masks, found.policies, found.values)
         movers, waiting = world.status(positions).movers, np.ones(len(actions), bool)
-        self._history.append(_Ply(examples, movers, found.proven | random, after.done, after.returns, waiting))
+        self._history.append(_Ply(examples, movers, trusted, over, after.returns, waiting))
         self._lengths += 1
-        tally.update(positions=len(actions), games=int(after.done.sum()), cut_short=int(after.cut_short.sum()))
-        tally.update(plies=int(self._lengths[after.done].sum()))
-        self._positions[after.done], self._lengths[after.done] = self._new_games(int(after.done.sum())), 0
+        tally.update(positions=len(actions), games=int(over.sum()), cut_short=int(after.cut_short.sum()))
+        tally.update(plies=int(self._lengths[over].sum()))
+        self._positions[over], self._lengths[over] = self._new_games(int(over.sum())), 0
 
     def _finished_examples(self) -> Examples:
         """Going back from each game's end, a target mixes the search's value with the target after it."""

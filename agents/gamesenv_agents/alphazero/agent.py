@@ -104,7 +104,8 @@ class AlphaZero(BatchPlayer):
 
     def _search(self, simulations: int) -> Search:
         s = self.settings
-        return Search(self._world, simulations, s.recipe == "default", s.candidates, s.search_scale, s.discount)
+        gumbel = s.recipe == "default"
+        return Search(self._world, simulations, gumbel, s.candidates, s.search_scale, s.discount, s.prior_temperature)
 
     def _checked_simulations(self) -> int:
         if not isinstance(self.temperature, int | float) or not 0 <= self.temperature < math.inf:

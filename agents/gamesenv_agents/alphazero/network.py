@@ -1,6 +1,7 @@
 """The residual network, with a policy head and a value for each seat."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -30,7 +31,8 @@ class Network(nn.Module):
     def __init__(self, world: World, settings: AlphaZeroSettings) -> None:
         super().__init__()
         shape, actions, seats = world.observation_shape, world.actions, world.seats
-        self._hints = lambda observations: world.hints(observations)  # A copy of the network shares the world.
+        # A function, so that a copy of the network shares the world.
+        self._hints: Callable[[Observation], Observation] = lambda observations: world.hints(observations)
         self.actions, width, inputs = actions, settings.width, math.prod(shape)
         extras = self.extras(np.zeros((0, inputs), np.float32), np.zeros((0, actions), np.int8)).shape[1]
         self.board = nn.Sequential()

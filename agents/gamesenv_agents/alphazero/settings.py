@@ -1,10 +1,11 @@
 """AlphaZero's settings, and their defaults by recipe and by the size of the game."""
 
+import math
 from typing import Any, Literal
 
-import numpy as np
 from pydantic import Field
 
+from gamesenv import Game
 from gamesenv.games.openings import typical_length
 from gamesenv.search.guided.world import GameWorld, World
 from gamesenv_agents.settings import Settings
@@ -29,6 +30,9 @@ class AlphaZeroSettings(Settings):
     opening_plies: int = Field(0, ge=0, le=10_000, description="Up to this many random first moves")
     opening_share: float = Field(0.7, ge=0, le=1, description="The share of games that have such an opening")
     random_moves: float = Field(0.1, ge=0, le=1, description="The chance that a move is random, not the search's")
+    detours: float = Field(0.0, ge=0, le=1, description="The chance that it is drawn from a much flattened policy")
+    prior_temperature: float = Field(1.0, ge=1, le=10, description="Flattens the network's policy at self-play's roots")
+    decided: float = Field(1.0, gt=0, le=1, description="A game may be stopped once a seat's value is above this")
     temperature_plies: int = Field(0, ge=0, description="First moves drawn in proportion to the search's policy")
     outcome_weight: float = Field(0.6, ge=0, le=1, description="TD(lambda): 1 learns the outcome, 0 the search's value")
     window: int = Field(200_000, ge=1, le=10**8, description="The most positions kept for replay")
@@ -40,31 +44,37 @@ class AlphaZeroSettings(Settings):
     promotion_games: int = Field(64, ge=2, le=100_000, description="Games in such a match")
 
 
+_MEDIUM: dict[str, Any] = {
+    **{"width": 256, "blocks": 2, "search_simulations": 16, "window": 600_000, "learning_rate": 3e-3},
+    **{"prior_temperature": 1.4, "detours": 0.1, "random_moves": 0.05},
+}
+_LARGE = _MEDIUM | {"width": 384, "blocks": 3, "learning_rate": 2e-3}
+_RACE = {"detours": 0.2, "random_moves": 0.02, "decided": 0.75, "opening_share": 0.3, "opening_plies": 4}
+"""In a large game that can circle, a random move mostly throws the game away, and long endings teach nothing."""
+_FOREIGN = {"actors": 1, "games": 32, "opening_plies": 4, "batch_size": 128, "reuse": 16.0, "window": 20_000}
+"""Each step runs in Python, so positions are few and worth more use."""
+_CLASSIC: dict[str, Any] = {
+    **{"search_simulations": 50, "search_scale": 1.5, "discount": 1.0, "outcome_weight": 1.0, "promotion_every": 8},
+    **{"opening_plies": 0, "random_moves": 0.0, "detours": 0.0, "prior_temperature": 1.0, "decided": 1.0},
+    **{"plies": 8, "batch_size": 128, "learning_rate": 2e-3},
+}
+
+
+def _for_game(game: Game, cells: int) -> dict[str, Any]:
+    length, by_size = typical_length(game), {} if cells <= 25 else _MEDIUM if cells <= 49 else _LARGE
+    if game.max_plies is None:
+        return by_size | {"opening_plies": round(0.8 * length)}
+    # Where play can go round in circles, random games are long and say little about real ones.
+    chosen = {"opening_plies": min(round(length / 4), 8), "discount": 0.99, "outcome_weight": 0.8}
+    return chosen if cells <= 9 else chosen | (by_size or _MEDIUM | {"width": 128, "batch_size": 256}) | _RACE
+
+
 def defaults(world: World, recipe: object) -> dict[str, Any]:
     """What differs from the fields' own defaults. A game's size decides, so a new game gets sound ones too."""
-    cells = int(np.prod(world.observation_shape[1:]))
-    chosen: dict[str, Any]
-    if isinstance(world, GameWorld):
-        game = world.game
-        length = typical_length(game)
-        # Where play can go round in circles, random games are long and say little about real ones.
-        circles = game.max_plies is not None
-        chosen = {"opening_plies": min(round(length / 4), 8) if circles else round(0.8 * length)}
-        if circles:
-            chosen |= {"discount": 0.99, "outcome_weight": 0.8}
-        if cells > 25 or (circles and cells > 9):
-            chosen |= {"width": 256, "blocks": 2, "search_simulations": 32, "window": 500_000}
-    else:  # Each step runs in Python, so positions are few and worth more use.
-        chosen = {"actors": 1, "games": 32, "opening_plies": 4, "batch_size": 128, "reuse": 16.0, "window": 20_000}
+    cells = math.prod(world.observation_shape[1:])
+    chosen = _for_game(world.game, cells) if isinstance(world, GameWorld) else dict(_FOREIGN)
     if recipe == "classic":
-        chosen |= {"search_simulations": 50, "search_scale": 1.5, "discount": 1.0, "outcome_weight": 1.0}
-        chosen |= {
-            "opening_plies": 0,
-            "random_moves": 0.0,
-            "temperature_plies": max(cells // 3, 4),
-            "promotion_every": 8,
-        }
-        chosen |= {"games": min(chosen.get("games", 64), 64), "plies": 8, "batch_size": 128}
+        chosen |= _CLASSIC | {"games": chosen.get("games", 64), "temperature_plies": max(cells // 3, 4)}
         if len(world.observation_shape) == 3:
             chosen |= {"network": "convolutions", "width": 32, "blocks": 2 if cells <= 25 else 3}
     return chosen

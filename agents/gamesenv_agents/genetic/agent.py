@@ -28,6 +28,9 @@ from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.genetic.settings import GeneticSettings
 from gamesenv_agents.progress import Callback, Progress
 
+_FOR_ANY_GENOME = {"selection": "elite", "crossover": "uniform", "mutation": "redraw"}
+"""What a run stores in place of an operator that is code."""
+
 
 def _ground(env: Any) -> Ground:
     """One of our environments is played through its game, unless a wrapper has changed what it shows."""
@@ -59,8 +62,10 @@ class Genetic(BatchPlayer):
         self._set_up(ground, genome, opponent, int(self.rng.integers(2**63)), settings)
 
     def _set_up(self, ground: Ground | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]) -> None:
-        own = {name: given.pop(name) for name in operators.Operators._fields if callable(given.get(name))}
-        stand_in = {"mutation": "redraw"} if "mutation" in own else {}
+        own: dict[str, Any] = {
+            name: given.pop(name) for name in operators.Operators._fields if callable(given.get(name))
+        }
+        stand_in = {name: _FOR_ANY_GENOME[name] for name in own}
         self.genome, self.settings = genome, GeneticSettings.checked(given | stand_in | {"genome": genome.kind})
         recipes.check(self.settings, genome, ground)
         if isinstance(ground, BatchedGround):
@@ -69,7 +74,9 @@ class Genetic(BatchPlayer):
         elif opponent not in (None, "random"):
             raise GamesenvError(f"On someone else's environment the opponent is 'random', got {quoted(opponent)}.")
         self.opponent, self._ground, self._saved_to = opponent, ground, set[Path]()
-        named = {name: operators.BY_NAME[getattr(self.settings, name)] for name in operators.Operators._fields}
+        named: dict[str, Any] = {
+            name: operators.BY_NAME[getattr(self.settings, name)] for name in operators.Operators._fields
+        }
         self._operators = operators.Operators(**(named | own))
         self._evolution = Evolution(ground, genome, self.settings, self._operators, seed)
 

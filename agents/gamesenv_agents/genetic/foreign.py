@@ -38,7 +38,7 @@ class ForeignGround(Ground):
             for agent in self._agents
         ]
         space, actions = found[0]
-        self._board = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
+        self._board: Any = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
         readable = isinstance(self._board, spaces.Box | spaces.MultiBinary | spaces.Discrete)
         if (
             not readable
@@ -56,7 +56,7 @@ class ForeignGround(Ground):
 
     def _turn(self, mover: Mover, seat: int, observation: Any, info: dict[str, Any]) -> int:
         named = observation if isinstance(observation, dict) else {"observation": observation}
-        mask = named.get("action_mask", info.get("action_mask"))
+        mask: Any = named.get("action_mask", info.get("action_mask"))
         if mask is None and not self._aec and self._env.has_wrapper_attr("action_masks"):
             mask = self._env.get_wrapper_attr("action_masks")()
         if np.shape(mask) != (self._actions,) or not np.any(mask):

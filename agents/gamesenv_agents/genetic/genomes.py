@@ -120,8 +120,8 @@ class Genome:
 
     def allele_counts(self, population: Genes) -> NDArray[np.int16]:
         """Shape (genes, alleles). An allele is an action, a quarter of the values' range, or a weight's sign."""
-        alleles = population * _VALUE_BANDS if self.kind == "values" else population
-        alleles = alleles.astype(np.int16).clip(0, self.alleles - 1) if self.by_count else population >= 0
+        scaled = population * _VALUE_BANDS if self.kind == "values" else population
+        alleles = scaled.astype(np.int16).clip(0, self.alleles - 1) if self.by_count else population >= 0
         return np.stack([(alleles == allele).sum(axis=0, dtype=np.int16) for allele in range(self.alleles)], axis=1)
 
     def gene_names(self) -> list[str]:

@@ -20,7 +20,7 @@ class Fixtures(NamedTuple):
     opening_plies: Ints
 
     def part(self, games: slice) -> "Fixtures":
-        return Fixtures(*(column[games] for column in self))
+        return Fixtures(self.seating[games], self.seeds[games], self.opening_plies[games])
 
 
 class Entrants(NamedTuple):

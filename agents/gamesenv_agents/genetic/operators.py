@@ -1,7 +1,7 @@
 """Selection, crossover and mutation. Each works on a whole generation at once, and can be swapped for your own."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,6 +51,11 @@ def one_point(mothers: Genes, fathers: Genes, rng: np.random.Generator) -> Genes
     return np.where(np.arange(mothers.shape[1]) < cuts, mothers, fathers)
 
 
+def blend(mothers: Genes, fathers: Genes, rng: np.random.Generator) -> Genes:
+    """The mean of two weights."""
+    return (mothers + fathers) * np.float32(0.5)
+
+
 def redraw(children: Genes, genome: Genome, rate: float, rng: np.random.Generator) -> Genes:
     """A gene is replaced by a random one."""
     return np.where(rng.random(children.shape, np.float32) < rate, genome.random(len(children), rng), children)
@@ -70,4 +75,6 @@ class Operators(NamedTuple):
     mutation: Mutation
 
 
-BY_NAME = {each.__name__: each for each in (elite, roulette, tournament, uniform, one_point, redraw, nudge)}
+BY_NAME: dict[str, Any] = {
+    each.__name__: each for each in (elite, roulette, tournament, uniform, one_point, blend, redraw, nudge)
+}

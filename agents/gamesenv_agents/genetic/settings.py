@@ -30,7 +30,7 @@ class GeneticSettings(Settings):
     survivors: int = Field(0, ge=0, description="Drawn by `selection`, and carried over unchanged")
     immigrants: int = Field(0, ge=0, description="New random individuals. The rest are children")
     selection: Literal["elite", "roulette", "tournament"] = Field("elite", description="How parents are drawn")
-    crossover: Literal["uniform", "one_point"] = Field("uniform", description="How two parents make a child")
+    crossover: Literal["uniform", "one_point", "blend"] = Field("uniform", description="How two parents make a child")
     mutation: Literal["redraw", "nudge"] = Field("nudge", description="A new random gene, or a normal step")
     mutation_rate: float = Field(0.05, ge=0, le=1, description="The chance for each gene of a child")
 
@@ -76,8 +76,8 @@ def check(settings: GeneticSettings, genome: Genome, ground: Ground | None) -> N
         raise GamesenvError("Fitness needs games: set league, games or hall_games.")
     if seats == 1 and (s.league or s.hall_games):
         raise GamesenvError("A Gymnasium environment has one seat, so it allows neither a league nor a hall of fame.")
-    if genome.by_count and s.mutation == "nudge":
-        raise GamesenvError(f"The mutation 'nudge' is for weights; the genome {genome.kind!r} needs 'redraw'.")
+    if genome.by_count and (s.mutation == "nudge" or s.crossover == "blend"):
+        raise GamesenvError(f"'nudge' and 'blend' are for weights, which the genome {genome.kind!r} does not hold.")
     if (genes := (s.population + s.hall_size) * genome.size) > MAX_GENES:
         raise GamesenvError(f"The population and the hall have {genes:,} genes; the limit is {MAX_GENES:,}.")
     games = (s.population + 4 * s.playoff) * (s.games + s.hall_games) + s.league * s.population**2 * seats // 2

@@ -38,6 +38,8 @@ class Search:
     candidates: int = 16
     scale: float = 0.2
     discount: float = 1.0
+    prior_temperature: float = 1.0
+    """Divides the logits at the roots of a search with noise, so that no move is given up for good."""
 
     def run(
         self, roots: Positions, evaluate: Evaluator, rng: np.random.Generator | None = None, stop: Ints | None = None
@@ -81,7 +83,12 @@ class Search:
         positions = np.empty((trees * capacity, *roots.shape[1:]), roots.dtype)
         tops = np.arange(trees) * capacity
         positions[tops], forest.parent[tops], forest.size[:] = roots, NONE, 1
-        plan = self._plan(self._add(forest, tops, roots, np.ones(trees, np.int64), evaluate), rng)
+
+        def at_roots(observations: Observation, masks: Mask) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+            logits, values = evaluate(observations, masks)
+            return logits if rng is None else logits / np.float32(self.prior_temperature), values
+
+        plan = self._plan(self._add(forest, tops, roots, np.ones(trees, np.int64), at_roots), rng)
         requests = np.empty((4, trees), np.int64)
         while (stop is None or not stop[0]) and (count := selection.descend(forest, plan, requests)):
             nodes, parents, actions, picks = requests[:, :count]

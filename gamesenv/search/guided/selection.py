@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gamesenv.games.bits import int64
 from gamesenv.games.jit import inline, kernel
 from gamesenv.games.rows import Floats, Ints
 from gamesenv.search.guided.forest import NONE, Forest, back_up, sure_sign
@@ -78,7 +79,7 @@ def _below_root(forest: Forest, plan: Plan, node: int) -> int:
         shortfall = plan.scores[slot] - forest.visits[first + slot] / (1 + total)
         if shortfall > best:
             best, chosen = shortfall, first + slot
-    return chosen
+    return int64(chosen)
 
 
 @inline
@@ -115,7 +116,7 @@ def _at_root(forest: Forest, plan: Plan, tree: int) -> int:
         rank = plan.scores[slot] - 1e10 * forest.visits[first + slot]
         if running[slot] and rank > best:
             best, chosen = rank, first + slot
-    return chosen
+    return int64(chosen)
 
 
 @kernel
@@ -131,7 +132,7 @@ def _puct(forest: Forest, plan: Plan, tree: int, node: int) -> int:
         bound = q + plan.scale * prior * np.sqrt(total) / (1 + forest.visits[edge])
         if bound > best:
             best, chosen = bound, edge
-    return chosen
+    return int64(chosen)
 
 
 @kernel
