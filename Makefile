@@ -28,6 +28,7 @@ docs: .venv/installed
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/environments.py
 	$(BIN)/python benchmarks/mcts.py
+	$(BIN)/python benchmarks/inference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -10,7 +10,8 @@ from PIL import Image
 
 import gamesenv
 from gamesenv.games.openings import random_opening
-from gamesenv_train.settings import DQNSettings
+from gamesenv_agents import AlphaZero, Genetic
+from gamesenv_train.settings import AlphaZeroRunSettings, DQNSettings, GeneticRunSettings
 
 DOCS = Path(__file__).parent
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -61,17 +62,34 @@ def game_tables(prefix: str) -> str:
     )
 
 
-def settings_table() -> str:
+def settings_table(settings: type) -> str:
     rows = [
         (f"`{name}`", "" if field.default is None else f"`{json.dumps(field.default)}`", field.description)
-        for name, field in DQNSettings.model_fields.items()
+        for name, field in settings.model_fields.items()
     ]
     return table(["Setting", "Default", "Meaning"], rows)
 
 
+def defaults_table(agent: type) -> str:
+    def changed(game: gamesenv.Game) -> list[tuple[str]]:
+        settings = agent(game).settings.model_dump(exclude_defaults=True)
+        return [(" ".join(f"`{name}={value}`" for name, value in settings.items()),)]
+
+    return table(["Game", "Settings"], merged([gamesenv.load(name) for name in gamesenv.names()], changed))
+
+
+TABLES = {
+    "dqn settings": lambda: settings_table(DQNSettings),
+    "alphazero settings": lambda: settings_table(AlphaZeroRunSettings),
+    "alphazero defaults": lambda: defaults_table(AlphaZero),
+    "genetic settings": lambda: settings_table(GeneticRunSettings),
+    "genetic defaults": lambda: defaults_table(Genetic),
+}
+
+
 def regenerated(page: str) -> str:
     def block(match: re.Match[str]) -> str:
-        return match[1] + (settings_table() if match[2] == "dqn settings" else game_tables(match[2])) + match[3]
+        return match[1] + (TABLES[match[2]]() if match[2] in TABLES else game_tables(match[2])) + match[3]
 
     return BLOCK.sub(block, page)
 

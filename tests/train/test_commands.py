@@ -12,9 +12,9 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import gamesenv
-from gamesenv_agents import MaskedDQN, runs
+from gamesenv_agents import Genetic, MaskedDQN, runs
 from gamesenv_train import cli, monitor, settings
-from tests.support import python
+from tests.support import ROOT, python
 
 QUICK = """
 layers = [32]
@@ -85,11 +85,36 @@ def test_training_reaches_perfect_play_and_logs_the_way_there(command, recipe):
     run = Path(result["run"])
     assert (run, result["against_random"]["illegal_moves"]) == (Path("runs/Stones-21-dqn-1"), 0)
     assert command(f"grade Stones-21 {run} --option target=13 --json")["exploitability"] == 0
-    rows = list(csv.DictReader((run / runs.METRICS).read_text().splitlines()))
+    rows = metrics(run)
     assert [float(row["grade/exploitability"]) for row in (rows[0], rows[-1])] == [1, 0]
     logged = EventAccumulator(str(run / runs.TENSORBOARD)).Reload().Scalars("grade/exploitability")
     assert [event.step for event in logged] == [int(row["steps"]) for row in rows]
     assert json.loads((run / runs.CONFIG).read_text())["training"]["steps"] == 20000
+
+
+def metrics(run):
+    return list(csv.DictReader(Path(run, runs.METRICS).read_text().splitlines()))
+
+
+def test_alphazero_trains_to_a_player_and_logs_what_the_manual_explains(command):
+    Path("az.toml").write_text("width = 16\ngames = 16\nbatch_size = 32\npromotion_every = 4\n")
+    command("train alphazero Stones-21 --option target=9 --iterations 16 --recipe classic --config az.toml --out az")
+    assert command("grade Stones-21 az@16 --option target=9 --json")["exploitability"] == 0
+    manual, last = (ROOT / "docs" / "alphazero.md").read_text(encoding="utf-8"), metrics("az")[-1]
+    assert {"selfplay/ended_by_limit", "promotion/return", "eval/return_vs_mcts"} < last.keys()
+    assert [name for name in last if name.startswith(("selfplay", "train", "promo")) and name not in manual] == []
+
+
+def test_genetic_shows_its_genes_and_exports_its_individuals(capsys):
+    assert cli.run(["train", "genetic", "Counting-30", "--recipe", "league", "--out", "run"]) == 0
+    *_, top, _, _, tens, units = capsys.readouterr().err.splitlines()
+    champion = Genetic.load("run").champion
+    numbers = [int(tens.ljust(60)[column] + units[column]) for column in range(0, 60, 2)]
+    assert numbers == list(range(1, 31))
+    assert [top.ljust(60)[2 * gene] != " " for gene in range(30)] == (champion * 24 > 16.5).tolist()
+    rows = list(csv.DictReader(Path("run", runs.INDIVIDUALS).read_text().splitlines()))
+    assert (len(rows), rows[0]["generation"], sum(int(row["wins"]) for row in rows)) == (20, "199", 380)
+    assert float(metrics("run")[-1]["grade/exploitability"]) == 0
 
 
 def test_a_run_is_replaced_only_when_asked_and_its_name_stays_text(command, capsys):

@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+from unittest import mock
 
 import pytest
 
@@ -12,8 +13,8 @@ from tests.support import ROOT
 pytestmark = pytest.mark.slow
 
 
-def train(line, folder):
-    assert cli.run(["train", "dqn", *line.split(), "--out", str(folder)]) == 0
+def train(line, folder, agent="dqn"):
+    assert cli.run(["train", agent, *line.split(), "--out", str(folder)]) == 0
     return folder
 
 
@@ -28,8 +29,30 @@ def test_self_play_is_unbeatable_as_white_on_reversi_4x4(recipe, tmp_path):
     assert gamesenv.grade(train(f"Reversi-4x4 {recipe}", tmp_path), "Reversi-4x4").worst_case[1] == 1
 
 
-def test_the_shipped_script_beats_random_from_each_seat(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["dqn.py", "150000", str(tmp_path)])
-    result = runpy.run_path(str(ROOT / "train" / "scripts" / "dqn.py"))["result"]
+def script(name, *arguments):
+    with mock.patch.object(sys, "argv", [name, *map(str, arguments)]):
+        return runpy.run_path(str(ROOT / "train" / "scripts" / name))
+
+
+def test_the_dqn_script_beats_random_from_each_seat(tmp_path):
+    result = script("dqn.py", 150_000, tmp_path)["result"]
     assert min(result.by_seat) > 0.7
     assert result.illegal_moves == 0
+
+
+def test_the_alphazero_script_is_unbeatable_as_white(tmp_path):
+    assert script("alphazero.py", 60, tmp_path)["grade"].worst_case[1] == 1
+
+
+def test_the_genetic_script_is_unbeatable_as_the_first_player(tmp_path):
+    assert script("genetic.py", 200, tmp_path)["grade"].worst_case[0] == 1
+
+
+@pytest.mark.parametrize("name", ["Tricolore-5x5", "Quoridor-3x3"])
+def test_alphazero_cannot_be_exploited(name, tmp_path):
+    folder = train(f"{name} --iterations 120", tmp_path, "alphazero")
+    assert gamesenv.grade(folder, name, positions=100).exploitability == 0
+
+
+def test_evolution_is_unbeatable_as_white_on_reversi_4x4(tmp_path):
+    assert gamesenv.grade(train("Reversi-4x4 --generations 100", tmp_path, "genetic"), "Reversi-4x4").worst_case[1] == 1

@@ -3,6 +3,7 @@
 import torch
 
 from gamesenv import Game
+from gamesenv.search import workers
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_train.monitor import Measures, Monitor
@@ -10,11 +11,14 @@ from gamesenv_train.settings import AlphaZeroRunSettings
 from gamesenv_train.training import Training
 
 OPPONENTS = ("random", "alphabeta:2", "mcts:200")
+_MOST_ACTORS = 64
 
 
 def prepare(game: Game, settings: AlphaZeroRunSettings) -> Training:
     torch.set_flush_denormal(True)
     given = settings.model_dump(include=set(AlphaZeroSettings.model_fields), exclude_unset=True)
+    if settings.minutes:  # A timed run cannot be repeated anyway, so it may depend on the machine.
+        given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
     agent = AlphaZero(game, seed=settings.seed, device=settings.device, **given)
 
     def learn(monitor: Monitor) -> None:

@@ -14,6 +14,7 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
 from gamesenv import GamesenvError
+from gamesenv.errors import quoted
 from gamesenv.games.rows import Floats, Ints, Mask, Observation
 from gamesenv.search.guided.world import Positions, Status, World
 
@@ -144,7 +145,12 @@ class ForeignWorld(World):
         return _pack([_Position(self._view(env, np.zeros(self.seats)), 0, (), copy.deepcopy(env))])
 
     def after(self, actions: Sequence[int], seed: int) -> Positions:
-        return _pack([self._replayed(seed, tuple(map(int, actions)))])
+        position = self._replayed(seed, ())
+        for number, action in enumerate(actions, start=1):
+            if action not in np.flatnonzero(position.view.mask).tolist():
+                raise GamesenvError(f"Action {number} of the list, {quoted(action)}, is not legal there.")
+            position = self._after(position, int(action))
+        return _pack([position])
 
     def starts(self, count: int, rng: np.random.Generator) -> Positions:
         return _pack([self._replayed(int(seed), ()) for seed in rng.integers(2**31, size=count)])

@@ -32,6 +32,10 @@ _FOR_ANY_GENOME = {"selection": "elite", "crossover": "uniform", "mutation": "re
 """What a run stores in place of an operator that is code."""
 
 
+def _own_operators(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: settings[name] for name in operators.Operators._fields if callable(settings.get(name))}
+
+
 def _ground(env: Any) -> Ground:
     """One of our environments is played through its game, unless a wrapper has changed what it shows."""
     if isinstance(env, str | Game):
@@ -53,7 +57,7 @@ class Genetic(BatchPlayer):
     def __init__(self, env: Any, *, opponent: Any = None, seed: Seed = None, **settings: Any) -> None:
         super().__init__(seed)
         ground = _ground(env)
-        given = GeneticSettings.checked({name: value for name, value in settings.items() if not callable(value)})
+        given = GeneticSettings.checked(settings | {name: _FOR_ANY_GENOME[name] for name in _own_operators(settings)})
         genome = Genome(blueprint_for(ground.probe(), given.genome or recipes.RECIPES[given.recipe].get("genome")))
         if opponent is None and ground.game:
             usual = "greedy" if given.recipe == "default" and recipes.is_large(genome, ground) else "random"
@@ -62,9 +66,7 @@ class Genetic(BatchPlayer):
         self._set_up(ground, genome, opponent, int(self.rng.integers(2**63)), settings)
 
     def _set_up(self, ground: Ground | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]) -> None:
-        own: dict[str, Any] = {
-            name: given.pop(name) for name in operators.Operators._fields if callable(given.get(name))
-        }
+        own = _own_operators(given)
         stand_in = {name: _FOR_ANY_GENOME[name] for name in own}
         self.genome, self.settings = genome, GeneticSettings.checked(given | stand_in | {"genome": genome.kind})
         recipes.check(self.settings, genome, ground)

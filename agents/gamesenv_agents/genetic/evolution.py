@@ -97,14 +97,19 @@ class Evolution:
         self._play_to(int(self.schedule.ends[-1]), keep_last)
         self._rated(len(self.genes))
 
+    def _challengers(self, order: Ints) -> Genes:
+        if self._genome.by_count:
+            return self.genes[order[:2]]
+        # The mean of the fittest has their weights without their mutations, and plays better than any of them.
+        mean, kept = self.genes[order[: -(-len(order) // 4)]].mean(axis=0), self._settings.smoothing
+        return np.array([kept * self.hall[0] + (1 - kept) * mean], np.float32)
+
     def _champion(self, order: Ints) -> tuple[Genes, int]:
-        """The fittest, or the winner of a playoff, since the best of many scores is partly luck. And its games."""
-        settings = self._settings
+        """With the games of its playoff, which is there because the best of many scores is partly luck."""
+        settings, challengers = self._settings, self._challengers(order)
         if not settings.playoff or not settings.games + settings.hall_games:
-            return self.genes[order[0]], 0
-        contenders = np.stack([self.hall[0], *self.genes[order[:2]]])
-        if not self._genome.by_count:  # The mean of the fittest has their weights without their mutations.
-            contenders = np.vstack([contenders, self.genes[order[: -(-len(order) // 4)]].mean(axis=0)])
+            return challengers[0], 0
+        contenders = np.vstack([self.hall[0], challengers])
         sizes = len(contenders), len(self.hall), self.ground.seats
         playoff = draw_up(settings, *sizes, self._rng(_PLAYOFF), settings.playoff)
         fitness, _ = playoff.tally(self.ground.play(self._entrants(contenders), playoff.fixtures))
@@ -118,6 +123,8 @@ class Evolution:
             raise GamesenvError(f"Selection must return {s.survivors + 2 * count} indices below {s.population}.")
         survivors, mothers, fathers = np.split(self.genes[picks.astype(np.int64)], [s.survivors, s.survivors + count])
         children = cross(mothers, fathers, rng)
+        if s.shrink:
+            children = children * np.float32(1 - s.shrink)
         if s.mutation_rate:
             children = mutate(children, self._genome, s.mutation_rate, rng)
         if np.shape(children) != mothers.shape or not np.isfinite(children).all():

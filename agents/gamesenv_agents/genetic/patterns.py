@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gamesenv_agents.genetic.policy import Patterns
+from gamesenv_agents.genetic.policy import PHASES, Patterns
 
 Cell = tuple[int, int]
 
 _MOST_GENES_A_GROUP = 256
-_SMALL_BOARD = 5
+_SMALL_BOARD, _RAY = 5, 3
 _LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 _CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 
 _EMPTY = np.zeros(0, np.int32)
-NO_PATTERNS = Patterns(0, 0, 0, 0, 0, _EMPTY, _EMPTY, _EMPTY, np.zeros((0, 2), np.int32))
+NO_PATTERNS = Patterns(0, 0, 0, 0, 0, _EMPTY, _EMPTY, _EMPTY, np.zeros((0, 3), np.int32))
 
 
 def _groups(cell: Cell, size: int, longest: int) -> Iterator[list[Cell]]:
@@ -34,6 +34,14 @@ def _groups(cell: Cell, size: int, longest: int) -> Iterator[list[Cell]]:
     yield from (group for group in lines + corners if len(group) > 1)
     if size <= _SMALL_BOARD:
         yield from ([divmod(other, size)] for other in range(size * size) if divmod(other, size) != cell)
+
+
+def _rays(cell: Cell, size: int) -> Iterator[tuple[bool, list[Cell]]]:
+    """The nearest cells in each direction, and whether that is a diagonal."""
+    for down, right in (*_LINES, *((-down, -right) for down, right in _LINES)):
+        reached = [(cell[0] + down * step, cell[1] + right * step) for step in range(1, _RAY + 1)]
+        if ray := [(row, column) for row, column in reached if 0 <= row < size and 0 <= column < size]:
+            yield bool(down and right), ray
 
 
 def _canonical(cell: Cell, group: list[Cell], size: int) -> tuple[tuple[Cell, ...], list[Cell]]:
@@ -62,15 +70,23 @@ def lay_out(size: int, planes: int, planes_first: bool, codes: Sequence[int], ac
             starts[key], genes = genes, genes + count
         return starts[key]
 
+    def row(key: object, members: list[Cell], phased: bool) -> list[int]:
+        members = members[:longest]
+        count, numbers = states ** len(members), [down * size + right for down, right in members]
+        start = start_of(key, count * (PHASES if phased else 1))
+        return [start, count * phased, len(members), *numbers, *[0] * (longest - len(members))]
+
     stage, first, rows = [], [0], []
     for action in range(actions):
         way, cell = action // cells, divmod(action % cells, size)
         stage.append(start_of(("stage", way, _canonical(cell, [], size)[0]), cells + 1))
-        for group in _groups(cell, size, longest) if action < actions - actions % cells else [[]]:
+        places = action < actions - actions % cells
+        for group in _groups(cell, size, longest) if places else [[]]:
             key, members = _canonical(cell, group, size)
-            numbers = [row * size + column for row, column in members]
-            start = start_of((way, key), states ** len(members))
-            rows.append([start, len(members), *numbers, *[0] * (longest - len(members))])
+            rows.append(row((way, key), members, phased=False))
+        # Rays share their genes over the whole board, so what a run of pieces is worth is learnt only once.
+        for diagonal, ray in _rays(cell, size) if places else ():
+            rows.append(row((way, diagonal, len(ray)), ray, phased=True))
         first.append(len(rows))
     state_of = np.zeros(1 << planes, np.int32)
     state_of[list(codes)] = range(states)

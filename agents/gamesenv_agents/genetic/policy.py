@@ -15,6 +15,8 @@ Indices: TypeAlias = NDArray[np.int32]
 
 VALUES, ACTIONS, PATTERNS, NETWORK = range(4)
 HIDDEN = 16
+PHASES = 4
+"""Parts of a game, by the number of pieces on the board."""
 
 
 class Patterns(NamedTuple):
@@ -32,7 +34,7 @@ class Patterns(NamedTuple):
     first: Indices
     """Action `a` adds up the groups `range(first[a], first[a + 1])`."""
     groups: Indices
-    """A row for each: its first gene, its number of cells, and the cells."""
+    """A row for each: its first gene, the genes to skip for each phase, its number of cells, and the cells."""
 
 
 class Layout(NamedTuple):
@@ -64,11 +66,12 @@ def _read_board(patterns: Patterns, observation: Observation, board: Genes) -> i
 @inline
 def _pattern_score(patterns: Patterns, genes: Genes, board: Genes, pieces: int, action: int) -> float:
     score: float = genes[patterns.stage[action] + pieces]
+    phase = pieces * PHASES // (patterns.cells + 1)
     for group in range(patterns.first[action], patterns.first[action + 1]):
         number = 0
-        for member in range(patterns.groups[group, 1]):
-            number = number * patterns.states + int64(board[patterns.groups[group, 2 + member]])
-        score += genes[patterns.groups[group, 0] + number]
+        for member in range(patterns.groups[group, 2]):
+            number = number * patterns.states + int64(board[patterns.groups[group, 3 + member]])
+        score += genes[patterns.groups[group, 0] + phase * patterns.groups[group, 1] + number]
     return score
 
 

@@ -1,0 +1,176 @@
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+import pytest
+import torch
+
+import gamesenv
+from gamesenv import GamesenvError
+from gamesenv_agents import AlphaZero, runs
+from gamesenv_agents.alphazero import replay
+from gamesenv_agents.alphazero.inference import OnnxEvaluator, TorchEvaluator
+from tests import nim
+from tests.support import DATA, every_id, random_game
+
+TINY = {"width": 8, "blocks": 1, "games": 8, "plies": 6, "search_simulations": 4, "batch_size": 16, "window": 2000}
+
+
+def same_weights(one, other):
+    return all(torch.equal(tensor, other.tensors()[name]) for name, tensor in one.tensors().items())
+
+
+@every_id
+def test_it_trains_and_plays_legally_on_every_game(env_id):
+    options = {"max_plies": 20} if env_id.startswith("Quoridor") else {}
+    env = pettingzoo.make("aec", env_id, **options)
+    agent, untrained = (AlphaZero(env, simulations=4, seed=0, **TINY) for _ in range(2))
+    agent.learn(7)
+    assert not same_weights(agent, untrained)
+    assert all(tensor.isfinite().all() for tensor in agent.tensors().values())
+    assert gamesenv.evaluate(agent, env.unwrapped.game, games=4).illegal_moves == 0
+
+
+@pytest.mark.parametrize("recipe", ["default", "classic"])
+def test_the_bare_network_learns_perfect_play_in_stones(recipe):
+    game = gamesenv.load("Stones-21", target=13)
+    agent = AlphaZero(game, simulations=0, seed=0, recipe=recipe, width=32, games=32, batch_size=64)
+    assert gamesenv.grade(agent, game).exploitability == 1
+    assert gamesenv.grade(agent.learn(40), game).exploitability == 0
+    assert agent.analyze(game.new()).value < -0.3
+
+
+@pytest.mark.parametrize("recipe", ["default", "classic"])
+def test_a_seed_repeats_training_on_any_number_of_threads(recipe, monkeypatch):
+    agents = []
+    for seed, threads in ((1, "1"), (1, "3"), (2, "3")):
+        monkeypatch.setenv("GAMESENV_THREADS", threads)
+        agents.append(AlphaZero("Reversi-4x4", seed=seed, recipe=recipe, promotion_every=0, **TINY).learn(6))
+    assert same_weights(agents[0], agents[1])
+    assert not same_weights(agents[1], agents[2])
+
+
+def test_only_a_promotion_changes_the_classic_agent():
+    agent, seen = AlphaZero("Reversi-4x4", seed=0, recipe="classic", promotion_every=2, **TINY), []
+    weight = agent.network.trunk[0].weight
+    agent.learn(16, lambda _, metrics: seen.append((metrics.get("promotion/promoted", 0), weight.sum().item())))
+    changed = [before[1] != after[1] for before, after in zip(seen[2:], seen[3:], strict=False)]
+    assert changed == [bool(promoted) for promoted, _ in seen[3:]]
+    assert any(changed)
+
+
+def test_games_that_reach_the_ply_limit_are_counted():
+    seen = []
+    AlphaZero(gamesenv.load("Quoridor-9x9", max_plies=6), **TINY).learn(1, lambda _, metrics: seen.append(metrics))
+    assert seen[0]["selfplay/ended_by_limit"] == 1
+
+
+def test_nothing_that_it_says_depends_on_the_unturned_centre():
+    agent = AlphaZero("Tricolore-5x5", seed=0, **TINY).learn(4)
+    games = [gamesenv.load("Tricolore-5x5", centre=centre) for centre in (0, 1)]
+    lines = [state.history for seed in range(8) for state in random_game(games[0], seed)[:-1] if "?" in state.text()]
+    assert len(lines) > 10
+    for line in lines:
+        red, blue = (agent.analyze(game.replay(line)) for game in games)
+        assert (red.action, red.value, red.probabilities.tolist()) == (blue[0], blue.value, blue[1].tolist())
+
+
+def test_it_is_deterministic_unless_given_a_temperature():
+    agent, states = AlphaZero("Reversi-6x6", simulations=8, seed=0, **TINY), [gamesenv.load("Reversi-6x6").new()] * 300
+    assert len(set(agent.act_batch(states))) == 1
+    agent.temperature = 5.0
+    assert set(agent.act_batch(states)) == set(states[0].legal_actions())
+
+
+def test_analyze_takes_a_state_an_environment_or_actions_and_predict_an_observation():
+    env = gym.make("Reversi-4x4-v0", seat=1)
+    observation, _ = env.reset(seed=0)
+    agent, state = AlphaZero(env, simulations=0, seed=0, **TINY), env.unwrapped.game_state
+    first, *others = (agent.analyze(position) for position in (state, env, list(state.history)))
+    assert all(np.array_equal(first.probabilities, other.probabilities) for other in others)
+    assert first.probabilities[state.legal_actions()].sum() == pytest.approx(1)
+    assert agent.predict(observation)[0] == first.action == first.probabilities.argmax()
+    assert first.value == first.seat_values[1]
+
+
+@pytest.mark.parametrize("settings", [{"width": 128}, {"network": "convolutions", "width": 8}])
+def test_onnx_runtime_agrees_with_torch(settings):
+    game = gamesenv.load("Quoridor-5x5")
+    network = AlphaZero(game, seed=0, **settings).network
+    for parameter in network.parameters():
+        parameter.data += 0.03 * torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0))
+    boards, masks = game.observe(random_game(game, 0)[:-1])
+    inputs = boards.reshape(len(masks), -1), masks
+    for quantize, tolerance in ((False, 1e-4), (True, 0.06)):
+        for ours, expected in zip(
+            OnnxEvaluator(network, quantize)(*inputs), TorchEvaluator(network)(*inputs), strict=True
+        ):
+            assert np.abs(ours - expected).max() < tolerance * max(np.abs(expected).max(), 1)
+
+
+def test_replay_holds_only_the_latest_window():
+    window = replay.Replay(100, 1, 1, 1)
+    for start in range(0, 1000, 250):
+        numbers = np.arange(start, start + 250)[:, None]
+        window.add(replay.Examples(numbers, numbers * 0, numbers, numbers))
+    assert set(window.sample(5000, np.random.default_rng(0)).values.ravel()) == set(range(900, 1000))
+
+
+@pytest.mark.parametrize("env", [nim.Nim(), nim.NimThatCannotBeCopied()], ids=["by copying", "by replaying"])
+def test_it_learns_someone_elses_environment_and_loads_again(env, tmp_path):
+    AlphaZero(env, seed=0, width=64, search_simulations=8, games=16).learn(40).save(tmp_path / "run")
+    agent = AlphaZero.load(tmp_path / "run", env, simulations=0)
+    assert {sticks: agent.analyze([0] * (7 - sticks)).action for sticks in nim.WINNING_ACTIONS} == nim.WINNING_ACTIONS
+    with pytest.raises(GamesenvError, match="pass it as env"):
+        AlphaZero.load(tmp_path / "run")
+    with pytest.raises(GamesenvError, match="not trained on"):
+        AlphaZero.load(tmp_path / "run", pettingzoo.make("aec", "classic/tictactoe-v3"))
+
+
+def test_searching_a_live_environment_leaves_it_where_it_is():
+    env = pettingzoo.make("aec", "classic/tictactoe-v3")
+    agent = AlphaZero(env, seed=0)
+    env.reset(seed=0)
+    for action in (0, 3, 1):
+        env.step(action)
+    assert agent.analyze(env).action == 2
+    assert env.last()[0]["action_mask"].tolist() == [0, 0, 1, 0, 1, 1, 1, 1, 1]
+
+
+def test_a_run_loads_as_the_same_player_at_any_simulations(tmp_path):
+    agent = AlphaZero("Tricolore-5x5", seed=0, **TINY).learn(3)
+    agent.save(tmp_path / "run")
+    loaded = AlphaZero.load(tmp_path / "run")
+    assert same_weights(agent, loaded)
+    assert (loaded.settings, loaded.counters()) == (agent.settings, agent.counters())
+    assert [gamesenv.player(f"{tmp_path}/run{at}", agent.game).simulations for at in ("", "@0", "@7")] == [64, 0, 7]
+    for spec, message in (("run@many", "simulations must be"), ("run@100001", "from 0 to 100000")):
+        with pytest.raises(GamesenvError, match=message):
+            gamesenv.player(f"{tmp_path}/{spec}", agent.game)
+    with pytest.raises(GamesenvError, match="trained on Tricolore-5x5"):
+        AlphaZero.load(tmp_path / "run", "Reversi-4x4")
+
+
+def test_a_run_of_format_1_still_loads_and_its_bare_network_plays_perfectly():
+    game = runs.read(DATA / "alphazero-format-1").game()
+    assert gamesenv.grade(f"{DATA}/alphazero-format-1@0", game).exploitability == 0
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: AlphaZero(nim.NimThatNeverRepeats()), "needs one of the two"),
+        (lambda: AlphaZero(nim.Nim(prize=5)), "returns from -1 to 1"),
+        (lambda: AlphaZero(gym.make("CartPole-v1")), "AEC environment"),
+        (lambda: AlphaZero("Stones-21", network="convolutions"), "three axes"),
+        (lambda: AlphaZero("Stones-21", widht=3), "Did you mean 'width'"),
+        (lambda: AlphaZero("Stones-21", temperature=-1), "temperature"),
+        (lambda: AlphaZero("Stones-21").learn(), "either iterations or minutes"),
+        (lambda: AlphaZero("Stones-21").learn(minutes=float("nan")), "above 0"),
+        (lambda: AlphaZero("Stones-21").analyze([2] * 7), "game is over"),
+        (lambda: AlphaZero(nim.Nim()).analyze([1, 1, 1, 1]), "Action 4 of the list"),
+        (lambda: AlphaZero.load(DATA / "dqn-format-1"), "not AlphaZero"),
+    ],
+)
+def test_bad_use_is_refused_with_the_reason(call, message):
+    with pytest.raises(GamesenvError, match=message):
+        call()
