@@ -45,8 +45,8 @@ class AlphaZeroSettings(Settings):
 
 
 _MEDIUM: dict[str, Any] = {
-    **{"width": 256, "blocks": 2, "search_simulations": 16, "window": 600_000, "learning_rate": 3e-3},
-    **{"prior_temperature": 1.4, "detours": 0.1, "random_moves": 0.05},
+    **{"width": 192, "blocks": 2, "search_simulations": 16, "window": 600_000, "learning_rate": 3e-3},
+    **{"prior_temperature": 1.4, "detours": 0.1},
 }
 _LARGE = _MEDIUM | {"width": 384, "blocks": 3, "learning_rate": 2e-3}
 _RACE = {"detours": 0.2, "random_moves": 0.02, "decided": 0.75, "opening_share": 0.3, "opening_plies": 4}
@@ -63,7 +63,9 @@ _CLASSIC: dict[str, Any] = {
 def _for_game(game: Game, cells: int) -> dict[str, Any]:
     length, by_size = typical_length(game), {} if cells <= 25 else _MEDIUM if cells <= 49 else _LARGE
     if game.max_plies is None:
-        return by_size | {"opening_plies": round(0.8 * length)}
+        # A small game is learnt whole. In a larger one, time goes to the positions that good play reaches.
+        shorter = {"opening_plies": round(0.37 * length), "random_moves": 0.02, "outcome_weight": 0.8}
+        return by_size | shorter | {"search_scale": 0.4} if by_size else {"opening_plies": round(0.8 * length)}
     # Where play can go round in circles, random games are long and say little about real ones.
     chosen = {"opening_plies": min(round(length / 4), 8), "discount": 0.99, "outcome_weight": 0.8}
     return chosen if cells <= 9 else chosen | (by_size or _MEDIUM | {"width": 128, "batch_size": 256}) | _RACE

@@ -13,7 +13,7 @@ from types import MappingProxyType
 import numpy as np
 
 from gamesenv.games.bits import ONE, Bits, below, bit, int64, nth, popcount
-from gamesenv.games.discs import endgame, lines
+from gamesenv.games.discs import endgame, hints, lines
 from gamesenv.games.discs.game import DiscGame, bitboard
 from gamesenv.games.discs.lines import (
     BOARD,
@@ -162,6 +162,11 @@ class Reversi(DiscGame):
     def disc(self, x: float, y: float, radius: float, letter: str) -> list[Shape]:
         fill, outline = ("#1c1f24", "#3a3f47") if letter == "X" else ("#fbfaf6", "#c9c5b9")
         return [Circle(x, y, radius, fill, outline)]
+
+    def hints(self, observations: Observation) -> Observation:
+        filled = np.zeros((len(observations), hints.PLANES * self.size**2 + hints.TOTALS), np.float32)
+        hints.fill_hints(self.params, observations, filled)
+        return filled
 
     def describe_observation(self) -> list[tuple[str, str]]:
         return [("0", "The observer's discs"), ("1", "The other side's discs")]
