@@ -70,7 +70,10 @@ def main(case: str, seed: int) -> None:
         match(trained(gamesenv.load(case), 5, seed), "mcts:200", 400)
     elif case == "four-players":
         game = gamesenv.load("Quoridor-5x5", players=4)
-        print(f"  against three greedy: {gamesenv.evaluate(trained(game, 5, seed), game, 'greedy', games=400)}")
+        agent = trained(game, 5, seed)
+        standings = gamesenv.tournament([agent, *["greedy"] * 3], game, games=1000).standings
+        print("  wins in 1,000 games:", {standing.player: standing.wins for standing in standings})
+        print(f"  from the usual start, by seat: {gamesenv.evaluate(agent, game, 'greedy', games=400).by_seat}")
     elif case == "classic":
         game = gamesenv.load("Quoridor-3x3")
         print(f"  against random: {gamesenv.evaluate(trained(game, 1, seed, 'classic'), game, games=400)}")

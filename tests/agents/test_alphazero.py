@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import gymnasium as gym
 import numpy as np
 import pettingzoo
@@ -53,7 +55,7 @@ def test_only_a_promotion_changes_the_classic_agent():
     agent, seen = AlphaZero("Reversi-4x4", seed=0, recipe="classic", promotion_every=2, **TINY), []
     weight = agent.network.trunk[0].weight
     agent.learn(16, lambda _, metrics: seen.append((metrics.get("promotion/promoted", 0), weight.sum().item())))
-    changed = [before[1] != after[1] for before, after in zip(seen[2:], seen[3:], strict=False)]
+    changed = [before[1] != after[1] for before, after in pairwise(seen[2:])]
     assert changed == [bool(promoted) for promoted, _ in seen[3:]]
     assert any(changed)
 

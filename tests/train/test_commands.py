@@ -107,10 +107,11 @@ def test_alphazero_trains_to_a_player_and_logs_what_the_manual_explains(command)
 
 def test_genetic_shows_its_genes_and_exports_its_individuals(capsys):
     assert cli.run(["train", "genetic", "Counting-30", "--recipe", "league", "--out", "run"]) == 0
-    *_, top, _, _, tens, units = capsys.readouterr().err.splitlines()
+    *_, top, _, _, tens, units, marks = capsys.readouterr().err.splitlines()
     champion = Genetic.load("run").champion
     numbers = [int(tens.ljust(60)[column] + units[column]) for column in range(0, 60, 2)]
     assert numbers == list(range(1, 31))
+    assert [number for number in numbers if marks[2 * number - 2] == "^"] == list(range(1, 30, 4))
     assert [top.ljust(60)[2 * gene] != " " for gene in range(30)] == (champion * 24 > 16.5).tolist()
     rows = list(csv.DictReader(Path("run", runs.INDIVIDUALS).read_text().splitlines()))
     assert (len(rows), rows[0]["generation"], sum(int(row["wins"]) for row in rows)) == (20, "199", 380)

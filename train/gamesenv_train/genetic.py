@@ -22,6 +22,9 @@ def champion_bars(agent: Genetic) -> str:
     bars = [[_BLOCKS[level] for level in (eighths - 8 * line).clip(0, 8)] for line in reversed(range(_LINES))]
     digits = zip(*(f"{number:{len(str(numbers[-1]))}}" for number in numbers), strict=True)
     lines = [" ".join(line).rstrip() for line in (*bars, *digits)]
+    if agent.genome.kind == "values":
+        peaks = agent.genome.peaks(agent.champion)[-len(numbers) :]
+        lines.append(" ".join("^" if peak else " " for peak in peaks) + "  stops here")
     return "\n".join([f"The champion's {title}, after {agent.generation:,} generations:", *lines])
 
 

@@ -19,6 +19,8 @@ from gamesenv_agents.genetic.schedule import Schedule, draw_up
 from gamesenv_agents.genetic.settings import GeneticSettings
 
 _FOUNDERS, _GAMES, _PLAYOFF, _BREEDING = range(4)
+_PLAYOFF_MARGIN = 1.5
+"""Standard errors, over the same games, by which a challenger must beat the champion."""
 
 
 class PlayedGame(NamedTuple):
@@ -112,8 +114,10 @@ class Evolution:
         contenders = np.vstack([self.hall[0], challengers])
         sizes = len(contenders), len(self.hall), self.ground.seats
         playoff = draw_up(settings, *sizes, self._rng(_PLAYOFF), settings.playoff)
-        fitness, _ = playoff.tally(self.ground.play(self._entrants(contenders), playoff.fixtures))
-        return contenders[fitness.argmax()], int(playoff.ends[-1])
+        results = self.ground.play(self._entrants(contenders), playoff.fixtures)[playoff.credited]
+        gains = results.reshape(len(contenders), -1) - results[: playoff.ends[0]]
+        clear_leads = gains.sum(axis=1) - _PLAYOFF_MARGIN * np.sqrt(np.square(gains).sum(axis=1))
+        return contenders[clear_leads.argmax()], int(playoff.ends[-1])
 
     def _bred(self, fitness: Floats) -> Genes:
         s, rng, (select, cross, mutate) = self._settings, self._rng(_BREEDING), self._operators

@@ -140,6 +140,11 @@ class Genome:
         heights = (biases - biases.min()).astype(np.float64) / max(np.ptp(biases), 1e-9)
         return "bias for each action", range(self.actions), heights
 
+    def peaks(self, values: Genes) -> list[bool]:
+        """For each count, whether it beats all its rivals, so that the player stops there whenever it can."""
+        rivals = (values[max(gene - self.actions + 1, 0) : gene + self.actions] for gene in range(self.size))
+        return [bool(value == near.max()) for value, near in zip(values, rivals, strict=True)]
+
     def act(self, genes: Genes, observations: Observation, masks: Mask) -> Ints:
         flat = np.ascontiguousarray(observations, np.float32).reshape(-1, self.inputs)
         legal = np.ascontiguousarray(masks > 0, np.int8).reshape(len(flat), self.actions)
