@@ -40,6 +40,9 @@ def match(agent: AlphaZero, opponent: object, games: int) -> None:
         f"  against {opponent}: {ours.wins}-{ours.draws}-{ours.losses}, score {(1 + ours.mean_return) / 2:.3f}, "
         f"{2 * ours.elo:+.0f} Elo ({2 * ours.elo_low:+.0f} to {2 * ours.elo_high:+.0f})"
     )
+    if isinstance(opponent, str):
+        start = gamesenv.evaluate(agent, agent.game, opponent, games=games)
+        print(f"  from the usual start: score {(1 + start.mean_return) / 2:.3f}, returns by seat {start.by_seat}")
 
 
 def tic_tac_toe_losses(agent: AlphaZero, seat: int, actions: tuple[int, ...] = ()) -> np.ndarray:

@@ -18,6 +18,7 @@ from gamesenv.games.state import State
 from gamesenv.players.specs import borrowed
 
 MAX_PLAYERS = 64
+_OPENING_DRAWS = 20
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,20 @@ def _tables(players: int, seats: int) -> list[tuple[int, ...]]:
     return [table for table in combinations_with_replacement(range(players), seats) if len(set(table)) == players]
 
 
+def _opening(start: State, plies: int, rng: np.random.Generator) -> State:
+    """Drawn again if the mover can win at once: such a game would say nothing about either player."""
+    for _ in range(_OPENING_DRAWS if plies else 1):
+        state = openings.random_opening(start, plies, rng)
+        afters = (after for action in state.legal_actions() for after in state.public().outcomes(action))
+        if not any(after.returns[state.mover] > 0 for after in afters):
+            break
+    return state
+
+
 def _fixtures(game: Game, players: int, rounds: int, plies: int, rng: np.random.Generator) -> Iterator[_Fixture]:
     for group, table in enumerate(_tables(players, game.num_players) * rounds):
         secret, order = game.draw_secret(rng), rng.permutation(table).tolist()
-        start = openings.random_opening(State(game, game.start_row(secret)), plies, rng)
+        start = _opening(State(game, game.start_row(secret)), plies, rng)
         for turn in range(len(order)):
             yield _Fixture(group, (*order[turn:], *order[:turn]), secret, start)
 

@@ -143,3 +143,9 @@ def test_the_whole_arena_covers_a_known_difference():
 def test_a_bad_tournament_is_refused(players, keywords, message):
     with pytest.raises(GamesenvError, match=message):
         tournament(players, "Stones-21", **keywords)
+
+
+def test_no_opening_hands_the_mover_a_win_in_one():
+    """Four in ten random pairs of first moves would, on this board."""
+    game, result = gamesenv.load("Tricolore-6x6"), tournament(["greedy", "greedy"], "Tricolore-6x6", games=60)
+    assert min(len(game.replay(record).history) for record in result.records) > result.opening_plies + 1
