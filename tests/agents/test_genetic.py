@@ -8,7 +8,7 @@ from gamesenv import GamesenvError
 from gamesenv_agents import Genetic
 from gamesenv_agents.genetic import operators
 from tests import nim
-from tests.support import every_id, random_game
+from tests.support import every_id, grhino, random_game
 
 TINY = {"population": 6, "games": 4, "hall_games": 4, "elite": 1, "immigrants": 1, "playoff": 2}
 
@@ -143,6 +143,19 @@ def test_the_opponent_never_sees_the_unturned_centre():
     Genetic("Tricolore-5x5", opponent=Spy(), seed=0, **TINY).learn(1)
     assert any("?" in state.text() for state in seen)
     assert all(state == state.public() for state in seen)
+
+
+def test_an_outside_engine_can_be_the_opponent():
+    """It needs the moves that led to each position, the opening's too."""
+    agent = Genetic(
+        "Reversi-8x8",
+        opponent=f"gtp:{grhino()} --level=1 --book=0",
+        seed=0,
+        opening_plies=3,
+        **(TINY | {"hall_games": 0}),
+    )
+    assert agent.step("individual").population.wins[0] == 0
+    assert gamesenv.load("Reversi-8x8").replay(agent.last_game.actions).done
 
 
 def test_our_gymnasium_environment_brings_its_opponent_and_a_changed_one_is_stepped():

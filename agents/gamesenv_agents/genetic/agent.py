@@ -1,6 +1,7 @@
 """`Genetic`: the agent that users hold. It evolves, plays as its champion, and is saved and loaded."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -228,4 +229,4 @@ class Genetic(BatchPlayer):
 def _built_in(opponent: Any) -> str:
     """What a run stores of an opponent. Only a built-in search: loading must not start a command or read a path."""
     name = opponent if isinstance(opponent, str) else getattr(opponent, "name", "")
-    return name if name.partition(":")[0] in ("greedy", "alphabeta", "mcts") else "random"
+    return name if re.fullmatch(r"greedy|(alphabeta|mcts):[0-9]+", str(name)) else "random"

@@ -1,6 +1,6 @@
 """Our own games as a ground: a whole generation in compiled code, on all cores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 import gamesenv
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.games.bits import below, int64, next_random
-from gamesenv.games.jit import routine
+from gamesenv.games.jit import inline, routine
 from gamesenv.games.openings import random_action
 from gamesenv.games.rows import MOVER, RESULT, SECRET, Floats, Ints, Row, Rows, copy_row
 from gamesenv.games.rules import Rules
@@ -23,15 +23,28 @@ from gamesenv_agents.genetic.policy import Genes, Layout, choose, new_scratch
 
 _AT_RANDOM, _UNANSWERED = -1, -2
 _PROBED_TURNS = 2000
-_WORTH_THREADS, _PIECE = 4000, 2048
+_WORTH_THREADS, _PIECE, _PIECE_IN_PYTHON = 4000, 2048, 256
 """In games. A piece's rows and genes stay in the cache, and Ctrl-C waits for one piece at most."""
 _LONGEST_GAME = 1024
 """Of those without a limit on plies."""
 
 
+@inline
+def _note(log: Ints, game: int, mover: int, action: int) -> None:
+    """`log` has shape (first games, plies + 1, 2): a game's number of plies, and then each one's mover and action."""
+    if game < len(log) and log[game, 0, 0] + 1 < log.shape[1]:
+        log[game, 0, 0] += 1
+        log[game, log[game, 0, 0], 0], log[game, log[game, 0, 0], 1] = mover, action
+
+
+def _noted(log: Ints) -> list[list[int]]:
+    plies: list[list[int]] = log[1 : 1 + log[0, 0]].tolist()
+    return plies
+
+
 @routine
 def _open(rules: Rules, rows: Rows, randoms: Row, plies: Ints, log: Ints) -> None:
-    """Play random moves, up to one that would end the game. `log` counts game 0's actions, and then holds them."""
+    """Play random moves, up to one that would end the game."""
     after = np.empty(rows.shape[1], np.uint64)
     for game in range(len(rows)):
         for _ in range(plies[game]):
@@ -41,10 +54,8 @@ def _open(rules: Rules, rows: Rows, randoms: Row, plies: Ints, log: Ints) -> Non
             rules.apply(rules.params, after, action)
             if after[RESULT]:
                 break
+            _note(log, game, int64(rows[game, MOVER]), action)
             copy_row(after, rows[game])
-            if game == 0 and log[0] + 1 < len(log):
-                log[0] += 1
-                log[log[0]] = action
 
 
 @routine
@@ -83,9 +94,7 @@ def _play_on(
                 rules.observe(params, row, mover, observation)
                 action = choose(layout, genes[who], observation, legal, rules.legal(params, row, legal), scratch)
             rules.apply(params, row, action)
-            if game == 0 and log[0] + 1 < len(log):
-                log[0] += 1
-                log[log[0]] = action
+            _note(log, game, mover, action)
         randoms[game] = random
 
 
@@ -107,13 +116,14 @@ class _Opponent:
             actions = [ask(self._player, [state], rng)[0] for state, rng in zip(states, generators, strict=True)]
         return actions
 
-    def replies(self, rows: Rows, seeds: Row, stop: Ints) -> Ints:
+    def replies(self, rows: Rows, seeds: Row, logs: Iterable[Ints], stop: Ints) -> Ints:
         rows[:, SECRET] = rows[:, SECRET] != 0
         if isinstance(self._player, SearchPlayer):
             chosen = np.zeros(len(rows), np.int64)
             self._player.search(rows, seeds, chosen, stop)
             return chosen
-        states = [State(self._game, row) for row in rows]
+        histories = (tuple(self._game.moves[seat][action] for seat, action in _noted(log)) for log in logs)
+        states = [State(self._game, row, history) for row, history in zip(rows, histories, strict=True)]
         actions = self._ask(states, seeds)
         if not all(map(State.is_legal, states, actions)):
             raise GamesenvError(f"The opponent {self._player} chose an illegal action.")
@@ -132,7 +142,7 @@ class BatchedGround(Ground):
         """A list of players shares the games."""
         player = gamesenv.player(spec, self.game)
         members = player.players if isinstance(player, Mixture) else [player]
-        self._opponents = [_Opponent(member, self.game) for member in members]
+        self._opponents = [_Opponent(member, self.game.public) for member in members]
 
     def sizes(self) -> tuple[tuple[int, ...], int]:
         return self.game.observation_shape, self.game.num_actions
@@ -162,23 +172,28 @@ class BatchedGround(Ground):
                 return
             for index, opponent in enumerate(opponents):
                 if len(waiting := np.flatnonzero((rows[:, RESULT] == 0) & (met == index))):
-                    replies[waiting] = opponent.replies(rows[waiting], randoms[waiting], stop)
+                    replies[waiting] = opponent.replies(
+                        rows[waiting], randoms[waiting], (log[i] for i in waiting), stop
+                    )
 
     def play(self, entrants: Entrants, fixtures: Fixtures, actions: list[int] | None = None) -> Floats:
         rows = self._starts[fixtures.seeds % np.uint64(len(self._starts))]
-        log = np.zeros(1 if actions is None else 1 + (self.game.max_plies or _LONGEST_GAME), np.int64)
+        compiled = all(opponent.compiled for opponent in self._opponents)
 
         def finish(games: slice, stop: Ints) -> None:
-            for start in range(games.start, games.stop, _PIECE):
-                piece = slice(start, min(start + _PIECE, games.stop))
-                self._finish(entrants, fixtures.part(piece), rows[piece], log[:1] if start else log, stop)
+            size = _PIECE if compiled else _PIECE_IN_PYTHON
+            for start in range(games.start, games.stop, size):
+                piece = slice(start, min(start + size, games.stop))
+                # A player in Python is given whole states, with the moves that led to them.
+                logged = int(actions is not None and not start) if compiled else piece.stop - start
+                log = np.zeros((logged, 1 + (self.game.max_plies or _LONGEST_GAME), 2), np.int64)
+                self._finish(entrants, fixtures.part(piece), rows[piece], log, stop)
+                if actions is not None and not start:
+                    actions.extend(action for _, action in _noted(log[0]))
 
-        compiled = all(opponent.compiled for opponent in self._opponents)
         at_once = len(rows) < _WORTH_THREADS and all(opponent.plays_at_random for opponent in self._opponents)
         if compiled and not at_once:
             workers.run_over(len(rows), finish)
         else:
             finish(slice(0, len(rows)), workers.new_stop())
-        if actions is not None:
-            actions += log[1 : 1 + log[0]].tolist()
         return self._world.status(rows).returns
