@@ -47,6 +47,12 @@ class Nim(AECEnv):
         self._show()
 
 
+class NimFromASeededPile(Nim):
+    def reset(self, seed=None, options=None):
+        super().reset()
+        self.sticks -= seed % 2
+
+
 class NimThatCannotBeCopied(Nim):
     def __deepcopy__(self, memo):
         raise TypeError("cannot copy a connection")

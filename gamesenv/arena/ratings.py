@@ -46,7 +46,8 @@ def rate(players: int, pairs: Ints, points: Floats, groups: Ints) -> list[Rating
         chances = special.expit(design @ logits)
         return weighted(games * chances * (1 - chances)) + 1.0
 
-    logits = optimize.minimize(loss, np.zeros(players), jac=True, hess=curvature, method="trust-exact").x
+    with np.errstate(invalid="ignore"):  # SciPy divides 0 by 0 in a trial step that it then does not take.
+        logits = optimize.minimize(loss, np.zeros(players), jac=True, hess=curvature, method="trust-exact").x
     surprises = points - special.expit(design @ logits)[which]
     labels, group = np.unique(groups, return_inverse=True)
     by_group = np.zeros((len(labels), players))

@@ -1,11 +1,14 @@
 """Someone else's turn-based AEC environment as a world for search, through PettingZoo's API alone.
 
 Search must come back to a position. It copies the environment if copies go on as the original
-does, and otherwise resets it with the game's seed and plays the moves again.
+does, and otherwise resets it with the game's seed and plays the moves again. Either is slow,
+so what the latest lines of play led to is remembered.
 """
 
 import contextlib
 import copy
+import math
+from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -14,11 +17,13 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
 from gamesenv import GamesenvError
-from gamesenv.errors import quoted
+from gamesenv.errors import quoted, whole_number
 from gamesenv.games.rows import Floats, Ints, Mask, Observation
 from gamesenv.search.guided.world import Positions, Status, World
 
 _TRIAL_GAMES, _TRIAL_PLIES = 3, 30
+_UNKNOWN_SEED = -1
+_VIEW_BYTES, _BYTES_BESIDE_ARRAYS = 100_000_000, 1000
 
 
 class _View(NamedTuple):
@@ -30,12 +35,18 @@ class _View(NamedTuple):
     cut_short: bool
 
 
+class _Copy(NamedTuple):
+    env: Any
+    plies: int
+    returns: Floats
+
+
 class _Position(NamedTuple):
     view: _View
     seed: int
     actions: tuple[int, ...]
-    env: Any
-    """A copy at this position, if the environment can be copied."""
+    copy: _Copy | None
+    """Made at this position or on the way to it, if the environment can be copied."""
 
 
 def _pack(items: Sequence[_Position]) -> Positions:
@@ -58,6 +69,10 @@ class ForeignWorld(World):
                 "AlphaZero cannot search this environment: a copy made by copy.deepcopy does not go on as the "
                 "original does, and reset(seed) with the same actions does not repeat a game. It needs one of the two."
             )
+        # Without chance all games can share one seed, and so what is remembered.
+        self._has_chance = not all(self._replay_holds(trial, _TRIAL_GAMES) for trial in trials)
+        self._views = OrderedDict[tuple[int, tuple[int, ...]], _View]()
+        self._most_views = _VIEW_BYTES // (4 * math.prod(self.observation_shape) + self.actions + _BYTES_BESIDE_ARRAYS)
 
     def _shapes(self, env: Any) -> None:
         found = set()
@@ -95,21 +110,34 @@ class ForeignWorld(World):
             env.step(None)
         return returns, truncated
 
+    def _played(self, env: Any, actions: Sequence[int], returns: Floats) -> _View:
+        reached = returns, False
+        for action in actions:
+            reached = self._step(env, action, reached[0])
+        return self._view(env, *reached)
+
     def _replayed(self, seed: int, actions: tuple[int, ...]) -> _Position:
         self._env.reset(seed=seed)
-        reached: tuple[Floats, bool] = np.zeros(self.seats), False
-        for action in actions:
-            reached = self._step(self._env, action, reached[0])
-        return _Position(
-            self._view(self._env, *reached), seed, actions, copy.deepcopy(self._env) if self.copies else None
-        )
+        view = self._played(self._env, actions, np.zeros(self.seats))
+        kept = _Copy(copy.deepcopy(self._env), len(actions), view.returns) if self.copies else None
+        return _Position(view, seed, actions, kept)
 
     def _after(self, position: _Position, action: int) -> _Position:
-        actions = (*position.actions, action)
-        if position.env is None:
-            return self._replayed(position.seed, actions)
-        env = copy.deepcopy(position.env)
-        return _Position(self._view(env, *self._step(env, action, position.view.returns)), position.seed, actions, env)
+        key = seed, actions = position.seed, (*position.actions, action)
+        if key in self._views:
+            self._views.move_to_end(key)
+            return _Position(self._views[key], seed, actions, position.copy)
+        if position.copy is None:
+            after = self._replayed(seed, actions)
+        else:
+            env = copy.deepcopy(position.copy.env)
+            view = self._played(env, actions[position.copy.plies :], position.copy.returns)
+            after = _Position(view, seed, actions, _Copy(env, len(actions), view.returns))
+        if seed != _UNKNOWN_SEED:
+            self._views[key] = after.view
+            if len(self._views) > self._most_views:
+                self._views.popitem(last=False)
+        return after
 
     def _random_game(self, seed: int) -> list[_Position]:
         rng, game = np.random.default_rng(seed), [self._replayed(seed, ())]
@@ -119,9 +147,10 @@ class ForeignWorld(World):
             game.append(_Position(after, seed, (*game[-1].actions, action), None))
         return game
 
-    def _replay_holds(self, game: list[_Position]) -> bool:
+    def _replay_holds(self, game: list[_Position], shift: int = 0) -> bool:
         with contextlib.suppress(Exception):  # A game that went another way may refuse the moves.
-            return all(data_equivalence(self._replayed(p.seed, p.actions).view, p.view, exact=True) for p in game)
+            again = (self._replayed(position.seed + shift, position.actions).view for position in game)
+            return all(data_equivalence(view, p.view, exact=True) for view, p in zip(again, game, strict=True))
         return False
 
     def _copies_hold(self, plies: int, seed: int) -> bool:
@@ -142,10 +171,11 @@ class ForeignWorld(World):
         """The position that a live environment is in."""
         if not self.copies:
             raise GamesenvError("This environment cannot be copied in mid-game: give the actions so far and the seed.")
-        return _pack([_Position(self._view(env, np.zeros(self.seats)), 0, (), copy.deepcopy(env))])
+        view = self._view(env, np.zeros(self.seats))
+        return _pack([_Position(view, _UNKNOWN_SEED, (), _Copy(copy.deepcopy(env), 0, view.returns))])
 
     def after(self, actions: Sequence[int], seed: int) -> Positions:
-        position = self._replayed(seed, ())
+        position = self._replayed(whole_number("The seed", seed, 0, 2**64 - 1), ())
         for number, action in enumerate(actions, start=1):
             if action not in np.flatnonzero(position.view.mask).tolist():
                 raise GamesenvError(f"Action {number} of the list, {quoted(action)}, is not legal there.")
@@ -153,6 +183,8 @@ class ForeignWorld(World):
         return _pack([position])
 
     def starts(self, count: int, rng: np.random.Generator) -> Positions:
+        if not self._has_chance:
+            return _pack([self._replayed(0, ())] * count)
         return _pack([self._replayed(int(seed), ()) for seed in rng.integers(2**31, size=count)])
 
     def play(self, positions: Positions, actions: Ints, outcomes: Ints) -> tuple[Positions, Ints]:
