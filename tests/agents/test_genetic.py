@@ -84,7 +84,7 @@ class Moody(gamesenv.Player):
         ("Reversi-4x4", {"opponent": Moody(), "genome": "network"}),
         (nim.Nim(), {"league": True, "opening_plies": 2}),
     ],
-    ids=str,
+    ids=["three seats", "league", "chance", "a player in Python", "foreign"],
 )
 def test_any_steps_and_a_reset_give_the_same_run(env, keywords):
     agent, rng = Genetic(env, seed=3, **(TINY | keywords)), np.random.default_rng(0)
