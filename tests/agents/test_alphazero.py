@@ -26,7 +26,7 @@ def same_weights(one, other):
 def test_it_trains_and_plays_legally_on_every_game(env_id):
     options = {"max_plies": 20} if env_id.startswith("Quoridor") else {}
     env = pettingzoo.make("aec", env_id, **options)
-    agent, untrained = (AlphaZero(env, simulations=4, seed=0, **TINY) for _ in range(2))
+    agent, untrained = (AlphaZero(env, simulations=4, seed=0, **(TINY | {"plies": 12})) for _ in range(2))
     agent.learn(7)
     assert not same_weights(agent, untrained)
     assert all(tensor.isfinite().all() for tensor in agent.tensors().values())
