@@ -172,6 +172,18 @@ def test_a_run_of_format_1_still_loads_and_its_bare_network_plays_perfectly():
 
 
 @pytest.mark.parametrize(
+    ("family", "record", "value_when_saved"),
+    [
+        ("reversi", "b1 a1 a2", 0.167607),
+        ("quoridor", "a1h", 0.327157),
+    ],
+)
+def test_a_stored_network_still_gets_the_hints_that_it_was_trained_on(family, record, value_when_saved):
+    agent = AlphaZero.load(DATA / f"alphazero-{family}-format-1", simulations=0)
+    assert agent.analyze(agent.game.replay(record)).value == pytest.approx(value_when_saved, abs=1e-5)
+
+
+@pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda: AlphaZero(nim.NimThatNeverRepeats()), "needs one of the two"),
