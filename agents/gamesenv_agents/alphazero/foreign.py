@@ -143,7 +143,7 @@ class ForeignWorld(World):
         rng, game = np.random.default_rng(seed), [self._replayed(seed, ())]
         while not game[-1].view.done and len(game) < _TRIAL_PLIES:
             view, action = game[-1].view, int(rng.choice(np.flatnonzero(game[-1].view.mask)))
-            after = self._view(self._env, *self._step(self._env, action, view.returns))
+            after = self._played(self._env, [action], view.returns)
             game.append(_Position(after, seed, (*game[-1].actions, action), None))
         return game
 
@@ -163,7 +163,7 @@ class ForeignWorld(World):
                 self._step(twin, action, view.returns)
                 if not all(data_equivalence(v, view, exact=True) for v in (*seen, self._view(self._env, view.returns))):
                     return False
-                view = self._view(self._env, *self._step(self._env, action, view.returns))
+                view = self._played(self._env, [action], view.returns)
             return True
         return False
 
@@ -201,7 +201,7 @@ class ForeignWorld(World):
         )
 
     def observe(self, positions: Positions) -> tuple[Observation, Mask]:
-        size = int(np.prod(self.observation_shape))
+        size = math.prod(self.observation_shape)
         return (
             np.array([position.view.observation for position in positions], np.float32).reshape(-1, size),
             np.array([position.view.mask for position in positions], np.int8).reshape(-1, self.actions),

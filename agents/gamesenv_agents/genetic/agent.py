@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-import gamesenv
 from gamesenv import Game, GamesenvError, State
 from gamesenv.envs.table import observation_space
 from gamesenv.errors import quoted, unknown
+from gamesenv.games.catalog import as_game
 from gamesenv.games.game import Seed
 from gamesenv.players.base import BatchPlayer
 from gamesenv_agents import runs
@@ -37,10 +37,14 @@ def _own_operators(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: settings[name] for name in operators.Operators._fields if callable(settings.get(name))}
 
 
+def _checked(settings: dict[str, Any]) -> GeneticSettings:
+    return GeneticSettings.checked(settings | {name: _FOR_ANY_GENOME[name] for name in _own_operators(settings)})
+
+
 def _ground(env: Any) -> Ground:
     """One of our environments is played through its game, unless a wrapper has changed what it shows."""
     if isinstance(env, str | Game):
-        return BatchedGround(gamesenv.load(env) if isinstance(env, str) else env)
+        return BatchedGround(as_game(env))
     if not hasattr(env, "observation_space") or not hasattr(env, "unwrapped") or hasattr(env, "num_envs"):
         raise GamesenvError(f"Genetic needs one Gymnasium or PettingZoo AEC environment, got {quoted(env)}.")
     game = getattr(env.unwrapped, "game", None)
@@ -58,7 +62,7 @@ class Genetic(BatchPlayer):
     def __init__(self, env: Any, *, opponent: Any = None, seed: Seed = None, **settings: Any) -> None:
         super().__init__(seed)
         ground = _ground(env)
-        given = GeneticSettings.checked(settings | {name: _FOR_ANY_GENOME[name] for name in _own_operators(settings)})
+        given = _checked(settings)
         genome = Genome(blueprint_for(ground.probe(), given.genome or recipes.RECIPES[given.recipe].get("genome")))
         if opponent is None and ground.game:
             usual = "greedy" if given.recipe == "default" and recipes.is_large(genome, ground) else "random"
@@ -67,9 +71,7 @@ class Genetic(BatchPlayer):
         self._set_up(ground, genome, opponent, int(self.rng.integers(2**63)), settings)
 
     def _set_up(self, ground: Ground | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]) -> None:
-        own = _own_operators(given)
-        stand_in = {name: _FOR_ANY_GENOME[name] for name in own}
-        self.genome, self.settings = genome, GeneticSettings.checked(given | stand_in | {"genome": genome.kind})
+        self.genome, self.settings = genome, _checked(given | {"genome": genome.kind})
         recipes.check(self.settings, genome, ground)
         if isinstance(ground, BatchedGround):
             self.game = ground.game.public
@@ -80,7 +82,7 @@ class Genetic(BatchPlayer):
         named: dict[str, Any] = {
             name: operators.BY_NAME[getattr(self.settings, name)] for name in operators.Operators._fields
         }
-        self._operators = operators.Operators(**(named | own))
+        self._operators = operators.Operators(**(named | _own_operators(given)))
         self._evolution = Evolution(ground, genome, self.settings, self._operators, seed)
 
     # Evolving.
