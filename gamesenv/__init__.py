@@ -3,7 +3,9 @@
 from gamesenv.arena.grading import grade
 from gamesenv.arena.matches import evaluate
 from gamesenv.arena.tournament import tournament
-from gamesenv.envs.registration import register_all
+from gamesenv.envs.adapters import adapt
+from gamesenv.envs.contract import check_game
+from gamesenv.envs.registration import register, register_all
 from gamesenv.envs.rendering import picture
 from gamesenv.errors import GamesenvError
 from gamesenv.games.catalog import load, names
@@ -20,12 +22,15 @@ __all__ = [
     "Player",
     "SolverLimitError",
     "State",
+    "adapt",
+    "check_game",
     "evaluate",
     "grade",
     "load",
     "names",
     "picture",
     "player",
+    "register",
     "solve",
     "tournament",
 ]

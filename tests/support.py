@@ -59,3 +59,18 @@ def python(code, *arguments, **keywords):
     done = subprocess.run(command, capture_output=True, text=True, timeout=280, check=False, **keywords)
     assert done.returncode == 0, done.stderr
     return done
+
+
+def run(*command, cwd):
+    """The standard output of a command, which must succeed."""
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, timeout=900, check=False)
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done.stdout
+
+
+def isolated(*command, cwd):
+    """`run`, for a command that starts Ray."""
+    script = ROOT / "tests" / "isolated.sh"
+    if sys.platform != "linux" or subprocess.run([script, "true"], capture_output=True, check=False).returncode:
+        pytest.skip("Ray is started only in a network namespace, and none can be made here")
+    return run(script, *command, cwd=cwd)

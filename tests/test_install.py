@@ -1,13 +1,12 @@
 """The package as a user gets it: installed, and run far from the checkout."""
 
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, run
 
 pytestmark = pytest.mark.slow
 
@@ -22,12 +21,6 @@ if __name__ == "__main__":
     print(len(env.get_attr("opponent")[1].players), __import__("gamesenv").__file__)
     env.close()
 """
-
-
-def run(*command, cwd):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -1,5 +1,7 @@
 """The PettingZoo AEC environment: one agent a seat."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,12 +13,43 @@ from pettingzoo import AECEnv
 
 from gamesenv.envs.table import METADATA, Observation, Table, observation_space
 from gamesenv.errors import unknown, whole_number
+from gamesenv.games.state import State
+
+
+class _SetByReset:
+    """Explains a missing attribute. A `__getattr__` would do too, but it slows down the reading of every other."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        raise AttributeError(f"{self._name} cannot be accessed before reset")
+
+
+@dataclass
+class _Turns:
+    """PettingZoo's own iterator is slower than this generator."""
+
+    env: Any
+    most: int
+
+    def __iter__(self) -> Iterator[str]:
+        env, left = self.env, self.most
+        while env.agents and left > 0:
+            left -= 1
+            yield env.agent_selection
 
 
 class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
     """Agents are `player_0`, `player_1` and so on, by seat. Only the mover's mask has legal actions."""
 
     metadata = {**METADATA, "is_parallelizable": False}  # noqa: RUF012 (copied for each instance)
+    agents: Any = _SetByReset()
+    agent_selection: Any = _SetByReset()
+    rewards: Any = _SetByReset()
+    terminations: Any = _SetByReset()
+    truncations: Any = _SetByReset()
+    infos: Any = _SetByReset()
 
     def __init__(
         self,
@@ -39,12 +72,7 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         }
         self.state_space = observation_space(self.game)["observation"]
         self.np_random, _ = seeding.np_random()
-        self._plies = 0
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ("agents", "agent_selection", "rewards", "terminations", "truncations", "infos"):
-            raise AttributeError(f"{name} cannot be accessed before reset")
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        self._plies, self._no_actions = 0, np.zeros(self.game.num_actions, np.int8)
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -62,7 +90,7 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self._pass_turn(offender=None)
+        self._pass_turn(self.game_state, offender=None)
 
     def step(self, action: Any) -> None:
         if self._state is None or not self.agents:
@@ -71,30 +99,32 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
-        illegal = self._play(action)
+        illegal = self._play(self._state, action)
         self._plies += 1
-        if self._state.done:
-            self.rewards = dict(zip(self.agents, self._state.returns, strict=True))
+        if (state := self._state).done:
+            self.rewards = dict(zip(self.agents, state.returns, strict=True))
             self._cumulative_rewards = self.rewards.copy()
             self.terminations = dict.fromkeys(self.agents, True)
         elif self.max_cycles and self._plies >= self.max_cycles * len(self.agents):
             self.truncations = dict.fromkeys(self.agents, True)
-        self._pass_turn(agent if illegal else None)
+        self._pass_turn(state, agent if illegal else None)
 
-    def _pass_turn(self, offender: str | None) -> None:
-        self.agent_selection: str = self.possible_agents[self.game_state.mover]
-        self.infos = {
-            agent: {"action_mask": self._mask(agent), "illegal_action": agent == offender} for agent in self.agents
-        }
-
-    def _mask(self, agent: str) -> NDArray[np.int8]:
-        state = self.game_state
-        return state.action_mask() if self._seats[agent] == state.mover else np.zeros(self.game.num_actions, np.int8)
+    def _pass_turn(self, state: State, offender: str | None) -> None:
+        self.agent_selection = mover = self.possible_agents[state.mover]
+        self.infos = infos = {}
+        for agent in self.agents:
+            mask = state.action_mask() if agent == mover else self._no_actions.copy()
+            infos[agent] = {"action_mask": mask, "illegal_action": agent == offender}
 
     def observe(self, agent: str) -> Observation:
-        if agent not in self._seats:
+        if (seat := self._seats.get(agent)) is None:
             raise unknown("agent", agent, self._seats)
-        return {"observation": self.game_state.observation(self._seats[agent]), "action_mask": self._mask(agent)}
+        state = self._state or self.game_state
+        mask = state.action_mask() if seat == state.mover else self._no_actions.copy()
+        return {"observation": state.observation(seat), "action_mask": mask}
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
+        return _Turns(self, max_iter)
 
     def state(self) -> NDArray[np.float32]:
         """PettingZoo's global view: the board as seat 0 sees it. The position itself is `game_state`."""

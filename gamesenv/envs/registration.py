@@ -1,19 +1,41 @@
-"""Registers every game with Gymnasium and PettingZoo."""
+"""Registers games with Gymnasium and PettingZoo."""
+
+from typing import Any
 
 import gymnasium as gym
 import pettingzoo
 
-from gamesenv.games.catalog import ids
+from gamesenv.errors import GamesenvError
+from gamesenv.games import catalog
+from gamesenv.games.game import Game
+
+_registered: set[str] = set()
+
+
+def _register_id(env_id: str) -> None:
+    # Gymnasium's default wrappers would hide `action_masks()`; the environment checks call order itself.
+    gym.register(
+        env_id,
+        "gamesenv.envs.single:GameEnv",
+        vector_entry_point="gamesenv.envs.vector.env:GameVectorEnv",
+        kwargs={"game": env_id},
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+    pettingzoo.register("aec", env_id, "gamesenv.envs.aec:GameAECEnv", kwargs={"game": env_id})
+    _registered.add(env_id)
 
 
 def register_all() -> None:
-    for env_id in ids():
-        # Gymnasium's default wrappers would hide `action_masks()`; the environment checks call order itself.
-        gym.register(
-            env_id,
-            "gamesenv.envs.single:GameEnv",
-            kwargs={"game": env_id},
-            order_enforce=False,
-            disable_env_checker=True,
-        )
-        pettingzoo.register("aec", env_id, "gamesenv.envs.aec:GameAECEnv", kwargs={"game": env_id})
+    for env_id in catalog.ids():
+        if env_id not in _registered:
+            _register_id(env_id)
+
+
+def register(name: str, family: type[Game], /, **defaults: Any) -> None:
+    """Add a game of your own, with the defaults of its options. Its id is `name` and "-v" and `family.version`."""
+    env_id = f"{name}-v{getattr(family, 'version', 0)}"
+    if env_id in gym.registry and env_id not in _registered:
+        raise GamesenvError(f"Gymnasium has another environment called {env_id}. Choose another name.")
+    catalog.add(name, family, defaults)
+    register_all()

@@ -11,22 +11,56 @@ from numpy.typing import NDArray
 
 from gamesenv.envs import rendering
 from gamesenv.errors import GamesenvError, unknown, whole_number
+from gamesenv.games import records
 from gamesenv.games.catalog import load
 from gamesenv.games.game import Game
 from gamesenv.games.openings import MAX_PLIES, random_opening
 from gamesenv.games.state import State
 
 Observation = dict[str, NDArray[Any]]
+RESET_ATTEMPTS = 200
+"""A game that ends before the agent's first turn is dealt again, up to so many times."""
+ILLEGAL_ADVICE = "An illegal action loses the game: use the action mask."
 METADATA: dict[str, Any] = {"render_modes": list(rendering.MODES), "render_fps": rendering.FPS}
 
 
-def observation_space(game: Game) -> spaces.Dict:
+def observation_space(game: Game, *batch: int) -> spaces.Dict:
     return spaces.Dict(
         {
-            "observation": spaces.Box(0.0, 1.0, game.observation_shape, np.float32),
-            "action_mask": spaces.Box(0, 1, (game.num_actions,), np.int8),
+            "observation": spaces.Box(0.0, 1.0, (*batch, *game.observation_shape), np.float32),
+            "action_mask": spaces.Box(0, 1, (*batch, game.num_actions), np.int8),
         }
     )
+
+
+def metadata(game: Game, shared: Mapping[str, Any] = METADATA) -> dict[str, Any]:
+    """An instance's own copy: Gymnasium 1.2 writes into it."""
+    return {**shared, "render_modes": list(rendering.MODES), "name": game.id}
+
+
+def chosen_starts(game: Game, options: Mapping[str, Any] | None) -> list[State]:
+    """The position that `reset`'s options ask for, with each secret that can be drawn; or none."""
+    moves: Any = options.get("moves") if options else None
+    position = options.get("position") if options else None
+    if moves is None and position is None:
+        return []
+    if moves is not None and position is not None:
+        raise GamesenvError("Give reset either 'moves' or 'position', not both.")
+    secrets = game.possible_secrets()
+    starts = [records.replay(game, moves, s) if position is None else game.set_up(position, s) for s in secrets]
+    if all(state.done for state in starts):
+        raise GamesenvError("reset needs a position with a move to play, but that game is over.")
+    return [next(other for other in (state, *starts) if not other.done) for state in starts]
+
+
+def is_strict(illegal: str) -> bool:
+    if illegal not in ("lose", "raise"):
+        raise unknown("value for illegal", illegal, ("lose", "raise"))
+    return illegal == "raise"
+
+
+def fixed_seat(game: Game, seat: int | str) -> int | None:
+    return None if seat == "random" else whole_number("seat, unless 'random',", seat, 0, game.num_players - 1)
 
 
 class Table:
@@ -38,12 +72,11 @@ class Table:
         self, game: str, render_mode: str | None, illegal: str, opening_plies: int, options: Mapping[str, Any]
     ) -> None:
         self.game = load(game, **options)
-        if illegal not in ("lose", "raise"):
-            raise unknown("value for illegal", illegal, ("lose", "raise"))
+        is_strict(illegal)
         self.illegal = illegal
         self.opening_plies = whole_number("opening_plies", opening_plies, 0, MAX_PLIES)
         self.render_mode = render_mode
-        self.metadata = {**self.metadata, "render_modes": list(rendering.MODES), "name": self.game.id}
+        self.metadata = metadata(self.game, self.metadata)
         self._renderer = rendering.Renderer(render_mode)
         self._state: State | None = None
         self._warned = False
@@ -66,17 +99,8 @@ class Table:
         self._renderer.close()
 
     def _chosen_start(self, options: Mapping[str, Any] | None, rng: np.random.Generator) -> State | None:
-        """The position that `reset`'s options ask for, if any."""
-        moves: Any = options.get("moves") if options else None
-        position = options.get("position") if options else None
-        if moves is None and position is None:
-            return None
-        if moves is not None and position is not None:
-            raise GamesenvError("Give reset either 'moves' or 'position', not both.")
-        state = self.game.position(position, rng) if position is not None else self.game.replay(moves, rng)
-        if state.done:
-            raise GamesenvError("reset needs a position with a move to play, but that game is over.")
-        return state
+        starts = chosen_starts(self.game, options)
+        return starts[self.game.possible_secrets().index(self.game.draw_secret(rng))] if starts else None
 
     def _usual_start(self, rng: np.random.Generator) -> State:
         state = self.game.new(rng)
@@ -89,21 +113,20 @@ class Table:
         if self.render_mode == "human":
             self.render()
 
-    def _play(self, action: Any) -> bool:
+    def _play(self, state: State, action: Any) -> bool:
         """Play the mover's action, and say whether it was illegal, which loses the game."""
-        state = self.game_state
         if isinstance(action, str):
             raise GamesenvError(f"step takes an action number; {action!r} is {state.action(action)} here.")
         try:
-            after = state.play(action)
+            self._state, illegal = state.play(action), False
         except GamesenvError as error:
             state.action(action)  # An action outside the space raises in either mode.
             if self.illegal == "raise":
                 raise
             if not self._warned:
                 self._warned = True
-                warnings.warn(f"{error} An illegal action loses the game: use the action mask.", stacklevel=3)
-            self._move_to(state.forfeit())
-            return True
-        self._move_to(after)
-        return False
+                warnings.warn(f"{error} {ILLEGAL_ADVICE}", stacklevel=3)
+            self._state, illegal = state.forfeit(), True
+        if self.render_mode == "human":
+            self.render()
+        return illegal

@@ -1,23 +1,50 @@
 """Compiled loops over any game's rules: many rows at once, perft and random playouts."""
 
-import numpy as np
+from typing import Any
 
-from gamesenv.games.bits import Bits, int64, next_random
-from gamesenv.games.jit import routine
-from gamesenv.games.rows import MOVER, RESULT, Ints, Mask, Observation, Row, Rows, copy_row
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.games.bits import Bits, next_random
+from gamesenv.games.jit import kernel, routine
+from gamesenv.games.rows import RESULT, Ints, Mask, Observation, Row, Rows, copy_row
 from gamesenv.games.rules import Rules
 
 
 @routine
-def observe_rows(rules: Rules, rows: Rows, observations: Observation, masks: Mask) -> None:
-    """Fill `observations` (rows, flat size) and zeroed `masks` (rows, actions), from each mover's side."""
-    actions = np.empty(rules.actions, np.int64)
+def observe_rows(rules: Rules, rows: Rows, seats: Ints, observations: Observation, masks: Mask) -> None:
+    """Fill `observations` (rows, flat size) from those seats' sides, and the movers' zeroed `masks` (rows, actions)."""
+    params, legal, observe, actions = rules.params, rules.legal, rules.observe, np.empty(rules.actions, np.int64)
     for index in range(len(rows)):
         row = rows[index]
-        rules.observe(rules.params, row, int64(row[MOVER]), observations[index])
+        observe(params, row, seats[index], observations[index])
         if not row[RESULT]:
-            for slot in range(rules.legal(rules.params, row, actions)):
+            for slot in range(legal(params, row, actions)):
                 masks[index, actions[slot]] = 1
+
+
+@routine
+def are_legal(rules: Rules, rows: Rows, chosen: Ints) -> NDArray[np.bool_]:
+    """For live rows."""
+    actions, found = np.empty(rules.actions, np.int64), np.zeros(len(rows), np.bool_)
+    for index in range(len(rows)):
+        for slot in range(rules.legal(rules.params, rows[index], actions)):
+            found[index] |= actions[slot] == chosen[index]
+    return found
+
+
+@kernel
+def _sample_rows(sample: Any, params: Row, rows: Rows, random: Bits, actions: Ints) -> None:
+    for index in range(len(rows)):
+        actions[index] = 0 if rows[index, RESULT] else sample(params, rows[index], next_random(random + Bits(index)))
+
+
+@routine
+def sample_rows(rules: Rules, rows: Rows, seed: int) -> Ints:
+    """A random legal action for each row, and 0 for a finished one. The seed is below 2**63."""
+    actions = np.empty(len(rows), np.int64)
+    _sample_rows(rules.sample, rules.params, rows, Bits(seed), actions)
+    return actions
 
 
 @routine

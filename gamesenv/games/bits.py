@@ -8,8 +8,11 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core.cgutils import make_bytearray
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from gamesenv.games.jit import inline
 
@@ -38,6 +41,35 @@ lowest = _counting_instruction("cttz")
 leading_zeros = _counting_instruction("ctlz")
 
 
+def _spread_typer(context: Any, array: Any, start: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        kind = ir.VectorType(context.get_value_type(array.dtype), 8)
+        # A table of all 256 bytes is quicker than any way of working the eight numbers out.
+        table = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(str(array.dtype))
+        stored = context.insert_unique_const(builder.module, f"spread.{array.dtype}", make_bytearray(table.tobytes()))
+        stored.align = 32
+        entry = builder.gep(
+            builder.bitcast(stored, kind.as_pointer()), [builder.and_(arguments[2], arguments[2].type(255))]
+        )
+        place = builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
+        builder.store(builder.load(entry, align=1), place, align=1)
+
+    return types.void(array, types.int64, types.uint64), generate
+
+
+_spread_eight = cast(Callable[[NDArray[Any], int, Bits], None], intrinsic(_spread_typer))
+
+
+@inline
+def spread(array: NDArray[Any], start: int, count: int, bits: Bits) -> None:
+    """Write the lowest `count` bits, at least 8, as zeros and ones into a contiguous array from `start` on."""
+    for done in range(0, 56, 8):  # A fixed length, so that it is unrolled.
+        if done + 8 < count:
+            _spread_eight(array, start + done, bits >> Bits(done))
+    _spread_eight(array, start + count - 8, bits >> Bits(count - 8))
+
+
 @inline
 def bit(index: int) -> Bits:
     return ONE << Bits(index)
@@ -51,9 +83,13 @@ def has(bits: Bits, index: int) -> bool:
 @inline
 def nth(bits: Bits, n: int) -> int:
     """The index of the n-th set bit, counting from 0."""
-    for _ in range(n):
-        bits &= bits - ONE
-    return lowest(bits)
+    index = 0
+    for level in range(6):  # By halving, which leaves the processor no branch to guess.
+        width = 32 >> level
+        lower = popcount((bits >> Bits(index)) & (bit(width) - ONE))
+        passed = -int64(n >= lower)
+        index, n = index + (width & passed), n - (lower & passed)
+    return index
 
 
 @inline

@@ -16,7 +16,7 @@ from gamesenv.games.bits import Bits, below, int64
 from gamesenv.games.game import Game
 from gamesenv.games.jit import inline, kernel
 from gamesenv.games.options import Option
-from gamesenv.games.rows import HEADER, MOVER, RESULT, Ints, Observation, Row, lost_by
+from gamesenv.games.rows import HEADER, MOVER, RESULT, Ints, Observation, Row, Rows, lost_by
 from gamesenv.games.rules import Kernels
 from gamesenv.games.shapes import Circle, Picture, Shape, Text
 from gamesenv.games.state import State
@@ -57,19 +57,13 @@ def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
         observation[count] = count == int64(row[COUNT])
 
 
-@kernel
-def heuristic(params: Row, row: Row, seat: int) -> float:
-    """Level everywhere: any useful estimate would be the solution itself."""
-    return 0.0
-
-
 class Counting(Game):
     OPTIONS = (
         Option("target", range(2, 1001), "The number that loses"),
         Option("max_take", range(2, 11), "The largest amount in one move"),
         Option("players", range(2, 5), "Seats at the table"),
     )
-    kernels = Kernels(legal, apply, sample, observe, heuristic)
+    kernels = Kernels(legal, apply, observe, sample)  # No heuristic: any useful one would be the solution itself.
     _unit = "the last number said"
 
     def configure(self) -> None:
@@ -77,7 +71,6 @@ class Counting(Game):
         self.num_players = self.options["players"]
         self.num_actions = self.options["max_take"]
         self.observation_shape = (self.target + 1,)
-        self.seat_names = ("Red", "Blue", "Green", "Purple")[: self.num_players]
         self.params = np.array([self.target, self.num_actions, self.num_players], np.uint64)
 
     def _shown(self, count: int) -> int:
@@ -89,6 +82,9 @@ class Counting(Game):
 
     def start_row(self, secret: int) -> Row:
         return np.zeros(COUNT + 1, np.uint64)
+
+    def sound(self, rows: Rows) -> bool:
+        return bool((rows[:, COUNT] < self.target).all())
 
     def parse_row(self, text: str, secret: int) -> Row:
         numbers = re.fullmatch(r"(\d{1,9})(?:[\s,/]+(\d{1,9}))?", text)
@@ -146,6 +142,9 @@ class Counting(Game):
         caption = f"{self._caption(count)}.  {state.status()}"
         drawn.append(Text(columns / 2 + 0.4, lines + 0.5 + size * 1.3, caption, size))
         return Picture(columns + 0.8, lines + 0.5 + size * 2.8, tuple(drawn))
+
+    def refusal(self, state: State, action: int) -> str:
+        return f"Only {self.target - int(state.row[COUNT])} left."
 
     def describe_observation(self) -> list[tuple[str, str]]:
         return [(f"0-{self.target}", "One-hot: the last number said, or the stones taken so far")]

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from gamesenv.errors import GamesenvError, quoted, whole_number
-from gamesenv.games import batch, records
+from gamesenv.games import batch, records, shapes
 from gamesenv.games.options import Option, resolve
-from gamesenv.games.rows import Ints, Mask, Observation, Row, Rows
-from gamesenv.games.rules import Kernels, Rules, bind
+from gamesenv.games.rows import HEADER, MOVER, Ints, Mask, Observation, Row, Rows
+from gamesenv.games.rules import Calls, Kernels, Rules, bind
 from gamesenv.games.shapes import Picture
 from gamesenv.games.solving import Scoring, Tablebase
 from gamesenv.games.state import State
@@ -48,24 +48,31 @@ class Game(ABC):
     secret_option: ClassVar[str | None] = None
     """The option that fixes what chance would draw at the start, in a game that has chance."""
 
-    num_players: int
+    num_players: int = 2
     num_actions: int
     observation_shape: tuple[int, ...]
     seat_names: tuple[str, ...]
-    params: Row
+    params: Row = np.zeros(1, np.uint64)
     secrets: int = 1
     """How many equally likely ways there are to start."""
     max_plies: int | None = None
     """After this many plies the game is drawn, in a game that could otherwise go on for ever."""
     gtp_size: int | None = None
     """The board size to tell an outside engine, in a game that such engines play."""
+    ways: tuple[str, ...] = ()
+    """Labels, where a piece can be put on one spot in several ways and a player picks the way first."""
+    cell_groups: tuple[tuple[int, ...], ...] = ()
+    """Cells worth judging together, up to symmetry. For a board where a cell is on one plane or none, and action `c`
+    places on cell `c`."""
 
     def __init__(self, name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         self.name = name
         self.defaults = MappingProxyType(dict(defaults))
         self.options = MappingProxyType(resolve(name, self.OPTIONS, defaults, given))
-        self._key = (self.id, *self.options.items())
+        self._key = (type(self), self.id, *self.options.items())
         self.configure()
+        if not hasattr(self, "seat_names"):
+            self.seat_names = shapes.SEAT_NAMES[: self.num_players]
 
     # What a family provides.
 
@@ -77,14 +84,6 @@ class Game(ABC):
     def start_row(self, secret: int) -> Row: ...
 
     @abstractmethod
-    def parse_row(self, text: str, secret: int) -> Row:
-        """The row for a position's text; `secret` fills in what the text leaves unknown."""
-
-    @abstractmethod
-    def format_row(self, row: Row) -> str:
-        """The text that `parse_row` reads."""
-
-    @abstractmethod
     def name_moves(self, seat: int) -> Sequence[str]:
         """The move that each action stands for when `seat` plays it."""
 
@@ -92,16 +91,39 @@ class Game(ABC):
     def diagram(self, state: State) -> str:
         """The board for a terminal."""
 
-    @abstractmethod
-    def picture(self, state: State) -> Picture: ...
+    # What a family may provide.
 
-    @abstractmethod
+    def parse_row(self, text: str, secret: int) -> Row:
+        """The row for a position's text; `secret` fills in what the text leaves unknown."""
+        raise GamesenvError(f"{self} has no notation for positions. Give the moves that lead there instead.")
+
+    def format_row(self, row: Row) -> str:
+        """The text that `parse_row` reads."""
+        return " ".join(f"{word:x}" for word in State(self, row).public().row.tolist())
+
+    def picture(self, state: State) -> Picture:
+        return shapes.lettered(self.diagram(state), self.moves[state.mover], state.legal_moves())
+
     def describe_observation(self) -> list[tuple[str, str]]:
         """For the manual: (indices on the first axis, what they hold)."""
+        return []
 
-    @abstractmethod
     def describe_actions(self) -> list[tuple[range, str]]:
         """For the manual: (actions, what they do)."""
+        return []
+
+    def way_of(self, move: str) -> int:
+        """An index into `ways`."""
+        return 0
+
+    @cached_property
+    def on_the_table(self) -> "Game":
+        """The game whose pictures show only what a person sees, where ours also show what one could remember."""
+        return self
+
+    def refusal(self, state: State, action: int) -> str:
+        """Why an action is not legal in a live position, as a sentence for a player."""
+        return "That move is not legal here."
 
     @cached_property
     def symmetries(self) -> tuple[Symmetry, ...]:
@@ -115,6 +137,14 @@ class Game(ABC):
     def hints(self, observations: Observation) -> Observation:
         """For flat observations, shape (positions, any): what follows from them that a network is slow to work out."""
         return observations[:, :0]
+
+    def action_hints(self, observations: Observation) -> Observation:
+        """Likewise, shape (positions, kinds, actions): what each action would bring about, as numbers from 0 up."""
+        return np.zeros((len(observations), 0, self.num_actions), np.float32)
+
+    def sound(self, rows: Rows) -> bool:
+        """Whether the kernels stay within their arrays on these rows, which come from a file."""
+        return True
 
     def tablebase(self) -> Tablebase | None:
         """A new, empty solver of the game's own, if it has one."""
@@ -154,6 +184,10 @@ class Game(ABC):
         return bind(self.kernels, self.params, self.num_players, self.num_actions, self.secrets)
 
     @cached_property
+    def calls(self) -> Calls:
+        return Calls.of(self.kernels)
+
+    @cached_property
     def public(self) -> Self:
         """The game as its players know it: without an option that fixes the secret."""
         if self.secret_option is None or self.options.get(self.secret_option) is None:
@@ -181,9 +215,12 @@ class Game(ABC):
 
     def position(self, text: str, seed: Seed = None) -> State:
         """The position that `text` describes, in the form that `State.text` writes."""
+        return self.set_up(text, self.draw_secret(seed))
+
+    def set_up(self, text: str, secret: int) -> State:
         if not isinstance(text, str) or len(text) > MAX_POSITION_LENGTH:
             raise GamesenvError(f"A position is up to {MAX_POSITION_LENGTH:,} characters, got {quoted(text)}.")
-        return State(self, self.parse_row(records.plain(text), self.draw_secret(seed)))
+        return State(self, self.parse_row(records.plain(text), secret))
 
     def replay(self, record: str | Sequence[str | int], seed: Seed = None) -> State:
         """The position after a record of one game, or a list of moves. Forced passes may be left out."""
@@ -203,13 +240,29 @@ class Game(ABC):
                 raise GamesenvError(f"Expected a position of {self}, got one of {state.game}.")
         return np.array([state.row for state in states], np.uint64)
 
+    def checked_rows(self, rows: Rows) -> Rows:
+        """Rows from a file, if they are of live positions with this game's shape and header."""
+        if rows.dtype != np.uint64 or rows.shape[1:] != self.start_row(0).shape:
+            raise ValueError(f"these are not rows of {self}")
+        if (rows[:, :HEADER] >= np.array([self.num_players, 1, 1 + self.secrets], np.uint64)).any() or not self.sound(
+            rows
+        ):
+            raise ValueError(f"a stored position is impossible in {self}")
+        return rows
+
     def observe(self, states: Sequence[State]) -> tuple[Observation, Mask]:
         """The movers' observations (states, *shape) and masks (states, actions)."""
-        observations = np.empty((len(states), self.observation_size), np.float32)
-        masks = np.zeros((len(states), self.num_actions), np.int8)
-        if states:
-            batch.observe_rows(self.rules, self.stack(states), observations, masks)
+        observations, masks = self.observe_rows(self.stack(states))
         return observations.reshape(-1, *self.observation_shape), masks
+
+    def observe_rows(self, rows: Rows, seats: Ints | None = None) -> tuple[Observation, Mask]:
+        """Flat observations, by default the movers', and masks. The rows must be this game's."""
+        observations = np.empty((len(rows), self.observation_size), np.float32)
+        masks = np.zeros((len(rows), self.num_actions), np.int8)
+        if len(rows):
+            seats = rows[:, MOVER].astype(np.int64) if seats is None else seats
+            batch.observe_rows(self.rules, np.ascontiguousarray(rows), seats, observations, masks)
+        return observations, masks
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Game) and self._key == other._key

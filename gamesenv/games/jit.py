@@ -18,12 +18,12 @@ _log = logging.getLogger("gamesenv")
 
 
 @cache
-def _cache_folder(source_folder: Path) -> str:
+def _cache_folder(source_folder: Path, package: str) -> str:
     """A folder named for all the source that a kernel in `source_folder` can inline.
 
     Numba notices a change only in a function's own file, and ignores the bounds-check switch.
     """
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK} {package}".encode())
     for path in sorted({*_GAMES.glob("*.py"), *source_folder.glob("*.py")}):
         source = path.read_bytes()
         if any(mark in source for mark in (b"@kernel", b"@inline", b"@routine")):
@@ -34,10 +34,14 @@ def _cache_folder(source_folder: Path) -> str:
 
 def _jit(function: F, **flags: bool) -> F:
     # Numba picks a function's cache folder when the function is decorated.
-    previous = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
+    previous, source = numba.config.CACHE_DIR, Path(function.__code__.co_filename)
+    # Loading from the cache imports the module by its name, which a script's or a notebook's does not allow.
+    stored = source.is_file() and getattr(function.__globals__.get("__spec__"), "name", None) == function.__module__
+    numba.config.CACHE_DIR = (
+        _cache_folder(source.parent, function.__module__.rpartition(".")[0]) if stored else previous
+    )
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **flags)(function))
+        return cast(F, numba.njit(cache=stored, nogil=True, error_model="numpy", **flags)(function))
     finally:
         numba.config.CACHE_DIR = previous
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from gamesenv.errors import GamesenvError, quoted
@@ -70,6 +71,12 @@ def _read_moves(text: str, numeric: bool) -> Iterator[str]:
         yield dangling
 
 
+@lru_cache(maxsize=64)
+def _usual_names(game: "Game") -> bool:
+    """Whether `_TOKEN` knows the game's moves. Those of a game from outside may have to be parted by spaces."""
+    return all((token := _TOKEN.fullmatch(move)) and token["move"] for move in game.moves[0])
+
+
 def _read(game: "Game", record: str | Sequence[str | int]) -> _Record:
     if isinstance(record, bytes | bytearray) or not hasattr(record, "__len__"):
         raise GamesenvError(f"A record is text or a list of moves, got {quoted(record)}.")
@@ -82,20 +89,25 @@ def _read(game: "Game", record: str | Sequence[str | int]) -> _Record:
         return _read_ggf(text)
     tags = {name.lower(): value for name, value in _TAG_OR_COMMENT.findall(text) if name}
     movetext = _TAG_OR_COMMENT.sub(" ", text).lower()
+    if not _usual_names(game):
+        return _Record(
+            [word for word in re.split(r"[\s,;]+|\b\d+\.+", movetext) if word and word not in _CHESS_RESULTS], tags
+        )
     return _Record(list(_read_moves(movetext, numeric=game.moves[0][0].isdigit())), tags)
 
 
-def _play(state: State, moves: Sequence[str | int]) -> State:
+def _play(start: State, moves: Sequence[str | int]) -> list[State]:
+    states = [start]
     for number, move in enumerate(moves, start=1):
         try:
             named = "pass" if move in _PASSES else move
-            passing = state.game.actions[state.mover].get("pass")
-            while state.legal_actions() == [passing] and state.action(named) != passing:
-                state = state.play("pass")
-            state = state.play(named)
+            passing = start.game.actions[states[-1].mover].get("pass")
+            while states[-1].legal_actions() == [passing] and states[-1].action(named) != passing:
+                states.append(states[-1].play("pass"))
+            states.append(states[-1].play(named))
         except (GamesenvError, TypeError) as error:
             raise GamesenvError(f"Move {number} of the record: {error}") from None
-    return state
+    return states
 
 
 def _check_tags(game: "Game", tags: Mapping[str, str]) -> None:
@@ -112,7 +124,11 @@ def _check_tags(game: "Game", tags: Mapping[str, str]) -> None:
 
 
 def replay(game: "Game", record: str | Sequence[str | int], secret: int) -> State:
-    """Play a record through. `secret` is used unless a tag, or the moves themselves, rule it out."""
+    return unfold(game, record, secret)[-1]
+
+
+def unfold(game: "Game", record: str | Sequence[str | int], secret: int) -> list[State]:
+    """Every state of a record, from its start. `secret` is used unless a tag, or the moves themselves, rule it out."""
     moves, tags = _read(game, record)
     _check_tags(game, tags)
     secrets = sorted(game.possible_secrets(), key=lambda other: other != secret)
@@ -135,11 +151,11 @@ def _options_tag(game: "Game") -> str:
     return " ".join(f"{name}={value}" for name, value in game.public.changed_options.items())
 
 
-def write(state: State, secret: int, tags: Mapping[str, str]) -> str:
-    """One line of PGN that `replay` reads, for a game that began at the start with this secret."""
+def write(state: State, secret: int | None, tags: Mapping[str, str]) -> str:
+    """One line of PGN that `replay` reads, for a game that began at the start with this secret, if it is told."""
     game = state.game
     header = {"Format": str(FORMAT), "Environment": game.id, "Options": _options_tag(game)}
-    if game.secrets > 1 and game.secret_option:
+    if game.secrets > 1 and game.secret_option and secret is not None:
         header[game.secret_option.capitalize()] = str(secret)
     escaped = {
         name: re.sub(r'["\\]', r"\\\g<0>", " ".join(plain(value).split()))

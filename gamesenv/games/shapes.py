@@ -1,15 +1,17 @@
 """A picture as plain shapes, which a game describes once and any painter can draw.
 
 Lengths are in board cells, from the top left. A shape with a `move` stands for that legal move;
-one without a colour is only a place to click.
+one without a colour is only a place to click. Shapes with the same `piece` turn over or slide together.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 PAPER = "#f6f3ec"
 INK = "#27303a"
 FADED = "#7b828a"
 ACCENT = "#f2b134"
+SEAT_NAMES = ("Red", "Blue", "Green", "Purple")
 SEAT_COLOURS = ("#d1403a", "#2563b8", "#2e9663", "#8a55b5")
 
 
@@ -22,6 +24,7 @@ class Rect:
     fill: str | None
     corner: float = 0.0
     move: str | None = None
+    piece: str | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Circle:
     fill: str | None
     outline: str | None = None
     move: str | None = None
+    piece: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Text:
     text: str
     size: float
     fill: str = INK
+    piece: str | None = None
 
 
 Shape = Rect | Circle | Text
@@ -55,6 +60,12 @@ class Picture:
     width: float
     height: float
     shapes: tuple[Shape, ...]
+    refused: tuple[Rect | Circle, ...] = ()
+    """Where a player may try a move that is not legal, and is then told why. They are not painted."""
+
+
+def as_piece(name: str, parts: Sequence[Shape]) -> list[Shape]:
+    return [replace(shape, piece=name) for shape in parts]
 
 
 def coordinates(left: float, top: float, files: int, ranks: list[int], size: float) -> list[Shape]:
@@ -63,3 +74,21 @@ def coordinates(left: float, top: float, files: int, ranks: list[int], size: flo
         *(Text(left + file + 0.5, top - 0.36, chr(ord("a") + file), size, FADED) for file in range(files)),
         *(Text(left - 0.36, top + line + 0.5, str(rank), size, FADED) for line, rank in enumerate(ranks)),
     ]
+
+
+def lettered(diagram: str, moves: Sequence[str], legal: Sequence[str]) -> Picture:
+    """For a game without a picture of its own: its diagram, over a button for each move."""
+    lines = diagram.splitlines()
+    width, step = max(0.5 * max(map(len, lines)) + 1, 6), 0.4 + 0.25 * max(map(len, moves))
+    drawn: list[Shape] = [
+        Text(0.75 + 0.5 * column, 0.75 + 0.75 * line, letter, 0.6)
+        for line, text in enumerate(lines)
+        for column, letter in enumerate(text)
+        if letter != " "
+    ]
+    across, top = max(int((width - 1) / step), 1), 0.75 * len(lines) + 0.75
+    for index, move in enumerate(moves):
+        x, y = 0.5 + index % across * step, top + index // across * 0.7
+        if move in legal:
+            drawn += [Rect(x, y, step - 0.1, 0.6, ACCENT, 0.1, move), Text(x + step / 2 - 0.05, y + 0.3, move, 0.36)]
+    return Picture(width, top + 0.7 * -(-len(moves) // across) + 0.4, tuple(drawn))

@@ -2,7 +2,7 @@
 
 import operator
 from functools import cache
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gamesenv.games.game import Game
 
 _MOVES_LISTED = 12
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 
 
 @cache
@@ -23,14 +24,16 @@ def _returns(result: int, players: int) -> tuple[float, ...]:
 class State:
     """Immutable, hashable and picklable. Two states are equal if they hold the same position."""
 
-    __slots__ = ("_game", "_history", "_legal", "_row")
+    __slots__ = ("_done", "_game", "_history", "_legal", "_mask", "_mover", "_row")
 
     def __init__(self, game: "Game", row: Row, history: tuple[str, ...] = ()) -> None:
         """Takes over `row`. Users get states from `Game.new`, `replay` and `position`."""
         self._game = game
         self._row = row
         self._history = history
+        self._mover, self._done = row.item(MOVER), row.item(RESULT) != 0
         self._legal: Ints | None = None
+        self._mask: Mask | None = None
 
     @property
     def game(self) -> "Game":
@@ -46,13 +49,9 @@ class State:
         """The moves that led here, passes included."""
         return self._history
 
-    @property
-    def mover(self) -> int:
-        return self._row.item(MOVER)
-
-    @property
-    def done(self) -> bool:
-        return self._row.item(RESULT) != 0
+    # Read in C, as they are asked for several times a ply.
+    mover = cast(int, property(operator.attrgetter("_mover"), doc="The seat to move."))
+    done = cast(bool, property(operator.attrgetter("_done"), doc="Whether the game is over."))
 
     @property
     def returns(self) -> tuple[float, ...]:
@@ -63,7 +62,7 @@ class State:
         if self._legal is None:
             game = self._game
             actions = np.empty(game.num_actions, np.int64)
-            self._legal = actions[: 0 if self.done else game.kernels.legal(game.params, self._row, actions)]
+            self._legal = actions[: 0 if self._done else game.calls.legal(game.params, self._row, actions)]
         return self._legal
 
     def legal_actions(self) -> list[int]:
@@ -79,9 +78,16 @@ class State:
 
     def action_mask(self) -> Mask:
         """Shape (actions,), 1 where legal."""
-        mask = np.zeros(self._game.num_actions, np.int8)
-        mask[self._legal_array()] = 1
-        return mask
+        mask = self._mask
+        if mask is None:
+            game = self._game
+            mask, write = np.zeros(game.num_actions, _BYTE), game.calls.mask
+            if write and not self._done:
+                write(game.params, self._row, mask)
+            else:
+                mask[self._legal_array()] = 1
+            self._mask = mask
+        return mask.copy()
 
     def observation(self, seat: int | None = None) -> Observation:
         """What a seat sees, from its own side; by default the mover."""
@@ -90,8 +96,8 @@ class State:
             seat = self.mover
         elif type(seat) is not int or not 0 <= seat < game.num_players:
             seat = whole_number("The seat", seat, 0, game.num_players - 1)
-        observation = np.empty(game.observation_shape, np.float32)
-        game.kernels.observe(game.params, self._row, seat, observation.ravel())
+        observation = np.empty(game.observation_shape, _FLOAT)
+        game.calls.observe(game.params, self._row, seat, observation.ravel())
         return observation
 
     def action(self, move: str | SupportsIndex) -> int:
@@ -114,14 +120,15 @@ class State:
 
     def play(self, move: str | SupportsIndex) -> "State":
         """The state after a move, given by name or as an action number. ValueError if it is illegal."""
-        game, action = self._game, self.action(move)
-        name = game.moves[self.mover][action]
-        if not self.is_legal(action):
+        game = self._game
+        action = move if type(move) is int and 0 <= move < game.num_actions else self.action(move)
+        name = game.moves[self._mover][action]
+        if not (self.is_legal(action) if self._mask is None else self._mask.item(action)):
             what = repr(name) if isinstance(move, str) else f"Action {action} ({name})"
             raise GamesenvError(f"{what} is not legal here.{self._advice()}")
         row = self._row.copy()
-        game.kernels.apply(game.params, row, action)
-        return State(game, row, (*self._history, name))
+        game.calls.apply(game.params, row, action)
+        return State(game, row, self._history + (name,))  # noqa: RUF005 (unpacking takes twice as long)
 
     def _advice(self) -> str:
         moves = self.legal_moves()

@@ -1,7 +1,7 @@
 """Players made from what users already have: a model, a function, or several players to draw from."""
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ from gymnasium import spaces
 
 from gamesenv.errors import GamesenvError
 from gamesenv.games.game import Game, Seed
+from gamesenv.games.rows import Ints, Rows
 from gamesenv.games.state import State
-from gamesenv.players.base import BatchPlayer, Player, ask, live
+from gamesenv.players.base import Player, RowPlayer, ask, live
 
 
-class ModelPlayer(BatchPlayer):
+class ModelPlayer(RowPlayer):
     """Anything with SB3's `predict`, played deterministically."""
 
     def __init__(self, game: Game, model: Any, seed: Seed = None) -> None:
@@ -39,19 +40,19 @@ class ModelPlayer(BatchPlayer):
         """What the model is shown, for a subclass to change."""
         return observation
 
-    def _predict(self, boards: Any, masks: Any) -> list[int]:
+    def _predict(self, boards: Any, masks: Any) -> Ints:
         observation: Any = {"observation": boards, "action_mask": masks}
         if isinstance(self._space, spaces.Box):
             observation = boards.reshape(-1, *self._space.shape)
         keywords = {**self._keywords, "action_masks": masks.astype(bool)} if self._takes_masks else self._keywords
         answer = self.model.predict(self.prepare(observation), **keywords)
-        actions: list[int] = np.ravel(answer[0] if isinstance(answer, tuple) else answer).tolist()
-        return actions
+        return np.ravel(answer[0] if isinstance(answer, tuple) else answer)
 
-    def choose(self, states: Sequence[State]) -> list[int]:
-        boards, masks = self.game.observe(states)
+    def choose_rows(self, rows: Rows) -> Ints:
+        boards, masks = self.game.observe_rows(rows)
+        boards = boards.reshape(-1, *self.game.observation_shape)
         if self._space is None:
-            return [self._predict(board, mask)[0] for board, mask in zip(boards, masks, strict=True)]
+            return np.array([self._predict(board, mask)[0] for board, mask in zip(boards, masks, strict=True)])
         return self._predict(boards, masks)
 
 

@@ -1,14 +1,25 @@
 """`Player`, and the one way in which environments, the arena and the grader ask it for moves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 
 from gamesenv.errors import GamesenvError
-from gamesenv.games.game import Seed, generator
-from gamesenv.games.rows import Floats
+from gamesenv.games.game import Game, Seed, generator
+from gamesenv.games.rows import SECRET, Floats, Ints, Rows
 from gamesenv.games.state import State
+
+
+class Opinion(NamedTuple):
+    """What a player thinks of a live position."""
+
+    by_action: dict[int, float]
+    """For each legal action, its chance, or with `are_values` the return that the mover can expect of it."""
+    are_values: bool = False
+    seat_values: tuple[float, ...] | None = None
 
 
 class Player(ABC):
@@ -32,6 +43,20 @@ class Player(ABC):
     def probabilities(self, states: Sequence[State]) -> Floats | None:
         """The chance of each action, shape (states, actions), or None if the player does not state it."""
         return None
+
+    def act_until(self, state: State, stop: Ints) -> int:
+        """`act`. A player that searches gives its best so far once another thread sets `stop`."""
+        return self.act(state)
+
+    def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
+        """By default its `probabilities`, or else certainty in the action that it plays."""
+        stated, opinions = self.probabilities(states), []
+        for index, state in enumerate(states):
+            chances = (
+                np.arange(state.game.num_actions) == self.act_until(state, stop) if stated is None else stated[index]
+            )
+            opinions.append(Opinion({action: float(chances[action]) for action in state.legal_actions()}))
+        return opinions
 
     def for_episode(self, rng: np.random.Generator) -> "Player":
         """Who sits down for one whole game: this player, unless it is a pool of several."""
@@ -58,19 +83,51 @@ class BatchPlayer(Player):
         return self.choose([live(state).public() for state in states]) if states else []
 
 
+class RowPlayer(BatchPlayer):
+    """A player that needs positions without their histories, so that a vector environment need not make states."""
+
+    game: Game
+
+    @abstractmethod
+    def choose_rows(self, rows: Rows) -> Ints:
+        """`choose`, for rows of `self.game`."""
+
+    def choose(self, states: Sequence[State]) -> list[int]:
+        if not hasattr(self, "game"):
+            raise GamesenvError(f"This {self} was built on someone else's environment, so it cannot play a State.")
+        actions: list[int] = self.choose_rows(self.game.stack(states)).tolist()
+        return actions
+
+
 def live(state: State) -> State:
     if state.done:
         raise GamesenvError("The game is over, so there is no move to choose.")
     return state
 
 
-def ask(player: Player, states: Sequence[State], rng: np.random.Generator) -> list[int]:
-    """The player's actions, legal or not. It sees only what is public, and draws from the caller's `rng`."""
+@contextmanager
+def _drawing_from(player: Player, rng: np.random.Generator) -> Iterator[None]:
     own, player.rng = player.rng, rng
     try:
-        answers = player.act_batch([state.public() for state in states])
+        yield
     finally:
         player.rng = own
+
+
+def ask_rows(player: RowPlayer, rows: Rows, rng: np.random.Generator) -> Ints:
+    """`ask`, for live rows, which it makes public in place. The answers may be outside the space."""
+    rows[:, SECRET] = rows[:, SECRET] != 0
+    with _drawing_from(player, rng):
+        answers = np.asarray(player.choose_rows(rows))
+    if answers.shape != (len(rows),) or answers.dtype.kind not in "iu":
+        raise GamesenvError(f"The player {player} gave a bad answer: not a whole number for each position.")
+    return answers.astype(np.int64)
+
+
+def ask(player: Player, states: Sequence[State], rng: np.random.Generator) -> list[int]:
+    """The player's actions, legal or not. It sees only what is public, and draws from the caller's `rng`."""
+    with _drawing_from(player, rng):
+        answers = player.act_batch([state.public() for state in states])
     try:
         return [state.action(answer) for state, answer in zip(states, answers, strict=True)]
     except GamesenvError as error:

@@ -10,7 +10,7 @@ from gamesenv.games.game import Game, Seed
 from gamesenv.games.openings import random_action
 from gamesenv.games.rows import Floats, Ints, Row, Rows
 from gamesenv.games.state import State
-from gamesenv.players.base import BatchPlayer, Player, live
+from gamesenv.players.base import Player, RowPlayer, live
 from gamesenv.search import alphabeta, mcts, workers
 
 MAX_DEPTH = 60
@@ -31,27 +31,30 @@ class RandomPlayer(Player):
         return chances
 
 
-class SearchPlayer(BatchPlayer):
+class SearchPlayer(RowPlayer):
     """Searches each position from a seed of its own, so the number of threads changes nothing."""
 
     def __init__(self, game: Game, effort: float, seed: Seed) -> None:
         """`effort` is a rough count of the positions that one search visits."""
         super().__init__(seed)
         self.game = game.public
-        self._effort = effort
+        self.effort = effort
 
     @abstractmethod
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None: ...
 
-    def choose(self, states: Sequence[State]) -> list[int]:
-        rows, chosen = self.game.stack(states), np.zeros(len(states), np.int64)
-        seeds = self.rng.bit_generator.random_raw(len(states))
-        if self._effort * len(states) < _WORTH_A_THREAD:
+    def act_until(self, state: State, stop: Ints) -> int:
+        rows, chosen = self.game.stack([live(state).public()]), np.zeros(1, np.int64)
+        self.search(rows, self.rng.bit_generator.random_raw(1), chosen, stop)
+        return int(chosen[0]) if state.is_legal(chosen[0]) else random_action(state, self.rng)  # Stopped at once.
+
+    def choose_rows(self, rows: Rows) -> Ints:
+        chosen, seeds = np.zeros(len(rows), np.int64), self.rng.bit_generator.random_raw(len(rows))
+        if self.effort * len(rows) < _WORTH_A_THREAD:
             self.search(rows, seeds, chosen, workers.new_stop())
         else:
             workers.run_over(len(rows), lambda part, stop: self.search(rows[part], seeds[part], chosen[part], stop))
-        actions: list[int] = chosen.tolist()
-        return actions
+        return chosen
 
 
 class AlphaBetaPlayer(SearchPlayer):

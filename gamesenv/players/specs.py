@@ -32,12 +32,31 @@ _BUILT_IN: dict[str, Callable[[Game, str], Player]] = {
 }
 
 
+def _from_agents(name: str) -> Any:
+    """The suite does not import the agents, which need torch: they announce themselves by entry points."""
+    for entry in entry_points(group="gamesenv.agents", name=name):
+        return entry.load()
+    raise GamesenvError("Trained agents need gamesenv to be installed, and up to date. Run `pip install .` first.")
+
+
 def _from_run(path: Path, game: Game, simulations: int | None = None) -> Player:
-    """The suite does not import the agents, which need torch: they announce themselves by an entry point."""
-    for entry in entry_points(group="gamesenv.agents", name="run"):
-        loaded: Player = entry.load()(path, game, simulations)
-        return loaded
-    raise GamesenvError(f"Cannot load the run {path}: gamesenv is not installed. Run `pip install .` first.")
+    loaded: Player = _from_agents("run")(path, game, simulations)
+    return loaded
+
+
+def pretrained_run(game: Game) -> Path | None:
+    """The folder of the weights that come with the package, if there are any for this game and its options."""
+    folder: Path | None = _from_agents("pretrained")(game)
+    return folder
+
+
+def _pretrained(game: Game, simulations: Any) -> Player:
+    if (folder := pretrained_run(game)) is None:
+        raise GamesenvError(
+            f"There is no pretrained player for {game}, only for gamesenv's own ids with their default options. "
+            "Use mcts:1000, or train one."
+        )
+    return _from_run(folder, game, simulations)
 
 
 def _from_text(spec: str, game: Game) -> Player:
@@ -45,13 +64,15 @@ def _from_text(spec: str, game: Game) -> Player:
     for form, build in _BUILT_IN.items():
         if form.partition(":")[:2] == (kind, colon):
             return build(game, argument)
+    if spec.partition("@")[0] == "pretrained" and "/" not in spec:
+        return _pretrained(game, _number(spec.partition("@")[2]) if "@" in spec else None)
     exists = os.path.exists  # Unlike Path's, it never raises.
     folder, at, count = spec.rpartition("@")
     if not at or exists(spec) or not exists(folder):
         folder = spec
     if folder and (exists(folder) or "/" in folder or os.sep in folder):
         return _from_run(Path(folder), game, None if folder == spec else _number(count))
-    raise unknown("player", spec, [*_BUILT_IN, "a run folder"])
+    raise unknown("player", spec, [*_BUILT_IN, "pretrained", "a run folder"])
 
 
 def player(spec: Any, game: Game | str, seed: Seed = None) -> Player:

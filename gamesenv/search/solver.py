@@ -6,6 +6,7 @@
 """
 
 import math
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -60,6 +61,12 @@ def whole_game(game: Game) -> Graph | None:
     return graph.build(game, game.stack(game.starts()), SMALL, workers.new_stop())
 
 
+@lru_cache(maxsize=256)
+def is_small(game: Game) -> bool:
+    """Whether any position of the game is solved at once."""
+    return whole_game(game.public) is not None
+
+
 class Solver:
     """Solves positions of one game, and keeps what it has worked out. The limits hold for each call."""
 
@@ -71,9 +78,18 @@ class Solver:
         self._memory = gigabytes * 1e9
         self._tablebase = self.game.tablebase()
         self._graph: Graph | None = None
-        self._deadline = math.inf
+        self._deadline, self._in_use = math.inf, threading.Lock()
 
     def solve(self, state: State) -> Solution:
+        with self._in_use:
+            return self._solve(state)
+
+    def move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
+        """For each live state, the mover's value after each legal action. Cheaper than scores."""
+        with self._in_use:
+            return self._move_values(states)
+
+    def _solve(self, state: State) -> Solution:
         state = self._begin([state])[0]
         game = self.game
         if state.done:
@@ -89,8 +105,7 @@ class Solver:
             values = tuple(solved.best_play[:, 0, node].tolist())
         return Solution(best.value + 0.0, best.score, best.plies, moves, values)
 
-    def move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
-        """For each live state, the mover's value after each legal action. Cheaper than scores."""
+    def _move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
         states = self._begin(states)
         values = [{a: worth.value for a, worth in self._all_moves(state).items()} for state in states]
         open_moves = [(i, a) for i, state in enumerate(states) if not values[i] for a in state.legal_actions()]

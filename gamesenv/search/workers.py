@@ -5,9 +5,11 @@ array, while the main thread waits where signals reach it.
 """
 
 import os
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -28,6 +30,19 @@ def cores() -> int:
 
 def new_stop() -> Ints:
     return np.zeros(1, np.int64)
+
+
+@contextmanager
+def stop_after(seconds: float) -> Iterator[Ints]:
+    """A stop flag that sets itself."""
+    stop = new_stop()
+    timer = threading.Timer(seconds, stop.fill, [1])
+    timer.daemon = True
+    timer.start()
+    try:
+        yield stop
+    finally:
+        timer.cancel()
 
 
 def run(jobs: Sequence[Callable[[Ints], object]], deadline: float = float("inf")) -> bool:

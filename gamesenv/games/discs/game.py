@@ -9,8 +9,9 @@ import numpy as np
 
 from gamesenv.errors import GamesenvError, quoted
 from gamesenv.games import shapes
+from gamesenv.games.discs.lines import BOARD
 from gamesenv.games.game import Game, Symmetry
-from gamesenv.games.rows import HEADER, MOVER, Ints, Row
+from gamesenv.games.rows import HEADER, MOVER, Ints, Row, Rows
 from gamesenv.games.shapes import Circle, Picture, Rect, Shape, Text
 from gamesenv.games.state import State
 
@@ -54,6 +55,16 @@ class DiscGame(Game):
 
     def is_endgame(self, state: State) -> bool:
         return self.scoring is not None and self.scoring.remaining(self.params, state.row) in self.endgame_empties
+
+    def sound(self, rows: Rows) -> bool:
+        return not (rows[:, HEADER:] & ~self.params[BOARD]).any()
+
+    def refusal(self, state: State, action: int) -> str:
+        if action == self.num_actions - 1:
+            return "You may pass only when you have no move."
+        if self.cells(state.row)[action % self.size**2] != "-":
+            return "That cell is taken."
+        return "A disc must enclose a line of discs, and there it would turn none."
 
     def board_with(self, **discs: str) -> str:
         """A board that is empty but for the named cells."""
@@ -119,6 +130,7 @@ class DiscGame(Game):
         last = next((move[:2] for move in reversed(state.history) if move != "pass"), None)
         type_size = 0.16 + size * 0.025
         drawn: list[Shape] = [Rect(_MARGIN - 0.1, _MARGIN - 0.1, size + 0.2, size + 0.2, frame, 0.16)]
+        refused: list[Circle] = []
         drawn += shapes.coordinates(_MARGIN, _MARGIN, size, list(range(1, size + 1)), type_size * 0.85)
         for cell, (name, letter) in enumerate(zip(self.cell_names, cells, strict=True)):
             x, y = _MARGIN + cell % size + 0.5, _MARGIN + cell // size + 0.5
@@ -127,7 +139,11 @@ class DiscGame(Game):
             inset = 0.455 if name == last else 0.475
             drawn.append(Rect(x - inset, y - inset, 2 * inset, 2 * inset, felt, 0.07))
             if letter != "-":
-                drawn += [Circle(x + 0.015, y + 0.035, 0.39, frame), *self.disc(x, y, 0.39, letter)]
+                shadow = Circle(x + 0.015, y + 0.035, 0.39, frame)
+                drawn += shapes.as_piece(name, [shadow, *self.disc(x, y, 0.39, letter)])
+            elif not state.done:
+                tried = (move for move in (name, name + "w") if move in self.actions[0] and move not in moves)
+                refused += [Circle(x, y, 0.09, None, move=move) for move in tried]
             if name + "w" in moves:
                 drawn.append(Circle(x, y, 0.2, None, "#ffffff", name + "w"))
             if name in moves:
@@ -137,4 +153,4 @@ class DiscGame(Game):
             drawn += self.disc(x, y, 0.22, letter)
             drawn.append(Text(x + side * 0.52, y, str(cells.count(letter)), type_size))
         drawn.append(Text(_MARGIN + size / 2, y, state.status(), type_size))
-        return Picture(size + 2 * _MARGIN, y + 0.55, tuple(drawn))
+        return Picture(size + 2 * _MARGIN, y + 0.55, tuple(drawn), tuple(refused))

@@ -3,14 +3,16 @@
 Five planes: the other side's placements; for each own placement, the replies that it leaves, and
 whether a corner is among them; the discs that can never be turned; and the empty cells, by whether
 their region holds an odd number. Then `TOTALS` counts.
+
+The hints for each placement are listed in `fill_action_hints`.
 """
 
-from gamesenv.games.bits import ONE, ZERO, Bits, bit, int64, lowest, popcount
+from gamesenv.games.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
 from gamesenv.games.discs.lines import BOARD, CORNERS, INNER, RAYS, SIZE, around, enclosed, placements
 from gamesenv.games.jit import inline, kernel
 from gamesenv.games.rows import Observation, Row
 
-PLANES, TOTALS = 5, 9
+PLANES, TOTALS, KINDS = 5, 9, 10
 
 
 @inline
@@ -80,16 +82,22 @@ def _mark_replies(params: Row, own: Bits, other: Bits, hints: Observation, cells
     return fewest
 
 
+@inline
+def _discs(observation: Observation, cells: int) -> tuple[Bits, Bits]:
+    own, other = ZERO, ZERO
+    for cell in range(cells):
+        own |= Bits(observation[Bits(cell)] != 0) << Bits(cell)
+        other |= Bits(observation[Bits(cells + cell)] != 0) << Bits(cell)
+    return own, other
+
+
 @kernel
 def fill_hints(params: Row, observations: Observation, all_hints: Observation) -> None:
     """`all_hints` starts as zeros."""
     size = int64(params[SIZE])
     cells = size * size
     for index in range(len(observations)):
-        own, other, hints = ZERO, ZERO, all_hints[index]
-        for cell in range(cells):
-            own |= Bits(observations[index, cell] != 0) << Bits(cell)
-            other |= Bits(observations[index, cells + cell] != 0) << Bits(cell)
+        (own, other), hints = _discs(observations[index], cells), all_hints[index]
         empty, theirs = params[BOARD] & ~(own | other), placements(params, other, own)
         _mark(hints, 0, theirs, 1.0)
         fewest = _mark_replies(params, own, other, hints, cells)
@@ -112,3 +120,32 @@ def fill_hints(params: Row, observations: Observation, all_hints: Observation) -
         totals[4] = (popcount(own) - popcount(other)) / (2 * size)
         totals[5] = (popcount(own & frontier) - popcount(other & frontier)) / size
         totals[6], totals[7], totals[8] = popcount(empty) / cells, popcount(empty) & 1, fewest / size
+
+
+@kernel
+def fill_action_hints(params: Row, observations: Observation, all_hints: Observation) -> None:
+    """`all_hints` starts as zeros, of shape (positions, KINDS, actions). The last three kinds are the pass's."""
+    size = int64(params[SIZE])
+    for index in range(len(observations)):
+        (own, other), hints = _discs(observations[index], size * size), all_hints[index]
+        empty, moves = params[BOARD] & ~(own | other), placements(params, own, other)
+        theirs, odd, rest = placements(params, other, own), ZERO, empty
+        while rest:
+            region = _region(params, rest)
+            odd, rest = odd | region if popcount(region) & 1 else odd, rest ^ region
+        hints[7, -1], hints[8, -1], hints[9, -1] = (
+            popcount(theirs) / size,
+            popcount(empty) / size**2,
+            popcount(empty) & 1,
+        )
+        while moves:
+            cell = lowest(moves)
+            moves ^= bit(cell)
+            gained = enclosed(params, own, other, cell) | bit(cell)
+            replies = placements(params, other & ~gained, own | gained)
+            hints[0, cell] = 2 / (1 + popcount(replies))
+            hints[1, cell] = popcount(replies) / size
+            hints[2, cell] = (replies & params[CORNERS]) != ZERO
+            hints[3, cell] = popcount(placements(params, own | gained, other & ~gained)) / size
+            hints[4, cell] = popcount(gained & around(params, empty ^ bit(cell))) / 4
+            hints[5, cell], hints[6, cell] = has(odd, cell), has(theirs, cell)

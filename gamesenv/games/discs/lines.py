@@ -7,7 +7,7 @@ rays towards higher cells, then the four towards lower ones.
 
 import numpy as np
 
-from gamesenv.games.bits import ONE, ZERO, Bits, has, leading_zeros, lowest
+from gamesenv.games.bits import ONE, ZERO, Bits, leading_zeros, lowest, spread
 from gamesenv.games.jit import inline
 from gamesenv.games.rows import Ints, Observation, Row
 
@@ -109,5 +109,4 @@ def list_cells(cells: Bits, offset: int, actions: Ints, count: int) -> int:
 
 @inline
 def fill_plane(observation: Observation, plane: int, cells: int, bits: Bits) -> None:
-    for cell in range(cells):
-        observation[Bits(plane * cells + cell)] = has(bits, cell)
+    spread(observation, plane * cells, cells, bits)

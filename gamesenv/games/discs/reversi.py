@@ -12,7 +12,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from gamesenv.games.bits import ONE, Bits, below, bit, int64, nth, popcount
+from gamesenv.games.bits import ONE, Bits, below, bit, int64, nth, popcount, spread
 from gamesenv.games.discs import endgame, hints, lines
 from gamesenv.games.discs.game import DiscGame, bitboard
 from gamesenv.games.discs.lines import (
@@ -27,7 +27,7 @@ from gamesenv.games.discs.lines import (
     placements,
 )
 from gamesenv.games.jit import inline, kernel
-from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Observation, Row, won_by
+from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Mask, Observation, Row, won_by
 from gamesenv.games.rules import Kernels
 from gamesenv.games.shapes import Circle, Shape
 from gamesenv.games.solving import Scoring
@@ -54,6 +54,12 @@ def settle(params: Row, row: Row) -> None:
 def legal(params: Row, row: Row, actions: Ints) -> int:
     actions[0] = _pass(params)
     return max(list_cells(row[MOVES], 0, actions, 0), 1)
+
+
+@kernel
+def mask(params: Row, row: Row, marks: Mask) -> None:
+    spread(marks, 0, _pass(params), row[MOVES])
+    marks[_pass(params)] = not row[MOVES]
 
 
 @kernel
@@ -124,7 +130,7 @@ def finish(params: Row, row: Row, alpha: int, beta: int) -> int:
 
 
 class Reversi(DiscGame):
-    kernels = Kernels(legal, apply, sample, observe, heuristic)
+    kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
     scoring = Scoring(remaining, promise, finish, reach=6)
     endgame_empties = range(3, 15)
     seat_names = ("Black", "White")
@@ -136,6 +142,10 @@ class Reversi(DiscGame):
         self.observation_shape = (2, self.size, self.size)
         self.params = lines.geometry(self.size)
         self.gtp_size = self.size
+        grid = np.arange(self.size**2).reshape(self.size, self.size)
+        diagonals = (grid.diagonal(offset) for offset in range(self.size - 3))
+        groups = [*grid[: self.size // 2], *diagonals, grid[:3, :3], grid[:2, :4]]
+        self.cell_groups = tuple(tuple(group.ravel().tolist()) for group in groups)
 
     def start_row(self, secret: int) -> Row:
         return self._start.copy()
@@ -166,6 +176,11 @@ class Reversi(DiscGame):
     def hints(self, observations: Observation) -> Observation:
         filled = np.zeros((len(observations), hints.PLANES * self.size**2 + hints.TOTALS), np.float32)
         hints.fill_hints(self.params, observations, filled)
+        return filled
+
+    def action_hints(self, observations: Observation) -> Observation:
+        filled = np.zeros((len(observations), hints.KINDS, self.num_actions), np.float32)
+        hints.fill_action_hints(self.params, observations, filled)
         return filled
 
     def describe_observation(self) -> list[tuple[str, str]]:

@@ -18,13 +18,14 @@ import numpy as np
 
 from gamesenv.errors import GamesenvError
 from gamesenv.games import shapes
-from gamesenv.games.bits import ONE, ZERO, Bits, below, bit, int64, nth, popcount
+from gamesenv.games.bits import ONE, ZERO, Bits, below, bit, int64, nth, popcount, spread
 from gamesenv.games.discs import lines
 from gamesenv.games.discs.game import DiscGame, bitboard
 from gamesenv.games.discs.lines import CORNERS, SIZE, VARIANT, enclosed, fill_plane, list_cells, placements
+from gamesenv.games.game import Game
 from gamesenv.games.jit import inline, kernel
 from gamesenv.games.options import Option
-from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Observation, Row, won_by
+from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, won_by
 from gamesenv.games.rules import Kernels
 from gamesenv.games.shapes import Circle, Rect, Shape
 from gamesenv.games.solving import Scoring
@@ -79,6 +80,14 @@ def legal(params: Row, row: Row, actions: Ints) -> int:
     actions[0] = _pass(params)
     count = list_cells(row[COLOUR_UP], 0, actions, 0)
     return max(list_cells(row[WHITE_UP], _cells(params), actions, count), 1)
+
+
+@kernel
+def mask(params: Row, row: Row, marks: Mask) -> None:
+    spread(marks, 0, _cells(params), row[COLOUR_UP])
+    if params[VARIANT] & TABLE_GAME:
+        spread(marks, _cells(params), _cells(params), row[WHITE_UP])
+    marks[_pass(params)] = not row[COLOUR_UP] | row[WHITE_UP]
 
 
 @kernel
@@ -150,7 +159,7 @@ class Tricolore(DiscGame):
         Option("backs", ("remembered", "hidden", "open"), "What observations show of white discs"),
         Option("centre", (0, 1), "The seat that owns the centre disc; None draws it", optional=True),
     )
-    kernels = Kernels(legal, apply, sample, observe, heuristic)
+    kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
     secret_option = "centre"
     scoring = Scoring(remaining, promise, finish)
     endgame_empties = range(3, 10)
@@ -163,6 +172,7 @@ class Tricolore(DiscGame):
         self.secrets = 1 if self._table_game else 2
         self.num_actions = self.size**2 * (2 if self._table_game else 1) + 1
         self.observation_shape = (5, self.size, self.size)
+        self.ways = ("Colour side up", "White side up") if self._table_game else ()
         hide_backs = self.options["backs"] == "hidden"
         self.params = lines.geometry(self.size, int(TABLE_GAME) * self._table_game + int(HIDE_BACKS) * hide_backs)
 
@@ -200,6 +210,14 @@ class Tricolore(DiscGame):
     def visible_cells(self, row: Row) -> str:
         cells = self.cells(row)
         return cells.replace("x", "?").replace("o", "?") if self.options["backs"] == "hidden" else cells
+
+    @cached_property
+    def on_the_table(self) -> Game:
+        remembers = self.options["backs"] == "remembered"
+        return Tricolore(self.name, self.defaults, {**self.options, "backs": "hidden"}) if remembers else self
+
+    def way_of(self, move: str) -> int:
+        return int(move.endswith("w"))
 
     def name_moves(self, seat: int) -> list[str]:
         return [*self.cell_names, *(name + "w" for name in self.cell_names if self._table_game), "pass"]

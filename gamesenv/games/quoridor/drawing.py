@@ -54,7 +54,8 @@ def picture(layout: Layout, goals: list[list[Square]], moves: list[Square | Wall
         x, y = centre(square)
         tints = [tint for tint, goal in zip(_GOAL_TINTS, goals, strict=False) if square in goal]
         drawn.append(Rect(x - half, y - half, 2 * half, 2 * half, tints[0] if len(tints) == 1 else _SQUARE, 0.08))
-    drawn += [bar(wall, "#ffd97a" if (str(wall),) == state.history[-1:] else _WALL) for wall in layout.walls]
+    for wall in layout.walls:
+        drawn += shapes.as_piece(str(wall), [bar(wall, "#ffd97a" if (str(wall),) == state.history[-1:] else _WALL)])
     for move in moves:
         if isinstance(move, Wall):
             drawn.append(bar(move, None, str(move)))
@@ -63,9 +64,13 @@ def picture(layout: Layout, goals: list[list[Square]], moves: list[Square | Wall
     y = _MARGIN + height + 0.25 + type_size
     for seat, (pawn, stock) in enumerate(zip(layout.pawns, layout.stocks, strict=True)):
         x = _MARGIN + width * (seat + 0.5) / len(names)
-        drawn += _pawn(*centre(pawn), 0.32, seat, names[seat])
+        drawn += shapes.as_piece(names[seat], _pawn(*centre(pawn), 0.32, seat, names[seat]))
         drawn += _pawn(x - type_size * 0.9, y, type_size * 0.62, seat, names[seat])
         drawn.append(Rect(x, y - type_size * 0.5, type_size * 0.22, type_size, _WALL, 0.02))
         drawn.append(Text(x + type_size * 0.95, y, str(stock), type_size))
     drawn.append(Text(_MARGIN + width / 2, y + type_size * 1.7, state.status(), type_size))
-    return Picture(width + 2 * _MARGIN, y + type_size * 3, tuple(drawn))
+    slots = (
+        Wall(file, rank, turned) for file in range(width - 1) for rank in range(height - 1) for turned in (False, True)
+    )
+    refused = [bar(wall, None, str(wall)) for wall in sorted(set(slots) - set(moves)) if not state.done]
+    return Picture(width + 2 * _MARGIN, y + type_size * 3, tuple(drawn), tuple(refused))

@@ -8,12 +8,12 @@ import numpy as np
 from gamesenv.errors import GamesenvError, quoted, whole_number
 from gamesenv.games.game import Game, Symmetry
 from gamesenv.games.options import Option
-from gamesenv.games.quoridor import board, drawing, hints, rules
+from gamesenv.games.quoridor import action_hints, board, drawing, hints, rules
 from gamesenv.games.quoridor.board import LOW_CELLS, NOWHERE, SLOT_STRIDE, STRIDE
 from gamesenv.games.quoridor.layout import Layout, Square, Wall
 from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, PLACES, PLY, STOCKS, VERTICAL, WALL
 from gamesenv.games.quoridor.tablebase import WallTables
-from gamesenv.games.rows import DRAWN, MOVER, RESULT, Observation, Row, won_by
+from gamesenv.games.rows import DRAWN, MOVER, RESULT, Observation, Row, Rows, won_by
 from gamesenv.games.rules import Kernels
 from gamesenv.games.shapes import Picture
 from gamesenv.games.solving import Tablebase
@@ -43,7 +43,7 @@ class Quoridor(Game):
             "max_plies", range(1, 10_001), "Plies until a draw; None is `2 * players * width * height`", optional=True
         ),
     )
-    kernels = Kernels(rules.legal, rules.apply, rules.sample, rules.observe, rules.heuristic)
+    kernels = Kernels(rules.legal, rules.apply, rules.observe, rules.sample, rules.heuristic)
 
     def configure(self) -> None:
         self.width: int = self.options["width"]
@@ -52,7 +52,6 @@ class Quoridor(Game):
         if players == 4 and self.width != self.height:
             raise GamesenvError(f"Four players need a square board, got {self.width}x{self.height}.")
         self.max_plies: int = self.options["max_plies"] or 2 * players * self.width * self.height
-        self.seat_names = ("Red", "Blue", "Green", "Purple")[:players]
         self.observation_shape = (2 * players + 3, self.height, self.width)
         self._squares = [Square(file, rank) for rank in range(self.height) for file in range(self.width)]
         self._walls = [
@@ -146,6 +145,12 @@ class Quoridor(Game):
         pawns = [Square(home.file, home.rank) for home in homes]
         return self._build_row(pawns, [], [self.options["walls"]] * self.num_players, 0, 0)
 
+    def sound(self, rows: Rows) -> bool:
+        pawns = rows[:, PAWNS, None] >> np.arange(0, 8 * self.num_players, 8, dtype=np.uint64) & np.uint64(255)
+        walls, exits = rows[:, [HORIZONTAL, VERTICAL]], rows[:, rules.EXITS :]
+        strays = (walls & ~self.params[board.SLOTS]).any() or (exits & ~self._start[rules.EXITS :]).any()
+        return not strays and bool(np.isin(pawns, list(map(_place, self._squares))).all())
+
     def parse_row(self, text: str, secret: int) -> Row:
         players = self.num_players
         parts = [part.replace(",", " ").split() for part in text.lower().split("/")]
@@ -221,6 +226,12 @@ class Quoridor(Game):
         hints.fill_hints(self.params, self._start, observations, filled)
         return filled
 
+    def action_hints(self, observations: Observation) -> Observation:
+        filled = np.zeros((len(observations), action_hints.KINDS, self.num_actions), np.float32)
+        layers = np.empty((len(self._squares) + 1, 2), np.uint64)
+        action_hints.fill(self.params, self._start, observations, filled, layers)
+        return filled
+
     def tablebase(self) -> Tablebase | None:
         return WallTables(self.params) if self.num_players == 2 else None
 
@@ -245,6 +256,27 @@ class Quoridor(Game):
         moves = [self._views[state.mover][a] for a in state.legal_actions() if a < self.num_actions - 1]
         goals = [self._goal(seat) for seat in range(self.num_players)]
         return drawing.picture(self.layout(state.row), goals, moves, state)
+
+    def refusal(self, state: State, action: int) -> str:
+        move, row = [*self._views[state.mover], None][action], state.row
+        if not isinstance(move, Wall):
+            return (
+                "A pawn steps to a free square beside it, or jumps a pawn."
+                if move
+                else "You have a move, so you may not pass."
+            )
+        if rules.byte(row[STOCKS], state.mover) == 0:
+            return f"{self.seat_names[state.mover]} has no walls left."
+        slot = (_place(move) - WALL) % 64
+        if int(row[HORIZONTAL if move.vertical else VERTICAL]) >> slot & 1:
+            return "It would cross another wall."
+        if not board.free_slots(self.params, row[HORIZONTAL], row[VERTICAL])[move.vertical] >> slot & 1:
+            return "It would overlap another wall."
+        rules.put_wall(row, slot, move.vertical)
+        cut_off = [
+            name for seat, name in enumerate(self.seat_names) if rules.path_length(self.params, row, seat) == NOWHERE
+        ]
+        return f"It would leave {' and '.join(cut_off)} no way to the goal."
 
     def describe_observation(self) -> list[tuple[str, str]]:
         players = self.num_players

@@ -26,13 +26,21 @@ _FURTHEST = 3
 
 
 @inline
-def _exits(params: Row, start: Row, observation: Observation) -> Exits:
+def seen_exits(params: Row, start: Row, observation: Observation) -> Exits:
     width, cells, exits = int64(params[WIDTH]), int64(params[WIDTH] * params[HEIGHT]), exits_of(start)
     for turned in range(2):
         for square in range(cells):
             if observation[(int64(params[PLAYERS]) + turned) * cells + square]:
                 exits = with_wall(exits, square // width * SLOT_STRIDE + square % width, turned == 1)
     return exits
+
+
+@inline
+def seen_pawn(params: Row, observation: Observation, seat: int) -> int:
+    width, cells, square = int64(params[WIDTH]), int64(params[WIDTH] * params[HEIGHT]), 0
+    while square < cells - 1 and not observation[seat * cells + square]:
+        square += 1
+    return square // width * STRIDE + square % width
 
 
 @inline
@@ -51,15 +59,12 @@ def _fill_distances(params: Row, exits: Exits, seat: int, pawn_steps: int, plane
 
 @kernel
 def fill_hints(params: Row, start: Row, observations: Observation, hints: Observation) -> None:
-    width, cells = int64(params[WIDTH]), int64(params[WIDTH] * params[HEIGHT])
+    cells = int64(params[WIDTH] * params[HEIGHT])
     for index in range(len(observations)):
         observation, own = observations[index], 0
-        exits = _exits(params, start, observation)
+        exits = seen_exits(params, start, observation)
         for seat in range(int64(params[PLAYERS])):
-            square = 0
-            while square < cells - 1 and not observation[seat * cells + square]:
-                square += 1
-            steps = distance(exits, square // width * STRIDE + square % width, goal(params, seat))
+            steps = distance(exits, seen_pawn(params, observation, seat), goal(params, seat))
             own, first = own if seat else steps, seat * (cells + 2 * LEVELS)
             _fill_distances(params, exits, seat, steps, hints[index, first : first + cells])
             for level in range(LEVELS):

@@ -1,7 +1,8 @@
 """The loop that ties a world, an evaluator and a forest together: one evaluator call a simulation, for all trees."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ class Search:
     discount: float = 1.0
     prior_temperature: float = 1.0
     """Divides the logits at the roots of a search with noise, so that no move is given up for good."""
+    _spare: list[Forest] = field(default_factory=list, repr=False, compare=False)
+    """Forests to use again: the system takes a third as long to hand out their memory as a search to fill it."""
 
     def run(
         self, roots: Positions, evaluate: Evaluator, rng: np.random.Generator | None = None, stop: Ints | None = None
@@ -75,11 +78,16 @@ class Search:
         )
         return masks
 
+    def _forest(self, trees: int) -> Forest:
+        with suppress(IndexError):
+            if len((forest := self._spare.pop()).size) == trees:
+                return forest
+        sizes = self.simulations + 1, self.world.actions, self.world.seats, self.world.most_outcomes
+        return new_forest(trees, *sizes, float(self.discount), self.gumbel)
+
     def _run(self, roots: Positions, evaluate: Evaluator, rng: np.random.Generator | None, stop: Ints | None) -> Result:
         world, trees, capacity = self.world, len(roots), self.simulations + 1
-        forest = new_forest(
-            trees, capacity, world.actions, world.seats, world.most_outcomes, float(self.discount), self.gumbel
-        )
+        forest = self._forest(trees)
         positions = np.empty((trees * capacity, *roots.shape[1:]), roots.dtype)
         tops = np.arange(trees) * capacity
         positions[tops], forest.parent[tops], forest.size[:] = roots, NONE, 1
@@ -102,4 +110,5 @@ class Search:
             forest.proven[tops],
         )
         selection.conclude(forest, plan, result.actions, result.policies, result.values)
+        self._spare.append(forest)
         return result

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.games.batch import observe_rows
 from gamesenv.games.bits import Bits
 from gamesenv.games.game import Game
 from gamesenv.games.jit import routine
@@ -53,6 +52,20 @@ class World(ABC):
         """Further inputs for an evaluator, worked out from flat observations."""
         return observations[:, :0]
 
+    def action_hints(self, observations: Observation) -> Observation:
+        """Likewise for each action, shape (positions, kinds, actions)."""
+        return np.zeros((len(observations), 0, self.actions), np.float32)
+
+    def pack(self, positions: Positions) -> NDArray[Any]:
+        """Plain numbers from which `unpack` gives what `observe` would."""
+        return np.concatenate(self.observe(positions), axis=1, dtype=np.float32)
+
+    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]:
+        return packed[:, : -self.actions].copy(), packed[:, -self.actions :].astype(np.int8)
+
+    def check(self, packed: NDArray[Any]) -> None:  # noqa: B027
+        """Raise ValueError if numbers from a file are not safe to work on."""
+
 
 @routine
 def _play(rules: Rules, rows: Rows, actions: Ints, outcomes: Ints, counts: Ints) -> None:
@@ -98,10 +111,19 @@ class GameWorld(World):
         return Status(positions[:, MOVER].astype(np.int64), results != 0, _returns(positions, self.seats), cut_short)
 
     def observe(self, positions: Positions) -> tuple[Observation, Mask]:
-        observations = np.empty((len(positions), self.game.observation_size), np.float32)
-        masks = np.zeros((len(positions), self.actions), np.int8)
-        observe_rows(self.game.rules, positions, observations, masks)
-        return observations, masks
+        return self.game.observe_rows(positions)
 
     def hints(self, observations: Observation) -> Observation:
         return self.game.hints(observations)
+
+    def action_hints(self, observations: Observation) -> Observation:
+        return self.game.action_hints(observations)
+
+    def pack(self, positions: Positions) -> NDArray[Any]:
+        return positions
+
+    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]:
+        return self.observe(packed)
+
+    def check(self, packed: NDArray[Any]) -> None:
+        self.game.checked_rows(packed)

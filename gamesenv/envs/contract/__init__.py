@@ -1,0 +1,30 @@
+"""What every game promises, as checks that run on ours and on a user's own alike."""
+
+import warnings
+from collections.abc import Callable
+
+from gamesenv.errors import GamesenvError
+from gamesenv.games.catalog import as_game
+from gamesenv.games.game import Game
+
+Check = Callable[[Game], None]
+
+
+def all_checks() -> list[Check]:
+    """The rules' first: the others would crash on rules that write out of bounds."""
+    from gamesenv.envs.contract import batches, rules, singles
+
+    return [*rules.CHECKS, *singles.CHECKS, *batches.CHECKS]
+
+
+def check_game(game: Game | str) -> None:
+    """Test a registered game's rules and all its environments. The error names the first promise that it breaks."""
+    game = as_game(game)
+    for check in all_checks():
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                check(game)
+        except Exception as error:
+            promise = check.__name__.replace("_", " ")
+            raise GamesenvError(f"{game} breaks the promise that {promise}: {error or type(error).__name__}") from error

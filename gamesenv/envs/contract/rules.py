@@ -1,0 +1,104 @@
+"""Promises of a game's kernels, notation and pictures."""
+
+import numpy as np
+
+from gamesenv.envs.contract.trials import expect, random_states, where
+from gamesenv.games.batch import sample_rows
+from gamesenv.games.game import Game
+from gamesenv.games.rows import RESULT
+
+_MARGIN = 4096
+"""Spare room after an array, so that a kernel that overruns it is caught and does no harm."""
+_DRAWS_PER_ACTION = 30
+
+
+def kernels_stay_within_their_arrays(game: Game) -> None:
+    size, calls = game.observation_size, game.calls
+    for state in random_states(game):
+        expect(state.mover < game.num_players, f"the mover is seat {state.mover} {where(state)}.")
+        for seat in range(game.num_players):
+            observation = np.full(size + _MARGIN, np.nan, np.float32)
+            calls.observe(game.params, state.row, seat, observation[:size])
+            expect(np.isnan(observation[size:]).all(), "observe writes past the observation's end.")
+            inside = (observation[:size] >= 0) & (observation[:size] <= 1)
+            expect(inside.all(), f"observe must set every entry, from 0 to 1; {inside.argmin()} is not {where(state)}.")
+        if state.done:
+            continue
+        actions = np.full(game.num_actions + _MARGIN, -1)
+        listed = actions[: calls.legal(game.params, state.row, actions[: game.num_actions])].tolist()
+        expect(listed, f"no action is legal {where(state)}. End the game there, or add a pass.")
+        expect(len(set(listed) & set(range(game.num_actions))) == len(listed), f"legal lists {listed} {where(state)}.")
+        if calls.mask:
+            mask = np.full(game.num_actions + _MARGIN, 2, np.int8)
+            calls.mask(game.params, state.row, mask[:-_MARGIN])
+            agrees = np.flatnonzero(mask[:-_MARGIN]).tolist() == sorted(listed) and (mask[-_MARGIN:] == 2).all()
+            expect(agrees, f"mask and legal disagree {where(state)}.")
+        for action in listed:
+            row = np.r_[state.row, np.zeros(_MARGIN, np.uint64)]
+            calls.apply(game.params, row[:-_MARGIN], action)
+            expect(not row[-_MARGIN:].any(), "apply writes past the row's end: make start_row longer.")
+
+
+def results_are_wins_losses_or_draws(game: Game) -> None:
+    expect(not game.new(0).done, "the start is a finished game.")
+    for state in random_states(game):
+        result = int(state.row[RESULT])
+        well_formed = result == 0 or (result & 1 and result < 2 ** (game.num_players + 1) - 1)
+        expect(well_formed, f"RESULT is {result} {where(state)}; set it to DRAWN, won_by or lost_by.")
+
+
+def sample_draws_every_legal_action_and_no_other(game: Game) -> None:
+    for state in random_states(game, games=3):
+        if not state.done:
+            rows = np.tile(state.row, (_DRAWS_PER_ACTION * len(state.legal_actions()), 1))
+            drawn = sorted(set(sample_rows(game.rules, rows, 0).tolist()))
+            expect(drawn == state.legal_actions(), f"it draws {drawn} {where(state)}.")
+
+
+def the_heuristic_lies_between_a_loss_and_a_win(game: Game) -> None:
+    for state in random_states(game):
+        if game.kernels.heuristic and not state.done:
+            values = [game.kernels.heuristic(game.params, state.row, seat) for seat in range(game.num_players)]
+            expect(all(-1 < value < 1 for value in values), f"it gives {values} {where(state)}.")
+
+
+def records_and_positions_read_back(game: Game) -> None:
+    for state in random_states(game, games=3):
+        again = game.replay(" ".join(state.history), seed=0)
+        expect(again.history == state.history, f"the record reads as {again.history} {where(state)}.")
+        if type(game).parse_row is not Game.parse_row and not state.done:
+            expect(
+                game.position(state.text()).public() == state.public(), f"{state.text()!r} reads as another position."
+            )
+
+
+def symmetries_commute_with_play(game: Game) -> None:
+    for state in random_states(game, games=2):
+        for index, symmetry in enumerate(game.symmetries):
+            image = state.transformed(index)
+            boards = image.observation().ravel(), state.observation().ravel()[symmetry.observation]
+            masks = image.action_mask(), state.action_mask()[symmetry.actions]
+            expect(np.array_equal(*boards) and np.array_equal(*masks), f"symmetry {index} does not {where(state)}.")
+            for action in image.legal_actions()[:3]:
+                after = state.play(symmetry.actions[action]).transformed(index)
+                expect(image.play(action) == after, f"symmetry {index} does not {where(state)}.")
+
+
+def pictures_keep_their_size_and_offer_the_legal_moves(game: Game) -> None:
+    first = game.picture(game.new(0))
+    for state in random_states(game, games=2):
+        picture = game.picture(state)
+        expect((picture.width, picture.height) == (first.width, first.height), f"the size changes {where(state)}.")
+        offered = {getattr(shape, "move", None) for shape in picture.shapes} - {None, "pass"}
+        expect(offered == set(state.legal_moves()) - {"pass"}, f"its shapes stand for {offered} {where(state)}.")
+
+
+CHECKS = [
+    kernels_stay_within_their_arrays,
+    results_are_wins_losses_or_draws,
+    sample_draws_every_legal_action_and_no_other,
+    the_heuristic_lies_between_a_loss_and_a_win,
+    records_and_positions_read_back,
+    symmetries_commute_with_play,
+    pictures_keep_their_size_and_offer_the_legal_moves,
+]
