@@ -12,7 +12,7 @@ test: .venv/installed-dev
 
 test-all: test test-slow
 
-test-slow: .venv/installed-dev
+test-slow: .venv/installed-dev .venv-rllib/installed
 	$(PYTEST) -m slow
 	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow" tests/games tests/search
 
@@ -25,8 +25,9 @@ lint: .venv/installed-dev
 docs: .venv/installed
 	$(BIN)/python docs/generate.py
 
-bench: .venv/installed-dev
+bench: .venv/installed-bench
 	$(BIN)/python benchmarks/environments.py
+	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/mcts.py
 	$(BIN)/python benchmarks/inference.py
 
@@ -40,3 +41,13 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install -c constraints.txt -e ".[dev]"
 	touch $@ .venv/installed
+
+.venv/installed-bench: .venv/installed-dev
+	$(BIN)/python -m pip install -c constraints.txt -e ".[bench]"
+	touch $@
+
+# RLlib pins an older gymnasium, so it has an environment of its own.
+.venv-rllib/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-rllib
+	.venv-rllib/bin/python -m pip install --no-compile -c constraints.txt -e ".[rllib]" pytest
+	touch $@

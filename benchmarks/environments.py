@@ -1,24 +1,20 @@
-"""Random play on one core: compiled playouts, single environments beside PettingZoo's own, and start-up time."""
+"""Random play on one core, with observations and masks: ours beside pgx, OpenSpiel and PettingZoo in one run."""
 
 import os
-import random
+import runpy
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
+from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
+import peers
 import pettingzoo
 from timing import rates, use_one_core
 
-import gamesenv
-from gamesenv.games.batch import play_out_rows
-
-GAMES = ["Reversi-8x8", "Tricolore-5x5", "Quoridor-9x9"]
-STEPS = 20_000
+BATCH = 1024
 FIRST_STEP = """
 import gymnasium as gym
 env = gym.make("gamesenv:{}-v0")
@@ -26,33 +22,33 @@ env.step(env.reset(seed=0)[0]["action_mask"].argmax())
 """
 
 
-def playouts(game: gamesenv.Game) -> int:
-    rows = np.tile(game.stack([game.new(0)]), (50_000, 1))
-    return play_out_rows(game.rules, rows, np.arange(len(rows), dtype=np.uint64))
+def vector_steps(name: str, batch: int = BATCH, least: int = 400_000, **keywords) -> peers.Job:
+    """Counts the steps in which a move is made, and not those that only reset a game."""
+    envs = gym.make_vec(f"gamesenv:{name}-v0", batch, **keywords)
+    envs.reset(seed=0)
+
+    def job() -> int:
+        steps = 0
+        while steps < least:
+            _, _, terminated, truncated, _ = envs.step(envs.random_actions())
+            steps += batch - int((terminated | truncated).sum())
+        return steps
+
+    return job
 
 
-def random_action(observation: dict[str, np.ndarray]) -> int:
-    return random.choice(observation["action_mask"].nonzero()[0].tolist())
+def single_steps(name: str) -> peers.Job:
+    env = gym.make(f"{name}-v0")
 
+    def job() -> int:
+        observation, _ = env.reset()
+        for _ in range(peers.PLIES // 2):
+            observation, _, terminated, _, _ = env.step(peers.random_action(observation))
+            if terminated:
+                observation, _ = env.reset()
+        return peers.PLIES // 2
 
-def aec_plies(env: pettingzoo.AECEnv) -> int:
-    plies = 0
-    while plies < STEPS:
-        env.reset()
-        for _ in env.agent_iter():
-            observation, _, terminated, truncated, _ = env.last()
-            env.step(None if terminated or truncated else random_action(observation))
-            plies += not (terminated or truncated)
-    return plies
-
-
-def gym_steps(env: gym.Env) -> int:
-    observation, _ = env.reset()
-    for _ in range(STEPS):
-        observation, _, terminated, _, _ = env.step(random_action(observation))
-        if terminated:
-            observation, _ = env.reset()
-    return STEPS
+    return job
 
 
 def first_step_seconds(name: str, cache: str) -> float:
@@ -64,22 +60,39 @@ def first_step_seconds(name: str, cache: str) -> float:
 
 def main() -> None:
     use_one_core()
-    jobs = {"peer": partial(aec_plies, pettingzoo.make("aec", "classic/connect_four-v3"))}
-    for name in GAMES:
-        jobs[f"{name} playouts"] = partial(playouts, gamesenv.load(name))
-        jobs[f"{name} aec"] = partial(aec_plies, pettingzoo.make("aec", f"{name}-v0"))
-        jobs[f"{name} gym"] = partial(gym_steps, gym.make(f"{name}-v0"))
-    rate = rates(jobs)
-    print(f"PettingZoo's Connect Four: {rate['peer']:,.0f} plies/s\n")
-    print("| Game | Playout plies/s | AEC plies/s | Times Connect Four | Gymnasium steps/s | Cold start | Warm start |")
-    for name in GAMES:
+    runpy.run_path(str(Path(__file__).parent.parent / "train" / "scripts" / "connect_four.py"))
+    theirs = {
+        "pgx Othello, batch 1,024": peers.pgx_plies("othello", BATCH),
+        "OpenSpiel Othello": peers.open_spiel_plies("othello"),
+        "OpenSpiel Quoridor": peers.open_spiel_plies("quoridor"),
+        "OpenSpiel Quoridor, first 20 plies": peers.open_spiel_plies("quoridor", longest=20),
+        "PettingZoo Connect Four": peers.aec_plies(pettingzoo.make("aec", "classic/connect_four-v3"), 3000),
+    }
+    pgx, othello, quoridor, opening, connect_four = theirs
+    ours = {
+        "Reversi-8x8, batched self-play, plies": (vector_steps("Reversi-8x8", opponent=None), pgx),
+        "Reversi-8x8, batched, steps": (vector_steps("Reversi-8x8"), othello),
+        "Reversi-8x8, one PettingZoo env, plies": (peers.aec_plies(pettingzoo.make("aec", "Reversi-8x8-v0")), othello),
+        "Reversi-8x8, one Gymnasium env, steps": (single_steps("Reversi-8x8"), othello),
+        "Quoridor-9x9, batched, steps": (vector_steps("Quoridor-9x9"), quoridor),
+        # Ten walls each last for the first ten turns.
+        "Quoridor-9x9, batched, walls in hand, steps": (
+            vector_steps("Quoridor-9x9", least=200_000, max_episode_steps=10, seat=0),
+            opening,
+        ),
+        "Connect Four, one PettingZoo env, plies": (
+            peers.aec_plies(pettingzoo.make("aec", "ConnectFour-v0")),
+            connect_four,
+        ),
+    }
+    rate = rates(theirs | {name: job for name, (job, _) in ours.items()})
+    print("| Ours | A second | Peer | Its plies a second | Ratio |")
+    for name, (_, peer) in ours.items():
+        print(f"| {name} | {rate[name]:,.0f} | {peer} | {rate[peer]:,.0f} | {rate[name] / rate[peer]:.1f} |")
+    for name in [] if "--no-starts" in sys.argv else ["Reversi-8x8", "Quoridor-9x9"]:
         with tempfile.TemporaryDirectory() as cache:
             cold, *warm = (first_step_seconds(name, cache) for _ in range(4))
-        aec = rate[f"{name} aec"]
-        print(
-            f"| {name} | {rate[f'{name} playouts']:,.0f} | {aec:,.0f} | {aec / rate['peer']:.1f} "
-            f"| {rate[f'{name} gym']:,.0f} | {cold:.1f} s | {statistics.median(warm):.1f} s |"
-        )
+        print(f"First step of {name} in a new process: {cold:.1f} s cold, {statistics.median(warm):.1f} s warm")
 
 
 if __name__ == "__main__":
