@@ -5,16 +5,18 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
-from gamesenv import Game, GamesenvError, State
+from gamesenv import Game, GamesenvError
 from gamesenv.errors import whole_number
-from gamesenv.games.openings import random_action
+from gamesenv.games.batch import are_legal, sample_rows
+from gamesenv.games.rows import Ints, Rows
 from gamesenv.players.adapters import Mixture, ModelPlayer
 from gamesenv_agents.vec import game_of
 
 
-class _Snapshot(ModelPlayer):
+class Frozen(ModelPlayer):
     """A frozen policy. It plays at random with the chance `noise`, and where its own choice is illegal."""
 
     def __init__(self, game: Game, policy: Any, normalizer: Any, noise: float) -> None:
@@ -25,11 +27,10 @@ class _Snapshot(ModelPlayer):
     def prepare(self, observation: Any) -> Any:
         return self._normalizer.normalize_obs(observation) if self._normalizer else observation
 
-    def choose(self, states: Sequence[State]) -> list[int]:
-        return [
-            action if state.is_legal(action) and self.rng.random() >= self._noise else random_action(state, self.rng)
-            for state, action in zip(states, super().choose(states), strict=True)
-        ]
+    def choose_rows(self, rows: Rows) -> Ints:
+        chosen = super().choose_rows(rows).astype(np.int64)
+        kept = are_legal(self.game.rules, rows, chosen) & (self.rng.random(len(rows)) >= self._noise)
+        return np.where(kept, chosen, sample_rows(self.game.rules, rows, int(self.rng.integers(2**63))))
 
 
 class SnapshotPool(BaseCallback):
@@ -47,20 +48,27 @@ class SnapshotPool(BaseCallback):
         self.noise = noise
         self.every = whole_number("every", every, 1, 10**12)
         self.snapshots: deque[ModelPlayer] = deque(maxlen=whole_number("size", size, 1, 10_000))
-        self._taken_at = 0
+        self.taken_at, self._resumed = 0, False
+
+    def resume_with(self, snapshots: Sequence[ModelPlayer]) -> None:
+        """They are the environment's opponent already, so none is taken when training starts."""
+        self.snapshots.extend(snapshots)
+        self._resumed = True
 
     def _take(self) -> None:
         game = game_of(self.training_env)
         if game is None:
             raise GamesenvError("SnapshotPool needs a gamesenv environment, whose opponent it replaces.")
-        self.snapshots.append(_Snapshot(game, self.model.policy, self.model.get_vec_normalize_env(), self.noise))
-        self._taken_at = self.num_timesteps
+        self.snapshots.append(Frozen(game, self.model.policy, self.model.get_vec_normalize_env(), self.noise))
+        self.taken_at = self.num_timesteps
         self.training_env.env_method("set_wrapper_attr", "opponent", Mixture(self.snapshots))
 
     def _on_training_start(self) -> None:
-        self._take()
+        if not self._resumed:
+            self._take()
+        self._resumed = False
 
     def _on_step(self) -> bool:
-        if self.num_timesteps - self._taken_at >= self.every:
+        if self.num_timesteps - self.taken_at >= self.every:
             self._take()
         return True

@@ -1,4 +1,4 @@
-"""How far a call of `learn` has come, by rounds or by the clock."""
+"""How far training has come, by rounds or by the clock, and whether it may go on."""
 
 import math
 import time
@@ -12,16 +12,35 @@ Callback = Callable[[float, dict[str, float]], None]
 """Is given the share of training that is done, and the latest round's metrics."""
 
 
+class DivergedError(GamesenvError):
+    """A loss or a weight is no longer a number."""
+
+
+def finite_loss(loss: float) -> float:
+    if not math.isfinite(loss):
+        raise DivergedError(f"The loss became {loss}, so training stopped. Try a lower learning_rate.")
+    return loss
+
+
 class Progress:
-    def __init__(self, unit: str, rounds: int | None, minutes: float | None) -> None:
+    """`rounds` or `minutes` is the whole length, of which `done` rounds and `seconds` lie behind."""
+
+    def __init__(self, unit: str, rounds: int | None, minutes: float | None, done: int = 0, seconds: float = 0) -> None:
         if (rounds is None) == (minutes is None):
             raise GamesenvError(f"learn needs either {unit} or minutes, got {rounds} and {minutes}.")
         if minutes is not None and not (isinstance(minutes, Real) and 0 < minutes < math.inf):
             raise GamesenvError(f"minutes must be a number above 0, got {quoted(minutes)}.")
-        self._minutes, self._rounds = minutes, 1 if rounds is None else whole_number(unit, rounds, 1, 10**9)
-        self._started, self._done, self.share = time.monotonic(), 0, 0.0
+        self.minutes, self.rounds = minutes, None if rounds is None else whole_number(unit, rounds, 1, 10**15)
+        self.done, self.seconds = done, seconds
+        self.start_clock()
 
-    def advance(self) -> None:
-        self._done += 1
-        timed = self._minutes and (time.monotonic() - self._started) / (60 * self._minutes)
-        self.share = min(self._done / self._rounds if timed is None else timed, 1.0)
+    def start_clock(self) -> None:
+        """The time since the last round does not count."""
+        self._origin = time.monotonic() - self.seconds
+
+    def advance(self, rounds: int = 1) -> None:
+        self.done, self.seconds = self.done + rounds, time.monotonic() - self._origin
+
+    @property
+    def share(self) -> float:
+        return min(self.seconds / (60 * self.minutes) if self.minutes else self.done / (self.rounds or 1), 1.0)

@@ -4,30 +4,30 @@ The config is written first and never changes. The weights file holds all that t
 with a checksum, and is replaced in one step, so a reader always finds a matching pair.
 """
 
-import hashlib
 import json
 import os
 import shutil
-import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
-import safetensors
-import safetensors.torch
+import filelock
 import torch
 from pydantic import BaseModel, ValidationError
 
 import gamesenv
 from gamesenv import Game, GamesenvError
+from gamesenv_agents import checkpoints, files
+from gamesenv_agents.files import Tensors, write_atomically
 
-FORMAT = 1
+FORMAT = 2
 CONFIG, WEIGHTS, METRICS, TENSORBOARD = "config.json", "weights.safetensors", "metrics.csv", "tensorboard"
-INDIVIDUALS = "individuals.csv"
+INDIVIDUALS, LOCK = "individuals.csv", ".lock"
 MAX_CONFIG_BYTES = 10_000_000
-
-Tensors = Mapping[str, torch.Tensor]
+_SCALE = ".scale"
 
 
 class GameStamp(BaseModel):
@@ -71,37 +71,47 @@ class Run:
             raise GamesenvError(f"The run {self.path} was trained on {self.game()}, not on {game.public}.")
 
 
-class Learner(Protocol):
-    """What an agent gives to be stored."""
+class Learner:
+    """An agent that can be stored."""
 
-    def run_config(self) -> RunConfig: ...
-    def tensors(self) -> Tensors: ...
-    def counters(self) -> dict[str, Any]: ...
+    def run_config(self) -> RunConfig:
+        raise NotImplementedError
+
+    def tensors(self) -> Tensors:
+        raise NotImplementedError
+
+    def counters(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @cached_property
+    def _saved_to(self) -> set[Path]:
+        return set()
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
+        path = Path(path)
+        create(path, self.run_config(), self.tensors(), self.counters(), overwrite or path.resolve() in self._saved_to)
+        self._saved_to.add(path.resolve())
 
 
 def damaged(path: Path, reason: str) -> GamesenvError:
     return GamesenvError(f"The run {path} is damaged: {' '.join(reason.split())[:300]}")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """After a crash or a full disk, the file is either as it was or complete."""
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One writer at a time. The system frees the lock however its holder ends."""
+    lock = filelock.FileLock(path / LOCK, timeout=0)
     try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        lock.acquire()
+    except filelock.Timeout:
+        raise GamesenvError(
+            f"Another trainer is writing to the run {path}. Stop it, or choose another folder."
+        ) from None
+    try:
+        yield
     finally:
-        draft.unlink(missing_ok=True)
-
-
-def _checksum(tensors: Tensors) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(tensors):
-        digest.update(name.encode())
-        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes() if tensors[name].numel() else b"")
-    return digest.hexdigest()
+        lock.release()
 
 
 def _holds_a_run(path: Path) -> bool:
@@ -128,7 +138,7 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
     check_free(path, overwrite)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+    draft = files.draft_for(path)
     try:
         draft.mkdir()
         write_atomically(draft / CONFIG, config.model_dump_json(indent=2).encode() + b"\n")
@@ -137,27 +147,39 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
             draft.rename(path)
             return
         check_free(path, overwrite)
-        # Without its weights, a half-replaced run says that it is damaged and cannot pass for either.
-        for name in (WEIGHTS, METRICS, INDIVIDUALS):
-            (path / name).unlink(missing_ok=True)
-        shutil.rmtree(path / TENSORBOARD, ignore_errors=True)
-        for name in (CONFIG, WEIGHTS):
-            (draft / name).replace(path / name)
+        with locked(path) if (path / LOCK).exists() else nullcontext():
+            # Without its weights, a half-replaced run says that it is damaged and cannot pass for either.
+            for name in (WEIGHTS, METRICS, INDIVIDUALS):
+                (path / name).unlink(missing_ok=True)
+            for name in (TENSORBOARD, checkpoints.FOLDER):
+                shutil.rmtree(path / name, ignore_errors=True)
+            for name in (CONFIG, WEIGHTS):
+                (draft / name).replace(path / name)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def save(path: Path, learner: Learner, its_own: set[Path], overwrite: bool) -> None:
-    """`create`, for an agent that may replace the runs in `its_own`. This one joins them."""
-    create(path, learner.run_config(), learner.tensors(), learner.counters(), overwrite or path.resolve() in its_own)
-    its_own.add(path.resolve())
-
-
 def write_weights(path: Path, tensors: Tensors, counters: Mapping[str, Any]) -> None:
-    plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    # One key, because safetensors writes several in a random order and equal runs should be equal files.
-    notes = json.dumps({"sha256": _checksum(plain), "counters": counters})
-    write_atomically(path / WEIGHTS, safetensors.torch.save(plain, {"gamesenv": notes}))
+    files.write_tensors(path / WEIGHTS, tensors, {"counters": counters})
+
+
+def compact(tensors: Tensors) -> Tensors:
+    """A quarter of the size, for `create`: matrices in 8 bits with a scale for each row, and the rest in 16."""
+    small = {}
+    for name, tensor in tensors.items():
+        small[name] = tensor.half()
+        if tensor.ndim == 2:
+            scale = (tensor.abs().amax(dim=1, keepdim=True) / 126).clamp(min=1e-6).half()
+            small[name], small[name + _SCALE] = (tensor / scale).round().clamp(-127, 127).to(torch.int8), scale
+    return small
+
+
+def _expanded(stored: Tensors) -> Tensors:
+    whole = {name: tensor.float() if tensor.dtype == torch.half else tensor for name, tensor in stored.items()}
+    for name in stored:
+        if name + _SCALE in stored:
+            whole[name] = whole[name] * whole.pop(name + _SCALE)
+    return whole
 
 
 def _read_json(path: Path) -> dict[str, Any]:
@@ -177,7 +199,7 @@ def _read_json(path: Path) -> dict[str, Any]:
     return stored
 
 
-def _read_config(path: Path) -> RunConfig:
+def read_config(path: Path) -> RunConfig:
     stored = _read_json(path)
     version = stored.get("format")
     if type(version) is not int or version < 1:
@@ -193,16 +215,13 @@ def _read_config(path: Path) -> RunConfig:
 
 def read(path: str | os.PathLike[str]) -> Run:
     path = Path(path)
-    config = _read_config(path)
+    config = read_config(path)
     if not (path / WEIGHTS).is_file():
         raise damaged(path, f"it has no {WEIGHTS}.")
     try:
-        with safetensors.safe_open(path / WEIGHTS, "pt") as file:
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-            notes = json.loads((file.metadata() or {})["gamesenv"])
-        checksum, counters = notes["sha256"], dict(notes["counters"])
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise damaged(path, f"{WEIGHTS} is not a whole safetensors file of ours ({error}).") from None
-    if checksum != _checksum(tensors):
-        raise damaged(path, f"{WEIGHTS} does not match its checksum.")
-    return Run(path, config, tensors, counters)
+        tensors, notes = files.read_tensors(path / WEIGHTS)
+        return Run(path, config, _expanded(tensors), dict(notes["counters"]))
+    except files.BrokenFileError as error:
+        raise damaged(path, f"{WEIGHTS} {error}") from None
+    except (KeyError, RuntimeError, TypeError, ValueError):
+        raise damaged(path, f"{WEIGHTS} does not hold a run's weights.") from None

@@ -1,43 +1,99 @@
-"""An SB3 `VecEnv` over our games that asks a neural opponent once for all its environments."""
+"""Stable-Baselines3's `VecEnv`, over our batched environment."""
 
-from typing import Any, cast
+from collections.abc import Sequence
+from typing import Any
 
+import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecMonitor
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
-import gamesenv
-from gamesenv import Game
-from gamesenv.envs.single import GameEnv, finish_together
+from gamesenv import Game, GamesenvError
+from gamesenv.envs.vector.env import GameVectorEnv
 from gamesenv.errors import whole_number
 from gamesenv.games.catalog import as_game
 
 
-class _Lockstep(DummyVecEnv):
+class GameVecEnv(VecEnv):
+    def __init__(self, envs: GameVectorEnv) -> None:
+        """`envs` resets in the same step, as SB3 expects."""
+        self.envs = envs
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata = envs.metadata
+
+    @staticmethod
+    def _split(info: dict[str, Any]) -> list[dict[str, Any]]:
+        columns = zip(info["action_mask"], info["seat"].tolist(), info["illegal_action"].tolist(), strict=True)
+        return [{"action_mask": mask, "seat": seat, "illegal_action": illegal} for mask, seat, illegal in columns]
+
+    def reset(self) -> VecEnvObs:
+        observation, info = self.envs.reset(seed=self._seeds)
+        for options in {id(options): options for options in self._options if options}.values():
+            theirs = np.array([each is options for each in self._options])
+            observation, info = self.envs.reset(seed=self._seeds, options={**options, "reset_mask": theirs})
+        self.reset_infos = self._split(info)
+        self._reset_seeds()
+        self._reset_options()
+        return observation
+
+    def step_async(self, actions: np.ndarray[Any, Any]) -> None:
+        self._actions = actions
+
     def step_wait(self) -> VecEnvStepReturn:
-        envs = cast(list[GameEnv], self.envs)
-        rng, actions = envs[0].np_random, self.actions.tolist()
-        steps = finish_together([(env, env.stepping(a)) for env, a in zip(envs, actions, strict=True)], rng)
-        observations, rewards, dones, _, infos = map(list, zip(*steps, strict=True))
-        ended = [index for index, done in enumerate(dones) if done]
-        resets = finish_together([(envs[index], envs[index].resetting(None, None)) for index in ended], rng)
-        for index, reset in zip(ended, resets, strict=True):
-            infos[index].update({"terminal_observation": observations[index], "TimeLimit.truncated": False})
-            observations[index], self.reset_infos[index] = reset
-        batch = {key: np.array([observation[key] for observation in observations]) for key in observations[0]}
-        return batch, np.array(rewards, np.float32), np.array(dones), infos
+        observation, rewards, terminated, truncated, info = self.envs.step(self._actions)
+        infos, dones, final = self._split(info), terminated | truncated, info.get("final_info", {})
+        for index in np.flatnonzero(dones).tolist():
+            self.reset_infos[index] = infos[index]
+            infos[index] = {
+                "action_mask": final["action_mask"][index],
+                "seat": int(final["seat"][index]),
+                "illegal_action": bool(final["illegal_action"][index]),
+                "terminal_observation": info["final_obs"][index],
+                "TimeLimit.truncated": not terminated[index],
+            }
+        return observation, rewards.astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def get_images(self) -> Sequence[np.ndarray[Any, Any] | None]:
+        frames = self.envs.render() if self.render_mode == "rgb_array" else None
+        return frames or [None] * self.num_envs
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return list(self.envs.get_attr(attr_name, list(self._get_indices(indices))))
+
+    def has_attr(self, attr_name: str) -> bool:
+        return attr_name in ("action_masks", "game_state", "state") or super().has_attr(attr_name)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self.envs.set_attr(attr_name, [value], list(self._get_indices(indices)))
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        chosen = list(self._get_indices(indices))
+        if method_name == "set_wrapper_attr":
+            self.set_attr(args[0], args[1], chosen)
+            return [True] * len(chosen)
+        if method_name == "render":
+            return [(self.envs.render() or [None] * self.num_envs)[index] for index in chosen]
+        return self.get_attr(args[0] if method_name == "get_wrapper_attr" else method_name, chosen)
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
 
 
 def make_vec_env(game: Game | str, n_envs: int = 32, *, opponent: Any = "random", **kwargs: Any) -> VecEnv:
     """`n_envs` monitored environments that share one opponent. Keywords are those of `gym.make`."""
     game = as_game(game)
-    options = {name: kwargs.pop(name, value) for name, value in game.options.items()}
-    shared = gamesenv.player(opponent, gamesenv.load(game.id, **options))
-
-    def make() -> GameEnv:
-        return GameEnv(game.id, opponent=shared, **options, **kwargs)
-
-    return VecMonitor(_Lockstep([make] * whole_number("n_envs", n_envs, 1, 65_536)))
+    if opponent is None:
+        raise GamesenvError(
+            "SB3's algorithms play one seat, so they need an opponent. For self-play, see SnapshotPool."
+        )
+    keywords = {**game.options, **kwargs, "opponent": opponent, "autoreset_mode": AutoresetMode.SAME_STEP}
+    return VecMonitor(GameVecEnv(GameVectorEnv(game.id, whole_number("n_envs", n_envs, 1, 65_536), **keywords)))
 
 
 def game_of(env: VecEnv | None) -> Game | None:

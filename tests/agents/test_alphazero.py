@@ -111,10 +111,10 @@ def test_onnx_runtime_agrees_with_torch(settings):
 
 
 def test_replay_holds_only_the_latest_window():
-    window = replay.Replay(100, 1, 1, 1)
+    window = replay.Replay(100, replay.Examples(*[np.empty((0, 1))] * 3))
     for start in range(0, 1000, 250):
         numbers = np.arange(start, start + 250)[:, None]
-        window.add(replay.Examples(numbers, numbers * 0, numbers, numbers))
+        window.add(replay.Examples(numbers, numbers, numbers))
     assert set(window.sample(5000, np.random.default_rng(0)).values.ravel()) == set(range(900, 1000))
 
 

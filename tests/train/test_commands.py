@@ -209,7 +209,7 @@ def test_ctrl_c_keeps_the_weights_so_far():
             time.sleep(0.1)
         time.sleep(1)
         process.send_signal(signal.SIGINT)
-        assert "The weights so far are in run" in process.communicate(timeout=60)[1]
+        assert "All the training so far is in run" in process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert MaskedDQN.load("run").num_timesteps > 0
 

@@ -12,9 +12,10 @@ from gamesenv.games.openings import typical_length
 from gamesenv_agents import MaskedDQN, SnapshotPool, make_vec_env
 from gamesenv_agents.devices import usable_device
 from gamesenv_agents.dqn.duel import Duel
+from gamesenv_agents.dqn.snapshots import DQNState
 from gamesenv_train.monitor import Monitor
 from gamesenv_train.settings import DQNSettings
-from gamesenv_train.training import Training
+from gamesenv_train.training import Training, try_opponent
 
 _PASSED_ON = {
     *("double", "dueling", "augment", "batch_size", "buffer_size", "learning_starts", "gamma", "device"),
@@ -24,17 +25,23 @@ _LONGEST_OPENING = 12
 
 
 class _Report(BaseCallback):
-    def __init__(self, model: MaskedDQN, monitor: Monitor) -> None:
+    def __init__(self, monitor: Monitor) -> None:
         super().__init__()
-        self._dqn, self._monitor = model, monitor
+        self._monitor = monitor
 
     def _on_step(self) -> bool:
         return True
 
-    def _on_rollout_end(self) -> None:
-        if episodes := self._dqn.ep_info_buffer:
+    def _on_rollout_start(self) -> None:
+        """Here the last update is over and the next step has not begun, so the state is whole."""
+        if self.model.num_timesteps > self._monitor.progress.done:
+            self._on_training_end()
+            self._monitor.update(self._monitor.progress.done)
+
+    def _on_training_end(self) -> None:
+        if episodes := self.model.ep_info_buffer:
             self.logger.record("rollout/ep_rew_mean", sum(float(episode["r"]) for episode in episodes) / len(episodes))
-        self._monitor.update(self._dqn.progress, self._dqn.num_timesteps)
+        self._monitor.progress.advance(self.model.num_timesteps - self._monitor.progress.done)
 
 
 def _keywords(settings: DQNSettings) -> dict[str, Any]:
@@ -51,18 +58,17 @@ def _single(game: Game, settings: DQNSettings, opening_plies: int) -> Training:
     opponent = "random" if self_play else settings.opponent
     env = make_vec_env(game, settings.envs, opponent=opponent, opening_plies=opening_plies)
     model = MaskedDQN(env, seed=settings.seed, train_freq=1, **_keywords(settings))
-    # One game first, so that an opponent that cannot play fails before a folder is made.
-    gamesenv.evaluate("random", game, env.get_attr("opponent", 0)[0], games=game.num_players)
+    try_opponent(env.get_attr("opponent", 0)[0], game)
+    pool = SnapshotPool(settings.pool_size, settings.snapshot_every, settings.pool_noise) if self_play else None
 
     def learn(monitor: Monitor) -> None:
-        pool = [SnapshotPool(settings.pool_size, settings.snapshot_every, settings.pool_noise)] if self_play else []
         model.set_logger(monitor.logger)
         try:
-            model.learn(settings.steps, [_Report(model, monitor), *pool], log_interval=None, minutes=settings.minutes)
+            model.follow(monitor.progress, [_Report(monitor), pool] if pool else _Report(monitor))
         finally:
             env.close()
 
-    return Training(game, settings, model, gamesenv.player(model, game), learn)
+    return Training(game, settings, model, DQNState(model, pool), gamesenv.player(model, game), learn)
 
 
 def _duel(game: Game, settings: DQNSettings, opening_plies: int) -> Training:
@@ -70,14 +76,9 @@ def _duel(game: Game, settings: DQNSettings, opening_plies: int) -> Training:
     duel = Duel(game, games=games, opening_plies=opening_plies, seed=settings.seed, **_keywords(settings))
 
     def learn(monitor: Monitor) -> None:
-        def report(steps: int) -> float:
-            done = monitor.seconds / (60 * settings.minutes) if settings.minutes else steps / (settings.steps or 1)
-            monitor.update(min(done, 1.0), steps)
-            return done
+        duel.learn(monitor.logger, monitor.progress, lambda: monitor.update(duel.num_timesteps))
 
-        duel.learn(monitor.logger, report)
-
-    return Training(game, settings, duel, duel.player(), learn)
+    return Training(game, settings, duel, duel, duel.player(), learn)
 
 
 def prepare(game: Game, settings: DQNSettings) -> Training:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-import gamesenv
 from gamesenv import Game
 from gamesenv_agents import Genetic, runs
+from gamesenv_agents.files import write_atomically
 from gamesenv_agents.genetic.settings import GENERATIONS, GeneticSettings
 from gamesenv_train.monitor import Measures, Monitor
 from gamesenv_train.settings import DEFAULT_MINUTES, GeneticRunSettings
-from gamesenv_train.training import Training
+from gamesenv_train.training import Training, try_opponent
 
 _BLOCKS, _LINES, _MOST_BARS = " ▁▂▃▄▅▆▇█", 3, 39
 
@@ -31,8 +31,7 @@ def champion_bars(agent: Genetic) -> str:
 def prepare(game: Game, settings: GeneticRunSettings) -> Training:
     given = settings.model_dump(include=set(GeneticSettings.model_fields), exclude_unset=True)
     agent = Genetic(game, opponent=settings.opponent, seed=settings.seed, **given)
-    # One game first, so that an opponent that cannot play fails before a folder is made.
-    gamesenv.evaluate("random", game, agent.opponent, games=game.num_players)
+    try_opponent(agent.opponent, game)
     chosen = agent.settings.model_dump() | {"opponent": agent.opponent}
     if settings.minutes is None and settings.generations is None:
         chosen |= {"generations": GENERATIONS} if agent.genome.by_count else {"minutes": DEFAULT_MINUTES}
@@ -42,12 +41,12 @@ def prepare(game: Game, settings: GeneticRunSettings) -> Training:
         def report(progress: float, metrics: dict[str, float]) -> None:
             for name, value in (metrics | {"generation": agent.generation}).items():
                 monitor.logger.record(name, value)
-            monitor.update(progress, agent.counters()["steps"], champion_bars(agent))
+            monitor.update(agent.counters()["steps"], lambda: champion_bars(agent))
 
         try:
-            agent.learn(settings.generations, report, minutes=settings.minutes)
+            agent.follow(monitor.progress, report)
         finally:
             if agent.generation:
-                runs.write_atomically(monitor.folder / runs.INDIVIDUALS, agent.history.csv().encode())
+                write_atomically(monitor.folder / runs.INDIVIDUALS, agent.history.csv().encode())
 
-    return Training(game, settings, agent, agent, learn, Measures(opponents=("random", "greedy")))
+    return Training(game, settings, agent, agent, agent, learn, Measures(opponents=("random", "greedy")))

@@ -1,6 +1,5 @@
-"""Watches a training run: keeps its clock, measures the agent, and writes metrics and weights."""
+"""Watches a training run: says when to save and when to stop, measures the agent, and writes the metrics."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,15 +8,16 @@ from stable_baselines3.common.logger import Logger
 
 import gamesenv
 from gamesenv import Game, Player
-from gamesenv.search.solver import whole_game
-from gamesenv_agents import runs
-from gamesenv_train.metrics import open_logger
+from gamesenv.search.solver import is_small
+from gamesenv_agents.progress import Progress
+from gamesenv_train import metrics
+from gamesenv_train.stopping import StopRequest
 
 LONGEST_GAP = 300.0
 """Seconds between rows of metrics, at most."""
 
-Watcher = Callable[[float, str, str], None]
-"""Is told the share of training that is done, the latest figures in words, and any new chart to show below."""
+Watcher = Callable[[float, str, Callable[[], str] | None], None]
+"""Is told the share of training that is done, the latest figures in words, and what draws a chart for below."""
 
 
 @dataclass(frozen=True)
@@ -34,50 +34,57 @@ class Measures:
 class Monitor:
     """Measures with seeds of its own and returns nothing to the learner, so it cannot steer learning."""
 
+    watcher: Watcher | None = None
+
     def __init__(
         self,
         folder: Path,
         game: Game,
-        learner: runs.Learner,
         player: Player,
         measures: Measures,
-        watcher: Watcher | None,
+        progress: Progress,
+        steps: int,
+        save: Callable[[], None],
+        stop: StopRequest,
     ) -> None:
-        self.folder, self._game, self._learner, self._player = folder, game, learner, player
-        self._measures, self._watcher, self._figures = measures, watcher, ""
-        self.logger: Logger = open_logger(folder)
-        self._graded = whole_game(game.public) is not None
-        self._row, self._written_at, self._written_steps = 0, 0.0, -1
-        self._started: float | None = None
+        self.folder, self._game, self._player, self._measures = folder, game, player, measures
+        self.progress, self._save, self._stop, self._figures = progress, save, stop, ""
+        self.logger: Logger = metrics.open_logger(folder, steps)
+        self._graded = is_small(game)
+        self._row, self._written_at = int(progress.share * measures.rows), progress.seconds
+        self._written_steps = metrics.last(folder).get("steps", -1)
 
-    @property
-    def seconds(self) -> float:
-        return 0.0 if self._started is None else time.monotonic() - self._started
+    def start(self, steps: int) -> None:
+        """Measure the agent as it is, which also compiles all that is needed, and then start the clock."""
+        if steps != self._written_steps:
+            self._measure(steps)
+        self.progress.start_clock()
 
-    def start(self) -> None:
-        """Measure the untrained agent, which also compiles all that is needed, and then start the clock."""
-        self.write(0)
-        self._started = time.monotonic()
-
-    def update(self, progress: float, steps: int, chart: str = "") -> None:
-        due = int(progress * self._measures.rows) > self._row or self.seconds - self._written_at > LONGEST_GAP
-        if due and progress < 1:
-            self._row = int(progress * self._measures.rows)
-            self.write(steps)
-        if self._watcher:
-            self._watcher(progress, f"{steps:,} steps  {self._figures}", chart)
+    def update(self, steps: int, chart: Callable[[], str] | None = None) -> None:
+        """Call it where the trainer's state is whole: it may write a checkpoint, and raise `Stopped`."""
+        share, row = self.progress.share, int(self.progress.share * self._measures.rows)
+        due = row > self._row or self.progress.seconds - self._written_at > LONGEST_GAP
+        if (due or self._stop.number) and share < 1:
+            self._row = row
+            self._save()
+            self._measure(steps)
+        if self.watcher:
+            self.watcher(share, f"{steps:,} steps  {self._figures}", chart)
 
     def finish(self, steps: int) -> None:
+        self._save()
         if steps != self._written_steps:
-            self.write(steps)
-        self.update(1.0, steps)
+            self._measure(steps)
+        self.update(steps)
 
-    def save(self) -> None:
-        runs.write_weights(self.folder, self._learner.tensors(), self._learner.counters())
+    def _measure(self, steps: int) -> None:
+        with self._stop.all_saved():
+            self._record()
+        self.logger.dump(steps)
+        self._written_at, self._written_steps = self.progress.seconds, steps
 
-    def write(self, steps: int) -> None:
-        self.save()
-        self.logger.record("time/seconds", self.seconds)
+    def _record(self) -> None:
+        self.logger.record("time/seconds", self.progress.seconds)
         for opponent in self._measures.opponents:
             result = gamesenv.evaluate(self._player, self._game, opponent, games=self._measures.games, seed=0)
             self.logger.record(f"eval/return_vs_{opponent.partition(':')[0]}", result.mean_return)
@@ -90,5 +97,3 @@ class Monitor:
             if grade.optimal_share is not None:
                 self.logger.record("grade/optimal_share", grade.optimal_share)
             self._figures += f"  exploitability {grade.exploitability:.2f}"
-        self.logger.dump(steps)
-        self._written_at, self._written_steps = self.seconds, steps

@@ -1,10 +1,9 @@
 """The settings of `gamesenv train`, and where they come from: defaults, then a file, then flags."""
 
-import codecs
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -12,15 +11,28 @@ from gamesenv.errors import GamesenvError
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.genetic.settings import GeneticSettings
 from gamesenv_agents.settings import Settings
+from gamesenv_train.texts import decode, read_limited
 
 MAX_FILE_BYTES = 1_000_000
 DEFAULT_MINUTES = 2.0
 _Width = Annotated[int, Field(ge=1, le=4096)]
 
 
+class Length(NamedTuple):
+    rounds: int | None
+    minutes: float | None
+
+
 class RunSettings(Settings):
+    unit: ClassVar[str]
+    """The setting, and the agent's counter, that measure training other than by time."""
+
     minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless a count is given instead")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the agent and its games")
+
+    @property
+    def length(self) -> Length:
+        return Length(getattr(self, self.unit), self.minutes)
 
 
 class TorchRunSettings(RunSettings):
@@ -28,6 +40,7 @@ class TorchRunSettings(RunSettings):
 
 
 class DQNSettings(TorchRunSettings):
+    unit = "steps"
     steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
     recipe: Literal["default", "duel"] = Field("default", description="`duel` trains one DQN for each seat")
     opponent: str = Field("random", description="A player spec, or `self` for a pool of snapshots")
@@ -58,36 +71,24 @@ class DQNSettings(TorchRunSettings):
 
 
 class AlphaZeroRunSettings(TorchRunSettings, AlphaZeroSettings):
+    unit = "iterations"
     iterations: int | None = Field(None, ge=1, le=10**9, description="Instead of time; a seed then repeats the run")
 
 
 class GeneticRunSettings(RunSettings, GeneticSettings):
+    unit = "generations"
     generations: int | None = Field(None, ge=1, le=10**9, description="Instead of time; a seed then repeats the run")
     opponent: str | None = Field(None, description="A player spec: `random`, or `greedy` on the larger boards")
 
 
-def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16")
-    return content.decode("utf-8-sig")
-
-
 def read_file(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise GamesenvError(f"The config {path} is over the limit of 1 MB.")
-        return tomllib.loads("\n".join(_decode(content).splitlines()))
-    except OSError as error:
-        raise GamesenvError(f"Cannot read the config {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise GamesenvError(f"The config {path} is neither UTF-8 nor UTF-16. Save it as UTF-8.") from None
+        return tomllib.loads(decode(read_limited(path, MAX_FILE_BYTES), path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise GamesenvError(f"The config {path} is not TOML: {error}.") from None
 
 
-def _merged(file: Mapping[str, Any], flags: Mapping[str, Any], count: str) -> dict[str, Any]:
+def merged(file: Mapping[str, Any], flags: Mapping[str, Any], count: str) -> dict[str, Any]:
     """Flags that are None were not given. A length of training, in minutes or as `count`, replaces the file's."""
     given, lengths = {name: value for name, value in flags.items() if value is not None}, {"minutes", count}
     values = {name: value for name, value in file.items() if name not in lengths or not lengths & given.keys()} | given
@@ -101,7 +102,7 @@ def _timed(values: dict[str, Any], count: str) -> dict[str, Any]:
 
 
 def for_dqn(file: Mapping[str, Any], flags: Mapping[str, Any]) -> DQNSettings:
-    values = _timed(_merged(file, flags, "steps"), "steps")
+    values = _timed(merged(file, flags, "steps"), "steps")
     if values.get("recipe") == "duel" and values.setdefault("opponent", "self") != "self":
         raise GamesenvError(f"In a duel the DQNs play each other, so leave out the opponent {values['opponent']!r}.")
     return DQNSettings.checked(values)
@@ -109,9 +110,9 @@ def for_dqn(file: Mapping[str, Any], flags: Mapping[str, Any]) -> DQNSettings:
 
 def for_alphazero(file: Mapping[str, Any], flags: Mapping[str, Any]) -> AlphaZeroRunSettings:
     """Only the fields that were set count: the agent has defaults of its own for each game."""
-    return AlphaZeroRunSettings.checked(_timed(_merged(file, flags, "iterations"), "iterations"))
+    return AlphaZeroRunSettings.checked(_timed(merged(file, flags, "iterations"), "iterations"))
 
 
 def for_genetic(file: Mapping[str, Any], flags: Mapping[str, Any]) -> GeneticRunSettings:
     """Likewise, and the length of training waits for the genome too."""
-    return GeneticRunSettings.checked(_merged(file, flags, "generations"))
+    return GeneticRunSettings.checked(merged(file, flags, "generations"))

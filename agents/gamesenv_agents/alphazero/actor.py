@@ -1,5 +1,6 @@
 """Self-play: a group of games that move in step, and the examples that they leave."""
 
+import copy
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from gamesenv.games.rows import Floats, Ints, Mask
 from gamesenv.search.guided.search import Evaluator, Result, Search
-from gamesenv.search.guided.world import Flags, Positions, World
+from gamesenv.search.guided.world import Flags, GameWorld, Positions, World
 from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.checkpoints import Snapshot
 
 _DETOUR_TEMPERATURE = 3.0
 _STOPPING_CHANCE = 0.3
@@ -36,6 +38,9 @@ def openings(world: World, plies: Ints, rng: np.random.Generator) -> Positions:
         going = going[live]
         positions[going] = after[live]
     return positions
+
+
+Played = tuple[Examples, Counter[str]]
 
 
 class _Ply(NamedTuple):
@@ -78,14 +83,13 @@ class Actor:
 
     def _move(self, evaluate: Evaluator, stop: Ints, tally: Counter[str]) -> None:
         world, rng, positions = self._world, self._rng, self._positions
-        observations, masks = world.observe(positions)
         found = self._search.run(positions, evaluate, rng, stop)
-        usual, actions = self._choose(found, masks)
+        usual, actions = self._choose(found, world.observe(positions)[1])
         self._positions = advance(world, positions, actions, rng)
         after = world.status(self._positions)
         decided = (found.values.max(axis=1) > self._settings.decided) & (rng.random(len(actions)) < _STOPPING_CHANCE)
         over, trusted = after.done | decided, found.proven | (actions != usual) | decided
-        examples = Examples(observations, masks, found.policies, found.values)
+        examples = Examples(world.pack(positions), found.policies.astype(np.float16), found.values)
         movers, waiting = world.status(positions).movers, np.ones(len(actions), bool)
         self._history.append(_Ply(examples, movers, trusted, over, after.returns, waiting))
         self._lengths += 1
@@ -105,14 +109,30 @@ class Actor:
             ended |= ply.done
             ready = ended & ply.waiting
             ply.waiting[ready] = False
-            values = np.take_along_axis(targets, (ply.movers[:, None] + seats) % len(seats), axis=1)
-            parts.append([column[ready] for column in ply.examples._replace(values=values)])
+            values = np.take_along_axis(targets[ready], (ply.movers[ready, None] + seats) % len(seats), axis=1)
+            parts.append([ply.examples.positions[ready], ply.examples.policies[ready], values.astype(np.float32)])
         self._history = [ply for ply in self._history if ply.waiting.any()]
         return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def play(self, evaluate: Evaluator, stop: Ints) -> tuple[Examples, Counter[str]]:
+    def play(self, evaluate: Evaluator, stop: Ints) -> Played:
         """One iteration's moves. Returns the examples of the games that ended, and counts for the metrics."""
         tally: Counter[str] = Counter()
         for _ in range(self._settings.plies):
             self._move(evaluate, stop, tally)
         return self._finished_examples(), tally
+
+    def snapshot(self) -> Snapshot:
+        """With the games in flight, if their positions are numbers."""
+        snapshot: Snapshot = {"rng": self._rng.bit_generator.state}
+        if isinstance(self._world, GameWorld):
+            history = [[*ply.examples, *ply[1:]] for ply in self._history]
+            snapshot["games"] = [self._spare, self._positions, self._lengths, history]
+        return snapshot
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self._rng.bit_generator.state = snapshot["rng"]
+        if "games" in snapshot:
+            self._spare, self._positions, self._lengths, history = copy.deepcopy(snapshot["games"])
+            for rows in (self._spare, self._positions, *(ply[0] for ply in history)):
+                self._world.check(rows)
+            self._history = [_Ply(Examples(*ply[:3]), *ply[3:]) for ply in history]

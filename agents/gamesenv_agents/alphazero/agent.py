@@ -6,8 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,21 +17,25 @@ import gamesenv
 from gamesenv import Game, GamesenvError, State
 from gamesenv.errors import quoted, whole_number
 from gamesenv.games.game import Seed
-from gamesenv.players.base import BatchPlayer, live
+from gamesenv.games.rows import Ints, Rows
+from gamesenv.players.base import Opinion, RowPlayer, live
 from gamesenv.search import workers
 from gamesenv.search.guided.search import Result, Search
 from gamesenv.search.guided.world import GameWorld, Positions, World
-from gamesenv_agents import runs
+from gamesenv_agents import checkpoints, runs
 from gamesenv_agents.alphazero.actor import draw
+from gamesenv_agents.alphazero.crew import Hire, Threads
 from gamesenv_agents.alphazero.foreign import ForeignWorld
 from gamesenv_agents.alphazero.inference import TorchEvaluator
 from gamesenv_agents.alphazero.loop import Loop
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import MAX_SIMULATIONS, AlphaZeroSettings, defaults
 from gamesenv_agents.devices import usable_device
+from gamesenv_agents.files import Tensors
 from gamesenv_agents.progress import Callback, Progress
 
 SIMULATIONS = 64
+_COUNTERS = ("steps", "iterations", "games")
 _SLICE = 256
 """Positions searched as one batch when playing. Fixed, so that the number of threads changes nothing."""
 
@@ -56,7 +59,7 @@ def _world(env: Any) -> World:
 
 
 @contextmanager
-def _one_torch_thread() -> Iterator[None]:
+def one_torch_thread() -> Iterator[None]:
     """The cores are shared out among whole batches, which beats splitting each small product."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -66,7 +69,7 @@ def _one_torch_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-class AlphaZero(BatchPlayer):
+class AlphaZero(RowPlayer, runs.Learner):
     """Built on a PettingZoo AEC environment, one of our Gymnasium ones, or a game or its name.
 
     It plays with `simulations` simulations a move, 0 being the bare network. At `temperature` 0 it is
@@ -99,8 +102,8 @@ class AlphaZero(BatchPlayer):
             self.network = Network(world, self.settings)
         self.network.to(usable_device(device))
         self.iterations = self.positions = self.games = 0
-        self._loop: Loop | None = None
-        self._saved_to: set[Path] = set()
+        self.hire: Hire = Threads
+        """Makes the crew that plays the games, when learning first starts."""
 
     def _search(self, simulations: int) -> Search:
         s = self.settings
@@ -114,17 +117,22 @@ class AlphaZero(BatchPlayer):
 
     # Learning.
 
+    @cached_property
+    def _loop(self) -> Loop:
+        search = self._search(self.settings.search_simulations)
+        return Loop(self.network, search, self.settings, self._learning_rng, self.hire)
+
     def learn(
         self, iterations: int | None = None, callback: Callback | None = None, *, minutes: float | None = None
     ) -> Self:
         """Learn for so many iterations, which a seed repeats exactly, or so many minutes."""
-        progress = Progress("iterations", iterations, minutes)
-        if self._loop is None:
-            search = self._search(self.settings.search_simulations)
-            self._loop = Loop(self.network, search, self.settings, self._learning_rng)
+        return self.follow(Progress("iterations", iterations, minutes), callback)
+
+    def follow(self, progress: Progress, callback: Callback | None) -> Self:
+        """`learn`, for a schedule that may have begun."""
         while progress.share < 1:
             before = time.monotonic()
-            with _one_torch_thread():
+            with one_torch_thread():
                 tally, metrics = self._loop.iterate(progress.share)
             self.iterations += 1
             self.positions, self.games = self.positions + tally["positions"], self.games + tally["games"]
@@ -135,15 +143,16 @@ class AlphaZero(BatchPlayer):
 
     # Playing.
 
-    def _think(self, positions: Positions) -> Result:
+    def _think(self, positions: Positions, stop: Ints | None = None) -> Result:
         search, evaluate, parts = self._search(self._checked_simulations()), TorchEvaluator(self.network), {}
 
         def think(start: int, stop: Any) -> None:
             parts[start] = search.run(positions[start : start + _SLICE], evaluate, None, stop)
 
-        with _one_torch_thread():
-            if len(positions) <= _SLICE:
-                think(0, None)
+        with one_torch_thread():
+            if stop is not None or len(positions) <= _SLICE:
+                for start in range(0, len(positions), _SLICE):
+                    think(start, stop)
             else:
                 workers.run([partial(think, start) for start in range(0, len(positions), _SLICE)])
         found = Result(*map(np.concatenate, zip(*(parts[start] for start in sorted(parts)), strict=True)))
@@ -159,9 +168,18 @@ class AlphaZero(BatchPlayer):
             raise GamesenvError("This agent was built on someone else's environment: give analyze that, not a State.")
         return self.game.stack([live(state).public() for state in states])
 
-    def choose(self, states: Sequence[State]) -> list[int]:
-        actions: list[int] = self._think(self._positions(states)).actions.tolist()
-        return actions
+    def choose_rows(self, rows: Rows) -> Ints:
+        return self._think(rows).actions
+
+    def act_until(self, state: State, stop: Ints) -> int:
+        return int(self._think(self._positions([state]), stop).actions[0])
+
+    def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
+        found = self._think(self._positions(states), stop)
+        return [
+            Opinion({action: policy[action] for action in state.legal_actions()}, seat_values=tuple(values))
+            for state, policy, values in zip(states, found.policies.tolist(), found.values.tolist(), strict=True)
+        ]
 
     def analyze(self, position: Any, *, seed: int = 0) -> Analysis:
         """Search one position: a `State`, an environment in mid-game, or the actions since `reset(seed)`."""
@@ -205,15 +223,21 @@ class AlphaZero(BatchPlayer):
             agent="alphazero", game=stamp, model={**self._sizes(), "settings": self.settings.model_dump()}
         )
 
-    def tensors(self) -> runs.Tensors:
+    def tensors(self) -> Tensors:
         return self.network.state_dict()
 
     def counters(self) -> dict[str, Any]:
         return {"steps": self.positions, "iterations": self.iterations, "games": self.games}
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
-        runs.save(Path(path), self, self._saved_to, overwrite)
+    def snapshot(self) -> checkpoints.Snapshot:
+        weights = checkpoints.to_arrays(self.tensors())
+        return {"weights": weights, "counters": self.counters(), "loop": self._loop.snapshot()}
+
+    def restore(self, snapshot: checkpoints.Snapshot) -> None:
+        self.network.load_state_dict(checkpoints.to_tensors(snapshot["weights"]))
+        self.positions, self.iterations, self.games = (snapshot["counters"][name] for name in _COUNTERS)
+        if "loop" in snapshot:
+            self._loop.restore(snapshot["loop"])
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
@@ -227,7 +251,7 @@ class AlphaZero(BatchPlayer):
             raise GamesenvError(f"The run {run.path} holds a {config.agent!r} agent, not AlphaZero.")
         try:
             stored = AlphaZeroSettings.checked(config.model["settings"]).model_dump()
-            counters = [int(run.counters[name]) for name in ("steps", "iterations", "games")]
+            counters = [int(run.counters[name]) for name in _COUNTERS]
         except (KeyError, TypeError, ValueError) as error:
             raise runs.damaged(run.path, f"it does not describe an AlphaZero ({error}).") from None
         agent = cls(run.game() if env is None else env, **(stored | keywords))

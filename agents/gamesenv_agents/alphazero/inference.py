@@ -23,7 +23,7 @@ class TorchEvaluator:
 
     def __call__(self, observations: Observation, masks: Mask) -> Outputs:
         with torch.inference_mode():
-            inputs = observations, self._network.extras(observations, masks)
+            inputs = observations, *self._network.extras(observations, masks)
             logits, values = self._network(*(torch.from_numpy(array).to(self._device, self._dtype) for array in inputs))
         return logits.contiguous().cpu().numpy(), values.contiguous().cpu().numpy()
 
@@ -39,15 +39,16 @@ class OnnxEvaluator:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(to_onnx(network, quantize), options, ["CPUExecutionProvider"])
-        self._actions, self._extras = network.actions, network.extras
+        self._actions, self._seats, self._extras = network.actions, network.seats, network.extras
 
     def __call__(self, observations: Observation, masks: Mask) -> Outputs:
         if len(masks) == 0:
             return np.empty((0, self._actions), np.float32), np.empty((0, 0), np.float32)
-        (outputs,) = self._session.run(
-            None, {"observations": observations, "extras": self._extras(observations, masks)}
-        )
-        return outputs[:, : self._actions].copy(), np.tanh(outputs[:, self._actions :])
+        extras, hints = self._extras(observations, masks)
+        (outputs,) = self._session.run(None, {"observations": observations, "extras": extras})
+        logits, gains = outputs[:, : self._actions], outputs[:, None, self._actions + self._seats :]
+        values = np.tanh(outputs[:, self._actions : self._actions + self._seats])
+        return logits + (gains @ hints)[:, 0] if hints.size else logits.copy(), values
 
 
 def fastest_evaluator(network: Network) -> Evaluator:
@@ -55,4 +56,6 @@ def fastest_evaluator(network: Network) -> Evaluator:
     device = next(network.parameters()).device
     if len(network.board) and quick_at_bfloat16(device):
         return TorchEvaluator(copy.deepcopy(network).to(torch.bfloat16))
-    return OnnxEvaluator(network, quantize=True) if device.type == "cpu" else TorchEvaluator(copy.deepcopy(network))
+    if device.type == "cpu" and network.patterns is None:
+        return OnnxEvaluator(network, quantize=True)
+    return TorchEvaluator(copy.deepcopy(network))

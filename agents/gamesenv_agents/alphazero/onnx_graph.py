@@ -61,7 +61,7 @@ class _Builder:
 
 
 def to_onnx(network: Network, quantize: bool) -> bytes:
-    """Inputs `observations` and `extras`; one output, the logits and then the values before their tanh."""
+    """Inputs `observations` and `extras`; one output, the trunk's."""
     builder = _Builder(quantize)
     board = builder.layer(network.board, "observations")
     features = builder.node("Concat", board, "extras", axis=1)

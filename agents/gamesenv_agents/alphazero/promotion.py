@@ -1,8 +1,11 @@
 """The classic recipe's match between a newly trained network and the best so far."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gamesenv.search.guided.search import Evaluator, Search
+from gamesenv.search.guided.world import Positions, World
 from gamesenv_agents.alphazero.actor import advance, openings
 
 MARGIN = 0.0
@@ -10,15 +13,24 @@ MARGIN = 0.0
 _OPENING_PLIES = 2
 
 
-def challenge(search: Search, challenger: Evaluator, best: Evaluator, games: int, rng: np.random.Generator) -> float:
-    """The challenger's mean return, from every seat of each random opening, with `best` in the others."""
-    world = search.world
-    starts = openings(world, np.full(-(-games // world.seats), _OPENING_PLIES), rng)
+class Match(NamedTuple):
+    starts: Positions
+    seed: int
+
+
+def challenge(search: Search, challenger: Evaluator, best: Evaluator, starts: Positions, seed: int) -> float:
+    """The challenger's total return, from every seat of each start, with `best` in the others."""
+    world, rng = search.world, np.random.default_rng(seed)
     positions, seats = np.repeat(starts, world.seats, axis=0), np.tile(np.arange(world.seats), len(starts))
     while not (status := world.status(positions)).done.all():
         for evaluate, turn in ((challenger, status.movers == seats), (best, status.movers != seats)):
             if (moving := turn & ~status.done).any():
-                positions[moving] = advance(
-                    world, positions[moving], search.run(positions[moving], evaluate).actions, rng
-                )
-    return float(status.returns[np.arange(len(seats)), seats].mean())
+                actions = search.run(positions[moving], evaluate).actions
+                positions[moving] = advance(world, positions[moving], actions, rng)
+    return float(status.returns[np.arange(len(seats)), seats].sum())
+
+
+def share_out(world: World, games: int, parts: int, rng: np.random.Generator) -> list[Match]:
+    """At least so many games, as random openings in at most so many parts."""
+    starts = openings(world, np.full(-(-games // world.seats), _OPENING_PLIES), rng)
+    return [Match(part, int(rng.integers(2**63))) for part in np.array_split(starts, min(parts, len(starts)))]

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gamesenv_agents.checkpoints import Snapshot
+
 _SMALLEST_WINDOW = 20_000
 
 
 class Examples(NamedTuple):
-    observations: NDArray[Any]
-    masks: NDArray[np.int8]
+    positions: NDArray[Any]
+    """As `World.pack` gives them."""
     policies: NDArray[Any]
     values: NDArray[Any]
     """From the mover's seat on."""
@@ -19,24 +21,32 @@ class Examples(NamedTuple):
 class Replay:
     """A ring of fixed size. Draws come from the latest third of all that was ever added, as far as it holds that."""
 
-    def __init__(self, capacity: int, observation_size: int, actions: int, seats: int) -> None:
+    def __init__(self, capacity: int, like: Examples) -> None:
+        """`like` gives the shape and type of each column."""
         self._capacity, self.added = capacity, 0
-        self._rows = Examples(
-            np.empty((capacity, observation_size), np.float16),
-            np.empty((capacity, actions), np.int8),
-            np.empty((capacity, actions), np.float16),
-            np.empty((capacity, seats), np.float32),
-        )
+        self._rows = Examples(*(np.empty((capacity, *column.shape[1:]), column.dtype) for column in like))
 
     def __len__(self) -> int:
         return min(self.added, self._capacity, max(self.added // 3, _SMALLEST_WINDOW))
 
     def add(self, examples: Examples) -> None:
-        slots = (self.added + np.arange(len(examples.masks))) % self._capacity
+        slots = (self.added + np.arange(len(examples.values))) % self._capacity
         for stored, new in zip(self._rows, examples, strict=True):
             stored[slots] = new
         self.added += len(slots)
 
+    def _at(self, ages: NDArray[np.int64]) -> Examples:
+        slots = (self.added - 1 - ages) % self._capacity
+        return Examples(*(stored.take(slots, axis=0) for stored in self._rows))
+
     def sample(self, count: int, rng: np.random.Generator) -> Examples:
-        slots = (self.added - 1 - rng.integers(len(self), size=count)) % self._capacity
-        return Examples(*(stored[slots] for stored in self._rows))
+        return self._at(rng.integers(len(self), size=count))
+
+    def snapshot(self) -> Snapshot:
+        """Only what can still be drawn: the window's start never moves back."""
+        return {"added": self.added, "rows": list(self._at(np.arange(len(self))[::-1]))}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        examples = Examples(*snapshot["rows"])
+        self.added = snapshot["added"] - len(examples.values)
+        self.add(examples)

@@ -17,7 +17,8 @@ class AlphaZeroSettings(Settings):
     recipe: Literal["default", "classic"] = Field(
         "default", description="Gumbel search, or PUCT with promotion matches"
     )
-    network: Literal["mlp", "convolutions"] = Field("mlp", description="The layers of the residual network")
+    network: Literal["mlp", "convolutions", "patterns"] = Field("mlp", description="What reads the board")
+    action_hints: bool = Field(False, description="Show the network what each action would bring about")
     width: int = Field(128, ge=1, le=4096, description="Units, or channels, in a layer")
     blocks: int = Field(1, ge=0, le=64, description="Residual blocks of two layers")
     search_simulations: int = Field(24, ge=1, le=MAX_SIMULATIONS, description="Simulations a move in self-play")
@@ -46,9 +47,12 @@ class AlphaZeroSettings(Settings):
 
 _MEDIUM: dict[str, Any] = {
     **{"width": 192, "blocks": 2, "search_simulations": 16, "window": 600_000, "learning_rate": 3e-3},
-    **{"prior_temperature": 1.4, "detours": 0.1},
+    **{"prior_temperature": 1.4, "detours": 0.1, "action_hints": True},
 }
-_LARGE = _MEDIUM | {"width": 384, "blocks": 3, "learning_rate": 2e-3}
+_PATTERNS = {
+    **{"network": "patterns", "width": 64, "blocks": 1, "games": 512, "plies": 2},
+    **{"batch_size": 1024, "learning_rate": 4e-3, "window": 1_500_000},
+}
 _RACE = {"detours": 0.2, "random_moves": 0.02, "decided": 0.75, "opening_share": 0.3, "opening_plies": 4}
 """In a large game that can circle, a random move mostly throws the game away, and long endings teach nothing."""
 _FOREIGN = {"actors": 1, "games": 32, "opening_plies": 4, "batch_size": 128, "reuse": 16.0, "window": 20_000}
@@ -56,19 +60,22 @@ _FOREIGN = {"actors": 1, "games": 32, "opening_plies": 4, "batch_size": 128, "re
 _CLASSIC: dict[str, Any] = {
     **{"search_simulations": 50, "search_scale": 1.5, "discount": 1.0, "outcome_weight": 1.0, "promotion_every": 8},
     **{"opening_plies": 0, "random_moves": 0.0, "detours": 0.0, "prior_temperature": 1.0, "decided": 1.0},
-    **{"plies": 8, "batch_size": 128, "learning_rate": 2e-3},
+    **{"plies": 8, "batch_size": 128, "learning_rate": 2e-3, "action_hints": False},
 }
 
 
 def _for_game(game: Game, cells: int) -> dict[str, Any]:
-    length, by_size = typical_length(game), {} if cells <= 25 else _MEDIUM if cells <= 49 else _LARGE
+    length, by_size = typical_length(game), {} if cells <= 25 else _MEDIUM
     if game.max_plies is None:
         # A small game is learnt whole. In a larger one, time goes to the positions that good play reaches.
         shorter = {"opening_plies": round(0.37 * length), "random_moves": 0.02, "outcome_weight": 0.8}
+        by_size = by_size | _PATTERNS if by_size and game.cell_groups else by_size
         return by_size | shorter | {"search_scale": 0.4} if by_size else {"opening_plies": round(0.8 * length)}
     # Where play can go round in circles, random games are long and say little about real ones.
     chosen = {"opening_plies": min(round(length / 4), 8), "discount": 0.99, "outcome_weight": 0.8}
-    return chosen if cells <= 9 else chosen | (by_size or _MEDIUM | {"width": 128, "batch_size": 256}) | _RACE
+    return (
+        chosen if cells <= 9 else chosen | _MEDIUM | {"width": 128 if cells <= 49 else 192, "batch_size": 256} | _RACE
+    )
 
 
 def defaults(world: World, recipe: object) -> dict[str, Any]:
@@ -76,7 +83,7 @@ def defaults(world: World, recipe: object) -> dict[str, Any]:
     cells = math.prod(world.observation_shape[1:])
     chosen = _for_game(world.game, cells) if isinstance(world, GameWorld) else dict(_FOREIGN)
     if recipe == "classic":
-        chosen |= _CLASSIC | {"games": chosen.get("games", 64), "temperature_plies": max(cells // 3, 4)}
+        chosen |= _CLASSIC | {"games": min(chosen.get("games", 64), 64), "temperature_plies": max(cells // 3, 4)}
         if len(world.observation_shape) == 3:
             chosen |= {"network": "convolutions", "width": 32, "blocks": 2 if cells <= 25 else 3}
     return chosen

@@ -15,8 +15,12 @@ import gamesenv
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.games.openings import random_opening
 from gamesenv_agents import runs
+from gamesenv_agents.checkpoints import Snapshot
+from gamesenv_agents.dqn import snapshots
 from gamesenv_agents.dqn.model import MaskedDQN
-from gamesenv_agents.players import SeatPlayers
+from gamesenv_agents.files import Tensors
+from gamesenv_agents.players import DQNPlayer
+from gamesenv_agents.progress import Progress
 from gamesenv_agents.vec import make_vec_env
 
 
@@ -34,7 +38,7 @@ def _store(
     buffer.pos = (buffer.pos + len(before)) % buffer.buffer_size
 
 
-class Duel:
+class Duel(runs.Learner):
     def __init__(self, game: Game, *, games: int, opening_plies: int, seed: int, **keywords: Any) -> None:
         """Plays `games` side by side. `keywords` go to each `MaskedDQN`."""
         if game.num_players != 2:
@@ -49,7 +53,7 @@ class Duel:
         """Positions visited, by both seats together."""
 
     def player(self) -> Player:
-        return SeatPlayers(self.game, self._players)
+        return DQNPlayer(self.game, self.models)
 
     def _new_game(self) -> State:
         plies = int(self._rng.integers(self._opening_plies + 1))
@@ -75,28 +79,27 @@ class Duel:
         model.num_timesteps += len(states)
         self.num_timesteps += len(states)
 
-    def learn(self, logger: Logger, report: Callable[[int], float]) -> None:
-        """After each round, `report` is given the steps so far and returns the share of training that is done."""
-        progress = 0.0
+    def learn(self, logger: Logger, progress: Progress, after_round: Callable[[], None]) -> None:
         for model in self.models:
             model.set_logger(logger)
-        while progress < 1:
+        while progress.share < 1:
             for seat, model in enumerate(self.models):
-                model.set_progress(progress)
+                model.set_progress(progress.share)
                 self._visit(seat)
-                if model.num_timesteps and self.num_timesteps > model.learning_starts:
+                if cast(DictReplayBuffer, model.replay_buffer).size() and self.num_timesteps > model.learning_starts:
                     model.train(model.gradient_steps, model.batch_size)
             if self.num_timesteps - self._synced_at >= self.models[0].target_update_interval:
                 self._synced_at = self.num_timesteps
                 for model in self.models:
                     model.q_net_target.load_state_dict(model.q_net.state_dict())
             logger.record("rollout/exploration_rate", self.models[0].exploration_rate)
-            progress = report(self.num_timesteps)
+            progress.advance(self.num_timesteps - progress.done)
+            after_round()
 
     def run_config(self) -> runs.RunConfig:
         return self.models[0].run_config().model_copy(update={"agent": "dqn-duel"})
 
-    def tensors(self) -> runs.Tensors:
+    def tensors(self) -> Tensors:
         return {
             f"seat{seat}.{name}": tensor
             for seat, model in enumerate(self.models)
@@ -105,3 +108,25 @@ class Duel:
 
     def counters(self) -> dict[str, Any]:
         return {**self.models[0].counters(), "steps": self.num_timesteps}
+
+    def snapshot(self) -> Snapshot:
+        return {
+            "models": [snapshots.of_model(model) for model in self.models],
+            "rows": self.game.stack(self._states),
+            "rng": self._rng.bit_generator.state,
+            "counts": [self.num_timesteps, self._synced_at],
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if "models" not in snapshot:
+            for seat, model in enumerate(self.models):
+                prefix, weights = f"seat{seat}.", snapshot["weights"]
+                own = {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
+                snapshots.weights_into_model(own, snapshot["counters"], model)
+            self.num_timesteps = snapshot["counters"]["steps"]
+            return
+        for stored, model in zip(snapshot["models"], self.models, strict=True):
+            snapshots.into_model(stored, model)
+        rows = self.game.checked_rows(snapshot["rows"])
+        self._states, self._rng.bit_generator.state = [State(self.game, row) for row in rows], snapshot["rng"]
+        self.num_timesteps, self._synced_at = snapshot["counts"]

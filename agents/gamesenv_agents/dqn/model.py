@@ -3,8 +3,6 @@
 import math
 import os
 import sys
-import time
-from pathlib import Path
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -24,6 +22,8 @@ from gamesenv_agents import runs
 from gamesenv_agents.dqn import storage
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy
 from gamesenv_agents.dqn.symmetries import augmented
+from gamesenv_agents.files import Tensors
+from gamesenv_agents.progress import Progress, finite_loss
 from gamesenv_agents.symmetries import Symmetries
 from gamesenv_agents.vec import game_of
 
@@ -48,7 +48,7 @@ _HUBER_DELTA = 2.0
 """Errors in returns from -1 to 1 stay within the squared part, so Q learns their mean."""
 
 
-class MaskedDQN(DQN):
+class MaskedDQN(DQN, runs.Learner):
     """DQN for a Dict observation that holds an `action_mask`.
 
     `MaskedDQN(env)` and SB3's `MaskedDQN("MultiInputPolicy", env)` are the same. Beside DQN's keywords:
@@ -82,11 +82,10 @@ class MaskedDQN(DQN):
         policy_kwargs.setdefault("net_arch", [256, 128])  # Here, so that a run records it.
         policy_kwargs["dueling"] = policy_kwargs.get("dueling", True) if dueling is None else dueling
         self.double, self.augment = double, augment
-        self._rng = np.random.default_rng()
+        self.rng = np.random.default_rng()
         self._symmetries: Symmetries | None = None
-        self._time_limit: tuple[float, float] | None = None
+        self._timed: Progress | None = None
         self._stamp: runs.GameStamp | None = None
-        self._saved_to: set[Path] = set()
         super().__init__(
             policy, cast(GymEnv, env), policy_kwargs=policy_kwargs, _init_setup_model=False, **(DEFAULTS | kwargs)
         )
@@ -124,12 +123,12 @@ class MaskedDQN(DQN):
     def set_random_seed(self, seed: int | None = None) -> None:
         super().set_random_seed(seed)
         if seed is not None:
-            self._rng = np.random.default_rng([seed, 1])  # Another stream than the environment's.
+            self.rng = np.random.default_rng([seed, 1])  # Another stream than the environment's.
 
     # Choosing actions.
 
     def _random_legal(self, masks: Any) -> NDArray[np.int64]:
-        return np.asarray(np.where(np.asarray(masks) > 0, self._rng.random(np.shape(masks)), -1).argmax(axis=-1))
+        return np.asarray(np.where(np.asarray(masks) > 0, self.rng.random(np.shape(masks)), -1).argmax(axis=-1))
 
     def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Any, Any]:
         observation = cast(dict[str, Any], self._last_obs)
@@ -145,7 +144,7 @@ class MaskedDQN(DQN):
         """Legal actions. Unless `deterministic`, each is random with the chance `exploration_rate`."""
         actions, state = self.policy.predict(observation, state, episode_start, deterministic=True)
         if not deterministic:
-            explore = self._rng.random(actions.shape) < self.exploration_rate
+            explore = self.rng.random(actions.shape) < self.exploration_rate
             actions = np.where(explore, self._random_legal(observation["action_mask"]), actions)
         return actions, state
 
@@ -170,11 +169,11 @@ class MaskedDQN(DQN):
                 batch = augmented(batch, self._symmetries)
             values = self.q_net(batch.observations).gather(1, batch.actions.long())
             loss = functional.huber_loss(values, self.targets(batch), delta=_HUBER_DELTA)
+            self.logger.record_mean("train/loss", finite_loss(loss.item()))
             self.policy.optimizer.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm, foreach=True)
             self.policy.optimizer.step()
-            self.logger.record_mean("train/loss", loss.item())
         self._n_updates += gradient_steps
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
 
@@ -192,10 +191,16 @@ class MaskedDQN(DQN):
         """Learn for so many steps, which a seed repeats exactly, or so many minutes. Schedules follow either."""
         if (total_timesteps is None) == (minutes is None) or (minutes is not None and not 0 < minutes < math.inf):
             raise GamesenvError(f"learn needs total_timesteps or minutes above 0, got {total_timesteps} and {minutes}.")
-        self._time_limit = None if minutes is None else (time.monotonic(), 60 * minutes)
+        self._timed = None if minutes is None else Progress("steps", None, minutes)
         self._current_progress_remaining = 1.0
         steps = sys.maxsize // 2 if total_timesteps is None else total_timesteps
         return super().learn(steps, callback, cast(int, log_interval), tb_log_name, reset_num_timesteps, progress_bar)
+
+    def follow(self, progress: Progress, callback: MaybeCallback) -> Self:
+        """`learn`, for a schedule that may have begun. The callback advances it."""
+        self._timed = progress if progress.minutes else None
+        steps = sys.maxsize // 2 if progress.rounds is None else progress.rounds - self.num_timesteps
+        return super().learn(steps, callback, cast(int, None), reset_num_timesteps=False)
 
     @property
     def progress(self) -> float:
@@ -209,13 +214,14 @@ class MaskedDQN(DQN):
 
     def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
         done = num_timesteps / total_timesteps
-        if self._time_limit:
-            done = (time.monotonic() - self._time_limit[0]) / self._time_limit[1]
+        if self._timed:
+            self._timed.advance(0)
+            done = self._timed.share
         self._current_progress_remaining = max(1.0 - done, 0.0)
 
     def collect_rollouts(self, *args: Any, **kwargs: Any) -> Any:
         rollout = super().collect_rollouts(*args, **kwargs)
-        return rollout._replace(continue_training=False) if self._time_limit and self.progress >= 1 else rollout
+        return rollout._replace(continue_training=False) if self._timed and self.progress >= 1 else rollout
 
     # Storing.
 
@@ -233,7 +239,7 @@ class MaskedDQN(DQN):
         }
         return runs.RunConfig(agent="dqn", game=self._stamp, model=model)
 
-    def tensors(self) -> runs.Tensors:
+    def tensors(self) -> Tensors:
         return self.q_net.state_dict()
 
     def counters(self) -> dict[str, Any]:
@@ -243,7 +249,7 @@ class MaskedDQN(DQN):
         """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
         if not isinstance(path, str | os.PathLike) or exclude or include:
             raise GamesenvError("MaskedDQN.save writes a folder: give it a path, and no exclude or include.")
-        runs.save(Path(path), self, self._saved_to, overwrite)
+        runs.Learner.save(self, path, overwrite=overwrite)
 
     @classmethod
     def load(cls, path: Any, env: GymEnv | None = None, device: Any = "auto", **kwargs: Any) -> Self:  # type: ignore[override]

@@ -14,6 +14,7 @@ from torch import nn
 from gamesenv import GamesenvError
 from gamesenv_agents import runs
 from gamesenv_agents.dqn.features import BoardFeatures
+from gamesenv_agents.files import Tensors
 
 SETTINGS = (
     *("learning_rate", "buffer_size", "learning_starts", "batch_size", "tau", "gamma", "train_freq"),
@@ -104,12 +105,12 @@ def keywords_from_json(value: Any) -> Any:
 class Stored(NamedTuple):
     spaces: tuple[spaces.Space[Any], spaces.Space[Any]]
     keywords: dict[str, Any]
-    tensors: runs.Tensors
+    tensors: Tensors
     counters: tuple[int, int, float]
     """Steps, updates and the exploration rate."""
 
 
-def _tensors(run: runs.Run, seat: int | None) -> runs.Tensors:
+def _tensors(run: runs.Run, seat: int | None) -> Tensors:
     if run.config.agent == "dqn":
         return run.tensors
     if run.config.agent != "dqn-duel":

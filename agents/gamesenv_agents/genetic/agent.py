@@ -2,21 +2,21 @@
 
 import os
 import re
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from gamesenv import Game, GamesenvError, State
+from gamesenv import Game, GamesenvError
 from gamesenv.envs.table import observation_space
 from gamesenv.errors import quoted, unknown
 from gamesenv.games.catalog import as_game
 from gamesenv.games.game import Seed
-from gamesenv.players.base import BatchPlayer
-from gamesenv_agents import runs
+from gamesenv.games.rows import Ints, Rows
+from gamesenv.players.base import RowPlayer
+from gamesenv_agents import checkpoints, runs
+from gamesenv_agents.files import Tensors
 from gamesenv_agents.genetic import operators
 from gamesenv_agents.genetic import settings as recipes
 from gamesenv_agents.genetic.batched import BatchedGround
@@ -52,7 +52,7 @@ def _ground(env: Any) -> Ground:
     return BatchedGround(game) if isinstance(game, Game) and space == observation_space(game) else ForeignGround(env)
 
 
-class Genetic(BatchPlayer):
+class Genetic(RowPlayer, runs.Learner):
     """Built on a masked Gymnasium or PettingZoo AEC environment, or one of our games or its name.
 
     `opponent` is what `gamesenv.player` takes. Other keywords are `GeneticSettings`; `selection`,
@@ -78,7 +78,7 @@ class Genetic(BatchPlayer):
             ground.seat_opponent(opponent)
         elif opponent not in (None, "random"):
             raise GamesenvError(f"On someone else's environment the opponent is 'random', got {quoted(opponent)}.")
-        self.opponent, self._ground, self._saved_to = opponent, ground, set[Path]()
+        self.opponent, self._ground = opponent, ground
         named: dict[str, Any] = {
             name: operators.BY_NAME[getattr(self.settings, name)] for name in operators.Operators._fields
         }
@@ -92,7 +92,10 @@ class Genetic(BatchPlayer):
     ) -> Self:
         """Evolve for so many generations, 200 by default, which a seed repeats exactly; or for so many minutes."""
         length = recipes.GENERATIONS if generations is None and minutes is None else generations
-        progress = Progress("generations", length, minutes)
+        return self.follow(Progress("generations", length, minutes), callback)
+
+    def follow(self, progress: Progress, callback: Callback | None) -> Self:
+        """`learn`, for a schedule that may have begun."""
         while progress.share < 1:
             self._evolution.step_generation(keep_last=False)
             progress.advance()
@@ -134,6 +137,12 @@ class Genetic(BatchPlayer):
         return self._evolution.standings()
 
     @property
+    def progress(self) -> tuple[int, int, int]:
+        """Of the generation that is playing: its games so far, its games in all, and the individuals that are done."""
+        evolution = self._evolution
+        return int(evolution.played), int(evolution.schedule.ends[-1]), evolution.rated
+
+    @property
     def champion(self) -> Genes:
         """The genes that this agent plays by."""
         return np.array(self._evolution.hall[0])
@@ -145,12 +154,8 @@ class Genetic(BatchPlayer):
 
     # Playing.
 
-    def choose(self, states: Sequence[State]) -> list[int]:
-        game = self._ground.game if self._ground else None
-        if game is None:
-            raise GamesenvError("This agent was built on someone else's environment: use predict.")
-        actions: list[int] = self.genome.act(self.champion, *game.observe(states)).tolist()
-        return actions
+    def choose_rows(self, rows: Rows) -> Ints:
+        return self.genome.act(self.champion, *self.game.observe_rows(rows))
 
     def predict(
         self,
@@ -182,16 +187,24 @@ class Genetic(BatchPlayer):
         }
         return runs.RunConfig(agent="genetic", game=runs.GameStamp.of(game) if game else None, model=model)
 
-    def tensors(self) -> runs.Tensors:
+    def tensors(self) -> Tensors:
         arrays = {"population": self._evolution.genes, "hall": self._evolution.hall, **self.history.arrays()}
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
     def counters(self) -> dict[str, Any]:
         return {"steps": self._evolution.games, "generations": self.generation, "seed": self._evolution.seed}
 
-    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
-        runs.save(Path(path), self, self._saved_to, overwrite)
+    def snapshot(self) -> checkpoints.Snapshot:
+        """Its weights are all there is: a generation's chance follows from the seed and the generation's number."""
+        return {"weights": checkpoints.to_arrays(self.tensors()), "counters": self.counters()}
+
+    def restore(self, snapshot: checkpoints.Snapshot) -> None:
+        evolution, arrays, counters = self._evolution, snapshot["weights"], snapshot["counters"]
+        if (arrays["population"].shape, arrays["hall"].shape[1:]) != (evolution.genes.shape, (self.genome.size,)):
+            raise ValueError("its genes do not fit its genome")
+        evolution.genes, evolution.hall = arrays["population"], arrays["hall"]
+        evolution.games, evolution.seed = counters["steps"], counters["seed"]
+        evolution.history.restore(arrays)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
@@ -219,7 +232,7 @@ class Genetic(BatchPlayer):
         if ground and ground.sizes() != (tuple(genome.blueprint.shape), genome.actions):
             raise GamesenvError(f"The run {run.path} was not trained on observations and actions of {ground.sizes()}.")
         agent = cls.__new__(cls)
-        BatchPlayer.__init__(agent, seed)
+        RowPlayer.__init__(agent, seed)
         agent._set_up(ground, genome, keywords.pop("opponent", opponent), seed, stored | keywords)
         if len(genes) != agent.settings.population:
             raise GamesenvError(f"The run {run.path} has a population of {len(genes)}, which cannot be changed.")

@@ -1,23 +1,27 @@
 """`gamesenv train`."""
 
 import shlex
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 import gamesenv
-from gamesenv import Game
+from gamesenv import Game, GamesenvError
 from gamesenv.arena.matches import Evaluation
 from gamesenv_train import settings
 from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Options, load_game
 from gamesenv_train.commands.output import print_json, print_table, progress_bar, say
+from gamesenv_train.stopping import Stopped
 
 if TYPE_CHECKING:
     from gamesenv_train.training import Training
 
+S = TypeVar("S", bound=settings.RunSettings)
 app = typer.Typer(help="Train an agent into a run folder.")
 FINAL_GAMES = 4000
 SEARCHED_GAMES = 200
@@ -27,19 +31,25 @@ Config = Annotated[Path | None, typer.Option(help="A TOML file of settings; flag
 Device = Annotated[str | None, typer.Option(help="A torch device. cpu by default.")]
 Out = Annotated[Path | None, typer.Option(help="The run folder. By default a new one in runs/.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")]
+Resume = Annotated[
+    bool, typer.Option("--resume", help="Go on with the run in --out, or the latest. --minutes is then further time.")
+]
 
 
 def fresh_folder(stem: str) -> Path:
     return next(folder for number in count(1) if not (folder := Path("runs", f"{stem}-{number}")).exists())
 
 
-def run_with_progress(training: "Training", folder: Path, overwrite: bool) -> None:
+@contextmanager
+def watched(folder: Path) -> Iterator[Callable[..., None]]:
+    """A progress bar, and the last words of a run that is stopped."""
     try:
         with progress_bar("Training") as watcher:
-            training.run(folder, overwrite=overwrite, watcher=watcher)
-    except KeyboardInterrupt:
-        typer.echo(f"Stopped. The weights so far are in {folder}.", err=True)
-        raise
+            yield watcher
+    except Stopped as stopped:
+        what = "All the training so far" if stopped.saved else "The last checkpoint"
+        typer.echo(f"Stopped. {what} is in {folder}; --resume goes on from there.", err=True)
+        raise typer.Exit(128 + stopped.number) from None
 
 
 def print_evaluations(results: dict[str, Evaluation]) -> None:
@@ -57,16 +67,48 @@ def command_for(command: str, game: Game, *words: object) -> str:
     return shlex.join(["gamesenv", command, game.name, *map(str, words), *options])
 
 
-def _train(agent: str, training: "Training", games: int, out: Path | None, overwrite: bool, as_json: bool) -> None:
-    game = training.game
-    folder = out or fresh_folder(f"{game.name}-{agent}")
-    run_with_progress(training, folder, overwrite)
-    result = gamesenv.evaluate(folder, game, games=games, seed=1)
-    if as_json:
-        print_json({"run": str(folder), **training.learner.counters(), "against_random": asdict(result)})
-        return
-    print_evaluations({agent: result})
-    say(f"\nThe run is in {folder}. Next: {command_for('arena', game, folder, 'greedy', 'mcts:200')}")
+@dataclass(frozen=True)
+class _Request:
+    """What all three commands take."""
+
+    agent: str
+    game: Game
+    config: Path | None
+    out: Path | None
+    overwrite: bool
+    resume: bool
+    as_json: bool
+
+    def carry_out(
+        self,
+        kind: type[S],
+        flags: Mapping[str, Any],
+        new_settings: Callable[[Mapping[str, Any], Mapping[str, Any]], S],
+        prepare: Callable[[S], "Training"],
+        final_games: int = FINAL_GAMES,
+    ) -> None:
+        game, stem = self.game, f"{self.game.name}-{self.agent}"
+        file = settings.read_file(self.config) if self.config else {}
+        if self.resume and self.overwrite:
+            raise GamesenvError("Give --resume or --overwrite, not both.")
+        if self.resume:
+            from gamesenv_train import resuming
+
+            folder, given = self.out or resuming.latest_folder(stem), settings.merged(file, flags, kind.unit)
+            stored, length = resuming.stored_settings(folder, self.agent, game, kind, given)
+            training = prepare(stored)
+            with watched(folder) as watcher:
+                training.resume(folder, length, watcher)
+        else:
+            training = prepare(new_settings(file, flags))
+            with watched(folder := self.out or fresh_folder(stem)) as watcher:
+                training.run(folder, overwrite=self.overwrite, watcher=watcher)
+        result = gamesenv.evaluate(folder, game, games=final_games, seed=1)
+        if self.as_json:
+            print_json({"run": str(folder), **training.learner.counters(), "against_random": asdict(result)})
+            return
+        print_evaluations({self.agent: result})
+        say(f"\nThe run is in {folder}. Next: {command_for('arena', game, folder, 'greedy', 'mcts:200')}")
 
 
 @app.command()
@@ -81,17 +123,21 @@ def dqn(
     device: Device = None,
     out: Out = None,
     overwrite: Overwrite = False,
+    resume: Resume = False,
     options: Options = None,
     as_json: Json = False,
 ) -> None:
     """Train a masked DQN, then play it against random."""
     game = load_game(name, options)
     flags = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent, "recipe": recipe, "device": device}
-    chosen = settings.for_dqn(settings.read_file(config) if config else {}, flags)
 
-    from gamesenv_train.dqn import prepare
+    def prepare(chosen: settings.DQNSettings) -> "Training":
+        from gamesenv_train import dqn
 
-    _train("dqn", prepare(game, chosen), FINAL_GAMES, out, overwrite, as_json)
+        return dqn.prepare(game, chosen)
+
+    request = _Request("dqn", game, config, out, overwrite, resume, as_json)
+    request.carry_out(settings.DQNSettings, flags, settings.for_dqn, prepare)
 
 
 @app.command()
@@ -101,21 +147,34 @@ def alphazero(
     iterations: Annotated[int | None, typer.Option(help="Instead of time; a seed then repeats the run.")] = None,
     seed: TrainingSeed = None,
     recipe: Annotated[str | None, typer.Option(help="default, or classic for PUCT and promotion matches.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the games on this Ray cluster.")] = None,
     config: Config = None,
     device: Device = None,
     out: Out = None,
     overwrite: Overwrite = False,
+    resume: Resume = False,
     options: Options = None,
     as_json: Json = False,
 ) -> None:
     """Train AlphaZero by self-play, then play it against random."""
     game = load_game(name, options)
     flags = {"minutes": minutes, "iterations": iterations, "seed": seed, "recipe": recipe, "device": device}
-    chosen = settings.for_alphazero(settings.read_file(config) if config else {}, flags)
+    with ExitStack() as stack:
 
-    from gamesenv_train.alphazero import prepare
+        def prepare(chosen: settings.AlphaZeroRunSettings) -> "Training":
+            from gamesenv_train import alphazero
 
-    _train("alphazero", prepare(game, chosen), SEARCHED_GAMES, out, overwrite, as_json)
+            if ray is None:
+                return alphazero.prepare(game, chosen)
+            from gamesenv_train.cluster import RayCrew, connect
+
+            cpus = stack.enter_context(connect(ray))
+            if "actors" not in (settings.read_file(config) if config else {}):
+                chosen = chosen.model_copy(update={"actors": min(max(cpus, 1), 1024)})
+            return alphazero.prepare(game, chosen, RayCrew)
+
+        request = _Request("alphazero", game, config, out, overwrite, resume, as_json)
+        request.carry_out(settings.AlphaZeroRunSettings, flags, settings.for_alphazero, prepare, SEARCHED_GAMES)
 
 
 @app.command()
@@ -132,14 +191,18 @@ def genetic(
     config: Config = None,
     out: Out = None,
     overwrite: Overwrite = False,
+    resume: Resume = False,
     options: Options = None,
     as_json: Json = False,
 ) -> None:
     """Evolve a player, then play the champion against random."""
     game = load_game(name, options)
     flags = {"minutes": minutes, "generations": generations, "seed": seed, "opponent": opponent, "recipe": recipe}
-    chosen = settings.for_genetic(settings.read_file(config) if config else {}, flags)
 
-    from gamesenv_train.genetic import prepare
+    def prepare(chosen: settings.GeneticRunSettings) -> "Training":
+        from gamesenv_train import genetic
 
-    _train("genetic", prepare(game, chosen), FINAL_GAMES, out, overwrite, as_json)
+        return genetic.prepare(game, chosen)
+
+    request = _Request("genetic", game, config, out, overwrite, resume, as_json)
+    request.carry_out(settings.GeneticRunSettings, flags, settings.for_genetic, prepare)

@@ -1,0 +1,31 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+import gamesenv
+from gamesenv_train import metrics
+from tests.support import isolated
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_cluster_of_two_nodes_trains_an_unbeatable_player_although_one_is_killed(tmp_path):
+    (tmp_path / "matches.toml").write_text("promotion_every = 4\n")
+    arguments = "Reversi-4x4", "--iterations", 100, "--config", "matches.toml"
+    output = isolated(sys.executable, Path(__file__).with_name("two_nodes.py"), *arguments, cwd=tmp_path)
+    assert "was lost, with its games in flight" in output
+    assert "promotion/return" in metrics.last(tmp_path / "run")
+    assert gamesenv.grade(tmp_path / "run", "Reversi-4x4", positions=100).exploitability == 0
+
+
+def test_an_address_that_nobody_answers_is_refused_at_once(tmp_path):
+    code = """
+from gamesenv_train import cli
+import sys; sys.stderr = sys.stdout
+for address in "127.0.0.1:6379", "nonsense":
+    print(cli.run(["train", "alphazero", "Stones-21", "--ray", address]))
+"""
+    lines = isolated(sys.executable, "-c", code, cwd=tmp_path).splitlines()
+    assert ("No Ray cluster answers" in lines[0], "HOST:PORT" in lines[2], lines[1::2]) == (True, True, ["2", "2"])
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,210 @@
+"""Runs that are stopped, killed or starved, and what becomes of them."""
+
+import json
+import os
+import pickle
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+import torch
+
+import gamesenv
+from gamesenv_agents import checkpoints, files, runs
+from gamesenv_agents.alphazero.loop import Loop
+from gamesenv_agents.dqn.model import MaskedDQN
+from gamesenv_train import cli, commands, metrics, monitor
+from tests.agents.test_runs import Trap
+from tests.support import DATA
+
+SMALL_DQN = "layers = [16]\nenvs = 8\nbatch_size = 16\nlearning_starts = 100\nbuffer_size = 400\n"
+SMALL_DQN += "target_update_interval = 100\nsnapshot_every = 40\n"
+SMALL_ZERO = "width = 8\ngames = 8\nbatch_size = 16\nsearch_simulations = 4\nwindow = 300\npromotion_games = 4\n"
+CASES = {
+    "dqn": ("dqn Tricolore-6x6 --steps 800 --opponent mcts:3", SMALL_DQN),
+    "self-play": ("dqn Reversi-6x6 --steps 800 --opponent self", SMALL_DQN),
+    "duel": ("dqn Stones-21 --steps 800 --recipe duel", SMALL_DQN),
+    "alphazero": ("alphazero Reversi-6x6 --iterations 20", SMALL_ZERO + 'network = "patterns"'),
+    "classic": ("alphazero Stones-21 --iterations 20 --recipe classic", SMALL_ZERO + "promotion_every = 3"),
+    "genetic": ("genetic Stones-21 --generations 20", "population = 8"),
+}
+
+
+@pytest.fixture(autouse=True)
+def quick_measures_in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    measured = gamesenv.evaluate("random", "Stones-21", games=2)
+    monkeypatch.setattr(gamesenv, "evaluate", lambda *arguments, **keywords: measured)
+    monkeypatch.setattr(monitor, "is_small", lambda game: False)
+
+
+def train(case, *more):
+    line, config = CASES[case]
+    Path("config.toml").write_text(config)
+    return cli.run(["train", *line.split(), "--config", "config.toml", *more])
+
+
+def at_share(monkeypatch, share, happening):
+    """Once, when training has come so far."""
+    update = monitor.Monitor.update
+
+    def watched(self, *arguments):
+        if self.progress.share >= share:
+            monkeypatch.setattr(monitor.Monitor, "update", update)
+            happening()
+        update(self, *arguments)
+
+    monkeypatch.setattr(monitor.Monitor, "update", watched)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.suffix in (".json", ".safetensors")}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_run_stopped_twice_and_resumed_equals_an_unbroken_one(case, monkeypatch):
+    assert train(case, "--out", "whole") == 0
+    at_share(monkeypatch, 0.42, lambda: signal.raise_signal(signal.SIGTERM))
+    assert train(case, "--out", "pieces") == 143
+    at_share(monkeypatch, 0.73, lambda: signal.raise_signal(signal.SIGINT))
+    assert train(case, "--out", "pieces", "--resume") == 130
+    assert cli.run(["train", *CASES[case][0].split()[:2], "--out", "pieces", "--resume"]) == 0
+    assert Path("pieces", runs.WEIGHTS).read_bytes() == Path("whole", runs.WEIGHTS).read_bytes()
+    steps = [row["steps"] for row in metrics.read(Path("pieces"))]
+    assert steps == sorted(set(steps))
+    assert steps[0] == 0
+    assert len(list(Path("pieces", checkpoints.FOLDER).iterdir())) == checkpoints.KEPT
+
+
+def test_minutes_are_further_time_and_a_count_is_the_total(capsys):
+    assert train("genetic") == 0
+    assert train("genetic", "--resume") == 2
+    assert "is finished, after 20 generations" in capsys.readouterr().err
+    run, again = Path("runs/Stones-21-genetic-1"), ["train", "genetic", "Stones-21", "--resume"]
+    assert cli.run([*again, "--generations", "25"]) == 0
+    before = metrics.last(run)
+    assert cli.run([*again, "--minutes", "0.002"]) == 0
+    assert before["generation"] == 25 < metrics.last(run)["generation"]
+    assert metrics.last(run)["time/seconds"] >= before["time/seconds"] + 0.12
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("genetic Stones-21 --seed 3", "has seed = 0"),
+        ("genetic Stones-21 --option target=9", "trained on Stones-21, not on"),
+        ("dqn Stones-21", "holds a 'genetic' agent"),
+        ("genetic Stones-21 --overwrite", "not both"),
+        ("genetic Stones-21 --out absent", "no run at absent"),
+    ],
+)
+def test_resuming_with_other_settings_is_refused(line, named, capsys):
+    train("genetic", "--out", "run")
+    before = contents("run")
+    assert cli.run(["train", *line.split()[:2], "--out", "run", "--resume", "--minutes", "1", *line.split()[2:]]) == 2
+    assert named in capsys.readouterr().err
+    assert contents("run") == before
+
+
+def test_resuming_never_starts_a_command_that_a_run_names(capsys):
+    train("genetic", "--out", "run")
+    config = json.loads(Path("run", runs.CONFIG).read_text())
+    config["training"]["opponent"] = "gtp:touch sprung"
+    Path("run", runs.CONFIG).write_text(json.dumps(config))
+    assert train("genetic", "--out", "run", "--resume") == 2
+    assert "never starts a command" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("flag", ["--resume", "--overwrite"])
+def test_a_second_trainer_is_refused_and_the_first_goes_on(flag, monkeypatch, capsys):
+    statuses = []
+    at_share(monkeypatch, 0.5, lambda: statuses.append(train("genetic", "--out", "run", flag)))
+    assert (train("genetic", "--out", "run"), statuses) == (0, [2])
+    assert "Another trainer is writing" in capsys.readouterr().err
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_and_the_run_ends_as_an_unbroken_one(monkeypatch, capsys):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        at_share(patch, 0.5, lambda: patch.setattr(os, "fsync", full))
+        assert train("classic", "--out", "run") == 2
+    assert "No space left on device: 'run/checkpoints" in capsys.readouterr().err
+    assert (train("classic", "--out", "run", "--resume"), train("classic", "--out", "whole")) == (0, 0)
+    assert Path("run", runs.WEIGHTS).read_bytes() == Path("whole", runs.WEIGHTS).read_bytes()
+
+
+@pytest.mark.parametrize(("case", "learner", "update"), [("classic", Loop, "_update"), ("dqn", MaskedDQN, "train")])
+def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_last_good_checkpoint(
+    case, learner, update, monkeypatch, capsys
+):
+    original, good = getattr(learner, update), {}
+
+    def poisoned(self, *arguments, **keywords):
+        good.update(contents("run"))
+        for parameter in (self._learner if learner is Loop else self.q_net).parameters():
+            parameter.data[...] = torch.nan
+        return original(self, *arguments, **keywords)
+
+    at_share(monkeypatch, 0.5, lambda: monkeypatch.setattr(learner, update, poisoned))
+    assert train(case, "--out", "run") == 2
+    assert "The loss became nan" in capsys.readouterr().err
+    assert contents("run") == good
+    assert checkpoints.latest(Path("run"))["done"] > 0
+
+
+def rewritten(change):
+    def harm(path):
+        tensors, notes = files.read_tensors(path)
+        change(tensors, notes)
+        files.write_tensors(path, tensors, notes)
+
+    return harm
+
+
+def scramble_rows(tensors, notes):
+    for tensor in tensors.values():
+        if tensor.dtype == torch.uint64:
+            tensor.numpy()[:, 3:] = 2**63
+
+
+@pytest.mark.parametrize(
+    ("harm", "named"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:-9]), "is not a whole safetensors file"),
+        (lambda path: path.write_bytes(pickle.dumps(Trap("sprung"))), "is not a whole safetensors file"),
+        (rewritten(lambda tensors, notes: notes.update(format=2)), "has format 2"),
+        (rewritten(scramble_rows), "impossible in Stones-21"),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused_by_name(harm, named, capsys):
+    train("classic", "--out", "run")
+    for path in Path("run", checkpoints.FOLDER).iterdir():
+        harm(path)
+    assert cli.run(["train", "alphazero", "Stones-21", "--out", "run", "--resume", "--iterations", "21"]) == 2
+    assert named in capsys.readouterr().err
+    assert not Path("sprung").exists()
+
+
+def test_the_checkpoint_before_a_damaged_one_is_used(caplog):
+    train("genetic", "--out", "run")
+    before = Path("run", runs.WEIGHTS).read_bytes()
+    max(Path("run", checkpoints.FOLDER).iterdir()).write_bytes(b"")
+    assert train("genetic", "--out", "run", "--resume") == 0
+    assert "Going on from" in caplog.text
+    assert Path("run", runs.WEIGHTS).read_bytes() == before
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("name", ["dqn", "duel", "alphazero", "genetic"])
+def test_a_stored_run_of_each_format_plays_and_resumes(name, version):
+    run = runs.read(shutil.copytree(DATA / f"{name}-format-{version}", "run"))
+    assert (run.config.format, checkpoints.latest(run.path) is not None) == (version, version > 1)
+    game, agent = run.game(), run.config.agent.partition("-")[0]
+    assert game.new().is_legal(gamesenv.player(run.path, game).act(game.new()))
+    unit = {"dqn": "steps", "alphazero": "iterations", "genetic": "generations"}[agent]
+    line = commands.train.command_for("train", game, "--out", "run", "--resume", f"--{unit}", run.counters[unit] + 2)
+    assert cli.run(["train", agent, *line.split()[2:]]) == 0
+    assert runs.read("run").counters[unit] >= run.counters[unit] + 2

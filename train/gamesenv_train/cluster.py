@@ -1,0 +1,165 @@
+"""AlphaZero's games on a Ray cluster. Each remote worker is the local crew with one actor."""
+
+import logging
+import socket
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+import torch
+
+from gamesenv import GamesenvError
+from gamesenv.errors import quoted
+from gamesenv.games.rows import Ints
+from gamesenv.search import workers
+from gamesenv.search.guided.search import Search
+from gamesenv_agents.alphazero.actor import Played
+from gamesenv_agents.alphazero.crew import Threads
+from gamesenv_agents.alphazero.network import Network
+from gamesenv_agents.alphazero.promotion import Match
+from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.checkpoints import Snapshot, to_arrays, to_tensors
+
+try:
+    import ray
+except ImportError:
+    raise GamesenvError("--ray needs Ray, the 'ray' extra: pip install '.[ray]' in a clone.") from None
+
+PATIENCE = 600.0
+"""Seconds to wait for a worker when none is left."""
+_FAILED_STARTS = 3
+_log = logging.getLogger("gamesenv")
+
+
+class _Worker:
+    def __init__(self, search: Search, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        self._crew = Threads(search, settings, [rng])
+        self._networks = [Network(search.world, settings) for _ in range(2)]
+
+    def _loaded(self, *weights: Snapshot) -> list[Network]:
+        for network, arrays in zip(self._networks, weights, strict=False):
+            network.load_state_dict(to_tensors(arrays))
+        return self._networks[: len(weights)]
+
+    def restore(self, snapshot: Snapshot | None) -> None:
+        self._crew.restore([snapshot])
+
+    def play(self, weights: Snapshot) -> Played:
+        return self._crew.play(self._loaded(weights)[0], lambda stop: None)[0]
+
+    def challenge(self, challenger: Snapshot, best: Snapshot, match: Match) -> float:
+        first, second = self._loaded(challenger, best)
+        return self._crew.challenge(first, second, [match])
+
+    def snapshot(self) -> Snapshot | None:
+        return self._crew.snapshots()[0]
+
+
+class RayCrew:
+    """A lost worker is replaced by one with new games, which joins in once the cluster has a CPU for it."""
+
+    def __init__(self, search: Search, settings: AlphaZeroSettings, streams: list[np.random.Generator]) -> None:
+        self._recipe, self._streams, self._failures = (search, settings), streams, 0
+        self._workers: dict[int, Any] = {}
+        self._starting: dict[int, Any] = {}
+        for index, stream in enumerate(streams):
+            self._start(index, stream)
+
+    def _start(self, index: int, stream: np.random.Generator) -> None:
+        remote: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Worker)
+        self._workers[index] = remote.remote(*self._recipe, stream)
+        self._starting[index] = self._workers[index].restore.remote(None)
+
+    def _collect(self, calls: dict[int, Any]) -> dict[int, Any]:
+        """The answers of the workers that live to give one."""
+        answers = {}
+        for index, call in calls.items():
+            try:
+                answers[index] = ray.get(call)
+            except (
+                ray.exceptions.RayActorError,
+                ray.exceptions.ObjectLostError,
+                ray.exceptions.OutOfMemoryError,
+            ) as error:
+                self._failures += 1
+                if self._failures > _FAILED_STARTS * len(self._streams):
+                    cause = str(error).strip().splitlines()[-1]
+                    raise GamesenvError(f"Ray's workers keep failing. Is gamesenv on every node? {cause}") from None
+                _log.warning("gamesenv: worker %d was lost, with its games in flight. Starting another.", index)
+                ray.kill(self._workers[index])
+                self._start(index, np.random.default_rng())
+        return answers
+
+    def _ready(self) -> list[int]:
+        """The workers that have started: at least one."""
+        deadline = time.monotonic() + PATIENCE
+        while self._starting:
+            idle, calls = len(self._starting) == len(self._workers), list(self._starting.values())
+            started = ray.wait(calls, num_returns=1 if idle else len(calls), timeout=1 if idle else 0)[0]
+            self._collect({i: self._starting.pop(i) for i, call in list(self._starting.items()) if call in started})
+            if len(self._starting) < len(self._workers):
+                break
+            if time.monotonic() > deadline:
+                raise GamesenvError(f"The Ray cluster had no CPU free for a worker within {PATIENCE:g} seconds.")
+        return [index for index in sorted(self._workers) if index not in self._starting]
+
+    def play(self, network: Network, meanwhile: Callable[[Ints], None]) -> list[Played]:
+        weights = ray.put(to_arrays(network.state_dict()))
+        calls = {index: self._workers[index].play.remote(weights) for index in self._ready()}
+        workers.run([meanwhile])
+        if played := list(self._collect(calls).values()):
+            self._failures = 0
+        return played
+
+    def challenge(self, challenger: Network, best: Network, matches: Sequence[Match]) -> float:
+        weights, total = [ray.put(to_arrays(network.state_dict())) for network in (challenger, best)], 0.0
+        while matches:  # A lost worker's match is played again.
+            given = dict(zip(self._ready(), matches, strict=False))
+            results = self._collect(
+                {i: self._workers[i].challenge.remote(*weights, match) for i, match in given.items()}
+            )
+            matches = [*(match for index, match in given.items() if index not in results), *matches[len(given) :]]
+            total += sum(results.values())
+        return total
+
+    def snapshots(self) -> list[Snapshot | None]:
+        running = [index for index in self._workers if index not in self._starting]
+        answers = self._collect({index: self._workers[index].snapshot.remote() for index in running})
+        return [answers.get(index) for index in sorted(self._workers)]
+
+    def restore(self, snapshots: Sequence[Snapshot | None]) -> None:
+        for index, snapshot in zip(sorted(self._workers), snapshots, strict=False):
+            self._starting[index] = self._workers[index].restore.remote(snapshot)
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself would try for minutes."""
+    try:
+        parts = urlsplit(address if "//" in address else f"//{address}")
+        if not parts.hostname or not parts.port:
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), timeout=5).close()
+    except ValueError:
+        raise GamesenvError(f"--ray takes HOST:PORT of the head node, or auto; got {quoted(address)}.") from None
+    except OSError as error:
+        raise GamesenvError(f"No Ray cluster answers at {quoted(address)}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def connect(address: str) -> Iterator[int]:
+    """Yields the cluster's number of CPUs."""
+    if address != "auto":
+        _check_reachable(address)
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (ConnectionError, ray.exceptions.RayError) as error:
+        raise GamesenvError(f"Cannot join the Ray cluster {quoted(address)}: {str(error).splitlines()[0]}") from None
+    try:
+        yield int(ray.cluster_resources().get("CPU", 0))
+    finally:
+        ray.shutdown()
