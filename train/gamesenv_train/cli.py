@@ -2,23 +2,46 @@
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from gamesenv import GamesenvError
-from gamesenv_train.commands import arena, demo, games, grade, solve, train
+from gamesenv_train.commands import analyze, arena, demo, games, grade, play, report, solve, train
+from gamesenv_train.commands.arguments import import_games
+from gamesenv_train.commands.output import complain
 
 app = typer.Typer(
     help="Board games as RL environments, and agents graded against perfect play.",
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+@app.callback()
+def _add_games(
+    files: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--games", metavar="FILE.py", envvar="GAMESENV_GAMES", help="Run a file that registers your games."
+        ),
+    ] = None,
+) -> None:
+    for path in files or ():
+        import_games(path)
+
+
 app.command("list")(games.list_games)
 app.command()(demo.demo)
 app.add_typer(train.app, name="train")
 app.command()(arena.arena)
 app.command()(grade.grade)
 app.command()(solve.solve)
+app.command()(analyze.analyze)
+app.command()(report.report)
+app.command()(play.play)
+app.command()(play.serve)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -33,8 +56,7 @@ def run(arguments: Sequence[str]) -> int:
         message = str(error)
     except MemoryError as error:
         message = f"Out of memory. {error}"
-    printable = "".join(character if character.isprintable() else " " for character in message)
-    print(f"gamesenv: {printable}", file=sys.stderr)
+    complain(message)
     return 2
 
 

@@ -13,7 +13,7 @@ from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Optio
 from gamesenv_train.commands.output import print_json, print_table, progress_bar, say
 
 
-def _print(result: Tournament) -> None:
+def print_tournament(result: Tournament, pairings: bool = True) -> None:
     print_table(
         ["Player", "Wins", "Draws", "Losses", "Return", "Elo", "95% interval"],
         [
@@ -29,7 +29,7 @@ def _print(result: Tournament) -> None:
             for s in result.standings
         ],
     )
-    if len(result.pairings) > 1:
+    if pairings and len(result.pairings) > 1:
         say()
         print_table(
             ["Player", "Opponent", "Ahead", "Drawn", "Behind"],
@@ -75,7 +75,7 @@ def arena(
     if as_json:
         print_json({key: value for key, value in asdict(result).items() if key != "records"})
     else:
-        _print(result)
+        print_tournament(result)
     if records:
         with records.open("x", encoding="utf-8") as file:
             file.writelines(record + "\n" for record in result.records)

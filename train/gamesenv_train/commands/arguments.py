@@ -1,6 +1,9 @@
 """Arguments that several commands share."""
 
+import importlib
 import re
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,7 +17,22 @@ Options = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-PLAYER_HELP = "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, gtp:COMMAND or a run folder."
+PLAYER_HELP = "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, pretrained, gtp:COMMAND or a run folder."
+
+
+def import_games(path: Path) -> None:
+    """As a module under its own name, so that its games can be pickled and their kernels cached."""
+    if not path.is_file() or path.suffix != ".py" or not path.stem.isidentifier():
+        raise GamesenvError(f"--games takes a Python file with a module's name, like my_game.py; got {path}.")
+    sys.path.insert(0, str(path.resolve().parent))
+    try:
+        module = importlib.import_module(path.stem)
+    except Exception as error:
+        raise GamesenvError(f"{path} failed with {type(error).__name__}: {error}") from None
+    finally:
+        sys.path.append(sys.path.pop(0))  # Its neighbours must not shadow other packages.
+    if Path(module.__file__ or "").resolve() != path.resolve():
+        raise GamesenvError(f"Another module is called {path.stem}. Rename {path}.")
 
 
 def load_game(name: str, options: list[str] | None) -> Game:

@@ -1,6 +1,7 @@
 """`gamesenv demo`."""
 
 import io
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -9,14 +10,16 @@ import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError
-from gamesenv.arena.matches import play_games
 from gamesenv_train import settings
+from gamesenv_train.animation import sample_game
+from gamesenv_train.commands.arena import print_tournament
 from gamesenv_train.commands.arguments import Seed
 from gamesenv_train.commands.output import print_table, say
-from gamesenv_train.commands.train import command_for, fresh_folder, print_evaluations, run_with_progress
+from gamesenv_train.commands.train import command_for, fresh_folder, print_evaluations, watched
 
 GAME = "Tricolore-5x5"
 _GAMES = _POSITIONS = 1000
+_BASELINES, _LEAGUE_GAMES = ("random", "greedy", "mcts:200", "perfect"), 40
 _FRAMES, _COLUMNS = 8, 4
 _METHODS = {
     "dqn": "A masked DQN trains against random",
@@ -30,9 +33,7 @@ def _picture_of_a_game(game: Game, folder: Path, seed: int) -> bytes:
     from PIL import Image
 
     seating = [gamesenv.player(folder, game), gamesenv.player("random", game)]
-    states = [game.new(seed)]
-    for move in play_games(states, [seating], np.random.default_rng(seed))[0].state.history:
-        states.append(states[-1].play(move))
+    states = sample_game(game, seating, seed)
     frames = [gamesenv.picture(states[round(ply)]) for ply in np.linspace(0, len(states) - 1, _FRAMES)]
     sheet = np.vstack([np.hstack(frames[start : start + _COLUMNS]) for start in range(0, _FRAMES, _COLUMNS)])
     png = io.BytesIO()
@@ -50,14 +51,15 @@ def demo(
     game, flags = gamesenv.load(GAME), {"minutes": minutes, "seed": seed}
     chosen = settings.for_dqn({}, flags), settings.for_alphazero({}, flags), settings.for_genetic({}, flags)
 
-    from gamesenv_agents import runs
-    from gamesenv_train import alphazero, dqn, genetic
+    from gamesenv_agents import files, runs
+    from gamesenv_train import alphazero, dqn, genetic, reports
 
     folder = out or fresh_folder("demo")
     if folder.exists() and not folder.is_dir():
         raise GamesenvError(f"{folder} is a file, so it is left alone. Choose another folder.")
     for name in _METHODS:
         runs.check_free(folder / name, overwrite)
+    reports.check_free(folder / "report", overwrite)
     say(f"{GAME} is Othello in which a captured disc is turned white side up.\n\n{game.new(seed)}")
     trainings = dqn.prepare(game, chosen[0]), alphazero.prepare(game, chosen[1]), genetic.prepare(game, chosen[2])
     results, grades = {}, {}
@@ -65,17 +67,27 @@ def demo(
         say(f"\n{method}, for {minutes * 60:g} seconds.")
         for when in ("before", "after"):
             if when == "after":
-                run_with_progress(training, folder / name, overwrite)
+                with watched(folder / name) as watcher:
+                    training.run(folder / name, overwrite=overwrite, watcher=watcher)
             results[f"{name} {when}"] = gamesenv.evaluate(training.player, game, games=_GAMES, seed=1)
             grades[f"{name} {when}"] = gamesenv.grade(training.player, game, positions=_POSITIONS)
-        runs.write_atomically(folder / name / "game.png", _picture_of_a_game(game, folder / name, seed))
+        files.write_atomically(folder / name / "game.png", _picture_of_a_game(game, folder / name, seed))
     say()
     print_evaluations(results)
     say()
+    for name in _BASELINES:
+        grades[name] = gamesenv.grade(name, game, positions=_POSITIONS)
     print_table(
         ["Against perfect play", "Optimal moves", "Exploitability"],
         [(when, f"{grade.optimal_share:.1%}", f"{grade.exploitability:.3f}") for when, grade in grades.items()],
     )
-    say(f"\nThe runs are in {folder}, each with game.png, a game of it as Red against random.")
-    say(f"See how to beat the DQN:  {command_for('grade', game, folder / 'dqn')}")
-    say(f"Let them meet:            {command_for('arena', game, *(folder / name for name in _METHODS), 'perfect')}")
+    say("\nA league of the three and the baselines:\n")
+    trained = [gamesenv.player(folder / name, game) for name in _METHODS]
+    for name, player in zip(_METHODS, trained, strict=True):
+        player.name = name
+    print_tournament(gamesenv.tournament([*trained, *_BASELINES], game, games=_LEAGUE_GAMES, seed=seed), pairings=False)
+    page = reports.write([folder / name for name in _METHODS], folder / "report", seed)
+    say(f"\nThe runs are in {folder}. Their learning curves and games: {page}")
+    say(f"See how to beat the DQN:   {command_for('grade', game, folder / 'dqn')}")
+    say(f"Play one in the terminal:  {command_for('play', game, '--opponent', folder / 'alphazero')}")
+    say(f"Play them in the browser:  {shlex.join(['gamesenv', 'serve', '--runs', str(folder)])}")

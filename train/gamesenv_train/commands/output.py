@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -13,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 _LINES_WITHOUT_A_TERMINAL = 10
+_REFRESHES = 4
 
 
 def _console(stderr: bool = False) -> Console:
@@ -21,6 +24,15 @@ def _console(stderr: bool = False) -> Console:
 
 def say(text: str = "") -> None:
     _console().print(text, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """One line, without what a terminal would act on."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def complain(message: str) -> None:
+    print(f"gamesenv: {printable(message)}", file=sys.stderr)
 
 
 def print_json(value: Any) -> None:
@@ -32,7 +44,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: S
     for index, title in enumerate(header):
         table.add_column(title, justify="left" if index in left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*map(str, row))
+        table.add_row(*(printable(str(cell)) for cell in row))
     console = _console()
     if not console.is_terminal:
         console.width = 200
@@ -51,14 +63,15 @@ class _BarOverChart(Progress):
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
     """Yields a function of the share done, a remark, and perhaps a chart. Without a terminal it prints a few lines."""
-    console, printed = _console(stderr=True), 0
+    console, printed, drawn_at = _console(stderr=True), 0, 0.0
     columns = (BarColumn(16), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
-    bar = _BarOverChart(*columns, console=console, refresh_per_second=4)
+    bar = _BarOverChart(*columns, console=console, refresh_per_second=_REFRESHES)
     task, blocks_show = bar.add_task(title, total=1.0), console.encoding.startswith("utf")
 
-    def show(share: float, remark: str, chart: str = "") -> None:
-        nonlocal printed
-        bar.chart = (chart if blocks_show else re.sub("[^\x00-\x7f]", "#", chart)) or bar.chart
+    def show(share: float, remark: str, chart: Callable[[], str] | None = None) -> None:
+        nonlocal printed, drawn_at
+        if chart and (share == 1 or time.monotonic() - drawn_at > 1 / _REFRESHES):
+            bar.chart, drawn_at = chart() if blocks_show else re.sub("[^\x00-\x7f]", "#", chart()), time.monotonic()
         bar.update(task, completed=share, description=remark)
         if not console.is_terminal and int(share * _LINES_WITHOUT_A_TERMINAL) > printed:
             printed = int(share * _LINES_WITHOUT_A_TERMINAL)

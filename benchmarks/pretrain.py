@@ -1,0 +1,74 @@
+"""Turns a finished AlphaZero run into the `pretrained` player of its game, and measures what is shipped for its card.
+
+python benchmarks/pretrain.py pack RUN CPU_MINUTES "COMMAND"...    with the commands that trained it, in order
+python benchmarks/pretrain.py measure GAME [OPPONENT...]           by default, all of that game's measures
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from scipy.stats import binomtest
+
+import gamesenv
+from gamesenv.search.solver import is_small
+from gamesenv_agents import pretrained, runs
+
+GAMES, SIMULATIONS = 100, 400
+RHINO = [f"gtp:gtp-rhino --level={level} --book=0" for level in range(1, 6)]
+OPPONENTS = {
+    "Reversi-8x8": ["mcts:10000", *RHINO],
+    "Quoridor-9x9": ["mcts:10000", "alphabeta:3"],
+    "Quoridor-9x9-4p": ["greedy"],
+    "Counting-30-3p": ["random"],
+}
+
+
+def write_card(folder: Path, card: dict) -> None:
+    (folder / pretrained.CARD).write_text(json.dumps(card, indent=2) + "\n")
+
+
+def pack(path: Path, cpu_minutes: float, commands: list[str]) -> None:
+    run = runs.read(path)
+    folder = pretrained.FOLDER / run.game().id
+    runs.create(folder, run.config, runs.compact(run.tensors), run.counters, overwrite=True)
+    card = {"commands": commands, "seed": run.config.training["seed"], "cpu_minutes": cpu_minutes}
+    write_card(folder, card | {"games": run.counters["games"], "strength": {}})
+
+
+def match(game: gamesenv.Game, opponent: str) -> dict:
+    """In the arena, with paired openings. The interval is Wilson's, with a draw as half a win."""
+    ours, others = f"pretrained@{SIMULATIONS}", [opponent.replace("gtp-rhino", rhino())] * (game.num_players - 1)
+    (result,) = [s for s in gamesenv.tournament([ours, *others], game, games=GAMES).standings if s.player == ours]
+    games, points = result.wins + result.draws + result.losses, result.wins + result.draws / 2
+    low = binomtest(int(points), games).proportion_ci(method="wilson").low
+    high = binomtest(-int(-points // 1), games).proportion_ci(method="wilson").high
+    outcome = {"wins": result.wins, "draws": result.draws, "losses": result.losses}
+    return outcome | {"score": round(points / games, 3), "interval": [round(low, 3), round(high, 3)]}
+
+
+def rhino() -> str:
+    return shutil.which("gtp-rhino") or "/usr/games/gtp-rhino"
+
+
+def measure(game: gamesenv.Game, opponents: list[str]) -> None:
+    folder, exact = pretrained.FOLDER / game.id, game.num_players == 2 and is_small(game)
+    for name in opponents or (["exploitability"] if exact else OPPONENTS.get(game.name, ["mcts:1000"])):
+        if name == "exploitability":
+            grades = {n: gamesenv.grade(f"pretrained@{n}", game, positions=1) for n in (0, 64, SIMULATIONS)}
+            found = {f"@{n}": round(grade.exploitability, 4) for n, grade in grades.items()}
+        else:
+            found = match(game, name)
+        print(game, name, found, flush=True)
+        card = json.loads((folder / pretrained.CARD).read_text())
+        write_card(folder, card | {"strength": card["strength"] | {name: found}})
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["pack"]:
+        pack(Path(sys.argv[2]), float(sys.argv[3]), sys.argv[4:])
+    elif sys.argv[1:2] == ["measure"]:
+        measure(gamesenv.load(sys.argv[2]), sys.argv[3:])
+    else:
+        sys.exit(__doc__)

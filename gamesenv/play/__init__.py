@@ -1,0 +1,1 @@
+"""Playing against any `Player`, in a terminal or a browser."""

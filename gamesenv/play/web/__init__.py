@@ -1,0 +1,1 @@
+"""The browser app. The rules stay here; a page only draws shapes and sends moves by name."""

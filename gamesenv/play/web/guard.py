@@ -1,0 +1,59 @@
+"""Keeps other sites and oversized requests away from the local server."""
+
+import re
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_BYTES = 65_536
+_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+def _objection(scope: Scope) -> str | None:
+    headers = Headers(scope=scope)
+    host = headers.get("host", "").lower()
+    if not _LOOPBACK.fullmatch(host):  # A name that an outsider points at 127.0.0.1 fails here.
+        return "This server answers only as localhost."
+    foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and scope["path"].startswith("/api")
+    if foreign or headers.get("origin", f"http://{host}") != f"http://{host}":
+        return "This server answers only its own pages."
+    return None
+
+
+class Guard:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            if scope["type"] == "lifespan":
+                await self._app(scope, receive, send)
+            return
+        if objection := _objection(scope):
+            await JSONResponse({"error": objection}, 403)(scope, receive, send)
+            return
+        body, more = b"", True
+        while more and len(body) <= MAX_BODY_BYTES:
+            message = await receive()
+            body, more = body + message.get("body", b""), message.get("more_body", False)
+        if len(body) > MAX_BODY_BYTES:
+            await JSONResponse({"error": f"A request is up to {MAX_BODY_BYTES:,} bytes."}, 413)(scope, receive, send)
+            return
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        await self._app(scope, replay, send_guarded)

@@ -1,0 +1,39 @@
+// Making elements, and asking the server. Text only ever goes in as text nodes.
+
+export const byId = (id) => document.getElementById(id);
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== undefined && value !== null) element.setAttribute(name, value);
+  }
+  element.append(...children);
+  return element;
+}
+
+export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** GET without a body, POST with one. A refusal is thrown as an Error with the server's words and `status`. */
+export async function ask(path, body) {
+  const request = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(`api/${path}`, request).catch(() => {
+    throw new Error("The server does not answer. Is `gamesenv serve` still running?");
+  });
+  const answer = await response.json().catch(() => ({ error: `The server failed with status ${response.status}.` }));
+  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
+  return answer;
+}
+
+/** Fills a select with players, in their groups. */
+export function listPlayers(select, players, chosen) {
+  const groups = [...new Set(players.map((player) => player.group))];
+  const option = (player) => html("option", { value: player.id }, player.label);
+  select.replaceChildren(
+    ...groups.map((label) => html("optgroup", { label }, ...players.filter((p) => p.group === label).map(option))),
+  );
+  select.value = chosen.find((id) => players.some((player) => player.id === id));
+  return select;
+}

@@ -1,0 +1,89 @@
+"""A running `gamesenv serve`, and Chromium pages that drive it as a person would."""
+
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True, "device_scale_factor": 2}
+expect.set_options(timeout=60_000)  # The first use of a game or a player compiles it.
+
+
+@contextmanager
+def serving(*arguments):
+    command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", "0", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http://\S+", server.stdout.readline())[0]
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+class Visitor:
+    def __init__(self, browser, address, screen=DESKTOP):
+        self.context = browser.new_context(**screen, permissions=["clipboard-read", "clipboard-write"])
+        self.page, self.address, self.errors = self.context.new_page(), address, []
+        self.page.set_default_timeout(60_000)
+        self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.page.on("request", lambda request: request.url.startswith(address) or self.errors.append(request.url))
+        self.page.goto(address)
+        expect(self.page.locator("#seats li")).to_have_count(2)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def start(self, game, *seats, **options):
+        page, idle = self.page, self.page.locator("#setup[open]:not([aria-busy])")
+        self.button("New game").click()
+        idle.wait_for()
+        page.select_option("#game", game)
+        for name, value in options.items():
+            field = page.locator(f"#options [name={name}]")
+            field.select_option(str(value)) if field.evaluate("f => f.options") else field.fill(str(value))
+            field.blur()
+        idle.wait_for()
+        for select, seat in zip(page.locator("#seating select").all(), seats, strict=True):
+            select.select_option(seat)
+        self.button("Start").click()
+        expect(page.locator("#setup")).to_be_hidden()
+
+    def paste(self, record):
+        self.button("Paste record").click()
+        self.page.fill("#record-text", record)
+        self.button("Load").click()
+        expect(self.page.locator("#record")).to_be_hidden()
+
+    def view(self):
+        """The server's, to know where to click."""
+        return self.page.request.get(f"{self.address}api/tables/{self.page.evaluate('location.hash')[1:]}").json()
+
+    def spot(self, move):
+        """On the screen. For a wall, beside its middle, where only it lies."""
+        (target,) = [target for target in self.view()["board"]["targets"] if target["move"] == move]
+        x, y = target["x"] + 0.4 * target.get("width", 0), target["y"] + 0.4 * target.get("height", 0)
+        self.page.locator("#board").scroll_into_view_if_needed()
+        script = "([x, y]) => new DOMPoint(x, y).matrixTransform(board.getScreenCTM()).toJSON()"
+        point = self.page.evaluate(script, [x, y])
+        return point["x"], point["y"]
+
+    def moves(self):
+        return [text.split(".")[1] for text in self.page.locator("#moves button").all_text_contents()]
+
+    def click(self, move):
+        """And wait until a person is to move again, or the game is over."""
+        played = len(self.moves())
+        self.page.mouse.click(*self.spot(move))
+        expect(self.page.locator("#moves button").nth(played)).to_have_text(f"{played + 1}.{move}")
+        expect(self.page.locator("#status")).not_to_contain_text("thinking")

@@ -1,0 +1,40 @@
+"""A game as an animated GIF."""
+
+import io
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+import gamesenv
+from gamesenv import Game, Player, State
+from gamesenv.arena.matches import play_games
+from gamesenv.games import shapes
+
+MOST_FRAMES = 400
+_PLY_MS, _REMARK_MS, _END_MS, _CAPTION = 600, 2400, 3000, 40
+
+
+def sample_game(game: Game, seating: Sequence[Player], seed: int) -> list[State]:
+    states = [game.new(seed)]
+    for move in play_games(states, [seating], np.random.default_rng(seed))[0].state.history:
+        states.append(states[-1].play(move))
+    return states
+
+
+def gif(states: Sequence[State], remarks: Mapping[int, str] | None = None) -> bytes:
+    """Each frame names its move, and stays longer if its ply has a remark. A long game shows its last frames."""
+    from PIL import Image, ImageDraw, ImageFont
+
+    frames, times, font = [], [], ImageFont.load_default(18)
+    for ply in range(max(len(states) - MOST_FRAMES, 0), len(states)):
+        board, remark = Image.fromarray(gamesenv.picture(states[ply])), (remarks or {}).get(ply)
+        frame = Image.new("RGB", (board.width, board.height + _CAPTION), shapes.PAPER)
+        frame.paste(board)
+        caption = f"{ply}. {states[ply].history[-1]}{f'? {remark}' if remark else ''}" if ply else "Start"
+        colour = shapes.SEAT_COLOURS[0] if remark else shapes.FADED
+        ImageDraw.Draw(frame).text((board.width / 2, board.height + _CAPTION / 3), caption, colour, font, anchor="mm")
+        frames.append(frame.quantize(64, Image.Quantize.FASTOCTREE))
+        times.append(_REMARK_MS if remark else _PLY_MS)
+    content = io.BytesIO()
+    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=[*times[:-1], _END_MS], loop=0)
+    return content.getvalue()

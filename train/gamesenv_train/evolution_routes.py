@@ -1,0 +1,125 @@
+"""The routes of the browser's evolution page. They are here because the suite does not know the agents."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from fastapi import APIRouter
+from pydantic import Field
+
+import gamesenv
+from gamesenv import Game, GamesenvError
+from gamesenv.play.web import views
+from gamesenv.play.web.app import Body
+from gamesenv.play.web.shelf import Shelf
+from gamesenv.play.web.views import Json
+
+if TYPE_CHECKING:
+    from gamesenv_agents import Genetic
+
+MAX_POPULATIONS, MAX_GENERATIONS = 16, 1000
+
+
+class NewEvolution(Body):
+    game: str
+    recipe: Literal["default", "league", "gauntlet"]
+    seed: int = Field(0, ge=0, lt=2**31)
+    replaces: str | None = None
+
+
+class Step(Body):
+    unit: Literal["game", "individual", "generation", "reset"]
+
+
+def _counts(game: Game) -> bool:
+    """Whether the observation is a count, so that each gene stands for one."""
+    return len(game.observation_shape) == 1 and game.new(0).observation().sum() == 1
+
+
+def _last_game(agent: "Genetic") -> Json | None:
+    if (played := agent.last_game) is None:
+        return None
+    size = agent.settings.population
+    names = [
+        "Random" if who < 0 else f"Individual {who}" if who < size else "A past champion" for who in played.seating
+    ]
+    end = agent.game.replay(played.actions)
+    players = [f"{seat}: {name}" for seat, name in zip(agent.game.seat_names, names, strict=True)]
+    return {"players": players, "moves": end.history, "status": end.status(), "board": views.of_board(end)}
+
+
+@dataclass
+class _Evolution:
+    agent: "Genetic"
+    asked: NewEvolution
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def view(self, key: str, generation: int | None = None) -> Json:
+        """By default of the generation that is playing; or of the one before, if that has played no game yet."""
+        agent, genome = self.agent, self.agent.genome
+        played, games, rated = agent.progress
+        if generation is None:
+            generation = max(agent.generation - (not played), 0)
+        population = agent.population if generation == agent.generation else agent.history.population(generation)
+        title, numbers, heights = genome.bars(agent.champion)
+        amounts = genome.kind == "actions"
+        bands = [f"{band / genome.alleles:g} to {(band + 1) / genome.alleles:g}" for band in range(genome.alleles)]
+        return {
+            "id": key,
+            **self.asked.model_dump(exclude={"replaces"}),
+            "generation": agent.generation,
+            "atLimit": agent.generation >= MAX_GENERATIONS,
+            "progress": {"played": played, "games": games, "rated": rated},
+            "lastGame": _last_game(agent),
+            "counts": list(numbers),
+            "amounts": amounts,
+            "champion": {
+                "title": title,
+                "heights": heights.tolist(),
+                "marks": [str(int(gene) + 1) for gene in agent.champion]
+                if amounts
+                else ["▲" * p for p in genome.peaks(agent.champion)],
+            },
+            "shown": generation,
+            "alleles": [f"Takes {move}" for move in agent.game.moves[0]] if amounts else bands,
+            "shares": (genome.allele_counts(population.genes) / len(population.genes)).tolist(),
+            "genes": np.round(population.genes.astype(float) + amounts, 2).tolist(),
+            "wins": population.wins.tolist(),
+        }
+
+
+def create() -> APIRouter:
+    routes, shelf = APIRouter(prefix="/api/evolutions"), Shelf[_Evolution]("population", MAX_POPULATIONS)
+
+    @routes.get("")
+    def games() -> list[str]:
+        return [name for name in gamesenv.names() if _counts(gamesenv.load(name))]
+
+    @routes.post("")
+    def begin(asked: NewEvolution) -> Json:
+        from gamesenv_agents import Genetic
+
+        if not _counts(game := gamesenv.load(asked.game)):
+            raise GamesenvError(f"This page evolves the counting games, not {game}.")
+        evolution = _Evolution(Genetic(game, recipe=asked.recipe, seed=asked.seed), asked)
+        shelf.remove(asked.replaces)
+        return evolution.view(shelf.add(evolution))
+
+    @routes.get("/{key}")
+    def look(key: str, generation: int | None = None) -> Json:
+        with (evolution := shelf.get(key)).lock:
+            return evolution.view(key, generation)
+
+    @routes.post("/{key}/step")
+    def step(key: str, asked: Step) -> Json:
+        with (evolution := shelf.get(key)).lock:
+            if asked.unit == "reset":
+                evolution.agent.reset()
+            elif evolution.agent.generation >= MAX_GENERATIONS:
+                raise GamesenvError(f"This page stops at {MAX_GENERATIONS:,} generations. Reset to start again.")
+            else:
+                evolution.agent.step(asked.unit)
+            return evolution.view(key)
+
+    return routes

@@ -1,0 +1,109 @@
+"""A report's charts, as PNGs."""
+
+import io
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from gamesenv.games.shapes import FADED, INK
+from gamesenv_agents import Genetic
+from gamesenv_train.metrics import Row
+
+_COLOURS = ("#2563b8", "#d1403a", "#2e9663", "#8a55b5", "#c98a00", "#1b9aaa", "#7b828a", "#27303a")
+_MARKERS = "os^Dv"
+_COLUMNS, _LONGEST_LABEL = 3, 40
+_TITLES = {
+    "grade/exploitability": "Exploitability (0 is unbeatable)",
+    "grade/optimal_share": "Share of optimal moves",
+    "rollout/ep_rew_mean": "Return in training games",
+    "selfplay/length": "Plies in a self-play game",
+    "selfplay/ended_by_limit": "Self-play games ended by the ply limit",
+    "selfplay/games_per_second": "Self-play games a second",
+    "promotion/return": "Challenger's return",
+    "fitness/best": "Best fitness",
+    "fitness/mean": "Mean fitness",
+}
+
+
+class Curve(NamedTuple):
+    label: str
+    rows: list[Row]
+
+
+def _title(metric: str) -> str:
+    worded = metric.rpartition("/")[2].replace("_vs_", " against ").replace("case_", "case from seat ")
+    return _TITLES.get(metric, worded.replace("_", " ").capitalize())
+
+
+def _style(axes: Any, title: str, across: str) -> None:
+    axes.set_title(title, loc="left", fontsize=11, color=INK, parse_math=False)
+    axes.set_xlabel(across, color=FADED)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color("#c9c5b9")
+    axes.tick_params(colors=FADED, labelsize=9)
+    axes.grid(axis="y", color="#ebe7dc")
+    axes.set_axisbelow(True)
+
+
+def _png(figure: Figure) -> bytes:
+    content = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The legend's numbers still tell such runs apart.
+        figure.savefig(content, format="png", dpi=130)
+    return content.getvalue()
+
+
+def curves(runs: Sequence[Curve], metrics: Sequence[str]) -> bytes:
+    """A panel for each metric. One run is drawn by its steps; several by the clock, as agents count steps differently."""
+    columns, alone = min(len(metrics), _COLUMNS), len(runs) == 1
+    lines = -(-len(metrics) // columns)
+    figure = Figure((4.2 * max(columns, 2), 2.9 * lines + 0.3 * -(-len(runs) // _COLUMNS)), layout="constrained")
+    longest = max(row.get("time/seconds", 0) for run in runs for row in run.rows)
+    across, unit = ("Steps", 1) if alone else ("Minutes", 60) if longest > 180 else ("Seconds", 1)
+    handles = {}
+    for index, metric in enumerate(metrics):
+        axes = figure.add_subplot(lines, columns, index + 1)
+        _style(axes, _title(metric), across)
+        axes.xaxis.set_major_formatter(EngFormatter(sep="") if alone else "{x:g}")
+        for number, (label, rows) in enumerate(runs):
+            points = [
+                (row.get("steps" if alone else "time/seconds", 0) / unit, row[metric]) for row in rows if metric in row
+            ]
+            if points:
+                look: Any = {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
+                (handles[number, label],) = axes.plot(*zip(*points, strict=True), linewidth=1.6, markersize=3.5, **look)
+    names = [f"{number + 1}  {label[-_LONGEST_LABEL:]}" for number, label in sorted(handles)]
+    shown = [handles[key] for key in sorted(handles)]
+    for text in figure.legend(shown, names, loc="outside lower center", ncols=_COLUMNS, frameon=False).get_texts():
+        text.set_parse_math(False)
+    return _png(figure)
+
+
+def genes(agent: Genetic) -> bytes:
+    """The champion, and how far the population agrees on each gene from generation to generation."""
+    figure, genome = Figure((12.6, 3.4), layout="constrained"), agent.genome
+    bars, agreement = figure.subplots(1, 2)
+    title, numbers, heights = genome.bars(agent.champion)
+    _style(bars, f"The champion's {title}", "Count" if genome.by_count else "Action")
+    scale = genome.actions if genome.kind == "actions" else 1
+    bars.bar(numbers, heights * scale, color=_COLOURS[0])
+    bars.xaxis.set_major_locator(MaxNLocator(15, integer=True))
+    if genome.kind == "actions":
+        bars.yaxis.set_major_locator(MaxNLocator(integer=True))
+    generations, shares = agent.history.allele_shares()
+    _style(agreement, "Share of each gene's commonest allele", "Generation")
+    agreement.grid(False)
+    first = numbers[0] if genome.by_count else 0
+    extent = (-0.5, max(generations, default=0) + 0.5, first - 0.5, first + genome.size - 0.5)
+    common = shares.max(axis=2).T if generations else np.zeros((genome.size, 1))
+    image = agreement.imshow(
+        common, "viridis", aspect="auto", origin="lower", extent=extent, vmin=1 / genome.alleles, vmax=1
+    )
+    agreement.set_ylabel("Count" if genome.by_count else "Gene", color=FADED)
+    agreement.yaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.colorbar(image).outline.set_visible(False)
+    return _png(figure)
