@@ -10,7 +10,7 @@ from PIL import Image
 
 import gamesenv
 from gamesenv.games.openings import random_opening
-from gamesenv_agents import AlphaZero, Genetic
+from gamesenv_agents import AlphaZero, Genetic, pretrained
 from gamesenv_train.settings import AlphaZeroRunSettings, DQNSettings, GeneticRunSettings
 
 DOCS = Path(__file__).parent
@@ -78,7 +78,27 @@ def defaults_table(agent: type) -> str:
     return table(["Game", "Settings"], merged([gamesenv.load(name) for name in gamesenv.names()], changed))
 
 
+def _strength(name: str, found: dict) -> str:
+    if name == "exploitability":
+        return f"Exploitability {found['@400']:g}; {found['@64']:g} at `@64`, {found['@0']:g} at `@0`"
+    low, high = found["interval"]
+    level = re.match(r"gtp:.*level=(\d)", name)
+    opponent = f"GRhino level {level[1]}" if level else f"`{name}`"
+    return f"{found['score']:.1%} ({low:.0%}-{high:.0%}) against {opponent}"
+
+
+def pretrained_table() -> str:
+    rows = []
+    for game in map(gamesenv.load, gamesenv.names()):
+        folder = pretrained.folder_for(game)
+        card, size = json.loads((folder / pretrained.CARD).read_text()), (folder / "weights.safetensors").stat().st_size
+        strength = "<br>".join(_strength(*pair) for pair in card["strength"].items())
+        rows.append((f"`{game.name}`", f"{card['cpu_minutes']:g}", f"{card['games']:,}", f"{size / 1e6:.2f}", strength))
+    return table(["Game", "CPU minutes", "Games", "MB", "Strength of `pretrained@400`"], rows)
+
+
 TABLES = {
+    "pretrained": pretrained_table,
     "dqn settings": lambda: settings_table(DQNSettings),
     "alphazero settings": lambda: settings_table(AlphaZeroRunSettings),
     "alphazero defaults": lambda: defaults_table(AlphaZero),

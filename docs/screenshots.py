@@ -34,8 +34,8 @@ def main(folder: Path, names: list[str]) -> None:
             for game in map(gamesenv.load, names):
                 agent = "pretrained" if pretrained_run(game) else "mcts:200"
                 visitor.start(game.name, "person", *[agent] * (game.num_players - 1))
-                with page.expect_response("**/analysis"):
-                    visitor.paste(midgame(game, agent))
+                visitor.paste(midgame(game, agent))
+                page.locator("#analysis:not([aria-busy])").wait_for()
                 page.evaluate("scrollTo(0, 0)")
                 page.wait_for_timeout(500)
                 page.screenshot(path=folder / f"{game.name}-{width}.png", full_page=width == "phone")

@@ -1,5 +1,6 @@
 """The README and the manual say what the code does."""
 
+import io
 import re
 import runpy
 import shlex
@@ -8,6 +9,7 @@ import pytest
 
 import gamesenv
 import gamesenv_agents
+from gamesenv.games import kit
 from gamesenv_train import cli
 from tests.support import ROOT, grhino
 
@@ -36,11 +38,14 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 @pages_with("```sh\ngamesenv")
 def test_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO())
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("gamesenv")]
     assert lines
     for line in lines:
         if "gtp-rhino" in line:
             grhino()
+        if re.match(r"gamesenv (--games \S+ )?serve|.*--ray", line):
+            continue  # These have tests of their own, with a browser or a cluster.
         words = shlex.split(re.sub(r"--minutes \S+", "--minutes 0.02", line), comments=True)
         assert cli.run(words[1:]) == 0, line
 
@@ -63,5 +68,5 @@ def test_links_lead_somewhere(page):
 
 def test_every_game_and_public_name_is_in_the_manual():
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    names = [*(f"{name}-v0" for name in gamesenv.names()), *gamesenv.__all__, *gamesenv_agents.__all__]
+    names = [*(f"{name}-v0" for name in gamesenv.names()), *gamesenv.__all__, *gamesenv_agents.__all__, *kit.__all__]
     assert [name for name in names if name not in manual] == []

@@ -79,21 +79,28 @@ def _unfold(game: Game, piece: _Piece) -> list[State]:
         return records.unfold(game, moves, game.possible_secrets()[0])
 
 
+def _entry(game: Game, piece: _Piece) -> Entry:
+    try:
+        return Entry(piece.line, _unfold(game, piece))
+    except GamesenvError as error:
+        return Entry(piece.line, [], str(error))
+
+
 def read(game: Game, text: str) -> list[Entry]:
-    """A line that is no game by itself, and goes on from an unfinished one before it, belongs to that."""
+    """A line belongs to an unfinished game before it if it fits there, and is no game by itself or looks wrapped."""
     lines = [records.plain(line) for line in text.split("\n")]
     ggf = any(re.match(r"(\d+ )?\(;", line) for line in lines)
     entries, before = list[Entry](), ""
     for piece in _ggf_pieces("\n".join(lines)) if ggf else _line_pieces(lines):
-        try:
-            entry = Entry(piece.line, _unfold(game, piece))
-            before = piece.text
-        except GamesenvError as error:
-            entry = Entry(piece.line, [], str(error))
-            if not piece.tagged and entries and entries[-1].states and not entries[-1].states[-1].done:
-                with suppress(GamesenvError):
-                    states = _unfold(game, _Piece(0, joined := f"{before}\n{piece.text}"))
-                    entry, before = Entry(entries.pop().line, states), joined
+        entry, text = _entry(game, piece), piece.text
+        unfinished = not piece.tagged and entries and entries[-1].states and not entries[-1].states[-1].done
+        wrapped = lines[piece.line - 2] and ("\n" in before or len(entry.states) == 2) and not re.match(r"1 ?[.:)]", text)
+        if unfinished and (entry.error or wrapped):
+            joined = _Piece(entries[-1].line, f"{before}\n{text}")
+            if not (longer := _entry(game, joined)).error:
+                entry, text = longer, joined.text
+                entries.pop()
         if entry.error or len(entry.states) > 1 or piece.tagged:
             entries.append(entry)
+            before = text
     return entries

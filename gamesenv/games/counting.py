@@ -64,7 +64,7 @@ class Counting(Game):
         Option("players", range(2, 5), "Seats at the table"),
     )
     kernels = Kernels(legal, apply, observe, sample)  # No heuristic: any useful one would be the solution itself.
-    _unit = "the last number said"
+    _unit, _initial_offset = "the last number said", 0.28
 
     def configure(self) -> None:
         self.target: int = self.options["target"]
@@ -137,7 +137,10 @@ class Counting(Game):
             line, column = divmod(number - 1, columns)
             colour = shapes.SEAT_COLOURS[takers[number]] if number in takers else shapes.FADED
             move = str(number - count) if str(number - count) in moves else None
-            drawn += self._token(column + 0.9, line + 0.9, number, colour if number <= count else None, move)
+            x, y = column + 0.9, line + 0.9
+            drawn += self._token(x, y, number, colour if number <= count else None, move)
+            if number in takers:  # The seat's initial, so that hue is not the only difference.
+                drawn.append(Text(x, y + self._initial_offset, self.seat_names[takers[number]][0], 0.2, "#ffffff"))
         size = 0.14 + columns * 0.025
         caption = f"{self._caption(count)}.  {state.status()}"
         drawn.append(Text(columns / 2 + 0.4, lines + 0.5 + size * 1.3, caption, size))
@@ -154,7 +157,7 @@ class Counting(Game):
 
 
 class Stones(Counting):
-    _unit = "the number of stones left"
+    _unit, _initial_offset = "the number of stones left", 0.0
 
     def _shown(self, count: int) -> int:
         return self.target - count
@@ -164,7 +167,7 @@ class Stones(Counting):
 
     def _token(self, x: float, y: float, number: int, taken_by: str | None, move: str | None) -> list[Shape]:
         if taken_by:
-            return [Circle(x, y, 0.13, taken_by)]
+            return [Circle(x, y, 0.18, taken_by)]
         fill = shapes.INK if number == self.target else "#8d949b"
         stone = Circle(x, y, 0.42, fill, shapes.ACCENT if move else None, move)
         return [stone, Text(x, y, move, 0.36, "#ffffff")] if move else [stone]

@@ -202,3 +202,18 @@ def test_a_stored_network_still_gets_the_hints_that_it_was_trained_on(family, re
 def test_bad_use_is_refused_with_the_reason(call, message):
     with pytest.raises(GamesenvError, match=message):
         call()
+
+
+def test_pattern_tables_read_a_position_and_its_images_alike():
+    game = gamesenv.load("Reversi-8x8")
+    patterns = AlphaZero(game, seed=0).network.patterns
+    for parameter in patterns.parameters():
+        parameter.data = torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0))
+    early, late = random_game(game, 0)[20:41:20]
+    boards, masks = game.observe([*(late.transformed(index) for index in range(8)), early])
+    vectors, likings = patterns(torch.from_numpy(boards).flatten(1), torch.from_numpy(masks).float())
+    for index, symmetry in enumerate(game.symmetries):
+        assert torch.allclose(vectors[index], vectors[0], atol=1e-4)
+        assert torch.allclose(likings[index], likings[0][symmetry.actions], atol=1e-4)
+    assert not torch.allclose(vectors[8], vectors[0], atol=1)
+    assert (likings != 0).tolist() == (masks > 0).tolist()

@@ -160,3 +160,13 @@ def test_a_users_own_class_is_asked_for_and_not_imported(tmp_path):
     game = gamesenv.load("Stones-21")
     players = [gamesenv.player(m, game) for m in (model, MaskedDQN.load(tmp_path / "run", policy_kwargs=policy))]
     assert np.array_equal(*(player.act_batch(random_game(game, 0)[:-1]) for player in players))
+
+
+def test_compact_weights_are_a_quarter_of_the_size_and_load_close_to_the_whole_ones(tmp_path):
+    model = MaskedDQN(gym.make("Tricolore-5x5-v0"), seed=0)
+    model.save(tmp_path / "whole")
+    runs.create(tmp_path / "compact", model.run_config(), runs.compact(model.tensors()), model.counters(), False)
+    sizes = [(tmp_path / name / runs.WEIGHTS).stat().st_size for name in ("whole", "compact")]
+    assert sizes[1] < 0.27 * sizes[0]
+    for name, tensor in MaskedDQN.load(tmp_path / "compact").tensors().items():
+        assert (tensor - model.tensors()[name]).abs().max() <= model.tensors()[name].abs().max() / 200

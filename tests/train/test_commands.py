@@ -165,6 +165,24 @@ def test_a_run_is_replaced_only_when_asked_and_its_name_stays_text(command, caps
         ("solve Quoridor-9x9", "2 GB"),
         ("solve Stones-21 --seconds -1", "above 0"),
         ("grade Stones-21 runs/none", "no run at runs/none"),
+        ("grade Stones-21 pretrained --option target=9", "no pretrained player for Stones-21 (target=9)"),
+        ("train genetic Stones-21 --resume", "no run to resume"),
+        ("--games quick.toml list", "takes a Python file"),
+        ("play Stones-21 --seat 2", "from 0 to 1"),
+        ("play Stones-21 --opponent persn", "Unknown player"),
+        ("play Stones-21 --moves 4", "Move 1 of the record"),
+        ("play Stones-21 --seed -1", "seed"),
+        ("serve --port 70000", "--port"),
+        ("serve --runs absent", "no folder absent"),
+        ("serve --seconds nan", "--seconds"),
+        ("report", "RUN"),
+        ("report absent", "no run at absent"),
+        ("report absent --out quick.toml", "is a file"),
+        ("analyze Stones-21 absent.txt", "Cannot read absent.txt"),
+        ("analyze Stones-21 .", "Is a directory"),
+        ("analyze Stones-21 quick.toml --last 0", "--last"),
+        ("analyze Stones-21 quick.toml --seconds 0", "above 0"),
+        ("analyze Stones-21 quick.toml --gif game.png", "ends in .gif"),
         ("arena Stones-21 random", "2 to 64 players"),
         ("arena Stones-21 random greedy --records quick.toml", "exists"),
     ],
@@ -222,3 +240,5 @@ def test_the_demo_reports_before_and_after_and_saves_a_picture(command):
     ]
     with Image.open("runs/demo-1/genetic/game.png") as picture:
         assert picture.width > picture.height > 500
+    assert all(part in output for part in ("95% interval", "perfect", "gamesenv serve --runs runs/demo-1"))
+    assert Path("runs/demo-1/report/report.html").read_text().count("<img") == 7

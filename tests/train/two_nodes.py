@@ -1,4 +1,4 @@
-"""Trains on a real cluster of two nodes, and kills one on the way. Run through tests/isolated.sh, in a scratch folder."""
+"""Trains on a real cluster of two nodes, and kills one on the way. Run through tests/isolated.sh."""
 
 import os
 import subprocess

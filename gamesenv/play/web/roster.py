@@ -16,16 +16,16 @@ PERSON = "person"
 _BASELINES = {
     "random": "Random",
     "greedy": "Greedy",
-    "alphabeta:3": "Alpha-beta, 3 plies",
-    "alphabeta:6": "Alpha-beta, 6 plies",
-    "mcts:200": "Tree search, 200 playouts",
-    "mcts:5000": "Tree search, 5,000 playouts",
-    "mcts:200000": "Tree search, 200,000 playouts",
+    "alphabeta:3": "Alpha-beta 3",
+    "alphabeta:6": "Alpha-beta 6",
+    "mcts:200": "MCTS 200",
+    "mcts:5000": "MCTS 5,000",
+    "mcts:200000": "MCTS 200,000",
 }
 _PRETRAINED = {
     "pretrained": "AlphaZero",
-    "pretrained@0": "AlphaZero, no search",
-    "pretrained@400": "AlphaZero, deep search",
+    "pretrained@0": "AlphaZero, quick",
+    "pretrained@400": "AlphaZero, deep",
 }
 _MOST_CONFIG_BYTES = 1_000_000
 

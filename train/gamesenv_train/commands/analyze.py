@@ -39,9 +39,8 @@ def _cost(mistake: Mistake) -> str:
 def _print(number: int, entry: archives.Entry, found: Review) -> None:
     end = entry.states[-1]
     unsolved = f"; {found.out_of_reach} earlier ones were beyond the solver's limits" if found.out_of_reach else ""
-    say(
-        f"Game {number}, line {entry.line}: {end.status()}. Mistakes: {len(found.mistakes)} in {found.judged} moves{unsolved}."
-    )
+    counted = f"Mistakes: {len(found.mistakes)} in {found.judged} moves{unsolved}"
+    say(f"Game {number}, line {entry.line}: {end.status()}. {counted}.")
     for m in found.mistakes:
         say(f"  {m.ply:3}. {end.game.seat_names[m.seat]}'s {m.move} {_cost(m)}. Better: {' '.join(m.better[:6])}")
 

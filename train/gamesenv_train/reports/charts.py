@@ -58,7 +58,7 @@ def _png(figure: Figure) -> bytes:
 
 
 def curves(runs: Sequence[Curve], metrics: Sequence[str]) -> bytes:
-    """A panel for each metric. One run is drawn by its steps; several by the clock, as agents count steps differently."""
+    """A panel for each metric. One run is drawn by its steps; several by the clock, as their steps differ in kind."""
     columns, alone = min(len(metrics), _COLUMNS), len(runs) == 1
     lines = -(-len(metrics) // columns)
     figure = Figure((4.2 * max(columns, 2), 2.9 * lines + 0.3 * -(-len(runs) // _COLUMNS)), layout="constrained")

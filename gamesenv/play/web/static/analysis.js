@@ -28,7 +28,7 @@ function badges(view, analysis, way) {
     if (target.kind === "rect") bars.push(element(target, { class: "advised" }));
     const text = `${worded(move, analysis.areValues)}${verdictOf(move)[0]}`;
     const [[x, middle], width] = [centre(target), Math.min(0.16 + 0.15 * text.length, 0.94)];
-    const y = middle + (target.radius > 0.3 ? 0.36 : 0); // Below a token that has a number of its own.
+    const y = middle + (target.radius > 0.3 ? 0.42 : 0); // Below a token that has a number of its own.
     const box = { kind: "rect", x: x - width / 2, y: y - 0.16, width, height: 0.32, corner: 0.1 };
     const words = { kind: "text", x, y, size: text.length > 5 ? 0.2 : 0.23, text };
     labels.unshift(svg("g", { class: rank ? "badge" : "badge best" }, element(box), element(words)));

@@ -40,13 +40,14 @@ async function run() {
 }
 
 /** A column for each gene, over its count. `column` gives a gene's shapes from its left edge and width. */
-function chart(root, width, column) {
+function chart(root, column) {
+  const width = root.clientWidth;
   const pitch = width / view.counts.length;
   root.setAttribute("viewBox", `0 ${-AXIS} ${width} ${CHART_HEIGHT + 2 * AXIS}`);
   root.replaceChildren(
     ...view.counts.flatMap((count, gene) => [
-      ...column(gene, gene * pitch + 2, pitch - 4),
-      svg("text", { x: (gene + 0.5) * pitch, y: CHART_HEIGHT + AXIS / 2 + 2 }, count),
+      ...column(gene, gene * pitch + 1, pitch - 2),
+      svg("text", { x: (gene + 0.5) * pitch, y: CHART_HEIGHT + AXIS / 2 + 2 }, pitch < 18 && gene % 2 ? "" : count),
     ]),
   );
 }
@@ -55,7 +56,7 @@ function drawChampion() {
   const { heights, marks } = view.champion;
   const meaning = view.amounts ? "How many it takes at each count so far." : "How good it finds stopping on each count. ▲ marks where it stops.";
   byId("champion-title").textContent = view.generation ? meaning : `${meaning} Until a generation is over, this is individual 0.`;
-  chart(byId("champion"), 640, (gene, x, width) => {
+  chart(byId("champion"), (gene, x, width) => {
     const height = heights[gene] * CHART_HEIGHT;
     return [
       svg("rect", { class: marks[gene] ? "allele-2" : "allele-1", x, width, y: CHART_HEIGHT - height, height, rx: 2 }),
@@ -69,7 +70,7 @@ function drawShares() {
   byId("shown").value = view.shown;
   if (document.activeElement !== byId("generation")) byId("generation").value = view.shown;
   byId("alleles").replaceChildren(...view.alleles.map((name, i) => html("li", {}, html("i", { class: `allele-${i}` }), name)));
-  chart(byId("shares"), Math.max(byId("shares").clientWidth, 640), (gene, x, width) => {
+  chart(byId("shares"), (gene, x, width) => {
     let y = CHART_HEIGHT;
     return view.shares[gene].map((share, allele) => {
       const title = svg("title", {}, `Count ${view.counts[gene]}. ${view.alleles[allele]}: ${Math.round(100 * share)}%`);
@@ -116,6 +117,7 @@ for (const button of document.querySelectorAll("[data-unit]")) {
     step(button.dataset.unit);
   };
 }
+addEventListener("resize", () => view && show(view));
 byId("run").onclick = run;
 byId("choices").onchange = begin;
 byId("generation").oninput = () => {

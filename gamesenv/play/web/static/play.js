@@ -6,6 +6,7 @@ import { ask, byId, html, listPlayers } from "./dom.js";
 import { USUAL_OPPONENTS, askForGame, askForRecord } from "./setup.js";
 
 const FIRST_GAME = "Reversi-8x8";
+const MOVE_LINE_PX = 32;
 const PAUSE_MS = { reply: 380, watching: 650 }; // Long enough to see the discs turn.
 
 let view = null;
@@ -77,9 +78,11 @@ function show(next, animated) {
 async function analyse() {
   byId("analysis").hidden = !byId("analyse").checked;
   if (!byId("analyse").checked) return board.overlay.replaceChildren();
+  byId("analysis").setAttribute("aria-busy", true);
   const [about, analyst] = [view, byId("analyst").value];
   const answer = await ask(`tables/${view.id}/analysis`, { ply: view.ply, analyst }).catch(complain);
   if (answer && about === view && analyst === byId("analyst").value && byId("analyse").checked) {
+    byId("analysis").removeAttribute("aria-busy");
     showAnalysis(view, (analysis = answer), board.overlay, way, goTo);
   }
 }
@@ -112,7 +115,7 @@ function drawMoves() {
   };
   list.replaceChildren(...view.moves.map(item));
   const current = list.querySelector('[aria-current="true"]');
-  list.scrollTop = (current?.offsetTop ?? 0) - list.clientHeight / 2;
+  list.scrollTop = (current?.offsetTop ?? 0) - 2 * MOVE_LINE_PX;
   if (hadFocus) current?.focus({ preventScroll: true });
   byId("first").disabled = byId("back").disabled = view.ply === 0;
   byId("last").disabled = byId("forward").disabled = isLatest();

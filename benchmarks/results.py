@@ -1,0 +1,48 @@
+"""The three agents on every game, with their defaults and the same short time on one core.
+
+python benchmarks/results.py [SECONDS] [GAME...]
+"""
+
+import os
+import sys
+
+import torch
+
+import gamesenv
+from gamesenv.search.solver import is_small
+from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
+
+GAMES = 100
+MAKERS = {
+    "DQN": lambda game: MaskedDQN(make_vec_env(game, 64), augment=True, seed=0),
+    "AlphaZero": lambda game: AlphaZero(game, seed=0, actors=1),
+    "Genetic": lambda game: Genetic(game, seed=0),
+}
+
+
+def measured(agent: object, game: gamesenv.Game) -> str:
+    """Against `random` from the start, then against `greedy` in the arena, then the exploitability."""
+    player = gamesenv.player(agent, game)
+    player.name = "ours"
+    standings = gamesenv.tournament([player, *["greedy"] * (game.num_players - 1)], game, games=GAMES).standings
+    (ours,) = [standing for standing in standings if standing.player == "ours"]
+    figures = [f"{gamesenv.evaluate(player, game, games=GAMES).mean_return:+.2f}", f"{ours.mean_return:+.2f}"]
+    if game.num_players == 2 and is_small(game):
+        figures.append(f"{gamesenv.grade(player, game, positions=1).exploitability:.2f}")
+    return " / ".join(figures)
+
+
+def main(seconds: float, names: list[str]) -> None:
+    os.environ["GAMESENV_THREADS"] = "1"
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    print(f"| Game | {' | '.join(MAKERS)} |")
+    for game in map(gamesenv.load, names):
+        for make in MAKERS.values():
+            make(game).learn(1)  # Compiles, off the clock.
+        cells = [measured(make(game).learn(minutes=seconds / 60), game) for make in MAKERS.values()]
+        print(f"| `{game.name}` | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(float("".join(sys.argv[1:2]) or 20), sys.argv[2:] or gamesenv.names())

@@ -1,0 +1,65 @@
+"""How long the server takes to answer a person's move with 20 games open, also while other tabs' agents think."""
+
+import random
+import re
+import statistics
+import subprocess
+import sys
+import threading
+import time
+
+import httpx
+
+GAMES = ["Reversi-8x8", "Quoridor-9x9", "Tricolore-6x6", "Counting-30"] * 5
+MOVES = 15
+
+
+def post(client: httpx.Client, path: str, **body: object) -> dict:
+    return client.post(path, json=body).raise_for_status().json()
+
+
+def peoples_moves(client: httpx.Client) -> str:
+    views, times = [post(client, "tables", game=game, seats=["person"] * 2) for game in GAMES], []
+    for index in list(range(len(views))) * MOVES:
+        if not (view := views[index])["done"]:
+            started, move = time.perf_counter(), random.choice(view["legal"])
+            views[index] = post(client, f"tables/{view['id']}/move", plies=len(view["moves"]), move=move)
+            times.append(1000 * (time.perf_counter() - started))
+    return f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms of {len(times)} moves"
+
+
+def watch(address: str, agent: str, warm: threading.Event, finished: threading.Event) -> None:
+    with httpx.Client(base_url=address, timeout=120) as client:
+        view = {"done": True, "id": None}
+        while not finished.is_set():
+            if view["done"]:
+                view = post(client, "tables", game="Reversi-8x8", seats=[agent] * 2, replaces=view["id"])
+            view = post(client, f"tables/{view['id']}/think", plies=len(view["moves"]))
+            warm.set()
+
+
+def main() -> None:
+    command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        address, finished = re.search(r"http://\S+", server.stdout.readline())[0] + "api/", threading.Event()
+        try:
+            with httpx.Client(base_url=address, timeout=120) as client:
+                peoples_moves(client)  # Compiles, or loads what is compiled.
+                print(f"Alone: {peoples_moves(client)}")
+                watchers = []
+                for agent in ("mcts:200000", "pretrained@400"):
+                    warm = threading.Event()
+                    watchers.append(threading.Thread(target=watch, args=(address, agent, warm, finished)))
+                    watchers[-1].start()
+                    warm.wait(120)
+                print(f"Beside two tabs whose agents think without pause: {peoples_moves(client)}")
+                finished.set()
+                for watcher in watchers:
+                    watcher.join()
+        finally:
+            finished.set()
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+import json
+
+import gamesenv
+from gamesenv.search.solver import is_small
+from gamesenv_agents import pretrained, runs
+from tests.support import every_id
+
+
+@every_id
+def test_every_id_has_small_weights_and_a_card(env_id):
+    folder = pretrained.folder_for(gamesenv.load(env_id))
+    card = json.loads((folder / pretrained.CARD).read_text())
+    assert (folder / runs.WEIGHTS).stat().st_size < 2_000_000
+    assert all(card[key] for key in ("commands", "cpu_minutes", "games", "strength"))
+    assert card["seed"] == runs.read_config(folder).training["seed"]
+
+
+def test_all_the_weights_together_are_small():
+    assert sum(path.stat().st_size for path in pretrained.FOLDER.rglob(runs.WEIGHTS)) < 12_000_000
+
+
+@every_id
+def test_it_cannot_be_exploited_in_a_small_game_and_beats_greedy_in_the_others(env_id):
+    game = gamesenv.load(env_id)
+    if game.num_players == 2 and is_small(game):
+        assert gamesenv.grade("pretrained", game, positions=1).exploitability == 0
+    else:
+        standings = gamesenv.tournament(
+            ["pretrained@16", *["greedy"] * (game.num_players - 1)], game, games=24
+        ).standings
+        assert max(standings, key=lambda standing: standing.mean_return).player == "pretrained@16"
