@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import peers
 import pettingzoo
 from timing import rates, use_one_core
@@ -31,7 +32,7 @@ def vector_steps(name: str, batch: int = BATCH, least: int = 400_000, **keywords
         steps = 0
         while steps < least:
             _, _, terminated, truncated, _ = envs.step(envs.random_actions())
-            steps += batch - int((terminated | truncated).sum())
+            steps += batch - np.count_nonzero(terminated | truncated)
         return steps
 
     return job

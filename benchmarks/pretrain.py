@@ -45,7 +45,7 @@ def match(game: gamesenv.Game, opponent: str) -> dict:
     low = binomtest(int(points), games).proportion_ci(method="wilson").low
     high = binomtest(-int(-points // 1), games).proportion_ci(method="wilson").high
     outcome = {"wins": result.wins, "draws": result.draws, "losses": result.losses}
-    return outcome | {"score": round(points / games, 3), "interval": [round(low, 3), round(high, 3)]}
+    return outcome | {"score": round(points / games, 3), "interval": [round(float(low), 3), round(float(high), 3)]}
 
 
 def rhino() -> str:

@@ -13,7 +13,6 @@ from pettingzoo import AECEnv
 
 from gamesenv.envs.table import METADATA, Observation, Table, observation_space
 from gamesenv.errors import unknown, whole_number
-from gamesenv.games.state import State
 
 
 class _SetByReset:
@@ -49,7 +48,6 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
     rewards: Any = _SetByReset()
     terminations: Any = _SetByReset()
     truncations: Any = _SetByReset()
-    infos: Any = _SetByReset()
 
     def __init__(
         self,
@@ -72,7 +70,8 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         }
         self.state_space = observation_space(self.game)["observation"]
         self.np_random, _ = seeding.np_random()
-        self._plies, self._no_actions = 0, np.zeros(self.game.num_actions, np.int8)
+        self._plies = 0
+        self._infos: dict[str, dict[str, Any]] | None = None
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -90,13 +89,15 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self._pass_turn(self.game_state, offender=None)
+        self.agent_selection, self._infos = self.possible_agents[self.game_state.mover], None
+        self._offender: str | None = None
 
     def step(self, action: Any) -> None:
         if self._state is None or not self.agents:
             raise ResetNeeded("There is no game in progress: call reset() before step().")
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
+            self._infos = self.infos  # While all agents are still there.
             self._was_dead_step(action)
             return
         illegal = self._play(self._state, action)
@@ -107,21 +108,43 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
             self.terminations = dict.fromkeys(self.agents, True)
         elif self.max_cycles and self._plies >= self.max_cycles * len(self.agents):
             self.truncations = dict.fromkeys(self.agents, True)
-        self._pass_turn(state, agent if illegal else None)
+        self.agent_selection, self._infos = self.possible_agents[state.mover], None
+        self._offender = agent if illegal else None
 
-    def _pass_turn(self, state: State, offender: str | None) -> None:
-        self.agent_selection = mover = self.possible_agents[state.mover]
-        self.infos = infos = {}
-        for agent in self.agents:
-            mask = state.action_mask() if agent == mover else self._no_actions.copy()
-            infos[agent] = {"action_mask": mask, "illegal_action": agent == offender}
+    def _mask(self, agent: str) -> NDArray[np.int8]:
+        state = self._state or self.game_state
+        return state.action_mask() if self._seats[agent] == state.mover else np.zeros(self.game.num_actions, np.int8)
+
+    def _info(self, agent: str) -> dict[str, Any]:
+        return {"action_mask": self._mask(agent), "illegal_action": agent == self._offender}
+
+    @property
+    def infos(self) -> dict[str, dict[str, Any]]:
+        """Made when first asked for: most loops want only the mover's, from `last`."""
+        if self._state is None:
+            raise AttributeError("infos cannot be accessed before reset")
+        if self._infos is None:
+            self._infos = {agent: self._info(agent) for agent in self.agents}
+        return self._infos
+
+    @infos.setter
+    def infos(self, infos: dict[str, dict[str, Any]]) -> None:
+        self._infos = infos
+
+    def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self._info(agent) if self._infos is None else self._infos[agent],
+        )
 
     def observe(self, agent: str) -> Observation:
         if (seat := self._seats.get(agent)) is None:
             raise unknown("agent", agent, self._seats)
-        state = self._state or self.game_state
-        mask = state.action_mask() if seat == state.mover else self._no_actions.copy()
-        return {"observation": state.observation(seat), "action_mask": mask}
+        return {"observation": (self._state or self.game_state).observation(seat), "action_mask": self._mask(agent)}
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
         return _Turns(self, max_iter)

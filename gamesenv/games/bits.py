@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import make_bytearray
+from numba.core.cgutils import get_or_insert_function, make_bytearray
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -80,16 +80,30 @@ def has(bits: Bits, index: int) -> bool:
     return bool((bits >> Bits(index)) & ONE)
 
 
+def _deposit_typer(context: Any, value: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = arguments[0].type
+        if "+bmi2" not in context.codegen().magic_tuple()[2].split(","):
+            return word(0)
+        deposit = get_or_insert_function(builder.module, ir.FunctionType(word, [word, word]), "llvm.x86.bmi.pdep.64")
+        return builder.call(deposit, arguments)
+
+    return types.uint64(types.uint64, types.uint64), generate
+
+
+_deposit = cast(Callable[[Bits, Bits], Bits], intrinsic(_deposit_typer))
+"""x86's PDEP, or zero on a processor without it."""
+
+
 @inline
 def nth(bits: Bits, n: int) -> int:
     """The index of the n-th set bit, counting from 0."""
-    index = 0
-    for level in range(6):  # By halving, which leaves the processor no branch to guess.
-        width = 32 >> level
-        lower = popcount((bits >> Bits(index)) & (bit(width) - ONE))
-        passed = -int64(n >= lower)
-        index, n = index + (width & passed), n - (lower & passed)
-    return index
+    found = _deposit(bit(n), bits)
+    if found:
+        return lowest(found)
+    for _ in range(n):
+        bits &= bits - ONE
+    return lowest(bits)
 
 
 @inline

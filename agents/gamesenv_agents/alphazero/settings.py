@@ -55,6 +55,8 @@ _PATTERNS = {
 }
 _RACE = {"detours": 0.2, "random_moves": 0.02, "decided": 0.75, "opening_share": 0.3, "opening_plies": 4}
 """In a large game that can circle, a random move mostly throws the game away, and long endings teach nothing."""
+_WIDE_RACE = {"search_scale": 1.2, "prior_temperature": 1.15, "detours": 0.05, "decided": 0.9, "games": 128}
+"""Search tries 8 of some 100 moves. Unless what it finds counts for much, the policy stays flat."""
 _FOREIGN = {"actors": 1, "games": 32, "opening_plies": 4, "batch_size": 128, "reuse": 16.0, "window": 20_000}
 """Each step runs in Python, so positions are few and worth more use."""
 _CLASSIC: dict[str, Any] = {
@@ -72,10 +74,10 @@ def _for_game(game: Game, cells: int) -> dict[str, Any]:
         by_size = by_size | _PATTERNS if by_size and game.cell_groups else by_size
         return by_size | shorter | {"search_scale": 0.4} if by_size else {"opening_plies": round(0.8 * length)}
     # Where play can go round in circles, random games are long and say little about real ones.
-    chosen = {"opening_plies": min(round(length / 4), 8), "discount": 0.99, "outcome_weight": 0.8}
-    return (
-        chosen if cells <= 9 else chosen | _MEDIUM | {"width": 128 if cells <= 49 else 192, "batch_size": 256} | _RACE
-    )
+    chosen: dict[str, Any] = {"opening_plies": min(round(length / 4), 8), "discount": 0.99, "outcome_weight": 0.8}
+    if cells > 9:
+        chosen |= _MEDIUM | {"width": 128 if cells <= 49 else 192, "batch_size": 256} | _RACE
+    return chosen | _WIDE_RACE if cells > 25 else chosen
 
 
 def defaults(world: World, recipe: object) -> dict[str, Any]:

@@ -132,15 +132,14 @@ class Batch:
 
     def _advance(self, flat: tuple[Any, ...], actions: Ints) -> int:
         rules, searches, effort = self.game.rules, self.lineup.searches, self.lineup.effort
+        if self.size * effort < _WORTH_THREADS or (effort == 1 and workers.cores() == 1):
+            return stepping.advance(rules, searches, flat, actions, 0, self.size, self._stop)
+        waiting: list[int] = []
 
         def advance(part: slice, stop: Ints) -> None:
             waiting.append(stepping.advance(rules, searches, flat, actions, part.start, part.stop, stop))
 
-        waiting: list[int] = []
-        if self.size * effort < _WORTH_THREADS or (effort == 1 and workers.cores() == 1):
-            advance(slice(0, self.size), self._stop)
-        else:
-            workers.run_over(self.size, advance)
+        workers.run_over(self.size, advance)
         return sum(waiting)
 
     def _ask_opponents(self) -> None:

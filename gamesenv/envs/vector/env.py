@@ -97,9 +97,8 @@ class GameVectorEnv(VectorEnv[table.Observation, Any, Any]):
         out = self._play(actions)
         flags, same_step = out.flags, self.autoreset_mode is AutoresetMode.SAME_STEP
         terminated, truncated, illegal = flags[stepping.TERMINATED], flags[stepping.TRUNCATED], flags[stepping.ILLEGAL]
-        observations, info = self._shown(
-            out.observations, out.seats, illegal & False if same_step else illegal, out.returns
-        )
+        flagged = np.zeros_like(illegal) if same_step else illegal  # A game that was reset has it in `final_info`.
+        observations, info = self._shown(out.observations, out.seats, flagged, out.returns)
         if same_step and np.count_nonzero(ended := terminated | truncated):
             info |= self._finals(ended, illegal, out.returns)
         return observations, out.rewards, terminated, truncated, info

@@ -43,7 +43,7 @@ class Lineup:
         self.spans, self.kinds = np.array(spans, np.int64), np.array(list(map(_kind, self.members)), np.int64)
         self.effort: float = max(getattr(m, "effort", 1.0) if _kind(m)[0] != OUTSIDE else 1.0 for m in self.members)
         """A rough count of the positions that a built-in reply visits."""
-        self._uses = ALPHABETA in self.kinds[:, 0], MCTS in self.kinds[:, 0]
+        self._uses = bool(ALPHABETA in self.kinds[:, 0]), bool(MCTS in self.kinds[:, 0])
 
     @property
     def searches(self) -> searches.Searches:

@@ -242,6 +242,11 @@ def _run(tools: _Tools, setup: Setup, games: Games, out: Outputs, actions: Ints,
             continue
         if phase == READY and games.masks[index, Bits(actions[index])]:
             _play(tools, games, index, actions[index])
+            if setup.seat == EVERY_SEAT and not row[RESULT] and line[STEPS] + 1 < setup.max_steps:
+                # Nearly every step of self-play: nobody replies and nothing ends.
+                line[STEPS], line[SEAT], out.seats[index] = line[STEPS] + 1, row[MOVER], row[MOVER]
+                _show(tools, row, int64(row[MOVER]), out.observations[index], games.masks[index])
+                continue
         elif phase == READY:
             row[RESULT], out.flags[ILLEGAL, index] = lost_by(line[SEAT], tools.players), True
         phase = STEPPING if phase == READY else NEW if phase == OVER else phase
@@ -269,7 +274,10 @@ def _run(tools: _Tools, setup: Setup, games: Games, out: Outputs, actions: Ints,
 @kernel
 def first_refused(book: Book, masks: Mask, actions: Ints, mode: int, strict: bool) -> int:
     """The first game that cannot take its action, or -1."""
+    doubtful = strict or mode == DISABLED
     for index in range(len(actions)):
+        doubtful |= Bits(actions[index]) >= Bits(masks.shape[1])
+    for index in range(len(actions) * doubtful):
         if book[index, PHASE] == OVER:
             if mode == DISABLED:
                 return index

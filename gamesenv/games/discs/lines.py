@@ -5,7 +5,15 @@ columns) and CORNERS, a word for the game's own use, and from RAYS on eight mask
 rays towards higher cells, then the four towards lower ones.
 """
 
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, cast
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from gamesenv.games.bits import ONE, ZERO, Bits, leading_zeros, lowest, spread
 from gamesenv.games.jit import inline
@@ -33,32 +41,41 @@ def geometry(size: int, variant: int = 0) -> Row:
     return np.array([size, mask(cells), inner, corners, variant, *rays], np.uint64)
 
 
-@inline
-def _beyond_runs(ends: Bits, runs: Bits, step: Bits) -> Bits:
-    """The cells just past each run, of up to six discs, that starts beside `ends` along one axis."""
-    pairs = runs & (runs << step)
-    up = runs & (ends << step)
-    up |= runs & (up << step)
-    up |= pairs & (up << (step + step))
-    up |= pairs & (up << (step + step))
-    pairs >>= step
-    down = runs & (ends >> step)
-    down |= runs & (down >> step)
-    down |= pairs & (down >> (step + step))
-    down |= pairs & (down >> (step + step))
-    return (up << step) | (down >> step)
+def _beyond_runs_typer(context: Any, ends: Any, runs: Any, steps: Any) -> Any:
+    """Written in LLVM's vectors, with a lane for each axis, because Numba would work the four out one by one."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def lanes(words: list[Any]) -> Any:
+            vector = ir.Constant(ir.VectorType(ir.IntType(64), len(words)), None)
+            for lane, word in enumerate(words):
+                vector = builder.insert_element(vector, word, ir.IntType(32)(lane))
+            return vector
+
+        start = lanes([arguments[0]] * 4)
+        inside, step = (lanes(cgutils.unpack_tuple(builder, each)) for each in arguments[1:])
+        stride, beyond = builder.add(step, step), []
+        for shift in (builder.shl, builder.lshr):
+            pairs, reached = builder.and_(inside, shift(inside, step)), builder.and_(inside, shift(start, step))
+            for through, by in ((inside, step), (pairs, stride), (pairs, stride)):
+                reached = builder.or_(reached, builder.and_(through, shift(reached, by)))
+            beyond.append(shift(reached, step))
+        both = builder.or_(*beyond)
+        return reduce(builder.or_, (builder.extract_element(both, ir.IntType(32)(lane)) for lane in range(4)))
+
+    four = types.UniTuple(types.uint64, 4)
+    return types.uint64(types.uint64, four, four), generate
+
+
+_beyond_runs = cast(Callable[[Bits, tuple[Bits, ...], tuple[Bits, ...]], Bits], intrinsic(_beyond_runs_typer))
+"""The cells just past each run, of up to six discs, that starts beside `ends`. It takes each axis's runs and step."""
 
 
 @inline
 def placements(params: Row, ends: Bits, runs: Bits) -> Bits:
     """The empty cells from which a line of `runs` leads to one of `ends`. Every disc is in one of the two."""
     size, inner = params[SIZE], runs & params[INNER]
-    cells: Bits = (
-        _beyond_runs(ends, inner, ONE)
-        | _beyond_runs(ends, inner, size - ONE)
-        | _beyond_runs(ends, runs, size)
-        | _beyond_runs(ends, inner, size + ONE)
-    ) & (params[BOARD] & ~(ends | runs))
+    beyond = _beyond_runs(ends, (inner, inner, runs, inner), (ONE, size - ONE, size, size + ONE))
+    cells: Bits = beyond & params[BOARD] & ~(ends | runs)
     return cells
 
 
