@@ -49,9 +49,8 @@ def main(game: str) -> None:
         learner = learners_rate(local)
     cluster.shutdown()
     actor = 1 / (cores / rate["local"] - 1 / learner)
-    print(
-        f"{game}: {rate['local']:,.0f} positions/s locally, {rate['ray']:,.0f} on Ray: {rate['ray'] / rate['local']:.0%}"
-    )
+    here, there = rate["local"], rate["ray"]
+    print(f"{game}: {here:,.0f} positions/s locally, {there:,.0f} on Ray: {there / here:.0%}")
     print(f"One actor makes {actor:,.0f} a second and the learner takes {learner:,.0f}: {learner / actor:.1f} actors")
 
 

@@ -89,7 +89,7 @@ def main() -> None:
     rate = rates(theirs | {name: job for name, (job, _) in ours.items()})
     print("| Ours | A second | Peer | Its plies a second | Ratio |")
     for name, (_, peer) in ours.items():
-        print(f"| {name} | {rate[name]:,.0f} | {peer} | {rate[peer]:,.0f} | {rate[name] / rate[peer]:.1f} |")
+        print(f"| {name} | {rate[name]:,.0f} | {peer} | {rate[peer]:,.0f} | {rate[name] / rate[peer]:.2f} |")
     for name in [] if "--no-starts" in sys.argv else ["Reversi-8x8", "Quoridor-9x9"]:
         with tempfile.TemporaryDirectory() as cache:
             cold, *warm = (first_step_seconds(name, cache) for _ in range(4))

@@ -18,7 +18,7 @@ from gamesenv_agents.alphazero.inference import OnnxEvaluator, TorchEvaluator, f
 BATCH = 256
 NETWORKS = [
     ("Tricolore-5x5", "default"),
-    ("Reversi-6x6", "default"),
+    ("Quoridor-9x9", "default"),
     ("Reversi-8x8", "default"),
     ("Reversi-6x6", "classic"),
 ]
@@ -55,13 +55,13 @@ def share_in_network(name: str) -> str:
 def main() -> None:
     use_one_core()
     torch.set_num_threads(1)
-    print("| Network | torch | ONNX Runtime | ONNX Runtime, 8 bits | The default |")
+    print("| Network | torch | ONNX Runtime | ONNX Runtime, 8 bits |")
     for name, recipe in NETWORKS:
         world, network = GameWorld(gamesenv.load(name)), AlphaZero(name, recipe=recipe, seed=0).network
         inputs = world.observe(openings(world, np.full(BATCH, 8), np.random.default_rng(0)))
-        ways = TorchEvaluator(network), OnnxEvaluator(network, False), OnnxEvaluator(network, True)
+        in_onnx = [] if network.patterns else [OnnxEvaluator(network, quantize) for quantize in (False, True)]
         rate = rates(
-            {str(i): partial(evaluations, way, *inputs) for i, way in enumerate([*ways, fastest_evaluator(network)])}
+            {str(i): partial(evaluations, way, *inputs) for i, way in enumerate([TorchEvaluator(network), *in_onnx])}
         )
         print(f"| {name}, {recipe} | {' | '.join(f'{each:,.0f}' for each in rate.values())} |")
     print(share_in_network("Reversi-8x8"))

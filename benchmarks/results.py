@@ -45,4 +45,4 @@ def main(seconds: float, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(float("".join(sys.argv[1:2]) or 20), sys.argv[2:] or gamesenv.names())
+    main(float("".join(sys.argv[1:2]) or 10), sys.argv[2:] or gamesenv.names())

@@ -127,8 +127,6 @@ def main() -> None:
     for path in DOCS.rglob("*.md"):
         path.write_text(regenerated(path.read_text(encoding="utf-8")), encoding="utf-8")
     pictures = {name: picture(name, plies) for name, plies in PICTURES.items()}
-    boards = [np.array(pictures[name]) for name in ("Tricolore-5x5", "Reversi-8x8", "Quoridor-9x9")]
-    pictures["boards"] = Image.fromarray(np.hstack(boards))
     for name, image in pictures.items():
         image.save(DOCS / "pictures" / f"{name.partition('-')[0].lower()}.png", optimize=True)
 

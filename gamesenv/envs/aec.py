@@ -71,7 +71,7 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         self.state_space = observation_space(self.game)["observation"]
         self.np_random, _ = seeding.np_random()
         self._plies = 0
-        self._infos: dict[str, dict[str, Any]] | None = None
+        self._infos: dict[str, dict[str, Any]] = {}
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -89,7 +89,7 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.agent_selection, self._infos = self.possible_agents[self.game_state.mover], None
+        self.agent_selection, self._infos = self.possible_agents[self.game_state.mover], {}
         self._offender: str | None = None
 
     def step(self, action: Any) -> None:
@@ -97,7 +97,6 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
             raise ResetNeeded("There is no game in progress: call reset() before step().")
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
-            self._infos = self.infos  # While all agents are still there.
             self._was_dead_step(action)
             return
         illegal = self._play(self._state, action)
@@ -108,7 +107,7 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
             self.terminations = dict.fromkeys(self.agents, True)
         elif self.max_cycles and self._plies >= self.max_cycles * len(self.agents):
             self.truncations = dict.fromkeys(self.agents, True)
-        self.agent_selection, self._infos = self.possible_agents[state.mover], None
+        self.agent_selection, self._infos = self.possible_agents[state.mover], {}
         self._offender = agent if illegal else None
 
     def _mask(self, agent: str) -> NDArray[np.int8]:
@@ -116,14 +115,16 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         return state.action_mask() if self._seats[agent] == state.mover else np.zeros(self.game.num_actions, np.int8)
 
     def _info(self, agent: str) -> dict[str, Any]:
-        return {"action_mask": self._mask(agent), "illegal_action": agent == self._offender}
+        """Made when first asked for: most loops want only the mover's, from `last`."""
+        if (info := self._infos.get(agent)) is None:
+            info = self._infos[agent] = {"action_mask": self._mask(agent), "illegal_action": agent == self._offender}
+        return info
 
     @property
     def infos(self) -> dict[str, dict[str, Any]]:
-        """Made when first asked for: most loops want only the mover's, from `last`."""
         if self._state is None:
             raise AttributeError("infos cannot be accessed before reset")
-        if self._infos is None:
+        if len(self._infos) < len(self.agents):
             self._infos = {agent: self._info(agent) for agent in self.agents}
         return self._infos
 
@@ -138,7 +139,7 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
             self._cumulative_rewards[agent],
             self.terminations[agent],
             self.truncations[agent],
-            self._info(agent) if self._infos is None else self._infos[agent],
+            self._info(agent),
         )
 
     def observe(self, agent: str) -> Observation:

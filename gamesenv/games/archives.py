@@ -94,7 +94,9 @@ def read(game: Game, text: str) -> list[Entry]:
     for piece in _ggf_pieces("\n".join(lines)) if ggf else _line_pieces(lines):
         entry, text = _entry(game, piece), piece.text
         unfinished = not piece.tagged and entries and entries[-1].states and not entries[-1].states[-1].done
-        wrapped = lines[piece.line - 2] and ("\n" in before or len(entry.states) == 2) and not re.match(r"1 ?[.:)]", text)
+        wrapped = (
+            lines[piece.line - 2] and ("\n" in before or len(entry.states) == 2) and not re.match(r"1 ?[.:)]", text)
+        )
         if unfinished and (entry.error or wrapped):
             joined = _Piece(entries[-1].line, f"{before}\n{text}")
             if not (longer := _entry(game, joined)).error:

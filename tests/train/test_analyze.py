@@ -67,6 +67,11 @@ def test_a_file_reads_the_same_however_it_was_saved(analyze, encoding, newline):
     assert analyze("Reversi-4x4", text.encode(encoding))["games"][0]["moves"] == ["b1", "a1", "a2"]
 
 
+def test_full_width_moves_alone_are_read_as_shift_jis(analyze):
+    content = "\uff42\uff11\uff41\uff11\r\n".encode("cp932")
+    assert analyze("Reversi-4x4", content)["games"][0]["moves"] == ["b1", "a1"]
+
+
 def test_a_file_that_is_no_text_or_holds_nothing_says_so(analyze):
     assert "is not text" in analyze("Reversi-4x4", b"\x89PNG\0\0\0\0\xd8\xd8", status=2)["stderr"]
     assert "holds no record" in analyze("Reversi-4x4", "\n# nothing\n", status=2)["stderr"]

@@ -1,4 +1,7 @@
-"""Text files as editors save them."""
+"""Text files as editors save them.
+
+A detector made for prose will not do: charset-normalizer takes full-width moves in Shift-JIS for Windows-1252.
+"""
 
 import codecs
 import re

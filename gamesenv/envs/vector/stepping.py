@@ -276,7 +276,7 @@ def first_refused(book: Book, masks: Mask, actions: Ints, mode: int, strict: boo
     """The first game that cannot take its action, or -1."""
     doubtful = strict or mode == DISABLED
     for index in range(len(actions)):
-        doubtful |= Bits(actions[index]) >= Bits(masks.shape[1])
+        doubtful |= bool(Bits(actions[index]) >= Bits(masks.shape[1]))
     for index in range(len(actions) * doubtful):
         if book[index, PHASE] == OVER:
             if mode == DISABLED:

@@ -91,10 +91,11 @@ def of_analysis(states: list[State], ply: int, analyst: Player, known: dict[Stat
     states = [state.public() for state in states]
     state, found = states[ply], dict(known)
     with workers.stop_after(seconds) as stop:
-        if not state.done and state not in found:
-            found[state] = analyst.opinions([state], stop)[0]
+        first = states[max(ply - state.done, 0)]
+        if not first.done and first not in found:
+            found[first] = analyst.opinions([first], stop)[0]
         others = [each for each in states if not each.done and each not in found]
-        if others and (state.done or found[state].seat_values):
+        if others and first in found and found[first].seat_values:
             found |= zip(others, analyst.opinions(others, stop), strict=True)
         if not stop[0]:
             known.clear()
