@@ -31,7 +31,8 @@ def minimax(state, seat, depth):
     if state.done:
         return np.sign(state.returns[seat]) * (1.01 + 0.01 * depth)
     if depth == 0:
-        return state.game.kernels.heuristic(state.game.params, state.row, seat)
+        heuristic = state.game.kernels.heuristic
+        return heuristic(state.game.params, state.row, seat) if heuristic else 0.0
     return (max if state.mover == seat else min)(worths(state, seat, depth).values())
 
 

@@ -14,7 +14,8 @@ import gamesenv
 from gamesenv_agents import checkpoints, files, runs
 from gamesenv_agents.alphazero.loop import Loop
 from gamesenv_agents.dqn.model import MaskedDQN
-from gamesenv_train import cli, commands, metrics, monitor
+from gamesenv_agents.progress import Progress
+from gamesenv_train import cli, commands, metrics, monitor, stopping
 from tests.agents.test_runs import Trap
 from tests.support import DATA
 
@@ -208,3 +209,13 @@ def test_a_stored_run_of_each_format_plays_and_resumes(name, version):
     line = commands.train.command_for("train", game, "--out", "run", "--resume", f"--{unit}", run.counters[unit] + 2)
     assert cli.run(["train", agent, *line.split()[2:]]) == 0
     assert runs.read("run").counters[unit] >= run.counters[unit] + 2
+
+
+@pytest.mark.parametrize(("minutes", "checkpoints_between"), [(10, 19), (115, 22), (600, 119)])
+def test_a_long_run_saves_about_every_five_minutes_and_no_more(minutes, checkpoints_between, tmp_path):
+    progress, saved = Progress("steps", None, minutes), []
+    plan = gamesenv.load("Stones-21"), None, monitor.Measures(), progress, 0
+    watching = monitor.Monitor(tmp_path, *plan, lambda: saved.append(progress.seconds), stopping.StopRequest())
+    for progress.seconds in range(60 * minutes):
+        watching.update(progress.seconds)
+    assert len(saved) == checkpoints_between

@@ -63,9 +63,9 @@ class Monitor:
     def update(self, steps: int, chart: Callable[[], str] | None = None) -> None:
         """Call it where the trainer's state is whole: it may write a checkpoint, and raise `Stopped`."""
         share, row = self.progress.share, int(self.progress.share * self._measures.rows)
-        due = row > self._row or self.progress.seconds - self._written_at > LONGEST_GAP
-        if (due or self._stop.number) and share < 1:
-            self._row = row
+        overdue = self.progress.seconds - self._written_at > LONGEST_GAP
+        if (row > self._row or overdue or self._stop.number) and share < 1:
+            self._row = row + overdue  # An early row stands for the next, which might come a moment later.
             self._save()
             self._measure(steps)
         if self.watcher:

@@ -13,13 +13,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
 from gamesenv import GamesenvError
 from gamesenv.errors import quoted, whole_number
 from gamesenv.games.rows import Floats, Ints, Mask, Observation
 from gamesenv.search.guided.world import Positions, Status, World
+from gamesenv_agents.foreign import board_and_mask, board_space, checked_mask, counts_from_zero
 
 _TRIAL_GAMES, _TRIAL_PLIES = 3, 30
 _UNKNOWN_SEED = -1
@@ -78,12 +78,11 @@ class ForeignWorld(World):
         found = set()
         for agent in self._agents:
             space, actions = env.observation_space(agent), env.action_space(agent)
-            board = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
-            if not isinstance(actions, spaces.Discrete) or actions.start or not getattr(board, "shape", None):
+            if not counts_from_zero(actions) or not (shape := getattr(board_space(space), "shape", None)):
                 raise GamesenvError(
                     f"AlphaZero needs array observations and Discrete actions, got {space} and {actions}."
                 )
-            found.add((tuple(getattr(board, "shape", ())), int(actions.n)))
+            found.add((tuple(shape), int(actions.n)))
         if len(found) != 1:
             raise GamesenvError(f"AlphaZero needs the same spaces for every agent, got {sorted(found)}.")
         self.observation_shape, self.actions = found.pop()
@@ -94,12 +93,9 @@ class ForeignWorld(World):
         if not env.agents:
             return _View(np.empty(0, np.float32), np.empty(0, np.int8), 0, True, returns, cut_short)
         observation, _, _, _, info = env.last()
-        named = observation if isinstance(observation, dict) else {"observation": observation}
-        mask = named.get("action_mask", info.get("action_mask"))
-        if mask is None or not np.any(mask):
-            raise GamesenvError("AlphaZero needs an 'action_mask' with a legal action, in the observation or the info.")
-        board, mover = np.array(named["observation"], np.float32).ravel(), self._agents.index(env.agent_selection)
-        return _View(board, (np.asarray(mask) > 0).astype(np.int8), mover, False, returns, False)
+        board, mask = board_and_mask(observation, info)
+        mask, mover = checked_mask(mask, self.actions, "AlphaZero"), self._agents.index(env.agent_selection)
+        return _View(np.array(board, np.float32).ravel(), mask, mover, False, returns, False)
 
     def _step(self, env: Any, action: int, returns: Floats) -> tuple[Floats, bool]:
         """Play an action and retire finished agents. Returns the rewards so far, and whether any was truncated."""

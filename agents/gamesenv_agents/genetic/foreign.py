@@ -8,6 +8,7 @@ from gymnasium import spaces
 
 from gamesenv import GamesenvError
 from gamesenv.games.rows import Floats, Mask, Observation
+from gamesenv_agents.foreign import board_and_mask, board_space, checked_mask, counts_from_zero
 from gamesenv_agents.genetic.genomes import Probe
 from gamesenv_agents.genetic.ground import OPPONENT, Entrants, Fixtures, Ground
 
@@ -38,14 +39,9 @@ class ForeignGround(Ground):
             for agent in self._agents
         ]
         space, actions = found[0]
-        self._board: Any = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
+        self._board = board_space(space)
         readable = isinstance(self._board, spaces.Box | spaces.MultiBinary | spaces.Discrete)
-        if (
-            not readable
-            or not isinstance(actions, spaces.Discrete)
-            or actions.start
-            or found != [found[0]] * self.seats
-        ):
+        if not readable or not counts_from_zero(actions) or found != [found[0]] * self.seats:
             raise GamesenvError(
                 f"Genetic needs array or Discrete observations and Discrete actions, the same for all; got {found}."
             )
@@ -55,14 +51,11 @@ class ForeignGround(Ground):
         return self._board.shape or (spaces.flatdim(self._board),), self._actions
 
     def _turn(self, mover: Mover, seat: int, observation: Any, info: dict[str, Any]) -> int:
-        named = observation if isinstance(observation, dict) else {"observation": observation}
-        mask: Any = named.get("action_mask", info.get("action_mask"))
+        board, mask = board_and_mask(observation, info)
         if mask is None and not self._aec and self._env.has_wrapper_attr("action_masks"):
             mask = self._env.get_wrapper_attr("action_masks")()
-        if np.shape(mask) != (self._actions,) or not np.any(mask):
-            raise GamesenvError("Genetic needs an 'action_mask' with a legal action, in the observation or the info.")
-        flat = np.asarray(spaces.flatten(self._board, named["observation"]), np.float32)
-        return mover(seat, flat, (np.asarray(mask) > 0).astype(np.int8))
+        mask = checked_mask(mask, self._actions, "Genetic")
+        return mover(seat, np.asarray(spaces.flatten(self._board, board), np.float32), mask)
 
     def _game(self, seed: int, mover: Mover) -> Floats:
         env, returns = self._env, np.zeros(self.seats)
