@@ -6,6 +6,7 @@ import pickle
 import shutil
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -211,9 +212,14 @@ def test_a_stored_run_of_each_format_plays_and_resumes(name, version):
     assert runs.read("run").counters[unit] >= run.counters[unit] + 2
 
 
-@pytest.mark.parametrize(("minutes", "checkpoints_between"), [(10, 19), (115, 22), (600, 119)])
-def test_a_long_run_saves_about_every_five_minutes_and_no_more(minutes, checkpoints_between, tmp_path):
+@pytest.mark.parametrize(
+    ("minutes", "seconds_each", "checkpoints_between"), [(10, 0, 19), (115, 0, 22), (600, 0, 119), (1, 5, 3)]
+)
+def test_checkpoints_come_every_five_minutes_and_leave_time_to_learn(
+    minutes, seconds_each, checkpoints_between, tmp_path, monkeypatch
+):
     progress, saved = Progress("steps", None, minutes), []
+    monkeypatch.setattr(monitor, "time", SimpleNamespace(monotonic=lambda: seconds_each * len(saved)))
     plan = gamesenv.load("Stones-21"), None, monitor.Measures(), progress, 0
     watching = monitor.Monitor(tmp_path, *plan, lambda: saved.append(progress.seconds), stopping.StopRequest())
     for progress.seconds in range(60 * minutes):

@@ -1,5 +1,6 @@
 """Watches a training run: says when to save and when to stop, measures the agent, and writes the metrics."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from gamesenv_train.stopping import StopRequest
 
 LONGEST_GAP = 300.0
 """Seconds between rows of metrics, at most."""
+MEASURING_SHARE = 0.25
+"""Of a timed run, at most. A slow machine leaves rows out, and keeps its minutes for learning."""
 
 Watcher = Callable[[float, str, Callable[[], str] | None], None]
 """Is told the share of training that is done, the latest figures in words, and what draws a chart for below."""
@@ -52,6 +55,7 @@ class Monitor:
         self.logger: Logger = metrics.open_logger(folder, steps)
         self._graded = is_small(game)
         self._row, self._written_at = int(progress.share * measures.rows), progress.seconds
+        self._free_at = 0.0
         self._written_steps = metrics.last(folder).get("steps", -1)
 
     def start(self, steps: int) -> None:
@@ -64,12 +68,18 @@ class Monitor:
         """Call it where the trainer's state is whole: it may write a checkpoint, and raise `Stopped`."""
         share, row = self.progress.share, int(self.progress.share * self._measures.rows)
         overdue = self.progress.seconds - self._written_at > LONGEST_GAP
-        if (row > self._row or overdue or self._stop.number) and share < 1:
+        planned = row > self._row and (not self.progress.minutes or self.progress.seconds >= self._free_at)
+        if (planned or overdue or self._stop.number) and share < 1:
+            started = time.monotonic()
             self._row = row + overdue  # An early row stands for the next, which might come a moment later.
             self._save()
             self._measure(steps)
+            self._free_at = self.progress.seconds + (time.monotonic() - started) / MEASURING_SHARE
         if self.watcher:
-            self.watcher(share, f"{steps:,} steps  {self._figures}", chart)
+            # The end is announced with its own figures.
+            self.watcher(
+                share if steps == self._written_steps else min(share, 0.99), f"{steps:,} steps  {self._figures}", chart
+            )
 
     def finish(self, steps: int) -> None:
         self._save()

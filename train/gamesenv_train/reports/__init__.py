@@ -63,6 +63,11 @@ def _summary(number: int, run: runs.Run, rows: list[metrics.Row]) -> list[object
     return [number, run.path, run.config.agent, game, counted, cell("time/seconds", ",.0f"), *figures]
 
 
+def _tells(row: metrics.Row, metric: str) -> bool:
+    """Most games have no ply limit to be ended by."""
+    return metric != "selfplay/ended_by_limit" or row[metric] > 0
+
+
 def _sample(run: runs.Run, seed: int) -> tuple[bytes, str]:
     game = run.game()
     seating = [gamesenv.player(run.path, game), *[gamesenv.player("random", game)] * (game.num_players - 1)]
@@ -77,7 +82,7 @@ def write(paths: Sequence[Path], folder: Path, seed: int) -> Path:
     header = ["", "Run", "Agent", "Game", "Steps", "Seconds", "Against random", "Exploitability", "Optimal moves"]
     summaries = (_summary(index + 1, run, curves[index].rows) for index, run in enumerate(loaded))
     parts, files = [page.heading("Runs", "As last measured."), page.table(header, summaries)], dict[str, bytes]()
-    logged = sorted({metric for curve in curves for row in curve.rows for metric in row})
+    logged = sorted({metric for curve in curves for row in curve.rows for metric in row if _tells(row, metric)})
     for name, (title, remark, prefixes) in _SECTIONS.items():
         if chosen := [metric for metric in logged if metric.startswith(prefixes)]:
             files[f"{name}.png"] = charts.curves(curves, chosen[:12])

@@ -27,6 +27,8 @@ _TITLES = {
     "fitness/best": "Best fitness",
     "fitness/mean": "Mean fitness",
 }
+_RANGES = {"eval/": (-1, 1), "grade/worst_case": (-1, 1), "grade/exploitability": (0, 1)}
+"""Shown in full, so that noise does not look like progress."""
 
 
 class Curve(NamedTuple):
@@ -59,9 +61,11 @@ def _png(figure: Figure) -> bytes:
 
 def curves(runs: Sequence[Curve], metrics: Sequence[str]) -> bytes:
     """A panel for each metric. One run is drawn by its steps; several by the clock, as their steps differ in kind."""
-    columns, alone = min(len(metrics), _COLUMNS), len(runs) == 1
+    columns, alone = 2 if len(metrics) == 4 else min(len(metrics), _COLUMNS), len(runs) == 1
     lines = -(-len(metrics) // columns)
-    figure = Figure((4.2 * max(columns, 2), 2.9 * lines + 0.3 * -(-len(runs) // _COLUMNS)), layout="constrained")
+    figure = Figure(
+        (8.4 if columns == 1 else 12.6, 2.9 * lines + 0.3 * -(-len(runs) // _COLUMNS)), layout="constrained"
+    )
     longest = max(row.get("time/seconds", 0) for run in runs for row in run.rows)
     across, unit = ("Steps", 1) if alone else ("Minutes", 60) if longest > 180 else ("Seconds", 1)
     handles = {}
@@ -76,6 +80,10 @@ def curves(runs: Sequence[Curve], metrics: Sequence[str]) -> bytes:
             if points:
                 look: Any = {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
                 (handles[number, label],) = axes.plot(*zip(*points, strict=True), linewidth=1.6, markersize=3.5, **look)
+        for prefix, whole_range in _RANGES.items():
+            if metric.startswith(prefix):
+                axes.update_datalim([(0, end) for end in whole_range], updatex=False)
+                axes.autoscale_view()
     names = [f"{number + 1}  {label[-_LONGEST_LABEL:]}" for number, label in sorted(handles)]
     shown = [handles[key] for key in sorted(handles)]
     for text in figure.legend(shown, names, loc="outside lower center", ncols=_COLUMNS, frameon=False).get_texts():
