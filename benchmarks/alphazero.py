@@ -1,4 +1,4 @@
-"""Trains AlphaZero from scratch with its defaults, and measures it at 64 simulations and as a bare network.
+"""Trains AlphaZero from scratch, and measures it at 64 simulations and as a bare network.
 
 python benchmarks/alphazero.py CASE [SEED]
 """
@@ -15,11 +15,15 @@ from gamesenv_agents import AlphaZero
 from gamesenv_train import alphazero, settings
 
 SMALL = ["Counting-30", "Stones-21", "Reversi-4x4", "Quoridor-3x3", "Tricolore-5x5"]
+PLAIN = {"network": "mlp", "action_hints": False}
+"""The network that a game from outside gets."""
 
 
 def trained(game: gamesenv.Game, minutes: float, seed: int, recipe: str = "default") -> AlphaZero:
     """As `gamesenv train alphazero` does it, metrics included."""
-    chosen = settings.for_alphazero({}, {"minutes": minutes, "seed": seed, "recipe": recipe})
+    chosen = settings.for_alphazero(
+        PLAIN if recipe == "default" else {}, {"minutes": minutes, "seed": seed, "recipe": recipe}
+    )
     folder = Path(tempfile.mkdtemp(prefix="gamesenv-"))
     alphazero.prepare(game, chosen).run(folder)
     agent = AlphaZero.load(folder)

@@ -2,6 +2,8 @@
 
 python benchmarks/pretrain.py pack RUN CPU_MINUTES "COMMAND"...    with the commands that trained it, in order
 python benchmarks/pretrain.py measure GAME [OPPONENT...]           by default, all of that game's measures
+
+GRhino's levels 4 and 5 take about 20 seconds and 2 minutes a game, and level 5 needs a longer GAMESENV_GTP_TIMEOUT.
 """
 
 import json
@@ -18,7 +20,9 @@ from gamesenv_agents import pretrained, runs
 GAMES, SIMULATIONS = 100, 400
 RHINO = [f"gtp:gtp-rhino --level={level} --book=0" for level in range(1, 6)]
 OPPONENTS = {
+    "Reversi-6x6": ["mcts:10000"],
     "Reversi-8x8": ["mcts:10000", *RHINO],
+    "Quoridor-5x5": ["mcts:1000", "perfect"],
     "Quoridor-9x9": ["mcts:10000", "alphabeta:3"],
     "Quoridor-9x9-4p": ["greedy"],
     "Counting-30-3p": ["random"],
@@ -48,6 +52,13 @@ def match(game: gamesenv.Game, opponent: str) -> dict:
     return outcome | {"score": round(points / games, 3), "interval": [round(float(low), 3), round(float(high), 3)]}
 
 
+def against_perfect(game: gamesenv.Game) -> dict:
+    """From the start, in the seat that can force a win."""
+    solution = gamesenv.solve(game.new())
+    result = gamesenv.evaluate(f"pretrained@{SIMULATIONS}", game, "perfect", games=2 * GAMES)
+    return {"games": GAMES, "score": round((1 + result.by_seat[solution.value < 0]) / 2, 3)}
+
+
 def rhino() -> str:
     return shutil.which("gtp-rhino") or "/usr/games/gtp-rhino"
 
@@ -59,7 +70,7 @@ def measure(game: gamesenv.Game, opponents: list[str]) -> None:
             grades = {n: gamesenv.grade(f"pretrained@{n}", game, positions=1) for n in (0, 64, SIMULATIONS)}
             found = {f"@{n}": round(grade.exploitability, 4) for n, grade in grades.items()}
         else:
-            found = match(game, name)
+            found = against_perfect(game) if name == "perfect" else match(game, name)
         print(game, name, found, flush=True)
         card = json.loads((folder / pretrained.CARD).read_text())
         write_card(folder, card | {"strength": card["strength"] | {name: found}})

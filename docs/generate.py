@@ -81,6 +81,8 @@ def defaults_table(agent: type) -> str:
 def _strength(name: str, found: dict) -> str:
     if name == "exploitability":
         return f"Exploitability {found['@400']:g}; {found['@64']:g} at `@64`, {found['@0']:g} at `@0`"
+    if name == "perfect":
+        return f"{found['score']:.0%} against `perfect` from the start, in the winning seat"
     low, high = found["interval"]
     level = re.match(r"gtp:.*level=(\d)", name)
     opponent = f"GRhino level {level[1]}" if level else f"`{name}`"

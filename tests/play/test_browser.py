@@ -137,5 +137,7 @@ def test_evolution_steps_runs_and_resets(visitor):
     visitor.button("Stop").click()
     page.fill("#generation", "1")
     expect(page.locator("#individuals-title")).to_have_text("Individuals of generation 1, by wins")
+    page.evaluate("document.querySelector('main').style.display = 'none'; dispatchEvent(new Event('resize'))")
+    page.evaluate("document.querySelector('main').style.display = ''")  # Charts without room drew with errors.
     visitor.button("Reset").click()
     expect(progress).to_contain_text("Generation 0: 0 of")

@@ -4,7 +4,7 @@ import { byId, html, svg } from "./dom.js";
 import { centre, element } from "./picture.js";
 
 const [LISTED, BARS_SHOWN] = [6, 3];
-const [WIDTH, HEIGHT, INSET] = [320, 84, 6];
+const [WIDTH, HEIGHT, INSET, LABEL] = [320, 96, 6, 18];
 
 const signed = (value) => `${value < -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 const worded = ({ worth }, areValues) => (areValues ? signed(worth) : `${Math.round(100 * worth)}%`);
@@ -41,14 +41,14 @@ function drawValues(view, values, goTo) {
   chart.toggleAttribute("hidden", !values);
   if (!values) return;
   const step = (WIDTH - 2 * INSET) / Math.max(values.length - 1, 10);
-  const points = values.map(([value], ply) => [INSET + ply * step, HEIGHT / 2 - value * (HEIGHT / 2 - INSET)]);
+  const points = values.map(([value], ply) => [INSET + ply * step, HEIGHT / 2 - value * (HEIGHT / 2 - LABEL)]);
   const [x, y] = points[view.ply];
   const [first, ...others] = view.seatNames;
   chart.replaceChildren(
     svg("line", { class: "level", x2: WIDTH, y1: HEIGHT / 2, y2: HEIGHT / 2 }),
     svg("line", { class: "here", x1: x, x2: x, y2: HEIGHT }),
-    svg("text", { x: 12, y: 11 }, `${first} ahead`),
-    svg("text", { x: 12, y: HEIGHT - 11 }, others.length > 1 ? `${first} behind` : `${others[0]} ahead`),
+    svg("text", { x: 12, y: 9 }, `${first} ahead`),
+    svg("text", { x: 12, y: HEIGHT - 9 }, others.length > 1 ? `${first} behind` : `${others[0]} ahead`),
     svg("polyline", { points: points.join(" ") }),
     svg("circle", { cx: x, cy: y, r: 3 }),
   );

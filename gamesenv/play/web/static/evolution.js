@@ -46,7 +46,7 @@ function chart(root, column) {
   root.setAttribute("viewBox", `0 ${-AXIS} ${width} ${CHART_HEIGHT + 2 * AXIS}`);
   root.replaceChildren(
     ...view.counts.flatMap((count, gene) => [
-      ...column(gene, gene * pitch + 1, pitch - 2),
+      ...column(gene, gene * pitch + 1, Math.max(pitch - 2, 0)),
       svg("text", { x: (gene + 0.5) * pitch, y: CHART_HEIGHT + AXIS / 2 + 2 }, pitch < 18 && gene % 2 ? "" : count),
     ]),
   );
