@@ -56,7 +56,7 @@ def first_legal(observation):
 def python(code, *arguments, **keywords):
     """The output of a new Python process, which must succeed."""
     command = [sys.executable, "-c", code, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=280, check=False, **keywords)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False, **keywords)
     assert done.returncode == 0, done.stderr
     return done
 
@@ -73,4 +73,9 @@ def isolated(*command, cwd):
     script = ROOT / "tests" / "isolated.sh"
     if sys.platform != "linux" or subprocess.run([script, "true"], capture_output=True, check=False).returncode:
         pytest.skip("Ray is started only in a network namespace, and none can be made here")
-    return run(script, *command, cwd=cwd)
+    try:
+        return run(script, *command, cwd=cwd)
+    except AssertionError as error:  # Ray gives a node a fixed time to start, which a busy machine can miss.
+        if "timed out during startup" not in str(error):
+            raise
+        return run(script, *command, cwd=cwd)

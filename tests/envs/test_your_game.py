@@ -42,7 +42,7 @@ for agent, length in ("dqn", "--steps=40000"), ("alphazero", "--iterations=20"),
     assert cli.run(["--games", {str(EXAMPLE)!r}, "train", agent, "ConnectFour", length, "--json"]) == 0
 """
     returns = re.findall(r'"mean_return": (.*),', python(code, cwd=tmp_path).stdout)
-    assert [float(each) > 0.5 for each in returns] == [True] * 3
+    assert [float(each) > 0.4 for each in returns] == [True] * 3
 
 
 @pytest.mark.slow

@@ -26,7 +26,7 @@ def loaded_as_the_manual_shows(path):
     return gamesenv.evaluate(names["play"], "Tricolore-5x5", games=400).by_seat
 
 
-@pytest.mark.parametrize(("library", "steps"), [("maskable_ppo", 25_000), ("tianshou", 8000), ("torchrl", 25_000)])
+@pytest.mark.parametrize(("library", "steps"), [("maskable_ppo", 25_000), ("tianshou", 12_000), ("torchrl", 25_000)])
 def test_a_script_beats_random_from_each_seat(library, steps, tmp_path):
     output = run(sys.executable, ROOT / "train" / "scripts" / f"with_{library}.py", steps, "saved", cwd=tmp_path)
     assert min(returns_by_seat(output)) > 0.4
