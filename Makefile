@@ -49,5 +49,5 @@ $(BIN)/python:
 # RLlib pins an older gymnasium, so it has an environment of its own.
 .venv-rllib/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-rllib
-	.venv-rllib/bin/python -m pip install --no-compile -c constraints.txt -e ".[rllib]" pytest
+	.venv-rllib/bin/python -m pip install -c constraints.txt -e ".[rllib]" pytest
 	touch $@

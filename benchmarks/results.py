@@ -1,16 +1,18 @@
-"""The three agents on every game, with their defaults and the same short time on one core.
+"""The three agents on every game, with their defaults and the same few seconds of one thread's processor time.
 
 python benchmarks/results.py [SECONDS] [GAME...]
 """
 
 import os
 import sys
+import time
+from types import SimpleNamespace
 
 import torch
 
 import gamesenv
 from gamesenv.search.solver import is_small
-from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
+from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env, progress
 
 GAMES = 100
 MAKERS = {
@@ -34,6 +36,7 @@ def measured(agent: object, game: gamesenv.Game) -> str:
 
 def main(seconds: float, names: list[str]) -> None:
     os.environ["GAMESENV_THREADS"] = "1"
+    progress.time = SimpleNamespace(monotonic=time.process_time)  # Other work then takes nothing from an agent.
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     print(f"| Game | {' | '.join(MAKERS)} |")
@@ -45,4 +48,4 @@ def main(seconds: float, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(float("".join(sys.argv[1:2]) or 10), sys.argv[2:] or gamesenv.names())
+    main(float("".join(sys.argv[1:2]) or 15), sys.argv[2:] or gamesenv.names())

@@ -1,5 +1,6 @@
 """The package as a user gets it: installed, and run far from the checkout."""
 
+import json
 import sys
 import sysconfig
 from pathlib import Path
@@ -39,6 +40,11 @@ def test_the_demo_and_workers_run_from_an_installed_copy(source, tmp_path):
     site = run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))", cwd=tmp_path)
     Path(site.strip(), "borrowed.pth").write_text(sysconfig.get_path("purelib"))
 
+    assert Path(site.strip(), "gamesenv", "play", "web", "static", "index.html").exists()
+    command = python.with_name("gamesenv"), "grade", "Stones-21", "pretrained@0", "--json"
+    assert json.loads(run(*command, cwd=tmp_path))["exploitability"] == 0
+    if source == "git":
+        return  # The same files as the wheel's, and the demo takes minutes to compile.
     assert "after" in run(python.with_name("gamesenv"), "demo", "--minutes", "0.01", cwd=tmp_path)
     assert (tmp_path / "runs" / "demo-1" / "alphazero" / "game.png").exists()
     (tmp_path / "workers.py").write_text(WORKERS)
