@@ -48,7 +48,7 @@ def _convolutions(shape: tuple[int, ...], settings: AlphaZeroSettings) -> nn.Seq
 
 def _largest(hints: Observation) -> Observation:
     """Over the actions. NumPy takes several times as long over such short rows."""
-    return torch.from_numpy(hints).amax(dim=2).numpy()
+    return torch.from_numpy(hints).amax(dim=2).numpy() if hints.size else hints[:, :, 0]
 
 
 class Network(nn.Module):

@@ -15,7 +15,7 @@ from torch import nn
 from torch.nn import functional
 
 from gamesenv import Game
-from gamesenv.games.jit import routine
+from gamesenv.games.jit import kernel
 from gamesenv.games.rows import Ints, Observation
 
 FEATURES = 32
@@ -64,13 +64,12 @@ def _lay_out(game: Game) -> _Layout:
     return _Layout(by_cell[:, 1:].copy(), first_spots, np.array(firsts), np.concatenate(tables), rows, likings)
 
 
-@routine
-def _look_up(layout: _Layout, observations: Observation, masks: Observation) -> tuple[Ints, Ints, Ints]:
-    """The vectors' rows (positions, images); the likings of legal actions; and for each, its index in `masks`."""
-    spots, first_spots, first_entries, entries = layout[:4]
+@kernel
+def _fill(layout: _Layout, observations: Observation, masks: Observation, rows: Ints, found: Ints) -> int:
+    """Returns the number of likings."""
+    spots, first_spots, first_entries, entries = layout.spots, layout.first_spots, layout.first_entries, layout.entries
     (positions, actions), cells, unsigned = masks.shape, len(first_spots) - 1, np.uint64  # Unsigned indices are faster.
-    rows, count = np.empty((positions, len(first_entries)), np.int64), 0
-    found = np.empty((2, np.count_nonzero(masks) * np.diff(first_spots).max()), np.int64)
+    count = 0
     for index in range(positions):
         for image in range(len(first_entries)):
             rows[index, image] = first_entries[image]
@@ -86,6 +85,17 @@ def _look_up(layout: _Layout, observations: Observation, masks: Observation) -> 
                     found[1, count], count = index * actions + cell, count + 1
         for image in range(len(first_entries)):
             rows[index, image] = entries[unsigned(rows[index, image]), 0]
+    return count
+
+
+def _look_up(layout: _Layout, observations: Observation, masks: Observation) -> tuple[Ints, Ints, Ints]:
+    """The vectors' rows (positions, images); the likings of legal actions; and for each, its index in `masks`.
+
+    The arrays are made here, because Numba takes ten seconds to compile the NumPy that sizes them.
+    """
+    rows = np.empty((len(masks), len(layout.first_entries)), np.int64)
+    found = np.empty((2, np.count_nonzero(masks != 0) * np.diff(layout.first_spots).max()), np.int64)
+    count = _fill(layout, observations, masks, rows, found)
     return rows, found[0, :count], found[1, :count]
 
 
