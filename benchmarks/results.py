@@ -6,13 +6,13 @@ python benchmarks/results.py [SECONDS] [GAME...]
 import os
 import sys
 import time
-from types import SimpleNamespace
 
 import torch
 
 import gamesenv
 from gamesenv.search.solver import is_small
-from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env, progress
+from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
+from gamesenv_agents.progress import Progress
 
 GAMES = 100
 MAKERS = {
@@ -20,6 +20,11 @@ MAKERS = {
     "AlphaZero": lambda game: AlphaZero(game, seed=0, actors=1),
     "Genetic": lambda game: Genetic(game, seed=0),
 }
+
+
+def trained(agent, seconds: float):
+    """By processor time, so that other work takes nothing from an agent."""
+    return agent.follow(Progress("rounds", None, seconds / 60, clock=time.process_time), None)
 
 
 def measured(agent: object, game: gamesenv.Game) -> str:
@@ -36,14 +41,13 @@ def measured(agent: object, game: gamesenv.Game) -> str:
 
 def main(seconds: float, names: list[str]) -> None:
     os.environ["GAMESENV_THREADS"] = "1"
-    progress.time = SimpleNamespace(monotonic=time.process_time)  # Other work then takes nothing from an agent.
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     print(f"| Game | {' | '.join(MAKERS)} |")
     for game in map(gamesenv.load, names):
         for make in MAKERS.values():
             make(game).learn(1)  # Compiles, off the clock.
-        cells = [measured(make(game).learn(minutes=seconds / 60), game) for make in MAKERS.values()]
+        cells = [measured(trained(make(game), seconds), game) for make in MAKERS.values()]
         print(f"| `{game.name}` | {' | '.join(cells)} |", flush=True)
 
 

@@ -25,21 +25,29 @@ def finite_loss(loss: float) -> float:
 class Progress:
     """`rounds` or `minutes` is the whole length, of which `done` rounds and `seconds` lie behind."""
 
-    def __init__(self, unit: str, rounds: int | None, minutes: float | None, done: int = 0, seconds: float = 0) -> None:
+    def __init__(
+        self,
+        unit: str,
+        rounds: int | None,
+        minutes: float | None,
+        done: int = 0,
+        seconds: float = 0,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         if (rounds is None) == (minutes is None):
             raise GamesenvError(f"learn needs either {unit} or minutes, got {rounds} and {minutes}.")
         if minutes is not None and not (isinstance(minutes, Real) and 0 < minutes < math.inf):
             raise GamesenvError(f"minutes must be a number above 0, got {quoted(minutes)}.")
         self.minutes, self.rounds = minutes, None if rounds is None else whole_number(unit, rounds, 1, 10**15)
-        self.done, self.seconds = done, seconds
+        self.done, self.seconds, self._clock = done, seconds, clock
         self.start_clock()
 
     def start_clock(self) -> None:
         """The time since the last round does not count."""
-        self._origin = time.monotonic() - self.seconds
+        self._origin = self._clock() - self.seconds
 
     def advance(self, rounds: int = 1) -> None:
-        self.done, self.seconds = self.done + rounds, time.monotonic() - self._origin
+        self.done, self.seconds = self.done + rounds, self._clock() - self._origin
 
     @property
     def share(self) -> float:

@@ -1,5 +1,6 @@
 """Watches a training run: says when to save and when to stop, measures the agent, and writes the metrics."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -54,9 +55,17 @@ class Monitor:
         self.progress, self._save, self._stop, self._figures = progress, save, stop, ""
         self.logger: Logger = metrics.open_logger(folder, steps)
         self._graded = is_small(game)
-        self._row, self._written_at = int(progress.share * measures.rows), progress.seconds
-        self._free_at = 0.0
         self._written_steps = metrics.last(folder).get("steps", -1)
+        self._plan_next_row(0.0)
+
+    def _plan_next_row(self, cost: float) -> None:
+        """It is due at so many seconds or so many rounds, whichever comes first. The last one took `cost` seconds."""
+        progress, rows = self.progress, self._measures.rows
+        if progress.rounds:
+            gap, self._due_rounds = LONGEST_GAP, (progress.done * rows // progress.rounds + 1) * progress.rounds / rows
+        else:
+            gap, self._due_rounds = max(60 * (progress.minutes or 0) / rows, cost / MEASURING_SHARE), math.inf
+        self._due_seconds = progress.seconds + min(gap, LONGEST_GAP)
 
     def start(self, steps: int) -> None:
         """Measure the agent as it is, which also compiles all that is needed, and then start the clock."""
@@ -66,15 +75,13 @@ class Monitor:
 
     def update(self, steps: int, chart: Callable[[], str] | None = None) -> None:
         """Call it where the trainer's state is whole: it may write a checkpoint, and raise `Stopped`."""
-        share, row = self.progress.share, int(self.progress.share * self._measures.rows)
-        overdue = self.progress.seconds - self._written_at > LONGEST_GAP
-        planned = row > self._row and (not self.progress.minutes or self.progress.seconds >= self._free_at)
-        if (planned or overdue or self._stop.number) and share < 1:
+        share = self.progress.share
+        due = self.progress.done >= self._due_rounds or self.progress.seconds >= self._due_seconds
+        if (due or self._stop.number) and share < 1:
             started = time.monotonic()
-            self._row = row + overdue  # An early row stands for the next, which might come a moment later.
             self._save()
             self._measure(steps)
-            self._free_at = self.progress.seconds + (time.monotonic() - started) / MEASURING_SHARE
+            self._plan_next_row(time.monotonic() - started)
         if self.watcher:
             # The end is announced with its own figures.
             self.watcher(
@@ -91,7 +98,7 @@ class Monitor:
         with self._stop.all_saved():
             self._record()
         self.logger.dump(steps)
-        self._written_at, self._written_steps = self.progress.seconds, steps
+        self._written_steps = steps
 
     def _record(self) -> None:
         self.logger.record("time/seconds", self.progress.seconds)
