@@ -53,19 +53,20 @@ def first_legal(observation):
     return int(np.flatnonzero(observation["action_mask"])[0])
 
 
+def _succeeded(command, **keywords):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=900, check=False, **keywords)
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done
+
+
 def python(code, *arguments, **keywords):
     """The output of a new Python process, which must succeed."""
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900, check=False, **keywords)
-    assert done.returncode == 0, done.stderr
-    return done
+    return _succeeded([sys.executable, "-c", code, *arguments], **keywords)
 
 
 def run(*command, cwd):
     """The standard output of a command, which must succeed."""
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True, timeout=900, check=False)
-    assert done.returncode == 0, done.stderr[-4000:]
-    return done.stdout
+    return _succeeded(command, cwd=cwd).stdout
 
 
 def isolated(*command, cwd):

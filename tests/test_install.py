@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from tests.support import ROOT, run
 
@@ -22,6 +23,17 @@ if __name__ == "__main__":
     print(len(env.get_attr("opponent")[1].players), __import__("gamesenv").__file__)
     env.close()
 """
+
+
+def check_demo(output, folder):
+    assert [line.split()[:2] for line in output.splitlines() if "±" in line] == [
+        [agent, when] for agent in ("dqn", "alphazero", "genetic") for when in ("before", "after")
+    ]
+    for agent in ("alphazero", "genetic"):
+        with Image.open(folder / agent / "game.png") as picture:
+            assert picture.width > picture.height > 500
+    assert all(part in output for part in ("95% interval", "perfect", "gamesenv serve --runs runs/demo-1"))
+    assert (folder / "report" / "report.html").read_text().count("<img") == 7
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -45,7 +57,6 @@ def test_the_demo_and_workers_run_from_an_installed_copy(source, tmp_path):
     assert json.loads(run(*command, cwd=tmp_path))["exploitability"] == 0
     if source == "git":
         return  # The same files as the wheel's, and the demo takes minutes to compile.
-    assert "after" in run(python.with_name("gamesenv"), "demo", "--minutes", "0.01", cwd=tmp_path)
-    assert (tmp_path / "runs" / "demo-1" / "alphazero" / "game.png").exists()
+    check_demo(run(python.with_name("gamesenv"), "demo", "--minutes", "0.01", cwd=tmp_path), tmp_path / "runs/demo-1")
     (tmp_path / "workers.py").write_text(WORKERS)
     assert run(python, "workers.py", cwd=tmp_path).startswith(f"3 {tmp_path}")

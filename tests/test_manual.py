@@ -11,6 +11,7 @@ import gamesenv
 import gamesenv_agents
 from gamesenv.games import kit
 from gamesenv_train import cli
+from tests import measuring
 from tests.support import ROOT, grhino
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -39,6 +40,7 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 def test_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO())
+    measuring.sparingly(monkeypatch)
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("gamesenv")]
     assert lines
     for line in lines:

@@ -36,7 +36,8 @@ def test_it_trains_and_plays_legally_on_every_game(env_id):
 @pytest.mark.parametrize("recipe", ["default", "classic"])
 def test_the_bare_network_learns_perfect_play_in_stones(recipe):
     game = gamesenv.load("Stones-21", target=13)
-    agent = AlphaZero(game, simulations=0, seed=0, recipe=recipe, width=32, games=32, batch_size=64)
+    small = {"width": 32, "games": 32, "batch_size": 64, "search_simulations": 24, "plies": 4}
+    agent = AlphaZero(game, simulations=0, seed=0, recipe=recipe, **small)
     assert gamesenv.grade(agent, game).exploitability == 1
     assert gamesenv.grade(agent.learn(40), game).exploitability == 0
     assert agent.analyze(game.new()).value < -0.3

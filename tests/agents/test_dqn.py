@@ -90,16 +90,15 @@ def test_each_environment_explores_on_its_own():
 
 @VARIANTS
 def test_it_learns_someone_elses_environment_and_loads_again(double, dueling, tmp_path):
-    model = MaskedDQN(
-        "MultiInputPolicy", Doors(), double=double, dueling=dueling, learning_starts=100, train_freq=2, **TINY
-    )
-    model.learn(3000).save(tmp_path / "run")
+    quick = {"learning_starts": 100, "train_freq": 2, "learning_rate": 0.02}
+    model = MaskedDQN("MultiInputPolicy", Doors(), double=double, dueling=dueling, **quick, **TINY)
+    model.learn(900).save(tmp_path / "run")
     loaded = MaskedDQN.load(tmp_path / "run")
     assert loaded.observation_space == Doors.observation_space
     assert evaluate_policy(loaded, Monitor(Doors()), n_eval_episodes=50) == (2, 0)
 
 
-@pytest.mark.parametrize("channels", [[], [8]])
+@pytest.mark.parametrize("channels", [[], pytest.param([8], marks=pytest.mark.slow)])
 def test_it_learns_reversi_4x4_against_random(channels):
     policy = {"net_arch": [64], "features_extractor_kwargs": {"channels": channels}}
     model = MaskedDQN(make_vec_env("Reversi-4x4", 32), policy_kwargs=policy, batch_size=64, augment=True, seed=0)

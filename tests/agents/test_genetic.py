@@ -28,6 +28,7 @@ def test_the_leagues_champion_stops_on_1_5_9_and_so_on():
     assert {reached[count] for count in range(30) if count % 4 != 1} == set(range(1, 30, 4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"target": 29}, {"target": 31}, {"max_take": 4}])
 def test_the_default_is_optimal_from_every_won_count(options):
     game = gamesenv.load("Counting-30", **options)

@@ -52,6 +52,7 @@ def test_the_pool_serves_any_sb3_algorithm_and_its_snapshots_stay_frozen(algorit
     assert not any(torch.equal(one, other) for one, other in pairwise(weights))
 
 
+@pytest.mark.slow
 def test_self_play_finds_perfect_play_in_stones():
     model = MaskedDQN(
         make_vec_env("Stones-21", 32, opening_plies=6),

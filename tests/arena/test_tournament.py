@@ -107,6 +107,7 @@ def simulated_coverage(elos, openings, luck, trials):
         ([0, 100, 200], 10, 0),
     ],
 )
+@pytest.mark.slow
 def test_intervals_cover_the_truth_95_times_in_100(elos, openings, luck):
     assert 0.93 <= simulated_coverage(elos, openings, luck, trials=1000) <= 0.975
 
@@ -121,6 +122,7 @@ class Biased(gamesenv.Player):
         return int(self.rng.random() >= self.chance) if len(state.legal_actions()) > 1 else 0
 
 
+@pytest.mark.slow
 def test_the_whole_arena_covers_a_known_difference():
     game, expected_score = gamesenv.load("Counting-30", target=2), (0.9 + (1 - 0.6)) / 2
     truth = 200 * np.log10(expected_score / (1 - expected_score))

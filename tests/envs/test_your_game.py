@@ -37,7 +37,11 @@ print(len(whole_game(small).rows), gamesenv.solve(small.new()).value)
 @pytest.mark.slow
 def test_all_three_agents_learn_it_and_the_commands_take_it(tmp_path):
     code = f"""
+import sys; sys.path.append({str(ROOT)!r})
+import pytest
 from gamesenv_train import cli
+from tests import measuring
+measuring.sparingly(pytest.MonkeyPatch())
 for agent, length in ("dqn", "--steps=40000"), ("alphazero", "--iterations=20"), ("genetic", "--generations=15"):
     assert cli.run(["--games", {str(EXAMPLE)!r}, "train", agent, "ConnectFour", length, "--json"]) == 0
 """

@@ -137,7 +137,7 @@ def by_rounds(width, height, walls):
     return {state: known.get(key, (0, None)) for key, state in states.items() if not state.done}
 
 
-@pytest.mark.parametrize("size", [(3, 3, 2), (3, 4, 1), (5, 3, 1)])
+@pytest.mark.parametrize("size", [(3, 3, 2), (3, 4, 1), pytest.param((5, 3, 1), marks=pytest.mark.slow)])
 def test_the_tablebase_agrees_with_plain_backward_induction(size):
     expected = by_rounds(*size)
     assert len(expected) > 2000

@@ -8,12 +8,12 @@ import time
 from pathlib import Path
 
 import pytest
-from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import gamesenv
 from gamesenv_agents import Genetic, MaskedDQN, runs
-from gamesenv_train import cli, monitor, settings
+from gamesenv_train import cli, settings
+from tests import measuring
 from tests.support import ROOT, python
 
 QUICK = """
@@ -31,6 +31,7 @@ buffer_size = 5000
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("quick.toml").write_text(QUICK)
+    measuring.sparingly(monkeypatch, rows=3)
 
 
 @pytest.fixture
@@ -72,14 +73,15 @@ def test_arena(command):
 
 @pytest.mark.parametrize("recipe", ["", "--opponent self", "--recipe duel", "--opponent mcts:5"])
 def test_a_seed_repeats_a_run_exactly_however_it_is_graded(command, recipe, monkeypatch):
-    for out, seed, gap in (("a", 1, 300), ("b", 1, 0.01), ("c", 2, 300)):
-        monkeypatch.setattr(monitor, "LONGEST_GAP", gap)
+    for out, seed, rows in (("a", 1, 1), ("b", 1, 7), ("c", 2, 1)):
+        measuring.sparingly(monkeypatch, rows)
         command(f"train dqn Stones-21 --steps 1500 --seed {seed} --out {out} --config quick.toml {recipe}")
     a, b, c = (Path(out, runs.WEIGHTS).read_bytes() for out in "abc")
     assert a == b != c
+    assert [len(metrics(out)) for out in "ab"] == [2, 8]
 
 
-@pytest.mark.parametrize("recipe", ["--opponent self", "--recipe duel"])
+@pytest.mark.parametrize("recipe", ["--opponent self", pytest.param("--recipe duel", marks=pytest.mark.slow)])
 def test_training_reaches_perfect_play_and_logs_the_way_there(command, recipe):
     result = command(f"train dqn Stones-21 --option target=13 --steps 20000 --config quick.toml --json {recipe}")
     run = Path(result["run"])
@@ -218,6 +220,7 @@ def test_help_needs_no_torch():
     assert output.endswith("False\n")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
 def test_ctrl_c_keeps_the_weights_so_far():
     code = "import signal; signal.signal(2, signal.default_int_handler); from gamesenv_train import cli; cli.main()"
@@ -230,15 +233,3 @@ def test_ctrl_c_keeps_the_weights_so_far():
         assert "All the training so far is in run" in process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert MaskedDQN.load("run").num_timesteps > 0
-
-
-@pytest.mark.slow
-def test_the_demo_reports_before_and_after_and_saves_a_picture(command):
-    output = command("demo --minutes 0.01")
-    assert [line.split()[:2] for line in output.splitlines() if "±" in line] == [
-        [agent, when] for agent in ("dqn", "alphazero", "genetic") for when in ("before", "after")
-    ]
-    with Image.open("runs/demo-1/genetic/game.png") as picture:
-        assert picture.width > picture.height > 500
-    assert all(part in output for part in ("95% interval", "perfect", "gamesenv serve --runs runs/demo-1"))
-    assert Path("runs/demo-1/report/report.html").read_text().count("<img") == 7

@@ -17,6 +17,7 @@ from gamesenv_agents.alphazero.loop import Loop
 from gamesenv_agents.dqn.model import MaskedDQN
 from gamesenv_agents.progress import Progress
 from gamesenv_train import cli, commands, metrics, monitor, stopping
+from tests import measuring
 from tests.agents.test_runs import Trap
 from tests.support import DATA
 
@@ -39,6 +40,7 @@ def quick_measures_in_a_scratch_folder(tmp_path, monkeypatch):
     measured = gamesenv.evaluate("random", "Stones-21", games=2)
     monkeypatch.setattr(gamesenv, "evaluate", lambda *arguments, **keywords: measured)
     monkeypatch.setattr(monitor, "is_small", lambda game: False)
+    measuring.sparingly(monkeypatch, rows=5)
 
 
 def train(case, *more):
@@ -182,10 +184,10 @@ def scramble_rows(tensors, notes):
     ],
 )
 def test_a_damaged_checkpoint_is_refused_by_name(harm, named, capsys):
-    train("classic", "--out", "run")
+    train("classic", "--out", "run", "--iterations", "2")
     for path in Path("run", checkpoints.FOLDER).iterdir():
         harm(path)
-    assert cli.run(["train", "alphazero", "Stones-21", "--out", "run", "--resume", "--iterations", "21"]) == 2
+    assert cli.run(["train", "alphazero", "Stones-21", "--out", "run", "--resume", "--iterations", "3"]) == 2
     assert named in capsys.readouterr().err
     assert not Path("sprung").exists()
 

@@ -8,9 +8,15 @@ import pytest
 
 import gamesenv
 from gamesenv_train import cli
+from tests import measuring
 from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def with_few_measurements(monkeypatch):
+    measuring.sparingly(monkeypatch)
 
 
 def train(line, folder, agent="dqn"):

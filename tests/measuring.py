@@ -1,0 +1,14 @@
+"""Measuring a run along its way costs more than most tests' training, and changes nothing that is learnt."""
+
+from dataclasses import replace
+
+from gamesenv_train import monitor, training
+
+
+def sparingly(monkeypatch, rows=1):
+    """So many rows of metrics after the first, each from a few games."""
+
+    def watch(folder, game, player, measures, *others):
+        return monitor.Monitor(folder, game, player, replace(measures, rows=rows, games=4, positions=10), *others)
+
+    monkeypatch.setattr(training, "Monitor", watch)
