@@ -3,7 +3,7 @@
 python benchmarks/pretrain.py pack RUN CPU_MINUTES "COMMAND"...    with the commands that trained it, in order
 python benchmarks/pretrain.py measure GAME [OPPONENT...]           by default, all of that game's measures
 
-GRhino's levels 4 and 5 take about 20 seconds and 2 minutes a game, and level 5 needs a longer GAMESENV_GTP_TIMEOUT.
+GRhino's level 4 takes most of an hour, and level 5 half a day and a longer GAMESENV_GTP_TIMEOUT.
 """
 
 import json
@@ -44,7 +44,9 @@ def pack(path: Path, cpu_minutes: float, commands: list[str]) -> None:
 def match(game: gamesenv.Game, opponent: str) -> dict:
     """In the arena, with paired openings. The interval is Wilson's, with a draw as half a win."""
     ours, others = f"pretrained@{SIMULATIONS}", [opponent.replace("gtp-rhino", rhino())] * (game.num_players - 1)
-    (result,) = [s for s in gamesenv.tournament([ours, *others], game, games=GAMES).standings if s.player == ours]
+    # At a table of four, 100 games are 25 openings: too few to tell a good player from a fair one.
+    standings = gamesenv.tournament([ours, *others], game, games=GAMES * (4 if game.num_players == 4 else 1)).standings
+    (result,) = [standing for standing in standings if standing.player == ours]
     games, points = result.wins + result.draws + result.losses, result.wins + result.draws / 2
     low = binomtest(int(points), games).proportion_ci(method="wilson").low
     high = binomtest(-int(-points // 1), games).proportion_ci(method="wilson").high

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 import gamesenv
 from gamesenv.search.solver import is_small
 from gamesenv_agents import pretrained, runs
@@ -29,3 +31,9 @@ def test_it_cannot_be_exploited_in_a_small_game_and_beats_a_baseline_in_the_othe
         others = ["greedy"] if game.num_players == 2 else ["random"] * (game.num_players - 1)
         standings = gamesenv.tournament(["pretrained@16", *others], game, games=24).standings
         assert [standing.wins > 12 for standing in standings if standing.player == "pretrained@16"] == [True]
+
+
+@pytest.mark.slow
+def test_four_player_quoridors_wins_more_than_its_share_against_greedy():
+    best = gamesenv.tournament(["pretrained@16", *["greedy"] * 3], "Quoridor-9x9-4p", games=600).standings[0]
+    assert (best.player, best.wins > 0.275 * 600) == ("pretrained@16", True)
