@@ -1,4 +1,4 @@
-"""The three agents on every game, with their defaults and the same few seconds of one thread's processor time.
+"""The three agents on every game, with their defaults and the same minute of one thread's processor time.
 
 python benchmarks/results.py [SECONDS] [GAME...]
 """
@@ -52,4 +52,4 @@ def main(seconds: float, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(float("".join(sys.argv[1:2]) or 15), sys.argv[2:] or gamesenv.names())
+    main(float("".join(sys.argv[1:2]) or 60), sys.argv[2:] or gamesenv.names())
