@@ -3,7 +3,7 @@
 python benchmarks/pretrain.py pack RUN CPU_MINUTES "COMMAND"...    with the commands that trained it, in order
 python benchmarks/pretrain.py measure GAME [OPPONENT...]           by default, all of that game's measures
 
-GRhino's level 4 takes most of an hour, and level 5 half a day and a longer GAMESENV_GTP_TIMEOUT.
+GRhino's level 4 takes most of an hour, and level 5 eight hours and a longer GAMESENV_GTP_TIMEOUT.
 """
 
 import json
