@@ -13,7 +13,7 @@ from timing import rates
 
 from gamesenv.search import workers
 from gamesenv_agents import AlphaZero
-from gamesenv_train.cluster import RayCrew, connect
+from gamesenv_train.cluster import RayActorPool, connect
 
 ITERATIONS = 10
 
@@ -25,7 +25,7 @@ def positions(agent: AlphaZero) -> int:
 
 def learners_rate(agent: AlphaZero) -> float:
     """Positions a second that the learner alone can take in, on one thread."""
-    loop, settings = agent._loop, agent.settings
+    loop, settings = agent._trainer, agent.settings
     started = time.perf_counter()
     for _ in range(40):
         loop._update(loop._replay.sample(settings.batch_size, loop._rng))
@@ -42,7 +42,7 @@ def main(game: str) -> None:
     cluster.add_node(num_cpus=cores - cores // 2)
     with connect(cluster.address):
         local, remote = (AlphaZero(game, seed=0, actors=cores) for _ in range(2))
-        remote.hire = RayCrew
+        remote.make_pool = RayActorPool
         for agent in (local, remote):
             agent.learn(30)  # Until games end, so that the learner has work.
         rate = rates({"local": lambda: positions(local), "ray": lambda: positions(remote)})

@@ -10,7 +10,7 @@ from timing import rates, use_one_core
 import gamesenv
 from gamesenv.search import workers
 from gamesenv.search.guided.search import Search
-from gamesenv.search.guided.world import GameWorld
+from gamesenv.search.guided.simulator import GameSimulator
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.actor import Actor, openings
 from gamesenv_agents.alphazero.inference import OnnxEvaluator, TorchEvaluator, fastest_evaluator
@@ -34,7 +34,7 @@ def evaluations(evaluate, observations: np.ndarray, masks: np.ndarray) -> int:
 
 def share_in_network(name: str) -> str:
     """Over whole games of one actor with the default settings, so that openings and endings count too."""
-    world, agent, inside = GameWorld(gamesenv.load(name)), AlphaZero(name, seed=0), 0.0
+    simulator, agent, inside = GameSimulator(gamesenv.load(name)), AlphaZero(name, seed=0), 0.0
     evaluate, settings = fastest_evaluator(agent.network), agent.settings
 
     def timed(observations: np.ndarray, masks: np.ndarray):
@@ -44,7 +44,7 @@ def share_in_network(name: str) -> str:
         inside += time.perf_counter() - started
         return outputs
 
-    actor = Actor(Search(world, settings.search_simulations), settings, np.random.default_rng(0))
+    actor = Actor(Search(simulator, settings.search_simulations), settings, np.random.default_rng(0))
     actor.play(evaluate, workers.new_stop())
     started = time.perf_counter()
     positions = sum(actor.play(timed, workers.new_stop())[1]["positions"] for _ in range(20))
@@ -57,8 +57,8 @@ def main() -> None:
     torch.set_num_threads(1)
     print("| Network | torch | ONNX Runtime | ONNX Runtime, 8 bits |")
     for name, recipe in NETWORKS:
-        world, network = GameWorld(gamesenv.load(name)), AlphaZero(name, recipe=recipe, seed=0).network
-        inputs = world.observe(openings(world, np.full(BATCH, 8), np.random.default_rng(0)))
+        simulator, network = GameSimulator(gamesenv.load(name)), AlphaZero(name, recipe=recipe, seed=0).network
+        inputs = simulator.observe(openings(simulator, np.full(BATCH, 8), np.random.default_rng(0)))
         in_onnx = [] if network.patterns else [OnnxEvaluator(network, quantize) for quantize in (False, True)]
         rate = rates(
             {str(i): partial(evaluations, way, *inputs) for i, way in enumerate([TorchEvaluator(network), *in_onnx])}

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 import gamesenv
-from gamesenv.games.openings import random_opening
+from gamesenv.core.openings import random_opening
 from gamesenv_agents import AlphaZero, Genetic, pretrained
 from gamesenv_train.settings import AlphaZeroRunSettings, DQNSettings, GeneticRunSettings
 

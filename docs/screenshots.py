@@ -10,7 +10,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 import gamesenv
-from gamesenv.games.openings import random_opening, typical_length
+from gamesenv.core.openings import random_opening, typical_length
 from gamesenv.players.specs import pretrained_run
 from tests.play.browser import DESKTOP, PHONE, Visitor, chromium, serving
 

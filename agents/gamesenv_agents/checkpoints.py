@@ -32,12 +32,12 @@ def to_tensors(arrays: Snapshot) -> files.Tensors:
     return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
-def of_network(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Snapshot:
+def network_snapshot(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Snapshot:
     moments = {str(index): to_arrays(state) for index, state in optimizer.state_dict()["state"].items()}
     return {"weights": to_arrays(network.state_dict()), "moments": moments}
 
 
-def into_network(snapshot: Snapshot, network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
+def restore_network(snapshot: Snapshot, network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
     network.load_state_dict(to_tensors(snapshot["weights"]))
     moments = {int(index): to_tensors(state) for index, state in snapshot["moments"].items()}
     optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
@@ -72,10 +72,11 @@ def _listed(run: Path) -> list[Path]:
 
 def write(run: Path, snapshot: Snapshot) -> None:
     """Older ones are pruned only once the new one is whole."""
-    older, tensors = _listed(run), dict[str, torch.Tensor]()
+    older = _listed(run)
+    tensors = dict[str, torch.Tensor]()
     notes = {"format": FORMAT, "snapshot": _take_arrays(snapshot, tensors)}
     (run / FOLDER).mkdir(exist_ok=True)
-    files.remove_drafts(run / FOLDER)
+    files.remove_temporaries(run / FOLDER)
     files.write_tensors(run / FOLDER / f"{int(older[0].stem) + 1 if older else 1:06}.safetensors", tensors, notes)
     for path in older[KEPT - 1 :]:
         path.unlink()

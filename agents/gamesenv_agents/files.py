@@ -20,11 +20,11 @@ class BrokenFileError(Exception):
     """The message completes a sentence that starts with the file's name."""
 
 
-def draft_for(path: Path) -> Path:
+def temporary_path(path: Path) -> Path:
     return path.with_name(_DRAFTS.replace("*", f"{path.name}.{uuid.uuid4().hex}"))
 
 
-def remove_drafts(folder: Path) -> None:
+def remove_temporaries(folder: Path) -> None:
     """What a killed writer left."""
     for draft in folder.glob(_DRAFTS.replace("*", "*." + "[0-9a-f]" * 32)):
         if draft.is_file():
@@ -33,7 +33,7 @@ def remove_drafts(folder: Path) -> None:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """After a crash or a full disk, the file is either as it was or complete."""
-    draft = draft_for(path)
+    draft = temporary_path(path)
     try:
         with draft.open("wb") as file:
             file.write(content)

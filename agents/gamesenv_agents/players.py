@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from gamesenv import Game, GamesenvError, Player, State
-from gamesenv.games.rows import MOVER, Ints, Rows
+from gamesenv.core.rows import MOVER, Ints, Rows
 from gamesenv.players.adapters import ModelPlayer
 from gamesenv.players.base import Opinion, RowPlayer
 from gamesenv_agents import runs
@@ -21,7 +21,8 @@ class DQNPlayer(RowPlayer):
 
     def __init__(self, game: Game, models: Sequence[MaskedDQN]) -> None:
         super().__init__()
-        self.game, self.players = game.public, [ModelPlayer(game, model) for model in models]
+        self.game = game.public
+        self.players = [ModelPlayer(game, model) for model in models]
 
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = np.zeros(len(rows), np.int64)

@@ -9,20 +9,21 @@ import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
 from gamesenv import Game, GamesenvError
-from gamesenv.errors import whole_number
-from gamesenv.games.batch import are_legal, sample_rows
-from gamesenv.games.rows import Ints, Rows
+from gamesenv.core.batch import are_legal, sample_rows
+from gamesenv.core.errors import checked_int
+from gamesenv.core.rows import Ints, Rows
 from gamesenv.players.adapters import Mixture, ModelPlayer
 from gamesenv_agents.vec import game_of
 
 
-class Frozen(ModelPlayer):
+class FrozenPolicy(ModelPlayer):
     """A frozen policy. It plays at random with the chance `noise`, and where its own choice is illegal."""
 
     def __init__(self, game: Game, policy: Any, normalizer: Any, noise: float) -> None:
         optimizer = getattr(policy, "optimizer", None)
         super().__init__(game, copy.deepcopy(policy, {id(optimizer): None}))
-        self._normalizer, self._noise = copy.deepcopy(normalizer), noise
+        self._normalizer = copy.deepcopy(normalizer)
+        self._noise = noise
 
     def prepare(self, observation: Any) -> Any:
         return self._normalizer.normalize_obs(observation) if self._normalizer else observation
@@ -46,9 +47,10 @@ class SnapshotPool(BaseCallback):
         if not 0 <= noise <= 1:
             raise GamesenvError(f"noise must be from 0 to 1, got {noise}.")
         self.noise = noise
-        self.every = whole_number("every", every, 1, 10**12)
-        self.snapshots: deque[ModelPlayer] = deque(maxlen=whole_number("size", size, 1, 10_000))
-        self.taken_at, self._resumed = 0, False
+        self.every = checked_int("every", every, 1, 10**12)
+        self.snapshots: deque[ModelPlayer] = deque(maxlen=checked_int("size", size, 1, 10_000))
+        self.taken_at = 0
+        self._resumed = False
 
     def resume_with(self, snapshots: Sequence[ModelPlayer]) -> None:
         """They are the environment's opponent already, so none is taken when training starts."""
@@ -59,7 +61,7 @@ class SnapshotPool(BaseCallback):
         game = game_of(self.training_env)
         if game is None:
             raise GamesenvError("SnapshotPool needs a gamesenv environment, whose opponent it replaces.")
-        self.snapshots.append(Frozen(game, self.model.policy, self.model.get_vec_normalize_env(), self.noise))
+        self.snapshots.append(FrozenPolicy(game, self.model.policy, self.model.get_vec_normalize_env(), self.noise))
         self.taken_at = self.num_timesteps
         self.training_env.env_method("set_wrapper_attr", "opponent", Mixture(self.snapshots))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from numbers import Real
 
 from gamesenv import GamesenvError
-from gamesenv.errors import quoted, whole_number
+from gamesenv.core.errors import checked_int, short_repr
 
 Callback = Callable[[float, dict[str, float]], None]
 """Is given the share of training that is done, and the latest round's metrics."""
@@ -37,9 +37,12 @@ class Progress:
         if (rounds is None) == (minutes is None):
             raise GamesenvError(f"learn needs either {unit} or minutes, got {rounds} and {minutes}.")
         if minutes is not None and not (isinstance(minutes, Real) and 0 < minutes < math.inf):
-            raise GamesenvError(f"minutes must be a number above 0, got {quoted(minutes)}.")
-        self.minutes, self.rounds = minutes, None if rounds is None else whole_number(unit, rounds, 1, 10**15)
-        self.done, self.seconds, self._clock = done, seconds, clock
+            raise GamesenvError(f"minutes must be a number above 0, got {short_repr(minutes)}.")
+        self.minutes = minutes
+        self.rounds = None if rounds is None else checked_int(unit, rounds, 1, 10**15)
+        self.done = done
+        self.seconds = seconds
+        self._clock = clock
         self.start_clock()
 
     def start_clock(self) -> None:

@@ -24,13 +24,17 @@ from gamesenv_agents import checkpoints, files
 from gamesenv_agents.files import Tensors, write_atomically
 
 FORMAT = 2
-CONFIG, WEIGHTS, METRICS, TENSORBOARD = "config.json", "weights.safetensors", "metrics.csv", "tensorboard"
-INDIVIDUALS, LOCK = "individuals.csv", ".lock"
+CONFIG = "config.json"
+WEIGHTS = "weights.safetensors"
+METRICS = "metrics.csv"
+TENSORBOARD = "tensorboard"
+INDIVIDUALS = "individuals.csv"
+LOCK = ".lock"
 MAX_CONFIG_BYTES = 10_000_000
 _SCALE = ".scale"
 
 
-class GameStamp(BaseModel):
+class GameReference(BaseModel):
     id: str
     options: dict[str, int | str | None]
 
@@ -42,7 +46,7 @@ class GameStamp(BaseModel):
 class RunConfig(BaseModel):
     format: int = FORMAT
     agent: str
-    game: GameStamp | None
+    game: GameReference | None
     """None for an agent trained on someone else's environment."""
     model: dict[str, Any]
     """What the agent needs in order to rebuild its networks."""
@@ -67,7 +71,7 @@ class Run:
             raise GamesenvError(f"The run {self.path} is for a game that is not here. {error}") from None
 
     def check_game(self, game: Game) -> None:
-        if self.config.game not in (None, GameStamp.of(game)):
+        if self.config.game not in (None, GameReference.of(game)):
             raise GamesenvError(f"The run {self.path} was trained on {self.game()}, not on {game.public}.")
 
 
@@ -138,7 +142,7 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
     check_free(path, overwrite)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = files.draft_for(path)
+    draft = files.temporary_path(path)
     try:
         draft.mkdir()
         write_atomically(draft / CONFIG, config.model_dump_json(indent=2).encode() + b"\n")
@@ -170,7 +174,8 @@ def compact(tensors: Tensors) -> Tensors:
         small[name] = tensor.half()
         if tensor.ndim == 2:
             scale = (tensor.abs().amax(dim=1, keepdim=True) / 126).clamp(min=1e-6).half()
-            small[name], small[name + _SCALE] = (tensor / scale).round().clamp(-127, 127).to(torch.int8), scale
+            small[name] = (tensor / scale).round().clamp(-127, 127).to(torch.int8)
+            small[name + _SCALE] = scale
     return small
 
 

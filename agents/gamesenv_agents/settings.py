@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from gamesenv.errors import GamesenvError, quoted, unknown
+from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 
 
 class Settings(BaseModel):
@@ -19,5 +19,5 @@ class Settings(BaseModel):
             first = error.errors()[0]
             name = str(first["loc"][0])
             if first["type"] == "extra_forbidden":
-                raise unknown("setting", name, cls.model_fields) from None
-            raise GamesenvError(f"{name}: {first['msg'].lower()}, got {quoted(first['input'])}.") from None
+                raise unknown_name("setting", name, cls.model_fields) from None
+            raise GamesenvError(f"{name}: {first['msg'].lower()}, got {short_repr(first['input'])}.") from None

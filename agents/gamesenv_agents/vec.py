@@ -10,8 +10,8 @@ from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 from gamesenv import Game, GamesenvError
+from gamesenv.core.errors import checked_int
 from gamesenv.envs.vector.env import GameVectorEnv
-from gamesenv.errors import whole_number
 from gamesenv.games.catalog import as_game
 
 
@@ -42,7 +42,9 @@ class GameVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observation, rewards, terminated, truncated, info = self.envs.step(self._actions)
-        infos, dones, final = self._split(info), terminated | truncated, info.get("final_info", {})
+        infos = self._split(info)
+        dones = terminated | truncated
+        final = info.get("final_info", {})
         for index in np.flatnonzero(dones).tolist():
             self.reset_infos[index] = infos[index]
             infos[index] = {
@@ -93,7 +95,7 @@ def make_vec_env(game: Game | str, n_envs: int = 32, *, opponent: Any = "random"
             "SB3's algorithms play one seat, so they need an opponent. For self-play, see SnapshotPool."
         )
     keywords = {**game.options, **kwargs, "opponent": opponent, "autoreset_mode": AutoresetMode.SAME_STEP}
-    return VecMonitor(GameVecEnv(GameVectorEnv(game.id, whole_number("n_envs", n_envs, 1, 65_536), **keywords)))
+    return VecMonitor(GameVecEnv(GameVectorEnv(game.id, checked_int("n_envs", n_envs, 1, 65_536), **keywords)))
 
 
 def game_of(env: VecEnv | None) -> Game | None:

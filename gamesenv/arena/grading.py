@@ -8,15 +8,15 @@ import numpy as np
 
 from gamesenv.arena import endgames
 from gamesenv.arena.matches import play_games
-from gamesenv.arena.policies import GraphPolicy, chances
-from gamesenv.errors import GamesenvError, whole_number
+from gamesenv.arena.policies import GraphPolicy, action_probabilities
+from gamesenv.core.errors import GamesenvError, checked_int
+from gamesenv.core.game import Game, State
+from gamesenv.core.rows import SECRET, Floats, Ints
+from gamesenv.core.seeding import make_rng
 from gamesenv.games.catalog import as_game
-from gamesenv.games.game import Game, generator
-from gamesenv.games.rows import SECRET, Floats, Ints
-from gamesenv.games.state import State
 from gamesenv.players.base import Player
 from gamesenv.players.perfect import PerfectPlayer
-from gamesenv.players.specs import borrowed
+from gamesenv.players.specs import open_players
 from gamesenv.search.graph import TOLERANCE, Graph
 from gamesenv.search.solver import whole_game
 
@@ -40,7 +40,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Grade:
-    """The first three fields are None for a game too large to hold whole."""
+    """What `grade` returns. The first three fields are None for a game that is too large to hold whole."""
 
     worst_case: tuple[float, ...] | None
     """For each seat, the player's expected return against an exact best response."""
@@ -57,6 +57,7 @@ class Grade:
     illegal_moves: int
     """Positions in which the player chose an illegal action, or might. That counts as a loss."""
     line: Line | None
+    """A game that shows the player's weakness, if one was found."""
 
 
 def _record(state: State, secret: int) -> str:
@@ -67,8 +68,11 @@ def _record(state: State, secret: int) -> str:
 
 def _worst_line(graph: Graph, policy: GraphPolicy, values: Floats, root: int, secret: int, seat: int) -> Line:
     """Follow the best response, and whichever of the player's own choices and of chance is worst for it."""
-    node, history, legal_chance = root, list[str](), policy.per_node()
-    while len(edges := np.arange(graph.first[node], graph.first[node + 1])):
+    node = root
+    history = list[str]()
+    legal_chance = policy.per_node()
+    while graph.first[node] < graph.first[node + 1]:
+        edges = np.arange(graph.first[node], graph.first[node + 1])
         if graph.movers[node] == seat:
             if legal_chance[node] < 1 - TOLERANCE:
                 break
@@ -83,38 +87,50 @@ def _worst_line(graph: Graph, policy: GraphPolicy, values: Floats, root: int, se
     return Line(seat, end.forfeit().returns[seat], _record(end, secret))
 
 
-def _decisive(graph: Graph) -> tuple[Ints, Floats]:
+def _decisive_nodes(graph: Graph) -> tuple[Ints, Floats]:
     """The nodes at which some move loses value, and for each edge 1 if it keeps it."""
     best = graph.best_play[graph.movers[graph.parents], 0, graph.parents]
-    keeps = graph.edge_worth[:, 0] > best - TOLERANCE
+    keeps = graph.edge_values[:, 0] > best - TOLERANCE
     return np.unique(graph.parents[~keeps]), keeps.astype(np.float64)
 
 
+def _mean_at(values: Floats, nodes: Ints) -> float:
+    """Rounded, so that sums of thirds do not leave a perfect player 1e-16 short. Adding zero turns -0.0 into 0.0."""
+    return round(float(values[nodes].mean()), 12) + 0.0
+
+
 def _grade_whole(
-    player: Player, game: Game, graph: Graph, rng: np.random.Generator, most: int | None, seed: int
+    player: Player, game: Game, graph: Graph, rng: np.random.Generator, max_positions: int | None, seed: int
 ) -> Grade:
-    roots, policy = (np.array([graph.find(start.row) for start in game.starts()]), GraphPolicy(graph, player, rng))
-    seats, values = range(game.num_players), []
+    """For a game that is small enough to hold whole, where the best response is exact."""
+    roots = np.array([graph.find(start.row) for start in game.starts()])
+    policy = GraphPolicy(graph, player, rng)
+    seats = range(game.num_players)
+    values = []
     for seat in seats:
         policy.ask_wherever_reached(roots, seat)
-        values.append(graph.back_up(seat, policy.edges)[0])
-    # Rounded, so that sums of thirds do not leave a perfect player 1e-16 short.
-    worst = tuple(round(float(value[roots].mean()), 12) + 0.0 for value in values)
-    ideal = tuple(round(float(graph.best_play[seat, 0, roots].mean()), 12) + 0.0 for seat in seats)
-    seat, line = max(seats, key=lambda seat: (ideal[seat] - worst[seat], -worst[seat])), None
-    if worst[seat] < max(ideal[seat], 0):
-        start = int(values[seat][roots].argmin())
-        line = _worst_line(graph, policy, values[seat], roots[start], game.possible_secrets()[start], seat)
-    nodes, keeps = _decisive(graph)
-    sampled = most is not None and most < len(nodes)
-    if sampled:
-        nodes = generator(seed).choice(nodes, most or 0, replace=False)
+        returns, _ = graph.back_up(seat, policy.edges)
+        values.append(returns)
+    worst_case = tuple(_mean_at(values[seat], roots) for seat in seats)
+    game_value = tuple(_mean_at(graph.best_play[seat, 0], roots) for seat in seats)
+
+    line = None
+    weakest = max(seats, key=lambda seat: (game_value[seat] - worst_case[seat], -worst_case[seat]))
+    if worst_case[weakest] < max(game_value[weakest], 0):
+        start = int(values[weakest][roots].argmin())
+        line = _worst_line(graph, policy, values[weakest], roots[start], game.possible_secrets()[start], weakest)
+
+    nodes, keeps_value = _decisive_nodes(graph)
+    sampled = False
+    if max_positions is not None and max_positions < len(nodes):
+        sampled = True
+        nodes = make_rng(seed).choice(nodes, max_positions, replace=False)
     policy.ask_at(nodes)
     return Grade(
-        worst_case=worst,
-        game_value=ideal,
-        exploitability=float(np.mean(np.subtract(ideal, worst))),
-        optimal_share=round(float(policy.per_node(keeps)[nodes].mean()), 12) if len(nodes) else None,
+        worst_case=worst_case,
+        game_value=game_value,
+        exploitability=float(np.mean(np.subtract(game_value, worst_case))),
+        optimal_share=_mean_at(policy.per_node(keeps_value), nodes) if len(nodes) else None,
         positions=len(nodes),
         sampled=sampled,
         illegal_moves=int(np.sum(policy.per_node()[policy.asked] < 1 - TOLERANCE)),
@@ -122,10 +138,13 @@ def _grade_whole(
     )
 
 
-def _punished(player: Player, mistakes: list[tuple[endgames.Endgame, int]], rng: np.random.Generator) -> Line | None:
+def _line_after_mistake(
+    player: Player, mistakes: list[tuple[endgames.Endgame, int]], rng: np.random.Generator
+) -> Line | None:
     """A game that the player loses to `perfect` after one of its mistakes."""
     for (state, secret, _), action in mistakes[:_ATTEMPTS_AT_A_LINE]:
-        seat, perfect = state.mover, PerfectPlayer(state.game)
+        seat = state.mover
+        perfect = PerfectPlayer(state.game)
         seating = [player if other == seat else perfect for other in range(state.game.num_players)]
         after = state.play(action) if state.is_legal(action) else state.forfeit()
         end = play_games([after], [seating], rng)[0].state
@@ -135,38 +154,48 @@ def _punished(player: Player, mistakes: list[tuple[endgames.Endgame, int]], rng:
 
 
 def _grade_sample(player: Player, game: Game, rng: np.random.Generator, count: int, seed: int) -> Grade:
+    """For a large game, on a sample of endgames."""
     sample = endgames.sample(game.public, count, seed)
     if not sample:
         raise GamesenvError(f"{game} has no positions that are quick to solve, so it cannot be graded. Use the arena.")
-    table = chances(player, [endgame.state for endgame in sample], rng)
-    values = np.full(table.shape, -np.inf)
+    probabilities = action_probabilities(player, [endgame.state for endgame in sample], rng)
+    values = np.full(probabilities.shape, -np.inf)
     for row, endgame in zip(values, sample, strict=True):
         row[list(endgame.values)] = list(endgame.values.values())
     keeps = values == values.max(axis=1, keepdims=True)
-    losing = zip(*np.nonzero((table > 0) & ~keeps & (values < 0)), strict=True)
+    losing = zip(*np.nonzero((probabilities > 0) & ~keeps & (values < 0)), strict=True)
     return Grade(
         worst_case=None,
         game_value=None,
         exploitability=None,
-        optimal_share=round(float(table[keeps].sum() / len(sample)), 12),
+        optimal_share=round(float(probabilities[keeps].sum() / len(sample)), 12),
         positions=len(sample),
         sampled=True,
-        illegal_moves=int(np.any((table > 0) & np.isinf(values), axis=1).sum()),
-        line=_punished(player, [(sample[index], int(action)) for index, action in losing], rng),
+        illegal_moves=int(np.any((probabilities > 0) & np.isinf(values), axis=1).sum()),
+        line=_line_after_mistake(player, [(sample[index], int(action)) for index, action in losing], rng),
     )
 
 
 def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: int = 0) -> Grade:
-    """Grade anything that `gamesenv.player` takes.
+    """Measure a player's distance from perfect play.
 
-    `positions` caps the positions behind `optimal_share`: by default all of a small game, and 1,000 of a
-    large one. `seed` picks them, and seeds a player given as a spec; a `Player` keeps its own seed.
+    Args:
+        player: Anything that `gamesenv.player` takes.
+        game: A game, or its name.
+        positions: The most positions to try for `optimal_share`. By default all of a small game,
+            and 1,000 of a large one.
+        seed: Picks the positions, and seeds a player that is given as a spec. A `Player` keeps its own seed.
+
+    Examples:
+        >>> gamesenv.grade("perfect", "Stones-21").exploitability
+        0.0
     """
-    game, seed = as_game(game), whole_number("The seed", seed, 0, 2**64 - 1)
+    game = as_game(game)
+    seed = checked_int("The seed", seed, 0, 2**64 - 1)
     if positions is not None:
-        positions = whole_number("The number of positions", positions, 1, MAX_POSITIONS)
-    with borrowed([player], game) as (graded,):
-        rng = copy.deepcopy(graded.rng) if graded is player else generator(seed)
+        positions = checked_int("The number of positions", positions, 1, MAX_POSITIONS)
+    with open_players([player], game) as (graded,):
+        rng = copy.deepcopy(graded.rng) if graded is player else make_rng(seed)
         if graph := whole_game(game.public):
             return _grade_whole(graded, game, graph, rng, positions, seed)
         return _grade_sample(graded, game, rng, positions or SAMPLE, seed)

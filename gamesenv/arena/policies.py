@@ -1,19 +1,19 @@
-"""A player's chance of each action, asked for once a position."""
+"""A player's probability of each action, asked for once a position."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from gamesenv.errors import GamesenvError
-from gamesenv.games.rows import Floats, Ints
-from gamesenv.games.state import State
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import State
+from gamesenv.core.rows import Floats, Ints
 from gamesenv.players.base import Player, ask
 from gamesenv.search.graph import Graph
 
 _BATCH = 4096
 
 
-def chances(player: Player, states: Sequence[State], rng: np.random.Generator) -> Floats:
+def action_probabilities(player: Player, states: Sequence[State], rng: np.random.Generator) -> Floats:
     """Shape (states, actions): what the player states, or else certainty in the action that it gives."""
     table = np.zeros((len(states), states[0].game.num_actions))
     stated = player.probabilities([state.public() for state in states])
@@ -31,22 +31,27 @@ class GraphPolicy:
     """The chance of each edge of a graph, filled in for the nodes that turn out to matter."""
 
     def __init__(self, graph: Graph, player: Player, rng: np.random.Generator) -> None:
-        self._graph, self._player, self._rng = graph, player, rng
+        self._graph = graph
+        self._player = player
+        self._rng = rng
         self.edges = np.zeros(len(graph.actions))
         self.asked = np.zeros(len(graph.rows), bool)
 
     def ask_at(self, nodes: Ints) -> None:
-        graph, new = self._graph, nodes[~self.asked[nodes]]
+        graph = self._graph
+        new = nodes[~self.asked[nodes]]
         for start in range(0, len(new), _BATCH):
             part = new[start : start + _BATCH]
-            table = chances(self._player, [graph.states[node] for node in part.tolist()], self._rng)
+            table = action_probabilities(self._player, [graph.states[node] for node in part.tolist()], self._rng)
             edges, owners = graph.edges_of(part)
             self.edges[edges] = table[owners, graph.actions[edges]]
         self.asked[new] = True
 
     def ask_wherever_reached(self, roots: Ints, seat: int) -> None:
         """Ask in every position that the player can meet in this seat, whatever the others do."""
-        graph, seen, frontier = self._graph, np.zeros(len(self.asked), bool), np.unique(roots)
+        graph = self._graph
+        seen = np.zeros(len(self.asked), bool)
+        frontier = np.unique(roots)
         while len(frontier):
             seen[frontier] = True
             frontier = frontier[graph.first[frontier + 1] > graph.first[frontier]]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special, stats
 
-from gamesenv.games.rows import Floats, Ints
+from gamesenv.core.rows import Floats, Ints
 
 ELO_PER_LOGIT = 400 / np.log(10)
 _VIRTUAL_GAMES = 0.5
@@ -23,41 +23,59 @@ class Rating(NamedTuple):
     high: float
 
 
+def _fit(design: Floats, games: Floats, earned: Floats) -> tuple[Floats, Floats]:
+    """The most likely strengths in logits, and the loss's Hessian there.
+
+    `design` has a row for each pair, with 1 for its first player and -1 for its second. `games` and `earned`
+    are each pair's games, and its first player's points. A penalty on the sum pins the mean at zero.
+    """
+
+    def loss_and_gradient(logits: Floats) -> tuple[float, Floats]:
+        leads = design @ logits
+        loss = games @ np.logaddexp(0, leads) - earned @ leads + logits.sum() ** 2 / 2
+        gradient = design.T @ (games * special.expit(leads) - earned) + logits.sum()
+        return loss, gradient
+
+    def hessian(logits: Floats) -> Floats:
+        chances = special.expit(design @ logits)
+        return _weighted_gram(design, games * chances * (1 - chances)) + 1.0
+
+    start = np.zeros(design.shape[1])
+    with np.errstate(invalid="ignore"):  # SciPy divides 0 by 0 in a trial step that it then does not take.
+        logits = optimize.minimize(loss_and_gradient, start, jac=True, hess=hessian, method="trust-exact").x
+    return logits, hessian(logits)
+
+
+def _weighted_gram(design: Floats, weights: Floats) -> Floats:
+    return design.T @ (weights[:, None] * design)
+
+
 def rate(players: int, pairs: Ints, points: Floats, groups: Ints) -> list[Rating]:
     """Comparison `k` is between the players `pairs[k]`, of whom the first earned `points[k]`: 1, 0.5 or 0."""
+    # Number the pairs, each with its lower player first.
     first, second = np.triu_indices(players, 1)
     design = np.eye(players)[first] - np.eye(players)[second]
-    pair_index = np.zeros((players, players), np.int64)
-    pair_index[first, second] = pair_index[second, first] = np.arange(len(first))
-    which = pair_index[pairs[:, 0], pairs[:, 1]]
+    pair_numbers = np.zeros((players, players), np.int64)
+    pair_numbers[first, second] = np.arange(len(first))
+    pair = pair_numbers[pairs.min(axis=1), pairs.max(axis=1)]
     points = np.where(pairs[:, 0] < pairs[:, 1], points, 1 - points)
-    games = np.bincount(which, minlength=len(first)) + _VIRTUAL_GAMES
-    earned = np.bincount(which, points, minlength=len(first)) + _VIRTUAL_GAMES / 2
 
-    def weighted(weights: Floats) -> Floats:
-        return design.T @ (weights[:, None] * design)
+    games = np.bincount(pair, minlength=len(first)).astype(np.float64) + _VIRTUAL_GAMES
+    earned = np.bincount(pair, points, minlength=len(first)).astype(np.float64) + _VIRTUAL_GAMES / 2
+    logits, hessian = _fit(design, games, earned)
 
-    def loss(logits: Floats) -> tuple[float, Floats]:
-        leads = design @ logits
-        gradient = design.T @ (games * special.expit(leads) - earned) + logits.sum()
-        return games @ np.logaddexp(0, leads) - earned @ leads + logits.sum() ** 2 / 2, gradient
-
-    def curvature(logits: Floats) -> Floats:
-        chances = special.expit(design @ logits)
-        return weighted(games * chances * (1 - chances)) + 1.0
-
-    with np.errstate(invalid="ignore"):  # SciPy divides 0 by 0 in a trial step that it then does not take.
-        logits = optimize.minimize(loss, np.zeros(players), jac=True, hess=curvature, method="trust-exact").x
-    surprises = points - special.expit(design @ logits)[which]
+    # The sandwich estimate, from each player's residuals summed within each group.
+    residuals = points - special.expit(design @ logits)[pair]
     labels, group = np.unique(groups, return_inverse=True)
     by_group = np.zeros((len(labels), players))
-    np.add.at(by_group, (group, first[which]), surprises)
-    np.add.at(by_group, (group, second[which]), -surprises)
-    freedom = max(len(labels) - (players - 1), 1)
+    np.add.at(by_group, (group, first[pair]), residuals)
+    np.add.at(by_group, (group, second[pair]), -residuals)
+    degrees_of_freedom = max(len(labels) - (players - 1), 1)
     # The virtual games bring their own variance, which stands in where the real ones show none.
-    spread = by_group.T @ by_group * len(labels) / freedom + weighted(np.full(len(first), _VIRTUAL_GAMES / 2))
-    inverse = np.linalg.inv(curvature(logits))
-    margins = stats.t.ppf(0.975, freedom) * np.sqrt(np.diag(inverse @ spread @ inverse))
+    virtual_spread = _weighted_gram(design, np.full(len(first), _VIRTUAL_GAMES / 2))
+    spread = by_group.T @ by_group * len(labels) / degrees_of_freedom + virtual_spread
+    inverse = np.linalg.inv(hessian)
+    margins = stats.t.ppf(0.975, degrees_of_freedom) * np.sqrt(np.diag(inverse @ spread @ inverse))
     return [
         Rating(*(float(ELO_PER_LOGIT * value) for value in (logit, logit - margin, logit + margin)))
         for logit, margin in zip(logits, margins, strict=True)

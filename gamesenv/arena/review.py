@@ -1,11 +1,12 @@
 """The mistakes in a game that was played, by the solver or by a player."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import fmean
 
-from gamesenv.games.solving import SolverLimitError
-from gamesenv.games.state import State
+from gamesenv.core.game import State
+from gamesenv.core.solving import SolverLimitError
 from gamesenv.players.base import Player
 from gamesenv.search import workers
 from gamesenv.search.graph import TOLERANCE
@@ -40,42 +41,50 @@ def _last_moves(states: Sequence[State], last: int | None) -> list[int]:
     return made if last is None else made[-last:]
 
 
+def _mistake_by_solver(state: State, move: str, ply: int, solve: Callable[[State], Solution]) -> Mistake | None:
+    best = solve(state)
+    if move in best.best_moves:
+        return None
+    solutions = [solve(after) for after in state.outcomes(move)]
+    value = fmean(solution.seat_values[state.mover] for solution in solutions)
+    score_lost = None
+    if best.score is not None:  # The scores after the move are the other side's.
+        score_lost = best.score + fmean(solution.score or 0 for solution in solutions)
+    if value < best.value - TOLERANCE or (score_lost or 0) > TOLERANCE:
+        return Mistake(ply, state.mover, move, best.best_moves, best.value, value, score_lost)
+    return None
+
+
 def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Review:
     """A mistake loses value or, in a game with a margin, score. It works back from the end until a limit is met."""
-    known: dict[State, Solution] = {}
-
-    def solved(state: State) -> Solution:
-        if state not in known:
-            known[state] = solver.solve(state)
-        return known[state]
-
-    mistakes, indices = list[Mistake](), _last_moves(states, last)
+    solve = cache(solver.solve)
+    indices = _last_moves(states, last)
+    mistakes: list[Mistake] = []
     for judged, index in enumerate(reversed(indices)):
-        state, move = states[index].public(), states[index + 1].history[-1]
         try:
-            best = solved(state)
-            afters = [] if move in best.best_moves else [(after, solved(after)) for after in state.outcomes(move)]
+            mistake = _mistake_by_solver(states[index].public(), states[index + 1].history[-1], index + 1, solve)
         except SolverLimitError:
-            return Review(mistakes[::-1], judged, len(indices) - judged)
-        if afters:
-            value, lost = fmean(solution.seat_values[state.mover] for _, solution in afters), None
-            if best.score is not None:
-                lost = best.score + fmean(solution.score or 0 for _, solution in afters)
-            if value < best.value - TOLERANCE or (lost or 0) > TOLERANCE:
-                mistakes.append(Mistake(index + 1, state.mover, move, best.best_moves, best.value, value, lost))
-    return Review(mistakes[::-1], len(indices))
+            return Review(mistakes, judged, out_of_reach=len(indices) - judged)
+        if mistake:
+            mistakes.insert(0, mistake)
+    return Review(mistakes, len(indices))
 
 
 def by_player(states: Sequence[State], player: Player, last: int | None, threshold: float) -> Review:
     """A mistake is a move that the player would not make and that, if it has values, costs at least `threshold`."""
-    indices, stop, mistakes = _last_moves(states, last), workers.new_stop(), []
+    indices = _last_moves(states, last)
+    stop = workers.new_stop()
+    mistakes = []
     opinions = player.opinions([states[index].public() for index in indices], stop) if indices else []
     for index, opinion in zip(indices, opinions, strict=True):
-        state, move, worth = states[index].public(), states[index + 1].history[-1], opinion.by_action
-        played, best = state.action(move), max(worth, key=worth.__getitem__)
-        if worth[played] >= worth[best]:
+        state = states[index].public()
+        move = states[index + 1].history[-1]
+        by_action = opinion.by_action
+        played = state.action(move)
+        best = max(by_action, key=by_action.__getitem__)
+        if by_action[played] >= by_action[best]:
             continue
-        before, after = (worth[best], worth[played]) if opinion.are_values else (None, None)
+        before, after = (by_action[best], by_action[played]) if opinion.are_values else (None, None)
         if not opinion.are_values and opinion.seat_values:
             before, after = _values_after(player, state, [best, played])
         if before is None or after is None or before - after >= threshold:
@@ -84,11 +93,14 @@ def by_player(states: Sequence[State], player: Player, last: int | None, thresho
 
 
 def _values_after(player: Player, state: State, actions: list[int]) -> list[float]:
-    """For the mover, each from a search of its own, so that they compare."""
+    """The mover's value after each action. Each comes from a search of its own, so that they compare."""
     outcomes = [state.outcomes(action) for action in actions]
     live = [after for afters in outcomes for after in afters if not after.done]
     opinions = dict(zip(live, player.opinions(live, workers.new_stop()) if live else [], strict=True))
-    return [
-        fmean((after.returns if after.done else opinions[after].seat_values or ())[state.mover] for after in afters)
-        for afters in outcomes
-    ]
+
+    def value(after: State) -> float:
+        seat_values = after.returns if after.done else opinions[after].seat_values
+        assert seat_values is not None
+        return seat_values[state.mover]
+
+    return [fmean(map(value, afters)) for afters in outcomes]

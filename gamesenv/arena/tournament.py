@@ -1,5 +1,6 @@
 """All play all, with each random opening played once from every seat."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamesenv.arena.matches import BATCH, MAX_GAMES, play_games
-from gamesenv.errors import GamesenvError, whole_number
-from gamesenv.games import openings, records
+from gamesenv.core import openings
+from gamesenv.core.errors import GamesenvError, checked_int
+from gamesenv.core.game import Game, State
+from gamesenv.core.seeding import Seed, make_rng
 from gamesenv.games.catalog import as_game
-from gamesenv.games.game import Game, Seed, generator
-from gamesenv.games.state import State
-from gamesenv.players.specs import borrowed
+from gamesenv.players.specs import open_players
+from gamesenv.records import pgn
 
 MAX_PLAYERS = 64
 _OPENING_DRAWS = 20
@@ -23,7 +25,7 @@ _OPENING_DRAWS = 20
 
 @dataclass(frozen=True)
 class Standing:
-    """A win is a return above zero. A player in two seats of a game has two results."""
+    """One player's results. A win is a return above zero. A player in two seats of a game has two results."""
 
     player: str
     wins: int
@@ -49,6 +51,8 @@ class Pairing:
 
 @dataclass(frozen=True)
 class Tournament:
+    """What `tournament` returns."""
+
     game: str
     games: int
     distinct_games: int
@@ -61,21 +65,21 @@ class Tournament:
     """A line of PGN for each game, which `Game.replay` reads."""
 
 
-class _Fixture(NamedTuple):
+class _Matchup(NamedTuple):
     group: int
     seating: tuple[int, ...]
     secret: int
     start: State
 
 
-def _tables(players: int, seats: int) -> list[tuple[int, ...]]:
+def _groupings(players: int, seats: int) -> list[tuple[int, ...]]:
     """Who meets whom. With too few players for the seats, each takes its turn to fill several."""
     if players >= seats:
         return list(combinations(range(players), seats))
-    return [table for table in combinations_with_replacement(range(players), seats) if len(set(table)) == players]
+    return [group for group in combinations_with_replacement(range(players), seats) if len(set(group)) == players]
 
 
-def _opening(start: State, plies: int, rng: np.random.Generator) -> State:
+def _fair_opening(start: State, plies: int, rng: np.random.Generator) -> State:
     """Drawn again if the mover can win at once: such a game would say nothing about either player."""
     for _ in range(_OPENING_DRAWS if plies else 1):
         state = openings.random_opening(start, plies, rng)
@@ -85,12 +89,14 @@ def _opening(start: State, plies: int, rng: np.random.Generator) -> State:
     return state
 
 
-def _fixtures(game: Game, players: int, rounds: int, plies: int, rng: np.random.Generator) -> Iterator[_Fixture]:
-    for group, table in enumerate(_tables(players, game.num_players) * rounds):
-        secret, order = game.draw_secret(rng), rng.permutation(table).tolist()
-        start = _opening(State(game, game.start_row(secret)), plies, rng)
+def _matchups(game: Game, players: int, rounds: int, plies: int, rng: np.random.Generator) -> Iterator[_Matchup]:
+    """Each group of games shares one opening, and rotates its players through the seats."""
+    for group, members in enumerate(_groupings(players, game.num_players) * rounds):
+        secret = game.draw_secret(rng)
+        order = rng.permutation(members).tolist()
+        start = _fair_opening(State(game, game.start_row(secret)), plies, rng)
         for turn in range(len(order)):
-            yield _Fixture(group, (*order[turn:], *order[:turn]), secret, start)
+            yield _Matchup(group, (*order[turn:], *order[:turn]), secret, start)
 
 
 def _distinct_names(names: Sequence[str]) -> list[str]:
@@ -108,21 +114,22 @@ class _Tally:
         self.distinct: set[tuple[Any, ...]] = set()
         self.records: list[str] = []
 
-    def add(self, fixture: _Fixture, end: State, offender: int | None) -> None:
-        results = sorted(zip(fixture.seating, end.returns, strict=True))
+    def add(self, matchup: _Matchup, end: State, offender: int | None) -> None:
+        results = sorted(zip(matchup.seating, end.returns, strict=True))
         for player, value in results:
             self.returns[player].append(value)
         for (one, ours), (other, theirs) in combinations(results, 2):
             # Sharing a win or a loss says nothing about which of the two is stronger.
             if one != other and (ours != theirs or ours == 0):
-                self.comparisons.append((one, other, 1 + (ours > theirs) - (ours < theirs), fixture.group))
-        tags = {f"Seat{seat}": self.names[player] for seat, player in enumerate(fixture.seating)}
+                half_points = 1 + int(np.sign(ours - theirs))
+                self.comparisons.append((one, other, half_points, matchup.group))
+        tags = {f"Seat{seat}": self.names[player] for seat, player in enumerate(matchup.seating)}
         tags["Returns"] = " ".join(f"{value:.3g}" for value in end.returns)
         if offender is not None:
-            self.illegal[fixture.seating[offender]] += 1
+            self.illegal[matchup.seating[offender]] += 1
             tags["Termination"] = f"illegal action by seat {offender}"
-        self.distinct.add((fixture.seating, end.history, end))
-        self.records.append(records.write(end, fixture.secret, tags))
+        self.distinct.add((matchup.seating, end.history, end))
+        self.records.append(pgn.write(end, matchup.secret, tags))
 
     def standings(self) -> list[Standing]:
         from gamesenv.arena.ratings import rate  # SciPy takes a second to import.
@@ -152,30 +159,41 @@ def tournament(
     seed: Seed = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> Tournament:
-    """Play `games` games at every table of players, rounded up to whole rotations of the seats.
+    """Play all against all, and rate the players. Each random opening is played once from every seat.
 
-    Openings are a fifth of a random game by default, from 2 to 6 plies. `progress` is called with the
-    games played and the total.
+    Args:
+        players: Two or more of anything that `gamesenv.player` takes.
+        game: A game, or its name.
+        games: Games for each group of players that meets, rounded up to a multiple of the seats.
+        opening_plies: Random first moves. By default a fifth of a random game, from 2 to 6.
+        seed: The same seed gives the same games.
+        progress: Is called with the games played so far, and the total.
+
+    Examples:
+        >>> gamesenv.tournament(["random", "mcts:200"], "Reversi-6x6", games=20).standings[0].player
+        'mcts:200'
     """
-    game, rng = as_game(game), generator(seed)
+    game = as_game(game)
+    rng = make_rng(seed)
     seats = game.num_players
     if isinstance(players, str) or not 2 <= len(players) <= MAX_PLAYERS:
         raise GamesenvError(f"The arena needs a list of 2 to {MAX_PLAYERS} players, got {players!r:.60}.")
-    rounds = -(-whole_number("The number of games", games, 1, MAX_GAMES) // seats)
-    total = rounds * seats * (comb(len(players), seats) or len(_tables(len(players), seats)))
+    rounds = math.ceil(checked_int("The number of games", games, 1, MAX_GAMES) / seats)
+    total = rounds * seats * (comb(len(players), seats) or len(_groupings(len(players), seats)))
     if total > MAX_GAMES:
         raise GamesenvError(f"That makes {total:,} games in all, and the limit is {MAX_GAMES:,}.")
     if opening_plies is None:
         opening_plies = min(max(round(openings.typical_length(game) / 5), 2), 6)
-    opening_plies = whole_number("opening_plies", opening_plies, 0, openings.MAX_PLIES)
+    opening_plies = checked_int("opening_plies", opening_plies, 0, openings.MAX_PLIES)
     # A stream of their own, so that the openings do not depend on what the players draw.
-    fixtures = _fixtures(game, len(players), rounds, opening_plies, rng.spawn(1)[0])
-    with borrowed(players, game) as entrants:
-        tally = _Tally(_distinct_names([str(entrant) for entrant in entrants]))
-        while batch := list(islice(fixtures, min(max(total // 20, 64), BATCH))):
-            seatings = [[entrants[player] for player in fixture.seating] for fixture in batch]
-            for fixture, played in zip(batch, play_games([f.start for f in batch], seatings, rng), strict=True):
-                tally.add(fixture, *played)
+    matchups = _matchups(game, len(players), rounds, opening_plies, rng.spawn(1)[0])
+    with open_players(players, game) as contestants:
+        tally = _Tally(_distinct_names([str(contestant) for contestant in contestants]))
+        batch_size = min(max(total // 20, 64), BATCH)  # Small enough for a progress bar to move.
+        while batch := list(islice(matchups, batch_size)):
+            seatings = [[contestants[player] for player in matchup.seating] for matchup in batch]
+            for matchup, played in zip(batch, play_games([f.start for f in batch], seatings, rng), strict=True):
+                tally.add(matchup, *played)
             if progress:
                 progress(len(tally.records), total)
     return Tournament(

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from pettingzoo import AECEnv
 from pettingzoo.utils import BaseWrapper
 
-from gamesenv.errors import GamesenvError, quoted, unknown
+from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 
 
 class _Form(NamedTuple):
@@ -33,16 +33,20 @@ class _Reshaper:
         if not isinstance(space, spaces.Dict) or set(space.keys()) != {"observation", "action_mask"}:
             raise GamesenvError(f"adapt needs observations with 'observation' and 'action_mask', got {space}.")
         shape = space["observation"].shape or ()
-        self._form, self._shape = form, (math.prod(shape),) if form.flat else shape
+        self._form = form
+        self._shape = (math.prod(shape),) if form.flat else shape
         board = spaces.Box(0.0, 1.0, self._shape, np.float32)
         mask = spaces.Box(0, 1, space["action_mask"].shape, form.mask_type)
         self.space = spaces.Dict(dict(zip(form.keys, (board, mask), strict=True))) if form.keys else board
 
     def __call__(self, observation: Any) -> Any:
         """For one observation or a batch."""
-        keys, mask = self._form.keys, observation["action_mask"]
+        mask = observation["action_mask"]
         board = observation["observation"].reshape(*mask.shape[:-1], *self._shape)
-        return {keys[0]: board, keys[1]: mask.astype(self._form.mask_type, copy=False)} if keys else board
+        if self._form.keys is None:
+            return board
+        board_key, mask_key = self._form.keys
+        return {board_key: board, mask_key: mask.astype(self._form.mask_type, copy=False)}
 
 
 class _Single(gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructorArgs):
@@ -95,16 +99,24 @@ class _AEC(BaseWrapper):  # type: ignore[misc]
 
 
 def adapt(env: Any, form: str) -> Any:
-    """A Gymnasium, vector or PettingZoo environment with its observations in another form.
+    """Wrap an environment so that its observations have the form that another library expects.
 
-    - "flat": a Box of the board alone, flattened. The mask stays in the info and in `action_masks()`.
-    - "rllib": `observations`, flattened, and `action_mask`, both float32.
-    - "tianshou": `obs`, and `mask` as booleans.
+    Args:
+        env: A Gymnasium, vector or PettingZoo AEC environment of ours.
+        form: One of:
+
+            - "flat": a Box of the board alone, flattened. The mask stays in the info and in `action_masks()`.
+            - "rllib": `observations`, flattened, and `action_mask`, both float32.
+            - "tianshou": `obs`, and `mask` as booleans.
+
+    Examples:
+        >>> gamesenv.adapt(gymnasium.make("Reversi-4x4-v0"), "flat").observation_space.shape
+        (32,)
     """
     if form not in _FORMS:
-        raise unknown("form", form, _FORMS)
+        raise unknown_name("form", form, _FORMS)
     wrappers: dict[type, Any] = {gym.Env: _Single, VectorEnv: _Vector, AECEnv: _AEC}
     for kind, wrapper in wrappers.items():
         if isinstance(env, kind):
             return wrapper(env, form)
-    raise GamesenvError(f"adapt takes a Gymnasium, vector or PettingZoo AEC environment, got {quoted(env)}.")
+    raise GamesenvError(f"adapt takes a Gymnasium, vector or PettingZoo AEC environment, got {short_repr(env)}.")

@@ -11,8 +11,8 @@ from gymnasium.utils import seeding
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
-from gamesenv.envs.table import METADATA, Observation, Table, observation_space
-from gamesenv.errors import unknown, whole_number
+from gamesenv.core.errors import checked_int, unknown_name
+from gamesenv.envs.base import METADATA, BaseGameEnv, Observation, observation_space
 
 
 class _SetByReset:
@@ -26,20 +26,21 @@ class _SetByReset:
 
 
 @dataclass
-class _Turns:
+class _AgentIterator:
     """PettingZoo's own iterator is slower than this generator."""
 
     env: Any
-    most: int
+    max_iter: int
 
     def __iter__(self) -> Iterator[str]:
-        env, left = self.env, self.most
+        env = self.env
+        left = self.max_iter
         while env.agents and left > 0:
             left -= 1
             yield env.agent_selection
 
 
-class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
+class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
     """Agents are `player_0`, `player_1` and so on, by seat. Only the mover's mask has legal actions."""
 
     metadata = {**METADATA, "is_parallelizable": False}  # noqa: RUF012 (copied for each instance)
@@ -61,7 +62,7 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
     ) -> None:
         """With `max_cycles`, the game is truncated after that many turns of every seat."""
         super().__init__(game, render_mode, illegal, opening_plies, options)
-        self.max_cycles = None if max_cycles is None else whole_number("max_cycles", max_cycles, 1, 10**9)
+        self.max_cycles = None if max_cycles is None else checked_int("max_cycles", max_cycles, 1, 10**9)
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: observation_space(self.game) for agent in self.possible_agents}
@@ -89,7 +90,8 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.agent_selection, self._infos = self.possible_agents[self.game_state.mover], {}
+        self.agent_selection = self.possible_agents[self.game_state.mover]
+        self._infos = {}
         self._offender: str | None = None
 
     def step(self, action: Any) -> None:
@@ -101,13 +103,15 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
             return
         illegal = self._play(self._state, action)
         self._plies += 1
-        if (state := self._state).done:
+        state = self._state
+        if state.done:
             self.rewards = dict(zip(self.agents, state.returns, strict=True))
             self._cumulative_rewards = self.rewards.copy()
             self.terminations = dict.fromkeys(self.agents, True)
         elif self.max_cycles and self._plies >= self.max_cycles * len(self.agents):
             self.truncations = dict.fromkeys(self.agents, True)
-        self.agent_selection, self._infos = self.possible_agents[state.mover], {}
+        self.agent_selection = self.possible_agents[state.mover]
+        self._infos = {}
         self._offender = agent if illegal else None
 
     def _mask(self, agent: str) -> NDArray[np.int8]:
@@ -116,8 +120,10 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
 
     def _info(self, agent: str) -> dict[str, Any]:
         """Made when first asked for: most loops want only the mover's, from `last`."""
-        if (info := self._infos.get(agent)) is None:
-            info = self._infos[agent] = {"action_mask": self._mask(agent), "illegal_action": agent == self._offender}
+        info = self._infos.get(agent)
+        if info is None:
+            info = {"action_mask": self._mask(agent), "illegal_action": agent == self._offender}
+            self._infos[agent] = info
         return info
 
     @property
@@ -143,12 +149,14 @@ class GameAECEnv(Table, AECEnv):  # type: ignore[misc]
         )
 
     def observe(self, agent: str) -> Observation:
-        if (seat := self._seats.get(agent)) is None:
-            raise unknown("agent", agent, self._seats)
-        return {"observation": (self._state or self.game_state).observation(seat), "action_mask": self._mask(agent)}
+        seat = self._seats.get(agent)
+        if seat is None:
+            raise unknown_name("agent", agent, self._seats)
+        state = self._state or self.game_state  # The property is slower, and raises before a reset.
+        return {"observation": state.observation(seat), "action_mask": self._mask(agent)}
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
-        return _Turns(self, max_iter)
+        return _AgentIterator(self, max_iter)
 
     def state(self) -> NDArray[np.float32]:
         """PettingZoo's global view: the board as seat 0 sees it. The position itself is `game_state`."""

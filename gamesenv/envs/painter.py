@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from gamesenv.games.shapes import PAPER, Circle, Picture, Rect
+from gamesenv.core.shapes import PAPER, Circle, Picture, Rect
 
 _OVERSAMPLING = 2
 _OUTLINE = 0.04
@@ -22,9 +22,11 @@ def paint(picture: Picture) -> NDArray[np.uint8]:
     cell = max(560 / max(picture.width, picture.height), 28)
     width, height = (2 * round(side * cell / 2) for side in (picture.width, picture.height))
     image = Image.new("RGB", (width * _OVERSAMPLING, height * _OVERSAMPLING), PAPER)
-    draw, scale = ImageDraw.Draw(image), cell * _OVERSAMPLING
+    draw = ImageDraw.Draw(image)
+    scale = cell * _OVERSAMPLING
     for shape in picture.shapes:
-        x, y = shape.x * scale, shape.y * scale
+        x = shape.x * scale
+        y = shape.y * scale
         if isinstance(shape, Rect):
             if shape.fill:
                 box = (x, y, x + shape.width * scale, y + shape.height * scale)

@@ -5,9 +5,9 @@ from typing import Any
 import gymnasium as gym
 import pettingzoo
 
-from gamesenv.errors import GamesenvError
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game
 from gamesenv.games import catalog
-from gamesenv.games.game import Game
 
 _registered: set[str] = set()
 
@@ -33,7 +33,13 @@ def register_all() -> None:
 
 
 def register(name: str, family: type[Game], /, **defaults: Any) -> None:
-    """Add a game of your own, with the defaults of its options. Its id is `name` and "-v" and `family.version`."""
+    """Add a game of your own, so that `load`, `gym.make` and every command know it.
+
+    Args:
+        name: Letters, digits and hyphens. The id is the name, "-v" and the class's `version`.
+        family: A subclass of `Game`.
+        **defaults: A value for each of its `OPTIONS`.
+    """
     env_id = f"{name}-v{getattr(family, 'version', 0)}"
     if env_id in gym.registry and env_id not in _registered:
         raise GamesenvError(f"Gymnasium has another environment called {env_id}. Choose another name.")

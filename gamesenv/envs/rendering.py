@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.errors import unknown
-from gamesenv.games.state import State
+from gamesenv.core.errors import unknown_name
+from gamesenv.core.game import State
 
 MODES = ("ansi", "rgb_array", "human")
 FPS = 2
@@ -15,7 +15,7 @@ Frame = NDArray[np.uint8]
 
 
 def picture(state: State) -> Frame:
-    """A position as an RGB array of shape (height, width, 3)."""
+    """A position as a uint8 RGB array of shape (height, width, 3)."""
     from gamesenv.envs.painter import paint
 
     return paint(state.game.picture(state))
@@ -35,7 +35,7 @@ def _pygame() -> Any:
 class Renderer:
     def __init__(self, mode: str | None) -> None:
         if mode is not None and mode not in MODES:
-            raise unknown("render mode", mode, MODES)
+            raise unknown_name("render mode", mode, MODES)
         self.mode = mode
         self._clock: Any = None
 

@@ -5,14 +5,14 @@ from typing import Any, cast
 import gymnasium as gym
 from gymnasium.error import ResetNeeded
 
-from gamesenv.envs.table import METADATA, RESET_ATTEMPTS, Observation, Table, fixed_seat, observation_space
-from gamesenv.errors import GamesenvError
-from gamesenv.games.state import State
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import State
+from gamesenv.envs.base import METADATA, RESET_ATTEMPTS, BaseGameEnv, Observation, fixed_seat, observation_space
 from gamesenv.players.base import Player, ask
 from gamesenv.players.specs import player
 
 
-class GameEnv(Table, gym.Env[Observation, Any]):
+class GameEnv(BaseGameEnv, gym.Env[Observation, Any]):
     """A step plays the agent's action and then every reply, up to the agent's next turn."""
 
     metadata = METADATA
@@ -35,6 +35,7 @@ class GameEnv(Table, gym.Env[Observation, Any]):
         self.observation_space = cast("gym.Space[Observation]", observation_space(self.game))
         self.action_space = gym.spaces.Discrete(self.game.num_actions)
         self._seated: dict[int, Player] = {}
+        """The opponent in each other seat of the current game."""
 
     @property
     def opponent(self) -> Player:
@@ -54,23 +55,25 @@ class GameEnv(Table, gym.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         gym.Env.reset(self, seed=seed)
-        rng, seats = self.np_random, range(self.game.num_players)
+        rng = self.np_random
+        seats = range(self.game.num_players)
         chosen = self._chosen_start(options, rng)
         for _ in range(RESET_ATTEMPTS):
             if self._fixed_seat is None:
                 self.seat = chosen.mover if chosen else int(rng.random() * len(seats))
             self._seated = {seat: self._opponent.for_episode(rng) for seat in seats if seat != self.seat}
             self._move_to(chosen or self._usual_start(rng))
-            if not self._reply().done:
+            if not self._play_opponents().done:
                 return self._observe(illegal=False)
         self._state = None
         raise GamesenvError(f"From this start, {self.game} ends before seat {self.seat} has a turn.")
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if (state := self.game_state).done or state.mover != self.seat:
+        state = self.game_state
+        if state.done or state.mover != self.seat:
             raise ResetNeeded("The episode is over: call reset() before step().")
         illegal = self._play(state, action)
-        state = self._reply()
+        state = self._play_opponents()
         observation, info = self._observe(illegal)
         return observation, state.returns[self.seat], state.done, False, info
 
@@ -78,7 +81,7 @@ class GameEnv(Table, gym.Env[Observation, Any]):
         super().close()
         self._opponent.close()
 
-    def _reply(self) -> State:
+    def _play_opponents(self) -> State:
         state = self.game_state
         while not state.done and state.mover != self.seat:
             opponent = self._seated[state.mover]

@@ -1,1 +1,1 @@
-"""Rules, notation, pictures and heuristics. Only this package knows one game from another."""
+"""The games: their rules, notation, pictures and heuristics. Only this package knows one game from another."""

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gamesenv.errors import GamesenvError, quoted, unknown, whole_number
+from gamesenv.core.errors import GamesenvError, checked_int, short_repr, unknown_name
+from gamesenv.core.game import Game
+from gamesenv.core.rows import HEADER
 from gamesenv.games.counting import Counting, Stones
 from gamesenv.games.discs.reversi import Reversi
 from gamesenv.games.discs.tricolore import Tricolore
-from gamesenv.games.game import Game
 from gamesenv.games.quoridor.game import Quoridor
-from gamesenv.games.rows import HEADER
 
 
 def _quoridor(size: int, walls: int, players: int = 2) -> tuple[type[Game], dict[str, Any]]:
@@ -36,54 +36,57 @@ _CATALOG: dict[str, tuple[type[Game], dict[str, Any]]] = {
 }
 BUILT_IN = tuple(_CATALOG)
 MAX_ACTIONS = 10_000
-_MOVE = re.compile(r"[a-z0-9]+")
+_MOVE_NAME = re.compile(r"[a-z0-9]+")
 
 
 def names() -> list[str]:
-    """Every game that `load` knows."""
+    """The name of every game that `load` knows, such as "Reversi-8x8"."""
     return list(_CATALOG)
 
 
 def ids() -> list[str]:
-    return [f"{name}-v{family.version}" for name, (family, _) in _CATALOG.items()]
+    return [f"{name}-v{game_class.version}" for name, (game_class, _) in _CATALOG.items()]
 
 
-def _check_sizes(game: Game) -> None:
-    """Kernels check no bounds, so what they are handed must be as the rest of the suite assumes."""
+def _check_words(game: Game, what: str, words: Any, least: int) -> None:
+    is_flat_uint64 = getattr(words, "dtype", None) == np.uint64 and words.ndim == 1 and words.flags.carray
+    if not is_flat_uint64 or len(words) < least:
+        raise GamesenvError(f"{what} of {game} must be a flat uint64 array of {least} words or more.")
+
+
+def _check_game(game: Game) -> None:
+    """Kernels check no bounds, so the sizes and arrays of a user's game are checked before any kernel runs."""
     for name in ("kernels", "num_actions", "observation_shape"):
         if not hasattr(game, name):
             raise GamesenvError(f"{game} must set {name}.")
-    whole_number("num_players", game.num_players, 2, 4)
-    whole_number("num_actions", game.num_actions, 1, MAX_ACTIONS)
-    for what, words, least in (("start_row()", game.start_row(0), HEADER), ("params", game.params, 0)):
-        if (
-            getattr(words, "dtype", None) != np.uint64
-            or words.ndim != 1
-            or len(words) < least
-            or not words.flags.carray
-        ):
-            raise GamesenvError(f"{what} of {game} must be a flat uint64 array of {least} words or more.")
-    for names in game.moves:
-        if len(names) != game.num_actions or len(set(names)) < len(names) or not all(map(_MOVE.fullmatch, names)):
+    checked_int("num_players", game.num_players, 2, 4)
+    checked_int("num_actions", game.num_actions, 1, MAX_ACTIONS)
+    _check_words(game, "start_row()", game.start_row(0), least=HEADER)
+    _check_words(game, "params", game.params, least=0)
+    for moves in game.moves:
+        one_name_each = len(moves) == len(set(moves)) == game.num_actions
+        if not one_name_each or not all(map(_MOVE_NAME.fullmatch, moves)):
             raise GamesenvError(
                 f"{game} must name each of its {game.num_actions} actions differently, in lower case and digits."
             )
 
 
-def add(name: str, family: type[Game], defaults: dict[str, Any]) -> None:
-    """A game from outside may be added again, as happens when a notebook's cell is run twice."""
+def add(name: str, game_class: type[Game], defaults: dict[str, Any]) -> None:
+    """Add a user's game. It may be added again, as happens when a notebook's cell is run twice."""
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]{0,59}", name) or re.search(r"-v\d+$", name):
-        raise GamesenvError(f"A game's name is letters, digits and hyphens, without '-v0'; got {quoted(name)}.")
+        raise GamesenvError(f"A game's name is letters, digits and hyphens, without '-v0'; got {short_repr(name)}.")
     if name in BUILT_IN:
         raise GamesenvError(f"{name} is one of gamesenv's own games. Choose another name.")
-    if not (isinstance(family, type) and issubclass(family, Game)):
-        raise GamesenvError(f"A game is a subclass of gamesenv.Game, got {quoted(family)}.")
-    if missing := sorted(family.__abstractmethods__):
-        raise GamesenvError(f"{family.__name__} must define {', '.join(missing)}.")
-    for option in defaults.keys() - {option.name for option in family.OPTIONS}:
-        raise unknown(f"{family.__name__} option", option, [option.name for option in family.OPTIONS])
-    _check_sizes(family(name, defaults, {}))
-    _CATALOG[name] = family, defaults
+    if not (isinstance(game_class, type) and issubclass(game_class, Game)):
+        raise GamesenvError(f"A game is a subclass of gamesenv.Game, got {short_repr(game_class)}.")
+    if missing := sorted(game_class.__abstractmethods__):
+        raise GamesenvError(f"{game_class.__name__} must define {', '.join(missing)}.")
+    option_names = [option.name for option in game_class.OPTIONS]
+    for option in defaults:
+        if option not in option_names:
+            raise unknown_name(f"{game_class.__name__} option", option, option_names)
+    _check_game(game_class(name, defaults, {}))
+    _CATALOG[name] = (game_class, defaults)
 
 
 @lru_cache(maxsize=256)
@@ -93,17 +96,29 @@ def _shared(game: Game) -> Game:
 
 
 def load(name: str, /, **options: Any) -> Game:
-    """A game by its name, with or without "-v0"."""
-    bare, version = str(name), None
+    """A game by its name.
+
+    Args:
+        name: One of `names()`, with or without "-v0".
+        **options: The game's options, where they differ from its defaults.
+
+    Examples:
+        >>> gamesenv.load("Quoridor-9x9", walls=8)
+        <Game Quoridor-9x9 (walls=8)>
+    """
+    bare = str(name)
+    version = None
     if versioned := re.fullmatch(r"(.*)-v(\d{1,9})", bare):
-        bare, version = versioned[1], int(versioned[2])
+        bare = versioned[1]
+        version = int(versioned[2])
     if bare not in _CATALOG:
-        raise unknown("game", name, _CATALOG)
-    family, defaults = _CATALOG[bare]
-    if version not in (None, family.version):
-        raise GamesenvError(f"{bare} has no version v{version}; this gamesenv has {bare}-v{family.version}.")
-    return _shared(family(bare, defaults, options))
+        raise unknown_name("game", name, _CATALOG)
+    game_class, defaults = _CATALOG[bare]
+    if version not in (None, game_class.version):
+        raise GamesenvError(f"{bare} has no version v{version}; this gamesenv has {bare}-v{game_class.version}.")
+    return _shared(game_class(bare, defaults, options))
 
 
 def as_game(game: Game | str) -> Game:
+    """The game itself, or the game of that name."""
     return game if isinstance(game, Game) else load(game)

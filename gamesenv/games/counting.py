@@ -1,4 +1,4 @@
-"""Counting ("Terror of 30") and Stones: one game with two faces.
+"""Counting ("Terror of 30") and Stones: one game under two names.
 
 A move says the next 1 to `max_take` numbers, or takes that many stones, never past the target.
 Whoever reaches the target loses, and the others share the win.
@@ -6,40 +6,41 @@ Whoever reaches the target loses, and the others share the win.
 Row: the header, then COUNT, the last number said or the stones taken so far.
 """
 
+import math
 import re
 
 import numpy as np
 
-from gamesenv.errors import GamesenvError, quoted, whole_number
-from gamesenv.games import shapes
-from gamesenv.games.bits import Bits, below, int64
-from gamesenv.games.game import Game
-from gamesenv.games.jit import inline, kernel
-from gamesenv.games.options import Option
-from gamesenv.games.rows import HEADER, MOVER, RESULT, Ints, Observation, Row, Rows, lost_by
-from gamesenv.games.rules import Kernels
-from gamesenv.games.shapes import Circle, Picture, Shape, Text
-from gamesenv.games.state import State
+from gamesenv.core import shapes
+from gamesenv.core.bits import Bits, int64, random_below
+from gamesenv.core.errors import GamesenvError, checked_int, short_repr
+from gamesenv.core.game import Game, State
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.options import Option
+from gamesenv.core.rows import HEADER, MOVER, RESULT, Ints, Observation, Row, Rows, lost_by
+from gamesenv.core.rules import Kernels
+from gamesenv.core.shapes import Circle, Picture, Shape, Text
 
 COUNT = HEADER
 TARGET, MAX_TAKE, PLAYERS = range(3)
 
 
 @inline
-def _reach(params: Row, row: Row) -> int:
+def _largest_take(params: Row, row: Row) -> int:
     return int64(min(params[MAX_TAKE], params[TARGET] - row[COUNT]))
 
 
 @kernel
 def legal(params: Row, row: Row, actions: Ints) -> int:
-    for action in range(_reach(params, row)):
+    for action in range(_largest_take(params, row)):
         actions[action] = action
-    return _reach(params, row)
+    return _largest_take(params, row)
 
 
 @kernel
 def apply(params: Row, row: Row, action: int) -> None:
-    mover, players = int64(row[MOVER]), int64(params[PLAYERS])
+    mover = int64(row[MOVER])
+    players = int64(params[PLAYERS])
     row[COUNT] += Bits(action + 1)
     row[MOVER] = (mover + 1) % players
     if row[COUNT] == params[TARGET]:
@@ -48,7 +49,7 @@ def apply(params: Row, row: Row, action: int) -> None:
 
 @kernel
 def sample(params: Row, row: Row, random: Bits) -> int:
-    return below(random, _reach(params, row))
+    return random_below(random, _largest_take(params, row))
 
 
 @kernel
@@ -64,7 +65,8 @@ class Counting(Game):
         Option("players", range(2, 5), "Seats at the table"),
     )
     kernels = Kernels(legal, apply, observe, sample)  # No heuristic: any useful one would be the solution itself.
-    _unit, _initial_offset = "the last number said", 0.28
+    _number_meaning = "the last number said"
+    _initial_offset = 0.28
 
     def configure(self) -> None:
         self.target: int = self.options["target"]
@@ -73,7 +75,7 @@ class Counting(Game):
         self.observation_shape = (self.target + 1,)
         self.params = np.array([self.target, self.num_actions, self.num_players], np.uint64)
 
-    def _shown(self, count: int) -> int:
+    def _quoted_number(self, count: int) -> int:
         """The number that people quote for a count. Its own inverse."""
         return count
 
@@ -90,17 +92,20 @@ class Counting(Game):
         numbers = re.fullmatch(r"(\d{1,9})(?:[\s,/]+(\d{1,9}))?", text)
         if not numbers:
             raise GamesenvError(
-                f"A position of {self} is {self._unit} and the mover's seat, like '17 0'; got {quoted(text)}."
+                f"A position of {self} is {self._number_meaning} and the mover's seat, like '17 0'; "
+                f"got {short_repr(text)}."
             )
+        number = checked_int(self._number_meaning.capitalize(), int(numbers[1]), 0, self.target)
+        mover = checked_int("The mover", int(numbers[2] or 0), 0, self.num_players - 1)
         row = self.start_row(secret)
-        row[COUNT] = self._shown(whole_number(self._unit.capitalize(), int(numbers[1]), 0, self.target))
-        row[MOVER] = mover = whole_number("The mover", int(numbers[2] or 0), 0, self.num_players - 1)
+        row[COUNT] = self._quoted_number(number)
+        row[MOVER] = mover
         if row[COUNT] == self.target:
             row[RESULT] = lost_by((mover - 1) % self.num_players, self.num_players)
         return row
 
     def format_row(self, row: Row) -> str:
-        return f"{self._shown(int(row[COUNT]))} {row[MOVER]}"
+        return f"{self._quoted_number(int(row[COUNT]))} {row[MOVER]}"
 
     def name_moves(self, seat: int) -> list[str]:
         return [str(action + 1) for action in range(self.num_actions)]
@@ -113,7 +118,9 @@ class Counting(Game):
 
     def _takers(self, state: State) -> dict[int, int]:
         """The seat that took each number, as far back as the history goes."""
-        count, seat, takers = int(state.row[COUNT]), state.mover, {}
+        count = int(state.row[COUNT])
+        seat = state.mover
+        takers = {}
         for move in reversed(state.history):
             seat = (seat - 1) % self.num_players
             takers.update(dict.fromkeys(range(count - int(move) + 1, count + 1), seat))
@@ -121,30 +128,40 @@ class Counting(Game):
         return takers
 
     def _token(self, x: float, y: float, number: int, taken_by: str | None, move: str | None) -> list[Shape]:
-        last = number == self.target
-        fill = taken_by or (shapes.INK if last else "#ffffff")
+        """The shapes for one number. `taken_by` is a colour, and `move` is the legal move that ends on it."""
+        is_last = number == self.target
+        fill = taken_by or (shapes.INK if is_last else "#ffffff")
+        outline = None if taken_by else "#d5d0c4"
         return [
-            Circle(x, y, 0.43, fill, shapes.ACCENT if move else None if taken_by else "#d5d0c4", move),
-            Text(x, y, str(number), 0.36, "#ffffff" if taken_by or last else shapes.INK),
+            Circle(x, y, 0.43, fill, shapes.ACCENT if move else outline, move),
+            Text(x, y, str(number), 0.36, "#ffffff" if taken_by or is_last else shapes.INK),
         ]
 
+    def _columns(self) -> int:
+        if self.target <= 21:
+            return 7
+        return 10 if self.target <= 100 else 40
+
     def picture(self, state: State) -> Picture:
-        count, takers, moves = int(state.row[COUNT]), self._takers(state), state.legal_moves()
-        columns = 7 if self.target <= 21 else 10 if self.target <= 100 else 40
-        lines = -(-self.target // columns)
+        count = int(state.row[COUNT])
+        takers = self._takers(state)
+        moves = state.legal_moves()
+        columns = self._columns()
+        lines = math.ceil(self.target / columns)
         drawn: list[Shape] = []
         for number in range(1, self.target + 1):
             line, column = divmod(number - 1, columns)
             colour = shapes.SEAT_COLOURS[takers[number]] if number in takers else shapes.FADED
             move = str(number - count) if str(number - count) in moves else None
-            x, y = column + 0.9, line + 0.9
+            x = column + 0.9
+            y = line + 0.9
             drawn += self._token(x, y, number, colour if number <= count else None, move)
             if number in takers:  # The seat's initial, so that hue is not the only difference.
                 drawn.append(Text(x, y + self._initial_offset, self.seat_names[takers[number]][0], 0.2, "#ffffff"))
-        size = 0.14 + columns * 0.025
+        font_size = 0.14 + columns * 0.025
         caption = f"{self._caption(count)}.  {state.status()}"
-        drawn.append(Text(columns / 2 + 0.4, lines + 0.5 + size * 1.3, caption, size))
-        return Picture(columns + 0.8, lines + 0.5 + size * 2.8, tuple(drawn))
+        drawn.append(Text(columns / 2 + 0.4, lines + 0.5 + font_size * 1.3, caption, font_size))
+        return Picture(columns + 0.8, lines + 0.5 + font_size * 2.8, tuple(drawn))
 
     def refusal(self, state: State, action: int) -> str:
         return f"Only {self.target - int(state.row[COUNT])} left."
@@ -157,13 +174,14 @@ class Counting(Game):
 
 
 class Stones(Counting):
-    _unit, _initial_offset = "the number of stones left", 0.0
+    _number_meaning = "the number of stones left"
+    _initial_offset = 0.0
 
-    def _shown(self, count: int) -> int:
+    def _quoted_number(self, count: int) -> int:
         return self.target - count
 
     def _caption(self, count: int) -> str:
-        return f"{self._shown(count)} of {self.target} stones left"
+        return f"{self._quoted_number(count)} of {self.target} stones left"
 
     def _token(self, x: float, y: float, number: int, taken_by: str | None, move: str | None) -> list[Shape]:
         if taken_by:

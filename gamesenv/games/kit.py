@@ -1,13 +1,14 @@
-"""All that a game from outside the package needs. docs/your-game.md says how the parts fit."""
+"""Everything that a user's own game needs. The manual's page "Add your own game" shows how the parts fit."""
 
-from gamesenv.games.bits import Bits, bit, has, int64, lowest, popcount
-from gamesenv.games.game import Game, Symmetry
-from gamesenv.games.jit import inline, kernel
-from gamesenv.games.options import Option
-from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, lost_by, won_by
-from gamesenv.games.rules import Kernels
-from gamesenv.games.shapes import SEAT_COLOURS, Circle, Picture, Rect, Text
-from gamesenv.games.solving import Scoring
+from gamesenv.core.bits import Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.game import Game
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.options import Option
+from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, lost_by, won_by
+from gamesenv.core.rules import Kernels
+from gamesenv.core.shapes import SEAT_COLOURS, Circle, Picture, Rect, Text
+from gamesenv.core.solving import Scoring
+from gamesenv.core.symmetries import Symmetry
 
 __all__ = [
     "DRAWN",

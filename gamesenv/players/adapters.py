@@ -7,11 +7,26 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gamesenv.errors import GamesenvError
-from gamesenv.games.game import Game, Seed
-from gamesenv.games.rows import Ints, Rows
-from gamesenv.games.state import State
-from gamesenv.players.base import Player, RowPlayer, ask, live
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game, State
+from gamesenv.core.rows import Ints, Rows
+from gamesenv.core.seeding import Seed
+from gamesenv.players.base import Player, RowPlayer, ask, require_live
+
+
+def _check_spaces(game: Game, model: Any) -> None:
+    """Refuse a model whose declared spaces are not the game's. A flat `Box` will do."""
+    space = getattr(model, "observation_space", None)
+    board = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
+    shape = getattr(board, "shape", None)
+    is_flat = isinstance(space, spaces.Box) and shape == (game.observation_size,)
+    shape_fits = space is None or is_flat or shape == game.observation_shape
+    actions = getattr(getattr(model, "action_space", None), "n", game.num_actions)
+    if not shape_fits or actions != game.num_actions:
+        raise GamesenvError(
+            f"The {type(model).__name__} takes observations of shape {shape} and has {actions} actions, "
+            f"but {game} has {game.observation_shape} and {game.num_actions}."
+        )
 
 
 class ModelPlayer(RowPlayer):
@@ -19,25 +34,18 @@ class ModelPlayer(RowPlayer):
 
     def __init__(self, game: Game, model: Any, seed: Seed = None) -> None:
         super().__init__(seed)
-        self.game, self.model, self.name = game.public, model, type(model).__name__
+        _check_spaces(game, model)
+        self.game = game.public
+        self.model = model
+        self.name = type(model).__name__
+        self._space = getattr(model, "observation_space", None)
         parameters = inspect.signature(model.predict).parameters
         self._takes_masks = "action_masks" in parameters
-        open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        self._keywords = {"deterministic": True} if open_ended or "deterministic" in parameters else {}
-        # Only a model that declares its space, as SB3's do, is trusted to take a batch.
-        self._space = space = getattr(model, "observation_space", None)
-        board = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
-        shape = getattr(board, "shape", None)
-        fits = [game.observation_shape] + [(game.observation_size,)] * isinstance(space, spaces.Box)
-        actions = getattr(getattr(model, "action_space", None), "n", game.num_actions)
-        if (space is not None and shape not in fits) or actions != game.num_actions:
-            raise GamesenvError(
-                f"The {self.name} takes observations of shape {shape} and has {actions} actions, "
-                f"but {game} has {game.observation_shape} and {game.num_actions}."
-            )
+        takes_any_keyword = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        self._keywords = {"deterministic": True} if takes_any_keyword or "deterministic" in parameters else {}
 
     def prepare(self, observation: Any) -> Any:
-        """What the model is shown, for a subclass to change."""
+        """What the model is shown. A subclass may change it."""
         return observation
 
     def _predict(self, boards: Any, masks: Any) -> Ints:
@@ -51,6 +59,7 @@ class ModelPlayer(RowPlayer):
     def choose_rows(self, rows: Rows) -> Ints:
         boards, masks = self.game.observe_rows(rows)
         boards = boards.reshape(-1, *self.game.observation_shape)
+        # Only a model that declares its space, as SB3's do, is trusted to take a batch.
         if self._space is None:
             return np.array([self._predict(board, mask)[0] for board, mask in zip(boards, masks, strict=True)])
         return self._predict(boards, masks)
@@ -61,10 +70,11 @@ class FunctionPlayer(Player):
 
     def __init__(self, function: Callable[[dict[str, Any]], int], seed: Seed = None) -> None:
         super().__init__(seed)
-        self.function, self.name = function, getattr(function, "__name__", "")
+        self.function = function
+        self.name = getattr(function, "__name__", "")
 
     def act(self, state: State) -> int:
-        return self.function({"observation": live(state).observation(), "action_mask": state.action_mask()})
+        return self.function({"observation": require_live(state).observation(), "action_mask": state.action_mask()})
 
 
 class ActorPlayer(Player):
@@ -72,10 +82,11 @@ class ActorPlayer(Player):
 
     def __init__(self, actor: Any, seed: Seed = None) -> None:
         super().__init__(seed)
-        self.actor, self.name = actor, type(actor).__name__
+        self.actor = actor
+        self.name = type(actor).__name__
 
     def act(self, state: State) -> int:
-        return state.action(self.actor.act(live(state).public()))
+        return state.action(self.actor.act(require_live(state).public()))
 
 
 class Mixture(Player):

@@ -7,30 +7,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.errors import GamesenvError
-from gamesenv.games.game import Game, Seed, generator
-from gamesenv.games.rows import SECRET, Floats, Ints, Rows
-from gamesenv.games.state import State
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game, State
+from gamesenv.core.rows import Floats, Ints, Rows, public_rows
+from gamesenv.core.seeding import Seed, make_rng
 
 
 class Opinion(NamedTuple):
     """What a player thinks of a live position."""
 
     by_action: dict[int, float]
-    """For each legal action, its chance, or with `are_values` the return that the mover can expect of it."""
+    """A number for each legal action: its probability, or with `are_values` the mover's expected return."""
     are_values: bool = False
     seat_values: tuple[float, ...] | None = None
+    """Each seat's expected return, if the player estimates that."""
 
 
 class Player(ABC):
-    """Chooses actions. A subclass writes `act`, and draws whatever is random from `self.rng`."""
+    """Chooses actions. A subclass writes `act`, and draws whatever is random from `self.rng`.
+
+    Args:
+        seed: Seeds `self.rng`. Environments and matches lend the player a generator of their own.
+
+    Examples:
+        >>> class First(gamesenv.Player):
+        ...     def act(self, state):
+        ...         return state.legal_actions()[0]
+        >>> gamesenv.evaluate(First(), "Stones-21", games=10).games
+        10
+    """
 
     name = ""
     """What tables call the player; its class's name if empty."""
     rng: np.random.Generator = np.random.default_rng()
 
     def __init__(self, seed: Seed = None) -> None:
-        self.rng = generator(seed)
+        self.rng = make_rng(seed)
 
     @abstractmethod
     def act(self, state: State) -> int:
@@ -41,25 +53,38 @@ class Player(ABC):
         return [self.act(state) for state in states]
 
     def probabilities(self, states: Sequence[State]) -> Floats | None:
-        """The chance of each action, shape (states, actions), or None if the player does not state it."""
+        """The probability of each action, shape (states, actions), or None if the player does not state it.
+
+        `grade` needs it to be exact about a player that is not deterministic.
+        """
         return None
 
     def act_until(self, state: State, stop: Ints) -> int:
-        """`act`. A player that searches gives its best so far once another thread sets `stop`."""
+        """Like `act`. A player that searches returns its best action so far once another thread sets `stop[0]`."""
         return self.act(state)
 
     def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
-        """By default its `probabilities`, or else certainty in the action that it plays."""
-        stated, opinions = self.probabilities(states), []
+        """For analysis. By default its `probabilities`, or else certainty in the action that it plays."""
+        stated = self.probabilities(states)
+        opinions = []
         for index, state in enumerate(states):
-            chances = (
-                np.arange(state.game.num_actions) == self.act_until(state, stop) if stated is None else stated[index]
-            )
-            opinions.append(Opinion({action: float(chances[action]) for action in state.legal_actions()}))
+            if stated is None:
+                probabilities = np.zeros(state.game.num_actions)
+                probabilities[np.arange(len(probabilities)) == self.act_until(state, stop)] = 1.0
+            else:
+                probabilities = stated[index]
+            opinions.append(Opinion({action: float(probabilities[action]) for action in state.legal_actions()}))
         return opinions
 
+    def for_game(self, game: Game) -> "Player":
+        """The player to use for this game: itself, unless it must be adapted. It refuses a game that it cannot play."""
+        own_game = getattr(self, "game", game)
+        if own_game.public != game.public:
+            raise GamesenvError(f"The player {self} was made for {own_game}, not for {game}.")
+        return self
+
     def for_episode(self, rng: np.random.Generator) -> "Player":
-        """Who sits down for one whole game: this player, unless it is a pool of several."""
+        """The player for one whole game: itself, unless it is a pool of several."""
         return self
 
     def close(self) -> None:  # noqa: B027
@@ -80,7 +105,7 @@ class BatchPlayer(Player):
         return self.act_batch([state])[0]
 
     def act_batch(self, states: Sequence[State]) -> list[int]:
-        return self.choose([live(state).public() for state in states]) if states else []
+        return self.choose([require_live(state).public() for state in states]) if states else []
 
 
 class RowPlayer(BatchPlayer):
@@ -99,15 +124,16 @@ class RowPlayer(BatchPlayer):
         return actions
 
 
-def live(state: State) -> State:
+def require_live(state: State) -> State:
     if state.done:
         raise GamesenvError("The game is over, so there is no move to choose.")
     return state
 
 
 @contextmanager
-def _drawing_from(player: Player, rng: np.random.Generator) -> Iterator[None]:
-    own, player.rng = player.rng, rng
+def _using_rng(player: Player, rng: np.random.Generator) -> Iterator[None]:
+    own = player.rng
+    player.rng = rng
     try:
         yield
     finally:
@@ -115,10 +141,9 @@ def _drawing_from(player: Player, rng: np.random.Generator) -> Iterator[None]:
 
 
 def ask_rows(player: RowPlayer, rows: Rows, rng: np.random.Generator) -> Ints:
-    """`ask`, for live rows, which it makes public in place. The answers may be outside the space."""
-    rows[:, SECRET] = rows[:, SECRET] != 0
-    with _drawing_from(player, rng):
-        answers = np.asarray(player.choose_rows(rows))
+    """Like `ask`, for live rows. The answers may lie outside the action space."""
+    with _using_rng(player, rng):
+        answers = np.asarray(player.choose_rows(public_rows(rows)))
     if answers.shape != (len(rows),) or answers.dtype.kind not in "iu":
         raise GamesenvError(f"The player {player} gave a bad answer: not a whole number for each position.")
     return answers.astype(np.int64)
@@ -126,7 +151,7 @@ def ask_rows(player: RowPlayer, rows: Rows, rng: np.random.Generator) -> Ints:
 
 def ask(player: Player, states: Sequence[State], rng: np.random.Generator) -> list[int]:
     """The player's actions, legal or not. It sees only what is public, and draws from the caller's `rng`."""
-    with _drawing_from(player, rng):
+    with _using_rng(player, rng):
         answers = player.act_batch([state.public() for state in states])
     try:
         return [state.action(answer) for state, answer in zip(states, answers, strict=True)]

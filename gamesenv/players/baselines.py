@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gamesenv.errors import whole_number
-from gamesenv.games.game import Game, Seed
-from gamesenv.games.openings import random_action
-from gamesenv.games.rows import Floats, Ints, Row, Rows
-from gamesenv.games.state import State
-from gamesenv.players.base import Player, RowPlayer, live
+from gamesenv.core.errors import checked_int
+from gamesenv.core.game import Game, State
+from gamesenv.core.openings import random_action
+from gamesenv.core.rows import Floats, Ints, Row, Rows
+from gamesenv.core.seeding import Seed
+from gamesenv.players.base import Player, RowPlayer, require_live
 from gamesenv.search import alphabeta, mcts, workers
 
 MAX_DEPTH = 60
 MAX_SIMULATIONS = 100_000_000
-_WORTH_A_THREAD = 20_000
+_THREADS_FROM = 20_000
 """Positions visited: below this, a search ends before a thread would have paid for itself."""
 
 
@@ -23,12 +23,12 @@ class RandomPlayer(Player):
     name = "random"
 
     def act(self, state: State) -> int:
-        return random_action(live(state), self.rng)
+        return random_action(require_live(state), self.rng)
 
     def probabilities(self, states: Sequence[State]) -> Floats:
         masks = np.array([state.action_mask() for state in states], np.float64)
-        chances: Floats = masks / masks.sum(axis=-1, keepdims=True)
-        return chances
+        probabilities: Floats = masks / masks.sum(axis=-1, keepdims=True)
+        return probabilities
 
 
 class SearchPlayer(RowPlayer):
@@ -41,25 +41,30 @@ class SearchPlayer(RowPlayer):
         self.effort = effort
 
     @abstractmethod
-    def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None: ...
+    def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
+        """Write an action for each public row into `chosen`."""
 
     def act_until(self, state: State, stop: Ints) -> int:
-        rows, chosen = self.game.stack([live(state).public()]), np.zeros(1, np.int64)
+        rows = self.game.stack([require_live(state).public()])
+        chosen = np.zeros(1, np.int64)
         self.search(rows, self.rng.bit_generator.random_raw(1), chosen, stop)
-        return int(chosen[0]) if state.is_legal(chosen[0]) else random_action(state, self.rng)  # Stopped at once.
+        if not state.is_legal(chosen[0]):  # It was stopped before it had tried any move.
+            return random_action(state, self.rng)
+        return int(chosen[0])
 
     def choose_rows(self, rows: Rows) -> Ints:
-        chosen, seeds = np.zeros(len(rows), np.int64), self.rng.bit_generator.random_raw(len(rows))
-        if self.effort * len(rows) < _WORTH_A_THREAD:
+        chosen = np.zeros(len(rows), np.int64)
+        seeds = self.rng.bit_generator.random_raw(len(rows))
+        if self.effort * len(rows) < _THREADS_FROM:
             self.search(rows, seeds, chosen, workers.new_stop())
         else:
-            workers.run_over(len(rows), lambda part, stop: self.search(rows[part], seeds[part], chosen[part], stop))
+            workers.parallel_for(len(rows), lambda part, stop: self.search(rows[part], seeds[part], chosen[part], stop))
         return chosen
 
 
 class AlphaBetaPlayer(SearchPlayer):
     def __init__(self, game: Game, depth: int, seed: Seed = None) -> None:
-        self.depth = whole_number("The depth of alphabeta", depth, 1, MAX_DEPTH)
+        self.depth = checked_int("The depth of alphabeta", depth, 1, MAX_DEPTH)
         super().__init__(game, float(game.num_actions) ** self.depth, seed)
 
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
@@ -68,7 +73,7 @@ class AlphaBetaPlayer(SearchPlayer):
 
 class MCTSPlayer(SearchPlayer):
     def __init__(self, game: Game, simulations: int, seed: Seed = None) -> None:
-        self.simulations = whole_number("The simulations of mcts", simulations, 1, MAX_SIMULATIONS)
+        self.simulations = checked_int("The simulations of mcts", simulations, 1, MAX_SIMULATIONS)
         super().__init__(game, self.simulations * game.num_actions, seed)
 
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:

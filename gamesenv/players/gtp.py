@@ -10,10 +10,10 @@ import time
 import weakref
 from typing import IO, Any
 
-from gamesenv.errors import GamesenvError, quoted
-from gamesenv.games.game import Game, Seed
-from gamesenv.games.state import State
-from gamesenv.players.base import Player, live
+from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.game import Game, State
+from gamesenv.core.seeding import Seed
+from gamesenv.players.base import Player, require_live
 
 TIMEOUT = 60.0
 """Seconds that an engine may take over one answer, unless `GAMESENV_GTP_TIMEOUT` says otherwise."""
@@ -27,18 +27,18 @@ def _timeout() -> float:
     with contextlib.suppress(ValueError):
         if 0 < float(setting) < 1e6:
             return float(setting)
-    raise GamesenvError(f"GAMESENV_GTP_TIMEOUT must be a number of seconds above 0, got {quoted(setting)}.")
+    raise GamesenvError(f"GAMESENV_GTP_TIMEOUT must be a number of seconds above 0, got {short_repr(setting)}.")
 
 
-def _pump(stream: IO[bytes], lines: "queue.Queue[str | None]") -> None:
-    """A thread's work, because no portable read of a pipe has a timeout. None marks the end."""
+def _read_lines(stream: IO[bytes], lines: "queue.Queue[str | None]") -> None:
+    """Runs in a thread, because no portable read of a pipe has a timeout. None marks the end of the stream."""
     with stream, contextlib.suppress(queue.Full):
         while line := stream.readline(_LINE_BYTES):
             lines.put_nowait(line.decode(errors="replace").strip())
         lines.put_nowait(None)
 
 
-def _end(process: "subprocess.Popen[bytes]") -> None:
+def _shut_down(process: "subprocess.Popen[bytes]") -> None:
     assert process.stdin is not None
     with contextlib.suppress(OSError, ValueError):
         process.stdin.write(b"quit\n")
@@ -54,16 +54,17 @@ class _Engine:
     """One running engine. It ends when closed, when forgotten, or when Python exits."""
 
     def __init__(self, arguments: list[str]) -> None:
-        self._name, self._timeout = quoted(shlex.join(arguments)), _timeout()
+        self._name = short_repr(shlex.join(arguments))
+        self._timeout = _timeout()
         try:
             self._process = subprocess.Popen(
                 arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0
             )
         except (OSError, ValueError) as error:
             raise GamesenvError(f"The engine {self._name} did not start: {error}.") from None
-        self.close = weakref.finalize(self, _end, self._process)
+        self.close = weakref.finalize(self, _shut_down, self._process)
         self._lines: queue.Queue[str | None] = queue.Queue(_MOST_LINES)
-        threading.Thread(target=_pump, args=(self._process.stdout, self._lines), daemon=True).start()
+        threading.Thread(target=_read_lines, args=(self._process.stdout, self._lines), daemon=True).start()
 
     def failure(self, what: str) -> GamesenvError:
         return GamesenvError(f"The engine {self._name} {what}.")
@@ -71,7 +72,8 @@ class _Engine:
     def send(self, command: str) -> tuple[bool, str]:
         """Whether the engine accepted the command, and the first line of its answer."""
         assert self._process.stdin is not None
-        deadline, answer = time.monotonic() + self._timeout, None
+        deadline = time.monotonic() + self._timeout
+        answer = None
         with contextlib.suppress(OSError):  # A dead engine shows as the end of its output.
             self._process.stdin.write(command.encode() + b"\n")
         while True:
@@ -87,10 +89,11 @@ class _Engine:
             elif answer is not None and not line:
                 return answer[0] == "=", answer[1:].strip()
 
-    def demand(self, command: str) -> str:
+    def require(self, command: str) -> str:
+        """The answer to a command that the engine must accept."""
         accepted, answer = self.send(command)
         if not accepted:
-            raise self.failure(f"refused {command!r}: {quoted(answer)}")
+            raise self.failure(f"refused {command!r}: {short_repr(answer)}")
         return answer
 
 
@@ -104,15 +107,15 @@ class GTPPlayer(Player):
         try:
             self._arguments = [word.strip('"') for word in shlex.split(command, posix=os.name != "nt")]
         except ValueError as error:
-            raise GamesenvError(f"The engine's command {quoted(command)} cannot be read: {error}.") from None
+            raise GamesenvError(f"The engine's command {short_repr(command)} cannot be read: {error}.") from None
         if not self._arguments:
             raise GamesenvError("gtp needs the engine's command, like 'gtp:gtp-rhino -l 3'.")
         self.game = game
         self._engine: _Engine | None = None
-        self._told: tuple[str, ...] | None = None
+        self._sent_moves: tuple[str, ...] | None = None
 
     def act(self, state: State) -> int:
-        if not self._follows_from_start(live(state)):
+        if not self._follows_from_start(require_live(state)):
             raise GamesenvError("A gtp engine needs the moves of the game, so it cannot play a set-up position.")
         if state.legal_moves() == ["pass"]:
             return state.action("pass")
@@ -129,20 +132,25 @@ class GTPPlayer(Player):
 
     def _ask(self, state: State) -> int:
         if self._engine is None:
-            self._engine, self._told = _Engine(self._arguments), None
-            self._engine.demand(f"boardsize {self.game.gtp_size}")
-        engine, history = self._engine, state.history
-        if self._told is None or history[: len(self._told)] != self._told:
-            engine.demand("clear_board")
-            self._told = ()
-        for ply in range(len(self._told), len(history)):
-            # Some engines want to hear of a pass, and others have made it already and refuse.
-            (engine.send if history[ply] == "pass" else engine.demand)(f"play {_COLOURS[ply % 2]} {history[ply]}")
+            self._engine = _Engine(self._arguments)
+            self._sent_moves = None
+            self._engine.require(f"boardsize {self.game.gtp_size}")
+        engine = self._engine
+        history = state.history
+        if self._sent_moves is None or history[: len(self._sent_moves)] != self._sent_moves:
+            engine.require("clear_board")
+            self._sent_moves = ()
+        for ply in range(len(self._sent_moves), len(history)):
+            command = f"play {_COLOURS[ply % 2]} {history[ply]}"
+            if history[ply] == "pass":  # Some engines want to hear of it. Others have made it already, and refuse.
+                engine.send(command)
+            else:
+                engine.require(command)
         engine.send(f"set_random_seed {self.rng.integers(1, 2**31)}")
-        move = engine.demand(f"genmove {_COLOURS[state.mover]}").lower()
+        move = engine.require(f"genmove {_COLOURS[state.mover]}").lower()
         if move not in state.legal_moves():
-            raise engine.failure(f"answered {quoted(move)}, which is not a legal move")
-        self._told = (*history, move)
+            raise engine.failure(f"answered {short_repr(move)}, which is not a legal move")
+        self._sent_moves = (*history, move)
         return state.action(move)
 
     def close(self) -> None:

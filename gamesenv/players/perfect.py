@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gamesenv.games.game import Game, Seed
-from gamesenv.games.rows import Floats
-from gamesenv.games.solving import SolverLimitError
-from gamesenv.games.state import State
-from gamesenv.players.base import Player, live
+from gamesenv.core.game import Game, State
+from gamesenv.core.rows import Floats
+from gamesenv.core.seeding import Seed
+from gamesenv.core.solving import SolverLimitError
+from gamesenv.players.base import Player, require_live
 from gamesenv.search.solver import solve
 
 MOST_MOVES_LEFT = 26
@@ -25,10 +25,12 @@ class PerfectPlayer(Player):
         self.game = game.public
 
     def _best(self, state: State) -> list[int]:
-        game, (row,) = self.game, self.game.stack([live(state)])
-        if game.scoring and (left := game.scoring.remaining(game.params, row)) > MOST_MOVES_LEFT:
+        game = self.game
+        (row,) = game.stack([require_live(state)])
+        moves_left = game.scoring.remaining(game.params, row) if game.scoring else 0
+        if moves_left > MOST_MOVES_LEFT:
             raise SolverLimitError(
-                f"perfect plays {game} from {MOST_MOVES_LEFT} moves before the end; here there are {left}. "
+                f"perfect plays {game} from {MOST_MOVES_LEFT} moves before the end; here there are {moves_left}. "
                 "Use alphabeta or mcts, or start later in the game."
             )
         return [state.action(move) for move in solve(state).best_moves]
@@ -38,8 +40,8 @@ class PerfectPlayer(Player):
         return best[int(self.rng.random() * len(best))]
 
     def probabilities(self, states: Sequence[State]) -> Floats:
-        chances = np.zeros((len(states), self.game.num_actions))
-        for row, state in zip(chances, states, strict=True):
+        probabilities = np.zeros((len(states), self.game.num_actions))
+        for row, state in zip(probabilities, states, strict=True):
             best = self._best(state)
             row[best] = 1 / len(best)
-        return chances
+        return probabilities

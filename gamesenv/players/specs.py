@@ -7,9 +7,10 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from gamesenv.errors import GamesenvError, quoted, unknown
+from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
+from gamesenv.core.game import Game
+from gamesenv.core.seeding import Seed, make_rng
 from gamesenv.games.catalog import as_game
-from gamesenv.games.game import Game, Seed, generator
 from gamesenv.players.adapters import ActorPlayer, FunctionPlayer, Mixture, ModelPlayer
 from gamesenv.players.base import Player
 from gamesenv.players.baselines import AlphaBetaPlayer, MCTSPlayer, RandomPlayer
@@ -59,55 +60,72 @@ def _pretrained(game: Game, simulations: Any) -> Player:
     return _from_run(folder, game, simulations)
 
 
+def _split_simulations(spec: str) -> tuple[str, Any]:
+    """Split FOLDER@N into the folder and N. A folder whose own name holds an "@" is taken whole."""
+    folder, at, count = spec.rpartition("@")
+    # Unlike Path.exists, this never raises on an odd name.
+    if at and os.path.exists(folder) and not os.path.exists(spec):  # noqa: PTH110
+        return folder, _number(count)
+    return spec, None
+
+
 def _from_text(spec: str, game: Game) -> Player:
     kind, colon, argument = spec.partition(":")
     for form, build in _BUILT_IN.items():
         if form.partition(":")[:2] == (kind, colon):
             return build(game, argument)
-    if spec.partition("@")[0] == "pretrained" and "/" not in spec:
-        return _pretrained(game, _number(spec.partition("@")[2]) if "@" in spec else None)
-    exists = os.path.exists  # Unlike Path's, it never raises.
-    folder, at, count = spec.rpartition("@")
-    if not at or exists(spec) or not exists(folder):
-        folder = spec
-    if folder and (exists(folder) or "/" in folder or os.sep in folder):
-        return _from_run(Path(folder), game, None if folder == spec else _number(count))
-    raise unknown("player", spec, [*_BUILT_IN, "pretrained", "a run folder"])
+    name, at, count = spec.partition("@")
+    if name == "pretrained" and "/" not in spec:
+        return _pretrained(game, _number(count) if at else None)
+    folder, simulations = _split_simulations(spec)
+    if "/" in folder or os.sep in folder or os.path.exists(folder):  # noqa: PTH110
+        return _from_run(Path(folder), game, simulations)
+    raise unknown_name("player", spec, [*_BUILT_IN, "pretrained", "a run folder"])
 
 
-def player(spec: Any, game: Game | str, seed: Seed = None) -> Player:
-    """A player for `game`.
-
-    `spec` is a name such as "greedy", a run folder, a `Player` (returned as it is), anything with SB3's
-    `predict`, a function of the Dict observation, or a list of these to draw from for each game.
-    """
-    game = as_game(game).public
+def _make_player(spec: Any, game: Game) -> Player:
     if isinstance(spec, Player):
-        if getattr(spec, "game", game).public != game:
-            raise GamesenvError(f"The player {spec} was made for {vars(spec)['game']}, not for {game}.")
-        return spec
-    made: Player
+        return spec.for_game(game)
     if isinstance(spec, str | os.PathLike):
         made = _from_text(spec, game) if isinstance(spec, str) else _from_run(Path(spec), game)
         made.name = os.fspath(spec)
-    elif isinstance(spec, list | tuple):
-        made = Mixture(player(member, game) for member in spec)
-    elif hasattr(spec, "predict"):
-        made = ModelPlayer(game, spec)
-    elif hasattr(spec, "act"):
-        made = ActorPlayer(spec)
-    elif callable(spec):
-        made = FunctionPlayer(spec)
-    else:
-        raise GamesenvError(
-            f"A player is a spec, a run folder, a Player, a model, a function or a list; got {quoted(spec)}."
-        )
-    made.rng = generator(seed)
+        return made
+    if isinstance(spec, list | tuple):
+        return Mixture(player(member, game) for member in spec)
+    if hasattr(spec, "predict"):
+        return ModelPlayer(game, spec)
+    if hasattr(spec, "act"):
+        return ActorPlayer(spec)
+    if callable(spec):
+        return FunctionPlayer(spec)
+    raise GamesenvError(
+        f"A player is a spec, a run folder, a Player, a model, a function or a list; got {short_repr(spec)}."
+    )
+
+
+def player(spec: Any, game: Game | str, seed: Seed = None) -> Player:
+    """Make a `Player` for a game.
+
+    Args:
+        spec: A name such as "greedy" or "mcts:200", a run folder, anything with SB3's `predict`, a function
+            from the Dict observation to an action, or a list of these to draw from for each game.
+            A `Player` is returned as it is.
+        game: A game, or its name.
+        seed: Seeds the new player's random choices.
+
+    Examples:
+        >>> state = gamesenv.load("Stones-21").replay("2")
+        >>> gamesenv.player("perfect", "Stones-21").act(state)
+        1
+    """
+    made = _make_player(spec, as_game(game).public)
+    if made is not spec:
+        made.rng = make_rng(seed)
     return made
 
 
 @contextmanager
-def borrowed(specs: Sequence[Any], game: Game) -> Iterator[list[Player]]:
+def open_players(specs: Sequence[Any], game: Game) -> Iterator[list[Player]]:
     """Players for the specs. Those made here are closed afterwards; a caller's own are left open."""
     with ExitStack() as stack:
         players = []

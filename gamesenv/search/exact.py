@@ -13,22 +13,24 @@ import numpy as np
 from numba import types
 from numba.core.errors import NumbaExperimentalFeatureWarning
 
-from gamesenv.games.bits import ZERO, Bits, int64
-from gamesenv.games.game import Game
-from gamesenv.games.jit import compiled, inline, kernel
-from gamesenv.games.rows import RESULT, Ints, Row, Rows, copy_row, hash_row
-from gamesenv.games.rules import ROW, SIGNATURES
-from gamesenv.games.solving import Scoring
+from gamesenv.core.bits import ZERO, Bits, int64
+from gamesenv.core.game import Game
+from gamesenv.core.jit import compiled, inline, kernel
+from gamesenv.core.rows import RESULT, Ints, Row, Rows, copy_row, hash_row
+from gamesenv.core.rules import ROW, SIGNATURES
+from gamesenv.core.solving import Scoring
 
 LIMIT = 127
+"""No score lies further from zero."""
 _WAYS = 4
-_DEEPEST_GUESS = 6
+"""Entries in a bucket of the table."""
+_MAX_SHALLOW_DEPTH = 6
 _FAR = 1 << 20
 _TRIED = 1 << 30
 _BUCKET_BYTES = 16 * _WAYS
 _NO_ACTION = 0xFFFF
 _TABLE_FROM = 1
-_PEEK_FROM = 5
+_PROBE_CHILDREN_FROM = 5
 """How far beyond the game's own `reach` the table, and looking up children in it, pay for their cache misses."""
 
 
@@ -63,99 +65,129 @@ def _probe(table: Rows, key: Bits) -> tuple[int, int, int]:
 @inline
 def _store(table: Rows, key: Bits, lower: int, upper: int, action: int, remaining: int) -> None:
     """Replaces the position's own entry, or else the one nearest the end of the game."""
-    bucket, victim, least = key & Bits(len(table) - 1), 0, ~ZERO
+    bucket = key & Bits(len(table) - 1)
+    victim = 0
+    least = ~ZERO
     for way in range(_WAYS):
         data = table[bucket, 2 * way + 1]
         if table[bucket, 2 * way] ^ data == key:
             victim = way
             break
         if data >> Bits(32) < least:
-            victim, least = way, data >> Bits(32)
+            victim = way
+            least = data >> Bits(32)
     data = Bits((lower + LIMIT) | (upper + LIMIT) << 8 | action << 16 | (remaining + 1) << 32)
-    table[bucket, 2 * victim], table[bucket, 2 * victim + 1] = key ^ data, data
+    table[bucket, 2 * victim] = key ^ data
+    table[bucket, 2 * victim + 1] = data
 
 
 @kernel
-def _guess(search: _Search, row: Row, ply: int, depth: int, alpha: int, beta: int) -> int:
+def _shallow_score(search: _Search, row: Row, ply: int, depth: int, alpha: int, beta: int) -> int:
     """Alpha-beta over `promise`, to order moves by."""
     if row[RESULT]:
         return 1000 * search.finish(search.params, row, -LIMIT, LIMIT)
     if depth == 0:
         return search.promise(search.params, row)
-    actions, child = search.actions[ply], search.rows[ply, 0]
+    actions = search.actions[ply]
+    child = search.rows[ply, 0]
     for slot in range(search.legal(search.params, row, actions)):
         copy_row(row, child)
         search.apply(search.params, child, actions[slot])
-        alpha = max(alpha, -_guess(search, child, ply + 1, depth - 1, -beta, -alpha))
+        alpha = max(alpha, -_shallow_score(search, child, ply + 1, depth - 1, -beta, -alpha))
         if alpha >= beta:
             break
     return alpha
 
 
 @kernel
-def _bound(search: _Search, row: Row, ply: int, beta: int) -> int:
+def _null_window(search: _Search, row: Row, ply: int, beta: int) -> int:
     """A lower bound on the score if it is at least `beta`, and otherwise an upper bound."""
-    params, table = search.params, search.table
+    params = search.params
+    table = search.table
     remaining = search.remaining(params, row)
     height = remaining - search.reach
     if row[RESULT] or height <= 0:
         return search.finish(params, row, beta - 1, beta)
-    key, lower, upper, hint = ZERO, -LIMIT, LIMIT, _NO_ACTION
+
+    key = ZERO
+    lower = -LIMIT
+    upper = LIMIT
+    table_action = _NO_ACTION
     if height > _TABLE_FROM:
         key = hash_row(row)
-        lower, upper, hint = _probe(table, key)
-        if lower >= beta or upper < beta:
-            return lower if lower >= beta else upper
-    actions, keys = search.actions[ply], search.keys[ply]
+        lower, upper, table_action = _probe(table, key)
+        if lower >= beta:
+            return lower
+        if upper < beta:
+            return upper
+
+    # Make the children. The one with the lowest key is searched first.
+    actions = search.actions[ply]
+    keys = search.keys[ply]
     count = search.legal(params, row, actions)
-    look_ahead = min(max(0, (height - 6) // 2), _DEEPEST_GUESS)
     for slot in range(count):
         child = search.rows[ply, slot]
         copy_row(row, child)
         search.apply(params, child, actions[slot])
-        if height > _PEEK_FROM:
+        if height > _PROBE_CHILDREN_FROM:
             at_least = -_probe(table, hash_row(child))[1]
             if at_least >= beta:
                 return at_least
-        keys[slot] = search.promise(params, child) if actions[slot] != hint else -_TRIED
-    best, best_action = -LIMIT, hint
+        keys[slot] = search.promise(params, child) if actions[slot] != table_action else -_TRIED
+
+    # Shallow searches refine the order, but only once the table's action has failed to cut off.
+    shallow_depth = min(max(0, (height - 6) // 2), _MAX_SHALLOW_DEPTH)
+    refine_at = 0 if table_action == _NO_ACTION else 1
+    best = -LIMIT
+    best_action = table_action
     for turn in range(count):
-        if look_ahead and turn == (hint != _NO_ACTION) and turn + 1 < count:
+        if shallow_depth and turn == refine_at and turn + 1 < count:
             for slot in range(count):
                 if keys[slot] < _TRIED:
-                    keys[slot] += 2 * _guess(
-                        search, search.rows[ply, slot], ply + 1, look_ahead, int64(-_FAR), int64(_FAR)
-                    )
+                    child = search.rows[ply, slot]
+                    keys[slot] += 2 * _shallow_score(search, child, ply + 1, shallow_depth, int64(-_FAR), int64(_FAR))
         pick = 0
         for slot in range(1, count):
             pick = slot if keys[slot] < keys[pick] else pick
         keys[pick] = _TRIED
-        score = -_bound(search, search.rows[ply, pick], ply + 1, 1 - beta)
+        score = -_null_window(search, search.rows[ply, pick], ply + 1, 1 - beta)
         if search.stop[0]:
             return 0
-        if score > best:
-            best = score
-            if best >= beta:
-                best_action = actions[pick]
-                break
+        best = max(best, score)
+        if best >= beta:
+            best_action = actions[pick]
+            break
+
     if height > _TABLE_FROM:
-        lower, upper = (best, upper) if best >= beta else (lower, best)
+        if best >= beta:
+            lower = best
+        else:
+            upper = best
         _store(table, key, lower, upper, best_action, remaining)
     return best
 
 
 @kernel
 def _score(search: _Search, row: Row, low: int, high: int, guess: int) -> int:
-    """The score, clamped to [low, high]. Tests step away from `guess`, then halve what is left."""
-    beta, step, seen = guess, 2, 0
+    """The score, clamped to [low, high]. Null windows step away from `guess`, and then halve what is left."""
+    beta = guess
+    step = 2
+    failed_high = False
+    failed_low = False
     while low < high and not search.stop[0]:
         beta = min(max(beta, low + 1), high)
-        bound = _bound(search, row, int64(0), beta)
+        bound = _null_window(search, row, int64(0), beta)
         if bound >= beta:
-            low, beta, seen = min(bound, high), bound + step - 1, seen | 1
+            low = min(bound, high)
+            beta = bound + step - 1
+            failed_high = True
         else:
-            high, beta, seen = max(bound, low), bound - step + 2, seen | 2
-        beta, step = (low + high + 1) // 2 if seen == 3 else beta, 2 * step
+            high = max(bound, low)
+            beta = bound - step + 2
+            failed_low = True
+        if failed_high and failed_low:
+            beta = (low + high + 1) // 2
+        step *= 2
     return low
 
 
@@ -181,12 +213,13 @@ def _score_rows(
     search = _Search(params, legal, apply, remaining, promise, finish, reach, table, rows, actions, keys, stop)
     for index in range(len(roots)):
         if window[0] > window[1]:
-            scores[index] = _guess(search, roots[index], int64(0), window[2], int64(-_FAR), int64(_FAR))
+            scores[index] = _shallow_score(search, roots[index], int64(0), window[2], int64(-_FAR), int64(_FAR))
         else:
             scores[index] = _score(search, roots[index], window[0], window[1], window[2])
 
 
-_INTS, _GRID = types.int64[::1], types.int64[:, ::1]
+_INTS = types.int64[::1]
+_GRID = types.int64[:, ::1]
 _POINTERS = (
     SIGNATURES["legal"],
     SIGNATURES["apply"],
@@ -195,8 +228,17 @@ _POINTERS = (
     types.int64(ROW, ROW, types.int64, types.int64),
 )
 _ARGUMENTS = (
-    *(ROW, *map(types.FunctionType, _POINTERS), types.int64, types.uint64[:, ::1], types.uint64[:, :, ::1]),
-    *(_GRID, _GRID, _INTS, types.uint64[:, ::1], types.UniTuple(types.int64, 3), _INTS),
+    ROW,  # params
+    *map(types.FunctionType, _POINTERS),
+    types.int64,  # reach
+    types.uint64[:, ::1],  # table
+    types.uint64[:, :, ::1],  # rows
+    _GRID,  # actions
+    _GRID,  # keys
+    _INTS,  # stop
+    types.uint64[:, ::1],  # roots
+    types.UniTuple(types.int64, 3),  # window
+    _INTS,  # scores
 )
 
 
@@ -204,7 +246,8 @@ class AlphaBeta:
     """Keeps its table from one position to the next. Its methods may run in several threads at once."""
 
     def __init__(self, game: Game, scoring: Scoring) -> None:
-        self._game, self._scoring = game, scoring
+        self._game = game
+        self._scoring = scoring
         kernels: Any = (game.kernels.legal, game.kernels.apply, scoring.remaining, scoring.promise, scoring.finish)
         self._pointers = [compiled(k, signature.args) for k, signature in zip(kernels, _POINTERS, strict=True)]
         with warnings.catch_warnings():
@@ -217,12 +260,15 @@ class AlphaBeta:
         """Size the table and the stack for searches from these rows."""
         remaining = max(self._scoring.remaining(self._game.params, row) for row in rows)
         self._plies = max(self._plies, 2 * remaining + 4)  # Every move may be followed by a pass.
-        buckets = 1 << max(0, min(max(remaining, 12), 22, int(memory // _BUCKET_BYTES).bit_length() - 1))
+        wanted_bits = min(max(remaining, 12), 22)
+        affordable_bits = max(int(memory // _BUCKET_BYTES).bit_length() - 1, 0)
+        buckets = 1 << min(wanted_bits, affordable_bits)
         if buckets > len(self._table):
             self._table = np.zeros((buckets, 2 * _WAYS), np.uint64)
 
     def _run(self, roots: Rows, window: tuple[int, int, int], stop: Ints) -> Ints:
-        shape, scores = (self._plies, self._game.num_actions), np.zeros(len(roots), np.int64)
+        shape = (self._plies, self._game.num_actions)
+        scores = np.zeros(len(roots), np.int64)
         scratch = (np.empty((*shape, roots.shape[1]), np.uint64), np.empty(shape, np.int64), np.empty(shape, np.int64))
         self._entry(
             self._game.params, *self._pointers, self._scoring.reach, self._table, *scratch, stop, roots, window, scores
@@ -235,6 +281,6 @@ class AlphaBeta:
 
     def likeliest_first(self, children: Rows) -> list[int]:
         """The indices of a position's children, the best for its mover first as far as a shallow search can tell."""
-        depth = min(max(0, (self._scoring.remaining(self._game.params, children[0]) - 10) // 2), _DEEPEST_GUESS)
+        depth = min(max(0, (self._scoring.remaining(self._game.params, children[0]) - 10) // 2), _MAX_SHALLOW_DEPTH)
         order: list[int] = np.argsort(self._run(children, (1, 0, depth), np.zeros(1, np.int64))).tolist()
         return order

@@ -11,12 +11,11 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.games.bits import Bits, int64
-from gamesenv.games.game import Game
-from gamesenv.games.jit import inline, kernel, routine
-from gamesenv.games.rows import MOVER, RESULT, SECRET, Floats, Ints, Row, Rows, copy_row, hash_row, payoff, reveals
-from gamesenv.games.rules import Rules
-from gamesenv.games.state import State
+from gamesenv.core.bits import Bits, int64
+from gamesenv.core.game import Game, State
+from gamesenv.core.jit import inline, kernel, routine
+from gamesenv.core.rows import MOVER, RESULT, SECRET, Floats, Ints, Row, Rows, copy_row, hash_row, payoff, reveals
+from gamesenv.core.rules import Rules
 
 Nodes: TypeAlias = NDArray[np.int32]
 TOLERANCE = 1e-9
@@ -38,7 +37,7 @@ def _slot(rows: Rows, slots: Nodes, row: Row) -> int:
 
 
 @kernel
-def _intern(rows: Rows, slots: Nodes, size: int, row: Row) -> int:
+def _find_or_add(rows: Rows, slots: Nodes, size: int, row: Row) -> int:
     """The row's node; `size` if it is new."""
     slot = _slot(rows, slots, row)
     if not slots[slot]:
@@ -52,12 +51,17 @@ def _expand(
     rules: Rules, roots: Rows, rows: Rows, slots: Nodes, first: Nodes, actions: Nodes, children: Nodes, stop: Ints
 ) -> int:
     """Breadth first. Returns the number of nodes, or -1 if the arrays are too small."""
-    size, edges, node = 0, 0, 0
-    legal, child = np.empty(rules.actions, np.int64), np.empty(roots.shape[1], np.uint64)
+    size = 0
+    edges = 0
+    node = 0
+    legal = np.empty(rules.actions, np.int64)
+    child = np.empty(roots.shape[1], np.uint64)
     for root in roots:
-        size += _intern(rows, slots, size, root) == size
+        if _find_or_add(rows, slots, size, root) == size:
+            size += 1
     while node < size:
-        row, first[node] = rows[node], edges
+        row = rows[node]
+        first[node] = edges
         count = 0 if row[RESULT] else rules.legal(rules.params, row, legal)
         if stop[0] or edges + count > len(actions) or size + count * rules.secrets > len(rows):
             return -1
@@ -68,8 +72,9 @@ def _expand(
                     copy_row(row, child)
                     child[SECRET] += Bits(secret)
                     rules.apply(rules.params, child, legal[index])
-                    children[edges, secret] = _intern(rows, slots, size, child)
-                    size += children[edges, secret] == size
+                    children[edges, secret] = _find_or_add(rows, slots, size, child)
+                    if children[edges, secret] == size:
+                        size += 1
                 else:
                     children[edges, secret] = children[edges, 0]
             edges += 1
@@ -80,13 +85,17 @@ def _expand(
 
 @routine
 def _parents_first(first: Nodes, children: Nodes) -> Nodes:
+    """The nodes in topological order."""
     size = len(first) - 1
-    waiting, order, count = np.zeros(size, np.int32), np.empty(size, np.int32), 0
+    waiting = np.zeros(size, np.int32)
+    order = np.empty(size, np.int32)
+    count = 0
     for child in children.ravel():
         waiting[child] += 1
     for node in range(size):
-        order[count] = node
-        count += waiting[node] == 0
+        if waiting[node] == 0:
+            order[count] = node
+            count += 1
     for index in range(size):
         for child in children[first[order[index]] : first[order[index] + 1]].ravel():
             waiting[child] -= 1
@@ -108,6 +117,7 @@ def _back_up(
     values: Floats,
     scores: Floats,
 ) -> None:
+    """Fill `values` and `scores` as `Graph.back_up` describes. An empty `policy` means best play."""
     for index in range(len(order) - 1, -1, -1):
         node = order[index]
         if rows[node, RESULT]:
@@ -115,17 +125,21 @@ def _back_up(
             continue
         side = 1.0 if int64(rows[node, MOVER]) == seat else -1.0
         follows_policy = side > 0 and len(policy) > 0
-        best, best_score = -1.0 if follows_policy else -np.inf, 0.0
+        best = -1.0 if follows_policy else -np.inf
+        best_score = 0.0
         for edge in range(first[node], first[node + 1]):
-            value, score = 0.0, 0.0
+            value = 0.0
+            score = 0.0
             for child in children[edge]:
                 value += side * values[child] / children.shape[1]
                 score += side * scores[child] / children.shape[1]
             if follows_policy:  # Whatever chance is missing went to illegal actions, which lose.
                 best += policy[edge] * (value + 1.0)
             elif value > best + TOLERANCE or (value > best - TOLERANCE and score > best_score):
-                best, best_score = value, score
-        values[node], scores[node] = side * best + 0.0, side * best_score + 0.0
+                best = value
+                best_score = score
+        values[node] = side * best + 0.0  # Adding zero turns -0.0 into 0.0.
+        scores[node] = side * best_score + 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,10 +162,12 @@ class Graph:
         return slice(self.first[node], self.first[node + 1])
 
     def edges_of(self, nodes: Ints) -> tuple[Ints, Ints]:
-        """All the edges that leave some nodes, and for each the index in `nodes` of its own."""
+        """All the edges that leave some nodes, and for each edge the index in `nodes` of the node that it leaves."""
         counts = self.first[nodes + 1] - self.first[nodes]
         owners = np.repeat(np.arange(len(nodes)), counts)
-        return np.arange(len(owners)) + (self.first[nodes] - (counts.cumsum() - counts))[owners], owners
+        starts_in_result = counts.cumsum() - counts
+        offsets = np.arange(len(owners)) - starts_in_result[owners]
+        return self.first[nodes][owners] + offsets, owners
 
     @cached_property
     def parents(self) -> Ints:
@@ -171,7 +187,9 @@ class Graph:
 
         It plays its best, for the return and then the margin; or, given a chance for each edge, by that policy.
         """
-        game, values, scores = self.game, np.zeros(len(self.rows)), np.zeros(len(self.rows))
+        game = self.game
+        values = np.zeros(len(self.rows))
+        scores = np.zeros(len(self.rows))
         if game.scoring and policy is None:
             for node in np.flatnonzero(self.rows[:, RESULT]):
                 margin = game.scoring.finish(game.params, self.rows[node], -127, 127)
@@ -186,18 +204,20 @@ class Graph:
         return np.array([self.back_up(seat) for seat in range(self.game.num_players)])
 
     @cached_property
-    def edge_worth(self) -> Floats:
+    def edge_values(self) -> Floats:
         """Shape (edges, 2): the mover's expected return and margin after each move."""
         seats = self.movers[self.parents, None]
-        worth: Floats = self.best_play[seats, :, self.children].mean(axis=1)
-        return worth
+        values: Floats = self.best_play[seats, :, self.children].mean(axis=1)
+        return values
 
     @cached_property
     def states(self) -> list[State]:
         """Each node as a state, with a shortest history from a root."""
         nodes, found_by = np.unique(self.children, return_index=True)
         edges = dict(zip(nodes.tolist(), (found_by // self.children.shape[1]).tolist(), strict=True))
-        parents, actions, states = self.parents.tolist(), self.actions.tolist(), list[State]()
+        parents = self.parents.tolist()
+        actions = self.actions.tolist()
+        states = list[State]()
         for node, row in enumerate(self.rows):
             history: tuple[str, ...] = ()
             if node in edges and parents[edges[node]] < node:
@@ -214,11 +234,13 @@ def node_bytes(game: Game, words: int) -> int:
 
 def build(game: Game, roots: Rows, max_nodes: int, stop: Ints) -> Graph | None:
     """The graph below public `roots`, or None if it has over `max_nodes` nodes or `stop` is set."""
-    capacity, max_nodes = 0, min(max_nodes, 2**31 // _EDGES_PER_NODE - 1)
+    capacity = 0
+    max_nodes = min(max_nodes, 2**31 // _EDGES_PER_NODE - 1)
     while capacity < max_nodes and not stop[0]:
         capacity = min(max(8 * capacity, 16_384), max_nodes)
         rows = np.empty((capacity + len(roots), roots.shape[1]), np.uint64)
-        slots, first = np.zeros(2 * len(rows) + 1, np.int32), np.empty(len(rows) + 1, np.int32)
+        slots = np.zeros(2 * len(rows) + 1, np.int32)
+        first = np.empty(len(rows) + 1, np.int32)
         actions = np.empty(capacity * _EDGES_PER_NODE, np.int32)
         children = np.empty((len(actions), game.secrets), np.int32)
         size = _expand(game.rules, roots, rows, slots, first, actions, children, stop)

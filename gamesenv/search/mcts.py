@@ -10,17 +10,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.games.batch import play_out
-from gamesenv.games.bits import ZERO, Bits, below, int64, next_random
-from gamesenv.games.jit import inline, kernel, routine
-from gamesenv.games.rows import MOVER, RESULT, SECRET, Ints, Row, Rows, copy_row, payoff
-from gamesenv.games.rules import Rules
+from gamesenv.core.batch import play_out
+from gamesenv.core.bits import ZERO, Bits, int64, next_random, random_below
+from gamesenv.core.jit import inline, kernel, routine
+from gamesenv.core.rows import MOVER, RESULT, SECRET, Ints, Row, Rows, copy_row, payoff
+from gamesenv.core.rules import Rules
 
 EXPLORATION = 1.4
 MAX_NODES = 8_000_000
 """About 300 MB. A full tree stops growing, and the search goes on."""
 _MAX_DEPTH = 1024
 _FIRST, _COUNT, _TRIED = range(3)
+_NODE, _SEAT, _REVEALED = range(3)
+"""A step of a simulation's path: the node, the seat that moved into it, and whether that move revealed the secret."""
 
 
 class _Tree(NamedTuple):
@@ -29,7 +31,7 @@ class _Tree(NamedTuple):
     action: NDArray[np.int32]
     visits: NDArray[np.int32]
     mean: NDArray[np.float32]
-    doubt: NDArray[np.float32]
+    uncertainty: NDArray[np.float32]
     """1 / sqrt(visits), or 0 once proven."""
     proven: NDArray[np.uint8]
     """The RESULT that best play gives, or 0."""
@@ -37,7 +39,9 @@ class _Tree(NamedTuple):
 
 @inline
 def _clear(tree: _Tree, node: int) -> None:
-    tree.visits[node], tree.mean[node], tree.proven[node] = 0, 0.0, 0
+    tree.visits[node] = 0
+    tree.mean[node] = 0.0
+    tree.proven[node] = 0
     for secret in range(tree.children.shape[1]):
         tree.children[node, secret, _COUNT] = 0
 
@@ -45,72 +49,87 @@ def _clear(tree: _Tree, node: int) -> None:
 @inline
 def _select(tree: _Tree, node: int, secret: int, random: Bits) -> int:
     """An untried child at random, or else the one with the highest upper bound."""
-    first, count = int64(tree.children[node, secret, _FIRST]), int64(tree.children[node, secret, _COUNT])
+    first = int64(tree.children[node, secret, _FIRST])
+    count = int64(tree.children[node, secret, _COUNT])
     tried = int64(tree.children[node, secret, _TRIED])
     if tried < count:
-        child, pick = first + tried, first + tried + below(random, count - tried)
+        child = first + tried
+        pick = first + tried + random_below(random, count - tried)
         tree.action[child], tree.action[pick] = tree.action[pick], tree.action[child]
         tree.children[node, secret, _TRIED] += 1
         _clear(tree, child)
         return child
     weight = np.float32(EXPLORATION * np.sqrt(np.log(float(tree.visits[node]))))
-    best, chosen = np.float32(-2.0), first
+    best = np.float32(-2.0)
+    chosen = first
     for child in range(first, first + count):
-        bound = tree.mean[Bits(child)] + weight * tree.doubt[Bits(child)]
+        bound = tree.mean[Bits(child)] + weight * tree.uncertainty[Bits(child)]
         if bound > best:
-            best, chosen = bound, child
+            best = bound
+            chosen = child
     return chosen
 
 
 @inline
-def _proof(tree: _Tree, node: int, mover: int) -> int:
+def _proven_result(tree: _Tree, node: int, mover: int) -> int:
     """The RESULT that a two-player node's children prove, or 0."""
-    first, tried = tree.children[node, 0, _FIRST], tree.children[node, 0, _TRIED]
-    complete, best, result = tried == tree.children[node, 0, _COUNT], -2.0, 0
+    first = tree.children[node, 0, _FIRST]
+    tried = tree.children[node, 0, _TRIED]
+    complete = tried == tree.children[node, 0, _COUNT]
+    best = -2.0
+    result = 0
     for child in range(first, first + tried):
         value = payoff(Bits(tree.proven[child]), mover, 2)
         if not tree.proven[child]:
             complete = False
         elif value > best:
-            best, result = value, int64(tree.proven[child])
+            best = value
+            result = int64(tree.proven[child])
     return result if complete or best > 0 else 0
 
 
 @kernel
 def _back_up(tree: _Tree, path: Ints, depth: int, result: Bits, players: int) -> None:
-    """`path[depth]` is (node, the seat that moved into it, whether that move revealed the secret)."""
-    proving = tree.proven[path[depth, 0]] != 0 and players == 2
+    """Count a simulation that ended in `result` at every node of its path, and pass a proof up as far as it holds."""
+    proving = tree.proven[path[depth, _NODE]] != 0 and players == 2
     for step in range(depth, -1, -1):
-        node, seat = path[step, 0], path[step, 1]
+        node = path[step, _NODE]
+        seat = path[step, _SEAT]
         if proving and step < depth:
-            tree.proven[node] = 0 if path[step, 2] else _proof(tree, node, path[step + 1, 1])
+            tree.proven[node] = 0 if path[step, _REVEALED] else _proven_result(tree, node, path[step + 1, _SEAT])
             proving = tree.proven[node] != 0
         tree.visits[node] += 1
         if tree.proven[node]:
-            tree.mean[node], tree.doubt[node] = payoff(Bits(tree.proven[node]), seat, players), 0.0
+            tree.mean[node] = payoff(Bits(tree.proven[node]), seat, players)
+            tree.uncertainty[node] = 0.0
         else:
             tree.mean[node] += (payoff(result, seat, players) - tree.mean[node]) / tree.visits[node]
-            tree.doubt[node] = 1.0 / np.sqrt(float(tree.visits[node]))
+            tree.uncertainty[node] = 1.0 / np.sqrt(float(tree.visits[node]))
 
 
 @kernel
 def _best_action(tree: _Tree) -> int:
     """A proven win; else the most visited move, a proven loss last."""
     first = tree.children[0, 0, _FIRST]
-    best, action = -np.inf, 0
+    best = -np.inf
+    action = 0
     for child in range(first, first + tree.children[0, 0, _TRIED]):
         rank = tree.visits[child] + 0.4 * tree.mean[child]
         if tree.proven[child]:
             rank += 1e12 * tree.mean[child]
         if rank > best:
-            best, action = rank, tree.action[child]
+            best = rank
+            action = tree.action[child]
     return action
 
 
 @routine
 def choose(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, stop: Ints) -> None:
     """Write each live root's best action into `chosen`. A search ends early once its root is proven."""
-    params, legal, apply, secrets = rules.params, rules.legal, rules.apply, rules.secrets
+    params = rules.params
+    legal = rules.legal
+    apply = rules.apply
+    secrets = rules.secrets
     capacity = min(1 + simulations * rules.actions, MAX_NODES)
     tree = _Tree(
         np.empty((capacity, secrets, 3), np.int32),
@@ -120,11 +139,17 @@ def choose(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints
         np.empty(capacity, np.float32),
         np.empty(capacity, np.uint8),
     )
-    children, moves, visits, proven = tree.children, tree.action, tree.visits, tree.proven
-    row, actions = np.empty(roots.shape[1], np.uint64), np.empty(rules.actions, np.int64)
+    children = tree.children
+    moves = tree.action
+    visits = tree.visits
+    proven = tree.proven
+    row = np.empty(roots.shape[1], np.uint64)
+    actions = np.empty(rules.actions, np.int64)
     path = np.zeros((_MAX_DEPTH + 1, 3), np.int64)
     for index in range(len(roots)):
-        root, random, size = roots[index], seeds[index], 1
+        root = roots[index]
+        random = seeds[index]
+        size = 1
         _clear(tree, 0)
         visits[0] = 1
         for _ in range(simulations):
@@ -132,28 +157,37 @@ def choose(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints
                 break
             copy_row(root, row)
             random = next_random(random)
-            secret = below(random, secrets)
+            secret = random_below(random, secrets)
             if row[SECRET]:
                 row[SECRET] = 1 + secret
-            node, depth, branch = 0, 0, 0
+            # Walk down to a node that has not been visited, expanding on the way.
+            node = 0
+            depth = 0
+            branch = 0
             while visits[node] and not (proven[node] or row[RESULT]) and depth < _MAX_DEPTH:
                 if children[node, branch, _COUNT] == 0:
                     if size + len(actions) > capacity:
                         break
                     count = legal(params, row, actions)
-                    children[node, branch, _FIRST], children[node, branch, _TRIED] = size, 0
+                    children[node, branch, _FIRST] = size
+                    children[node, branch, _TRIED] = 0
                     children[node, branch, _COUNT] = count
                     for slot in range(count):
                         moves[size + slot] = actions[slot]
                     size += count
                 random = next_random(random)
-                node, depth, hidden = _select(tree, node, branch, random), depth + 1, row[SECRET]
-                path[depth, 0], path[depth, 1] = node, row[MOVER]
+                node = _select(tree, node, branch, random)
+                depth = depth + 1
+                hidden = row[SECRET]
+                path[depth, _NODE] = node
+                path[depth, _SEAT] = row[MOVER]
                 apply(params, row, int64(moves[node]))
                 revealed = hidden != ZERO and row[SECRET] == ZERO
-                path[depth, 2], branch = revealed, secret if revealed else 0
+                path[depth, _REVEALED] = revealed
+                branch = secret if revealed else 0
                 if row[RESULT] and not revealed:
                     proven[node] = row[RESULT]
+            # Play on at random from there, and count the result.
             if not proven[node]:
                 play_out(rules, row, random ^ Bits(0x5555555555555555))
             _back_up(tree, path, depth, Bits(proven[node]) if proven[node] else row[RESULT], rules.players)

@@ -15,11 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.errors import GamesenvError, quoted
-from gamesenv.games.game import Game
-from gamesenv.games.rows import SECRET, Ints
-from gamesenv.games.solving import SolverLimitError
-from gamesenv.games.state import State
+from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.game import Game, State
+from gamesenv.core.rows import SECRET, Ints
+from gamesenv.core.solving import SolverLimitError
 from gamesenv.search import graph, workers
 from gamesenv.search.exact import AlphaBeta
 from gamesenv.search.graph import TOLERANCE, Graph
@@ -32,6 +31,8 @@ SMALL = 600_000
 
 @dataclass(frozen=True)
 class Solution:
+    """What `solve` finds. Values and scores are the mover's, unless they say otherwise."""
+
     value: float
     """The mover's expected return under perfect play, with every other seat against it."""
     score: float | None
@@ -44,7 +45,7 @@ class Solution:
     """What each seat can make sure of, with all the others against it."""
 
 
-class _Worth(NamedTuple):
+class _MoveValue(NamedTuple):
     """Of one move, to the mover."""
 
     value: float
@@ -52,6 +53,7 @@ class _Worth(NamedTuple):
     plies: int | None = None
 
     def rank(self) -> tuple[float, float]:
+        """Orders moves by value, then by score. A win is better the sooner it comes, and a loss the later."""
         return round(self.value / TOLERANCE), (self.score or 0) - self.value * (self.plies or 0)
 
 
@@ -73,12 +75,15 @@ class Solver:
     def __init__(self, game: Game, seconds: float = SECONDS, gigabytes: float = GIGABYTES) -> None:
         for name, limit in (("seconds", seconds), ("gigabytes", gigabytes)):
             if not isinstance(limit, int | float) or not 0 < limit < math.inf:
-                raise GamesenvError(f"The solver's limit in {name} must be a number above 0, got {quoted(limit)}.")
-        self.game, self.seconds, self.gigabytes = game.public, seconds, gigabytes
+                raise GamesenvError(f"The solver's limit in {name} must be a number above 0, got {short_repr(limit)}.")
+        self.game = game.public
+        self.seconds = seconds
+        self.gigabytes = gigabytes
         self._memory = gigabytes * 1e9
         self._tablebase = self.game.tablebase()
         self._graph: Graph | None = None
-        self._deadline, self._in_use = math.inf, threading.Lock()
+        self._deadline = math.inf
+        self._in_use = threading.Lock()
 
     def solve(self, state: State) -> Solution:
         with self._in_use:
@@ -95,9 +100,9 @@ class Solver:
         if state.done:
             score = game.scoring.finish(game.params, state.row, -127, 127) if game.scoring else None
             return Solution(state.returns[state.mover], score, 0 if self._tablebase else None, [], state.returns)
-        worths = self._all_moves(state) or self._best_by_alphabeta(state)
-        best = max(worths.values(), key=_Worth.rank)
-        moves = [game.moves[state.mover][a] for a in sorted(worths) if worths[a].rank() == best.rank()]
+        move_values = self._values_without_alphabeta(state) or self._best_by_alphabeta(state)
+        best = max(move_values.values(), key=_MoveValue.rank)
+        moves = [game.moves[state.mover][a] for a in sorted(move_values) if move_values[a].rank() == best.rank()]
         if game.num_players == 2:
             values = tuple((best.value if seat == state.mover else -best.value) + 0.0 for seat in range(2))
         else:
@@ -107,24 +112,42 @@ class Solver:
 
     def _move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
         states = self._begin(states)
-        values = [{a: worth.value for a, worth in self._all_moves(state).items()} for state in states]
-        open_moves = [(i, a) for i, state in enumerate(states) if not values[i] for a in state.legal_actions()]
-        if open_moves:
-            rows = self.game.stack([states[index].play(action) for index, action in open_moves])
-            search, signs = self._alphabeta, np.zeros(len(rows), np.int64)
-            search.prepare(rows, self._memory)
-            self._spread(len(rows), lambda part, stop: np.copyto(signs[part], search.scores(rows[part], stop, -1, 1)))
-            for (index, action), sign in zip(open_moves, signs.tolist(), strict=True):
+        values = [
+            {action: found.value for action, found in self._values_without_alphabeta(state).items()} for state in states
+        ]
+        unsolved = [
+            (index, action)
+            for index, state in enumerate(states)
+            if not values[index]
+            for action in state.legal_actions()
+        ]
+        if unsolved:
+            signs = self._score_signs([states[index].play(action) for index, action in unsolved])
+            for (index, action), sign in zip(unsolved, signs, strict=True):
                 values[index][action] = float(-sign)
         return values
 
+    def _score_signs(self, states: Sequence[State]) -> list[int]:
+        """By alpha-beta: 1 where the mover wins, -1 where it loses, and 0 for a draw."""
+        rows = self.game.stack(states)
+        search = self._alphabeta
+        search.prepare(rows, self._memory)
+        signs = np.zeros(len(rows), np.int64)
+
+        def solve_part(part: slice, stop: Ints) -> None:
+            signs[part] = search.scores(rows[part], stop, low=-1, high=1)
+
+        self._parallel_for(len(rows), solve_part)
+        return [int(sign) for sign in signs]
+
     def _begin(self, states: Sequence[State]) -> list[State]:
-        self.game.stack(states)
+        """Start the clock, and return the states as players know them."""
+        self.game.stack(states)  # It refuses the states of another game.
         self._deadline = time.monotonic() + self.seconds
         return [state.public() for state in states]
 
-    def _spread(self, count: int, job: Callable[[slice, Ints], object]) -> None:
-        self._check_time(workers.run_over(count, job, self._deadline))
+    def _parallel_for(self, count: int, job: Callable[[slice, Ints], object]) -> None:
+        self._check_time(workers.parallel_for(count, job, self._deadline))
 
     def _check_time(self, finished: bool) -> None:
         if not finished:
@@ -139,48 +162,50 @@ class Solver:
             "Raise the limit, or start later in the game."
         )
 
-    def _all_moves(self, state: State) -> dict[int, _Worth]:
-        """The worth of every move; of none if the position is one for alpha-beta."""
+    def _values_without_alphabeta(self, state: State) -> dict[int, _MoveValue]:
+        """The value of every move, from a tablebase or a graph. It is empty for a position that needs alpha-beta."""
         if self._tablebase:
             return self._by_tablebase(state)
         whole = whole_game(self.game)
-        if self.game.scoring and not state.row[SECRET] and (whole is None or whole.find(state.row) is None):
+        in_whole_game = whole is not None and whole.find(state.row) is not None
+        if self.game.scoring and not state.row[SECRET] and not in_whole_game:
             return {}
         solved, node = self._node(state)
         edges = solved.edges(node)
+        found = zip(solved.actions[edges].tolist(), solved.edge_values[edges].tolist(), strict=True)
         return {
-            action: _Worth(value, score + 0.0 if self.game.scoring else None)
-            for action, (value, score) in zip(
-                solved.actions[edges].tolist(), solved.edge_worth[edges].tolist(), strict=True
-            )
+            action: _MoveValue(value, score + 0.0 if self.game.scoring else None) for action, (value, score) in found
         }
 
     def _node(self, state: State) -> tuple[Graph, int]:
+        """A graph that holds the state, which is built if need be, and the state's node in it."""
         for known in (whole_game(self.game), self._graph):
             if known and (node := known.find(state.row)) is not None:
                 return known, node
-        self._graph, built = None, list[Graph | None]()
+        self._graph = None  # Free its memory before the next one is built.
         rows = self.game.stack([state])
-        most = int(self._memory // graph.node_bytes(self.game, rows.shape[1]))
-        self._spread(1, lambda _, stop: built.append(graph.build(self.game, rows, most, stop)))
+        max_nodes = int(self._memory // graph.node_bytes(self.game, rows.shape[1]))
+        built: list[Graph | None] = []
+        # In a thread, where the deadline and Ctrl-C can stop it.
+        self._parallel_for(1, lambda _, stop: built.append(graph.build(self.game, rows, max_nodes, stop)))
         if built[0] is None:
             raise self._out_of_memory()
         self._graph = built[0]
         return built[0], 0
 
-    def _by_tablebase(self, state: State) -> dict[int, _Worth]:
+    def _by_tablebase(self, state: State) -> dict[int, _MoveValue]:
         assert self._tablebase is not None
         try:
-            self._tablebase.prepare(state.row, self._memory, self._spread)
+            self._tablebase.prepare(state.row, self._memory, self._parallel_for)
         except MemoryError:
             raise self._out_of_memory() from None
-        worths = {}
+        move_values = {}
         for action in state.legal_actions():
             after = state.play(action)
             won = after.returns[state.mover] > 0
             value, plies = (-1, 0) if won else self._tablebase.look_up(after.row)
-            worths[action] = _Worth(float(-value), plies=None if plies is None else plies + 1)
-        return worths
+            move_values[action] = _MoveValue(float(-value), plies=None if plies is None else plies + 1)
+        return move_values
 
     @cached_property
     def _alphabeta(self) -> AlphaBeta:
@@ -190,22 +215,24 @@ class Solver:
         self._deadline += time.monotonic() - started  # Compiling is not solving.
         return search
 
-    def _best_by_alphabeta(self, state: State) -> dict[int, _Worth]:
+    def _best_by_alphabeta(self, state: State) -> dict[int, _MoveValue]:
         """Scores the likeliest move exactly, then tests on all cores whether any other is as good."""
-        search, actions = self._alphabeta, state.legal_actions()
+        search = self._alphabeta
+        actions = state.legal_actions()
         rows = self.game.stack([state.play(action) for action in actions])
         search.prepare(rows, self._memory)
         scores: dict[int, int] = {}
 
         def score(index: int, stop: Ints) -> None:
-            row, best = rows[index : index + 1], max(scores.values(), default=None)
+            row = rows[index : index + 1]
+            best = max(scores.values(), default=None)
             window = {} if best is None else {"high": 1 - best, "guess": 1 - best}
             scores[actions[index]] = -int(search.scores(row, stop, **window)[0])
 
         leader, *others = search.likeliest_first(rows)
         for indices in ([leader], others):
             self._check_time(workers.run([partial(score, index) for index in indices], self._deadline))
-        return {action: _Worth(float(np.sign(margin)), margin) for action, margin in scores.items()}
+        return {action: _MoveValue(float(np.sign(margin)), margin) for action, margin in scores.items()}
 
 
 @lru_cache(maxsize=2)
@@ -215,7 +242,21 @@ def shared_solver(game: Game, seconds: float, gigabytes: float) -> Solver:
 
 
 def solve(state: State, *, seconds: float = SECONDS, gigabytes: float = GIGABYTES) -> Solution:
-    """Solve a position as its players know it. Raises `SolverLimitError` past either limit."""
+    """Find the exact value and the best moves of a position, as its players know it.
+
+    Args:
+        state: The position.
+        seconds: The time limit.
+        gigabytes: The memory limit.
+
+    Raises:
+        SolverLimitError: If it would take more time or memory.
+
+    Examples:
+        >>> solution = gamesenv.solve(gamesenv.load("Counting-30").new())
+        >>> solution.value, solution.best_moves
+        (1.0, ['1'])
+    """
     if not isinstance(state, State):
-        raise GamesenvError(f"solve takes a state, like gamesenv.load('Reversi-4x4').new(); got {quoted(state)}.")
+        raise GamesenvError(f"solve takes a state, like gamesenv.load('Reversi-4x4').new(); got {short_repr(state)}.")
     return shared_solver(state.game.public, seconds, gigabytes).solve(state)

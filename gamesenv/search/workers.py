@@ -4,6 +4,7 @@ Python cannot interrupt compiled code. So kernels run in threads and poll a one-
 array, while the main thread waits where signals reach it.
 """
 
+import math
 import os
 import threading
 import time
@@ -14,8 +15,8 @@ from functools import partial
 
 import numpy as np
 
-from gamesenv.errors import whole_number
-from gamesenv.games.rows import Ints
+from gamesenv.core.errors import checked_int
+from gamesenv.core.rows import Ints
 
 _POLL_SECONDS = 0.1
 _PIECES_PER_CORE = 4
@@ -24,7 +25,7 @@ _PIECES_PER_CORE = 4
 def cores() -> int:
     """The number of threads to use: `GAMESENV_THREADS`, or every core that this process may run on."""
     if setting := os.environ.get("GAMESENV_THREADS"):
-        return whole_number("GAMESENV_THREADS", int(setting) if setting.isdecimal() else setting, 1, 1024)
+        return checked_int("GAMESENV_THREADS", int(setting) if setting.isdecimal() else setting, 1, 1024)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -61,7 +62,7 @@ def run(jobs: Sequence[Callable[[Ints], object]], deadline: float = float("inf")
         pool.shutdown(cancel_futures=True)
 
 
-def run_over(count: int, job: Callable[[slice, Ints], object], deadline: float = float("inf")) -> bool:
+def parallel_for(count: int, job: Callable[[slice, Ints], object], deadline: float = float("inf")) -> bool:
     """`run`, with `range(count)` cut into slices for the job."""
-    size = max(1, -(-count // (cores() * _PIECES_PER_CORE)))
+    size = max(1, math.ceil(count / (cores() * _PIECES_PER_CORE)))
     return run([partial(job, slice(start, min(start + size, count))) for start in range(0, count, size)], deadline)

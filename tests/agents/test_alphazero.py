@@ -10,7 +10,7 @@ import gamesenv
 from gamesenv import GamesenvError
 from gamesenv_agents import AlphaZero, runs
 from gamesenv_agents.alphazero import replay
-from gamesenv_agents.alphazero.foreign import ForeignWorld
+from gamesenv_agents.alphazero.external import ExternalSimulator
 from gamesenv_agents.alphazero.inference import OnnxEvaluator, TorchEvaluator
 from tests import nim
 from tests.support import DATA, every_id, random_game
@@ -112,7 +112,7 @@ def test_onnx_runtime_agrees_with_torch(settings):
 
 
 def test_replay_holds_only_the_latest_window():
-    window = replay.Replay(100, replay.Examples(*[np.empty((0, 1))] * 3))
+    window = replay.ReplayBuffer(100, replay.Examples(*[np.empty((0, 1))] * 3))
     for start in range(0, 1000, 250):
         numbers = np.arange(start, start + 250)[:, None]
         window.add(replay.Examples(numbers, numbers, numbers))
@@ -132,15 +132,15 @@ def test_it_learns_someone_elses_environment_and_loads_again(env, tmp_path):
 
 @pytest.mark.parametrize(("env", "piles"), [(nim.NimFromASeededPile(), {6, 7}), (nim.NimThatCannotBeCopied(), {7})])
 def test_remembered_and_new_positions_of_someone_elses_environment_follow_its_rules(env, piles):
-    world, rng = ForeignWorld(env), np.random.default_rng(0)
-    positions = world.starts(40, rng)
-    sticks = world.observe(positions)[0].argmax(axis=1)
+    simulator, rng = ExternalSimulator(env), np.random.default_rng(0)
+    positions = simulator.starts(40, rng)
+    sticks = simulator.observe(positions)[0].argmax(axis=1)
     assert set(sticks) == piles
     for _ in range(2):
         actions = rng.integers(2, size=40)
-        (first, _), (positions, _) = (world.play(positions, actions, actions * 0) for _ in range(2))
+        (first, _), (positions, _) = (simulator.play(positions, actions, actions * 0) for _ in range(2))
         sticks -= actions + 1
-        assert all(world.observe(each)[0].argmax(axis=1).tolist() == sticks.tolist() for each in (first, positions))
+        assert all(simulator.observe(each)[0].argmax(axis=1).tolist() == sticks.tolist() for each in (first, positions))
 
 
 def test_searching_a_live_environment_leaves_it_where_it_is():

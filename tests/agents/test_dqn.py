@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 import gamesenv
 from gamesenv import GamesenvError
 from gamesenv_agents import MaskedDQN, make_vec_env
+from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.dqn.symmetries import augmented
-from gamesenv_agents.symmetries import Symmetries
 from tests.support import every_id
 
 VARIANTS = pytest.mark.parametrize(("double", "dueling"), [(False, False), (True, False), (False, True), (True, True)])
@@ -112,7 +112,7 @@ def test_augmented_transitions_are_ones_that_the_game_allows():
     game = gamesenv.load("Reversi-4x4")
     model = MaskedDQN(gym.make(game.id), **TINY).learn(100)
     batch = model.replay_buffer.sample(64)
-    turned = augmented(batch, Symmetries(game, model.device))
+    turned = augmented(batch, SymmetryAugmenter(game, model.device))
     assert not torch.equal(turned.actions, batch.actions)
     for index, action in enumerate(turned.actions.flatten().tolist()):
         own, other = turned.observations["observation"][index].flatten(1).int()

@@ -8,8 +8,8 @@ from stable_baselines3.common import env_checker as sb3_checker
 
 import gamesenv
 from gamesenv.envs import contract
-from gamesenv.envs.contract.trials import aec
-from gamesenv.envs.table import METADATA
+from gamesenv.envs.base import METADATA
+from gamesenv.envs.contract.support import aec
 from tests import transcripts
 from tests.support import IDS, every_id
 

@@ -13,7 +13,7 @@ from gymnasium.vector import AutoresetMode
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv.envs.contract.batches import compare_with_sync
+from gamesenv.envs.contract.vector import compare_with_sync
 from gamesenv.envs.vector import batch, streams
 from tests.support import first_legal
 
@@ -43,7 +43,7 @@ def played(envs, steps, seed=0):
 def test_a_stream_draws_what_numpy_does():
     stream, rng = streams.seeded(2**40 + 1), np.random.default_rng(2**40 + 1)
     for _ in range(500):
-        assert (streams.raw(stream), streams.pick(stream, 131)) == (
+        assert (streams.next_word(stream), streams.next_index(stream, 131)) == (
             rng.bit_generator.random_raw(),
             int(rng.random() * 131),
         )
@@ -69,7 +69,7 @@ def test_it_steps_like_sync_vector_env_with_any_opponent_and_start(name, keyword
 
 @pytest.mark.parametrize("opponent", ["random", "mcts:8", None, first_legal])
 def test_results_do_not_depend_on_the_number_of_threads(opponent, monkeypatch):
-    monkeypatch.setattr(batch, "_WORTH_THREADS", 1)
+    monkeypatch.setattr(batch, "_THREADS_FROM", 1)
     results = []
     for threads in "137":
         monkeypatch.setenv("GAMESENV_THREADS", threads)

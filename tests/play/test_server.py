@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import gamesenv
-from gamesenv.play.web import app, shelf
+from gamesenv.play.web import app, session_store
 from gamesenv.players.baselines import RandomPlayer
 from gamesenv.search.workers import stop_after
 from gamesenv_train import evolution_routes
@@ -147,9 +147,9 @@ def test_a_bad_request_is_refused_in_words(client, content, status):
 
 
 def test_open_games_are_limited_and_only_idle_ones_make_room(client, monkeypatch):
-    first, *_ = (opened(client, "Stones-21")["id"] for _ in range(app.MAX_TABLES))
+    first, *_ = (opened(client, "Stones-21")["id"] for _ in range(app.MAX_OPEN_GAMES))
     assert "limit" in post(client, "tables", 429, game="Stones-21", seats=["person"] * 2)["error"]
-    monkeypatch.setattr(shelf, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(session_store, "IDLE_SECONDS", 0)
     opened(client, "Stones-21")
     assert client.get(f"/api/tables/{first}").status_code == 404
 

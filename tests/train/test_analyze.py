@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import gamesenv
-from gamesenv.games import archives
+from gamesenv.records import reader
 from gamesenv_train import cli
 from tests.support import DATA, ROOT, outside_data
 
@@ -42,7 +42,7 @@ def analyze(tmp_path, monkeypatch, capsys):
     ],
 )
 def test_files_of_many_games_are_told_apart(text, lines):
-    entries = archives.read(gamesenv.load("Reversi-8x8"), text)
+    entries = reader.read(gamesenv.load("Reversi-8x8"), text)
     assert [(entry.line, " ".join(entry.states[-1].history)) for entry in entries] == [
         (lines[0], FIRST),
         (lines[1], SECOND),

@@ -13,7 +13,7 @@ import torch
 
 import gamesenv
 from gamesenv_agents import checkpoints, files, runs
-from gamesenv_agents.alphazero.loop import Loop
+from gamesenv_agents.alphazero.trainer import Trainer
 from gamesenv_agents.dqn.model import MaskedDQN
 from gamesenv_agents.progress import Progress
 from gamesenv_train import cli, commands, metrics, monitor, stopping
@@ -140,7 +140,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_the_run_ends_as_an_unbroken_
     assert Path("run", runs.WEIGHTS).read_bytes() == Path("whole", runs.WEIGHTS).read_bytes()
 
 
-@pytest.mark.parametrize(("case", "learner", "update"), [("classic", Loop, "_update"), ("dqn", MaskedDQN, "train")])
+@pytest.mark.parametrize(("case", "learner", "update"), [("classic", Trainer, "_update"), ("dqn", MaskedDQN, "train")])
 def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_last_good_checkpoint(
     case, learner, update, monkeypatch, capsys
 ):
@@ -148,7 +148,7 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_last_good_checkpoint(
 
     def poisoned(self, *arguments, **keywords):
         good.update(contents("run"))
-        for parameter in (self._learner if learner is Loop else self.q_net).parameters():
+        for parameter in (self._learner if learner is Trainer else self.q_net).parameters():
             parameter.data[...] = torch.nan
         return original(self, *arguments, **keywords)
 
@@ -222,7 +222,7 @@ def test_checkpoints_come_every_five_minutes_and_leave_time_to_learn(
 ):
     progress, saved = Progress("steps", None, minutes), []
     monkeypatch.setattr(monitor, "time", SimpleNamespace(monotonic=lambda: seconds_each * len(saved)))
-    plan = gamesenv.load("Stones-21"), None, monitor.Measures(), progress, 0
+    plan = gamesenv.load("Stones-21"), None, monitor.EvaluationPlan(), progress, 0
     watching = monitor.Monitor(tmp_path, *plan, lambda: saved.append(progress.seconds), stopping.StopRequest())
     for progress.seconds in range(60 * minutes):
         watching.update(progress.seconds)

@@ -5,9 +5,9 @@ import torch
 from gamesenv import Game
 from gamesenv.search import workers
 from gamesenv_agents import AlphaZero
-from gamesenv_agents.alphazero.crew import Hire, Threads
+from gamesenv_agents.alphazero.actor_pool import PoolFactory, ThreadActorPool
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
-from gamesenv_train.monitor import Measures, Monitor
+from gamesenv_train.monitor import EvaluationPlan, Monitor
 from gamesenv_train.settings import AlphaZeroRunSettings
 from gamesenv_train.training import Training
 
@@ -15,13 +15,13 @@ OPPONENTS = ("random", "alphabeta:2", "mcts:200")
 _MOST_ACTORS = 64
 
 
-def prepare(game: Game, settings: AlphaZeroRunSettings, hire: Hire = Threads) -> Training:
+def prepare(game: Game, settings: AlphaZeroRunSettings, make_pool: PoolFactory = ThreadActorPool) -> Training:
     torch.set_flush_denormal(True)
     given = settings.model_dump(include=set(AlphaZeroSettings.model_fields), exclude_unset=True)
     if settings.minutes:  # A timed run cannot be repeated anyway, so it may depend on the machine.
         given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
     agent = AlphaZero(game, seed=settings.seed, device=settings.device, **given)
-    agent.hire = hire
+    agent.make_pool = make_pool
 
     def learn(monitor: Monitor) -> None:
         def report(progress: float, metrics: dict[str, float]) -> None:
@@ -33,5 +33,5 @@ def prepare(game: Game, settings: AlphaZeroRunSettings, hire: Hire = Threads) ->
 
     # Measuring a player that searches is dear, so a short run does it less often.
     rows = min(max(round(settings.minutes or 10), 4), 20)
-    measures = Measures(rows, OPPONENTS, games=24, positions=200)
+    measures = EvaluationPlan(rows, OPPONENTS, games=24, positions=200)
     return Training(game, settings.model_copy(update=agent.settings.model_dump()), agent, agent, agent, learn, measures)

@@ -8,10 +8,13 @@ import numpy as np
 import gamesenv
 from gamesenv import Game, Player, State
 from gamesenv.arena.matches import play_games
-from gamesenv.games import shapes
+from gamesenv.core import shapes
 
 MOST_FRAMES = 400
-_PLY_MS, _REMARK_MS, _END_MS, _CAPTION = 600, 2400, 3000, 40
+_PLY_MS = 600
+_REMARK_MS = 2400
+_END_MS = 3000
+_CAPTION = 40
 
 
 def sample_game(game: Game, seating: Sequence[Player], seed: int) -> list[State]:
@@ -25,9 +28,12 @@ def gif(states: Sequence[State], remarks: Mapping[int, str] | None = None) -> by
     """Each frame names its move, and stays longer if its ply has a remark. A long game shows its last frames."""
     from PIL import Image, ImageDraw, ImageFont
 
-    frames, times, font = [], [], ImageFont.load_default(18)
+    frames = []
+    times = []
+    font = ImageFont.load_default(18)
     for ply in range(max(len(states) - MOST_FRAMES, 0), len(states)):
-        board, remark = Image.fromarray(gamesenv.picture(states[ply])), (remarks or {}).get(ply)
+        board = Image.fromarray(gamesenv.picture(states[ply]))
+        remark = (remarks or {}).get(ply)
         frame = Image.new("RGB", (board.width, board.height + _CAPTION), shapes.PAPER)
         frame.paste(board)
         caption = f"{ply}. {states[ply].history[-1]}{f'? {remark}' if remark else ''}" if ply else "Start"

@@ -10,7 +10,7 @@ import typer
 from gamesenv import GamesenvError
 from gamesenv_train.commands import analyze, arena, demo, games, grade, play, report, solve, train
 from gamesenv_train.commands.arguments import import_games
-from gamesenv_train.commands.output import complain
+from gamesenv_train.commands.output import print_error
 
 app = typer.Typer(
     help="Board games as RL environments, and agents graded against perfect play.",
@@ -56,7 +56,7 @@ def run(arguments: Sequence[str]) -> int:
         message = str(error)
     except MemoryError as error:
         message = f"Out of memory. {error}"
-    complain(message)
+    print_error(message)
     return 2
 
 

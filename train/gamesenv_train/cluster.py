@@ -12,12 +12,12 @@ import numpy as np
 import torch
 
 from gamesenv import GamesenvError
-from gamesenv.errors import quoted
-from gamesenv.games.rows import Ints
+from gamesenv.core.errors import short_repr
+from gamesenv.core.rows import Ints
 from gamesenv.search import workers
 from gamesenv.search.guided.search import Search
-from gamesenv_agents.alphazero.actor import Played
-from gamesenv_agents.alphazero.crew import Threads
+from gamesenv_agents.alphazero.actor import SelfPlayResult
+from gamesenv_agents.alphazero.actor_pool import ThreadActorPool
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.promotion import Match
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
@@ -38,8 +38,8 @@ class _Worker:
     def __init__(self, search: Search, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
-        self._crew = Threads(search, settings, [rng])
-        self._networks = [Network(search.world, settings) for _ in range(2)]
+        self._pool = ThreadActorPool(search, settings, [rng])
+        self._networks = [Network(search.simulator, settings) for _ in range(2)]
 
     def _loaded(self, *weights: Snapshot) -> list[Network]:
         for network, arrays in zip(self._networks, weights, strict=False):
@@ -47,24 +47,26 @@ class _Worker:
         return self._networks[: len(weights)]
 
     def restore(self, snapshot: Snapshot | None) -> None:
-        self._crew.restore([snapshot])
+        self._pool.restore([snapshot])
 
-    def play(self, weights: Snapshot) -> Played:
-        return self._crew.play(self._loaded(weights)[0], lambda stop: None)[0]
+    def play(self, weights: Snapshot) -> SelfPlayResult:
+        return self._pool.play(self._loaded(weights)[0], lambda stop: None)[0]
 
     def challenge(self, challenger: Snapshot, best: Snapshot, match: Match) -> float:
         first, second = self._loaded(challenger, best)
-        return self._crew.challenge(first, second, [match])
+        return self._pool.challenge(first, second, [match])
 
     def snapshot(self) -> Snapshot | None:
-        return self._crew.snapshots()[0]
+        return self._pool.snapshots()[0]
 
 
-class RayCrew:
+class RayActorPool:
     """A lost worker is replaced by one with new games, which joins in once the cluster has a CPU for it."""
 
     def __init__(self, search: Search, settings: AlphaZeroSettings, streams: list[np.random.Generator]) -> None:
-        self._recipe, self._streams, self._failures = (search, settings), streams, 0
+        self._recipe = (search, settings)
+        self._streams = streams
+        self._failures = 0
         self._workers: dict[int, Any] = {}
         self._starting: dict[int, Any] = {}
         for index, stream in enumerate(streams):
@@ -99,7 +101,8 @@ class RayCrew:
         """The workers that have started: at least one."""
         deadline = time.monotonic() + PATIENCE
         while self._starting:
-            idle, calls = len(self._starting) == len(self._workers), list(self._starting.values())
+            idle = len(self._starting) == len(self._workers)
+            calls = list(self._starting.values())
             started = ray.wait(calls, num_returns=1 if idle else len(calls), timeout=1 if idle else 0)[0]
             self._collect({i: self._starting.pop(i) for i, call in list(self._starting.items()) if call in started})
             if len(self._starting) < len(self._workers):
@@ -108,7 +111,7 @@ class RayCrew:
                 raise GamesenvError(f"The Ray cluster had no CPU free for a worker within {PATIENCE:g} seconds.")
         return [index for index in sorted(self._workers) if index not in self._starting]
 
-    def play(self, network: Network, meanwhile: Callable[[Ints], None]) -> list[Played]:
+    def play(self, network: Network, meanwhile: Callable[[Ints], None]) -> list[SelfPlayResult]:
         weights = ray.put(to_arrays(network.state_dict()))
         calls = {index: self._workers[index].play.remote(weights) for index in self._ready()}
         workers.run([meanwhile])
@@ -117,7 +120,8 @@ class RayCrew:
         return played
 
     def challenge(self, challenger: Network, best: Network, matches: Sequence[Match]) -> float:
-        weights, total = [ray.put(to_arrays(network.state_dict())) for network in (challenger, best)], 0.0
+        weights = [ray.put(to_arrays(network.state_dict())) for network in (challenger, best)]
+        total = 0.0
         while matches:  # A lost worker's match is played again.
             given = dict(zip(self._ready(), matches, strict=False))
             results = self._collect(
@@ -145,9 +149,9 @@ def _check_reachable(address: str) -> None:
             raise ValueError
         socket.create_connection((parts.hostname, parts.port), timeout=5).close()
     except ValueError:
-        raise GamesenvError(f"--ray takes HOST:PORT of the head node, or auto; got {quoted(address)}.") from None
+        raise GamesenvError(f"--ray takes HOST:PORT of the head node, or auto; got {short_repr(address)}.") from None
     except OSError as error:
-        raise GamesenvError(f"No Ray cluster answers at {quoted(address)}: {error.strerror or error}.") from None
+        raise GamesenvError(f"No Ray cluster answers at {short_repr(address)}: {error.strerror or error}.") from None
 
 
 @contextmanager
@@ -158,7 +162,9 @@ def connect(address: str) -> Iterator[int]:
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ray.exceptions.RayError) as error:
-        raise GamesenvError(f"Cannot join the Ray cluster {quoted(address)}: {str(error).splitlines()[0]}") from None
+        raise GamesenvError(
+            f"Cannot join the Ray cluster {short_repr(address)}: {str(error).splitlines()[0]}"
+        ) from None
     try:
         yield int(ray.cluster_resources().get("CPU", 0))
     finally:

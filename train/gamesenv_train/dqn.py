@@ -8,7 +8,7 @@ from stable_baselines3.common.utils import LinearSchedule
 
 import gamesenv
 from gamesenv import Game, GamesenvError
-from gamesenv.games.openings import typical_length
+from gamesenv.core.openings import typical_length
 from gamesenv_agents import MaskedDQN, SnapshotPool, make_vec_env
 from gamesenv_agents.devices import usable_device
 from gamesenv_agents.dqn.duel import Duel

@@ -11,24 +11,25 @@ from pydantic import Field
 import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.play.web import views
-from gamesenv.play.web.app import Body
-from gamesenv.play.web.shelf import Shelf
+from gamesenv.play.web.app import RequestBody
+from gamesenv.play.web.session_store import SessionStore
 from gamesenv.play.web.views import Json
 
 if TYPE_CHECKING:
     from gamesenv_agents import Genetic
 
-MAX_POPULATIONS, MAX_GENERATIONS = 16, 1000
+MAX_POPULATIONS = 16
+MAX_GENERATIONS = 1000
 
 
-class NewEvolution(Body):
+class NewEvolution(RequestBody):
     game: str
     recipe: Literal["default", "league", "gauntlet"]
     seed: int = Field(0, ge=0, lt=2**31)
     replaces: str | None = None
 
 
-class Step(Body):
+class Step(RequestBody):
     unit: Literal["game", "individual", "generation", "reset"]
 
 
@@ -46,7 +47,7 @@ def _last_game(agent: "Genetic") -> Json | None:
     ]
     end = agent.game.replay(played.actions)
     players = [f"{seat}: {name}" for seat, name in zip(agent.game.seat_names, names, strict=True)]
-    return {"players": players, "moves": end.history, "status": end.status(), "board": views.of_board(end)}
+    return {"players": players, "moves": end.history, "status": end.status(), "board": views.board_json(end)}
 
 
 @dataclass
@@ -57,7 +58,8 @@ class _Evolution:
 
     def view(self, key: str, generation: int | None = None) -> Json:
         """By default of the generation that is playing; or of the one before, if that has played no game yet."""
-        agent, genome = self.agent, self.agent.genome
+        agent = self.agent
+        genome = self.agent.genome
         played, games, rated = agent.progress
         if generation is None:
             generation = max(agent.generation - (not played), 0)
@@ -90,7 +92,8 @@ class _Evolution:
 
 
 def create() -> APIRouter:
-    routes, shelf = APIRouter(prefix="/api/evolutions"), Shelf[_Evolution]("population", MAX_POPULATIONS)
+    routes = APIRouter(prefix="/api/evolutions")
+    store = SessionStore[_Evolution]("population", MAX_POPULATIONS)
 
     @routes.get("")
     def games() -> list[str]:
@@ -103,17 +106,17 @@ def create() -> APIRouter:
         if not _counts(game := gamesenv.load(asked.game)):
             raise GamesenvError(f"This page evolves the counting games, not {game}.")
         evolution = _Evolution(Genetic(game, recipe=asked.recipe, seed=asked.seed), asked)
-        shelf.remove(asked.replaces)
-        return evolution.view(shelf.add(evolution))
+        store.remove(asked.replaces)
+        return evolution.view(store.add(evolution))
 
     @routes.get("/{key}")
     def look(key: str, generation: int | None = None) -> Json:
-        with (evolution := shelf.get(key)).lock:
+        with (evolution := store.get(key)).lock:
             return evolution.view(key, generation)
 
     @routes.post("/{key}/step")
     def step(key: str, asked: Step) -> Json:
-        with (evolution := shelf.get(key)).lock:
+        with (evolution := store.get(key)).lock:
             if asked.unit == "reset":
                 evolution.agent.reset()
             elif evolution.agent.generation >= MAX_GENERATIONS:

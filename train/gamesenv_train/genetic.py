@@ -6,18 +6,22 @@ from gamesenv import Game
 from gamesenv_agents import Genetic, runs
 from gamesenv_agents.files import write_atomically
 from gamesenv_agents.genetic.settings import GENERATIONS, GeneticSettings
-from gamesenv_train.monitor import Measures, Monitor
+from gamesenv_train.monitor import EvaluationPlan, Monitor
 from gamesenv_train.settings import DEFAULT_MINUTES, GeneticRunSettings
 from gamesenv_train.training import Training, try_opponent
 
-_BLOCKS, _LINES, _MOST_BARS = " ▁▂▃▄▅▆▇█", 3, 39
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+_LINES = 3
+_MOST_BARS = 39
 
 
 def champion_bars(agent: Genetic) -> str:
     """Upright bars over their numbers, which read downwards. It fits 80 columns."""
     title, numbers, heights = agent.genome.bars(agent.champion)
     if len(numbers) > _MOST_BARS:
-        title, numbers, heights = f"{title} (the last {_MOST_BARS})", numbers[-_MOST_BARS:], heights[-_MOST_BARS:]
+        title = f"{title} (the last {_MOST_BARS})"
+        numbers = numbers[-_MOST_BARS:]
+        heights = heights[-_MOST_BARS:]
     eighths = np.maximum(np.rint(heights * 8 * _LINES), 1).astype(int)
     bars = [[_BLOCKS[level] for level in (eighths - 8 * line).clip(0, 8)] for line in reversed(range(_LINES))]
     digits = zip(*(f"{number:{len(str(numbers[-1]))}}" for number in numbers), strict=True)
@@ -49,4 +53,4 @@ def prepare(game: Game, settings: GeneticRunSettings) -> Training:
             if agent.generation:
                 write_atomically(monitor.folder / runs.INDIVIDUALS, agent.history.csv().encode())
 
-    return Training(game, settings, agent, agent, agent, learn, Measures(opponents=("random", "greedy")))
+    return Training(game, settings, agent, agent, agent, learn, EvaluationPlan(opponents=("random", "greedy")))

@@ -37,7 +37,8 @@ class _AtomicCSV(KVWriter):
     """SB3's own writer edits the file in place when a column appears, which a crash would leave torn."""
 
     def __init__(self, path: Path, rows: list[Row]) -> None:
-        self._path, self._rows = path, rows
+        self._path = path
+        self._rows = rows
 
     def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
         self._rows.append({"steps": step, **dict(sorted(key_values.items()))})

@@ -20,12 +20,12 @@ LONGEST_GAP = 300.0
 MEASURING_SHARE = 0.25
 """Of a timed run, at most. A slow machine leaves rows out, and keeps its minutes for learning."""
 
-Watcher = Callable[[float, str, Callable[[], str] | None], None]
+ProgressDisplay = Callable[[float, str, Callable[[], str] | None], None]
 """Is told the share of training that is done, the latest figures in words, and what draws a chart for below."""
 
 
 @dataclass(frozen=True)
-class Measures:
+class EvaluationPlan:
     """How often and how closely the agent is measured."""
 
     rows: int = 20
@@ -38,21 +38,27 @@ class Measures:
 class Monitor:
     """Measures with seeds of its own and returns nothing to the learner, so it cannot steer learning."""
 
-    watcher: Watcher | None = None
+    watcher: ProgressDisplay | None = None
 
     def __init__(
         self,
         folder: Path,
         game: Game,
         player: Player,
-        measures: Measures,
+        measures: EvaluationPlan,
         progress: Progress,
         steps: int,
         save: Callable[[], None],
         stop: StopRequest,
     ) -> None:
-        self.folder, self._game, self._player, self._measures = folder, game, player, measures
-        self.progress, self._save, self._stop, self._figures = progress, save, stop, ""
+        self.folder = folder
+        self._game = game
+        self._player = player
+        self._measures = measures
+        self.progress = progress
+        self._save = save
+        self._stop = stop
+        self._figures = ""
         self.logger: Logger = metrics.open_logger(folder, steps)
         self._graded = is_small(game)
         self._written_steps = metrics.last(folder).get("steps", -1)
@@ -60,11 +66,14 @@ class Monitor:
 
     def _plan_next_row(self, cost: float) -> None:
         """It is due at so many seconds or so many rounds, whichever comes first. The last one took `cost` seconds."""
-        progress, rows = self.progress, self._measures.rows
+        progress = self.progress
+        rows = self._measures.rows
         if progress.rounds:
-            gap, self._due_rounds = LONGEST_GAP, (progress.done * rows // progress.rounds + 1) * progress.rounds / rows
+            gap = LONGEST_GAP
+            self._due_rounds = (progress.done * rows // progress.rounds + 1) * progress.rounds / rows
         else:
-            gap, self._due_rounds = max(60 * (progress.minutes or 0) / rows, cost / MEASURING_SHARE), math.inf
+            gap = max(60 * (progress.minutes or 0) / rows, cost / MEASURING_SHARE)
+            self._due_rounds = math.inf
         self._due_seconds = progress.seconds + min(gap, LONGEST_GAP)
 
     def start(self, steps: int) -> None:

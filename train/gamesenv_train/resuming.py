@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gamesenv import Game, GamesenvError
-from gamesenv.errors import quoted
+from gamesenv.core.errors import short_repr
 from gamesenv_agents import runs
 from gamesenv_train.settings import Length, RunSettings
 
@@ -41,12 +41,14 @@ def stored_settings(folder: Path, agent: str, game: Game, kind: type[S], given: 
         raise GamesenvError(f"The run {folder} holds a {config.agent!r} agent, so `train {agent}` cannot resume it.")
     training = config.training or _of_an_agent(folder, config, kind.unit in given or "minutes" in given)
     runs.Run(folder, config, {}, {}).check_game(game)
-    asked, stored = kind.checked(given), kind.checked(training).model_dump()
+    asked = kind.checked(given)
+    stored = kind.checked(training).model_dump()
     for name in given.keys() - {"minutes", asked.unit, *CHANGEABLE}:
         if getattr(asked, name) != stored[name]:
             raise GamesenvError(
-                f"The run {folder} has {name} = {quoted(stored[name])}; --resume cannot make it {quoted(given[name])}."
+                f"The run {folder} has {name} = {short_repr(stored[name])}; "
+                f"--resume cannot make it {short_repr(given[name])}."
             )
     if str(stored.get("opponent")).startswith("gtp:") and "opponent" not in given:
-        raise GamesenvError(f"A run never starts a command: give --opponent {quoted(stored['opponent'])} again.")
+        raise GamesenvError(f"A run never starts a command: give --opponent {short_repr(stored['opponent'])} again.")
     return kind.checked(stored | {name: given[name] for name in CHANGEABLE if name in given}), asked.length

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from gamesenv.errors import GamesenvError
+from gamesenv.core.errors import GamesenvError
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.genetic.settings import GeneticSettings
 from gamesenv_agents.settings import Settings
@@ -90,7 +90,8 @@ def read_file(path: Path) -> dict[str, Any]:
 
 def merged(file: Mapping[str, Any], flags: Mapping[str, Any], count: str) -> dict[str, Any]:
     """Flags that are None were not given. A length of training, in minutes or as `count`, replaces the file's."""
-    given, lengths = {name: value for name, value in flags.items() if value is not None}, {"minutes", count}
+    given = {name: value for name, value in flags.items() if value is not None}
+    lengths = {"minutes", count}
     values = {name: value for name, value in file.items() if name not in lengths or not lengths & given.keys()} | given
     if lengths <= values.keys():
         raise GamesenvError(f"Give minutes or {count}, not both.")

@@ -9,7 +9,8 @@ from typing import Any
 
 class Stopped(KeyboardInterrupt):
     def __init__(self, number: int, saved: bool) -> None:
-        self.number, self.saved = number, saved
+        self.number = number
+        self.saved = saved
 
 
 class StopRequest:

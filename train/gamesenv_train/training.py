@@ -11,7 +11,7 @@ from gamesenv import Game, GamesenvError, Player
 from gamesenv_agents import checkpoints, files, runs
 from gamesenv_agents.progress import DivergedError, Progress
 from gamesenv_train import metrics
-from gamesenv_train.monitor import Measures, Monitor, Watcher
+from gamesenv_train.monitor import EvaluationPlan, Monitor, ProgressDisplay
 from gamesenv_train.settings import Length, RunSettings
 from gamesenv_train.stopping import StopRequest
 
@@ -33,9 +33,9 @@ class Training:
     player: Player
     """Plays with the learner's weights as they are at that moment."""
     learn: Callable[[Monitor], None]
-    measures: Measures = field(default_factory=Measures)
+    measures: EvaluationPlan = field(default_factory=EvaluationPlan)
 
-    def run(self, folder: Path, *, overwrite: bool = False, watcher: Watcher | None = None) -> None:
+    def run(self, folder: Path, *, overwrite: bool = False, watcher: ProgressDisplay | None = None) -> None:
         config = self.learner.run_config().model_copy(update={"training": self.settings.model_dump()})
         runs.create(folder, config, self.learner.tensors(), self.learner.counters(), overwrite)
         with runs.locked(folder):
@@ -43,18 +43,20 @@ class Training:
                 raise GamesenvError(f"Another trainer has just taken the run {folder}. Choose another folder.")
             self._follow(folder, Progress(self.settings.unit, *self.settings.length), watcher)
 
-    def resume(self, folder: Path, length: Length, watcher: Watcher | None = None) -> None:
+    def resume(self, folder: Path, length: Length, watcher: ProgressDisplay | None = None) -> None:
         """Go on to the planned end, or to `length`: a count in all, or minutes more."""
         with runs.locked(folder):
             (rounds, minutes), done, seconds = self._restore(folder)
             if length.rounds or length.minutes:
-                rounds, minutes = length.rounds, length.minutes and length.minutes + seconds / 60
-            progress, unit = Progress(self.settings.unit, rounds, minutes, done, seconds), self.settings.unit
+                rounds = length.rounds
+                minutes = length.minutes and length.minutes + seconds / 60
+            progress = Progress(self.settings.unit, rounds, minutes, done, seconds)
+            unit = self.settings.unit
             if progress.share == 1 and metrics.last(folder).get("steps") == self.learner.counters()["steps"]:
                 raise GamesenvError(
                     f"The run {folder} is finished, after {done:,} {unit}. To go on, give --minutes, or more --{unit}."
                 )
-            files.remove_drafts(folder)
+            files.remove_temporaries(folder)
             self._follow(folder, progress, watcher)
 
     def _restore(self, folder: Path) -> tuple[Length, int, float]:
@@ -82,8 +84,9 @@ class Training:
             checkpoints.write(folder, {"state": self.state.snapshot(), **behind})
         runs.write_weights(folder, tensors, self.learner.counters())
 
-    def _follow(self, folder: Path, progress: Progress, watcher: Watcher | None) -> None:
-        stop, steps = StopRequest(), self.learner.counters()["steps"]
+    def _follow(self, folder: Path, progress: Progress, watcher: ProgressDisplay | None) -> None:
+        stop = StopRequest()
+        steps = self.learner.counters()["steps"]
         monitor = Monitor(
             folder, self.game, self.player, self.measures, progress, steps, lambda: self._save(folder, progress), stop
         )

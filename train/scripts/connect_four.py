@@ -34,7 +34,9 @@ def legal(params, row, actions):
 
 @kit.kernel
 def apply(params, row, action):
-    mover, height, level = int64(row[MOVER]), int64(params[HEIGHT]), 0
+    mover = int64(row[MOVER])
+    height = int64(params[HEIGHT])
+    level = 0
     while kit.has(row[DISCS] | row[DISCS + 1], cell(params, action, level)):
         level += 1
     row[DISCS + mover] |= kit.bit(cell(params, action, level))
@@ -49,9 +51,12 @@ def apply(params, row, action):
 
 @kit.kernel
 def observe(params, row, seat, observation):
-    width, height = int64(params[WIDTH]), int64(params[HEIGHT])
+    width = int64(params[WIDTH])
+    height = int64(params[HEIGHT])
     for index in range(len(observation)):  # Two planes, the observer's discs first.
-        plane, level, column = index // (width * height), index // width % height, index % width
+        plane = index // (width * height)
+        level = index // width % height
+        column = index % width
         observation[index] = kit.has(row[DISCS + (seat ^ plane)], cell(params, column, level))
 
 
@@ -60,8 +65,10 @@ class ConnectFour(kit.Game):
     kernels = kit.Kernels(legal, apply, observe)
 
     def configure(self):
-        self.width, self.height = self.options["width"], self.options["height"]
-        self.num_actions, self.observation_shape = self.width, (2, self.height, self.width)
+        self.width = self.options["width"]
+        self.height = self.options["height"]
+        self.num_actions = self.width
+        self.observation_shape = (2, self.height, self.width)
         self.params = np.array([self.width, self.height], np.uint64)
 
     def start_row(self, secret):

@@ -25,7 +25,8 @@ print(f"Saved to {folder}. Mean return against random, by seat: {result.by_seat}
 
 model = MaskedDQN.load(folder)
 env = gym.make(GAME, opponent="greedy", render_mode="ansi")
-(observation, info), done = env.reset(seed=0), False
+observation, info = env.reset(seed=0)
+done = False
 while not done:
     action, _ = model.predict(observation, deterministic=True)
     observation, reward, done, _, info = env.step(action)

@@ -24,7 +24,8 @@ from torch import nn
 
 import gamesenv
 
-GAME, BATCH = gamesenv.load("Tricolore-5x5"), 2000
+GAME = gamesenv.load("Tricolore-5x5")
+BATCH = 2000
 multi = sys.argv[1:2] == ["multi"]
 steps = int(sys.argv[2]) if len(sys.argv) > 2 else 30_000
 path = sys.argv[3] if len(sys.argv) > 3 else "rllib.safetensors"

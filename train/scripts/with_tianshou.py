@@ -19,7 +19,8 @@ from tianshou.utils.net.common import Net
 
 import gamesenv
 
-GAME, ENVS = gamesenv.load("Tricolore-5x5"), 32
+GAME = gamesenv.load("Tricolore-5x5")
+ENVS = 32
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
 path = sys.argv[2] if len(sys.argv) > 2 else "tianshou.safetensors"
 torch.manual_seed(0)

@@ -19,7 +19,8 @@ from torchrl.objectives.value import GAE
 
 import gamesenv
 
-GAME, BATCH = gamesenv.load("Tricolore-5x5"), 4096
+GAME = gamesenv.load("Tricolore-5x5")
+BATCH = 4096
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
 path = sys.argv[2] if len(sys.argv) > 2 else "torchrl.safetensors"
 torch.manual_seed(0)
@@ -36,7 +37,8 @@ network, value = (
 scores = TensorDictModule(nn.Sequential(nn.Flatten(-3), network), ["obs"], ["logits"])
 actor = ProbabilisticActor(scores, ["logits", "mask"], distribution_class=MaskedCategorical, return_log_prob=True)
 critic = ValueOperator(nn.Sequential(nn.Flatten(-3), value), ["obs"])
-advantage, objective = GAE(gamma=1.0, lmbda=0.9, value_network=critic), ClipPPOLoss(actor, critic)
+advantage = GAE(gamma=1.0, lmbda=0.9, value_network=critic)
+objective = ClipPPOLoss(actor, critic)
 optimizer = torch.optim.Adam(objective.parameters(), 3e-3)
 
 for batch in Collector(env, actor, frames_per_batch=BATCH, total_frames=steps // BATCH * BATCH):

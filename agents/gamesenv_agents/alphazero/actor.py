@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.games.rows import Floats, Ints, Mask
-from gamesenv.search.guided.search import Evaluator, Result, Search
-from gamesenv.search.guided.world import Flags, GameWorld, Positions, World
+from gamesenv.core.rows import Floats, Ints, Mask
+from gamesenv.search.guided.search import Evaluator, Search, SearchResult
+from gamesenv.search.guided.simulator import Flags, GameSimulator, Positions, Simulator
 from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.checkpoints import Snapshot
@@ -19,28 +19,31 @@ _STOPPING_CHANCE = 0.3
 """At each ply of a decided game. Some go on to the end, which keeps the values honest."""
 
 
-def draw(weights: NDArray[Any], rng: np.random.Generator) -> Ints:
+def sample_actions(weights: NDArray[Any], rng: np.random.Generator) -> Ints:
     """An index for each row, in proportion to its weights."""
     return np.asarray((weights / rng.exponential(size=weights.shape)).argmax(axis=1), np.int64)
 
 
-def advance(world: World, positions: Positions, actions: Ints, rng: np.random.Generator) -> Positions:
-    return world.play(positions, actions, rng.integers(world.most_outcomes, size=len(actions)))[0]
+def play_with_chance(simulator: Simulator, positions: Positions, actions: Ints, rng: np.random.Generator) -> Positions:
+    return simulator.play(positions, actions, rng.integers(simulator.most_outcomes, size=len(actions)))[0]
 
 
-def openings(world: World, plies: Ints, rng: np.random.Generator) -> Positions:
+def openings(simulator: Simulator, plies: Ints, rng: np.random.Generator) -> Positions:
     """A live position after each number of random moves, or fewer where the next would end the game."""
-    positions, going = world.starts(len(plies), rng), np.flatnonzero(plies)
+    positions = simulator.starts(len(plies), rng)
+    going = np.flatnonzero(plies)
     for ply in range(int(plies.max())):
         going = going[plies[going] > ply]
-        after = advance(world, positions[going], draw(world.observe(positions[going])[1], rng), rng)
-        live = ~world.status(after).done
+        after = play_with_chance(
+            simulator, positions[going], sample_actions(simulator.observe(positions[going])[1], rng), rng
+        )
+        live = ~simulator.status(after).done
         going = going[live]
         positions[going] = after[live]
     return positions
 
 
-Played = tuple[Examples, Counter[str]]
+SelfPlayResult = tuple[Examples, Counter[str]]
 
 
 class _Ply(NamedTuple):
@@ -59,48 +62,63 @@ class _Ply(NamedTuple):
 
 class Actor:
     def __init__(self, search: Search, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
-        self._search, self._world, self._settings, self._rng = search, search.world, settings, rng
-        self._spare = self._world.starts(0, rng)
+        self._search = search
+        self._simulator = search.simulator
+        self._settings = settings
+        self._rng = rng
+        self._spare = self._simulator.starts(0, rng)
         self._positions = self._new_games(settings.games)
         self._lengths = np.zeros(settings.games, np.int64)
         self._history: list[_Ply] = []
 
     def _new_games(self, count: int) -> Positions:
         if count > len(self._spare):  # Openings are made many at a time.
-            settings, rng = self._settings, self._rng
+            settings = self._settings
+            rng = self._rng
             plies = rng.integers(settings.opening_plies + 1, size=settings.games)
-            self._spare = openings(self._world, plies * (rng.random(len(plies)) < settings.opening_share), rng)
-        taken, self._spare = self._spare[:count], self._spare[count:]
+            self._spare = openings(self._simulator, plies * (rng.random(len(plies)) < settings.opening_share), rng)
+        taken = self._spare[:count]
+        self._spare = self._spare[count:]
         return taken
 
-    def _choose(self, found: Result, masks: Mask) -> tuple[Ints, Ints]:
+    def _choose(self, found: SearchResult, masks: Mask) -> tuple[Ints, Ints]:
         """The search's actions, and those that are played."""
-        settings, rng = self._settings, self._rng
-        usual = np.where(self._lengths < settings.temperature_plies, draw(found.policies, rng), found.actions)
+        settings = self._settings
+        rng = self._rng
+        usual = np.where(self._lengths < settings.temperature_plies, sample_actions(found.policies, rng), found.actions)
         chance = rng.random(len(usual))
-        actions = np.where(chance < settings.detours, draw(found.policies ** (1 / _DETOUR_TEMPERATURE), rng), usual)
-        return usual, np.where(1 - chance <= settings.random_moves, draw(masks, rng), actions)
+        actions = np.where(
+            chance < settings.detours, sample_actions(found.policies ** (1 / _DETOUR_TEMPERATURE), rng), usual
+        )
+        return usual, np.where(1 - chance <= settings.random_moves, sample_actions(masks, rng), actions)
 
     def _move(self, evaluate: Evaluator, stop: Ints, tally: Counter[str]) -> None:
-        world, rng, positions = self._world, self._rng, self._positions
+        simulator = self._simulator
+        rng = self._rng
+        positions = self._positions
         found = self._search.run(positions, evaluate, rng, stop)
-        usual, actions = self._choose(found, world.observe(positions)[1])
-        self._positions = advance(world, positions, actions, rng)
-        after = world.status(self._positions)
+        usual, actions = self._choose(found, simulator.observe(positions)[1])
+        self._positions = play_with_chance(simulator, positions, actions, rng)
+        after = simulator.status(self._positions)
         decided = (found.values.max(axis=1) > self._settings.decided) & (rng.random(len(actions)) < _STOPPING_CHANCE)
-        over, trusted = after.done | decided, found.proven | (actions != usual) | decided
-        examples = Examples(world.pack(positions), found.policies.astype(np.float16), found.values)
-        movers, waiting = world.status(positions).movers, np.ones(len(actions), bool)
+        over = after.done | decided
+        trusted = found.proven | (actions != usual) | decided
+        examples = Examples(simulator.pack(positions), found.policies.astype(np.float16), found.values)
+        movers = simulator.status(positions).movers
+        waiting = np.ones(len(actions), bool)
         self._history.append(_Ply(examples, movers, trusted, over, after.returns, waiting))
         self._lengths += 1
         tally.update(positions=len(actions), games=int(over.sum()), cut_short=int(after.cut_short.sum()))
         tally.update(plies=int(self._lengths[over].sum()))
-        self._positions[over], self._lengths[over] = self._new_games(int(over.sum())), 0
+        self._positions[over] = self._new_games(int(over.sum()))
+        self._lengths[over] = 0
 
     def _finished_examples(self) -> Examples:
         """Going back from each game's end, a target mixes the search's value with the target after it."""
-        weight, seats = self._settings.outcome_weight, np.arange(self._world.seats)
-        targets, ended = np.zeros((len(self._positions), len(seats))), np.zeros(len(self._positions), bool)
+        weight = self._settings.outcome_weight
+        seats = np.arange(self._simulator.seats)
+        targets = np.zeros((len(self._positions), len(seats)))
+        ended = np.zeros(len(self._positions), bool)
         parts = []
         for ply in reversed(self._history):
             later = self._search.discount * np.where(ply.done[:, None], ply.returns, targets)
@@ -114,7 +132,7 @@ class Actor:
         self._history = [ply for ply in self._history if ply.waiting.any()]
         return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def play(self, evaluate: Evaluator, stop: Ints) -> Played:
+    def play(self, evaluate: Evaluator, stop: Ints) -> SelfPlayResult:
         """One iteration's moves. Returns the examples of the games that ended, and counts for the metrics."""
         tally: Counter[str] = Counter()
         for _ in range(self._settings.plies):
@@ -124,7 +142,7 @@ class Actor:
     def snapshot(self) -> Snapshot:
         """With the games in flight, if their positions are numbers."""
         snapshot: Snapshot = {"rng": self._rng.bit_generator.state}
-        if isinstance(self._world, GameWorld):
+        if isinstance(self._simulator, GameSimulator):
             history = [[*ply.examples, *ply[1:]] for ply in self._history]
             snapshot["games"] = [self._spare, self._positions, self._lengths, history]
         return snapshot
@@ -134,5 +152,5 @@ class Actor:
         if "games" in snapshot:
             self._spare, self._positions, self._lengths, history = copy.deepcopy(snapshot["games"])
             for rows in (self._spare, self._positions, *(ply[0] for ply in history)):
-                self._world.check(rows)
+                self._simulator.check(rows)
             self._history = [_Ply(Examples(*ply[:3]), *ply[3:]) for ply in history]

@@ -15,21 +15,21 @@ from numpy.typing import NDArray
 
 import gamesenv
 from gamesenv import Game, GamesenvError, State
-from gamesenv.errors import quoted, whole_number
-from gamesenv.games.game import Seed
-from gamesenv.games.rows import Ints, Rows
-from gamesenv.players.base import Opinion, RowPlayer, live
+from gamesenv.core.errors import checked_int, short_repr
+from gamesenv.core.rows import Ints, Rows
+from gamesenv.core.seeding import Seed
+from gamesenv.players.base import Opinion, RowPlayer, require_live
 from gamesenv.search import workers
-from gamesenv.search.guided.search import Result, Search
-from gamesenv.search.guided.world import GameWorld, Positions, World
+from gamesenv.search.guided.search import Search, SearchResult
+from gamesenv.search.guided.simulator import GameSimulator, Positions, Simulator
 from gamesenv_agents import checkpoints, runs
-from gamesenv_agents.alphazero.actor import draw
-from gamesenv_agents.alphazero.crew import Hire, Threads
-from gamesenv_agents.alphazero.foreign import ForeignWorld
+from gamesenv_agents.alphazero.actor import sample_actions
+from gamesenv_agents.alphazero.actor_pool import PoolFactory, ThreadActorPool
+from gamesenv_agents.alphazero.external import ExternalSimulator
 from gamesenv_agents.alphazero.inference import TorchEvaluator
-from gamesenv_agents.alphazero.loop import Loop
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import MAX_SIMULATIONS, AlphaZeroSettings, defaults
+from gamesenv_agents.alphazero.trainer import Trainer
 from gamesenv_agents.devices import usable_device
 from gamesenv_agents.files import Tensors
 from gamesenv_agents.progress import Callback, Progress
@@ -49,13 +49,13 @@ class Analysis(NamedTuple):
     seat_values: tuple[float, ...]
 
 
-def _world(env: Any) -> World:
+def _simulator(env: Any) -> Simulator:
     game = gamesenv.load(env) if isinstance(env, str) else getattr(getattr(env, "unwrapped", env), "game", env)
     if isinstance(game, Game):
-        return GameWorld(game)
+        return GameSimulator(game)
     if not hasattr(env, "agent_iter"):
-        raise GamesenvError(f"AlphaZero needs a PettingZoo AEC environment or one of ours, got {quoted(env)}.")
-    return ForeignWorld(env)
+        raise GamesenvError(f"AlphaZero needs a PettingZoo AEC environment or one of ours, got {short_repr(env)}.")
+    return ExternalSimulator(env)
 
 
 @contextmanager
@@ -87,40 +87,43 @@ class AlphaZero(RowPlayer, runs.Learner):
         **settings: Any,
     ) -> None:
         super().__init__(seed)
-        self._world = world = _world(env)
-        if isinstance(world, GameWorld):
-            self.game = world.game.public
-        self.simulations, self.temperature = simulations, temperature
+        self._simulator = simulator = _simulator(env)
+        if isinstance(simulator, GameSimulator):
+            self.game = simulator.game.public
+        self.simulations = simulations
+        self.temperature = temperature
         self._checked_simulations()
-        self.settings = AlphaZeroSettings.checked(defaults(world, settings.get("recipe")) | settings)
-        if isinstance(world, ForeignWorld) and self.settings.actors > 1:
+        self.settings = AlphaZeroSettings.checked(defaults(simulator, settings.get("recipe")) | settings)
+        if isinstance(simulator, ExternalSimulator) and self.settings.actors > 1:
             raise GamesenvError("Someone else's environment is stepped by one actor: leave out `actors`.")
         # A stream of its own, so that playing in between does not change what is learnt.
         self._learning_rng = self.rng.spawn(1)[0]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(self._learning_rng.integers(2**63)))
-            self.network = Network(world, self.settings)
+            self.network = Network(simulator, self.settings)
         self.network.to(usable_device(device))
         self.iterations = self.positions = self.games = 0
-        self.hire: Hire = Threads
+        self.make_pool: PoolFactory = ThreadActorPool
         """Makes the crew that plays the games, when learning first starts."""
 
     def _search(self, simulations: int) -> Search:
         s = self.settings
         gumbel = s.recipe == "default"
-        return Search(self._world, simulations, gumbel, s.candidates, s.search_scale, s.discount, s.prior_temperature)
+        return Search(
+            self._simulator, simulations, gumbel, s.candidates, s.search_scale, s.discount, s.prior_temperature
+        )
 
     def _checked_simulations(self) -> int:
         if not isinstance(self.temperature, int | float) or not 0 <= self.temperature < math.inf:
-            raise GamesenvError(f"temperature must be a number from 0 up, got {quoted(self.temperature)}.")
-        return whole_number("simulations", self.simulations, 0, MAX_SIMULATIONS)
+            raise GamesenvError(f"temperature must be a number from 0 up, got {short_repr(self.temperature)}.")
+        return checked_int("simulations", self.simulations, 0, MAX_SIMULATIONS)
 
     # Learning.
 
     @cached_property
-    def _loop(self) -> Loop:
+    def _trainer(self) -> Trainer:
         search = self._search(self.settings.search_simulations)
-        return Loop(self.network, search, self.settings, self._learning_rng, self.hire)
+        return Trainer(self.network, search, self.settings, self._learning_rng, self.make_pool)
 
     def learn(
         self, iterations: int | None = None, callback: Callback | None = None, *, minutes: float | None = None
@@ -133,9 +136,10 @@ class AlphaZero(RowPlayer, runs.Learner):
         while progress.share < 1:
             before = time.monotonic()
             with one_torch_thread():
-                tally, metrics = self._loop.iterate(progress.share)
+                tally, metrics = self._trainer.iterate(progress.share)
             self.iterations += 1
-            self.positions, self.games = self.positions + tally["positions"], self.games + tally["games"]
+            self.positions = self.positions + tally["positions"]
+            self.games = self.games + tally["games"]
             progress.advance()
             if callback:
                 callback(progress.share, metrics | _self_play_metrics(tally, time.monotonic() - before))
@@ -143,8 +147,10 @@ class AlphaZero(RowPlayer, runs.Learner):
 
     # Playing.
 
-    def _think(self, positions: Positions, stop: Ints | None = None) -> Result:
-        search, evaluate, parts = self._search(self._checked_simulations()), TorchEvaluator(self.network), {}
+    def _think(self, positions: Positions, stop: Ints | None = None) -> SearchResult:
+        search = self._search(self._checked_simulations())
+        evaluate = TorchEvaluator(self.network)
+        parts = {}
 
         def think(start: int, stop: Any) -> None:
             parts[start] = search.run(positions[start : start + _SLICE], evaluate, None, stop)
@@ -155,18 +161,18 @@ class AlphaZero(RowPlayer, runs.Learner):
                     think(start, stop)
             else:
                 workers.run([partial(think, start) for start in range(0, len(positions), _SLICE)])
-        found = Result(*map(np.concatenate, zip(*(parts[start] for start in sorted(parts)), strict=True)))
+        found = SearchResult(*map(np.concatenate, zip(*(parts[start] for start in sorted(parts)), strict=True)))
         if not self.temperature:
             return found
         weights = (found.policies / found.policies.max(axis=1, keepdims=True)).astype(np.float64) ** (
             1 / self.temperature
         )
-        return found._replace(actions=draw(weights, self.rng))
+        return found._replace(actions=sample_actions(weights, self.rng))
 
     def _positions(self, states: Sequence[State]) -> Positions:
-        if not isinstance(self._world, GameWorld):
+        if not isinstance(self._simulator, GameSimulator):
             raise GamesenvError("This agent was built on someone else's environment: give analyze that, not a State.")
-        return self.game.stack([live(state).public() for state in states])
+        return self.game.stack([require_live(state).public() for state in states])
 
     def choose_rows(self, rows: Rows) -> Ints:
         return self._think(rows).actions
@@ -183,15 +189,18 @@ class AlphaZero(RowPlayer, runs.Learner):
 
     def analyze(self, position: Any, *, seed: int = 0) -> Analysis:
         """Search one position: a `State`, an environment in mid-game, or the actions since `reset(seed)`."""
-        world, state = self._world, getattr(getattr(position, "unwrapped", None), "game_state", position)
+        simulator = self._simulator
+        state = getattr(getattr(position, "unwrapped", None), "game_state", position)
         listed = isinstance(position, Sequence | np.ndarray)
-        if isinstance(world, ForeignWorld) and not isinstance(position, State):
-            positions = world.after(position, seed) if listed else world.at(position)
+        if isinstance(simulator, ExternalSimulator) and not isinstance(position, State):
+            positions = simulator.after(position, seed) if listed else simulator.at(position)
         elif listed or isinstance(state, State):
             positions = self._positions([self.game.replay(position, seed) if listed else state])
         else:
-            raise GamesenvError(f"analyze takes a State, an environment or a list of actions, got {quoted(position)}.")
-        status = world.status(positions)
+            raise GamesenvError(
+                f"analyze takes a State, an environment or a list of actions, got {short_repr(position)}."
+            )
+        status = simulator.status(positions)
         if status.done[0]:
             raise GamesenvError("The game is over, so there is no move to choose.")
         found = self._think(positions)
@@ -202,11 +211,12 @@ class AlphaZero(RowPlayer, runs.Learner):
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[NDArray[np.int64], None]:
         """SB3's call, for one Dict observation or a batch. Search needs a state, so this is the bare network."""
-        world, masks = self._world, np.asarray(observation["action_mask"])
+        simulator = self._simulator
+        masks = np.asarray(observation["action_mask"])
         boards = np.array(observation["observation"], np.float32)
-        if boards.shape != (*masks.shape[:-1], *world.observation_shape) or masks.shape[-1] != world.actions:
-            raise GamesenvError(f"Expected observations of shape {world.observation_shape}, got {boards.shape}.")
-        legal = (masks > 0).reshape(-1, world.actions)
+        if boards.shape != (*masks.shape[:-1], *simulator.observation_shape) or masks.shape[-1] != simulator.actions:
+            raise GamesenvError(f"Expected observations of shape {simulator.observation_shape}, got {boards.shape}.")
+        legal = (masks > 0).reshape(-1, simulator.actions)
         logits, _ = TorchEvaluator(self.network)(boards.reshape(len(legal), -1), legal.astype(np.int8))
         noise = 0.0 if deterministic else self.rng.gumbel(size=logits.shape)
         return np.where(legal, logits + noise, -np.inf).argmax(axis=1).reshape(masks.shape[:-1]), None
@@ -214,11 +224,15 @@ class AlphaZero(RowPlayer, runs.Learner):
     # Storing.
 
     def _sizes(self) -> dict[str, Any]:
-        world = self._world
-        return {"observation_shape": list(world.observation_shape), "actions": world.actions, "seats": world.seats}
+        simulator = self._simulator
+        return {
+            "observation_shape": list(simulator.observation_shape),
+            "actions": simulator.actions,
+            "seats": simulator.seats,
+        }
 
     def run_config(self) -> runs.RunConfig:
-        stamp = runs.GameStamp.of(self.game) if isinstance(self._world, GameWorld) else None
+        stamp = runs.GameReference.of(self.game) if isinstance(self._simulator, GameSimulator) else None
         return runs.RunConfig(
             agent="alphazero", game=stamp, model={**self._sizes(), "settings": self.settings.model_dump()}
         )
@@ -231,13 +245,13 @@ class AlphaZero(RowPlayer, runs.Learner):
 
     def snapshot(self) -> checkpoints.Snapshot:
         weights = checkpoints.to_arrays(self.tensors())
-        return {"weights": weights, "counters": self.counters(), "loop": self._loop.snapshot()}
+        return {"weights": weights, "counters": self.counters(), "loop": self._trainer.snapshot()}
 
     def restore(self, snapshot: checkpoints.Snapshot) -> None:
         self.network.load_state_dict(checkpoints.to_tensors(snapshot["weights"]))
         self.positions, self.iterations, self.games = (snapshot["counters"][name] for name in _COUNTERS)
         if "loop" in snapshot:
-            self._loop.restore(snapshot["loop"])
+            self._trainer.restore(snapshot["loop"])
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
@@ -255,7 +269,7 @@ class AlphaZero(RowPlayer, runs.Learner):
         except (KeyError, TypeError, ValueError) as error:
             raise runs.damaged(run.path, f"it does not describe an AlphaZero ({error}).") from None
         agent = cls(run.game() if env is None else env, **(stored | keywords))
-        if isinstance(agent._world, GameWorld):
+        if isinstance(agent._simulator, GameSimulator):
             run.check_game(agent.game)
         if any(config.model.get(name) != size for name, size in agent._sizes().items()):
             raise GamesenvError(f"The run {run.path} was not trained on an environment with {agent._sizes()}.")

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from gamesenv.games.rows import Mask, Observation
+from gamesenv.core.rows import Mask, Observation
 from gamesenv.search.guided.search import Evaluator
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.devices import quick_at_bfloat16
@@ -19,7 +19,9 @@ class TorchEvaluator:
 
     def __init__(self, network: Network) -> None:
         weight = next(network.parameters())
-        self._network, self._device, self._dtype = network, weight.device, weight.dtype
+        self._network = network
+        self._device = weight.device
+        self._dtype = weight.dtype
 
     def __call__(self, observations: Observation, masks: Mask) -> Outputs:
         with torch.inference_mode():
@@ -39,14 +41,17 @@ class OnnxEvaluator:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(to_onnx(network, quantize), options, ["CPUExecutionProvider"])
-        self._actions, self._seats, self._extras = network.actions, network.seats, network.extras
+        self._actions = network.actions
+        self._seats = network.seats
+        self._extras = network.extras
 
     def __call__(self, observations: Observation, masks: Mask) -> Outputs:
         if len(masks) == 0:
             return np.empty((0, self._actions), np.float32), np.empty((0, 0), np.float32)
         extras, hints = self._extras(observations, masks)
         (outputs,) = self._session.run(None, {"observations": observations, "extras": extras})
-        logits, gains = outputs[:, : self._actions], outputs[:, None, self._actions + self._seats :]
+        logits = outputs[:, : self._actions]
+        gains = outputs[:, None, self._actions + self._seats :]
         values = np.tanh(outputs[:, self._actions : self._actions + self._seats])
         return logits + (gains @ hints)[:, 0] if hints.size else logits.copy(), values
 

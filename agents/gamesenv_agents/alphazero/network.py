@@ -8,12 +8,13 @@ import torch
 from torch import nn
 
 from gamesenv import GamesenvError
-from gamesenv.games.rows import Mask, Observation
-from gamesenv.search.guided.world import GameWorld, World
+from gamesenv.core.rows import Mask, Observation
+from gamesenv.search.guided.simulator import GameSimulator, Simulator
 from gamesenv_agents.alphazero.patterns import FEATURES, Patterns
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 
-_HEAD_CHANNELS, _HEAD_WIDTH = 8, 128
+_HEAD_CHANNELS = 8
+_HEAD_WIDTH = 128
 
 
 class Block(nn.Module):
@@ -21,7 +22,8 @@ class Block(nn.Module):
 
     def __init__(self, first: nn.Linear | nn.Conv2d, second: nn.Linear | nn.Conv2d) -> None:
         super().__init__()
-        self.first, self.second = first, second
+        self.first = first
+        self.second = second
         nn.init.zeros_(second.weight)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
@@ -54,23 +56,33 @@ def _largest(hints: Observation) -> Observation:
 class Network(nn.Module):
     """With action hints or patterns, the trunk also says how much each of them counts in this position."""
 
-    def __init__(self, world: World, settings: AlphaZeroSettings) -> None:
+    def __init__(self, simulator: Simulator, settings: AlphaZeroSettings) -> None:
         super().__init__()
-        shape, self.actions, self.seats = world.observation_shape, world.actions, world.seats
+        shape = simulator.observation_shape
+        self.actions = simulator.actions
+        self.seats = simulator.seats
         # A function, so that a copy of the network shares the world.
-        self._world: Callable[[], World] = lambda: world
-        self._by_action, width, inputs = settings.action_hints, settings.width, math.prod(shape)
+        self._simulator: Callable[[], Simulator] = lambda: simulator
+        self._by_action = settings.action_hints
+        width = settings.width
+        inputs = math.prod(shape)
         self._hinted = settings.network != "patterns"  # The hints would cost more than the tables do.
         extras, hints = self.extras(np.zeros((0, inputs), np.float32), np.zeros((0, self.actions), np.int8))
-        self.board, self.patterns, gains = nn.Sequential(), None, hints.shape[1]
+        self.board = nn.Sequential()
+        self.patterns = None
+        gains = hints.shape[1]
         blocks = [Block(nn.Linear(width, width), nn.Linear(width, width)) for _ in range(settings.blocks)]
         if settings.network == "convolutions":
             self.board = _convolutions(shape, settings)
-            inputs, width, blocks = _HEAD_CHANNELS * shape[1] * shape[2], _HEAD_WIDTH, []
+            inputs = _HEAD_CHANNELS * shape[1] * shape[2]
+            width = _HEAD_WIDTH
+            blocks = []
         elif settings.network == "patterns":
-            if not isinstance(world, GameWorld) or not world.game.cell_groups:
+            if not isinstance(simulator, GameSimulator) or not simulator.game.cell_groups:
                 raise GamesenvError("The network 'patterns' needs a game that names its cell_groups, like Reversi.")
-            self.patterns, inputs, gains = Patterns(world.game), FEATURES, gains + 1
+            self.patterns = Patterns(simulator.game)
+            inputs = FEATURES
+            gains = gains + 1
         self.trunk = nn.Sequential(
             nn.Linear(inputs + extras.shape[1], width),
             nn.ReLU(),
@@ -80,9 +92,11 @@ class Network(nn.Module):
 
     def extras(self, observations: Observation, masks: Mask) -> tuple[Observation, Observation]:
         """The inputs beside the board (the mask, the hints, the largest of each action hint), and the action hints."""
-        world = self._world()
-        hints = world.action_hints(observations) if self._by_action else np.zeros((len(masks), 0, self.actions), "f")
-        parts = [masks, world.hints(observations)] if self._hinted else [masks]
+        simulator = self._simulator()
+        hints = (
+            simulator.action_hints(observations) if self._by_action else np.zeros((len(masks), 0, self.actions), "f")
+        )
+        parts = [masks, simulator.hints(observations)] if self._hinted else [masks]
         return np.concatenate([*parts, _largest(hints)], axis=1, dtype=np.float32), hints
 
     def forward(
@@ -90,7 +104,8 @@ class Network(nn.Module):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """From flat observations to logits, and values from the mover's seat on."""
         if self.patterns is None:
-            board, liking = self.board(observations), None
+            board = self.board(observations)
+            liking = None
         else:
             board, liking = self.patterns(observations, extras[:, : self.actions])
         outputs = self.trunk(torch.cat([board, extras.to(board.dtype)], dim=1)).float()

@@ -15,8 +15,8 @@ from torch import nn
 from torch.nn import functional
 
 from gamesenv import Game
-from gamesenv.games.jit import kernel
-from gamesenv.games.rows import Ints, Observation
+from gamesenv.core.jit import kernel
+from gamesenv.core.rows import Ints, Observation
 
 FEATURES = 32
 
@@ -40,11 +40,15 @@ def _numbered(keys: Ints, first: int) -> Ints:
 
 @cache
 def _lay_out(game: Game) -> _Layout:
-    planes, longest = game.observation_shape[0], max(map(len, game.cell_groups))
-    spots, firsts, tables = list[tuple[int, ...]](), list[int](), list[NDArray[np.int32]]()
+    planes = game.observation_shape[0]
+    longest = max(map(len, game.cell_groups))
+    spots = list[tuple[int, ...]]()
+    firsts = list[int]()
+    tables = list[NDArray[np.int32]]()
     rows = likings = 0
     for group in game.cell_groups:
-        length, images = len(group), [symmetry.observation[list(group)].tolist() for symmetry in game.symmetries]
+        length = len(group)
+        images = [symmetry.observation[list(group)].tolist() for symmetry in game.symmetries]
         for image in {frozenset(image): image for image in reversed(images)}.values():
             spots += [(cell, len(firsts), place, (planes + 1) ** place) for place, cell in enumerate(image)]
             firsts.append(sum(map(len, tables)))
@@ -57,7 +61,8 @@ def _lay_out(game: Game) -> _Layout:
         table = np.zeros((len(contents), 1 + longest), np.int32)
         table[:, 0] = _numbered(codes.min(axis=0), rows)
         table[:, 1 : 1 + length][contents == 0] = _numbered(places[contents == 0], likings)
-        rows, likings = int(table[:, 0].max()) + 1, int(table[:, 1:].max()) + 1
+        rows = int(table[:, 0].max()) + 1
+        likings = int(table[:, 1:].max()) + 1
         tables.append(table)
     by_cell = np.array(sorted(spots))
     first_spots = np.searchsorted(by_cell[:, 0], np.arange(game.observation_size // planes + 1))
@@ -67,8 +72,13 @@ def _lay_out(game: Game) -> _Layout:
 @kernel
 def _fill(layout: _Layout, observations: Observation, masks: Observation, rows: Ints, found: Ints) -> int:
     """Returns the number of likings."""
-    spots, first_spots, first_entries, entries = layout.spots, layout.first_spots, layout.first_entries, layout.entries
-    (positions, actions), cells, unsigned = masks.shape, len(first_spots) - 1, np.uint64  # Unsigned indices are faster.
+    spots = layout.spots
+    first_spots = layout.first_spots
+    first_entries = layout.first_entries
+    entries = layout.entries
+    positions, actions = masks.shape
+    cells = len(first_spots) - 1
+    unsigned = np.uint64  # Unsigned indices are faster.
     count = 0
     for index in range(positions):
         for image in range(len(first_entries)):
@@ -82,7 +92,8 @@ def _fill(layout: _Layout, observations: Observation, masks: Observation, rows: 
             if masks[index, cell]:
                 for spot in range(first_spots[cell], first_spots[cell + 1]):
                     found[0, count] = entries[rows[index, spots[spot, 0]], 1 + spots[spot, 1]]
-                    found[1, count], count = index * actions + cell, count + 1
+                    found[1, count] = index * actions + cell
+                    count = count + 1
         for image in range(len(first_entries)):
             rows[index, image] = entries[unsigned(rows[index, image]), 0]
     return count
@@ -102,7 +113,8 @@ def _look_up(layout: _Layout, observations: Observation, masks: Observation) -> 
 class Patterns(nn.Module):
     def __init__(self, game: Game) -> None:
         super().__init__()
-        self._game, layout = game, _lay_out(game)
+        self._game = game
+        layout = _lay_out(game)
         self.vectors = nn.Parameter(torch.zeros(layout.rows, FEATURES))
         self.likings = nn.Parameter(torch.zeros(layout.likings))
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesenv.search.guided.search import Evaluator, Search
-from gamesenv.search.guided.world import Positions, World
-from gamesenv_agents.alphazero.actor import advance, openings
+from gamesenv.search.guided.simulator import Positions, Simulator
+from gamesenv_agents.alphazero.actor import openings, play_with_chance
 
 MARGIN = 0.0
 """A challenger is promoted if its mean return is at least this."""
@@ -20,17 +20,19 @@ class Match(NamedTuple):
 
 def challenge(search: Search, challenger: Evaluator, best: Evaluator, starts: Positions, seed: int) -> float:
     """The challenger's total return, from every seat of each start, with `best` in the others."""
-    world, rng = search.world, np.random.default_rng(seed)
-    positions, seats = np.repeat(starts, world.seats, axis=0), np.tile(np.arange(world.seats), len(starts))
-    while not (status := world.status(positions)).done.all():
+    simulator = search.simulator
+    rng = np.random.default_rng(seed)
+    positions = np.repeat(starts, simulator.seats, axis=0)
+    seats = np.tile(np.arange(simulator.seats), len(starts))
+    while not (status := simulator.status(positions)).done.all():
         for evaluate, turn in ((challenger, status.movers == seats), (best, status.movers != seats)):
             if (moving := turn & ~status.done).any():
                 actions = search.run(positions[moving], evaluate).actions
-                positions[moving] = advance(world, positions[moving], actions, rng)
+                positions[moving] = play_with_chance(simulator, positions[moving], actions, rng)
     return float(status.returns[np.arange(len(seats)), seats].sum())
 
 
-def share_out(world: World, games: int, parts: int, rng: np.random.Generator) -> list[Match]:
+def make_matches(simulator: Simulator, games: int, parts: int, rng: np.random.Generator) -> list[Match]:
     """At least so many games, as random openings in at most so many parts."""
-    starts = openings(world, np.full(-(-games // world.seats), _OPENING_PLIES), rng)
+    starts = openings(simulator, np.full(-(-games // simulator.seats), _OPENING_PLIES), rng)
     return [Match(part, int(rng.integers(2**63))) for part in np.array_split(starts, min(parts, len(starts)))]

@@ -12,18 +12,19 @@ _SMALLEST_WINDOW = 20_000
 
 class Examples(NamedTuple):
     positions: NDArray[Any]
-    """As `World.pack` gives them."""
+    """As `Simulator.pack` gives them."""
     policies: NDArray[Any]
     values: NDArray[Any]
     """From the mover's seat on."""
 
 
-class Replay:
+class ReplayBuffer:
     """A ring of fixed size. Draws come from the latest third of all that was ever added, as far as it holds that."""
 
     def __init__(self, capacity: int, like: Examples) -> None:
         """`like` gives the shape and type of each column."""
-        self._capacity, self.added = capacity, 0
+        self._capacity = capacity
+        self.added = 0
         self._rows = Examples(*(np.empty((capacity, *column.shape[1:]), column.dtype) for column in like))
 
     def __len__(self) -> int:

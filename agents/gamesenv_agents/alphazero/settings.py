@@ -6,8 +6,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gamesenv import Game
-from gamesenv.games.openings import typical_length
-from gamesenv.search.guided.world import GameWorld, World
+from gamesenv.core.openings import typical_length
+from gamesenv.search.guided.simulator import GameSimulator, Simulator
 from gamesenv_agents.settings import Settings
 
 MAX_SIMULATIONS = 100_000
@@ -67,7 +67,8 @@ _CLASSIC: dict[str, Any] = {
 
 
 def _for_game(game: Game, cells: int) -> dict[str, Any]:
-    length, by_size = typical_length(game), {} if cells <= 25 else _MEDIUM
+    length = typical_length(game)
+    by_size = {} if cells <= 25 else _MEDIUM
     if game.max_plies is None:
         # A small game is learnt whole. In a larger one, time goes to the positions that good play reaches.
         shorter = {"opening_plies": round(0.37 * length), "random_moves": 0.02, "outcome_weight": 0.8}
@@ -80,12 +81,12 @@ def _for_game(game: Game, cells: int) -> dict[str, Any]:
     return chosen | _WIDE_RACE if cells > 25 else chosen
 
 
-def defaults(world: World, recipe: object) -> dict[str, Any]:
+def defaults(simulator: Simulator, recipe: object) -> dict[str, Any]:
     """What differs from the fields' own defaults. A game's size decides, so a new game gets sound ones too."""
-    cells = math.prod(world.observation_shape[1:])
-    chosen = _for_game(world.game, cells) if isinstance(world, GameWorld) else dict(_FOREIGN)
+    cells = math.prod(simulator.observation_shape[1:])
+    chosen = _for_game(simulator.game, cells) if isinstance(simulator, GameSimulator) else dict(_FOREIGN)
     if recipe == "classic":
         chosen |= _CLASSIC | {"games": min(chosen.get("games", 64), 64), "temperature_plies": max(cells // 3, 4)}
-        if len(world.observation_shape) == 3:
+        if len(simulator.observation_shape) == 3:
             chosen |= {"network": "convolutions", "width": 32, "blocks": 2 if cells <= 25 else 3}
     return chosen

@@ -13,7 +13,7 @@ from stable_baselines3.common.logger import Logger
 
 import gamesenv
 from gamesenv import Game, GamesenvError, Player, State
-from gamesenv.games.openings import random_opening
+from gamesenv.core.openings import random_opening
 from gamesenv_agents import runs
 from gamesenv_agents.checkpoints import Snapshot
 from gamesenv_agents.dqn import snapshots
@@ -28,7 +28,8 @@ def _store(
     buffer: DictReplayBuffer, game: Game, before: Sequence[State], actions: Sequence[int], after: Sequence[State]
 ) -> None:
     """Many transitions at once, where SB3's `add` takes one for each environment."""
-    seat, slots = before[0].mover, (buffer.pos + np.arange(len(before))) % buffer.buffer_size
+    seat = before[0].mover
+    slots = (buffer.pos + np.arange(len(before))) % buffer.buffer_size
     for stored, states in ((buffer.observations, before), (buffer.next_observations, after)):
         stored["observation"][slots, 0], stored["action_mask"][slots, 0] = game.observe(states)
     buffer.actions[slots, 0, 0] = actions
@@ -43,7 +44,8 @@ class Duel(runs.Learner):
         """Plays `games` side by side. `keywords` go to each `MaskedDQN`."""
         if game.num_players != 2:
             raise GamesenvError(f"A duel needs a game for two players; {game} has {game.num_players}.")
-        self.game, self._opening_plies = game, opening_plies
+        self.game = game
+        self._opening_plies = opening_plies
         self.models = [MaskedDQN(make_vec_env(game, 1), seed=(seed + seat) % 2**32, **keywords) for seat in range(2)]
         self._players = [gamesenv.player(model, game) for model in self.models]
         self._rng = np.random.default_rng(seed)
@@ -64,7 +66,8 @@ class Duel(runs.Learner):
         indices = [index for index, state in enumerate(self._states) if state.mover == seat]
         if not indices:
             return
-        model, states = self.models[seat], [self._states[index] for index in indices]
+        model = self.models[seat]
+        states = [self._states[index] for index in indices]
         before = [state for state in states for _ in state.legal_actions()]
         actions = [action for state in states for action in state.legal_actions()]
         after = [state.play(action) for state, action in zip(before, actions, strict=True)]
@@ -120,7 +123,8 @@ class Duel(runs.Learner):
     def restore(self, snapshot: Snapshot) -> None:
         if "models" not in snapshot:
             for seat, model in enumerate(self.models):
-                prefix, weights = f"seat{seat}.", snapshot["weights"]
+                prefix = f"seat{seat}."
+                weights = snapshot["weights"]
                 own = {name.removeprefix(prefix): weights[name] for name in weights if name.startswith(prefix)}
                 snapshots.weights_into_model(own, snapshot["counters"], model)
             self.num_timesteps = snapshot["counters"]["steps"]
@@ -128,5 +132,6 @@ class Duel(runs.Learner):
         for stored, model in zip(snapshot["models"], self.models, strict=True):
             snapshots.into_model(stored, model)
         rows = self.game.checked_rows(snapshot["rows"])
-        self._states, self._rng.bit_generator.state = [State(self.game, row) for row in rows], snapshot["rng"]
+        self._states = [State(self.game, row) for row in rows]
+        self._rng.bit_generator.state = snapshot["rng"]
         self.num_timesteps, self._synced_at = snapshot["counts"]

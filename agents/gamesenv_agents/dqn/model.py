@@ -17,14 +17,14 @@ from stable_baselines3.common.vec_env import unwrap_vec_normalize
 from torch.nn import functional
 
 from gamesenv import GamesenvError
-from gamesenv.envs.table import observation_space
+from gamesenv.envs.base import observation_space
 from gamesenv_agents import runs
+from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.dqn import storage
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy
 from gamesenv_agents.dqn.symmetries import augmented
 from gamesenv_agents.files import Tensors
 from gamesenv_agents.progress import Progress, finite_loss
-from gamesenv_agents.symmetries import Symmetries
 from gamesenv_agents.vec import game_of
 
 DEFAULTS: dict[str, Any] = {
@@ -81,11 +81,12 @@ class MaskedDQN(DQN, runs.Learner):
         policy_kwargs = dict(kwargs.pop("policy_kwargs", None) or {})
         policy_kwargs.setdefault("net_arch", [256, 128])  # Here, so that a run records it.
         policy_kwargs["dueling"] = policy_kwargs.get("dueling", True) if dueling is None else dueling
-        self.double, self.augment = double, augment
+        self.double = double
+        self.augment = augment
         self.rng = np.random.default_rng()
-        self._symmetries: Symmetries | None = None
+        self._symmetries: SymmetryAugmenter | None = None
         self._timed: Progress | None = None
-        self._stamp: runs.GameStamp | None = None
+        self._stamp: runs.GameReference | None = None
         super().__init__(
             policy, cast(GymEnv, env), policy_kwargs=policy_kwargs, _init_setup_model=False, **(DEFAULTS | kwargs)
         )
@@ -95,7 +96,8 @@ class MaskedDQN(DQN, runs.Learner):
             self._setup_model()
 
     def _setup_model(self) -> None:
-        space, actions = self.observation_space, int(cast("spaces.Discrete[Any]", self.action_space).n)
+        space = self.observation_space
+        actions = int(cast("spaces.Discrete[Any]", self.action_space).n)
         mask = space.spaces.get("action_mask") if isinstance(space, spaces.Dict) else None
         if mask is None or mask.shape != (actions,):
             raise GamesenvError(
@@ -117,8 +119,10 @@ class MaskedDQN(DQN, runs.Learner):
         game = game_of(self.env)
         if self.augment and (game is None or self.observation_space != observation_space(game)):
             raise GamesenvError("augment=True needs a gamesenv environment with its own observations.")
-        self._stamp = runs.GameStamp.of(game) if game else None
-        self._symmetries = Symmetries(game, self.device) if game and self.augment and game.symmetries[1:] else None
+        self._stamp = runs.GameReference.of(game) if game else None
+        self._symmetries = (
+            SymmetryAugmenter(game, self.device) if game and self.augment and game.symmetries[1:] else None
+        )
 
     def set_random_seed(self, seed: int | None = None) -> None:
         super().set_random_seed(seed)
@@ -268,7 +272,8 @@ class MaskedDQN(DQN, runs.Learner):
             )
         if env is None:
             model.observation_space, model.action_space = stored.spaces
-            model.n_envs, model._stamp = 1, run.config.game
+            model.n_envs = 1
+            model._stamp = run.config.game
         try:
             # Building a network draws its first weights; that must not move the caller's random stream.
             with torch.random.fork_rng(devices=[], enabled=model.seed is None):

@@ -6,13 +6,13 @@ import numpy as np
 from stable_baselines3.common.buffers import DictReplayBuffer
 
 from gamesenv import Player
-from gamesenv.envs.vector.lineup import Lineup
+from gamesenv.envs.vector.opponents import OpponentSet
 from gamesenv.players.adapters import Mixture
 from gamesenv.players.baselines import RandomPlayer
 from gamesenv_agents import checkpoints
 from gamesenv_agents.checkpoints import Snapshot
 from gamesenv_agents.dqn.model import MaskedDQN
-from gamesenv_agents.pool import Frozen, SnapshotPool
+from gamesenv_agents.pool import FrozenPolicy, SnapshotPool
 from gamesenv_agents.vec import GameVecEnv
 
 _COUNTS = ("num_timesteps", "_n_updates", "_n_calls", "_episode_num", "exploration_rate")
@@ -26,7 +26,7 @@ def _columns(buffer: DictReplayBuffer) -> list[np.ndarray[Any, Any]]:
 def of_model(model: MaskedDQN) -> Snapshot:
     buffer = cast(DictReplayBuffer, model.replay_buffer)
     return {
-        "policy": checkpoints.of_network(model.policy, model.policy.optimizer),
+        "policy": checkpoints.network_snapshot(model.policy, model.policy.optimizer),
         "replay": [buffer.pos, buffer.full, [column[: buffer.size()] for column in _columns(buffer)]],
         "counts": {name: getattr(model, name) for name in _COUNTS},
         "rng": model.rng.bit_generator.state,
@@ -35,7 +35,7 @@ def of_model(model: MaskedDQN) -> Snapshot:
 
 
 def into_model(snapshot: Snapshot, model: MaskedDQN) -> None:
-    checkpoints.into_network(snapshot["policy"], model.policy, model.policy.optimizer)
+    checkpoints.restore_network(snapshot["policy"], model.policy, model.policy.optimizer)
     buffer = cast(DictReplayBuffer, model.replay_buffer)
     buffer.pos, buffer.full, columns = snapshot["replay"]
     for column, stored in zip(_columns(buffer), columns, strict=True):
@@ -49,13 +49,14 @@ def weights_into_model(weights: Snapshot, counters: Snapshot, model: MaskedDQN) 
     """For a run without a checkpoint. The replay buffer is empty, so it first fills again."""
     for network in (model.q_net, model.q_net_target):
         network.load_state_dict(checkpoints.to_tensors(weights))
-    model.num_timesteps, model._n_updates = counters["steps"], counters["updates"]
+    model.num_timesteps = counters["steps"]
+    model._n_updates = counters["updates"]
     model.learning_starts += model.num_timesteps
 
 
 def _of_member(member: Player) -> Snapshot | None:
     """None for `random`, which sits in the very first games."""
-    return checkpoints.to_arrays(member.model.q_net.state_dict()) if isinstance(member, Frozen) else None
+    return checkpoints.to_arrays(member.model.q_net.state_dict()) if isinstance(member, FrozenPolicy) else None
 
 
 class DQNState:
@@ -63,25 +64,29 @@ class DQNState:
 
     def __init__(self, model: MaskedDQN, pool: SnapshotPool | None) -> None:
         assert model.env is not None
-        self._model, self._pool, self._batch = model, pool, cast(GameVecEnv, model.env.unwrapped).envs.batch
+        self._model = model
+        self._pool = pool
+        self._batch = cast(GameVecEnv, model.env.unwrapped).envs.batch
 
     def snapshot(self) -> Snapshot:
-        model, batch = self._model, self._batch
+        model = self._model
+        batch = self._batch
         snapshot = {"model": of_model(model), "games": list(batch.games), "rng": batch.rng.bit_generator.state}
         if self._pool:
-            members = [_of_member(member) for member in batch.lineup.members]
+            members = [_of_member(member) for member in batch.opponent_set.members]
             snapshot["pool"] = [members, len(self._pool.snapshots), self._pool.taken_at]
         return snapshot
 
     def _member(self, weights: Snapshot | None, noise: float) -> Player:
         if weights is None:
             return RandomPlayer()
-        member = Frozen(self._batch.game, self._model.policy, None, noise)
+        member = FrozenPolicy(self._batch.game, self._model.policy, None, noise)
         member.model.q_net.load_state_dict(checkpoints.to_tensors(weights))
         return member
 
     def restore(self, snapshot: Snapshot) -> None:
-        model, batch = self._model, self._batch
+        model = self._model
+        batch = self._batch
         if "model" not in snapshot:
             weights_into_model(snapshot["weights"], snapshot["counters"], model)
             return
@@ -92,7 +97,7 @@ class DQNState:
             weights, current, self._pool.taken_at = snapshot["pool"]
             members: list[Any] = [self._member(stored, self._pool.noise) for stored in weights]
             self._pool.resume_with(members[:current])
-            batch.use(Lineup([Mixture(members[:current])], members[current:]))
+            batch.use(OpponentSet([Mixture(members[:current])], members[current:]))
         batch.restore(snapshot["games"])
         batch.rng.bit_generator.state = snapshot["rng"]
         boards, masks = batch.game.observe_rows(batch.games.rows)

@@ -124,7 +124,9 @@ def _tensors(run: runs.Run, seat: int | None) -> Tensors:
 
 def read(run: runs.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) -> Stored:
     """`policy_kwargs` stand in for stored ones of the same name."""
-    tensors, model, given = _tensors(run, seat), run.config.model, policy_kwargs or {}
+    tensors = _tensors(run, seat)
+    model = run.config.model
+    given = policy_kwargs or {}
     try:
         kept = {name: value for name, value in model["policy_kwargs"].items() if name not in given}
         keywords = {name: model["settings"][name] for name in SETTINGS}

@@ -3,10 +3,10 @@
 import torch
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples
 
-from gamesenv_agents.symmetries import Symmetries
+from gamesenv_agents.augmentation import SymmetryAugmenter
 
 
-def augmented(batch: DictReplayBufferSamples, symmetries: Symmetries) -> DictReplayBufferSamples:
+def augmented(batch: DictReplayBufferSamples, symmetries: SymmetryAugmenter) -> DictReplayBufferSamples:
     def image(observation: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         return {
             "observation": symmetries.observations(observation["observation"]),

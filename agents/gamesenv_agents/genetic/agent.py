@@ -9,21 +9,21 @@ import torch
 from numpy.typing import NDArray
 
 from gamesenv import Game, GamesenvError
-from gamesenv.envs.table import observation_space
-from gamesenv.errors import quoted, unknown
+from gamesenv.core.errors import short_repr, unknown_name
+from gamesenv.core.rows import Ints, Rows
+from gamesenv.core.seeding import Seed
+from gamesenv.envs.base import observation_space
 from gamesenv.games.catalog import as_game
-from gamesenv.games.game import Seed
-from gamesenv.games.rows import Ints, Rows
 from gamesenv.players.base import RowPlayer
 from gamesenv_agents import checkpoints, runs
 from gamesenv_agents.files import Tensors
 from gamesenv_agents.genetic import operators
 from gamesenv_agents.genetic import settings as recipes
-from gamesenv_agents.genetic.batched import BatchedGround
+from gamesenv_agents.genetic.compiled import CompiledFitnessEvaluator
 from gamesenv_agents.genetic.evolution import Evolution, PlayedGame
-from gamesenv_agents.genetic.foreign import ForeignGround
-from gamesenv_agents.genetic.genomes import Blueprint, Genome, blueprint_for
-from gamesenv_agents.genetic.ground import Ground
+from gamesenv_agents.genetic.external import ExternalFitnessEvaluator
+from gamesenv_agents.genetic.fitness import FitnessEvaluator
+from gamesenv_agents.genetic.genomes import Genome, GenomeSpec, choose_genome
 from gamesenv_agents.genetic.history import History, Population
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.genetic.settings import GeneticSettings
@@ -41,15 +41,19 @@ def _checked(settings: dict[str, Any]) -> GeneticSettings:
     return GeneticSettings.checked(settings | {name: _FOR_ANY_GENOME[name] for name in _own_operators(settings)})
 
 
-def _ground(env: Any) -> Ground:
+def _evaluator(env: Any) -> FitnessEvaluator:
     """One of our environments is played through its game, unless a wrapper has changed what it shows."""
     if isinstance(env, str | Game):
-        return BatchedGround(as_game(env))
+        return CompiledFitnessEvaluator(as_game(env))
     if not hasattr(env, "observation_space") or not hasattr(env, "unwrapped") or hasattr(env, "num_envs"):
-        raise GamesenvError(f"Genetic needs one Gymnasium or PettingZoo AEC environment, got {quoted(env)}.")
+        raise GamesenvError(f"Genetic needs one Gymnasium or PettingZoo AEC environment, got {short_repr(env)}.")
     game = getattr(env.unwrapped, "game", None)
     space = env.observation_space(env.possible_agents[0]) if hasattr(env, "agent_iter") else env.observation_space
-    return BatchedGround(game) if isinstance(game, Game) and space == observation_space(game) else ForeignGround(env)
+    return (
+        CompiledFitnessEvaluator(game)
+        if isinstance(game, Game) and space == observation_space(game)
+        else ExternalFitnessEvaluator(env)
+    )
 
 
 class Genetic(RowPlayer, runs.Learner):
@@ -61,29 +65,35 @@ class Genetic(RowPlayer, runs.Learner):
 
     def __init__(self, env: Any, *, opponent: Any = None, seed: Seed = None, **settings: Any) -> None:
         super().__init__(seed)
-        ground = _ground(env)
+        evaluator = _evaluator(env)
         given = _checked(settings)
-        genome = Genome(blueprint_for(ground.probe(), given.genome or recipes.RECIPES[given.recipe].get("genome")))
-        if opponent is None and ground.game:
-            usual = "greedy" if given.recipe == "default" and recipes.is_large(genome, ground) else "random"
+        genome = Genome(
+            choose_genome(evaluator.random_play(), given.genome or recipes.RECIPES[given.recipe].get("genome"))
+        )
+        if opponent is None and evaluator.game:
+            usual = "greedy" if given.recipe == "default" and recipes.is_large(genome, evaluator) else "random"
             opponent = getattr(getattr(env, "unwrapped", None), "opponent", usual)
-        settings = recipes.defaults(given.recipe, genome, ground) | settings
-        self._set_up(ground, genome, opponent, int(self.rng.integers(2**63)), settings)
+        settings = recipes.defaults(given.recipe, genome, evaluator) | settings
+        self._set_up(evaluator, genome, opponent, int(self.rng.integers(2**63)), settings)
 
-    def _set_up(self, ground: Ground | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]) -> None:
-        self.genome, self.settings = genome, _checked(given | {"genome": genome.kind})
-        recipes.check(self.settings, genome, ground)
-        if isinstance(ground, BatchedGround):
-            self.game = ground.game.public
-            ground.seat_opponent(opponent)
+    def _set_up(
+        self, evaluator: FitnessEvaluator | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]
+    ) -> None:
+        self.genome = genome
+        self.settings = _checked(given | {"genome": genome.kind})
+        recipes.check(self.settings, genome, evaluator)
+        if isinstance(evaluator, CompiledFitnessEvaluator):
+            self.game = evaluator.game.public
+            evaluator.seat_opponent(opponent)
         elif opponent not in (None, "random"):
-            raise GamesenvError(f"On someone else's environment the opponent is 'random', got {quoted(opponent)}.")
-        self.opponent, self._ground = opponent, ground
+            raise GamesenvError(f"On someone else's environment the opponent is 'random', got {short_repr(opponent)}.")
+        self.opponent = opponent
+        self._evaluator = evaluator
         named: dict[str, Any] = {
             name: operators.BY_NAME[getattr(self.settings, name)] for name in operators.Operators._fields
         }
         self._operators = operators.Operators(**(named | _own_operators(given)))
-        self._evolution = Evolution(ground, genome, self.settings, self._operators, seed)
+        self._evolution = Evolution(evaluator, genome, self.settings, self._operators, seed)
 
     # Evolving.
 
@@ -113,13 +123,13 @@ class Genetic(RowPlayer, runs.Learner):
             "generation": evolution.step_generation,
         }
         if unit not in steps:
-            raise unknown("step", unit, steps)
+            raise unknown_name("step", unit, steps)
         steps[unit]()
         return self
 
     def reset(self) -> Self:
         """Back to the first generation, from which the same run follows."""
-        self._evolution = Evolution(self._ground, self.genome, self.settings, self._operators, self._evolution.seed)
+        self._evolution = Evolution(self._evaluator, self.genome, self.settings, self._operators, self._evolution.seed)
         return self
 
     @property
@@ -166,26 +176,28 @@ class Genetic(RowPlayer, runs.Learner):
         action_masks: Any = None,
     ) -> tuple[NDArray[np.int64], None]:
         """SB3's call, for one observation or a batch. The mask is in the observation, or else in `action_masks`."""
-        genome, named = self.genome, observation if isinstance(observation, dict) else {"observation": observation}
-        boards, masks = np.asarray(named["observation"]), np.asarray(named.get("action_mask", action_masks))
+        genome = self.genome
+        named = observation if isinstance(observation, dict) else {"observation": observation}
+        boards = np.asarray(named["observation"])
+        masks = np.asarray(named.get("action_mask", action_masks))
         if masks.shape[-1:] != (genome.actions,):
             raise GamesenvError(f"predict needs a mask of {genome.actions} actions: 'action_mask' or action_masks=.")
         if boards.shape == masks.shape[:-1]:  # A Discrete observation.
             boards = boards[..., None] == np.arange(genome.inputs)
-        if boards.shape != (*masks.shape[:-1], *genome.blueprint.shape):
-            raise GamesenvError(f"Expected observations of shape {genome.blueprint.shape}, got {boards.shape}.")
+        if boards.shape != (*masks.shape[:-1], *genome.spec.shape):
+            raise GamesenvError(f"Expected observations of shape {genome.spec.shape}, got {boards.shape}.")
         return genome.act(self.champion, boards, masks).reshape(masks.shape[:-1]), None
 
     # Storing.
 
     def run_config(self) -> runs.RunConfig:
-        game = self._ground.game if self._ground else None
+        game = self._evaluator.game if self._evaluator else None
         model = {
-            "genome": self.genome.blueprint.model_dump(),
+            "genome": self.genome.spec.model_dump(),
             "settings": self.settings.model_dump(),
             "opponent": _built_in(self.opponent),
         }
-        return runs.RunConfig(agent="genetic", game=runs.GameStamp.of(game) if game else None, model=model)
+        return runs.RunConfig(agent="genetic", game=runs.GameReference.of(game) if game else None, model=model)
 
     def tensors(self) -> Tensors:
         arrays = {"population": self._evolution.genes, "hall": self._evolution.hall, **self.history.arrays()}
@@ -199,11 +211,15 @@ class Genetic(RowPlayer, runs.Learner):
         return {"weights": checkpoints.to_arrays(self.tensors()), "counters": self.counters()}
 
     def restore(self, snapshot: checkpoints.Snapshot) -> None:
-        evolution, arrays, counters = self._evolution, snapshot["weights"], snapshot["counters"]
+        evolution = self._evolution
+        arrays = snapshot["weights"]
+        counters = snapshot["counters"]
         if (arrays["population"].shape, arrays["hall"].shape[1:]) != (evolution.genes.shape, (self.genome.size,)):
             raise ValueError("its genes do not fit its genome")
-        evolution.genes, evolution.hall = arrays["population"], arrays["hall"]
-        evolution.games, evolution.seed = counters["steps"], counters["seed"]
+        evolution.genes = arrays["population"]
+        evolution.hall = arrays["hall"]
+        evolution.games = counters["steps"]
+        evolution.seed = counters["seed"]
         evolution.history.restore(arrays)
 
     @classmethod
@@ -213,31 +229,43 @@ class Genetic(RowPlayer, runs.Learner):
 
     @classmethod
     def from_run(cls, run: runs.Run, env: Any = None, **keywords: Any) -> Self:
-        config, arrays = run.config, {name: tensor.numpy() for name, tensor in run.tensors.items()}
+        config = run.config
+        arrays = {name: tensor.numpy() for name, tensor in run.tensors.items()}
         if config.agent != "genetic":
             raise GamesenvError(f"The run {run.path} holds a {config.agent!r} agent, not Genetic.")
-        ground = _ground(run.game() if env is None else env) if config.game or env is not None else None
-        if ground and ground.game:
-            run.check_game(ground.game)
+        evaluator = _evaluator(run.game() if env is None else env) if config.game or env is not None else None
+        if evaluator and evaluator.game:
+            run.check_game(evaluator.game)
         try:
-            genome, stored = Genome(Blueprint.checked(config.model["genome"])), dict(config.model["settings"])
-            opponent, seed, games = _built_in(config.model["opponent"]), run.counters["seed"], run.counters["steps"]
-            genes, hall = arrays["population"], arrays["hall"]
+            genome = Genome(GenomeSpec.checked(config.model["genome"]))
+            stored = dict(config.model["settings"])
+            opponent = _built_in(config.model["opponent"])
+            seed = run.counters["seed"]
+            games = run.counters["steps"]
+            genes = arrays["population"]
+            hall = arrays["hall"]
             if not len(hall) or {(a.shape[1:], a.dtype.name) for a in (genes, hall)} != {((genome.size,), "float32")}:
                 raise ValueError("its genes do not fit its genome")
-            history, seed, games = History(genome), abs(int(seed)), int(games)
+            history = History(genome)
+            seed = abs(int(seed))
+            games = int(games)
             history.restore(arrays)
         except (IndexError, KeyError, TypeError, ValueError) as error:
             raise runs.damaged(run.path, f"it does not describe a genetic agent ({error}).") from None
-        if ground and ground.sizes() != (tuple(genome.blueprint.shape), genome.actions):
-            raise GamesenvError(f"The run {run.path} was not trained on observations and actions of {ground.sizes()}.")
+        if evaluator and evaluator.sizes() != (tuple(genome.spec.shape), genome.actions):
+            raise GamesenvError(
+                f"The run {run.path} was not trained on observations and actions of {evaluator.sizes()}."
+            )
         agent = cls.__new__(cls)
         RowPlayer.__init__(agent, seed)
-        agent._set_up(ground, genome, keywords.pop("opponent", opponent), seed, stored | keywords)
+        agent._set_up(evaluator, genome, keywords.pop("opponent", opponent), seed, stored | keywords)
         if len(genes) != agent.settings.population:
             raise GamesenvError(f"The run {run.path} has a population of {len(genes)}, which cannot be changed.")
         evolution = agent._evolution
-        evolution.genes, evolution.hall, evolution.history, evolution.games = genes, hall, history, games
+        evolution.genes = genes
+        evolution.hall = hall
+        evolution.history = history
+        evolution.games = games
         return agent
 
 

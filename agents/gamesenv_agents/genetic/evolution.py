@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesenv import GamesenvError
-from gamesenv.games.rows import Floats, Ints
+from gamesenv.core.rows import Floats, Ints
+from gamesenv_agents.genetic.fitness import Candidates, FitnessEvaluator
 from gamesenv_agents.genetic.genomes import Genome
-from gamesenv_agents.genetic.ground import Entrants, Ground
 from gamesenv_agents.genetic.history import History, Population
 from gamesenv_agents.genetic.operators import Operators, ranked
 from gamesenv_agents.genetic.policy import Genes
-from gamesenv_agents.genetic.schedule import Schedule, draw_up
+from gamesenv_agents.genetic.schedule import Schedule, make_schedule
 from gamesenv_agents.genetic.settings import GeneticSettings
 
 _FOUNDERS, _GAMES, _PLAYOFF, _BREEDING = range(4)
@@ -32,10 +32,20 @@ class PlayedGame(NamedTuple):
 
 class Evolution:
     def __init__(
-        self, ground: Ground | None, genome: Genome, settings: GeneticSettings, operators: Operators, seed: int
+        self,
+        evaluator: FitnessEvaluator | None,
+        genome: Genome,
+        settings: GeneticSettings,
+        operators: Operators,
+        seed: int,
     ) -> None:
-        self._ground, self._genome, self._settings, self._operators = ground, genome, settings, operators
-        self.seed, self.history, self.games = seed, History(genome), 0
+        self._evaluator = evaluator
+        self._genome = genome
+        self._settings = settings
+        self._operators = operators
+        self.seed = seed
+        self.history = History(genome)
+        self.games = 0
         self.genes = genome.random(settings.population, self._rng(_FOUNDERS))
         self.hall = self.genes[:1].copy()
         """Past champions, the latest first."""
@@ -49,16 +59,16 @@ class Evolution:
         return np.random.default_rng([self.seed, len(self.history), purpose])
 
     @property
-    def ground(self) -> Ground:
-        if self._ground is None:
+    def evaluator(self) -> FitnessEvaluator:
+        if self._evaluator is None:
             raise GamesenvError("This agent was trained on someone else's environment: to go on, load it with env.")
-        return self._ground
+        return self._evaluator
 
     @property
     def schedule(self) -> Schedule:
         if self._schedule is None:
-            sizes = len(self.genes), len(self.hall), self.ground.seats
-            self._schedule = draw_up(self._settings, *sizes, self._rng(_GAMES))
+            sizes = len(self.genes), len(self.hall), self.evaluator.seats
+            self._schedule = make_schedule(self._settings, *sizes, self._rng(_GAMES))
         return self._schedule
 
     def standings(self) -> Population:
@@ -67,19 +77,23 @@ class Evolution:
             return Population(self.genes, np.zeros(len(self.genes)), np.zeros(len(self.genes), np.int64))
         return Population(self.genes, *self.schedule.tally(np.concatenate(self._returns)))
 
-    def _entrants(self, genes: Genes) -> Entrants:
-        return Entrants(self._genome, np.concatenate([genes, self.hall]), len(genes), self._settings.hall_noise)
+    def _candidates(self, genes: Genes) -> Candidates:
+        return Candidates(self._genome, np.concatenate([genes, self.hall]), len(genes), self._settings.hall_noise)
 
     def _play_to(self, end: int, keep_last: bool) -> None:
-        entrants, fixtures = self._entrants(self.genes), self.schedule.fixtures
+        candidates = self._candidates(self.genes)
+        matchups = self.schedule.matchups
         if self.played < end - keep_last:
-            self._returns.append(self.ground.play(entrants, fixtures.part(slice(self.played, end - keep_last))))
+            self._returns.append(self.evaluator.play(candidates, matchups.part(slice(self.played, end - keep_last))))
             self.played = end - keep_last
         if self.played < end:
-            actions, last = list[int](), fixtures.part(slice(self.played, end))
-            self._returns.append(self.ground.play(entrants, last, actions))
-            seating, returns = tuple(last.seating[0].tolist()), tuple(self._returns[-1][0].tolist())
-            self.played, self.last_game = end, PlayedGame(seating, tuple(actions), returns)
+            actions = list[int]()
+            last = matchups.part(slice(self.played, end))
+            self._returns.append(self.evaluator.play(candidates, last, actions))
+            seating = tuple(last.seating[0].tolist())
+            returns = tuple(self._returns[-1][0].tolist())
+            self.played = end
+            self.last_game = PlayedGame(seating, tuple(actions), returns)
 
     def _rated(self, individuals: int) -> None:
         self.rated = individuals
@@ -103,24 +117,28 @@ class Evolution:
         if self._genome.by_count:
             return self.genes[order[:2]]
         # The mean of the fittest has their weights without their mutations, and plays better than any of them.
-        mean, kept = self.genes[order[: -(-len(order) // 4)]].mean(axis=0), self._settings.smoothing
+        mean = self.genes[order[: -(-len(order) // 4)]].mean(axis=0)
+        kept = self._settings.smoothing
         return np.array([kept * self.hall[0] + (1 - kept) * mean], np.float32)
 
     def _champion(self, order: Ints) -> tuple[Genes, int]:
         """With the games of its playoff, which is there because the best of many scores is partly luck."""
-        settings, challengers = self._settings, self._challengers(order)
+        settings = self._settings
+        challengers = self._challengers(order)
         if not settings.playoff or not settings.games + settings.hall_games:
             return challengers[0], 0
         contenders = np.vstack([self.hall[0], challengers])
-        sizes = len(contenders), len(self.hall), self.ground.seats
-        playoff = draw_up(settings, *sizes, self._rng(_PLAYOFF), settings.playoff)
-        results = self.ground.play(self._entrants(contenders), playoff.fixtures)[playoff.credited]
+        sizes = len(contenders), len(self.hall), self.evaluator.seats
+        playoff = make_schedule(settings, *sizes, self._rng(_PLAYOFF), settings.playoff)
+        results = self.evaluator.play(self._candidates(contenders), playoff.matchups)[playoff.credited]
         gains = results.reshape(len(contenders), -1) - results[: playoff.ends[0]]
         clear_leads = gains.sum(axis=1) - _PLAYOFF_MARGIN * np.sqrt(np.square(gains).sum(axis=1))
         return contenders[clear_leads.argmax()], int(playoff.ends[-1])
 
     def _bred(self, fitness: Floats) -> Genes:
-        s, rng, (select, cross, mutate) = self._settings, self._rng(_BREEDING), self._operators
+        s = self._settings
+        rng = self._rng(_BREEDING)
+        select, cross, mutate = self._operators
         count = s.population - s.elite - s.survivors - s.immigrants
         picks = np.asarray(select(fitness.copy(), s.survivors + 2 * count, rng))
         if picks.shape != (s.survivors + 2 * count,) or not np.isin(picks, range(s.population)).all():
@@ -139,9 +157,14 @@ class Evolution:
     def _turn_over(self) -> None:
         """Changes nothing until all that can fail, or take long, is done."""
         rated = self.standings()
-        (champion, games), genes = self._champion(ranked(rated.fitness)), self._bred(rated.fitness)
+        champion, games = self._champion(ranked(rated.fitness))
+        genes = self._bred(rated.fitness)
         if not np.array_equal(champion, self.hall[0]):
             self.hall = np.vstack([champion, self.hall])[: self._settings.hall_size]
         self.history.add(rated)
-        self.genes, self.games = genes, self.games + self.played + games
-        self._schedule, self._returns, self.played, self.rated = None, [], 0, 0
+        self.genes = genes
+        self.games = self.games + self.played + games
+        self._schedule = None
+        self._returns = []
+        self.played = 0
+        self.rated = 0

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from gamesenv import GamesenvError
-from gamesenv.games.rows import Floats, Ints, Mask, Observation
+from gamesenv.core.rows import Floats, Ints, Mask, Observation
 from gamesenv_agents.genetic import patterns, policy
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.settings import Settings
@@ -16,11 +16,13 @@ from gamesenv_agents.settings import Settings
 Kind = Literal["values", "actions", "patterns", "network"]
 """In the order of `policy`'s numbers for them."""
 
-_MOST_PLANES, _LARGEST_BOARD, _MOST_INPUTS = 8, 19, 100_000
+_MOST_PLANES = 8
+_LARGEST_BOARD = 19
+_MOST_INPUTS = 100_000
 _VALUE_BANDS = 4
 
 
-class Probe(NamedTuple):
+class RandomPlay(NamedTuple):
     """Turns from random games, in the order of play."""
 
     shape: tuple[int, ...]
@@ -31,7 +33,7 @@ class Probe(NamedTuple):
     """Whether a turn is of the same game as the one before it."""
 
 
-class Blueprint(Settings):
+class GenomeSpec(Settings):
     """All that a run stores of its genome."""
 
     kind: Kind
@@ -53,7 +55,7 @@ def _board(shape: list[int], actions: int) -> tuple[int, int, bool] | None:
     return None
 
 
-def _cell_codes(probe: Probe) -> list[int]:
+def _cell_codes(probe: RandomPlay) -> list[int]:
     """The states that cells take, or none unless every legal action goes to an empty cell."""
     actions = probe.masks.shape[1]
     board = _board(list(probe.shape), actions)
@@ -67,9 +69,10 @@ def _cell_codes(probe: Probe) -> list[int]:
     return [] if codes[placing].any() else np.unique(codes).tolist()
 
 
-def blueprint_for(probe: Probe, kind: Kind | None) -> Blueprint:
+def choose_genome(probe: RandomPlay, kind: Kind | None) -> GenomeSpec:
     """The wanted genome, or else the most specific one that suits."""
-    observations, codes = probe.observations, _cell_codes(probe)
+    observations = probe.observations
+    codes = _cell_codes(probe)
     one_hot = len(probe.shape) == 1 and bool(np.isin(observations, (0, 1)).all() and (observations.sum(1) == 1).all())
     counts = observations.argmax(axis=1)
     reached = counts + probe.actions + 1
@@ -87,26 +90,29 @@ def blueprint_for(probe: Probe, kind: Kind | None) -> Blueprint:
             f"the shape {probe.shape}. Choose from: {', '.join(suited)}."
         )
     described = {"shape": list(probe.shape), "actions": probe.masks.shape[1], "counting": needs["values"][0]}
-    return Blueprint.checked({"kind": kind or suited[0], "codes": codes, **described})
+    return GenomeSpec.checked({"kind": kind or suited[0], "codes": codes, **described})
 
 
 class Genome:
     """`size` genes. With the kind `actions` each is an action's number, and otherwise a real number."""
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        self.blueprint, self.kind, self.actions = blueprint, blueprint.kind, blueprint.actions
-        self.inputs, groups = math.prod(blueprint.shape), patterns.NO_PATTERNS
+    def __init__(self, spec: GenomeSpec) -> None:
+        self.spec = spec
+        self.kind = spec.kind
+        self.actions = spec.actions
+        self.inputs = math.prod(spec.shape)
+        groups = patterns.NO_PATTERNS
         if self.inputs > _MOST_INPUTS:
-            raise GamesenvError(f"A genome takes up to {_MOST_INPUTS:,} inputs, got the shape {blueprint.shape}.")
+            raise GamesenvError(f"A genome takes up to {_MOST_INPUTS:,} inputs, got the shape {spec.shape}.")
         if self.kind == "patterns":
-            board = _board(blueprint.shape, self.actions)
-            if board is None or len(blueprint.codes) < 2 or max(blueprint.codes) >> board[1]:
-                raise GamesenvError(f"Patterns do not fit the shape {blueprint.shape} and states {blueprint.codes}.")
-            groups, self.size = patterns.lay_out(*board, blueprint.codes, self.actions)
+            board = _board(spec.shape, self.actions)
+            if board is None or len(spec.codes) < 2 or max(spec.codes) >> board[1]:
+                raise GamesenvError(f"Patterns do not fit the shape {spec.shape} and states {spec.codes}.")
+            groups, self.size = patterns.build_patterns(*board, spec.codes, self.actions)
         elif self.kind == "network":
             self.size = self.actions + (self.actions + 1 + self.inputs) * policy.HIDDEN
         else:  # Nobody stops on the first count, or moves from the last.
-            self.size = max(self.inputs - blueprint.counting, 1)
+            self.size = max(self.inputs - spec.counting, 1)
         self.layout = policy.Layout(get_args(Kind).index(self.kind), self.actions, groups)
         self.by_count = self.kind in ("values", "actions")
         self.alleles = {"values": _VALUE_BANDS, "actions": self.actions}.get(self.kind, 2)
@@ -114,7 +120,7 @@ class Genome:
     def random(self, count: int, rng: np.random.Generator) -> Genes:
         """New individuals: values from 0 to 1, actions that stop within the last count, or normal weights."""
         if self.kind == "actions":
-            left = np.arange(self.size, 0, -1) if self.blueprint.counting else self.actions
+            left = np.arange(self.size, 0, -1) if self.spec.counting else self.actions
             return rng.integers(np.minimum(left, self.actions), size=(count, self.size)).astype(np.float32)
         return (rng.random if self.kind == "values" else rng.standard_normal)((count, self.size), np.float32)
 

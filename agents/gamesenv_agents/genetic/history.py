@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv import GamesenvError
-from gamesenv.errors import quoted
-from gamesenv.games.rows import Floats, Ints
+from gamesenv.core.errors import short_repr
+from gamesenv.core.rows import Floats, Ints
 from gamesenv_agents.genetic.genomes import Genome
 from gamesenv_agents.genetic.policy import Genes
 
@@ -32,10 +32,12 @@ class _Thinned:
     """Arrays by generation. Past the budget every other one goes; the first and the latest stay."""
 
     def __init__(self, *names: str) -> None:
-        self.names, self.kept = names, dict[int, tuple[NDArray[Any], ...]]()
+        self.names = names
+        self.kept = dict[int, tuple[NDArray[Any], ...]]()
 
     def add(self, generation: int, *arrays: NDArray[Any]) -> None:
-        room, stride = max(BUDGET // sum(array.nbytes for array in arrays), 2), 1
+        room = max(BUDGET // sum(array.nbytes for array in arrays), 2)
+        stride = 1
         while -(-generation // stride) >= room:
             stride *= 2
         if (generation - 1) % stride:
@@ -46,7 +48,9 @@ class _Thinned:
 
     def at(self, generation: int) -> tuple[NDArray[Any], ...]:
         if generation not in self.kept:
-            raise GamesenvError(f"Generation {quoted(generation)} is not kept. These are: {quoted(list(self.kept))}.")
+            raise GamesenvError(
+                f"Generation {short_repr(generation)} is not kept. These are: {short_repr(list(self.kept))}."
+            )
         return self.kept[generation]
 
     def arrays(self) -> Arrays:
@@ -64,8 +68,10 @@ class History:
     """Generations count from 0, and enter once all their games are played."""
 
     def __init__(self, genome: Genome) -> None:
-        self._genome, self._fitness = genome, list[tuple[float, float, float]]()
-        self._populations, self._alleles = _Thinned("genes", "points", "wins"), _Thinned("alleles")
+        self._genome = genome
+        self._fitness = list[tuple[float, float, float]]()
+        self._populations = _Thinned("genes", "points", "wins")
+        self._alleles = _Thinned("alleles")
 
     def __len__(self) -> int:
         return len(self._fitness)
@@ -91,13 +97,15 @@ class History:
 
     def allele_shares(self) -> tuple[list[int], Floats]:
         """The generations that have them, and the shares, shape (generations, genes, alleles)."""
-        genome, kept = self._genome, self._alleles.kept
+        genome = self._genome
+        kept = self._alleles.kept
         counts = np.array([each for (each,) in kept.values()], np.float64).reshape(-1, genome.size, genome.alleles)
         return list(kept), counts / counts.sum(axis=2, keepdims=True)
 
     def csv(self, generation: int | None = None) -> str:
         """A row for each individual of a generation, by default the latest."""
-        text, number = io.StringIO(), len(self) - 1 if generation is None else generation
+        text = io.StringIO()
+        number = len(self) - 1 if generation is None else generation
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(["generation", "individual", "fitness", "wins", *self._genome.gene_names()])
         for index, (genes, fitness, wins) in enumerate(zip(*self.population(number), strict=True)):

@@ -12,7 +12,8 @@ from gamesenv_agents.genetic.policy import PHASES, Patterns
 Cell = tuple[int, int]
 
 _MOST_GENES_A_GROUP = 256
-_SMALL_BOARD, _RAY = 5, 3
+_SMALL_BOARD = 5
+_RAY = 3
 _LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 _CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
 
@@ -48,7 +49,8 @@ def _canonical(cell: Cell, group: list[Cell], size: int) -> tuple[tuple[Cell, ..
     """The least of a cell and group's eight images, and the group in that image's order."""
 
     def image(of: Cell, symmetry: int) -> Cell:
-        row, column = (size - 1 - of[0] if symmetry & 1 else of[0]), (size - 1 - of[1] if symmetry & 2 else of[1])
+        row = size - 1 - of[0] if symmetry & 1 else of[0]
+        column = size - 1 - of[1] if symmetry & 2 else of[1]
         return (column, row) if symmetry & 4 else (row, column)
 
     ordered = [sorted((image(member, symmetry), member) for member in group) for symmetry in range(8)]
@@ -58,27 +60,36 @@ def _canonical(cell: Cell, group: list[Cell], size: int) -> tuple[tuple[Cell, ..
     )
 
 
-def lay_out(size: int, planes: int, planes_first: bool, codes: Sequence[int], actions: int) -> tuple[Patterns, int]:
+def build_patterns(
+    size: int, planes: int, planes_first: bool, codes: Sequence[int], actions: int
+) -> tuple[Patterns, int]:
     """For actions that run through the cells, once or more. `codes` are a cell's states. Also returns the genes."""
-    cells, states, genes = size * size, len(codes), 0
+    cells = size * size
+    states = len(codes)
+    genes = 0
     longest = max(length for length in range(1, 9) if states**length <= _MOST_GENES_A_GROUP)
     starts: dict[object, int] = {}
 
     def start_of(key: object, count: int) -> int:
         nonlocal genes
         if key not in starts:
-            starts[key], genes = genes, genes + count
+            starts[key] = genes
+            genes = genes + count
         return starts[key]
 
     def row(key: object, members: list[Cell], phased: bool) -> list[int]:
         members = members[:longest]
-        count, numbers = states ** len(members), [down * size + right for down, right in members]
+        count = states ** len(members)
+        numbers = [down * size + right for down, right in members]
         start = start_of(key, count * (PHASES if phased else 1))
         return [start, count * phased, len(members), *numbers, *[0] * (longest - len(members))]
 
-    stage, first, rows = [], [0], []
+    stage = []
+    first = [0]
+    rows = []
     for action in range(actions):
-        way, cell = action // cells, divmod(action % cells, size)
+        way = action // cells
+        cell = divmod(action % cells, size)
         stage.append(start_of(("stage", way, _canonical(cell, [], size)[0]), cells + 1))
         places = action < actions - actions % cells
         for group in _groups(cell, size, longest) if places else [[]]:

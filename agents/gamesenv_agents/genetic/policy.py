@@ -5,9 +5,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.games.bits import int64
-from gamesenv.games.jit import inline, kernel, routine
-from gamesenv.games.rows import Ints, Mask, Observation
+from gamesenv.core.bits import int64
+from gamesenv.core.jit import inline, kernel, routine
+from gamesenv.core.rows import Ints, Mask, Observation
 
 Genes: TypeAlias = NDArray[np.float32]
 """One individual's, or a row for each of several."""
@@ -59,7 +59,8 @@ def _read_board(patterns: Patterns, observation: Observation, board: Genes) -> i
         bits = 0
         for plane in range(patterns.planes):
             bits |= (observation[plane * patterns.plane_stride + cell * patterns.cell_stride] != 0) << plane
-        board[cell], pieces = patterns.state_of[bits], pieces + (bits != 0)
+        board[cell] = patterns.state_of[bits]
+        pieces = pieces + (bits != 0)
     return pieces
 
 
@@ -108,7 +109,8 @@ def choose(layout: Layout, genes: Genes, observation: Observation, legal: Ints, 
         _fill_hidden(layout.actions, genes, observation, scratch)
     else:
         count = _count(observation)
-    best, chosen = -np.inf, legal[0]
+    best = -np.inf
+    chosen = legal[0]
     for slot in range(moves):
         action = legal[slot]
         if layout.kind == PATTERNS:
@@ -120,7 +122,8 @@ def choose(layout: Layout, genes: Genes, observation: Observation, legal: Ints, 
         else:  # The gene's action, or the nearest legal one.
             score = -abs(genes[min(count, len(genes) - 1)] - action)
         if score > best or (score == best and action < chosen):
-            best, chosen = score, action
+            best = score
+            chosen = action
     return int64(chosen)
 
 
@@ -132,7 +135,8 @@ def new_scratch(layout: Layout) -> Genes:
 @routine
 def choose_all(layout: Layout, genes: Genes, observations: Observation, masks: Mask) -> Ints:
     """One individual's action for each flat observation; 0 where none is legal."""
-    chosen, scratch = np.zeros(len(masks), np.int64), new_scratch(layout)
+    chosen = np.zeros(len(masks), np.int64)
+    scratch = new_scratch(layout)
     for index in range(len(masks)):
         legal = np.flatnonzero(masks[index])
         if len(legal):

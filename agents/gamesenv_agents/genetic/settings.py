@@ -5,13 +5,14 @@ from typing import Any, Literal
 from pydantic import Field
 
 from gamesenv import GamesenvError
-from gamesenv.games.openings import typical_length
+from gamesenv.core.openings import typical_length
+from gamesenv_agents.genetic.fitness import FitnessEvaluator
 from gamesenv_agents.genetic.genomes import Genome, Kind
-from gamesenv_agents.genetic.ground import Ground
 from gamesenv_agents.settings import Settings
 
 GENERATIONS = 200
-MAX_GENES, MAX_GAMES = 50_000_000, 5_000_000
+MAX_GENES = 50_000_000
+MAX_GAMES = 5_000_000
 """In a whole generation."""
 
 
@@ -52,12 +53,12 @@ _LARGE = {
 }
 
 
-def is_large(genome: Genome, ground: Ground) -> bool:
+def is_large(genome: Genome, evaluator: FitnessEvaluator) -> bool:
     """A board of ours on which random play is soon too weak to tell individuals apart."""
-    return ground.game is not None and not genome.by_count and genome.actions > 26
+    return evaluator.game is not None and not genome.by_count and genome.actions > 26
 
 
-def defaults(recipe: str, genome: Genome, ground: Ground) -> dict[str, Any]:
+def defaults(recipe: str, genome: Genome, evaluator: FitnessEvaluator) -> dict[str, Any]:
     chosen: dict[str, Any] = {"genome": genome.kind}
     if genome.by_count:
         chosen |= {"crossover": "uniform", "mutation": "redraw", "shrink": 0.0}
@@ -65,19 +66,20 @@ def defaults(recipe: str, genome: Genome, ground: Ground) -> dict[str, Any]:
         return chosen | RECIPES[recipe]
     if genome.by_count:
         chosen |= {"population": 48, "immigrants": 2, "mutation_rate": min(round(1 / genome.size, 4), 0.5)}
-    if ground.game is None:  # Each step runs in Python, so games are few.
+    if evaluator.game is None:  # Each step runs in Python, so games are few.
         return chosen | {"population": 48, "games": 24, "hall_games": 0, "playoff": 2}
-    length = typical_length(ground.game)
+    length = typical_length(evaluator.game)
     if genome.by_count:  # Openings put the early genes to the test, and the hall's random moves the rest.
         return chosen | {"opening_plies": round(0.2 * length) + 1, "games": 8, "hall_games": 56, "playoff": 12}
-    if is_large(genome, ground):  # Without long openings it learns a few games against the opponent by heart.
-        chosen |= _LARGE | {"opening_plies": 4 if ground.game.max_plies else round(0.55 * length)}
+    if is_large(genome, evaluator):  # Without long openings it learns a few games against the opponent by heart.
+        chosen |= _LARGE | {"opening_plies": 4 if evaluator.game.max_plies else round(0.55 * length)}
     return chosen
 
 
-def check(settings: GeneticSettings, genome: Genome, ground: Ground | None) -> None:
+def check(settings: GeneticSettings, genome: Genome, evaluator: FitnessEvaluator | None) -> None:
     """Refuses settings that are sound one by one, and not together."""
-    s, seats = settings, ground.seats if ground else 2
+    s = settings
+    seats = evaluator.seats if evaluator else 2
     if s.elite + s.survivors + s.immigrants >= s.population:
         raise GamesenvError(
             f"A population of {s.population} is too small for an elite of {s.elite}, {s.survivors} survivors and "

@@ -3,22 +3,26 @@
 import warnings
 from collections.abc import Callable
 
-from gamesenv.errors import GamesenvError
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game
 from gamesenv.games.catalog import as_game
-from gamesenv.games.game import Game
 
 Check = Callable[[Game], None]
 
 
 def all_checks() -> list[Check]:
     """The rules' first: the others would crash on rules that write out of bounds."""
-    from gamesenv.envs.contract import batches, rules, singles
+    from gamesenv.envs.contract import rules, single, vector
 
-    return [*rules.CHECKS, *singles.CHECKS, *batches.CHECKS]
+    return [*rules.CHECKS, *single.CHECKS, *vector.CHECKS]
 
 
 def check_game(game: Game | str) -> None:
-    """Test a registered game's rules and all its environments. The error names the first promise that it breaks."""
+    """Test a registered game's rules and all its environments.
+
+    Raises:
+        GamesenvError: At the first promise that the game breaks, with the moves that lead there.
+    """
     game = as_game(game)
     for check in all_checks():
         try:

@@ -2,41 +2,59 @@
 
 import numpy as np
 
-from gamesenv.envs.contract.trials import expect, random_states, where
-from gamesenv.games.batch import sample_rows
-from gamesenv.games.game import Game
-from gamesenv.games.rows import RESULT
+from gamesenv.core.batch import sample_rows
+from gamesenv.core.game import Game, State
+from gamesenv.core.rows import RESULT
+from gamesenv.envs.contract.support import expect, random_states, where
 
 _MARGIN = 4096
 """Spare room after an array, so that a kernel that overruns it is caught and does no harm."""
 _DRAWS_PER_ACTION = 30
 
 
+def _check_observe(game: Game, state: State, seat: int) -> None:
+    padded = np.full(game.observation_size + _MARGIN, np.nan, np.float32)
+    observation = padded[:-_MARGIN]
+    game.calls.observe(game.params, state.row, seat, observation)
+    expect(np.isnan(padded[-_MARGIN:]).all(), "observe writes past the observation's end.")
+    in_range = (observation >= 0) & (observation <= 1)
+    expect(in_range.all(), f"observe must set every entry, from 0 to 1; {in_range.argmin()} is not {where(state)}.")
+
+
+def _checked_legal_actions(game: Game, state: State) -> list[int]:
+    padded = np.full(game.num_actions + _MARGIN, -1)
+    count = game.calls.legal(game.params, state.row, padded[:-_MARGIN])
+    listed: list[int] = padded[:count].tolist()
+    expect(listed, f"no action is legal {where(state)}. End the game there, or add a pass.")
+    distinct_and_known = len(set(listed) & set(range(game.num_actions))) == len(listed)
+    expect(distinct_and_known, f"legal lists {listed} {where(state)}.")
+    return listed
+
+
+def _check_mask(game: Game, state: State, legal_actions: list[int]) -> None:
+    if game.calls.mask:
+        padded = np.full(game.num_actions + _MARGIN, 2, np.int8)
+        game.calls.mask(game.params, state.row, padded[:-_MARGIN])
+        agrees = np.flatnonzero(padded[:-_MARGIN]).tolist() == sorted(legal_actions)
+        expect(agrees and (padded[-_MARGIN:] == 2).all(), f"mask and legal disagree {where(state)}.")
+
+
+def _check_apply(game: Game, state: State, action: int) -> None:
+    padded = np.concatenate([state.row, np.zeros(_MARGIN, np.uint64)])
+    game.calls.apply(game.params, padded[:-_MARGIN], action)
+    expect(not padded[-_MARGIN:].any(), "apply writes past the row's end: make start_row longer.")
+
+
 def kernels_stay_within_their_arrays(game: Game) -> None:
-    size, calls = game.observation_size, game.calls
     for state in random_states(game):
         expect(state.mover < game.num_players, f"the mover is seat {state.mover} {where(state)}.")
         for seat in range(game.num_players):
-            observation = np.full(size + _MARGIN, np.nan, np.float32)
-            calls.observe(game.params, state.row, seat, observation[:size])
-            expect(np.isnan(observation[size:]).all(), "observe writes past the observation's end.")
-            inside = (observation[:size] >= 0) & (observation[:size] <= 1)
-            expect(inside.all(), f"observe must set every entry, from 0 to 1; {inside.argmin()} is not {where(state)}.")
-        if state.done:
-            continue
-        actions = np.full(game.num_actions + _MARGIN, -1)
-        listed = actions[: calls.legal(game.params, state.row, actions[: game.num_actions])].tolist()
-        expect(listed, f"no action is legal {where(state)}. End the game there, or add a pass.")
-        expect(len(set(listed) & set(range(game.num_actions))) == len(listed), f"legal lists {listed} {where(state)}.")
-        if calls.mask:
-            mask = np.full(game.num_actions + _MARGIN, 2, np.int8)
-            calls.mask(game.params, state.row, mask[:-_MARGIN])
-            agrees = np.flatnonzero(mask[:-_MARGIN]).tolist() == sorted(listed) and (mask[-_MARGIN:] == 2).all()
-            expect(agrees, f"mask and legal disagree {where(state)}.")
-        for action in listed:
-            row = np.r_[state.row, np.zeros(_MARGIN, np.uint64)]
-            calls.apply(game.params, row[:-_MARGIN], action)
-            expect(not row[-_MARGIN:].any(), "apply writes past the row's end: make start_row longer.")
+            _check_observe(game, state, seat)
+        if not state.done:
+            legal_actions = _checked_legal_actions(game, state)
+            _check_mask(game, state, legal_actions)
+            for action in legal_actions:
+                _check_apply(game, state, action)
 
 
 def results_are_wins_losses_or_draws(game: Game) -> None:
@@ -76,12 +94,12 @@ def symmetries_commute_with_play(game: Game) -> None:
     for state in random_states(game, games=2):
         for index, symmetry in enumerate(game.symmetries):
             image = state.transformed(index)
-            boards = image.observation().ravel(), state.observation().ravel()[symmetry.observation]
-            masks = image.action_mask(), state.action_mask()[symmetry.actions]
-            expect(np.array_equal(*boards) and np.array_equal(*masks), f"symmetry {index} does not {where(state)}.")
+            problem = f"symmetry {index} does not {where(state)}."
+            permuted_board = state.observation().ravel()[symmetry.observation]
+            expect(np.array_equal(image.observation().ravel(), permuted_board), problem)
+            expect(np.array_equal(image.action_mask(), state.action_mask()[symmetry.actions]), problem)
             for action in image.legal_actions()[:3]:
-                after = state.play(symmetry.actions[action]).transformed(index)
-                expect(image.play(action) == after, f"symmetry {index} does not {where(state)}.")
+                expect(image.play(action) == state.play(symmetry.actions[action]).transformed(index), problem)
 
 
 def pictures_keep_their_size_and_offer_the_legal_moves(game: Game) -> None:

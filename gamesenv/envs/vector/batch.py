@@ -6,124 +6,156 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from gamesenv.envs.table import chosen_starts
-from gamesenv.envs.vector import stepping, streams
-from gamesenv.envs.vector.lineup import Lineup
-from gamesenv.envs.vector.recycling import Recycler
-from gamesenv.envs.vector.stepping import ATTEMPTS, CHOSEN, NEW, OVER, PHASE, PLIES, REPLY, SEAT, SEATED, START, STUCK
-from gamesenv.errors import GamesenvError
-from gamesenv.games.batch import are_legal, sample_rows
-from gamesenv.games.game import Game
-from gamesenv.games.rows import MOVER, Ints, Mask, Observation
-from gamesenv.games.state import State
+from gamesenv.core.batch import are_legal, sample_rows
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game, State
+from gamesenv.core.move_log import logged_moves
+from gamesenv.core.rows import MOVER, Ints, Mask, Observation
+from gamesenv.envs.base import chosen_starts
+from gamesenv.envs.vector import arrays, stepping, streams
+from gamesenv.envs.vector.array_pool import ArrayPool
+from gamesenv.envs.vector.arrays import CHOSEN, OVER, PHASE, PLIES, REPLY, SEAT, SEATED, START, Games, Outputs, Setup
+from gamesenv.envs.vector.opponents import OpponentSet
 from gamesenv.players.base import Player, RowPlayer, ask, ask_rows
 from gamesenv.search import workers
 
-_WORTH_THREADS = 8000
+_THREADS_FROM = 8000
 """Positions visited in a step. With fewer, starting threads takes as long as they save."""
 _NO_ACTIONS = np.empty(0, np.int64)
 
 
 class Batch:
     def __init__(self, game: Game, size: int, opponent: Player, **settings: Any) -> None:
-        """`settings` are the last fields of `stepping.Setup`."""
-        self.game, self.size, self.lineup = game, size, Lineup([opponent])
+        """`settings` are the fields of `Setup` from `seat` on."""
+        self.game = game
+        self.size = size
+        self.opponent_set = OpponentSet([opponent])
         self.rng = np.random.default_rng()
-        """For opponents that are not built in, which are asked for many games at once."""
+        """For opponents in Python, which are asked for many games at once."""
         self._starts = [State(game, game.start_row(secret)) for secret in game.possible_secrets()]
         self._begun_from: dict[int, list[State]] = {}
         """The starts that `reset` was last given for a game."""
-        self.setup = stepping.Setup(game.stack(self._starts), False, self.lineup.spans, self.lineup.kinds, **settings)
-        longest = game.max_plies or game.observation_size + 2 * game.num_actions
-        self.games = stepping.Games(
-            np.tile(self.setup.starts[0], (size, 1)),
-            np.zeros((size, SEATED + game.num_players), np.int32),
-            streams.unseeded(size),
-            np.zeros((size, game.num_actions), np.int8),
-            np.zeros((size, longest), np.uint16),
+        starts = game.stack(self._starts)
+        self.setup = Setup(starts, False, self.opponent_set.spans, self.opponent_set.kinds, **settings)
+        longest_game = game.max_plies or game.observation_size + 2 * game.num_actions
+        self.games = Games(
+            rows=np.tile(starts[0], (size, 1)),
+            status=np.zeros((size, SEATED + game.num_players), np.int32),
+            streams=streams.unseeded(size),
+            masks=np.zeros((size, game.num_actions), np.int8),
+            log=np.zeros((size, longest_game), np.uint16),
         )
-        self._observations = Recycler((size, game.observation_size), np.float32)
-        self._final_rows = np.empty((size, self.games.rows.shape[1] + 1), np.uint64)
-        self._stop, self.ready = workers.new_stop(), False
+        self._observations = ArrayPool((size, game.observation_size), np.float32)
+        self._final_rows = np.empty((size, starts.shape[1] + 1), np.uint64)
+        self._stop = workers.new_stop()
+        self.ready = False
 
-    def seat_opponent(self, opponent: Player, indices: Ints) -> None:
-        """From each of those games' next reset on."""
-        self.use(self.lineup.with_opponent(opponent, indices, self.games.book))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "lineup" in state:  # Its name in pickles of version 0.1.
+            state["opponent_set"] = state.pop("lineup")
+        vars(self).update(state)
 
-    def use(self, lineup: Lineup) -> None:
-        self.lineup, self.setup = lineup, self.setup._replace(opponents=lineup.spans, members=lineup.kinds)
+    def set_opponent(self, opponent: Player, indices: Ints) -> None:
+        """It plays in each of those games from its next reset on."""
+        self.use(self.opponent_set.with_opponent(opponent, indices, self.games.status))
+
+    def use(self, opponent_set: OpponentSet) -> None:
+        self.opponent_set = opponent_set
+        self.setup = self.setup._replace(opponents=opponent_set.spans, members=opponent_set.kinds)
 
     def restore(self, stored: Sequence[Any]) -> None:
-        """Take over `games` from a file, as they were between two steps with same-step resets."""
-        games = stepping.Games(*stored)
+        """Take over `games` from a checkpoint, as they were between two steps with same-step resets."""
+        games = Games(*stored)
         if [(a.shape, a.dtype) for a in games] != [(a.shape, a.dtype) for a in self.games]:
             raise ValueError("the stored games are of another shape")
-        limits = np.full(games.book.shape[1], np.iinfo(np.int64).max)
-        limits[[PHASE, SEAT, PLIES, CHOSEN]] = 1, self.game.num_players, 1 + games.log.shape[1], 1
-        limits[[START, stepping.OPPONENT]], limits[SEATED:] = (len(self._starts), 1), len(self.lineup.members)
-        if (np.delete(games.book, REPLY, axis=1) < 0).any() or (games.book >= limits).any():
+        games.status[:, REPLY] = 0
+        limits = np.full(games.status.shape[1], np.iinfo(np.int64).max)
+        limits[[PHASE, CHOSEN, arrays.OPPONENT]] = 1
+        limits[SEAT] = self.game.num_players
+        limits[PLIES] = games.log.shape[1] + 1
+        limits[START] = len(self._starts)
+        limits[SEATED:] = len(self.opponent_set.members)
+        if (games.status < 0).any() or (games.status >= limits).any():
             raise ValueError("the stored games are impossible")
-        games.book[:, REPLY] = stepping.NO_REPLY
-        self.games = games._replace(masks=self.game.observe_rows(self.game.checked_rows(games.rows))[1])
+        games.status[:, REPLY] = arrays.NO_REPLY
+        _, masks = self.game.observe_rows(self.game.checked_rows(games.rows))
+        self.games = games._replace(masks=masks)
 
     def check_ready(self) -> None:
         if not self.ready:
             raise ResetNeeded("Call reset() before using the environment.")
 
     def state(self, index: int) -> State:
-        game, line = self.game, self.games.book[index]
-        before = self._begun_from[index][line[START]].history if line[CHOSEN] else ()
-        plies = (divmod(entry, game.num_players) for entry in self.games.log[index, : line[PLIES]].tolist())
-        return State(game, self.games.rows[index].copy(), (*before, *(game.moves[seat][a] for a, seat in plies)))
+        status = self.games.status[index]
+        earlier_moves = self._begun_from[index][status[START]].history if status[CHOSEN] else ()
+        moves = logged_moves(self.game, self.games.log[index, : status[PLIES]])
+        return State(self.game, self.games.rows[index].copy(), earlier_moves + moves)
+
+    def seats(self) -> Ints:
+        return self.games.status[:, SEAT].astype(np.int64)
 
     def finals(self, indices: Ints) -> tuple[Observation, Mask, Ints]:
         """The last observations, masks and seats of games that the latest step ended and reset."""
         seats = self._final_rows[indices, -1].astype(np.int64)
-        return *self.game.observe_rows(self._final_rows[indices, :-1], seats), seats
+        observations, masks = self.game.observe_rows(self._final_rows[indices, :-1], seats)
+        return observations, masks, seats
 
     def random_actions(self) -> Ints:
         self.check_ready()
         return sample_rows(self.game.rules, self.games.rows, self.rng.bit_generator.random_raw() >> 1)
 
     def reset(self, indices: Ints, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> Observation:
-        """Begin those games anew, and return all games' observations."""
+        """Start those games anew, and return the observations of all games."""
         if len(indices) < self.size:
             self.check_ready()
-        chosen, setup = chosen_starts(self.game, options), self.setup
+        chosen = chosen_starts(self.game, options)
         seeded = {index: streams.seeded(seed) for index, seed in zip(indices, seeds, strict=True) if seed is not None}
         for index, stream in seeded.items():
             self.games.streams[index] = stream
         if seeded:
             self.rng = np.random.default_rng(next(iter(seeded.values())))
+        setup = self.setup
         if chosen:
             setup = setup._replace(starts=self.game.stack(chosen), chosen=True)
             self._begun_from |= dict.fromkeys(indices.tolist(), chosen)
-        self.games.book[indices, PHASE], self.games.book[indices, ATTEMPTS] = NEW, 0
-        observations = self._complete(setup, _NO_ACTIONS).observations
-        return observations if len(indices) == self.size else self.game.observe_rows(self.games.rows, self.seats())[0]
+        self.games.status[indices, PHASE] = arrays.NEW
+        self.games.status[indices, arrays.ATTEMPTS] = 0
+        observations = self._complete_step(setup, _NO_ACTIONS).observations
+        if len(indices) < self.size:  # Only the games that were reset have been observed.
+            observations, _ = self.game.observe_rows(self.games.rows, self.seats())
+        return observations
 
-    def seats(self) -> Ints:
-        return self.games.book[:, SEAT].astype(np.int64)
-
-    def step(self, actions: Ints) -> stepping.Outputs:
+    def step(self, actions: Ints) -> Outputs:
         """If an action is refused, nothing has changed."""
         self.check_ready()
-        book, setup = self.games.book, self.setup
-        if (index := stepping.first_refused(book, self.games.masks, actions, setup.mode, setup.strict)) >= 0:
-            if book[index, PHASE] == OVER:
-                raise ResetNeeded(f"Environment {index} is over: reset it with options={{'reset_mask': ...}}.")
-            try:
-                self.state(index).play(int(actions[index]))
-            except GamesenvError as error:
-                raise GamesenvError(f"Environment {index}: {error}") from None
-        return self._complete(setup, actions)
+        status = self.games.status
+        refused = stepping.first_refused(status, self.games.masks, actions, self.setup.mode, self.setup.strict)
+        if refused >= 0:
+            if status[refused, PHASE] == OVER:
+                raise ResetNeeded(f"Environment {refused} is over: reset it with options={{'reset_mask': ...}}.")
+            self._raise_illegal(refused, actions[refused], f"Environment {refused}:")
+        return self._complete_step(self.setup, actions)
 
-    def _complete(self, setup: stepping.Setup, actions: Ints) -> stepping.Outputs:
-        size, seats = self.size, self.game.num_players if setup.seat == stepping.EVERY_SEAT else 0
-        flags, returns = np.zeros((3, size), bool), np.zeros((size, seats))
-        observations, seen_from = self._observations.take(), np.empty(size, np.int64)
-        out = stepping.Outputs(observations, flags, seen_from, np.zeros(size), returns, self._final_rows)
-        flat, self.ready = (*setup, *self.games, *out), False  # An error on the way leaves games in mid-step.
+    def _raise_illegal(self, index: int, action: int, prefix: str) -> None:
+        """`State.play` words the error."""
+        try:
+            self.state(index).play(int(action))
+        except GamesenvError as error:
+            raise GamesenvError(f"{prefix} {error}") from None
+
+    def _complete_step(self, setup: Setup, actions: Ints) -> Outputs:
+        size = self.size
+        paid_seats = self.game.num_players if setup.seat == arrays.EVERY_SEAT else 0
+        out = Outputs(
+            self._observations.take(),
+            np.zeros((3, size), bool),
+            np.empty(size, np.int64),
+            np.zeros(size),
+            np.zeros((size, paid_seats)),
+            self._final_rows,
+        )
+        flat = (*setup, *self.games, *out)
+        self.ready = False  # An error on the way leaves games in mid-step.
         while self._advance(flat, actions):
             self._ask_opponents()
             actions = _NO_ACTIONS
@@ -131,33 +163,39 @@ class Batch:
         return out
 
     def _advance(self, flat: tuple[Any, ...], actions: Ints) -> int:
-        rules, searches, effort = self.game.rules, self.lineup.searches, self.lineup.effort
-        if self.size * effort < _WORTH_THREADS or (effort == 1 and workers.cores() == 1):
+        """Run the kernel, on all cores if that pays. Returns the number of games that wait for a reply."""
+        rules = self.game.rules
+        searches = self.opponent_set.searches
+        effort = self.opponent_set.effort
+        # A search runs in a thread even on one core, so that Ctrl-C can stop it.
+        if self.size * effort < _THREADS_FROM or (effort == 1 and workers.cores() == 1):
             return stepping.advance(rules, searches, flat, actions, 0, self.size, self._stop)
         waiting: list[int] = []
 
         def advance(part: slice, stop: Ints) -> None:
             waiting.append(stepping.advance(rules, searches, flat, actions, part.start, part.stop, stop))
 
-        workers.run_over(self.size, advance)
+        workers.parallel_for(self.size, advance)
         return sum(waiting)
 
     def _ask_opponents(self) -> None:
-        """Each once, for all the games that wait for it."""
-        rows, book = self.games.rows, self.games.book
-        waiting = np.flatnonzero(book[:, PHASE] > OVER)
-        if len(stuck := waiting[book[waiting, PHASE] == STUCK]):
-            raise GamesenvError(f"From this start, {self.game} ends before seat {book[stuck[0], SEAT]} has a turn.")
-        members = book[waiting, SEATED + rows[waiting, MOVER].astype(np.int64)]
+        """Ask each opponent in Python once, for all the games that wait for it."""
+        rows = self.games.rows
+        status = self.games.status
+        waiting = np.flatnonzero(status[:, PHASE] > OVER)
+        stuck = waiting[status[waiting, PHASE] == arrays.STUCK]
+        if len(stuck):
+            raise GamesenvError(f"From this start, {self.game} ends before seat {status[stuck[0], SEAT]} has a turn.")
+        members = status[waiting, SEATED + rows[waiting, MOVER].astype(np.int64)]
         for member in sorted(set(members.tolist())):
-            opponent, indices = self.lineup.members[member], waiting[members == member]
+            opponent = self.opponent_set.members[member]
+            indices = waiting[members == member]
             if isinstance(opponent, RowPlayer):
                 replies = ask_rows(opponent, rows[indices], self.rng)
             else:
                 replies = np.array(ask(opponent, [self.state(index) for index in indices], self.rng), np.int64)
-            if not (legal := are_legal(self.game.rules, rows[indices], replies)).all():
-                try:
-                    self.state(indices[legal.argmin()]).play(int(replies[legal.argmin()]))
-                except GamesenvError as error:
-                    raise GamesenvError(f"The opponent {opponent} broke the rules. {error}") from None
-            book[indices, REPLY] = replies
+            legal = are_legal(self.game.rules, rows[indices], replies)
+            if not legal.all():
+                first = legal.argmin()
+                self._raise_illegal(indices[first], replies[first], f"The opponent {opponent} broke the rules.")
+            status[indices, REPLY] = replies

@@ -7,9 +7,9 @@ from typing import Any
 from numba import typeof, types
 from numba.experimental import structref
 
-from gamesenv.games.jit import compiled, routine
-from gamesenv.games.rows import Ints, Row, Rows
-from gamesenv.games.rules import ROW, RULES, Rules
+from gamesenv.core.jit import compiled, routine
+from gamesenv.core.rows import Ints, Row, Rows
+from gamesenv.core.rules import ROW, RULES, Rules
 from gamesenv.search import alphabeta, mcts, workers
 
 Choose = Callable[[Rules, Rows, Row, int, Ints, Ints], None]
@@ -40,7 +40,8 @@ def _unused(rules: Rules, roots: Rows, seeds: Row, effort: int, chosen: Ints, st
 @routine
 def _new_searches(first: Any, second: Any) -> Any:
     searches = structref.new(_SEARCHES)
-    searches.alphabeta, searches.mcts = first, second
+    searches.alphabeta = first
+    searches.mcts = second
     return searches
 
 

@@ -11,13 +11,14 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from gamesenv.games.bits import Bits, int64
-from gamesenv.games.game import generator
-from gamesenv.games.jit import inline
-from gamesenv.games.rows import Row, Rows
+from gamesenv.core.bits import Bits, int64
+from gamesenv.core.jit import inline
+from gamesenv.core.rows import Row, Rows
+from gamesenv.core.seeding import make_rng
 
 WORDS = 4
-_MULTIPLIER_HIGH, _MULTIPLIER_LOW = Bits(0x2360ED051FC65DA4), Bits(0x4385DF649FCCF645)
+_MULTIPLIER_HIGH = Bits(0x2360ED051FC65DA4)
+_MULTIPLIER_LOW = Bits(0x4385DF649FCCF645)
 
 
 def _high_product_typer(context: Any, first: Any, second: Any) -> Any:
@@ -33,7 +34,7 @@ _high_product = cast(Callable[[Bits, Bits], Bits], intrinsic(_high_product_typer
 
 
 def seeded(seed: int) -> Row:
-    state = generator(seed).bit_generator.state["state"]
+    state = make_rng(seed).bit_generator.state["state"]
     return np.array([*divmod(state["state"], 2**64), *divmod(state["inc"], 2**64)], np.uint64)
 
 
@@ -44,17 +45,25 @@ def unseeded(count: int) -> Rows:
 
 
 @inline
-def raw(stream: Row) -> Bits:
+def next_word(stream: Row) -> Bits:
     """`rng.bit_generator.random_raw()`."""
     high = stream[0] * _MULTIPLIER_LOW + stream[1] * _MULTIPLIER_HIGH + _high_product(stream[1], _MULTIPLIER_LOW)
     low = stream[1] * _MULTIPLIER_LOW + stream[3]
     high += stream[2] + Bits(low < stream[3])
-    stream[0], stream[1] = high, low
-    mixed, turn = high ^ low, high >> Bits(58)
+    stream[0] = high
+    stream[1] = low
+    mixed = high ^ low
+    turn = high >> Bits(58)
     return Bits((mixed >> turn) | (mixed << ((Bits(64) - turn) & Bits(63))))
 
 
 @inline
-def pick(stream: Row, count: int) -> int:
+def next_float(stream: Row) -> float:
+    """`rng.random()`."""
+    return int64(next_word(stream) >> Bits(11)) * 2.0**-53
+
+
+@inline
+def next_index(stream: Row, count: int) -> int:
     """`int(rng.random() * count)`."""
-    return int64(int64(raw(stream) >> Bits(11)) * 2.0**-53 * count)
+    return int64(next_float(stream) * count)

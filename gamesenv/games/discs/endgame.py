@@ -1,9 +1,9 @@
 """Reversi's last few moves, searched in registers. The general solver hands over to this near the end."""
 
-from gamesenv.games.bits import ONE, ZERO, Bits, bit, lowest, popcount
+from gamesenv.core.bits import ZERO, Bits, bit, lowest, popcount
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Row
 from gamesenv.games.discs.lines import CORNERS, SIZE, enclosed, placements
-from gamesenv.games.jit import inline, kernel
-from gamesenv.games.rows import Row
 
 _WORST = -127
 
@@ -12,11 +12,16 @@ _WORST = -127
 def final_score(own: Bits, other: Bits, empty: Bits) -> int:
     """The disc margin, with the empty cells going to the winner."""
     lead = popcount(own) - popcount(other)
-    return lead + popcount(empty) if lead > 0 else lead - popcount(empty) if lead < 0 else 0
+    if lead > 0:
+        return lead + popcount(empty)
+    if lead < 0:
+        return lead - popcount(empty)
+    return 0
 
 
 @inline
 def _last_cell(params: Row, own: Bits, other: Bits, empty: Bits) -> int:
+    """The final score of a position with one empty cell."""
     lead = popcount(own) - popcount(other)
     turned = enclosed(params, own, other, lowest(empty))
     if turned:
@@ -47,20 +52,21 @@ def search(params: Row, own: Bits, other: Bits, empty: Bits, alpha: int, beta: i
         if placements(params, other, own):
             return -search(params, other, own, empty, -beta, -alpha)
         return final_score(own, other, empty)
-    best, left = _WORST, popcount(empty)
-    odd = odd_quarters(params, empty) if left > 2 else empty
+    best = _WORST
+    empties = popcount(empty)
+    odd = odd_quarters(params, empty) if empties > 2 else empty
     while moves:
-        next_moves = moves & odd if moves & odd else moves
-        next_moves = next_moves & params[CORNERS] if next_moves & params[CORNERS] else next_moves
-        cell = lowest(next_moves)
-        moves ^= ONE << Bits(cell)
+        preferred = moves & odd if moves & odd else moves
+        preferred = preferred & params[CORNERS] if preferred & params[CORNERS] else preferred
+        cell = lowest(preferred)
+        moves ^= bit(cell)
         turned = enclosed(params, own, other, cell)
-        if left == 2:
-            score = -_last_cell(params, other ^ turned, own | turned | bit(cell), empty ^ bit(cell))
+        next_own = other ^ turned
+        next_other = own | turned | bit(cell)
+        if empties == 2:
+            score = -_last_cell(params, next_own, next_other, empty ^ bit(cell))
         else:
-            score = -search(
-                params, other ^ turned, own | turned | bit(cell), empty ^ bit(cell), -beta, -max(alpha, best)
-            )
+            score = -search(params, next_own, next_other, empty ^ bit(cell), -beta, -max(alpha, best))
         best = max(best, score)
         if best >= beta:
             break

@@ -7,13 +7,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from gamesenv.errors import GamesenvError, quoted
-from gamesenv.games import shapes
+from gamesenv.core import shapes
+from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.game import Game, State
+from gamesenv.core.rows import HEADER, MOVER, Ints, Row, Rows
+from gamesenv.core.shapes import Circle, Picture, Rect, Shape, Text
+from gamesenv.core.symmetries import Symmetry, square_symmetries
 from gamesenv.games.discs.lines import BOARD
-from gamesenv.games.game import Game, Symmetry
-from gamesenv.games.rows import HEADER, MOVER, Ints, Row, Rows
-from gamesenv.games.shapes import Circle, Picture, Rect, Shape, Text
-from gamesenv.games.state import State
 
 _MARGIN = 0.75
 
@@ -30,19 +30,24 @@ class DiscGame(Game):
     letters: ClassVar[Mapping[str, str]]
     """Each character that a position may hold, and the letter that it stands for."""
     endgame_empties: ClassVar[range]
+    """A position with this many empty cells counts as an endgame."""
     felt: ClassVar[tuple[str, str]]
     """The colours of the board's frame and of its cells."""
 
     @abstractmethod
-    def build_row(self, cells: str, mover: int, secret: int) -> Row: ...
+    def build_row(self, cells: str, mover: int, secret: int) -> Row:
+        """The row for a board."""
 
     @abstractmethod
-    def cells(self, row: Row) -> str: ...
+    def cells(self, row: Row) -> str:
+        """The board of a row."""
 
     @abstractmethod
-    def disc(self, x: float, y: float, radius: float, letter: str) -> list[Shape]: ...
+    def disc(self, x: float, y: float, radius: float, letter: str) -> list[Shape]:
+        """The shapes of one disc."""
 
     def visible_cells(self, row: Row) -> str:
+        """The board as it is shown to a person."""
         return self.cells(row)
 
     @cached_property
@@ -80,7 +85,7 @@ class DiscGame(Game):
         if len(letters) != self.size**2 + 1 or letters[-1] not in "XOxo":
             raise GamesenvError(
                 f"A position of {self} is {self.size**2} cells and then the mover, X or O; "
-                f"got {len(letters)} characters: {quoted(written)}."
+                f"got {len(letters)} characters: {short_repr(written)}."
             )
         return self.build_row(letters[:-1], "XO".index(letters[-1].upper()), secret)
 
@@ -91,26 +96,22 @@ class DiscGame(Game):
         return " ".join([*self._lines(self.cells(row)), "XO"[row[MOVER]]])
 
     @cached_property
-    def _cell_maps(self) -> list[Ints]:
-        grid = np.arange(self.size**2).reshape(self.size, self.size)
-        return [np.rot90(side, turns).flatten() for side in (grid, np.fliplr(grid)) for turns in range(4)]
-
-    @cached_property
     def symmetries(self) -> tuple[Symmetry, ...]:
-        def repeated(cell_map: Ints, length: int) -> Ints:
+        def on_each_plane(permutation: Ints, length: int) -> Ints:
+            """A permutation of `length` entries, which are whole boards and then perhaps the pass."""
             indices = np.arange(length)
-            boards = length - length % len(cell_map)
-            indices[:boards] = indices[:boards].reshape(-1, len(cell_map))[:, cell_map].ravel()
+            on_boards = length - length % len(permutation)
+            indices[:on_boards] = indices[:on_boards].reshape(-1, len(permutation))[:, permutation].ravel()
             return indices
 
         return tuple(
-            Symmetry(repeated(cell_map, self.observation_size), repeated(cell_map, self.num_actions))
-            for cell_map in self._cell_maps
+            Symmetry(on_each_plane(permutation, self.observation_size), on_each_plane(permutation, self.num_actions))
+            for permutation in square_symmetries(self.size)
         )
 
     def transform_row(self, row: Row, symmetry: int) -> Row:
         cells = self.cells(row)
-        moved = "".join(cells[cell] for cell in self._cell_maps[symmetry])
+        moved = "".join(cells[cell] for cell in square_symmetries(self.size)[symmetry])
         image = self.build_row(moved, int(row[MOVER]), 0)
         image[:HEADER] = row[:HEADER]
         return image
@@ -124,33 +125,41 @@ class DiscGame(Game):
         )
         return "\n".join([header, *lines, tally])
 
+    def _score_line(self, state: State, y: float, font_size: float) -> list[Shape]:
+        """Each side's count of discs, with the status between them."""
+        cells = self.visible_cells(state.row)
+        drawn: list[Shape] = []
+        for letter, x, inwards in (("X", _MARGIN + 0.2, 1), ("O", _MARGIN + self.size - 0.2, -1)):
+            drawn += self.disc(x, y, 0.22, letter)
+            drawn.append(Text(x + inwards * 0.52, y, str(cells.count(letter)), font_size))
+        return [*drawn, Text(_MARGIN + self.size / 2, y, state.status(), font_size)]
+
     def picture(self, state: State) -> Picture:
-        size, cells, moves = self.size, self.visible_cells(state.row), state.legal_moves()
+        size = self.size
+        moves = state.legal_moves()
         frame, felt = self.felt
-        last = next((move[:2] for move in reversed(state.history) if move != "pass"), None)
-        type_size = 0.16 + size * 0.025
+        last_placed = next((move[:2] for move in reversed(state.history) if move != "pass"), None)
+        font_size = 0.16 + size * 0.025
         drawn: list[Shape] = [Rect(_MARGIN - 0.1, _MARGIN - 0.1, size + 0.2, size + 0.2, frame, 0.16)]
         refused: list[Circle] = []
-        drawn += shapes.coordinates(_MARGIN, _MARGIN, size, list(range(1, size + 1)), type_size * 0.85)
-        for cell, (name, letter) in enumerate(zip(self.cell_names, cells, strict=True)):
-            x, y = _MARGIN + cell % size + 0.5, _MARGIN + cell // size + 0.5
-            if name == last:
+        drawn += shapes.coordinates(_MARGIN, _MARGIN, size, list(range(1, size + 1)), font_size * 0.85)
+        for cell, (name, letter) in enumerate(zip(self.cell_names, self.visible_cells(state.row), strict=True)):
+            x = _MARGIN + cell % size + 0.5
+            y = _MARGIN + cell // size + 0.5
+            if name == last_placed:
                 drawn.append(Rect(x - 0.5, y - 0.5, 1, 1, shapes.ACCENT, 0.1))
-            inset = 0.455 if name == last else 0.475
-            drawn.append(Rect(x - inset, y - inset, 2 * inset, 2 * inset, felt, 0.07))
+            half = 0.455 if name == last_placed else 0.475
+            drawn.append(Rect(x - half, y - half, 2 * half, 2 * half, felt, 0.07))
             if letter != "-":
                 shadow = Circle(x + 0.015, y + 0.035, 0.39, frame)
                 drawn += shapes.as_piece(name, [shadow, *self.disc(x, y, 0.39, letter)])
             elif not state.done:
-                tried = (move for move in (name, name + "w") if move in self.actions[0] and move not in moves)
-                refused += [Circle(x, y, 0.09, None, move=move) for move in tried]
+                illegal = (move for move in (name, name + "w") if move in self.actions[0] and move not in moves)
+                refused += [Circle(x, y, 0.09, None, move=move) for move in illegal]
             if name + "w" in moves:
                 drawn.append(Circle(x, y, 0.2, None, "#ffffff", name + "w"))
             if name in moves:
                 drawn.append(Circle(x, y, 0.09, frame, move=name))
-        y = _MARGIN + size + 0.62
-        for letter, x, side in (("X", _MARGIN + 0.2, 1), ("O", _MARGIN + size - 0.2, -1)):
-            drawn += self.disc(x, y, 0.22, letter)
-            drawn.append(Text(x + side * 0.52, y, str(cells.count(letter)), type_size))
-        drawn.append(Text(_MARGIN + size / 2, y, state.status(), type_size))
-        return Picture(size + 2 * _MARGIN, y + 0.55, tuple(drawn), tuple(refused))
+        score_y = _MARGIN + size + 0.62
+        drawn += self._score_line(state, score_y, font_size)
+        return Picture(size + 2 * _MARGIN, score_y + 0.55, tuple(drawn), tuple(refused))

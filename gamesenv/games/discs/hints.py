@@ -7,18 +7,21 @@ their region holds an odd number. Then `TOTALS` counts.
 The hints for each placement are listed in `fill_action_hints`.
 """
 
-from gamesenv.games.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Observation, Row
 from gamesenv.games.discs.lines import BOARD, CORNERS, INNER, RAYS, SIZE, around, enclosed, placements
-from gamesenv.games.jit import inline, kernel
-from gamesenv.games.rows import Observation, Row
 
-PLANES, TOTALS, KINDS = 5, 9, 10
+PLANES = 5
+TOTALS = 9
+KINDS = 10
 
 
 @inline
-def _sides(params: Row, cells: Bits, axis: int) -> tuple[Bits, Bits]:
+def _shifted(params: Row, cells: Bits, axis: int) -> tuple[Bits, Bits]:
     """The cells one step up and one step down an axis: across, the anti-diagonal, down, the diagonal."""
-    size, left = params[SIZE], params[RAYS + 2] | ONE
+    size = params[SIZE]
+    left = params[RAYS + 2] | ONE
     right = params[BOARD] ^ params[INNER] ^ left
     if axis == 2:
         return (cells << size) & params[BOARD], cells >> size
@@ -32,7 +35,7 @@ def _sides(params: Row, cells: Bits, axis: int) -> tuple[Bits, Bits]:
 def _open_lines(params: Row, empty: Bits, axis: int) -> Bits:
     """The cells that share a line along an axis with an empty one."""
     for _ in range(int64(params[SIZE]) - 1):
-        up, down = _sides(params, empty, axis)
+        up, down = _shifted(params, empty, axis)
         empty |= up | down
     return empty
 
@@ -44,7 +47,7 @@ def _stable(params: Row, discs: Bits, open_lines: tuple[Bits, Bits, Bits, Bits])
     while True:
         found = discs
         for axis in range(4):
-            up, down = _sides(params, params[BOARD] & ~stable, axis)
+            up, down = _shifted(params, params[BOARD] & ~stable, axis)
             found &= ~(up & down & open_lines[axis])
         if found == stable:
             return stable
@@ -54,15 +57,31 @@ def _stable(params: Row, discs: Bits, open_lines: tuple[Bits, Bits, Bits, Bits])
 @inline
 def _region(params: Row, empty: Bits) -> Bits:
     """The empty cells that connect to the first one by their sides."""
-    region, grown = ZERO, empty & (ZERO - empty)
+    region = ZERO
+    grown = empty & (ZERO - empty)
     while grown != region:
-        region, (east, west), (south, north) = grown, _sides(params, grown, 0), _sides(params, grown, 2)
+        region = grown
+        east, west = _shifted(params, grown, 0)
+        south, north = _shifted(params, grown, 2)
         grown = (grown | east | west | south | north) & empty
     return region
 
 
 @inline
+def _odd_regions(params: Row, empty: Bits) -> Bits:
+    """The empty cells whose region holds an odd number of them."""
+    odd = ZERO
+    while empty:
+        region = _region(params, empty)
+        if popcount(region) & 1:
+            odd |= region
+        empty ^= region
+    return odd
+
+
+@inline
 def _mark(hints: Observation, first: int, cells: Bits, value: float) -> None:
+    """Set these cells of the plane that starts at `first`."""
     while cells:
         hints[first + lowest(cells)] = value
         cells &= cells - ONE
@@ -70,21 +89,24 @@ def _mark(hints: Observation, first: int, cells: Bits, value: float) -> None:
 
 @inline
 def _mark_replies(params: Row, own: Bits, other: Bits, hints: Observation, cells: int) -> int:
-    """Returns the fewest replies that a placement leaves."""
-    moves, fewest = placements(params, own, other), int64(params[SIZE])
+    """Fill planes 1 and 2, and return the fewest replies that any placement leaves."""
+    moves = placements(params, own, other)
+    fewest = int64(params[SIZE])
     while moves:
         cell = lowest(moves)
         moves ^= bit(cell)
         turned = enclosed(params, own, other, cell)
         replies = placements(params, other ^ turned, own | turned | bit(cell))
-        hints[cells + cell], hints[2 * cells + cell] = 2 / (1 + popcount(replies)), (replies & params[CORNERS]) != ZERO
+        hints[cells + cell] = 2 / (1 + popcount(replies))
+        hints[2 * cells + cell] = (replies & params[CORNERS]) != ZERO
         fewest = min(fewest, popcount(replies))
     return fewest
 
 
 @inline
-def _discs(observation: Observation, cells: int) -> tuple[Bits, Bits]:
-    own, other = ZERO, ZERO
+def _read_discs(observation: Observation, cells: int) -> tuple[Bits, Bits]:
+    own = ZERO
+    other = ZERO
     for cell in range(cells):
         own |= Bits(observation[Bits(cell)] != 0) << Bits(cell)
         other |= Bits(observation[Bits(cells + cell)] != 0) << Bits(cell)
@@ -93,59 +115,70 @@ def _discs(observation: Observation, cells: int) -> tuple[Bits, Bits]:
 
 @kernel
 def fill_hints(params: Row, observations: Observation, all_hints: Observation) -> None:
-    """`all_hints` starts as zeros."""
+    """`all_hints` starts as zeros, of shape (positions, PLANES * cells + TOTALS)."""
     size = int64(params[SIZE])
     cells = size * size
     for index in range(len(observations)):
-        (own, other), hints = _discs(observations[index], cells), all_hints[index]
-        empty, theirs = params[BOARD] & ~(own | other), placements(params, other, own)
-        _mark(hints, 0, theirs, 1.0)
-        fewest = _mark_replies(params, own, other, hints, cells)
-        lines = (
+        own, other = _read_discs(observations[index], cells)
+        hints = all_hints[index]
+        empty = params[BOARD] & ~(own | other)
+        other_moves = placements(params, other, own)
+        open_lines = (
             _open_lines(params, empty, 0),
             _open_lines(params, empty, 1),
             _open_lines(params, empty, 2),
             _open_lines(params, empty, 3),
         )
-        kept, lost, rest = _stable(params, own, lines), _stable(params, other, lines), empty
-        _mark(hints, 3 * cells, kept, 1.0)
-        _mark(hints, 3 * cells, lost, -1.0)
-        while rest:
-            region = _region(params, rest)
-            _mark(hints, 4 * cells, region, 1.0 if popcount(region) & 1 else -1.0)
-            rest ^= region
-        frontier, totals = around(params, empty), hints[PLANES * cells :]
-        totals[0], totals[1] = popcount(placements(params, own, other)) / size, popcount(theirs) / size
-        totals[2], totals[3] = popcount(kept) / (2 * size), popcount(lost) / (2 * size)
+        own_stable = _stable(params, own, open_lines)
+        other_stable = _stable(params, other, open_lines)
+        odd = _odd_regions(params, empty)
+        frontier = around(params, empty)
+
+        _mark(hints, 0, other_moves, 1.0)
+        fewest_replies = _mark_replies(params, own, other, hints, cells)
+        _mark(hints, 3 * cells, own_stable, 1.0)
+        _mark(hints, 3 * cells, other_stable, -1.0)
+        _mark(hints, 4 * cells, odd, 1.0)
+        _mark(hints, 4 * cells, empty ^ odd, -1.0)
+
+        totals = hints[PLANES * cells :]
+        totals[0] = popcount(placements(params, own, other)) / size
+        totals[1] = popcount(other_moves) / size
+        totals[2] = popcount(own_stable) / (2 * size)
+        totals[3] = popcount(other_stable) / (2 * size)
         totals[4] = (popcount(own) - popcount(other)) / (2 * size)
         totals[5] = (popcount(own & frontier) - popcount(other & frontier)) / size
-        totals[6], totals[7], totals[8] = popcount(empty) / cells, popcount(empty) & 1, fewest / size
+        totals[6] = popcount(empty) / cells
+        totals[7] = popcount(empty) & 1
+        totals[8] = fewest_replies / size
 
 
 @kernel
 def fill_action_hints(params: Row, observations: Observation, all_hints: Observation) -> None:
-    """`all_hints` starts as zeros, of shape (positions, KINDS, actions). The last three kinds are the pass's."""
+    """`all_hints` starts as zeros, of shape (positions, KINDS, actions)."""
     size = int64(params[SIZE])
     for index in range(len(observations)):
-        (own, other), hints = _discs(observations[index], size * size), all_hints[index]
-        empty, moves = params[BOARD] & ~(own | other), placements(params, own, other)
-        theirs, odd, rest = placements(params, other, own), ZERO, empty
-        while rest:
-            region = _region(params, rest)
-            odd, rest = odd | region if popcount(region) & 1 else odd, rest ^ region
-        hints[7, -1], hints[8, -1], hints[9, -1] = (
-            popcount(theirs) / size,
-            popcount(empty) / size**2,
-            popcount(empty) & 1,
-        )
+        own, other = _read_discs(observations[index], size * size)
+        hints = all_hints[index]
+        empty = params[BOARD] & ~(own | other)
+        moves = placements(params, own, other)
+        other_moves = placements(params, other, own)
+        odd = _odd_regions(params, empty)
         while moves:
             cell = lowest(moves)
             moves ^= bit(cell)
             gained = enclosed(params, own, other, cell) | bit(cell)
             replies = placements(params, other & ~gained, own | gained)
+            own_next_moves = placements(params, own | gained, other & ~gained)
+            new_frontier = gained & around(params, empty ^ bit(cell))
             hints[0, cell] = 2 / (1 + popcount(replies))
             hints[1, cell] = popcount(replies) / size
             hints[2, cell] = (replies & params[CORNERS]) != ZERO
-            hints[3, cell] = popcount(placements(params, own | gained, other & ~gained)) / size
-            hints[4, cell] = popcount(gained & around(params, empty ^ bit(cell))) / 4
-            hints[5, cell], hints[6, cell] = has(odd, cell), has(theirs, cell)
+            hints[3, cell] = popcount(own_next_moves) / size
+            hints[4, cell] = popcount(new_frontier) / 4
+            hints[5, cell] = has(odd, cell)
+            hints[6, cell] = has(other_moves, cell)
+        # The pass is the last action. Its hints describe the whole position.
+        hints[7, -1] = popcount(other_moves) / size
+        hints[8, -1] = popcount(empty) / size**2
+        hints[9, -1] = popcount(empty) & 1

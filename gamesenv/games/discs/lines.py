@@ -15,9 +15,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gamesenv.games.bits import ONE, ZERO, Bits, leading_zeros, lowest, spread
-from gamesenv.games.jit import inline
-from gamesenv.games.rows import Ints, Observation, Row
+from gamesenv.core.bits import ONE, ZERO, Bits, leading_zeros, lowest, unpack_bits
+from gamesenv.core.jit import inline
+from gamesenv.core.rows import Ints, Observation, Row
 
 SIZE, BOARD, INNER, CORNERS, VARIANT, RAYS = range(6)
 _DIRECTIONS = ((0, 1), (1, -1), (1, 0), (1, 1), (0, -1), (-1, 1), (-1, 0), (-1, -1))
@@ -25,10 +25,11 @@ _TOP_BIT = Bits(1 << 63)
 
 
 def geometry(size: int, variant: int = 0) -> Row:
+    """The params for a board of this size. `variant` is the word for the game's own use."""
     cells = [(row, column) for row in range(size) for column in range(size)]
 
     def mask(chosen: list[tuple[int, int]]) -> int:
-        return sum(1 << (row * size + column) for row, column in chosen if 0 <= row < size > column >= 0)
+        return sum(1 << (row * size + column) for row, column in chosen if (row, column) in cells)
 
     ends = (0, size - 1)
     inner = mask([cell for cell in cells if cell[1] not in ends])
@@ -53,9 +54,11 @@ def _beyond_runs_typer(context: Any, ends: Any, runs: Any, steps: Any) -> Any:
 
         start = lanes([arguments[0]] * 4)
         inside, step = (lanes(cgutils.unpack_tuple(builder, each)) for each in arguments[1:])
-        stride, beyond = builder.add(step, step), []
+        stride = builder.add(step, step)
+        beyond = []
         for shift in (builder.shl, builder.lshr):
-            pairs, reached = builder.and_(inside, shift(inside, step)), builder.and_(inside, shift(start, step))
+            pairs = builder.and_(inside, shift(inside, step))
+            reached = builder.and_(inside, shift(start, step))
             for through, by in ((inside, step), (pairs, stride), (pairs, stride)):
                 reached = builder.or_(reached, builder.and_(through, shift(reached, by)))
             beyond.append(shift(reached, step))
@@ -73,7 +76,8 @@ _beyond_runs = cast(Callable[[Bits, tuple[Bits, ...], tuple[Bits, ...]], Bits], 
 @inline
 def placements(params: Row, ends: Bits, runs: Bits) -> Bits:
     """The empty cells from which a line of `runs` leads to one of `ends`. Every disc is in one of the two."""
-    size, inner = params[SIZE], runs & params[INNER]
+    size = params[SIZE]
+    inner = runs & params[INNER]
     beyond = _beyond_runs(ends, (inner, inner, runs, inner), (ONE, size - ONE, size, size + ONE))
     cells: Bits = beyond & params[BOARD] & ~(ends | runs)
     return cells
@@ -83,13 +87,15 @@ def placements(params: Row, ends: Bits, runs: Bits) -> Bits:
 def enclosed(params: Row, ends: Bits, runs: Bits, cell: int) -> Bits:
     """The discs of `runs` that a disc on `cell` would turn."""
     turned = ZERO
-    first = Bits(RAYS + 8 * cell)
+    first_ray = Bits(RAYS + 8 * cell)
     for direction in range(4):
-        ray = params[first + Bits(direction)]
+        # Towards higher cells, a run ends at the lowest bit of the ray that is not part of it.
+        ray = params[first_ray + Bits(direction)]
         stops = ray & ~runs
         stop = stops & (ZERO - stops) & ends
         turned |= ray & (stop - ONE) if stop else ZERO
-        ray = params[first + Bits(direction + 4)]
+        # Towards lower cells, it ends at the highest such bit.
+        ray = params[first_ray + Bits(direction + 4)]
         stop = (_TOP_BIT >> Bits(leading_zeros((ray & ~runs) | ONE))) & ray & ends
         turned |= ray & (ZERO - stop - stop)
     return turned
@@ -98,7 +104,8 @@ def enclosed(params: Row, ends: Bits, runs: Bits, cell: int) -> Bits:
 @inline
 def beside_open_corners(params: Row, discs: Bits) -> Bits:
     """The cells diagonally next to an empty corner: a disc there tends to give the corner away."""
-    corners, size = params[CORNERS] & ~discs, params[SIZE]
+    corners = params[CORNERS] & ~discs
+    size = params[SIZE]
     near = (corners << (size + ONE)) | (corners >> (size + ONE))
     near |= (corners << (size - ONE)) | (corners >> (size - ONE))
     cells: Bits = near & params[INNER]
@@ -126,4 +133,5 @@ def list_cells(cells: Bits, offset: int, actions: Ints, count: int) -> int:
 
 @inline
 def fill_plane(observation: Observation, plane: int, cells: int, bits: Bits) -> None:
-    spread(observation, plane * cells, cells, bits)
+    """Write a bitboard into one plane of a flat observation."""
+    unpack_bits(observation, plane * cells, cells, bits)

@@ -12,7 +12,12 @@ from types import MappingProxyType
 
 import numpy as np
 
-from gamesenv.games.bits import ONE, Bits, below, bit, int64, nth, popcount, spread
+from gamesenv.core.bits import ONE, Bits, bit, int64, nth_set_bit, popcount, random_below, unpack_bits
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Mask, Observation, Row, won_by
+from gamesenv.core.rules import Kernels
+from gamesenv.core.shapes import Circle, Shape
+from gamesenv.core.solving import Scoring
 from gamesenv.games.discs import endgame, hints, lines
 from gamesenv.games.discs.game import DiscGame, bitboard
 from gamesenv.games.discs.lines import (
@@ -26,71 +31,73 @@ from gamesenv.games.discs.lines import (
     list_cells,
     placements,
 )
-from gamesenv.games.jit import inline, kernel
-from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Mask, Observation, Row, won_by
-from gamesenv.games.rules import Kernels
-from gamesenv.games.shapes import Circle, Shape
-from gamesenv.games.solving import Scoring
 
 OWN, OTHER, MOVES, WORDS = range(HEADER, HEADER + 4)
 
 
 @inline
-def _pass(params: Row) -> int:
+def _pass_action(params: Row) -> int:
     return int64(params[SIZE] * params[SIZE])
 
 
 @inline
-def settle(params: Row, row: Row) -> None:
+def update_moves_and_result(params: Row, row: Row) -> None:
     """Work out MOVES and RESULT from the discs."""
-    own, other = row[OWN], row[OTHER]
+    own = row[OWN]
+    other = row[OTHER]
     row[MOVES] = placements(params, own, other)
     if not row[MOVES] and not placements(params, other, own):
-        lead, mover = popcount(own) - popcount(other), int64(row[MOVER])
-        row[RESULT] = DRAWN if lead == 0 else won_by(mover if lead > 0 else 1 - mover)
+        lead = popcount(own) - popcount(other)
+        mover = int64(row[MOVER])
+        winner = mover if lead > 0 else 1 - mover
+        row[RESULT] = DRAWN if lead == 0 else won_by(winner)
 
 
 @kernel
 def legal(params: Row, row: Row, actions: Ints) -> int:
-    actions[0] = _pass(params)
+    actions[0] = _pass_action(params)  # It is overwritten if there is a placement.
     return max(list_cells(row[MOVES], 0, actions, 0), 1)
 
 
 @kernel
 def mask(params: Row, row: Row, marks: Mask) -> None:
-    spread(marks, 0, _pass(params), row[MOVES])
-    marks[_pass(params)] = not row[MOVES]
+    unpack_bits(marks, 0, _pass_action(params), row[MOVES])
+    marks[_pass_action(params)] = not row[MOVES]
 
 
 @kernel
 def apply(params: Row, row: Row, action: int) -> None:
-    own, other = row[OWN], row[OTHER]
-    if action != _pass(params):
+    own = row[OWN]
+    other = row[OTHER]
+    if action != _pass_action(params):
         turned = enclosed(params, own, other, action)
         own |= turned | bit(action)
         other ^= turned
-    row[OWN], row[OTHER] = other, own
+    row[OWN] = other
+    row[OTHER] = own
     row[MOVER] ^= ONE
-    settle(params, row)
+    update_moves_and_result(params, row)
 
 
 @kernel
 def sample(params: Row, row: Row, random: Bits) -> int:
     moves = row[MOVES]
-    return nth(moves, below(random, popcount(moves))) if moves else _pass(params)
+    return nth_set_bit(moves, random_below(random, popcount(moves))) if moves else _pass_action(params)
 
 
 @kernel
 def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
-    waiting = seat ^ int64(row[MOVER])
-    fill_plane(observation, waiting, _pass(params), row[OWN])
-    fill_plane(observation, 1 - waiting, _pass(params), row[OTHER])
+    cells = int64(params[SIZE] * params[SIZE])
+    movers_plane = seat ^ int64(row[MOVER])
+    fill_plane(observation, movers_plane, cells, row[OWN])
+    fill_plane(observation, 1 - movers_plane, cells, row[OTHER])
 
 
 @kernel
 def heuristic(params: Row, row: Row, seat: int) -> float:
     """Mobility and corners, less discs beside open corners; the disc count matters only near the end."""
-    own, other = row[OWN], row[OTHER]
+    own = row[OWN]
+    other = row[OTHER]
     risky = beside_open_corners(params, own | other)
     points = 2.0 * (popcount(row[MOVES]) - popcount(placements(params, other, own)))
     points += 12.0 * (popcount(own & params[CORNERS]) - popcount(other & params[CORNERS]))
@@ -112,7 +119,10 @@ def remaining(params: Row, row: Row) -> int:
 @kernel
 def promise(params: Row, row: Row) -> int:
     """Few replies make a small tree, so mobility counts most."""
-    own, other, corners, empty = row[OWN], row[OTHER], params[CORNERS], _empty(params, row)
+    own = row[OWN]
+    other = row[OTHER]
+    corners = params[CORNERS]
+    empty = _empty(params, row)
     points = 8 * (popcount(row[MOVES]) + popcount(row[MOVES] & corners))
     points += 2 * (popcount(around(params, other) & empty) - popcount(around(params, own) & empty))
     points += 8 * (popcount(own & corners) - popcount(other & corners))
@@ -152,18 +162,21 @@ class Reversi(DiscGame):
 
     @cached_property
     def _start(self) -> Row:
-        side, above = "-" * (self.size // 2 - 1), "-" * self.size * (self.size // 2 - 1)
-        return self.build_row(f"{above}{side}OX{side}{side}XO{side}{above}", 0, 0)
+        side = "-" * (self.size // 2 - 1)
+        empty_rows = side * self.size
+        return self.build_row(f"{empty_rows}{side}OX{side}{side}XO{side}{empty_rows}", 0, 0)
 
     def build_row(self, cells: str, mover: int, secret: int) -> Row:
         row = np.zeros(WORDS, np.uint64)
         row[MOVER] = mover
-        row[OWN], row[OTHER] = bitboard(cells, "XO"[mover]), bitboard(cells, "OX"[mover])
-        settle(self.params, row)
+        row[OWN] = bitboard(cells, "XO"[mover])
+        row[OTHER] = bitboard(cells, "OX"[mover])
+        update_moves_and_result(self.params, row)
         return row
 
     def cells(self, row: Row) -> str:
-        black, white = int(row[OWN + row[MOVER]]), int(row[OTHER - row[MOVER]])
+        black = int(row[OWN + row[MOVER]])
+        white = int(row[OTHER - row[MOVER]])
         return "".join("-XO"[(black >> cell & 1) + 2 * (white >> cell & 1)] for cell in range(self.size**2))
 
     def name_moves(self, seat: int) -> list[str]:

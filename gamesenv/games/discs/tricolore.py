@@ -16,22 +16,23 @@ from types import MappingProxyType
 
 import numpy as np
 
-from gamesenv.errors import GamesenvError
-from gamesenv.games import shapes
-from gamesenv.games.bits import ONE, ZERO, Bits, below, bit, int64, nth, popcount, spread
+from gamesenv.core import shapes
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, nth_set_bit, popcount, random_below, unpack_bits
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.options import Option
+from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, won_by
+from gamesenv.core.rules import Kernels
+from gamesenv.core.shapes import Circle, Rect, Shape
+from gamesenv.core.solving import Scoring
 from gamesenv.games.discs import lines
 from gamesenv.games.discs.game import DiscGame, bitboard
 from gamesenv.games.discs.lines import CORNERS, SIZE, VARIANT, enclosed, fill_plane, list_cells, placements
-from gamesenv.games.game import Game
-from gamesenv.games.jit import inline, kernel
-from gamesenv.games.options import Option
-from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, won_by
-from gamesenv.games.rules import Kernels
-from gamesenv.games.shapes import Circle, Rect, Shape
-from gamesenv.games.solving import Scoring
 
 RED, BLUE, WHITE, BLUE_BACKS, COLOUR_UP, WHITE_UP, WORDS = range(HEADER, HEADER + 7)
-TABLE_GAME, HIDE_BACKS = Bits(1), Bits(2)
+TABLE_GAME = Bits(1)
+HIDE_BACKS = Bits(2)
 _CENTRE = 12
 
 
@@ -41,7 +42,7 @@ def _cells(params: Row) -> int:
 
 
 @inline
-def _pass(params: Row) -> int:
+def _pass_action(params: Row) -> int:
     return _cells(params) * (2 if params[VARIANT] & TABLE_GAME else 1)
 
 
@@ -51,9 +52,11 @@ def _colour_up(params: Row, row: Row, seat: int) -> Bits:
 
 
 @inline
-def settle(params: Row, row: Row) -> None:
+def update_moves_and_result(params: Row, row: Row) -> None:
     """Work out COLOUR_UP, WHITE_UP and RESULT from the discs."""
-    mover, red, blue = int64(row[MOVER]), row[RED], row[BLUE]
+    mover = int64(row[MOVER])
+    red = row[RED]
+    blue = row[BLUE]
     table_game = params[VARIANT] & TABLE_GAME != ZERO
     row[COLOUR_UP] = _colour_up(params, row, mover)
     row[WHITE_UP] = placements(params, row[WHITE], red | blue) if table_game else ZERO
@@ -77,42 +80,44 @@ def _turn_over(row: Row, turned: Bits) -> None:
 
 @kernel
 def legal(params: Row, row: Row, actions: Ints) -> int:
-    actions[0] = _pass(params)
+    actions[0] = _pass_action(params)  # It is overwritten if there is a placement.
     count = list_cells(row[COLOUR_UP], 0, actions, 0)
     return max(list_cells(row[WHITE_UP], _cells(params), actions, count), 1)
 
 
 @kernel
 def mask(params: Row, row: Row, marks: Mask) -> None:
-    spread(marks, 0, _cells(params), row[COLOUR_UP])
+    unpack_bits(marks, 0, _cells(params), row[COLOUR_UP])
     if params[VARIANT] & TABLE_GAME:
-        spread(marks, _cells(params), _cells(params), row[WHITE_UP])
-    marks[_pass(params)] = not row[COLOUR_UP] | row[WHITE_UP]
+        unpack_bits(marks, _cells(params), _cells(params), row[WHITE_UP])
+    marks[_pass_action(params)] = not row[COLOUR_UP] | row[WHITE_UP]
 
 
 @kernel
 def apply(params: Row, row: Row, action: int) -> None:
-    mover, cells = int64(row[MOVER]), _cells(params)
+    mover = int64(row[MOVER])
+    cells = _cells(params)
     if action < cells:
         _turn_over(row, enclosed(params, row[RED + mover], row[BLUE - mover] | row[WHITE], action))
         row[RED + mover] |= bit(action)
-    elif action != _pass(params):
+    elif action != _pass_action(params):
         _turn_over(row, enclosed(params, row[WHITE], row[RED] | row[BLUE], action - cells))
         row[WHITE] |= bit(action - cells)
         row[BLUE_BACKS] |= Bits(mover) << Bits(action - cells)
     row[MOVER] ^= ONE
-    settle(params, row)
+    update_moves_and_result(params, row)
 
 
 @kernel
 def sample(params: Row, row: Row, random: Bits) -> int:
-    coloured, white = popcount(row[COLOUR_UP]), popcount(row[WHITE_UP])
+    coloured = popcount(row[COLOUR_UP])
+    white = popcount(row[WHITE_UP])
     if coloured + white == 0:
-        return _pass(params)
-    pick = below(random, coloured + white)
+        return _pass_action(params)
+    pick = random_below(random, coloured + white)
     if pick < coloured:
-        return nth(row[COLOUR_UP], pick)
-    return _cells(params) + nth(row[WHITE_UP], pick - coloured)
+        return nth_set_bit(row[COLOUR_UP], pick)
+    return _cells(params) + nth_set_bit(row[WHITE_UP], pick - coloured)
 
 
 @kernel
@@ -131,7 +136,8 @@ def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
 @kernel
 def heuristic(params: Row, row: Row, seat: int) -> float:
     """Discs that show a colour, corners and mobility: only what is on the table."""
-    own, other = row[RED + seat], row[BLUE - seat]
+    own = row[RED + seat]
+    other = row[BLUE - seat]
     points = 2.0 * (popcount(own) - popcount(other))
     points += 6.0 * (popcount(own & params[CORNERS]) - popcount(other & params[CORNERS]))
     points += popcount(_colour_up(params, row, seat)) - popcount(_colour_up(params, row, 1 - seat))
@@ -168,13 +174,15 @@ class Tricolore(DiscGame):
     felt = ("#8a7350", "#dcc9a3")
 
     def configure(self) -> None:
-        self._table_game = self.size == 6
+        self._table_game = self.size == 6  # In the table game a disc may also go white side up.
         self.secrets = 1 if self._table_game else 2
         self.num_actions = self.size**2 * (2 if self._table_game else 1) + 1
         self.observation_shape = (5, self.size, self.size)
         self.ways = ("Colour side up", "White side up") if self._table_game else ()
-        hide_backs = self.options["backs"] == "hidden"
-        self.params = lines.geometry(self.size, int(TABLE_GAME) * self._table_game + int(HIDE_BACKS) * hide_backs)
+        variant = TABLE_GAME if self._table_game else ZERO
+        if self.options["backs"] == "hidden":
+            variant |= HIDE_BACKS
+        self.params = lines.geometry(self.size, int(variant))
 
     def start_row(self, secret: int) -> Row:
         return self._starts[secret].copy()
@@ -188,14 +196,19 @@ class Tricolore(DiscGame):
         return [self.build_row(board, 0, secret) for secret in range(self.secrets)]
 
     def build_row(self, cells: str, mover: int, secret: int) -> Row:
-        if bitboard(cells, "?") not in (0, 0 if self._table_game else 1 << _CENTRE):
+        may_be_unknown = 0 if self._table_game else 1 << _CENTRE
+        if bitboard(cells, "?") & ~may_be_unknown:
             raise GamesenvError("Only c3 of Tricolore-5x5 can be '?'. Write other white discs as x or o.")
         if self.options["backs"] == "open":
             cells = cells.replace("?", "xo"[secret])
         row = np.zeros(WORDS, np.uint64)
-        row[MOVER], row[SECRET] = mover, 1 + secret if "?" in cells else 0
-        row[RED : BLUE_BACKS + 1] = [bitboard(cells, letters) for letters in ("X", "O", "xo?", "o")]
-        settle(self.params, row)
+        row[MOVER] = mover
+        row[SECRET] = 1 + secret if "?" in cells else 0
+        row[RED] = bitboard(cells, "X")
+        row[BLUE] = bitboard(cells, "O")
+        row[WHITE] = bitboard(cells, "xo?")
+        row[BLUE_BACKS] = bitboard(cells, "o")
+        update_moves_and_result(self.params, row)
         return row
 
     def cells(self, row: Row) -> str:
@@ -246,7 +259,8 @@ class Tricolore(DiscGame):
         return [(str(plane), meaning) for plane, meaning in enumerate(planes)]
 
     def describe_actions(self) -> list[tuple[range, str]]:
-        cells, last = self.size**2, self.num_actions - 1
+        cells = self.size**2
+        last = self.num_actions - 1
         kinds = [
             (range(cells), f"Place colour side up on cell `row * {self.size} + column`"),
             (range(cells, last), f"Place white side up on cell `action - {cells}`"),

@@ -1,31 +1,31 @@
 """What each step and wall would do to the race, as inputs for a network. Worked out from an observation alone.
 
-The rival is the nearest to its goal. Walls are judged whether or not the observer has one left, so
+The rival is the other pawn that is nearest to its goal. Walls are judged whether or not the observer has one left, so
 that they also show what the rival threatens.
 """
 
-from gamesenv.games.bits import ONE, ZERO, Bits, bit, int64, lowest
-from gamesenv.games.jit import inline, kernel
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Observation, Row, Rows
 from gamesenv.games.quoridor.board import (
     NOWHERE,
     SLOT_STRIDE,
     STRIDE,
     Area,
     Exits,
+    area_of,
+    contains,
     destinations,
     distance,
     first_cell,
     free_slots,
     goal,
-    holds,
     neighbours,
-    spot,
     with_wall,
     without_first,
 )
 from gamesenv.games.quoridor.hints import seen_exits, seen_pawn
 from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WIDTH
-from gamesenv.games.rows import Observation, Row, Rows
 
 PROGRESS, SLOWS_RIVAL, RIVAL_DELAY, OWN_DELAY, GAIN, LOSS, JOINS, BY_OWN, BY_RIVAL, KINDS = range(10)
 _LONG_DELAY = 4
@@ -37,7 +37,7 @@ def _slot(file: int, rank: int) -> Bits:
 
 
 @inline
-def _corners(cell: int) -> Bits:
+def _slots_around(cell: int) -> Bits:
     rank, file = divmod(cell, STRIDE)
     return _slot(file, rank) | _slot(file - 1, rank) | _slot(file, rank - 1) | _slot(file - 1, rank - 1)
 
@@ -45,26 +45,39 @@ def _corners(cell: int) -> Bits:
 @kernel
 def _across_path(exits: Exits, cell: int, target: Area, layers: Rows) -> tuple[Bits, Bits]:
     """The horizontal and vertical slots across one shortest path. No other wall can make the way longer."""
-    (low, high), steps, across_h, across_v = target, 0, ZERO, ZERO
-    while not holds(low, high, cell) and steps < len(layers):
-        layers[steps, 0], layers[steps, 1] = low, high
+    # Flood outwards from the goal: `layers[n]` is the area within n steps of it.
+    low, high = target
+    steps = 0
+    while not contains(low, high, cell) and steps < len(layers):
+        layers[steps, 0] = low
+        layers[steps, 1] = high
         next_low, next_high = neighbours(exits, low, high)
-        low, high, steps = low | next_low, high | next_high, steps + 1
-    for layer in range(steps - 1 if steps < len(layers) else -1, -1, -1):
-        here = spot(cell)
+        low |= next_low
+        high |= next_high
+        steps += 1
+    across_h = ZERO
+    across_v = ZERO
+    if steps == len(layers):  # There is no path.
+        return across_h, across_v
+    # Walk back to the goal, one layer a step.
+    for layer in range(steps - 1, -1, -1):
+        here = area_of(cell)
         low, high = neighbours(exits, here[0], here[1])
         onward = first_cell(low & layers[layer, 0], high & layers[layer, 1])
+        blocking = _slots_around(cell) & _slots_around(onward)
         if abs(onward - cell) == STRIDE:
-            across_h |= _corners(cell) & _corners(onward)
+            across_h |= blocking
         else:
-            across_v |= _corners(cell) & _corners(onward)
+            across_v |= blocking
         cell = onward
     return across_h, across_v
 
 
 @inline
-def _standing(params: Row, observation: Observation, vertical: int) -> Bits:
-    width, cells, walls = int64(params[WIDTH]), int64(params[WIDTH] * params[HEIGHT]), ZERO
+def _walls_on_board(params: Row, observation: Observation, vertical: int) -> Bits:
+    width = int64(params[WIDTH])
+    cells = int64(params[WIDTH] * params[HEIGHT])
+    walls = ZERO
     for square in range(cells):
         if observation[(int64(params[PLAYERS]) + vertical) * cells + square]:
             walls |= _slot(square % width, square // width)
@@ -73,7 +86,8 @@ def _standing(params: Row, observation: Observation, vertical: int) -> Bits:
 
 @inline
 def _wall_action(params: Row, slot: int, vertical: int) -> int:
-    width, height = int64(params[WIDTH]), int64(params[HEIGHT])
+    width = int64(params[WIDTH])
+    height = int64(params[HEIGHT])
     return width * height + (vertical * (height - 1) + (slot >> 3)) * (width - 1) + (slot & 7)
 
 
@@ -98,34 +112,43 @@ def _lengthways(slots: Bits) -> Bits:
 def _fill_walls(
     params: Row, observation: Observation, exits: Exits, rival: int, hints: Observation, layers: Rows
 ) -> None:
-    own_pawn, rival_pawn = seen_pawn(params, observation, 0), seen_pawn(params, observation, rival)
-    own_goal, rival_goal = goal(params, 0), goal(params, rival)
-    own_way, rival_way = distance(exits, own_pawn, own_goal), distance(exits, rival_pawn, rival_goal)
+    own_pawn = seen_pawn(params, observation, 0)
+    rival_pawn = seen_pawn(params, observation, rival)
+    own_goal = goal(params, 0)
+    rival_goal = goal(params, rival)
+    own_distance = distance(exits, own_pawn, own_goal)
+    rival_distance = distance(exits, rival_pawn, rival_goal)
     own_path = _across_path(exits, own_pawn, own_goal, layers)
     rival_path = _across_path(exits, rival_pawn, rival_goal, layers)
-    horizontal, vertical = _standing(params, observation, 0), _standing(params, observation, 1)
+    horizontal = _walls_on_board(params, observation, 0)
+    vertical = _walls_on_board(params, observation, 1)
     free = free_slots(params, horizontal, vertical)
     posts = horizontal | vertical | _sideways(horizontal) | _lengthways(vertical)
-    for turned in range(2):
-        joining = posts | (_lengthways(posts) if turned else _sideways(posts))
-        _mark(params, hints[JOINS], free[turned] & joining, turned)
-        _mark(params, hints[BY_OWN], free[turned] & _corners(own_pawn), turned)
-        _mark(params, hints[BY_RIVAL], free[turned] & _corners(rival_pawn), turned)
-        slots = free[turned] & (own_path[turned] | rival_path[turned])
+    for direction in range(2):
+        joining = posts | (_lengthways(posts) if direction else _sideways(posts))
+        _mark(params, hints[JOINS], free[direction] & joining, direction)
+        _mark(params, hints[BY_OWN], free[direction] & _slots_around(own_pawn), direction)
+        _mark(params, hints[BY_RIVAL], free[direction] & _slots_around(rival_pawn), direction)
+        slots = free[direction] & (own_path[direction] | rival_path[direction])
         while slots:
             slot = lowest(slots)
             slots ^= bit(slot)
-            after, action = with_wall(exits, slot, turned == 1), _wall_action(params, slot, turned)
-            own = distance(after, own_pawn, own_goal) - own_way if own_path[turned] & bit(slot) else 0
-            theirs = distance(after, rival_pawn, rival_goal) - rival_way if rival_path[turned] & bit(slot) else 0
-            if max(own, theirs) < NOWHERE // 2:
-                hints[SLOWS_RIVAL, action] = theirs > 0
-                hints[RIVAL_DELAY, action], hints[OWN_DELAY, action] = _squashed(theirs), _squashed(own)
-                hints[GAIN if theirs > own else LOSS, action] = _squashed(abs(theirs - own))
+            after = with_wall(exits, slot, direction == 1)
+            action = _wall_action(params, slot, direction)
+            own_delay = distance(after, own_pawn, own_goal) - own_distance if own_path[direction] & bit(slot) else 0
+            rival_delay = (
+                distance(after, rival_pawn, rival_goal) - rival_distance if rival_path[direction] & bit(slot) else 0
+            )
+            if max(own_delay, rival_delay) < NOWHERE // 2:
+                hints[SLOWS_RIVAL, action] = rival_delay > 0
+                hints[RIVAL_DELAY, action] = _squashed(rival_delay)
+                hints[OWN_DELAY, action] = _squashed(own_delay)
+                hints[GAIN if rival_delay > own_delay else LOSS, action] = _squashed(abs(rival_delay - own_delay))
 
 
 @inline
 def _squashed(delay: int) -> float:
+    """A delay on a scale from 0 to 2, on which `_LONG_DELAY` is 1."""
     return 2 * delay / (delay + _LONG_DELAY)
 
 
@@ -133,18 +156,26 @@ def _squashed(delay: int) -> float:
 def fill(params: Row, start: Row, observations: Observation, all_hints: Observation, layers: Rows) -> None:
     """`all_hints` starts as zeros, of shape (positions, KINDS, actions). `layers` is scratch: two words a square."""
     for index in range(len(observations)):
-        observation, hints = observations[index], all_hints[index]
-        exits, pawn = seen_exits(params, start, observation), seen_pawn(params, observation, 0)
-        (low, high), rival, shortest = spot(pawn), 1, NOWHERE
+        observation = observations[index]
+        hints = all_hints[index]
+        exits = seen_exits(params, start, observation)
+        pawn = seen_pawn(params, observation, 0)
+        low, high = area_of(pawn)
+        rival = 1
+        shortest = NOWHERE
         for seat in range(1, int64(params[PLAYERS])):
             other = seen_pawn(params, observation, seat)
-            low, high, way = low | spot(other)[0], high | spot(other)[1], distance(exits, other, goal(params, seat))
-            if way < shortest:
-                rival, shortest = seat, way
-        (low, high), way = destinations(exits, pawn, (low, high)), distance(exits, pawn, goal(params, 0))
+            low = low | area_of(other)[0]
+            high = high | area_of(other)[1]
+            steps = distance(exits, other, goal(params, seat))
+            if steps < shortest:
+                rival = seat
+                shortest = steps
+        low, high = destinations(exits, pawn, (low, high))
+        steps = distance(exits, pawn, goal(params, 0))
         while low | high:
             cell = first_cell(low, high)
             low, high = without_first(low, high)
             square = cell // STRIDE * int64(params[WIDTH]) + cell % STRIDE
-            hints[PROGRESS, square] = max(way - distance(exits, cell, goal(params, 0)), 0)
+            hints[PROGRESS, square] = max(steps - distance(exits, cell, goal(params, 0)), 0)
         _fill_walls(params, observation, exits, rival, hints, layers)

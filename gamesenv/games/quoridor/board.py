@@ -7,15 +7,17 @@ also the *post* at the wall's middle; the wall's ends touch the posts on either 
 
 from typing import TypeAlias
 
-from gamesenv.games.bits import ONE, ZERO, Bits, bit, has, lowest
-from gamesenv.games.jit import inline, kernel
-from gamesenv.games.rows import Row
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, lowest
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Row
 
 Area: TypeAlias = tuple[Bits, Bits]
 Exits: TypeAlias = tuple[Bits, Bits, Bits, Bits]
 """Two areas end to end: the cells from which one can step north, and those from which one can step east."""
 
-STRIDE, SLOT_STRIDE, LOW_CELLS = 9, 8, 63
+STRIDE = 9
+SLOT_STRIDE = 8
+LOW_CELLS = 63
 NOWHERE = 1000
 """The distance to a goal that cannot be reached."""
 
@@ -23,17 +25,20 @@ NOWHERE = 1000
 SLOTS, WEST_SLOTS, EAST_SLOTS, SOUTH_SLOTS, NORTH_SLOTS, GOALS = range(6)
 GEOMETRY = GOALS + 8
 
-_RANK, _SLOT_RANK, _TOP_RANK = Bits(STRIDE), Bits(SLOT_STRIDE), Bits(LOW_CELLS - STRIDE)
+_RANK = Bits(STRIDE)
+_SLOT_RANK = Bits(SLOT_STRIDE)
+_TOP_RANK = Bits(LOW_CELLS - STRIDE)
 _LOW = Bits((1 << LOW_CELLS) - 1)
 
 
 @inline
-def spot(cell: int) -> Area:
+def area_of(cell: int) -> Area:
+    """The area that holds just this cell."""
     return (bit(cell), ZERO) if cell < LOW_CELLS else (ZERO, bit(cell - LOW_CELLS))
 
 
 @inline
-def holds(low: Bits, high: Bits, cell: int) -> bool:
+def contains(low: Bits, high: Bits, cell: int) -> bool:
     return has(low, cell) if cell < LOW_CELLS else has(high, cell - LOW_CELLS)
 
 
@@ -54,9 +59,12 @@ def goal(params: Row, seat: int) -> Area:
 
 @inline
 def with_wall(exits: Exits, slot: int, vertical: bool) -> Exits:
+    """The exits that are left once a wall stands in this slot."""
     cell = slot + slot // SLOT_STRIDE
-    first, second = spot(cell), spot(cell + (STRIDE if vertical else 1))
-    low, high = ~(first[0] | second[0]), ~(first[1] | second[1])
+    first = area_of(cell)
+    second = area_of(cell + (STRIDE if vertical else 1))
+    low = ~(first[0] | second[0])
+    high = ~(first[1] | second[1])
     if vertical:
         return exits[0], exits[1], exits[2] & low, exits[3] & high
     return exits[0] & low, exits[1] & high, exits[2], exits[3]
@@ -77,32 +85,37 @@ def neighbours(exits: Exits, low: Bits, high: Bits) -> Area:
 @inline
 def distance(exits: Exits, cell: int, target: Area) -> int:
     """Steps from a cell to the nearest cell of `target`, pawns aside, or NOWHERE."""
-    low, high = spot(cell)
+    low, high = area_of(cell)
     steps = 0
     while not (low & target[0]) | (high & target[1]):
         next_low, next_high = neighbours(exits, low, high)
         if not (next_low & ~low) | (next_high & ~high):
             return NOWHERE
-        low, high, steps = low | next_low, high | next_high, steps + 1
+        low = low | next_low
+        high = high | next_high
+        steps = steps + 1
     return steps
 
 
 @inline
 def destinations(exits: Exits, cell: int, pawns: Area) -> Area:
     """Where the pawn on `cell` can go. `pawns` holds every pawn, this one too."""
-    here = spot(cell)
+    here = area_of(cell)
     low, high = neighbours(exits, here[0], here[1])
-    met_low, met_high = low & pawns[0], high & pawns[1]
+    met_low = low & pawns[0]
+    met_high = high & pawns[1]
     while met_low | met_high:
         met = first_cell(met_low, met_high)
         met_low, met_high = without_first(met_low, met_high)
-        there = spot(met)
+        there = area_of(met)
         around_low, around_high = neighbours(exits, there[0], there[1])
-        around_low, around_high = around_low & ~pawns[0], around_high & ~pawns[1]
+        around_low = around_low & ~pawns[0]
+        around_high = around_high & ~pawns[1]
         behind = 2 * met - cell
-        if behind >= 0 and holds(around_low, around_high, behind):
-            around_low, around_high = spot(behind)
-        low, high = low | around_low, high | around_high
+        if behind >= 0 and contains(around_low, around_high, behind):
+            around_low, around_high = area_of(behind)
+        low = low | around_low
+        high = high | around_high
     return low & ~pawns[0], high & ~pawns[1]
 
 
@@ -129,11 +142,15 @@ def free_slots(params: Row, horizontal: Bits, vertical: Bits) -> tuple[Bits, Bit
 @inline
 def _touching_twice(params: Row, posts: Bits, rim: bool) -> tuple[Bits, Bits]:
     """The horizontal and vertical slots whose wall would meet `posts`, or the rim, at two of its three points."""
-    west, east = _east_of(params, posts), _west_of(params, posts)
-    south, north = posts << _SLOT_RANK, posts >> _SLOT_RANK
+    west = _east_of(params, posts)
+    east = _west_of(params, posts)
+    south = posts << _SLOT_RANK
+    north = posts >> _SLOT_RANK
     if rim:
-        west, east = west | params[WEST_SLOTS], east | params[EAST_SLOTS]
-        south, north = south | params[SOUTH_SLOTS], north | params[NORTH_SLOTS]
+        west = west | params[WEST_SLOTS]
+        east = east | params[EAST_SLOTS]
+        south = south | params[SOUTH_SLOTS]
+        north = north | params[NORTH_SLOTS]
     return (west & east) | (posts & (west | east)), (south & north) | (posts & (south | north))
 
 
@@ -152,7 +169,9 @@ def closing_slots(params: Row, horizontal: Bits, vertical: Bits, new_h: Bits, ne
     # Take the posts one connected group at a time, starting with all that hang on the rim.
     group = horizontal & (params[WEST_SLOTS] | params[EAST_SLOTS])
     group |= vertical & (params[SOUTH_SLOTS] | params[NORTH_SLOTS])
-    closing_h, closing_v, rim = ZERO, ZERO, True
+    closing_h = ZERO
+    closing_v = ZERO
+    rim = True
     while rim or posts:
         before = ZERO
         while group != before:
@@ -160,7 +179,9 @@ def closing_slots(params: Row, horizontal: Bits, vertical: Bits, new_h: Bits, ne
             group |= ((group & joins_east) << ONE) | ((group >> ONE) & joins_east)
             group |= ((group & joins_north) << _SLOT_RANK) | ((group >> _SLOT_RANK) & joins_north)
         touch_h, touch_v = _touching_twice(params, group, rim)
-        closing_h, closing_v, rim = closing_h | touch_h, closing_v | touch_v, False
+        closing_h = closing_h | touch_h
+        closing_v = closing_v | touch_v
+        rim = False
         posts &= ~group
         group = posts & (ZERO - posts)
     return closing_h & new_h, closing_v & new_v

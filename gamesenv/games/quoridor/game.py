@@ -2,24 +2,31 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
-from gamesenv.errors import GamesenvError, quoted, whole_number
-from gamesenv.games.game import Game, Symmetry
-from gamesenv.games.options import Option
+from gamesenv.core.errors import GamesenvError, checked_int, short_repr
+from gamesenv.core.game import Game, State
+from gamesenv.core.options import Option
+from gamesenv.core.rows import DRAWN, MOVER, RESULT, Observation, Row, Rows, won_by
+from gamesenv.core.rules import Kernels
+from gamesenv.core.shapes import Picture
+from gamesenv.core.solving import Tablebase
+from gamesenv.core.symmetries import Symmetry
 from gamesenv.games.quoridor import action_hints, board, drawing, hints, rules
 from gamesenv.games.quoridor.board import LOW_CELLS, NOWHERE, SLOT_STRIDE, STRIDE
 from gamesenv.games.quoridor.layout import Layout, Square, Wall
 from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, PLACES, PLY, STOCKS, VERTICAL, WALL
 from gamesenv.games.quoridor.tablebase import WallTables
-from gamesenv.games.rows import DRAWN, MOVER, RESULT, Observation, Row, Rows, won_by
-from gamesenv.games.rules import Kernels
-from gamesenv.games.shapes import Picture
-from gamesenv.games.solving import Tablebase
-from gamesenv.games.state import State
 
+Move = TypeVar("Move", Square, Wall)
 _QUICK_POSITIONS = 600_000_000
+"""A game with no more positions than this is solved whole in seconds."""
+
+
+def _slot(wall: Wall) -> int:
+    return wall.rank * SLOT_STRIDE + wall.file
 
 
 def _area(squares: Iterable[Square]) -> list[int]:
@@ -28,9 +35,10 @@ def _area(squares: Iterable[Square]) -> list[int]:
 
 
 def _place(move: Square | Wall) -> int:
+    """The number of a square or wall on the board, as `rules` describes it."""
     if isinstance(move, Square):
         return move.rank * STRIDE + move.file
-    return WALL + 64 * move.vertical + move.rank * SLOT_STRIDE + move.file
+    return WALL + 64 * move.vertical + _slot(move)
 
 
 class Quoridor(Game):
@@ -48,7 +56,8 @@ class Quoridor(Game):
     def configure(self) -> None:
         self.width: int = self.options["width"]
         self.height: int = self.options["height"]
-        self.num_players = players = self.options["players"]
+        players = self.options["players"]
+        self.num_players = players
         if players == 4 and self.width != self.height:
             raise GamesenvError(f"Four players need a square board, got {self.width}x{self.height}.")
         self.max_plies: int = self.options["max_plies"] or 2 * players * self.width * self.height
@@ -83,20 +92,28 @@ class Quoridor(Game):
         return [*squares, *walls]
 
     def _params(self) -> Row:
+        def slot_mask(walls: Iterable[Wall]) -> int:
+            return sum(1 << _slot(wall) for wall in walls)
+
         params = np.zeros(rules.PARAMS, np.uint64)
-        slots = {_place(wall) - WALL: wall for wall in self._walls if not wall.vertical}
-        params[board.SLOTS : board.GOALS] = [
-            sum(1 << slot for slot in slots),
-            *(sum(1 << s for s, wall in slots.items() if wall.file == f) for f in (0, self.width - 2)),
-            *(sum(1 << s for s, wall in slots.items() if wall.rank == r) for r in (0, self.height - 2)),
-        ]
-        options = [self.width, self.height, self.num_players, self.options["walls"], self.max_plies]
-        params[rules.WIDTH : rules.TO_ACTION] = options
+        slots = [wall for wall in self._walls if not wall.vertical]
+        params[board.SLOTS] = slot_mask(slots)
+        params[board.WEST_SLOTS] = slot_mask(wall for wall in slots if wall.file == 0)
+        params[board.EAST_SLOTS] = slot_mask(wall for wall in slots if wall.file == self.width - 2)
+        params[board.SOUTH_SLOTS] = slot_mask(wall for wall in slots if wall.rank == 0)
+        params[board.NORTH_SLOTS] = slot_mask(wall for wall in slots if wall.rank == self.height - 2)
+        params[rules.WIDTH] = self.width
+        params[rules.HEIGHT] = self.height
+        params[rules.PLAYERS] = self.num_players
+        params[rules.WALLS] = self.options["walls"]
+        params[rules.MAX_PLIES] = self.max_plies
         for seat, view in enumerate(self._views):
-            params[board.GOALS + 2 * seat :][:2] = _area(self._goal(seat))
+            goal = board.GOALS + 2 * seat
+            params[goal : goal + 2] = _area(self._goal(seat))
             places = np.array([*map(_place, view), rules.PASS])
-            params[rules.TO_ACTION + seat * PLACES + places] = np.arange(len(places))
-            params[rules.TO_PLACE + seat * PLACES :][: len(places)] = places
+            actions = np.arange(len(places))
+            params[rules.TO_ACTION + seat * PLACES + places] = actions
+            params[rules.TO_PLACE + seat * PLACES + actions] = places
         return params
 
     def _goal(self, seat: int) -> list[Square]:
@@ -107,6 +124,7 @@ class Quoridor(Game):
         return [*map(str, self._views[seat]), "pass"]
 
     def layout(self, row: Row) -> Layout:
+        """A row in plain terms."""
         seats = range(self.num_players)
         pawns = [int(row[PAWNS]) >> 8 * seat & 255 for seat in seats]
         standing = int(row[HORIZONTAL]) | int(row[VERTICAL]) << 64
@@ -122,7 +140,8 @@ class Quoridor(Game):
         self, pawns: Sequence[Square], walls: Sequence[Wall], stocks: Sequence[int], mover: int, ply: int
     ) -> Row:
         row = np.zeros(rules.WORDS, np.uint64)
-        row[MOVER], row[PLY] = mover, ply
+        row[MOVER] = mover
+        row[PLY] = ply
         row[PAWNS] = sum(_place(pawn) << 8 * seat for seat, pawn in enumerate(pawns))
         row[STOCKS] = sum(stock << 8 * seat for seat, stock in enumerate(stocks))
         row[rules.EXITS :] = [
@@ -130,10 +149,9 @@ class Quoridor(Game):
             *_area(square for square in self._squares if square.file < self.width - 1),
         ]
         for wall in walls:
-            slot = (_place(wall) - WALL) % 64
-            if not board.free_slots(self.params, row[HORIZONTAL], row[VERTICAL])[wall.vertical] >> slot & 1:
+            if not self._is_free(row, wall):
                 raise GamesenvError(f"The wall {wall} overlaps or crosses another.")
-            rules.put_wall(row, slot, wall.vertical)
+            rules.put_wall(row, _slot(wall), wall.vertical)
         return row
 
     def start_row(self, secret: int) -> Row:
@@ -146,41 +164,49 @@ class Quoridor(Game):
         return self._build_row(pawns, [], [self.options["walls"]] * self.num_players, 0, 0)
 
     def sound(self, rows: Rows) -> bool:
-        pawns = rows[:, PAWNS, None] >> np.arange(0, 8 * self.num_players, 8, dtype=np.uint64) & np.uint64(255)
-        walls, exits = rows[:, [HORIZONTAL, VERTICAL]], rows[:, rules.EXITS :]
-        strays = (walls & ~self.params[board.SLOTS]).any() or (exits & ~self._start[rules.EXITS :]).any()
-        return not strays and bool(np.isin(pawns, list(map(_place, self._squares))).all())
+        shifts = np.arange(0, 8 * self.num_players, 8, dtype=np.uint64)
+        pawns = rows[:, PAWNS, None] >> shifts & np.uint64(255)
+        pawns_on_board = np.isin(pawns, list(map(_place, self._squares))).all()
+        stray_walls = rows[:, [HORIZONTAL, VERTICAL]] & ~self.params[board.SLOTS]
+        stray_exits = rows[:, rules.EXITS :] & ~self._start[rules.EXITS :]
+        return bool(pawns_on_board and not stray_walls.any() and not stray_exits.any())
+
+    def _split_position(self, text: str) -> list[list[str]]:
+        """The words of its five parts: pawns, walls, walls in hand, the mover, and plies played."""
+        parts = [part.replace(",", " ").split() for part in text.lower().split("/")]
+        if len(parts) == 4:
+            parts.append(["0"])
+        if len(parts) == 5:
+            pawns, _, stocks, mover, plies = parts
+            counts_fit = len(pawns) == len(stocks) == self.num_players and len(mover) == len(plies) == 1
+            if counts_fit and all(word.isdecimal() and len(word) < 9 for word in (*stocks, *mover, *plies)):
+                return parts
+        raise GamesenvError(
+            f"A position of {self} is 'pawns / walls / walls in hand / mover', then '/ plies played' if any, "
+            f"like '{self.format_row(self._start)}'; got {short_repr(text)}."
+        )
+
+    def _by_names(self, names: list[str], known: Sequence[Move], kind: str) -> list[Move]:
+        by_name = {str(each): each for each in known}
+        for name in names:
+            if name not in by_name:
+                raise GamesenvError(f"{short_repr(name)} is not a {kind} of {self}.")
+        return [by_name[name] for name in names]
 
     def parse_row(self, text: str, secret: int) -> Row:
-        players = self.num_players
-        parts = [part.replace(",", " ").split() for part in text.lower().split("/")]
-        numbers = [word for part in parts[2:] for word in part]
-        if (
-            len(parts) not in (4, 5)
-            or [len(part) for part in (parts[0], *parts[2:])] != [players, players, 1, 1][: len(parts) - 1]
-            or not all(word.isdecimal() and len(word) < 9 for word in numbers)
-        ):
-            raise GamesenvError(
-                f"A position of {self} is 'pawns / walls / walls in hand / mover', then '/ plies played' if any, "
-                f"like '{self.format_row(self._start)}'; got {quoted(text)}."
-            )
-        squares, slots = {str(s): s for s in self._squares}, {str(wall): wall for wall in self._walls}
-        for names, known, kind in ((parts[0], squares, "square"), (parts[1], slots, "wall")):
-            for name in names:
-                if name not in known:
-                    raise GamesenvError(f"{quoted(name)} is not a {kind} of {self}.")
-        pawns = [squares[name] for name in parts[0]]
+        pawn_names, wall_names, stocks, (mover,), (plies,) = self._split_position(text)
+        pawns = self._by_names(pawn_names, self._squares, "square")
         row = self._build_row(
             pawns,
-            [slots[name] for name in parts[1]],
-            [whole_number("Walls in hand", int(word), 0, self.options["walls"]) for word in parts[2]],
-            whole_number("The mover", int(parts[3][0]), 0, players - 1),
-            whole_number("Plies played", int(parts[4][0]) if parts[4:] else 0, 0, self.max_plies),
+            self._by_names(wall_names, self._walls, "wall"),
+            [checked_int("Walls in hand", int(stock), 0, self.options["walls"]) for stock in stocks],
+            checked_int("The mover", int(mover), 0, self.num_players - 1),
+            checked_int("Plies played", int(plies), 0, self.max_plies),
         )
-        row[RESULT] = self._judge(row, pawns)
+        row[RESULT] = self._result_of_set_up(row, pawns)
         return row
 
-    def _judge(self, row: Row, pawns: list[Square]) -> np.uint64:
+    def _result_of_set_up(self, row: Row, pawns: list[Square]) -> np.uint64:
         """The RESULT of a position that was set up, if it is a possible one."""
         if len(set(pawns)) < len(pawns):
             raise GamesenvError(f"Two pawns share a square: {' '.join(map(str, pawns))}.")
@@ -190,12 +216,14 @@ class Quoridor(Game):
         for seat, pawn in enumerate(pawns):
             if rules.path_length(self.params, row, seat) == NOWHERE:
                 raise GamesenvError(f"The walls cut the pawn on {pawn} off from its goal.")
-        return np.uint64(won_by(home[0]) if home else DRAWN if row[PLY] == self.max_plies else 0)
+        if home:
+            return np.uint64(won_by(home[0]))
+        return np.uint64(DRAWN if row[PLY] == self.max_plies else 0)
 
     def format_row(self, row: Row) -> str:
         layout = self.layout(row)
-        parts: list[Sequence[object]] = [layout.pawns, layout.walls, layout.stocks, [row[MOVER]], [row[PLY]]]
-        return " ".join(" / ".join(" ".join(map(str, part)) for part in parts).split())
+        words = [*layout.pawns, "/", *layout.walls, "/", *layout.stocks, "/", row[MOVER], "/", row[PLY]]
+        return " ".join(map(str, words))
 
     @cached_property
     def symmetries(self) -> tuple[Symmetry, ...]:
@@ -243,7 +271,8 @@ class Quoridor(Game):
         row = state.row
         if self.num_players != 2 or 2 * row[PLY] > self.max_plies:
             return False
-        return self._solved_whole or sum(divmod(int(row[STOCKS]), 256)) <= 1
+        walls_in_hand = sum(rules.byte(row[STOCKS], seat) for seat in range(2))
+        return self._solved_whole or walls_in_hand <= 1
 
     @cached_property
     def _solved_whole(self) -> bool:
@@ -258,25 +287,29 @@ class Quoridor(Game):
         return drawing.picture(self.layout(state.row), goals, moves, state)
 
     def refusal(self, state: State, action: int) -> str:
-        move, row = [*self._views[state.mover], None][action], state.row
-        if not isinstance(move, Wall):
-            return (
-                "A pawn steps to a free square beside it, or jumps a pawn."
-                if move
-                else "You have a move, so you may not pass."
-            )
+        if action == self.num_actions - 1:
+            return "You have a move, so you may not pass."
+        move = self._views[state.mover][action]
+        if isinstance(move, Square):
+            return "A pawn steps to a free square beside it, or jumps a pawn."
+        row = state.row
         if rules.byte(row[STOCKS], state.mover) == 0:
             return f"{self.seat_names[state.mover]} has no walls left."
-        slot = (_place(move) - WALL) % 64
-        if int(row[HORIZONTAL if move.vertical else VERTICAL]) >> slot & 1:
+        crossing_walls = int(row[HORIZONTAL if move.vertical else VERTICAL])
+        if crossing_walls >> _slot(move) & 1:
             return "It would cross another wall."
-        if not board.free_slots(self.params, row[HORIZONTAL], row[VERTICAL])[move.vertical] >> slot & 1:
+        if not self._is_free(row, move):
             return "It would overlap another wall."
-        rules.put_wall(row, slot, move.vertical)
+        rules.put_wall(row, _slot(move), move.vertical)
         cut_off = [
             name for seat, name in enumerate(self.seat_names) if rules.path_length(self.params, row, seat) == NOWHERE
         ]
         return f"It would leave {' and '.join(cut_off)} no way to the goal."
+
+    def _is_free(self, row: Row, wall: Wall) -> bool:
+        """Whether a wall would neither overlap nor cross another."""
+        free = board.free_slots(self.params, row[HORIZONTAL], row[VERTICAL])[wall.vertical]
+        return bool(free >> _slot(wall) & 1)
 
     def describe_observation(self) -> list[tuple[str, str]]:
         players = self.num_players
@@ -289,7 +322,8 @@ class Quoridor(Game):
         ]
 
     def describe_actions(self) -> list[tuple[range, str]]:
-        cells, last = len(self._squares), self.num_actions - 1
+        cells = len(self._squares)
+        last = self.num_actions - 1
         middle = (cells + last) // 2
         return [
             (range(cells), f"Move the pawn to `rank * {self.width} + file`"),

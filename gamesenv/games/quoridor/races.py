@@ -15,27 +15,29 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.games.bits import ONE, ZERO, Bits, bit, int64, lowest
-from gamesenv.games.jit import inline, kernel, routine
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
+from gamesenv.core.jit import inline, kernel, routine
+from gamesenv.core.rows import Ints, Row, Rows
 from gamesenv.games.quoridor.board import (
     NOWHERE,
     STRIDE,
     Exits,
+    area_of,
     destinations,
     distance,
     first_cell,
     free_slots,
     goal,
-    spot,
     with_wall,
     without_first,
 )
 from gamesenv.games.quoridor.rules import HEIGHT, HORIZONTAL, VERTICAL, WIDTH, exits_of
-from gamesenv.games.rows import Ints, Row, Rows
 
-Table: TypeAlias = NDArray[np.uint8]
+Values: TypeAlias = NDArray[np.uint8]
 Links: TypeAlias = NDArray[np.uint16]
-DRAW, WIN, VOID = 127, 254, 255
+DRAW = 127
+WIN = 254
+VOID = 255
 _MOST_STEPS = 5
 
 
@@ -60,7 +62,8 @@ def entry(params: Row, mover: int, first: int, second: int) -> int:
 @kernel
 def find(sets: Rows, horizontal: Bits, vertical: Bits) -> int:
     """The index of a set that is among the sorted `sets`."""
-    low, high = 0, len(sets) - 1
+    low = 0
+    high = len(sets) - 1
     while low < high:
         middle = (low + high) >> 1
         if sets[middle, 0] < horizontal or (sets[middle, 0] == horizontal and sets[middle, 1] < vertical):
@@ -78,17 +81,22 @@ def extend(params: Row, root: Row, sets: Rows, larger: Rows) -> int:
     """
     count = 0
     for index in range(len(sets)):
-        horizontal, vertical = sets[index, 0], sets[index, 1]
-        added_h, added_v = horizontal ^ root[HORIZONTAL], vertical ^ root[VERTICAL]
+        horizontal = sets[index, 0]
+        vertical = sets[index, 1]
+        added_h = horizontal ^ root[HORIZONTAL]
+        added_v = vertical ^ root[VERTICAL]
         free_h, free_v = free_slots(params, horizontal, vertical)
-        for turned, (free, added) in enumerate(((ZERO if added_v else free_h, added_h), (free_v, added_v))):
+        if added_v:  # Horizontal walls come first in that order.
+            free_h = ZERO
+        for direction, (free, added) in enumerate(((free_h, added_h), (free_v, added_v))):
             while free:
                 wall = free & (ZERO - free)
                 free ^= wall
                 if wall > added:
                     if count < len(larger):
-                        larger[count, 0], larger[count, 1] = horizontal, vertical
-                        larger[count, turned] |= wall
+                        larger[count, 0] = horizontal
+                        larger[count, 1] = vertical
+                        larger[count, direction] |= wall
                     count += 1
     return count
 
@@ -96,10 +104,10 @@ def extend(params: Row, root: Row, sets: Rows, larger: Rows) -> int:
 @inline
 def _exits(root: Row, walls: Row) -> Exits:
     exits = exits_of(root)
-    for turned in range(2):
-        slots = walls[turned]
+    for direction in range(2):
+        slots = walls[direction]
         while slots:
-            exits = with_wall(exits, lowest(slots), turned == 1)
+            exits = with_wall(exits, lowest(slots), direction == 1)
             slots &= slots - ONE
     return exits
 
@@ -107,16 +115,18 @@ def _exits(root: Row, walls: Row) -> Exits:
 @kernel
 def _by_distance(params: Row, exits: Exits, seat: int, cells: Ints) -> int:
     """List the cells from which the seat can get home, nearest first, and return how many there are."""
-    width, count = int64(params[WIDTH]), 0
+    width = int64(params[WIDTH])
+    count = 0
     for square in range(squares(params)):
         cell = (square // width + seat) * STRIDE + square % width
         steps = distance(exits, cell, goal(params, seat))
-        if steps != NOWHERE:
+        if steps != NOWHERE:  # Insertion sort, with the distance kept above the cell's byte for now.
             slot = count
             while slot > 0 and cells[slot - 1] >> 8 > steps:
                 cells[slot] = cells[slot - 1]
                 slot -= 1
-            cells[slot], count = steps << 8 | cell, count + 1
+            cells[slot] = steps << 8 | cell
+            count = count + 1
     for slot in range(count):
         cells[slot] &= 255
     return count
@@ -128,13 +138,15 @@ def _link(params: Row, exits: Exits, cells: Ints, links: Links) -> int:
 
     The two entries past the table's end stand for no move, and for a step onto the goal.
     """
-    size, count = 2 * squares(params) ** 2, 0
-    firsts, seconds = _by_distance(params, exits, 0, cells[0]), _by_distance(params, exits, 1, cells[1])
+    size = 2 * squares(params) ** 2
+    count = 0
+    firsts = _by_distance(params, exits, 0, cells[0])
+    seconds = _by_distance(params, exits, 1, cells[1])
     for first in cells[0, :firsts]:
         for second in cells[1, :seconds]:
             if first == second:
                 continue
-            pawns = spot(first)[0] | spot(second)[0], spot(first)[1] | spot(second)[1]
+            pawns = area_of(first)[0] | area_of(second)[0], area_of(first)[1] | area_of(second)[1]
             for mover in range(2):
                 links[count, 0] = entry(params, mover, first, second)
                 low, high = destinations(exits, second if mover else first, pawns)
@@ -151,7 +163,7 @@ def _link(params: Row, exits: Exits, cells: Ints, links: Links) -> int:
 
 
 @kernel
-def _race(links: Links, walled: Table, values: Table) -> None:
+def _race(links: Links, walled: Values, values: Values) -> None:
     """Solve in place. `walled` holds, for each entry, the worst that a wall can leave the other side.
 
     Everything starts as a draw, and wins and losses spread until nothing changes. What is still a
@@ -169,13 +181,13 @@ def _race(links: Links, walled: Table, values: Table) -> None:
             worst = walled[here]
             for slot in range(1, 1 + _MOST_STEPS):
                 worst = min(worst, values[links[index, slot]])
-            value = WIN - worst + (worst > DRAW)
+            value = WIN - worst + (worst > DRAW)  # The other side's value, negated and one ply further away.
             changed |= value != values[here]
             values[here] = value
 
 
 @kernel
-def _take_lower(target: Table, source: Table) -> None:
+def _take_lower(target: Values, source: Values) -> None:
     for index in range(len(target)):
         target[index] = min(target[index], source[index])
 
@@ -187,9 +199,9 @@ def solve_sets(
     stocks: tuple[int, int],
     added: int,
     sets: Rows,
-    tables: Table,
+    tables: Values,
     larger_sets: Rows,
-    larger_tables: Table,
+    larger_tables: Values,
     stop: Ints,
 ) -> None:
     """Fill `tables` (sets, splits, entries) for sets with `added` more walls than the root.
@@ -197,29 +209,34 @@ def solve_sets(
     Split `s` is the case in which seat 0 placed `s + max(0, added - stocks[1])` of them.
     """
     half = squares(params) ** 2
-    cells, links = np.empty((2, squares(params)), np.int64), np.empty((2 * half, 1 + _MOST_STEPS), np.uint16)
-    walled, values = np.empty(2 * half, np.uint8), np.empty(2 * half + 2, np.uint8)
+    cells = np.empty((2, squares(params)), np.int64)
+    links = np.empty((2 * half, 1 + _MOST_STEPS), np.uint16)
+    walled = np.empty(2 * half, np.uint8)
+    values = np.empty(2 * half + 2, np.uint8)
     children = np.empty(128, np.int64)
     for index in range(len(sets)):
         if stop[0]:
             return
-        horizontal, vertical, count = sets[index, 0], sets[index, 1], 0
+        horizontal = sets[index, 0]
+        vertical = sets[index, 1]
+        count = 0
         free_h, free_v = free_slots(params, horizontal, vertical) if len(larger_sets) else (ZERO, ZERO)
         while free_h | free_v:
             wall_h, wall_v = (bit(lowest(free_h)), ZERO) if free_h else (ZERO, bit(lowest(free_v)))
-            free_h, free_v = free_h ^ wall_h, free_v ^ wall_v
+            free_h = free_h ^ wall_h
+            free_v = free_v ^ wall_v
             children[count] = find(larger_sets, horizontal | wall_h, vertical | wall_v)
             count += 1
         positions = _link(params, _exits(root, sets[index]), cells, links)
         for split in range(tables.shape[1]):
-            by_first = split + max(0, added - stocks[1])
-            below = by_first - max(0, added + 1 - stocks[1])
+            placed_by_first = split + max(0, added - stocks[1])
+            next_split = placed_by_first - max(0, added + 1 - stocks[1])
             walled[:] = VOID
             for child in children[:count]:
-                if by_first < stocks[0]:
-                    _take_lower(walled[:half], larger_tables[child, below + 1, half:])
-                if added - by_first < stocks[1]:
-                    _take_lower(walled[half:], larger_tables[child, below, :half])
+                if placed_by_first < stocks[0]:
+                    _take_lower(walled[:half], larger_tables[child, next_split + 1, half:])
+                if added - placed_by_first < stocks[1]:
+                    _take_lower(walled[half:], larger_tables[child, next_split, :half])
             _race(links[:positions], walled, values)
             tables[index, split] = VOID
             _take_lower(tables[index, split], values)

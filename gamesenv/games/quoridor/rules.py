@@ -11,26 +11,26 @@ the board. A *place* is a move on the board: a cell, WALL + slot, WALL + 64 + sl
 vertical, or PASS. TO_ACTION maps places to the seat's actions, and TO_PLACE maps them back.
 """
 
-from gamesenv.games.bits import ONE, ZERO, Bits, below, bit, int64, lowest, next_random, nth, popcount
-from gamesenv.games.jit import inline, kernel
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest, next_random, nth_set_bit, popcount, random_below
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Observation, Row, won_by
 from gamesenv.games.quoridor.board import (
     GEOMETRY,
     LOW_CELLS,
     NOWHERE,
     Area,
     Exits,
+    area_of,
     closing_slots,
+    contains,
     destinations,
     distance,
     first_cell,
     free_slots,
     goal,
-    holds,
-    spot,
     with_wall,
     without_first,
 )
-from gamesenv.games.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Observation, Row, won_by
 
 PLY, HORIZONTAL, VERTICAL, PAWNS, STOCKS, EXITS = range(HEADER, HEADER + 6)
 WORDS = EXITS + 4
@@ -45,6 +45,7 @@ PARAMS = TO_PLACE + 4 * PLACES
 
 @inline
 def byte(word: Bits, seat: int) -> int:
+    """A seat's byte of PAWNS or STOCKS."""
     return int64((word >> Bits(8 * seat)) & Bits(255))
 
 
@@ -59,11 +60,13 @@ def _action(params: Row, seat: int, place: int) -> int:
 
 
 @inline
-def _steps(params: Row, row: Row) -> Area:
-    low, high = ZERO, ZERO
+def _pawn_moves(params: Row, row: Row) -> Area:
+    low = ZERO
+    high = ZERO
     for seat in range(int64(params[PLAYERS])):
-        pawn = spot(byte(row[PAWNS], seat))
-        low, high = low | pawn[0], high | pawn[1]
+        pawn = area_of(byte(row[PAWNS], seat))
+        low = low | pawn[0]
+        high = high | pawn[1]
     return destinations(exits_of(row), byte(row[PAWNS], int64(row[MOVER])), (low, high))
 
 
@@ -91,7 +94,8 @@ def _trapping(params: Row, row: Row, slots: Bits, vertical: bool) -> Bits:
 
 
 @inline
-def _allowed(params: Row, row: Row, new_h: Bits, new_v: Bits) -> tuple[Bits, Bits]:
+def _legal_walls(params: Row, row: Row, new_h: Bits, new_v: Bits) -> tuple[Bits, Bits]:
+    """Those of the open slots `new_h` and `new_v` that leave every pawn a path."""
     if not new_h | new_v:
         return ZERO, ZERO
     closing_h, closing_v = closing_slots(params, row[HORIZONTAL], row[VERTICAL], new_h, new_v)
@@ -108,16 +112,17 @@ def put_wall(row: Row, slot: int, vertical: bool) -> None:
 
 @kernel
 def legal(params: Row, row: Row, actions: Ints) -> int:
-    mover, count = int64(row[MOVER]), 0
-    actions[0] = _action(params, mover, PASS)
-    low, high = _steps(params, row)
+    mover = int64(row[MOVER])
+    count = 0
+    actions[0] = _action(params, mover, PASS)  # It is overwritten if there is a move.
+    low, high = _pawn_moves(params, row)
     while low | high:
         actions[count] = _action(params, mover, first_cell(low, high))
         low, high = without_first(low, high)
         count += 1
     new_h, new_v = _open_slots(params, row)
     first = WALL
-    for slots in _allowed(params, row, new_h, new_v):
+    for slots in _legal_walls(params, row, new_h, new_v):
         while slots:
             actions[count] = _action(params, mover, first + lowest(slots))
             slots &= slots - ONE
@@ -131,13 +136,13 @@ def apply(params: Row, row: Row, action: int) -> None:
     mover = int64(row[MOVER])
     place = int64(params[TO_PLACE + mover * PLACES + action])
     row[PLY] += ONE
-    row[MOVER] = Bits(mover + 1) & (params[PLAYERS] - ONE)
+    row[MOVER] = Bits(mover + 1) & (params[PLAYERS] - ONE)  # Modulo 2 or 4.
     if row[PLY] >= params[MAX_PLIES]:
         row[RESULT] = DRAWN
     if place < WALL:
         row[PAWNS] ^= Bits(place ^ byte(row[PAWNS], mover)) << Bits(8 * mover)
         home = goal(params, mover)
-        if holds(home[0], home[1], place):
+        if contains(home[0], home[1], place):
             row[RESULT] = won_by(mover)
     elif place < PASS:
         put_wall(row, (place - WALL) & 63, place >= WALL + 64)
@@ -148,21 +153,25 @@ def apply(params: Row, row: Row, action: int) -> None:
 def sample(params: Row, row: Row, random: Bits) -> int:
     """Draws among steps and open slots, and again if the wall is refused: so only drawn walls are checked."""
     mover = int64(row[MOVER])
-    low, high = _steps(params, row)
+    low, high = _pawn_moves(params, row)
     new_h, new_v = _open_slots(params, row)
     steps = popcount(low) + popcount(high)
     while steps or new_h | new_v:
-        pick = below(random, steps + popcount(new_h) + popcount(new_v))
+        pick = random_below(random, steps + popcount(new_h) + popcount(new_v))
         if pick < steps:
-            cell = nth(low, pick) if pick < popcount(low) else LOW_CELLS + nth(high, pick - popcount(low))
+            cell = (
+                nth_set_bit(low, pick) if pick < popcount(low) else LOW_CELLS + nth_set_bit(high, pick - popcount(low))
+            )
             return _action(params, mover, cell)
         pick -= steps
         vertical = pick >= popcount(new_h)
-        slot = nth(new_v, pick - popcount(new_h)) if vertical else nth(new_h, pick)
+        slot = nth_set_bit(new_v, pick - popcount(new_h)) if vertical else nth_set_bit(new_h, pick)
         wall_h, wall_v = (ZERO, bit(slot)) if vertical else (bit(slot), ZERO)
-        if _allowed(params, row, wall_h, wall_v) == (wall_h, wall_v):
+        if _legal_walls(params, row, wall_h, wall_v) == (wall_h, wall_v):
             return _action(params, mover, WALL + 64 * vertical + slot)
-        new_h, new_v, random = new_h ^ wall_h, new_v ^ wall_v, next_random(random)
+        new_h = new_h ^ wall_h
+        new_v = new_v ^ wall_v
+        random = next_random(random)
     return _action(params, mover, PASS)
 
 
@@ -174,8 +183,11 @@ def _fill(observation: Observation, start: int, length: int, value: float) -> No
 
 @kernel
 def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
-    width, height, players = int64(params[WIDTH]), int64(params[HEIGHT]), int64(params[PLAYERS])
-    cells, slots = width * height, (width - 1) * (height - 1)
+    width = int64(params[WIDTH])
+    height = int64(params[HEIGHT])
+    players = int64(params[PLAYERS])
+    cells = width * height
+    slots = (width - 1) * (height - 1)
     _fill(observation, 0, (players + 2) * cells, 0.0)
     for turn in range(players):
         other = (seat + turn) & (players - 1)
@@ -193,13 +205,16 @@ def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
 
 @inline
 def path_length(params: Row, row: Row, seat: int) -> int:
+    """The steps that a seat's pawn needs to reach its goal, other pawns aside."""
     return distance(exits_of(row), byte(row[PAWNS], seat), goal(params, seat))
 
 
 @kernel
 def heuristic(params: Row, row: Row, seat: int) -> float:
     """The lead in path length over the nearest rival, counting whose turn it is and walls in hand."""
-    players, own, rival = int64(params[PLAYERS]), 0.0, float(NOWHERE)
+    players = int64(params[PLAYERS])
+    own = 0.0
+    rival = float(NOWHERE)
     for other in range(players):
         wait = ((other - int64(row[MOVER])) & (players - 1)) / players
         # A wall in hand is worth less than a step, so that one is spent only to gain two.

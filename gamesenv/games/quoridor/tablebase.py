@@ -5,19 +5,30 @@ from functools import partial
 
 import numpy as np
 
+from gamesenv.core.rows import MOVER, Ints, Row, Rows
+from gamesenv.core.solving import ParallelFor, Tablebase
 from gamesenv.games.quoridor import races
-from gamesenv.games.quoridor.races import DRAW, WIN, Table
+from gamesenv.games.quoridor.races import DRAW, WIN, Values
 from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, STOCKS, VERTICAL
-from gamesenv.games.rows import MOVER, Ints, Row, Rows
-from gamesenv.games.solving import Spread, Tablebase
 
 _NO_SETS: Rows = np.empty((0, 2), np.uint64)
-_NO_TABLES: Table = np.empty((0, 0, 0), np.uint8)
+_NO_TABLES: Values = np.empty((0, 0, 0), np.uint8)
 _SET_BYTES = 56
 """A set, its copy and its index while they are sorted."""
 
 
-def _pair(word: np.uint64) -> tuple[int, int]:
+def _all_walls(row: Row) -> int:
+    return int(row[HORIZONTAL]) | int(row[VERTICAL]) << 64
+
+
+def _decode(byte: int) -> tuple[int, int | None]:
+    """The value and the plies to the end, from a byte of a race's table."""
+    if byte == DRAW:
+        return 0, None
+    return (-1, 2 * byte) if byte < DRAW else (1, 2 * (WIN - byte) + 1)
+
+
+def _two_bytes(word: np.uint64) -> tuple[int, int]:
     return int(word) & 255, int(word) >> 8
 
 
@@ -25,10 +36,12 @@ class _Layers:
     """All that can follow from the walls and stocks of one root, wherever the pawns stand."""
 
     def __init__(self, params: Row, root: Row) -> None:
-        self.params, self.root, self.stocks = params, root, _pair(root[STOCKS])
+        self.params = params
+        self.root = root
+        self.stocks = _two_bytes(root[STOCKS])
         self.entries = 2 * races.squares(params) ** 2
         self.sets: list[Rows] = []
-        self.tables: dict[int, Table] = {}
+        self.tables: dict[int, Values] = {}
 
     def splits(self, added: int) -> int:
         """The ways in which the two seats can have placed that many walls."""
@@ -47,36 +60,42 @@ class _Layers:
             races.extend(self.params, self.root, self.sets[-1], larger)
             self.sets.append(larger[np.lexsort(larger.T[::-1])])
 
-    def solve(self, memory: float, spread: Spread) -> None:
-        """Two neighbouring layers must fit in memory; deeper ones are kept while they fit too."""
-        sizes, listed = [0], 0
-        for size in self.sizes():
-            listed += size // (self.entries * self.splits(len(sizes) - 1)) * _SET_BYTES
+    def _table_bytes(self) -> int:
+        return sum(table.nbytes for table in self.tables.values())
+
+    def solve(self, memory: float, parallel_for: ParallelFor) -> None:
+        """Two neighbouring layers must fit in memory. Deeper ones are kept for as long as they fit too."""
+        sizes: list[int] = []
+        set_bytes = 0
+        for added, size in enumerate(self.sizes()):
+            set_bytes += size // (self.entries * self.splits(added)) * _SET_BYTES
             sizes.append(size)
-            if listed + sum(sizes[-2:]) > memory:
+            if set_bytes + sum(sizes[-2:]) > memory:
                 raise MemoryError
         for added in reversed(range(len(self.sets))):
-            while listed + sizes[added + 1] + sum(t.nbytes for t in self.tables.values()) > memory:
-                if max(self.tables) == added + 1:
-                    break
+            while set_bytes + sizes[added] + self._table_bytes() > memory and max(self.tables) > added + 1:
                 del self.tables[max(self.tables)]
             tables = np.empty((len(self.sets[added]), self.splits(added), self.entries), np.uint8)
-            spread(len(tables), partial(self._solve_part, added, tables))
+            parallel_for(len(tables), partial(self._solve_part, added, tables))
             self.tables[added] = tables
 
-    def _solve_part(self, added: int, tables: Table, part: slice, stop: Ints) -> None:
+    def _solve_part(self, added: int, tables: Values, part: slice, stop: Ints) -> None:
         larger = (self.sets[added + 1], self.tables[added + 1]) if added + 1 in self.tables else (_NO_SETS, _NO_TABLES)
         races.solve_sets(
             self.params, self.root, self.stocks, added, self.sets[added][part], tables[part], *larger, stop
         )
 
     def locate(self, row: Row) -> tuple[int, int] | None:
-        """The row's (layer, split), if it follows from the root."""
-        walls, before = (int(words[HORIZONTAL]) | int(words[VERTICAL]) << 64 for words in (row, self.root))
-        first, second = (had - has for had, has in zip(self.stocks, _pair(row[STOCKS]), strict=True))
-        if before & ~walls or min(first, second) < 0 or (walls ^ before).bit_count() != first + second:
+        """The row's (layer, split), or None if it cannot follow from the root."""
+        walls = _all_walls(row)
+        root_walls = _all_walls(self.root)
+        stocks = _two_bytes(row[STOCKS])
+        by_first = self.stocks[0] - stocks[0]
+        by_second = self.stocks[1] - stocks[1]
+        added = by_first + by_second
+        if root_walls & ~walls or min(by_first, by_second) < 0 or (walls ^ root_walls).bit_count() != added:
             return None
-        return first + second, first - max(0, first + second - self.stocks[1])
+        return added, by_first - max(0, added - self.stocks[1])
 
     def covers(self, row: Row) -> bool:
         """Whether the row and its children can be looked up."""
@@ -100,21 +119,21 @@ class WallTables(Tablebase):
                 break
         return total
 
-    def prepare(self, row: Row, memory: float, spread: Spread) -> None:
+    def prepare(self, row: Row, memory: float, parallel_for: ParallelFor) -> None:
         if any(layers.covers(row) for layers in self._kept):
             return
         layers = _Layers(self._params, row)
         larger = [kept for kept in self._kept[:1] if sum(kept.stocks) > sum(layers.stocks)]
         self._kept = larger
-        layers.solve(memory, spread)
+        layers.solve(memory, parallel_for)
         self._kept = [*larger, layers]
 
     def look_up(self, row: Row) -> tuple[int, int | None]:
         for layers in self._kept:
-            place = layers.locate(row)
-            if place and place[0] in layers.tables:
-                index = races.find(layers.sets[place[0]], row[HORIZONTAL], row[VERTICAL])
-                entry = races.entry(self._params, int(row[MOVER]), *_pair(row[PAWNS]))
-                value = int(layers.tables[place[0]][index, place[1], entry])
-                return (0, None) if value == DRAW else (-1, 2 * value) if value < DRAW else (1, 2 * (WIN - value) + 1)
+            location = layers.locate(row)
+            if location and location[0] in layers.tables:
+                layer, split = location
+                index = races.find(layers.sets[layer], row[HORIZONTAL], row[VERTICAL])
+                entry = races.entry(self._params, int(row[MOVER]), *_two_bytes(row[PAWNS]))
+                return _decode(int(layers.tables[layer][index, split, entry]))
         raise LookupError("look_up needs prepare first.")

@@ -14,28 +14,28 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 from starlette.exceptions import HTTPException as AnyHTTPException
 
-from gamesenv.errors import GamesenvError, whole_number
+from gamesenv.core.errors import GamesenvError, checked_int
+from gamesenv.core.game import Game, State
 from gamesenv.games import catalog
-from gamesenv.games.game import Game
-from gamesenv.games.state import State
-from gamesenv.play.sitting import Sitting
+from gamesenv.play.session import GameSession
 from gamesenv.play.web import views
-from gamesenv.play.web.guard import Guard
-from gamesenv.play.web.roster import Roster
-from gamesenv.play.web.shelf import Shelf
+from gamesenv.play.web.guard import LocalOnlyMiddleware
+from gamesenv.play.web.player_catalog import PlayerCatalog
+from gamesenv.play.web.session_store import SessionStore
 from gamesenv.play.web.views import Json
 from gamesenv.players.base import Opinion, Player
 from gamesenv.search import workers
 
-MAX_TABLES, MAX_SEARCHES = 100, 16
+MAX_OPEN_GAMES = 100
+MAX_SEARCHES = 16
 THINKING_SECONDS = 10.0
 
 
-class Body(BaseModel):
+class RequestBody(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Choice(Body):
+class GameChoice(RequestBody):
     game: str
     options: dict[str, StrictInt | str | None] = {}
 
@@ -46,44 +46,45 @@ class Choice(Body):
         return game
 
 
-class NewTable(Choice):
+class NewGameRequest(GameChoice):
     seats: list[str] = Field(max_length=4)
     record: str = ""
     replaces: str | None = None
     memory: bool = False
 
 
-class Turn(Body):
+class TurnRequest(RequestBody):
     plies: int
     """How long the page takes the game to be, so that a double click or a second tab changes nothing twice."""
     move: str = ""
     memory: bool = False
 
 
-class Question(Body):
+class AnalysisRequest(RequestBody):
     ply: int
     analyst: str
 
 
 @dataclass
-class _Table:
-    sitting: Sitting
+class _OpenGame:
+    session: GameSession
     seats: list[Json]
     lock: threading.Lock = field(default_factory=threading.Lock)
     analyst: Player | None = None
     opinions: dict[State, Opinion] = field(default_factory=dict)
 
     def view(self, key: str, memory: bool, ply: int | None = None) -> JSONResponse:
-        last = len(self.sitting.states) - 1
-        shown = last if ply is None else min(whole_number("The ply", ply, 0, 10**6), last)
-        return JSONResponse({"id": key, "seats": self.seats, **views.of_sitting(self.sitting, shown, memory)})
+        last = len(self.session.states) - 1
+        shown = last if ply is None else min(checked_int("The ply", ply, 0, 10**6), last)
+        return JSONResponse({"id": key, "seats": self.seats, **views.session_json(self.session, shown, memory)})
 
     def is_at(self, plies: int) -> bool:
-        return plies == len(self.sitting.states) - 1
+        return plies == len(self.session.states) - 1
 
 
-def _table_routes(roster: Roster, seconds: float) -> APIRouter:
-    routes, tables = APIRouter(prefix="/api"), Shelf[_Table]("game", MAX_TABLES)
+def _game_routes(player_catalog: PlayerCatalog, seconds: float) -> APIRouter:
+    routes = APIRouter(prefix="/api")
+    open_games = SessionStore[_OpenGame]("game", MAX_OPEN_GAMES)
     searches = threading.Semaphore(MAX_SEARCHES)
 
     @contextmanager
@@ -98,91 +99,103 @@ def _table_routes(roster: Roster, seconds: float) -> APIRouter:
 
     @routes.get("/games")
     def games() -> list[Json]:
-        return [views.of_game(catalog.load(name)) for name in catalog.names()]
+        return [views.game_json(catalog.load(name)) for name in catalog.names()]
 
     @routes.post("/players")
-    def players(choice: Choice) -> Json:
+    def players(choice: GameChoice) -> Json:
         game = choice.load()
-        listed = [{"id": name, "label": e.label, "group": e.group} for name, e in roster.entries(game).items()]
+        listed = [
+            {"id": name, "label": entry.label, "group": entry.group}
+            for name, entry in player_catalog.entries(game).items()
+        ]
         return {"seatNames": game.seat_names, "players": listed}
 
     @routes.post("/tables")
-    def open_table(asked: NewTable) -> JSONResponse:
+    def open_game(asked: NewGameRequest) -> JSONResponse:
         game = asked.load()
-        seated = [roster.seat(name, game) for name in asked.seats]
+        seated = [player_catalog.seat(name, game) for name in asked.seats]
         seats = [{"id": name, "label": label} for name, (label, _) in zip(asked.seats, seated, strict=True)]
-        table = _Table(Sitting(game, [player for _, player in seated], asked.record), seats)
-        tables.remove(asked.replaces)
-        return table.view(tables.add(table), asked.memory)
+        opened = _OpenGame(GameSession(game, [player for _, player in seated], asked.record), seats)
+        open_games.remove(asked.replaces)
+        return opened.view(open_games.add(opened), asked.memory)
 
     @routes.get("/tables/{key}")
     def look(key: str, ply: int | None = None, memory: bool = False) -> JSONResponse:
-        with (table := tables.get(key)).lock:
-            return table.view(key, memory, ply)
+        opened = open_games.get(key)
+        with opened.lock:
+            return opened.view(key, memory, ply)
 
     @routes.post("/tables/{key}/move")
-    def move(key: str, turn: Turn) -> JSONResponse:
-        with (table := tables.get(key)).lock:
-            if table.is_at(turn.plies):
-                if table.sitting.player_to_move:
+    def move(key: str, turn: TurnRequest) -> JSONResponse:
+        opened = open_games.get(key)
+        with opened.lock:
+            if opened.is_at(turn.plies):
+                if opened.session.player_to_move:
                     raise GamesenvError("It is the agent's turn.")
-                table.sitting.play(turn.move)
-            return table.view(key, turn.memory)
+                opened.session.play(turn.move)
+            return opened.view(key, turn.memory)
 
     @routes.post("/tables/{key}/think")
-    def think(key: str, turn: Turn) -> JSONResponse:
-        with (table := tables.get(key)).lock:
-            state, player = table.sitting.state, table.sitting.player_to_move
-            if player is None or not table.is_at(turn.plies):
-                return table.view(key, turn.memory)
+    def think(key: str, turn: TurnRequest) -> JSONResponse:
+        opened = open_games.get(key)
+        with opened.lock:
+            state = opened.session.state
+            player = opened.session.player_to_move
+            if player is None or not opened.is_at(turn.plies):
+                return opened.view(key, turn.memory)
         with searching(), workers.stop_after(seconds) as stop:
             action = player.act_until(state.public(), stop)
-        with table.lock:
-            if table.sitting.state is state:  # Otherwise it was taken back in the meantime.
-                table.sitting.play(action)
-            return table.view(key, turn.memory)
+        with opened.lock:
+            if opened.session.state is state:  # Otherwise it was taken back in the meantime.
+                opened.session.play(action)
+            return opened.view(key, turn.memory)
 
     @routes.post("/tables/{key}/undo")
-    def undo(key: str, turn: Turn) -> JSONResponse:
-        with (table := tables.get(key)).lock:
-            if turn.plies <= len(table.sitting.states) - 1:  # An agent may have moved since the page last looked.
-                table.sitting.undo()
-            return table.view(key, turn.memory)
+    def undo(key: str, turn: TurnRequest) -> JSONResponse:
+        opened = open_games.get(key)
+        with opened.lock:
+            if turn.plies <= len(opened.session.states) - 1:  # An agent may have moved since the page last looked.
+                opened.session.undo()
+            return opened.view(key, turn.memory)
 
     @routes.post("/tables/{key}/analysis")
-    def analysis(key: str, question: Question) -> Json:
-        table = tables.get(key)
-        _, analyst = roster.seat(question.analyst, table.sitting.game)
+    def analysis(key: str, question: AnalysisRequest) -> Json:
+        opened = open_games.get(key)
+        _, analyst = player_catalog.seat(question.analyst, opened.session.game)
         if analyst is None:
             raise GamesenvError("Choose an agent to analyse with.")
-        with table.lock:
-            if table.analyst is not analyst:
-                table.analyst, table.opinions = analyst, {}
-            states, known = list(table.sitting.states), table.opinions
+        with opened.lock:
+            if opened.analyst is not analyst:
+                opened.analyst = analyst
+                opened.opinions = {}
+            states = list(opened.session.states)
+            known = opened.opinions
         with searching():
-            ply = min(whole_number("The ply", question.ply, 0, 10**6), len(states) - 1)
-            return views.of_analysis(states, ply, analyst, known, seconds)
+            ply = min(checked_int("The ply", question.ply, 0, 10**6), len(states) - 1)
+            return views.analysis_json(states, ply, analyst, known, seconds)
 
     return routes
 
 
-def _refusal(request: Request, error: Exception) -> JSONResponse:
-    status, message = 400, str(error)
+def _error_response(request: Request, error: Exception) -> JSONResponse:
+    status = 400
+    message = str(error)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         message = f"{'.'.join(map(str, first['loc']))[:100]}: {first['msg']}."
     elif isinstance(error, AnyHTTPException):
-        status, message = error.status_code, error.detail
+        status = error.status_code
+        message = error.detail
     return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
 
 
 def create_app(runs: Path, seconds: float = THINKING_SECONDS, more: Sequence[APIRouter] = ()) -> FastAPI:
     """`runs` is the folder whose runs may take a seat, and `seconds` the longest that an agent may think."""
     app = FastAPI(openapi_url=None)  # Its documentation pages would load scripts from elsewhere.
-    app.add_middleware(Guard)
+    app.add_middleware(LocalOnlyMiddleware)
     for kind in (GamesenvError, RequestValidationError, AnyHTTPException):
-        app.add_exception_handler(kind, _refusal)
-    for routes in (_table_routes(Roster(runs), seconds), *more):
+        app.add_exception_handler(kind, _error_response)
+    for routes in (_game_routes(PlayerCatalog(runs), seconds), *more):
         app.include_router(routes)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry can say otherwise, and modules then fail to load.
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

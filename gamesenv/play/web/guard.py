@@ -16,18 +16,18 @@ _HEADERS = {
 }
 
 
-def _objection(scope: Scope) -> str | None:
+def _reason_to_refuse(scope: Scope) -> str | None:
     headers = Headers(scope=scope)
     host = headers.get("host", "").lower()
     if not _LOOPBACK.fullmatch(host):  # A name that an outsider points at 127.0.0.1 fails here.
         return "This server answers only as localhost."
-    foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and scope["path"].startswith("/api")
-    if foreign or headers.get("origin", f"http://{host}") != f"http://{host}":
+    from_other_site = headers.get("sec-fetch-site") in ("cross-site", "same-site") and scope["path"].startswith("/api")
+    if from_other_site or headers.get("origin", f"http://{host}") != f"http://{host}":
         return "This server answers only its own pages."
     return None
 
 
-class Guard:
+class LocalOnlyMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
@@ -36,13 +36,15 @@ class Guard:
             if scope["type"] == "lifespan":
                 await self._app(scope, receive, send)
             return
-        if objection := _objection(scope):
-            await JSONResponse({"error": objection}, 403)(scope, receive, send)
+        if reason := _reason_to_refuse(scope):
+            await JSONResponse({"error": reason}, 403)(scope, receive, send)
             return
-        body, more = b"", True
+        body = b""
+        more = True
         while more and len(body) <= MAX_BODY_BYTES:
             message = await receive()
-            body, more = body + message.get("body", b""), message.get("more_body", False)
+            body = body + message.get("body", b"")
+            more = message.get("more_body", False)
         if len(body) > MAX_BODY_BYTES:
             await JSONResponse({"error": f"A request is up to {MAX_BODY_BYTES:,} bytes."}, 413)(scope, receive, send)
             return

@@ -3,24 +3,25 @@
 from functools import lru_cache
 from typing import Any
 
-from gamesenv.games.game import Game
-from gamesenv.games.shapes import Shape
-from gamesenv.games.solving import SolverLimitError
-from gamesenv.games.state import State
-from gamesenv.play.sitting import Sitting
+from gamesenv.core.game import Game, State
+from gamesenv.core.shapes import Shape
+from gamesenv.core.solving import SolverLimitError
+from gamesenv.play.session import GameSession
 from gamesenv.players.base import Opinion, Player
 from gamesenv.search import workers
 from gamesenv.search.solver import Solver, is_small
 
 Json = dict[str, Any]
-SOLVER_SECONDS, SOLVER_GIGABYTES = 2.0, 0.3
+SOLVER_SECONDS = 2.0
+SOLVER_GIGABYTES = 0.3
 
 
-def of_game(game: Game) -> Json:
+def game_json(game: Game) -> Json:
     options = []
     for option in game.OPTIONS:
         if option.name in game.options and option.name != game.secret_option:
-            allowed, ranged = option.allowed, isinstance(option.allowed, range)
+            allowed = option.allowed
+            ranged = isinstance(option.allowed, range)
             values = {"low": allowed[0], "high": allowed[-1]} if ranged else {"choices": list(allowed)}
             options.append({"name": option.name, "help": option.help, "value": game.options[option.name], **values})
     return {"name": game.name, "options": options}
@@ -32,7 +33,7 @@ def _shape(shape: Shape) -> Json:
     }
 
 
-def of_board(state: State, memory: bool = True) -> Json:
+def board_json(state: State, memory: bool = True) -> Json:
     state = state.public()
     game = state.game
     picture = (game if memory else game.on_the_table).picture(state)
@@ -48,26 +49,28 @@ def of_board(state: State, memory: bool = True) -> Json:
     }
 
 
-def of_sitting(sitting: Sitting, ply: int, memory: bool) -> Json:
-    game, state, latest = sitting.game, sitting.states[ply].public(), sitting.state
+def session_json(session: GameSession, ply: int, memory: bool) -> Json:
+    game = session.game
+    state = session.states[ply].public()
+    latest = session.state
     return {
         "game": game.name,
         "options": game.changed_options,
         "seatNames": game.seat_names,
         "ways": game.ways,
         "hasMemoryAid": game.on_the_table is not game,
-        "moves": [{"seat": s.mover, "move": move} for s, move in zip(sitting.states, latest.history, strict=False)],
-        "record": sitting.record(),
-        "canUndo": sitting.undo_point() is not None,
-        "agentToMove": sitting.player_to_move is not None,
+        "moves": [{"seat": s.mover, "move": move} for s, move in zip(session.states, latest.history, strict=False)],
+        "record": session.record(),
+        "canUndo": session.undo_point() is not None,
+        "agentToMove": session.player_to_move is not None,
         "ply": ply,
         "mover": state.mover,
         "done": state.done,
         "returns": state.returns,
         "status": state.status(),
-        "news": sitting.news(ply),
+        "news": session.last_moves_in_words(ply),
         "legal": state.legal_moves(),
-        "board": of_board(state, memory),
+        "board": board_json(state, memory),
     }
 
 
@@ -77,7 +80,7 @@ def _quick_solver(game: Game) -> Solver:
 
 
 @lru_cache(maxsize=1024)
-def _verdicts(state: State) -> dict[int, float]:
+def _exact_values(state: State) -> dict[int, float]:
     if not (is_small(state.game) or state.game.is_endgame(state)):
         return {}
     try:
@@ -86,25 +89,44 @@ def _verdicts(state: State) -> dict[int, float]:
         return {}
 
 
-def of_analysis(states: list[State], ply: int, analyst: Player, known: dict[State, Opinion], seconds: float) -> Json:
-    """The analyst's view of one ply and of the whole game, and the solver's of that ply. It adds to `known`."""
-    states = [state.public() for state in states]
-    state, found = states[ply], dict(known)
+def _gather_opinions(
+    states: list[State], first: State, analyst: Player, known: dict[State, Opinion], seconds: float
+) -> dict[State, Opinion]:
+    """The analyst's opinion of `first`, and then of the other states if it gives values. It updates `known`."""
+    found = dict(known)
     with workers.stop_after(seconds) as stop:
-        first = states[max(ply - state.done, 0)]
         if not first.done and first not in found:
             found[first] = analyst.opinions([first], stop)[0]
-        others = [each for each in states if not each.done and each not in found]
-        if others and first in found and found[first].seat_values:
-            found |= zip(others, analyst.opinions(others, stop), strict=True)
-        if not stop[0]:
+        missing = [state for state in states if not state.done and state not in found]
+        if missing and first in found and found[first].seat_values:
+            found |= zip(missing, analyst.opinions(missing, stop), strict=True)
+        if not stop[0]:  # Opinions that were cut short are not kept.
             known.clear()
-            known |= {each: found[each] for each in states if each in found}
-    values = [each.returns if each.done else found[each].seat_values if each in found else None for each in states]
+            known |= {state: found[state] for state in states if state in found}
+    return found
+
+
+def analysis_json(states: list[State], ply: int, analyst: Player, known: dict[State, Opinion], seconds: float) -> Json:
+    """The analyst's view of one ply and of the whole game, and the solver's of that ply. It adds to `known`."""
+    states = [state.public() for state in states]
+    shown = states[ply]
+    last_live = states[max(ply - 1, 0)] if shown.done else shown
+    opinions = _gather_opinions(states, last_live, analyst, known, seconds)
+
+    def seat_values(state: State) -> tuple[float, ...] | None:
+        if state.done:
+            return state.returns
+        return opinions[state].seat_values if state in opinions else None
+
+    values = list(map(seat_values, states))
     analysis: Json = {"values": values if all(values) else None, "moves": [], "areValues": False}
-    if not state.done:
-        opinion, verdicts, names = found[state], _verdicts(state), state.game.moves[state.mover]
+    if not shown.done:
+        opinion = opinions[shown]
+        exact = _exact_values(shown)
+        names = shown.game.moves[shown.mover]
         ranked = sorted(opinion.by_action.items(), key=lambda pair: -pair[1])
-        analysis["moves"] = [{"move": names[a], "worth": worth, "verdict": verdicts.get(a)} for a, worth in ranked]
+        analysis["moves"] = [
+            {"move": names[action], "worth": value, "verdict": exact.get(action)} for action, value in ranked
+        ]
         analysis["areValues"] = opinion.are_values
     return analysis

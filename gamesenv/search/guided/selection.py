@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.games.bits import int64
-from gamesenv.games.jit import inline, kernel
-from gamesenv.games.rows import Floats, Ints
-from gamesenv.search.guided.forest import NONE, Forest, back_up, sure_sign
+from gamesenv.core.bits import int64
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Floats, Ints
+from gamesenv.search.guided.tree import NONE, BatchedTree, back_up, sure_sign
 
 _VISIT_OFFSET = 50.0
 _PROOF_LOGIT = 8.0
 """Added for a proven win and taken for a proven loss, so that no confident guess outranks a proof."""
 
 
-class Plan(NamedTuple):
+class SearchState(NamedTuple):
     """The settings of one search, and its state at the roots."""
 
     gumbel: bool
@@ -40,26 +40,33 @@ class Plan(NamedTuple):
 
 
 @inline
-def _improve(forest: Forest, plan: Plan, node: int) -> int:
-    """Write logit + sigma(Q) for each move into `plan.scores`, and return the node's visits."""
-    first, last, mover = forest.first[node], forest.last[node], forest.mover[node]
-    total, most, weighted, mass = 0, 0, 0.0, 1e-30
+def _improve(tree: BatchedTree, search: SearchState, node: int) -> int:
+    """Write logit + sigma(Q) for each move into `search.scores`, and return the node's visits."""
+    first = tree.first[node]
+    last = tree.last[node]
+    mover = tree.mover[node]
+    total = 0
+    most = 0
+    weighted = 0.0
+    mass = 1e-30
     for edge in range(first, last):
-        if forest.visits[edge]:
-            total, most = total + forest.visits[edge], max(most, forest.visits[edge])
-            weighted += forest.prior[edge] * forest.worth[edge, mover]
-            mass += forest.prior[edge]
-    unvisited = (forest.estimate[node, mover] + total * weighted / mass) / (1 + total)
+        if tree.visits[edge]:
+            total = total + tree.visits[edge]
+            most = max(most, tree.visits[edge])
+            weighted += tree.prior[edge] * tree.q_value[edge, mover]
+            mass += tree.prior[edge]
+    unvisited = (tree.estimate[node, mover] + total * weighted / mass) / (1 + total)
     for edge in range(first, last):
-        q = forest.worth[edge, mover] if forest.visits[edge] else unvisited
-        sigma = (_VISIT_OFFSET + most) * plan.scale * q + _PROOF_LOGIT * sure_sign(forest, edge, mover)
-        plan.scores[edge - first] = forest.logit[edge] + sigma
+        q = tree.q_value[edge, mover] if tree.visits[edge] else unvisited
+        sigma = (_VISIT_OFFSET + most) * search.scale * q + _PROOF_LOGIT * sure_sign(tree, edge, mover)
+        search.scores[edge - first] = tree.prior_logit[edge] + sigma
     return total
 
 
 @inline
 def _softmax(scores: Floats, count: int) -> None:
-    top, total = -np.inf, 0.0
+    top = -np.inf
+    total = 0.0
     for slot in range(count):
         top = max(top, scores[slot])
     for slot in range(count):
@@ -70,135 +77,161 @@ def _softmax(scores: Floats, count: int) -> None:
 
 
 @kernel
-def _below_root(forest: Forest, plan: Plan, node: int) -> int:
-    first, count = forest.first[node], forest.last[node] - forest.first[node]
-    total = _improve(forest, plan, node)
-    _softmax(plan.scores, count)
-    best, chosen = -np.inf, first
+def _below_root(tree: BatchedTree, search: SearchState, node: int) -> int:
+    first = tree.first[node]
+    count = tree.last[node] - tree.first[node]
+    total = _improve(tree, search, node)
+    _softmax(search.scores, count)
+    best = -np.inf
+    chosen = first
     for slot in range(count):
-        shortfall = plan.scores[slot] - forest.visits[first + slot] / (1 + total)
+        shortfall = search.scores[slot] - tree.visits[first + slot] / (1 + total)
         if shortfall > best:
-            best, chosen = shortfall, first + slot
+            best = shortfall
+            chosen = first + slot
     return int64(chosen)
 
 
 @inline
-def _width(plan: Plan, moves: int, used: int) -> int:
+def _width(search: SearchState, moves: int, used: int) -> int:
     """How many root moves are in the running after so many simulations."""
-    start = max(min(plan.candidates, moves, plan.simulations // 2), 2)
+    start = max(min(search.candidates, moves, search.simulations // 2), 2)
     phases = int(np.ceil(np.log2(start)))
-    phase = used * phases // plan.simulations
+    phase = used * phases // search.simulations
     return max((start + (1 << phase) - 1) >> phase, 2)
 
 
 @kernel
-def _at_root(forest: Forest, plan: Plan, tree: int) -> int:
-    """The least visited of the moves in the running. A move whose worth is settled gives up its place."""
-    root = tree * forest.capacity
-    first, count = forest.first[root], forest.last[root] - forest.first[root]
-    running, width, size = plan.running[tree], _width(plan, count, plan.used[tree]), 0
-    _improve(forest, plan, root)
+def _at_root(tree: BatchedTree, search: SearchState, index: int) -> int:
+    """The least visited of the moves in the running. A move whose value is exact gives up its place."""
+    root = index * tree.capacity
+    first = tree.first[root]
+    count = tree.last[root] - tree.first[root]
+    running = search.running[index]
+    width = _width(search, count, search.used[index])
+    size = 0
+    _improve(tree, search, root)
     for slot in range(count):
-        plan.scores[slot] += plan.noise[tree, slot]
-        running[slot] &= not forest.settled[first + slot]
+        search.scores[slot] += search.noise[index, slot]
+        running[slot] &= not tree.settled[first + slot]
         size += running[slot]
     while size != width:
-        step, pick = 1 if size < width else -1, NONE
+        step = 1 if size < width else -1
+        pick = NONE
         for slot in range(count):
-            movable = running[slot] == (step < 0) and not forest.settled[first + slot]
-            if movable and (pick == NONE or step * plan.scores[slot] > step * plan.scores[pick]):
+            movable = running[slot] == (step < 0) and not tree.settled[first + slot]
+            if movable and (pick == NONE or step * search.scores[slot] > step * search.scores[pick]):
                 pick = slot
         if pick == NONE:
             break
-        running[pick], size = step > 0, size + step
-    best, chosen = -np.inf, first
+        running[pick] = step > 0
+        size = size + step
+    best = -np.inf
+    chosen = first
     for slot in range(count):
-        rank = plan.scores[slot] - 1e10 * forest.visits[first + slot]
+        rank = search.scores[slot] - 1e10 * tree.visits[first + slot]
         if running[slot] and rank > best:
-            best, chosen = rank, first + slot
+            best = rank
+            chosen = first + slot
     return int64(chosen)
 
 
 @kernel
-def _puct(forest: Forest, plan: Plan, tree: int, node: int) -> int:
-    first, last, total = forest.first[node], forest.last[node], 1
-    share, noise = plan.noise_share if forest.parent[node] == NONE else 0.0, 1e-30
+def _puct(tree: BatchedTree, search: SearchState, index: int, node: int) -> int:
+    first = tree.first[node]
+    last = tree.last[node]
+    total = 1
+    share = search.noise_share if tree.parent[node] == NONE else 0.0
+    noise = 1e-30
     for edge in range(first, last):
-        total, noise = total + forest.visits[edge], noise + plan.noise[tree, edge - first]
-    best, chosen = -np.inf, first
+        total = total + tree.visits[edge]
+        noise = noise + search.noise[index, edge - first]
+    best = -np.inf
+    chosen = first
     for edge in range(first, last):
-        prior = (1 - share) * forest.prior[edge] + share * plan.noise[tree, edge - first] / noise
-        q = forest.worth[edge, forest.mover[node]] if forest.visits[edge] else 0.0
-        bound = q + plan.scale * prior * np.sqrt(total) / (1 + forest.visits[edge])
+        prior = (1 - share) * tree.prior[edge] + share * search.noise[index, edge - first] / noise
+        q = tree.q_value[edge, tree.mover[node]] if tree.visits[edge] else 0.0
+        bound = q + search.scale * prior * np.sqrt(total) / (1 + tree.visits[edge])
         if bound > best:
-            best, chosen = bound, edge
+            best = bound
+            chosen = edge
     return int64(chosen)
 
 
 @kernel
-def descend(forest: Forest, plan: Plan, requests: Ints) -> int:
+def select_leaves(tree: BatchedTree, search: SearchState, requests: Ints) -> int:
     """Find a new leaf in each tree that has simulations left, and return how many there are.
 
     `requests[:, i]` is (the new node, its parent, the action, the outcome). A simulation that meets a
     proven node needs no evaluator, and is finished here.
     """
     count = 0
-    for tree in range(len(forest.size)):
-        root = tree * forest.capacity
+    for index in range(len(tree.size)):
+        root = index * tree.capacity
         node = root
-        while plan.used[tree] < plan.simulations and not forest.proven[root]:
-            if not plan.gumbel:
-                edge = _puct(forest, plan, tree, node)
+        while search.used[index] < search.simulations and not tree.proven[root]:
+            if not search.gumbel:
+                edge = _puct(tree, search, index, node)
             else:
-                edge = _at_root(forest, plan, tree) if node == root else _below_root(forest, plan, node)
-            outcome = forest.visits[edge] % forest.outcomes[edge]
-            child = forest.child[edge, outcome]
+                edge = _at_root(tree, search, index) if node == root else _below_root(tree, search, node)
+            outcome = tree.visits[edge] % tree.outcomes[edge]
+            child = tree.child[edge, outcome]
             if child == NONE:
-                leaf = root + forest.size[tree]
-                forest.child[edge, outcome], forest.parent[leaf], forest.parent_edge[leaf] = leaf, node, edge
-                requests[0, count], requests[1, count] = leaf, node
-                requests[2, count], requests[3, count] = forest.action[edge], outcome
-                forest.size[tree] += 1
-                plan.used[tree] += 1
+                leaf = root + tree.size[index]
+                tree.child[edge, outcome] = leaf
+                tree.parent[leaf] = node
+                tree.parent_edge[leaf] = edge
+                requests[0, count] = leaf
+                requests[1, count] = node
+                requests[2, count] = tree.action[edge]
+                requests[3, count] = outcome
+                tree.size[index] += 1
+                search.used[index] += 1
                 count += 1
                 break
             node = child
-            if forest.proven[node]:
-                back_up(forest, node)
-                plan.used[tree] += 1
+            if tree.proven[node]:
+                back_up(tree, node)
+                search.used[index] += 1
                 node = root
     return count
 
 
 @kernel
-def conclude(forest: Forest, plan: Plan, actions: Ints, policies: NDArray[np.float32], values: Floats) -> None:
+def write_results(
+    tree: BatchedTree, search: SearchState, actions: Ints, policies: NDArray[np.float32], values: Floats
+) -> None:
     """Write each tree's move, its policy over zeroed actions, and its value for each seat."""
-    for tree in range(len(forest.size)):
-        root = tree * forest.capacity
-        first, count, mover = forest.first[root], forest.last[root] - forest.first[root], forest.mover[root]
-        total = _improve(forest, plan, root)
-        best, chosen = (-2, -np.inf), first
+    for index in range(len(tree.size)):
+        root = index * tree.capacity
+        first = tree.first[root]
+        count = tree.last[root] - tree.first[root]
+        mover = tree.mover[root]
+        total = _improve(tree, search, root)
+        best = (-2, -np.inf)
+        chosen = first
         for slot in range(count):
             edge = first + slot
-            if plan.gumbel:
-                finalist = forest.visits[edge] > 0 and (plan.running[tree, slot] or forest.settled[edge])
-                sign = sure_sign(forest, edge, mover)
-                rank = (2 * sign + 1 if sign else int(finalist), plan.scores[slot] + plan.noise[tree, slot])
+            if search.gumbel:
+                finalist = tree.visits[edge] > 0 and (search.running[index, slot] or tree.settled[edge])
+                sign = sure_sign(tree, edge, mover)
+                rank = (2 * sign + 1 if sign else int(finalist), search.scores[slot] + search.noise[index, slot])
             else:
-                rank = (0, forest.visits[edge] + 0.5 * forest.prior[edge])
+                rank = (0, tree.visits[edge] + 0.5 * tree.prior[edge])
             if rank > best:
-                best, chosen = rank, edge
-        actions[tree] = forest.action[chosen]
-        _softmax(plan.scores, count)
+                best = rank
+                chosen = edge
+        actions[index] = tree.action[chosen]
+        _softmax(search.scores, count)
         mass = 0.0
         for slot in range(count):
             edge = first + slot
-            share = plan.scores[slot] if plan.gumbel or total == 0 else forest.visits[edge] / total
-            policies[tree, forest.action[edge]] = share
-            if forest.visits[edge]:
+            share = search.scores[slot] if search.gumbel or total == 0 else tree.visits[edge] / total
+            policies[index, tree.action[edge]] = share
+            if tree.visits[edge]:
                 mass += share
                 for seat in range(values.shape[1]):
-                    values[tree, seat] += share * forest.worth[edge, seat]
+                    values[index, seat] += share * tree.q_value[edge, seat]
         for seat in range(values.shape[1]):
-            whole = forest.proven[root] or mass < 0.01
-            values[tree, seat] = forest.value[root, seat] if whole else values[tree, seat] / mass
+            whole = tree.proven[root] or mass < 0.01
+            values[index, seat] = tree.value[root, seat] if whole else values[index, seat] / mass

@@ -12,11 +12,11 @@ import gamesenv
 from gamesenv import Game, GamesenvError, State
 from gamesenv.arena import review
 from gamesenv.arena.review import Mistake, Review
-from gamesenv.games import archives
+from gamesenv.records import reader
 from gamesenv.search.solver import Solver, is_small
 from gamesenv_train import animation, texts
 from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Options, Seed, load_game
-from gamesenv_train.commands.output import complain, print_json, say
+from gamesenv_train.commands.output import print_error, print_json, print_line
 
 MAX_FILE_BYTES = 50_000_000
 MOST_GIFS = 1000
@@ -25,7 +25,9 @@ _RESULTS = {1.0: "a win", 0.0: "a draw", -1.0: "a loss"}
 
 
 def _cost(mistake: Mistake) -> str:
-    before, after, costs = mistake.value_before, mistake.value_after, []
+    before = mistake.value_before
+    after = mistake.value_after
+    costs = []
     if before is not None and after is not None and before != after:
         exact = before in _RESULTS and after in _RESULTS
         costs.append(
@@ -36,13 +38,15 @@ def _cost(mistake: Mistake) -> str:
     return " and ".join(costs) or "is not its choice"
 
 
-def _print(number: int, entry: archives.Entry, found: Review) -> None:
+def _print(number: int, entry: reader.Entry, found: Review) -> None:
     end = entry.states[-1]
     unsolved = f"; {found.out_of_reach} earlier ones were beyond the solver's limits" if found.out_of_reach else ""
     counted = f"Mistakes: {len(found.mistakes)} in {found.judged} moves{unsolved}"
-    say(f"Game {number}, line {entry.line}: {end.status()}. {counted}.")
+    print_line(f"Game {number}, line {entry.line}: {end.status()}. {counted}.")
     for m in found.mistakes:
-        say(f"  {m.ply:3}. {end.game.seat_names[m.seat]}'s {m.move} {_cost(m)}. Better: {' '.join(m.better[:6])}")
+        print_line(
+            f"  {m.ply:3}. {end.game.seat_names[m.seat]}'s {m.move} {_cost(m)}. Better: {' '.join(m.better[:6])}"
+        )
 
 
 def _gif_paths(gif: Path | None, count: int) -> list[Path]:
@@ -86,18 +90,20 @@ def analyze(
 ) -> None:
     """Find the mistakes in recorded games. A bad record is reported, and the rest go on."""
     game = load_game(name, options)
-    entries = archives.read(game, texts.decode(texts.read_limited(file, MAX_FILE_BYTES), file))
+    entries = reader.read(game, texts.decode(texts.read_limited(file, MAX_FILE_BYTES), file))
     if not entries:
         raise GamesenvError(f"{file} holds no record.")
-    gifs, judge = _gif_paths(gif, len(entries)), _judge(game, player, last, seconds, threshold, seed)
+    gifs = _gif_paths(gif, len(entries))
+    judge = _judge(game, player, last, seconds, threshold, seed)
     games: list[dict[str, Any]] = []
     errors: list[dict[str, Any]] = []
     for number, entry in enumerate(entries, start=1):
         if entry.error:
             errors.append({"game": number, "line": entry.line, "error": entry.error})
-            complain(f"{file}, line {entry.line}: {entry.error}")
+            print_error(f"{file}, line {entry.line}: {entry.error}")
             continue
-        found, end = judge(entry.states), entry.states[-1]
+        found = judge(entry.states)
+        end = entry.states[-1]
         games.append(
             {"game": number, "line": entry.line, "moves": end.history, "status": end.status(), **asdict(found)}
         )
@@ -111,7 +117,8 @@ def analyze(
     if as_json:
         print_json({"game": str(game), "judge": player or "solver", "games": games, "errors": errors})
     elif len(games) > 1:
-        mistakes, judged = sum(len(each["mistakes"]) for each in games), sum(each["judged"] for each in games)
-        say(f"\n{len(games):,} games: {mistakes:,} mistakes in {judged:,} moves.")
+        mistakes = sum(len(each["mistakes"]) for each in games)
+        judged = sum(each["judged"] for each in games)
+        print_line(f"\n{len(games):,} games: {mistakes:,} mistakes in {judged:,} moves.")
     if errors:
         raise typer.Exit(2)

@@ -10,7 +10,7 @@ import gamesenv
 from gamesenv import GamesenvError
 from gamesenv.arena.tournament import Tournament
 from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Options, Seed, load_game
-from gamesenv_train.commands.output import print_json, print_table, progress_bar, say
+from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar
 
 
 def print_tournament(result: Tournament, pairings: bool = True) -> None:
@@ -30,19 +30,19 @@ def print_tournament(result: Tournament, pairings: bool = True) -> None:
         ],
     )
     if pairings and len(result.pairings) > 1:
-        say()
+        print_line()
         print_table(
             ["Player", "Opponent", "Ahead", "Drawn", "Behind"],
             [(p.player, p.opponent, p.wins, p.draws, p.losses) for p in result.pairings],
             left=(0, 1),
         )
-    say(
+    print_line(
         f"\n{result.games:,} games of {result.game}, {result.distinct_games:,} of them distinct, "
         f"from openings of {result.opening_plies} random plies."
     )
     for standing in result.standings:
         if standing.illegal_moves:
-            say(f"{standing.player} lost {standing.illegal_moves} by an illegal action.")
+            print_line(f"{standing.player} lost {standing.illegal_moves} by an illegal action.")
 
 
 def arena(

@@ -9,7 +9,7 @@ import gamesenv
 from gamesenv import Game
 from gamesenv.arena.grading import Line
 from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Options, Seed, load_game
-from gamesenv_train.commands.output import print_json, print_table, say
+from gamesenv_train.commands.output import print_json, print_line, print_table
 
 
 def _describe(line: Line, game: Game, lost_anyway: bool) -> str:
@@ -43,13 +43,13 @@ def grade(
             ["Seat", "Worst case", "Perfect play"],
             [(f"{seat} {name}", f"{worst:+.4f}", f"{ideal:+.4f}") for seat, (name, worst, ideal) in enumerate(rows)],
         )
-        say(f"\nExploitability: {result.exploitability:.4f}")
+        print_line(f"\nExploitability: {result.exploitability:.4f}")
     else:
-        say(f"{game} is too large for an exact worst case.")
+        print_line(f"{game} is too large for an exact worst case.")
     if result.optimal_share is not None:
         which = f"a sample of {result.positions:,}" if result.sampled else f"all {result.positions:,}"
-        say(f"Optimal share:  {result.optimal_share:.4f} of {which} positions in which a move can lose value")
+        print_line(f"Optimal share:  {result.optimal_share:.4f} of {which} positions in which a move can lose value")
     if result.illegal_moves:
-        say(f"Illegal actions, each counted as a loss: in {result.illegal_moves:,} positions")
+        print_line(f"Illegal actions, each counted as a loss: in {result.illegal_moves:,} positions")
     if result.line:
-        say("\n" + _describe(result.line, game, lost_anyway=result.exploitability == 0))
+        print_line("\n" + _describe(result.line, game, lost_anyway=result.exploitability == 0))

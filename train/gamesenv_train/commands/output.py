@@ -22,7 +22,7 @@ def _console(stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def say(text: str = "") -> None:
+def print_line(text: str = "") -> None:
     _console().print(text, soft_wrap=True)
 
 
@@ -31,7 +31,7 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def complain(message: str) -> None:
+def print_error(message: str) -> None:
     print(f"gamesenv: {printable(message)}", file=sys.stderr)
 
 
@@ -63,15 +63,19 @@ class _BarOverChart(Progress):
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
     """Yields a function of the share done, a remark, and perhaps a chart. Without a terminal it prints a few lines."""
-    console, printed, drawn_at = _console(stderr=True), 0, 0.0
+    console = _console(stderr=True)
+    printed = 0
+    drawn_at = 0.0
     columns = (BarColumn(16), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     bar = _BarOverChart(*columns, console=console, refresh_per_second=_REFRESHES)
-    task, blocks_show = bar.add_task(title, total=1.0), console.encoding.startswith("utf")
+    task = bar.add_task(title, total=1.0)
+    blocks_show = console.encoding.startswith("utf")
 
     def show(share: float, remark: str, chart: Callable[[], str] | None = None) -> None:
         nonlocal printed, drawn_at
         if chart and (share == 1 or time.monotonic() - drawn_at > 1 / _REFRESHES):
-            bar.chart, drawn_at = chart() if blocks_show else re.sub("[^\x00-\x7f]", "#", chart()), time.monotonic()
+            bar.chart = chart() if blocks_show else re.sub("[^\x00-\x7f]", "#", chart())
+            drawn_at = time.monotonic()
         bar.update(task, completed=share, description=remark)
         if not console.is_terminal and int(share * _LINES_WITHOUT_A_TERMINAL) > printed:
             printed = int(share * _LINES_WITHOUT_A_TERMINAL)

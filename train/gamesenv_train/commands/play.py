@@ -12,13 +12,13 @@ import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError, Player
-from gamesenv.errors import whole_number
-from gamesenv.games.game import generator
+from gamesenv.core.errors import checked_int
+from gamesenv.core.seeding import make_rng
 from gamesenv.play import terminal
-from gamesenv.play.sitting import Sitting
-from gamesenv.players.specs import borrowed, pretrained_run
+from gamesenv.play.session import GameSession
+from gamesenv.players.specs import open_players, pretrained_run
 from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Options, load_game
-from gamesenv_train.commands.output import say
+from gamesenv_train.commands.output import print_line
 
 LOOPBACK = "127.0.0.1"
 
@@ -38,8 +38,8 @@ def play(
 ) -> None:
     """Play in the terminal."""
     game = load_game(name, options)
-    whole_number("The seat", seat, 0, game.num_players - 1)
-    sitting = Sitting(game, [None] * game.num_players, moves, seed)
+    checked_int("The seat", seat, 0, game.num_players - 1)
+    session = GameSession(game, [None] * game.num_players, moves, seed)
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
 
@@ -47,11 +47,11 @@ def play(
     def adviser() -> Player:
         return gamesenv.player(_strongest(game), game, seed)
 
-    with borrowed([] if opponent == "person" else [opponent or _strongest(game)], game) as players:
+    with open_players([] if opponent == "person" else [opponent or _strongest(game)], game) as players:
         for player in players:
-            player.rng = generator(seed)
-            sitting.seats = [None if index == seat else player for index in range(game.num_players)]
-        terminal.play(sitting, adviser, input, say, memory)
+            player.rng = make_rng(seed)
+            session.seats = [None if index == seat else player for index in range(game.num_players)]
+        terminal.play(session, adviser, input, print_line, memory)
 
 
 def serve(
@@ -80,5 +80,5 @@ def serve(
     # Without this, which connections inherit, each reply waits 40 ms for the page to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener:
-        say(f"Open http://{LOOPBACK}:{listener.getsockname()[1]}/ in your browser. Ctrl-C stops the server.")
+        print_line(f"Open http://{LOOPBACK}:{listener.getsockname()[1]}/ in your browser. Ctrl-C stops the server.")
         uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)).run([listener])

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from gamesenv.games.game import generator
+from gamesenv.core.seeding import make_rng
 from gamesenv_train.commands.arguments import Seed
-from gamesenv_train.commands.output import say
+from gamesenv_train.commands.output import print_line
 from gamesenv_train.commands.train import fresh_folder
 
 
@@ -20,6 +20,6 @@ def report(
     """Draw learning curves, grades, genes and sample games into one HTML page, with PNGs beside it."""
     from gamesenv_train import reports
 
-    generator(seed)
+    make_rng(seed)
     reports.check_free(folder := out or fresh_folder("report"), overwrite)
-    say(f"The report is {reports.write(paths, folder, seed)}")
+    print_line(f"The report is {reports.write(paths, folder, seed)}")

@@ -9,7 +9,7 @@ import gamesenv
 from gamesenv import GamesenvError
 from gamesenv.search.solver import GIGABYTES, SECONDS
 from gamesenv_train.commands.arguments import GameName, Json, Options, Seed, load_game
-from gamesenv_train.commands.output import print_json, say
+from gamesenv_train.commands.output import print_json, print_line
 
 
 def solve(
@@ -31,15 +31,15 @@ def solve(
     if as_json:
         print_json({"game": str(game), "position": state.text(), "mover": state.mover, **asdict(solution)})
         return
-    say(f"{state}\n")
-    say(f"Value for {game.seat_names[state.mover]}: {solution.value:+.4g}")
+    print_line(f"{state}\n")
+    print_line(f"Value for {game.seat_names[state.mover]}: {solution.value:+.4g}")
     if solution.score is not None:
-        say(f"Score: {solution.score:+g}")
+        print_line(f"Score: {solution.score:+g}")
     if solution.plies:
-        say(f"Plies to the end: {solution.plies}")
+        print_line(f"Plies to the end: {solution.plies}")
     if solution.best_moves:
-        say(f"Best moves: {' '.join(solution.best_moves)}")
+        print_line(f"Best moves: {' '.join(solution.best_moves)}")
     if game.num_players > 2 and not state.done:
         for seat, value in zip(game.seat_names, solution.seat_values, strict=True):
             verdict = "can" if value < 0 else "cannot"
-            say(f"The others together {verdict} make {seat} lose ({value:+.4g}).")
+            print_line(f"The others together {verdict} make {seat} lose ({value:+.4g}).")

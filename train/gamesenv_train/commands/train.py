@@ -15,7 +15,7 @@ from gamesenv import Game, GamesenvError
 from gamesenv.arena.matches import Evaluation
 from gamesenv_train import settings
 from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Options, load_game
-from gamesenv_train.commands.output import print_json, print_table, progress_bar, say
+from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar
 from gamesenv_train.stopping import Stopped
 
 if TYPE_CHECKING:
@@ -87,14 +87,16 @@ class _Request:
         prepare: Callable[[S], "Training"],
         final_games: int = FINAL_GAMES,
     ) -> None:
-        game, stem = self.game, f"{self.game.name}-{self.agent}"
+        game = self.game
+        stem = f"{self.game.name}-{self.agent}"
         file = settings.read_file(self.config) if self.config else {}
         if self.resume and self.overwrite:
             raise GamesenvError("Give --resume or --overwrite, not both.")
         if self.resume:
             from gamesenv_train import resuming
 
-            folder, given = self.out or resuming.latest_folder(stem), settings.merged(file, flags, kind.unit)
+            folder = self.out or resuming.latest_folder(stem)
+            given = settings.merged(file, flags, kind.unit)
             stored, length = resuming.stored_settings(folder, self.agent, game, kind, given)
             training = prepare(stored)
             with watched(folder) as watcher:
@@ -108,7 +110,7 @@ class _Request:
             print_json({"run": str(folder), **training.learner.counters(), "against_random": asdict(result)})
             return
         print_evaluations({self.agent: result})
-        say(f"\nThe run is in {folder}. Next: {command_for('arena', game, folder, 'greedy', 'mcts:200')}")
+        print_line(f"\nThe run is in {folder}. Next: {command_for('arena', game, folder, 'greedy', 'mcts:200')}")
 
 
 @app.command()
@@ -166,12 +168,12 @@ def alphazero(
 
             if ray is None:
                 return alphazero.prepare(game, chosen)
-            from gamesenv_train.cluster import RayCrew, connect
+            from gamesenv_train.cluster import RayActorPool, connect
 
             cpus = stack.enter_context(connect(ray))
             if "actors" not in (settings.read_file(config) if config else {}):
                 chosen = chosen.model_copy(update={"actors": min(max(cpus, 1), 1024)})
-            return alphazero.prepare(game, chosen, RayCrew)
+            return alphazero.prepare(game, chosen, RayActorPool)
 
         request = _Request("alphazero", game, config, out, overwrite, resume, as_json)
         request.carry_out(settings.AlphaZeroRunSettings, flags, settings.for_alphazero, prepare, SEARCHED_GAMES)

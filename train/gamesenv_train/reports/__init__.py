@@ -48,7 +48,8 @@ def _expanded(paths: Sequence[Path]) -> list[Path]:
 
 
 def _summary(number: int, run: runs.Run, rows: list[metrics.Row]) -> list[object]:
-    last, steps = rows[-1] if rows else {}, run.counters.get("steps")
+    last = rows[-1] if rows else {}
+    steps = run.counters.get("steps")
 
     def cell(metric: str, form: str) -> str:
         return format(last[metric], form) if metric in last else "-"
@@ -81,7 +82,8 @@ def write(paths: Sequence[Path], folder: Path, seed: int) -> Path:
     curves = [charts.Curve(str(run.path), metrics.read(run.path)) for run in loaded]
     header = ["", "Run", "Agent", "Game", "Steps", "Seconds", "Against random", "Exploitability", "Optimal moves"]
     summaries = (_summary(index + 1, run, curves[index].rows) for index, run in enumerate(loaded))
-    parts, files = [page.heading("Runs", "As last measured."), page.table(header, summaries)], dict[str, bytes]()
+    parts = [page.heading("Runs", "As last measured."), page.table(header, summaries)]
+    files = dict[str, bytes]()
     logged = sorted({metric for curve in curves for row in curve.rows for metric in row if _tells(row, metric)})
     for name, (title, remark, prefixes) in _SECTIONS.items():
         if chosen := [metric for metric in logged if metric.startswith(prefixes)]:

@@ -9,13 +9,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from gamesenv.games.shapes import FADED, INK
+from gamesenv.core.shapes import FADED, INK
 from gamesenv_agents import Genetic
 from gamesenv_train.metrics import Row
 
 _COLOURS = ("#2563b8", "#d1403a", "#2e9663", "#8a55b5", "#c98a00", "#1b9aaa", "#7b828a", "#27303a")
 _MARKERS = "os^Dv"
-_COLUMNS, _LONGEST_LABEL = 3, 40
+_COLUMNS = 3
+_LONGEST_LABEL = 40
 _TITLES = {
     "grade/exploitability": "Exploitability (0 is unbeatable)",
     "grade/optimal_share": "Share of optimal moves",
@@ -61,7 +62,8 @@ def _png(figure: Figure) -> bytes:
 
 def curves(runs: Sequence[Curve], metrics: Sequence[str]) -> bytes:
     """A panel for each metric. One run is drawn by its steps; several by the clock, as their steps differ in kind."""
-    columns, alone = 2 if len(metrics) == 4 else min(len(metrics), _COLUMNS), len(runs) == 1
+    columns = 2 if len(metrics) == 4 else min(len(metrics), _COLUMNS)
+    alone = len(runs) == 1
     lines = -(-len(metrics) // columns)
     figure = Figure(
         (8.4 if columns == 1 else 12.6, 2.9 * lines + 0.3 * -(-len(runs) // _COLUMNS)), layout="constrained"
@@ -93,7 +95,8 @@ def curves(runs: Sequence[Curve], metrics: Sequence[str]) -> bytes:
 
 def genes(agent: Genetic) -> bytes:
     """The champion, and how far the population agrees on each gene from generation to generation."""
-    figure, genome = Figure((12.6, 3.4), layout="constrained"), agent.genome
+    figure = Figure((12.6, 3.4), layout="constrained")
+    genome = agent.genome
     bars, agreement = figure.subplots(1, 2)
     title, numbers, heights = genome.bars(agent.champion)
     _style(bars, f"The champion's {title}", "Count" if genome.by_count else "Action")

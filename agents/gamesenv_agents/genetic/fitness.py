@@ -1,0 +1,49 @@
+"""Where individuals play: what evolution needs of an environment."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from gamesenv import Game
+from gamesenv.core.rows import Floats, Ints, Row
+from gamesenv_agents.genetic.genomes import Genome, RandomPlay
+from gamesenv_agents.genetic.policy import Genes
+
+OPPONENT = -1
+
+
+class Matchups(NamedTuple):
+    """Games to play. Each follows from its own row alone, so batching changes no result."""
+
+    seating: Ints
+    """Shape (games, seats): a row of the entrants' genes, or `OPPONENT`."""
+    seeds: Row
+    opening_plies: Ints
+
+    def part(self, games: slice) -> "Matchups":
+        return Matchups(self.seating[games], self.seeds[games], self.opening_plies[games])
+
+
+class Candidates(NamedTuple):
+    genome: Genome
+    genes: Genes
+    rated: int
+    """So many rows are the individuals being rated. The rest are the hall of fame."""
+    hall_noise: float
+
+
+class FitnessEvaluator(ABC):
+    seats: int
+    game: Game | None = None
+    """None for someone else's environment."""
+
+    @abstractmethod
+    def sizes(self) -> tuple[tuple[int, ...], int]:
+        """The shape of an observation, and the number of actions."""
+
+    @abstractmethod
+    def random_play(self) -> RandomPlay:
+        """The same random games every time."""
+
+    @abstractmethod
+    def play(self, candidates: Candidates, matchups: Matchups, actions: list[int] | None = None) -> Floats:
+        """The returns, shape (games, seats). `actions` is given those of the first game."""

@@ -1,0 +1,86 @@
+"""How kernels are compiled: on first use, without the GIL, into a disk cache that cannot go stale."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_CORE = Path(__file__).parent
+_log = logging.getLogger("gamesenv")
+
+
+@cache
+def _cache_folder(source_folder: Path, package: str) -> str:
+    """A folder named for all the source that a kernel in `source_folder` can inline.
+
+    Numba notices a change only in a function's own file, and ignores the bounds-check switch.
+    """
+    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK} {package}".encode())
+    for path in sorted({*_CORE.glob("*.py"), *source_folder.glob("*.py")}):
+        source = path.read_bytes()
+        if any(mark in source for mark in (b"@kernel", b"@inline", b"@routine")):
+            digest.update(source)
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or _CORE / "__pycache__")
+    return str(root / digest.hexdigest()[:16])
+
+
+def _jit(function: F, **flags: bool) -> F:
+    source = Path(function.__code__.co_filename)
+    # Loading from the cache imports the module by its name, which fails for a script or a notebook.
+    import_name = getattr(function.__globals__.get("__spec__"), "name", None)
+    cacheable = source.is_file() and import_name == function.__module__
+    # Numba picks a function's cache folder when the function is decorated.
+    previous_folder = numba.config.CACHE_DIR
+    if cacheable:
+        package = function.__module__.rpartition(".")[0]
+        numba.config.CACHE_DIR = _cache_folder(source.parent, package)
+    try:
+        return cast(F, numba.njit(cache=cacheable, nogil=True, error_model="numpy", **flags)(function))
+    finally:
+        numba.config.CACHE_DIR = previous_folder
+
+
+def kernel(function: F) -> F:
+    """A decorator that compiles a function with Numba. It may work on the arrays that it is given, but not make any."""
+    return _jit(function, _nrt=False)
+
+
+def inline(function: F) -> F:
+    """Like `kernel`, for a small helper. It is compiled into each of its callers."""
+    return _jit(function, _nrt=False, forceinline=True)
+
+
+def routine(function: F) -> F:
+    """Like `kernel`, for a function that makes arrays or takes `Rules`. Both need Numba's reference counting."""
+    return _jit(function, _nrt=True)
+
+
+def compiled(function: F, signature: Any) -> F:
+    """The kernel, compiled now for exactly this Numba signature."""
+    cast(Any, function).compile(signature)
+    return function
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says once why the first use is slow. Numba sends no event when it loads from the cache."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and str(started.data["dispatcher"].py_func.__module__).startswith("gamesenv"):
+            self.said = True
+            _log.warning("gamesenv: compiling for this machine. It takes some seconds, the first time only.")
+
+    def on_end(self, ended: Any) -> None:
+        """Numba requires this hook; there is nothing to add when a compile ends."""
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,27 @@
+"""A game's moves so far, in an array that compiled code can write: a number for each ply."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.bits import Bits
+from gamesenv.core.jit import inline
+from gamesenv.core.spec import GameSpec
+
+MoveLog: TypeAlias = NDArray[np.uint16]
+"""Each entry is `action * players + mover`."""
+
+
+@inline
+def append_ply(log: MoveLog, length: int, action: int, mover: int, players: int) -> int:
+    """Add a ply to a log that holds `length`, and return its new length. A full log stays as it is."""
+    if length >= len(log):
+        return length
+    log[Bits(length)] = action * players + mover
+    return length + 1
+
+
+def logged_moves(game: GameSpec, log: MoveLog) -> tuple[str, ...]:
+    plies = (divmod(entry, game.num_players) for entry in log.tolist())
+    return tuple(game.moves[mover][action] for action, mover in plies)

@@ -1,0 +1,228 @@
+"""`GameSpec`: the half of `Game` that works on rows and arrays, and so needs no `State`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from gamesenv.core import batch, shapes
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.options import Option, resolve
+from gamesenv.core.rows import MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, Rows, public_rows
+from gamesenv.core.rules import Calls, Kernels, Rules, bind
+from gamesenv.core.seeding import Seed, make_rng
+from gamesenv.core.solving import Scoring, Tablebase
+from gamesenv.core.symmetries import Symmetry
+
+
+class GameSpec(ABC):
+    """A game's options, sizes, move names and kernels. Games subclass `Game`, which extends this."""
+
+    OPTIONS: ClassVar[tuple[Option, ...]] = ()
+    """The options that `gamesenv.load` takes. Their values are in `options`."""
+    kernels: ClassVar[Kernels]
+    """The compiled rules."""
+    version: ClassVar[int] = 0
+    """The number in the game's id. Raise it when rules, observations or actions change."""
+    scoring: ClassVar[Scoring | None] = None
+    """Lets the solver use alpha-beta, in a two-player game that ends in a margin."""
+    secret_option: ClassVar[str | None] = None
+    """The option that fixes what chance would draw at the start, in a game that has chance."""
+
+    num_players: int = 2
+    """The number of seats, from 2 to 4."""
+    num_actions: int
+    """Actions are the numbers below this."""
+    observation_shape: tuple[int, ...]
+    """The shape of one observation."""
+    seat_names: tuple[str, ...]
+    """What people call each seat, such as "Black"."""
+    params: Row = np.zeros(1, np.uint64)
+    """The options and tables that every kernel is given."""
+    secrets: int = 1
+    """How many equally likely ways there are to start."""
+    max_plies: int | None = None
+    """After this many plies the game is drawn, in a game that could otherwise go on for ever."""
+    gtp_size: int | None = None
+    """The board size to tell an outside engine, in a game that such engines play."""
+    ways: tuple[str, ...] = ()
+    """Labels for the ways to place a piece on one cell, such as "White side up". A person picks the way first."""
+    cell_groups: tuple[tuple[int, ...], ...] = ()
+    """Groups of cells for a pattern network, one of each up to symmetry.
+
+    They suit a board on which each cell is on at most one plane, and action `c` places on cell `c`.
+    """
+
+    def __init__(self, name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+        self.name = name
+        self.defaults = MappingProxyType(dict(defaults))
+        self.options = MappingProxyType(resolve(name, self.OPTIONS, defaults, given))
+        self._key = (type(self), self.id, *self.options.items())
+        self.configure()
+        if not hasattr(self, "seat_names"):
+            self.seat_names = shapes.SEAT_NAMES[: self.num_players]
+
+    # What a subclass must define.
+
+    @abstractmethod
+    def configure(self) -> None:
+        """Set the sizes and `params` from `self.options`."""
+
+    @abstractmethod
+    def start_row(self, secret: int) -> Row:
+        """A new row for the starting position. `secret` is what chance drew, and 0 in a game without chance."""
+
+    @abstractmethod
+    def name_moves(self, seat: int) -> Sequence[str]:
+        """The move that each action stands for when `seat` plays it."""
+
+    # What a subclass may define.
+
+    def parse_row(self, text: str, secret: int) -> Row:
+        """The row for a position's text. `secret` fills in what the text leaves unknown."""
+        raise GamesenvError(f"{self} has no notation for positions. Give the moves that lead there instead.")
+
+    def format_row(self, row: Row) -> str:
+        """The text that `parse_row` reads."""
+        words = row if self.secrets == 1 else public_rows(row)
+        return " ".join(f"{word:x}" for word in words.tolist())
+
+    def describe_observation(self) -> list[tuple[str, str]]:
+        """For the manual: pairs of indices on the first axis and what they hold."""
+        return []
+
+    def describe_actions(self) -> list[tuple[range, str]]:
+        """For the manual: pairs of actions and what they do."""
+        return []
+
+    def way_of(self, move: str) -> int:
+        """The index in `ways` of the way in which a move places its piece."""
+        return 0
+
+    @cached_property
+    def symmetries(self) -> tuple[Symmetry, ...]:
+        """The rotations and reflections under which the rules are the same. The first is the identity."""
+        return (Symmetry(np.arange(self.observation_size), np.arange(self.num_actions)),)
+
+    def transform_row(self, row: Row, symmetry: int) -> Row:
+        """A row's image under `symmetries[symmetry]`."""
+        return row
+
+    def hints(self, observations: Observation) -> Observation:
+        """Features that follow from flat observations, but that a network would be slow to learn.
+
+        The result has the shape (positions, features).
+        """
+        return observations[:, :0]
+
+    def action_hints(self, observations: Observation) -> Observation:
+        """Features of what each action would do, from flat observations.
+
+        The result has the shape (positions, kinds, actions), and holds numbers from 0 up.
+        """
+        return np.zeros((len(observations), 0, self.num_actions), np.float32)
+
+    def sound(self, rows: Rows) -> bool:
+        """Whether rows from a file are safe to use: the kernels would stay within their arrays."""
+        return True
+
+    def tablebase(self) -> Tablebase | None:
+        """A new, empty solver of the game's own, if it has one."""
+        return None
+
+    # What every game offers.
+
+    @property
+    def id(self) -> str:
+        """The name under which Gymnasium and PettingZoo know the game, such as "Reversi-8x8-v0"."""
+        return f"{self.name}-v{self.version}"
+
+    @property
+    def changed_options(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        return {name: value for name, value in self.options.items() if value != self.defaults[name]}
+
+    @cached_property
+    def observation_size(self) -> int:
+        """The length of a flat observation."""
+        return int(np.prod(self.observation_shape))
+
+    @cached_property
+    def moves(self) -> tuple[tuple[str, ...], ...]:
+        """`moves[seat][action]` is the name of that action for that seat."""
+        return tuple(tuple(self.name_moves(seat)) for seat in range(self.num_players))
+
+    @cached_property
+    def actions(self) -> tuple[dict[str, int], ...]:
+        """`actions[seat][move]` is the number of that move for that seat."""
+        return tuple({move: action for action, move in enumerate(names)} for names in self.moves)
+
+    @cached_property
+    def rules(self) -> Rules:
+        """The kernels, for compiled code to call."""
+        return bind(self.kernels, self.params, self.num_players, self.num_actions, self.secrets)
+
+    @cached_property
+    def calls(self) -> Calls:
+        """The kernels, for Python to call."""
+        return Calls.of(self.kernels)
+
+    @cached_property
+    def public(self) -> Self:
+        """The game as its players know it: without an option that fixes the secret."""
+        if self.secret_option is None or self.options.get(self.secret_option) is None:
+            return self
+        return type(self)(self.name, self.defaults, {**self.options, self.secret_option: None})
+
+    def possible_secrets(self) -> list[int]:
+        """The values that chance may draw at the start. There is only one if an option fixes it."""
+        fixed = self.options.get(self.secret_option or "")
+        return list(range(self.secrets)) if fixed is None else [fixed]
+
+    def draw_secret(self, seed: Seed) -> int:
+        """One of `possible_secrets`. It draws a number even if the secret is fixed, so later draws do not betray it."""
+        if self.secrets == 1:
+            return 0
+        possible = self.possible_secrets()
+        return possible[int(make_rng(seed).random() * len(possible))]
+
+    def checked_rows(self, rows: Rows) -> Rows:
+        """Rows from a file, unchanged. Raises ValueError unless they are live positions of this game."""
+        if rows.dtype != np.uint64 or rows.shape[1:] != self.start_row(0).shape:
+            raise ValueError(f"these are not rows of {self}")
+        bad_header = (rows[:, MOVER] >= self.num_players) | (rows[:, RESULT] != 0) | (rows[:, SECRET] > self.secrets)
+        if bad_header.any() or not self.sound(rows):
+            raise ValueError(f"a stored position is impossible in {self}")
+        return rows
+
+    def observe_rows(self, rows: Rows, seats: Ints | None = None) -> tuple[Observation, Mask]:
+        """Flat observations, by default the movers', and the movers' masks. The rows must be this game's."""
+        observations = np.empty((len(rows), self.observation_size), np.float32)
+        masks = np.zeros((len(rows), self.num_actions), np.int8)
+        if len(rows):
+            if seats is None:
+                seats = rows[:, MOVER].astype(np.int64)
+            batch.observe_rows(self.rules, np.ascontiguousarray(rows), seats, observations, masks)
+        return observations, masks
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, GameSpec) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, dict(self.defaults), dict(self.options))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __str__(self) -> str:
+        changed = ", ".join(f"{name}={value}" for name, value in self.changed_options.items())
+        return f"{self.name} ({changed})" if changed else self.name
+
+    def __repr__(self) -> str:
+        return f"<Game {self}>"

@@ -1,0 +1,65 @@
+"""What the checks share. They do not use `assert`, which `python -O` would remove."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+from gymnasium.utils.env_checker import data_equivalence
+
+from gamesenv.core.game import Game, State
+from gamesenv.core.openings import random_action
+
+LONGEST_GAME = 10_000
+
+
+def expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise AssertionError(otherwise)
+
+
+def expect_same(one: Any, other: Any, otherwise: str) -> None:
+    expect(data_equivalence(one, other, exact=True), otherwise)
+
+
+def expect_error(kind: type[Exception], call: Callable[..., Any], *arguments: Any) -> None:
+    try:
+        call(*arguments)
+    except kind:
+        return
+    raise AssertionError(f"{call.__name__}{arguments} raised no {kind.__name__}.")
+
+
+def where(state: State) -> str:
+    return f"after the moves {' '.join(state.history)!r}"
+
+
+def random_states(game: Game, games: int = 20) -> Iterator[State]:
+    """Every state of some random games. Each is handed out before a move is played in it."""
+    rng = np.random.default_rng(0)
+    for _ in range(games):
+        state = game.new(rng)
+        yield state
+        while not state.done:
+            expect(len(state.history) < LONGEST_GAME, f"a random game went on for {LONGEST_GAME:,} plies.")
+            state = state.play(random_action(state, rng))
+            yield state
+
+
+def with_an_illegal_action(game: Game) -> dict[str, Any] | None:
+    """Options for `reset` that lead to a position in which some action is illegal, if there is one."""
+    for state in random_states(game):
+        if not state.done and not state.action_mask().all():
+            return {"moves": state.history}
+    return None
+
+
+def single(game: Game, **keywords: Any) -> Any:
+    return gym.make(game.id, **game.changed_options, **keywords)
+
+
+def aec(game: Game, **keywords: Any) -> Any:
+    env = pettingzoo.make("aec", game.id, **game.changed_options, **keywords)
+    env.metadata["render_fps"] = 0  # No pause between frames.
+    return env

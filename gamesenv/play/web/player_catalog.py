@@ -1,0 +1,66 @@
+"""Who may take a seat. A request names an entry of this list, and is never read as a spec or a path."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from gamesenv.core.errors import unknown_name
+from gamesenv.core.game import Game
+from gamesenv.players import specs
+from gamesenv.players.base import Player
+from gamesenv.players.run_config import is_run_for
+from gamesenv.search.solver import is_small
+
+PERSON = "person"
+_BASELINES = {
+    "random": "Random",
+    "greedy": "Greedy",
+    "alphabeta:3": "Alpha-beta 3",
+    "alphabeta:6": "Alpha-beta 6",
+    "mcts:200": "MCTS 200",
+    "mcts:5000": "MCTS 5,000",
+    "mcts:200000": "MCTS 200,000",
+}
+_PRETRAINED = {
+    "pretrained": "AlphaZero",
+    "pretrained@0": "AlphaZero, quick",
+    "pretrained@400": "AlphaZero, deep",
+}
+
+
+class Entry(NamedTuple):
+    label: str
+    group: str
+    spec: str | Path | None
+
+
+@lru_cache(maxsize=16)
+def _load(spec: str | Path, game: Game, written: float) -> Player:
+    """`written` makes a run that is still training load anew."""
+    return specs.player(spec, game)
+
+
+class PlayerCatalog:
+    def __init__(self, runs: Path) -> None:
+        self._runs = runs
+
+    def entries(self, game: Game) -> dict[str, Entry]:
+        found = {PERSON: Entry("A person", "People", None)}
+        if specs.pretrained_run(game):
+            found |= {spec: Entry(label, "Pretrained", spec) for spec, label in _PRETRAINED.items()}
+        for config in sorted([*self._runs.glob("*/config.json"), *self._runs.glob("*/*/config.json")]):
+            name = config.parent.relative_to(self._runs).as_posix().encode(errors="replace").decode()
+            is_hidden = name.startswith(".") or "/." in name
+            if not is_hidden and is_run_for(config.parent, game):
+                found[f"run:{name}"] = Entry(name, "Your runs", config.parent)
+        baselines = _BASELINES | ({"perfect": "Perfect play"} if is_small(game) else {})
+        return found | {spec: Entry(label, "Baselines", spec) for spec, label in baselines.items()}
+
+    def seat(self, name: str, game: Game) -> tuple[str, Player | None]:
+        """The entry's label, and its player unless it is a person."""
+        entries = self.entries(game)
+        if name not in entries:
+            raise unknown_name("player", name, entries)
+        label, _, spec = entries[name]
+        written = spec.stat().st_mtime if isinstance(spec, Path) else 0.0
+        return label, None if spec is None else _load(spec, game, written)

@@ -1,0 +1,95 @@
+"""A run folder's `config.json`, and the one reader of it.
+
+It is part of the suite, and needs no torch, so that the browser app can list the runs that fit a game.
+"""
+
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError
+
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game
+
+FORMAT = 2
+"""The version of the run folder's format."""
+CONFIG = "config.json"
+MAX_BYTES = 10_000_000
+
+
+class GameReference(BaseModel):
+    """The game that a run was trained on."""
+
+    id: str
+    options: dict[str, int | str | None]
+
+    @classmethod
+    def of(cls, game: Game) -> Self:
+        return cls(id=game.id, options=dict(game.public.options))
+
+
+class RunConfig(BaseModel):
+    format: int = FORMAT
+    agent: str
+    game: GameReference | None
+    """None for an agent that was trained on an external environment."""
+    model: dict[str, Any]
+    """What the agent needs in order to rebuild its networks."""
+    training: dict[str, Any] | None = None
+    """The settings of `gamesenv train`, if that made the run."""
+
+
+def damaged(folder: Path, reason: str) -> GamesenvError:
+    return GamesenvError(f"The run {folder} is damaged: {' '.join(reason.split())[:300]}")
+
+
+def _read_json(folder: Path) -> dict[str, Any]:
+    if not folder.exists():
+        raise GamesenvError(f"There is no run at {folder}.")
+    if not folder.is_dir():
+        raise GamesenvError(
+            f"{folder} is a file; a run is a folder. SB3's zip files can run code, so they are not loaded."
+        )
+    path = folder / CONFIG
+    if not path.is_file():
+        raise GamesenvError(f"{folder} is not a run, or is damaged: it has no {CONFIG}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise damaged(folder, f"{CONFIG} is over {MAX_BYTES:,} bytes.")
+    try:
+        stored = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise damaged(folder, f"{CONFIG} is not JSON ({error}).") from None
+    if not isinstance(stored, dict):
+        raise damaged(folder, f"{CONFIG} is not a JSON object.")
+    return stored
+
+
+def read_config(folder: Path) -> RunConfig:
+    stored = _read_json(folder)
+    version = stored.get("format")
+    if type(version) is not int or version < 1:
+        raise damaged(folder, f"{CONFIG} has no format version.")
+    if version > FORMAT:
+        raise GamesenvError(f"The run {folder} has format {version}; this gamesenv reads up to {FORMAT}. Upgrade it.")
+    try:
+        return RunConfig.model_validate(stored)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(folder, f"in {CONFIG}, {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+
+
+def holds_a_run(folder: Path) -> bool:
+    """Whether a folder is a run of any format, even a damaged or a newer one."""
+    try:
+        return {"format", "agent"} <= set(_read_json(folder))
+    except GamesenvError:
+        return False
+
+
+def is_run_for(folder: Path, game: Game) -> bool:
+    """Whether a folder is a readable run for this game with these options."""
+    try:
+        return read_config(folder).game == GameReference.of(game)
+    except (GamesenvError, OSError):
+        return False

@@ -1,0 +1,133 @@
+"""`Simulator`: what guided search needs of a game, for many positions at once."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.bits import Bits
+from gamesenv.core.game import Game
+from gamesenv.core.jit import routine
+from gamesenv.core.rows import DRAWN, MOVER, RESULT, SECRET, Floats, Ints, Mask, Observation, Rows, payoff
+from gamesenv.core.rules import Rules
+
+Positions: TypeAlias = NDArray[Any]
+"""An array with a position at each index of its first axis."""
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+class Status(NamedTuple):
+    movers: Ints
+    done: Flags
+    returns: Floats
+    """Shape (positions, seats)."""
+    cut_short: Flags
+    """Whether a limit on plies ended the game."""
+
+
+class Simulator(ABC):
+    """Positions as the players know them. Chance is a move with several equally likely outcomes."""
+
+    seats: int
+    actions: int
+    observation_shape: tuple[int, ...]
+    most_outcomes = 1
+
+    @abstractmethod
+    def starts(self, count: int, rng: np.random.Generator) -> Positions: ...
+
+    @abstractmethod
+    def play(self, positions: Positions, actions: Ints, outcomes: Ints) -> tuple[Positions, Ints]:
+        """New positions after legal actions, and how many outcomes each action has. `outcomes` picks among those."""
+
+    @abstractmethod
+    def status(self, positions: Positions) -> Status: ...
+
+    @abstractmethod
+    def observe(self, positions: Positions) -> tuple[Observation, Mask]:
+        """The movers' flat observations and masks."""
+
+    def hints(self, observations: Observation) -> Observation:
+        """Further inputs for an evaluator, worked out from flat observations."""
+        return observations[:, :0]
+
+    def action_hints(self, observations: Observation) -> Observation:
+        """Likewise for each action, shape (positions, kinds, actions)."""
+        return np.zeros((len(observations), 0, self.actions), np.float32)
+
+    def pack(self, positions: Positions) -> NDArray[Any]:
+        """Plain numbers from which `unpack` gives what `observe` would."""
+        return np.concatenate(self.observe(positions), axis=1, dtype=np.float32)
+
+    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]:
+        return packed[:, : -self.actions].copy(), packed[:, -self.actions :].astype(np.int8)
+
+    def check(self, packed: NDArray[Any]) -> None:  # noqa: B027
+        """Raise ValueError if numbers from a file are not safe to work on."""
+
+
+@routine
+def _play(rules: Rules, rows: Rows, actions: Ints, outcomes: Ints, counts: Ints) -> None:
+    for index in range(len(rows)):
+        row = rows[index]
+        hidden = rows[index, SECRET]
+        if hidden:
+            row[SECRET] += Bits(outcomes[index])
+        rules.apply(rules.params, row, actions[index])
+        counts[index] = rules.secrets if hidden and not row[SECRET] else 1
+        if row[SECRET]:
+            row[SECRET] = hidden
+
+
+@routine
+def _returns(rows: Rows, seats: int) -> Floats:
+    returns = np.empty((len(rows), seats))
+    for index in range(len(rows)):
+        for seat in range(seats):
+            returns[index, seat] = payoff(rows[index, RESULT], seat, seats)
+    return returns
+
+
+class GameSimulator(Simulator):
+    """Positions are rows."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self.seats = game.num_players
+        self.actions = game.num_actions
+        self.most_outcomes = game.secrets
+        self.observation_shape = game.observation_shape
+
+    def starts(self, count: int, rng: np.random.Generator) -> Positions:
+        rows = self.game.stack(self.game.starts())
+        return rows[rng.integers(len(rows), size=count)]
+
+    def play(self, positions: Positions, actions: Ints, outcomes: Ints) -> tuple[Positions, Ints]:
+        rows = positions.copy()
+        counts = np.empty(len(positions), np.int64)
+        _play(self.game.rules, rows, actions, outcomes, counts)
+        return rows, counts
+
+    def status(self, positions: Positions) -> Status:
+        results = positions[:, RESULT]
+        cut_short = (results == DRAWN) & (self.game.max_plies is not None)
+        return Status(positions[:, MOVER].astype(np.int64), results != 0, _returns(positions, self.seats), cut_short)
+
+    def observe(self, positions: Positions) -> tuple[Observation, Mask]:
+        return self.game.observe_rows(positions)
+
+    def hints(self, observations: Observation) -> Observation:
+        return self.game.hints(observations)
+
+    def action_hints(self, observations: Observation) -> Observation:
+        return self.game.action_hints(observations)
+
+    def pack(self, positions: Positions) -> NDArray[Any]:
+        return positions
+
+    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]:
+        return self.observe(packed)
+
+    def check(self, packed: NDArray[Any]) -> None:
+        self.game.checked_rows(packed)
