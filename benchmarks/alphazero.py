@@ -12,7 +12,8 @@ import pettingzoo
 
 import gamesenv
 from gamesenv_agents import AlphaZero
-from gamesenv_train import alphazero, settings
+from gamesenv_agents.alphazero.settings import AlphaZeroRunSettings
+from gamesenv_train.training import Training
 
 SMALL = ["Counting-30", "Stones-21", "Reversi-4x4", "Quoridor-3x3", "Tricolore-5x5"]
 PLAIN = {"network": "mlp", "action_hints": False}
@@ -21,11 +22,9 @@ PLAIN = {"network": "mlp", "action_hints": False}
 
 def trained(game: gamesenv.Game, minutes: float, seed: int, recipe: str = "default") -> AlphaZero:
     """As `gamesenv train alphazero` does it, metrics included."""
-    chosen = settings.for_alphazero(
-        PLAIN if recipe == "default" else {}, {"minutes": minutes, "seed": seed, "recipe": recipe}
-    )
+    settings = AlphaZeroRunSettings(minutes=minutes, seed=seed, recipe=recipe, **(PLAIN if recipe == "default" else {}))
     folder = Path(tempfile.mkdtemp(prefix="gamesenv-"))
-    alphazero.prepare(game, chosen).run(folder)
+    Training(game, settings).run(folder)
     agent = AlphaZero.load(folder)
     print(f"{game}, {recipe}, {minutes} min, seed {seed}: {agent.games:,} games, in {folder}", flush=True)
     return agent

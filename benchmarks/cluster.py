@@ -25,10 +25,10 @@ def positions(agent: AlphaZero) -> int:
 
 def learners_rate(agent: AlphaZero) -> float:
     """Positions a second that the learner alone can take in, on one thread."""
-    loop, settings = agent._trainer, agent.settings
+    trainer, settings = agent._trainer, agent.settings
     started = time.perf_counter()
     for _ in range(40):
-        loop._update(loop._replay.sample(settings.batch_size, loop._rng))
+        trainer._update(trainer._replay.sample(settings.batch_size, trainer._rng))
     return 40 * settings.batch_size / settings.reuse / (time.perf_counter() - started)
 
 

@@ -13,7 +13,8 @@ import pettingzoo
 
 import gamesenv
 from gamesenv_agents import Genetic
-from gamesenv_train import genetic, settings
+from gamesenv_agents.genetic.settings import GeneticRunSettings
+from gamesenv_train.training import Training
 
 COUNTING = [
     ("Counting-30", {}),
@@ -72,7 +73,7 @@ def gauntlet() -> None:
 
 def board(game: gamesenv.Game, seed: int) -> None:
     folder = Path(tempfile.mkdtemp(prefix="gamesenv-"))
-    genetic.prepare(game, settings.for_genetic({}, {"minutes": BOARD_MINUTES[game.name], "seed": seed})).run(folder)
+    Training(game, GeneticRunSettings(minutes=BOARD_MINUTES[game.name], seed=seed)).run(folder)
     result, grade = gamesenv.evaluate(folder, game, games=4000, seed=1), gamesenv.grade(folder, game)
     print(f"{game}, seed {seed}, in {folder}: {result.mean_return:.3f} against random, worst case {grade.worst_case}")
     for opponent in ("greedy", "alphabeta:2") if grade.worst_case is None else ():

@@ -12,8 +12,8 @@ from gamesenv.search import workers
 from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.simulator import GameSimulator
 from gamesenv_agents import AlphaZero
-from gamesenv_agents.alphazero.actor import Actor, openings
-from gamesenv_agents.alphazero.inference import OnnxEvaluator, TorchEvaluator, fastest_evaluator
+from gamesenv_agents.alphazero.actor import Actor
+from gamesenv_agents.alphazero.inference import OnnxEvaluator, TorchEvaluator, self_play_evaluator
 
 BATCH = 256
 NETWORKS = [
@@ -35,7 +35,7 @@ def evaluations(evaluate, observations: np.ndarray, masks: np.ndarray) -> int:
 def share_in_network(name: str) -> str:
     """Over whole games of one actor with the default settings, so that openings and endings count too."""
     simulator, agent, inside = GameSimulator(gamesenv.load(name)), AlphaZero(name, seed=0), 0.0
-    evaluate, settings = fastest_evaluator(agent.network), agent.settings
+    evaluate, settings = self_play_evaluator(agent.network, "float32"), agent.settings
 
     def timed(observations: np.ndarray, masks: np.ndarray):
         nonlocal inside
@@ -58,7 +58,7 @@ def main() -> None:
     print("| Network | torch | ONNX Runtime | ONNX Runtime, 8 bits |")
     for name, recipe in NETWORKS:
         simulator, network = GameSimulator(gamesenv.load(name)), AlphaZero(name, recipe=recipe, seed=0).network
-        inputs = simulator.observe(openings(simulator, np.full(BATCH, 8), np.random.default_rng(0)))
+        inputs = simulator.observe(simulator.openings(np.full(BATCH, 8), np.random.default_rng(0)))
         in_onnx = [] if network.patterns else [OnnxEvaluator(network, quantize) for quantize in (False, True)]
         rate = rates(
             {str(i): partial(evaluations, way, *inputs) for i, way in enumerate([TorchEvaluator(network), *in_onnx])}

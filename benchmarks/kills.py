@@ -13,7 +13,7 @@ from pathlib import Path
 
 import gamesenv
 from gamesenv_agents import checkpoints, runs
-from gamesenv_train import alphazero, cli, dqn, genetic, monitor  # noqa: F401 (imported once, for all the forks)
+from gamesenv_train import cli, monitor
 
 GAME = "Stones-21"
 LENGTHS = {"dqn": "--steps=120000 --opponent=self", "alphazero": "--iterations=150", "genetic": "--generations=400"}

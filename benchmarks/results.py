@@ -8,6 +8,7 @@ import sys
 import time
 
 import torch
+from stable_baselines3.common.logger import Logger
 
 import gamesenv
 from gamesenv.search.solver import is_small
@@ -24,7 +25,9 @@ MAKERS = {
 
 def trained(agent, seconds: float):
     """By processor time, so that other work takes nothing from an agent."""
-    return agent.follow(Progress("rounds", None, seconds / 60, clock=time.process_time), None)
+    progress = Progress("rounds", None, seconds / 60, clock=time.process_time)
+    agent.learn_on_schedule(progress, Logger(None, []), after_round=lambda: None)
+    return agent
 
 
 def measured(agent: object, game: gamesenv.Game) -> str:

@@ -8,7 +8,7 @@ from gamesenv_train import monitor, training
 def sparingly(monkeypatch, rows=1):
     """So many rows of metrics after the first, each from a few games."""
 
-    def watch(folder, game, player, measures, *others):
-        return monitor.Monitor(folder, game, player, replace(measures, rows=rows, games=4, positions=10), *others)
+    def watch(folder, game, player, plan, *others):
+        return monitor.Monitor(folder, game, player, replace(plan, rows=rows, games=4, positions=10), *others)
 
     monkeypatch.setattr(training, "Monitor", watch)

@@ -1,4 +1,4 @@
-"""Someone else's environment: take 1 or 2 of 7 sticks, and whoever takes the last one wins."""
+"""An external environment: take 1 or 2 of 7 sticks, and whoever takes the last one wins."""
 
 import gymnasium as gym
 import numpy as np

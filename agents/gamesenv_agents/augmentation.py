@@ -1,4 +1,4 @@
-"""Turning and mirroring a batch, so that one game teaches all its images."""
+"""Rotating and mirroring a training batch, so that one position teaches all its images."""
 
 import numpy as np
 import torch
@@ -7,29 +7,36 @@ from gamesenv import Game
 
 
 class SymmetryAugmenter:
-    """Those that leave the start as it is: the others give positions that no game reaches.
+    """Applies the symmetries that leave the starting position as it is. The others give positions that no game reaches.
 
-    A batch is a random draw already, so its rows take the symmetries in turn.
+    A batch is a random sample already, so its rows simply take the symmetries in turn.
     """
 
     def __init__(self, game: Game, device: torch.device) -> None:
         start = game.new(seed=0)
         kept = [symmetry for index, symmetry in enumerate(game.symmetries) if start.transformed(index) == start]
-        self._boards = torch.as_tensor(np.array([symmetry.observation for symmetry in kept]), device=device)
-        self._masks = torch.as_tensor(np.array([symmetry.actions for symmetry in kept]), device=device)
-        self._actions = self._masks.argsort(dim=1)
+        self._observation_orders = torch.as_tensor(np.array([each.observation for each in kept]), device=device)
+        self._action_orders = torch.as_tensor(np.array([each.actions for each in kept]), device=device)
+        self._action_images = self._action_orders.argsort(dim=1)
 
     @staticmethod
     def _in_turn(table: torch.Tensor, rows: int) -> torch.Tensor:
         return table[torch.arange(rows, device=table.device) % len(table)]
 
-    def observations(self, boards: torch.Tensor) -> torch.Tensor:
-        return boards.flatten(1).gather(1, self._in_turn(self._boards, len(boards))).view_as(boards)
+    def observations(self, observations: torch.Tensor) -> torch.Tensor:
+        orders = self._in_turn(self._observation_orders, len(observations))
+        return observations.flatten(1).gather(1, orders).view_as(observations)
 
     def by_action(self, values: torch.Tensor) -> torch.Tensor:
         """For masks and policies, of shape (rows, actions)."""
-        return values.gather(1, self._in_turn(self._masks, len(values)))
+        return values.gather(1, self._in_turn(self._action_orders, len(values)))
 
     def actions(self, actions: torch.Tensor) -> torch.Tensor:
         """For action numbers, of shape (rows, 1)."""
-        return self._in_turn(self._actions, len(actions)).gather(1, actions.long())
+        return self._in_turn(self._action_images, len(actions)).gather(1, actions.long())
+
+    def dict_observations(self, observations: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        return {
+            "observation": self.observations(observations["observation"]),
+            "action_mask": self.by_action(observations["action_mask"]),
+        }

@@ -3,7 +3,7 @@
 import logging
 import re
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,11 +17,6 @@ KEPT = 2
 
 Snapshot = dict[str, Any]
 """Dicts with text keys and lists, whose leaves are NumPy arrays or what JSON holds."""
-
-
-class Resumable(Protocol):
-    def snapshot(self) -> Snapshot: ...
-    def restore(self, snapshot: Snapshot) -> None: ...
 
 
 def to_arrays(tensors: files.Tensors) -> Snapshot:
@@ -43,18 +38,21 @@ def restore_network(snapshot: Snapshot, network: torch.nn.Module, optimizer: tor
     optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
 
 
-def _take_arrays(value: Any, taken: dict[str, torch.Tensor]) -> Any:
+def _take_arrays(value: Any, tensors: dict[str, torch.Tensor]) -> Any:
+    """A snapshot as JSON. Each array moves into `tensors`, and leaves `{"array": its key}` in its place."""
     if isinstance(value, np.ndarray):
-        taken[str(len(taken))] = torch.from_numpy(np.require(value, requirements=["C", "W"]))
-        return {"array": str(len(taken) - 1)}
+        key = str(len(tensors))
+        tensors[key] = torch.from_numpy(np.require(value, requirements=["C", "W"]))
+        return {"array": key}
     if isinstance(value, dict):
-        return {key: _take_arrays(part, taken) for key, part in value.items()}
+        return {key: _take_arrays(part, tensors) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return [_take_arrays(part, taken) for part in value]
+        return [_take_arrays(part, tensors) for part in value]
     return value.item() if isinstance(value, np.generic) else value
 
 
 def _put_arrays(value: Any, tensors: files.Tensors) -> Any:
+    """Undo `_take_arrays`."""
     if isinstance(value, list):
         return [_put_arrays(part, tensors) for part in value]
     if not isinstance(value, dict):
@@ -64,48 +62,48 @@ def _put_arrays(value: Any, tensors: files.Tensors) -> Any:
     return {key: _put_arrays(part, tensors) for key, part in value.items()}
 
 
-def _listed(run: Path) -> list[Path]:
-    """The latest first."""
-    ours = [path for path in (run / FOLDER).glob("*") if re.fullmatch(r"[0-9]+\.safetensors", path.name)]
-    return sorted(ours, key=lambda path: -int(path.stem))
+def _newest_first(run: Path) -> list[Path]:
+    paths = [path for path in (run / FOLDER).glob("*") if re.fullmatch(r"[0-9]+\.safetensors", path.name)]
+    return sorted(paths, key=lambda path: int(path.stem), reverse=True)
 
 
 def write(run: Path, snapshot: Snapshot) -> None:
-    """Older ones are pruned only once the new one is whole."""
-    older = _listed(run)
-    tensors = dict[str, torch.Tensor]()
-    notes = {"format": FORMAT, "snapshot": _take_arrays(snapshot, tensors)}
+    """Add a checkpoint. Older ones are deleted only once the new one is complete."""
+    older = _newest_first(run)
+    number = int(older[0].stem) + 1 if older else 1
+    tensors: dict[str, torch.Tensor] = {}
+    metadata = {"format": FORMAT, "snapshot": _take_arrays(snapshot, tensors)}
     (run / FOLDER).mkdir(exist_ok=True)
     files.remove_temporaries(run / FOLDER)
-    files.write_tensors(run / FOLDER / f"{int(older[0].stem) + 1 if older else 1:06}.safetensors", tensors, notes)
+    files.write_tensors(run / FOLDER / f"{number:06}.safetensors", tensors, metadata)
     for path in older[KEPT - 1 :]:
         path.unlink()
 
 
 def _read(path: Path) -> Snapshot:
-    tensors, notes = files.read_tensors(path)
-    if type(notes.get("format")) is int and notes["format"] > FORMAT:
+    tensors, metadata = files.read_tensors(path)
+    if type(metadata.get("format")) is int and metadata["format"] > FORMAT:
         raise GamesenvError(
-            f"The checkpoint {path} has format {notes['format']}; this gamesenv reads up to {FORMAT}. Upgrade it."
+            f"The checkpoint {path} has format {metadata['format']}; this gamesenv reads up to {FORMAT}. Upgrade it."
         )
     try:
-        return dict(_put_arrays(notes["snapshot"], tensors))
+        return dict(_put_arrays(metadata["snapshot"], tensors))
     except (KeyError, TypeError, ValueError, RecursionError):
         raise files.BrokenFileError("is not a checkpoint.") from None
 
 
 def latest(run: Path) -> Snapshot | None:
-    """The latest that is whole, or None if the run has none at all."""
-    complaints: list[str] = []
-    for path in _listed(run):
+    """The newest checkpoint that is not damaged, or None if the run has none at all."""
+    problems: list[str] = []
+    for path in _newest_first(run):
         try:
             snapshot = _read(path)
         except files.BrokenFileError as error:
-            complaints.append(f"The checkpoint {path} {error}")
+            problems.append(f"The checkpoint {path} {error}")
             continue
-        if complaints:
-            logging.getLogger("gamesenv").warning("gamesenv: %s Going on from %s.", complaints[0], path.name)
+        if problems:
+            logging.getLogger("gamesenv").warning("gamesenv: %s Going on from %s.", problems[0], path.name)
         return snapshot
-    if complaints:
-        raise GamesenvError(complaints[0])
+    if problems:
+        raise GamesenvError(problems[0])
     return None

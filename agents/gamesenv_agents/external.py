@@ -1,4 +1,4 @@
-"""Where someone else's environment keeps its board and its mask."""
+"""Where an external environment keeps its board and its mask."""
 
 from typing import Any
 

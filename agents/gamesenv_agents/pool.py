@@ -30,16 +30,25 @@ class FrozenPolicy(ModelPlayer):
 
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = super().choose_rows(rows).astype(np.int64)
-        kept = are_legal(self.game.rules, rows, chosen) & (self.rng.random(len(rows)) >= self._noise)
-        return np.where(kept, chosen, sample_rows(self.game.rules, rows, int(self.rng.integers(2**63))))
+        legal = are_legal(self.game.rules, rows, chosen)
+        noisy = self.rng.random(len(rows)) < self._noise
+        random_actions = sample_rows(self.game.rules, rows, int(self.rng.integers(2**63)))
+        return np.where(legal & ~noisy, chosen, random_actions)
 
 
 class SnapshotPool(BaseCallback):
-    """A callback that makes the learner's opponent a pool of its own latest snapshots.
+    """Self-play for any SB3 algorithm: a callback that makes the opponent a pool of the learner's own snapshots.
 
-    It takes one when training starts and then every `every` steps, and keeps the last `size`.
-    Each game draws one of them for each other seat. A snapshot moves at random with the chance
-    `noise`, so that the learner also meets the replies that no snapshot would choose.
+    Each game draws one snapshot for each other seat.
+
+    Args:
+        size: How many of the latest snapshots to keep.
+        every: Steps between snapshots. The first is taken when training starts.
+        noise: The chance that a snapshot moves at random, so that the learner also meets other replies.
+
+    Examples:
+        >>> model = MaskedDQN(make_vec_env("Stones-21"), seed=0)
+        >>> model = model.learn(2000, callback=SnapshotPool(size=3, every=500))
     """
 
     def __init__(self, size: int = 3, every: int = 4000, noise: float = 0.3) -> None:
@@ -53,11 +62,11 @@ class SnapshotPool(BaseCallback):
         self._resumed = False
 
     def resume_with(self, snapshots: Sequence[ModelPlayer]) -> None:
-        """They are the environment's opponent already, so none is taken when training starts."""
+        """Take over snapshots that are the environment's opponent already. No new one is taken when training starts."""
         self.snapshots.extend(snapshots)
         self._resumed = True
 
-    def _take(self) -> None:
+    def _take_snapshot(self) -> None:
         game = game_of(self.training_env)
         if game is None:
             raise GamesenvError("SnapshotPool needs a gamesenv environment, whose opponent it replaces.")
@@ -67,10 +76,10 @@ class SnapshotPool(BaseCallback):
 
     def _on_training_start(self) -> None:
         if not self._resumed:
-            self._take()
+            self._take_snapshot()
         self._resumed = False
 
     def _on_step(self) -> bool:
         if self.num_timesteps - self.taken_at >= self.every:
-            self._take()
+            self._take_snapshot()
         return True

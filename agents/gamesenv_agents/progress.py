@@ -23,7 +23,7 @@ def finite_loss(loss: float) -> float:
 
 
 class Progress:
-    """`rounds` or `minutes` is the whole length, of which `done` rounds and `seconds` lie behind."""
+    """A schedule of `rounds` or `minutes`, of which `done` rounds and `seconds` have passed."""
 
     def __init__(
         self,
@@ -46,12 +46,15 @@ class Progress:
         self.start_clock()
 
     def start_clock(self) -> None:
-        """The time since the last round does not count."""
+        """Go on counting from `seconds`, so that the time since the last round does not count."""
         self._origin = self._clock() - self.seconds
 
     def advance(self, rounds: int = 1) -> None:
-        self.done, self.seconds = self.done + rounds, self._clock() - self._origin
+        self.done += rounds
+        self.seconds = self._clock() - self._origin
 
     @property
     def share(self) -> float:
-        return min(self.seconds / (60 * self.minutes) if self.minutes else self.done / (self.rounds or 1), 1.0)
+        """The part of the schedule that is done, from 0 to 1."""
+        share = self.seconds / (60 * self.minutes) if self.minutes else self.done / (self.rounds or 1)
+        return min(share, 1.0)

@@ -1,14 +1,18 @@
-"""The base of every agent's settings: strict fields, and errors in one line."""
+"""How an agent declares its settings. It needs no torch, so that `gamesenv --help` is quick."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 
+DEFAULT_MINUTES = 2.0
+
 
 class Settings(BaseModel):
+    """Strict fields, each with a description for the manual, and errors in one line."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
     @classmethod
@@ -21,3 +25,53 @@ class Settings(BaseModel):
             if first["type"] == "extra_forbidden":
                 raise unknown_name("setting", name, cls.model_fields) from None
             raise GamesenvError(f"{name}: {first['msg'].lower()}, got {short_repr(first['input'])}.") from None
+
+    def given(self, among: type["Settings"]) -> dict[str, Any]:
+        """The fields of `among` that were set and not left to their defaults."""
+        return self.model_dump(include=set(among.model_fields), exclude_unset=True)
+
+
+class Length(NamedTuple):
+    """How long to train: so many rounds, or so many minutes."""
+
+    rounds: int | None
+    minutes: float | None
+
+
+class RunSettings(Settings):
+    """The settings of one `gamesenv train` command, which is made from the subclass."""
+
+    command: ClassVar[str]
+    """The command's name."""
+    summary: ClassVar[str]
+    """The command's help."""
+    flags: ClassVar[tuple[str, ...]]
+    """The fields that are also flags. A config file may set any field."""
+    unit: ClassVar[str]
+    """The field, and the agent's counter, that measures training in rounds."""
+    baselines: ClassVar[tuple[str, ...]] = ("random",)
+    """The players that the agent is evaluated against while it trains."""
+    searches: ClassVar[bool] = False
+    """Whether the agent searches when it plays, which makes it slow to evaluate."""
+    runs_on_ray: ClassVar[bool] = False
+
+    minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless a count is given instead")
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the agent and its games")
+
+    @classmethod
+    def for_new_run(cls, values: Mapping[str, Any]) -> Self:
+        """`checked`, with the default length of training."""
+        return cls.checked(values if cls.unit in values else {"minutes": DEFAULT_MINUTES, **values})
+
+    @property
+    def agent(self) -> str:
+        """The name in the registry of the agent that these settings make."""
+        return self.command
+
+    @property
+    def length(self) -> Length:
+        return Length(getattr(self, self.unit), self.minutes)
+
+
+class TorchRunSettings(RunSettings):
+    device: str = Field("cpu", description="A torch device, such as `cuda`")

@@ -24,14 +24,17 @@ class GameVecEnv(VecEnv):
 
     @staticmethod
     def _split(info: dict[str, Any]) -> list[dict[str, Any]]:
+        """From Gymnasium's dict of arrays to SB3's list of dicts."""
         columns = zip(info["action_mask"], info["seat"].tolist(), info["illegal_action"].tolist(), strict=True)
         return [{"action_mask": mask, "seat": seat, "illegal_action": illegal} for mask, seat, illegal in columns]
 
     def reset(self) -> VecEnvObs:
         observation, info = self.envs.reset(seed=self._seeds)
-        for options in {id(options): options for options in self._options if options}.values():
-            theirs = np.array([each is options for each in self._options])
-            observation, info = self.envs.reset(seed=self._seeds, options={**options, "reset_mask": theirs})
+        # SB3 holds options for each environment, and Gymnasium takes one dict with a mask.
+        distinct_options = {id(options): options for options in self._options if options}
+        for options in distinct_options.values():
+            reset_mask = np.array([each is options for each in self._options])
+            observation, info = self.envs.reset(seed=self._seeds, options={**options, "reset_mask": reset_mask})
         self.reset_infos = self._split(info)
         self._reset_seeds()
         self._reset_options()
@@ -88,7 +91,18 @@ class GameVecEnv(VecEnv):
 
 
 def make_vec_env(game: Game | str, n_envs: int = 32, *, opponent: Any = "random", **kwargs: Any) -> VecEnv:
-    """`n_envs` monitored environments that share one opponent. Keywords are those of `gym.make`."""
+    """The batched environment as an SB3 `VecEnv`, inside a `VecMonitor`.
+
+    Args:
+        game: A game, or its name.
+        n_envs: The number of games played side by side.
+        opponent: Anything that `gamesenv.player` takes. All the games share it.
+        **kwargs: The keywords of `gym.make`, such as `opening_plies` or a game's options.
+
+    Examples:
+        >>> make_vec_env("Reversi-4x4", n_envs=8).reset()["observation"].shape
+        (8, 2, 4, 4)
+    """
     game = as_game(game)
     if opponent is None:
         raise GamesenvError(

@@ -119,7 +119,7 @@ class RowPlayer(BatchPlayer):
 
     def choose(self, states: Sequence[State]) -> list[int]:
         if not hasattr(self, "game"):
-            raise GamesenvError(f"This {self} was built on someone else's environment, so it cannot play a State.")
+            raise GamesenvError(f"This {self} was built on an external environment, so it cannot play a State.")
         actions: list[int] = self.choose_rows(self.game.stack(states)).tolist()
         return actions
 

@@ -120,7 +120,7 @@ def test_replay_holds_only_the_latest_window():
 
 
 @pytest.mark.parametrize("env", [nim.Nim(), nim.NimThatCannotBeCopied()], ids=["by copying", "by replaying"])
-def test_it_learns_someone_elses_environment_and_loads_again(env, tmp_path):
+def test_it_learns_an_external_environment_and_loads_again(env, tmp_path):
     AlphaZero(env, seed=0, width=64, search_simulations=8, games=16).learn(40).save(tmp_path / "run")
     agent = AlphaZero.load(tmp_path / "run", env, simulations=0)
     assert {sticks: agent.analyze([0] * (7 - sticks)).action for sticks in nim.WINNING_ACTIONS} == nim.WINNING_ACTIONS
@@ -131,7 +131,7 @@ def test_it_learns_someone_elses_environment_and_loads_again(env, tmp_path):
 
 
 @pytest.mark.parametrize(("env", "piles"), [(nim.NimFromASeededPile(), {6, 7}), (nim.NimThatCannotBeCopied(), {7})])
-def test_remembered_and_new_positions_of_someone_elses_environment_follow_its_rules(env, piles):
+def test_remembered_and_new_positions_of_an_external_environment_follow_its_rules(env, piles):
     simulator, rng = ExternalSimulator(env), np.random.default_rng(0)
     positions = simulator.starts(40, rng)
     sticks = simulator.observe(positions)[0].argmax(axis=1)
@@ -212,9 +212,9 @@ def test_pattern_tables_read_a_position_and_its_images_alike():
         parameter.data = torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0))
     early, late = random_game(game, 0)[20:41:20]
     boards, masks = game.observe([*(late.transformed(index) for index in range(8)), early])
-    vectors, likings = patterns(torch.from_numpy(boards).flatten(1), torch.from_numpy(masks).float())
+    vectors, logits = patterns(torch.from_numpy(boards).flatten(1), torch.from_numpy(masks).float())
     for index, symmetry in enumerate(game.symmetries):
         assert torch.allclose(vectors[index], vectors[0], atol=1e-4)
-        assert torch.allclose(likings[index], likings[0][symmetry.actions], atol=1e-4)
+        assert torch.allclose(logits[index], logits[0][symmetry.actions], atol=1e-4)
     assert not torch.allclose(vectors[8], vectors[0], atol=1)
-    assert (likings != 0).tolist() == (masks > 0).tolist()
+    assert (logits != 0).tolist() == (masks > 0).tolist()

@@ -13,7 +13,7 @@ import gamesenv
 from gamesenv import GamesenvError
 from gamesenv_agents import MaskedDQN, make_vec_env
 from gamesenv_agents.augmentation import SymmetryAugmenter
-from gamesenv_agents.dqn.symmetries import augmented
+from gamesenv_agents.dqn.training import augmented
 from tests.support import every_id
 
 VARIANTS = pytest.mark.parametrize(("double", "dueling"), [(False, False), (True, False), (False, True), (True, True)])
@@ -21,7 +21,7 @@ TINY = {"policy_kwargs": {"net_arch": [16]}, "buffer_size": 1000, "batch_size": 
 
 
 class Doors(gym.Env):
-    """Someone else's environment: twice, two of five doors are open, and the higher one pays."""
+    """An external environment: twice, two of five doors are open, and the higher one pays."""
 
     observation_space = gym.spaces.Dict(
         {"observation": gym.spaces.Box(-np.inf, np.inf, (1,)), "action_mask": gym.spaces.MultiBinary(5)}
@@ -89,7 +89,7 @@ def test_each_environment_explores_on_its_own():
 
 
 @VARIANTS
-def test_it_learns_someone_elses_environment_and_loads_again(double, dueling, tmp_path):
+def test_it_learns_an_external_environment_and_loads_again(double, dueling, tmp_path):
     quick = {"learning_starts": 100, "train_freq": 2, "learning_rate": 0.02}
     model = MaskedDQN("MultiInputPolicy", Doors(), double=double, dueling=dueling, **quick, **TINY)
     model.learn(900).save(tmp_path / "run")

@@ -85,7 +85,7 @@ class Moody(gamesenv.Player):
         ("Reversi-4x4", {"opponent": Moody(), "genome": "network"}),
         (nim.Nim(), {"league": True, "opening_plies": 2}),
     ],
-    ids=["three seats", "league", "chance", "a player in Python", "foreign"],
+    ids=["three seats", "league", "chance", "a player in Python", "external"],
 )
 def test_any_steps_and_a_reset_give_the_same_run(env, keywords):
     agent, rng = Genetic(env, seed=3, **(TINY | keywords)), np.random.default_rng(0)
@@ -168,7 +168,7 @@ def test_our_gymnasium_environment_brings_its_opponent_and_a_changed_one_is_step
     assert agent.predict(0, action_masks=[1, 1, 1])[0] == 0
 
 
-def test_it_learns_someone_elses_aec_environment():
+def test_it_learns_an_external_aec_environment():
     agent = Genetic(nim.Nim(), seed=0, opening_plies=3, population=20).learn(15)
     chosen, _ = agent.predict(np.eye(8)[list(nim.WINNING_ACTIONS)], action_masks=[[1, 0]] + [[1, 1]] * 4)
     assert chosen.tolist() == list(nim.WINNING_ACTIONS.values())

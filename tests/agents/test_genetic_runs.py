@@ -26,7 +26,7 @@ def test_a_loaded_run_goes_on_as_if_unbroken(name, before, tmp_path):
     assert (tmp_path / "a" / runs.WEIGHTS).read_bytes() == (tmp_path / "b" / runs.WEIGHTS).read_bytes()
 
 
-def test_a_run_of_someone_elses_environment_predicts_alone_and_evolves_with_it(tmp_path):
+def test_a_run_of_an_external_environment_predicts_alone_and_evolves_with_it(tmp_path):
     agent, boards, masks = Genetic(nim.Nim(), **TINY).learn(2), np.eye(8), np.ones((8, 2))
     agent.save(tmp_path / "run")
     alone = Genetic.load(tmp_path / "run")

@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 import gamesenv
 from gamesenv_agents import MaskedDQN, SnapshotPool, make_vec_env
 from gamesenv_agents.dqn.duel import Duel
+from gamesenv_agents.dqn.settings import DQNRunSettings
 from tests.support import first_legal
 
 
@@ -67,7 +68,9 @@ def test_self_play_finds_perfect_play_in_stones():
 
 
 def test_a_duel_stores_the_outcome_of_every_legal_move():
-    duel = Duel(gamesenv.load("Stones-21", target=3), games=1, opening_plies=0, seed=0)
+    duel = Duel.from_settings(
+        gamesenv.load("Stones-21", target=3), DQNRunSettings(recipe="duel", envs=2, opening_plies=0)
+    )
     duel._visit(0)
     buffer = duel.models[0].replay_buffer
     assert buffer.actions[: buffer.pos].ravel().tolist() == [0, 1, 2]

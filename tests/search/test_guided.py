@@ -32,7 +32,7 @@ class Oracle(GameSimulator):
         return np.zeros(masks.shape, np.float32), np.outer(values, [1, -1]).astype(np.float32)
 
 
-def worth(state, action):
+def q_value(state, action):
     """By the solver, for the mover."""
     afters = state.outcomes(action)
     return np.mean([s.returns[state.mover] if s.done else gamesenv.solve(s).seat_values[state.mover] for s in afters])
@@ -44,7 +44,7 @@ def test_with_exact_leaf_values_it_picks_optimal_moves(name, gumbel, scale):
     game = gamesenv.load(name)
     simulator, states = Oracle(game), positions(game, 6)
     found = Search(simulator, 64, gumbel, scale=scale).run(game.stack(states), simulator.exact)
-    assert [worth(state, action) for state, action in zip(states, found.actions, strict=True)] == [
+    assert [q_value(state, action) for state, action in zip(states, found.actions, strict=True)] == [
         gamesenv.solve(state).value for state in states
     ]
 

@@ -33,10 +33,10 @@ def minimax(state, seat, depth):
     if depth == 0:
         heuristic = state.game.kernels.heuristic
         return heuristic(state.game.params, state.row, seat) if heuristic else 0.0
-    return (max if state.mover == seat else min)(worths(state, seat, depth).values())
+    return (max if state.mover == seat else min)(q_values(state, seat, depth).values())
 
 
-def worths(state, seat, depth):
+def q_values(state, seat, depth):
     return {a: np.mean([minimax(o, seat, depth - 1) for o in state.outcomes(a)]) for a in state.legal_actions()}
 
 
@@ -54,7 +54,7 @@ def test_alphabeta_picks_a_move_that_plain_minimax_rates_best(name, options, dep
     game = gamesenv.load(name, **options)
     player = gamesenv.player(f"alphabeta:{depth}", game, seed=0)
     for state in (state for seed in range(3) for state in random_game(game, seed)[:-1][:20]):
-        values = worths(state, state.mover, depth)
+        values = q_values(state, state.mover, depth)
         assert values[player.act(state)] == pytest.approx(max(values.values()))
 
 

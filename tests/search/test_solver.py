@@ -85,11 +85,11 @@ def test_alphabeta_agrees_with_trying_every_line(name, empties):
         if not late:
             continue
         whole = graph.build(game, game.stack(late[:1]), 10**6, workers.new_stop())
-        worth = dict(zip(whole.actions[whole.edges(0)].tolist(), whole.edge_values[whole.edges(0)], strict=True))
-        solution, best = solve(late[0]), max(score for _, score in worth.values())
+        outcomes = dict(zip(whole.actions[whole.edges(0)].tolist(), whole.edge_values[whole.edges(0)], strict=True))
+        solution, best = solve(late[0]), max(score for _, score in outcomes.values())
         assert solution.score == best
-        assert [late[0].action(m) for m in solution.best_moves] == sorted(a for a in worth if worth[a][1] == best)
-        assert Solver(game).move_values(late[:1]) == [{action: value for action, (value, _) in worth.items()}]
+        assert [late[0].action(m) for m in solution.best_moves] == sorted(a for a in outcomes if outcomes[a][1] == best)
+        assert Solver(game).move_values(late[:1]) == [{action: value for action, (value, _) in outcomes.items()}]
         if (tried := tried + 1) == 15:
             break
     assert tried == 15

@@ -1,4 +1,5 @@
 import csv
+import importlib.metadata
 import json
 import os
 import signal
@@ -8,10 +9,13 @@ import time
 from pathlib import Path
 
 import pytest
+import torch
+import typer
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import gamesenv
 from gamesenv_agents import Genetic, MaskedDQN, runs
+from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_train import cli, settings
 from tests import measuring
 from tests.support import ROOT, python
@@ -205,12 +209,44 @@ def test_a_config_reads_the_same_however_it_was_saved(encoding, newline):
 
 
 def test_flags_win_over_the_config_and_its_mistakes_are_named():
-    chosen = settings.for_dqn({"minutes": 3, "seed": 4, "gamma": 1}, {"steps": 10, "seed": None})
+    values = settings.merged({"minutes": 3, "seed": 4, "gamma": 1}, {"steps": 10, "seed": None}, "steps")
+    chosen = DQNRunSettings.for_new_run(values)
     assert (chosen.minutes, chosen.steps, chosen.seed, chosen.gamma) == (None, 10, 4, 1)
     with pytest.raises(gamesenv.GamesenvError, match="Did you mean 'learning_rate'"):
-        settings.for_dqn({"learningrate": 1}, {})
+        DQNRunSettings.for_new_run({"learningrate": 1})
     with pytest.raises(gamesenv.GamesenvError, match=r"gamma: .* less than or equal to 1, got 2"):
-        settings.for_dqn({"gamma": 2}, {})
+        DQNRunSettings.for_new_run({"gamma": 2})
+
+
+def test_the_version_is_that_of_the_installed_package(command):
+    assert command("--version") == f"gamesenv {importlib.metadata.version('gamesenv')}\n"
+    assert gamesenv.__version__ == importlib.metadata.version("gamesenv")
+
+
+@pytest.mark.parametrize(
+    ("agent", "released"),
+    [
+        ("dqn", "--steps --opponent --device"),
+        ("alphazero", "--iterations --ray --device"),
+        ("genetic", "--generations --opponent"),
+    ],
+)
+def test_each_train_command_keeps_its_released_flags(agent, released):
+    shared = "--minutes --seed --recipe --config --out --overwrite --resume --option --json"
+    parameters = typer.main.get_command(cli.app).commands["train"].commands[agent].params
+    assert {flag for parameter in parameters for flag in parameter.opts} >= {*shared.split(), *released.split()}
+
+
+def test_a_run_records_its_precision_and_may_be_resumed_in_the_other(command):
+    Path("az.toml").write_text("width = 8\ngames = 8\nbatch_size = 16\n")
+    train = "train alphazero Stones-21 --config az.toml --iterations 6"
+    command(f"{train} --out plain")
+    command(f"{train} --out half --precision bfloat16")
+    plain, half = runs.read("plain"), runs.read("half")
+    assert [run.config.training["precision"] for run in (plain, half)] == ["float32", "bfloat16"]
+    assert not torch.equal(plain.tensors["trunk.0.weight"], half.tensors["trunk.0.weight"])
+    command("train alphazero Stones-21 --out half --resume --iterations 8 --precision float32")
+    assert runs.read("half").counters["iterations"] == 8
 
 
 def test_help_needs_no_torch():

@@ -29,18 +29,20 @@ def gif(states: Sequence[State], remarks: Mapping[int, str] | None = None) -> by
     from PIL import Image, ImageDraw, ImageFont
 
     frames = []
-    times = []
+    durations = []
     font = ImageFont.load_default(18)
     for ply in range(max(len(states) - MOST_FRAMES, 0), len(states)):
         board = Image.fromarray(gamesenv.picture(states[ply]))
         remark = (remarks or {}).get(ply)
         frame = Image.new("RGB", (board.width, board.height + _CAPTION), shapes.PAPER)
         frame.paste(board)
-        caption = f"{ply}. {states[ply].history[-1]}{f'? {remark}' if remark else ''}" if ply else "Start"
+        caption = f"{ply}. {states[ply].history[-1]}" if ply else "Start"
+        if remark:
+            caption += f"? {remark}"
         colour = shapes.SEAT_COLOURS[0] if remark else shapes.FADED
         ImageDraw.Draw(frame).text((board.width / 2, board.height + _CAPTION / 3), caption, colour, font, anchor="mm")
         frames.append(frame.quantize(64, Image.Quantize.FASTOCTREE))
-        times.append(_REMARK_MS if remark else _PLY_MS)
+        durations.append(_REMARK_MS if remark else _PLY_MS)
     content = io.BytesIO()
-    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=[*times[:-1], _END_MS], loop=0)
+    frames[0].save(content, "GIF", save_all=True, append_images=frames[1:], duration=[*durations[:-1], _END_MS], loop=0)
     return content.getvalue()

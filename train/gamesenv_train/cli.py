@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+import gamesenv
 from gamesenv import GamesenvError
 from gamesenv_train.commands import analyze, arena, demo, games, grade, play, report, solve, train
 from gamesenv_train.commands.arguments import import_games
@@ -19,14 +20,23 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"gamesenv {gamesenv.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _add_games(
+def _global_options(
     files: Annotated[
         list[Path] | None,
         typer.Option(
             "--games", metavar="FILE.py", envvar="GAMESENV_GAMES", help="Run a file that registers your games."
         ),
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
 ) -> None:
     for path in files or ():
         import_games(path)

@@ -1,4 +1,4 @@
-"""AlphaZero's games on a Ray cluster. Each remote worker is the local crew with one actor."""
+"""AlphaZero's games on a Ray cluster. Each remote worker holds a `ThreadActorPool` with one actor."""
 
 import logging
 import socket
@@ -16,8 +16,10 @@ from gamesenv.core.errors import short_repr
 from gamesenv.core.rows import Ints
 from gamesenv.search import workers
 from gamesenv.search.guided.search import Search
+from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero.actor import SelfPlayResult
 from gamesenv_agents.alphazero.actor_pool import ThreadActorPool
+from gamesenv_agents.alphazero.agent import AlphaZero
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.promotion import Match
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
@@ -64,7 +66,7 @@ class RayActorPool:
     """A lost worker is replaced by one with new games, which joins in once the cluster has a CPU for it."""
 
     def __init__(self, search: Search, settings: AlphaZeroSettings, streams: list[np.random.Generator]) -> None:
-        self._recipe = (search, settings)
+        self._worker_arguments = (search, settings)
         self._streams = streams
         self._failures = 0
         self._workers: dict[int, Any] = {}
@@ -74,7 +76,7 @@ class RayActorPool:
 
     def _start(self, index: int, stream: np.random.Generator) -> None:
         remote: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Worker)
-        self._workers[index] = remote.remote(*self._recipe, stream)
+        self._workers[index] = remote.remote(*self._worker_arguments, stream)
         self._starting[index] = self._workers[index].restore.remote(None)
 
     def _collect(self, calls: dict[int, Any]) -> dict[int, Any]:
@@ -98,13 +100,18 @@ class RayActorPool:
         return answers
 
     def _ready(self) -> list[int]:
-        """The workers that have started: at least one."""
+        """The indices of the workers that have started. It waits until there is at least one."""
         deadline = time.monotonic() + PATIENCE
         while self._starting:
-            idle = len(self._starting) == len(self._workers)
             calls = list(self._starting.values())
-            started = ray.wait(calls, num_returns=1 if idle else len(calls), timeout=1 if idle else 0)[0]
-            self._collect({i: self._starting.pop(i) for i, call in list(self._starting.items()) if call in started})
+            if len(self._starting) == len(self._workers):
+                finished, _ = ray.wait(calls, num_returns=1, timeout=1)
+            else:
+                finished, _ = ray.wait(calls, num_returns=len(calls), timeout=0)
+            started = {index: call for index, call in self._starting.items() if call in finished}
+            for index in started:
+                del self._starting[index]
+            self._collect(started)
             if len(self._starting) < len(self._workers):
                 break
             if time.monotonic() > deadline:
@@ -115,20 +122,21 @@ class RayActorPool:
         weights = ray.put(to_arrays(network.state_dict()))
         calls = {index: self._workers[index].play.remote(weights) for index in self._ready()}
         workers.run([meanwhile])
-        if played := list(self._collect(calls).values()):
+        results = list(self._collect(calls).values())
+        if results:
             self._failures = 0
-        return played
+        return results
 
     def challenge(self, challenger: Network, best: Network, matches: Sequence[Match]) -> float:
         weights = [ray.put(to_arrays(network.state_dict())) for network in (challenger, best)]
         total = 0.0
-        while matches:  # A lost worker's match is played again.
-            given = dict(zip(self._ready(), matches, strict=False))
-            results = self._collect(
-                {i: self._workers[i].challenge.remote(*weights, match) for i, match in given.items()}
-            )
-            matches = [*(match for index, match in given.items() if index not in results), *matches[len(given) :]]
+        while matches:
+            assigned = dict(zip(self._ready(), matches, strict=False))
+            calls = {index: self._workers[index].challenge.remote(*weights, match) for index, match in assigned.items()}
+            results = self._collect(calls)
             total += sum(results.values())
+            lost = [match for index, match in assigned.items() if index not in results]
+            matches = [*lost, *matches[len(assigned) :]]
         return total
 
     def snapshots(self) -> list[Snapshot | None]:
@@ -169,3 +177,9 @@ def connect(address: str) -> Iterator[int]:
         yield int(ray.cluster_resources().get("CPU", 0))
     finally:
         ray.shutdown()
+
+
+def use_ray_actors(agent: Agent) -> None:
+    """Call it before the agent first learns."""
+    assert isinstance(agent, AlphaZero)
+    agent.make_pool = RayActorPool

@@ -33,18 +33,22 @@ class Step(RequestBody):
     unit: Literal["game", "individual", "generation", "reset"]
 
 
-def _counts(game: Game) -> bool:
+def _is_counting(game: Game) -> bool:
     """Whether the observation is a count, so that each gene stands for one."""
     return len(game.observation_shape) == 1 and game.new(0).observation().sum() == 1
 
 
+def _player_name(player: int, population: int) -> str:
+    if player < 0:
+        return "Random"
+    return f"Individual {player}" if player < population else "A past champion"
+
+
 def _last_game(agent: "Genetic") -> Json | None:
-    if (played := agent.last_game) is None:
+    played = agent.last_game
+    if played is None:
         return None
-    size = agent.settings.population
-    names = [
-        "Random" if who < 0 else f"Individual {who}" if who < size else "A past champion" for who in played.seating
-    ]
+    names = [_player_name(player, agent.settings.population) for player in played.seating]
     end = agent.game.replay(played.actions)
     players = [f"{seat}: {name}" for seat, name in zip(agent.game.seat_names, names, strict=True)]
     return {"players": players, "moves": end.history, "status": end.status(), "board": views.board_json(end)}
@@ -57,16 +61,25 @@ class _Evolution:
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def view(self, key: str, generation: int | None = None) -> Json:
-        """By default of the generation that is playing; or of the one before, if that has played no game yet."""
+        """By default of the generation that is playing, or of the one before if that has played no game yet."""
         agent = self.agent
-        genome = self.agent.genome
+        genome = agent.genome
         played, games, rated = agent.progress
         if generation is None:
-            generation = max(agent.generation - (not played), 0)
+            generation = agent.generation if played else max(agent.generation - 1, 0)
         population = agent.population if generation == agent.generation else agent.history.population(generation)
         title, numbers, heights = genome.bars(agent.champion)
-        amounts = genome.kind == "actions"
-        bands = [f"{band / genome.alleles:g} to {(band + 1) / genome.alleles:g}" for band in range(genome.alleles)]
+        genes = population.genes.astype(float)
+        genes_are_amounts = genome.kind == "actions"
+        if genes_are_amounts:
+            genes += 1  # Action `a` takes `a + 1`.
+            marks = [str(int(gene) + 1) for gene in agent.champion]
+            alleles = [f"Takes {move}" for move in agent.game.moves[0]]
+        else:
+            marks = ["▲" if peak else "" for peak in genome.peaks(agent.champion)]
+            alleles = [
+                f"{band / genome.alleles:g} to {(band + 1) / genome.alleles:g}" for band in range(genome.alleles)
+            ]
         return {
             "id": key,
             **self.asked.model_dump(exclude={"replaces"}),
@@ -75,18 +88,12 @@ class _Evolution:
             "progress": {"played": played, "games": games, "rated": rated},
             "lastGame": _last_game(agent),
             "counts": list(numbers),
-            "amounts": amounts,
-            "champion": {
-                "title": title,
-                "heights": heights.tolist(),
-                "marks": [str(int(gene) + 1) for gene in agent.champion]
-                if amounts
-                else ["▲" * p for p in genome.peaks(agent.champion)],
-            },
+            "amounts": genes_are_amounts,
+            "champion": {"title": title, "heights": heights.tolist(), "marks": marks},
             "shown": generation,
-            "alleles": [f"Takes {move}" for move in agent.game.moves[0]] if amounts else bands,
+            "alleles": alleles,
             "shares": (genome.allele_counts(population.genes) / len(population.genes)).tolist(),
-            "genes": np.round(population.genes.astype(float) + amounts, 2).tolist(),
+            "genes": np.round(genes, 2).tolist(),
             "wins": population.wins.tolist(),
         }
 
@@ -97,13 +104,14 @@ def create() -> APIRouter:
 
     @routes.get("")
     def games() -> list[str]:
-        return [name for name in gamesenv.names() if _counts(gamesenv.load(name))]
+        return [name for name in gamesenv.names() if _is_counting(gamesenv.load(name))]
 
     @routes.post("")
     def begin(asked: NewEvolution) -> Json:
         from gamesenv_agents import Genetic
 
-        if not _counts(game := gamesenv.load(asked.game)):
+        game = gamesenv.load(asked.game)
+        if not _is_counting(game):
             raise GamesenvError(f"This page evolves the counting games, not {game}.")
         evolution = _Evolution(Genetic(game, recipe=asked.recipe, seed=asked.seed), asked)
         store.remove(asked.replaces)
@@ -111,12 +119,14 @@ def create() -> APIRouter:
 
     @routes.get("/{key}")
     def look(key: str, generation: int | None = None) -> Json:
-        with (evolution := store.get(key)).lock:
+        evolution = store.get(key)
+        with evolution.lock:
             return evolution.view(key, generation)
 
     @routes.post("/{key}/step")
     def step(key: str, asked: Step) -> Json:
-        with (evolution := store.get(key)).lock:
+        evolution = store.get(key)
+        with evolution.lock:
             if asked.unit == "reset":
                 evolution.agent.reset()
             elif evolution.agent.generation >= MAX_GENERATIONS:

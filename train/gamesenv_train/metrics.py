@@ -7,6 +7,7 @@ from typing import Any
 
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 
+from gamesenv.players.run_config import damaged
 from gamesenv_agents import runs
 from gamesenv_agents.files import write_atomically
 from gamesenv_train.texts import decode, read_limited
@@ -17,7 +18,7 @@ Row = dict[str, float]
 
 
 def read(folder: Path) -> list[Row]:
-    """The rows without their empty cells. None, if the run has no metrics."""
+    """The rows without their empty cells. A run without metrics has no rows."""
     path = folder / runs.METRICS
     if not path.is_file():
         return []
@@ -26,11 +27,12 @@ def read(folder: Path) -> list[Row]:
         numbers = [{name: float(text) for name, text in row.items() if text} for row in rows]
         return [row | {"steps": round(row["steps"])} for row in numbers]
     except (csv.Error, KeyError, OverflowError, TypeError, ValueError) as error:
-        raise runs.damaged(folder, f"{runs.METRICS} is not a table of numbers with steps ({error}).") from None
+        raise damaged(folder, f"{runs.METRICS} is not a table of numbers with steps ({error}).") from None
 
 
 def last(folder: Path) -> Row:
-    return [{}, *read(folder)][-1]
+    rows = read(folder)
+    return rows[-1] if rows else {}
 
 
 class _AtomicCSV(KVWriter):
@@ -43,16 +45,22 @@ class _AtomicCSV(KVWriter):
     def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
         self._rows.append({"steps": step, **dict(sorted(key_values.items()))})
         text = io.StringIO()
-        writer = csv.DictWriter(text, dict.fromkeys(key for row in self._rows for key in row), lineterminator="\n")
+        columns = dict.fromkeys(name for row in self._rows for name in row)
+        writer = csv.DictWriter(text, columns, lineterminator="\n")
         writer.writeheader()
-        writer.writerows({key: f"{row[key]:.{15 if key == 'steps' else 8}g}" for key in row} for row in self._rows)
+        for row in self._rows:
+            writer.writerow({name: _cell(name, value) for name, value in row.items()})
         write_atomically(self._path, text.getvalue().encode())
 
     def close(self) -> None:
         """Nothing stays open between writes."""
 
 
+def _cell(name: str, value: float) -> str:
+    return f"{value:.15g}" if name == "steps" else f"{value:.8g}"
+
+
 def open_logger(folder: Path, steps: int) -> Logger:
-    """It goes on from the rows up to so many steps."""
+    """A logger that keeps the run's rows up to `steps`, and adds to them."""
     table = _AtomicCSV(folder / runs.METRICS, [row for row in read(folder) if row["steps"] <= steps])
     return Logger(str(folder), [table, TensorBoardOutputFormat(str(folder / runs.TENSORBOARD))])

@@ -1,10 +1,11 @@
-"""Watches a training run: says when to save and when to stop, measures the agent, and writes the metrics."""
+"""Watches a training run: says when to save and when to stop, evaluates the agent, and writes the metrics."""
 
 import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from stable_baselines3.common.logger import Logger
 
@@ -12,21 +13,19 @@ import gamesenv
 from gamesenv import Game, Player
 from gamesenv.search.solver import is_small
 from gamesenv_agents.progress import Progress
+from gamesenv_agents.settings import RunSettings
 from gamesenv_train import metrics
 from gamesenv_train.stopping import StopRequest
 
 LONGEST_GAP = 300.0
 """Seconds between rows of metrics, at most."""
-MEASURING_SHARE = 0.25
+EVALUATION_SHARE = 0.25
 """Of a timed run, at most. A slow machine leaves rows out, and keeps its minutes for learning."""
-
-ProgressDisplay = Callable[[float, str, Callable[[], str] | None], None]
-"""Is told the share of training that is done, the latest figures in words, and what draws a chart for below."""
 
 
 @dataclass(frozen=True)
 class EvaluationPlan:
-    """How often and how closely the agent is measured."""
+    """How often and how closely the agent is evaluated."""
 
     rows: int = 20
     """Rows of metrics, and checkpoints, after the first."""
@@ -34,27 +33,35 @@ class EvaluationPlan:
     games: int = 200
     positions: int = 1000
 
+    @classmethod
+    def of(cls, settings: RunSettings) -> Self:
+        if not settings.searches:
+            return cls(opponents=settings.baselines)
+        # A player that searches is slow to evaluate, so it plays fewer games, about once a minute.
+        rows = min(max(round(settings.minutes or 10), 4), 20)
+        return cls(rows, settings.baselines, games=24, positions=200)
+
 
 class Monitor:
-    """Measures with seeds of its own and returns nothing to the learner, so it cannot steer learning."""
+    """It evaluates with seeds of its own and returns nothing to the agent, so it cannot steer learning."""
 
-    watcher: ProgressDisplay | None = None
+    show: Callable[[float, str], None] | None = None
+    """Is told the share of training that is done, and the latest figures in words."""
 
     def __init__(
         self,
         folder: Path,
         game: Game,
         player: Player,
-        measures: EvaluationPlan,
+        plan: EvaluationPlan,
         progress: Progress,
         steps: int,
         save: Callable[[], None],
         stop: StopRequest,
     ) -> None:
-        self.folder = folder
         self._game = game
         self._player = player
-        self._measures = measures
+        self._plan = plan
         self.progress = progress
         self._save = save
         self._stop = stop
@@ -67,56 +74,55 @@ class Monitor:
     def _plan_next_row(self, cost: float) -> None:
         """It is due at so many seconds or so many rounds, whichever comes first. The last one took `cost` seconds."""
         progress = self.progress
-        rows = self._measures.rows
+        rows = self._plan.rows
         if progress.rounds:
             gap = LONGEST_GAP
             self._due_rounds = (progress.done * rows // progress.rounds + 1) * progress.rounds / rows
         else:
-            gap = max(60 * (progress.minutes or 0) / rows, cost / MEASURING_SHARE)
+            gap = max(60 * (progress.minutes or 0) / rows, cost / EVALUATION_SHARE)
             self._due_rounds = math.inf
         self._due_seconds = progress.seconds + min(gap, LONGEST_GAP)
 
     def start(self, steps: int) -> None:
-        """Measure the agent as it is, which also compiles all that is needed, and then start the clock."""
+        """Evaluate the agent as it is, which also compiles all that is needed. Then start the clock."""
         if steps != self._written_steps:
-            self._measure(steps)
+            self._write_row(steps)
         self.progress.start_clock()
 
-    def update(self, steps: int, chart: Callable[[], str] | None = None) -> None:
-        """Call it where the trainer's state is whole: it may write a checkpoint, and raise `Stopped`."""
+    def update(self, steps: int) -> None:
+        """Call it between rounds. It may write a checkpoint and a row of metrics, and may raise `Stopped`."""
         share = self.progress.share
         due = self.progress.done >= self._due_rounds or self.progress.seconds >= self._due_seconds
         if (due or self._stop.number) and share < 1:
             started = time.monotonic()
             self._save()
-            self._measure(steps)
+            self._write_row(steps)
             self._plan_next_row(time.monotonic() - started)
-        if self.watcher:
-            # The end is announced with its own figures.
-            self.watcher(
-                share if steps == self._written_steps else min(share, 0.99), f"{steps:,} steps  {self._figures}", chart
-            )
+        if self.show:
+            if steps != self._written_steps:  # 100% is shown only with the final figures.
+                share = min(share, 0.99)
+            self.show(share, f"{steps:,} steps  {self._figures}")
 
     def finish(self, steps: int) -> None:
         self._save()
         if steps != self._written_steps:
-            self._measure(steps)
+            self._write_row(steps)
         self.update(steps)
 
-    def _measure(self, steps: int) -> None:
+    def _write_row(self, steps: int) -> None:
         with self._stop.all_saved():
-            self._record()
+            self._evaluate()
         self.logger.dump(steps)
         self._written_steps = steps
 
-    def _record(self) -> None:
+    def _evaluate(self) -> None:
         self.logger.record("time/seconds", self.progress.seconds)
-        for opponent in self._measures.opponents:
-            result = gamesenv.evaluate(self._player, self._game, opponent, games=self._measures.games, seed=0)
+        for opponent in self._plan.opponents:
+            result = gamesenv.evaluate(self._player, self._game, opponent, games=self._plan.games, seed=0)
             self.logger.record(f"eval/return_vs_{opponent.partition(':')[0]}", result.mean_return)
             self._figures = f"vs {opponent} {result.mean_return:+.2f}"
         if self._graded:
-            grade = gamesenv.grade(self._player, self._game, positions=self._measures.positions)
+            grade = gamesenv.grade(self._player, self._game, positions=self._plan.positions)
             for seat, value in enumerate(grade.worst_case or ()):
                 self.logger.record(f"grade/worst_case_{seat}", value)
             self.logger.record("grade/exploitability", grade.exploitability)

@@ -2,99 +2,112 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Protocol
+
+import torch
 
 import gamesenv
-from gamesenv import Game, GamesenvError, Player
-from gamesenv_agents import checkpoints, files, runs
+from gamesenv import Game, GamesenvError
+from gamesenv.players.run_config import damaged, read_config
+from gamesenv_agents import checkpoints, files, registry, runs
 from gamesenv_agents.progress import DivergedError, Progress
+from gamesenv_agents.settings import Length, RunSettings
 from gamesenv_train import metrics
-from gamesenv_train.monitor import EvaluationPlan, Monitor, ProgressDisplay
-from gamesenv_train.settings import Length, RunSettings
+from gamesenv_train.monitor import EvaluationPlan, Monitor
 from gamesenv_train.stopping import StopRequest
 
 
-def try_opponent(opponent: Any, game: Game) -> None:
-    """One game from each seat, so that an opponent that cannot play fails before a folder is made."""
-    gamesenv.evaluate("random", game, opponent, games=game.num_players)
+class ProgressDisplay(Protocol):
+    def __call__(self, share: float, remark: str, chart: Callable[[], str]) -> None:
+        """Show the share of training that is done and the latest figures. `chart` draws what goes below them."""
 
 
-@dataclass(frozen=True)
 class Training:
     """A run that is ready to start: all its input has been checked, and nothing has been written."""
 
-    game: Game
-    settings: RunSettings
-    learner: runs.Learner
-    state: checkpoints.Resumable
-    """It can also be restored from the learner's `weights` and `counters` alone."""
-    player: Player
-    """Plays with the learner's weights as they are at that moment."""
-    learn: Callable[[Monitor], None]
-    measures: EvaluationPlan = field(default_factory=EvaluationPlan)
+    def __init__(self, game: Game, settings: RunSettings) -> None:
+        torch.set_flush_denormal(True)  # Adam's averages for dead units decay into numbers that CPUs are slow at.
+        self.game = game
+        self.agent = registry.agent_class(settings.agent).from_settings(game, settings)
+        self.settings = self.agent.run_settings
+        self.player = gamesenv.player(self.agent, game)
+        """Plays with the agent's weights as they are at that moment."""
 
-    def run(self, folder: Path, *, overwrite: bool = False, watcher: ProgressDisplay | None = None) -> None:
-        config = self.learner.run_config().model_copy(update={"training": self.settings.model_dump()})
-        runs.create(folder, config, self.learner.tensors(), self.learner.counters(), overwrite)
+    def run(self, folder: Path, *, overwrite: bool = False, display: ProgressDisplay | None = None) -> None:
+        config = self.agent.run_config().model_copy(update={"training": self.settings.model_dump()})
+        runs.create(folder, config, self.agent.tensors(), self.agent.counters(), overwrite)
         with runs.locked(folder):
-            if runs.read_config(folder).model_dump_json() != config.model_dump_json():
+            if read_config(folder).model_dump_json() != config.model_dump_json():
                 raise GamesenvError(f"Another trainer has just taken the run {folder}. Choose another folder.")
-            self._follow(folder, Progress(self.settings.unit, *self.settings.length), watcher)
+            self._train(folder, Progress(self.settings.unit, *self.settings.length), display)
 
-    def resume(self, folder: Path, length: Length, watcher: ProgressDisplay | None = None) -> None:
-        """Go on to the planned end, or to `length`: a count in all, or minutes more."""
+    def resume(self, folder: Path, length: Length, display: ProgressDisplay | None = None) -> None:
+        """Go on to the planned end, or else to `length`: so many rounds in all, or so many minutes more."""
+        unit = self.settings.unit
         with runs.locked(folder):
-            (rounds, minutes), done, seconds = self._restore(folder)
-            if length.rounds or length.minutes:
-                rounds = length.rounds
-                minutes = length.minutes and length.minutes + seconds / 60
-            progress = Progress(self.settings.unit, rounds, minutes, done, seconds)
-            unit = self.settings.unit
-            if progress.share == 1 and metrics.last(folder).get("steps") == self.learner.counters()["steps"]:
+            planned, done, seconds = self._restore(folder)
+            if length.rounds:
+                planned = length
+            elif length.minutes:
+                planned = Length(None, length.minutes + seconds / 60)
+            progress = Progress(unit, planned.rounds, planned.minutes, done, seconds)
+            if progress.share == 1 and metrics.last(folder).get("steps") == self._steps():
                 raise GamesenvError(
                     f"The run {folder} is finished, after {done:,} {unit}. To go on, give --minutes, or more --{unit}."
                 )
             files.remove_temporaries(folder)
-            self._follow(folder, progress, watcher)
+            self._train(folder, progress, display)
+
+    def _steps(self) -> int:
+        return int(self.agent.counters()["steps"])
 
     def _restore(self, folder: Path) -> tuple[Length, int, float]:
-        """The planned length, and the rounds and seconds that lie behind."""
+        """Returns the planned length, and the rounds and seconds that have passed."""
         checkpoint = checkpoints.latest(folder)
         try:
             if checkpoint is not None:
-                self.state.restore(checkpoint["state"])
+                self.agent.restore(checkpoint["state"])
                 return Length(*checkpoint["length"]), int(checkpoint["done"]), float(checkpoint["seconds"])
             run = runs.read(folder)
-            self.state.restore({"weights": checkpoints.to_arrays(run.tensors), "counters": run.counters})
+            self.agent.restore({"weights": checkpoints.to_arrays(run.tensors), "counters": run.counters})
             return self.settings.length, run.counters[self.settings.unit], metrics.last(folder).get("time/seconds", 0)
         except GamesenvError:
             raise
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
-            raise runs.damaged(folder, f"what it stores does not fit its settings ({error!r}).") from None
+            raise damaged(folder, f"what it stores does not fit its settings ({error!r}).") from None
 
     def _save(self, folder: Path, progress: Progress) -> None:
-        """The checkpoint first: whatever the folder then shows, resuming does not fall behind it."""
-        tensors = self.learner.tensors()
+        """The checkpoint is written before the weights, so that resuming never falls behind what the folder shows."""
+        tensors = self.agent.tensors()
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise DivergedError("A weight became NaN or infinite, so training stopped. Try a lower learning_rate.")
         if progress.done:
-            behind = {"length": [progress.rounds, progress.minutes], "done": progress.done, "seconds": progress.seconds}
-            checkpoints.write(folder, {"state": self.state.snapshot(), **behind})
-        runs.write_weights(folder, tensors, self.learner.counters())
+            checkpoint = {
+                "state": self.agent.snapshot(),
+                "length": [progress.rounds, progress.minutes],
+                "done": progress.done,
+                "seconds": progress.seconds,
+            }
+            checkpoints.write(folder, checkpoint)
+        runs.write_weights(folder, tensors, self.agent.counters())
 
-    def _follow(self, folder: Path, progress: Progress, watcher: ProgressDisplay | None) -> None:
+    def _train(self, folder: Path, progress: Progress, display: ProgressDisplay | None) -> None:
+        agent = self.agent
         stop = StopRequest()
-        steps = self.learner.counters()["steps"]
-        monitor = Monitor(
-            folder, self.game, self.player, self.measures, progress, steps, lambda: self._save(folder, progress), stop
-        )
-        monitor.watcher = watcher
-        with stop.listening(), closing(monitor.logger):
-            monitor.start(steps)
+        plan = EvaluationPlan.of(self.settings)
+        save = partial(self._save, folder, progress)
+        monitor = Monitor(folder, self.game, self.player, plan, progress, self._steps(), save, stop)
+        if display:
+            monitor.show = partial(display, chart=agent.chart)
+        with stop.listening(), closing(monitor.logger), closing(agent):
+            monitor.start(self._steps())
             try:
-                self.learn(monitor)
-                monitor.finish(self.learner.counters()["steps"])
+                agent.learn_on_schedule(progress, monitor.logger, lambda: monitor.update(self._steps()))
+                monitor.finish(self._steps())
             except DivergedError as error:
                 raise DivergedError(f"{error} The last good checkpoint is in {folder}.") from None
+            finally:
+                for name, content in agent.exports().items():
+                    files.write_atomically(folder / name, content)

@@ -1,6 +1,6 @@
 """Train AlphaZero on Reversi 4x4 by self-play, save it, grade it, and ask what it thinks of a position.
 
-python train/scripts/alphazero.py [ITERATIONS] [FOLDER]
+python train/scripts/alphazero.py [ITERATIONS] [FOLDER] [SEED]
 """
 
 import sys
@@ -14,9 +14,10 @@ from gamesenv_agents import AlphaZero
 GAME = "Reversi-4x4-v0"
 iterations = int(sys.argv[1]) if len(sys.argv) > 1 else 100
 folder = sys.argv[2] if len(sys.argv) > 2 else time.strftime("runs/alphazero-%Y%m%d-%H%M%S")
+seed = int(sys.argv[3]) if len(sys.argv) > 3 else 0
 
 # Any turn-based AEC environment with action masks can go here. Or learn(minutes=1).
-agent = AlphaZero(pettingzoo.make("aec", GAME), seed=0)
+agent = AlphaZero(pettingzoo.make("aec", GAME), seed=seed)
 agent.learn(iterations, lambda done, metrics: print(f"\r{done:4.0%}", end="", flush=True))
 agent.save(folder)
 print(f"\rSaved to {folder}, after {agent.games:,} games.")

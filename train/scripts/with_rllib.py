@@ -1,6 +1,6 @@
 """Train RLlib's PPO on Tricolore: `single` against random, or `multi` with one policy in both PettingZoo seats.
 
-python train/scripts/with_rllib.py single|multi [STEPS] [FILE]
+python train/scripts/with_rllib.py single|multi [STEPS] [FILE] [SEED]
 
 RLlib pins gymnasium, so give it an environment of its own: pip install ".[rllib]". This starts Ray.
 """
@@ -29,6 +29,7 @@ BATCH = 2000
 multi = sys.argv[1:2] == ["multi"]
 steps = int(sys.argv[2]) if len(sys.argv) > 2 else 30_000
 path = sys.argv[3] if len(sys.argv) > 3 else "rllib.safetensors"
+seed = int(sys.argv[4]) if len(sys.argv) > 4 else 0
 
 
 class Masked(TorchRLModule, ValueFunctionAPI):
@@ -61,7 +62,7 @@ config = (
     .training(
         train_batch_size_per_learner=BATCH, minibatch_size=250, num_epochs=4, lr=3e-3, lambda_=0.9, use_kl_loss=False
     )
-    .debugging(seed=0)
+    .debugging(seed=seed)
 )
 if multi:
     config.multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")

@@ -1,6 +1,6 @@
 """Train Tianshou's DQN on Tricolore against random.
 
-python train/scripts/with_tianshou.py [STEPS] [FILE]
+python train/scripts/with_tianshou.py [STEPS] [FILE] [SEED]
 """
 
 import sys
@@ -23,11 +23,12 @@ GAME = gamesenv.load("Tricolore-5x5")
 ENVS = 32
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
 path = sys.argv[2] if len(sys.argv) > 2 else "tianshou.safetensors"
-torch.manual_seed(0)
-np.random.seed(0)
+seed = int(sys.argv[3]) if len(sys.argv) > 3 else 0
+torch.manual_seed(seed)
+np.random.seed(seed)
 
 envs = DummyVectorEnv([lambda: gamesenv.adapt(gym.make(GAME.id, illegal="raise"), "tianshou")] * ENVS)
-envs.seed(0)
+envs.seed(seed)
 net = Net(state_shape=GAME.observation_shape, action_shape=GAME.num_actions, hidden_sizes=[128])
 policy = DiscreteQLearningPolicy(model=net, action_space=envs.action_space[0], eps_training=0.2)
 dqn = DQN(policy=policy, optim=AdamOptimizerFactory(lr=2e-3), n_step_return_horizon=2, target_update_freq=50)

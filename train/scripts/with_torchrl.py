@@ -1,6 +1,6 @@
 """Train TorchRL's PPO on batched Tricolore against random.
 
-python train/scripts/with_torchrl.py [STEPS] [FILE]
+python train/scripts/with_torchrl.py [STEPS] [FILE] [SEED]
 """
 
 import sys
@@ -23,12 +23,13 @@ GAME = gamesenv.load("Tricolore-5x5")
 BATCH = 4096
 steps = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
 path = sys.argv[2] if len(sys.argv) > 2 else "torchrl.safetensors"
-torch.manual_seed(0)
+seed = int(sys.argv[3]) if len(sys.argv) > 3 else 0
+torch.manual_seed(seed)
 
 # TorchRL resets finished games itself, and wants the mask as booleans: that is also Tianshou's form.
 envs = gamesenv.adapt(gym.make_vec(GAME.id, 256, autoreset_mode="Disabled", illegal="raise"), "tianshou")
 env = TransformedEnv(GymWrapper(envs, categorical_action_encoding=True), ActionMask(mask_key="mask"))
-env.set_seed(0)
+env.set_seed(seed)
 
 network, value = (
     nn.Sequential(nn.Linear(GAME.observation_size, 128), nn.ReLU(), nn.Linear(128, outputs))

@@ -9,38 +9,19 @@ from numpy.typing import NDArray
 
 from gamesenv.core.rows import Floats, Ints, Mask
 from gamesenv.search.guided.search import Evaluator, Search, SearchResult
-from gamesenv.search.guided.simulator import Flags, GameSimulator, Positions, Simulator
+from gamesenv.search.guided.simulator import Flags, GameSimulator, Positions
 from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.checkpoints import Snapshot
 
 _DETOUR_TEMPERATURE = 3.0
-_STOPPING_CHANCE = 0.3
-"""At each ply of a decided game. Some go on to the end, which keeps the values honest."""
+_RESIGN_CHANCE = 0.3
+"""At each ply of a decided game. Some games go on to the end, which corrects wrong values."""
 
 
 def sample_actions(weights: NDArray[Any], rng: np.random.Generator) -> Ints:
     """An index for each row, in proportion to its weights."""
     return np.asarray((weights / rng.exponential(size=weights.shape)).argmax(axis=1), np.int64)
-
-
-def play_with_chance(simulator: Simulator, positions: Positions, actions: Ints, rng: np.random.Generator) -> Positions:
-    return simulator.play(positions, actions, rng.integers(simulator.most_outcomes, size=len(actions)))[0]
-
-
-def openings(simulator: Simulator, plies: Ints, rng: np.random.Generator) -> Positions:
-    """A live position after each number of random moves, or fewer where the next would end the game."""
-    positions = simulator.starts(len(plies), rng)
-    going = np.flatnonzero(plies)
-    for ply in range(int(plies.max())):
-        going = going[plies[going] > ply]
-        after = play_with_chance(
-            simulator, positions[going], sample_actions(simulator.observe(positions[going])[1], rng), rng
-        )
-        live = ~simulator.status(after).done
-        going = going[live]
-        positions[going] = after[live]
-    return positions
 
 
 SelfPlayResult = tuple[Examples, Counter[str]]
@@ -52,7 +33,7 @@ class _Ply(NamedTuple):
     examples: Examples
     """With the search's values, by seat."""
     movers: Ints
-    trusted: Flags
+    use_search_value: Flags
     """Where the search's value is the target as it stands: it is proven, or play did not follow the search."""
     done: Flags
     returns: Floats
@@ -66,52 +47,55 @@ class Actor:
         self._simulator = search.simulator
         self._settings = settings
         self._rng = rng
-        self._spare = self._simulator.starts(0, rng)
+        self._spare_openings = self._simulator.starts(0, rng)
         self._positions = self._new_games(settings.games)
         self._lengths = np.zeros(settings.games, np.int64)
         self._history: list[_Ply] = []
 
     def _new_games(self, count: int) -> Positions:
-        if count > len(self._spare):  # Openings are made many at a time.
+        if count > len(self._spare_openings):  # Openings are made many at a time.
             settings = self._settings
             rng = self._rng
             plies = rng.integers(settings.opening_plies + 1, size=settings.games)
-            self._spare = openings(self._simulator, plies * (rng.random(len(plies)) < settings.opening_share), rng)
-        taken = self._spare[:count]
-        self._spare = self._spare[count:]
+            has_opening = rng.random(len(plies)) < settings.opening_share
+            self._spare_openings = self._simulator.openings(plies * has_opening, rng)
+        taken = self._spare_openings[:count]
+        self._spare_openings = self._spare_openings[count:]
         return taken
 
-    def _choose(self, found: SearchResult, masks: Mask) -> tuple[Ints, Ints]:
+    def _choose(self, result: SearchResult, masks: Mask) -> tuple[Ints, Ints]:
         """The search's actions, and those that are played."""
         settings = self._settings
         rng = self._rng
-        usual = np.where(self._lengths < settings.temperature_plies, sample_actions(found.policies, rng), found.actions)
-        chance = rng.random(len(usual))
-        actions = np.where(
-            chance < settings.detours, sample_actions(found.policies ** (1 / _DETOUR_TEMPERATURE), rng), usual
+        search_actions = np.where(
+            self._lengths < settings.temperature_plies, sample_actions(result.policies, rng), result.actions
         )
-        return usual, np.where(1 - chance <= settings.random_moves, sample_actions(masks, rng), actions)
+        chance = rng.random(len(search_actions))
+        actions = np.where(
+            chance < settings.detours, sample_actions(result.policies ** (1 / _DETOUR_TEMPERATURE), rng), search_actions
+        )
+        return search_actions, np.where(1 - chance <= settings.random_moves, sample_actions(masks, rng), actions)
 
-    def _move(self, evaluate: Evaluator, stop: Ints, tally: Counter[str]) -> None:
+    def _move(self, evaluate: Evaluator, stop: Ints, counts: Counter[str]) -> None:
         simulator = self._simulator
         rng = self._rng
         positions = self._positions
-        found = self._search.run(positions, evaluate, rng, stop)
-        usual, actions = self._choose(found, simulator.observe(positions)[1])
-        self._positions = play_with_chance(simulator, positions, actions, rng)
-        after = simulator.status(self._positions)
-        decided = (found.values.max(axis=1) > self._settings.decided) & (rng.random(len(actions)) < _STOPPING_CHANCE)
-        over = after.done | decided
-        trusted = found.proven | (actions != usual) | decided
-        examples = Examples(simulator.pack(positions), found.policies.astype(np.float16), found.values)
+        result = self._search.run(positions, evaluate, rng, stop)
+        search_actions, actions = self._choose(result, simulator.observe(positions)[1])
+        self._positions = simulator.play_with_chance(positions, actions, rng)
+        status = simulator.status(self._positions)
+        resigned = (result.values.max(axis=1) > self._settings.decided) & (rng.random(len(actions)) < _RESIGN_CHANCE)
+        game_over = status.done | resigned
+        use_search_value = result.proven | (actions != search_actions) | resigned
+        examples = Examples(simulator.pack(positions), result.policies.astype(np.float16), result.values)
         movers = simulator.status(positions).movers
         waiting = np.ones(len(actions), bool)
-        self._history.append(_Ply(examples, movers, trusted, over, after.returns, waiting))
+        self._history.append(_Ply(examples, movers, use_search_value, game_over, status.returns, waiting))
         self._lengths += 1
-        tally.update(positions=len(actions), games=int(over.sum()), cut_short=int(after.cut_short.sum()))
-        tally.update(plies=int(self._lengths[over].sum()))
-        self._positions[over] = self._new_games(int(over.sum()))
-        self._lengths[over] = 0
+        counts.update(positions=len(actions), games=int(game_over.sum()), cut_short=int(status.cut_short.sum()))
+        counts.update(plies=int(self._lengths[game_over].sum()))
+        self._positions[game_over] = self._new_games(int(game_over.sum()))
+        self._lengths[game_over] = 0
 
     def _finished_examples(self) -> Examples:
         """Going back from each game's end, a target mixes the search's value with the target after it."""
@@ -123,7 +107,7 @@ class Actor:
         for ply in reversed(self._history):
             later = self._search.discount * np.where(ply.done[:, None], ply.returns, targets)
             searched = ply.examples.values
-            targets = np.where(ply.trusted[:, None], searched, weight * later + (1 - weight) * searched)
+            targets = np.where(ply.use_search_value[:, None], searched, weight * later + (1 - weight) * searched)
             ended |= ply.done
             ready = ended & ply.waiting
             ply.waiting[ready] = False
@@ -134,23 +118,23 @@ class Actor:
 
     def play(self, evaluate: Evaluator, stop: Ints) -> SelfPlayResult:
         """One iteration's moves. Returns the examples of the games that ended, and counts for the metrics."""
-        tally: Counter[str] = Counter()
+        counts: Counter[str] = Counter()
         for _ in range(self._settings.plies):
-            self._move(evaluate, stop, tally)
-        return self._finished_examples(), tally
+            self._move(evaluate, stop, counts)
+        return self._finished_examples(), counts
 
     def snapshot(self) -> Snapshot:
         """With the games in flight, if their positions are numbers."""
         snapshot: Snapshot = {"rng": self._rng.bit_generator.state}
         if isinstance(self._simulator, GameSimulator):
             history = [[*ply.examples, *ply[1:]] for ply in self._history]
-            snapshot["games"] = [self._spare, self._positions, self._lengths, history]
+            snapshot["games"] = [self._spare_openings, self._positions, self._lengths, history]
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
         self._rng.bit_generator.state = snapshot["rng"]
         if "games" in snapshot:
-            self._spare, self._positions, self._lengths, history = copy.deepcopy(snapshot["games"])
-            for rows in (self._spare, self._positions, *(ply[0] for ply in history)):
+            self._spare_openings, self._positions, self._lengths, history = copy.deepcopy(snapshot["games"])
+            for rows in (self._spare_openings, self._positions, *(ply[0] for ply in history)):
                 self._simulator.check(rows)
             self._history = [_Ply(Examples(*ply[:3]), *ply[3:]) for ply in history]

@@ -11,7 +11,7 @@ from gamesenv.search import workers
 from gamesenv.search.guided.search import Search
 from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor import Actor, SelfPlayResult
-from gamesenv_agents.alphazero.inference import fastest_evaluator
+from gamesenv_agents.alphazero.inference import self_play_evaluator
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.checkpoints import Snapshot
@@ -32,16 +32,17 @@ class ActorPool(Protocol):
 
 
 PoolFactory = Callable[[Search, AlphaZeroSettings, list[np.random.Generator]], ActorPool]
-"""Makes a crew with an actor for each random stream."""
+"""Makes a pool with an actor for each random stream."""
 
 
 class ThreadActorPool:
     def __init__(self, search: Search, settings: AlphaZeroSettings, streams: list[np.random.Generator]) -> None:
         self._search = search
+        self._precision = settings.precision
         self._actors = [Actor(search, settings, stream) for stream in streams]
 
     def play(self, network: Network, meanwhile: Callable[[Ints], None]) -> list[SelfPlayResult]:
-        evaluate = fastest_evaluator(network)
+        evaluate = self_play_evaluator(network, self._precision)
         played = dict[int, SelfPlayResult]()
 
         def act(index: int, stop: Ints) -> None:
@@ -51,7 +52,7 @@ class ThreadActorPool:
         return [played[index] for index in sorted(played)]
 
     def challenge(self, challenger: Network, best: Network, matches: Sequence[promotion.Match]) -> float:
-        evaluators = (fastest_evaluator(challenger), fastest_evaluator(best))
+        evaluators = (self_play_evaluator(challenger, self._precision), self_play_evaluator(best, self._precision))
         totals = np.zeros(len(matches))
 
         def play(index: int, stop: Ints) -> None:

@@ -1,56 +1,73 @@
 """`AlphaZero`: the agent that users hold. It learns, plays, and is saved and loaded."""
 
 import math
-import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 import gamesenv
-from gamesenv import Game, GamesenvError, State
+from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.core.errors import checked_int, short_repr
 from gamesenv.core.rows import Ints, Rows
 from gamesenv.core.seeding import Seed
 from gamesenv.players.base import Opinion, RowPlayer, require_live
+from gamesenv.players.run_config import GameReference, RunConfig, damaged
 from gamesenv.search import workers
 from gamesenv.search.guided.search import Search, SearchResult
 from gamesenv.search.guided.simulator import GameSimulator, Positions, Simulator
 from gamesenv_agents import checkpoints, runs
+from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero.actor import sample_actions
 from gamesenv_agents.alphazero.actor_pool import PoolFactory, ThreadActorPool
+from gamesenv_agents.alphazero.defaults import default_settings
 from gamesenv_agents.alphazero.external import ExternalSimulator
 from gamesenv_agents.alphazero.inference import TorchEvaluator
 from gamesenv_agents.alphazero.network import Network
-from gamesenv_agents.alphazero.settings import MAX_SIMULATIONS, AlphaZeroSettings, defaults
+from gamesenv_agents.alphazero.settings import MAX_SIMULATIONS, AlphaZeroRunSettings, AlphaZeroSettings
 from gamesenv_agents.alphazero.trainer import Trainer
 from gamesenv_agents.devices import usable_device
 from gamesenv_agents.files import Tensors
+from gamesenv_agents.presets import Traits
 from gamesenv_agents.progress import Callback, Progress
 
+if TYPE_CHECKING:
+    from stable_baselines3.common.logger import Logger
+
 SIMULATIONS = 64
+_MOST_ACTORS = 64
 _COUNTERS = ("steps", "iterations", "games")
-_SLICE = 256
+_BATCH = 256
 """Positions searched as one batch when playing. Fixed, so that the number of threads changes nothing."""
 
 
 class Analysis(NamedTuple):
+    """What `AlphaZero.analyze` returns.
+
+    Attributes:
+        action: The action that the agent would play.
+        probabilities: For each action, the search's policy. With no simulations it is the network's.
+        value: The mover's expected return.
+        seat_values: Each seat's expected return.
+    """
+
     action: int
     probabilities: NDArray[np.float32]
-    """For each action: the search's policy, or with no simulations the network's."""
     value: float
-    """The mover's expected return."""
     seat_values: tuple[float, ...]
 
 
 def _simulator(env: Any) -> Simulator:
-    game = gamesenv.load(env) if isinstance(env, str) else getattr(getattr(env, "unwrapped", env), "game", env)
+    if isinstance(env, str):
+        env = gamesenv.load(env)
+    unwrapped = getattr(env, "unwrapped", env)
+    game = getattr(unwrapped, "game", env)
     if isinstance(game, Game):
         return GameSimulator(game)
     if not hasattr(env, "agent_iter"):
@@ -60,7 +77,7 @@ def _simulator(env: Any) -> Simulator:
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """The cores are shared out among whole batches, which beats splitting each small product."""
+    """Give each core a whole batch, which is faster than letting torch split each small product."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -69,11 +86,23 @@ def one_torch_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-class AlphaZero(RowPlayer, runs.Learner):
-    """Built on a PettingZoo AEC environment, one of our Gymnasium ones, or a game or its name.
+class AlphaZero(RowPlayer, Agent):
+    """A network and a tree search that learn by self-play. It is a `Player`.
 
-    It plays with `simulations` simulations a move, 0 being the bare network. At `temperature` 0 it is
-    deterministic; above that it draws from the search's policy. Other keywords are `AlphaZeroSettings`.
+    Args:
+        env: A PettingZoo AEC environment, one of our Gymnasium ones, a game or its name.
+            Of our environments it uses only the game, and no wrapper.
+        simulations: Simulations for each move when it plays. With 0 it plays by the bare network.
+        temperature: At 0 it is deterministic. Above that it samples from the search's policy.
+        seed: Seeds the first weights, training and sampling.
+        device: A torch device.
+        **settings: Any of AlphaZero's settings, in place of the defaults for this game.
+
+    Examples:
+        >>> agent = AlphaZero("Stones-21", seed=0).learn(iterations=2)
+        >>> action, probabilities, value, seat_values = agent.analyze(gamesenv.load("Stones-21").new())
+        >>> probabilities.shape
+        (3,)
     """
 
     def __init__(
@@ -87,30 +116,49 @@ class AlphaZero(RowPlayer, runs.Learner):
         **settings: Any,
     ) -> None:
         super().__init__(seed)
-        self._simulator = simulator = _simulator(env)
-        if isinstance(simulator, GameSimulator):
-            self.game = simulator.game.public
+        simulator = _simulator(env)
+        self._simulator = simulator
+        game = simulator.game if isinstance(simulator, GameSimulator) else None
+        if game:
+            self.game = game.public
         self.simulations = simulations
         self.temperature = temperature
         self._checked_simulations()
-        self.settings = AlphaZeroSettings.checked(defaults(simulator, settings.get("recipe")) | settings)
-        if isinstance(simulator, ExternalSimulator) and self.settings.actors > 1:
-            raise GamesenvError("Someone else's environment is stepped by one actor: leave out `actors`.")
+        traits = Traits(game, simulator.observation_shape, simulator.actions)
+        self.settings = AlphaZeroSettings.checked(default_settings(traits, settings.get("recipe")) | settings)
+        if traits.external and self.settings.actors > 1:
+            raise GamesenvError("An external environment is stepped by one actor: leave out `actors`.")
         # A stream of its own, so that playing in between does not change what is learnt.
         self._learning_rng = self.rng.spawn(1)[0]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(self._learning_rng.integers(2**63)))
             self.network = Network(simulator, self.settings)
         self.network.to(usable_device(device))
-        self.iterations = self.positions = self.games = 0
+        self.iterations = 0
+        self.positions = 0
+        self.games = 0
         self.make_pool: PoolFactory = ThreadActorPool
-        """Makes the crew that plays the games, when learning first starts."""
 
-    def _search(self, simulations: int) -> Search:
-        s = self.settings
-        gumbel = s.recipe == "default"
+    @classmethod
+    def from_settings(cls, game: Game, settings: AlphaZeroRunSettings) -> Self:
+        given = settings.given(among=AlphaZeroSettings)
+        if settings.minutes:  # A timed run cannot be repeated anyway, so it may depend on the machine.
+            given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
+        agent = cls(game, seed=settings.seed, device=settings.device, **given)
+        agent.run_settings = settings.model_copy(update=agent.settings.model_dump())
+        return agent
+
+    def _make_search(self, simulations: int) -> Search:
+        settings = self.settings
+        gumbel = settings.recipe == "default"
         return Search(
-            self._simulator, simulations, gumbel, s.candidates, s.search_scale, s.discount, s.prior_temperature
+            self._simulator,
+            simulations,
+            gumbel,
+            settings.candidates,
+            settings.search_scale,
+            settings.discount,
+            settings.prior_temperature,
         )
 
     def _checked_simulations(self) -> int:
@@ -122,73 +170,92 @@ class AlphaZero(RowPlayer, runs.Learner):
 
     @cached_property
     def _trainer(self) -> Trainer:
-        search = self._search(self.settings.search_simulations)
+        search = self._make_search(self.settings.search_simulations)
         return Trainer(self.network, search, self.settings, self._learning_rng, self.make_pool)
+
+    def _iterate(self, progress: Progress) -> dict[str, float]:
+        """One iteration of self-play and training. Returns its metrics."""
+        started = time.monotonic()
+        with one_torch_thread():
+            counts, metrics = self._trainer.iterate(progress.share)
+        self.iterations += 1
+        self.positions += counts["positions"]
+        self.games += counts["games"]
+        progress.advance()
+        return metrics | _self_play_metrics(counts, time.monotonic() - started)
 
     def learn(
         self, iterations: int | None = None, callback: Callback | None = None, *, minutes: float | None = None
     ) -> Self:
-        """Learn for so many iterations, which a seed repeats exactly, or so many minutes."""
-        return self.follow(Progress("iterations", iterations, minutes), callback)
+        """Learn by self-play. Each call runs the whole schedule of the learning rate.
 
-    def follow(self, progress: Progress, callback: Callback | None) -> Self:
-        """`learn`, for a schedule that may have begun."""
+        Args:
+            iterations: How many rounds of self-play and training. A seed repeats them exactly.
+            callback: Called after each with the share of training that is done, and a dict of metrics.
+            minutes: A time to learn for, in place of `iterations`.
+        """
+        progress = Progress("iterations", iterations, minutes)
         while progress.share < 1:
-            before = time.monotonic()
-            with one_torch_thread():
-                tally, metrics = self._trainer.iterate(progress.share)
-            self.iterations += 1
-            self.positions = self.positions + tally["positions"]
-            self.games = self.games + tally["games"]
-            progress.advance()
+            metrics = self._iterate(progress)
             if callback:
-                callback(progress.share, metrics | _self_play_metrics(tally, time.monotonic() - before))
+                callback(progress.share, metrics)
         return self
 
     # Playing.
 
-    def _think(self, positions: Positions, stop: Ints | None = None) -> SearchResult:
-        search = self._search(self._checked_simulations())
+    def learn_on_schedule(self, progress: Progress, logger: "Logger", after_round: Callable[[], None]) -> None:
+        while progress.share < 1:
+            for name, value in self._iterate(progress).items():
+                logger.record_mean(name, value)
+            after_round()
+
+    def _search_positions(self, positions: Positions, stop: Ints | None = None) -> SearchResult:
+        search = self._make_search(self._checked_simulations())
         evaluate = TorchEvaluator(self.network)
+        starts = range(0, len(positions), _BATCH)
         parts = {}
 
-        def think(start: int, stop: Any) -> None:
-            parts[start] = search.run(positions[start : start + _SLICE], evaluate, None, stop)
+        def search_batch(start: int, stop: Any) -> None:
+            parts[start] = search.run(positions[start : start + _BATCH], evaluate, None, stop)
 
         with one_torch_thread():
-            if stop is not None or len(positions) <= _SLICE:
-                for start in range(0, len(positions), _SLICE):
-                    think(start, stop)
+            if stop is not None or len(starts) == 1:
+                for start in starts:
+                    search_batch(start, stop)
             else:
-                workers.run([partial(think, start) for start in range(0, len(positions), _SLICE)])
-        found = SearchResult(*map(np.concatenate, zip(*(parts[start] for start in sorted(parts)), strict=True)))
+                workers.run([partial(search_batch, start) for start in starts])
+        columns = zip(*(parts[start] for start in starts), strict=True)
+        result = SearchResult(*map(np.concatenate, columns))
         if not self.temperature:
-            return found
-        weights = (found.policies / found.policies.max(axis=1, keepdims=True)).astype(np.float64) ** (
-            1 / self.temperature
-        )
-        return found._replace(actions=sample_actions(weights, self.rng))
+            return result
+        relative = (result.policies / result.policies.max(axis=1, keepdims=True)).astype(np.float64)
+        return result._replace(actions=sample_actions(relative ** (1 / self.temperature), self.rng))
 
     def _positions(self, states: Sequence[State]) -> Positions:
         if not isinstance(self._simulator, GameSimulator):
-            raise GamesenvError("This agent was built on someone else's environment: give analyze that, not a State.")
+            raise GamesenvError("This agent was built on an external environment: give analyze that, not a State.")
         return self.game.stack([require_live(state).public() for state in states])
 
     def choose_rows(self, rows: Rows) -> Ints:
-        return self._think(rows).actions
+        return self._search_positions(rows).actions
 
     def act_until(self, state: State, stop: Ints) -> int:
-        return int(self._think(self._positions([state]), stop).actions[0])
+        return int(self._search_positions(self._positions([state]), stop).actions[0])
 
     def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
-        found = self._think(self._positions(states), stop)
+        result = self._search_positions(self._positions(states), stop)
         return [
             Opinion({action: policy[action] for action in state.legal_actions()}, seat_values=tuple(values))
-            for state, policy, values in zip(states, found.policies.tolist(), found.values.tolist(), strict=True)
+            for state, policy, values in zip(states, result.policies.tolist(), result.values.tolist(), strict=True)
         ]
 
     def analyze(self, position: Any, *, seed: int = 0) -> Analysis:
-        """Search one position: a `State`, an environment in mid-game, or the actions since `reset(seed)`."""
+        """Search one position.
+
+        Args:
+            position: A `State`, an environment in mid-game, or the list of actions since `reset(seed)`.
+            seed: The seed of that `reset`.
+        """
         simulator = self._simulator
         state = getattr(getattr(position, "unwrapped", None), "game_state", position)
         listed = isinstance(position, Sequence | np.ndarray)
@@ -203,14 +270,14 @@ class AlphaZero(RowPlayer, runs.Learner):
         status = simulator.status(positions)
         if status.done[0]:
             raise GamesenvError("The game is over, so there is no move to choose.")
-        found = self._think(positions)
-        values = tuple(found.values[0].tolist())
-        return Analysis(int(found.actions[0]), found.policies[0], values[status.movers[0]], values)
+        result = self._search_positions(positions)
+        values = tuple(result.values[0].tolist())
+        return Analysis(int(result.actions[0]), result.policies[0], values[status.movers[0]], values)
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[NDArray[np.int64], None]:
-        """SB3's call, for one Dict observation or a batch. Search needs a state, so this is the bare network."""
+        """SB3's call, for one Dict observation or a batch. Search needs a state, so this uses the bare network."""
         simulator = self._simulator
         masks = np.asarray(observation["action_mask"])
         boards = np.array(observation["observation"], np.float32)
@@ -231,11 +298,13 @@ class AlphaZero(RowPlayer, runs.Learner):
             "seats": simulator.seats,
         }
 
-    def run_config(self) -> runs.RunConfig:
-        stamp = runs.GameReference.of(self.game) if isinstance(self._simulator, GameSimulator) else None
-        return runs.RunConfig(
-            agent="alphazero", game=stamp, model={**self._sizes(), "settings": self.settings.model_dump()}
-        )
+    def run_config(self) -> RunConfig:
+        game = GameReference.of(self.game) if isinstance(self._simulator, GameSimulator) else None
+        return RunConfig(agent="alphazero", game=game, model={**self._sizes(), "settings": self.settings.model_dump()})
+
+    @classmethod
+    def player_from_run(cls, run: runs.Run, game: Game, simulations: int | None) -> Player:
+        return cls.from_run(run, game, simulations=SIMULATIONS if simulations is None else simulations)
 
     def tensors(self) -> Tensors:
         return self.network.state_dict()
@@ -254,11 +323,6 @@ class AlphaZero(RowPlayer, runs.Learner):
             self._trainer.restore(snapshot["loop"])
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
-        """The agent in a run folder. One trained on someone else's environment needs it again, as `env`."""
-        return cls.from_run(runs.read(path), env, **keywords)
-
-    @classmethod
     def from_run(cls, run: runs.Run, env: Any = None, **keywords: Any) -> Self:
         config = run.config
         if config.agent != "alphazero":
@@ -267,7 +331,7 @@ class AlphaZero(RowPlayer, runs.Learner):
             stored = AlphaZeroSettings.checked(config.model["settings"]).model_dump()
             counters = [int(run.counters[name]) for name in _COUNTERS]
         except (KeyError, TypeError, ValueError) as error:
-            raise runs.damaged(run.path, f"it does not describe an AlphaZero ({error}).") from None
+            raise damaged(run.path, f"it does not describe an AlphaZero ({error}).") from None
         agent = cls(run.game() if env is None else env, **(stored | keywords))
         if isinstance(agent._simulator, GameSimulator):
             run.check_game(agent.game)
@@ -276,14 +340,14 @@ class AlphaZero(RowPlayer, runs.Learner):
         try:
             agent.network.load_state_dict(run.tensors)
         except RuntimeError as error:
-            raise runs.damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
+            raise damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
         agent.positions, agent.iterations, agent.games = counters
         return agent
 
 
-def _self_play_metrics(tally: Counter[str], seconds: float) -> dict[str, float]:
-    metrics = {"selfplay/games_per_second": tally["games"] / seconds}
-    if tally["games"]:
-        metrics["selfplay/length"] = tally["plies"] / tally["games"]
-        metrics["selfplay/ended_by_limit"] = tally["cut_short"] / tally["games"]
+def _self_play_metrics(counts: Counter[str], seconds: float) -> dict[str, float]:
+    metrics = {"selfplay/games_per_second": counts["games"] / seconds}
+    if counts["games"]:
+        metrics["selfplay/length"] = counts["plies"] / counts["games"]
+        metrics["selfplay/ended_by_limit"] = counts["cut_short"] / counts["games"]
     return metrics

@@ -1,4 +1,4 @@
-"""Someone else's turn-based AEC environment as a world for search, through PettingZoo's API alone.
+"""An external turn-based AEC environment as a `Simulator`, through PettingZoo's API alone.
 
 Search must come back to a position. It copies the environment if copies go on as the original
 does, and otherwise resets it with the game's seed and plays the moves again. Either is slow,
@@ -19,6 +19,7 @@ from gamesenv import GamesenvError
 from gamesenv.core.errors import checked_int, short_repr
 from gamesenv.core.rows import Floats, Ints, Mask, Observation
 from gamesenv.search.guided.simulator import Positions, Simulator, Status
+from gamesenv_agents.alphazero.actor import sample_actions
 from gamesenv_agents.external import board_and_mask, board_space, checked_mask, counts_from_zero
 
 _TRIAL_GAMES = 3
@@ -37,7 +38,7 @@ class _View(NamedTuple):
     cut_short: bool
 
 
-class _Copy(NamedTuple):
+class _EnvCopy(NamedTuple):
     env: Any
     plies: int
     returns: Floats
@@ -47,7 +48,7 @@ class _Position(NamedTuple):
     view: _View
     seed: int
     actions: tuple[int, ...]
-    copy: _Copy | None
+    copy: _EnvCopy | None
     """Made at this position or on the way to it, if the environment can be copied."""
 
 
@@ -59,24 +60,24 @@ class ExternalSimulator(Simulator):
     def __init__(self, env: Any) -> None:
         self._agents = list(env.possible_agents)
         self.seats = len(self._agents)
-        self._shapes(env)
+        self._read_spaces(env)
         self._env = env
         with contextlib.suppress(Exception):  # An environment of our own leaves the caller's game alone.
             self._env = copy.deepcopy(env)
         self.copies = False
         trials = [self._random_game(seed) for seed in range(_TRIAL_GAMES)]
-        self.copies = all(self._copies_hold(len(trial), trial[0].seed) for trial in trials)
-        if not self.copies and not all(map(self._replay_holds, trials)):
+        self.copies = all(self._copying_works(len(trial), trial[0].seed) for trial in trials)
+        if not self.copies and not all(map(self._replaying_works, trials)):
             raise GamesenvError(
                 "AlphaZero cannot search this environment: a copy made by copy.deepcopy does not go on as the "
                 "original does, and reset(seed) with the same actions does not repeat a game. It needs one of the two."
             )
         # Without chance all games can share one seed, and so what is remembered.
-        self._has_chance = not all(self._replay_holds(trial, _TRIAL_GAMES) for trial in trials)
+        self._has_chance = not all(self._replaying_works(trial, _TRIAL_GAMES) for trial in trials)
         self._views = OrderedDict[tuple[int, tuple[int, ...]], _View]()
         self._most_views = _VIEW_BYTES // (4 * math.prod(self.observation_shape) + self.actions + _BYTES_BESIDE_ARRAYS)
 
-    def _shapes(self, env: Any) -> None:
+    def _read_spaces(self, env: Any) -> None:
         found = set()
         for agent in self._agents:
             space = env.observation_space(agent)
@@ -111,19 +112,21 @@ class ExternalSimulator(Simulator):
         return returns, truncated
 
     def _played(self, env: Any, actions: Sequence[int], returns: Floats) -> _View:
-        reached = returns, False
+        truncated = False
         for action in actions:
-            reached = self._step(env, action, reached[0])
-        return self._view(env, *reached)
+            returns, truncated = self._step(env, action, returns)
+        return self._view(env, returns, truncated)
 
     def _replayed(self, seed: int, actions: tuple[int, ...]) -> _Position:
         self._env.reset(seed=seed)
         view = self._played(self._env, actions, np.zeros(self.seats))
-        kept = _Copy(copy.deepcopy(self._env), len(actions), view.returns) if self.copies else None
+        kept = _EnvCopy(copy.deepcopy(self._env), len(actions), view.returns) if self.copies else None
         return _Position(view, seed, actions, kept)
 
     def _after(self, position: _Position, action: int) -> _Position:
-        key = seed, actions = position.seed, (*position.actions, action)
+        seed = position.seed
+        actions = (*position.actions, action)
+        key = (seed, actions)
         if key in self._views:
             self._views.move_to_end(key)
             return _Position(self._views[key], seed, actions, position.copy)
@@ -132,7 +135,7 @@ class ExternalSimulator(Simulator):
         else:
             env = copy.deepcopy(position.copy.env)
             view = self._played(env, actions[position.copy.plies :], position.copy.returns)
-            after = _Position(view, seed, actions, _Copy(env, len(actions), view.returns))
+            after = _Position(view, seed, actions, _EnvCopy(env, len(actions), view.returns))
         if seed != _UNKNOWN_SEED:
             self._views[key] = after.view
             if len(self._views) > self._most_views:
@@ -149,33 +152,49 @@ class ExternalSimulator(Simulator):
             game.append(_Position(after, seed, (*game[-1].actions, action), None))
         return game
 
-    def _replay_holds(self, game: list[_Position], shift: int = 0) -> bool:
+    def _replaying_works(self, game: list[_Position], shift: int = 0) -> bool:
         with contextlib.suppress(Exception):  # A game that went another way may refuse the moves.
             again = (self._replayed(position.seed + shift, position.actions).view for position in game)
             return all(data_equivalence(view, p.view, exact=True) for view, p in zip(again, game, strict=True))
         return False
 
-    def _copies_hold(self, plies: int, seed: int) -> bool:
+    def _copying_works(self, plies: int, seed: int) -> bool:
         """Whether a copy shows the same position, and can be played on without moving the original."""
         view = self._replayed(seed, ()).view
         with contextlib.suppress(Exception):  # Copying can fail in any way, or give an environment that needs a reset.
-            while not view.done and (plies := plies - 1) > 0:
+            for _ in range(plies - 1):
+                if view.done:
+                    break
                 twin = copy.deepcopy(self._env)
                 action = int(view.mask.argmax())
-                seen = [self._view(twin, view.returns)]
+                twin_view = self._view(twin, view.returns)
                 self._step(twin, action, view.returns)
-                if not all(data_equivalence(v, view, exact=True) for v in (*seen, self._view(self._env, view.returns))):
+                original_view = self._view(self._env, view.returns)
+                if not all(data_equivalence(each, view, exact=True) for each in (twin_view, original_view)):
                     return False
                 view = self._played(self._env, [action], view.returns)
             return True
         return False
+
+    def openings(self, plies: Ints, rng: np.random.Generator) -> Positions:
+        """It has no kernels for the compiled openings to call."""
+        positions = self.starts(len(plies), rng)
+        opening = np.flatnonzero(plies)
+        for ply in range(int(plies.max())):
+            opening = opening[plies[opening] > ply]
+            _, masks = self.observe(positions[opening])
+            moved = self.play_with_chance(positions[opening], sample_actions(masks, rng), rng)
+            live = ~self.status(moved).done
+            opening = opening[live]
+            positions[opening] = moved[live]
+        return positions
 
     def at(self, env: Any) -> Positions:
         """The position that a live environment is in."""
         if not self.copies:
             raise GamesenvError("This environment cannot be copied in mid-game: give the actions so far and the seed.")
         view = self._view(env, np.zeros(self.seats))
-        return _pack([_Position(view, _UNKNOWN_SEED, (), _Copy(copy.deepcopy(env), 0, view.returns))])
+        return _pack([_Position(view, _UNKNOWN_SEED, (), _EnvCopy(copy.deepcopy(env), 0, view.returns))])
 
     def after(self, actions: Sequence[int], seed: int) -> Positions:
         position = self._replayed(checked_int("The seed", seed, 0, 2**64 - 1), ())

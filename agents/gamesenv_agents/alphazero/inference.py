@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from gamesenv.core.rows import Mask, Observation
 from gamesenv.search.guided.search import Evaluator
 from gamesenv_agents.alphazero.network import Network
-from gamesenv_agents.devices import quick_at_bfloat16
 
 Outputs = tuple[NDArray[np.float32], NDArray[np.float32]]
 
@@ -56,10 +55,11 @@ class OnnxEvaluator:
         return logits + (gains @ hints)[:, 0] if hints.size else logits.copy(), values
 
 
-def fastest_evaluator(network: Network) -> Evaluator:
-    """A frozen copy for self-play. On a CPU it has fewer bits, so it is close to the network and not equal."""
+def self_play_evaluator(network: Network, precision: str) -> Evaluator:
+    """The fastest frozen copy. On a CPU it may have fewer bits, so it is close to the network and not equal."""
     device = next(network.parameters()).device
-    if len(network.board) and quick_at_bfloat16(device):
+    has_convolutions = len(network.board) > 0
+    if has_convolutions and precision == "bfloat16":
         return TorchEvaluator(copy.deepcopy(network).to(torch.bfloat16))
     if device.type == "cpu" and network.patterns is None:
         return OnnxEvaluator(network, quantize=True)

@@ -61,7 +61,7 @@ class Network(nn.Module):
         shape = simulator.observation_shape
         self.actions = simulator.actions
         self.seats = simulator.seats
-        # A function, so that a copy of the network shares the world.
+        # A function, so that a copy of the network shares the simulator.
         self._simulator: Callable[[], Simulator] = lambda: simulator
         self._by_action = settings.action_hints
         width = settings.width
@@ -105,13 +105,13 @@ class Network(nn.Module):
         """From flat observations to logits, and values from the mover's seat on."""
         if self.patterns is None:
             board = self.board(observations)
-            liking = None
+            pattern_logits = None
         else:
-            board, liking = self.patterns(observations, extras[:, : self.actions])
+            board, pattern_logits = self.patterns(observations, extras[:, : self.actions])
         outputs = self.trunk(torch.cat([board, extras.to(board.dtype)], dim=1)).float()
         logits, values, gains = outputs.tensor_split([self.actions, self.actions + self.seats], dim=1)
         if kinds := hints.shape[1]:
             logits = logits + (gains[:, None, :kinds] @ hints.float())[:, 0]
-        if liking is not None:
-            logits = logits + (1 + gains[:, -1:]) * liking
+        if pattern_logits is not None:
+            logits = logits + (1 + gains[:, -1:]) * pattern_logits
         return logits, torch.tanh(values)

@@ -1,7 +1,7 @@
 """A board read through tables: each group of cells looks up a vector by what stands on it.
 
 A group's images under the game's symmetries share one table. A second table gives each of a group's
-empty cells a liking, which is added to the logit of placing there. A look-up costs far less than
+empty cells a pattern logit, which is added to the logit of placing there. A look-up costs far less than
 a layer, and learns from every position in which the same cells recur.
 """
 
@@ -19,6 +19,8 @@ from gamesenv.core.jit import kernel
 from gamesenv.core.rows import Ints, Observation
 
 FEATURES = 32
+_LOGITS_KEY = "likings"
+"""The name of the table of pattern logits in stored weights."""
 
 
 class _Layout(NamedTuple):
@@ -29,9 +31,9 @@ class _Layout(NamedTuple):
     first_entries: Ints
     """By image: where its group starts in `entries`."""
     entries: NDArray[np.int32]
-    """By the code of a group's contents: the vector's row, and then each cell's liking."""
+    """By the code of a group's contents: the vector's row, and then each cell's logit."""
     rows: int
-    likings: int
+    logits: int
 
 
 def _numbered(keys: Ints, first: int) -> Ints:
@@ -45,7 +47,8 @@ def _lay_out(game: Game) -> _Layout:
     spots = list[tuple[int, ...]]()
     firsts = list[int]()
     tables = list[NDArray[np.int32]]()
-    rows = likings = 0
+    rows = 0
+    logits = 0
     for group in game.cell_groups:
         length = len(group)
         images = [symmetry.observation[list(group)].tolist() for symmetry in game.symmetries]
@@ -60,18 +63,18 @@ def _lay_out(game: Game) -> _Layout:
         places = (codes[:, :, None] * length + np.argsort(orders)[:, None]).min(axis=0)
         table = np.zeros((len(contents), 1 + longest), np.int32)
         table[:, 0] = _numbered(codes.min(axis=0), rows)
-        table[:, 1 : 1 + length][contents == 0] = _numbered(places[contents == 0], likings)
+        table[:, 1 : 1 + length][contents == 0] = _numbered(places[contents == 0], logits)
         rows = int(table[:, 0].max()) + 1
-        likings = int(table[:, 1:].max()) + 1
+        logits = int(table[:, 1:].max()) + 1
         tables.append(table)
     by_cell = np.array(sorted(spots))
     first_spots = np.searchsorted(by_cell[:, 0], np.arange(game.observation_size // planes + 1))
-    return _Layout(by_cell[:, 1:].copy(), first_spots, np.array(firsts), np.concatenate(tables), rows, likings)
+    return _Layout(by_cell[:, 1:].copy(), first_spots, np.array(firsts), np.concatenate(tables), rows, logits)
 
 
 @kernel
 def _fill(layout: _Layout, observations: Observation, masks: Observation, rows: Ints, found: Ints) -> int:
-    """Returns the number of likings."""
+    """Returns the number of logits."""
     spots = layout.spots
     first_spots = layout.first_spots
     first_entries = layout.first_entries
@@ -93,14 +96,14 @@ def _fill(layout: _Layout, observations: Observation, masks: Observation, rows: 
                 for spot in range(first_spots[cell], first_spots[cell + 1]):
                     found[0, count] = entries[rows[index, spots[spot, 0]], 1 + spots[spot, 1]]
                     found[1, count] = index * actions + cell
-                    count = count + 1
+                    count += 1
         for image in range(len(first_entries)):
             rows[index, image] = entries[unsigned(rows[index, image]), 0]
     return count
 
 
 def _look_up(layout: _Layout, observations: Observation, masks: Observation) -> tuple[Ints, Ints, Ints]:
-    """The vectors' rows (positions, images); the likings of legal actions; and for each, its index in `masks`.
+    """The vectors' rows (positions, images); the logits of legal actions; and for each, its index in `masks`.
 
     The arrays are made here, because Numba takes ten seconds to compile the NumPy that sizes them.
     """
@@ -116,11 +119,18 @@ class Patterns(nn.Module):
         self._game = game
         layout = _lay_out(game)
         self.vectors = nn.Parameter(torch.zeros(layout.rows, FEATURES))
-        self.likings = nn.Parameter(torch.zeros(layout.likings))
+        self.register_parameter(_LOGITS_KEY, nn.Parameter(torch.zeros(layout.logits)))
+
+    @property
+    def pattern_logits(self) -> torch.Tensor:
+        logits: torch.Tensor = getattr(self, _LOGITS_KEY)
+        return logits
 
     def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The sum of the vectors, shape (positions, FEATURES), and of the likings, shape (positions, actions)."""
-        found = _look_up(_lay_out(self._game), observations.cpu().numpy(), masks.contiguous().cpu().numpy())
-        rows, likings, targets = (torch.from_numpy(array).to(observations.device) for array in found)
-        liked = self.likings.new_zeros(masks.numel()).index_add(0, targets, self.likings.index_select(0, likings))
-        return functional.embedding_bag(rows, self.vectors, mode="sum"), liked.view_as(masks)
+        """The sum of the vectors, shape (positions, FEATURES), and of the logits, shape (positions, actions)."""
+        indices = _look_up(_lay_out(self._game), observations.cpu().numpy(), masks.contiguous().cpu().numpy())
+        vector_rows, logit_rows, targets = (torch.from_numpy(array).to(observations.device) for array in indices)
+        features = functional.embedding_bag(vector_rows, self.vectors, mode="sum")
+        table = self.pattern_logits
+        logits = table.new_zeros(masks.numel()).index_add(0, targets, table.index_select(0, logit_rows))
+        return features, logits.view_as(masks)

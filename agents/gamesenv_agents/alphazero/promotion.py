@@ -1,12 +1,14 @@
 """The classic recipe's match between a newly trained network and the best so far."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from gamesenv.arena.matches import run_games
+from gamesenv.core.rows import Floats
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.simulator import Positions, Simulator
-from gamesenv_agents.alphazero.actor import openings, play_with_chance
 
 MARGIN = 0.0
 """A challenger is promoted if its mean return is at least this."""
@@ -18,21 +20,40 @@ class Match(NamedTuple):
     seed: int
 
 
+class _Game(NamedTuple):
+    position: Positions
+    """An array of one."""
+    mover: int
+    done: bool
+    returns: Floats
+
+
+def _as_games(simulator: Simulator, positions: Positions) -> list[_Game]:
+    status = simulator.status(positions)
+    return [
+        _Game(positions[index : index + 1], status.movers[index], status.done[index], status.returns[index])
+        for index in range(len(positions))
+    ]
+
+
 def challenge(search: Search, challenger: Evaluator, best: Evaluator, starts: Positions, seed: int) -> float:
-    """The challenger's total return, from every seat of each start, with `best` in the others."""
+    """The challenger's total return. It plays each start from every seat, with `best` in the other seats."""
     simulator = search.simulator
     rng = np.random.default_rng(seed)
-    positions = np.repeat(starts, simulator.seats, axis=0)
-    seats = np.tile(np.arange(simulator.seats), len(starts))
-    while not (status := simulator.status(positions)).done.all():
-        for evaluate, turn in ((challenger, status.movers == seats), (best, status.movers != seats)):
-            if (moving := turn & ~status.done).any():
-                actions = search.run(positions[moving], evaluate).actions
-                positions[moving] = play_with_chance(simulator, positions[moving], actions, rng)
-    return float(status.returns[np.arange(len(seats)), seats].sum())
+
+    def move(evaluate: Evaluator, games: list[_Game]) -> list[_Game]:
+        positions = np.concatenate([game.position for game in games])
+        actions = search.run(positions, evaluate).actions
+        return _as_games(simulator, simulator.play_with_chance(positions, actions, rng))
+
+    seats = range(simulator.seats)
+    challenger_seats = list(seats) * len(starts)
+    seatings = [[challenger if seat == own else best for seat in seats] for own in challenger_seats]
+    finished = run_games(_as_games(simulator, np.repeat(starts, len(seats), axis=0)), seatings, move)
+    return float(sum(game.returns[seat] for game, seat in zip(finished, challenger_seats, strict=True)))
 
 
 def make_matches(simulator: Simulator, games: int, parts: int, rng: np.random.Generator) -> list[Match]:
-    """At least so many games, as random openings in at most so many parts."""
-    starts = openings(simulator, np.full(-(-games // simulator.seats), _OPENING_PLIES), rng)
+    """Random openings for at least `games` games, split into at most `parts` matches."""
+    starts = simulator.openings(np.full(math.ceil(games / simulator.seats), _OPENING_PLIES), rng)
     return [Match(part, int(rng.integers(2**63))) for part in np.array_split(starts, min(parts, len(starts)))]

@@ -24,11 +24,10 @@ from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.augmentation import SymmetryAugmenter
-from gamesenv_agents.devices import quick_at_bfloat16
 from gamesenv_agents.progress import finite_loss
 
 _WARM_UP_UPDATES = 50
-_LAST_RATE = 0.02
+_FINAL_RATE_SHARE = 0.02
 
 
 class Trainer:
@@ -41,8 +40,9 @@ class Trainer:
         make_pool: PoolFactory,
     ) -> None:
         """Trains `network` in place; with promotion matches it trains a copy, and `network` is the best so far."""
-        self._simulator = simulator = search.simulator
-        self._best = network
+        simulator = search.simulator
+        self._simulator = simulator
+        self._best_network = network
         self._settings = settings
         self._rng = rng
         self._device = next(network.parameters()).device
@@ -51,25 +51,26 @@ class Trainer:
         self._pool = make_pool(search, settings, rng.spawn(settings.actors))
         columns = np.empty((0, simulator.actions), np.float16), np.empty((0, simulator.seats), np.float32)
         self._replay = ReplayBuffer(settings.window, Examples(simulator.pack(simulator.starts(0, rng)), *columns))
-        self._symmetries = (
+        self._augmenter = (
             SymmetryAugmenter(simulator.game, torch.device("cpu")) if isinstance(simulator, GameSimulator) else None
         )
-        self._iterations = self._updates = 0
-        self._owed = 0.0
-        self._bfloat16 = quick_at_bfloat16(self._device)
+        self._iterations = 0
+        self._updates = 0
+        self._samples_due = 0.0
+        """Positions that the learner still has to train on."""
 
     def _update(self, batch: Examples) -> tuple[float, float]:
         columns = *self._simulator.unpack(batch.positions), batch.policies, batch.values
         observations, masks, policies, values = map(torch.from_numpy, columns)
-        if self._symmetries:
-            observations = self._symmetries.observations(observations)
-            masks = self._symmetries.by_action(masks)
-            policies = self._symmetries.by_action(policies)
+        if self._augmenter:
+            observations = self._augmenter.observations(observations)
+            masks = self._augmenter.by_action(masks)
+            policies = self._augmenter.by_action(policies)
         extras = map(torch.from_numpy, self._learner.extras(observations.numpy(), masks.numpy()))
         masks = masks.to(self._device)
         policies = policies.to(self._device).float()
         values = values.to(self._device)
-        with torch.autocast("cpu", torch.bfloat16, enabled=self._bfloat16):
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16"):
             logits, predicted = self._learner(*(tensor.to(self._device) for tensor in (observations, *extras)))
         policy_loss = functional.cross_entropy(logits.masked_fill(masks == 0, -1e4), policies)
         value_loss = functional.mse_loss(predicted, values)
@@ -81,26 +82,28 @@ class Trainer:
 
     def _train(self, progress: float, losses: list[tuple[float, float]], stop: Ints) -> None:
         settings = self._settings
-        rate = settings.learning_rate * (_LAST_RATE + (1 - _LAST_RATE) * (1 + math.cos(math.pi * progress)) / 2)
-        while self._owed >= settings.batch_size and not stop[0]:
-            self._owed = self._owed - settings.batch_size
-            self._updates = self._updates + 1
+        rate = settings.learning_rate * (
+            _FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * (1 + math.cos(math.pi * progress)) / 2
+        )
+        while self._samples_due >= settings.batch_size and not stop[0]:
+            self._samples_due -= settings.batch_size
+            self._updates += 1
             self._optimizer.param_groups[0]["lr"] = rate * min(self._updates / _WARM_UP_UPDATES, 1)
             losses.append(self._update(self._replay.sample(settings.batch_size, self._rng)))
 
     def iterate(self, progress: float) -> tuple[Counter[str], dict[str, float]]:
         """One iteration, at this share of the training. Returns self-play's counts, and the learner's metrics."""
         losses = list[tuple[float, float]]()
-        tally = Counter[str]()
-        for examples, counts in self._pool.play(self._best, partial(self._train, progress, losses)):
+        total_counts = Counter[str]()
+        for examples, counts in self._pool.play(self._best_network, partial(self._train, progress, losses)):
             self._replay.add(examples)
-            self._owed += self._settings.reuse * len(examples.values)
-            tally.update(counts)
+            self._samples_due += self._settings.reuse * len(examples.values)
+            total_counts.update(counts)
         self._iterations += 1
         metrics = {"train/replay_window": float(len(self._replay)), **self._promote()}
         if losses:
             metrics["train/policy_loss"], metrics["train/value_loss"] = np.mean(losses, axis=0).tolist()
-        return tally, metrics
+        return total_counts, metrics
 
     def _promote(self) -> dict[str, float]:
         settings = self._settings
@@ -108,9 +111,9 @@ class Trainer:
             return {}
         matches = promotion.make_matches(self._simulator, settings.promotion_games, settings.actors, self._rng)
         games = self._simulator.seats * sum(len(match.starts) for match in matches)
-        result = self._pool.challenge(self._learner, self._best, matches) / games
+        result = self._pool.challenge(self._learner, self._best_network, matches) / games
         if result >= promotion.MARGIN:
-            self._best.load_state_dict(self._learner.state_dict())
+            self._best_network.load_state_dict(self._learner.state_dict())
         return {"promotion/return": result, "promotion/promoted": float(result >= promotion.MARGIN)}
 
     def snapshot(self) -> checkpoints.Snapshot:
@@ -119,7 +122,7 @@ class Trainer:
             "actors": self._pool.snapshots(),
             "replay": self._replay.snapshot(),
             "rng": self._rng.bit_generator.state,
-            "counts": [self._iterations, self._updates, self._owed],
+            "counts": [self._iterations, self._updates, self._samples_due],
         }
 
     def restore(self, snapshot: checkpoints.Snapshot) -> None:
@@ -128,4 +131,4 @@ class Trainer:
         self._simulator.check(snapshot["replay"]["rows"][0])
         self._replay.restore(snapshot["replay"])
         self._rng.bit_generator.state = snapshot["rng"]
-        self._iterations, self._updates, self._owed = snapshot["counts"]
+        self._iterations, self._updates, self._samples_due = snapshot["counts"]

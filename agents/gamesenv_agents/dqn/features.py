@@ -12,10 +12,14 @@ from gamesenv import GamesenvError
 
 
 class BoardFeatures(BaseFeaturesExtractor):
-    """The board through a 3x3 convolution for each entry of `channels`, beside the other keys, all flattened.
+    """`MaskedDQN`'s default feature extractor: every key of the observation, flattened and joined.
 
-    The convolutions keep the board's size. With none, the board itself is the feature, which on a CPU
-    learns the small games fastest. The mask is a feature too: legal moves take layers to work out.
+    The mask is a feature too, since a network would need layers to work out the legal moves.
+
+    Args:
+        observation_space: A Dict space with an `observation`.
+        channels: The board first goes through a 3x3 convolution for each entry. On a CPU,
+            the small games are learnt fastest with none.
     """
 
     def __init__(self, observation_space: spaces.Dict, channels: Sequence[int] = ()) -> None:

@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+from collections.abc import Callable
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -10,53 +11,60 @@ import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3 import DQN
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples, GymEnv, MaybeCallback
-from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import unwrap_vec_normalize
 from torch.nn import functional
 
-from gamesenv import GamesenvError
+from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.envs.base import observation_space
+from gamesenv.envs.vector.batch import Batch
+from gamesenv.players.adapters import ModelPlayer
+from gamesenv.players.run_config import GameReference, RunConfig, damaged
 from gamesenv_agents import runs
+from gamesenv_agents.agent import Agent, check_opponent, refuse_simulations
 from gamesenv_agents.augmentation import SymmetryAugmenter
-from gamesenv_agents.dqn import storage
+from gamesenv_agents.checkpoints import Snapshot
+from gamesenv_agents.dqn import snapshots, storage
+from gamesenv_agents.dqn.player import DQNPlayer
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy
-from gamesenv_agents.dqn.symmetries import augmented
+from gamesenv_agents.dqn.settings import DQNRunSettings
+from gamesenv_agents.dqn.training import RoundCallback, augmented, model_keywords, sb3_keywords
 from gamesenv_agents.files import Tensors
+from gamesenv_agents.pool import SnapshotPool
 from gamesenv_agents.progress import Progress, finite_loss
-from gamesenv_agents.vec import game_of
+from gamesenv_agents.vec import GameVecEnv, game_of, make_vec_env
 
-DEFAULTS: dict[str, Any] = {
-    "learning_rate": LinearSchedule(2e-3, 2e-5, 1.0),
-    "buffer_size": 100_000,
-    "learning_starts": 1000,
-    "batch_size": 256,
-    "tau": 1.0,
-    "gamma": 0.99,
-    "gradient_steps": 1,
-    "target_update_interval": 2000,
-    "exploration_fraction": 0.3,
-    "exploration_initial_eps": 1.0,
-    "exploration_final_eps": 0.2,
-    "max_grad_norm": 10.0,
-}
-"""Where they differ from SB3's, these suit short games with one reward at the end."""
-
+_DEFAULTS = DQNRunSettings.checked({})
+"""They suit short games with one reward at the end."""
+_ENDLESS = sys.maxsize // 2
+"""The steps that SB3 is asked for when the clock ends training."""
 _STEPS_PER_UPDATE = 16
 _HUBER_DELTA = 2.0
 """Errors in returns from -1 to 1 stay within the squared part, so Q learns their mean."""
 
 
-class MaskedDQN(DQN, runs.Learner):
-    """DQN for a Dict observation that holds an `action_mask`.
+class MaskedDQN(DQN, Agent):
+    """SB3's DQN for any environment whose Dict observation holds an `action_mask`.
 
-    `MaskedDQN(env)` and SB3's `MaskedDQN("MultiInputPolicy", env)` are the same. Beside DQN's keywords:
+    It never picks an illegal action: not in warm-up, in exploration, in the greedy choice or in the target.
+    `MaskedDQN(env)` and SB3's usual `MaskedDQN("MultiInputPolicy", env)` are the same.
 
-    - `double`: the online network picks the next action, and the target network values it.
-    - `dueling`: Q is a value plus advantages, centred over the legal actions. On by default.
-    - `augment`: replay each transition under the symmetries of the start. Only for gamesenv's games, and
-      only right against an opponent that favours no side of the board.
+    Args:
+        policy: "MultiInputPolicy", or the environment.
+        env: A Gymnasium environment or a `VecEnv`.
+        double: The online network picks the next action, and the target network values it.
+        dueling: Q is a value plus advantages that are centred over the legal actions. On by default.
+        augment: Replay each transition under the symmetries of the start. It needs one of our games,
+            and is right only against an opponent that favours no side of the board.
+        **kwargs: The keywords of SB3's `DQN`, with defaults for short games.
+
+    Examples:
+        >>> model = MaskedDQN(make_vec_env("Stones-21"), seed=0).learn(2000)
+        >>> gamesenv.evaluate(model, "Stones-21", games=10).illegal_moves
+        0
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"MultiInputPolicy": MaskedDQNPolicy}
@@ -71,29 +79,45 @@ class MaskedDQN(DQN, runs.Learner):
         augment: bool = False,
         **kwargs: Any,
     ) -> None:
-        if env is None and not isinstance(policy, type) and not str(policy).endswith("Policy"):
-            policy, env = "MultiInputPolicy", policy
+        names_a_policy = isinstance(policy, type) or str(policy).endswith("Policy")
+        if env is None and not names_a_policy:
+            env = policy
+            policy = "MultiInputPolicy"
         if policy not in self.policy_aliases and not (isinstance(policy, type) and issubclass(policy, MaskedDQNPolicy)):
             raise GamesenvError(f"MaskedDQN needs the policy 'MultiInputPolicy', got {policy!r}.")
         set_up = kwargs.pop("_init_setup_model", True)
         if env is None and set_up:
             raise GamesenvError("MaskedDQN needs an environment, like MaskedDQN(gym.make('Tricolore-5x5-v0')).")
         policy_kwargs = dict(kwargs.pop("policy_kwargs", None) or {})
-        policy_kwargs.setdefault("net_arch", [256, 128])  # Here, so that a run records it.
-        policy_kwargs["dueling"] = policy_kwargs.get("dueling", True) if dueling is None else dueling
+        policy_kwargs.setdefault("net_arch", list(_DEFAULTS.layers))  # Set here, so that a run records it.
+        policy_kwargs["dueling"] = policy_kwargs.get("dueling", _DEFAULTS.dueling) if dueling is None else dueling
         self.double = double
         self.augment = augment
         self.rng = np.random.default_rng()
-        self._symmetries: SymmetryAugmenter | None = None
-        self._timed: Progress | None = None
-        self._stamp: runs.GameReference | None = None
-        super().__init__(
-            policy, cast(GymEnv, env), policy_kwargs=policy_kwargs, _init_setup_model=False, **(DEFAULTS | kwargs)
-        )
+        self._augmenter: SymmetryAugmenter | None = None
+        self._timer: Progress | None = None
+        self._game_reference: GameReference | None = None
+        self._pool: SnapshotPool | None = None
+        keywords = sb3_keywords(_DEFAULTS) | kwargs
+        super().__init__(policy, cast(GymEnv, env), policy_kwargs=policy_kwargs, _init_setup_model=False, **keywords)
         if "train_freq" not in kwargs and self.env is not None:
             self.train_freq = max(1, _STEPS_PER_UPDATE // self.n_envs)
         if set_up:
             self._setup_model()
+
+    @classmethod
+    def from_settings(cls, game: Game, settings: DQNRunSettings) -> Self:
+        settings = settings.for_game(game)
+        torch.set_num_threads(settings.threads)
+        self_play = settings.opponent == "self"
+        opponent = "random" if self_play else settings.opponent
+        env = make_vec_env(game, settings.envs, opponent=opponent, opening_plies=settings.opening_plies)
+        model = cls(env, seed=settings.seed, train_freq=1, **model_keywords(settings))
+        check_opponent(env.get_attr("opponent", 0)[0], game)
+        if self_play:
+            model._pool = SnapshotPool(settings.pool_size, settings.snapshot_every, settings.pool_noise)
+        model.run_settings = settings
+        return model
 
     def _setup_model(self) -> None:
         space = self.observation_space
@@ -119,10 +143,10 @@ class MaskedDQN(DQN, runs.Learner):
         game = game_of(self.env)
         if self.augment and (game is None or self.observation_space != observation_space(game)):
             raise GamesenvError("augment=True needs a gamesenv environment with its own observations.")
-        self._stamp = runs.GameReference.of(game) if game else None
-        self._symmetries = (
-            SymmetryAugmenter(game, self.device) if game and self.augment and game.symmetries[1:] else None
-        )
+        self._game_reference = GameReference.of(game) if game else None
+        self._augmenter = None
+        if game and self.augment and len(game.symmetries) > 1:
+            self._augmenter = SymmetryAugmenter(game, self.device)
 
     def set_random_seed(self, seed: int | None = None) -> None:
         super().set_random_seed(seed)
@@ -132,7 +156,8 @@ class MaskedDQN(DQN, runs.Learner):
     # Choosing actions.
 
     def _random_legal(self, masks: Any) -> NDArray[np.int64]:
-        return np.asarray(np.where(np.asarray(masks) > 0, self.rng.random(np.shape(masks)), -1).argmax(axis=-1))
+        scores = np.where(np.asarray(masks) > 0, self.rng.random(np.shape(masks)), -1)
+        return np.asarray(scores.argmax(axis=-1))
 
     def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Any, Any]:
         observation = cast(dict[str, Any], self._last_obs)
@@ -142,10 +167,22 @@ class MaskedDQN(DQN, runs.Learner):
             actions, _ = self.predict(observation)
         return actions, actions
 
+    def for_game(self, game: Game) -> Player:
+        return ModelPlayer(game, self)
+
+    def act(self, state: State) -> int:
+        """The greedy action for a state of one of our games."""
+        return self.for_game(state.game).act(state)
+
+    def close(self) -> None:
+        """Close the environment."""
+        if self.env is not None:
+            self.env.close()
+
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, Any]:
-        """Legal actions. Unless `deterministic`, each is random with the chance `exploration_rate`."""
+        """SB3's call. Unless `deterministic`, each action is a random legal one with the chance `exploration_rate`."""
         actions, state = self.policy.predict(observation, state, episode_start, deterministic=True)
         if not deterministic:
             explore = self.rng.random(actions.shape) < self.exploration_rate
@@ -157,22 +194,26 @@ class MaskedDQN(DQN, runs.Learner):
     @torch.no_grad()
     def targets(self, batch: DictReplayBufferSamples) -> torch.Tensor:
         """Shape (batch, 1): the reward, plus the discounted value of the best legal next action."""
-        after = batch.next_observations
-        values = self.q_net_target(after)
-        best = (self.q_net(after) if self.double else values).argmax(dim=1, keepdim=True)
-        goes_on = (batch.dones == 0) & (after["action_mask"] > 0).any(dim=1, keepdim=True)
-        return batch.rewards + self.gamma * torch.where(goes_on, values.gather(1, best), 0.0)
+        next_observations = batch.next_observations
+        next_q_values = self.q_net_target(next_observations)
+        choosing_q_values = self.q_net(next_observations) if self.double else next_q_values
+        next_actions = choosing_q_values.argmax(dim=1, keepdim=True)
+        has_next_action = (next_observations["action_mask"] > 0).any(dim=1, keepdim=True)
+        next_values = torch.where((batch.dones == 0) & has_next_action, next_q_values.gather(1, next_actions), 0.0)
+        return batch.rewards + self.gamma * next_values
+
+    def _sample_batch(self, size: int) -> DictReplayBufferSamples:
+        assert self.replay_buffer is not None
+        batch = cast(DictReplayBufferSamples, self.replay_buffer.sample(size, self._vec_normalize_env))
+        return augmented(batch, self._augmenter) if self._augmenter else batch
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
-        assert self.replay_buffer is not None
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
         for _ in range(gradient_steps):
-            batch = cast(DictReplayBufferSamples, self.replay_buffer.sample(batch_size, self._vec_normalize_env))
-            if self._symmetries:
-                batch = augmented(batch, self._symmetries)
-            values = self.q_net(batch.observations).gather(1, batch.actions.long())
-            loss = functional.huber_loss(values, self.targets(batch), delta=_HUBER_DELTA)
+            batch = self._sample_batch(batch_size)
+            q_values = self.q_net(batch.observations).gather(1, batch.actions.long())
+            loss = functional.huber_loss(q_values, self.targets(batch), delta=_HUBER_DELTA)
             self.logger.record_mean("train/loss", finite_loss(loss.item()))
             self.policy.optimizer.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
@@ -192,19 +233,26 @@ class MaskedDQN(DQN, runs.Learner):
         *,
         minutes: float | None = None,
     ) -> Self:
-        """Learn for so many steps, which a seed repeats exactly, or so many minutes. Schedules follow either."""
-        if (total_timesteps is None) == (minutes is None) or (minutes is not None and not 0 < minutes < math.inf):
+        """SB3's `learn`, for so many steps or so many `minutes`. The schedules follow either.
+
+        A seed repeats a run of so many steps exactly.
+        """
+        bad_minutes = minutes is not None and not 0 < minutes < math.inf
+        if (total_timesteps is None) == (minutes is None) or bad_minutes:
             raise GamesenvError(f"learn needs total_timesteps or minutes above 0, got {total_timesteps} and {minutes}.")
-        self._timed = None if minutes is None else Progress("steps", None, minutes)
+        self._timer = None if minutes is None else Progress("steps", None, minutes)
         self._current_progress_remaining = 1.0
-        steps = sys.maxsize // 2 if total_timesteps is None else total_timesteps
+        steps = _ENDLESS if total_timesteps is None else total_timesteps
         return super().learn(steps, callback, cast(int, log_interval), tb_log_name, reset_num_timesteps, progress_bar)
 
-    def follow(self, progress: Progress, callback: MaybeCallback) -> Self:
-        """`learn`, for a schedule that may have begun. The callback advances it."""
-        self._timed = progress if progress.minutes else None
-        steps = sys.maxsize // 2 if progress.rounds is None else progress.rounds - self.num_timesteps
-        return super().learn(steps, callback, cast(int, None), reset_num_timesteps=False)
+    def learn_on_schedule(self, progress: Progress, logger: Logger, after_round: Callable[[], None]) -> None:
+        self.set_logger(logger)
+        self._timer = progress if progress.minutes else None
+        steps = _ENDLESS if progress.rounds is None else progress.rounds - self.num_timesteps
+        callbacks: list[BaseCallback] = [RoundCallback(progress, after_round)]
+        if self._pool:
+            callbacks.append(self._pool)
+        super().learn(steps, callbacks, log_interval=cast(int, None), reset_num_timesteps=False)
 
     @property
     def progress(self) -> float:
@@ -218,30 +266,52 @@ class MaskedDQN(DQN, runs.Learner):
 
     def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
         done = num_timesteps / total_timesteps
-        if self._timed:
-            self._timed.advance(0)
-            done = self._timed.share
+        if self._timer:
+            self._timer.advance(0)
+            done = self._timer.share
         self._current_progress_remaining = max(1.0 - done, 0.0)
 
     def collect_rollouts(self, *args: Any, **kwargs: Any) -> Any:
         rollout = super().collect_rollouts(*args, **kwargs)
-        return rollout._replace(continue_training=False) if self._timed and self.progress >= 1 else rollout
+        out_of_time = self._timer is not None and self.progress >= 1
+        return rollout._replace(continue_training=False) if out_of_time else rollout
 
     # Storing.
 
-    def run_config(self) -> runs.RunConfig:
-        """A learning-rate schedule is code, so it is stored as its first value."""
-        settings = {name: getattr(self, name) for name in storage.SETTINGS}
-        settings["learning_rate"] = float(self.lr_schedule(1.0))
-        frequency: Any = self.train_freq
-        settings["train_freq"] = [frequency.frequency, frequency.unit.value]
-        model = {
-            "observation_space": storage.space_to_json(self.observation_space),
-            "action_space": storage.space_to_json(self.action_space),
-            "settings": storage.keywords_to_json(settings),
-            "policy_kwargs": storage.keywords_to_json(self.policy_kwargs),
+    def _batch(self) -> Batch:
+        env = None if self.env is None else self.env.unwrapped
+        if not isinstance(env, GameVecEnv):
+            raise GamesenvError("A checkpoint holds the games in flight, so it needs an environment from make_vec_env.")
+        return env.envs.batch
+
+    def snapshot(self) -> Snapshot:
+        batch = self._batch()
+        snapshot = {
+            "model": snapshots.model_snapshot(self, self.rng),
+            "games": list(batch.games),
+            "rng": batch.rng.bit_generator.state,
         }
-        return runs.RunConfig(agent="dqn", game=self._stamp, model=model)
+        if self._pool:
+            snapshot["pool"] = snapshots.pool_snapshot(self._pool, batch)
+        return snapshot
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if "model" not in snapshot:
+            snapshots.restore_weights(snapshot["weights"], snapshot["counters"], self)
+            return
+        batch = self._batch()
+        assert self.env is not None
+        self.env.reset()
+        snapshots.restore_model(snapshot["model"], self, self.rng)
+        if self._pool:
+            snapshots.restore_pool(snapshot["pool"], self._pool, batch, self)
+        batch.restore(snapshot["games"])
+        batch.rng.bit_generator.state = snapshot["rng"]
+        observations, masks = batch.game.observe_rows(batch.games.rows)
+        self._last_obs = {"action_mask": masks, "observation": observations.reshape(-1, *batch.game.observation_shape)}
+
+    def run_config(self) -> RunConfig:
+        return RunConfig(agent="dqn", game=self._game_reference, model=storage.describe(self))
 
     def tensors(self) -> Tensors:
         return self.q_net.state_dict()
@@ -253,7 +323,12 @@ class MaskedDQN(DQN, runs.Learner):
         """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
         if not isinstance(path, str | os.PathLike) or exclude or include:
             raise GamesenvError("MaskedDQN.save writes a folder: give it a path, and no exclude or include.")
-        runs.Learner.save(self, path, overwrite=overwrite)
+        Agent.save(self, path, overwrite=overwrite)
+
+    @classmethod
+    def player_from_run(cls, run: runs.Run, game: Game, simulations: int | None) -> Player:
+        refuse_simulations(run, simulations)
+        return DQNPlayer(game, [cls.from_run(run, device="cpu")])
 
     @classmethod
     def load(cls, path: Any, env: GymEnv | None = None, device: Any = "auto", **kwargs: Any) -> Self:  # type: ignore[override]
@@ -261,7 +336,7 @@ class MaskedDQN(DQN, runs.Learner):
         return cls.from_run(runs.read(path), env=env, device=device, **kwargs)
 
     @classmethod
-    def from_run(cls, run: runs.Run, *, seat: int | None = None, env: GymEnv | None = None, **kwargs: Any) -> Self:
+    def from_run(cls, run: runs.Run, env: Any = None, *, seat: int | None = None, **kwargs: Any) -> Self:
         stored = storage.read(run, seat, kwargs.pop("policy_kwargs", None))
         model = cls("MultiInputPolicy", env, _init_setup_model=False, **(stored.keywords | kwargs))
         if game := game_of(model.env):
@@ -273,16 +348,18 @@ class MaskedDQN(DQN, runs.Learner):
         if env is None:
             model.observation_space, model.action_space = stored.spaces
             model.n_envs = 1
-            model._stamp = run.config.game
+            model._game_reference = run.config.game
         try:
             # Building a network draws its first weights; that must not move the caller's random stream.
             with torch.random.fork_rng(devices=[], enabled=model.seed is None):
                 model._setup_model()
             model.q_net.load_state_dict(stored.tensors)
             model.q_net_target.load_state_dict(stored.tensors)
+        except GamesenvError:
+            raise
         except (RuntimeError, TypeError, ValueError) as error:
-            if isinstance(error, GamesenvError):
-                raise
-            raise runs.damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
-        model.num_timesteps, model._n_updates, model.exploration_rate = stored.counters
+            raise damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
+        model.num_timesteps = stored.steps
+        model._n_updates = stored.updates
+        model.exploration_rate = stored.exploration_rate
         return model

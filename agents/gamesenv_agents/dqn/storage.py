@@ -3,25 +3,42 @@
 Classes are stored by name. Loading looks names up in a fixed list and never imports one.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from gymnasium import spaces
+from stable_baselines3 import DQN
 from stable_baselines3.common.torch_layers import CombinedExtractor
 from torch import nn
 
 from gamesenv import GamesenvError
+from gamesenv.players.run_config import CONFIG, damaged
 from gamesenv_agents import runs
 from gamesenv_agents.dqn.features import BoardFeatures
 from gamesenv_agents.files import Tensors
 
+T = TypeVar("T")
+
 SETTINGS = (
-    *("learning_rate", "buffer_size", "learning_starts", "batch_size", "tau", "gamma", "train_freq"),
-    *("gradient_steps", "target_update_interval", "max_grad_norm", "double", "augment"),
-    *("exploration_fraction", "exploration_initial_eps", "exploration_final_eps"),
+    "learning_rate",
+    "buffer_size",
+    "learning_starts",
+    "batch_size",
+    "tau",
+    "gamma",
+    "train_freq",
+    "gradient_steps",
+    "target_update_interval",
+    "max_grad_norm",
+    "double",
+    "augment",
+    "exploration_fraction",
+    "exploration_initial_eps",
+    "exploration_final_eps",
 )
-"""The keywords that format 1 stores. No other is taken from a file."""
+"""The keywords that a run stores. No other is taken from a file."""
 
 _CLASSES: dict[str, type] = {
     known.__name__: known
@@ -34,10 +51,15 @@ _CLASSES: dict[str, type] = {
 }
 
 
-def _bound(values: np.ndarray[Any, Any]) -> Any:
-    """One number where all are equal. Strings, because JSON has no infinity."""
+def _bound_to_json(values: np.ndarray[Any, Any]) -> Any:
+    """A Box's bound, as one value if all are equal. Values are text, because JSON has no infinity."""
     texts = values.astype(str)
     return str(texts.flat[0]) if np.all(values == values.flat[0]) else texts.tolist()
+
+
+def _bound_from_json(stored: Any, shape: list[int], dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
+    texts = np.array(stored)
+    return np.full(shape, texts == "True" if dtype.kind == "b" else texts.astype(dtype))
 
 
 def space_to_json(space: spaces.Space[Any]) -> dict[str, Any]:
@@ -47,8 +69,8 @@ def space_to_json(space: spaces.Space[Any]) -> dict[str, Any]:
         return {
             "box": list(space.shape),
             "dtype": str(space.dtype),
-            "low": _bound(space.low),
-            "high": _bound(space.high),
+            "low": _bound_to_json(space.low),
+            "high": _bound_to_json(space.high),
         }
     if isinstance(space, spaces.Discrete):
         return {"discrete": int(space.n)}
@@ -64,8 +86,8 @@ def space_from_json(stored: dict[str, Any]) -> spaces.Space[Any]:
         return spaces.Dict([(key, space_from_json(part)) for key, part in stored["dict"].items()])
     if "box" in stored:
         dtype = np.dtype(stored["dtype"])
-        bounds = [np.array(stored[side]) for side in ("low", "high")]
-        low, high = (np.full(stored["box"], b == "True" if dtype.kind == "b" else b.astype(dtype)) for b in bounds)
+        low = _bound_from_json(stored["low"], stored["box"], dtype)
+        high = _bound_from_json(stored["high"], stored["box"], dtype)
         return spaces.Box(low, high, dtype=dtype.type)
     if "discrete" in stored:
         return spaces.Discrete(stored["discrete"])
@@ -102,12 +124,36 @@ def keywords_from_json(value: Any) -> Any:
     return {key: keywords_from_json(part) for key, part in value.items()}
 
 
+def describe(model: DQN) -> dict[str, Any]:
+    """The `model` of a run's config. A learning-rate schedule is code, so it is stored as its first value."""
+    settings = {name: getattr(model, name) for name in SETTINGS}
+    settings["learning_rate"] = float(model.lr_schedule(1.0))
+    frequency: Any = model.train_freq
+    settings["train_freq"] = [frequency.frequency, frequency.unit.value]
+    return {
+        "observation_space": space_to_json(model.observation_space),
+        "action_space": space_to_json(model.action_space),
+        "settings": keywords_to_json(settings),
+        "policy_kwargs": keywords_to_json(model.policy_kwargs),
+    }
+
+
 class Stored(NamedTuple):
+    """What a run holds of one DQN."""
+
     spaces: tuple[spaces.Space[Any], spaces.Space[Any]]
+    """Of observations and of actions."""
     keywords: dict[str, Any]
     tensors: Tensors
-    counters: tuple[int, int, float]
-    """Steps, updates and the exploration rate."""
+    steps: int
+    updates: int
+    exploration_rate: float
+
+
+def of_seat(weights: Mapping[str, T], seat: int | None) -> dict[str, T]:
+    """One network's weights, from those of a duel."""
+    prefix = f"seat{seat}."
+    return {name.removeprefix(prefix): value for name, value in weights.items() if name.startswith(prefix)}
 
 
 def _tensors(run: runs.Run, seat: int | None) -> Tensors:
@@ -115,8 +161,7 @@ def _tensors(run: runs.Run, seat: int | None) -> Tensors:
         return run.tensors
     if run.config.agent != "dqn-duel":
         raise GamesenvError(f"The run {run.path} holds a {run.config.agent!r} agent, not a DQN.")
-    prefix = f"seat{seat}."
-    tensors = {name.removeprefix(prefix): value for name, value in run.tensors.items() if name.startswith(prefix)}
+    tensors = of_seat(run.tensors, seat)
     if not tensors:
         raise GamesenvError(f"The run {run.path} is a duel, with a DQN for each seat: pass seat=0 or seat=1.")
     return tensors
@@ -131,13 +176,16 @@ def read(run: runs.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) 
         kept = {name: value for name, value in model["policy_kwargs"].items() if name not in given}
         keywords = {name: model["settings"][name] for name in SETTINGS}
         keywords["train_freq"] = tuple(keywords["train_freq"])
+        keywords["policy_kwargs"] = {**keywords_from_json(kept), **given}
         return Stored(
-            (space_from_json(model["observation_space"]), space_from_json(model["action_space"])),
-            {**keywords, "policy_kwargs": {**keywords_from_json(kept), **given}},
-            tensors,
-            (int(run.counters["steps"]), int(run.counters["updates"]), float(run.counters["exploration_rate"])),
+            spaces=(space_from_json(model["observation_space"]), space_from_json(model["action_space"])),
+            keywords=keywords,
+            tensors=tensors,
+            steps=int(run.counters["steps"]),
+            updates=int(run.counters["updates"]),
+            exploration_rate=float(run.counters["exploration_rate"]),
         )
     except GamesenvError:
         raise
     except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
-        raise runs.damaged(run.path, f"{runs.CONFIG} does not describe a DQN ({error!r}).") from None
+        raise damaged(run.path, f"{CONFIG} does not describe a DQN ({error!r}).") from None

@@ -1,8 +1,8 @@
 """`Genetic`: the agent that users hold. It evolves, plays as its champion, and is saved and loaded."""
 
-import os
 import re
-from typing import Any, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -15,30 +15,39 @@ from gamesenv.core.seeding import Seed
 from gamesenv.envs.base import observation_space
 from gamesenv.games.catalog import as_game
 from gamesenv.players.base import RowPlayer
+from gamesenv.players.run_config import GameReference, RunConfig, damaged
 from gamesenv_agents import checkpoints, runs
+from gamesenv_agents.agent import Agent, check_opponent
 from gamesenv_agents.files import Tensors
 from gamesenv_agents.genetic import operators
-from gamesenv_agents.genetic import settings as recipes
+from gamesenv_agents.genetic.chart import champion_chart
 from gamesenv_agents.genetic.compiled import CompiledFitnessEvaluator
+from gamesenv_agents.genetic.defaults import RECIPE_GENOMES, default_settings
 from gamesenv_agents.genetic.evolution import Evolution, PlayedGame
 from gamesenv_agents.genetic.external import ExternalFitnessEvaluator
 from gamesenv_agents.genetic.fitness import FitnessEvaluator
 from gamesenv_agents.genetic.genomes import Genome, GenomeSpec, choose_genome
 from gamesenv_agents.genetic.history import History, Population
 from gamesenv_agents.genetic.policy import Genes
-from gamesenv_agents.genetic.settings import GeneticSettings
+from gamesenv_agents.genetic.settings import GENERATIONS, GeneticRunSettings, GeneticSettings
+from gamesenv_agents.presets import Traits
 from gamesenv_agents.progress import Callback, Progress
+from gamesenv_agents.settings import DEFAULT_MINUTES
 
-_FOR_ANY_GENOME = {"selection": "elite", "crossover": "uniform", "mutation": "redraw"}
+if TYPE_CHECKING:
+    from stable_baselines3.common.logger import Logger
+
+_STAND_INS = {"selection": "elite", "crossover": "uniform", "mutation": "redraw"}
 """What a run stores in place of an operator that is code."""
 
 
 def _own_operators(settings: dict[str, Any]) -> dict[str, Any]:
+    """The operators that the user gave as functions."""
     return {name: settings[name] for name in operators.Operators._fields if callable(settings.get(name))}
 
 
 def _checked(settings: dict[str, Any]) -> GeneticSettings:
-    return GeneticSettings.checked(settings | {name: _FOR_ANY_GENOME[name] for name in _own_operators(settings)})
+    return GeneticSettings.checked(settings | {name: _STAND_INS[name] for name in _own_operators(settings)})
 
 
 def _evaluator(env: Any) -> FitnessEvaluator:
@@ -49,44 +58,53 @@ def _evaluator(env: Any) -> FitnessEvaluator:
         raise GamesenvError(f"Genetic needs one Gymnasium or PettingZoo AEC environment, got {short_repr(env)}.")
     game = getattr(env.unwrapped, "game", None)
     space = env.observation_space(env.possible_agents[0]) if hasattr(env, "agent_iter") else env.observation_space
-    return (
-        CompiledFitnessEvaluator(game)
-        if isinstance(game, Game) and space == observation_space(game)
-        else ExternalFitnessEvaluator(env)
-    )
+    if isinstance(game, Game) and space == observation_space(game):
+        return CompiledFitnessEvaluator(game)
+    return ExternalFitnessEvaluator(env)
 
 
-class Genetic(RowPlayer, runs.Learner):
-    """Built on a masked Gymnasium or PettingZoo AEC environment, or one of our games or its name.
+class Genetic(RowPlayer, Agent):
+    """A population of players that evolves. As a `Player` it plays by its champion's genes.
 
-    `opponent` is what `gamesenv.player` takes. Other keywords are `GeneticSettings`; `selection`,
-    `crossover` and `mutation` may also be functions like those in `operators`.
+    Args:
+        env: A masked Gymnasium or PettingZoo AEC environment, one of our games or its name.
+        opponent: Anything that `gamesenv.player` takes. By default that of a Gymnasium environment,
+            or else `random`, or `greedy` on a larger board.
+        seed: The same seed gives the same evolution.
+        **settings: Any of the genetic agent's settings, in place of the defaults for this game.
+            `selection`, `crossover` and `mutation` may also be functions.
+
+    Examples:
+        >>> agent = Genetic("Stones-21", recipe="gauntlet", seed=0).learn(generations=3)
+        >>> agent.generation, agent.champion.shape
+        (3, (21,))
     """
 
     def __init__(self, env: Any, *, opponent: Any = None, seed: Seed = None, **settings: Any) -> None:
         super().__init__(seed)
         evaluator = _evaluator(env)
         given = _checked(settings)
-        genome = Genome(
-            choose_genome(evaluator.random_play(), given.genome or recipes.RECIPES[given.recipe].get("genome"))
-        )
+        kind: Any = given.genome or RECIPE_GENOMES.get(given.recipe)
+        genome = Genome(choose_genome(evaluator.random_play(), kind))
+        traits = Traits(evaluator.game, *evaluator.sizes(), count_genes=genome.size if genome.by_count else None)
+        defaults = default_settings(traits, given.recipe)
+        default_opponent = defaults.pop("opponent", "random")
         if opponent is None and evaluator.game:
-            usual = "greedy" if given.recipe == "default" and recipes.is_large(genome, evaluator) else "random"
-            opponent = getattr(getattr(env, "unwrapped", None), "opponent", usual)
-        settings = recipes.defaults(given.recipe, genome, evaluator) | settings
-        self._set_up(evaluator, genome, opponent, int(self.rng.integers(2**63)), settings)
+            opponent = getattr(getattr(env, "unwrapped", None), "opponent", default_opponent)
+        self._set_up(evaluator, genome, opponent, int(self.rng.integers(2**63)), defaults | settings)
 
     def _set_up(
         self, evaluator: FitnessEvaluator | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]
     ) -> None:
+        """What a new agent and a loaded one share. One that is loaded without its environment has no evaluator."""
         self.genome = genome
         self.settings = _checked(given | {"genome": genome.kind})
-        recipes.check(self.settings, genome, evaluator)
+        self.settings.check_together(genome, seats=evaluator.seats if evaluator else 2)
         if isinstance(evaluator, CompiledFitnessEvaluator):
             self.game = evaluator.game.public
             evaluator.seat_opponent(opponent)
         elif opponent not in (None, "random"):
-            raise GamesenvError(f"On someone else's environment the opponent is 'random', got {short_repr(opponent)}.")
+            raise GamesenvError(f"On an external environment the opponent is 'random', got {short_repr(opponent)}.")
         self.opponent = opponent
         self._evaluator = evaluator
         named: dict[str, Any] = {
@@ -97,25 +115,60 @@ class Genetic(RowPlayer, runs.Learner):
 
     # Evolving.
 
+    @classmethod
+    def from_settings(cls, game: Game, settings: GeneticRunSettings) -> Self:
+        agent = cls(game, opponent=settings.opponent, seed=settings.seed, **settings.given(among=GeneticSettings))
+        check_opponent(agent.opponent, game)
+        filled_in = agent.settings.model_dump() | {"opponent": agent.opponent}
+        if settings.minutes is None and settings.generations is None:
+            filled_in |= {"generations": GENERATIONS} if agent.genome.by_count else {"minutes": DEFAULT_MINUTES}
+        agent.run_settings = settings.model_copy(update=filled_in)
+        return agent
+
+    def _evolve(self, progress: Progress) -> dict[str, float]:
+        """One generation. Returns its metrics."""
+        self._evolution.step_generation(keep_last=False)
+        progress.advance()
+        fitness = self.history.population().fitness
+        return {"fitness/best": fitness.max(), "fitness/mean": fitness.mean()}
+
     def learn(
         self, generations: int | None = None, callback: Callback | None = None, *, minutes: float | None = None
     ) -> Self:
-        """Evolve for so many generations, 200 by default, which a seed repeats exactly; or for so many minutes."""
-        length = recipes.GENERATIONS if generations is None and minutes is None else generations
-        return self.follow(Progress("generations", length, minutes), callback)
+        """Evolve the population.
 
-    def follow(self, progress: Progress, callback: Callback | None) -> Self:
-        """`learn`, for a schedule that may have begun."""
+        Args:
+            generations: How many; 200 by default. A seed repeats them exactly.
+            callback: Called after each with the share of training that is done, and a dict of metrics.
+            minutes: A time to evolve for, in place of `generations`.
+        """
+        if generations is None and minutes is None:
+            generations = GENERATIONS
+        progress = Progress("generations", generations, minutes)
         while progress.share < 1:
-            self._evolution.step_generation(keep_last=False)
-            progress.advance()
+            metrics = self._evolve(progress)
             if callback:
-                fitness = self.history.population().fitness
-                callback(progress.share, {"fitness/best": fitness.max(), "fitness/mean": fitness.mean()})
+                callback(progress.share, metrics)
         return self
 
+    def learn_on_schedule(self, progress: Progress, logger: "Logger", after_round: Callable[[], None]) -> None:
+        while progress.share < 1:
+            for name, value in self._evolve(progress).items():
+                logger.record(name, value)
+            logger.record("generation", self.generation)
+            after_round()
+
+    def chart(self) -> str:
+        return champion_chart(self.genome, self.champion, self.generation)
+
+    def exports(self) -> dict[str, bytes]:
+        return {runs.INDIVIDUALS: self.history.csv().encode()} if self.generation else {}
+
     def step(self, unit: str = "generation") -> Self:
-        """Play one `game`, or the rest of an `individual`'s or a `generation`'s. The last game breeds the next."""
+        """Play one "game", or the rest of an "individual"'s or a "generation"'s games.
+
+        The last game of a generation also breeds the next. Any mix of steps gives the run that `learn` gives.
+        """
         evolution = self._evolution
         steps = {
             "game": evolution.step_game,
@@ -128,17 +181,18 @@ class Genetic(RowPlayer, runs.Learner):
         return self
 
     def reset(self) -> Self:
-        """Back to the first generation, from which the same run follows."""
+        """Go back to the first generation. The same evolution follows from there."""
         self._evolution = Evolution(self._evaluator, self.genome, self.settings, self._operators, self._evolution.seed)
         return self
 
     @property
     def history(self) -> History:
+        """The generations that are finished."""
         return self._evolution.history
 
     @property
     def generation(self) -> int:
-        """The one that is playing, from 0: also how many are finished."""
+        """The number of the generation that is playing, from 0. It is also the number of finished ones."""
         return len(self.history)
 
     @property
@@ -159,7 +213,7 @@ class Genetic(RowPlayer, runs.Learner):
 
     @property
     def last_game(self) -> PlayedGame | None:
-        """The last that `step` played."""
+        """The last game that `step` played."""
         return self._evolution.last_game
 
     # Playing.
@@ -190,14 +244,14 @@ class Genetic(RowPlayer, runs.Learner):
 
     # Storing.
 
-    def run_config(self) -> runs.RunConfig:
+    def run_config(self) -> RunConfig:
         game = self._evaluator.game if self._evaluator else None
         model = {
             "genome": self.genome.spec.model_dump(),
             "settings": self.settings.model_dump(),
-            "opponent": _built_in(self.opponent),
+            "opponent": _storable_opponent(self.opponent),
         }
-        return runs.RunConfig(agent="genetic", game=runs.GameReference.of(game) if game else None, model=model)
+        return RunConfig(agent="genetic", game=GameReference.of(game) if game else None, model=model)
 
     def tensors(self) -> Tensors:
         arrays = {"population": self._evolution.genes, "hall": self._evolution.hall, **self.history.arrays()}
@@ -207,69 +261,72 @@ class Genetic(RowPlayer, runs.Learner):
         return {"steps": self._evolution.games, "generations": self.generation, "seed": self._evolution.seed}
 
     def snapshot(self) -> checkpoints.Snapshot:
-        """Its weights are all there is: a generation's chance follows from the seed and the generation's number."""
+        """It needs no random state: a generation's random numbers follow from the seed and its number."""
         return {"weights": checkpoints.to_arrays(self.tensors()), "counters": self.counters()}
 
     def restore(self, snapshot: checkpoints.Snapshot) -> None:
         evolution = self._evolution
         arrays = snapshot["weights"]
-        counters = snapshot["counters"]
-        if (arrays["population"].shape, arrays["hall"].shape[1:]) != (evolution.genes.shape, (self.genome.size,)):
-            raise ValueError("its genes do not fit its genome")
+        _check_genes(arrays, self.genome)
+        if len(arrays["population"]) != len(evolution.genes):
+            raise ValueError("its population has another size")
         evolution.genes = arrays["population"]
         evolution.hall = arrays["hall"]
-        evolution.games = counters["steps"]
-        evolution.seed = counters["seed"]
+        evolution.games = snapshot["counters"]["steps"]
+        evolution.seed = snapshot["counters"]["seed"]
         evolution.history.restore(arrays)
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
-        """The agent in a run folder, at the start of its generation. Give `env` to evolve on someone else's again."""
-        return cls.from_run(runs.read(path), env, **keywords)
 
     @classmethod
     def from_run(cls, run: runs.Run, env: Any = None, **keywords: Any) -> Self:
         config = run.config
-        arrays = {name: tensor.numpy() for name, tensor in run.tensors.items()}
         if config.agent != "genetic":
             raise GamesenvError(f"The run {run.path} holds a {config.agent!r} agent, not Genetic.")
-        evaluator = _evaluator(run.game() if env is None else env) if config.game or env is not None else None
+        if env is None and config.game:
+            env = run.game()
+        evaluator = None if env is None else _evaluator(env)
         if evaluator and evaluator.game:
             run.check_game(evaluator.game)
+
+        arrays = checkpoints.to_arrays(run.tensors)
         try:
             genome = Genome(GenomeSpec.checked(config.model["genome"]))
-            stored = dict(config.model["settings"])
-            opponent = _built_in(config.model["opponent"])
-            seed = run.counters["seed"]
-            games = run.counters["steps"]
-            genes = arrays["population"]
-            hall = arrays["hall"]
-            if not len(hall) or {(a.shape[1:], a.dtype.name) for a in (genes, hall)} != {((genome.size,), "float32")}:
-                raise ValueError("its genes do not fit its genome")
+            stored_settings = dict(config.model["settings"])
+            opponent = _storable_opponent(config.model["opponent"])
+            seed = abs(int(run.counters["seed"]))
+            games = int(run.counters["steps"])
+            _check_genes(arrays, genome)
             history = History(genome)
-            seed = abs(int(seed))
-            games = int(games)
             history.restore(arrays)
         except (IndexError, KeyError, TypeError, ValueError) as error:
-            raise runs.damaged(run.path, f"it does not describe a genetic agent ({error}).") from None
+            raise damaged(run.path, f"it does not describe a genetic agent ({error}).") from None
         if evaluator and evaluator.sizes() != (tuple(genome.spec.shape), genome.actions):
             raise GamesenvError(
                 f"The run {run.path} was not trained on observations and actions of {evaluator.sizes()}."
             )
+
         agent = cls.__new__(cls)
         RowPlayer.__init__(agent, seed)
-        agent._set_up(evaluator, genome, keywords.pop("opponent", opponent), seed, stored | keywords)
-        if len(genes) != agent.settings.population:
-            raise GamesenvError(f"The run {run.path} has a population of {len(genes)}, which cannot be changed.")
+        opponent = keywords.pop("opponent", opponent)
+        agent._set_up(evaluator, genome, opponent, seed, stored_settings | keywords)
+        population = arrays["population"]
+        if len(population) != agent.settings.population:
+            raise GamesenvError(f"The run {run.path} has a population of {len(population)}, which cannot be changed.")
         evolution = agent._evolution
-        evolution.genes = genes
-        evolution.hall = hall
+        evolution.genes = population
+        evolution.hall = arrays["hall"]
         evolution.history = history
         evolution.games = games
         return agent
 
 
-def _built_in(opponent: Any) -> str:
-    """What a run stores of an opponent. Only a built-in search: loading must not start a command or read a path."""
+def _check_genes(arrays: checkpoints.Snapshot, genome: Genome) -> None:
+    """Compiled code will index these arrays without checks."""
+    for genes in (arrays["population"], arrays["hall"]):
+        if len(genes) == 0 or genes.shape[1:] != (genome.size,) or genes.dtype != np.float32:
+            raise ValueError("its genes do not fit its genome")
+
+
+def _storable_opponent(opponent: Any) -> str:
+    """A run stores only a built-in search by name, since loading must not start a command or read a path."""
     name = opponent if isinstance(opponent, str) else getattr(opponent, "name", "")
     return name if re.fullmatch(r"greedy|(alphabeta|mcts):[0-9]+", str(name)) else "random"

@@ -1,7 +1,7 @@
-"""Evolution as a machine that can stop after any game.
+"""Evolution that can stop after any game.
 
-All that is random in a generation comes from the seed and the generation's number, and each game
-from a seed of its own. So the steps in which it is run change nothing.
+A generation's random numbers come from the seed and the generation's number, and each game has a seed of
+its own. So the result does not depend on the steps in which it is run.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from gamesenv.core.rows import Floats, Ints
 from gamesenv_agents.genetic.fitness import Candidates, FitnessEvaluator
 from gamesenv_agents.genetic.genomes import Genome
 from gamesenv_agents.genetic.history import History, Population
-from gamesenv_agents.genetic.operators import Operators, ranked
+from gamesenv_agents.genetic.operators import Operators, fittest_quarter, ranked
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.genetic.schedule import Schedule, make_schedule
 from gamesenv_agents.genetic.settings import GeneticSettings
@@ -24,8 +24,16 @@ _PLAYOFF_MARGIN = 1.5
 
 
 class PlayedGame(NamedTuple):
+    """One game of a generation.
+
+    Attributes:
+        seating: By seat, the index of an individual. The opponent is -1, and past champions count on
+            from the size of the population.
+        actions: Every action, those of the opening included.
+        returns: By seat.
+    """
+
     seating: tuple[int, ...]
-    """By seat: an individual, -1 for the opponent, or from the population's size on, a past champion."""
     actions: tuple[int, ...]
     returns: tuple[float, ...]
 
@@ -52,8 +60,10 @@ class Evolution:
         self.last_game: PlayedGame | None = None
         self._schedule: Schedule | None = None
         self._returns: list[Floats] = []
-        self.played = self.rated = 0
-        """Of this generation: the games that are over, and the individuals that have none left."""
+        self.played = 0
+        """This generation's games that are over."""
+        self.rated = 0
+        """This generation's individuals that have played all their games."""
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, len(self.history), purpose])
@@ -61,14 +71,15 @@ class Evolution:
     @property
     def evaluator(self) -> FitnessEvaluator:
         if self._evaluator is None:
-            raise GamesenvError("This agent was trained on someone else's environment: to go on, load it with env.")
+            raise GamesenvError("This agent was trained on an external environment: to go on, load it with env.")
         return self._evaluator
 
     @property
     def schedule(self) -> Schedule:
         if self._schedule is None:
-            sizes = len(self.genes), len(self.hall), self.evaluator.seats
-            self._schedule = make_schedule(self._settings, *sizes, self._rng(_GAMES))
+            self._schedule = make_schedule(
+                self._settings, len(self.genes), len(self.hall), self.evaluator.seats, self._rng(_GAMES)
+            )
         return self._schedule
 
     def standings(self) -> Population:
@@ -81,89 +92,103 @@ class Evolution:
         return Candidates(self._genome, np.concatenate([genes, self.hall]), len(genes), self._settings.hall_noise)
 
     def _play_to(self, end: int, keep_last: bool) -> None:
+        """Play the schedule up to game `end`. With `keep_last`, the last of these becomes `last_game`."""
         candidates = self._candidates(self.genes)
         matchups = self.schedule.matchups
-        if self.played < end - keep_last:
-            self._returns.append(self.evaluator.play(candidates, matchups.part(slice(self.played, end - keep_last))))
-            self.played = end - keep_last
+        batch_end = end - 1 if keep_last else end
+        if self.played < batch_end:
+            self._returns.append(self.evaluator.play(candidates, matchups.part(slice(self.played, batch_end))))
+            self.played = batch_end
         if self.played < end:
-            actions = list[int]()
+            actions: list[int] = []
             last = matchups.part(slice(self.played, end))
-            self._returns.append(self.evaluator.play(candidates, last, actions))
-            seating = tuple(last.seating[0].tolist())
-            returns = tuple(self._returns[-1][0].tolist())
+            returns = self.evaluator.play(candidates, last, actions)
+            self._returns.append(returns)
             self.played = end
-            self.last_game = PlayedGame(seating, tuple(actions), returns)
+            self.last_game = PlayedGame(tuple(last.seating[0].tolist()), tuple(actions), tuple(returns[0].tolist()))
 
-    def _rated(self, individuals: int) -> None:
+    def _mark_rated(self, individuals: int) -> None:
         self.rated = individuals
         if individuals == len(self.genes):
-            self._turn_over()
+            self._next_generation()
 
     def step_game(self) -> None:
         self._play_to(min(self.played + 1, self.schedule.ends[-1]), keep_last=True)
-        self._rated(int(np.searchsorted(self.schedule.ends, self.played, side="right")))
+        self._mark_rated(int(np.searchsorted(self.schedule.ends, self.played, side="right")))
 
     def step_individual(self) -> None:
         individual = min(self.rated, len(self.genes) - 1)
         self._play_to(int(self.schedule.ends[individual]), keep_last=True)
-        self._rated(individual + 1)
+        self._mark_rated(individual + 1)
 
     def step_generation(self, keep_last: bool = True) -> None:
         self._play_to(int(self.schedule.ends[-1]), keep_last)
-        self._rated(len(self.genes))
+        self._mark_rated(len(self.genes))
 
-    def _challengers(self, order: Ints) -> Genes:
+    def _challengers(self, ranking: Ints) -> Genes:
         if self._genome.by_count:
-            return self.genes[order[:2]]
+            return self.genes[ranking[:2]]
         # The mean of the fittest has their weights without their mutations, and plays better than any of them.
-        mean = self.genes[order[: -(-len(order) // 4)]].mean(axis=0)
-        kept = self._settings.smoothing
-        return np.array([kept * self.hall[0] + (1 - kept) * mean], np.float32)
+        mean = self.genes[fittest_quarter(ranking)].mean(axis=0)
+        smoothing = self._settings.smoothing
+        return np.array([smoothing * self.hall[0] + (1 - smoothing) * mean], np.float32)
 
-    def _champion(self, order: Ints) -> tuple[Genes, int]:
-        """With the games of its playoff, which is there because the best of many scores is partly luck."""
+    def _champion(self, ranking: Ints) -> tuple[Genes, int]:
+        """The next champion, and the number of playoff games that it took.
+
+        The best of many scores is partly luck, so a challenger must also do clearly better than the
+        champion over the same new games.
+        """
         settings = self._settings
-        challengers = self._challengers(order)
-        if not settings.playoff or not settings.games + settings.hall_games:
+        challengers = self._challengers(ranking)
+        if not settings.playoff or settings.games + settings.hall_games == 0:
             return challengers[0], 0
         contenders = np.vstack([self.hall[0], challengers])
-        sizes = len(contenders), len(self.hall), self.evaluator.seats
-        playoff = make_schedule(settings, *sizes, self._rng(_PLAYOFF), settings.playoff)
-        results = self.evaluator.play(self._candidates(contenders), playoff.matchups)[playoff.credited]
-        gains = results.reshape(len(contenders), -1) - results[: playoff.ends[0]]
-        clear_leads = gains.sum(axis=1) - _PLAYOFF_MARGIN * np.sqrt(np.square(gains).sum(axis=1))
+        playoff = make_schedule(
+            settings, len(contenders), len(self.hall), self.evaluator.seats, self._rng(_PLAYOFF), settings.playoff
+        )
+        returns = self.evaluator.play(self._candidates(contenders), playoff.matchups)[playoff.credited]
+        returns = returns.reshape(len(contenders), -1)
+        gains = returns - returns[0]
+        standard_errors = np.sqrt(np.square(gains).sum(axis=1))
+        clear_leads = gains.sum(axis=1) - _PLAYOFF_MARGIN * standard_errors
         return contenders[clear_leads.argmax()], int(playoff.ends[-1])
 
-    def _bred(self, fitness: Floats) -> Genes:
-        s = self._settings
+    def _breed(self, fitness: Floats) -> Genes:
+        settings = self._settings
         rng = self._rng(_BREEDING)
-        select, cross, mutate = self._operators
-        count = s.population - s.elite - s.survivors - s.immigrants
-        picks = np.asarray(select(fitness.copy(), s.survivors + 2 * count, rng))
-        if picks.shape != (s.survivors + 2 * count,) or not np.isin(picks, range(s.population)).all():
-            raise GamesenvError(f"Selection must return {s.survivors + 2 * count} indices below {s.population}.")
-        survivors, mothers, fathers = np.split(self.genes[picks.astype(np.int64)], [s.survivors, s.survivors + count])
-        children = cross(mothers, fathers, rng)
-        if s.shrink:
-            children = children * np.float32(1 - s.shrink)
-        if s.mutation_rate:
-            children = mutate(children, self._genome, s.mutation_rate, rng)
+        child_count = settings.population - settings.elite - settings.survivors - settings.immigrants
+
+        wanted = settings.survivors + 2 * child_count
+        selected = np.asarray(self._operators.selection(fitness.copy(), wanted, rng))
+        if selected.shape != (wanted,) or not np.isin(selected, range(settings.population)).all():
+            raise GamesenvError(f"Selection must return {wanted} indices below {settings.population}.")
+        splits = [settings.survivors, settings.survivors + child_count]
+        survivors, mothers, fathers = np.split(self.genes[selected.astype(np.int64)], splits)
+
+        children = self._operators.crossover(mothers, fathers, rng)
+        if settings.shrink:
+            children = children * np.float32(1 - settings.shrink)
+        if settings.mutation_rate:
+            children = self._operators.mutation(children, self._genome, settings.mutation_rate, rng)
         if np.shape(children) != mothers.shape or not np.isfinite(children).all():
             raise GamesenvError(f"Crossover and mutation must return finite genes of shape {mothers.shape}.")
-        parts = self.genes[ranked(fitness)[: s.elite]], survivors, children, self._genome.random(s.immigrants, rng)
-        return np.concatenate(parts, dtype=np.float32)
 
-    def _turn_over(self) -> None:
-        """Changes nothing until all that can fail, or take long, is done."""
-        rated = self.standings()
-        champion, games = self._champion(ranked(rated.fitness))
-        genes = self._bred(rated.fitness)
+        elite = self.genes[ranked(fitness)[: settings.elite]]
+        immigrants = self._genome.random(settings.immigrants, rng)
+        return np.concatenate([elite, survivors, children, immigrants], dtype=np.float32)
+
+    def _next_generation(self) -> None:
+        """It changes nothing until all that can fail, or take long, is done."""
+        finished = self.standings()
+        champion, playoff_games = self._champion(ranked(finished.fitness))
+        genes = self._breed(finished.fitness)
+
         if not np.array_equal(champion, self.hall[0]):
             self.hall = np.vstack([champion, self.hall])[: self._settings.hall_size]
-        self.history.add(rated)
+        self.history.add(finished)
         self.genes = genes
-        self.games = self.games + self.played + games
+        self.games += self.played + playoff_games
         self._schedule = None
         self._returns = []
         self.played = 0

@@ -1,26 +1,44 @@
-"""Someone else's masked environment as a ground, one game at a time through its standard API."""
+"""Fitness in an external masked environment, one game at a time through its standard API."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from gamesenv import GamesenvError
+from gamesenv.arena.matches import run_games
 from gamesenv.core.rows import Floats, Mask, Observation
 from gamesenv_agents.external import board_and_mask, board_space, checked_mask, counts_from_zero
 from gamesenv_agents.genetic.fitness import OPPONENT, Candidates, FitnessEvaluator, Matchups
 from gamesenv_agents.genetic.genomes import RandomPlay
 
-Mover = Callable[[int, Observation, Mask], int]
-"""From a seat and what it sees to its action."""
-
 MAX_STEPS = 10_000
 """A longer game is cut off with its rewards so far."""
-_PROBED_TURNS = 500
+_SAMPLED_TURNS = 500
 
 
-def _at_random(mask: Mask, rng: np.random.Generator) -> int:
+class _Turn(NamedTuple):
+    """Where the environment is. A finished game has an empty observation and mask."""
+
+    mover: int
+    done: bool
+    observation: Observation
+    mask: Mask
+    returns: Floats
+    steps: int
+
+
+_Policy = Callable[[_Turn], int]
+
+
+def _finished(returns: Floats) -> _Turn:
+    if not np.isfinite(returns).all():
+        raise GamesenvError(f"Genetic needs finite rewards, got the returns {returns.tolist()}.")
+    return _Turn(0, True, np.empty(0, np.float32), np.empty(0, np.int8), returns, 0)
+
+
+def _random_legal(mask: Mask, rng: np.random.Generator) -> int:
     legal = np.flatnonzero(mask)
     return int(legal[int(rng.random() * len(legal))])
 
@@ -30,88 +48,117 @@ class ExternalFitnessEvaluator(FitnessEvaluator):
 
     def __init__(self, env: Any) -> None:
         self._env = env
-        self._aec = hasattr(env, "agent_iter")
-        self._agents = list(env.possible_agents) if self._aec else [None]
+        self._is_aec = hasattr(env, "agent_iter")
+        self._agents = list(env.possible_agents) if self._is_aec else [None]
         self.seats = len(self._agents)
-        found = [
-            (env.observation_space(agent), env.action_space(agent))
-            if self._aec
-            else (env.observation_space, env.action_space)
-            for agent in self._agents
-        ]
-        space, actions = found[0]
-        self._board = board_space(space)
+        if self._is_aec:
+            seat_spaces = [(env.observation_space(agent), env.action_space(agent)) for agent in self._agents]
+        else:
+            seat_spaces = [(env.observation_space, env.action_space)]
+        observation_space, action_space = seat_spaces[0]
+        self._board = board_space(observation_space)
         readable = isinstance(self._board, spaces.Box | spaces.MultiBinary | spaces.Discrete)
-        if not readable or not counts_from_zero(actions) or found != [found[0]] * self.seats:
+        all_alike = all(each == seat_spaces[0] for each in seat_spaces)
+        if not (readable and counts_from_zero(action_space) and all_alike):
             raise GamesenvError(
-                f"Genetic needs array or Discrete observations and Discrete actions, the same for all; got {found}."
+                "Genetic needs array or Discrete observations and Discrete actions, the same for all; "
+                f"got {seat_spaces}."
             )
-        self._actions = int(actions.n)
+        self._actions = int(action_space.n)
 
     def sizes(self) -> tuple[tuple[int, ...], int]:
         return self._board.shape or (spaces.flatdim(self._board),), self._actions
 
-    def _turn(self, mover: Mover, seat: int, observation: Any, info: dict[str, Any]) -> int:
+    def _live(self, seat: int, observation: Any, info: dict[str, Any], returns: Floats, steps: int) -> _Turn:
+        if steps >= MAX_STEPS:
+            return _finished(returns)
         board, mask = board_and_mask(observation, info)
-        if mask is None and not self._aec and self._env.has_wrapper_attr("action_masks"):
+        if mask is None and not self._is_aec and self._env.has_wrapper_attr("action_masks"):
             mask = self._env.get_wrapper_attr("action_masks")()
         mask = checked_mask(mask, self._actions, "Genetic")
-        return mover(seat, np.asarray(spaces.flatten(self._board, board), np.float32), mask)
+        return _Turn(seat, False, np.asarray(spaces.flatten(self._board, board), np.float32), mask, returns, steps)
 
-    def _game(self, seed: int, mover: Mover) -> Floats:
+    def _next_aec_turn(self, returns: Floats, steps: int) -> _Turn:
+        """Collect rewards and retire finished agents, up to the next agent that has to act."""
         env = self._env
+        for agent in env.agent_iter(MAX_STEPS):
+            seat = self._agents.index(agent)
+            observation, reward, terminated, truncated, info = env.last()
+            returns[seat] += reward
+            if not (terminated or truncated):
+                return self._live(seat, observation, info, returns, steps)
+            env.step(None)
+        return _finished(returns)
+
+    def _reset(self, seed: int) -> _Turn:
         returns = np.zeros(self.seats)
-        if self._aec:
-            env.reset(seed=seed)
-            for agent in env.agent_iter(MAX_STEPS):
-                seat = self._agents.index(agent)
-                observation, reward, terminated, truncated, info = env.last()
-                returns[seat] += reward
-                env.step(None if terminated or truncated else self._turn(mover, seat, observation, info))
-        else:
-            observation, info = env.reset(seed=seed)
-            for _ in range(MAX_STEPS):
-                observation, reward, terminated, truncated, info = env.step(self._turn(mover, 0, observation, info))
-                returns += reward
-                if terminated or truncated:
-                    break
-        if not np.isfinite(returns).all():
-            raise GamesenvError(f"Genetic needs finite rewards, got the returns {returns.tolist()}.")
-        return returns
+        if self._is_aec:
+            self._env.reset(seed=seed)
+            return self._next_aec_turn(returns, 0)
+        observation, info = self._env.reset(seed=seed)
+        return self._live(0, observation, info, returns, 0)
+
+    def _step(self, turn: _Turn, action: int) -> _Turn:
+        if self._is_aec:
+            self._env.step(action)
+            return self._next_aec_turn(turn.returns, turn.steps + 1)
+        observation, reward, terminated, truncated, info = self._env.step(action)
+        returns = turn.returns + reward
+        if terminated or truncated:
+            return _finished(returns)
+        return self._live(0, observation, info, returns, turn.steps + 1)
+
+    def _play_game(self, seed: int, policy: _Policy) -> Floats:
+        def move(policy: _Policy, turns: list[_Turn]) -> list[_Turn]:
+            return [self._step(turn, policy(turn)) for turn in turns]
+
+        (end,) = run_games([self._reset(seed)], [[policy] * self.seats], move)
+        return end.returns
 
     def random_play(self) -> RandomPlay:
         rng = np.random.default_rng(0)
-        turns = list[tuple[Observation, Mask, int]]()
-        firsts = set[int]()
+        turns: list[_Turn] = []
+        actions: list[int] = []
 
-        def mover(seat: int, observation: Observation, mask: Mask) -> int:
-            turns.append((observation, mask, _at_random(mask, rng)))
-            return turns[-1][2]
-
-        while len(turns) < _PROBED_TURNS:
-            if len(turns) in firsts:
-                raise GamesenvError("A game of this environment ended before anybody had a turn.")
-            firsts.add(len(turns))
-            self._game(len(firsts), mover)
-        observations, masks, actions = map(np.array, zip(*turns, strict=True))
-        follows = np.array([turn not in firsts for turn in range(len(turns))])
-        return RandomPlay(self.sizes()[0], observations, masks, actions, follows)
-
-    def _fixture(self, candidates: Candidates, matchups: Matchups, game: int, actions: list[int]) -> Floats:
-        rng = np.random.default_rng(matchups.seeds[game])
-
-        def mover(seat: int, observation: Observation, mask: Mask) -> int:
-            who = matchups.seating[game, seat]
-            opening = len(actions) < matchups.opening_plies[game]
-            if opening or who == OPPONENT or (who >= candidates.rated and rng.random() < candidates.hall_noise):
-                actions.append(_at_random(mask, rng))
-            else:
-                actions.append(int(candidates.genome.act(candidates.genes[who], observation, mask)[0]))
+        def policy(turn: _Turn) -> int:
+            turns.append(turn)
+            actions.append(_random_legal(turn.mask, rng))
             return actions[-1]
 
-        return self._game(int(rng.integers(2**31)), mover)
+        games = 0
+        while len(turns) < _SAMPLED_TURNS:
+            turns_before = len(turns)
+            games += 1
+            self._play_game(games, policy)
+            if len(turns) == turns_before:
+                raise GamesenvError("A game of this environment ended before anybody had a turn.")
+        return RandomPlay(
+            shape=self.sizes()[0],
+            observations=np.array([turn.observation for turn in turns]),
+            masks=np.array([turn.mask for turn in turns]),
+            actions=np.array(actions),
+            follows=np.array([turn.steps > 0 for turn in turns]),
+        )
+
+    def _play_matchup(self, candidates: Candidates, matchups: Matchups, game: int, actions: list[int]) -> Floats:
+        rng = np.random.default_rng(matchups.seeds[game])
+
+        def policy(turn: _Turn) -> int:
+            player = matchups.seating[game, turn.mover]
+            in_opening = turn.steps < matchups.opening_plies[game]
+            is_past_champion = player >= candidates.rated
+            if in_opening or player == OPPONENT or (is_past_champion and rng.random() < candidates.hall_noise):
+                action = _random_legal(turn.mask, rng)
+            else:
+                action = int(candidates.genome.act(candidates.genes[player], turn.observation, turn.mask)[0])
+            actions.append(action)
+            return action
+
+        return self._play_game(int(rng.integers(2**31)), policy)
 
     def play(self, candidates: Candidates, matchups: Matchups, actions: list[int] | None = None) -> Floats:
-        logs = ([] if game or actions is None else actions for game in range(len(matchups.seeds)))
-        returns = [self._fixture(candidates, matchups, game, log) for game, log in enumerate(logs)]
-        return np.reshape(returns, (-1, self.seats))
+        returns = np.zeros((len(matchups.seeds), self.seats))
+        for game in range(len(returns)):
+            log = actions if game == 0 and actions is not None else []
+            returns[game] = self._play_matchup(candidates, matchups, game, log)
+        return returns

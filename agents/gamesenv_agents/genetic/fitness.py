@@ -1,4 +1,4 @@
-"""Where individuals play: what evolution needs of an environment."""
+"""`FitnessEvaluator`: what evolution needs of an environment in order to rate individuals."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Matchups(NamedTuple):
     """Games to play. Each follows from its own row alone, so batching changes no result."""
 
     seating: Ints
-    """Shape (games, seats): a row of the entrants' genes, or `OPPONENT`."""
+    """Shape (games, seats): a row of the candidates' genes, or `OPPONENT`."""
     seeds: Row
     opening_plies: Ints
 
@@ -34,7 +34,7 @@ class Candidates(NamedTuple):
 class FitnessEvaluator(ABC):
     seats: int
     game: Game | None = None
-    """None for someone else's environment."""
+    """None for an external environment."""
 
     @abstractmethod
     def sizes(self) -> tuple[tuple[int, ...], int]:

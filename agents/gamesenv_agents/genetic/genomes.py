@@ -20,6 +20,11 @@ _MOST_PLANES = 8
 _LARGEST_BOARD = 19
 _MOST_INPUTS = 100_000
 _VALUE_BANDS = 4
+_NEEDS = {
+    "values": "a one-hot count that action a raises by a + 1",
+    "actions": "a one-hot or Discrete observation",
+    "patterns": "a square board of 0/1 planes, and actions that place on its empty cells",
+}
 
 
 class RandomPlay(NamedTuple):
@@ -45,52 +50,73 @@ class GenomeSpec(Settings):
     """The sets of planes that a cell can be on, as bits."""
 
 
-def _board(shape: list[int], actions: int) -> tuple[int, int, bool] | None:
-    """(size, planes, whether planes come first), if the actions run through a square board's cells, and a pass."""
-    if len(shape) == 3:
-        for (height, width, planes), first in (((*shape[1:], shape[0]), True), (shape, False)):
-            square = 1 < height == width <= _LARGEST_BOARD and planes <= _MOST_PLANES
-            if square and actions >= height**2 and actions % height**2 <= 1:
-                return height, planes, first
+class _Board(NamedTuple):
+    size: int
+    planes: int
+    planes_first: bool
+
+
+def _square_board(shape: list[int], actions: int) -> _Board | None:
+    """The board, if it is square and the actions run through its cells once or more, with at most a pass after."""
+    if len(shape) != 3:
+        return None
+    for planes_first in (True, False):
+        planes = shape[0] if planes_first else shape[2]
+        height, width = shape[1:] if planes_first else shape[:2]
+        fits = 1 < height == width <= _LARGEST_BOARD and planes <= _MOST_PLANES
+        if fits and actions >= height**2 and actions % height**2 <= 1:
+            return _Board(height, planes, planes_first)
     return None
 
 
-def _cell_codes(probe: RandomPlay) -> list[int]:
-    """The states that cells take, or none unless every legal action goes to an empty cell."""
-    actions = probe.masks.shape[1]
-    board = _board(list(probe.shape), actions)
-    if board is None or not np.isin(probe.observations, (0, 1)).all():
+def _cell_codes(sample: RandomPlay) -> list[int]:
+    """The states that cells take, each as the set of planes it is on. Empty unless legal actions go to empty cells."""
+    actions = sample.masks.shape[1]
+    board = _square_board(list(sample.shape), actions)
+    if board is None or not np.isin(sample.observations, (0, 1)).all():
         return []
-    size, planes, first = board
-    stacked = probe.observations.reshape(-1, *probe.shape)
-    bits = (np.moveaxis(stacked, 1, -1) if first else stacked).reshape(-1, size**2, planes)
-    codes = bits.astype(np.int64) @ (1 << np.arange(planes))
-    placing = probe.masks[:, : actions - actions % size**2].reshape(len(codes), -1, size**2).any(axis=1)
-    return [] if codes[placing].any() else np.unique(codes).tolist()
+    cells = board.size**2
+    observations = sample.observations.reshape(-1, *sample.shape)
+    planes_last = np.moveaxis(observations, 1, -1) if board.planes_first else observations
+    codes = planes_last.reshape(-1, cells, board.planes).astype(np.int64) @ (1 << np.arange(board.planes))
+    masks_without_pass = sample.masks[:, : actions - actions % cells]
+    can_place = masks_without_pass.reshape(len(codes), -1, cells).any(axis=1)
+    return [] if codes[can_place].any() else np.unique(codes).tolist()
 
 
-def choose_genome(probe: RandomPlay, kind: Kind | None) -> GenomeSpec:
+def _is_one_hot(sample: RandomPlay) -> bool:
+    observations = sample.observations
+    return len(sample.shape) == 1 and bool(np.isin(observations, (0, 1)).all() and (observations.sum(1) == 1).all())
+
+
+def _is_counting(sample: RandomPlay) -> bool:
+    """Whether the observation is a one-hot count that action `a` raises by `a + 1`."""
+    counts = sample.observations.argmax(axis=1)
+    reached = counts + sample.actions + 1
+    rises = (counts[1:] >= reached[:-1])[sample.follows[1:]].all()
+    return _is_one_hot(sample) and bool(rises and (reached < sample.observations.shape[1]).all())
+
+
+def choose_genome(sample: RandomPlay, kind: Kind | None) -> GenomeSpec:
     """The wanted genome, or else the most specific one that suits."""
-    observations = probe.observations
-    codes = _cell_codes(probe)
-    one_hot = len(probe.shape) == 1 and bool(np.isin(observations, (0, 1)).all() and (observations.sum(1) == 1).all())
-    counts = observations.argmax(axis=1)
-    reached = counts + probe.actions + 1
-    rises = (counts[1:] >= reached[:-1])[probe.follows[1:]].all() and (reached < observations.shape[1]).all()
-    needs: dict[Kind, tuple[bool, str]] = {
-        "actions": (one_hot, "a one-hot or Discrete observation"),
-        "patterns": (len(codes) > 1, "a square board of 0/1 planes, and actions that place on its empty cells"),
-        "network": (True, ""),
-        "values": (one_hot and bool(rises), "a one-hot count that action a raises by a + 1"),
-    }
-    suited = [name for name, (suits, _) in needs.items() if suits]
+    codes = _cell_codes(sample)
+    counting = _is_counting(sample)
+    suits = {"actions": _is_one_hot(sample), "patterns": len(codes) > 1, "network": True, "values": counting}
+    suited = [name for name in suits if suits[name]]
     if kind is not None and kind not in suited:
         raise GamesenvError(
-            f"The genome {kind!r} needs {needs[kind][1]}, which this environment lacks: its observations have "
-            f"the shape {probe.shape}. Choose from: {', '.join(suited)}."
+            f"The genome {kind!r} needs {_NEEDS[kind]}, which this environment lacks: its observations have "
+            f"the shape {sample.shape}. Choose from: {', '.join(suited)}."
         )
-    described = {"shape": list(probe.shape), "actions": probe.masks.shape[1], "counting": needs["values"][0]}
-    return GenomeSpec.checked({"kind": kind or suited[0], "codes": codes, **described})
+    return GenomeSpec.checked(
+        {
+            "kind": kind or suited[0],
+            "shape": list(sample.shape),
+            "actions": sample.masks.shape[1],
+            "counting": counting,
+            "codes": codes,
+        }
+    )
 
 
 class Genome:
@@ -105,8 +131,8 @@ class Genome:
         if self.inputs > _MOST_INPUTS:
             raise GamesenvError(f"A genome takes up to {_MOST_INPUTS:,} inputs, got the shape {spec.shape}.")
         if self.kind == "patterns":
-            board = _board(spec.shape, self.actions)
-            if board is None or len(spec.codes) < 2 or max(spec.codes) >> board[1]:
+            board = _square_board(spec.shape, self.actions)
+            if board is None or len(spec.codes) < 2 or max(spec.codes) >> board.planes:
                 raise GamesenvError(f"Patterns do not fit the shape {spec.shape} and states {spec.codes}.")
             groups, self.size = patterns.build_patterns(*board, spec.codes, self.actions)
         elif self.kind == "network":
@@ -122,7 +148,9 @@ class Genome:
         if self.kind == "actions":
             left = np.arange(self.size, 0, -1) if self.spec.counting else self.actions
             return rng.integers(np.minimum(left, self.actions), size=(count, self.size)).astype(np.float32)
-        return (rng.random if self.kind == "values" else rng.standard_normal)((count, self.size), np.float32)
+        if self.kind == "values":
+            return rng.random((count, self.size), np.float32)
+        return rng.standard_normal((count, self.size), np.float32)
 
     def allele_counts(self, population: Genes) -> NDArray[np.int16]:
         """Shape (genes, alleles). An allele is an action, a quarter of the values' range, or a weight's sign."""
@@ -141,8 +169,11 @@ class Genome:
             return "value of stopping on each count", range(1, self.size + 1), genes.clip(0, 1).astype(np.float64)
         if self.kind == "actions":
             return "action at each count", range(self.size), (genes.astype(np.float64) + 1) / self.actions
-        groups = self.layout.patterns
-        biases = genes[groups.groups[groups.first[:-1], 0] if self.kind == "patterns" else slice(self.actions)]
+        if self.kind == "patterns":  # Each action's first group has no cells, so its one gene is a bias.
+            tables = self.layout.patterns
+            biases = genes[tables.groups[tables.first[:-1], 0]]
+        else:
+            biases = genes[: self.actions]
         heights = (biases - biases.min()).astype(np.float64) / max(np.ptp(biases), 1e-9)
         return "bias for each action", range(self.actions), heights
 

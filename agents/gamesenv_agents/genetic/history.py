@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -21,7 +22,13 @@ Arrays = Mapping[str, NDArray[Any]]
 
 
 class Population(NamedTuple):
-    """A row for each individual."""
+    """One generation, with a row for each individual.
+
+    Attributes:
+        genes: Shape (individuals, genes).
+        fitness: The points so far: 1 for a win, and a half for a draw.
+        wins: The games won so far.
+    """
 
     genes: Genes
     fitness: Floats
@@ -36,13 +43,13 @@ class _Thinned:
         self.kept = dict[int, tuple[NDArray[Any], ...]]()
 
     def add(self, generation: int, *arrays: NDArray[Any]) -> None:
-        room = max(BUDGET // sum(array.nbytes for array in arrays), 2)
+        capacity = max(BUDGET // sum(array.nbytes for array in arrays), 2)
         stride = 1
-        while -(-generation // stride) >= room:
+        while math.ceil(generation / stride) >= capacity:
             stride *= 2
-        if (generation - 1) % stride:
+        if (generation - 1) % stride:  # It was kept only as the latest.
             self.kept.pop(generation - 1, None)
-        if len(self.kept) >= room:
+        if len(self.kept) >= capacity:
             self.kept = {number: kept for number, kept in self.kept.items() if number % stride == 0}
         self.kept[generation] = arrays
 
@@ -54,10 +61,10 @@ class _Thinned:
         return self.kept[generation]
 
     def arrays(self) -> Arrays:
-        columns = zip(self.names, zip(*self.kept.values(), strict=True), strict=False)
-        return {name: np.stack(column) for name, column in columns} | {
-            f"{self.names[0]}_generations": np.array(list(self.kept), np.int64)
-        }
+        columns = zip(*self.kept.values(), strict=True)
+        arrays = {name: np.stack(column) for name, column in zip(self.names, columns, strict=False)}
+        arrays[f"{self.names[0]}_generations"] = np.array(list(self.kept), np.int64)
+        return arrays
 
     def restore(self, arrays: Arrays) -> None:
         numbers = arrays[f"{self.names[0]}_generations"].tolist()
@@ -65,7 +72,7 @@ class _Thinned:
 
 
 class History:
-    """Generations count from 0, and enter once all their games are played."""
+    """The finished generations, counted from 0. Past 16 MB, populations and allele shares are thinned evenly."""
 
     def __init__(self, genome: Genome) -> None:
         self._genome = genome
@@ -92,7 +99,7 @@ class History:
         return list(self._populations.kept)
 
     def population(self, generation: int | None = None) -> Population:
-        """By default the latest."""
+        """A kept generation, by default the latest."""
         return Population(*self._populations.at(len(self) - 1 if generation is None else generation))
 
     def allele_shares(self) -> tuple[list[int], Floats]:
@@ -103,7 +110,7 @@ class History:
         return list(kept), counts / counts.sum(axis=2, keepdims=True)
 
     def csv(self, generation: int | None = None) -> str:
-        """A row for each individual of a generation, by default the latest."""
+        """A generation as CSV text with a row for each individual, by default the latest."""
         text = io.StringIO()
         number = len(self) - 1 if generation is None else generation
         writer = csv.writer(text, lineterminator="\n")

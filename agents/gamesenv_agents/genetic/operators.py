@@ -1,5 +1,6 @@
 """Selection, crossover and mutation. Each works on a whole generation at once, and can be swapped for your own."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ Crossover = Callable[[Genes, Genes, np.random.Generator], Genes]
 Mutation = Callable[[Genes, Genome, float, np.random.Generator], Genes]
 """From children and the chance for each gene to the changed children."""
 
-_ENTRANTS = 4
+_TOURNAMENT_SIZE = 4
 
 
 def ranked(fitness: Floats) -> Ints:
@@ -24,9 +25,13 @@ def ranked(fitness: Floats) -> Ints:
     return np.argsort(-fitness, kind="stable")
 
 
+def fittest_quarter(ranking: Ints) -> Ints:
+    return ranking[: math.ceil(len(ranking) / 4)]
+
+
 def elite(fitness: Floats, count: int, rng: np.random.Generator) -> Ints:
-    """Evenly from the fittest quarter."""
-    return rng.choice(ranked(fitness)[: -(-len(fitness) // 4)], count)
+    """Uniformly from the fittest quarter."""
+    return rng.choice(fittest_quarter(ranked(fitness)), count)
 
 
 def roulette(fitness: Floats, count: int, rng: np.random.Generator) -> Ints:
@@ -37,8 +42,8 @@ def roulette(fitness: Floats, count: int, rng: np.random.Generator) -> Ints:
 
 def tournament(fitness: Floats, count: int, rng: np.random.Generator) -> Ints:
     """Each is the fittest of four drawn at random."""
-    entrants = rng.integers(len(fitness), size=(count, _ENTRANTS))
-    winners: Ints = entrants[np.arange(count), fitness[entrants].argmax(axis=1)]
+    drawn = rng.integers(len(fitness), size=(count, _TOURNAMENT_SIZE))
+    winners: Ints = drawn[np.arange(count), fitness[drawn].argmax(axis=1)]
     return winners
 
 
@@ -64,8 +69,8 @@ def redraw(children: Genes, genome: Genome, rate: float, rng: np.random.Generato
 def nudge(children: Genes, genome: Genome, rate: float, rng: np.random.Generator) -> Genes:
     """A weight moves by a standard normal step."""
     genes = children.flatten()
-    spots = rng.integers(max(len(genes), 1), size=rng.binomial(len(genes), rate))
-    genes[spots] += rng.standard_normal(len(spots), np.float32)
+    indices = rng.integers(max(len(genes), 1), size=rng.binomial(len(genes), rate))
+    genes[indices] += rng.standard_normal(len(indices), np.float32)
     return genes.reshape(children.shape)
 
 

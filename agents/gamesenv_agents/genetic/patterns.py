@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gamesenv.core.symmetries import square_symmetries
 from gamesenv_agents.genetic.policy import PHASES, Patterns
 
 Cell = tuple[int, int]
@@ -46,24 +47,19 @@ def _rays(cell: Cell, size: int) -> Iterator[tuple[bool, list[Cell]]]:
 
 
 def _canonical(cell: Cell, group: list[Cell], size: int) -> tuple[tuple[Cell, ...], list[Cell]]:
-    """The least of a cell and group's eight images, and the group in that image's order."""
-
-    def image(of: Cell, symmetry: int) -> Cell:
-        row = size - 1 - of[0] if symmetry & 1 else of[0]
-        column = size - 1 - of[1] if symmetry & 2 else of[1]
-        return (column, row) if symmetry & 4 else (row, column)
-
-    ordered = [sorted((image(member, symmetry), member) for member in group) for symmetry in range(8)]
-    return min(
-        ((image(cell, symmetry), *(seen for seen, _ in pairs)), [member for _, member in pairs])
-        for symmetry, pairs in enumerate(ordered)
-    )
+    """The least of the eight images of a cell and its group, and the group in the order of that image."""
+    candidates = []
+    for permutation in square_symmetries(size):
+        images = {each: divmod(int(permutation[each[0] * size + each[1]]), size) for each in (cell, *group)}
+        members = sorted(group, key=images.__getitem__)
+        candidates.append((tuple(images[each] for each in (cell, *members)), members))
+    return min(candidates)
 
 
 def build_patterns(
     size: int, planes: int, planes_first: bool, codes: Sequence[int], actions: int
 ) -> tuple[Patterns, int]:
-    """For actions that run through the cells, once or more. `codes` are a cell's states. Also returns the genes."""
+    """The tables, and the number of genes. Actions run through the cells once or more. `codes` are a cell's states."""
     cells = size * size
     states = len(codes)
     genes = 0
@@ -74,7 +70,7 @@ def build_patterns(
         nonlocal genes
         if key not in starts:
             starts[key] = genes
-            genes = genes + count
+            genes += count
         return starts[key]
 
     def row(key: object, members: list[Cell], phased: bool) -> list[int]:

@@ -60,7 +60,7 @@ def _read_board(patterns: Patterns, observation: Observation, board: Genes) -> i
         for plane in range(patterns.planes):
             bits |= (observation[plane * patterns.plane_stride + cell * patterns.cell_stride] != 0) << plane
         board[cell] = patterns.state_of[bits]
-        pieces = pieces + (bits != 0)
+        pieces += bits != 0
     return pieces
 
 
@@ -98,9 +98,11 @@ def _network_score(actions: int, genes: Genes, hidden: Genes, action: int) -> fl
 
 
 @kernel
-def choose(layout: Layout, genes: Genes, observation: Observation, legal: Ints, moves: int, scratch: Genes) -> int:
-    """The best scored of `legal[:moves]`, and the lowest of equals. `scratch` comes from `new_scratch`."""
-    if moves == 1:
+def choose(
+    layout: Layout, genes: Genes, observation: Observation, legal: Ints, legal_count: int, scratch: Genes
+) -> int:
+    """The best scored of `legal[:legal_count]`, and the lowest of equals. `scratch` comes from `new_scratch`."""
+    if legal_count == 1:
         return int64(legal[0])
     count = 0
     if layout.kind == PATTERNS:
@@ -111,7 +113,7 @@ def choose(layout: Layout, genes: Genes, observation: Observation, legal: Ints, 
         count = _count(observation)
     best = -np.inf
     chosen = legal[0]
-    for slot in range(moves):
+    for slot in range(legal_count):
         action = legal[slot]
         if layout.kind == PATTERNS:
             score = _pattern_score(layout.patterns, genes, scratch, count, action)

@@ -20,44 +20,54 @@ class Schedule(NamedTuple):
     def tally(self, returns: Floats) -> tuple[Floats, Ints]:
         """Fitness and wins after the first games, which had these returns. A win is 1, a draw a half."""
         credited = self.credited[: len(returns)]
-        who = self.matchups.seating[: len(returns)][credited]
+        individuals = self.matchups.seating[: len(returns)][credited]
         results = returns[credited]
-        fitness = np.bincount(who, (1 + results) / 2, len(self.ends)).astype(np.float64)
-        return fitness, np.bincount(who[results > 0], minlength=len(self.ends))
+        fitness = np.bincount(individuals, (1 + results) / 2, len(self.ends)).astype(np.float64)
+        return fitness, np.bincount(individuals[results > 0], minlength=len(self.ends))
+
+
+def _league_pairs(individuals: int, seats: int) -> tuple[Ints, Ints]:
+    """Who meets whom, once for each seat. With two seats, one game counts for both, so each pair is listed once."""
+    meets = np.tri(individuals, k=-1, dtype=bool).T if seats == 2 else ~np.eye(individuals, dtype=bool)
+    owners, rivals = np.nonzero(meets)
+    return np.repeat(owners, seats), np.repeat(rivals, seats)
 
 
 def make_schedule(
     settings: GeneticSettings, individuals: int, hall: int, seats: int, rng: np.random.Generator, rounds: int = 0
 ) -> Schedule:
-    """With `rounds`, a playoff: no league, and the other games so many times.
+    """A generation's games. With `rounds` it is a playoff: no league, and the other games that many times over.
 
-    All individuals get the same seeds, openings and seats, so that luck does not set them apart.
+    Each game has an owner, who takes one seat, and a rival, who fills the others. Its slot decides the owner's
+    seat, the opening and the seed. All individuals get the same slots, so that luck does not set them apart.
     """
     games = settings.games * (rounds or 1)
     hall_games = settings.hall_games * (rounds or 1)
-    rivals = np.r_[np.full(games, OPPONENT), individuals + np.arange(hall_games) // seats % hall]
-    slots = np.tile(np.arange(len(rivals)), individuals)
-    owners = np.repeat(np.arange(individuals), len(rivals))
-    rivals = rivals[slots]
-    both = np.zeros(len(owners), bool)
+    past_champions = individuals + np.arange(hall_games) // seats % hall
+    rival_by_slot = np.concatenate([np.full(games, OPPONENT), past_champions])
+    slots = np.tile(np.arange(len(rival_by_slot)), individuals)
+    owners = np.repeat(np.arange(individuals), len(rival_by_slot))
+    rivals = rival_by_slot[slots]
+    counts_for_rival = np.zeros(len(owners), bool)
+
     if settings.league and not rounds:
-        # With two seats a game counts for both. With more, the rival fills all the other seats.
-        pairs = np.tri(individuals, k=-1, dtype=bool).T if seats == 2 else ~np.eye(individuals, dtype=bool)
-        first, second = (np.repeat(side, seats) for side in np.nonzero(pairs))
-        owners = np.r_[owners, first]
-        rivals = np.r_[rivals, second]
-        slots = np.r_[slots, games + hall_games + np.arange(len(first))]
-        both = np.r_[both, np.full(len(first), seats == 2)]
-        order = np.argsort(owners, kind="stable")
-        owners = owners[order]
-        rivals = rivals[order]
-        slots = slots[order]
-        both = both[order]
-    own_seat = slots[:, None] % seats == np.arange(seats)
-    # Each opening is played from every seat.
-    deals = slots // seats
-    count = slots.max() // seats + 1
-    seeds = rng.bit_generator.random_raw(count)
-    plies = rng.integers(settings.opening_plies + 1, size=count)
-    matchups = Matchups(np.where(own_seat, owners[:, None], rivals[:, None]), seeds[deals], plies[deals])
-    return Schedule(matchups, own_seat | both[:, None], np.cumsum(np.bincount(owners, minlength=individuals)))
+        league_owners, league_rivals = _league_pairs(individuals, seats)
+        league_slots = len(rival_by_slot) + np.arange(len(league_owners))
+        owners = np.concatenate([owners, league_owners])
+        by_owner = np.argsort(owners, kind="stable")
+        owners = owners[by_owner]
+        rivals = np.concatenate([rivals, league_rivals])[by_owner]
+        slots = np.concatenate([slots, league_slots])[by_owner]
+        counts_for_rival = np.concatenate([counts_for_rival, np.full(len(league_owners), seats == 2)])[by_owner]
+
+    is_owners_seat = slots[:, None] % seats == np.arange(seats)
+    seating = np.where(is_owners_seat, owners[:, None], rivals[:, None])
+    # Consecutive slots play one opening from every seat.
+    openings = slots // seats
+    seeds = rng.bit_generator.random_raw(openings.max() + 1)
+    plies = rng.integers(settings.opening_plies + 1, size=len(seeds))
+    return Schedule(
+        matchups=Matchups(seating, seeds[openings], plies[openings]),
+        credited=is_owners_seat | counts_for_rival[:, None],
+        ends=np.cumsum(np.bincount(owners, minlength=individuals)),
+    )

@@ -1,14 +1,13 @@
-"""The genetic agent's settings, and their defaults by recipe and by genome."""
+"""The genetic agent's settings. `defaults.py` has the values that each recipe and game changes."""
 
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
 from gamesenv import GamesenvError
-from gamesenv.core.openings import typical_length
-from gamesenv_agents.genetic.fitness import FitnessEvaluator
 from gamesenv_agents.genetic.genomes import Genome, Kind
-from gamesenv_agents.settings import Settings
+from gamesenv_agents.settings import RunSettings, Settings
 
 GENERATIONS = 200
 MAX_GENES = 50_000_000
@@ -17,84 +16,73 @@ MAX_GAMES = 5_000_000
 
 
 class GeneticSettings(Settings):
-    recipe: Literal["default", "league", "gauntlet"] = Field("default", description="Sets the defaults of the rest")
-    genome: Kind | None = Field(None, description="By default the first of `actions`, `patterns`, `network` to suit")
+    recipe: Literal["default", "league", "gauntlet"] = Field(
+        "default", description="`default`, or `league` or `gauntlet` for a counting game"
+    )
+    genome: Kind | None = Field(None, description="By default the first of `actions`, `patterns`, `network` that suits")
     population: int = Field(256, ge=2, le=10_000, description="Individuals in a generation")
-    league: bool = Field(False, description="All play all, from every seat")
+    league: bool = Field(False, description="Every individual plays every other, from every seat")
     games: int = Field(112, ge=0, le=100_000, description="Each individual's games against the opponent")
-    hall_games: int = Field(16, ge=0, le=100_000, description="Its games against the hall of fame")
-    hall_size: int = Field(16, ge=1, le=1000, description="Past champions in the hall")
-    hall_noise: float = Field(0.2, ge=0, le=1, description="The chance that one of them moves at random")
+    hall_games: int = Field(16, ge=0, le=100_000, description="Each individual's games against the hall of fame")
+    hall_size: int = Field(16, ge=1, le=1000, description="Past champions in the hall of fame")
+    hall_noise: float = Field(0.2, ge=0, le=1, description="The chance that a past champion moves at random")
     opening_plies: int = Field(0, ge=0, le=10_000, description="Up to this many random first moves")
-    playoff: int = Field(16, ge=0, le=1000, description="A challenger and the champion play so many times those games")
+    playoff: int = Field(16, ge=0, le=1000, description="A playoff has this many times an individual's games")
     smoothing: float = Field(0.0, ge=0, lt=1, description="The champion's share in its challenger's weights")
-    elite: int = Field(2, ge=0, description="The fittest, carried over unchanged")
-    survivors: int = Field(0, ge=0, description="Drawn by `selection`, and carried over unchanged")
-    immigrants: int = Field(0, ge=0, description="New random individuals. The rest are children")
+    elite: int = Field(2, ge=0, description="The fittest individuals, which are kept unchanged")
+    survivors: int = Field(0, ge=0, description="Individuals that `selection` draws to be kept unchanged")
+    immigrants: int = Field(0, ge=0, description="New random individuals. The rest of a generation are children")
     selection: Literal["elite", "roulette", "tournament"] = Field("elite", description="How parents are drawn")
     crossover: Literal["uniform", "one_point", "blend"] = Field("blend", description="How two parents make a child")
     mutation: Literal["redraw", "nudge"] = Field("nudge", description="A new random gene, or a normal step")
-    mutation_rate: float = Field(0.2, ge=0, le=1, description="The chance for each gene of a child")
+    mutation_rate: float = Field(0.2, ge=0, le=1, description="The chance that a child's gene mutates")
     shrink: float = Field(
-        0.03, ge=0, lt=1, description="Taken off a child's weights, so that mutation keeps its effect"
+        0.03, ge=0, lt=1, description="The share taken off a child's weights, so that mutation keeps its effect"
     )
 
-
-_PLAIN = {"hall_games": 0, "playoff": 0, "selection": "roulette", "crossover": "uniform", "mutation_rate": 0.0}
-RECIPES: dict[str, dict[str, Any]] = {
-    "default": {},
-    "league": _PLAIN
-    | {"genome": "values", "population": 20, "league": True, "games": 0, "elite": 1, "survivors": 4, "immigrants": 5},
-    "gauntlet": _PLAIN | {"genome": "actions", "population": 100, "games": 100, "elite": 10},
-}
-_LARGE = {
-    **{"population": 512, "games": 32, "hall_games": 0, "playoff": 0},
-    **{"smoothing": 0.95, "mutation_rate": 0.3, "shrink": 0.004},
-}
-
-
-def is_large(genome: Genome, evaluator: FitnessEvaluator) -> bool:
-    """A board of ours on which random play is soon too weak to tell individuals apart."""
-    return evaluator.game is not None and not genome.by_count and genome.actions > 26
-
-
-def defaults(recipe: str, genome: Genome, evaluator: FitnessEvaluator) -> dict[str, Any]:
-    chosen: dict[str, Any] = {"genome": genome.kind}
-    if genome.by_count:
-        chosen |= {"crossover": "uniform", "mutation": "redraw", "shrink": 0.0}
-    if recipe != "default":
-        return chosen | RECIPES[recipe]
-    if genome.by_count:
-        chosen |= {"population": 48, "immigrants": 2, "mutation_rate": min(round(1 / genome.size, 4), 0.5)}
-    if evaluator.game is None:  # Each step runs in Python, so games are few.
-        return chosen | {"population": 48, "games": 24, "hall_games": 0, "playoff": 2}
-    length = typical_length(evaluator.game)
-    if genome.by_count:  # Openings put the early genes to the test, and the hall's random moves the rest.
-        return chosen | {"opening_plies": round(0.2 * length) + 1, "games": 8, "hall_games": 56, "playoff": 12}
-    if is_large(genome, evaluator):  # Without long openings it learns a few games against the opponent by heart.
-        chosen |= _LARGE | {"opening_plies": 4 if evaluator.game.max_plies else round(0.55 * length)}
-    return chosen
+    def check_together(self, genome: Genome, seats: int) -> None:
+        """Refuse settings that are sound one by one, but not together."""
+        if self.elite + self.survivors + self.immigrants >= self.population:
+            raise GamesenvError(
+                f"A population of {self.population} is too small for an elite of {self.elite}, {self.survivors} "
+                f"survivors and {self.immigrants} immigrants: it leaves no room for a child."
+            )
+        if not (self.league or self.games or self.hall_games):
+            raise GamesenvError("Fitness needs games: set league, games or hall_games.")
+        if seats == 1 and (self.league or self.hall_games):
+            raise GamesenvError(
+                "A Gymnasium environment has one seat, so it allows neither a league nor a hall of fame."
+            )
+        if genome.by_count and (self.mutation == "nudge" or self.crossover == "blend" or self.shrink):
+            raise GamesenvError(
+                f"'nudge', 'blend' and shrink are for weights, which the genome {genome.kind!r} does not hold."
+            )
+        genes = (self.population + self.hall_size) * genome.size
+        if genes > MAX_GENES:
+            raise GamesenvError(f"The population and the hall have {genes:,} genes; the limit is {MAX_GENES:,}.")
+        league_games = self.population**2 * seats // 2 if self.league else 0
+        playoff_players = 3  # The champion and two challengers.
+        games = (self.population + playoff_players * self.playoff) * (self.games + self.hall_games) + league_games
+        if games > MAX_GAMES:
+            raise GamesenvError(f"A generation would take {games:,} games; the limit is {MAX_GAMES:,}.")
 
 
-def check(settings: GeneticSettings, genome: Genome, evaluator: FitnessEvaluator | None) -> None:
-    """Refuses settings that are sound one by one, and not together."""
-    s = settings
-    seats = evaluator.seats if evaluator else 2
-    if s.elite + s.survivors + s.immigrants >= s.population:
-        raise GamesenvError(
-            f"A population of {s.population} is too small for an elite of {s.elite}, {s.survivors} survivors and "
-            f"{s.immigrants} immigrants: it leaves no room for a child."
-        )
-    if not (s.league or s.games or s.hall_games):
-        raise GamesenvError("Fitness needs games: set league, games or hall_games.")
-    if seats == 1 and (s.league or s.hall_games):
-        raise GamesenvError("A Gymnasium environment has one seat, so it allows neither a league nor a hall of fame.")
-    if genome.by_count and (s.mutation == "nudge" or s.crossover == "blend" or s.shrink):
-        raise GamesenvError(
-            f"'nudge', 'blend' and shrink are for weights, which the genome {genome.kind!r} does not hold."
-        )
-    if (genes := (s.population + s.hall_size) * genome.size) > MAX_GENES:
-        raise GamesenvError(f"The population and the hall have {genes:,} genes; the limit is {MAX_GENES:,}.")
-    games = (s.population + 3 * s.playoff) * (s.games + s.hall_games) + s.league * s.population**2 * seats // 2
-    if games > MAX_GAMES:
-        raise GamesenvError(f"A generation would take {games:,} games; the limit is {MAX_GAMES:,}.")
+class GeneticRunSettings(RunSettings, GeneticSettings):
+    command = "genetic"
+    summary = "Evolve a player, then play the champion against random."
+    flags = ("minutes", "generations", "seed", "opponent", "recipe")
+    unit = "generations"
+    baselines = ("random", "greedy")
+
+    generations: int | None = Field(
+        None,
+        ge=1,
+        le=10**9,
+        description="Generations instead of time; a seed then repeats the run. 200 by default in a counting game",
+    )
+    opponent: str | None = Field(None, description="A player spec. By default `random`, or `greedy` on a larger board")
+
+    @classmethod
+    def for_new_run(cls, values: Mapping[str, Any]) -> Self:
+        """The default length of training depends on the genome, so the agent fills it in."""
+        return cls.checked(values)

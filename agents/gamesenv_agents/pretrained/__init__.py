@@ -1,16 +1,15 @@
 """The AlphaZero weights that come with the package: a run folder for each id, with a card beside the weights."""
 
-import json
 from pathlib import Path
 
 from gamesenv import Game
+from gamesenv.players.run_config import is_run_for
 
 FOLDER = Path(__file__).parent
 CARD = "card.json"
 
 
 def folder_for(game: Game) -> Path | None:
-    """Needs no torch, so that a list of players is quick to make."""
-    config = FOLDER / game.id / "config.json"
-    fits = config.is_file() and json.loads(config.read_bytes())["game"]["options"] == game.public.options
-    return config.parent if fits else None
+    """The run for a game with these options, if there is one. It needs no torch."""
+    folder = FOLDER / game.id
+    return folder if is_run_for(folder, game) else None

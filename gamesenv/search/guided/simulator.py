@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from gamesenv.core.bits import Bits
 from gamesenv.core.game import Game
 from gamesenv.core.jit import routine
-from gamesenv.core.rows import DRAWN, MOVER, RESULT, SECRET, Floats, Ints, Mask, Observation, Rows, payoff
+from gamesenv.core.openings import play_openings
+from gamesenv.core.rows import DRAWN, MOVER, RESULT, SECRET, Floats, Ints, Mask, Observation, Rows, payoff, public_rows
 from gamesenv.core.rules import Rules
 
 Positions: TypeAlias = NDArray[Any]
@@ -40,6 +41,14 @@ class Simulator(ABC):
     @abstractmethod
     def play(self, positions: Positions, actions: Ints, outcomes: Ints) -> tuple[Positions, Ints]:
         """New positions after legal actions, and how many outcomes each action has. `outcomes` picks among those."""
+
+    def play_with_chance(self, positions: Positions, actions: Ints, rng: np.random.Generator) -> Positions:
+        """`play`, with the outcomes drawn at random."""
+        return self.play(positions, actions, rng.integers(self.most_outcomes, size=len(actions)))[0]
+
+    @abstractmethod
+    def openings(self, plies: Ints, rng: np.random.Generator) -> Positions:
+        """A live position after each number of random moves, or fewer where the next would end the game."""
 
     @abstractmethod
     def status(self, positions: Positions) -> Status: ...
@@ -108,6 +117,14 @@ class GameSimulator(Simulator):
         counts = np.empty(len(positions), np.int64)
         _play(self.game.rules, rows, actions, outcomes, counts)
         return rows, counts
+
+    def openings(self, plies: Ints, rng: np.random.Generator) -> Positions:
+        rows = self.starts(len(plies), rng)
+        hidden = rows[:, SECRET] != 0
+        rows[hidden, SECRET] += rng.integers(self.game.secrets, size=hidden.sum(), dtype=np.uint64)
+        no_logs = np.empty((len(rows), 0), np.uint16)
+        play_openings(self.game.rules, rows, plies, rng.bit_generator.random_raw(len(rows)), no_logs)
+        return public_rows(rows)
 
     def status(self, positions: Positions) -> Status:
         results = positions[:, RESULT]

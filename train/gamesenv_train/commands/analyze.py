@@ -20,7 +20,7 @@ from gamesenv_train.commands.output import print_error, print_json, print_line
 
 MAX_FILE_BYTES = 50_000_000
 MOST_GIFS = 1000
-_LAST = 12
+_LAST_PLIES = 12
 _RESULTS = {1.0: "a win", 0.0: "a draw", -1.0: "a loss"}
 
 
@@ -38,15 +38,15 @@ def _cost(mistake: Mistake) -> str:
     return " and ".join(costs) or "is not its choice"
 
 
-def _print(number: int, entry: reader.Entry, found: Review) -> None:
+def _print(number: int, entry: reader.Entry, verdict: Review) -> None:
     end = entry.states[-1]
-    unsolved = f"; {found.out_of_reach} earlier ones were beyond the solver's limits" if found.out_of_reach else ""
-    counted = f"Mistakes: {len(found.mistakes)} in {found.judged} moves{unsolved}"
+    unsolved = f"; {verdict.out_of_reach} earlier ones were beyond the solver's limits" if verdict.out_of_reach else ""
+    counted = f"Mistakes: {len(verdict.mistakes)} in {verdict.judged} moves{unsolved}"
     print_line(f"Game {number}, line {entry.line}: {end.status()}. {counted}.")
-    for m in found.mistakes:
-        print_line(
-            f"  {m.ply:3}. {end.game.seat_names[m.seat]}'s {m.move} {_cost(m)}. Better: {' '.join(m.better[:6])}"
-        )
+    for mistake in verdict.mistakes:
+        side = end.game.seat_names[mistake.seat]
+        better = " ".join(mistake.better[:6])
+        print_line(f"  {mistake.ply:3}. {side}'s {mistake.move} {_cost(mistake)}. Better: {better}")
 
 
 def _gif_paths(gif: Path | None, count: int) -> list[Path]:
@@ -57,8 +57,9 @@ def _gif_paths(gif: Path | None, count: int) -> list[Path]:
             f"--gif takes a name that ends in .gif, for up to {MOST_GIFS:,} games; got {gif} and {count:,}."
         )
     paths = [gif] if count == 1 else [gif.with_stem(f"{gif.stem}-{number}") for number in range(1, count + 1)]
-    for path in filter(Path.exists, paths):
-        raise GamesenvError(f"{path} exists. Give --gif the name of a new file.")
+    for path in paths:
+        if path.exists():
+            raise GamesenvError(f"{path} exists. Give --gif the name of a new file.")
     return paths
 
 
@@ -66,7 +67,9 @@ def _judge(
     game: Game, player: str | None, last: int | None, seconds: float, threshold: float, seed: int
 ) -> Callable[[Sequence[State]], Review]:
     if player is None:
-        return partial(review.by_solver, solver=Solver(game, seconds), last=last or (None if is_small(game) else _LAST))
+        if last is None and not is_small(game):
+            last = _LAST_PLIES
+        return partial(review.by_solver, solver=Solver(game, seconds), last=last)
     if not 0 <= threshold <= 2:
         raise GamesenvError(f"--threshold must be from 0 to 2, got {threshold}.")
     return partial(review.by_player, player=gamesenv.player(player, game, seed), last=last, threshold=threshold)
@@ -102,18 +105,18 @@ def analyze(
             errors.append({"game": number, "line": entry.line, "error": entry.error})
             print_error(f"{file}, line {entry.line}: {entry.error}")
             continue
-        found = judge(entry.states)
+        verdict = judge(entry.states)
         end = entry.states[-1]
         games.append(
-            {"game": number, "line": entry.line, "moves": end.history, "status": end.status(), **asdict(found)}
+            {"game": number, "line": entry.line, "moves": end.history, "status": end.status(), **asdict(verdict)}
         )
         if not as_json:
-            _print(number, entry, found)
+            _print(number, entry, verdict)
         if gifs:
-            gifs[number - 1].parent.mkdir(parents=True, exist_ok=True)
-            gifs[number - 1].write_bytes(
-                animation.gif(entry.states, {m.ply: f"Better: {m.better[0]}" for m in found.mistakes})
-            )
+            path = gifs[number - 1]
+            remarks = {mistake.ply: f"Better: {mistake.better[0]}" for mistake in verdict.mistakes}
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(animation.gif(entry.states, remarks))
     if as_json:
         print_json({"game": str(game), "judge": player or "solver", "games": games, "errors": errors})
     elif len(games) > 1:

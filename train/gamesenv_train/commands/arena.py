@@ -18,22 +18,22 @@ def print_tournament(result: Tournament, pairings: bool = True) -> None:
         ["Player", "Wins", "Draws", "Losses", "Return", "Elo", "95% interval"],
         [
             (
-                s.player,
-                s.wins,
-                s.draws,
-                s.losses,
-                f"{s.mean_return:+.2f}",
-                f"{s.elo:+.0f}",
-                f"{s.elo_low:+.0f} to {s.elo_high:+.0f}",
+                standing.player,
+                standing.wins,
+                standing.draws,
+                standing.losses,
+                f"{standing.mean_return:+.2f}",
+                f"{standing.elo:+.0f}",
+                f"{standing.elo_low:+.0f} to {standing.elo_high:+.0f}",
             )
-            for s in result.standings
+            for standing in result.standings
         ],
     )
     if pairings and len(result.pairings) > 1:
         print_line()
         print_table(
             ["Player", "Opponent", "Ahead", "Drawn", "Behind"],
-            [(p.player, p.opponent, p.wins, p.draws, p.losses) for p in result.pairings],
+            [(pair.player, pair.opponent, pair.wins, pair.draws, pair.losses) for pair in result.pairings],
             left=(0, 1),
         )
     print_line(
@@ -63,14 +63,14 @@ def arena(
         records.parent.mkdir(parents=True, exist_ok=True)
         records.touch()  # Find out now, not after the games, if it cannot be written.
         records.unlink()
-    with progress_bar("Playing") as watcher:
+    with progress_bar("Playing") as display:
         result = gamesenv.tournament(
             players,
             game,
             games=games,
             opening_plies=opening_plies,
             seed=seed,
-            progress=lambda played, total: watcher(played / total, f"{played:,} of {total:,} games"),
+            progress=lambda played, total: display(played / total, f"{played:,} of {total:,} games"),
         )
     if as_json:
         print_json({key: value for key, value in asdict(result).items() if key != "records"})

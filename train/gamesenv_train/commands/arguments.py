@@ -21,7 +21,7 @@ PLAYER_HELP = "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, pretr
 
 
 def import_games(path: Path) -> None:
-    """As a module under its own name, so that its games can be pickled and their kernels cached."""
+    """Import a file as a module under its own name, so that its games can be pickled and their kernels cached."""
     if not path.is_file() or path.suffix != ".py" or not path.stem.isidentifier():
         raise GamesenvError(f"--games takes a Python file with a module's name, like my_game.py; got {path}.")
     sys.path.insert(0, str(path.resolve().parent))
@@ -35,11 +35,17 @@ def import_games(path: Path) -> None:
         raise GamesenvError(f"Another module is called {path.stem}. Rename {path}.")
 
 
+def _option_value(text: str) -> int | str | None:
+    if re.fullmatch(r"-?\d{1,18}", text):
+        return int(text)
+    return None if text.lower() == "none" else text
+
+
 def load_game(name: str, options: list[str] | None) -> Game:
-    values: dict[str, int | str | None] = {}
+    values = {}
     for option in options or ():
-        key, equals, value = (part.strip() for part in option.partition("="))
+        key, equals, value = option.partition("=")
         if not equals:
             raise GamesenvError(f"Write an option as NAME=VALUE, like walls=4; got {option!r}.")
-        values[key] = int(value) if re.fullmatch(r"-?\d{1,18}", value) else None if value.lower() == "none" else value
+        values[key.strip()] = _option_value(value.strip())
     return gamesenv.load(name, **values)

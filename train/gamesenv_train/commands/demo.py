@@ -9,16 +9,17 @@ import numpy as np
 import typer
 
 import gamesenv
-from gamesenv import Game, GamesenvError
+from gamesenv import Game, GamesenvError, Player
 from gamesenv_train import settings
 from gamesenv_train.animation import sample_game
 from gamesenv_train.commands.arena import print_tournament
 from gamesenv_train.commands.arguments import Seed
 from gamesenv_train.commands.output import print_line, print_table
-from gamesenv_train.commands.train import command_for, fresh_folder, print_evaluations, watched
+from gamesenv_train.commands.train import command_for, fresh_folder, print_evaluations, training_display
 
 GAME = "Tricolore-5x5"
-_GAMES = _POSITIONS = 1000
+_GAMES = 1000
+_POSITIONS = 1000
 _BASELINES = ("random", "greedy", "mcts:200", "perfect")
 _LEAGUE_GAMES = 40
 _FRAMES = 8
@@ -43,6 +44,26 @@ def _picture_of_a_game(game: Game, folder: Path, seed: int) -> bytes:
     return png.getvalue()
 
 
+def _check_folder(folder: Path, overwrite: bool) -> None:
+    from gamesenv_agents import runs
+    from gamesenv_train import reports
+
+    if folder.exists() and not folder.is_dir():
+        raise GamesenvError(f"{folder} is a file, so it is left alone. Choose another folder.")
+    for name in _METHODS:
+        runs.check_free(folder / name, overwrite)
+    reports.check_free(folder / "report", overwrite)
+
+
+def _print_league(game: Game, folder: Path, seed: int) -> None:
+    players = []
+    for name in _METHODS:
+        players.append(gamesenv.player(folder / name, game))
+        players[-1].name = name
+    print_line("\nA league of the three and the baselines:\n")
+    print_tournament(gamesenv.tournament([*players, *_BASELINES], game, games=_LEAGUE_GAMES, seed=seed), pairings=False)
+
+
 def demo(
     minutes: Annotated[float, typer.Option(help="Training time for each agent.")] = 0.5,
     seed: Seed = 0,
@@ -51,31 +72,33 @@ def demo(
 ) -> None:
     """Watch three agents learn Tricolore, and see how far they are from perfect play."""
     game = gamesenv.load(GAME)
-    flags = {"minutes": minutes, "seed": seed}
-    chosen = settings.for_dqn({}, flags), settings.for_alphazero({}, flags), settings.for_genetic({}, flags)
+    run_settings = {
+        name: settings.BY_COMMAND[name].for_new_run({"minutes": minutes, "seed": seed}) for name in _METHODS
+    }
 
-    from gamesenv_agents import files, runs
-    from gamesenv_train import alphazero, dqn, genetic, reports
+    from gamesenv_agents import files
+    from gamesenv_train import reports
+    from gamesenv_train.training import Training
 
     folder = out or fresh_folder("demo")
-    if folder.exists() and not folder.is_dir():
-        raise GamesenvError(f"{folder} is a file, so it is left alone. Choose another folder.")
-    for name in _METHODS:
-        runs.check_free(folder / name, overwrite)
-    reports.check_free(folder / "report", overwrite)
+    _check_folder(folder, overwrite)
     print_line(f"{GAME} is Othello in which a captured disc is turned white side up.\n\n{game.new(seed)}")
-    trainings = dqn.prepare(game, chosen[0]), alphazero.prepare(game, chosen[1]), genetic.prepare(game, chosen[2])
     results = {}
     grades = {}
-    for (name, method), training in zip(_METHODS.items(), trainings, strict=True):
+
+    def measure(label: str, player: Player) -> None:
+        results[label] = gamesenv.evaluate(player, game, games=_GAMES, seed=1)
+        grades[label] = gamesenv.grade(player, game, positions=_POSITIONS)
+
+    for name, method in _METHODS.items():
         print_line(f"\n{method}, for {minutes * 60:g} seconds.")
-        for when in ("before", "after"):
-            if when == "after":
-                with watched(folder / name) as watcher:
-                    training.run(folder / name, overwrite=overwrite, watcher=watcher)
-            results[f"{name} {when}"] = gamesenv.evaluate(training.player, game, games=_GAMES, seed=1)
-            grades[f"{name} {when}"] = gamesenv.grade(training.player, game, positions=_POSITIONS)
+        training = Training(game, run_settings[name])
+        measure(f"{name} before", training.player)
+        with training_display(folder / name) as display:
+            training.run(folder / name, overwrite=overwrite, display=display)
+        measure(f"{name} after", training.player)
         files.write_atomically(folder / name / "game.png", _picture_of_a_game(game, folder / name, seed))
+
     print_line()
     print_evaluations(results)
     print_line()
@@ -83,13 +106,10 @@ def demo(
         grades[name] = gamesenv.grade(name, game, positions=_POSITIONS)
     print_table(
         ["Against perfect play", "Optimal moves", "Exploitability"],
-        [(when, f"{grade.optimal_share:.1%}", f"{grade.exploitability:.3f}") for when, grade in grades.items()],
+        [(label, f"{grade.optimal_share:.1%}", f"{grade.exploitability:.3f}") for label, grade in grades.items()],
     )
-    print_line("\nA league of the three and the baselines:\n")
-    trained = [gamesenv.player(folder / name, game) for name in _METHODS]
-    for name, player in zip(_METHODS, trained, strict=True):
-        player.name = name
-    print_tournament(gamesenv.tournament([*trained, *_BASELINES], game, games=_LEAGUE_GAMES, seed=seed), pairings=False)
+    _print_league(game, folder, seed)
+
     page = reports.write([folder / name for name in _METHODS], folder / "report", seed)
     print_line(f"\nThe runs are in {folder}. Their learning curves and games: {page}")
     print_line(f"See how to beat the DQN:   {command_for('grade', game, folder / 'dqn')}")

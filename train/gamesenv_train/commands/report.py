@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from gamesenv.core.seeding import make_rng
+from gamesenv.core.errors import checked_int
+from gamesenv.core.seeding import MAX_SEED
 from gamesenv_train.commands.arguments import Seed
 from gamesenv_train.commands.output import print_line
 from gamesenv_train.commands.train import fresh_folder
@@ -20,6 +21,7 @@ def report(
     """Draw learning curves, grades, genes and sample games into one HTML page, with PNGs beside it."""
     from gamesenv_train import reports
 
-    make_rng(seed)
-    reports.check_free(folder := out or fresh_folder("report"), overwrite)
+    checked_int("The seed", seed, 0, MAX_SEED)
+    folder = out or fresh_folder("report")
+    reports.check_free(folder, overwrite)
     print_line(f"The report is {reports.write(paths, folder, seed)}")

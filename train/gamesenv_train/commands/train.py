@@ -1,51 +1,41 @@
-"""`gamesenv train`."""
+"""`gamesenv train`: a command for each agent, made from that agent's settings."""
 
+import inspect
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, get_origin
 
 import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.arena.matches import Evaluation
+from gamesenv_agents.settings import RunSettings
 from gamesenv_train import settings
-from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Options, load_game
+from gamesenv_train.commands.arguments import GameName, Json, Options, load_game
 from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar
 from gamesenv_train.stopping import Stopped
 
-if TYPE_CHECKING:
-    from gamesenv_train.training import Training
-
-S = TypeVar("S", bound=settings.RunSettings)
-app = typer.Typer(help="Train an agent into a run folder.")
 FINAL_GAMES = 4000
-SEARCHED_GAMES = 200
-Minutes = Annotated[float | None, typer.Option(help="Training time. 2 by default.")]
-TrainingSeed = Annotated[int | None, typer.Option(help="0 by default.")]
-Config = Annotated[Path | None, typer.Option(help="A TOML file of settings; flags win over it.")]
-Device = Annotated[str | None, typer.Option(help="A torch device. cpu by default.")]
-Out = Annotated[Path | None, typer.Option(help="The run folder. By default a new one in runs/.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")]
-Resume = Annotated[
-    bool, typer.Option("--resume", help="Go on with the run in --out, or the latest. --minutes is then further time.")
-]
+FINAL_GAMES_WITH_SEARCH = 200
+_MOST_RAY_ACTORS = 1024
 
 
 def fresh_folder(stem: str) -> Path:
-    return next(folder for number in count(1) if not (folder := Path("runs", f"{stem}-{number}")).exists())
+    folders = (Path("runs", f"{stem}-{number}") for number in count(1))
+    return next(folder for folder in folders if not folder.exists())
 
 
 @contextmanager
-def watched(folder: Path) -> Iterator[Callable[..., None]]:
-    """A progress bar, and the last words of a run that is stopped."""
+def training_display(folder: Path) -> Iterator[Callable[..., None]]:
+    """A progress bar. If the run is stopped, it says what was saved and exits."""
     try:
-        with progress_bar("Training") as watcher:
-            yield watcher
+        with progress_bar("Training") as display:
+            yield display
     except Stopped as stopped:
         what = "All the training so far" if stopped.saved else "The last checkpoint"
         typer.echo(f"Stopped. {what} is in {folder}; --resume goes on from there.", err=True)
@@ -53,158 +43,105 @@ def watched(folder: Path) -> Iterator[Callable[..., None]]:
 
 
 def print_evaluations(results: dict[str, Evaluation]) -> None:
-    print_table(
-        ["Against random", "Wins", "Draws", "Losses", "Mean return", "Illegal moves"],
-        [
-            (name, r.wins, r.draws, r.losses, f"{r.mean_return:+.3f} ± {1.96 * r.standard_error:.3f}", r.illegal_moves)
-            for name, r in results.items()
-        ],
-    )
+    rows = []
+    for name, result in results.items():
+        mean_return = f"{result.mean_return:+.3f} ± {1.96 * result.standard_error:.3f}"
+        rows.append((name, result.wins, result.draws, result.losses, mean_return, result.illegal_moves))
+    print_table(["Against random", "Wins", "Draws", "Losses", "Mean return", "Illegal moves"], rows)
 
 
 def command_for(command: str, game: Game, *words: object) -> str:
+    """A command line for the user to copy, with the game's options."""
     options = [word for name, value in game.changed_options.items() for word in ("--option", f"{name}={value}")]
     return shlex.join(["gamesenv", command, game.name, *map(str, words), *options])
 
 
-@dataclass(frozen=True)
-class _Request:
-    """What all three commands take."""
-
-    agent: str
-    game: Game
-    config: Path | None
-    out: Path | None
-    overwrite: bool
-    resume: bool
-    as_json: bool
-
-    def carry_out(
-        self,
-        kind: type[S],
-        flags: Mapping[str, Any],
-        new_settings: Callable[[Mapping[str, Any], Mapping[str, Any]], S],
-        prepare: Callable[[S], "Training"],
-        final_games: int = FINAL_GAMES,
-    ) -> None:
-        game = self.game
-        stem = f"{self.game.name}-{self.agent}"
-        file = settings.read_file(self.config) if self.config else {}
-        if self.resume and self.overwrite:
-            raise GamesenvError("Give --resume or --overwrite, not both.")
-        if self.resume:
-            from gamesenv_train import resuming
-
-            folder = self.out or resuming.latest_folder(stem)
-            given = settings.merged(file, flags, kind.unit)
-            stored, length = resuming.stored_settings(folder, self.agent, game, kind, given)
-            training = prepare(stored)
-            with watched(folder) as watcher:
-                training.resume(folder, length, watcher)
-        else:
-            training = prepare(new_settings(file, flags))
-            with watched(folder := self.out or fresh_folder(stem)) as watcher:
-                training.run(folder, overwrite=self.overwrite, watcher=watcher)
-        result = gamesenv.evaluate(folder, game, games=final_games, seed=1)
-        if self.as_json:
-            print_json({"run": str(folder), **training.learner.counters(), "against_random": asdict(result)})
-            return
-        print_evaluations({self.agent: result})
-        print_line(f"\nThe run is in {folder}. Next: {command_for('arena', game, folder, 'greedy', 'mcts:200')}")
-
-
-@app.command()
-def dqn(
+def _train(
+    settings_class: type[RunSettings],
     name: GameName,
-    minutes: Minutes = None,
-    steps: Annotated[int | None, typer.Option(help="Steps instead of time; a seed then repeats the run.")] = None,
-    seed: TrainingSeed = None,
-    opponent: Annotated[str | None, typer.Option(help=f"self for self-play, or {PLAYER_HELP}")] = None,
-    recipe: Annotated[str | None, typer.Option(help="default, or duel for one DQN a seat.")] = None,
-    config: Config = None,
-    device: Device = None,
-    out: Out = None,
-    overwrite: Overwrite = False,
-    resume: Resume = False,
-    options: Options = None,
-    as_json: Json = False,
-) -> None:
-    """Train a masked DQN, then play it against random."""
-    game = load_game(name, options)
-    flags = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent, "recipe": recipe, "device": device}
-
-    def prepare(chosen: settings.DQNSettings) -> "Training":
-        from gamesenv_train import dqn
-
-        return dqn.prepare(game, chosen)
-
-    request = _Request("dqn", game, config, out, overwrite, resume, as_json)
-    request.carry_out(settings.DQNSettings, flags, settings.for_dqn, prepare)
-
-
-@app.command()
-def alphazero(
-    name: GameName,
-    minutes: Minutes = None,
-    iterations: Annotated[int | None, typer.Option(help="Instead of time; a seed then repeats the run.")] = None,
-    seed: TrainingSeed = None,
-    recipe: Annotated[str | None, typer.Option(help="default, or classic for PUCT and promotion matches.")] = None,
+    *,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings; flags win over it.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The run folder. By default a new one in runs/.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")] = False,
+    resume: Annotated[
+        bool,
+        typer.Option("--resume", help="Go on with the run in --out, or the latest. --minutes is then further time."),
+    ] = False,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the games on this Ray cluster.")] = None,
-    config: Config = None,
-    device: Device = None,
-    out: Out = None,
-    overwrite: Overwrite = False,
-    resume: Resume = False,
     options: Options = None,
     as_json: Json = False,
+    **flags: Any,
 ) -> None:
-    """Train AlphaZero by self-play, then play it against random."""
     game = load_game(name, options)
-    flags = {"minutes": minutes, "iterations": iterations, "seed": seed, "recipe": recipe, "device": device}
+    file = settings.read_file(config) if config else {}
+    if resume and overwrite:
+        raise GamesenvError("Give --resume or --overwrite, not both.")
+    given = settings.merged(file, flags, settings_class.unit)
+    stem = f"{game.name}-{settings_class.command}"
+    if resume:
+        from gamesenv_train import resuming  # These imports bring torch, which `--help` should not wait for.
+
+        folder = out or resuming.latest_folder(stem)
+        run_settings, new_length = resuming.stored_settings(folder, game, settings_class, given)
+    else:
+        run_settings = settings_class.for_new_run(given)
+
+    from gamesenv_train.training import Training
+
     with ExitStack() as stack:
+        if ray is None:
+            training = Training(game, run_settings)
+        else:
+            from gamesenv_train import cluster
 
-        def prepare(chosen: settings.AlphaZeroRunSettings) -> "Training":
-            from gamesenv_train import alphazero
+            cpus = stack.enter_context(cluster.connect(ray))
+            if "actors" not in given:
+                run_settings = run_settings.model_copy(update={"actors": min(max(cpus, 1), _MOST_RAY_ACTORS)})
+            training = Training(game, run_settings)
+            cluster.use_ray_actors(training.agent)
+        if resume:
+            with training_display(folder) as display:
+                training.resume(folder, new_length, display)
+        else:
+            folder = out or fresh_folder(stem)
+            with training_display(folder) as display:
+                training.run(folder, overwrite=overwrite, display=display)
 
-            if ray is None:
-                return alphazero.prepare(game, chosen)
-            from gamesenv_train.cluster import RayActorPool, connect
-
-            cpus = stack.enter_context(connect(ray))
-            if "actors" not in (settings.read_file(config) if config else {}):
-                chosen = chosen.model_copy(update={"actors": min(max(cpus, 1), 1024)})
-            return alphazero.prepare(game, chosen, RayActorPool)
-
-        request = _Request("alphazero", game, config, out, overwrite, resume, as_json)
-        request.carry_out(settings.AlphaZeroRunSettings, flags, settings.for_alphazero, prepare, SEARCHED_GAMES)
+    games = FINAL_GAMES_WITH_SEARCH if settings_class.searches else FINAL_GAMES
+    result = gamesenv.evaluate(folder, game, games=games, seed=1)
+    if as_json:
+        print_json({"run": str(folder), **training.agent.counters(), "against_random": asdict(result)})
+        return
+    print_evaluations({settings_class.command: result})
+    print_line(f"\nThe run is in {folder}. Next: {command_for('arena', game, folder, 'greedy', 'mcts:200')}")
 
 
-@app.command()
-def genetic(
-    name: GameName,
-    minutes: Annotated[float | None, typer.Option(help="Training time. 2 by default on a board.")] = None,
-    generations: Annotated[
-        int | None,
-        typer.Option(help="Instead of time; a seed then repeats the run. 200 by default in a counting game."),
-    ] = None,
-    seed: TrainingSeed = None,
-    opponent: Annotated[str | None, typer.Option(help=f"The gauntlet's opponent: {PLAYER_HELP}")] = None,
-    recipe: Annotated[str | None, typer.Option(help="default, or league or gauntlet for a counting game.")] = None,
-    config: Config = None,
-    out: Out = None,
-    overwrite: Overwrite = False,
-    resume: Resume = False,
-    options: Options = None,
-    as_json: Json = False,
-) -> None:
-    """Evolve a player, then play the champion against random."""
-    game = load_game(name, options)
-    flags = {"minutes": minutes, "generations": generations, "seed": seed, "opponent": opponent, "recipe": recipe}
+def _flag(settings_class: type[RunSettings], name: str) -> inspect.Parameter:
+    """A setting as a flag. Its default is None, so that a flag that is left out does not override a config file."""
+    field = settings_class.model_fields[name]
+    # The settings refuse a wrong choice themselves, in the same words for a flag and a file.
+    value_type: Any = str if get_origin(field.annotation) is Literal else field.annotation
+    help_text = f"{field.description}." if field.default is None else f"{field.description}. Default: {field.default}."
+    annotation = Annotated[value_type | None, typer.Option(help=help_text.replace("`", ""))]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
-    def prepare(chosen: settings.GeneticRunSettings) -> "Training":
-        from gamesenv_train import genetic
 
-        return genetic.prepare(game, chosen)
+def _make_command(settings_class: type[RunSettings]) -> Callable[..., None]:
+    """`_train` for one agent. Typer reads the flags from the signature."""
 
-    request = _Request("genetic", game, config, out, overwrite, resume, as_json)
-    request.carry_out(settings.GeneticRunSettings, flags, settings.for_genetic, prepare)
+    def command(**arguments: Any) -> None:
+        _train(settings_class, **arguments)
+
+    shared = dict(inspect.signature(_train).parameters)
+    del shared["settings_class"], shared["flags"]
+    if not settings_class.runs_on_ray:
+        del shared["ray"]
+    game = shared.pop("name")
+    own = [_flag(settings_class, name) for name in settings_class.flags]
+    command.__signature__ = inspect.Signature([game, *own, *shared.values()])  # type: ignore[attr-defined]
+    return command
+
+
+app = typer.Typer(help="Train an agent into a run folder.")
+for _settings_class in settings.BY_COMMAND.values():
+    app.command(_settings_class.command, help=_settings_class.summary)(_make_command(_settings_class))

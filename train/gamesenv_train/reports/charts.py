@@ -1,6 +1,7 @@
 """A report's charts, as PNGs."""
 
 import io
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -42,9 +43,9 @@ def _title(metric: str) -> str:
     return _TITLES.get(metric, worded.replace("_", " ").capitalize())
 
 
-def _style(axes: Any, title: str, across: str) -> None:
+def _style(axes: Any, title: str, x_label: str) -> None:
     axes.set_title(title, loc="left", fontsize=11, color=INK, parse_math=False)
-    axes.set_xlabel(across, color=FADED)
+    axes.set_xlabel(x_label, color=FADED)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color("#c9c5b9")
     axes.tick_params(colors=FADED, labelsize=9)
@@ -60,35 +61,52 @@ def _png(figure: Figure) -> bytes:
     return content.getvalue()
 
 
-def curves(runs: Sequence[Curve], metrics: Sequence[str]) -> bytes:
-    """A panel for each metric. One run is drawn by its steps; several by the clock, as their steps differ in kind."""
-    columns = 2 if len(metrics) == 4 else min(len(metrics), _COLUMNS)
-    alone = len(runs) == 1
-    lines = -(-len(metrics) // columns)
-    figure = Figure(
-        (8.4 if columns == 1 else 12.6, 2.9 * lines + 0.3 * -(-len(runs) // _COLUMNS)), layout="constrained"
-    )
+class _XAxis(NamedTuple):
+    label: str
+    metric: str
+    unit: float = 1
+
+
+def _x_axis(runs: Sequence[Curve]) -> _XAxis:
+    """One run is drawn by its steps. Several are drawn by the clock, since their steps differ in kind."""
+    if len(runs) == 1:
+        return _XAxis("Steps", "steps")
     longest = max(row.get("time/seconds", 0) for run in runs for row in run.rows)
-    across, unit = ("Steps", 1) if alone else ("Minutes", 60) if longest > 180 else ("Seconds", 1)
-    handles = {}
+    return _XAxis("Minutes", "time/seconds", 60) if longest > 180 else _XAxis("Seconds", "time/seconds")
+
+
+def curves(runs: Sequence[Curve], metrics: Sequence[str]) -> bytes:
+    """A panel for each metric, with a line for each run."""
+    columns = 2 if len(metrics) == 4 else min(len(metrics), _COLUMNS)
+    panel_rows = math.ceil(len(metrics) / columns)
+    legend_rows = math.ceil(len(runs) / _COLUMNS)
+    figure = Figure((8.4 if columns == 1 else 12.6, 2.9 * panel_rows + 0.3 * legend_rows), layout="constrained")
+    x_axis = _x_axis(runs)
+    line_of_run = {}
     for index, metric in enumerate(metrics):
-        axes = figure.add_subplot(lines, columns, index + 1)
-        _style(axes, _title(metric), across)
-        axes.xaxis.set_major_formatter(EngFormatter(sep="") if alone else "{x:g}")
-        for number, (label, rows) in enumerate(runs):
-            points = [
-                (row.get("steps" if alone else "time/seconds", 0) / unit, row[metric]) for row in rows if metric in row
-            ]
-            if points:
-                look: Any = {"color": _COLOURS[number % len(_COLOURS)], "marker": _MARKERS[number % len(_MARKERS)]}
-                (handles[number, label],) = axes.plot(*zip(*points, strict=True), linewidth=1.6, markersize=3.5, **look)
+        axes = figure.add_subplot(panel_rows, columns, index + 1)
+        _style(axes, _title(metric), x_axis.label)
+        axes.xaxis.set_major_formatter(EngFormatter(sep="") if x_axis.metric == "steps" else "{x:g}")
+        for number, run in enumerate(runs):
+            rows = [row for row in run.rows if metric in row]
+            if rows:
+                (line_of_run[number],) = axes.plot(
+                    [row.get(x_axis.metric, 0) / x_axis.unit for row in rows],
+                    [row[metric] for row in rows],
+                    color=_COLOURS[number % len(_COLOURS)],
+                    marker=_MARKERS[number % len(_MARKERS)],
+                    linewidth=1.6,
+                    markersize=3.5,
+                )
         for prefix, whole_range in _RANGES.items():
             if metric.startswith(prefix):
                 axes.update_datalim([(0, end) for end in whole_range], updatex=False)
                 axes.autoscale_view()
-    names = [f"{number + 1}  {label[-_LONGEST_LABEL:]}" for number, label in sorted(handles)]
-    shown = [handles[key] for key in sorted(handles)]
-    for text in figure.legend(shown, names, loc="outside lower center", ncols=_COLUMNS, frameon=False).get_texts():
+    numbers = sorted(line_of_run)
+    lines = [line_of_run[number] for number in numbers]
+    labels = [f"{number + 1}  {runs[number].label[-_LONGEST_LABEL:]}" for number in numbers]
+    legend = figure.legend(lines, labels, loc="outside lower center", ncols=_COLUMNS, frameon=False)
+    for text in legend.get_texts():
         text.set_parse_math(False)
     return _png(figure)
 

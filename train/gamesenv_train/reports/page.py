@@ -38,7 +38,7 @@ def grid(figures: Iterable[str]) -> str:
     return f'<div class="games">{"".join(figures)}</div>'
 
 
-def whole(title: str, parts: Iterable[str]) -> bytes:
+def document(title: str, parts: Iterable[str]) -> bytes:
     body = "\n".join(parts)
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">

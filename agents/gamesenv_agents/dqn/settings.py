@@ -1,0 +1,76 @@
+"""The DQN's settings."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
+
+from gamesenv import Game, GamesenvError
+from gamesenv.core.openings import typical_length
+from gamesenv_agents.settings import TorchRunSettings
+
+_Width = Annotated[int, Field(ge=1, le=4096)]
+
+
+class DQNRunSettings(TorchRunSettings):
+    command = "dqn"
+    summary = "Train a masked DQN, then play it against random."
+    flags = ("minutes", "steps", "seed", "opponent", "recipe", "device")
+    unit = "steps"
+
+    steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
+    recipe: Literal["default", "duel"] = Field("default", description="`duel` trains one DQN for each seat")
+    opponent: str = Field("random", description="A player spec, or `self` for a pool of its own snapshots")
+    opening_plies: int | None = Field(
+        None,
+        ge=0,
+        le=10_000,
+        description="Up to this many random first moves: 0; 2 in self-play; in a duel 60% of a random game, at most 12",
+    )
+    pool_size: int = Field(3, ge=1, le=1000, description='Snapshots kept for `opponent = "self"`')
+    snapshot_every: int = Field(4000, ge=1, description="Steps between snapshots")
+    pool_noise: float = Field(0.3, ge=0, le=1, description="The chance that a snapshot moves at random")
+    envs: int = Field(64, ge=1, le=4096, description="Games played side by side; one update follows a step of all")
+    layers: list[_Width] = Field([256, 128], max_length=16, description="Widths of the hidden layers")
+    channels: list[_Width] = Field([], max_length=16, description="Channels of 3x3 convolutions in front of them")
+    double: bool = Field(False, description="Double DQN targets")
+    dueling: bool = Field(True, description="A value and advantages instead of plain Q")
+    augment: bool = Field(True, description="Replay transitions under the symmetries of the start")
+    learning_rate: float = Field(2e-3, gt=0, le=1, description="Adam's first rate; it falls to a hundredth")
+    batch_size: int = Field(256, ge=1, le=65_536, description="Transitions in an update")
+    buffer_size: int = Field(100_000, ge=1, le=10**8, description="Transitions kept for replay")
+    learning_starts: int = Field(1000, ge=0, description="Steps of random play before the first update")
+    gamma: float = Field(0.99, ge=0, le=1, description="The discount factor")
+    target_update_interval: int = Field(2000, ge=1, description="Steps between copies to the target network")
+    exploration_fraction: float = Field(0.3, gt=0, le=1, description="Share of training over which exploration falls")
+    exploration_final_eps: float = Field(0.2, ge=0, le=1, description="The chance of a random move after that")
+    threads: int = Field(1, ge=1, le=1024, description="Torch threads; more pay only for large networks")
+
+    @classmethod
+    def for_new_run(cls, values: Mapping[str, Any]) -> Self:
+        if values.get("recipe") == "duel":
+            opponent = values.get("opponent", "self")
+            if opponent != "self":
+                raise GamesenvError(f"In a duel the DQNs play each other, so leave out the opponent {opponent!r}.")
+            values = {**values, "opponent": "self"}
+        return super().for_new_run(values)
+
+    @property
+    def agent(self) -> str:
+        return "dqn-duel" if self.recipe == "duel" else "dqn"
+
+    def for_game(self, game: Game) -> Self:
+        """These settings with `opening_plies` filled in."""
+        if self.buffer_size < self.envs:
+            raise GamesenvError(f"buffer_size must be at least envs, {self.envs}; got {self.buffer_size}.")
+        if self.opening_plies is not None:
+            return self
+        if self.recipe == "duel":
+            opening_plies = min(round(0.6 * typical_length(game)), 12)
+        elif self.opponent == "self":
+            # The pool's random moves vary the games already. Long openings would spend the network on
+            # positions that its own play never reaches.
+            opening_plies = 2
+        else:
+            opening_plies = 0
+        return self.model_copy(update={"opening_plies": opening_plies})

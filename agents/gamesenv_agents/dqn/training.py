@@ -1,0 +1,76 @@
+"""What `MaskedDQN` needs around SB3's loop: its keywords, augmented batches, and a callback between rounds."""
+
+from collections.abc import Callable
+from typing import Any
+
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.type_aliases import DictReplayBufferSamples
+from stable_baselines3.common.utils import LinearSchedule
+
+from gamesenv_agents.augmentation import SymmetryAugmenter
+from gamesenv_agents.devices import usable_device
+from gamesenv_agents.dqn.settings import DQNRunSettings
+from gamesenv_agents.progress import Progress
+
+_SAME_NAME_IN_SB3 = {
+    "batch_size",
+    "buffer_size",
+    "learning_starts",
+    "gamma",
+    "target_update_interval",
+    "exploration_fraction",
+    "exploration_final_eps",
+}
+
+
+def sb3_keywords(settings: DQNRunSettings) -> dict[str, Any]:
+    """The settings that SB3's own DQN has too."""
+    keywords = settings.model_dump(include=_SAME_NAME_IN_SB3)
+    keywords["learning_rate"] = LinearSchedule(settings.learning_rate, settings.learning_rate / 100, 1.0)
+    return keywords
+
+
+def model_keywords(settings: DQNRunSettings) -> dict[str, Any]:
+    """The keywords of `MaskedDQN`."""
+    return {
+        **sb3_keywords(settings),
+        "double": settings.double,
+        "dueling": settings.dueling,
+        "augment": settings.augment,
+        "device": usable_device(settings.device),
+        "policy_kwargs": {"net_arch": settings.layers, "features_extractor_kwargs": {"channels": settings.channels}},
+    }
+
+
+def augmented(batch: DictReplayBufferSamples, augmenter: SymmetryAugmenter) -> DictReplayBufferSamples:
+    return batch._replace(
+        observations=augmenter.dict_observations(batch.observations),
+        next_observations=augmenter.dict_observations(batch.next_observations),
+        actions=augmenter.actions(batch.actions),
+    )
+
+
+class RoundCallback(BaseCallback):
+    """Advances a `Progress`, and calls `after_round` between an update and the next step."""
+
+    def __init__(self, progress: Progress, after_round: Callable[[], None]) -> None:
+        super().__init__()
+        self._progress = progress
+        self._after_round = after_round
+
+    def _catch_up(self) -> None:
+        episodes = self.model.ep_info_buffer
+        if episodes:
+            self.logger.record("rollout/ep_rew_mean", sum(float(episode["r"]) for episode in episodes) / len(episodes))
+        self._progress.advance(self.model.num_timesteps - self._progress.done)
+
+    def _on_rollout_start(self) -> None:
+        if self.model.num_timesteps > self._progress.done:
+            self._catch_up()
+            self._after_round()
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_training_end(self) -> None:
+        self._catch_up()
