@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test test-all test-slow lint docs bench
+.PHONY: demo test test-all test-slow test-learning lint docs site bench
 
 demo: .venv/installed
 	$(BIN)/gamesenv demo
@@ -14,7 +14,10 @@ test-all: test test-slow
 
 test-slow: .venv/installed-dev .venv-rllib/installed
 	$(PYTEST) -m slow
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow" tests/games tests/search
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow" tests/core tests/games tests/records tests/search
+
+test-learning: .venv/installed-dev .venv-rllib/installed
+	$(PYTEST) -m learning
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -24,6 +27,9 @@ lint: .venv/installed-dev
 
 docs: .venv/installed
 	$(BIN)/python docs/generate.py
+
+site: .venv/installed-dev
+	$(BIN)/mkdocs build
 
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/environments.py

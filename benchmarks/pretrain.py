@@ -3,7 +3,7 @@
 python benchmarks/pretrain.py pack RUN CPU_MINUTES "COMMAND"...    with the commands that trained it, in order
 python benchmarks/pretrain.py measure GAME [OPPONENT...]           by default, all of that game's measures
 
-GRhino's level 4 takes most of an hour, and level 5 eight hours and a longer GAMESENV_GTP_TIMEOUT.
+GRhino's level 4 takes most of an hour.
 """
 
 import json
@@ -18,7 +18,7 @@ from gamesenv.search.solver import is_small
 from gamesenv_agents import pretrained, runs
 
 GAMES, SIMULATIONS = 100, 400
-RHINO = [f"gtp:gtp-rhino --level={level} --book=0" for level in range(1, 6)]
+RHINO = [f"gtp:gtp-rhino --level={level} --book=0" for level in range(1, 5)]
 OPPONENTS = {
     "Reversi-6x6": ["mcts:10000"],
     "Reversi-8x8": ["mcts:10000", *RHINO],

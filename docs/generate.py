@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from PIL import Image
 import gamesenv
 from gamesenv.core.openings import random_opening
 from gamesenv_agents import AlphaZero, Genetic, pretrained
-from gamesenv_train.settings import AlphaZeroRunSettings, DQNSettings, GeneticRunSettings
+from gamesenv_train.settings import BY_COMMAND
 
 DOCS = Path(__file__).parent
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -99,19 +101,27 @@ def pretrained_table() -> str:
     return table(["Game", "CPU minutes", "Games", "MB", "Strength of `pretrained@400`"], rows)
 
 
+def command_reference() -> str:
+    typer = [sys.executable, "-m", "typer", "gamesenv_train.cli", "utils", "docs"]
+    titles = ["--name", "gamesenv", "--title", "Command reference"]
+    return subprocess.run([*typer, *titles], capture_output=True, text=True, check=True).stdout.strip() + "\n"
+
+
 TABLES = {
+    "commands": command_reference,
     "pretrained": pretrained_table,
-    "dqn settings": lambda: settings_table(DQNSettings),
-    "alphazero settings": lambda: settings_table(AlphaZeroRunSettings),
+    "dqn settings": lambda: settings_table(BY_COMMAND["dqn"]),
+    "alphazero settings": lambda: settings_table(BY_COMMAND["alphazero"]),
     "alphazero defaults": lambda: defaults_table(AlphaZero),
-    "genetic settings": lambda: settings_table(GeneticRunSettings),
+    "genetic settings": lambda: settings_table(BY_COMMAND["genetic"]),
     "genetic defaults": lambda: defaults_table(Genetic),
 }
 
 
 def regenerated(page: str) -> str:
     def block(match: re.Match[str]) -> str:
-        return match[1] + (TABLES[match[2]]() if match[2] in TABLES else game_tables(match[2])) + match[3]
+        content = TABLES[match[2]]() if match[2] in TABLES else game_tables(match[2])
+        return f"{match[1]}\n{content}\n{match[3]}"
 
     return BLOCK.sub(block, page)
 

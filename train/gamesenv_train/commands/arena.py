@@ -47,7 +47,7 @@ def print_tournament(result: Tournament, pairings: bool = True) -> None:
 
 def arena(
     name: GameName,
-    players: Annotated[list[str], typer.Argument(metavar="PLAYER...", help=f"Two or more of: {PLAYER_HELP}")],
+    players: Annotated[list[str], typer.Argument(metavar="PLAYER", help=f"Two or more of: {PLAYER_HELP}")],
     games: Annotated[int, typer.Option(help="Games for each pair, or each table, of players.")] = 100,
     opening_plies: Annotated[int | None, typer.Option(help="Random first moves. 2 to 6 by default.")] = None,
     records: Annotated[Path | None, typer.Option(help="A new file for the games, one a line.")] = None,

@@ -13,7 +13,7 @@ from gamesenv_train.commands.train import fresh_folder
 
 
 def report(
-    paths: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run folders, or a folder of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="RUN", help="Run folders, or a folder of them.")],
     out: Annotated[Path | None, typer.Option(help="The folder for the report. By default a new one in runs/.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the report in --out.")] = False,
     seed: Seed = 0,
