@@ -13,6 +13,9 @@ import gamesenv
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+# The learning tests must pass with any seed and either precision. CONTRIBUTING.md shows how to try others.
+SEED = int(os.environ.get("GAMESENV_TEST_SEED", "0"))
+PRECISION = os.environ.get("GAMESENV_TEST_PRECISION", "float32")
 IDS = [f"{name}-v0" for name in gamesenv.names()]
 VARIANTS = [
     *((name, {}) for name in gamesenv.names()),

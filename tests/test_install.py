@@ -55,8 +55,6 @@ def test_the_demo_and_workers_run_from_an_installed_copy(source, tmp_path):
     assert Path(site.strip(), "gamesenv", "play", "web", "static", "index.html").exists()
     command = python.with_name("gamesenv"), "grade", "Stones-21", "pretrained@0", "--json"
     assert json.loads(run(*command, cwd=tmp_path))["exploitability"] == 0
-    if source == "git":
-        return  # The same files as the wheel's, and the demo takes minutes to compile.
     check_demo(run(python.with_name("gamesenv"), "demo", "--minutes", "0.01", cwd=tmp_path), tmp_path / "runs/demo-1")
     (tmp_path / "workers.py").write_text(WORKERS)
     assert run(python, "workers.py", cwd=tmp_path).startswith(f"3 {tmp_path}")

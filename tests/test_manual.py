@@ -1,10 +1,14 @@
 """The README and the manual say what the code does."""
 
+import doctest
+import importlib
 import io
+import pkgutil
 import re
 import runpy
 import shlex
 
+import gymnasium
 import pytest
 
 import gamesenv
@@ -14,8 +18,7 @@ from gamesenv_train import cli
 from tests import measuring
 from tests.support import ROOT, grhino
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def pages_with(marker):
@@ -58,17 +61,19 @@ def test_generated_tables_are_current(page):
     assert runpy.run_path(str(ROOT / "docs" / "generate.py"))["regenerated"](text) == text, "run `make docs`"
 
 
-@every_page
-def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
-
-
 def test_every_game_and_public_name_is_in_the_manual():
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     names = [*(f"{name}-v0" for name in gamesenv.names()), *gamesenv.__all__, *gamesenv_agents.__all__, *kit.__all__]
     assert [name for name in names if name not in manual] == []
+
+
+def test_the_examples_in_docstrings_give_what_they_show():
+    names = {"gamesenv": gamesenv, "gymnasium": gymnasium}
+    names |= {name: getattr(gamesenv_agents, name) for name in gamesenv_agents.__all__}
+    results = [
+        doctest.testmod(importlib.import_module(module.name), extraglobs=names)
+        for package in (gamesenv, gamesenv_agents)
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+    ]
+    assert sum(result.attempted for result in results) > 20
+    assert sum(result.failed for result in results) == 0

@@ -13,7 +13,7 @@ from gamesenv_agents.alphazero import replay
 from gamesenv_agents.alphazero.external import ExternalSimulator
 from gamesenv_agents.alphazero.inference import OnnxEvaluator, TorchEvaluator
 from tests import nim
-from tests.support import DATA, every_id, random_game
+from tests.support import DATA, PRECISION, SEED, every_id, random_game
 
 TINY = {"width": 8, "blocks": 1, "games": 8, "plies": 6, "search_simulations": 4, "batch_size": 16, "window": 2000}
 
@@ -33,13 +33,15 @@ def test_it_trains_and_plays_legally_on_every_game(env_id):
     assert gamesenv.evaluate(agent, env.unwrapped.game, games=4).illegal_moves == 0
 
 
+@pytest.mark.learning
 @pytest.mark.parametrize("recipe", ["default", "classic"])
-def test_the_bare_network_learns_perfect_play_in_stones(recipe):
+@pytest.mark.parametrize("precision", ["float32", pytest.param("bfloat16", marks=pytest.mark.slow)])
+def test_the_bare_network_learns_perfect_play_in_stones(recipe, precision):
     game = gamesenv.load("Stones-21", target=13)
     small = {"width": 32, "games": 32, "batch_size": 64, "search_simulations": 24, "plies": 4}
-    agent = AlphaZero(game, simulations=0, seed=0, recipe=recipe, **small)
+    agent = AlphaZero(game, simulations=0, seed=SEED, recipe=recipe, precision=precision, **small)
     assert gamesenv.grade(agent, game).exploitability == 1
-    assert gamesenv.grade(agent.learn(40), game).exploitability == 0
+    assert gamesenv.grade(agent.learn(100), game).exploitability == 0
     assert agent.analyze(game.new()).value < -0.3
 
 
@@ -119,9 +121,11 @@ def test_replay_holds_only_the_latest_window():
     assert set(window.sample(5000, np.random.default_rng(0)).values.ravel()) == set(range(900, 1000))
 
 
+@pytest.mark.learning
 @pytest.mark.parametrize("env", [nim.Nim(), nim.NimThatCannotBeCopied()], ids=["by copying", "by replaying"])
 def test_it_learns_an_external_environment_and_loads_again(env, tmp_path):
-    AlphaZero(env, seed=0, width=64, search_simulations=8, games=16).learn(40).save(tmp_path / "run")
+    settings = {"width": 64, "search_simulations": 8, "games": 16, "precision": PRECISION}
+    AlphaZero(env, seed=SEED, **settings).learn(40).save(tmp_path / "run")
     agent = AlphaZero.load(tmp_path / "run", env, simulations=0)
     assert {sticks: agent.analyze([0] * (7 - sticks)).action for sticks in nim.WINNING_ACTIONS} == nim.WINNING_ACTIONS
     with pytest.raises(GamesenvError, match="pass it as env"):

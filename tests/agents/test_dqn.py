@@ -14,7 +14,7 @@ from gamesenv import GamesenvError
 from gamesenv_agents import MaskedDQN, make_vec_env
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.dqn.training import augmented
-from tests.support import every_id
+from tests.support import SEED, every_id
 
 VARIANTS = pytest.mark.parametrize(("double", "dueling"), [(False, False), (True, False), (False, True), (True, True)])
 TINY = {"policy_kwargs": {"net_arch": [16]}, "buffer_size": 1000, "batch_size": 16, "seed": 0}
@@ -88,24 +88,25 @@ def test_each_environment_explores_on_its_own():
     assert sorted(counts[counts > 0] / 4000) == pytest.approx([0.1, 0.1, 0.1, 0.7], abs=0.03)
 
 
+@pytest.mark.learning
 @VARIANTS
 def test_it_learns_an_external_environment_and_loads_again(double, dueling, tmp_path):
     quick = {"learning_starts": 100, "train_freq": 2, "learning_rate": 0.02}
-    model = MaskedDQN("MultiInputPolicy", Doors(), double=double, dueling=dueling, **quick, **TINY)
+    model = MaskedDQN("MultiInputPolicy", Doors(), double=double, dueling=dueling, **quick, **(TINY | {"seed": SEED}))
     model.learn(900).save(tmp_path / "run")
     loaded = MaskedDQN.load(tmp_path / "run")
     assert loaded.observation_space == Doors.observation_space
     assert evaluate_policy(loaded, Monitor(Doors()), n_eval_episodes=50) == (2, 0)
 
 
+@pytest.mark.learning
 @pytest.mark.parametrize("channels", [[], pytest.param([8], marks=pytest.mark.slow)])
 def test_it_learns_reversi_4x4_against_random(channels):
-    policy = {"net_arch": [64], "features_extractor_kwargs": {"channels": channels}}
-    model = MaskedDQN(make_vec_env("Reversi-4x4", 32), policy_kwargs=policy, batch_size=64, augment=True, seed=0)
-    result = gamesenv.evaluate(model.learn(40_000), "Reversi-4x4")
-    assert result.mean_return > 0.5
-    # Black is at a loss on this board: random play returns -0.2 there, and this training 0.1 to 0.4, by seed.
-    assert min(np.subtract(result.by_seat, gamesenv.evaluate("random", "Reversi-4x4").by_seat)) > 0.25
+    policy = {"net_arch": [128], "features_extractor_kwargs": {"channels": channels}}
+    model = MaskedDQN(make_vec_env("Reversi-4x4", 64), policy_kwargs=policy, batch_size=128, augment=True, seed=SEED)
+    result = gamesenv.evaluate(model.learn(200_000), "Reversi-4x4", games=4000)
+    assert result.mean_return > 0.55
+    assert min(result.by_seat) > 0.3
 
 
 def test_augmented_transitions_are_ones_that_the_game_allows():

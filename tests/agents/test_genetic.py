@@ -8,7 +8,7 @@ from gamesenv import GamesenvError
 from gamesenv_agents import Genetic
 from gamesenv_agents.genetic import operators
 from tests import nim
-from tests.support import every_id, grhino, random_game
+from tests.support import SEED, every_id, grhino, random_game
 
 TINY = {"population": 6, "games": 4, "hall_games": 4, "elite": 1, "immigrants": 1, "playoff": 2}
 
@@ -22,18 +22,24 @@ def stops(agent, game):
     return {count: count + 1 + agent.act(game.position(str(count))) for count in range(game.options["target"])}
 
 
+@pytest.mark.learning
 def test_the_leagues_champion_stops_on_1_5_9_and_so_on():
+    """A league of 20 finds perfect play for about 85% of seeds, however long it runs, so no one seed must."""
     game = gamesenv.load("Counting-30")
-    reached = stops(Genetic(game, recipe="league", seed=0).learn(), game)
-    assert {reached[count] for count in range(30) if count % 4 != 1} == set(range(1, 30, 4))
+    perfect = 0
+    for seed in range(20 * SEED, 20 * SEED + 20):
+        reached = stops(Genetic(game, recipe="league", seed=seed).learn(), game)
+        perfect += {reached[count] for count in range(30) if count % 4 != 1} == set(range(1, 30, 4))
+    assert perfect > 10
 
 
 @pytest.mark.slow
+@pytest.mark.learning
 @pytest.mark.parametrize("options", [{}, {"target": 29}, {"target": 31}, {"max_take": 4}])
 def test_the_default_is_optimal_from_every_won_count(options):
     game = gamesenv.load("Counting-30", **options)
     last, period = game.options["target"] - 1, game.options["max_take"] + 1
-    reached = stops(Genetic(game, seed=0).learn(), game)
+    reached = stops(Genetic(game, seed=SEED).learn(), game)
     assert all((last - stop) % period == 0 for count, stop in reached.items() if (last - count) % period)
 
 
@@ -59,8 +65,9 @@ def test_the_league_is_as_described():
     assert not shared[15:].any()
 
 
+@pytest.mark.learning
 def test_the_gauntlet_is_as_described():
-    agent, seats = Genetic("Stones-21", recipe="gauntlet", seed=0), []
+    agent, seats = Genetic("Stones-21", recipe="gauntlet", seed=SEED), []
     genes = agent.population.genes
     assert genes.shape == (100, 21)
     assert [set(column + 1) for column in genes.T] == [{1, 2, 3}] * 19 + [{1, 2}, {1}]
@@ -159,26 +166,29 @@ def test_an_outside_engine_can_be_the_opponent():
     assert gamesenv.load("Reversi-8x8").replay(agent.last_game.actions).done
 
 
+@pytest.mark.learning
 def test_our_gymnasium_environment_brings_its_opponent_and_a_changed_one_is_stepped():
     assert Genetic(gym.make("Stones-21-v0", opponent="mcts:9")).run_config().model["opponent"] == "mcts:9"
     env = gym.make("Stones-21-v0", target=6, seat=0, opponent="perfect")
     env = gym.wrappers.TransformObservation(env, lambda seen: seen["observation"].argmax(), gym.spaces.Discrete(7))
-    agent = Genetic(env, seed=0, games=8).learn(8)
+    agent = Genetic(env, seed=SEED, games=8).learn(8)
     assert agent.history.fitness[-1, 0] == 8
     assert agent.predict(0, action_masks=[1, 1, 1])[0] == 0
 
 
+@pytest.mark.learning
 def test_it_learns_an_external_aec_environment():
-    agent = Genetic(nim.Nim(), seed=0, opening_plies=3, population=20).learn(15)
+    agent = Genetic(nim.Nim(), seed=SEED, opening_plies=3, population=20).learn(15)
     chosen, _ = agent.predict(np.eye(8)[list(nim.WINNING_ACTIONS)], action_masks=[[1, 0]] + [[1, 1]] * 4)
     assert chosen.tolist() == list(nim.WINNING_ACTIONS.values())
 
 
 @pytest.mark.slow
+@pytest.mark.learning
 @pytest.mark.parametrize("genome", ["patterns", "network"])
 def test_it_beats_random_from_both_seats_at_tic_tac_toe(genome):
     env, returns = pettingzoo.make("aec", "classic/tictactoe-v3"), np.zeros(2)
-    agent = Genetic(env, seed=0, genome=genome).learn(15)
+    agent = Genetic(env, seed=SEED, genome=genome).learn(25)
     for game in range(600):
         env.reset(seed=game)
         ours = env.possible_agents[game % 2]

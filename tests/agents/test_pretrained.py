@@ -34,6 +34,10 @@ def test_it_cannot_be_exploited_in_a_small_game_and_beats_a_baseline_in_the_othe
 
 
 @pytest.mark.slow
-def test_four_player_quoridors_wins_more_than_its_share_against_greedy():
-    best = gamesenv.tournament(["pretrained@16", *["greedy"] * 3], "Quoridor-9x9-4p", games=600).standings[0]
-    assert (best.player, best.wins > 0.275 * 600) == ("pretrained@16", True)
+@pytest.mark.parametrize("name", ["Counting-30-3p", "Quoridor-9x9-4p"])
+def test_with_more_seats_it_does_better_than_each_greedy(name):
+    game = gamesenv.load(name)
+    standings = gamesenv.tournament(["pretrained@16", *["greedy"] * (game.num_players - 1)], game, games=600).standings
+    best = max(standings, key=lambda standing: standing.mean_return)
+    assert best.player == "pretrained@16"
+    assert best.wins > 1.1 * 600 / game.num_players

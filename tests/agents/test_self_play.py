@@ -13,7 +13,7 @@ import gamesenv
 from gamesenv_agents import MaskedDQN, SnapshotPool, make_vec_env
 from gamesenv_agents.dqn.duel import Duel
 from gamesenv_agents.dqn.settings import DQNRunSettings
-from tests.support import first_legal
+from tests.support import SEED, first_legal
 
 
 @pytest.mark.parametrize("name", ["Tricolore-5x5", "Counting-30-3p"])
@@ -54,6 +54,7 @@ def test_the_pool_serves_any_sb3_algorithm_and_its_snapshots_stay_frozen(algorit
 
 
 @pytest.mark.slow
+@pytest.mark.learning
 def test_self_play_finds_perfect_play_in_stones():
     model = MaskedDQN(
         make_vec_env("Stones-21", 32, opening_plies=6),
@@ -61,9 +62,9 @@ def test_self_play_finds_perfect_play_in_stones():
         target_update_interval=500,
         buffer_size=10_000,
         batch_size=128,
-        seed=0,
+        seed=SEED,
     )
-    model.learn(60_000, SnapshotPool(every=1000))
+    model.learn(100_000, SnapshotPool(every=1000))
     assert gamesenv.grade(model, "Stones-21").worst_case == (-1, 1)
 
 

@@ -8,7 +8,7 @@ import pytest
 import gamesenv
 from gamesenv import GamesenvError
 from gamesenv.games import kit
-from tests.support import ROOT, python
+from tests.support import PRECISION, ROOT, SEED, python
 
 EXAMPLE = ROOT / "train" / "scripts" / "connect_four.py"
 IMPORTED = f"import sys; sys.path.insert(0, {str(EXAMPLE.parent)!r}); import connect_four, gamesenv\n"
@@ -35,6 +35,7 @@ print(len(whole_game(small).rows), gamesenv.solve(small.new()).value)
 
 
 @pytest.mark.slow
+@pytest.mark.learning
 def test_all_three_agents_learn_it_and_the_commands_take_it(tmp_path):
     code = f"""
 import sys; sys.path.append({str(ROOT)!r})
@@ -42,11 +43,12 @@ import pytest
 from gamesenv_train import cli
 from tests import measuring
 measuring.sparingly(pytest.MonkeyPatch())
-for agent, length in ("dqn", "--steps=40000"), ("alphazero", "--iterations=20"), ("genetic", "--generations=15"):
-    assert cli.run(["--games", {str(EXAMPLE)!r}, "train", agent, "ConnectFour", length, "--json"]) == 0
+for line in "dqn --steps=100000", "alphazero --iterations=20 --precision={PRECISION}", "genetic --generations=40":
+    assert cli.run(["--games", {str(EXAMPLE)!r}, "train", *line.split(), "ConnectFour", "--seed={SEED}", "--json"]) == 0
 """
     returns = re.findall(r'"mean_return": (.*),', python(code, cwd=tmp_path).stdout)
-    assert [float(each) > 0.4 for each in returns] == [True] * 3
+    assert len(returns) == 3
+    assert min(map(float, returns)) > 0.5
 
 
 @pytest.mark.slow

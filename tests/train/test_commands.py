@@ -18,7 +18,7 @@ from gamesenv_agents import Genetic, MaskedDQN, runs
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_train import cli, settings
 from tests import measuring
-from tests.support import ROOT, python
+from tests.support import PRECISION, ROOT, SEED, python
 
 QUICK = """
 layers = [32]
@@ -85,9 +85,11 @@ def test_a_seed_repeats_a_run_exactly_however_it_is_graded(command, recipe, monk
     assert [len(metrics(out)) for out in "ab"] == [2, 8]
 
 
+@pytest.mark.learning
 @pytest.mark.parametrize("recipe", ["--opponent self", pytest.param("--recipe duel", marks=pytest.mark.slow)])
 def test_training_reaches_perfect_play_and_logs_the_way_there(command, recipe):
-    result = command(f"train dqn Stones-21 --option target=13 --steps 20000 --config quick.toml --json {recipe}")
+    flags = f"--option target=13 --steps 40000 --config quick.toml --seed {SEED} --json"
+    result = command(f"train dqn Stones-21 {flags} {recipe}")
     run = Path(result["run"])
     assert (run, result["against_random"]["illegal_moves"]) == (Path("runs/Stones-21-dqn-1"), 0)
     assert command(f"grade Stones-21 {run} --option target=13 --json")["exploitability"] == 0
@@ -95,16 +97,18 @@ def test_training_reaches_perfect_play_and_logs_the_way_there(command, recipe):
     assert [float(row["grade/exploitability"]) for row in (rows[0], rows[-1])] == [1, 0]
     logged = EventAccumulator(str(run / runs.TENSORBOARD)).Reload().Scalars("grade/exploitability")
     assert [event.step for event in logged] == [int(row["steps"]) for row in rows]
-    assert json.loads((run / runs.CONFIG).read_text())["training"]["steps"] == 20000
+    assert json.loads((run / runs.CONFIG).read_text())["training"]["steps"] == 40000
 
 
 def metrics(run):
     return list(csv.DictReader(Path(run, runs.METRICS).read_text().splitlines()))
 
 
+@pytest.mark.learning
 def test_alphazero_trains_to_a_player_and_logs_what_the_manual_explains(command):
     Path("az.toml").write_text("width = 16\ngames = 16\nbatch_size = 32\npromotion_every = 4\n")
-    command("train alphazero Stones-21 --option target=9 --iterations 16 --recipe classic --config az.toml --out az")
+    flags = f"--iterations 32 --recipe classic --config az.toml --seed {SEED} --precision {PRECISION}"
+    command(f"train alphazero Stones-21 --option target=9 {flags} --out az")
     assert command("grade Stones-21 az@16 --option target=9 --json")["exploitability"] == 0
     manual, last = (ROOT / "docs" / "alphazero.md").read_text(encoding="utf-8"), metrics("az")[-1]
     assert {"selfplay/ended_by_limit", "promotion/return", "eval/return_vs_mcts"} < last.keys()
@@ -117,6 +121,7 @@ def test_genetic_shows_its_genes_and_exports_its_individuals(capsys):
     champion = Genetic.load("run").champion
     numbers = [int(tens.ljust(60)[column] + units[column]) for column in range(0, 60, 2)]
     assert numbers == list(range(1, 31))
+    # The league draws only from NumPy's generator and compares genes, so seed 0 gives this on every processor.
     assert [number for number in numbers if marks[2 * number - 2] == "^"] == list(range(1, 30, 4))
     assert [top.ljust(60)[2 * gene] != " " for gene in range(30)] == (champion * 24 > 16.5).tolist()
     rows = list(csv.DictReader(Path("run", runs.INDIVIDUALS).read_text().splitlines()))

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import gamesenv
-from tests.support import ROOT, isolated, run
+from tests.support import ROOT, SEED, isolated, run
 from tests.test_manual import blocks
 
 pytestmark = pytest.mark.slow
@@ -26,18 +26,22 @@ def loaded_as_the_manual_shows(path):
     return gamesenv.evaluate(names["play"], "Tricolore-5x5", games=400).by_seat
 
 
-@pytest.mark.parametrize(("library", "steps"), [("maskable_ppo", 25_000), ("tianshou", 12_000), ("torchrl", 25_000)])
+@pytest.mark.learning
+@pytest.mark.parametrize(("library", "steps"), [("maskable_ppo", 40_000), ("tianshou", 16_000), ("torchrl", 40_000)])
 def test_a_script_beats_random_from_each_seat(library, steps, tmp_path):
-    output = run(sys.executable, ROOT / "train" / "scripts" / f"with_{library}.py", steps, "saved", cwd=tmp_path)
+    output = run(sys.executable, ROOT / "train" / "scripts" / f"with_{library}.py", steps, "saved", SEED, cwd=tmp_path)
     assert min(returns_by_seat(output)) > 0.4
     if library != "maskable_ppo":
         assert min(loaded_as_the_manual_shows(tmp_path / "saved")) > 0.3
 
 
 @needs_rllib
+@pytest.mark.learning
 @pytest.mark.parametrize("agents", ["single", "multi"])
 def test_rllib_beats_random_from_each_seat(agents, tmp_path):
-    output = isolated(RLLIB_PYTHON, ROOT / "train" / "scripts" / "with_rllib.py", agents, 8000, "saved", cwd=tmp_path)
+    output = isolated(
+        RLLIB_PYTHON, ROOT / "train" / "scripts" / "with_rllib.py", agents, 12_000, "saved", SEED, cwd=tmp_path
+    )
     assert min(returns_by_seat(output)) > 0.4
     assert min(loaded_as_the_manual_shows(tmp_path / "saved")) > 0.3
 

@@ -5,14 +5,15 @@ import pytest
 
 import gamesenv
 from gamesenv_train import metrics
-from tests.support import isolated
+from tests.support import PRECISION, SEED, isolated
 
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.learning
 def test_a_cluster_of_two_nodes_trains_an_unbeatable_player_although_one_is_killed(tmp_path):
     (tmp_path / "matches.toml").write_text("promotion_every = 4\n")
-    arguments = "Reversi-4x4", "--iterations", 100, "--config", "matches.toml"
+    arguments = "Reversi-4x4", "--iterations", 100, "--config", "matches.toml", "--seed", SEED, "--precision", PRECISION
     output = isolated(sys.executable, Path(__file__).with_name("two_nodes.py"), *arguments, cwd=tmp_path)
     assert "was lost, with its games in flight" in output
     assert "promotion/return" in metrics.last(tmp_path / "run")

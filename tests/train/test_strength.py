@@ -9,9 +9,9 @@ import pytest
 import gamesenv
 from gamesenv_train import cli
 from tests import measuring
-from tests.support import ROOT
+from tests.support import PRECISION, ROOT, SEED
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.learning]
 
 
 @pytest.fixture(autouse=True)
@@ -20,12 +20,12 @@ def with_few_measurements(monkeypatch):
 
 
 def train(line, folder, agent="dqn"):
-    assert cli.run(["train", agent, *line.split(), "--out", str(folder)]) == 0
+    assert cli.run(["train", agent, *line.split(), "--seed", str(SEED), "--out", str(folder)]) == 0
     return folder
 
 
 def test_the_default_recipe_nears_the_ceiling_against_random(tmp_path):
-    result = gamesenv.evaluate(train("Tricolore-5x5 --steps 500000", tmp_path), "Tricolore-5x5", games=10_000)
+    result = gamesenv.evaluate(train("Tricolore-5x5 --steps 800000", tmp_path), "Tricolore-5x5", games=10_000)
     assert result.mean_return >= 0.93
     assert result.illegal_moves == 0
 
@@ -41,22 +41,25 @@ def script(name, *arguments):
 
 
 def test_the_dqn_script_beats_random_from_each_seat(tmp_path):
-    result = script("dqn.py", 150_000, tmp_path)["result"]
+    result = script("dqn.py", 150_000, tmp_path, SEED)["result"]
     assert min(result.by_seat) > 0.7
     assert result.illegal_moves == 0
 
 
 def test_the_alphazero_script_is_unbeatable_as_white(tmp_path):
-    assert script("alphazero.py", 60, tmp_path)["grade"].worst_case[1] == 1
+    assert script("alphazero.py", 80, tmp_path, SEED)["grade"].worst_case[1] == 1
 
 
 def test_the_genetic_script_is_unbeatable_as_the_first_player(tmp_path):
-    assert script("genetic.py", 200, tmp_path)["grade"].worst_case[0] == 1
+    """Its league finds perfect play for about 85% of seeds, so no one seed must."""
+    seeds = range(20 * SEED, 20 * SEED + 20)
+    worst_cases = [script("genetic.py", 200, tmp_path / str(seed), seed)["grade"].worst_case[0] for seed in seeds]
+    assert worst_cases.count(1) > 10
 
 
 @pytest.mark.parametrize("name", ["Tricolore-5x5", "Quoridor-3x3"])
 def test_alphazero_cannot_be_exploited(name, tmp_path):
-    folder = train(f"{name} --iterations 120", tmp_path, "alphazero")
+    folder = train(f"{name} --iterations 120 --precision {PRECISION}", tmp_path, "alphazero")
     assert gamesenv.grade(folder, name, positions=100).exploitability == 0
 
 

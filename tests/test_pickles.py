@@ -1,0 +1,54 @@
+"""Pickles that gamesenv 0.1.0 wrote, when its classes lived in other modules. Each holds a game in progress."""
+
+import pickle
+
+import gymnasium as gym
+import pettingzoo
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+
+import gamesenv
+from tests.support import DATA, first_legal
+
+
+def unpickled(name):
+    return pickle.loads((DATA / "pickles-0.1.0" / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "record"),
+    [
+        ("Stones-21", {"target": 9}, "1 2"),
+        ("Reversi-8x8", {}, "f5 d6"),
+        ("Tricolore-5x5", {"centre": 1}, "d1"),
+        ("Quoridor-9x9-4p", {}, "e2 c3h"),
+    ],
+)
+def test_a_state_opens_and_plays_on(name, options, record):
+    state = unpickled("states")[name]
+    expected = gamesenv.load(name, **options).replay(record)
+    assert state == expected
+    assert state.history == expected.history
+    move = expected.legal_moves()[0]
+    assert state.play(move) == expected.play(move)
+
+
+def test_a_gymnasium_environment_steps_on_as_a_new_one_would():
+    new = gym.make("Reversi-6x6-v0", opponent="mcts:5")
+    action = first_legal(new.reset(seed=1)[0])
+    assert data_equivalence(unpickled("gymnasium").step(action), new.step(action), exact=True)
+
+
+def test_a_pettingzoo_environment_steps_on_as_a_new_one_would():
+    old = unpickled("pettingzoo")
+    new = pettingzoo.make("aec", "Tricolore-5x5-v0")
+    new.reset(seed=1)
+    for env in (old, new):
+        env.step(first_legal(env.last()[0]))
+    assert data_equivalence(old.last(), new.last(), exact=True)
+
+
+def test_a_vector_environment_steps_on_as_a_new_one_would():
+    new = gym.make_vec("Stones-21-v0", num_envs=3, opponent="greedy")
+    new.reset(seed=1)
+    assert data_equivalence(unpickled("vector").step([0, 1, 2]), new.step([0, 1, 2]), exact=True)
