@@ -13,12 +13,14 @@ from gamesenv.envs.registration import register, register_all
 from gamesenv.envs.rendering import picture
 from gamesenv.games.catalog import load, names
 from gamesenv.players.base import Player
+from gamesenv.players.guided import GuidedSearch
 from gamesenv.players.specs import player
 from gamesenv.search.solver import solve
 
 __all__ = [
     "Game",
     "GamesenvError",
+    "GuidedSearch",
     "Player",
     "SolverLimitError",
     "State",

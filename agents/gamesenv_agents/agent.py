@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -85,9 +85,9 @@ class Agent(Player):
         """`load`, for a run that has been read."""
 
     @classmethod
-    def player_from_run(cls, run: runs.Run, game: Game, simulations: int | None) -> Player:
-        """The player that the spec `RUN` or `RUN@simulations` stands for."""
-        refuse_simulations(run, simulations)
+    def player_from_run(cls, run: runs.Run, game: Game, effort: Mapping[str, Any]) -> Player:
+        """The player that a spec stands for. `effort` holds the `simulations` or `seconds` that follow its "@"."""
+        refuse_effort(run, effort)
         return cls.from_run(run, game).for_game(game)
 
     @classmethod
@@ -118,10 +118,10 @@ class Agent(Player):
         self._saved_to.add(path.resolve())
 
 
-def refuse_simulations(run: runs.Run, simulations: int | None) -> None:
+def refuse_effort(run: runs.Run, effort: Mapping[str, Any]) -> None:
     """For an agent that does not search."""
-    if simulations is not None:
-        raise GamesenvError(f"@{simulations} sets AlphaZero's simulations, but {run.path} holds a {run.config.agent}.")
+    if effort:
+        raise GamesenvError(f"@ sets AlphaZero's simulations or time, but {run.path} holds a {run.config.agent}.")
 
 
 def check_opponent(opponent: Any, game: Game) -> None:

@@ -1,5 +1,7 @@
 """Rotating and mirroring a training batch, so that one position teaches all its images."""
 
+from functools import lru_cache
+
 import numpy as np
 import torch
 
@@ -20,6 +22,7 @@ class SymmetryAugmenter:
         self._action_images = self._action_orders.argsort(dim=1)
 
     @staticmethod
+    @lru_cache(maxsize=8)
     def _in_turn(table: torch.Tensor, rows: int) -> torch.Tensor:
         return table[torch.arange(rows, device=table.device) % len(table)]
 

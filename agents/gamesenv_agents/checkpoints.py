@@ -11,7 +11,7 @@ import torch
 from gamesenv import GamesenvError
 from gamesenv_agents import files
 
-FORMAT = 1
+FORMAT = 2
 FOLDER = "checkpoints"
 KEPT = 2
 

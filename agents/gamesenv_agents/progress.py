@@ -1,11 +1,11 @@
 """How far training has come, by rounds or by the clock, and whether it may go on."""
 
 import math
-import time
 from collections.abc import Callable
 from numbers import Real
 
 from gamesenv import GamesenvError
+from gamesenv.core import jit
 from gamesenv.core.errors import checked_int, short_repr
 
 Callback = Callable[[float, dict[str, float]], None]
@@ -32,7 +32,7 @@ class Progress:
         minutes: float | None,
         done: int = 0,
         seconds: float = 0,
-        clock: Callable[[], float] = time.monotonic,
+        clock: Callable[[], float] = jit.clock,
     ) -> None:
         if (rounds is None) == (minutes is None):
             raise GamesenvError(f"learn needs either {unit} or minutes, got {rounds} and {minutes}.")

@@ -80,7 +80,10 @@ def play_games(starts: Sequence[State], seatings: Sequence[Sequence[Player]], rn
         ]
 
     seated = [[player.for_episode(rng) for player in seating] for seating in seatings]
-    return run_games([Played(state) for state in starts], seated, move)
+    games = [Played(state) for state in starts]
+    if any(player.plays_one_game_at_a_time for seating in seated for player in seating):
+        return [run_games([game], [seating], move)[0] for game, seating in zip(games, seated, strict=True)]
+    return run_games(games, seated, move)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""All play all, with each random opening played once from every seat."""
+"""All play all, with each opening played once from every seat."""
 
 import math
 from collections import Counter
@@ -6,47 +6,32 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement, islice
 from math import comb
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gamesenv.arena.matches import BATCH, MAX_GAMES, play_games
-from gamesenv.core import openings
-from gamesenv.core.errors import GamesenvError, checked_int
-from gamesenv.core.game import Game, State
+from gamesenv.arena import openings, sequential
+from gamesenv.arena.matches import BATCH, MAX_GAMES, Played, play_games
+from gamesenv.arena.openings import Opening
+from gamesenv.arena.sequential import SequentialTest
+from gamesenv.arena.tally import Matchup, Pairing, Standing, Tally
+from gamesenv.core.errors import GamesenvError, checked_int, short_repr
+from gamesenv.core.game import Game
+from gamesenv.core.openings import MAX_PLIES
 from gamesenv.core.seeding import Seed, make_rng
 from gamesenv.games.catalog import as_game
+from gamesenv.players.base import Player
 from gamesenv.players.specs import open_players
-from gamesenv.records import pgn
 
 MAX_PLAYERS = 64
-_OPENING_DRAWS = 20
+_MOST_ELO = 400
+_SEQUENTIAL_ROUNDS = 4
+"""Openings that are played between two looks at a sequential test."""
 
-
-@dataclass(frozen=True)
-class Standing:
-    """One player's results. A win is a return above zero. A player in two seats of a game has two results."""
-
-    player: str
-    wins: int
-    draws: int
-    losses: int
-    mean_return: float
-    illegal_moves: int
-    elo: float
-    elo_low: float
-    elo_high: float
-
-
-@dataclass(frozen=True)
-class Pairing:
-    """How often `player` finished ahead of `opponent`, drew, and finished behind."""
-
-    player: str
-    opponent: str
-    wins: int
-    draws: int
-    losses: int
+Referee = Callable[
+    [Sequence[Any], Game, Iterator[list[Matchup]], np.random.Generator], Iterator[tuple[Matchup, Played]]
+]
+"""Is given the players' specs, and plays batches of games. It yields each game with its result, in order."""
 
 
 @dataclass(frozen=True)
@@ -63,13 +48,9 @@ class Tournament:
     pairings: list[Pairing]
     records: list[str]
     """A line of PGN for each game, which `Game.replay` reads."""
-
-
-class _Matchup(NamedTuple):
-    group: int
-    seating: tuple[int, ...]
-    secret: int
-    start: State
+    level_openings: bool = False
+    """Whether the openings were chosen to be level, and not just drawn."""
+    sequential_test: SequentialTest | None = None
 
 
 def _groupings(players: int, seats: int) -> list[tuple[int, ...]]:
@@ -79,75 +60,97 @@ def _groupings(players: int, seats: int) -> list[tuple[int, ...]]:
     return [group for group in combinations_with_replacement(range(players), seats) if len(set(group)) == players]
 
 
-def _fair_opening(start: State, plies: int, rng: np.random.Generator) -> State:
-    """Drawn again if the mover can win at once: such a game would say nothing about either player."""
-    for _ in range(_OPENING_DRAWS if plies else 1):
-        state = openings.random_opening(start, plies, rng)
-        afters = (after for action in state.legal_actions() for after in state.public().outcomes(action))
-        if not any(after.returns[state.mover] > 0 for after in afters):
-            break
-    return state
-
-
-def _matchups(game: Game, players: int, rounds: int, plies: int, rng: np.random.Generator) -> Iterator[_Matchup]:
-    """Each group of games shares one opening, and rotates its players through the seats."""
-    for group, members in enumerate(_groupings(players, game.num_players) * rounds):
-        secret = game.draw_secret(rng)
-        order = rng.permutation(members).tolist()
-        start = _fair_opening(State(game, game.start_row(secret)), plies, rng)
-        for turn in range(len(order)):
-            yield _Matchup(group, (*order[turn:], *order[:turn]), secret, start)
-
-
 def _distinct_names(names: Sequence[str]) -> list[str]:
     counts = Counter(names)
     return [f"{name} #{names[: i + 1].count(name)}" if counts[name] > 1 else name for i, name in enumerate(names)]
 
 
-class _Tally:
-    def __init__(self, names: list[str]) -> None:
-        self.names = names
-        self.returns: list[list[float]] = [[] for _ in names]
-        self.illegal = [0] * len(names)
-        self.comparisons: list[tuple[int, int, int, int]] = []
-        """(player, a later player, the first one's half-points, group)"""
-        self.distinct: set[tuple[Any, ...]] = set()
-        self.records: list[str] = []
+def _matchups(
+    groupings: list[tuple[int, ...]], rounds: int, starts: Iterator[Opening], rng: np.random.Generator
+) -> Iterator[Matchup]:
+    """Each group of games shares one opening, and rotates its players through the seats."""
+    for group, (members, opening) in enumerate(zip(groupings * rounds, starts, strict=False)):
+        order = rng.permutation(members).tolist()
+        for turn in range(len(order)):
+            yield Matchup(group, (*order[turn:], *order[:turn]), opening)
 
-    def add(self, matchup: _Matchup, end: State, offender: int | None) -> None:
-        results = sorted(zip(matchup.seating, end.returns, strict=True))
-        for player, value in results:
-            self.returns[player].append(value)
-        for (one, ours), (other, theirs) in combinations(results, 2):
-            # Sharing a win or a loss says nothing about which of the two is stronger.
-            if one != other and (ours != theirs or ours == 0):
-                half_points = 1 + int(np.sign(ours - theirs))
-                self.comparisons.append((one, other, half_points, matchup.group))
-        tags = {f"Seat{seat}": self.names[player] for seat, player in enumerate(matchup.seating)}
-        tags["Returns"] = " ".join(f"{value:.3g}" for value in end.returns)
-        if offender is not None:
-            self.illegal[matchup.seating[offender]] += 1
-            tags["Termination"] = f"illegal action by seat {offender}"
-        self.distinct.add((matchup.seating, end.history, end))
-        self.records.append(pgn.write(end, matchup.secret, tags))
 
-    def standings(self) -> list[Standing]:
-        from gamesenv.arena.ratings import rate  # SciPy takes a second to import.
+def play_batch(players: Sequence[Player], batch: Sequence[Matchup], rng: np.random.Generator) -> list[Played]:
+    seatings = [[players[player] for player in matchup.seating] for matchup in batch]
+    return play_games([matchup.opening.state for matchup in batch], seatings, rng)
 
-        table = np.array(self.comparisons, np.int64).reshape(-1, 4)
-        ratings = rate(len(self.names), table[:, :2], table[:, 2] / 2, table[:, 3])
-        standings = []
-        for name, returns, illegal, rating in zip(self.names, self.returns, self.illegal, ratings, strict=True):
-            signs = Counter(np.sign(returns).tolist())
-            standings.append(Standing(name, signs[1], signs[0], signs[-1], float(np.mean(returns)), illegal, *rating))
-        return sorted(standings, key=lambda standing: -standing.elo)
 
-    def pairings(self) -> list[Pairing]:
-        counts = Counter(comparison[:3] for comparison in self.comparisons)
-        return [
-            Pairing(self.names[a], self.names[b], counts[a, b, 2], counts[a, b, 1], counts[a, b, 0])
-            for a, b in combinations(range(len(self.names)), 2)
-        ]
+def _check_sequential(elo: Any, players: int) -> None:
+    if not isinstance(elo, int | float) or not 0 < elo <= _MOST_ELO:
+        raise GamesenvError(f"sprt must be an Elo lead above 0 and up to {_MOST_ELO}, got {short_repr(elo)}.")
+    if players != 2:
+        raise GamesenvError(f"A sequential test chooses between two players, got {players}.")
+
+
+def run_tournament(
+    players: Sequence[Any],
+    game: Game,
+    games: int,
+    opening_plies: int | None,
+    sprt: float | None,
+    rng: np.random.Generator,
+    progress: Callable[[int, int], None] | None,
+    referee: Referee | None = None,
+) -> Tournament:
+    """`tournament`. With a referee, the games are played wherever it plays them."""
+    seats = game.num_players
+    if isinstance(players, str) or not 2 <= len(players) <= MAX_PLAYERS:
+        raise GamesenvError(f"The arena needs a list of 2 to {MAX_PLAYERS} players, got {players!r:.60}.")
+    if sprt is not None:
+        _check_sequential(sprt, len(players))
+    rounds = math.ceil(checked_int("The number of games", games, 1, MAX_GAMES) / seats)
+    total = rounds * seats * (comb(len(players), seats) or len(_groupings(len(players), seats)))
+    if total > MAX_GAMES:
+        raise GamesenvError(f"That makes {total:,} games in all, and the limit is {MAX_GAMES:,}.")
+    level = opening_plies is None
+    plies = openings.default_plies(game) if level else checked_int("opening_plies", opening_plies, 0, MAX_PLIES)
+
+    with open_players(players, game) as contestants:
+        # A stream of their own, so that the openings do not depend on what the players draw.
+        opening_rng = rng.spawn(1)[0]
+        if level:
+            starts = openings.level_openings(game, plies, total // seats, opening_rng)
+        else:
+            starts = openings.random_openings(game, plies, opening_rng)
+        matchups = _matchups(_groupings(len(players), seats), rounds, starts, opening_rng)
+
+        batch_size = min(max(total // 20, 64), BATCH)  # Small enough for a progress bar to move.
+        if sprt or referee or any(player.plays_one_game_at_a_time for player in contestants):
+            batch_size = seats * _SEQUENTIAL_ROUNDS
+        batches = iter(lambda: list(islice(matchups, batch_size)), [])
+        if referee:
+            results = referee(players, game, batches, rng)
+        else:
+            results = (
+                pair for batch in batches for pair in zip(batch, play_batch(contestants, batch, rng), strict=True)
+            )
+
+        tally = Tally(_distinct_names([str(contestant) for contestant in contestants]))
+        test = None
+        for played, (matchup, result) in enumerate(results, start=1):
+            tally.add(matchup, *result)
+            if played % batch_size and played < total:
+                continue
+            if progress:
+                progress(played, total)
+            if sprt and (test := sequential.judge(tally.first_players_scores(), sprt, tally.names)).stronger:
+                break
+    return Tournament(
+        game=str(game),
+        games=len(tally.records),
+        distinct_games=len(tally.distinct),
+        opening_plies=plies,
+        standings=tally.standings(),
+        pairings=tally.pairings(),
+        records=tally.records,
+        level_openings=level,
+        sequential_test=test,
+    )
 
 
 def tournament(
@@ -156,16 +159,19 @@ def tournament(
     *,
     games: int = 100,
     opening_plies: int | None = None,
+    sprt: float | None = None,
     seed: Seed = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> Tournament:
-    """Play all against all, and rate the players. Each random opening is played once from every seat.
+    """Play all against all, and rate the players. Each opening is played once from every seat.
 
     Args:
         players: Two or more of anything that `gamesenv.player` takes.
         game: A game, or its name.
         games: Games for each group of players that meets, rounded up to a multiple of the seats.
-        opening_plies: Random first moves. By default a fifth of a random game, from 2 to 6.
+        opening_plies: Start each game after so many random moves. By default, openings are chosen to be level.
+        sprt: With two players, stop as soon as a sequential test has found the stronger. This is the smallest
+            lead in Elo that matters, and `games` is then a limit.
         seed: The same seed gives the same games.
         progress: Is called with the games played so far, and the total.
 
@@ -173,29 +179,4 @@ def tournament(
         >>> gamesenv.tournament(["random", "mcts:200"], "Reversi-6x6", games=20).standings[0].player
         'mcts:200'
     """
-    game = as_game(game)
-    rng = make_rng(seed)
-    seats = game.num_players
-    if isinstance(players, str) or not 2 <= len(players) <= MAX_PLAYERS:
-        raise GamesenvError(f"The arena needs a list of 2 to {MAX_PLAYERS} players, got {players!r:.60}.")
-    rounds = math.ceil(checked_int("The number of games", games, 1, MAX_GAMES) / seats)
-    total = rounds * seats * (comb(len(players), seats) or len(_groupings(len(players), seats)))
-    if total > MAX_GAMES:
-        raise GamesenvError(f"That makes {total:,} games in all, and the limit is {MAX_GAMES:,}.")
-    if opening_plies is None:
-        opening_plies = min(max(round(openings.typical_length(game) / 5), 2), 6)
-    opening_plies = checked_int("opening_plies", opening_plies, 0, openings.MAX_PLIES)
-    # A stream of their own, so that the openings do not depend on what the players draw.
-    matchups = _matchups(game, len(players), rounds, opening_plies, rng.spawn(1)[0])
-    with open_players(players, game) as contestants:
-        tally = _Tally(_distinct_names([str(contestant) for contestant in contestants]))
-        batch_size = min(max(total // 20, 64), BATCH)  # Small enough for a progress bar to move.
-        while batch := list(islice(matchups, batch_size)):
-            seatings = [[contestants[player] for player in matchup.seating] for matchup in batch]
-            for matchup, played in zip(batch, play_games([f.start for f in batch], seatings, rng), strict=True):
-                tally.add(matchup, *played)
-            if progress:
-                progress(len(tally.records), total)
-    return Tournament(
-        str(game), total, len(tally.distinct), opening_plies, tally.standings(), tally.pairings(), tally.records
-    )
+    return run_tournament(players, as_game(game), games, opening_plies, sprt, make_rng(seed), progress)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gamesenv.core.bits import Bits, next_random
 from gamesenv.core.jit import kernel, routine
 from gamesenv.core.rows import RESULT, Ints, Mask, Observation, Row, Rows, copy_row
-from gamesenv.core.rules import Rules
+from gamesenv.core.rules import HINT_SCRATCH_WORDS, Rules
 
 
 @routine
@@ -24,6 +24,19 @@ def observe_rows(rules: Rules, rows: Rows, seats: Ints, observations: Observatio
         if not row[RESULT]:
             for slot in range(legal(params, row, actions)):
                 masks[index, actions[slot]] = 1
+
+
+@routine
+def fill_hints(rules: Rules, observations: Observation, hints: Observation) -> None:
+    for index in range(len(observations)):
+        rules.hints(rules.params, observations[index], hints[index])
+
+
+@routine
+def fill_action_hints(rules: Rules, observations: Observation, hints: Observation) -> None:
+    scratch = np.empty(HINT_SCRATCH_WORDS, np.uint64)
+    for index in range(len(observations)):
+        rules.action_hints(rules.params, observations[index], hints[index], scratch)
 
 
 @routine

@@ -33,7 +33,29 @@ class Kernels(NamedTuple):
     """Write a live position's whole mask, where that is quicker than going by `legal`'s list."""
 
 
+class Hints(NamedTuple):
+    """Features that follow from a flat observation by the rules alone, but that a network would be slow to learn.
+
+    Both kernels write into an array that starts as zeros.
+    """
+
+    position: Callable[[Row, Observation, Observation], None]
+    """(params, observation, hints)"""
+    size: int
+    """The length of those hints."""
+    by_action: Callable[[Row, Observation, Observation, Row], None]
+    """(params, observation, hints, scratch): what each action would do. Shape (kinds, actions), from 0 up."""
+    kinds: int
+
+
+HINT_SCRATCH_WORDS = 256
+
 ROW = types.uint64[::1]
+_VECTOR = types.float32[::1]
+_HINT_SIGNATURES = {
+    "hints": types.void(ROW, _VECTOR, _VECTOR),
+    "action_hints": types.void(ROW, _VECTOR, types.float32[:, ::1], ROW),
+}
 SIGNATURES = {
     "legal": types.int64(ROW, ROW, types.int64[::1]),
     "apply": types.void(ROW, ROW, types.int64),
@@ -67,7 +89,7 @@ _FIELDS = [
     ("actions", types.int64),
     ("secrets", types.int64),
     ("has_mask", types.boolean),
-    *((name, types.FunctionType(signature)) for name, signature in SIGNATURES.items()),
+    *((name, types.FunctionType(signature)) for name, signature in (SIGNATURES | _HINT_SIGNATURES).items()),
 ]
 
 
@@ -90,6 +112,8 @@ class Rules(structref.StructRefProxy):  # type: ignore[misc]
     observe: Callable[[Row, Row, int, Observation], None]
     heuristic: Callable[[Row, Row, int], float]
     mask: Callable[[Row, Row, Mask], None]
+    hints: Callable[[Row, Observation, Observation], None]
+    action_hints: Callable[[Row, Observation, Observation, Row], None]
 
 
 structref.define_boxing(_RulesType, Rules)
@@ -109,6 +133,8 @@ def _new_rules(
     observe: Any,
     heuristic: Any,
     mask: Any,
+    hints: Any,
+    action_hints: Any,
 ) -> Any:
     rules = structref.new(RULES)
     rules.params = params
@@ -122,6 +148,8 @@ def _new_rules(
     rules.heuristic = heuristic
     rules.has_mask = has_mask
     rules.mask = mask
+    rules.hints = hints
+    rules.action_hints = action_hints
     return rules
 
 
@@ -135,6 +163,19 @@ def _no_mask(params: Row, row: Row, mask: Mask) -> None:
     """Never called: it fills the place of a kernel that the game lacks."""
 
 
+@kernel
+def _no_hints(params: Row, observation: Observation, hints: Observation) -> None:
+    """There are none to write."""
+
+
+@kernel
+def _no_action_hints(params: Row, observation: Observation, hints: Observation, scratch: Row) -> None:
+    """There are none to write."""
+
+
+NO_HINTS = Hints(_no_hints, 0, _no_action_hints, 0)
+
+
 def _sampler_from_legal(legal: Callable[[Row, Row, Ints], int], actions: int) -> Any:
     def sample(params: Row, row: Row, random: Bits) -> int:
         listed = np.empty(actions, np.int64)
@@ -143,7 +184,7 @@ def _sampler_from_legal(legal: Callable[[Row, Row, Ints], int], actions: int) ->
     return numba.njit(nogil=True)(sample)
 
 
-def bind(kernels: Kernels, params: Row, players: int, actions: int, secrets: int) -> Rules:
+def bind(kernels: Kernels, hints: Hints, params: Row, players: int, actions: int, secrets: int) -> Rules:
     """Compile a game's kernels, with defaults for the optional ones, and pack them into `Rules`."""
     has_mask = kernels.mask is not None
     kernels = kernels._replace(
@@ -152,6 +193,8 @@ def bind(kernels: Kernels, params: Row, players: int, actions: int, secrets: int
         mask=kernels.mask or _no_mask,
     )
     pointers = [compiled(getattr(kernels, name), signature.args) for name, signature in SIGNATURES.items()]
+    pointers.append(compiled(hints.position, _HINT_SIGNATURES["hints"].args))
+    pointers.append(compiled(hints.by_action, _HINT_SIGNATURES["action_hints"].args))
     argument_types = tuple(field_type for _, field_type in _FIELDS)
     # Called through the dispatcher, the constructor would be compiled anew for each game's kernels.
     constructor: Any = compiled(_new_rules, argument_types)

@@ -29,6 +29,8 @@ class Scoring(NamedTuple):
     """
     reach: int = 0
     """`finish` is asked once no more than this many moves remain."""
+    ceiling: Callable[[Row, Row, int], int] | None = None
+    """(params, row, beta): a score that the mover cannot exceed. It need be tight only if that brings it below beta."""
 
 
 ParallelFor = Callable[[int, Callable[[slice, Ints], object]], None]
@@ -37,6 +39,10 @@ ParallelFor = Callable[[int, Callable[[slice, Ints], object]], None]
 
 class Tablebase(ABC):
     """A game's own exact solver, for two players where play can go round in circles."""
+
+    @abstractmethod
+    def count(self, row: Row, limit: int) -> int:
+        """The positions that `prepare` would solve for a row, counted until they pass `limit`."""
 
     @abstractmethod
     def prepare(self, row: Row, memory: float, parallel_for: ParallelFor) -> None:

@@ -12,7 +12,7 @@ from gamesenv.core import batch, shapes
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.options import Option, resolve
 from gamesenv.core.rows import MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, Rows, public_rows
-from gamesenv.core.rules import Calls, Kernels, Rules, bind
+from gamesenv.core.rules import NO_HINTS, Calls, Hints, Kernels, Rules, bind
 from gamesenv.core.seeding import Seed, make_rng
 from gamesenv.core.solving import Scoring, Tablebase
 from gamesenv.core.symmetries import Symmetry
@@ -50,6 +50,8 @@ class GameSpec(ABC):
     """The board size to tell an outside engine, in a game that such engines play."""
     ways: tuple[str, ...] = ()
     """Labels for the ways to place a piece on one cell, such as "White side up". A person picks the way first."""
+    hint_kernels: Hints = NO_HINTS
+    """Further inputs for a network."""
     cell_groups: tuple[tuple[int, ...], ...] = ()
     """Groups of cells for a pattern network, one of each up to symmetry.
 
@@ -111,20 +113,6 @@ class GameSpec(ABC):
         """A row's image under `symmetries[symmetry]`."""
         return row
 
-    def hints(self, observations: Observation) -> Observation:
-        """Features that follow from flat observations, but that a network would be slow to learn.
-
-        The result has the shape (positions, features).
-        """
-        return observations[:, :0]
-
-    def action_hints(self, observations: Observation) -> Observation:
-        """Features of what each action would do, from flat observations.
-
-        The result has the shape (positions, kinds, actions), and holds numbers from 0 up.
-        """
-        return np.zeros((len(observations), 0, self.num_actions), np.float32)
-
     def sound(self, rows: Rows) -> bool:
         """Whether rows from a file are safe to use: the kernels would stay within their arrays."""
         return True
@@ -163,7 +151,12 @@ class GameSpec(ABC):
     @cached_property
     def rules(self) -> Rules:
         """The kernels, for compiled code to call."""
-        return bind(self.kernels, self.params, self.num_players, self.num_actions, self.secrets)
+        return bind(self.kernels, NO_HINTS, self.params, self.num_players, self.num_actions, self.secrets)
+
+    @cached_property
+    def rules_with_hints(self) -> Rules:
+        """Kept apart from `rules`, so that an environment does not wait for the hints to compile."""
+        return bind(self.kernels, self.hint_kernels, self.params, self.num_players, self.num_actions, self.secrets)
 
     @cached_property
     def calls(self) -> Calls:
@@ -207,6 +200,20 @@ class GameSpec(ABC):
                 seats = rows[:, MOVER].astype(np.int64)
             batch.observe_rows(self.rules, np.ascontiguousarray(rows), seats, observations, masks)
         return observations, masks
+
+    def hints(self, observations: Observation) -> Observation:
+        """The hints of flat observations, of shape (positions, features)."""
+        hints = np.zeros((len(observations), self.hint_kernels.size), np.float32)
+        if hints.size:
+            batch.fill_hints(self.rules_with_hints, np.ascontiguousarray(observations), hints)
+        return hints
+
+    def action_hints(self, observations: Observation) -> Observation:
+        """The hints of each action in flat observations, of shape (positions, kinds, actions)."""
+        hints = np.zeros((len(observations), self.hint_kernels.kinds, self.num_actions), np.float32)
+        if hints.size:
+            batch.fill_action_hints(self.rules_with_hints, np.ascontiguousarray(observations), hints)
+        return hints
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, GameSpec) and self._key == other._key

@@ -76,6 +76,11 @@ class Player(ABC):
             opinions.append(Opinion({action: float(probabilities[action]) for action in state.legal_actions()}))
         return opinions
 
+    @property
+    def plays_one_game_at_a_time(self) -> bool:
+        """Whether matches should play its games in turn, because it keeps work from one move for the next."""
+        return False
+
     def for_game(self, game: Game) -> "Player":
         """The player to use for this game: itself, unless it must be adapted. It refuses a game that it cannot play."""
         own_game = getattr(self, "game", game)
@@ -86,6 +91,9 @@ class Player(ABC):
     def for_episode(self, rng: np.random.Generator) -> "Player":
         """The player for one whole game: itself, unless it is a pool of several."""
         return self
+
+    def warm_up(self) -> None:  # noqa: B027
+        """Compile now whatever a later move would have to wait for."""
 
     def close(self) -> None:  # noqa: B027
         """Release what the player holds outside Python. It may be used again afterwards."""

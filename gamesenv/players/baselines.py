@@ -52,6 +52,10 @@ class SearchPlayer(RowPlayer):
             return random_action(state, self.rng)
         return int(chosen[0])
 
+    def warm_up(self) -> None:
+        stopped = np.ones(1, np.int64)
+        self.search(self.game.stack(self.game.starts()[:1]), np.zeros(1, np.uint64), np.zeros(1, np.int64), stopped)
+
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = np.zeros(len(rows), np.int64)
         seeds = self.rng.bit_generator.random_raw(len(rows))

@@ -1,6 +1,7 @@
 """From a spec such as "greedy", a run folder or a user's object to a `Player`."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import entry_points
@@ -15,6 +16,7 @@ from gamesenv.players.adapters import ActorPlayer, FunctionPlayer, Mixture, Mode
 from gamesenv.players.base import Player
 from gamesenv.players.baselines import AlphaBetaPlayer, MCTSPlayer, RandomPlayer
 from gamesenv.players.gtp import GTPPlayer
+from gamesenv.players.nboard import NBoardPlayer
 from gamesenv.players.perfect import PerfectPlayer
 
 
@@ -30,7 +32,14 @@ _BUILT_IN: dict[str, Callable[[Game, str], Player]] = {
     "mcts:SIMULATIONS": lambda game, simulations: MCTSPlayer(game, _number(simulations)),
     "perfect": lambda game, _: PerfectPlayer(game),
     "gtp:COMMAND": GTPPlayer,
+    "nboard:COMMAND": NBoardPlayer,
 }
+
+
+def starts_a_program(spec: str) -> bool:
+    """Whether a spec names a command. One that comes from a stored file must never be used."""
+    kind, colon, _ = spec.partition(":")
+    return f"{kind}{colon}COMMAND" in _BUILT_IN
 
 
 def _from_agents(name: str) -> Any:
@@ -40,8 +49,20 @@ def _from_agents(name: str) -> Any:
     raise GamesenvError("Trained agents need gamesenv to be installed, and up to date. Run `pip install .` first.")
 
 
-def _from_run(path: Path, game: Game, simulations: int | None = None) -> Player:
-    loaded: Player = _from_agents("run")(path, game, simulations)
+def _effort(text: str) -> dict[str, Any]:
+    """What follows the "@" of a spec, as a keyword of a searching player."""
+    if timed := re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)(ms|s)", text):
+        return {"seconds": float(timed[1]) / (1000 if timed[2] == "ms" else 1)}
+    if not text.isdecimal():
+        raise GamesenvError(
+            f"After @, the simulations must be a whole number, like @400, or a time, like @100ms or @2s; "
+            f"got {short_repr(text)}."
+        )
+    return {"simulations": _number(text)}
+
+
+def _from_run(path: Path, game: Game, effort: str | None = None) -> Player:
+    loaded: Player = _from_agents("run")(path, game, {} if effort is None else _effort(effort))
     return loaded
 
 
@@ -51,21 +72,21 @@ def pretrained_run(game: Game) -> Path | None:
     return folder
 
 
-def _pretrained(game: Game, simulations: Any) -> Player:
+def _pretrained(game: Game, effort: str | None) -> Player:
     if (folder := pretrained_run(game)) is None:
         raise GamesenvError(
             f"There is no pretrained player for {game}, only for gamesenv's own ids with their default options. "
             "Use mcts:1000, or train one."
         )
-    return _from_run(folder, game, simulations)
+    return _from_run(folder, game, effort)
 
 
-def _split_simulations(spec: str) -> tuple[str, Any]:
-    """Split FOLDER@N into the folder and N. A folder whose own name holds an "@" is taken whole."""
-    folder, at, count = spec.rpartition("@")
+def _split_effort(spec: str) -> tuple[str, str | None]:
+    """Split FOLDER@EFFORT. A folder whose own name holds an "@" is taken whole."""
+    folder, at, effort = spec.rpartition("@")
     # Unlike Path.exists, this never raises on an odd name.
     if at and os.path.exists(folder) and not os.path.exists(spec):  # noqa: PTH110
-        return folder, _number(count)
+        return folder, effort
     return spec, None
 
 
@@ -74,12 +95,12 @@ def _from_text(spec: str, game: Game) -> Player:
     for form, build in _BUILT_IN.items():
         if form.partition(":")[:2] == (kind, colon):
             return build(game, argument)
-    name, at, count = spec.partition("@")
+    name, at, suffix = spec.partition("@")
     if name == "pretrained" and "/" not in spec:
-        return _pretrained(game, _number(count) if at else None)
-    folder, simulations = _split_simulations(spec)
+        return _pretrained(game, suffix if at else None)
+    folder, effort = _split_effort(spec)
     if "/" in folder or os.sep in folder or os.path.exists(folder):  # noqa: PTH110
-        return _from_run(Path(folder), game, simulations)
+        return _from_run(Path(folder), game, effort)
     raise unknown_name("player", spec, [*_BUILT_IN, "pretrained", "a run folder"])
 
 

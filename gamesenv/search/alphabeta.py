@@ -118,3 +118,23 @@ def choose(rules: Rules, roots: Rows, seeds: Row, depth: int, chosen: Ints, stop
             if value > best:
                 best = value
                 chosen[index] = action
+
+
+@routine
+def value(rules: Rules, root: Row, seat: int, depth: int) -> float:
+    """The value of a live position to a seat, looking so many plies ahead."""
+    rows = np.empty((depth + 1, len(root)), np.uint64)
+    actions = np.empty((depth + 1, rules.actions), np.int64)
+    keys = np.empty(rules.actions)
+    stop = np.zeros(1, np.int64)
+    copy_row(root, rows[depth])
+    maximising = int64(root[MOVER]) == seat
+    low = -_INFINITY
+    high = _INFINITY
+    for slot in range(rules.legal(rules.params, root, actions[depth])):
+        found = _action_value(rules, rows, actions, keys, stop, seat, depth, actions[depth, slot], low, high)
+        if maximising:
+            low = max(low, found)
+        else:
+            high = min(high, found)
+    return low if maximising else high

@@ -41,6 +41,7 @@ class _Search(NamedTuple):
     remaining: Callable[[Row, Row], int]
     promise: Callable[[Row, Row], int]
     finish: Callable[[Row, Row, int, int], int]
+    ceiling: Callable[[Row, Row, int], int]
     reach: int
     table: Rows
     rows: Rows
@@ -48,6 +49,11 @@ class _Search(NamedTuple):
     actions: Ints
     keys: Ints
     stop: Ints
+
+
+@kernel
+def _no_ceiling(params: Row, row: Row, beta: int) -> int:
+    return LIMIT
 
 
 @inline
@@ -81,6 +87,14 @@ def _store(table: Rows, key: Bits, lower: int, upper: int, action: int, remainin
     table[bucket, 2 * victim + 1] = data
 
 
+@inline
+def _quick_ceiling(search: _Search, row: Row, beta: int) -> int:
+    """An upper bound on the score that takes no search. It is exact once the game is over."""
+    if row[RESULT]:
+        return search.finish(search.params, row, int64(-LIMIT), int64(LIMIT))
+    return search.ceiling(search.params, row, beta)
+
+
 @kernel
 def _shallow_score(search: _Search, row: Row, ply: int, depth: int, alpha: int, beta: int) -> int:
     """Alpha-beta over `promise`, to order moves by."""
@@ -106,7 +120,10 @@ def _null_window(search: _Search, row: Row, ply: int, beta: int) -> int:
     table = search.table
     remaining = search.remaining(params, row)
     height = remaining - search.reach
-    if row[RESULT] or height <= 0:
+    ceiling = _quick_ceiling(search, row, beta)
+    if row[RESULT] or ceiling < beta:
+        return ceiling
+    if height <= 0:
         return search.finish(params, row, beta - 1, beta)
 
     key = ZERO
@@ -129,10 +146,11 @@ def _null_window(search: _Search, row: Row, ply: int, beta: int) -> int:
         child = search.rows[ply, slot]
         copy_row(row, child)
         search.apply(params, child, actions[slot])
-        if height > _PROBE_CHILDREN_FROM:
+        at_least = -_quick_ceiling(search, child, 1 - beta)
+        if at_least < beta and height > _PROBE_CHILDREN_FROM:
             at_least = -_probe(table, hash_row(child))[1]
-            if at_least >= beta:
-                return at_least
+        if at_least >= beta:
+            return at_least
         keys[slot] = search.promise(params, child) if actions[slot] != table_action else -_TRIED
 
     # Shallow searches refine the order, but only once the table's action has failed to cut off.
@@ -199,6 +217,7 @@ def _score_rows(
     remaining: Any,
     promise: Any,
     finish: Any,
+    ceiling: Any,
     reach: int,
     table: Rows,
     rows: Rows,
@@ -210,7 +229,7 @@ def _score_rows(
     scores: Ints,
 ) -> None:
     """`window` is (low, high, guess); an empty one asks for a shallow search of depth `guess` instead."""
-    search = _Search(params, legal, apply, remaining, promise, finish, reach, table, rows, actions, keys, stop)
+    search = _Search(params, legal, apply, remaining, promise, finish, ceiling, reach, table, rows, actions, keys, stop)
     for index in range(len(roots)):
         if window[0] > window[1]:
             scores[index] = _shallow_score(search, roots[index], int64(0), window[2], int64(-_FAR), int64(_FAR))
@@ -226,6 +245,7 @@ _POINTERS = (
     types.int64(ROW, ROW),
     types.int64(ROW, ROW),
     types.int64(ROW, ROW, types.int64, types.int64),
+    types.int64(ROW, ROW, types.int64),
 )
 _ARGUMENTS = (
     ROW,  # params
@@ -248,7 +268,8 @@ class AlphaBeta:
     def __init__(self, game: Game, scoring: Scoring) -> None:
         self._game = game
         self._scoring = scoring
-        kernels: Any = (game.kernels.legal, game.kernels.apply, scoring.remaining, scoring.promise, scoring.finish)
+        scorers = (scoring.remaining, scoring.promise, scoring.finish, scoring.ceiling or _no_ceiling)
+        kernels: Any = (game.kernels.legal, game.kernels.apply, *scorers)
         self._pointers = [compiled(k, signature.args) for k, signature in zip(kernels, _POINTERS, strict=True)]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", NumbaExperimentalFeatureWarning)

@@ -7,7 +7,6 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -17,8 +16,9 @@ import numpy as np
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
+from gamesenv.core.jit import clock
 from gamesenv.core.rows import SECRET, Ints
-from gamesenv.core.solving import SolverLimitError
+from gamesenv.core.solving import SolverLimitError, Tablebase
 from gamesenv.search import graph, workers
 from gamesenv.search.exact import AlphaBeta
 from gamesenv.search.graph import TOLERANCE, Graph
@@ -45,7 +45,7 @@ class Solution:
     """What each seat can make sure of, with all the others against it."""
 
 
-class _MoveValue(NamedTuple):
+class MoveValue(NamedTuple):
     """Of one move, to the mover."""
 
     value: float
@@ -55,6 +55,17 @@ class _MoveValue(NamedTuple):
     def rank(self) -> tuple[float, float]:
         """Orders moves by value, then by score. A win is better the sooner it comes, and a loss the later."""
         return round(self.value / TOLERANCE), (self.score or 0) - self.value * (self.plies or 0)
+
+
+def values_by_tablebase(tablebase: Tablebase, state: State) -> dict[int, MoveValue]:
+    """The value of every move, from a tablebase that has been prepared for the state."""
+    move_values = {}
+    for action in state.legal_actions():
+        after = state.play(action)
+        won = after.returns[state.mover] > 0
+        value, plies = (-1, 0) if won else tablebase.look_up(after.row)
+        move_values[action] = MoveValue(float(-value), plies=None if plies is None else plies + 1)
+    return move_values
 
 
 @lru_cache(maxsize=4)
@@ -101,7 +112,7 @@ class Solver:
             score = game.scoring.finish(game.params, state.row, -127, 127) if game.scoring else None
             return Solution(state.returns[state.mover], score, 0 if self._tablebase else None, [], state.returns)
         move_values = self._values_without_alphabeta(state) or self._best_by_alphabeta(state)
-        best = max(move_values.values(), key=_MoveValue.rank)
+        best = max(move_values.values(), key=MoveValue.rank)
         moves = [game.moves[state.mover][a] for a in sorted(move_values) if move_values[a].rank() == best.rank()]
         if game.num_players == 2:
             values = tuple((best.value if seat == state.mover else -best.value) + 0.0 for seat in range(2))
@@ -143,7 +154,7 @@ class Solver:
     def _begin(self, states: Sequence[State]) -> list[State]:
         """Start the clock, and return the states as players know them."""
         self.game.stack(states)  # It refuses the states of another game.
-        self._deadline = time.monotonic() + self.seconds
+        self._deadline = clock() + self.seconds
         return [state.public() for state in states]
 
     def _parallel_for(self, count: int, job: Callable[[slice, Ints], object]) -> None:
@@ -162,7 +173,7 @@ class Solver:
             "Raise the limit, or start later in the game."
         )
 
-    def _values_without_alphabeta(self, state: State) -> dict[int, _MoveValue]:
+    def _values_without_alphabeta(self, state: State) -> dict[int, MoveValue]:
         """The value of every move, from a tablebase or a graph. It is empty for a position that needs alpha-beta."""
         if self._tablebase:
             return self._by_tablebase(state)
@@ -174,7 +185,7 @@ class Solver:
         edges = solved.edges(node)
         found = zip(solved.actions[edges].tolist(), solved.edge_values[edges].tolist(), strict=True)
         return {
-            action: _MoveValue(value, score + 0.0 if self.game.scoring else None) for action, (value, score) in found
+            action: MoveValue(value, score + 0.0 if self.game.scoring else None) for action, (value, score) in found
         }
 
     def _node(self, state: State) -> tuple[Graph, int]:
@@ -193,29 +204,20 @@ class Solver:
         self._graph = built[0]
         return built[0], 0
 
-    def _by_tablebase(self, state: State) -> dict[int, _MoveValue]:
+    def _by_tablebase(self, state: State) -> dict[int, MoveValue]:
         assert self._tablebase is not None
         try:
             self._tablebase.prepare(state.row, self._memory, self._parallel_for)
         except MemoryError:
             raise self._out_of_memory() from None
-        move_values = {}
-        for action in state.legal_actions():
-            after = state.play(action)
-            won = after.returns[state.mover] > 0
-            value, plies = (-1, 0) if won else self._tablebase.look_up(after.row)
-            move_values[action] = _MoveValue(float(-value), plies=None if plies is None else plies + 1)
-        return move_values
+        return values_by_tablebase(self._tablebase, state)
 
     @cached_property
     def _alphabeta(self) -> AlphaBeta:
         assert self.game.scoring is not None
-        started = time.monotonic()
-        search = AlphaBeta(self.game, self.game.scoring)
-        self._deadline += time.monotonic() - started  # Compiling is not solving.
-        return search
+        return AlphaBeta(self.game, self.game.scoring)
 
-    def _best_by_alphabeta(self, state: State) -> dict[int, _MoveValue]:
+    def _best_by_alphabeta(self, state: State) -> dict[int, MoveValue]:
         """Scores the likeliest move exactly, then tests on all cores whether any other is as good."""
         search = self._alphabeta
         actions = state.legal_actions()
@@ -232,7 +234,7 @@ class Solver:
         leader, *others = search.likeliest_first(rows)
         for indices in ([leader], others):
             self._check_time(workers.run([partial(score, index) for index in indices], self._deadline))
-        return {action: _MoveValue(float(np.sign(margin)), margin) for action, margin in scores.items()}
+        return {action: MoveValue(float(np.sign(margin)), margin) for action, margin in scores.items()}
 
 
 @lru_cache(maxsize=2)

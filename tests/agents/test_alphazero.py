@@ -11,7 +11,6 @@ from gamesenv import GamesenvError
 from gamesenv_agents import AlphaZero, runs
 from gamesenv_agents.alphazero import replay
 from gamesenv_agents.alphazero.external import ExternalSimulator
-from gamesenv_agents.alphazero.inference import OnnxEvaluator, TorchEvaluator
 from tests import nim
 from tests.support import DATA, PRECISION, SEED, every_id, random_game
 
@@ -96,21 +95,6 @@ def test_analyze_takes_a_state_an_environment_or_actions_and_predict_an_observat
     assert first.probabilities[state.legal_actions()].sum() == pytest.approx(1)
     assert agent.predict(observation)[0] == first.action == first.probabilities.argmax()
     assert first.value == first.seat_values[1]
-
-
-@pytest.mark.parametrize("settings", [{"width": 128}, {"network": "convolutions", "width": 8}])
-def test_onnx_runtime_agrees_with_torch(settings):
-    game = gamesenv.load("Quoridor-5x5")
-    network = AlphaZero(game, seed=0, **settings).network
-    for parameter in network.parameters():
-        parameter.data += 0.03 * torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0))
-    boards, masks = game.observe(random_game(game, 0)[:-1])
-    inputs = boards.reshape(len(masks), -1), masks
-    for quantize, tolerance in ((False, 1e-4), (True, 0.06)):
-        for ours, expected in zip(
-            OnnxEvaluator(network, quantize)(*inputs), TorchEvaluator(network)(*inputs), strict=True
-        ):
-            assert np.abs(ours - expected).max() < tolerance * max(np.abs(expected).max(), 1)
 
 
 def test_replay_holds_only_the_latest_window():

@@ -7,10 +7,13 @@ import gamesenv
 from gamesenv.core.rows import RESULT, SECRET
 from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.simulator import GameSimulator
+from gamesenv.search.guided.tree import SearchSettings
 from gamesenv.search.solver import whole_game
 from tests.support import every_variant, random_game
 
-both_searches = pytest.mark.parametrize(("gumbel", "scale"), [(True, 0.2), (False, 1.5)], ids=["gumbel", "puct"])
+GUMBEL = SearchSettings(gumbel=True, scale=0.2)
+PUCT = SearchSettings(gumbel=False, scale=1.5)
+both_searches = pytest.mark.parametrize("settings", [GUMBEL, PUCT], ids=["gumbel", "puct"])
 
 
 def level(game):
@@ -40,10 +43,10 @@ def q_value(state, action):
 
 @both_searches
 @pytest.mark.parametrize("name", ["Counting-30", "Reversi-4x4", "Tricolore-5x5"])
-def test_with_exact_leaf_values_it_picks_optimal_moves(name, gumbel, scale):
+def test_with_exact_leaf_values_it_picks_optimal_moves(name, settings):
     game = gamesenv.load(name)
     simulator, states = Oracle(game), positions(game, 6)
-    found = Search(simulator, 64, gumbel, scale=scale).run(game.stack(states), simulator.exact)
+    found = Search(simulator, 64, settings).run(game.stack(states), simulator.exact)
     assert [q_value(state, action) for state, action in zip(states, found.actions, strict=True)] == [
         gamesenv.solve(state).value for state in states
     ]
@@ -51,13 +54,13 @@ def test_with_exact_leaf_values_it_picks_optimal_moves(name, gumbel, scale):
 
 @both_searches
 @every_variant
-def test_with_all_prior_mass_on_illegal_moves_it_still_plays_legally(game, gumbel, scale):
+def test_with_all_prior_mass_on_illegal_moves_it_still_plays_legally(game, settings):
     def perverse(observations, masks):
         return np.where(masks, -np.inf, 1e30).astype(np.float32), level(game)(observations, masks)[1]
 
     states = [state.public() for state in random_game(game, 0)[:-1][-30:]]
     for simulations, rng in ((0, None), (1, None), (12, np.random.default_rng(0))):
-        found = Search(GameSimulator(game), simulations, gumbel, scale=scale).run(game.stack(states), perverse, rng)
+        found = Search(GameSimulator(game), simulations, settings).run(game.stack(states), perverse, rng)
         assert all(map(gamesenv.State.is_legal, states, found.actions))
         assert np.allclose((found.policies * game.observe(states)[1]).sum(axis=1), 1)
 
@@ -67,7 +70,7 @@ def test_a_full_search_proves_the_value_with_the_centre_as_chance():
     graph = whole_game(game)
     unturned = np.flatnonzero((graph.rows[:, SECRET] != 0) & (graph.rows[:, RESULT] == 0))
     states = [graph.states[node] for node in unturned[-60:].tolist()]
-    found = Search(GameSimulator(game), 3000).run(game.stack(states), level(game))
+    found = Search(GameSimulator(game), 3000, GUMBEL).run(game.stack(states), level(game))
     proven = [(state, values) for state, values, sure in zip(states, found.values, found.proven, strict=True) if sure]
     assert len(proven) >= 5
     assert [values[state.mover] for state, values in proven] == [gamesenv.solve(state).value for state, _ in proven]
@@ -75,12 +78,12 @@ def test_a_full_search_proves_the_value_with_the_centre_as_chance():
 
 def test_each_of_three_seats_plays_for_itself():
     game = gamesenv.load("Counting-30-3p")
-    found = Search(GameSimulator(game), 50).run(game.stack([game.position("28 2")]), level(game))
+    found = Search(GameSimulator(game), 50, GUMBEL).run(game.stack([game.position("28 2")]), level(game))
     assert (found.actions.tolist(), found.values.tolist()) == ([0], [[-1, 0.5, 0.5]])
 
 
 def test_a_position_is_searched_alike_in_any_batch():
     game = gamesenv.load("Reversi-6x6")
-    rows, search = game.stack(positions(game, 2)), Search(GameSimulator(game), 20)
+    rows, search = game.stack(positions(game, 2)), Search(GameSimulator(game), 20, GUMBEL)
     alone = [search.run(row[None], level(game)).policies[0] for row in rows]
     assert np.array_equal(search.run(rows, level(game)).policies, alone)

@@ -9,7 +9,7 @@ import typer
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv_train.commands import analyze, arena, demo, games, grade, play, report, solve, train
+from gamesenv_train.commands import analyze, arena, demo, engine, games, grade, play, report, solve, train
 from gamesenv_train.commands.arguments import import_games
 from gamesenv_train.commands.output import print_error
 
@@ -52,6 +52,7 @@ app.command()(analyze.analyze)
 app.command()(report.report)
 app.command()(play.play)
 app.command()(play.serve)
+app.command()(engine.engine)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -13,8 +13,6 @@ import torch
 
 from gamesenv import GamesenvError
 from gamesenv.core.errors import short_repr
-from gamesenv.core.rows import Ints
-from gamesenv.search import workers
 from gamesenv.search.guided.search import Search
 from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero.actor import SelfPlayResult
@@ -52,7 +50,8 @@ class _Worker:
         self._pool.restore([snapshot])
 
     def play(self, weights: Snapshot) -> SelfPlayResult:
-        return self._pool.play(self._loaded(weights)[0], lambda stop: None)[0]
+        with self._pool.start(self._loaded(weights)[0]) as finished_games:
+            return finished_games()[0]
 
     def challenge(self, challenger: Snapshot, best: Snapshot, match: Match) -> float:
         first, second = self._loaded(challenger, best)
@@ -118,14 +117,18 @@ class RayActorPool:
                 raise GamesenvError(f"The Ray cluster had no CPU free for a worker within {PATIENCE:g} seconds.")
         return [index for index in sorted(self._workers) if index not in self._starting]
 
-    def play(self, network: Network, meanwhile: Callable[[Ints], None]) -> list[SelfPlayResult]:
+    @contextmanager
+    def start(self, network: Network) -> Iterator[Callable[[], list[SelfPlayResult]]]:
         weights = ray.put(to_arrays(network.state_dict()))
         calls = {index: self._workers[index].play.remote(weights) for index in self._ready()}
-        workers.run([meanwhile])
-        results = list(self._collect(calls).values())
-        if results:
-            self._failures = 0
-        return results
+
+        def finished_games() -> list[SelfPlayResult]:
+            results = list(self._collect(calls).values())
+            if results:
+                self._failures = 0
+            return results
+
+        yield finished_games
 
     def challenge(self, challenger: Network, best: Network, matches: Sequence[Match]) -> float:
         weights = [ray.put(to_arrays(network.state_dict())) for network in (challenger, best)]

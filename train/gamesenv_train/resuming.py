@@ -8,6 +8,7 @@ from typing import Any
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
 from gamesenv.players.run_config import RunConfig, read_config
+from gamesenv.players.specs import starts_a_program
 from gamesenv_agents import runs
 from gamesenv_agents.settings import Length, RunSettings
 
@@ -57,7 +58,7 @@ def stored_settings(
                 f"The run {folder} has {name} = {short_repr(stored[name])}; "
                 f"--resume cannot make it {short_repr(given[name])}."
             )
-    if str(stored.get("opponent")).startswith("gtp:") and "opponent" not in given:
+    if starts_a_program(str(stored.get("opponent"))) and "opponent" not in given:
         raise GamesenvError(f"A run never starts a command: give --opponent {short_repr(stored['opponent'])} again.")
     changes = {name: given[name] for name in CHANGEABLE if name in given}
     return settings_class.checked(stored | changes), asked.length

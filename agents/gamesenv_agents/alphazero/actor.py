@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.rows import Floats, Ints, Mask
-from gamesenv.search.guided.search import Evaluator, Search, SearchResult
+from gamesenv.search.guided.roots import SearchResult
+from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.simulator import Flags, GameSimulator, Positions
 from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
@@ -76,11 +77,11 @@ class Actor:
         )
         return search_actions, np.where(1 - chance <= settings.random_moves, sample_actions(masks, rng), actions)
 
-    def _move(self, evaluate: Evaluator, stop: Ints, counts: Counter[str]) -> None:
+    def _move(self, evaluator: Evaluator, stop: Ints, counts: Counter[str]) -> None:
         simulator = self._simulator
         rng = self._rng
         positions = self._positions
-        result = self._search.run(positions, evaluate, rng, stop)
+        result = self._search.run(positions, evaluator, rng, stop)
         search_actions, actions = self._choose(result, simulator.observe(positions)[1])
         self._positions = simulator.play_with_chance(positions, actions, rng)
         status = simulator.status(self._positions)
@@ -105,7 +106,7 @@ class Actor:
         ended = np.zeros(len(self._positions), bool)
         parts = []
         for ply in reversed(self._history):
-            later = self._search.discount * np.where(ply.done[:, None], ply.returns, targets)
+            later = self._search.settings.discount * np.where(ply.done[:, None], ply.returns, targets)
             searched = ply.examples.values
             targets = np.where(ply.use_search_value[:, None], searched, weight * later + (1 - weight) * searched)
             ended |= ply.done
@@ -116,11 +117,11 @@ class Actor:
         self._history = [ply for ply in self._history if ply.waiting.any()]
         return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def play(self, evaluate: Evaluator, stop: Ints) -> SelfPlayResult:
+    def play(self, evaluator: Evaluator, stop: Ints) -> SelfPlayResult:
         """One iteration's moves. Returns the examples of the games that ended, and counts for the metrics."""
         counts: Counter[str] = Counter()
         for _ in range(self._settings.plies):
-            self._move(evaluate, stop, counts)
+            self._move(evaluator, stop, counts)
         return self._finished_examples(), counts
 
     def snapshot(self) -> Snapshot:

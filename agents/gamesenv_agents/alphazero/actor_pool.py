@@ -1,25 +1,24 @@
 """Who plays the games of self-play and of promotion matches: by default, threads of this process."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 import numpy as np
 
-from gamesenv.core.rows import Ints
 from gamesenv.search import workers
 from gamesenv.search.guided.search import Search
 from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor import Actor, SelfPlayResult
-from gamesenv_agents.alphazero.inference import self_play_evaluator
+from gamesenv_agents.alphazero.inference import frozen_evaluator
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.checkpoints import Snapshot
 
 
 class ActorPool(Protocol):
-    def play(self, network: Network, meanwhile: Callable[[Ints], None]) -> list[SelfPlayResult]:
-        """One iteration of every actor, with the weights as they are now. `meanwhile` may change them."""
+    def start(self, network: Network) -> AbstractContextManager[Callable[[], list[SelfPlayResult]]]:
+        """Start one iteration of every actor, with a copy of the weights. Yields a function that waits for them."""
 
     def challenge(self, challenger: Network, best: Network, matches: Sequence[promotion.Match]) -> float:
         """The challenger's total return."""
@@ -41,25 +40,13 @@ class ThreadActorPool:
         self._precision = settings.precision
         self._actors = [Actor(search, settings, stream) for stream in streams]
 
-    def play(self, network: Network, meanwhile: Callable[[Ints], None]) -> list[SelfPlayResult]:
-        evaluate = self_play_evaluator(network, self._precision)
-        played = dict[int, SelfPlayResult]()
-
-        def act(index: int, stop: Ints) -> None:
-            played[index] = self._actors[index].play(evaluate, stop)
-
-        workers.run([meanwhile, *(partial(act, index) for index in range(len(self._actors)))])
-        return [played[index] for index in sorted(played)]
+    def start(self, network: Network) -> AbstractContextManager[Callable[[], list[SelfPlayResult]]]:
+        evaluator = frozen_evaluator(network, self._precision)
+        return workers.in_background(lambda actor, stop: actor.play(evaluator, stop), self._actors)
 
     def challenge(self, challenger: Network, best: Network, matches: Sequence[promotion.Match]) -> float:
-        evaluators = (self_play_evaluator(challenger, self._precision), self_play_evaluator(best, self._precision))
-        totals = np.zeros(len(matches))
-
-        def play(index: int, stop: Ints) -> None:
-            totals[index] = promotion.challenge(self._search, *evaluators, *matches[index])
-
-        workers.run([partial(play, index) for index in range(len(matches))])
-        return float(totals.sum())
+        evaluators = (frozen_evaluator(challenger, self._precision), frozen_evaluator(best, self._precision))
+        return sum(workers.map_jobs(lambda match, _: promotion.challenge(self._search, *evaluators, *match), matches))
 
     def snapshots(self) -> list[Snapshot | None]:
         return [actor.snapshot() for actor in self._actors]

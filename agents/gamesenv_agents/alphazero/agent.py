@@ -3,10 +3,10 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -14,23 +14,25 @@ from numpy.typing import NDArray
 
 import gamesenv
 from gamesenv import Game, GamesenvError, Player, State
-from gamesenv.core.errors import checked_int, short_repr
-from gamesenv.core.rows import Ints, Rows
+from gamesenv.core.errors import short_repr
+from gamesenv.core.rows import Ints
 from gamesenv.core.seeding import Seed
-from gamesenv.players.base import Opinion, RowPlayer, require_live
+from gamesenv.players.guided import Analysis, GuidedPlayer
 from gamesenv.players.run_config import GameReference, RunConfig, damaged
 from gamesenv.search import workers
-from gamesenv.search.guided.search import Search, SearchResult
+from gamesenv.search.guided.roots import SearchResult
+from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.simulator import GameSimulator, Positions, Simulator
+from gamesenv.search.guided.tree import SearchSettings
 from gamesenv_agents import checkpoints, runs
 from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero.actor import sample_actions
 from gamesenv_agents.alphazero.actor_pool import PoolFactory, ThreadActorPool
 from gamesenv_agents.alphazero.defaults import default_settings
 from gamesenv_agents.alphazero.external import ExternalSimulator
-from gamesenv_agents.alphazero.inference import TorchEvaluator
+from gamesenv_agents.alphazero.inference import TorchEvaluator, frozen_evaluator
 from gamesenv_agents.alphazero.network import Network
-from gamesenv_agents.alphazero.settings import MAX_SIMULATIONS, AlphaZeroRunSettings, AlphaZeroSettings
+from gamesenv_agents.alphazero.settings import AlphaZeroRunSettings, AlphaZeroSettings
 from gamesenv_agents.alphazero.trainer import Trainer
 from gamesenv_agents.devices import usable_device
 from gamesenv_agents.files import Tensors
@@ -43,24 +45,6 @@ if TYPE_CHECKING:
 SIMULATIONS = 64
 _MOST_ACTORS = 64
 _COUNTERS = ("steps", "iterations", "games")
-_BATCH = 256
-"""Positions searched as one batch when playing. Fixed, so that the number of threads changes nothing."""
-
-
-class Analysis(NamedTuple):
-    """What `AlphaZero.analyze` returns.
-
-    Attributes:
-        action: The action that the agent would play.
-        probabilities: For each action, the search's policy. With no simulations it is the network's.
-        value: The mover's expected return.
-        seat_values: Each seat's expected return.
-    """
-
-    action: int
-    probabilities: NDArray[np.float32]
-    value: float
-    seat_values: tuple[float, ...]
 
 
 def _simulator(env: Any) -> Simulator:
@@ -86,13 +70,25 @@ def one_torch_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-class AlphaZero(RowPlayer, Agent):
+def _search_settings(settings: AlphaZeroSettings) -> SearchSettings:
+    classic = settings.recipe == "classic"
+    return SearchSettings(
+        gumbel=not classic,
+        scale=float(settings.search_scale),
+        candidates=settings.candidates,
+        discount=float(settings.discount),
+        plain=classic,
+    )
+
+
+class AlphaZero(GuidedPlayer, Agent):
     """A network and a tree search that learn by self-play. It is a `Player`.
 
     Args:
         env: A PettingZoo AEC environment, one of our Gymnasium ones, a game or its name.
             Of our environments it uses only the game, and no wrapper.
         simulations: Simulations for each move when it plays. With 0 it plays by the bare network.
+        seconds: A time for each move, in place of `simulations`. It then keeps its tree, and solves endgames.
         temperature: At 0 it is deterministic. Above that it samples from the search's policy.
         seed: Seeds the first weights, training and sampling.
         device: A torch device.
@@ -110,24 +106,21 @@ class AlphaZero(RowPlayer, Agent):
         env: Any,
         *,
         simulations: int = SIMULATIONS,
+        seconds: float | None = None,
         temperature: float = 0.0,
         seed: Seed = None,
         device: str = "cpu",
         **settings: Any,
     ) -> None:
-        super().__init__(seed)
         simulator = _simulator(env)
-        self._simulator = simulator
         game = simulator.game if isinstance(simulator, GameSimulator) else None
-        if game:
-            self.game = game.public
-        self.simulations = simulations
-        self.temperature = temperature
-        self._checked_simulations()
         traits = Traits(game, simulator.observation_shape, simulator.actions)
         self.settings = AlphaZeroSettings.checked(default_settings(traits, settings.get("recipe")) | settings)
         if traits.external and self.settings.actors > 1:
             raise GamesenvError("An external environment is stepped by one actor: leave out `actors`.")
+        self.temperature = temperature
+        super().__init__(simulator, _search_settings(self.settings), simulations, seconds, seed)
+        self._frozen: tuple[object, Evaluator] | None = None
         # A stream of its own, so that playing in between does not change what is learnt.
         self._learning_rng = self.rng.spawn(1)[0]
         with torch.random.fork_rng(devices=[]):
@@ -148,34 +141,18 @@ class AlphaZero(RowPlayer, Agent):
         agent.run_settings = settings.model_copy(update=agent.settings.model_dump())
         return agent
 
-    def _make_search(self, simulations: int) -> Search:
-        settings = self.settings
-        gumbel = settings.recipe == "default"
-        return Search(
-            self._simulator,
-            simulations,
-            gumbel,
-            settings.candidates,
-            settings.search_scale,
-            settings.discount,
-            settings.prior_temperature,
-        )
-
-    def _checked_simulations(self) -> int:
-        if not isinstance(self.temperature, int | float) or not 0 <= self.temperature < math.inf:
-            raise GamesenvError(f"temperature must be a number from 0 up, got {short_repr(self.temperature)}.")
-        return checked_int("simulations", self.simulations, 0, MAX_SIMULATIONS)
-
     # Learning.
 
     @cached_property
     def _trainer(self) -> Trainer:
-        search = self._make_search(self.settings.search_simulations)
-        return Trainer(self.network, search, self.settings, self._learning_rng, self.make_pool)
+        settings = self.settings
+        search = Search(self._simulator, settings.search_simulations, self._short_search, settings.prior_temperature)
+        return Trainer(self.network, search, settings, self._learning_rng, self.make_pool)
 
     def _iterate(self, progress: Progress) -> dict[str, float]:
         """One iteration of self-play and training. Returns its metrics."""
         started = time.monotonic()
+        self._frozen = None
         with one_torch_thread():
             counts, metrics = self._trainer.iterate(progress.share)
         self.iterations += 1
@@ -201,53 +178,37 @@ class AlphaZero(RowPlayer, Agent):
                 callback(progress.share, metrics)
         return self
 
-    # Playing.
-
     def learn_on_schedule(self, progress: Progress, logger: "Logger", after_round: Callable[[], None]) -> None:
         while progress.share < 1:
             for name, value in self._iterate(progress).items():
                 logger.record_mean(name, value)
             after_round()
 
+    # Playing.
+
+    def _check_effort(self) -> None:
+        if not isinstance(self.temperature, int | float) or not 0 <= self.temperature < math.inf:
+            raise GamesenvError(f"temperature must be a number from 0 up, got {short_repr(self.temperature)}.")
+        super()._check_effort()
+
+    def _evaluator(self) -> Evaluator:
+        """A frozen copy of the network, which is made again when the weights have changed."""
+        # Torch counts versions of a tensor, but not changes through `.data`. Those show in its first number.
+        fingerprint = [
+            (weights.data_ptr(), weights._version, weights.detach().flatten()[0].item())
+            for weights in self.network.parameters()
+        ]
+        if self._frozen is None or self._frozen[0] != fingerprint:
+            self._frozen = fingerprint, frozen_evaluator(self.network)
+        return self._frozen[1]
+
     def _search_positions(self, positions: Positions, stop: Ints | None = None) -> SearchResult:
-        search = self._make_search(self._checked_simulations())
-        evaluate = TorchEvaluator(self.network)
-        starts = range(0, len(positions), _BATCH)
-        parts = {}
-
-        def search_batch(start: int, stop: Any) -> None:
-            parts[start] = search.run(positions[start : start + _BATCH], evaluate, None, stop)
-
         with one_torch_thread():
-            if stop is not None or len(starts) == 1:
-                for start in starts:
-                    search_batch(start, stop)
-            else:
-                workers.run([partial(search_batch, start) for start in starts])
-        columns = zip(*(parts[start] for start in starts), strict=True)
-        result = SearchResult(*map(np.concatenate, columns))
+            result = super()._search_positions(positions, stop)
         if not self.temperature:
             return result
         relative = (result.policies / result.policies.max(axis=1, keepdims=True)).astype(np.float64)
         return result._replace(actions=sample_actions(relative ** (1 / self.temperature), self.rng))
-
-    def _positions(self, states: Sequence[State]) -> Positions:
-        if not isinstance(self._simulator, GameSimulator):
-            raise GamesenvError("This agent was built on an external environment: give analyze that, not a State.")
-        return self.game.stack([require_live(state).public() for state in states])
-
-    def choose_rows(self, rows: Rows) -> Ints:
-        return self._search_positions(rows).actions
-
-    def act_until(self, state: State, stop: Ints) -> int:
-        return int(self._search_positions(self._positions([state]), stop).actions[0])
-
-    def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
-        result = self._search_positions(self._positions(states), stop)
-        return [
-            Opinion({action: policy[action] for action in state.legal_actions()}, seat_values=tuple(values))
-            for state, policy, values in zip(states, result.policies.tolist(), result.values.tolist(), strict=True)
-        ]
 
     def analyze(self, position: Any, *, seed: int = 0) -> Analysis:
         """Search one position.
@@ -267,12 +228,7 @@ class AlphaZero(RowPlayer, Agent):
             raise GamesenvError(
                 f"analyze takes a State, an environment or a list of actions, got {short_repr(position)}."
             )
-        status = simulator.status(positions)
-        if status.done[0]:
-            raise GamesenvError("The game is over, so there is no move to choose.")
-        result = self._search_positions(positions)
-        values = tuple(result.values[0].tolist())
-        return Analysis(int(result.actions[0]), result.policies[0], values[status.movers[0]], values)
+        return self._analysis(positions)
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
@@ -303,8 +259,8 @@ class AlphaZero(RowPlayer, Agent):
         return RunConfig(agent="alphazero", game=game, model={**self._sizes(), "settings": self.settings.model_dump()})
 
     @classmethod
-    def player_from_run(cls, run: runs.Run, game: Game, simulations: int | None) -> Player:
-        return cls.from_run(run, game, simulations=SIMULATIONS if simulations is None else simulations)
+    def player_from_run(cls, run: runs.Run, game: Game, effort: Mapping[str, Any]) -> Player:
+        return cls.from_run(run, game, **effort)
 
     def tensors(self) -> Tensors:
         return self.network.state_dict()

@@ -1,4 +1,4 @@
-"""The network as an evaluator for search."""
+"""The network as an evaluator for search: compiled into it where that is possible, and otherwise run by torch."""
 
 import copy
 
@@ -7,10 +7,14 @@ import torch
 from numpy.typing import NDArray
 
 from gamesenv.core.rows import Mask, Observation
+from gamesenv.search.guided.layers import Matrix, aligned_zeros, make_layer, make_run_layer, padded
+from gamesenv.search.guided.network import CompiledNetwork
+from gamesenv.search.guided.patterns import FEATURES, NO_PATTERNS
 from gamesenv.search.guided.search import Evaluator
 from gamesenv_agents.alphazero.network import Network
 
-Outputs = tuple[NDArray[np.float32], NDArray[np.float32]]
+WIDEST_COMPILED = 512
+"""The weights of a wider layer overflow the processor's cache, and then a batch in torch is faster."""
 
 
 class TorchEvaluator:
@@ -22,45 +26,47 @@ class TorchEvaluator:
         self._device = weight.device
         self._dtype = weight.dtype
 
-    def __call__(self, observations: Observation, masks: Mask) -> Outputs:
+    def __call__(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
         with torch.inference_mode():
             inputs = observations, *self._network.extras(observations, masks)
             logits, values = self._network(*(torch.from_numpy(array).to(self._device, self._dtype) for array in inputs))
         return logits.contiguous().cpu().numpy(), values.contiguous().cpu().numpy()
 
 
-class OnnxEvaluator:
-    """A frozen copy in ONNX Runtime. Any number of threads may call it, and each call stays on its own."""
-
-    def __init__(self, network: Network, quantize: bool) -> None:
-        import onnxruntime  # Only training needs these two.
-
-        from gamesenv_agents.alphazero.onnx_graph import to_onnx
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(to_onnx(network, quantize), options, ["CPUExecutionProvider"])
-        self._actions = network.actions
-        self._seats = network.seats
-        self._extras = network.extras
-
-    def __call__(self, observations: Observation, masks: Mask) -> Outputs:
-        if len(masks) == 0:
-            return np.empty((0, self._actions), np.float32), np.empty((0, 0), np.float32)
-        extras, hints = self._extras(observations, masks)
-        (outputs,) = self._session.run(None, {"observations": observations, "extras": extras})
-        logits = outputs[:, : self._actions]
-        gains = outputs[:, None, self._actions + self._seats :]
-        values = np.tanh(outputs[:, self._actions : self._actions + self._seats])
-        return logits + (gains @ hints)[:, 0] if hints.size else logits.copy(), values
+def _array(tensor: torch.Tensor) -> NDArray[np.float32]:
+    return tensor.detach().numpy()
 
 
-def self_play_evaluator(network: Network, precision: str) -> Evaluator:
-    """The fastest frozen copy. On a CPU it may have fewer bits, so it is close to the network and not equal."""
-    device = next(network.parameters()).device
+def compile_network(network: Network) -> CompiledNetwork:
+    """A frozen copy of an MLP or a pattern network."""
+    first, *hidden, last = (module for module in network.trunk.modules() if isinstance(module, torch.nn.Linear))
+    width = padded(first.out_features)
+    blocks = aligned_zeros(len(hidden), width + 1, width)
+    for index, layer in enumerate(hidden):
+        blocks[index] = make_layer(_array(layer.weight).T, _array(layer.bias), width)
+    layout = network.patterns.layout if network.patterns else NO_PATTERNS
+    vectors = aligned_zeros(layout.vector_count, FEATURES)
+    logits = np.zeros(layout.logit_count, np.float32)
+    if network.patterns:
+        vectors[:] = _array(network.patterns.vectors)
+        logits[:] = _array(network.patterns.pattern_logits)
+    return CompiledNetwork(
+        first=make_run_layer(_array(first.weight).T, _array(first.bias)),
+        blocks=blocks,
+        last=make_layer(_array(last.weight).T, _array(last.bias), width),
+        hint_count=network.hint_count,
+        action_hint_kinds=network.action_hint_kinds,
+        layout=layout,
+        pattern_vectors=vectors,
+        pattern_logits=logits,
+    )
+
+
+def frozen_evaluator(network: Network, precision: str = "float32") -> Evaluator:
+    """The fastest way to search with the weights as they are now."""
+    weight = next(network.trunk.parameters())
+    if network.can_be_compiled and weight.device.type == "cpu" and len(weight) <= WIDEST_COMPILED:
+        return compile_network(network)
+    frozen = copy.deepcopy(network)
     has_convolutions = len(network.board) > 0
-    if has_convolutions and precision == "bfloat16":
-        return TorchEvaluator(copy.deepcopy(network).to(torch.bfloat16))
-    if device.type == "cpu" and network.patterns is None:
-        return OnnxEvaluator(network, quantize=True)
-    return TorchEvaluator(copy.deepcopy(network))
+    return TorchEvaluator(frozen.to(torch.bfloat16) if has_convolutions and precision == "bfloat16" else frozen)

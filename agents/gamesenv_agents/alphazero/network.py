@@ -9,8 +9,9 @@ from torch import nn
 
 from gamesenv import GamesenvError
 from gamesenv.core.rows import Mask, Observation
+from gamesenv.search.guided.patterns import FEATURES
 from gamesenv.search.guided.simulator import GameSimulator, Simulator
-from gamesenv_agents.alphazero.patterns import FEATURES, Patterns
+from gamesenv_agents.alphazero.patterns import Patterns
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 
 _HEAD_CHANNELS = 8
@@ -70,7 +71,9 @@ class Network(nn.Module):
         extras, hints = self.extras(np.zeros((0, inputs), np.float32), np.zeros((0, self.actions), np.int8))
         self.board = nn.Sequential()
         self.patterns = None
-        gains = hints.shape[1]
+        self.action_hint_kinds = hints.shape[1]
+        self.hint_count = extras.shape[1] - self.actions - self.action_hint_kinds
+        gains = self.action_hint_kinds
         blocks = [Block(nn.Linear(width, width), nn.Linear(width, width)) for _ in range(settings.blocks)]
         if settings.network == "convolutions":
             self.board = _convolutions(shape, settings)
@@ -90,6 +93,15 @@ class Network(nn.Module):
             nn.Linear(width, self.actions + self.seats + gains),
         )
 
+    @property
+    def can_be_compiled(self) -> bool:
+        """Whether it has no convolutions, and all its inputs come from kernels."""
+        simulator = self._simulator()
+        if not isinstance(simulator, GameSimulator) or len(self.board) > 0:
+            return False
+        kernels = simulator.game.hint_kernels
+        return self.hint_count in (0, kernels.size) and self.action_hint_kinds in (0, kernels.kinds)
+
     def extras(self, observations: Observation, masks: Mask) -> tuple[Observation, Observation]:
         """The inputs beside the board (the mask, the hints, the largest of each action hint), and the action hints."""
         simulator = self._simulator()
@@ -104,10 +116,14 @@ class Network(nn.Module):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """From flat observations to logits, and values from the mover's seat on."""
         if self.patterns is None:
-            board = self.board(observations)
-            pattern_logits = None
-        else:
-            board, pattern_logits = self.patterns(observations, extras[:, : self.actions])
+            return self.heads(self.board(observations), None, extras, hints)
+        board, pattern_logits = self.patterns(observations, extras[:, : self.actions])
+        return self.heads(board, pattern_logits, extras, hints)
+
+    def heads(
+        self, board: torch.Tensor, pattern_logits: torch.Tensor | None, extras: torch.Tensor, hints: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """All that follows once the board has been read."""
         outputs = self.trunk(torch.cat([board, extras.to(board.dtype)], dim=1)).float()
         logits, values, gains = outputs.tensor_split([self.actions, self.actions + self.seats], dim=1)
         if kinds := hints.shape[1]:

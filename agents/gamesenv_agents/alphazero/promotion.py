@@ -41,9 +41,9 @@ def challenge(search: Search, challenger: Evaluator, best: Evaluator, starts: Po
     simulator = search.simulator
     rng = np.random.default_rng(seed)
 
-    def move(evaluate: Evaluator, games: list[_Game]) -> list[_Game]:
+    def move(evaluator: Evaluator, games: list[_Game]) -> list[_Game]:
         positions = np.concatenate([game.position for game in games])
-        actions = search.run(positions, evaluate).actions
+        actions = search.run(positions, evaluator).actions
         return _as_games(simulator, simulator.play_with_chance(positions, actions, rng))
 
     seats = range(simulator.seats)

@@ -4,9 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from gamesenv.players.guided import MAX_SIMULATIONS
 from gamesenv_agents.settings import Settings, TorchRunSettings
-
-MAX_SIMULATIONS = 100_000
 
 
 class AlphaZeroSettings(Settings):

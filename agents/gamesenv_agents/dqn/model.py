@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -24,7 +24,7 @@ from gamesenv.envs.vector.batch import Batch
 from gamesenv.players.adapters import ModelPlayer
 from gamesenv.players.run_config import GameReference, RunConfig, damaged
 from gamesenv_agents import runs
-from gamesenv_agents.agent import Agent, check_opponent, refuse_simulations
+from gamesenv_agents.agent import Agent, check_opponent, refuse_effort
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.checkpoints import Snapshot
 from gamesenv_agents.dqn import snapshots, storage
@@ -326,8 +326,8 @@ class MaskedDQN(DQN, Agent):
         Agent.save(self, path, overwrite=overwrite)
 
     @classmethod
-    def player_from_run(cls, run: runs.Run, game: Game, simulations: int | None) -> Player:
-        refuse_simulations(run, simulations)
+    def player_from_run(cls, run: runs.Run, game: Game, effort: Mapping[str, Any]) -> Player:
+        refuse_effort(run, effort)
         return DQNPlayer(game, [cls.from_run(run, device="cpu")])
 
     @classmethod

@@ -10,48 +10,12 @@ The hints for each placement are listed in `fill_action_hints`.
 from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Observation, Row
-from gamesenv.games.discs.lines import BOARD, CORNERS, INNER, RAYS, SIZE, around, enclosed, placements
+from gamesenv.games.discs.lines import BOARD, CORNERS, SIZE, around, enclosed, placements
+from gamesenv.games.discs.stability import shifted, stable_discs
 
 PLANES = 5
 TOTALS = 9
 KINDS = 10
-
-
-@inline
-def _shifted(params: Row, cells: Bits, axis: int) -> tuple[Bits, Bits]:
-    """The cells one step up and one step down an axis: across, the anti-diagonal, down, the diagonal."""
-    size = params[SIZE]
-    left = params[RAYS + 2] | ONE
-    right = params[BOARD] ^ params[INNER] ^ left
-    if axis == 2:
-        return (cells << size) & params[BOARD], cells >> size
-    if axis == 1:
-        return ((cells & ~left) << (size - ONE)) & params[BOARD], (cells & ~right) >> (size - ONE)
-    step = ONE if axis == 0 else size + ONE
-    return ((cells & ~right) << step) & params[BOARD], (cells & ~left) >> step
-
-
-@inline
-def _open_lines(params: Row, empty: Bits, axis: int) -> Bits:
-    """The cells that share a line along an axis with an empty one."""
-    for _ in range(int64(params[SIZE]) - 1):
-        up, down = _shifted(params, empty, axis)
-        empty |= up | down
-    return empty
-
-
-@inline
-def _stable(params: Row, discs: Bits, open_lines: tuple[Bits, Bits, Bits, Bits]) -> Bits:
-    """Discs that have, on every axis, a full line or the edge or a stable one of their own beside them."""
-    stable = ZERO
-    while True:
-        found = discs
-        for axis in range(4):
-            up, down = _shifted(params, params[BOARD] & ~stable, axis)
-            found &= ~(up & down & open_lines[axis])
-        if found == stable:
-            return stable
-        stable = found
 
 
 @inline
@@ -61,8 +25,8 @@ def _region(params: Row, empty: Bits) -> Bits:
     grown = empty & (ZERO - empty)
     while grown != region:
         region = grown
-        east, west = _shifted(params, grown, 0)
-        south, north = _shifted(params, grown, 2)
+        east, west = shifted(params, grown, 0)
+        south, north = shifted(params, grown, 2)
         grown = (grown | east | west | south | north) & empty
     return region
 
@@ -114,71 +78,59 @@ def _read_discs(observation: Observation, cells: int) -> tuple[Bits, Bits]:
 
 
 @kernel
-def fill_hints(params: Row, observations: Observation, all_hints: Observation) -> None:
-    """`all_hints` starts as zeros, of shape (positions, PLANES * cells + TOTALS)."""
+def fill_hints(params: Row, observation: Observation, hints: Observation) -> None:
     size = int64(params[SIZE])
     cells = size * size
-    for index in range(len(observations)):
-        own, other = _read_discs(observations[index], cells)
-        hints = all_hints[index]
-        empty = params[BOARD] & ~(own | other)
-        other_moves = placements(params, other, own)
-        open_lines = (
-            _open_lines(params, empty, 0),
-            _open_lines(params, empty, 1),
-            _open_lines(params, empty, 2),
-            _open_lines(params, empty, 3),
-        )
-        own_stable = _stable(params, own, open_lines)
-        other_stable = _stable(params, other, open_lines)
-        odd = _odd_regions(params, empty)
-        frontier = around(params, empty)
+    own, other = _read_discs(observation, cells)
+    empty = params[BOARD] & ~(own | other)
+    other_moves = placements(params, other, own)
+    own_stable = stable_discs(params, own, empty)
+    other_stable = stable_discs(params, other, empty)
+    odd = _odd_regions(params, empty)
+    frontier = around(params, empty)
 
-        _mark(hints, 0, other_moves, 1.0)
-        fewest_replies = _mark_replies(params, own, other, hints, cells)
-        _mark(hints, 3 * cells, own_stable, 1.0)
-        _mark(hints, 3 * cells, other_stable, -1.0)
-        _mark(hints, 4 * cells, odd, 1.0)
-        _mark(hints, 4 * cells, empty ^ odd, -1.0)
+    _mark(hints, 0, other_moves, 1.0)
+    fewest_replies = _mark_replies(params, own, other, hints, cells)
+    _mark(hints, 3 * cells, own_stable, 1.0)
+    _mark(hints, 3 * cells, other_stable, -1.0)
+    _mark(hints, 4 * cells, odd, 1.0)
+    _mark(hints, 4 * cells, empty ^ odd, -1.0)
 
-        totals = hints[PLANES * cells :]
-        totals[0] = popcount(placements(params, own, other)) / size
-        totals[1] = popcount(other_moves) / size
-        totals[2] = popcount(own_stable) / (2 * size)
-        totals[3] = popcount(other_stable) / (2 * size)
-        totals[4] = (popcount(own) - popcount(other)) / (2 * size)
-        totals[5] = (popcount(own & frontier) - popcount(other & frontier)) / size
-        totals[6] = popcount(empty) / cells
-        totals[7] = popcount(empty) & 1
-        totals[8] = fewest_replies / size
+    totals = hints[PLANES * cells :]
+    totals[0] = popcount(placements(params, own, other)) / size
+    totals[1] = popcount(other_moves) / size
+    totals[2] = popcount(own_stable) / (2 * size)
+    totals[3] = popcount(other_stable) / (2 * size)
+    totals[4] = (popcount(own) - popcount(other)) / (2 * size)
+    totals[5] = (popcount(own & frontier) - popcount(other & frontier)) / size
+    totals[6] = popcount(empty) / cells
+    totals[7] = popcount(empty) & 1
+    totals[8] = fewest_replies / size
 
 
 @kernel
-def fill_action_hints(params: Row, observations: Observation, all_hints: Observation) -> None:
-    """`all_hints` starts as zeros, of shape (positions, KINDS, actions)."""
+def fill_action_hints(params: Row, observation: Observation, hints: Observation, scratch: Row) -> None:
     size = int64(params[SIZE])
-    for index in range(len(observations)):
-        own, other = _read_discs(observations[index], size * size)
-        hints = all_hints[index]
-        empty = params[BOARD] & ~(own | other)
-        moves = placements(params, own, other)
-        other_moves = placements(params, other, own)
-        odd = _odd_regions(params, empty)
-        while moves:
-            cell = lowest(moves)
-            moves ^= bit(cell)
-            gained = enclosed(params, own, other, cell) | bit(cell)
-            replies = placements(params, other & ~gained, own | gained)
-            own_next_moves = placements(params, own | gained, other & ~gained)
-            new_frontier = gained & around(params, empty ^ bit(cell))
-            hints[0, cell] = 2 / (1 + popcount(replies))
-            hints[1, cell] = popcount(replies) / size
-            hints[2, cell] = (replies & params[CORNERS]) != ZERO
-            hints[3, cell] = popcount(own_next_moves) / size
-            hints[4, cell] = popcount(new_frontier) / 4
-            hints[5, cell] = has(odd, cell)
-            hints[6, cell] = has(other_moves, cell)
-        # The pass is the last action. Its hints describe the whole position.
-        hints[7, -1] = popcount(other_moves) / size
-        hints[8, -1] = popcount(empty) / size**2
-        hints[9, -1] = popcount(empty) & 1
+    own, other = _read_discs(observation, size * size)
+    empty = params[BOARD] & ~(own | other)
+    moves = placements(params, own, other)
+    other_moves = placements(params, other, own)
+    odd = _odd_regions(params, empty)
+    while moves:
+        cell = lowest(moves)
+        moves ^= bit(cell)
+        gained = enclosed(params, own, other, cell) | bit(cell)
+        replies = placements(params, other & ~gained, own | gained)
+        own_next_moves = placements(params, own | gained, other & ~gained)
+        new_frontier = gained & around(params, empty ^ bit(cell))
+        hints[0, cell] = 2 / (1 + popcount(replies))
+        hints[1, cell] = popcount(replies) / size
+        hints[2, cell] = (replies & params[CORNERS]) != ZERO
+        hints[3, cell] = popcount(own_next_moves) / size
+        hints[4, cell] = popcount(new_frontier) / 4
+        hints[5, cell] = has(odd, cell)
+        hints[6, cell] = has(other_moves, cell)
+    # The pass is the last action. Its hints describe the whole position.
+    hints[7, -1] = popcount(other_moves) / size
+    hints[8, -1] = popcount(empty) / size**2
+    hints[9, -1] = popcount(empty) & 1

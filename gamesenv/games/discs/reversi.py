@@ -15,7 +15,7 @@ import numpy as np
 from gamesenv.core.bits import ONE, Bits, bit, int64, nth_set_bit, popcount, random_below, unpack_bits
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Mask, Observation, Row, won_by
-from gamesenv.core.rules import Kernels
+from gamesenv.core.rules import Hints, Kernels
 from gamesenv.core.shapes import Circle, Shape
 from gamesenv.core.solving import Scoring
 from gamesenv.games.discs import endgame, hints, lines
@@ -31,6 +31,7 @@ from gamesenv.games.discs.lines import (
     list_cells,
     placements,
 )
+from gamesenv.games.discs.stability import stable_discs, stable_edge_count
 
 OWN, OTHER, MOVES, WORDS = range(HEADER, HEADER + 4)
 
@@ -139,9 +140,25 @@ def finish(params: Row, row: Row, alpha: int, beta: int) -> int:
     return endgame.search(params, row[OWN], row[OTHER], _empty(params, row), alpha, beta)
 
 
+@kernel
+def ceiling(params: Row, row: Row, beta: int) -> int:
+    """The other side keeps its stable discs."""
+    cells = _pass_action(params)
+    other = row[OTHER]
+    empty = _empty(params, row)
+    # Counting them is slow. It rarely pays while beta is low and much of the board is open.
+    if beta <= cells - 2 * popcount(other) or beta < min(2 * popcount(empty), cells - 8):
+        return cells
+    on_edges = stable_edge_count(other, row[OWN]) if cells == 64 else popcount(other & params[CORNERS])
+    too_early_for_inner_discs = on_edges == 0 and popcount(empty) > 12
+    if too_early_for_inner_discs or cells - 2 * on_edges < beta:
+        return cells - 2 * on_edges
+    return cells - 2 * max(on_edges, popcount(stable_discs(params, other, empty)))
+
+
 class Reversi(DiscGame):
     kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
-    scoring = Scoring(remaining, promise, finish, reach=6)
+    scoring = Scoring(remaining, promise, finish, reach=6, ceiling=ceiling)
     endgame_empties = range(3, 15)
     seat_names = ("Black", "White")
     letters = MappingProxyType({"X": "X", "x": "X", "*": "X", "O": "O", "o": "O", "-": "-", ".": "-"})
@@ -152,6 +169,8 @@ class Reversi(DiscGame):
         self.observation_shape = (2, self.size, self.size)
         self.params = lines.geometry(self.size)
         self.gtp_size = self.size
+        hint_count = hints.PLANES * self.size**2 + hints.TOTALS
+        self.hint_kernels = Hints(hints.fill_hints, hint_count, hints.fill_action_hints, hints.KINDS)
         grid = np.arange(self.size**2).reshape(self.size, self.size)
         diagonals = (grid.diagonal(offset) for offset in range(self.size - 3))
         groups = [*grid[: self.size // 2], *diagonals, grid[:3, :3], grid[:2, :4]]
@@ -185,16 +204,6 @@ class Reversi(DiscGame):
     def disc(self, x: float, y: float, radius: float, letter: str) -> list[Shape]:
         fill, outline = ("#1c1f24", "#3a3f47") if letter == "X" else ("#fbfaf6", "#c9c5b9")
         return [Circle(x, y, radius, fill, outline)]
-
-    def hints(self, observations: Observation) -> Observation:
-        filled = np.zeros((len(observations), hints.PLANES * self.size**2 + hints.TOTALS), np.float32)
-        hints.fill_hints(self.params, observations, filled)
-        return filled
-
-    def action_hints(self, observations: Observation) -> Observation:
-        filled = np.zeros((len(observations), hints.KINDS, self.num_actions), np.float32)
-        hints.fill_action_hints(self.params, observations, filled)
-        return filled
 
     def describe_observation(self) -> list[tuple[str, str]]:
         return [("0", "The observer's discs"), ("1", "The other side's discs")]

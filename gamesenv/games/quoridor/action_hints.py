@@ -6,7 +6,7 @@ that they also show what the rival threatens.
 
 from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Observation, Row, Rows
+from gamesenv.core.rows import Observation, Row
 from gamesenv.games.quoridor.board import (
     NOWHERE,
     SLOT_STRIDE,
@@ -24,7 +24,7 @@ from gamesenv.games.quoridor.board import (
     with_wall,
     without_first,
 )
-from gamesenv.games.quoridor.hints import seen_exits, seen_pawn
+from gamesenv.games.quoridor.hints import exits_between, seen_pawn, seen_walls
 from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WIDTH
 
 PROGRESS, SLOWS_RIVAL, RIVAL_DELAY, OWN_DELAY, GAIN, LOSS, JOINS, BY_OWN, BY_RIVAL, KINDS = range(10)
@@ -43,27 +43,27 @@ def _slots_around(cell: int) -> Bits:
 
 
 @kernel
-def _across_path(exits: Exits, cell: int, target: Area, layers: Rows) -> tuple[Bits, Bits]:
+def _across_path(exits: Exits, cell: int, target: Area, layers: Row) -> tuple[Bits, Bits]:
     """The horizontal and vertical slots across one shortest path. No other wall can make the way longer."""
-    # Flood outwards from the goal: `layers[n]` is the area within n steps of it.
+    # Flood outwards from the goal: words 2n and 2n + 1 of `layers` are the area within n steps of it.
     low, high = target
     steps = 0
-    while not contains(low, high, cell) and steps < len(layers):
-        layers[steps, 0] = low
-        layers[steps, 1] = high
+    while not contains(low, high, cell) and steps < STRIDE * STRIDE:
+        layers[2 * steps] = low
+        layers[2 * steps + 1] = high
         next_low, next_high = neighbours(exits, low, high)
         low |= next_low
         high |= next_high
         steps += 1
     across_h = ZERO
     across_v = ZERO
-    if steps == len(layers):  # There is no path.
+    if steps == STRIDE * STRIDE:  # There is no path.
         return across_h, across_v
     # Walk back to the goal, one layer a step.
     for layer in range(steps - 1, -1, -1):
         here = area_of(cell)
         low, high = neighbours(exits, here[0], here[1])
-        onward = first_cell(low & layers[layer, 0], high & layers[layer, 1])
+        onward = first_cell(low & layers[2 * layer], high & layers[2 * layer + 1])
         blocking = _slots_around(cell) & _slots_around(onward)
         if abs(onward - cell) == STRIDE:
             across_h |= blocking
@@ -71,17 +71,6 @@ def _across_path(exits: Exits, cell: int, target: Area, layers: Rows) -> tuple[B
             across_v |= blocking
         cell = onward
     return across_h, across_v
-
-
-@inline
-def _walls_on_board(params: Row, observation: Observation, vertical: int) -> Bits:
-    width = int64(params[WIDTH])
-    cells = int64(params[WIDTH] * params[HEIGHT])
-    walls = ZERO
-    for square in range(cells):
-        if observation[(int64(params[PLAYERS]) + vertical) * cells + square]:
-            walls |= _slot(square % width, square // width)
-    return walls
 
 
 @inline
@@ -110,18 +99,22 @@ def _lengthways(slots: Bits) -> Bits:
 
 @kernel
 def _fill_walls(
-    params: Row, observation: Observation, exits: Exits, rival: int, hints: Observation, layers: Rows
+    params: Row,
+    walls: tuple[Bits, Bits],
+    exits: Exits,
+    pawns: tuple[int, int],
+    rival: int,
+    hints: Observation,
+    layers: Row,
 ) -> None:
-    own_pawn = seen_pawn(params, observation, 0)
-    rival_pawn = seen_pawn(params, observation, rival)
+    horizontal, vertical = walls
+    own_pawn, rival_pawn = pawns
     own_goal = goal(params, 0)
     rival_goal = goal(params, rival)
     own_distance = distance(exits, own_pawn, own_goal)
     rival_distance = distance(exits, rival_pawn, rival_goal)
     own_path = _across_path(exits, own_pawn, own_goal, layers)
     rival_path = _across_path(exits, rival_pawn, rival_goal, layers)
-    horizontal = _walls_on_board(params, observation, 0)
-    vertical = _walls_on_board(params, observation, 1)
     free = free_slots(params, horizontal, vertical)
     posts = horizontal | vertical | _sideways(horizontal) | _lengthways(vertical)
     for direction in range(2):
@@ -153,29 +146,29 @@ def _squashed(delay: int) -> float:
 
 
 @kernel
-def fill(params: Row, start: Row, observations: Observation, all_hints: Observation, layers: Rows) -> None:
-    """`all_hints` starts as zeros, of shape (positions, KINDS, actions). `layers` is scratch: two words a square."""
-    for index in range(len(observations)):
-        observation = observations[index]
-        hints = all_hints[index]
-        exits = seen_exits(params, start, observation)
-        pawn = seen_pawn(params, observation, 0)
-        low, high = area_of(pawn)
-        rival = 1
-        shortest = NOWHERE
-        for seat in range(1, int64(params[PLAYERS])):
-            other = seen_pawn(params, observation, seat)
-            low = low | area_of(other)[0]
-            high = high | area_of(other)[1]
-            steps = distance(exits, other, goal(params, seat))
-            if steps < shortest:
-                rival = seat
-                shortest = steps
-        low, high = destinations(exits, pawn, (low, high))
-        steps = distance(exits, pawn, goal(params, 0))
-        while low | high:
-            cell = first_cell(low, high)
-            low, high = without_first(low, high)
-            square = cell // STRIDE * int64(params[WIDTH]) + cell % STRIDE
-            hints[PROGRESS, square] = max(steps - distance(exits, cell, goal(params, 0)), 0)
-        _fill_walls(params, observation, exits, rival, hints, layers)
+def fill(params: Row, observation: Observation, hints: Observation, scratch: Row) -> None:
+    horizontal = seen_walls(params, observation, 0)
+    vertical = seen_walls(params, observation, 1)
+    exits = exits_between(params, horizontal, vertical)
+    pawn = seen_pawn(params, observation, 0)
+    low, high = area_of(pawn)
+    rival = 1
+    rival_pawn = pawn
+    shortest = NOWHERE + 1
+    for seat in range(1, int64(params[PLAYERS])):
+        other = seen_pawn(params, observation, seat)
+        low |= area_of(other)[0]
+        high |= area_of(other)[1]
+        steps = distance(exits, other, goal(params, seat))
+        if steps < shortest:
+            rival = seat
+            rival_pawn = other
+            shortest = steps
+    low, high = destinations(exits, pawn, (low, high))
+    steps = distance(exits, pawn, goal(params, 0))
+    while low | high:
+        cell = first_cell(low, high)
+        low, high = without_first(low, high)
+        square = cell // STRIDE * int64(params[WIDTH]) + cell % STRIDE
+        hints[PROGRESS, square] = max(steps - distance(exits, cell, goal(params, 0)), 0)
+    _fill_walls(params, (horizontal, vertical), exits, (pawn, rival_pawn), rival, hints, scratch)

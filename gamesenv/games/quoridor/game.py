@@ -9,8 +9,8 @@ import numpy as np
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import Game, State
 from gamesenv.core.options import Option
-from gamesenv.core.rows import DRAWN, MOVER, RESULT, Observation, Row, Rows, won_by
-from gamesenv.core.rules import Kernels
+from gamesenv.core.rows import DRAWN, MOVER, RESULT, Row, Rows, won_by
+from gamesenv.core.rules import Hints, Kernels
 from gamesenv.core.shapes import Picture
 from gamesenv.core.solving import Tablebase
 from gamesenv.core.symmetries import Symmetry
@@ -72,6 +72,8 @@ class Quoridor(Game):
         self._views = [self._view(seat * 4 // players) for seat in range(players)]
         self.num_actions = len(self._views[0]) + 1
         self.params = self._params()
+        hint_count = players * (len(self._squares) + 2 * hints.LEVELS)
+        self.hint_kernels = Hints(hints.fill_hints, hint_count, action_hints.fill, action_hints.KINDS)
 
     def _view(self, quarters: int) -> list[Square | Wall]:
         """What each action but the pass does on the board, for a seat so many quarter turns from seat 0."""
@@ -107,6 +109,10 @@ class Quoridor(Game):
         params[rules.PLAYERS] = self.num_players
         params[rules.WALLS] = self.options["walls"]
         params[rules.MAX_PLIES] = self.max_plies
+        params[rules.OPEN_EXITS : rules.OPEN_EXITS + 4] = [
+            *_area(square for square in self._squares if square.rank < self.height - 1),
+            *_area(square for square in self._squares if square.file < self.width - 1),
+        ]
         for seat, view in enumerate(self._views):
             goal = board.GOALS + 2 * seat
             params[goal : goal + 2] = _area(self._goal(seat))
@@ -144,10 +150,7 @@ class Quoridor(Game):
         row[PLY] = ply
         row[PAWNS] = sum(_place(pawn) << 8 * seat for seat, pawn in enumerate(pawns))
         row[STOCKS] = sum(stock << 8 * seat for seat, stock in enumerate(stocks))
-        row[rules.EXITS :] = [
-            *_area(square for square in self._squares if square.rank < self.height - 1),
-            *_area(square for square in self._squares if square.file < self.width - 1),
-        ]
+        row[rules.EXITS :] = self.params[rules.OPEN_EXITS : rules.OPEN_EXITS + 4]
         for wall in walls:
             if not self._is_free(row, wall):
                 raise GamesenvError(f"The wall {wall} overlaps or crosses another.")
@@ -248,17 +251,6 @@ class Quoridor(Game):
         image = self._build_row(pawns, walls, layout.stocks, int(row[MOVER]), int(row[PLY]))
         image[RESULT] = row[RESULT]
         return image
-
-    def hints(self, observations: Observation) -> Observation:
-        filled = np.empty((len(observations), self.num_players * (len(self._squares) + 2 * hints.LEVELS)), np.float32)
-        hints.fill_hints(self.params, self._start, observations, filled)
-        return filled
-
-    def action_hints(self, observations: Observation) -> Observation:
-        filled = np.zeros((len(observations), action_hints.KINDS, self.num_actions), np.float32)
-        layers = np.empty((len(self._squares) + 1, 2), np.uint64)
-        action_hints.fill(self.params, self._start, observations, filled, layers)
-        return filled
 
     def tablebase(self) -> Tablebase | None:
         return WallTables(self.params) if self.num_players == 2 else None

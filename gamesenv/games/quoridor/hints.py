@@ -5,7 +5,7 @@ For each seat in turn: how much further from its goal each square is than its pa
 length and its lead over the observer, both in unary.
 """
 
-from gamesenv.core.bits import ZERO, int64
+from gamesenv.core.bits import ONE, ZERO, Bits, int64, lowest
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Observation, Row
 from gamesenv.games.quoridor.board import (
@@ -19,22 +19,33 @@ from gamesenv.games.quoridor.board import (
     with_wall,
     without_first,
 )
-from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WIDTH, exits_of
+from gamesenv.games.quoridor.rules import HEIGHT, OPEN_EXITS, PLAYERS, WIDTH
 
 LEVELS = 16
 _FURTHEST = 3
 
 
 @inline
-def seen_exits(params: Row, start: Row, observation: Observation) -> Exits:
-    """The exits that the walls in an observation leave. `start` is the row of the empty board."""
+def seen_walls(params: Row, observation: Observation, vertical: int) -> Bits:
+    """The slots of the horizontal or the vertical walls in an observation."""
     width = int64(params[WIDTH])
-    cells = int64(params[WIDTH] * params[HEIGHT])
-    exits = exits_of(start)
-    for direction in range(2):
-        for square in range(cells):
-            if observation[(int64(params[PLAYERS]) + direction) * cells + square]:
-                exits = with_wall(exits, square // width * SLOT_STRIDE + square % width, direction == 1)
+    height = int64(params[HEIGHT])
+    plane = (int64(params[PLAYERS]) + vertical) * width * height
+    walls = ZERO
+    for rank in range(height - 1):
+        for file in range(width - 1):
+            walls |= Bits(observation[Bits(plane + rank * width + file)] != 0) << Bits(rank * SLOT_STRIDE + file)
+    return walls
+
+
+@inline
+def exits_between(params: Row, horizontal: Bits, vertical: Bits) -> Exits:
+    """The exits that these walls leave."""
+    exits = params[OPEN_EXITS], params[OPEN_EXITS + 1], params[OPEN_EXITS + 2], params[OPEN_EXITS + 3]
+    for slots, are_vertical in ((horizontal, False), (vertical, True)):
+        while slots:
+            exits = with_wall(exits, lowest(slots), are_vertical)
+            slots &= slots - ONE
     return exits
 
 
@@ -44,8 +55,9 @@ def seen_pawn(params: Row, observation: Observation, seat: int) -> int:
     width = int64(params[WIDTH])
     cells = int64(params[WIDTH] * params[HEIGHT])
     square = 0
-    while square < cells - 1 and not observation[seat * cells + square]:
-        square += 1
+    for each in range(cells):  # With no early exit, this loop is vectorised.
+        square += each if observation[Bits(seat * cells + each)] else 0
+    square = min(square, cells - 1)
     return square // width * STRIDE + square % width
 
 
@@ -56,33 +68,33 @@ def _fill_distances(params: Row, exits: Exits, seat: int, pawn_steps: int, plane
     seen_low = ZERO
     seen_high = ZERO
     steps = 0
-    plane[:] = 1.0
+    for square in range(len(plane)):
+        plane[square] = 1.0
     while low | high and steps < pawn_steps + _FURTHEST:
         seen_low = seen_low | low
         seen_high = seen_high | high
         next_low, next_high = neighbours(exits, low, high)
+        hint = max(steps - pawn_steps, -_FURTHEST) / _FURTHEST
         while low | high:
-            cell = first_cell(low, high)
+            cell = Bits(first_cell(low, high))
             low, high = without_first(low, high)
-            plane[cell // STRIDE * width + cell % STRIDE] = max(steps - pawn_steps, -_FURTHEST) / _FURTHEST
+            plane[cell // Bits(STRIDE) * Bits(width) + cell % Bits(STRIDE)] = hint
         low = next_low & ~seen_low
         high = next_high & ~seen_high
         steps = steps + 1
 
 
 @kernel
-def fill_hints(params: Row, start: Row, observations: Observation, hints: Observation) -> None:
+def fill_hints(params: Row, observation: Observation, hints: Observation) -> None:
     cells = int64(params[WIDTH] * params[HEIGHT])
-    for index in range(len(observations)):
-        observation = observations[index]
-        own_steps = 0
-        exits = seen_exits(params, start, observation)
-        for seat in range(int64(params[PLAYERS])):
-            steps = distance(exits, seen_pawn(params, observation, seat), goal(params, seat))
-            if seat == 0:
-                own_steps = steps
-            first = seat * (cells + 2 * LEVELS)
-            _fill_distances(params, exits, seat, steps, hints[index, first : first + cells])
-            for level in range(LEVELS):
-                hints[index, first + cells + level] = steps > level
-                hints[index, first + cells + LEVELS + level] = steps - own_steps + LEVELS // 2 > level
+    own_steps = 0
+    exits = exits_between(params, seen_walls(params, observation, 0), seen_walls(params, observation, 1))
+    for seat in range(int64(params[PLAYERS])):
+        steps = distance(exits, seen_pawn(params, observation, seat), goal(params, seat))
+        if seat == 0:
+            own_steps = steps
+        first = seat * (cells + 2 * LEVELS)
+        _fill_distances(params, exits, seat, steps, hints[first : first + cells])
+        for level in range(LEVELS):
+            hints[first + cells + level] = steps > level
+            hints[first + cells + LEVELS + level] = steps - own_steps + LEVELS // 2 > level

@@ -111,7 +111,6 @@ class WallTables(Tablebase):
         self._kept: list[_Layers] = []
 
     def count(self, row: Row, limit: int) -> int:
-        """The positions that follow from a row, counted until they pass `limit`."""
         total = 0
         for size in _Layers(self._params, row).sizes():
             total += size

@@ -8,9 +8,23 @@ from numpy.typing import NDArray
 
 from gamesenv.core.bits import Bits
 from gamesenv.core.game import Game
-from gamesenv.core.jit import routine
+from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.openings import play_openings
-from gamesenv.core.rows import DRAWN, MOVER, RESULT, SECRET, Floats, Ints, Mask, Observation, Rows, payoff, public_rows
+from gamesenv.core.rows import (
+    DRAWN,
+    MOVER,
+    RESULT,
+    SECRET,
+    Floats,
+    Ints,
+    Mask,
+    Observation,
+    Row,
+    Rows,
+    hash_row,
+    payoff,
+    public_rows,
+)
 from gamesenv.core.rules import Rules
 
 Positions: TypeAlias = NDArray[Any]
@@ -57,6 +71,10 @@ class Simulator(ABC):
     def observe(self, positions: Positions) -> tuple[Observation, Mask]:
         """The movers' flat observations and masks."""
 
+    def keys(self, positions: Positions) -> Row:
+        """A 64-bit hash of each position, or 0 where equal positions cannot be recognised."""
+        return np.zeros(len(positions), np.uint64)
+
     def hints(self, observations: Observation) -> Observation:
         """Further inputs for an evaluator, worked out from flat observations."""
         return observations[:, :0]
@@ -76,17 +94,29 @@ class Simulator(ABC):
         """Raise ValueError if numbers from a file are not safe to work on."""
 
 
+@inline
+def play_outcome(apply: Any, params: Row, secrets: int, row: Row, action: int, outcome: int) -> int:
+    """Play an action in a public row, which stays public. Returns its number of outcomes, of which this is one."""
+    hidden = row[SECRET]
+    if hidden:
+        row[SECRET] += Bits(outcome)
+    apply(params, row, action)
+    if row[SECRET]:
+        row[SECRET] = hidden
+    return secrets if hidden and not row[SECRET] else 1
+
+
 @routine
 def _play(rules: Rules, rows: Rows, actions: Ints, outcomes: Ints, counts: Ints) -> None:
     for index in range(len(rows)):
         row = rows[index]
-        hidden = rows[index, SECRET]
-        if hidden:
-            row[SECRET] += Bits(outcomes[index])
-        rules.apply(rules.params, row, actions[index])
-        counts[index] = rules.secrets if hidden and not row[SECRET] else 1
-        if row[SECRET]:
-            row[SECRET] = hidden
+        counts[index] = play_outcome(rules.apply, rules.params, rules.secrets, row, actions[index], outcomes[index])
+
+
+@kernel
+def _hash_rows(rows: Rows, keys: Row) -> None:
+    for index in range(len(rows)):
+        keys[index] = hash_row(rows[index])
 
 
 @routine
@@ -133,6 +163,11 @@ class GameSimulator(Simulator):
 
     def observe(self, positions: Positions) -> tuple[Observation, Mask]:
         return self.game.observe_rows(positions)
+
+    def keys(self, positions: Positions) -> Row:
+        keys = np.empty(len(positions), np.uint64)
+        _hash_rows(positions, keys)
+        return keys
 
     def hints(self, observations: Observation) -> Observation:
         return self.game.hints(observations)

@@ -1,14 +1,15 @@
 """`gamesenv arena`."""
 
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import gamesenv
 from gamesenv import GamesenvError
-from gamesenv.arena.tournament import Tournament
+from gamesenv.arena.tournament import Tournament, run_tournament
+from gamesenv.core.seeding import make_rng
 from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Options, Seed, load_game
 from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar
 
@@ -36,10 +37,14 @@ def print_tournament(result: Tournament, pairings: bool = True) -> None:
             [(pair.player, pair.opponent, pair.wins, pair.draws, pair.losses) for pair in result.pairings],
             left=(0, 1),
         )
+    plies = result.opening_plies
+    openings = f"level openings of {plies} plies" if result.level_openings else f"openings of {plies} random plies"
     print_line(
-        f"\n{result.games:,} games of {result.game}, {result.distinct_games:,} of them distinct, "
-        f"from openings of {result.opening_plies} random plies."
+        f"\n{result.games:,} games of {result.game}, {result.distinct_games:,} of them distinct, from {openings}."
     )
+    if test := result.sequential_test:
+        verdict = f"chose {test.stronger}" if test.stronger else "has not decided. Give it more --games"
+        print_line(f"The sequential test, for a lead of {test.elo:g} Elo, {verdict}.")
     for standing in result.standings:
         if standing.illegal_moves:
             print_line(f"{standing.player} lost {standing.illegal_moves} by an illegal action.")
@@ -49,7 +54,14 @@ def arena(
     name: GameName,
     players: Annotated[list[str], typer.Argument(metavar="PLAYER", help=f"Two or more of: {PLAYER_HELP}")],
     games: Annotated[int, typer.Option(help="Games for each pair, or each table, of players.")] = 100,
-    opening_plies: Annotated[int | None, typer.Option(help="Random first moves. 2 to 6 by default.")] = None,
+    opening_plies: Annotated[int | None, typer.Option(help="Random first moves, in place of level openings.")] = None,
+    sprt: Annotated[
+        float | None,
+        typer.Option(
+            metavar="ELO", help="Stop once the stronger of two is known. Give the smallest lead that matters."
+        ),
+    ] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the games on this Ray cluster.")] = None,
     records: Annotated[Path | None, typer.Option(help="A new file for the games, one a line.")] = None,
     options: Options = None,
     seed: Seed = 0,
@@ -63,15 +75,18 @@ def arena(
         records.parent.mkdir(parents=True, exist_ok=True)
         records.touch()  # Find out now, not after the games, if it cannot be written.
         records.unlink()
-    with progress_bar("Playing") as display:
-        result = gamesenv.tournament(
-            players,
-            game,
-            games=games,
-            opening_plies=opening_plies,
-            seed=seed,
-            progress=lambda played, total: display(played / total, f"{played:,} of {total:,} games"),
-        )
+    with ExitStack() as stack:
+        referee = None
+        if ray is not None:
+            from gamesenv_train import cluster, cluster_arena
+
+            referee = cluster_arena.referee(cpus=stack.enter_context(cluster.connect(ray)))
+        display = stack.enter_context(progress_bar("Playing"))
+
+        def show(played: int, total: int) -> None:
+            display(played / total, f"{played:,} of {total:,} games")
+
+        result = run_tournament(players, game, games, opening_plies, sprt, make_rng(seed), show, referee)
     if as_json:
         print_json({key: value for key, value in asdict(result).items() if key != "records"})
     else:

@@ -17,7 +17,10 @@ Options = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-PLAYER_HELP = "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, pretrained, gtp:COMMAND or a run folder."
+PLAYER_HELP = (
+    "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, gtp:COMMAND, nboard:COMMAND, pretrained or a run "
+    "folder. The last two may end in @400 or @100ms."
+)
 
 
 def import_games(path: Path) -> None:

@@ -1,0 +1,101 @@
+"""The learner: it trains the network on batches from the replay buffer."""
+
+import math
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from gamesenv.search.guided.patterns import look_up
+from gamesenv.search.guided.simulator import GameSimulator, Simulator
+from gamesenv_agents import checkpoints
+from gamesenv_agents.alphazero.network import Network
+from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
+from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.alphazero.sparse_tables import SparseTables, restore_dense_moments
+from gamesenv_agents.augmentation import SymmetryAugmenter
+from gamesenv_agents.progress import finite_loss
+
+_WARM_UP_UPDATES = 50
+_FINAL_RATE_SHARE = 0.02
+_VALUE_LOSS_WEIGHT = 2
+_ILLEGAL_LOGIT = -1e4
+
+
+class Learner:
+    def __init__(self, network: Network, simulator: Simulator, settings: AlphaZeroSettings) -> None:
+        self.network = network
+        self.updates = 0
+        self.samples_due = 0.0
+        """Positions that it still has to train on."""
+        self._simulator = simulator
+        self._settings = settings
+        self._device = next(network.parameters()).device
+        self._optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
+        self._augmenter = None
+        if isinstance(simulator, GameSimulator):
+            self._augmenter = SymmetryAugmenter(simulator.game, torch.device("cpu"))
+        self._tables = None
+        if network.patterns and self._device.type == "cpu":
+            self._tables = SparseTables(network.patterns, self._optimizer)
+
+    def train(self, replay: ReplayBuffer, progress: float, rng: np.random.Generator) -> dict[str, float]:
+        """Make the updates that are due, at this share of the training. Returns their mean losses."""
+        settings = self._settings
+        cosine = (1 + math.cos(math.pi * progress)) / 2
+        rate = settings.learning_rate * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * cosine)
+        losses = []
+        while self.samples_due >= settings.batch_size:
+            self.samples_due -= settings.batch_size
+            self.updates += 1
+            self._optimizer.param_groups[0]["lr"] = rate * min(self.updates / _WARM_UP_UPDATES, 1)
+            losses.append(self.update(replay.sample(settings.batch_size, rng)))
+        if not losses:
+            return {}
+        policy_loss, value_loss = np.mean(losses, axis=0).tolist()
+        return {"train/policy_loss": policy_loss, "train/value_loss": value_loss}
+
+    def _unpacked(self, batch: Examples) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Observations, masks and policies, with each position turned by a symmetry."""
+        observations, masks = map(torch.from_numpy, self._simulator.unpack(batch.positions))
+        policies = torch.from_numpy(batch.policies).float()
+        if self._augmenter is None:
+            return observations, masks, policies
+        augmenter = self._augmenter
+        return augmenter.observations(observations), augmenter.by_action(masks), augmenter.by_action(policies)
+
+    def update(self, batch: Examples) -> tuple[float, float]:
+        """One step of the optimizer. Returns the policy loss and the value loss."""
+        network = self.network
+        device = self._device
+        observations, masks, policies = self._unpacked(batch)
+        extras, hints = (
+            torch.from_numpy(array).to(device) for array in network.extras(observations.numpy(), masks.numpy())
+        )
+
+        with torch.autocast(device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16"):
+            if self._tables:
+                rows = look_up(self._tables.layout, observations.numpy(), masks.numpy())
+                features, pattern_logits = self._tables.read(rows, network.actions)
+                logits, values = network.heads(features, pattern_logits, extras, hints)
+            else:
+                logits, values = network(observations.to(device), extras, hints)
+        legal_logits = logits.masked_fill(masks.to(device) == 0, _ILLEGAL_LOGIT)
+        policy_loss = functional.cross_entropy(legal_logits, policies.to(device))
+        value_loss = functional.mse_loss(values, torch.from_numpy(batch.values).to(device))
+        losses = finite_loss(policy_loss.item()), finite_loss(value_loss.item())
+
+        (policy_loss + _VALUE_LOSS_WEIGHT * value_loss).backward()  # type: ignore[no-untyped-call]
+        if self._tables:
+            self._tables.step(rows, features, pattern_logits)
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        return losses
+
+    def snapshot(self) -> checkpoints.Snapshot:
+        return checkpoints.network_snapshot(self.network, self._optimizer)
+
+    def restore(self, snapshot: checkpoints.Snapshot) -> None:
+        checkpoints.restore_network(snapshot, self.network, self._optimizer)
+        if self.network.patterns and not self._tables:
+            restore_dense_moments(self.network.patterns, self._optimizer)

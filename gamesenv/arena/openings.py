@@ -1,0 +1,83 @@
+"""The positions from which the arena's games start: random ones, or the most level of many random ones."""
+
+import math
+from collections.abc import Iterator
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from gamesenv.core.game import Game, State
+from gamesenv.core.openings import random_opening, typical_length
+from gamesenv.search import alphabeta, workers
+from gamesenv.search.solver import is_small, solve
+
+_DRAWS_WITHOUT_A_WIN = 20
+_CANDIDATES_PER_OPENING = 8
+MOST_LEVEL_OPENINGS = 500
+"""A longer match uses them again."""
+_JUDGES_LINES = 30_000
+"""The judge looks as deep as makes about this many lines of play."""
+_JUDGES_MAX_DEPTH = 10
+
+
+class Opening(NamedTuple):
+    secret: int
+    state: State
+
+
+def default_plies(game: Game) -> int:
+    """A fifth of a random game, from 2 to 6."""
+    return min(max(round(typical_length(game) / 5), 2), 6)
+
+
+def draw_opening(game: Game, plies: int, rng: np.random.Generator) -> Opening:
+    """It is drawn again if the mover can win at once: such a game would say nothing about either player."""
+    secret = game.draw_secret(rng)
+    start = State(game, game.start_row(secret))
+    for _ in range(_DRAWS_WITHOUT_A_WIN if plies else 1):
+        state = random_opening(start, plies, rng)
+        afters = (after for action in state.legal_actions() for after in state.public().outcomes(action))
+        if not any(after.returns[state.mover] > 0 for after in afters):
+            break
+    return Opening(secret, state)
+
+
+def random_openings(game: Game, plies: int, rng: np.random.Generator) -> Iterator[Opening]:
+    while True:
+        yield draw_opening(game, plies, rng)
+
+
+def _estimated_imbalance(state: State) -> float:
+    """How far the best seat is ahead of the worst, by a search of the game's heuristic.
+
+    It takes the mean of two depths, because each depth favours the side that moves last. No player plays like that.
+    """
+    game = state.game
+    branching = max(len(state.legal_actions()), 2)
+    depth = min(max(int(math.log(_JUDGES_LINES, branching)), 2), _JUDGES_MAX_DEPTH)
+    row = state.public().row
+
+    def value(seat: int) -> float:
+        return (alphabeta.value(game.rules, row, seat, depth - 1) + alphabeta.value(game.rules, row, seat, depth)) / 2
+
+    if game.num_players == 2:
+        return 2 * abs(value(0))
+    values = [value(seat) for seat in range(game.num_players)]
+    return max(values) - min(values)
+
+
+def level_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator) -> Iterator[Opening]:
+    """The most level of many random openings, in random order, over and over.
+
+    The solver judges a small two-player game. The estimate decides among its equals, and in all other games.
+    """
+    wanted = min(wanted, MOST_LEVEL_OPENINGS)
+    drawn = [draw_opening(game, plies, rng) for _ in range(_CANDIDATES_PER_OPENING * wanted)]
+    candidates = list({opening.state: opening for opening in drawn}.values())
+    estimates = workers.map_jobs(lambda opening, _: _estimated_imbalance(opening.state), candidates)
+    solved = game.num_players == 2 and is_small(game)
+    exact = [abs(solve(opening.state).value) if solved else 0.0 for opening in candidates]
+    # Where there are few openings, half of them stay, so that the games still differ.
+    kept = np.lexsort((estimates, exact))[: min(wanted, math.ceil(len(candidates) / 2))]
+    return cycle([candidates[index] for index in rng.permutation(kept)])

@@ -1,0 +1,100 @@
+"""The results of an arena's games, added up into standings and pairings."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gamesenv.arena.openings import Opening
+from gamesenv.core.game import State
+from gamesenv.records import pgn
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One player's results. A win is a return above zero. A player in two seats of a game has two results."""
+
+    player: str
+    wins: int
+    draws: int
+    losses: int
+    mean_return: float
+    illegal_moves: int
+    elo: float
+    elo_low: float
+    elo_high: float
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """How often `player` finished ahead of `opponent`, drew, and finished behind."""
+
+    player: str
+    opponent: str
+    wins: int
+    draws: int
+    losses: int
+
+
+class Matchup(NamedTuple):
+    group: int
+    """Games that share an opening have the same number."""
+    seating: tuple[int, ...]
+    """The player in each seat."""
+    opening: Opening
+
+
+class Tally:
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+        self.returns: list[list[float]] = [[] for _ in names]
+        self.illegal = [0] * len(names)
+        self.comparisons: list[tuple[int, int, int, int]] = []
+        """(player, a later player, the first one's half-points, group)"""
+        self.distinct: set[tuple[Any, ...]] = set()
+        self.records: list[str] = []
+
+    def add(self, matchup: Matchup, end: State, offender: int | None) -> None:
+        results = sorted(zip(matchup.seating, end.returns, strict=True))
+        for player, value in results:
+            self.returns[player].append(value)
+        for (one, ours), (other, theirs) in combinations(results, 2):
+            # Sharing a win or a loss says nothing about which of the two is stronger.
+            if one != other and (ours != theirs or ours == 0):
+                half_points = 1 + int(np.sign(ours - theirs))
+                self.comparisons.append((one, other, half_points, matchup.group))
+        tags = {f"Seat{seat}": self.names[player] for seat, player in enumerate(matchup.seating)}
+        tags["Returns"] = " ".join(f"{value:.3g}" for value in end.returns)
+        if offender is not None:
+            self.illegal[matchup.seating[offender]] += 1
+            tags["Termination"] = f"illegal action by seat {offender}"
+        self.distinct.add((matchup.seating, end.history, end))
+        self.records.append(pgn.write(end, matchup.opening.secret, tags))
+
+    def standings(self) -> list[Standing]:
+        from gamesenv.arena.ratings import rate  # SciPy takes a second to import.
+
+        table = np.array(self.comparisons, np.int64).reshape(-1, 4)
+        ratings = rate(len(self.names), table[:, :2], table[:, 2] / 2, table[:, 3])
+        standings = []
+        for name, returns, illegal, rating in zip(self.names, self.returns, self.illegal, ratings, strict=True):
+            signs = Counter(np.sign(returns).tolist())
+            standings.append(Standing(name, signs[1], signs[0], signs[-1], float(np.mean(returns)), illegal, *rating))
+        return sorted(standings, key=lambda standing: -standing.elo)
+
+    def pairings(self) -> list[Pairing]:
+        counts = Counter(comparison[:3] for comparison in self.comparisons)
+        return [
+            Pairing(self.names[a], self.names[b], counts[a, b, 2], counts[a, b, 1], counts[a, b, 0])
+            for a, b in combinations(range(len(self.names)), 2)
+        ]
+
+    def first_players_scores(self) -> list[float]:
+        """Between two players: the first one's mean score in each group of games."""
+        by_group = defaultdict(list)
+        for _, _, half_points, group in self.comparisons:
+            by_group[group].append(half_points / 2)
+        return [fmean(scores) for scores in by_group.values()]

@@ -1,0 +1,101 @@
+"""Reversi's stable discs: those that can never be turned again."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.bits import ONE, ZERO, Bits, int64, popcount
+from gamesenv.core.jit import inline
+from gamesenv.core.rows import Ints, Row
+from gamesenv.games.discs.lines import BOARD, INNER, RAYS, SIZE
+
+
+@inline
+def shifted(params: Row, cells: Bits, axis: int) -> tuple[Bits, Bits]:
+    """The cells one step up and one step down an axis: across, the anti-diagonal, down, the diagonal."""
+    size = params[SIZE]
+    left = params[RAYS + 2] | ONE
+    right = params[BOARD] ^ params[INNER] ^ left
+    if axis == 2:
+        return (cells << size) & params[BOARD], cells >> size
+    if axis == 1:
+        return ((cells & ~left) << (size - ONE)) & params[BOARD], (cells & ~right) >> (size - ONE)
+    step = ONE if axis == 0 else size + ONE
+    return ((cells & ~right) << step) & params[BOARD], (cells & ~left) >> step
+
+
+@inline
+def _open_lines(params: Row, empty: Bits, axis: int) -> Bits:
+    """The cells that share a line along an axis with an empty one."""
+    for _ in range(int64(params[SIZE]) - 1):
+        up, down = shifted(params, empty, axis)
+        empty |= up | down
+    return empty
+
+
+@inline
+def stable_discs(params: Row, discs: Bits, empty: Bits) -> Bits:
+    """Those of one side's discs that have, on every axis, a full line or the edge or a stable one beside them."""
+    open_lines = (
+        _open_lines(params, empty, 0),
+        _open_lines(params, empty, 1),
+        _open_lines(params, empty, 2),
+        _open_lines(params, empty, 3),
+    )
+    stable = ZERO
+    while True:
+        found = discs
+        for axis in range(4):
+            up, down = shifted(params, params[BOARD] & ~stable, axis)
+            found &= ~(up & down & open_lines[axis])
+        if found == stable:
+            return stable
+        stable = found
+
+
+def _after_placing(placer: Ints, other: Ints, cell: int) -> tuple[Ints, Ints]:
+    """Both sides' discs on an edge of eight, after a disc is placed. It need turn none there."""
+    turned = np.zeros_like(placer)
+    for onward in (range(cell + 1, 8), range(cell - 1, -1, -1)):
+        run = 0
+        for end in onward:
+            turned |= np.where((other & run == run) & (placer >> end & 1 == 1), run, 0)
+            run |= 1 << end
+    return placer | turned | 1 << cell, other ^ turned
+
+
+def _edge_table() -> NDArray[np.uint8]:
+    """By one side's discs on an edge of eight, and the other side's: those of the first that no play can turn."""
+    contents = np.arange(3**8)[:, None] // 3 ** np.arange(8) % 3
+    own = (contents == 1) @ (1 << np.arange(8))
+    other = (contents == 2) @ (1 << np.arange(8))
+    edges = own * 256 + other
+    following = []
+    for cell in range(8):
+        for own_after, other_after in (_after_placing(own, other, cell), _after_placing(other, own, cell)[::-1]):
+            following.append(np.where(contents[:, cell] == 0, own_after * 256 + other_after, edges))
+    table = np.zeros(256 * 256, np.uint8)
+    table[edges] = own
+    for _ in range(8):  # A disc is stable if it is so after every placement. Each round looks one further ahead.
+        table[edges] &= np.bitwise_and.reduce(table[np.array(following)])
+    return table.reshape(256, 256)
+
+
+_STABLE_ON_EDGE = _edge_table()
+_BYTE = Bits(255)
+_WITHOUT_CORNERS = Bits(0x7E)
+
+
+@inline
+def _column(discs: Bits, column: int) -> Bits:
+    """A column of an 8x8 board, as a byte."""
+    return (((discs >> Bits(column)) & Bits(0x0101010101010101)) * Bits(0x0102040810204080)) >> Bits(56)
+
+
+@inline
+def stable_edge_count(discs: Bits, others: Bits) -> int:
+    """Exactly how many of one side's discs on the edges of an 8x8 board are stable along their edge."""
+    top = Bits(_STABLE_ON_EDGE[discs & _BYTE, others & _BYTE])
+    bottom = Bits(_STABLE_ON_EDGE[discs >> Bits(56), others >> Bits(56)])
+    left = Bits(_STABLE_ON_EDGE[_column(discs, 0), _column(others, 0)]) & _WITHOUT_CORNERS
+    right = Bits(_STABLE_ON_EDGE[_column(discs, 7), _column(others, 7)]) & _WITHOUT_CORNERS
+    return popcount(top | bottom << Bits(8) | left << Bits(16) | right << Bits(24))

@@ -1,0 +1,262 @@
+"""Players that search with an evaluator: `GuidedSearch`, and the base class that it shares with AlphaZero."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.errors import GamesenvError, checked_int, short_repr
+from gamesenv.core.game import Game, State
+from gamesenv.core.rows import Ints, Mask, Observation, Rows
+from gamesenv.core.seeding import Seed
+from gamesenv.games.catalog import as_game
+from gamesenv.players.base import Opinion, RowPlayer, require_live
+from gamesenv.search import workers
+from gamesenv.search.guided.layers import Matrix
+from gamesenv.search.guided.network import CompiledNetwork
+from gamesenv.search.guided.roots import SearchResult, concatenated
+from gamesenv.search.guided.search import Evaluator, Search
+from gamesenv.search.guided.simulator import GameSimulator, Positions, Simulator
+from gamesenv.search.guided.timed import TimedSearch
+from gamesenv.search.guided.tree import SearchSettings
+
+MAX_SIMULATIONS = 100_000
+MAX_SECONDS = 86_400.0
+LONGEST_SHORT_SEARCH = 100
+"""Gumbel search makes the most of a few simulations. Past this many it grows narrow, and PUCT does better."""
+LONG_SEARCH = SearchSettings(gumbel=False, scale=1.5, policy_temperature=1.5, first_play_reduction=0.2)
+_DEFAULT_SIMULATIONS = 200
+_BATCH = 256
+"""Positions that share each call of an evaluator. Fixed, so that the number of threads changes nothing."""
+_SIMULATIONS_A_JOB = 2000
+_VALUE_TOLERANCE = 1e-4
+
+
+class Analysis(NamedTuple):
+    """What `analyze` returns.
+
+    Attributes:
+        action: The action that the player would choose.
+        probabilities: For each action, the search's policy. With no simulations it is the evaluator's.
+        value: The mover's expected return.
+        seat_values: Each seat's expected return.
+    """
+
+    action: int
+    probabilities: NDArray[np.float32]
+    value: float
+    seat_values: tuple[float, ...]
+
+
+class GuidedPlayer(RowPlayer):
+    """Searches for `seconds` a move if that is set, and otherwise for `simulations`."""
+
+    _calls_in_threads = True
+    """Whether several threads may call the evaluator at once."""
+
+    def __init__(
+        self, simulator: Simulator, short_search: SearchSettings, simulations: int, seconds: float | None, seed: Seed
+    ) -> None:
+        super().__init__(seed)
+        if isinstance(simulator, GameSimulator):
+            self.game = simulator.game.public
+        self.simulations = simulations
+        self.seconds = seconds
+        self._simulator = simulator
+        self._short_search = short_search
+        self._timed: TimedSearch | None = None
+        self._check_effort()
+
+    @abstractmethod
+    def _evaluator(self) -> Evaluator:
+        """It returns the same object for as long as its answers stay the same."""
+
+    @property
+    def plays_one_game_at_a_time(self) -> bool:
+        return self.seconds is not None
+
+    def _check_effort(self) -> None:
+        checked_int("simulations", self.simulations, 0, MAX_SIMULATIONS)
+        if self.seconds is None:
+            return
+        if not isinstance(self.seconds, int | float) or not 0 < self.seconds <= MAX_SECONDS:
+            raise GamesenvError(f"seconds must be above 0 and up to {MAX_SECONDS:g}, got {short_repr(self.seconds)}.")
+        if not isinstance(self._simulator, GameSimulator):
+            raise GamesenvError("An external environment is searched by simulations: leave out `seconds`.")
+
+    def _long_search(self) -> SearchSettings:
+        return LONG_SEARCH._replace(discount=self._short_search.discount)
+
+    def _counted_search(self) -> Search:
+        settings = self._short_search if self.simulations <= LONGEST_SHORT_SEARCH else self._long_search()
+        return _shared_search(self._simulator, int(self.simulations), settings)
+
+    def _timed_search(self, seconds: float) -> TimedSearch:
+        assert isinstance(self._simulator, GameSimulator)
+        evaluator = self._evaluator()
+        if self._timed is None or self._timed.evaluator is not evaluator or self._timed.seconds != seconds:
+            self._timed = TimedSearch(self._simulator, evaluator, self._long_search(), seconds)
+        return self._timed
+
+    def _search_positions(self, positions: Positions, stop: Ints | None = None) -> SearchResult:
+        self._check_effort()
+        if self.seconds is not None:
+            timed = self._timed_search(self.seconds)
+            stop = workers.new_stop() if stop is None else stop
+            return concatenated([timed.think(position[None], stop) for position in positions])
+
+        search = self._counted_search()
+        evaluator = self._evaluator()
+        size = _BATCH
+        if isinstance(evaluator, CompiledNetwork):  # It takes positions one by one, so any split gives the same.
+            size = math.ceil(_SIMULATIONS_A_JOB / (1 + self.simulations))
+        batches = [positions[start : start + size] for start in range(0, len(positions), size)]
+        if stop is not None or len(batches) == 1 or not self._calls_in_threads:
+            return concatenated([search.run(batch, evaluator, None, stop) for batch in batches])
+        return concatenated(workers.map_jobs(lambda batch, stop: search.run(batch, evaluator, None, stop), batches))
+
+    def _positions(self, states: Sequence[State]) -> Positions:
+        if not isinstance(self._simulator, GameSimulator):
+            raise GamesenvError("This agent was built on an external environment: give analyze that, not a State.")
+        for state in states:
+            if not isinstance(state, State):
+                raise GamesenvError(f"Expected a State, like game.new(); got {short_repr(state)}.")
+        return self.game.stack([require_live(state).public() for state in states])
+
+    def _analysis(self, position: Positions) -> Analysis:
+        status = self._simulator.status(position)
+        if status.done[0]:
+            raise GamesenvError("The game is over, so there is no move to choose.")
+        result = self._search_positions(position)
+        values = tuple(result.values[0].tolist())
+        return Analysis(int(result.actions[0]), result.policies[0], values[status.movers[0]], values)
+
+    def choose_rows(self, rows: Rows) -> Ints:
+        return self._search_positions(rows).actions
+
+    def act_until(self, state: State, stop: Ints) -> int:
+        return int(self._search_positions(self._positions([state]), stop).actions[0])
+
+    def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
+        result = self._search_positions(self._positions(states), stop)
+        return [
+            Opinion({action: policy[action] for action in state.legal_actions()}, seat_values=tuple(values))
+            for state, policy, values in zip(states, result.policies.tolist(), result.values.tolist(), strict=True)
+        ]
+
+    def best_line(self, state: State) -> list[str]:
+        """Search a state, and return the moves that the search expects from there. They stop at a chance event."""
+        position = self._positions([state])
+        self._check_effort()
+        if self.seconds is None:
+            actions = self._counted_search().best_line(position, self._evaluator())
+        else:
+            timed = self._timed_search(self.seconds)
+            actions = timed.best_line(int(timed.think(position, workers.new_stop()).actions[0]))
+        moves = []
+        for action in actions:
+            moves.append(self.game.moves[state.mover][action])
+            state = state.public().outcomes(action)[0]
+        return moves
+
+    def warm_up(self) -> None:
+        start = self._simulator.starts(1, np.random.default_rng(0))
+        self._search_positions(start, stop=np.ones(1, np.int64))
+        if self.seconds is not None:
+            self._timed_search(self.seconds).warm_up()
+
+    def close(self) -> None:
+        """Forget the kept tree."""
+        self._timed = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_timed": None}
+
+
+@lru_cache(maxsize=2)
+def _shared_search(simulator: Simulator, simulations: int, settings: SearchSettings) -> Search:
+    """A search keeps the memory of its trees for the next move."""
+    return Search(simulator, simulations, settings)
+
+
+class _CheckedEvaluator:
+    """A user's function. Its answers are checked, because compiled code reads them without checks."""
+
+    def __init__(self, game: Game, function: Callable[[Observation, Mask], Any]) -> None:
+        self._game = game
+        self._function = function
+
+    def __call__(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
+        game = self._game
+        answer = self._function(observations.reshape(-1, *game.observation_shape), masks.copy())
+        try:
+            logits, values = (np.array(np.asarray(part), np.float32, order="C") for part in answer)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise GamesenvError(f"The evaluator must return two arrays, logits and values: {error}") from None
+        for name, array, columns in (("logits", logits, game.num_actions), ("values", values, game.num_players)):
+            if array.shape != (len(masks), columns):
+                raise GamesenvError(
+                    f"The evaluator's {name} must have the shape {(len(masks), columns)}, got {array.shape}."
+                )
+            if np.isnan(array).any() or np.isposinf(array).any():
+                raise GamesenvError(f"The evaluator's {name} hold NaN or infinity.")
+        if np.abs(values).max() > 1 + _VALUE_TOLERANCE:
+            raise GamesenvError(
+                f"The evaluator's values must be from -1 to 1, got {values.flat[np.abs(values).argmax()]:g}. Try tanh."
+            )
+        return logits, values
+
+
+class GuidedSearch(GuidedPlayer):
+    """A tree search that is guided by any function from positions to logits and values. It is a `Player`.
+
+    Args:
+        game: A game, or its name.
+        evaluator: Is called with the movers' observations, of shape (n, *observation_shape), and their masks, of
+            shape (n, actions). It returns logits of shape (n, actions), and values of shape (n, seats). Values are
+            expected returns from -1 to 1: first the mover's, and then the other seats' in turn order.
+        simulations: Simulations for each move; 200 by default. The search is then deterministic, and uses no solver.
+        seconds: A time for each move, in place of `simulations`. It then keeps its tree, and solves endgames.
+
+    Examples:
+        >>> import numpy as np
+        >>> def no_idea(observations, masks):
+        ...     return np.zeros(masks.shape), np.zeros((len(masks), 2))
+        >>> player = gamesenv.GuidedSearch("Stones-21", no_idea, simulations=50)
+        >>> player.best_line(gamesenv.load("Stones-21").position("4 0"))
+        ['3', '1']
+    """
+
+    _calls_in_threads = False
+
+    def __init__(
+        self,
+        game: Game | str,
+        evaluator: Callable[[Observation, Mask], Any],
+        simulations: int | None = None,
+        *,
+        seconds: float | None = None,
+    ) -> None:
+        game = as_game(game).public
+        if not callable(evaluator):
+            raise GamesenvError(
+                f"The evaluator must be a function of observations and masks, got {short_repr(evaluator)}."
+            )
+        if simulations is not None and seconds is not None:
+            raise GamesenvError("Give simulations or seconds, not both.")
+        # Where play can go round in circles, a quick win must be worth more than a slow one.
+        short_search = SearchSettings(gumbel=True, scale=0.4, discount=1.0 if game.max_plies is None else 0.99)
+        simulations = _DEFAULT_SIMULATIONS if simulations is None else simulations
+        super().__init__(GameSimulator(game), short_search, simulations, seconds, seed=None)
+        self._checked = _CheckedEvaluator(game, evaluator)
+
+    def _evaluator(self) -> Evaluator:
+        return self._checked
+
+    def analyze(self, state: State) -> Analysis:
+        """Search one live state."""
+        return self._analysis(self._positions([state]))

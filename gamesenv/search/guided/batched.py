@@ -1,0 +1,134 @@
+"""Simulations with an evaluator in Python. It is called once a simulation, with a leaf from each tree of the batch."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gamesenv.core.jit import kernel
+from gamesenv.core.rows import Floats, Ints, Mask, Observation, Row
+from gamesenv.search.guided.layers import Matrix
+from gamesenv.search.guided.selection import find_leaf
+from gamesenv.search.guided.simulator import Flags, Positions, Simulator
+from gamesenv.search.guided.tree import (
+    NONE,
+    ROOT,
+    SearchSettings,
+    Tree,
+    add_live_node,
+    add_node,
+    attach,
+    back_up,
+    branch_on_chance,
+    find,
+    pending_move,
+    tree_at,
+)
+
+BatchEvaluator = Callable[[Observation, Mask], tuple[Matrix, Matrix]]
+"""From flat observations and masks to logits (positions, actions) and values (positions, seats from the mover on).
+
+The arrays are float32 and contiguous. Compiled code trusts their shapes.
+"""
+
+
+@kernel
+def _find_leaves(trees: Tree, settings: SearchSettings, simulations: int, requests: Ints) -> int:
+    """Returns how many trees want a move played. `requests[:, i]` is (tree, parent, action, outcome)."""
+    count = 0
+    for index in range(len(trees.counters)):
+        tree = tree_at(trees, index)
+        if find_leaf(tree, settings, simulations):
+            requests[0, count] = index
+            requests[1, count], requests[2, count], requests[3, count] = pending_move(tree)
+            count += 1
+    return count
+
+
+@kernel
+def _look_up(trees: Tree, indices: Ints, keys: Row, nodes: Ints) -> None:
+    for request in range(len(indices)):
+        nodes[request] = find(tree_at(trees, indices[request]), keys[request])
+
+
+@kernel
+def _add_nodes(
+    trees: Tree,
+    settings: SearchSettings,
+    indices: Ints,
+    keys: Row,
+    status: tuple[Ints, Flags, Floats],
+    evaluated: tuple[Mask, Matrix, Matrix],
+    legal: Ints,
+    nodes: Ints,
+) -> None:
+    """Add a node to each of these trees. `evaluated` holds the live positions only, and `legal` is scratch."""
+    movers, done, returns = status
+    masks, logits, values = evaluated
+    live = 0
+    for request in range(len(indices)):
+        tree = tree_at(trees, indices[request])
+        if done[request]:
+            nodes[request] = add_node(tree, keys[request], movers[request], 0)
+            for seat in range(returns.shape[1]):
+                tree.values[nodes[request], 0, seat] = returns[request, seat]
+            continue
+        count = 0
+        for action in range(masks.shape[1]):
+            legal[count] = action
+            count += masks[live, action] != 0
+        nodes[request] = add_live_node(
+            tree, settings, keys[request], movers[request], legal[:count], logits[live], values[live]
+        )
+        live += 1
+
+
+@kernel
+def _attach_leaves(trees: Tree, settings: SearchSettings, indices: Ints, outcomes: Ints, nodes: Ints) -> None:
+    for request in range(len(indices)):
+        tree = tree_at(trees, indices[request])
+        branch_on_chance(tree, outcomes[request])
+        attach(tree, nodes[request])
+        back_up(tree, settings)
+
+
+class BatchedExpander:
+    """Grows all the trees of a batch in step."""
+
+    def __init__(self, simulator: Simulator, evaluate: BatchEvaluator, settings: SearchSettings) -> None:
+        self._simulator = simulator
+        self._evaluate = evaluate
+        self._settings = settings
+
+    def _evaluated(self, live: Positions) -> tuple[Mask, Matrix, Matrix]:
+        observations, masks = self._simulator.observe(live)
+        if len(live) == 0:
+            nothing = np.empty((0, 0), np.float32)
+            return masks, nothing, nothing
+        return masks, *self._evaluate(observations, masks)
+
+    def _find_or_add(self, trees: Tree, positions: Positions, indices: Ints, leaves: Positions) -> Ints:
+        """The node of each leaf in its tree. Only those that are new to their trees are evaluated."""
+        keys = self._simulator.keys(leaves)
+        nodes = np.empty(len(indices), np.int64)
+        _look_up(trees, indices, keys, nodes)
+        new = np.flatnonzero(nodes == NONE)
+        leaves = leaves[new]
+        status = self._simulator.status(leaves)
+        evaluated = self._evaluated(leaves[~status.done])
+        added = np.empty(len(new), np.int64)
+        scratch = np.empty(self._simulator.actions, np.int64)
+        _add_nodes(trees, self._settings, indices[new], keys[new], status[:3], evaluated, scratch, added)
+        positions[indices[new], added] = leaves
+        nodes[new] = added
+        return nodes
+
+    def set_roots(self, trees: Tree, positions: Positions, roots: Positions) -> None:
+        trees.counters[:, ROOT] = self._find_or_add(trees, positions, np.arange(len(roots)), roots)
+
+    def simulate(self, trees: Tree, positions: Positions, simulations: int, stop: Ints) -> None:
+        requests = np.empty((4, len(positions)), np.int64)
+        while not stop[0] and (count := _find_leaves(trees, self._settings, simulations, requests)):
+            indices, parents, actions, picks = requests[:, :count].copy()
+            leaves, outcomes = self._simulator.play(positions[indices, parents], actions, picks)
+            nodes = self._find_or_add(trees, positions, indices, leaves)
+            _attach_leaves(trees, self._settings, indices, outcomes, nodes)

@@ -1,0 +1,167 @@
+"""Simulations with a `CompiledNetwork`. They never return to Python."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from gamesenv.core.bits import int64
+from gamesenv.core.game import Game
+from gamesenv.core.jit import kernel, routine
+from gamesenv.core.rows import MOVER, RESULT, Ints, Mask, Observation, Row, Rows, copy_row, hash_row, payoff
+from gamesenv.core.rules import Rules
+from gamesenv.search.guided.layers import Matrix, Vector
+from gamesenv.search.guided.network import Activations, CompiledNetwork, evaluate, new_activations
+from gamesenv.search.guided.selection import find_leaf
+from gamesenv.search.guided.simulator import play_outcome
+from gamesenv.search.guided.tree import (
+    NONE,
+    ROOT,
+    SearchSettings,
+    Tree,
+    add_live_node,
+    add_node,
+    attach,
+    back_up,
+    branch_on_chance,
+    find,
+    pending_move,
+    tree_at,
+)
+
+
+class _Game(NamedTuple):
+    """The fields of `Rules`, which a kernel cannot read, and scratch for calling them."""
+
+    params: Row
+    secrets: int
+    legal: Callable[[Row, Row, Ints], int]
+    apply: Callable[[Row, Row, int], None]
+    observe: Callable[[Row, Row, int, Observation], None]
+    hints: Callable[[Row, Observation, Vector], None]
+    action_hints: Callable[[Row, Observation, Matrix, Row], None]
+    actions: Ints
+    row: Row
+
+
+@kernel
+def _find_or_add(
+    game: _Game, network: CompiledNetwork, work: Activations, tree: Tree, settings: SearchSettings, rows: Rows
+) -> int:
+    """The node of `game.row`. A position that is new to the tree is evaluated."""
+    row = game.row
+    key = hash_row(row)
+    node = find(tree, key)
+    if node != NONE:
+        return node
+    mover = int64(row[MOVER])
+    seats = tree.values.shape[2]
+    if row[RESULT]:
+        node = add_node(tree, key, mover, 0)
+        for seat in range(seats):
+            tree.values[node, 0, seat] = payoff(row[RESULT], seat, seats)
+    else:
+        legal = game.actions[: game.legal(game.params, row, game.actions)]
+        game.observe(game.params, row, mover, work.observation)
+        evaluate(network, work, game.params, game.hints, game.action_hints, legal, seats)
+        node = add_live_node(tree, settings, key, mover, legal, work.outputs, work.outputs[len(game.actions) :])
+    copy_row(row, rows[node])
+    return node
+
+
+@kernel
+def _grow_trees(
+    game: _Game,
+    network: CompiledNetwork,
+    work: Activations,
+    trees: Tree,
+    settings: SearchSettings,
+    rows: Rows,
+    roots: Rows,
+    simulations: int,
+    stop: Ints,
+) -> None:
+    for index in range(len(rows)):
+        tree = tree_at(trees, index)
+        if len(roots):
+            copy_row(roots[index], game.row)
+            tree.counters[ROOT] = _find_or_add(game, network, work, tree, settings, rows[index])
+            continue
+        while not stop[0] and find_leaf(tree, settings, simulations):
+            parent, action, outcome = pending_move(tree)
+            copy_row(rows[index, parent], game.row)
+            branch_on_chance(tree, play_outcome(game.apply, game.params, game.secrets, game.row, action, outcome))
+            attach(tree, _find_or_add(game, network, work, tree, settings, rows[index]))
+            back_up(tree, settings)
+
+
+@routine
+def _grow(
+    rules: Rules,
+    network: CompiledNetwork,
+    work: Activations,
+    trees: Tree,
+    settings: SearchSettings,
+    rows: Rows,
+    roots: Rows,
+    simulations: int,
+    stop: Ints,
+) -> None:
+    """Set the trees' roots if there are any, and otherwise simulate. As one entry point, it compiles once."""
+    game = _Game(
+        rules.params,
+        rules.secrets,
+        rules.legal,
+        rules.apply,
+        rules.observe,
+        rules.hints,
+        rules.action_hints,
+        np.empty(rules.actions, np.int64),
+        np.empty(rows.shape[2], np.uint64),
+    )
+    _grow_trees(game, network, work, trees, settings, rows, roots, simulations, stop)
+
+
+class CompiledExpander:
+    """Grows trees, one after another. It is for one thread."""
+
+    def __init__(self, game: Game, network: CompiledNetwork, settings: SearchSettings) -> None:
+        self._rules = game.rules_with_hints
+        self._network = network
+        self._work = new_activations(game, network)
+        self._settings = settings
+
+    def set_roots(self, trees: Tree, positions: Rows, roots: Rows) -> None:
+        roots = np.require(roots, requirements=["C", "W"])
+        stop = np.zeros(1, np.int64)
+        _grow(self._rules, self._network, self._work, trees, self._settings, positions, roots, 0, stop)
+
+    def simulate(self, trees: Tree, positions: Rows, simulations: int, stop: Ints) -> None:
+        no_roots = positions[0, :0]
+        _grow(self._rules, self._network, self._work, trees, self._settings, positions, no_roots, simulations, stop)
+
+
+@routine
+def _evaluate_batch(
+    rules: Rules, network: CompiledNetwork, work: Activations, observations: Observation, masks: Mask, outputs: Matrix
+) -> None:
+    legal = np.empty(rules.actions, np.int64)
+    for index in range(len(masks)):
+        count = 0
+        for action in range(rules.actions):
+            legal[count] = action
+            count += masks[index, action] != 0
+        for entry in range(len(work.observation)):
+            work.observation[entry] = observations[index, entry]
+        evaluate(network, work, rules.params, rules.hints, rules.action_hints, legal[:count], rules.players)
+        for entry in range(outputs.shape[1]):
+            outputs[index, entry] = work.outputs[entry]
+
+
+def evaluate_batch(
+    game: Game, network: CompiledNetwork, observations: Observation, masks: Mask
+) -> tuple[Matrix, Matrix]:
+    """What the search sees: logits, of which only the legal actions' mean anything, and values."""
+    outputs = np.empty((len(masks), game.num_actions + game.num_players), np.float32)
+    _evaluate_batch(game.rules_with_hints, network, new_activations(game, network), observations, masks, outputs)
+    return outputs[:, : game.num_actions], outputs[:, game.num_actions :]

@@ -1,0 +1,127 @@
+"""Linear layers for one position at a time.
+
+A layer is a matrix with a row for each input, and a last row for the bias. Most inputs are zero, so the
+output is a weighted sum of a few rows. That is quicker than a matrix product over a whole batch.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from gamesenv.core.bits import Bits
+from gamesenv.core.jit import inline
+from gamesenv.core.rows import Ints
+
+Vector: TypeAlias = NDArray[np.float32]
+Matrix: TypeAlias = NDArray[np.float32]
+
+LANES = 32
+"""A layer's outputs are padded to a multiple of this, and summed in vector registers so many at a time."""
+_CACHE_LINE = 64
+
+
+class Terms(NamedTuple):
+    """Scratch for a weighted sum of rows."""
+
+    rows: Ints
+    factors: Vector
+
+
+def padded(size: int) -> int:
+    return -(-size // LANES) * LANES
+
+
+def aligned_zeros(*shape: int) -> Matrix:
+    """It starts on a cache line, so that no vector load straddles two."""
+    size = int(np.prod(shape))
+    room = np.zeros(size + _CACHE_LINE, np.float32)
+    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
+    return room[start : start + size].reshape(shape)
+
+
+def make_layer(weights: NDArray[Any], bias: NDArray[Any], inputs: int) -> Matrix:
+    """From weights of shape (inputs, outputs). `inputs` may be more than they have; the rest count for nothing."""
+    layer = aligned_zeros(inputs + 1, padded(len(bias)))
+    layer[: len(weights), : len(bias)] = weights
+    layer[-1, : len(bias)] = bias
+    return layer
+
+
+def make_run_layer(weights: NDArray[Any], bias: NDArray[Any]) -> Matrix:
+    """For `apply_run_layer`: each row is the sum of the weights from that input to the last."""
+    return make_layer(np.cumsum(weights[::-1], axis=0, dtype=np.float64)[::-1], bias, len(weights))
+
+
+def _sum_lanes_typer(context: Any, matrix: Any, column: Any, rows: Any, factors: Any, count: Any, out: Any) -> Any:
+    """Written in LLVM's vectors, because Numba would keep the sums in memory."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def array(index: int) -> Any:
+            return context.make_array(signature.args[index])(context, builder, arguments[index])
+
+        vector = ir.VectorType(ir.FloatType(), LANES)
+        start = builder.gep(array(0).data, [arguments[1]])
+        width = builder.extract_value(array(0).shape, 1)
+        row_numbers = array(2).data
+        row_factors = array(3).data
+        total = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range(builder, arguments[4]) as loop:
+            offset = builder.mul(builder.load(builder.gep(row_numbers, [loop.index])), width)
+            row = builder.load(builder.bitcast(builder.gep(start, [offset]), vector.as_pointer()), align=4)
+            factor = builder.load(builder.gep(row_factors, [loop.index]))
+            first_lane = builder.insert_element(vector(None), factor, ir.IntType(32)(0))
+            every_lane = builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), LANES)(None))
+            product = builder.fmul(row, every_lane, flags=["contract"])
+            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+        target = builder.bitcast(builder.gep(array(5).data, [arguments[1]]), vector.as_pointer())
+        builder.store(builder.load(total), target, align=4)
+
+    return types.void(matrix, types.int64, rows, factors, types.int64, out), generate
+
+
+_sum_lanes = cast(Callable[[Matrix, int, Ints, Vector, int, Vector], None], intrinsic(_sum_lanes_typer))
+
+
+@inline
+def sum_rows(matrix: Matrix, terms: Terms, count: int, outputs: Vector) -> None:
+    """Write the sum of the first `count` terms. All arrays are contiguous."""
+    for column in range(0, matrix.shape[1], LANES):
+        _sum_lanes(matrix, column, terms.rows, terms.factors, count, outputs)
+
+
+@inline
+def _sum_with_bias(layer: Matrix, terms: Terms, count: int, outputs: Vector) -> None:
+    terms.rows[count] = len(layer) - 1
+    terms.factors[count] = 1.0
+    sum_rows(layer, terms, count + 1, outputs)
+
+
+@inline
+def apply_layer(layer: Matrix, inputs: Vector, terms: Terms, outputs: Vector) -> None:
+    """Inputs below zero count as zero, so this includes the ReLU of the layer before."""
+    count = 0
+    for index in range(len(layer) - 1):
+        # Always written, and kept only by counting it: a branch here would be mispredicted half the time.
+        terms.rows[Bits(count)] = index
+        terms.factors[Bits(count)] = inputs[index]
+        count += inputs[index] > 0
+    _sum_with_bias(layer, terms, count, outputs)
+
+
+@inline
+def apply_run_layer(layer: Matrix, inputs: Vector, terms: Terms, outputs: Vector) -> None:
+    """A run of equal inputs, such as a constant plane, costs one row: only the steps between inputs are summed."""
+    count = 0
+    previous = np.float32(0)
+    for index in range(len(layer) - 1):
+        terms.rows[Bits(count)] = index
+        terms.factors[Bits(count)] = inputs[index] - previous
+        count += inputs[index] != previous
+        previous = inputs[index]
+    _sum_with_bias(layer, terms, count, outputs)

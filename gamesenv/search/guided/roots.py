@@ -1,0 +1,202 @@
+"""The roots of a batch of trees: their noise before a search, and what the search found."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Floats, Ints
+from gamesenv.search.guided.selection import fill_improved_policy, fill_sigmas
+from gamesenv.search.guided.tree import (
+    CHANCE,
+    NONE,
+    ROOT,
+    SIMULATIONS,
+    SearchSettings,
+    Tree,
+    is_settled,
+    q_value,
+    sure_sign,
+    tree_at,
+    update_node,
+)
+
+_DIRICHLET_MASS = 10.0
+_DIRICHLET_SHARE = 0.25
+
+
+class SearchResult(NamedTuple):
+    actions: Ints
+    policies: NDArray[np.float32]
+    """Shape (positions, actions): the search's improvement on the evaluator's policy."""
+    values: Floats
+    """Shape (positions, seats)."""
+    proven: NDArray[np.bool_]
+
+
+def concatenated(parts: Sequence[SearchResult]) -> SearchResult:
+    return SearchResult(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@inline
+def _reshape_priors(tree: Tree, temperature: float, noise: Floats, noise_share: float) -> None:
+    """Flatten the root's priors, and mix in noise that is given by action."""
+    root = tree.nodes[tree.counters[ROOT]]
+    edges = tree.edges[root["first"] : root["first"] + root["size"]]
+    total = 0.0
+    total_noise = 1e-30
+    for slot in range(len(edges)):
+        if temperature != 1:
+            edges[slot]["prior"] **= np.float32(1 / temperature)
+        total += edges[slot]["prior"]
+        total_noise += abs(noise[edges[slot]["action"]])
+    for slot in range(len(edges)):
+        own = edges[slot]["prior"] / total
+        edges[slot]["prior"] = (1 - noise_share) * own + noise_share * noise[edges[slot]["action"]] / total_noise
+
+
+@kernel
+def _open_roots(trees: Tree, settings: SearchSettings, temperature: float, noise: Floats, noise_share: float) -> None:
+    for index in range(len(trees.counters)):
+        tree = tree_at(trees, index)
+        root = tree.nodes[tree.counters[ROOT]]
+        root["opened"] = root["size"]
+        tree.counters[SIMULATIONS] = 0
+        update_node(tree, settings, tree.counters[ROOT])
+        _reshape_priors(tree, temperature, noise[index], noise_share)
+        for slot in range(root["size"]):
+            edge = tree.edges[root["first"] + slot]
+            tree.root_scores[slot] = np.log(edge["prior"]) + noise[index, edge["action"]]
+            tree.running[slot] = False
+
+
+def open_roots(
+    trees: Tree, settings: SearchSettings, rng: np.random.Generator | None = None, temperature: float = 1.0
+) -> None:
+    """Make the roots ready for a search. With `rng`, they get noise and their logits are divided by `temperature`."""
+    shape = trees.root_scores.shape
+    if rng is None:
+        _open_roots(trees, settings, 1.0, np.zeros(shape), 0.0)
+    elif settings.gumbel:
+        _open_roots(trees, settings, float(temperature), rng.gumbel(size=shape), 0.0)
+    else:
+        moves = trees.nodes["size"][np.arange(shape[0]), trees.counters[:, ROOT]]
+        noise = rng.gamma(_DIRICHLET_MASS / moves[:, None], size=shape)
+        _open_roots(trees, settings, float(temperature), noise, _DIRICHLET_SHARE)
+
+
+@inline
+def _gumbel_choice(tree: Tree, settings: SearchSettings) -> int:
+    """A proven win, or else the best of the moves that stayed in the running."""
+    root = tree.nodes[tree.counters[ROOT]]
+    fill_sigmas(tree, settings, tree.counters[ROOT])
+    best = (-2, -np.inf)
+    chosen = root["first"]
+    for slot in range(root["size"]):
+        edge = root["first"] + slot
+        finalist = tree.edges[edge]["visits"] > 0 and (tree.running[slot] or is_settled(tree, settings, edge))
+        sign = sure_sign(tree, settings, edge, root["mover"])
+        rank = (2 * sign + 1 if sign else int(finalist), tree.scores[slot] + tree.root_scores[slot])
+        if rank > best:
+            best = rank
+            chosen = edge
+    return int(chosen)
+
+
+@inline
+def _most_visited(tree: Tree, settings: SearchSettings, index: int) -> int:
+    """At a proven node, the move with the best value. Elsewhere the most visited one that is not proven to lose."""
+    node = tree.nodes[index]
+    best = (-np.inf, -np.inf)
+    chosen = node["first"]
+    for edge in range(node["first"], node["first"] + node["opened"]):
+        if node["mover"] == CHANCE:
+            merit = 0.0
+        elif node["proven"]:
+            merit = q_value(tree, settings, edge, node["mover"]) if is_settled(tree, settings, edge) else -2.0
+        else:
+            merit = float(sure_sign(tree, settings, edge, node["mover"]))
+        rank = (merit, tree.edges[edge]["visits"] + 0.5 * tree.edges[edge]["prior"])
+        if rank > best:
+            best = rank
+            chosen = edge
+    return int(chosen)
+
+
+@inline
+def _fill_visit_shares(tree: Tree, settings: SearchSettings, chosen: int) -> None:
+    """Write PUCT's policy into `tree.scores`. A move that is known to be worse than the chosen one gets nothing."""
+    root = tree.nodes[tree.counters[ROOT]]
+    total = 0.0
+    for slot in range(root["size"]):
+        edge = root["first"] + slot
+        ruled_out = edge != chosen and (root["proven"] or sure_sign(tree, settings, edge, root["mover"]) < 0)
+        tree.scores[slot] = 0.0 if ruled_out else tree.edges[edge]["visits"] + 1e-3 * tree.edges[edge]["prior"]
+        total += tree.scores[slot]
+    for slot in range(root["size"]):
+        tree.scores[slot] /= total
+
+
+@kernel
+def _write_results(trees: Tree, settings: SearchSettings, result: SearchResult) -> None:
+    for index in range(len(trees.counters)):
+        tree = tree_at(trees, index)
+        node = tree.counters[ROOT]
+        root = tree.nodes[node]
+        if settings.gumbel:
+            chosen = _gumbel_choice(tree, settings)
+            fill_improved_policy(tree, settings, node)
+        else:
+            chosen = _most_visited(tree, settings, node)
+            _fill_visit_shares(tree, settings, chosen)
+        result.actions[index] = tree.edges[chosen]["action"]
+        result.proven[index] = root["proven"]
+
+        # The value is that of the new policy, as far as its moves were tried.
+        values = result.values[index]
+        tried = 0.0
+        for slot in range(root["size"]):
+            edge = root["first"] + slot
+            result.policies[index, tree.edges[edge]["action"]] = tree.scores[slot]
+            if tree.edges[edge]["visits"]:
+                tried += tree.scores[slot]
+                for seat in range(len(values)):
+                    values[seat] += tree.scores[slot] * q_value(tree, settings, edge, seat)
+        for seat in range(len(values)):
+            values[seat] = tree.values[node, 0, seat] if root["proven"] or tried < 0.01 else values[seat] / tried
+
+
+def results(trees: Tree, settings: SearchSettings) -> SearchResult:
+    count, actions = trees.scores.shape
+    result = SearchResult(
+        actions=np.empty(count, np.int64),
+        policies=np.zeros((count, actions), np.float32),
+        values=np.zeros((count, trees.values.shape[-1])),
+        proven=np.empty(count, np.bool_),
+    )
+    _write_results(trees, settings, result)
+    return result
+
+
+@kernel
+def _follow_best_line(trees: Tree, settings: SearchSettings, actions: Ints) -> int:
+    tree = tree_at(trees, 0)
+    edge = int(tree.nodes[tree.counters[ROOT]]["first"])
+    while tree.edges[edge]["action"] != actions[0]:
+        edge += 1
+    for length in range(1, len(actions)):
+        node = tree.edges[edge]["child"]
+        if node == NONE or tree.nodes[node]["size"] == 0 or tree.nodes[node]["mover"] == CHANCE:
+            return length
+        edge = _most_visited(tree, settings, node)
+        actions[length] = tree.edges[edge]["action"]
+    return len(actions)
+
+
+def best_line(trees: Tree, settings: SearchSettings, action: int) -> list[int]:
+    """In the first tree: a legal action at the root, and the play that is expected after it, up to a chance event."""
+    actions = np.full(trees.path.shape[1], action, np.int64)
+    line: list[int] = actions[: _follow_best_line(trees, settings, actions)].tolist()
+    return line
