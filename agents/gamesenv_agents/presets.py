@@ -37,6 +37,10 @@ class Traits:
         return math.prod(self.observation_shape[1:])
 
     @property
+    def has_more_than_two_seats(self) -> bool:
+        return self.game is not None and self.game.num_players > 2
+
+    @property
     def can_repeat(self) -> bool:
         """Whether play can go round in circles."""
         return self.game is not None and self.game.max_plies is not None

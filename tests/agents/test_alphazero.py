@@ -63,6 +63,17 @@ def test_only_a_promotion_changes_the_classic_agent():
     assert any(changed)
 
 
+def test_greedy_plays_the_seats_that_it_is_given():
+    """Between two `greedy`, a race with no walls takes 14 plies. An untrained network wanders for longer."""
+    game = gamesenv.load("Quoridor-9x9", walls=0)
+    settings = TINY | {"plies": 60, "opening_plies": 0, "random_moves": 0.5}
+    lengths = []
+    for share in (1.0, 0.0):
+        agent = AlphaZero(game, seed=0, greedy_seats=share, **settings)
+        agent.learn(1, lambda _, metrics: lengths.append(metrics["selfplay/length"]))
+    assert lengths[0] == 14 < lengths[1]
+
+
 def test_games_that_reach_the_ply_limit_are_counted():
     seen = []
     AlphaZero(gamesenv.load("Quoridor-9x9", max_plies=6), **TINY).learn(1, lambda _, metrics: seen.append(metrics))
@@ -176,6 +187,7 @@ def test_a_stored_network_still_gets_the_hints_that_it_was_trained_on(family, re
     ("call", "message"),
     [
         (lambda: AlphaZero(nim.NimThatNeverRepeats()), "needs one of the two"),
+        (lambda: AlphaZero(nim.Nim(), greedy_seats=0.5), "leave out `greedy_seats`"),
         (lambda: AlphaZero(nim.Nim(prize=5)), "returns from -1 to 1"),
         (lambda: AlphaZero(gym.make("CartPole-v1")), "AEC environment"),
         (lambda: AlphaZero("Stones-21", network="convolutions"), "three axes"),

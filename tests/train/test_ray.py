@@ -30,3 +30,19 @@ for address in "127.0.0.1:6379", "nonsense":
     lines = isolated(sys.executable, "-c", code, cwd=tmp_path).splitlines()
     assert ("No Ray cluster answers" in lines[0], "HOST:PORT" in lines[2], lines[1::2]) == (True, True, ["2", "2"])
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_arena_plays_the_same_games_on_a_cluster(tmp_path):
+    code = """
+from ray.cluster_utils import Cluster
+from gamesenv_train import cli
+cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 2, "include_dashboard": False})
+arena = ["arena", "Reversi-6x6", "pretrained@0", "pretrained@8", "--games", "40", "--records"]
+assert cli.run([*arena, "here.pgn"]) == 0
+assert cli.run([*arena, "there.pgn", "--ray", cluster.address]) == 0
+cluster.shutdown()
+"""
+    isolated(sys.executable, "-c", code, cwd=tmp_path)
+    games = (tmp_path / "there.pgn").read_text().splitlines()
+    assert len(games) == 40
+    assert games == (tmp_path / "here.pgn").read_text().splitlines()

@@ -13,7 +13,7 @@ import torch
 
 import gamesenv
 from gamesenv_agents import checkpoints, files, runs
-from gamesenv_agents.alphazero.trainer import Trainer
+from gamesenv_agents.alphazero.learner import Learner
 from gamesenv_agents.dqn.model import MaskedDQN
 from gamesenv_agents.progress import Progress
 from gamesenv_train import cli, commands, metrics, monitor, stopping
@@ -29,6 +29,7 @@ CASES = {
     "self-play": ("dqn Reversi-6x6 --steps 800 --opponent self", SMALL_DQN),
     "duel": ("dqn Stones-21 --steps 800 --recipe duel", SMALL_DQN),
     "alphazero": ("alphazero Reversi-6x6 --iterations 20", SMALL_ZERO + 'network = "patterns"'),
+    "greedy seats": ("alphazero Counting-30-3p --iterations 20", SMALL_ZERO + "greedy_seats = 0.5"),
     "classic": ("alphazero Stones-21 --iterations 20 --recipe classic", SMALL_ZERO + "promotion_every = 3"),
     "genetic": ("genetic Stones-21 --generations 20", "population = 8"),
 }
@@ -111,10 +112,11 @@ def test_resuming_with_other_settings_is_refused(line, named, capsys):
     assert contents("run") == before
 
 
-def test_resuming_never_starts_a_command_that_a_run_names(capsys):
+@pytest.mark.parametrize("protocol", ["gtp", "nboard"])
+def test_resuming_never_starts_a_command_that_a_run_names(protocol, capsys):
     train("genetic", "--out", "run")
     config = json.loads(Path("run", runs.CONFIG).read_text())
-    config["training"]["opponent"] = "gtp:touch sprung"
+    config["training"]["opponent"] = f"{protocol}:touch sprung"
     Path("run", runs.CONFIG).write_text(json.dumps(config))
     assert train("genetic", "--out", "run", "--resume") == 2
     assert "never starts a command" in capsys.readouterr().err
@@ -140,7 +142,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_the_run_ends_as_an_unbroken_
     assert Path("run", runs.WEIGHTS).read_bytes() == Path("whole", runs.WEIGHTS).read_bytes()
 
 
-@pytest.mark.parametrize(("case", "learner", "update"), [("classic", Trainer, "_update"), ("dqn", MaskedDQN, "train")])
+@pytest.mark.parametrize(("case", "learner", "update"), [("classic", Learner, "update"), ("dqn", MaskedDQN, "train")])
 def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_last_good_checkpoint(
     case, learner, update, monkeypatch, capsys
 ):
@@ -148,7 +150,7 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_last_good_checkpoint(
 
     def poisoned(self, *arguments, **keywords):
         good.update(contents("run"))
-        for parameter in (self._learner if learner is Trainer else self.q_net).parameters():
+        for parameter in (self.network if learner is Learner else self.q_net).parameters():
             parameter.data[...] = torch.nan
         return original(self, *arguments, **keywords)
 
@@ -179,7 +181,7 @@ def scramble_rows(tensors, notes):
     [
         (lambda path: path.write_bytes(path.read_bytes()[:-9]), "is not a whole safetensors file"),
         (lambda path: path.write_bytes(pickle.dumps(Trap("sprung"))), "is not a whole safetensors file"),
-        (rewritten(lambda tensors, notes: notes.update(format=2)), "has format 2"),
+        (rewritten(lambda tensors, notes: notes.update(format=3)), "has format 3"),
         (rewritten(scramble_rows), "impossible in Stones-21"),
     ],
 )
@@ -212,6 +214,14 @@ def test_a_stored_run_of_each_format_plays_and_resumes(name, version):
     line = commands.train.command_for("train", game, "--out", "run", "--resume", f"--{unit}", run.counters[unit] + 2)
     assert cli.run(["train", agent, *line.split()[2:]]) == 0
     assert runs.read("run").counters[unit] >= run.counters[unit] + 2
+
+
+def test_a_checkpoint_of_format_2_resumes():
+    run = shutil.copytree(DATA / "alphazero-checkpoint-2", Path("run"))
+    assert {files.read_tensors(path)[1]["format"] for path in (run / checkpoints.FOLDER).iterdir()} == {2}
+    assert checkpoints.latest(run)["done"] == 4
+    assert cli.run(["train", "alphazero", "Counting-30-3p", "--out", "run", "--resume", "--iterations", "6"]) == 0
+    assert runs.read(run).counters["iterations"] == 6
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.rows import Floats, Ints, Mask
+from gamesenv.players.baselines import AlphaBetaPlayer
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.simulator import Flags, GameSimulator, Positions
@@ -51,7 +52,21 @@ class Actor:
         self._spare_openings = self._simulator.starts(0, rng)
         self._positions = self._new_games(settings.games)
         self._lengths = np.zeros(settings.games, np.int64)
+        self._greedy = self._draw_greedy_seats(settings.games)
         self._history: list[_Ply] = []
+
+    def _draw_greedy_seats(self, games: int) -> Flags:
+        """Shape (games, seats). With many seats, pure self-play learns to count on the others to stop the leader."""
+        shape = games, self._simulator.seats
+        chance = self._settings.greedy_seats
+        return self._rng.random(shape) < chance if chance else np.zeros(shape, bool)
+
+    def _greedy_actions(self, positions: Positions, stop: Ints) -> Ints:
+        assert isinstance(self._simulator, GameSimulator)
+        actions = np.zeros(len(positions), np.int64)
+        seeds = self._rng.bit_generator.random_raw(len(positions))
+        AlphaBetaPlayer(self._simulator.game, depth=1).search(positions, seeds, actions, stop)
+        return actions
 
     def _new_games(self, count: int) -> Positions:
         if count > len(self._spare_openings):  # Openings are made many at a time.
@@ -83,13 +98,17 @@ class Actor:
         positions = self._positions
         result = self._search.run(positions, evaluator, rng, stop)
         search_actions, actions = self._choose(result, simulator.observe(positions)[1])
+        left_the_search = actions != search_actions
+        movers = simulator.status(positions).movers
+        greedy = self._greedy[np.arange(len(movers)), movers]
+        if greedy.any():  # Its moves change the outcome that is learnt, but never the policy.
+            actions[greedy] = self._greedy_actions(positions[greedy], stop)
         self._positions = simulator.play_with_chance(positions, actions, rng)
         status = simulator.status(self._positions)
         resigned = (result.values.max(axis=1) > self._settings.decided) & (rng.random(len(actions)) < _RESIGN_CHANCE)
         game_over = status.done | resigned
-        use_search_value = result.proven | (actions != search_actions) | resigned
+        use_search_value = (result.proven | left_the_search) & ~greedy | resigned
         examples = Examples(simulator.pack(positions), result.policies.astype(np.float16), result.values)
-        movers = simulator.status(positions).movers
         waiting = np.ones(len(actions), bool)
         self._history.append(_Ply(examples, movers, use_search_value, game_over, status.returns, waiting))
         self._lengths += 1
@@ -97,6 +116,7 @@ class Actor:
         counts.update(plies=int(self._lengths[game_over].sum()))
         self._positions[game_over] = self._new_games(int(game_over.sum()))
         self._lengths[game_over] = 0
+        self._greedy[game_over] = self._draw_greedy_seats(int(game_over.sum()))
 
     def _finished_examples(self) -> Examples:
         """Going back from each game's end, a target mixes the search's value with the target after it."""
@@ -130,6 +150,7 @@ class Actor:
         if isinstance(self._simulator, GameSimulator):
             history = [[*ply.examples, *ply[1:]] for ply in self._history]
             snapshot["games"] = [self._spare_openings, self._positions, self._lengths, history]
+            snapshot["greedy_seats"] = self._greedy
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -138,4 +159,5 @@ class Actor:
             self._spare_openings, self._positions, self._lengths, history = copy.deepcopy(snapshot["games"])
             for rows in (self._spare_openings, self._positions, *(ply[0] for ply in history)):
                 self._simulator.check(rows)
+            self._greedy[:] = snapshot.get("greedy_seats", False)
             self._history = [_Ply(Examples(*ply[:3]), *ply[3:]) for ply in history]

@@ -118,6 +118,8 @@ class AlphaZero(GuidedPlayer, Agent):
         self.settings = AlphaZeroSettings.checked(default_settings(traits, settings.get("recipe")) | settings)
         if traits.external and self.settings.actors > 1:
             raise GamesenvError("An external environment is stepped by one actor: leave out `actors`.")
+        if traits.external and self.settings.greedy_seats:
+            raise GamesenvError("`greedy` cannot play an external environment: leave out `greedy_seats`.")
         self.temperature = temperature
         super().__init__(simulator, _search_settings(self.settings), simulations, seconds, seed)
         self._frozen: tuple[object, Evaluator] | None = None

@@ -1,0 +1,22 @@
+"""A match's score, with a draw as half a win, and Wilson's 95% interval for it."""
+
+import math
+
+from scipy.stats import binomtest
+
+
+def score(wins: int, draws: int, losses: int) -> float:
+    return (wins + draws / 2) / (wins + draws + losses)
+
+
+def interval(wins: int, draws: int, losses: int) -> tuple[float, float]:
+    games = wins + draws + losses
+    points = wins + draws / 2
+    low = binomtest(math.floor(points), games).proportion_ci(method="wilson").low
+    high = binomtest(math.ceil(points), games).proportion_ci(method="wilson").high
+    return float(low), float(high)
+
+
+def summary(wins: int, draws: int, losses: int) -> str:
+    low, high = interval(wins, draws, losses)
+    return f"{wins}-{draws}-{losses}, {score(wins, draws, losses):.1%} ({low:.0%}-{high:.0%})"

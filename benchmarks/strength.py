@@ -1,0 +1,101 @@
+"""A match on one thread from level openings, each played from both sides, with both players' time for a move.
+
+python benchmarks/strength.py GAME PLAYER OPPONENT GAMES [SEED]
+
+A player is any spec, or `zquoridor:CHECKOUT@MILLISECONDS` for the web engine in a checkout of zquoridor.
+"""
+
+import os
+import sys
+import time
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scores import summary
+
+import gamesenv
+from gamesenv.arena import openings
+from gamesenv.arena.matches import run_games
+from gamesenv.players.engine_process import EngineProcess
+
+
+class Zquoridor(gamesenv.Player):
+    def __init__(self, argument: str) -> None:
+        super().__init__()
+        checkout, _, milliseconds = argument.rpartition("@")
+        self._engine = EngineProcess(["node", str(Path(__file__).with_name("zquoridor.js")), checkout, milliseconds])
+
+    def act(self, state: gamesenv.State) -> int | None:
+        """None once a position has come up three times. The engine calls that a draw, and plays no further."""
+        answer = next(line for line in self._engine.ask(" ".join(state.history)) if line[:1] in ("=", "?"))
+        if answer == "? repetition":
+            return None
+        if answer.startswith("?"):
+            raise self._engine.failure(f"answered {answer!r}")
+        return state.action(answer.removeprefix("= "))
+
+
+class Side:
+    """A player, and the time of each of its moves."""
+
+    def __init__(self, spec: str, game: gamesenv.Game) -> None:
+        kind, _, argument = spec.partition(":")
+        self.spec = spec
+        self.player = Zquoridor(argument) if kind == "zquoridor" else gamesenv.player(spec, game, seed=0)
+        self.seconds: list[float] = []
+        self.player.warm_up()
+        self.player.act(game.new())  # Starts an engine, off the clock.
+
+    def times(self) -> str:
+        milliseconds = 1000 * np.array(self.seconds)
+        return (
+            f"{self.spec}: {milliseconds.mean():.2f} ms a move on average, "
+            f"99% within {np.quantile(milliseconds, 0.99):.1f} ms, the longest {milliseconds.max():.1f} ms"
+        )
+
+
+class Position(NamedTuple):
+    state: gamesenv.State
+    repeated: bool = False
+
+    @property
+    def mover(self) -> int:
+        return self.state.mover
+
+    @property
+    def done(self) -> bool:
+        return self.state.done or self.repeated
+
+
+def timed_move(side: Side, positions: list[Position]) -> list[Position]:
+    ((state, _),) = positions
+    started = time.perf_counter()
+    action = side.player.act(state)
+    if len(state.legal_actions()) > 1:
+        side.seconds.append(time.perf_counter() - started)
+    return [Position(state, repeated=True) if action is None else Position(state.play(action))]
+
+
+def main(name: str, player: str, opponent: str, games: str, seed: str = "0") -> None:
+    os.environ["GAMESENV_THREADS"] = "1"
+    game = gamesenv.load(name)
+    sides = [Side(player, game), Side(opponent, game)]
+    pairs = int(games) // 2
+    starts = openings.level_openings(game, openings.default_plies(game), pairs, np.random.default_rng(int(seed)))
+    results = Counter()
+    for opening in islice(starts, pairs):
+        for seat, seating in enumerate([sides, sides[::-1]]):
+            (end,) = run_games([Position(opening.state)], [seating], timed_move)
+            results[np.sign(end.state.returns[seat])] += 1
+    print(f"{name}, {player} against {opponent}: {summary(results[1], results[0], results[-1])}")
+    for side in sides:
+        print(f"  {side.times()}")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (5, 6):
+        sys.exit(__doc__)
+    main(*sys.argv[1:])

@@ -1,0 +1,120 @@
+"""The network inside the search, and the sparse training of its tables, beside torch's own arithmetic."""
+
+import numpy as np
+import pytest
+import torch
+
+import gamesenv
+from gamesenv.search.guided.compiled import evaluate_batch
+from gamesenv.search.guided.network import CompiledNetwork
+from gamesenv.search.guided.patterns import look_up
+from gamesenv.search.guided.search import Search
+from gamesenv.search.guided.simulator import GameSimulator
+from gamesenv.search.guided.tree import SearchSettings
+from gamesenv_agents import AlphaZero
+from gamesenv_agents.alphazero.inference import TorchEvaluator, compile_network, frozen_evaluator
+from gamesenv_agents.alphazero.learner import Learner
+from gamesenv_agents.alphazero.replay import Examples
+from gamesenv_agents.alphazero.sparse_tables import SparseTables
+from tests.support import every_id, every_variant, random_game
+
+
+def live_rows(game, games=3):
+    return game.stack([state.public() for seed in range(games) for state in random_game(game, seed)[:-1][:80]])
+
+
+def randomised(agent):
+    generator = torch.Generator().manual_seed(0)
+    with torch.no_grad():
+        for parameter in agent.network.parameters():
+            parameter.copy_(0.1 * torch.randn(parameter.shape, generator=generator))
+    return agent
+
+
+def assert_agrees_with_torch(agent):
+    observations, masks = agent.game.observe_rows(live_rows(agent.game))
+    logits, values = evaluate_batch(agent.game, compile_network(agent.network), observations, masks)
+    torch_logits, torch_values = TorchEvaluator(agent.network)(observations, masks)
+    assert np.abs(logits - torch_logits)[masks > 0].max() < 1e-4
+    assert np.abs(values - torch_values).max() < 1e-4
+
+
+@every_id
+def test_every_shipped_network_agrees_with_torch(env_id):
+    assert_agrees_with_torch(gamesenv.player("pretrained", env_id))
+
+
+@every_variant
+def test_a_network_of_an_odd_width_agrees_with_torch(game):
+    assert_agrees_with_torch(randomised(AlphaZero(game, width=37, blocks=2, action_hints=True)))
+
+
+@pytest.mark.parametrize("gumbel", [True, False])
+@pytest.mark.parametrize("name", ["Tricolore-5x5", "Reversi-6x6", "Quoridor-9x9-4p"])
+def test_the_compiled_search_and_the_batched_one_grow_the_same_trees(name, gumbel):
+    game = gamesenv.load(name)
+    network = compile_network(gamesenv.player("pretrained", game).network)
+    search = Search(GameSimulator(game), 40, SearchSettings(gumbel, scale=1.0))
+
+    def in_python(observations, masks):
+        return tuple(map(np.ascontiguousarray, evaluate_batch(game, network, observations, masks)))
+
+    rows = live_rows(game, games=1)
+    for compiled, batched in zip(search.run(rows, network), search.run(rows, in_python), strict=True):
+        assert np.allclose(compiled, batched, atol=1e-6)
+
+
+def test_convolutions_stay_in_torch():
+    assert isinstance(frozen_evaluator(AlphaZero("Reversi-4x4").network), CompiledNetwork)
+    assert isinstance(frozen_evaluator(AlphaZero("Reversi-4x4", recipe="classic").network), TorchEvaluator)
+
+
+def test_search_follows_weights_that_are_changed_by_hand():
+    agent = AlphaZero("Stones-21", simulations=0, seed=0)
+    before = agent.analyze([]).value
+    agent.network.trunk[-1].bias.data += 1
+    assert agent.analyze([]).value == pytest.approx(np.tanh(np.arctanh(before) + 1), abs=1e-4)
+
+
+def test_a_sparse_step_is_rmsprop_on_the_gradient_that_autograd_finds():
+    game = gamesenv.load("Reversi-6x6")
+    patterns = randomised(AlphaZero(game)).network.patterns
+    observations, masks = game.observe_rows(live_rows(game))
+
+    def backward(features, logits):
+        (features.sin().sum() + logits.square().sum()).backward()
+
+    backward(*patterns(torch.from_numpy(observations), torch.from_numpy(masks).float()))
+    expected = []
+    for table in patterns.parameters():
+        gradient = table.grad.view(len(table), -1)
+        step = 0.01 * gradient / (gradient.square().mean(dim=1, keepdim=True).sqrt() + 1e-8)
+        expected.append(table.detach() - step.view_as(table))
+
+    tables = SparseTables(patterns, torch.optim.AdamW(patterns.parameters(), lr=0.01))
+    rows = look_up(tables.layout, observations, masks)
+    outputs = tables.read(rows, game.num_actions)
+    backward(*outputs)
+    tables.step(rows, *outputs)
+    for table, wanted in zip(patterns.parameters(), expected, strict=True):
+        assert torch.allclose(table, wanted, atol=1e-4)
+
+
+def test_training_goes_on_between_dense_and_sparse_tables():
+    """A GPU trains them densely, and so did the learner that wrote checkpoints of format 1."""
+    game = gamesenv.load("Reversi-6x6")
+    rows = live_rows(game)
+    masks = game.observe_rows(rows)[1]
+    batch = Examples(rows, masks / masks.sum(axis=1, keepdims=True), np.tile(np.float32([0.5, -0.5]), (len(rows), 1)))
+    snapshot = None
+    value_losses = []
+    for dense in (True, False, True):
+        agent = AlphaZero(game, seed=0)
+        learner = Learner(agent.network, GameSimulator(game), agent.settings)
+        if dense:
+            learner._tables = None
+        if snapshot:
+            learner.restore(snapshot)
+        value_losses += [learner.update(batch)[1] for _ in range(3)]
+        snapshot = learner.snapshot()
+    assert value_losses == sorted(value_losses, reverse=True)
