@@ -14,6 +14,7 @@ from gamesenv.search.solver import is_small, solve
 
 _DRAWS_WITHOUT_A_WIN = 20
 _CANDIDATES_PER_OPENING = 8
+_FEWEST_OPENINGS = 8
 MOST_LEVEL_OPENINGS = 500
 """A longer match uses them again."""
 _JUDGES_LINES = 30_000
@@ -79,5 +80,8 @@ def level_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator
     solved = game.num_players == 2 and is_small(game)
     exact = [abs(solve(opening.state).value) if solved else 0.0 for opening in candidates]
     # Where there are few openings, half of them stay, so that the games still differ.
-    kept = np.lexsort((estimates, exact))[: min(wanted, math.ceil(len(candidates) / 2))]
+    count = min(wanted, math.ceil(len(candidates) / 2))
+    # An opening that is known to be less level is used only if the others are very few.
+    count = min(count, max(exact.count(min(exact)), _FEWEST_OPENINGS))
+    kept = np.lexsort((estimates, exact))[:count]
     return cycle([candidates[index] for index in rng.permutation(kept)])

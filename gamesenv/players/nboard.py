@@ -18,7 +18,7 @@ class NBoardPlayer(EnginePlayer):
         if game.gtp_size is None:
             raise GamesenvError(f"nboard engines play Reversi, not {game}.")
         self.depth = DEFAULT_DEPTH
-        if with_depth := re.fullmatch(r"(.*)@(\d{1,9})\s*", command):
+        if with_depth := re.fullmatch(r"(.*)@(\d{1,9})\s*", command, re.DOTALL):
             command = with_depth[1]
             self.depth = checked_int("The depth of an nboard engine", int(with_depth[2]), 1, _MAX_DEPTH)
         super().__init__(game, command, seed)

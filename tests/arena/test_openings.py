@@ -17,7 +17,8 @@ def test_level_openings_of_a_small_game_are_draws_by_the_solver():
     def imbalance(starts):
         return np.mean([abs(gamesenv.solve(opening.state).value) for opening in islice(starts, 20)])
 
-    assert imbalance(openings.level_openings(game, 3, 20, rng)) < imbalance(openings.random_openings(game, 3, rng)) / 2
+    assert imbalance(openings.level_openings(game, 3, 20, rng)) == 0
+    assert imbalance(openings.random_openings(game, 3, rng)) > 0.5
 
 
 def test_level_openings_of_a_large_game_are_more_level_to_another_judge():

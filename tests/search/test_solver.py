@@ -77,6 +77,14 @@ def test_fforum_problem(index):
     assert set(solution.best_moves) == {move for move, score in scores.items() if score == solution.score}
 
 
+@pytest.mark.slow
+def test_fforum_39_which_ends_in_a_wipe_out():
+    (line,) = outside_data("ffo-39.txt")
+    solution = solve(gamesenv.load("Reversi-8x8").position(line))
+    assert solution.score == 64
+    assert set(solution.best_moves) == {"a8", "b1", "g1", "g5", "g6", "c8", "h3", "e8", "h4"}
+
+
 @pytest.mark.parametrize(("name", "empties"), [("Reversi-6x6", 9), ("Reversi-8x8", 9), ("Tricolore-6x6", 6)])
 def test_alphabeta_agrees_with_trying_every_line(name, empties):
     game, tried = gamesenv.load(name), 0
