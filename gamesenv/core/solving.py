@@ -31,6 +31,8 @@ class Scoring(NamedTuple):
     """`finish` is asked once no more than this many moves remain."""
     ceiling: Callable[[Row, Row, int], int] | None = None
     """(params, row, beta): a score that the mover cannot exceed. It need be tight only if that brings it below beta."""
+    lopsided_promise: Callable[[Row, Row], int] | None = None
+    """(params, row): replaces `promise` while the question is whether one side wins by nearly the whole `ceiling`."""
 
 
 ParallelFor = Callable[[int, Callable[[slice, Ints], object]], None]

@@ -40,9 +40,12 @@ class _Search(NamedTuple):
     apply: Callable[[Row, Row, int], None]
     remaining: Callable[[Row, Row], int]
     promise: Callable[[Row, Row], int]
+    lopsided_promise: Callable[[Row, Row], int]
     finish: Callable[[Row, Row, int, int], int]
     ceiling: Callable[[Row, Row, int], int]
     reach: int
+    lopsided_from: int
+    """A window this far from zero asks whether one side wins by nearly all that it can."""
     table: Rows
     rows: Rows
     """Shape (plies, actions, words): the children of the position at each ply."""
@@ -95,19 +98,30 @@ def _quick_ceiling(search: _Search, row: Row, beta: int) -> int:
     return search.ceiling(search.params, row, beta)
 
 
+@inline
+def _promise(search: _Search, row: Row, lopsided: bool) -> int:
+    return search.lopsided_promise(search.params, row) if lopsided else search.promise(search.params, row)
+
+
+@inline
+def _shallow_depth(height: int, lopsided: bool) -> int:
+    """In a lopsided window `ceiling` keeps the exact search small, so ordering it is worth less effort."""
+    return min(max(0, (height - 7) // 3 if lopsided else (height - 6) // 2), _MAX_SHALLOW_DEPTH)
+
+
 @kernel
-def _shallow_score(search: _Search, row: Row, ply: int, depth: int, alpha: int, beta: int) -> int:
+def _shallow_score(search: _Search, row: Row, ply: int, depth: int, alpha: int, beta: int, lopsided: bool) -> int:
     """Alpha-beta over `promise`, to order moves by."""
     if row[RESULT]:
         return 1000 * search.finish(search.params, row, -LIMIT, LIMIT)
     if depth == 0:
-        return search.promise(search.params, row)
+        return _promise(search, row, lopsided)
     actions = search.actions[ply]
     child = search.rows[ply, 0]
     for slot in range(search.legal(search.params, row, actions)):
         copy_row(row, child)
         search.apply(search.params, child, actions[slot])
-        alpha = max(alpha, -_shallow_score(search, child, ply + 1, depth - 1, -beta, -alpha))
+        alpha = max(alpha, -_shallow_score(search, child, ply + 1, depth - 1, -beta, -alpha, lopsided))
         if alpha >= beta:
             break
     return alpha
@@ -139,6 +153,7 @@ def _null_window(search: _Search, row: Row, ply: int, beta: int) -> int:
             return upper
 
     # Make the children. The one with the lowest key is searched first.
+    lopsided = abs(beta) >= search.lopsided_from
     actions = search.actions[ply]
     keys = search.keys[ply]
     count = search.legal(params, row, actions)
@@ -151,10 +166,10 @@ def _null_window(search: _Search, row: Row, ply: int, beta: int) -> int:
             at_least = -_probe(table, hash_row(child))[1]
         if at_least >= beta:
             return at_least
-        keys[slot] = search.promise(params, child) if actions[slot] != table_action else -_TRIED
+        keys[slot] = _promise(search, child, lopsided) if actions[slot] != table_action else -_TRIED
 
     # Shallow searches refine the order, but only once the table's action has failed to cut off.
-    shallow_depth = min(max(0, (height - 6) // 2), _MAX_SHALLOW_DEPTH)
+    shallow_depth = _shallow_depth(height, lopsided)
     refine_at = 0 if table_action == _NO_ACTION else 1
     best = -LIMIT
     best_action = table_action
@@ -163,7 +178,8 @@ def _null_window(search: _Search, row: Row, ply: int, beta: int) -> int:
             for slot in range(count):
                 if keys[slot] < _TRIED:
                     child = search.rows[ply, slot]
-                    keys[slot] += 2 * _shallow_score(search, child, ply + 1, shallow_depth, int64(-_FAR), int64(_FAR))
+                    score = _shallow_score(search, child, ply + 1, shallow_depth, int64(-_FAR), int64(_FAR), lopsided)
+                    keys[slot] += 2 * score
         pick = 0
         for slot in range(1, count):
             pick = slot if keys[slot] < keys[pick] else pick
@@ -216,6 +232,7 @@ def _score_rows(
     apply: Any,
     remaining: Any,
     promise: Any,
+    lopsided_promise: Any,
     finish: Any,
     ceiling: Any,
     reach: int,
@@ -229,10 +246,29 @@ def _score_rows(
     scores: Ints,
 ) -> None:
     """`window` is (low, high, guess); an empty one asks for a shallow search of depth `guess` instead."""
-    search = _Search(params, legal, apply, remaining, promise, finish, ceiling, reach, table, rows, actions, keys, stop)
+    lopsided_from = ceiling(params, roots[0], int64(-LIMIT)) * 3 // 4
+    search = _Search(
+        params,
+        legal,
+        apply,
+        remaining,
+        promise,
+        lopsided_promise,
+        finish,
+        ceiling,
+        reach,
+        lopsided_from,
+        table,
+        rows,
+        actions,
+        keys,
+        stop,
+    )
     for index in range(len(roots)):
         if window[0] > window[1]:
-            scores[index] = _shallow_score(search, roots[index], int64(0), window[2], int64(-_FAR), int64(_FAR))
+            scores[index] = _shallow_score(
+                search, roots[index], int64(0), window[2], int64(-_FAR), int64(_FAR), np.bool_(False)
+            )
         else:
             scores[index] = _score(search, roots[index], window[0], window[1], window[2])
 
@@ -242,6 +278,7 @@ _GRID = types.int64[:, ::1]
 _POINTERS = (
     SIGNATURES["legal"],
     SIGNATURES["apply"],
+    types.int64(ROW, ROW),
     types.int64(ROW, ROW),
     types.int64(ROW, ROW),
     types.int64(ROW, ROW, types.int64, types.int64),
@@ -268,7 +305,8 @@ class AlphaBeta:
     def __init__(self, game: Game, scoring: Scoring) -> None:
         self._game = game
         self._scoring = scoring
-        scorers = (scoring.remaining, scoring.promise, scoring.finish, scoring.ceiling or _no_ceiling)
+        promises = (scoring.promise, scoring.lopsided_promise or scoring.promise)
+        scorers = (scoring.remaining, *promises, scoring.finish, scoring.ceiling or _no_ceiling)
         kernels: Any = (game.kernels.legal, game.kernels.apply, *scorers)
         self._pointers = [compiled(k, signature.args) for k, signature in zip(kernels, _POINTERS, strict=True)]
         with warnings.catch_warnings():

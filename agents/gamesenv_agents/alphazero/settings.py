@@ -32,7 +32,9 @@ class AlphaZeroSettings(Settings):
     opening_share: float = Field(0.7, ge=0, le=1, description="The share of games that have such an opening")
     random_moves: float = Field(0.1, ge=0, le=1, description="The chance that a move is random, not the search's")
     detours: float = Field(0.0, ge=0, le=1, description="The chance that a move is sampled at temperature 3")
-    greedy_seats: float = Field(0.0, ge=0, le=1, description="The chance that `greedy` plays a seat of a self-play game")
+    greedy_seats: float = Field(
+        0.0, ge=0, le=1, description="The chance that `greedy` plays a seat of a self-play game"
+    )
     prior_temperature: float = Field(1.0, ge=1, le=10, description="Flattens the network's policy at self-play's roots")
     decided: float = Field(1.0, gt=0, le=1, description="Self-play may resign once a seat's value is above this")
     temperature_plies: int = Field(0, ge=0, description="First moves drawn in proportion to the search's policy")

@@ -134,6 +134,17 @@ def promise(params: Row, row: Row) -> int:
 
 
 @kernel
+def lopsided_promise(params: Row, row: Row) -> int:
+    """One side must turn nearly every disc, so each disc that is safe on an edge counts."""
+    own = row[OWN]
+    other = row[OTHER]
+    points = promise(params, row) + popcount(own) - popcount(other)
+    if _pass_action(params) == 64:
+        points += 6 * (stable_edge_count(own, other) - stable_edge_count(other, own))
+    return points
+
+
+@kernel
 def finish(params: Row, row: Row, alpha: int, beta: int) -> int:
     if row[RESULT]:
         return endgame.final_score(row[OWN], row[OTHER], _empty(params, row))
@@ -158,7 +169,7 @@ def ceiling(params: Row, row: Row, beta: int) -> int:
 
 class Reversi(DiscGame):
     kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
-    scoring = Scoring(remaining, promise, finish, reach=6, ceiling=ceiling)
+    scoring = Scoring(remaining, promise, finish, reach=6, ceiling=ceiling, lopsided_promise=lopsided_promise)
     endgame_empties = range(3, 15)
     seat_names = ("Black", "White")
     letters = MappingProxyType({"X": "X", "x": "X", "*": "X", "O": "O", "o": "O", "-": "-", ".": "-"})
