@@ -188,7 +188,7 @@ def test_it_learns_an_external_aec_environment():
 @pytest.mark.parametrize("genome", ["patterns", "network"])
 def test_it_beats_random_from_both_seats_at_tic_tac_toe(genome):
     env, returns = pettingzoo.make("aec", "classic/tictactoe-v3"), np.zeros(2)
-    agent = Genetic(env, seed=SEED, genome=genome).learn(25)
+    agent = Genetic(env, seed=SEED, genome=genome).learn(60)
     for game in range(600):
         env.reset(seed=game)
         ours = env.possible_agents[game % 2]

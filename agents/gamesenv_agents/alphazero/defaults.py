@@ -108,7 +108,7 @@ BY_GAME = (
             "opening_share": 0.7,
             "random_moves": 0.02,
             "detours": 0.05,
-            "greedy_seats": 0.6,
+            "greedy_seats": 0.75,
             "prior_temperature": 1.15,
             "decided": 0.9,
             "outcome_weight": 0.95,
