@@ -35,7 +35,7 @@ bench: .venv/installed-bench
 	$(BIN)/python benchmarks/environments.py
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/mcts.py
-	$(BIN)/python benchmarks/inference.py
+	$(BIN)/python benchmarks/simulations.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -49,6 +49,8 @@ nav:
       - docs/environments.md
       - docs/libraries.md
       - docs/players.md
+      - docs/search.md
+      - docs/engines.md
       - docs/solving.md
       - docs/playing.md
   - Agents:
@@ -59,6 +61,7 @@ nav:
       - docs/genetic.md
       - docs/pretrained.md
   - Figures:
+      - docs/strength.md
       - docs/results.md
       - docs/performance.md
   - Reference:

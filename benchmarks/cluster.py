@@ -7,6 +7,7 @@ import os
 import sys
 import time
 
+import numpy as np
 import torch
 from ray.cluster_utils import Cluster
 from timing import rates
@@ -25,10 +26,12 @@ def positions(agent: AlphaZero) -> int:
 
 def learners_rate(agent: AlphaZero) -> float:
     """Positions a second that the learner alone can take in, on one thread."""
-    trainer, settings = agent._trainer, agent.settings
+    trainer = agent._trainer
+    settings = agent.settings
+    rng = np.random.default_rng(0)
     started = time.perf_counter()
     for _ in range(40):
-        trainer._update(trainer._replay.sample(settings.batch_size, trainer._rng))
+        trainer.learner.update(trainer.replay.sample(settings.batch_size, rng))
     return 40 * settings.batch_size / settings.reuse / (time.perf_counter() - started)
 
 

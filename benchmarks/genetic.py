@@ -77,7 +77,7 @@ def board(game: gamesenv.Game, seed: int) -> None:
     result, grade = gamesenv.evaluate(folder, game, games=4000, seed=1), gamesenv.grade(folder, game)
     print(f"{game}, seed {seed}, in {folder}: {result.mean_return:.3f} against random, worst case {grade.worst_case}")
     for opponent in ("greedy", "alphabeta:2") if grade.worst_case is None else ():
-        standings = gamesenv.tournament([folder, opponent], game, games=2000).standings
+        standings = gamesenv.tournament([folder, opponent], game, games=2000, opening_plies=6).standings
         arena = next(standing.mean_return for standing in standings if standing.player != opponent)
         start = gamesenv.evaluate(folder, game, opponent, games=2000, seed=1).mean_return
         print(f"  score against {opponent}: {(1 + start) / 2:.3f} from the start, {(1 + arena) / 2:.3f} in the arena")

@@ -2,8 +2,6 @@
 
 python benchmarks/pretrain.py pack RUN CPU_MINUTES "COMMAND"...    with the commands that trained it, in order
 python benchmarks/pretrain.py measure GAME [OPPONENT...]           by default, all of that game's measures
-
-GRhino's level 4 takes most of an hour.
 """
 
 import json
@@ -11,19 +9,19 @@ import shutil
 import sys
 from pathlib import Path
 
-from scipy.stats import binomtest
+import scores
 
 import gamesenv
 from gamesenv.search.solver import is_small
 from gamesenv_agents import pretrained, runs
 
-GAMES, SIMULATIONS = 100, 400
-RHINO = [f"gtp:gtp-rhino --level={level} --book=0" for level in range(1, 5)]
+GAMES = 100
+SIMULATIONS = 400
 OPPONENTS = {
     "Reversi-6x6": ["mcts:10000"],
-    "Reversi-8x8": ["mcts:10000", *RHINO],
+    "Reversi-8x8": ["mcts:10000", "gtp:gtp-rhino --level=3 --book=0"],
     "Quoridor-5x5": ["mcts:1000", "perfect"],
-    "Quoridor-9x9": ["mcts:10000", "alphabeta:3"],
+    "Quoridor-9x9": ["mcts:10000", "alphabeta:2"],
     "Quoridor-9x9-4p": ["greedy"],
     "Counting-30-3p": ["random"],
 }
@@ -42,16 +40,15 @@ def pack(path: Path, cpu_minutes: float, commands: list[str]) -> None:
 
 
 def match(game: gamesenv.Game, opponent: str) -> dict:
-    """In the arena, with paired openings. The interval is Wilson's, with a draw as half a win."""
-    ours, others = f"pretrained@{SIMULATIONS}", [opponent.replace("gtp-rhino", rhino())] * (game.num_players - 1)
+    """In the arena, from level openings."""
+    ours = f"pretrained@{SIMULATIONS}"
+    others = [opponent.replace("gtp-rhino", rhino())] * (game.num_players - 1)
     # At a table of four, 100 games are 25 openings: too few to tell a good player from a fair one.
     standings = gamesenv.tournament([ours, *others], game, games=GAMES * (4 if game.num_players == 4 else 1)).standings
     (result,) = [standing for standing in standings if standing.player == ours]
-    games, points = result.wins + result.draws + result.losses, result.wins + result.draws / 2
-    low = binomtest(int(points), games).proportion_ci(method="wilson").low
-    high = binomtest(-int(-points // 1), games).proportion_ci(method="wilson").high
     outcome = {"wins": result.wins, "draws": result.draws, "losses": result.losses}
-    return outcome | {"score": round(points / games, 3), "interval": [round(float(low), 3), round(float(high), 3)]}
+    interval = [round(bound, 3) for bound in scores.interval(**outcome)]
+    return outcome | {"score": round(scores.score(**outcome), 3), "interval": interval}
 
 
 def against_perfect(game: gamesenv.Game) -> dict:

@@ -4,6 +4,17 @@ import math
 
 from scipy.stats import binomtest
 
+import gamesenv
+
+
+def match(player: object, opponent: object, game: gamesenv.Game | str, games: int) -> tuple[int, int, int]:
+    """The player's wins, draws and losses in the arena."""
+    ours = gamesenv.player(player, game)
+    ours.name = "ours"
+    standings = gamesenv.tournament([ours, opponent], game, games=games).standings
+    (result,) = [standing for standing in standings if standing.player == "ours"]
+    return result.wins, result.draws, result.losses
+
 
 def score(wins: int, draws: int, losses: int) -> float:
     return (wins + draws / 2) / (wins + draws + losses)

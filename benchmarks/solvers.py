@@ -39,8 +39,11 @@ def main() -> None:
         game = gamesenv.load("Reversi-8x8")
         states = [game.position(line) for line in Path(sys.argv[2]).read_text().splitlines() if line.strip()]
         warm_up = game.position("XO" + "-" * 62 + "X")
-        report("Under 20 empty squares", [s for s in states if s.text().count("-") < 20], warm_up)
-        report("20 or more", [s for s in states if s.text().count("-") >= 20], warm_up)
+        short = [state for state in states if state.text().count("-") < 20]
+        if short:
+            report("Under 20 empty squares", short, warm_up)
+        if len(short) < len(states):
+            report("20 or more empty squares", [state for state in states if state not in short], warm_up)
     elif sys.argv[1:2] == ["quoridor"]:
         width, height = map(int, sys.argv[2].split("x"))
         for walls in range(int(sys.argv[3]), int(sys.argv[4]) + 1):
