@@ -1,6 +1,6 @@
 """The three agents on every game, with their defaults and the same minute of one thread's processor time.
 
-python benchmarks/results.py [SECONDS] [GAME...]
+python benchmarks/results.py [SECONDS] [GAME...] [AGENT...]    by default, all games and all agents
 """
 
 import os
@@ -11,6 +11,7 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 import gamesenv
+from gamesenv.arena.openings import default_plies
 from gamesenv.search.solver import is_small
 from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
 from gamesenv_agents.progress import Progress
@@ -31,10 +32,11 @@ def trained(agent, seconds: float):
 
 
 def measured(agent: object, game: gamesenv.Game) -> str:
-    """Against `random` from the start, then against `greedy` in the arena, then the exploitability."""
+    """Against `random` from the start, then against `greedy` after random openings, then the exploitability."""
     player = gamesenv.player(agent, game)
     player.name = "ours"
-    standings = gamesenv.tournament([player, *["greedy"] * (game.num_players - 1)], game, games=GAMES).standings
+    table = [player, *["greedy"] * (game.num_players - 1)]
+    standings = gamesenv.tournament(table, game, games=GAMES, opening_plies=default_plies(game)).standings
     (ours,) = [standing for standing in standings if standing.player == "ours"]
     figures = [f"{gamesenv.evaluate(player, game, games=GAMES).mean_return:+.2f}", f"{ours.mean_return:+.2f}"]
     if game.num_players == 2 and is_small(game):
@@ -42,17 +44,19 @@ def measured(agent: object, game: gamesenv.Game) -> str:
     return " / ".join(figures)
 
 
-def main(seconds: float, names: list[str]) -> None:
+def main(seconds: float, words: list[str]) -> None:
+    makers = {word: MAKERS[word] for word in words if word in MAKERS} or MAKERS
+    names = [word for word in words if word not in MAKERS] or gamesenv.names()
     os.environ["GAMESENV_THREADS"] = "1"
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    print(f"| Game | {' | '.join(MAKERS)} |")
+    print(f"| Game | {' | '.join(makers)} |")
     for game in map(gamesenv.load, names):
-        for make in MAKERS.values():
+        for make in makers.values():
             make(game).learn(1)  # Compiles, off the clock.
-        cells = [measured(trained(make(game), seconds), game) for make in MAKERS.values()]
+        cells = [measured(trained(make(game), seconds), game) for make in makers.values()]
         print(f"| `{game.name}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(float("".join(sys.argv[1:2]) or 60), sys.argv[2:] or gamesenv.names())
+    main(float("".join(sys.argv[1:2]) or 60), sys.argv[2:])
