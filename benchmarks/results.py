@@ -11,7 +11,7 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 import gamesenv
-from gamesenv.arena.openings import default_plies
+from gamesenv.core.openings import typical_length
 from gamesenv.search.solver import is_small
 from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
 from gamesenv_agents.progress import Progress
@@ -36,7 +36,8 @@ def measured(agent: object, game: gamesenv.Game) -> str:
     player = gamesenv.player(agent, game)
     player.name = "ours"
     table = [player, *["greedy"] * (game.num_players - 1)]
-    standings = gamesenv.tournament(table, game, games=GAMES, opening_plies=default_plies(game)).standings
+    plies = min(round(typical_length(game) / 5), 6)
+    standings = gamesenv.tournament(table, game, games=GAMES, opening_plies=plies).standings
     (ours,) = [standing for standing in standings if standing.player == "ours"]
     figures = [f"{gamesenv.evaluate(player, game, games=GAMES).mean_return:+.2f}", f"{ours.mean_return:+.2f}"]
     if game.num_players == 2 and is_small(game):

@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gamesenv.arena.matches import play_games
 from gamesenv.core.game import Game, State
 from gamesenv.core.openings import random_opening, typical_length
+from gamesenv.players.specs import player
 from gamesenv.search import alphabeta, workers
 from gamesenv.search.solver import is_small, solve
 
+_GREEDY_GAMES = 9
 _DRAWS_WITHOUT_A_WIN = 20
 _CANDIDATES_PER_OPENING = 8
 _FEWEST_OPENINGS = 8
@@ -28,8 +31,15 @@ class Opening(NamedTuple):
 
 
 def default_plies(game: Game) -> int:
-    """A fifth of a random game, from 2 to 6."""
-    return min(max(round(typical_length(game) / 5), 2), 6)
+    """A fifth of a random game, but at most half of a game between `greedy` players; from 2 to 6.
+
+    Random games can be far longer than real ones. In Quoridor, an opening cut to their size uses up the walls.
+    """
+    greedy = player("greedy", game)
+    starts = [game.new(seed) for seed in range(_GREEDY_GAMES)]
+    played = play_games(starts, [[greedy] * game.num_players] * len(starts), np.random.default_rng(0))
+    greedy_length = np.median([len(result.state.history) for result in played])
+    return min(max(round(min(typical_length(game) / 5, greedy_length / 2)), 2), 6)
 
 
 def draw_opening(game: Game, plies: int, rng: np.random.Generator) -> Opening:

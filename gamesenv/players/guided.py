@@ -29,6 +29,9 @@ MAX_SECONDS = 86_400.0
 LONGEST_SHORT_SEARCH = 100
 """Gumbel search makes the most of a few simulations. Past this many it grows narrow, and PUCT does better."""
 LONG_SEARCH = SearchSettings(gumbel=False, scale=1.5, policy_temperature=1.5, first_play_reduction=0.2)
+LONG_SEARCH_OF_FEW_ACTIONS = LONG_SEARCH._replace(policy_temperature=2.2)
+"""With few actions, it costs little to try those that the policy dislikes."""
+_FEW_ACTIONS = 70
 _DEFAULT_SIMULATIONS = 200
 _BATCH = 256
 """Positions that share each call of an evaluator. Fixed, so that the number of threads changes nothing."""
@@ -89,7 +92,8 @@ class GuidedPlayer(RowPlayer):
             raise GamesenvError("An external environment is searched by simulations: leave out `seconds`.")
 
     def _long_search(self) -> SearchSettings:
-        return LONG_SEARCH._replace(discount=self._short_search.discount)
+        settings = LONG_SEARCH_OF_FEW_ACTIONS if self._simulator.actions <= _FEW_ACTIONS else LONG_SEARCH
+        return settings._replace(discount=self._short_search.discount)
 
     def _counted_search(self) -> Search:
         settings = self._short_search if self.simulations <= LONGEST_SHORT_SEARCH else self._long_search()

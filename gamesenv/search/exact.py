@@ -266,8 +266,9 @@ def _score_rows(
     )
     for index in range(len(roots)):
         if window[0] > window[1]:
+            lopsided = bool(np.bool_(False))  # A literal would make Numba compile the search a second time.
             scores[index] = _shallow_score(
-                search, roots[index], int64(0), window[2], int64(-_FAR), int64(_FAR), np.bool_(False)
+                search, roots[index], int64(0), window[2], int64(-_FAR), int64(_FAR), lopsided
             )
         else:
             scores[index] = _score(search, roots[index], window[0], window[1], window[2])

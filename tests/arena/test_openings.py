@@ -32,6 +32,13 @@ def test_level_openings_of_a_large_game_are_more_level_to_another_judge():
     assert imbalance(openings.level_openings(game, 6, 40, rng)) < imbalance(openings.random_openings(game, 6, rng))
 
 
+def test_level_openings_leave_small_quoridor_to_the_players():
+    # After six random plies few walls are left, and even `perfect` only ties with `greedy`.
+    winner = tournament(["pretrained@64", "greedy"], "Quoridor-5x5", games=100).standings[0]
+    assert winner.player == "pretrained@64"
+    assert winner.wins > 75
+
+
 def test_opening_plies_still_means_random_moves():
     result = tournament(["random", "random"], "Reversi-4x4", games=200, opening_plies=2)
     game = gamesenv.load("Reversi-4x4")

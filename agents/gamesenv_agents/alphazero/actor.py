@@ -46,6 +46,7 @@ class _Ply(NamedTuple):
 class Actor:
     def __init__(self, search: Search, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
         self._search = search
+        self._no_search = Search(search.simulator, 0, search.settings)
         self._simulator = search.simulator
         self._settings = settings
         self._rng = rng
@@ -59,7 +60,10 @@ class Actor:
         """Shape (games, seats). With many seats, pure self-play learns to count on the others to stop the leader."""
         shape = games, self._simulator.seats
         chance = self._settings.greedy_seats
-        return self._rng.random(shape) < chance if chance else np.zeros(shape, bool)
+        if not chance:
+            return np.zeros(shape, bool)
+        draws = self._rng.random(shape)
+        return (draws < chance) & (draws < draws.max(axis=1, keepdims=True))  # One seat is always the agent's.
 
     def _greedy_actions(self, positions: Positions, stop: Ints) -> Ints:
         assert isinstance(self._simulator, GameSimulator)
@@ -92,23 +96,37 @@ class Actor:
         )
         return search_actions, np.where(1 - chance <= settings.random_moves, sample_actions(masks, rng), actions)
 
+    def _search_positions(self, positions: Positions, greedy: Flags, evaluator: Evaluator, stop: Ints) -> SearchResult:
+        """Where `greedy` is to move there is no policy to learn, so the network's values will do."""
+        if not greedy.any():
+            return self._search.run(positions, evaluator, self._rng, stop)
+        result = self._no_search.run(positions, evaluator, None, stop)
+        if not greedy.all():
+            searched = self._search.run(positions[~greedy], evaluator, self._rng, stop)
+            for whole, part in zip(result, searched, strict=True):
+                whole[~greedy] = part
+        return result
+
     def _move(self, evaluator: Evaluator, stop: Ints, counts: Counter[str]) -> None:
         simulator = self._simulator
         rng = self._rng
         positions = self._positions
-        result = self._search.run(positions, evaluator, rng, stop)
-        search_actions, actions = self._choose(result, simulator.observe(positions)[1])
-        left_the_search = actions != search_actions
         movers = simulator.status(positions).movers
         greedy = self._greedy[np.arange(len(movers)), movers]
-        if greedy.any():  # Its moves change the outcome that is learnt, but never the policy.
+        result = self._search_positions(positions, greedy, evaluator, stop)
+        search_actions, actions = self._choose(result, simulator.observe(positions)[1])
+        left_the_search = actions != search_actions
+        if greedy.any():
             actions[greedy] = self._greedy_actions(positions[greedy], stop)
         self._positions = simulator.play_with_chance(positions, actions, rng)
         status = simulator.status(self._positions)
         resigned = (result.values.max(axis=1) > self._settings.decided) & (rng.random(len(actions)) < _RESIGN_CHANCE)
         game_over = status.done | resigned
         use_search_value = (result.proven | left_the_search) & ~greedy | resigned
-        examples = Examples(simulator.pack(positions), result.policies.astype(np.float16), result.values)
+        # What `greedy` gets from a position does not show what the agent would get in its seat.
+        values = np.where(self._greedy, np.float32("nan"), result.values)
+        policies = np.where(greedy[:, None], 0, result.policies).astype(np.float16)  # Zeros add nothing to the loss.
+        examples = Examples(simulator.pack(positions), policies, values)
         waiting = np.ones(len(actions), bool)
         self._history.append(_Ply(examples, movers, use_search_value, game_over, status.returns, waiting))
         self._lengths += 1

@@ -94,7 +94,7 @@ BY_GAME = (
             "learning_rate": 3e-3,
         },
     ),
-    # A rival's wall must show in the values, though it is many plies off and the rival may not play as we would.
+    # In pure self-play each seat learns to count on the others to stop the leader, so `greedy` takes most seats.
     Preset(
         games=("Quoridor-9x9-4p",),
         when={"has_more_than_two_seats": True},
@@ -103,15 +103,15 @@ BY_GAME = (
             "search_simulations": 16,
             "search_scale": 1.2,
             "discount": 0.99,
-            "games": 128,
+            "games": 512,
             "opening_plies": 8,
             "opening_share": 0.7,
             "random_moves": 0.02,
             "detours": 0.05,
-            "greedy_seats": 0.75,
+            "greedy_seats": 0.8,
             "prior_temperature": 1.15,
             "decided": 0.9,
-            "outcome_weight": 0.95,
+            "outcome_weight": 0.9,
             "window": 600_000,
             "reuse": 2.0,
             "batch_size": 256,

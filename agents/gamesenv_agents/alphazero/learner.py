@@ -82,7 +82,9 @@ class Learner:
                 logits, values = network(observations.to(device), extras, hints)
         legal_logits = logits.masked_fill(masks.to(device) == 0, _ILLEGAL_LOGIT)
         policy_loss = functional.cross_entropy(legal_logits, policies.to(device))
-        value_loss = functional.mse_loss(values, torch.from_numpy(batch.values).to(device))
+        targets = torch.from_numpy(batch.values).to(device)
+        known = ~targets.isnan()
+        value_loss = functional.mse_loss(values[known], targets[known])
         losses = finite_loss(policy_loss.item()), finite_loss(value_loss.item())
 
         (policy_loss + _VALUE_LOSS_WEIGHT * value_loss).backward()  # type: ignore[no-untyped-call]

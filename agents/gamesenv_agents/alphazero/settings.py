@@ -33,7 +33,7 @@ class AlphaZeroSettings(Settings):
     random_moves: float = Field(0.1, ge=0, le=1, description="The chance that a move is random, not the search's")
     detours: float = Field(0.0, ge=0, le=1, description="The chance that a move is sampled at temperature 3")
     greedy_seats: float = Field(
-        0.0, ge=0, le=1, description="The chance that `greedy` plays a seat of a self-play game"
+        0.0, ge=0, le=1, description="The chance that `greedy` plays a seat in self-play; one seat stays the agent's"
     )
     prior_temperature: float = Field(1.0, ge=1, le=10, description="Flattens the network's policy at self-play's roots")
     decided: float = Field(1.0, gt=0, le=1, description="Self-play may resign once a seat's value is above this")
