@@ -36,6 +36,8 @@ def pack(path: Path, cpu_minutes: float, commands: list[str]) -> None:
     folder = pretrained.FOLDER / run.game().id
     runs.create(folder, run.config, runs.compact(run.tensors), run.counters, overwrite=True)
     card = {"commands": commands, "seed": run.config.training["seed"], "cpu_minutes": cpu_minutes}
+    if run.config.training.get("greedy_seats"):
+        card["opponents"] = "itself, and `greedy` in most seats"
     write_card(folder, card | {"games": run.counters["games"], "strength": {}})
 
 

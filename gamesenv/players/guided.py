@@ -91,19 +91,21 @@ class GuidedPlayer(RowPlayer):
         if not isinstance(self._simulator, GameSimulator):
             raise GamesenvError("An external environment is searched by simulations: leave out `seconds`.")
 
-    def _long_search(self) -> SearchSettings:
+    def _search_settings(self, long: bool) -> SearchSettings:
+        if not long:
+            return self._short_search
         settings = LONG_SEARCH_OF_FEW_ACTIONS if self._simulator.actions <= _FEW_ACTIONS else LONG_SEARCH
         return settings._replace(discount=self._short_search.discount)
 
     def _counted_search(self) -> Search:
-        settings = self._short_search if self.simulations <= LONGEST_SHORT_SEARCH else self._long_search()
+        settings = self._search_settings(long=self.simulations > LONGEST_SHORT_SEARCH)
         return _shared_search(self._simulator, int(self.simulations), settings)
 
     def _timed_search(self, seconds: float) -> TimedSearch:
         assert isinstance(self._simulator, GameSimulator)
         evaluator = self._evaluator()
         if self._timed is None or self._timed.evaluator is not evaluator or self._timed.seconds != seconds:
-            self._timed = TimedSearch(self._simulator, evaluator, self._long_search(), seconds)
+            self._timed = TimedSearch(self._simulator, evaluator, self._search_settings(long=True), seconds)
         return self._timed
 
     def _search_positions(self, positions: Positions, stop: Ints | None = None) -> SearchResult:

@@ -64,14 +64,22 @@ def test_only_a_promotion_changes_the_classic_agent():
 
 
 def test_greedy_plays_the_seats_that_it_is_given():
-    """Between two `greedy`, a race with no walls takes 14 plies. An untrained network wanders for longer."""
+    """With no walls, `greedy` crosses the board in 8 moves, or 9 round a pawn. An untrained network wanders."""
     game = gamesenv.load("Quoridor-9x9", walls=0)
     settings = TINY | {"plies": 60, "opening_plies": 0, "random_moves": 0.5}
     lengths = []
     for share in (1.0, 0.0):
         agent = AlphaZero(game, seed=0, greedy_seats=share, **settings)
         agent.learn(1, lambda _, metrics: lengths.append(metrics["selfplay/length"]))
-    assert lengths[0] == 14 < lengths[1]
+    assert lengths[0] <= 18 < lengths[1]
+
+
+def test_nothing_is_learnt_from_the_seats_that_greedy_plays():
+    agent = AlphaZero("Counting-30-3p", seed=0, greedy_seats=1.0, **TINY | {"plies": 30}).learn(2)
+    examples = agent._trainer.replay.sample(500, np.random.default_rng(0))
+    has_target = ~np.isnan(examples.values)
+    assert (has_target.sum(axis=1) == 1).all()
+    assert np.array_equal(examples.policies.sum(axis=1) > 0, has_target[:, 0])
 
 
 def test_games_that_reach_the_ply_limit_are_counted():

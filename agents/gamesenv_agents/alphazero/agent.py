@@ -45,6 +45,9 @@ if TYPE_CHECKING:
 SIMULATIONS = 64
 _MOST_ACTORS = 64
 _COUNTERS = ("steps", "iterations", "games")
+_CAUTIOUS_SEARCH = SearchSettings(gumbel=False, scale=10.0, first_play_reduction=0.2)
+"""For a network that learnt against `greedy`. The tree's rivals play like the network instead, so its values mislead.
+This search leaves the policy only for a large gain or a proof."""
 
 
 def _simulator(env: Any) -> Simulator:
@@ -70,7 +73,7 @@ def one_torch_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _search_settings(settings: AlphaZeroSettings) -> SearchSettings:
+def _self_play_search(settings: AlphaZeroSettings) -> SearchSettings:
     classic = settings.recipe == "classic"
     return SearchSettings(
         gumbel=not classic,
@@ -121,7 +124,7 @@ class AlphaZero(GuidedPlayer, Agent):
         if traits.external and self.settings.greedy_seats:
             raise GamesenvError("`greedy` cannot play an external environment: leave out `greedy_seats`.")
         self.temperature = temperature
-        super().__init__(simulator, _search_settings(self.settings), simulations, seconds, seed)
+        super().__init__(simulator, _self_play_search(self.settings), simulations, seconds, seed)
         self._frozen: tuple[object, Evaluator] | None = None
         # A stream of its own, so that playing in between does not change what is learnt.
         self._learning_rng = self.rng.spawn(1)[0]
@@ -192,6 +195,11 @@ class AlphaZero(GuidedPlayer, Agent):
         if not isinstance(self.temperature, int | float) or not 0 <= self.temperature < math.inf:
             raise GamesenvError(f"temperature must be a number from 0 up, got {short_repr(self.temperature)}.")
         super()._check_effort()
+
+    def _search_settings(self, long: bool) -> SearchSettings:
+        if self.settings.greedy_seats:
+            return _CAUTIOUS_SEARCH._replace(discount=self.settings.discount)
+        return super()._search_settings(long)
 
     def _evaluator(self) -> Evaluator:
         """A frozen copy of the network, which is made again when the weights have changed."""

@@ -14,8 +14,9 @@ class Examples(NamedTuple):
     positions: NDArray[Any]
     """As `Simulator.pack` gives them."""
     policies: NDArray[Any]
+    """All zeros where `greedy` was to move."""
     values: NDArray[Any]
-    """From the mover's seat on."""
+    """From the mover's seat on. NaN for a seat that `greedy` played."""
 
 
 class ReplayBuffer:
