@@ -103,7 +103,7 @@ BY_GAME = (
             "search_simulations": 16,
             "search_scale": 1.2,
             "discount": 0.99,
-            "games": 512,
+            "games": 128,
             "opening_plies": 8,
             "opening_share": 0.7,
             "random_moves": 0.02,
