@@ -63,7 +63,9 @@ class Actor:
         if not chance:
             return np.zeros(shape, bool)
         draws = self._rng.random(shape)
-        return (draws < chance) & (draws < draws.max(axis=1, keepdims=True))  # One seat is always the agent's.
+        greedy = draws < chance
+        greedy[np.arange(games), draws.argmax(axis=1)] = False  # One seat is always the agent's.
+        return greedy
 
     def _greedy_actions(self, positions: Positions, stop: Ints) -> Ints:
         assert isinstance(self._simulator, GameSimulator)
@@ -103,8 +105,10 @@ class Actor:
         result = self._no_search.run(positions, evaluator, None, stop)
         if not greedy.all():
             searched = self._search.run(positions[~greedy], evaluator, self._rng, stop)
-            for whole, part in zip(result, searched, strict=True):
-                whole[~greedy] = part
+            result.actions[~greedy] = searched.actions
+            result.policies[~greedy] = searched.policies
+            result.values[~greedy] = searched.values
+            result.proven[~greedy] = searched.proven
         return result
 
     def _move(self, evaluator: Evaluator, stop: Ints, counts: Counter[str]) -> None:
