@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import gamesenv
 from gamesenv import Game, GamesenvError, Player
-from gamesenv.players.run_config import RunConfig
+from gamesenv.arena.evaluation import measure
+from gamesenv.players.run_config import Origin, RunConfig
 from gamesenv_agents import runs
 from gamesenv_agents.checkpoints import Snapshot
 from gamesenv_agents.files import Tensors
@@ -28,6 +28,8 @@ class Agent(Player):
 
     run_settings: RunSettings
     """Set by `from_settings`: the settings it was given, with the defaults for its game filled in."""
+    origin: Origin | None = None
+    """The run that `init_from` named."""
 
     # Learning.
 
@@ -126,4 +128,4 @@ def refuse_effort(run: runs.Run, effort: Mapping[str, Any]) -> None:
 
 def check_opponent(opponent: Any, game: Game) -> None:
     """Play one game from each seat, so that an opponent that cannot play fails before training starts."""
-    gamesenv.evaluate("random", game, opponent, games=game.num_players)
+    measure("random", game, opponent, games=game.num_players)

@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from gamesenv import Game, GamesenvError, Player
-from gamesenv_agents import registry, runs
+from gamesenv_agents import pretrained, registry, runs
 
 
-def load_player(path: Path, game: Game, effort: Mapping[str, Any]) -> Player:
+def load_player(path: Path | None, game: Game, effort: Mapping[str, Any]) -> Player:
+    """Without a path, it is the pretrained player."""
+    if path is None:
+        return registry.agent_class("alphazero").load(pretrained.NAME, game, **effort)
     run = runs.read(path)
     run.check_game(game)
     if run.config.agent not in registry.CLASSES:

@@ -8,20 +8,30 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
-from gamesenv import Game, GamesenvError
-from gamesenv.core.batch import are_legal, sample_rows
+from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.core.errors import checked_int
 from gamesenv.core.rows import Ints, Rows
-from gamesenv.players.adapters import Mixture, ModelPlayer
+from gamesenv.players.adapters import Mixture
+from gamesenv.players.models import ModelPlayer, normalizer_of, warn_of_missing_wrappers, with_memory_if_needed
 from gamesenv_agents.vec import game_of
+
+
+def _copy_of(policy: Any) -> Any:
+    """Without its optimizer, and without what its last forward pass left in its action distribution.
+
+    Those tensors belong to a graph of gradients, and torch refuses to copy them.
+    """
+    distribution = getattr(policy, "action_dist", None)
+    parts = [distribution, *getattr(distribution, "distributions", ())]
+    left_out = [getattr(policy, "optimizer", None), *(getattr(part, "distribution", None) for part in parts)]
+    return copy.deepcopy(policy, {id(each): None for each in left_out})
 
 
 class FrozenPolicy(ModelPlayer):
     """A frozen policy. It plays at random with the chance `noise`, and where its own choice is illegal."""
 
     def __init__(self, game: Game, policy: Any, normalizer: Any, noise: float) -> None:
-        optimizer = getattr(policy, "optimizer", None)
-        super().__init__(game, copy.deepcopy(policy, {id(optimizer): None}))
+        super().__init__(game, _copy_of(policy))
         self._normalizer = copy.deepcopy(normalizer)
         self._noise = noise
 
@@ -30,9 +40,16 @@ class FrozenPolicy(ModelPlayer):
 
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = super().choose_rows(rows).astype(np.int64)
-        legal = are_legal(self.game.rules, rows, chosen)
+        return self._with_noise(rows, chosen)
+
+    def step(self, state: State, memory: Any) -> tuple[int, Any]:
+        action, memory = super().step(state, memory)
+        return int(self._with_noise(self.game.stack([state]), np.array([action]))[0]), memory
+
+    def _with_noise(self, rows: Rows, chosen: Ints) -> Ints:
+        legal = self.game.are_legal(rows, chosen)
         noisy = self.rng.random(len(rows)) < self._noise
-        random_actions = sample_rows(self.game.rules, rows, int(self.rng.integers(2**63)))
+        random_actions = self.game.random_actions(rows, int(self.rng.integers(2**63)))
         return np.where(legal & ~noisy, chosen, random_actions)
 
 
@@ -57,11 +74,11 @@ class SnapshotPool(BaseCallback):
             raise GamesenvError(f"noise must be from 0 to 1, got {noise}.")
         self.noise = noise
         self.every = checked_int("every", every, 1, 10**12)
-        self.snapshots: deque[ModelPlayer] = deque(maxlen=checked_int("size", size, 1, 10_000))
+        self.snapshots: deque[Player] = deque(maxlen=checked_int("size", size, 1, 10_000))
         self.taken_at = 0
         self._resumed = False
 
-    def resume_with(self, snapshots: Sequence[ModelPlayer]) -> None:
+    def resume_with(self, snapshots: Sequence[Player]) -> None:
         """Take over snapshots that are the environment's opponent already. No new one is taken when training starts."""
         self.snapshots.extend(snapshots)
         self._resumed = True
@@ -70,11 +87,13 @@ class SnapshotPool(BaseCallback):
         game = game_of(self.training_env)
         if game is None:
             raise GamesenvError("SnapshotPool needs a gamesenv environment, whose opponent it replaces.")
-        self.snapshots.append(FrozenPolicy(game, self.model.policy, self.model.get_vec_normalize_env(), self.noise))
-        self.taken_at = self.num_timesteps
+        frozen = FrozenPolicy(game, self.model.policy, normalizer_of(self.model), self.noise)
+        self.snapshots.append(with_memory_if_needed(frozen))
+        self.taken_at = self.model.num_timesteps
         self.training_env.env_method("set_wrapper_attr", "opponent", Mixture(self.snapshots))
 
     def _on_training_start(self) -> None:
+        warn_of_missing_wrappers(self.model)
         if not self._resumed:
             self._take_snapshot()
         self._resumed = False

@@ -18,15 +18,22 @@ class Traits:
     """What a preset may depend on."""
 
     game: Game | None
-    """None for an external environment."""
+    """None for an external Gymnasium environment."""
     observation_shape: tuple[int, ...]
     actions: int
     count_genes: int | None = None
     """The size of the genetic agent's genome, if that has one gene for each count."""
+    scores_features: bool = False
+    """Whether the genetic agent's genome is `features`."""
 
     @property
     def external(self) -> bool:
-        return self.game is None
+        """Whether each step runs in Python: in an external environment, or by a game's own rules."""
+        return self.game is None or not self.game.compiled
+
+    @property
+    def has_action_features(self) -> bool:
+        return self.game is not None and self.game.feature_kernels.kinds > 0
 
     @property
     def has_planes(self) -> bool:

@@ -8,9 +8,9 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import filelock
 import torch
@@ -18,13 +18,15 @@ import torch
 import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.players.run_config import CONFIG, GameReference, RunConfig, damaged, holds_a_run, read_config
-from gamesenv_agents import checkpoints, files
+from gamesenv_agents import archives, checkpoints, files
 from gamesenv_agents.files import Tensors, write_atomically
+from gamesenv_agents.pretrained import CARD
 
 WEIGHTS = "weights.safetensors"
 METRICS = "metrics.csv"
 TENSORBOARD = "tensorboard"
 INDIVIDUALS = "individuals.csv"
+LOG = "log.jsonl"
 LOCK = ".lock"
 _SCALE = ".scale"
 
@@ -96,7 +98,7 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
         check_free(path, overwrite)
         with locked(path) if (path / LOCK).exists() else nullcontext():
             # Without its weights, a half-replaced run says that it is damaged and cannot pass for either.
-            for name in (WEIGHTS, METRICS, INDIVIDUALS):
+            for name in (WEIGHTS, METRICS, INDIVIDUALS, CARD, LOG):
                 (path / name).unlink(missing_ok=True)
             for name in (TENSORBOARD, checkpoints.FOLDER):
                 shutil.rmtree(path / name, ignore_errors=True)
@@ -108,6 +110,7 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
 
 def write_weights(path: Path, tensors: Tensors, counters: Mapping[str, Any]) -> None:
     files.write_tensors(path / WEIGHTS, tensors, {"counters": counters})
+    (path / CARD).unlink(missing_ok=True)  # In a copy of a pretrained run, it would describe the old weights.
 
 
 def compact(tensors: Tensors) -> Tensors:
@@ -133,8 +136,21 @@ def _expanded(stored: Tensors) -> Tensors:
     return tensors
 
 
-def read(path: str | os.PathLike[str]) -> Run:
-    path = Path(path)
+def read(source: str | os.PathLike[str] | BinaryIO) -> Run:
+    """From a run folder, or from a zip file that `MaskedDQN` saved."""
+    if isinstance(source, str | os.PathLike):
+        source = archives.locate(Path(source))
+        if not source.is_file():
+            return _read_folder(source)
+    with archives.unpacked(source, [CONFIG, WEIGHTS]) as folder:
+        name = source if isinstance(source, Path) else Path("in memory")
+        try:
+            return replace(_read_folder(folder), path=name)
+        except GamesenvError as error:
+            raise GamesenvError(str(error).replace(str(folder), str(name))) from None
+
+
+def _read_folder(path: Path) -> Run:
     config = read_config(path)
     if not (path / WEIGHTS).is_file():
         raise damaged(path, f"it has no {WEIGHTS}.")

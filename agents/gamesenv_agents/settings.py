@@ -54,9 +54,16 @@ class RunSettings(Settings):
     searches: ClassVar[bool] = False
     """Whether the agent searches when it plays, which makes it slow to evaluate."""
     runs_on_ray: ClassVar[bool] = False
+    before_they_existed: ClassVar[Mapping[str, Any]] = {}
+    """For settings that an older run does not store, the values that it was trained with."""
 
     minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless a count is given instead")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the agent and its games")
+    init_from: str | None = Field(None, description="Start from the weights of this run folder, or of `pretrained`")
+    eval_opponents: list[str] | None = Field(
+        None, max_length=16, description="The players that it is evaluated against while it trains"
+    )
+    eval_games: int | None = Field(None, ge=4, le=100_000, description="Games against each: 200, or 24 with search")
 
     @classmethod
     def for_new_run(cls, values: Mapping[str, Any]) -> Self:

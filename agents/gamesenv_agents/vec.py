@@ -108,8 +108,8 @@ def make_vec_env(game: Game | str, n_envs: int = 32, *, opponent: Any = "random"
         raise GamesenvError(
             "SB3's algorithms play one seat, so they need an opponent. For self-play, see SnapshotPool."
         )
-    keywords = {**game.options, **kwargs, "opponent": opponent, "autoreset_mode": AutoresetMode.SAME_STEP}
-    return VecMonitor(GameVecEnv(GameVectorEnv(game.id, checked_int("n_envs", n_envs, 1, 65_536), **keywords)))
+    keywords = {**kwargs, "opponent": opponent, "autoreset_mode": AutoresetMode.SAME_STEP}
+    return VecMonitor(GameVecEnv(GameVectorEnv(game, checked_int("n_envs", n_envs, 1, 65_536), **keywords)))
 
 
 def game_of(env: VecEnv | None) -> Game | None:

@@ -23,7 +23,7 @@ class Endgame(NamedTuple):
 
 def _one_of_a_random_game(game: Game, rng: np.random.Generator) -> tuple[State, int] | None:
     secret = game.draw_secret(rng)
-    state = State(game, game.start_row(secret))
+    state = game.start_state(secret)
     suitable = []
     while not state.done:
         if len(state.legal_actions()) > 1 and game.is_endgame(state):

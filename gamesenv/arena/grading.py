@@ -11,14 +11,15 @@ from gamesenv.arena.matches import play_games
 from gamesenv.arena.policies import GraphPolicy, action_probabilities
 from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import SECRET, Floats, Ints
+from gamesenv.core.replay import secret_tags
+from gamesenv.core.rows import Floats, Ints
 from gamesenv.core.seeding import make_rng
 from gamesenv.games.catalog import as_game
 from gamesenv.players.base import Player
 from gamesenv.players.perfect import PerfectPlayer
 from gamesenv.players.specs import open_players
 from gamesenv.search.graph import TOLERANCE, Graph
-from gamesenv.search.solver import whole_game
+from gamesenv.search.solver import refuse_hidden_chance, whole_game
 
 SAMPLE = 1000
 MAX_POSITIONS = 1_000_000
@@ -61,30 +62,34 @@ class Grade:
 
 
 def _record(state: State, secret: int) -> str:
-    game = state.game
-    tag = [f'[{game.secret_option.capitalize()} "{secret}"]'] if game.secrets > 1 and game.secret_option else []
-    return " ".join([*tag, *state.history])
+    tags = [f'[{name} "{value}"]' for name, value in secret_tags(state.game, secret).items()]
+    return " ".join([*tags, *state.history])
 
 
-def _worst_line(graph: Graph, policy: GraphPolicy, values: Floats, root: int, secret: int, seat: int) -> Line:
-    """Follow the best response, and whichever of the player's own choices and of chance is worst for it."""
-    node = root
-    history = list[str]()
+def _worst_line(graph: Graph, policy: GraphPolicy, values: Floats, secret: int, seat: int) -> Line | None:
+    """Follow the best response, and whichever of the player's own choices and of chance is worst for it.
+
+    There is no line if that goes round in a circle.
+    """
+    state = graph.game.start_state(secret).public()
+    seen = set[State]()
     legal_chance = policy.per_node()
-    while graph.first[node] < graph.first[node + 1]:
+    while not state.done:
+        node = graph.find(state)
+        if node is None or state in seen:
+            return None
+        seen.add(state)
         edges = np.arange(graph.first[node], graph.first[node + 1])
         if graph.movers[node] == seat:
             if legal_chance[node] < 1 - TOLERANCE:
                 break
             edges = edges[policy.edges[edges] > 0]
-        edge = edges[values[graph.children[edges]].mean(axis=1).argmin()]
+        edge = edges[graph.expected(values, edges).argmin()]
         outcome = int(values[graph.children[edge]].argmin())
-        history.append(graph.game.moves[graph.movers[node]][graph.actions[edge]])
-        if graph.rows[node, SECRET]:
+        if state.has_secret:
             secret = outcome
-        node = int(graph.children[edge, outcome])
-    end = State(graph.game, graph.rows[node], tuple(history))
-    return Line(seat, end.forfeit().returns[seat], _record(end, secret))
+        _, state = state.chances(graph.actions[edge])[outcome]
+    return Line(seat, state.forfeit().returns[seat], _record(state, secret))
 
 
 def _decisive_nodes(graph: Graph) -> tuple[Ints, Floats]:
@@ -103,7 +108,7 @@ def _grade_whole(
     player: Player, game: Game, graph: Graph, rng: np.random.Generator, max_positions: int | None, seed: int
 ) -> Grade:
     """For a game that is small enough to hold whole, where the best response is exact."""
-    roots = np.array([graph.find(start.row) for start in game.starts()])
+    roots = np.array([graph.find(start) for start in game.starts()])
     policy = GraphPolicy(graph, player, rng)
     seats = range(game.num_players)
     values = []
@@ -118,7 +123,7 @@ def _grade_whole(
     weakest = max(seats, key=lambda seat: (game_value[seat] - worst_case[seat], -worst_case[seat]))
     if worst_case[weakest] < max(game_value[weakest], 0):
         start = int(values[weakest][roots].argmin())
-        line = _worst_line(graph, policy, values[weakest], roots[start], game.possible_secrets()[start], weakest)
+        line = _worst_line(graph, policy, values[weakest], game.possible_secrets()[start], weakest)
 
     nodes, keeps_value = _decisive_nodes(graph)
     sampled = False
@@ -194,7 +199,13 @@ def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: 
     seed = checked_int("The seed", seed, 0, 2**64 - 1)
     if positions is not None:
         positions = checked_int("The number of positions", positions, 1, MAX_POSITIONS)
+    refuse_hidden_chance(game)
     with open_players([player], game) as (graded,):
+        if graded.has_memory:
+            raise GamesenvError(
+                f"{graded} has memory, so its move depends on how a position was reached. An exact grade asks once "
+                "for each position. Use evaluate or the arena."
+            )
         rng = copy.deepcopy(graded.rng) if graded is player else make_rng(seed)
         if graph := whole_game(game.public):
             return _grade_whole(graded, game, graph, rng, positions, seed)

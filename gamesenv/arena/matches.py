@@ -1,17 +1,12 @@
-"""The match loop, and `evaluate`, which is its simplest use."""
+"""The match loop."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from gamesenv.core.errors import checked_int
-from gamesenv.core.game import Game, State
-from gamesenv.core.seeding import Seed, make_rng
-from gamesenv.games.catalog import as_game
+from gamesenv.core.game import State
 from gamesenv.players.base import Player, ask
-from gamesenv.players.specs import open_players
 
 MAX_GAMES = 1_000_000
 BATCH = 512
@@ -84,71 +79,3 @@ def play_games(starts: Sequence[State], seatings: Sequence[Sequence[Player]], rn
     if any(player.plays_one_game_at_a_time for seating in seated for player in seating):
         return [run_games([game], [seating], move)[0] for game, seating in zip(games, seated, strict=True)]
     return run_games(games, seated, move)
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """What `evaluate` returns: one player's results over games from the usual start.
-
-    Attributes:
-        games: The games played.
-        wins: Games with a return above zero.
-        draws: Games with a return of zero.
-        losses: Games with a return below zero.
-        mean_return: From -1 to 1.
-        standard_error: Of `mean_return`.
-        by_seat: The mean return from each seat.
-        illegal_moves: Games that the player lost by an illegal action.
-    """
-
-    games: int
-    wins: int
-    draws: int
-    losses: int
-    mean_return: float
-    standard_error: float
-    by_seat: tuple[float, ...]
-    illegal_moves: int
-
-
-def evaluate(
-    player: Any, game: Game | str, opponent: Any = "random", *, games: int = 1000, seed: Seed = 0
-) -> Evaluation:
-    """Measure a player against one opponent. The player takes each seat in turn, and the opponent all the others.
-
-    Args:
-        player: Anything that `gamesenv.player` takes.
-        game: A game, or its name.
-        opponent: Likewise a player.
-        games: How many games to play.
-        seed: The same seed gives the same games.
-
-    Examples:
-        >>> gamesenv.evaluate("perfect", "Counting-30", "perfect", games=10).by_seat
-        (1.0, -1.0)
-    """
-    game = as_game(game)
-    rng = make_rng(seed)
-    seats = game.num_players
-    games = checked_int("The number of games", games, seats, MAX_GAMES)
-    returns = np.zeros(games)
-    illegal = 0
-    with open_players([player, opponent], game) as (ours, theirs):
-        for first in range(0, games, BATCH):
-            numbers = range(first, min(first + BATCH, games))
-            seatings = [[ours if seat == number % seats else theirs for seat in range(seats)] for number in numbers]
-            for number, played in zip(
-                numbers, play_games([game.new(rng) for _ in numbers], seatings, rng), strict=True
-            ):
-                returns[number] = played.state.returns[number % seats]
-                illegal += played.offender == number % seats
-    return Evaluation(
-        games=games,
-        wins=int(np.sum(returns > 0)),
-        draws=int(np.sum(returns == 0)),
-        losses=int(np.sum(returns < 0)),
-        mean_return=float(returns.mean()),
-        standard_error=float(returns.std(ddof=1) / np.sqrt(games)),
-        by_seat=tuple(float(returns[seat::seats].mean()) for seat in range(seats)),
-        illegal_moves=illegal,
-    )

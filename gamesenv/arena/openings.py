@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
 
 from gamesenv.arena.matches import play_games
+from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
-from gamesenv.core.openings import random_opening, typical_length
+from gamesenv.core.openings import MAX_PLIES, random_opening, typical_length
 from gamesenv.players.specs import player
 from gamesenv.search import alphabeta, workers
 from gamesenv.search.solver import is_small, solve
@@ -30,11 +32,14 @@ class Opening(NamedTuple):
     state: State
 
 
+@lru_cache(maxsize=64)
 def default_plies(game: Game) -> int:
     """A fifth of a random game, but at most half of a game between `greedy` players; from 2 to 6.
 
     Random games can be far longer than real ones. In Quoridor, an opening cut to their size uses up the walls.
     """
+    if game.hides_chance:  # No search, which would see its dice.
+        return 2
     greedy = player("greedy", game)
     starts = [game.new(seed) for seed in range(_GREEDY_GAMES)]
     played = play_games(starts, [[greedy] * game.num_players] * len(starts), np.random.default_rng(0))
@@ -45,10 +50,10 @@ def default_plies(game: Game) -> int:
 def draw_opening(game: Game, plies: int, rng: np.random.Generator) -> Opening:
     """It is drawn again if the mover can win at once: such a game would say nothing about either player."""
     secret = game.draw_secret(rng)
-    start = State(game, game.start_row(secret))
+    start = game.start_state(secret)
     for _ in range(_DRAWS_WITHOUT_A_WIN if plies else 1):
         state = random_opening(start, plies, rng)
-        afters = (after for action in state.legal_actions() for after in state.public().outcomes(action))
+        afters = (after for action in state.legal_actions() for _, after in state.chances(action))
         if not any(after.returns[state.mover] > 0 for after in afters):
             break
     return Opening(secret, state)
@@ -95,3 +100,17 @@ def level_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator
     count = min(count, max(exact.count(min(exact)), _FEWEST_OPENINGS))
     kept = np.lexsort((estimates, exact))[:count]
     return cycle([candidates[index] for index in rng.permutation(kept)])
+
+
+class Choice(NamedTuple):
+    openings: Iterator[Opening]
+    plies: int
+    level: bool
+
+
+def choose(game: Game, opening_plies: int | None, wanted: int, rng: np.random.Generator) -> Choice:
+    """Openings of so many random moves, or with None level ones. In Python, judging those would take too long."""
+    plies = default_plies(game) if opening_plies is None else checked_int("opening_plies", opening_plies, 0, MAX_PLIES)
+    if opening_plies is None and game.compiled:
+        return Choice(level_openings(game, plies, wanted, rng), plies, level=True)
+    return Choice(random_openings(game, plies, rng), plies, level=False)

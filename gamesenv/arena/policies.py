@@ -35,7 +35,7 @@ class GraphPolicy:
         self._player = player
         self._rng = rng
         self.edges = np.zeros(len(graph.actions))
-        self.asked = np.zeros(len(graph.rows), bool)
+        self.asked = np.zeros(len(graph), bool)
 
     def ask_at(self, nodes: Ints) -> None:
         graph = self._graph

@@ -3,14 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from statistics import fmean
 
-from gamesenv.core.game import State
+from gamesenv.core.game import Game, State
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.players.base import Player
 from gamesenv.search import workers
 from gamesenv.search.graph import TOLERANCE
-from gamesenv.search.solver import Solution, Solver
+from gamesenv.search.solver import Solution, Solver, is_small
+
+SOLVER_SECONDS = 1.0
+"""For one position."""
+THRESHOLD = 0.3
+_LAST_MOVES = 12
+_RESULTS = {1.0: "a win", 0.0: "a draw", -1.0: "a loss"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,20 @@ class Mistake:
     value_after: float | None
     score_lost: float | None = None
 
+    def cost(self, game: Game) -> str:
+        """In words that follow the move, such as "turns a win into a loss and loses 4 discs"."""
+        before = self.value_before
+        after = self.value_after
+        costs = []
+        if before is not None and after is not None and before != after:
+            if before in _RESULTS and after in _RESULTS:
+                costs.append(f"turns {_RESULTS[before]} into {_RESULTS[after]}")
+            else:
+                costs.append(f"goes from {before:+.2f} to {after:+.2f}")
+        if (self.score_lost or 0) > 0:
+            costs.append(f"loses {self.score_lost:g} {game.score_unit}")
+        return " and ".join(costs) or "is not its choice"
+
 
 @dataclass(frozen=True)
 class Review:
@@ -35,21 +54,32 @@ class Review:
     """Earlier moves that were asked for too, and that the solver could not settle within its limits."""
 
 
+def default_last(game: Game) -> int | None:
+    """How many of a game's last moves the solver is asked about; None for all."""
+    return None if is_small(game) else _LAST_MOVES
+
+
 def _last_moves(states: Sequence[State], last: int | None) -> list[int]:
     """Indices of the states in which they were made."""
     made = [index for index, after in enumerate(states[1:]) if after.history[-1] != "pass"]
     return made if last is None else made[-last:]
 
 
+def _move_at(states: Sequence[State], index: int) -> str:
+    """The move that was made in that state, without the outcome of its dice."""
+    state = states[index]
+    return state.game.moves[state.mover][state.action(states[index + 1].history[-1])]
+
+
 def _mistake_by_solver(state: State, move: str, ply: int, solve: Callable[[State], Solution]) -> Mistake | None:
     best = solve(state)
     if move in best.best_moves:
         return None
-    solutions = [solve(after) for after in state.outcomes(move)]
-    value = fmean(solution.seat_values[state.mover] for solution in solutions)
+    solutions = [(odds, solve(after)) for odds, after in state.chances(move)]
+    value = sum(odds * solution.seat_values[state.mover] for odds, solution in solutions)
     score_lost = None
     if best.score is not None:  # The scores after the move are the other side's.
-        score_lost = best.score + fmean(solution.score or 0 for solution in solutions)
+        score_lost = best.score + sum(odds * (solution.score or 0) for odds, solution in solutions)
     if value < best.value - TOLERANCE or (score_lost or 0) > TOLERANCE:
         return Mistake(ply, state.mover, move, best.best_moves, best.value, value, score_lost)
     return None
@@ -62,7 +92,7 @@ def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Revi
     mistakes: list[Mistake] = []
     for judged, index in enumerate(reversed(indices)):
         try:
-            mistake = _mistake_by_solver(states[index].public(), states[index + 1].history[-1], index + 1, solve)
+            mistake = _mistake_by_solver(states[index].public(), _move_at(states, index), index + 1, solve)
         except SolverLimitError:
             return Review(mistakes, judged, out_of_reach=len(indices) - judged)
         if mistake:
@@ -78,7 +108,7 @@ def by_player(states: Sequence[State], player: Player, last: int | None, thresho
     opinions = player.opinions([states[index].public() for index in indices], stop) if indices else []
     for index, opinion in zip(indices, opinions, strict=True):
         state = states[index].public()
-        move = states[index + 1].history[-1]
+        move = _move_at(states, index)
         by_action = opinion.by_action
         played = state.action(move)
         best = max(by_action, key=by_action.__getitem__)
@@ -94,8 +124,8 @@ def by_player(states: Sequence[State], player: Player, last: int | None, thresho
 
 def _values_after(player: Player, state: State, actions: list[int]) -> list[float]:
     """The mover's value after each action. Each comes from a search of its own, so that they compare."""
-    outcomes = [state.outcomes(action) for action in actions]
-    live = [after for afters in outcomes for after in afters if not after.done]
+    outcomes = [state.chances(action) for action in actions]
+    live = [after for chances in outcomes for _, after in chances if not after.done]
     opinions = dict(zip(live, player.opinions(live, workers.new_stop()) if live else [], strict=True))
 
     def value(after: State) -> float:
@@ -103,4 +133,4 @@ def _values_after(player: Player, state: State, actions: list[int]) -> list[floa
         assert seat_values is not None
         return seat_values[state.mover]
 
-    return [fmean(map(value, afters)) for afters in outcomes]
+    return [sum(odds * value(after) for odds, after in chances) for chances in outcomes]

@@ -17,7 +17,6 @@ from gamesenv.arena.sequential import SequentialTest
 from gamesenv.arena.tally import Matchup, Pairing, Standing, Tally
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import Game
-from gamesenv.core.openings import MAX_PLIES
 from gamesenv.core.seeding import Seed, make_rng
 from gamesenv.games.catalog import as_game
 from gamesenv.players.base import Player
@@ -107,16 +106,11 @@ def run_tournament(
     total = rounds * seats * (comb(len(players), seats) or len(_groupings(len(players), seats)))
     if total > MAX_GAMES:
         raise GamesenvError(f"That makes {total:,} games in all, and the limit is {MAX_GAMES:,}.")
-    level = opening_plies is None
-    plies = openings.default_plies(game) if level else checked_int("opening_plies", opening_plies, 0, MAX_PLIES)
 
     with open_players(players, game) as contestants:
         # A stream of their own, so that the openings do not depend on what the players draw.
         opening_rng = rng.spawn(1)[0]
-        if level:
-            starts = openings.level_openings(game, plies, total // seats, opening_rng)
-        else:
-            starts = openings.random_openings(game, plies, opening_rng)
+        starts, plies, level = openings.choose(game, opening_plies, total // seats, opening_rng)
         matchups = _matchups(_groupings(len(players), seats), rounds, starts, opening_rng)
 
         batch_size = min(max(total // 20, 64), BATCH)  # Small enough for a progress bar to move.

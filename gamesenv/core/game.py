@@ -6,7 +6,7 @@ Kernels check no bounds. These two classes check all input before a kernel sees 
 import operator
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any, Self, SupportsIndex, cast
 
 import numpy as np
@@ -64,11 +64,15 @@ class Game(GameSpec):
 
     def new(self, seed: Seed = None) -> "State":
         """The starting position. The seed matters only in a game with chance."""
-        return State(self, self.start_row(self.draw_secret(seed)))
+        return self.start_state(self.draw_secret(seed))
+
+    def start_state(self, secret: int) -> "State":
+        """Like `new`, with the secret given and not drawn."""
+        return State(self, self.start_row(secret))
 
     def starts(self) -> list["State"]:
         """The equally likely starting positions as players know them, one for each possible secret."""
-        return [State(self, self.start_row(secret)).public() for secret in self.possible_secrets()]
+        return [self.start_state(secret).public() for secret in self.possible_secrets()]
 
     def position(self, text: str, seed: Seed = None) -> "State":
         """The position that `text` describes, in the form that `State.text` writes."""
@@ -99,10 +103,14 @@ class Game(GameSpec):
 
     def stack(self, states: Sequence["State"]) -> Rows:
         """A copy of the states' rows, shape (states, words). It refuses a state of another game."""
+        self.check_own(states)
+        return np.array([state.row for state in states], np.uint64)
+
+    def check_own(self, states: Sequence["State"]) -> None:
+        """Raise `GamesenvError` if a state is of another game."""
         for state in states:
             if state.game is not self and state.game.public != self.public:
                 raise GamesenvError(f"Expected a position of {self}, got one of {state.game}.")
-        return np.array([state.row for state in states], np.uint64)
 
     def observe(self, states: Sequence["State"]) -> tuple[Observation, Mask]:
         """The movers' observations, shape (states, *observation_shape), and masks, shape (states, actions)."""
@@ -110,9 +118,13 @@ class Game(GameSpec):
         return observations.reshape(-1, *self.observation_shape), masks
 
 
-def replay_states(game: Game, record: str | Sequence[str | int], secret: int) -> list["State"]:
+def replay_states(game: Game, record: str | Sequence[str | int] | notation.Record, secret: int) -> list["State"]:
     """Every state of a record, from its start. `secret` is used unless the record rules it out."""
-    return replay.play_record(game, record, secret, partial(State, game))
+
+    def start(secret: int, position: str | None) -> State:
+        return game.start_state(secret) if position is None else game.set_up(position, secret)
+
+    return replay.play_record(game, record, secret, start)
 
 
 @cache
@@ -166,8 +178,13 @@ class State:
 
     @property
     def returns(self) -> tuple[float, ...]:
-        """One for each seat. They sum to zero, and all are zero until the game ends."""
+        """One for each seat. All are zero until the game ends. In our own games they sum to zero."""
         return _returns(self._row.item(RESULT), self._game.num_players)
+
+    @property
+    def has_secret(self) -> bool:
+        """Whether chance has fixed something that nobody has seen yet."""
+        return bool(self._row.item(SECRET))
 
     def _legal_array(self) -> Ints:
         if self._legal is None:
@@ -240,11 +257,15 @@ class State:
         name = game.moves[self._mover][action]
         legal = self.is_legal(action) if self._mask is None else self._mask.item(action)
         if not legal:
-            what = repr(name) if isinstance(move, str) else f"Action {action} ({name})"
-            raise GamesenvError(f"{what} is not legal here.{self._advice()}")
+            raise self._illegal(move, action)
         row = self._row.copy()
         game.calls.apply(game.params, row, action)
         return State(game, row, self._history + (name,))  # noqa: RUF005 (unpacking takes twice as long)
+
+    def _illegal(self, move: str | SupportsIndex, action: int) -> GamesenvError:
+        name = self._game.moves[self._mover][action]
+        what = repr(name) if isinstance(move, str) else f"Action {action} ({name})"
+        return GamesenvError(f"{what} is not legal here.{self._advice()}")
 
     def _advice(self) -> str:
         moves = self.legal_moves()
@@ -279,6 +300,11 @@ class State:
                 row[SECRET] = 1 + secret
                 outcomes.append(State(known._game, row, self._history).play(move))
         return outcomes
+
+    def chances(self, move: str | SupportsIndex) -> list[tuple[float, "State"]]:
+        """The public states that a move can lead to, each after its probability."""
+        outcomes = self.outcomes(move)
+        return [(1 / len(outcomes), outcome) for outcome in outcomes]
 
     def transformed(self, symmetry: int) -> "State":
         """The image under `game.symmetries[symmetry]`, without a history."""

@@ -3,15 +3,18 @@
 import hashlib
 import logging
 import os
+import pickle
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -34,6 +37,22 @@ def _cache_folder(source_folder: Path, package: str) -> str:
     return str(root / digest.hexdigest()[:16])
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Compiles again where a crash or a full disk has left a file empty or cut short."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):  # The code runs all the same.
+            super().save_overload(signature, code)
+
+
 def _jit(function: F, **flags: bool) -> F:
     source = Path(function.__code__.co_filename)
     # Loading from the cache imports the module by its name, which fails for a script or a notebook.
@@ -45,7 +64,10 @@ def _jit(function: F, **flags: bool) -> F:
         package = function.__module__.rpartition(".")[0]
         numba.config.CACHE_DIR = _cache_folder(source.parent, package)
     try:
-        return cast(F, numba.njit(cache=cacheable, nogil=True, error_model="numpy", **flags)(function))
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **flags)(function)
+        if cacheable and not numba.config.DISABLE_JIT:
+            dispatcher._cache = _Cache(function)
+        return cast(F, dispatcher)
     finally:
         numba.config.CACHE_DIR = previous_folder
 

@@ -1,4 +1,4 @@
-"""The moves and tags in the record of one game, as people write it: a plain list, numbered moves, PGN or GGF."""
+"""The moves and tags in the record of one game, as people write it: plain, numbered, signed, PGN or GGF."""
 
 import re
 import unicodedata
@@ -14,16 +14,23 @@ MAX_BYTES = 1_000_000
 _DASHES = dict.fromkeys([0x2010, 0x2011, 0x2012, 0x2013, 0x2212], "-") | {0x2014: "--"}
 _INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F, 0x1A], "")
 _QUOTES = dict.fromkeys([0x201C, 0x201D], '"')
-_TAG_OR_COMMENT = re.compile(r'\[\s*(\w+)\s+"((?:[^"\\\n]|\\.)*)"\s*\]|\{[^{}]*\}|#[^\n]*')
+# A value may hold quotes that are not escaped. It never runs into the next tag, which keeps the search linear.
+_TAG = r'\[\s*+(\w++)\s++"((?:[^"\\\n\[]|\\(?!"\s*+\]\s*+$).?|\\|"(?!\s*+\])|\[(?!\s*+\w++\s++"))*+)"\s*+\]'
+TAG = re.compile(_TAG, re.MULTILINE)
+_TAG_OR_COMMENT = re.compile(_TAG + r"|\{[^{}]*+\}|#[^\n]*+", re.MULTILINE)
+# In PGN a semicolon starts a comment too, unless it stands between two moves without a space.
+SEMICOLON_COMMENT = r"(?:(?<!\w);|;(?![A-Za-z]?\d))[^\n]*+"
+_PGN_TAG_OR_COMMENT = re.compile(rf"{_TAG_OR_COMMENT.pattern}|{SEMICOLON_COMMENT}|\$\d++", re.MULTILINE)
 _GGF_PROPERTY = re.compile(r"(?<![A-Za-z])([A-Za-z]+)\[([^\[\]]*)\]")
-_RESULT = re.compile(r"\*|1/2-1/2|\(?\d{1,2}[-:]\d{1,2}\)?")
+_SCORE = re.compile(r"\*|1/2-1/2|\(?(?:\d{1,2}[-:]\d{1,2}|[bw]?[+-]\d{1,2}(?:\.\d+)?)\)?")
 _CHESS_RESULTS = {"*", "1-0", "0-1", "1/2-1/2"}
+_SIGNED_MOVES = re.compile(r"((?:[+-](?:[a-z]\d|pa(?:ss)?)\s*+)++)(?::[\s\d+-]*+)?")
 _SEPARATOR_OR_MOVE_NUMBER = re.compile(r"[\s,;]+|\b\d+\.+")
 # A wall's or a white disc's letter is no suffix where a digit follows: "e3h4" is e3, then h4.
 _TOKEN = re.compile(
-    r"(?P<number>\d+(?:[.:)]+|(?=[a-z]\d)))"
-    r"|(?P<move>pass|(?:pa|ps)(?![a-z]{2})|--|[a-z]\d(?:[hvw](?!\d))?(?!\d)|\d+(?!\w))[!?]*"
-    r"|(?P<gap>[\s,;\u3001]+|-|\.)"
+    r"(?P<number>\d++(?:[.:)]+|(?=[a-z]\d)))"
+    r"|(?P<move>pass|(?:pa|ps)(?![a-z]{2})|--|[a-z]\d(?:[hvw](?!\d))?(?!\d)|[hv][a-z]\d(?!\d)|\d++(?!\w))[!?]*"
+    r"|(?P<gap>[\s,;/\u3001]+|(?<!\s)-|-(?!\d)|\.)"
     r"|(?P<other>[^\s,;]+)"
 )
 
@@ -32,30 +39,55 @@ class Record(NamedTuple):
     moves: Sequence[str | int]
     tags: Mapping[str, str]
     """By their names in lower case."""
+    movers: Sequence[int] = ()
+    """The seat that made each move, in a format that tells it."""
+
+
+def normalize_characters(text: str) -> str:
+    """Text without what editors add: full-width forms, typographic dashes and quotes, and invisible marks."""
+    return text if text.isascii() and "\x1a" not in text else _normalized(text)
+
+
+def _normalized(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_DASHES | _INVISIBLE | _QUOTES)
 
 
 def normalize_text(text: str) -> str:
-    """Text without what editors add: full-width forms, typographic dashes and quotes, and invisible marks."""
-    return unicodedata.normalize("NFKC", text).translate(_DASHES | _INVISIBLE | _QUOTES).strip()
+    return normalize_characters(text).strip()
+
+
+def _ggf_tags(properties: Mapping[str, str]) -> dict[str, str]:
+    tags = {"black": properties.get("PB", ""), "white": properties.get("PW", "")}
+    kind = properties.get("TY", "").lower()
+    if size := re.search(r"\d+", kind or properties.get("BO", "")):
+        tags["size"] = size[0]
+    if properties.get("GM", "othello").lower() not in ("othello", "reversi"):
+        tags["variant"] = properties["GM"]
+    elif "a" in kind:
+        tags["variant"] = "anti-Othello"
+    elif "k" in kind:
+        tags["variant"] = "Othello with komi"
+    if board := properties.get("BO"):
+        tags["position"] = board.strip().lstrip("0123456789")
+    elif "r" in kind:
+        raise GamesenvError("The record has a random start, but no BO to say what it was.")
+    return tags
 
 
 def _parse_ggf(text: str) -> Record:
     if text.count("(;") > 1 or not text.endswith(";)"):
         raise GamesenvError("A GGF record must hold one game, from '(;' to ';)'.")
     properties = [(name.upper(), value) for name, value in _GGF_PROPERTY.findall(text)]
+    played = [(name, value) for name, value in properties if name in ("B", "W")]
     # A move may be followed by an evaluation and a time, after slashes.
-    moves = [value.split("/")[0].strip().lower() for name, value in properties if name in ("B", "W")]
-    board = dict(properties).get("BO")
-    if not board:
-        return Record(moves, {})
-    without_size = board.strip().lstrip("0123456789")
-    return Record(moves, {"position": without_size})
+    moves = [value.split("/")[0].strip().lower() for _, value in played]
+    return Record(moves, _ggf_tags(dict(properties)), ["BW".index(name) for name, _ in played])
 
 
 def _without_result(text: str, numeric: bool) -> str:
     *body, last = text.rsplit(maxsplit=1) or [""]
-    is_result = last in _CHESS_RESULTS or (not numeric and _RESULT.fullmatch(last))
-    return "".join(body) if is_result else text
+    is_result = last in _CHESS_RESULTS or (not numeric and _SCORE.fullmatch(last))
+    return "".join(body).rstrip(":") if is_result else text
 
 
 def _split_moves(text: str, numeric: bool) -> Iterator[str]:
@@ -81,14 +113,33 @@ def _split_moves(text: str, numeric: bool) -> Iterator[str]:
 
 
 @lru_cache(maxsize=64)
-def _has_usual_move_names(game: GameSpec) -> bool:
+def has_usual_move_names(game: GameSpec) -> bool:
     """Whether `_TOKEN` knows the game's moves. Those of a user's game may have to be separated by spaces."""
     tokens = map(_TOKEN.fullmatch, game.moves[0])
-    return all(token and token["move"] for token in tokens)
+    return not game.has_dice and all(token and token["move"] for token in tokens)
 
 
-def parse(game: GameSpec, record: str | Sequence[str | int]) -> Record:
+def has_numeric_moves(game: GameSpec) -> bool:
+    return game.moves[0][0].isdigit()
+
+
+def _direction_last(game: GameSpec, move: str) -> str:
+    """Some programs write a wall's direction first."""
+    turned = move[1:] + move[0]
+    return turned if move[0] in "hv" and move not in game.actions[0] and turned in game.actions[0] else move
+
+
+def split_moves(game: GameSpec, movetext: str) -> list[str]:
+    """The words of lower-case text that stand where moves should."""
+    if has_usual_move_names(game):
+        return [_direction_last(game, move) for move in _split_moves(movetext, has_numeric_moves(game))]
+    return [word for word in _SEPARATOR_OR_MOVE_NUMBER.split(movetext) if word and word not in _CHESS_RESULTS]
+
+
+def parse(game: GameSpec, record: str | Sequence[str | int] | Record) -> Record:
     """Split a record into moves and tags. Whether the moves are legal is not checked here."""
+    if isinstance(record, Record):
+        return record
     if isinstance(record, bytes | bytearray) or not hasattr(record, "__len__"):
         raise GamesenvError(f"A record is text or a list of moves, got {short_repr(record)}.")
     if len(record) > MAX_BYTES or (isinstance(record, str) and len(record.encode(errors="replace")) > MAX_BYTES):
@@ -98,9 +149,10 @@ def parse(game: GameSpec, record: str | Sequence[str | int]) -> Record:
     text = normalize_text(record.replace("\r", "\n"))
     if text.startswith("(;"):
         return _parse_ggf(text)
-    tags = {name.lower(): value for name, value in _TAG_OR_COMMENT.findall(text) if name}
-    movetext = _TAG_OR_COMMENT.sub(" ", text).lower()
-    if _has_usual_move_names(game):
-        return Record(list(_split_moves(movetext, numeric=game.moves[0][0].isdigit())), tags)
-    words = _SEPARATOR_OR_MOVE_NUMBER.split(movetext)
-    return Record([word for word in words if word and word not in _CHESS_RESULTS], tags)
+    skipped = _PGN_TAG_OR_COMMENT if TAG.search(text) else _TAG_OR_COMMENT
+    tags = {name.lower(): re.sub(r'\\(["\\])', r"\1", value) for name, value in skipped.findall(text) if name}
+    movetext = skipped.sub(" ", text).lower().strip()
+    if "+" in movetext and (signed := _SIGNED_MOVES.fullmatch(movetext)):
+        signs, moves = zip(*re.findall(r"([+-])(\w+)", signed[1]), strict=True)
+        return Record(moves, tags, ["+-".index(sign) for sign in signs])
+    return Record(split_moves(game, movetext), tags)

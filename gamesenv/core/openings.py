@@ -1,7 +1,7 @@
 """Random openings, which keep deterministic players from repeating one game.
 
-`play_opening` is the one source of them: the environments, the arena and the agents differ only in
-where its random numbers come from.
+`play_opening` is the one source of them in compiled games: the environments, the arena and the agents differ
+only in where its random numbers come from.
 """
 
 from typing import Any
@@ -18,6 +18,7 @@ from gamesenv.core.rules import Rules
 
 MAX_PLIES = 10_000
 _SAMPLE_GAMES = 200
+_SAMPLE_GAMES_IN_PYTHON = 40
 
 
 def random_action(state: State, rng: np.random.Generator) -> int:
@@ -85,11 +86,22 @@ def _play_one(rules: Rules, row: Row, draws: Floats, log: MoveLog) -> int:
     return play_opening(rules.legal, rules.apply, rules.params, rules.players, row, draws, log, scratch)
 
 
+def _opening_in_python(state: State, plies: int, rng: np.random.Generator) -> State:
+    for _ in range(plies):
+        after = state.play(random_action(state, rng))
+        if after.done:
+            break
+        state = after
+    return state
+
+
 def random_opening(state: State, plies: int, rng: np.random.Generator) -> State:
     """The state after so many random moves, or fewer where the next would end the game."""
     if plies == 0:
         return state
     game = state.game
+    if not game.compiled:
+        return _opening_in_python(state, plies, rng)
     row = state.row
     log = np.empty(plies, np.uint16)
     rng_before = rng.bit_generator.state
@@ -125,5 +137,9 @@ def play_openings(rules: Rules, rows: Rows, plies: Ints, seeds: Row, logs: MoveL
 
 def typical_length(game: Game) -> float:
     """The mean number of plies in a fixed sample of random games."""
+    if not game.compiled:
+        rng = np.random.default_rng(0)
+        last_live = [random_opening(game.new(rng), MAX_PLIES, rng) for _ in range(_SAMPLE_GAMES_IN_PYTHON)]
+        return 1 + sum(len(state.history) for state in last_live) / len(last_live)
     rows = game.stack([game.public.new(seed) for seed in range(_SAMPLE_GAMES)])
     return batch.play_out_rows(game.rules, rows, np.arange(_SAMPLE_GAMES, dtype=np.uint64)) / _SAMPLE_GAMES

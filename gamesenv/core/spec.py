@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gamesenv.core import batch, shapes
 from gamesenv.core.errors import GamesenvError
@@ -29,9 +30,22 @@ class GameSpec(ABC):
     """The number in the game's id. Raise it when rules, observations or actions change."""
     scoring: ClassVar[Scoring | None] = None
     """Lets the solver use alpha-beta, in a two-player game that ends in a margin."""
+    score_unit: ClassVar[str] = "in score"
+    """Follows a margin, as in "loses 4 discs"."""
     secret_option: ClassVar[str | None] = None
     """The option that fixes what chance would draw at the start, in a game that has chance."""
 
+    compiled: ClassVar[bool] = True
+    """Whether the rules are kernels. Otherwise they run in Python."""
+    most_positions_held: ClassVar[int] = 600_000
+    """A game with no more positions than this counts as small: the solver holds it whole."""
+
+    has_dice: bool = False
+    """Whether actions have outcomes with stated odds, as in a `PythonGame`."""
+    hides_chance: bool = False
+    """Whether there is chance whose odds are not stated, as in some external environments."""
+    observation_bounds: tuple[float, float] = (0.0, 1.0)
+    """The lowest and the highest number in an observation."""
     num_players: int = 2
     """The number of seats, from 2 to 4."""
     num_actions: int
@@ -52,6 +66,8 @@ class GameSpec(ABC):
     """Labels for the ways to place a piece on one cell, such as "White side up". A person picks the way first."""
     hint_kernels: Hints = NO_HINTS
     """Further inputs for a network."""
+    feature_kernels: Hints = NO_HINTS
+    """Features of the position and of each legal action, for a player that scores actions with shared weights."""
     cell_groups: tuple[tuple[int, ...], ...] = ()
     """Groups of cells for a pattern network, one of each up to symmetry.
 
@@ -62,7 +78,7 @@ class GameSpec(ABC):
         self.name = name
         self.defaults = MappingProxyType(dict(defaults))
         self.options = MappingProxyType(resolve(name, self.OPTIONS, defaults, given))
-        self._key = (type(self), self.id, *self.options.items())
+        self._key: tuple[Any, ...] = (type(self), self.id, *self.options.items())
         self.configure()
         if not hasattr(self, "seat_names"):
             self.seat_names = shapes.SEAT_NAMES[: self.num_players]
@@ -91,6 +107,10 @@ class GameSpec(ABC):
         """The text that `parse_row` reads."""
         words = row if self.secrets == 1 else public_rows(row)
         return " ".join(f"{word:x}" for word in words.tolist())
+
+    def other_side_first(self) -> tuple[str, str] | None:
+        """If some programs let the other side begin: the text of that start, and a sentence on who begins here."""
+        return None
 
     def describe_observation(self) -> list[tuple[str, str]]:
         """For the manual: pairs of indices on the first axis and what they hold."""
@@ -159,6 +179,11 @@ class GameSpec(ABC):
         return bind(self.kernels, self.hint_kernels, self.params, self.num_players, self.num_actions, self.secrets)
 
     @cached_property
+    def rules_with_features(self) -> Rules:
+        """Likewise, with the features in the place of the hints."""
+        return bind(self.kernels, self.feature_kernels, self.params, self.num_players, self.num_actions, self.secrets)
+
+    @cached_property
     def calls(self) -> Calls:
         """The kernels, for Python to call."""
         return Calls.of(self.kernels)
@@ -197,9 +222,21 @@ class GameSpec(ABC):
         masks = np.zeros((len(rows), self.num_actions), np.int8)
         if len(rows):
             if seats is None:
-                seats = rows[:, MOVER].astype(np.int64)
+                seats = self.movers(rows)
             batch.observe_rows(self.rules, np.ascontiguousarray(rows), seats, observations, masks)
         return observations, masks
+
+    def movers(self, rows: Rows) -> Ints:
+        """The seat to move in each row."""
+        return rows[:, MOVER].astype(np.int64)
+
+    def are_legal(self, rows: Rows, actions: Ints) -> NDArray[np.bool_]:
+        """Whether each live row allows the action that was chosen for it."""
+        return batch.are_legal(self.rules, rows, actions)
+
+    def random_actions(self, rows: Rows, seed: int) -> Ints:
+        """A random legal action for each row, and 0 for a finished one. The seed is below 2**63."""
+        return batch.sample_rows(self.rules, rows, seed)
 
     def hints(self, observations: Observation) -> Observation:
         """The hints of flat observations, of shape (positions, features)."""

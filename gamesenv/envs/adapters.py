@@ -35,7 +35,8 @@ class _Reshaper:
         shape = space["observation"].shape or ()
         self._form = form
         self._shape = (math.prod(shape),) if form.flat else shape
-        board = spaces.Box(0.0, 1.0, self._shape, np.float32)
+        given: Any = space["observation"]
+        board = spaces.Box(float(given.low.min()), float(given.high.max()), self._shape, np.float32)
         mask = spaces.Box(0, 1, space["action_mask"].shape, form.mask_type)
         self.space = spaces.Dict(dict(zip(form.keys, (board, mask), strict=True))) if form.keys else board
 

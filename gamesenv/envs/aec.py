@@ -1,5 +1,6 @@
 """The PettingZoo AEC environment: one agent a seat."""
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from gamesenv.core.errors import checked_int, unknown_name
-from gamesenv.envs.base import METADATA, BaseGameEnv, Observation, observation_space
+from gamesenv.envs.base import METADATA, BaseGameEnv, Observation, chosen_start, observation_space, usual_start
 
 
 class _SetByReset:
@@ -23,6 +24,21 @@ class _SetByReset:
 
     def __get__(self, instance: object, owner: type) -> Any:
         raise AttributeError(f"{self._name} cannot be accessed before reset")
+
+
+class _InfoThatListsNoMask(dict[str, Any]):
+    def items(self) -> Any:
+        return [(key, value) for key, value in super().items() if key != "action_mask"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ({key: self[key] for key in self},)
+
+
+class _Infos(dict[str, dict[str, Any]]):
+    """TorchRL makes a deep copy of these, and fails if `items()` there lists a mask that the observation has too."""
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> dict[str, dict[str, Any]]:
+        return {agent: _InfoThatListsNoMask(copy.deepcopy(info, memo)) for agent, info in self.items()}
 
 
 @dataclass
@@ -83,7 +99,8 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if seed is not None:
             self.np_random, _ = seeding.np_random(seed)
-        self._move_to(self._chosen_start(options, self.np_random) or self._usual_start(self.np_random))
+        rng = self.np_random
+        self._move_to(chosen_start(self.game, options, rng) or usual_start(self.game, self.opening_plies, rng))
         self._plies = 0
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -130,13 +147,16 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
     def infos(self) -> dict[str, dict[str, Any]]:
         if self._state is None:
             raise AttributeError("infos cannot be accessed before reset")
-        if len(self._infos) < len(self.agents):
-            self._infos = {agent: self._info(agent) for agent in self.agents}
+        if type(self._infos) is not _Infos:
+            self._infos = _Infos({agent: self._info(agent) for agent in self.agents})
         return self._infos
 
     @infos.setter
     def infos(self, infos: dict[str, dict[str, Any]]) -> None:
         self._infos = infos
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_infos": dict(self._infos)}
 
     def last(self, observe: bool = True) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
         agent = self.agent_selection

@@ -1,7 +1,7 @@
 """What the Gymnasium and PettingZoo environments share: a game in progress, spaces, and illegal actions."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from gamesenv.core.errors import GamesenvError, checked_int, unknown_name
 from gamesenv.core.game import Game, State, replay_states
 from gamesenv.core.openings import MAX_PLIES, random_opening
 from gamesenv.envs import rendering
-from gamesenv.games.catalog import load
+from gamesenv.games.catalog import as_game
 
 Observation = dict[str, NDArray[Any]]
 RESET_ATTEMPTS = 200
@@ -25,7 +25,7 @@ METADATA: dict[str, Any] = {"render_modes": list(rendering.MODES), "render_fps":
 def observation_space(game: Game, *batch: int) -> spaces.Dict:
     return spaces.Dict(
         {
-            "observation": spaces.Box(0.0, 1.0, (*batch, *game.observation_shape), np.float32),
+            "observation": spaces.Box(*game.observation_bounds, (*batch, *game.observation_shape), np.float32),
             "action_mask": spaces.Box(0, 1, (*batch, game.num_actions), np.int8),
         }
     )
@@ -36,8 +36,8 @@ def metadata(game: Game, shared: Mapping[str, Any] = METADATA) -> dict[str, Any]
     return {**shared, "render_modes": list(rendering.MODES), "name": game.id}
 
 
-def chosen_starts(game: Game, options: Mapping[str, Any] | None) -> list[State]:
-    """The position that `reset`'s options ask for, if any, once for each secret that can be drawn."""
+def chosen_starts(game: Game, options: Mapping[str, Any] | None, secrets: Sequence[int]) -> list[State]:
+    """The position that `reset`'s options ask for, if any, once for each of the secrets."""
     moves: Any = options.get("moves") if options else None
     position = options.get("position") if options else None
     if moves is None and position is None:
@@ -46,12 +46,28 @@ def chosen_starts(game: Game, options: Mapping[str, Any] | None) -> list[State]:
         raise GamesenvError("Give reset either 'moves' or 'position', not both.")
     starts = [
         replay_states(game, moves, secret)[-1] if position is None else game.set_up(position, secret)
-        for secret in game.possible_secrets()
+        for secret in secrets
     ]
     live_starts = [state for state in starts if not state.done]
     if not live_starts:
         raise GamesenvError("reset needs a position with a move to play, but that game is over.")
     return [live_starts[0] if state.done else state for state in starts]
+
+
+def chosen_start(game: Game, options: Mapping[str, Any] | None, rng: np.random.Generator) -> State | None:
+    """One of `chosen_starts`, by chance."""
+    secrets = game.possible_secrets()
+    if not (starts := chosen_starts(game, options, secrets)):
+        return None
+    secret = game.draw_secret(rng)
+    return starts[secrets.index(secret)] if game.compiled else chosen_starts(game, options, [secret])[0]
+
+
+def usual_start(game: Game, opening_plies: int, rng: np.random.Generator) -> State:
+    state = game.new(rng)
+    if not opening_plies:
+        return state
+    return random_opening(state, int(rng.random() * (opening_plies + 1)), rng)
 
 
 def is_strict(illegal: str) -> bool:
@@ -71,9 +87,9 @@ class BaseGameEnv:
     metadata: dict[str, Any] = METADATA
 
     def __init__(
-        self, game: str, render_mode: str | None, illegal: str, opening_plies: int, options: Mapping[str, Any]
+        self, game: Game | str, render_mode: str | None, illegal: str, opening_plies: int, options: Mapping[str, Any]
     ) -> None:
-        self.game = load(game, **options)
+        self.game = as_game(game, **options)
         is_strict(illegal)  # It refuses an unknown value.
         self.illegal = illegal
         self.opening_plies = checked_int("opening_plies", opening_plies, 0, MAX_PLIES)
@@ -99,20 +115,6 @@ class BaseGameEnv:
 
     def close(self) -> None:
         self._renderer.close()
-
-    def _chosen_start(self, options: Mapping[str, Any] | None, rng: np.random.Generator) -> State | None:
-        starts = chosen_starts(self.game, options)
-        if not starts:
-            return None
-        secret = self.game.draw_secret(rng)
-        return starts[self.game.possible_secrets().index(secret)]
-
-    def _usual_start(self, rng: np.random.Generator) -> State:
-        state = self.game.new(rng)
-        if not self.opening_plies:
-            return state
-        plies = int(rng.random() * (self.opening_plies + 1))
-        return random_opening(state, plies, rng)
 
     def _move_to(self, state: State) -> None:
         self._state = state

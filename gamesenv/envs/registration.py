@@ -7,6 +7,8 @@ import pettingzoo
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
+from gamesenv.core.python_game import PythonGame
+from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games import catalog
 
 _registered: set[str] = set()
@@ -32,16 +34,30 @@ def register_all() -> None:
             _register_id(env_id)
 
 
-def register(name: str, family: type[Game], /, **defaults: Any) -> None:
+def _external_entry(game: ExternalGame, name: str, defaults: dict[str, Any]) -> catalog.Entry:
+    named = game.renamed(name)
+
+    def make(options: dict[str, Any]) -> Game:
+        if options or defaults:
+            raise GamesenvError(f"{name} comes from a PettingZoo environment, so it has no options.")
+        return named
+
+    return catalog.Entry(make, named.version)
+
+
+def register(name: str, family: type[PythonGame] | type[Game] | Game, /, **defaults: Any) -> None:
     """Add a game of your own, so that `load`, `gym.make` and every command know it.
 
     Args:
         name: Letters, digits and hyphens. The id is the name, "-v" and the class's `version`.
-        family: A subclass of `Game`.
+        family: A subclass of `PythonGame` or of `Game`, or what `from_pettingzoo` returned.
         **defaults: A value for each of its `OPTIONS`.
     """
     env_id = f"{name}-v{getattr(family, 'version', 0)}"
     if env_id in gym.registry and env_id not in _registered:
         raise GamesenvError(f"Gymnasium has another environment called {env_id}. Choose another name.")
-    catalog.add(name, family, defaults)
+    if isinstance(family, ExternalGame):
+        catalog.add(name, _external_entry(family, name, defaults))
+    else:
+        catalog.add(name, catalog.entry_for(name, family, defaults))
     register_all()

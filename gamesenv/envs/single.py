@@ -7,7 +7,16 @@ from gymnasium.error import ResetNeeded
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import State
-from gamesenv.envs.base import METADATA, RESET_ATTEMPTS, BaseGameEnv, Observation, fixed_seat, observation_space
+from gamesenv.envs.base import (
+    METADATA,
+    RESET_ATTEMPTS,
+    BaseGameEnv,
+    Observation,
+    chosen_start,
+    fixed_seat,
+    observation_space,
+    usual_start,
+)
 from gamesenv.players.base import Player, ask
 from gamesenv.players.specs import player
 
@@ -57,12 +66,12 @@ class GameEnv(BaseGameEnv, gym.Env[Observation, Any]):
         gym.Env.reset(self, seed=seed)
         rng = self.np_random
         seats = range(self.game.num_players)
-        chosen = self._chosen_start(options, rng)
+        chosen = chosen_start(self.game, options, rng)
         for _ in range(RESET_ATTEMPTS):
             if self._fixed_seat is None:
                 self.seat = chosen.mover if chosen else int(rng.random() * len(seats))
             self._seated = {seat: self._opponent.for_episode(rng) for seat in seats if seat != self.seat}
-            self._move_to(chosen or self._usual_start(rng))
+            self._move_to(chosen or usual_start(self.game, self.opening_plies, rng))
             if not self._play_opponents().done:
                 return self._observe(illegal=False)
         self._state = None

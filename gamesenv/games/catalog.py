@@ -1,13 +1,16 @@
 """The games by name."""
 
 import re
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr, unknown_name
 from gamesenv.core.game import Game
+from gamesenv.core.interpreted import InterpretedGame
+from gamesenv.core.python_game import PythonGame
 from gamesenv.core.rows import HEADER
 from gamesenv.games.counting import Counting, Stones
 from gamesenv.games.discs.reversi import Reversi
@@ -19,7 +22,7 @@ def _quoridor(size: int, walls: int, players: int = 2) -> tuple[type[Game], dict
     return Quoridor, {"width": size, "height": size, "walls": walls, "players": players, "max_plies": None}
 
 
-_CATALOG: dict[str, tuple[type[Game], dict[str, Any]]] = {
+_OURS: dict[str, tuple[type[Game], dict[str, Any]]] = {
     "Counting-30": (Counting, {"target": 30, "max_take": 3, "players": 2}),
     "Counting-30-3p": (Counting, {"target": 30, "max_take": 3, "players": 3}),
     "Stones-21": (Stones, {"target": 21, "max_take": 3, "players": 2}),
@@ -34,9 +37,32 @@ _CATALOG: dict[str, tuple[type[Game], dict[str, Any]]] = {
     "Quoridor-9x9": _quoridor(9, walls=10),
     "Quoridor-9x9-4p": _quoridor(9, walls=5, players=4),
 }
-BUILT_IN = tuple(_CATALOG)
+BUILT_IN = tuple(_OURS)
 MAX_ACTIONS = 10_000
 _MOVE_NAME = re.compile(r"[a-z0-9]+")
+
+
+class Entry(NamedTuple):
+    make: Callable[[dict[str, Any]], Game]
+    """From the options that a caller gave."""
+    version: int
+
+
+def entry_for(name: str, family: Any, defaults: dict[str, Any]) -> Entry:
+    if not (isinstance(family, type) and issubclass(family, Game | PythonGame)):
+        raise GamesenvError(f"A game is a subclass of gamesenv.Game or gamesenv.PythonGame, got {short_repr(family)}.")
+    if missing := sorted(family.__abstractmethods__):
+        raise GamesenvError(f"{family.__name__} must define {', '.join(missing)}.")
+    option_names = [option.name for option in family.OPTIONS]
+    for option in defaults:
+        if option not in option_names:
+            raise unknown_name(f"{family.__name__} option", option, option_names)
+    if issubclass(family, PythonGame):
+        return Entry(partial(InterpretedGame, family, name, defaults), family.version)
+    return Entry(partial(family, name, defaults), family.version)
+
+
+_CATALOG = {name: entry_for(name, family, defaults) for name, (family, defaults) in _OURS.items()}
 
 
 def names() -> list[str]:
@@ -45,7 +71,7 @@ def names() -> list[str]:
 
 
 def ids() -> list[str]:
-    return [f"{name}-v{game_class.version}" for name, (game_class, _) in _CATALOG.items()]
+    return [f"{name}-v{entry.version}" for name, entry in _CATALOG.items()]
 
 
 def _check_words(game: Game, what: str, words: Any, least: int) -> None:
@@ -56,13 +82,14 @@ def _check_words(game: Game, what: str, words: Any, least: int) -> None:
 
 def _check_game(game: Game) -> None:
     """Kernels check no bounds, so the sizes and arrays of a user's game are checked before any kernel runs."""
-    for name in ("kernels", "num_actions", "observation_shape"):
+    for name in ("kernels", "num_actions", "observation_shape") if game.compiled else ():
         if not hasattr(game, name):
             raise GamesenvError(f"{game} must set {name}.")
     checked_int("num_players", game.num_players, 2, 4)
     checked_int("num_actions", game.num_actions, 1, MAX_ACTIONS)
-    _check_words(game, "start_row()", game.start_row(0), least=HEADER)
-    _check_words(game, "params", game.params, least=0)
+    if game.compiled:
+        _check_words(game, "start_row()", game.start_row(0), least=HEADER)
+        _check_words(game, "params", game.params, least=0)
     for moves in game.moves:
         one_name_each = len(moves) == len(set(moves)) == game.num_actions
         if not one_name_each or not all(map(_MOVE_NAME.fullmatch, moves)):
@@ -71,22 +98,14 @@ def _check_game(game: Game) -> None:
             )
 
 
-def add(name: str, game_class: type[Game], defaults: dict[str, Any]) -> None:
+def add(name: str, entry: Entry) -> None:
     """Add a user's game. It may be added again, as happens when a notebook's cell is run twice."""
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]{0,59}", name) or re.search(r"-v\d+$", name):
         raise GamesenvError(f"A game's name is letters, digits and hyphens, without '-v0'; got {short_repr(name)}.")
     if name in BUILT_IN:
         raise GamesenvError(f"{name} is one of gamesenv's own games. Choose another name.")
-    if not (isinstance(game_class, type) and issubclass(game_class, Game)):
-        raise GamesenvError(f"A game is a subclass of gamesenv.Game, got {short_repr(game_class)}.")
-    if missing := sorted(game_class.__abstractmethods__):
-        raise GamesenvError(f"{game_class.__name__} must define {', '.join(missing)}.")
-    option_names = [option.name for option in game_class.OPTIONS]
-    for option in defaults:
-        if option not in option_names:
-            raise unknown_name(f"{game_class.__name__} option", option, option_names)
-    _check_game(game_class(name, defaults, {}))
-    _CATALOG[name] = (game_class, defaults)
+    _check_game(entry.make({}))
+    _CATALOG[name] = entry
 
 
 @lru_cache(maxsize=256)
@@ -113,12 +132,19 @@ def load(name: str, /, **options: Any) -> Game:
         version = int(versioned[2])
     if bare not in _CATALOG:
         raise unknown_name("game", name, _CATALOG)
-    game_class, defaults = _CATALOG[bare]
-    if version not in (None, game_class.version):
-        raise GamesenvError(f"{bare} has no version v{version}; this gamesenv has {bare}-v{game_class.version}.")
-    return _shared(game_class(bare, defaults, options))
+    entry = _CATALOG[bare]
+    if version not in (None, entry.version):
+        raise GamesenvError(f"{bare} has no version v{version}; this gamesenv has {bare}-v{entry.version}.")
+    return _shared(entry.make(options))
 
 
-def as_game(game: Game | str) -> Game:
-    """The game itself, or the game of that name."""
-    return game if isinstance(game, Game) else load(game)
+def as_game(game: Game | str, /, **options: Any) -> Game:
+    """The game itself or the game of that name, with these options changed."""
+    if not isinstance(game, Game):
+        return load(game, **options)
+    return load(game.id, **{**game.options, **options}) if options else game
+
+
+def is_registered(game: Game) -> bool:
+    """Whether its name stands for it. That of a game from `from_pettingzoo` does so only after `register`."""
+    return game.compiled or (game.name in _CATALOG and load(game.name, **game.options) == game)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gamesenv.core import notation
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State, replay_states
 from gamesenv.core.rows import SECRET
@@ -18,7 +19,10 @@ class GameSession:
             raise GamesenvError(f"{game} has {game.num_players} seats, got {len(seats)}.")
         self.game = game
         self.seats = list(seats)
-        self.states = replay_states(game, record, game.draw_secret(seed))
+        self._secret = game.draw_secret(seed)
+        self.states = replay_states(game, record, self._secret)
+        if game.hides_chance:
+            self._secret = int(notation.parse(game, record).tags.get("seed", self._secret))
         self._make_passes()
 
     @property
@@ -73,13 +77,15 @@ class GameSession:
 
     def record(self) -> str:
         """The game so far as PGN. It tells a secret only once the game has shown it."""
+        if not self.game.compiled:
+            return pgn.write(self.state, self._secret, {})
         start = self.states[0]
-        usual_starts = [State(self.game, self.game.start_row(secret)) for secret in range(self.game.secrets)]
+        usual_starts = [self.game.start_state(secret) for secret in range(self.game.secrets)]
         if start in usual_starts:
             tags = {}
             secret = usual_starts.index(start)
         else:
             tags = {"Position": start.text()}
             secret = int(start.row[SECRET]) - 1  # Below zero if the position holds none.
-        is_revealed = secret >= 0 and not self.state.row[SECRET]
+        is_revealed = secret >= 0 and not self.state.has_secret
         return pgn.write(self.state, secret if is_revealed else None, tags)

@@ -1,5 +1,7 @@
 """`Player`, and the one way in which environments, the arena and the grader ask it for moves."""
 
+import copy
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -89,8 +91,23 @@ class Player(ABC):
         return self
 
     def for_episode(self, rng: np.random.Generator) -> "Player":
-        """The player for one whole game: itself, unless it is a pool of several."""
-        return self
+        """The player for one seat of one whole game: itself, unless it is a pool of several or has memory."""
+        if not self.has_memory:
+            return self
+        fresh = copy.copy(self)
+        fresh.reset_memory()
+        return fresh
+
+    def reset_memory(self) -> None:  # noqa: B027
+        """A player with memory defines this, and sets new, empty attributes in it.
+
+        Each game and seat then gets a shallow copy of the player, on which this is called first.
+        """
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether its moves depend on what it has seen earlier in the game."""
+        return type(self).reset_memory is not Player.reset_memory
 
     def warm_up(self) -> None:  # noqa: B027
         """Compile now whatever a later move would have to wait for."""
@@ -126,10 +143,19 @@ class RowPlayer(BatchPlayer):
         """`choose`, for rows of `self.game`."""
 
     def choose(self, states: Sequence[State]) -> list[int]:
-        if not hasattr(self, "game"):
+        if not hasattr(self, "game"):  # The genetic agent may have been built on a Gymnasium environment.
             raise GamesenvError(f"This {self} was built on an external environment, so it cannot play a State.")
         actions: list[int] = self.choose_rows(self.game.stack(states)).tolist()
         return actions
+
+
+def warn_if_search_sees_dice(game: Game) -> None:
+    if game.hides_chance:
+        warnings.warn(
+            f"Trial games show that {game} has chance. A search of it sees the true dice, so it plays better than "
+            "any player could. Write its rules as a gamesenv.PythonGame to search it fairly.",
+            stacklevel=4,
+        )
 
 
 def require_live(state: State) -> State:

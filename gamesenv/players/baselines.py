@@ -10,8 +10,8 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.openings import random_action
 from gamesenv.core.rows import Floats, Ints, Row, Rows
 from gamesenv.core.seeding import Seed
-from gamesenv.players.base import Player, RowPlayer, require_live
-from gamesenv.search import alphabeta, mcts, workers
+from gamesenv.players.base import Player, RowPlayer, require_live, warn_if_search_sees_dice
+from gamesenv.search import alphabeta, interpreted, mcts, workers
 
 MAX_DEPTH = 60
 MAX_SIMULATIONS = 100_000_000
@@ -39,6 +39,7 @@ class SearchPlayer(RowPlayer):
         super().__init__(seed)
         self.game = game.public
         self.effort = effort
+        warn_if_search_sees_dice(game)
 
     @abstractmethod
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
@@ -59,7 +60,7 @@ class SearchPlayer(RowPlayer):
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = np.zeros(len(rows), np.int64)
         seeds = self.rng.bit_generator.random_raw(len(rows))
-        if self.effort * len(rows) < _THREADS_FROM:
+        if self.effort * len(rows) < _THREADS_FROM or not self.game.compiled:
             self.search(rows, seeds, chosen, workers.new_stop())
         else:
             workers.parallel_for(len(rows), lambda part, stop: self.search(rows[part], seeds[part], chosen[part], stop))
@@ -72,7 +73,11 @@ class AlphaBetaPlayer(SearchPlayer):
         super().__init__(game, float(game.num_actions) ** self.depth, seed)
 
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
-        alphabeta.choose(self.game.rules, rows, seeds, self.depth, chosen, stop)
+        if self.game.compiled:
+            alphabeta.choose(self.game.rules, rows, seeds, self.depth, chosen, stop)
+            return
+        for index, seed in enumerate(seeds.tolist()):
+            chosen[index] = interpreted.alphabeta(rows[index], seed, self.depth, stop)
 
 
 class MCTSPlayer(SearchPlayer):
@@ -81,4 +86,27 @@ class MCTSPlayer(SearchPlayer):
         super().__init__(game, self.simulations * game.num_actions, seed)
 
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
-        mcts.choose(self.game.rules, rows, seeds, self.simulations, chosen, stop)
+        self._search_with_visits(rows, seeds, chosen, np.empty((0, 0)), stop)
+
+    def _search_with_visits(self, rows: Rows, seeds: Row, chosen: Ints, visits: Floats, stop: Ints) -> None:
+        """`visits` has no rows, or a row of zeros for each position."""
+        if self.game.compiled:
+            mcts.search(self.game.rules, rows, seeds, self.simulations, chosen, visits, stop)
+            return
+        for index, seed in enumerate(seeds.tolist()):
+            root = interpreted.mcts(rows[index], seed, self.simulations, stop)
+            chosen[index] = root.best_action()
+            if len(visits):
+                visits[index, root.actions[: len(root.visits)]] = root.visits
+
+    def search_policies(self, states: Sequence[State]) -> tuple[Ints, Floats]:
+        """Its actions, and the shares of its visits, of shape (states, actions)."""
+        rows = self.game.stack(states)
+        seeds = self.rng.bit_generator.random_raw(len(rows))
+        chosen = np.zeros(len(rows), np.int64)
+        visits = np.zeros((len(rows), self.game.num_actions))
+        workers.parallel_for(
+            len(rows),
+            lambda part, stop: self._search_with_visits(rows[part], seeds[part], chosen[part], visits[part], stop),
+        )
+        return chosen, visits / visits.sum(axis=1, keepdims=True)

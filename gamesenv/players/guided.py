@@ -14,13 +14,15 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Ints, Mask, Observation, Rows
 from gamesenv.core.seeding import Seed
 from gamesenv.games.catalog import as_game
-from gamesenv.players.base import Opinion, RowPlayer, require_live
+from gamesenv.players.base import Opinion, RowPlayer, require_live, warn_if_search_sees_dice
 from gamesenv.search import workers
+from gamesenv.search.guided.batched import PositionEvaluator
 from gamesenv.search.guided.layers import Matrix
 from gamesenv.search.guided.network import CompiledNetwork
 from gamesenv.search.guided.roots import SearchResult, concatenated
 from gamesenv.search.guided.search import Evaluator, Search
-from gamesenv.search.guided.simulator import GameSimulator, Positions, Simulator
+from gamesenv.search.guided.simulator import Positions, Simulator
+from gamesenv.search.guided.state_simulator import simulator_for
 from gamesenv.search.guided.timed import TimedSearch
 from gamesenv.search.guided.tree import SearchSettings
 
@@ -65,14 +67,17 @@ class GuidedPlayer(RowPlayer):
         self, simulator: Simulator, short_search: SearchSettings, simulations: int, seconds: float | None, seed: Seed
     ) -> None:
         super().__init__(seed)
-        if isinstance(simulator, GameSimulator):
-            self.game = simulator.game.public
+        self.game = simulator.game.public
         self.simulations = simulations
         self.seconds = seconds
         self._simulator = simulator
-        self._short_search = short_search
+        self._short_search = self._fitted(short_search)
         self._timed: TimedSearch | None = None
         self._check_effort()
+        warn_if_search_sees_dice(self.game)
+
+    def _fitted(self, settings: SearchSettings) -> SearchSettings:
+        return settings if self.game.compiled else settings.with_any_odds()
 
     @abstractmethod
     def _evaluator(self) -> Evaluator:
@@ -88,21 +93,18 @@ class GuidedPlayer(RowPlayer):
             return
         if not isinstance(self.seconds, int | float) or not 0 < self.seconds <= MAX_SECONDS:
             raise GamesenvError(f"seconds must be above 0 and up to {MAX_SECONDS:g}, got {short_repr(self.seconds)}.")
-        if not isinstance(self._simulator, GameSimulator):
-            raise GamesenvError("An external environment is searched by simulations: leave out `seconds`.")
 
     def _search_settings(self, long: bool) -> SearchSettings:
         if not long:
             return self._short_search
         settings = LONG_SEARCH_OF_FEW_ACTIONS if self._simulator.actions <= _FEW_ACTIONS else LONG_SEARCH
-        return settings._replace(discount=self._short_search.discount)
+        return self._fitted(settings._replace(discount=self._short_search.discount))
 
     def _counted_search(self) -> Search:
         settings = self._search_settings(long=self.simulations > LONGEST_SHORT_SEARCH)
         return _shared_search(self._simulator, int(self.simulations), settings)
 
     def _timed_search(self, seconds: float) -> TimedSearch:
-        assert isinstance(self._simulator, GameSimulator)
         evaluator = self._evaluator()
         if self._timed is None or self._timed.evaluator is not evaluator or self._timed.seconds != seconds:
             self._timed = TimedSearch(self._simulator, evaluator, self._search_settings(long=True), seconds)
@@ -121,13 +123,11 @@ class GuidedPlayer(RowPlayer):
         if isinstance(evaluator, CompiledNetwork):  # It takes positions one by one, so any split gives the same.
             size = math.ceil(_SIMULATIONS_A_JOB / (1 + self.simulations))
         batches = [positions[start : start + size] for start in range(0, len(positions), size)]
-        if stop is not None or len(batches) == 1 or not self._calls_in_threads:
+        if stop is not None or len(batches) == 1 or not (self._calls_in_threads and self.game.compiled):
             return concatenated([search.run(batch, evaluator, None, stop) for batch in batches])
         return concatenated(workers.map_jobs(lambda batch, stop: search.run(batch, evaluator, None, stop), batches))
 
     def _positions(self, states: Sequence[State]) -> Positions:
-        if not isinstance(self._simulator, GameSimulator):
-            raise GamesenvError("This agent was built on an external environment: give analyze that, not a State.")
         for state in states:
             if not isinstance(state, State):
                 raise GamesenvError(f"Expected a State, like game.new(); got {short_repr(state)}.")
@@ -143,6 +143,11 @@ class GuidedPlayer(RowPlayer):
 
     def choose_rows(self, rows: Rows) -> Ints:
         return self._search_positions(rows).actions
+
+    def search_policies(self, states: Sequence[State]) -> tuple[Ints, NDArray[np.float32]]:
+        """Its actions, and the search's policies, of shape (states, actions)."""
+        result = self._search_positions(self._positions(states))
+        return result.actions, result.policies
 
     def act_until(self, state: State, stop: Ints) -> int:
         return int(self._search_positions(self._positions([state]), stop).actions[0])
@@ -166,7 +171,7 @@ class GuidedPlayer(RowPlayer):
         moves = []
         for action in actions:
             moves.append(self.game.moves[state.mover][action])
-            state = state.public().outcomes(action)[0]
+            _, state = state.chances(action)[0]
         return moves
 
     def warm_up(self) -> None:
@@ -192,13 +197,19 @@ def _shared_search(simulator: Simulator, simulations: int, settings: SearchSetti
 class _CheckedEvaluator:
     """A user's function. Its answers are checked, because compiled code reads them without checks."""
 
-    def __init__(self, game: Game, function: Callable[[Observation, Mask], Any]) -> None:
-        self._game = game
+    def __init__(self, simulator: Simulator, function: Callable[[Any, Mask], Any]) -> None:
+        self._simulator = simulator
         self._function = function
 
-    def __call__(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
-        game = self._game
-        answer = self._function(observations.reshape(-1, *game.observation_shape), masks.copy())
+    def of_observations(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
+        return self._ask(observations.reshape(-1, *self._simulator.observation_shape), masks)
+
+    def of_positions(self, positions: Positions, masks: Mask) -> tuple[Matrix, Matrix]:
+        return self._ask(self._simulator.states(positions), masks)
+
+    def _ask(self, inputs: Any, masks: Mask) -> tuple[Matrix, Matrix]:
+        game = self._simulator.game
+        answer = self._function(inputs, masks.copy())
         try:
             logits, values = (np.array(np.asarray(part), np.float32, order="C") for part in answer)
         except (TypeError, ValueError, RuntimeError) as error:
@@ -227,6 +238,7 @@ class GuidedSearch(GuidedPlayer):
             expected returns from -1 to 1: first the mover's, and then the other seats' in turn order.
         simulations: Simulations for each move; 200 by default. The search is then deterministic, and uses no solver.
         seconds: A time for each move, in place of `simulations`. It then keeps its tree, and solves endgames.
+        states: Give the evaluator a list of `State`s in place of their observations. Their histories may be empty.
 
     Examples:
         >>> import numpy as np
@@ -242,10 +254,11 @@ class GuidedSearch(GuidedPlayer):
     def __init__(
         self,
         game: Game | str,
-        evaluator: Callable[[Observation, Mask], Any],
+        evaluator: Callable[[Any, Mask], Any],
         simulations: int | None = None,
         *,
         seconds: float | None = None,
+        states: bool = False,
     ) -> None:
         game = as_game(game).public
         if not callable(evaluator):
@@ -257,8 +270,9 @@ class GuidedSearch(GuidedPlayer):
         # Where play can go round in circles, a quick win must be worth more than a slow one.
         short_search = SearchSettings(gumbel=True, scale=0.4, discount=1.0 if game.max_plies is None else 0.99)
         simulations = _DEFAULT_SIMULATIONS if simulations is None else simulations
-        super().__init__(GameSimulator(game), short_search, simulations, seconds, seed=None)
-        self._checked = _CheckedEvaluator(game, evaluator)
+        super().__init__(simulator_for(game), short_search, simulations, seconds, seed=None)
+        checked = _CheckedEvaluator(self._simulator, evaluator)
+        self._checked: Evaluator = PositionEvaluator(checked.of_positions) if states else checked.of_observations
 
     def _evaluator(self) -> Evaluator:
         return self._checked

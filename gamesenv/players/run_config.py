@@ -11,8 +11,9 @@ from pydantic import BaseModel, ValidationError
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
+from gamesenv.games.catalog import is_registered
 
-FORMAT = 2
+FORMAT = 3
 """The version of the run folder's format."""
 CONFIG = "config.json"
 MAX_BYTES = 10_000_000
@@ -25,8 +26,18 @@ class GameReference(BaseModel):
     options: dict[str, int | str | None]
 
     @classmethod
-    def of(cls, game: Game) -> Self:
-        return cls(id=game.id, options=dict(game.public.options))
+    def of(cls, game: Game | None) -> Self | None:
+        """None for what a run cannot name: an external environment, or a game that is not registered."""
+        return cls(id=game.id, options=dict(game.public.options)) if game and is_registered(game) else None
+
+
+class Origin(BaseModel):
+    """The run whose weights another one started from."""
+
+    run: str
+    """Its folder, or "pretrained"."""
+    game: GameReference | None
+    steps: int
 
 
 class RunConfig(BaseModel):
@@ -38,22 +49,23 @@ class RunConfig(BaseModel):
     """What the agent needs in order to rebuild its networks."""
     training: dict[str, Any] | None = None
     """The settings of `gamesenv train`, if that made the run."""
+    init_from: Origin | None = None
 
 
 def damaged(folder: Path, reason: str) -> GamesenvError:
     return GamesenvError(f"The run {folder} is damaged: {' '.join(reason.split())[:300]}")
 
 
-def _read_json(folder: Path) -> dict[str, Any]:
+def _read_json(folder: Path, name: str = CONFIG) -> dict[str, Any]:
     if not folder.exists():
         raise GamesenvError(f"There is no run at {folder}.")
     if not folder.is_dir():
         raise GamesenvError(
             f"{folder} is a file; a run is a folder. SB3's zip files can run code, so they are not loaded."
         )
-    path = folder / CONFIG
+    path = folder / name
     if not path.is_file():
-        raise GamesenvError(f"{folder} is not a run, or is damaged: it has no {CONFIG}.")
+        raise GamesenvError(f"{folder} is not a run, or is damaged: it has no {name}.")
     if path.stat().st_size > MAX_BYTES:
         raise damaged(folder, f"{CONFIG} is over {MAX_BYTES:,} bytes.")
     try:
@@ -65,8 +77,8 @@ def _read_json(folder: Path) -> dict[str, Any]:
     return stored
 
 
-def read_config(folder: Path) -> RunConfig:
-    stored = _read_json(folder)
+def read_config(folder: Path, name: str = CONFIG) -> RunConfig:
+    stored = _read_json(folder, name)
     version = stored.get("format")
     if type(version) is not int or version < 1:
         raise damaged(folder, f"{CONFIG} has no format version.")
@@ -90,6 +102,7 @@ def holds_a_run(folder: Path) -> bool:
 def is_run_for(folder: Path, game: Game) -> bool:
     """Whether a folder is a readable run for this game with these options."""
     try:
-        return read_config(folder).game == GameReference.of(game)
+        trained_on = read_config(folder).game
+        return trained_on is not None and trained_on == GameReference.of(game)
     except (GamesenvError, OSError):
         return False

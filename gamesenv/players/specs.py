@@ -12,10 +12,11 @@ from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 from gamesenv.core.game import Game
 from gamesenv.core.seeding import Seed, make_rng
 from gamesenv.games.catalog import as_game
-from gamesenv.players.adapters import ActorPlayer, FunctionPlayer, Mixture, ModelPlayer
+from gamesenv.players.adapters import ActorPlayer, FunctionPlayer, Mixture
 from gamesenv.players.base import Player
 from gamesenv.players.baselines import AlphaBetaPlayer, MCTSPlayer, RandomPlayer
 from gamesenv.players.gtp import GTPPlayer
+from gamesenv.players.models import ModelPlayer, warn_of_missing_wrappers, with_memory_if_needed
 from gamesenv.players.nboard import NBoardPlayer
 from gamesenv.players.perfect import PerfectPlayer
 
@@ -67,18 +68,14 @@ def _from_run(path: Path, game: Game, effort: str | None = None) -> Player:
 
 
 def pretrained_run(game: Game) -> Path | None:
-    """The folder of the weights that come with the package, if there are any for this game and its options."""
+    """The folder of the weights that come with the package, if there are any that fit this game."""
     folder: Path | None = _from_agents("pretrained")(game)
     return folder
 
 
 def _pretrained(game: Game, effort: str | None) -> Player:
-    if (folder := pretrained_run(game)) is None:
-        raise GamesenvError(
-            f"There is no pretrained player for {game}, only for gamesenv's own ids with their default options. "
-            "Use mcts:1000, or train one."
-        )
-    return _from_run(folder, game, effort)
+    loaded: Player = _from_agents("run")(None, game, {} if effort is None else _effort(effort))
+    return loaded
 
 
 def _split_effort(spec: str) -> tuple[str, str | None]:
@@ -90,7 +87,14 @@ def _split_effort(spec: str) -> tuple[str, str | None]:
     return spec, None
 
 
+def is_baseline(spec: str) -> bool:
+    """Whether a spec is a baseline that needs no solver, or several that are joined by "+"."""
+    return all(re.fullmatch(r"random|greedy|(alphabeta|mcts):[0-9]+", part) for part in spec.split("+"))
+
+
 def _from_text(spec: str, game: Game) -> Player:
+    if "+" in spec and is_baseline(spec):
+        return Mixture(player(part, game) for part in spec.split("+"))
     kind, colon, argument = spec.partition(":")
     for form, build in _BUILT_IN.items():
         if form.partition(":")[:2] == (kind, colon):
@@ -99,7 +103,7 @@ def _from_text(spec: str, game: Game) -> Player:
     if name == "pretrained" and "/" not in spec:
         return _pretrained(game, suffix if at else None)
     folder, effort = _split_effort(spec)
-    if "/" in folder or os.sep in folder or os.path.exists(folder):  # noqa: PTH110
+    if "/" in folder or os.sep in folder or any(map(os.path.exists, (folder, f"{folder}.zip"))):
         return _from_run(Path(folder), game, effort)
     raise unknown_name("player", spec, [*_BUILT_IN, "pretrained", "a run folder"])
 
@@ -114,7 +118,9 @@ def _make_player(spec: Any, game: Game) -> Player:
     if isinstance(spec, list | tuple):
         return Mixture(player(member, game) for member in spec)
     if hasattr(spec, "predict"):
-        return ModelPlayer(game, spec)
+        made = with_memory_if_needed(ModelPlayer(game, spec))
+        warn_of_missing_wrappers(spec)
+        return made
     if hasattr(spec, "act"):
         return ActorPlayer(spec)
     if callable(spec):

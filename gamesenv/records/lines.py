@@ -1,13 +1,15 @@
 """Plain text with a game a line, which may be mixed with PGN games and numbered moves that run over several."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gamesenv.records import pgn
 from gamesenv.records.chunks import Chunk
 
-_LATER_MOVE_NUMBER = re.compile(r"(?!1\b)\d+ ?[.:)]")
+_LINE = re.compile(r"^.*$", re.MULTILINE)
+_LATER_MOVE_NUMBER = re.compile(r"(?!1\b)\d++ ?[.:)]")
+_OPENS_A_CELL = re.compile(r'(?:^|[,;\t])"')
 
 
 @dataclass
@@ -20,38 +22,44 @@ class _OpenGame:
     in_comment: bool = False
     in_pgn: bool = False
     """A line of tags opens a PGN game, which runs to its result or to the next tags."""
+    in_cell: bool = False
+    """A quoted cell of a table may hold line breaks."""
 
     def continues_with(self, line: str) -> bool:
-        if self.in_comment or _LATER_MOVE_NUMBER.match(line):
+        if self.in_comment or self.in_cell or _LATER_MOVE_NUMBER.match(line):
             return True
         starts_next_game = self.has_moves and line.startswith("[")
         return self.in_pgn and not starts_next_game
 
     def add(self, line: str) -> None:
         self.lines.append(line)
+        line = line.strip()
         if not self.in_comment and pgn.is_tag_line(line):
             self.in_pgn = True
-        else:
-            self.has_moves = True
-        self.in_comment = pgn.ends_in_comment(line, self.in_comment)
-        if not self.in_comment and pgn.ends_with_result(line):
+            return
+        if not self.in_pgn and line.count('"') % 2 and (self.in_cell or _OPENS_A_CELL.search(line)):
+            self.in_cell = not self.in_cell
+        movetext, self.in_comment = pgn.movetext(line, self.in_comment, self.in_pgn)
+        self.has_moves |= bool(movetext)
+        if pgn.ends_with_result(movetext):
             self.in_pgn = False
 
     def chunk(self) -> Chunk:
-        return Chunk(self.first_line, "\n".join(self.lines), tagged=self.lines[0].startswith("["))
+        return Chunk(self.first_line, "\n".join(self.lines), tagged=self.lines[0].lstrip().startswith("["))
 
 
-def split(lines: Sequence[str]) -> Iterator[Chunk]:
+def split(text: str, first_line: int = 1) -> Iterator[Chunk]:
     game: _OpenGame | None = None
-    for number, line in enumerate(lines, start=1):
+    for number, found in enumerate(_LINE.finditer(text), start=first_line):
+        line = found[0].strip()
         is_blank_or_remark = not line or line.startswith(("#", "%"))
-        if is_blank_or_remark and not (game and game.in_comment):
+        if is_blank_or_remark and not (game and (game.in_comment or game.in_cell)):
             continue
         if game and not game.continues_with(line):
             yield game.chunk()
             game = None
         if game is None:
             game = _OpenGame(number)
-        game.add(line)
+        game.add(found[0])
     if game:
         yield game.chunk()

@@ -1,72 +1,178 @@
 """The one reader of files of records. It tells the formats apart, and replays each game."""
 
+import os
 import re
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
-from gamesenv.core.errors import GamesenvError
+from gamesenv.core import notation
+from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State, replay_states
-from gamesenv.core.notation import normalize_text
-from gamesenv.records import ggf, lines, tables
+from gamesenv.games.catalog import as_game
+from gamesenv.records import ggf, lines, sgf, tables, wthor
 from gamesenv.records.chunks import Chunk
+from gamesenv.records.text import decode, read_limited
 
-_FIRST_MOVE_NUMBER = re.compile(r"1 ?[.:)]")
+MAX_FILE_BYTES = 50_000_000
+_MOST_HEADING_LINES = 20
+_FIRST_MOVE_NUMBER = re.compile(r"\s*1 ?[.:)]")
+
+Source = str | os.PathLike[str] | bytes | IO[Any]
 
 
 class Entry(NamedTuple):
-    """One game of a file: its states from the start, or else the reason why it cannot be read."""
+    """One game of a file.
+
+    Attributes:
+        line: Where the record begins, from 1. In a WTHOR file, the number of the game.
+        states: Every state from the start, or none if the record cannot be read.
+        error: Why it cannot be read, if so.
+        names: The player in each seat, or "" where the record names none.
+        tags: The record's tags, by their names in lower case.
+    """
 
     line: int
-    """Where the record begins, from 1."""
     states: list[State]
     error: str | None = None
+    names: tuple[str, ...] = ()
+    tags: Mapping[str, str] = {}
 
 
-def _replay(game: Game, chunk: Chunk) -> list[State]:
-    secret = game.possible_secrets()[0]
+def _replayed(game: Game, line: int, content: str | notation.Record, more_tags: Mapping[str, str] = {}) -> Entry:
     try:
-        return replay_states(game, chunk.text, secret)
-    except GamesenvError:
-        if chunk.tagged or "\n" in chunk.text:
-            raise
-        moves = tables.first_column(game, chunk.text)
-        if moves == chunk.text:
-            raise
-        return replay_states(game, moves, secret)
-
-
-def _entry(game: Game, chunk: Chunk) -> Entry:
-    try:
-        return Entry(chunk.line, _replay(game, chunk))
+        record = notation.parse(game, content)
+        states = replay_states(game, record, game.possible_secrets()[0])
     except GamesenvError as error:
-        return Entry(chunk.line, [], str(error))
+        return Entry(line, [], str(error))
+    tags = {**more_tags, **record.tags}
+    names = (tags.get(f"seat{seat}") or tags.get(name.lower(), "") for seat, name in enumerate(game.seat_names))
+    return Entry(line, states, None, tuple("" if name == "?" else name for name in names), tags)
 
 
-def _looks_wrapped(chunk: Chunk, entry: Entry, previous_text: str, line_above: str) -> bool:
+def _row_or_line(game: Game, number: int, line: str, table: tables.Table) -> Entry:
+    """Text without tags, which may be the row of a table."""
+    try:
+        if (cell := table.known_cell(line)) is not None:
+            return _replayed(game, number, cell, table.names(line))
+        whole = _replayed(game, number, line)
+        if not whole.error:
+            if notation.has_numeric_moves(game):
+                table.check_no_column_of_numbers(line)
+            return whole
+    except GamesenvError as error:
+        return Entry(number, [], str(error))
+    if (guess := table.guessed_cell(line)) is None:
+        return whole
+    cell, may_go_on = guess
+    entry = _replayed(game, number, cell)
+    is_cut_short = may_go_on and entry.states and not entry.states[-1].done
+    return whole._replace(error=f"{whole.error} {tables.ADVICE}") if is_cut_short else entry
+
+
+def _looks_wrapped(text: str, entry: Entry, previous_text: str, follows_directly: bool) -> bool:
     """Whether a line that is a game by itself is more likely the rest of the game before it."""
-    if not line_above or _FIRST_MOVE_NUMBER.match(chunk.text):
+    if not follows_directly or _FIRST_MOVE_NUMBER.match(text):
         return False
     is_one_move = len(entry.states) == 2
     return is_one_move or "\n" in previous_text
 
 
-def read(game: Game, text: str) -> list[Entry]:
-    """The games in a file's text. A line is joined to an unfinished game before it if it fits only or better there."""
-    all_lines = [normalize_text(line) for line in text.split("\n")]
-    split = ggf.split if ggf.is_ggf(all_lines) else lines.split
-    entries: list[Entry] = []
-    previous_text = ""
-    for chunk in split(all_lines):
-        entry = _entry(game, chunk)
-        entry_text = chunk.text
-        may_continue = not chunk.tagged and entries and entries[-1].states and not entries[-1].states[-1].done
-        if may_continue and (entry.error or _looks_wrapped(chunk, entry, previous_text, all_lines[chunk.line - 2])):
-            joined = Chunk(entries[-1].line, f"{previous_text}\n{chunk.text}")
-            longer = _entry(game, joined)
-            if not longer.error:
-                entries.pop()
-                entry = longer
-                entry_text = joined.text
-        if entry.error or len(entry.states) > 1 or chunk.tagged:
-            entries.append(entry)
-            previous_text = entry_text
-    return entries
+def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterator[Entry]:
+    """A line is joined to an unfinished game before it if it fits only or better there."""
+    table = tables.Table(game, column)
+    headings: list[Entry] = []
+    held: Entry | None = None
+    held_text = ""
+    next_line = 0
+    for chunk in chunks:
+        text = chunk.content if isinstance(chunk.content, str) else ""
+        follows_directly = chunk.line == next_line
+        next_line = chunk.line + text.count("\n") + 1
+        if chunk.error:
+            entry = Entry(chunk.line, [], chunk.error)
+        elif chunk.tagged or len(text) > notation.MAX_BYTES:
+            entry = _replayed(game, chunk.line, chunk.content)
+        elif not text.strip(' \t,;|"'):  # An empty row.
+            continue
+        elif held is None and len(headings) < _MOST_HEADING_LINES and table.take_heading(text):
+            headings.append(_replayed(game, chunk.line, text))
+            continue
+        else:
+            entry = _row_or_line(game, chunk.line, text, table)
+        if not (entry.error or len(entry.states) > 1 or chunk.tagged):
+            continue
+
+        is_row = table.index is not None
+        if held and held.states and not held.states[-1].done and held_text and not (chunk.tagged or is_row):
+            joined_text = f"{held_text}\n{text}"
+            if entry.error or _looks_wrapped(text, entry, held_text, follows_directly):
+                joined = _replayed(game, held.line, joined_text)
+                if not joined.error and tables.ADVICE not in (entry.error or ""):
+                    held = joined
+                    held_text = joined_text
+                    continue
+        if held:
+            yield held
+        held = entry
+        held_text = text
+    if held:
+        yield held
+    else:  # Headings without a game below them are no headings.
+        yield from (entry for entry in headings if entry.error)
+
+
+def _chunks(content: bytes | str, name: object, encoding: str | None) -> Iterator[Chunk]:
+    if isinstance(content, bytes):
+        if wthor.is_wthor(content):
+            return wthor.split(content)
+        content = decode(content, name, encoding)
+    text = notation.normalize_characters(content.replace("\r\n", "\n").replace("\r", "\n"))
+    if sgf.is_sgf(text):
+        return sgf.split(text)
+    return ggf.split(text) if ggf.is_ggf(text) else lines.split(text)
+
+
+def read(
+    game: Game,
+    content: bytes | str,
+    name: object = "The record",
+    encoding: str | None = None,
+    column: str | None = None,
+) -> Iterator[Entry]:
+    """The games in a file's content, one at a time. `name` is what an error calls the file."""
+    return _entries(game, _chunks(content, name, encoding), column)
+
+
+def content_of(source: Source) -> tuple[bytes | str, object]:
+    """A source's content, and what to call it."""
+    if isinstance(source, str | os.PathLike):
+        return read_limited(Path(source), MAX_FILE_BYTES), source
+    if not isinstance(source, bytes) and not hasattr(source, "read"):
+        raise GamesenvError(f"Records come from a path, bytes or an open file, got {short_repr(source)}.")
+    content = source if isinstance(source, bytes) else source.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise GamesenvError(f"The file is over the limit of {MAX_FILE_BYTES / 1e6:g} MB.")
+    return content, "The file"
+
+
+def read_records(
+    source: Source, game: Game | str, *, encoding: str | None = None, column: str | int | None = None
+) -> Iterator[Entry]:
+    """Read the games of a file, one at a time. A bad record gives an entry with an error, and the rest go on.
+
+    It reads plain, numbered and signed moves, PGN, GGF, SGF, WTHOR's .wtb, and tables such as CSV.
+
+    Args:
+        source: A path, the bytes of a file, or an open file; up to 50 MB.
+        game: A game, or its name.
+        encoding: That of a text file, if it is not to be detected.
+        column: In a table, the heading of the moves or the number of their column, from 1.
+
+    Examples:
+        >>> entries = gamesenv.read_records(b"id,moves\\n7,f5d6c3\\n", "Reversi-8x8")
+        >>> [entry.states[-1].history for entry in entries]
+        [('f5', 'd6', 'c3')]
+    """
+    content, name = content_of(source)
+    return read(as_game(game), content, name, encoding, None if column is None else str(column))

@@ -1,34 +1,145 @@
-"""Tables such as CSV, with a game's moves in the first column of each row."""
+"""Tables such as CSV, with a game's moves in one column. A title and a header may stand above the rows.
+
+The delimiters of tables also separate moves, so a line counts as a row only if no move can be lost by that.
+"""
 
 import csv
+import re
+from dataclasses import dataclass
 
+from gamesenv.core import notation
+from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 from gamesenv.core.game import Game
 
-_DELIMITERS = "\t;,"
+ADVICE = "If this is a table, name the column of the moves with --column."
+_DELIMITERS = "\t;,|"
+_MOVE_SHAPE = re.compile(r"[hv]?[a-z]\d[hvw]?|pass|pa|ps|--")
+_MISTYPED_MOVE = re.compile(r"[a-z]{1,2}\d{1,2}[a-z]?|\d[a-z]|[a-z]{2}")
+_WORD = re.compile(r"[^\W\d_]{3}|[^\x00-\x7f]")
+_HEADING_OF_MOVES = re.compile(r"(?:game.?)?(?:moves?(?:.?list)?|record|transcript|sequence|kifu)")
+_HEADING_OF_NAMES = re.compile(r"(black|white|red|blue)(?:.?(?:player|name))*")
 
 
-def _is_table_row(game: Game, first: str, others: list[str]) -> bool:
-    """False for a line that merely separates its moves by a table's delimiter."""
-    known_moves = game.actions[0]
-    without_move_number = first.split(".")[-1].strip().lower()
-    if not others or without_move_number in known_moves:
-        return False
-    if game.moves[0][0].isdigit():  # Where moves are numbers, a score in another column would look like one.
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+    except csv.Error:
+        return []
+
+
+@dataclass
+class Table:
+    """What the lines of a file so far have shown of its columns."""
+
+    game: Game
+    column: str | None
+    """The user's choice, by its heading or by its number from 1."""
+    headings: list[str] | None = None
+    delimiter: str = ""
+    index: int | None = None
+    """Of the column of moves, once the header or the user has settled it."""
+
+    def _is_move(self, word: str) -> bool:
+        if notation.has_numeric_moves(self.game):
+            return word.partition("/")[0].isdecimal()
+        is_known = word.partition("/")[0] in self.game.actions[0]
+        return is_known or (notation.has_usual_move_names(self.game) and bool(_MOVE_SHAPE.fullmatch(word)))
+
+    def _words(self, cell: str) -> list[str]:
+        return notation.split_moves(self.game, cell.lower().replace("+", " "))
+
+    def _count_moves(self, cell: str) -> int:
+        """Words that look like moves, in a cell that has few others."""
+        words = self._words(cell)
+        moves = sum(map(self._is_move, words))
+        return moves if moves > len(words) - moves or not notation.has_numeric_moves(self.game) else 0
+
+    def take_heading(self, line: str) -> bool:
+        """Whether a line above the first game is a title or a header. The last header's headings are kept."""
+        cells, delimiter = max(((_cells(line, each), each) for each in _DELIMITERS), key=lambda pair: len(pair[0]))
+        has_words = _WORD.search(line) or (self.column or "").lower() in map(str.lower, filter(None, cells))
+        most_moves = max(map(self._count_moves, cells), default=0)
+        has_numbers = notation.has_numeric_moves(self.game)
+        if not has_words or most_moves > 1 or (has_numbers and any(cell.isdecimal() for cell in cells)):
+            return False
+        if any(word in self.game.actions[0] for cell in cells for word in self._words(cell)[:1]):
+            return False
+        self.headings = [cell.lower() for cell in cells] if len(cells) > 1 else None
+        self.delimiter = delimiter if self.headings else ""
         return True
-    first_words = (cell.lower().partition(" ")[0] for cell in others)
-    return not any(word in known_moves for word in first_words)
 
+    def _chosen_cell(self, line: str, column: str) -> str:
+        if column.lower() in (self.headings or ()):
+            self.index = (self.headings or []).index(column.lower())
+        elif column.isdecimal() and len(column) < 9 and int(column) > 0:
+            self.index = int(column) - 1
+        else:
+            raise unknown_name("column", column, self.headings or ["a number from 1"])
+        for delimiter in self.delimiter or _DELIMITERS:
+            cells = _cells(line, delimiter)
+            if len(cells) > max(self.index, 1):
+                return cells[self.index]
+        if self.index > 0:
+            raise GamesenvError(f"The line has no column {short_repr(column)}.")
+        return line.strip().strip('"')
 
-def first_column(game: Game, line: str) -> str:
-    """The moves of a table's row, or the whole line if it is no such row."""
-    is_one_quoted_cell = line.startswith('"') and line.endswith('"') and line.count('"') == 2
-    for delimiter in _DELIMITERS:
-        try:
-            first, *others = (cell.strip() for cell in next(csv.reader([line], delimiter=delimiter)))
-        except csv.Error:
-            continue
-        if is_one_quoted_cell:
-            return line[1:-1]
-        if _is_table_row(game, first, others):
-            return first
-    return line
+    def _cell_under_header(self, line: str, headings: list[str]) -> str | None:
+        """The header settles the column, by its name or by the first row. None if the moves spread over several."""
+        cells = _cells(line, self.delimiter)
+        if self.index is None:
+            counts = [self._count_moves(cell) for cell in cells]
+            named = [index for index, heading in enumerate(headings) if _HEADING_OF_MOVES.fullmatch(heading)]
+            candidates = [index for index, count in enumerate(counts) if count > 1]
+            if len(candidates) != 1:
+                candidates = [index for index in named if index in candidates or not candidates]
+            if len(candidates) != 1:
+                return None
+            self.index = candidates[0]
+        if len(cells) <= self.index or any(cells[len(headings) :]):
+            raise GamesenvError(
+                f"The line has {len(cells)} columns and the header {len(headings)}. "
+                f"Put a cell that holds {self.delimiter!r} in quotes."
+            )
+        return cells[self.index]
+
+    def known_cell(self, line: str) -> str | None:
+        """The moves of a row, if the user or a header has said which column holds them."""
+        if self.column is not None:
+            return self._chosen_cell(line, self.column)
+        return self._cell_under_header(line, self.headings) if self.headings else None
+
+    def names(self, line: str) -> dict[str, str]:
+        """The players' names in a row, as tags."""
+        pairs = zip(self.headings or (), _cells(line, self.delimiter or ","), strict=False)
+        named = ((_HEADING_OF_NAMES.fullmatch(heading), cell) for heading, cell in pairs)
+        return {heading[1]: cell for heading, cell in named if heading and not cell.isdecimal()}
+
+    def check_no_column_of_numbers(self, line: str) -> None:
+        """Where moves are numbers, a list of them beside a delimiter may be a row, with an id or a score."""
+        for delimiter in _DELIMITERS:
+            counts = [self._count_moves(cell) for cell in _cells(line, delimiter) if cell]
+            if self.headings is None and (len(counts) < 2 or max(counts) < 2):
+                continue
+            is_rounds = len(counts) > 1 and set(counts[:-1]) == {self.game.num_players} and counts[-1] <= counts[0]
+            is_typed = delimiter != "\t" and f"{delimiter} " in line
+            if len(counts) > 1 and (self.headings or not (is_rounds and (is_typed or counts[-1] == counts[0]))):
+                raise GamesenvError(f"A column of numbers cannot be told from moves in {short_repr(line)}. {ADVICE}")
+
+    def guessed_cell(self, line: str) -> tuple[str, bool] | None:
+        """The cell of a row that holds the most moves, and whether a later cell might be the rest of its game."""
+        for delimiter in _DELIMITERS:
+            cells = [cell for cell in _cells(line, delimiter) if cell]
+            counts = [self._count_moves(cell) for cell in cells]
+            is_one_quoted_cell = len(cells) == 1 and line.strip(_DELIMITERS + " ") == f'"{cells[0]}"'
+            if not any(counts) or (len(_cells(line, delimiter)) < 2 and not is_one_quoted_cell):
+                continue
+            index = counts.index(max(counts))
+            if sum(count > 1 for count in counts) > 1:
+                return None
+            if notation.has_numeric_moves(self.game):
+                return (cells[index], False) if counts[index] > 1 or sum(counts) == 1 else None
+            following = self._words(cells[index + 1]) if index + 1 < len(cells) else []
+            is_typed_number = f"{delimiter} " in line and following[:1] != [] and following[0].isdecimal()
+            may_go_on = any(self._is_move(word) or _MISTYPED_MOVE.fullmatch(word) for word in following[:2])
+            return cells[index], may_go_on or is_typed_number
+        return None

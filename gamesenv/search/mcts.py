@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gamesenv.core.batch import play_out
 from gamesenv.core.bits import ZERO, Bits, int64, next_random, random_below
 from gamesenv.core.jit import inline, kernel, routine
-from gamesenv.core.rows import MOVER, RESULT, SECRET, Ints, Row, Rows, copy_row, payoff
+from gamesenv.core.rows import MOVER, RESULT, SECRET, Floats, Ints, Row, Rows, copy_row, payoff
 from gamesenv.core.rules import Rules
 
 EXPLORATION = 1.4
@@ -124,8 +124,11 @@ def _best_action(tree: _Tree) -> int:
 
 
 @routine
-def choose(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, stop: Ints) -> None:
-    """Write each live root's best action into `chosen`. A search ends early once its root is proven."""
+def search(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, counts: Floats, stop: Ints) -> None:
+    """Write each live root's best action into `chosen`, and each action's visits into `counts` if that has rows.
+
+    A search ends early once its root is proven. Only the best action then counts as visited.
+    """
     params = rules.params
     legal = rules.legal
     apply = rules.apply
@@ -192,3 +195,13 @@ def choose(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints
                 play_out(rules, row, random ^ Bits(0x5555555555555555))
             _back_up(tree, path, depth, Bits(proven[node]) if proven[node] else row[RESULT], rules.players)
         chosen[index] = _best_action(tree)
+        if len(counts):
+            counts[index, chosen[index]] = 1
+            for child in range(1, 1 if proven[0] else 1 + children[0, 0, _TRIED]):
+                counts[index, moves[child]] = visits[child]
+
+
+@routine
+def choose(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, stop: Ints) -> None:
+    """`search`, with the signature that it shares with alpha-beta."""
+    search(rules, roots, seeds, simulations, chosen, np.empty((0, 0)), stop)

@@ -1,7 +1,7 @@
 """The exact value of a position, by whichever method suits it.
 
 - A game that can repeat positions brings its own `Tablebase`.
-- A game that is small, has more than two players, or still holds a secret is solved as a graph.
+- A game that is small, has more than two players, still holds a secret or is written in Python is solved as a graph.
 - Anything else with a `Scoring` goes to alpha-beta.
 """
 
@@ -16,17 +16,16 @@ import numpy as np
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
+from gamesenv.core.interpreted import InterpretedGame
 from gamesenv.core.jit import clock
-from gamesenv.core.rows import SECRET, Ints
+from gamesenv.core.rows import Ints
 from gamesenv.core.solving import SolverLimitError, Tablebase
-from gamesenv.search import graph, workers
+from gamesenv.search import row_graph, state_graph, workers
 from gamesenv.search.exact import AlphaBeta
 from gamesenv.search.graph import TOLERANCE, Graph
 
 SECONDS = 300.0
 GIGABYTES = 2.0
-SMALL = 600_000
-"""A game with at most this many positions is held whole."""
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,26 @@ def values_by_tablebase(tablebase: Tablebase, state: State) -> dict[int, MoveVal
     return move_values
 
 
+def refuse_hidden_chance(game: Game) -> None:
+    if game.hides_chance:
+        raise GamesenvError(
+            f"Trial games show that {game} has chance, and PettingZoo's API does not give its odds. "
+            "For exact values, write its rules as a gamesenv.PythonGame."
+        )
+
+
+def _build_graph(game: Game, roots: Sequence[State], max_nodes: int, stop: Ints) -> Graph | None:
+    if isinstance(game, InterpretedGame):
+        return state_graph.build(game, roots, max_nodes, stop)
+    return row_graph.build(game, game.stack(roots), max_nodes, stop)
+
+
 @lru_cache(maxsize=4)
 def whole_game(game: Game) -> Graph | None:
     """The graph of a public game, if it is small."""
-    return graph.build(game, game.stack(game.starts()), SMALL, workers.new_stop())
+    if game.hides_chance:
+        return None
+    return _build_graph(game, game.starts(), game.most_positions_held, workers.new_stop())
 
 
 @lru_cache(maxsize=256)
@@ -87,6 +102,7 @@ class Solver:
         for name, limit in (("seconds", seconds), ("gigabytes", gigabytes)):
             if not isinstance(limit, int | float) or not 0 < limit < math.inf:
                 raise GamesenvError(f"The solver's limit in {name} must be a number above 0, got {short_repr(limit)}.")
+        refuse_hidden_chance(game)
         self.game = game.public
         self.seconds = seconds
         self.gigabytes = gigabytes
@@ -114,7 +130,7 @@ class Solver:
         move_values = self._values_without_alphabeta(state) or self._best_by_alphabeta(state)
         best = max(move_values.values(), key=MoveValue.rank)
         moves = [game.moves[state.mover][a] for a in sorted(move_values) if move_values[a].rank() == best.rank()]
-        if game.num_players == 2:
+        if game.num_players == 2 and game.compiled:  # The returns sum to zero.
             values = tuple((best.value if seat == state.mover else -best.value) + 0.0 for seat in range(2))
         else:
             solved, node = self._node(state)
@@ -153,7 +169,7 @@ class Solver:
 
     def _begin(self, states: Sequence[State]) -> list[State]:
         """Start the clock, and return the states as players know them."""
-        self.game.stack(states)  # It refuses the states of another game.
+        self.game.check_own(states)
         self._deadline = clock() + self.seconds
         return [state.public() for state in states]
 
@@ -178,8 +194,8 @@ class Solver:
         if self._tablebase:
             return self._by_tablebase(state)
         whole = whole_game(self.game)
-        in_whole_game = whole is not None and whole.find(state.row) is not None
-        if self.game.scoring and not state.row[SECRET] and not in_whole_game:
+        in_whole_game = whole is not None and whole.find(state) is not None
+        if self.game.scoring and not state.has_secret and not in_whole_game:
             return {}
         solved, node = self._node(state)
         edges = solved.edges(node)
@@ -191,14 +207,14 @@ class Solver:
     def _node(self, state: State) -> tuple[Graph, int]:
         """A graph that holds the state, which is built if need be, and the state's node in it."""
         for known in (whole_game(self.game), self._graph):
-            if known and (node := known.find(state.row)) is not None:
+            if known and (node := known.find(state)) is not None:
                 return known, node
         self._graph = None  # Free its memory before the next one is built.
-        rows = self.game.stack([state])
-        max_nodes = int(self._memory // graph.node_bytes(self.game, rows.shape[1]))
+        node_bytes = row_graph.node_bytes(self.game, len(state.row)) if self.game.compiled else state_graph.NODE_BYTES
+        max_nodes = int(self._memory // node_bytes)
         built: list[Graph | None] = []
         # In a thread, where the deadline and Ctrl-C can stop it.
-        self._parallel_for(1, lambda _, stop: built.append(graph.build(self.game, rows, max_nodes, stop)))
+        self._parallel_for(1, lambda _, stop: built.append(_build_graph(self.game, [state], max_nodes, stop)))
         if built[0] is None:
             raise self._out_of_memory()
         self._graph = built[0]

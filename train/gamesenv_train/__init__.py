@@ -1,1 +1,5 @@
-"""The command line, and the recipes and run folders behind `gamesenv train`."""
+"""The command line, and the experiments beneath it. Importing it does not import torch."""
+
+from gamesenv_train.api import summarize, train
+
+__all__ = ["summarize", "train"]

@@ -1,17 +1,34 @@
 """The `gamesenv` command. A user's mistake exits with status 2 and one line on standard error."""
 
+import shlex
 import sys
+import warnings
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv_train.commands import analyze, arena, demo, engine, games, grade, play, report, solve, train
-from gamesenv_train.commands.arguments import import_games
+from gamesenv_train.commands import (
+    analyze,
+    arena,
+    dataset,
+    demo,
+    engine,
+    games,
+    grade,
+    play,
+    report,
+    solve,
+    sweep,
+    train,
+)
+from gamesenv_train.commands.arguments import Networks, command_line, global_words, import_named
 from gamesenv_train.commands.output import print_error
+from gamesenv_train.commands.pipes import surviving_closed_outputs
 
 app = typer.Typer(
     help="Board games as RL environments, and agents graded against perfect play.",
@@ -28,39 +45,59 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _global_options(
-    files: Annotated[
+    modules: Annotated[
         list[Path] | None,
         typer.Option(
-            "--games", metavar="FILE.py", envvar="GAMESENV_GAMES", help="Run a file that registers your games."
+            "--games", metavar="MODULE", envvar="GAMESENV_GAMES", help="A file or a module that registers your games."
         ),
     ] = None,
+    networks: Networks = None,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
     ] = False,
 ) -> None:
-    for path in files or ():
-        import_games(path)
+    for name in modules or ():
+        import_named(str(name), "--games")
+    given = [*(("--games", str(name)) for name in modules or ()), *(("--network", name) for name in networks or ())]
+    global_words.set(tuple(word for pair in given for word in pair))
 
 
 app.command("list")(games.list_games)
 app.command()(demo.demo)
 app.add_typer(train.app, name="train")
+app.add_typer(sweep.app, name="sweep")
 app.command()(arena.arena)
 app.command()(grade.grade)
 app.command()(solve.solve)
 app.command()(analyze.analyze)
+app.command()(dataset.dataset)
 app.command()(report.report)
 app.command()(play.play)
 app.command()(play.serve)
 app.command()(engine.engine)
 
 
-def run(arguments: Sequence[str]) -> int:
-    """The exit status of one command line."""
+def _with_ray_address(arguments: Sequence[str]) -> list[str]:
+    """A bare `--ray` means the cluster that runs on this machine."""
+    words = []
+    for word, following in pairwise([*arguments, "--"]):
+        words += [word, "auto"] if word == "--ray" and following.startswith("--") else [word]
+    return words
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    print_error(f"warning: {message}")
+
+
+def _status(arguments: Sequence[str]) -> int:
     try:
-        return int(app(list(arguments) or ["--help"], prog_name="gamesenv", standalone_mode=False) or 0)
-    except (KeyboardInterrupt, typer.Abort):
+        return int(app(_with_ray_address(arguments) or ["--help"], prog_name="gamesenv", standalone_mode=False) or 0)
+    except KeyboardInterrupt:
         return 130
+    except typer.Abort as error:
+        if not isinstance(error.__cause__, EOFError):
+            return 130
+        message = f"A file or the input ended too early: {error.__cause__}"
     except typer.TyperException as error:
         message = error.format_message()
     except (GamesenvError, OSError) as error:
@@ -69,6 +106,14 @@ def run(arguments: Sequence[str]) -> int:
         message = f"Out of memory. {error}"
     print_error(message)
     return 2
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit status of one command line."""
+    command_line.set(shlex.join(["gamesenv", *arguments]))
+    with surviving_closed_outputs(), warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        return _status(arguments)
 
 
 def main() -> None:

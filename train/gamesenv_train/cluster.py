@@ -2,26 +2,31 @@
 
 import logging
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
 import torch
+from torch.nn import Module
 
-from gamesenv import GamesenvError
+from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
+from gamesenv.core.interpreted import InterpretedGame
 from gamesenv.search.guided.search import Search
 from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero.actor import SelfPlayResult
 from gamesenv_agents.alphazero.actor_pool import ThreadActorPool
 from gamesenv_agents.alphazero.agent import AlphaZero
-from gamesenv_agents.alphazero.network import Network
+from gamesenv_agents.alphazero.network import make_network
 from gamesenv_agents.alphazero.promotion import Match
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.checkpoints import Snapshot, to_arrays, to_tensors
+from gamesenv_agents.user_networks import NetworkClass
 
 try:
     import ray
@@ -34,14 +39,25 @@ _FAILED_STARTS = 3
 _log = logging.getLogger("gamesenv")
 
 
+def send_users_code(game: Game, network_classes: Sequence[NetworkClass]) -> None:
+    """Have Ray pickle the modules of a game in Python and of networks whole, so that no node has to import them."""
+    families = [game.family] if isinstance(game, InterpretedGame) else []
+    for each in [*families, *network_classes]:
+        module = getattr(each, "func", each).__module__
+        if module.partition(".")[0] != "gamesenv":
+            ray.cloudpickle.register_pickle_by_value(sys.modules[module])
+
+
 class _Worker:
-    def __init__(self, search: Search, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, search: Search, settings: AlphaZeroSettings, network_class: NetworkClass | None, rng: np.random.Generator
+    ) -> None:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         self._pool = ThreadActorPool(search, settings, [rng])
-        self._networks = [Network(search.simulator, settings) for _ in range(2)]
+        self._networks = [make_network(search.simulator, settings, network_class) for _ in range(2)]
 
-    def _loaded(self, *weights: Snapshot) -> list[Network]:
+    def _loaded(self, *weights: Snapshot) -> list[Module]:
         for network, arrays in zip(self._networks, weights, strict=False):
             network.load_state_dict(to_tensors(arrays))
         return self._networks[: len(weights)]
@@ -64,8 +80,15 @@ class _Worker:
 class RayActorPool:
     """A lost worker is replaced by one with new games, which joins in once the cluster has a CPU for it."""
 
-    def __init__(self, search: Search, settings: AlphaZeroSettings, streams: list[np.random.Generator]) -> None:
-        self._worker_arguments = (search, settings)
+    def __init__(
+        self,
+        search: Search,
+        settings: AlphaZeroSettings,
+        streams: list[np.random.Generator],
+        network_class: NetworkClass | None = None,
+    ) -> None:
+        send_users_code(search.simulator.game, [network_class] if network_class else [])
+        self._worker_arguments = (search, settings, network_class)
         self._streams = streams
         self._failures = 0
         self._workers: dict[int, Any] = {}
@@ -118,7 +141,7 @@ class RayActorPool:
         return [index for index in sorted(self._workers) if index not in self._starting]
 
     @contextmanager
-    def start(self, network: Network) -> Iterator[Callable[[], list[SelfPlayResult]]]:
+    def start(self, network: Module) -> Iterator[Callable[[], list[SelfPlayResult]]]:
         weights = ray.put(to_arrays(network.state_dict()))
         calls = {index: self._workers[index].play.remote(weights) for index in self._ready()}
 
@@ -130,7 +153,7 @@ class RayActorPool:
 
         yield finished_games
 
-    def challenge(self, challenger: Network, best: Network, matches: Sequence[Match]) -> float:
+    def challenge(self, challenger: Module, best: Module, matches: Sequence[Match]) -> float:
         weights = [ray.put(to_arrays(network.state_dict())) for network in (challenger, best)]
         total = 0.0
         while matches:
@@ -185,4 +208,4 @@ def connect(address: str) -> Iterator[int]:
 def use_ray_actors(agent: Agent) -> None:
     """Call it before the agent first learns."""
     assert isinstance(agent, AlphaZero)
-    agent.make_pool = RayActorPool
+    agent.make_pool = partial(RayActorPool, network_class=agent.network_class)

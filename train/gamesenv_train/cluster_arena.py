@@ -15,6 +15,9 @@ from gamesenv import Game, GamesenvError, Player
 from gamesenv.arena.matches import Played
 from gamesenv.arena.tally import Matchup
 from gamesenv.arena.tournament import Referee, play_batch
+from gamesenv_agents import user_networks
+from gamesenv_agents.user_networks import NetworkClass
+from gamesenv_train.cluster import send_users_code
 
 _TASKS_PER_CPU = 2
 
@@ -25,11 +28,14 @@ def _players(specs: tuple[str, ...], game: Game) -> list[Player]:
     return [gamesenv.player(spec, game) for spec in specs]
 
 
-def _play(specs: tuple[str, ...], game: Game, batch: list[Matchup], seed: int, folder: Path) -> list[Played]:
+def _play(
+    specs: tuple[str, ...], game: Game, batch: list[Matchup], seed: int, folder: Path, networks: list[NetworkClass]
+) -> list[Played]:
     os.environ["GAMESENV_THREADS"] = "1"
     if folder.is_dir():  # So that a relative path in a spec means what it meant to the command.
         os.chdir(folder)
-    return play_batch(_players(specs, game), batch, np.random.default_rng(seed))
+    with user_networks.offering(networks):
+        return play_batch(_players(specs, game), batch, np.random.default_rng(seed))
 
 
 def _results(batch: list[Matchup], task: Any) -> Iterator[tuple[Matchup, Played]]:
@@ -47,8 +53,11 @@ def referee(cpus: int) -> Referee:
         specs: Sequence[Any], game: Game, batches: Iterator[list[Matchup]], rng: np.random.Generator
     ) -> Iterator[tuple[Matchup, Played]]:
         running = deque[tuple[list[Matchup], Any]]()
+        networks = user_networks.offered()
+        send_users_code(game, networks)
         for batch in batches:
-            running.append((batch, remote.remote(tuple(specs), game, batch, int(rng.integers(2**63)), Path.cwd())))
+            seed = int(rng.integers(2**63))
+            running.append((batch, remote.remote(tuple(specs), game, batch, seed, Path.cwd(), networks)))
             if len(running) > _TASKS_PER_CPU * cpus:
                 yield from _results(*running.popleft())
         while running:

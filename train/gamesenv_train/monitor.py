@@ -1,17 +1,23 @@
 """Watches a training run: says when to save and when to stop, evaluates the agent, and writes the metrics."""
 
+import copy
 import math
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from stable_baselines3.common.logger import Logger
 
 import gamesenv
 from gamesenv import Game, Player
+from gamesenv.arena.evaluation import measure
+from gamesenv.players.guided import GuidedPlayer
+from gamesenv.search.graph import EndlessPlayError
 from gamesenv.search.solver import is_small
+from gamesenv_agents.alphazero.settings import AlphaZeroRunSettings
 from gamesenv_agents.progress import Progress
 from gamesenv_agents.settings import RunSettings
 from gamesenv_train import metrics
@@ -32,14 +38,23 @@ class EvaluationPlan:
     opponents: tuple[str, ...] = ("random",)
     games: int = 200
     positions: int = 1000
+    simulations: int | None = None
+    """For an agent that searches."""
 
     @classmethod
     def of(cls, settings: RunSettings) -> Self:
-        if not settings.searches:
-            return cls(opponents=settings.baselines)
+        opponents = tuple(settings.baselines if settings.eval_opponents is None else settings.eval_opponents)
+        if not isinstance(settings, AlphaZeroRunSettings):
+            return cls(opponents=opponents, games=settings.eval_games or cls.games)
         # A player that searches is slow to evaluate, so it plays fewer games, about once a minute.
         rows = min(max(round(settings.minutes or 10), 4), 20)
-        return cls(rows, settings.baselines, games=24, positions=200)
+        return cls(rows, opponents, settings.eval_games or 24, positions=200, simulations=settings.eval_simulations)
+
+    def metric_name(self, opponent: str) -> str:
+        """Its kind, or its whole spec where two opponents are of one kind."""
+        kinds = [each.partition(":")[0] for each in self.opponents]
+        kind = opponent.partition(":")[0]
+        return re.sub(r"\W+", "_", kind if kinds.count(kind) == 1 else opponent)
 
 
 class Monitor:
@@ -117,15 +132,35 @@ class Monitor:
 
     def _evaluate(self) -> None:
         self.logger.record("time/seconds", self.progress.seconds)
-        for opponent in self._plan.opponents:
-            result = gamesenv.evaluate(self._player, self._game, opponent, games=self._plan.games, seed=0)
-            self.logger.record(f"eval/return_vs_{opponent.partition(':')[0]}", result.mean_return)
-            self._figures = f"vs {opponent} {result.mean_return:+.2f}"
-        if self._graded:
-            grade = gamesenv.grade(self._player, self._game, positions=self._plan.positions)
-            for seat, value in enumerate(grade.worst_case or ()):
-                self.logger.record(f"grade/worst_case_{seat}", value)
-            self.logger.record("grade/exploitability", grade.exploitability)
-            if grade.optimal_share is not None:
-                self.logger.record("grade/optimal_share", grade.optimal_share)
-            self._figures += f"  exploitability {grade.exploitability:.2f}"
+        if self._plan.simulations is None:
+            self._figures = self._record(self._player, "")
+            return
+        # Search plays well even with an untrained network, so the bare network shows better what has been learnt.
+        self._record(self._searching(0), "bare_")
+        self._figures = self._record(self._searching(self._plan.simulations), "")
+
+    def _searching(self, simulations: int) -> Player:
+        player = cast(GuidedPlayer, copy.copy(self._player))
+        player.simulations = simulations
+        return player
+
+    def _record(self, player: Player, prefix: str) -> str:
+        """Returns the main figures in words."""
+        plan = self._plan
+        figures = ""
+        for opponent in plan.opponents:
+            result = measure(player, self._game, opponent, max(plan.games, self._game.num_players))
+            self.logger.record(f"eval/{prefix}return_vs_{plan.metric_name(opponent)}", result.mean_return)
+            figures = f"vs {opponent} {result.mean_return:+.2f}"
+        if not self._graded:
+            return figures
+        try:
+            grade = gamesenv.grade(player, self._game, positions=plan.positions)
+        except EndlessPlayError:  # This row then has no grade.
+            return figures
+        for seat, value in enumerate(() if prefix else grade.worst_case or ()):
+            self.logger.record(f"grade/worst_case_{seat}", value)
+        self.logger.record(f"grade/{prefix}exploitability", grade.exploitability)
+        if grade.optimal_share is not None:
+            self.logger.record(f"grade/{prefix}optimal_share", grade.optimal_share)
+        return f"{figures}  exploitability {grade.exploitability:.2f}"

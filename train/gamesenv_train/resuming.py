@@ -8,9 +8,9 @@ from typing import Any
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
 from gamesenv.players.run_config import RunConfig, read_config
-from gamesenv.players.specs import starts_a_program
 from gamesenv_agents import runs
 from gamesenv_agents.settings import Length, RunSettings
+from gamesenv_train.settings import check_no_stored_command
 
 CHANGEABLE = ("device", "precision", "threads", "actors", "learning_rate")
 
@@ -51,14 +51,14 @@ def stored_settings(
     runs.Run(folder, config, {}, {}).check_game(game)
 
     asked = settings_class.checked(given)
-    stored = settings_class.checked(training).model_dump()
+    stored = settings_class.checked({**settings_class.before_they_existed, **training}).model_dump()
     for name in given.keys() - {*lengths, *CHANGEABLE}:
         if getattr(asked, name) != stored[name]:
             raise GamesenvError(
                 f"The run {folder} has {name} = {short_repr(stored[name])}; "
                 f"--resume cannot make it {short_repr(given[name])}."
             )
-    if starts_a_program(str(stored.get("opponent"))) and "opponent" not in given:
-        raise GamesenvError(f"A run never starts a command: give --opponent {short_repr(stored['opponent'])} again.")
+    check_no_stored_command(stored, given)
     changes = {name: given[name] for name in CHANGEABLE if name in given}
+    changes["init_from"] = None  # The run has its own weights by now, and the other run may be gone.
     return settings_class.checked(stored | changes), asked.length

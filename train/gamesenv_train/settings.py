@@ -1,16 +1,20 @@
-"""Where the settings of `gamesenv train` come from: an agent's defaults, then a config file, then flags."""
+"""Where the settings of a run come from: an agent's defaults, then a config file, then flags and `--set`."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, get_args, get_origin
 
-from gamesenv.core.errors import GamesenvError
+from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
+from gamesenv.core.notation import normalize_characters
+from gamesenv.players.run_config import CONFIG, GameReference, read_config
+from gamesenv.players.specs import starts_a_program
+from gamesenv.records.text import decode, read_limited
 from gamesenv_agents.alphazero.settings import AlphaZeroRunSettings
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.genetic.settings import GeneticRunSettings
 from gamesenv_agents.settings import RunSettings
-from gamesenv_train.texts import decode, read_limited
 
 MAX_FILE_BYTES = 1_000_000
 BY_COMMAND: dict[str, type[RunSettings]] = {
@@ -18,13 +22,69 @@ BY_COMMAND: dict[str, type[RunSettings]] = {
     for settings_class in (DQNRunSettings, AlphaZeroRunSettings, GeneticRunSettings)
 }
 """There is a `train` command for each."""
+_BACKSLASHES = (
+    "In double quotes a backslash starts an escape: put a Windows path in 'single quotes', or write it with /."
+)
 
 
-def read_file(path: Path) -> dict[str, Any]:
+def class_for(agent: str) -> type[RunSettings]:
+    if agent not in BY_COMMAND:
+        raise unknown_name("agent", agent, BY_COMMAND)
+    return BY_COMMAND[agent]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """A value's own text, or that of its items."""
+    return (item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str))
+
+
+def read_file(path: Path, encoding: str | None = None) -> dict[str, Any]:
+    """The values of a TOML file."""
+    text = decode(read_limited(path, MAX_FILE_BYTES), path, encoding)
     try:
-        return tomllib.loads(decode(read_limited(path, MAX_FILE_BYTES), path))
+        values = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise GamesenvError(f"The config {path} is not TOML: {error}.") from None
+        hint = ""
+        if any("\\" in line.partition('"')[2].partition('"')[0] for line in text.splitlines()):
+            hint = f" {_BACKSLASHES}"
+        elif normalize_characters(text) != text:
+            hint = " It holds typographic quotes, dashes or spaces: type them again in a plain text editor."
+        raise GamesenvError(f"The config {path} is not TOML: {error}.{hint}") from None
+    for name, value in values.items():
+        if any(character in "\b\t\n\f\r" for item in _texts(value) for character in item):
+            raise GamesenvError(f"In the config {path}, {name} reads as {short_repr(value)}. {_BACKSLASHES}")
+    return values
+
+
+def check_no_stored_command(stored: Mapping[str, Any], given: Mapping[str, Any]) -> None:
+    """Refuse a run's setting that names an outside program, unless the user gives that setting too."""
+    for name in ("opponent", "eval_opponents"):
+        if name not in given and any(map(starts_a_program, _texts(stored.get(name)))):
+            flag = "--opponent " if name == "opponent" else f"--set {name}="
+            raise GamesenvError(f"A run never starts a command: give {flag}{short_repr(stored[name])} again.")
+
+
+class Config(NamedTuple):
+    values: dict[str, Any]
+    game: GameReference | None = None
+    """That of a run which is to be repeated."""
+
+
+def read_config_file(
+    path: Path, settings_class: type[RunSettings], given: Mapping[str, Any], encoding: str | None
+) -> Config:
+    """A TOML file, or a run's folder or config.json."""
+    if path.suffix != ".json" and not path.is_dir():
+        return Config(read_file(path, encoding))
+    folder, name = (path, CONFIG) if path.is_dir() else (path.parent, path.name)
+    config = read_config(folder, name)
+    if config.agent.partition("-")[0] != settings_class.command:
+        raise GamesenvError(f"{path} is the config of a {config.agent!r} run, not of {settings_class.command!r}.")
+    if config.training is None:
+        raise GamesenvError(f"The run {folder} was saved from Python, so its config does not say how it was trained.")
+    check_no_stored_command(config.training, given)
+    values = {name: value for name, value in config.training.items() if value is not None}
+    return Config({**settings_class.before_they_existed, **values}, config.game)
 
 
 def merged(file: Mapping[str, Any], flags: Mapping[str, Any], unit: str) -> dict[str, Any]:
@@ -39,3 +99,48 @@ def merged(file: Mapping[str, Any], flags: Mapping[str, Any], unit: str) -> dict
     if lengths <= values.keys():
         raise GamesenvError(f"Give minutes or {unit}, not both.")
     return values
+
+
+def split_assignment(settings_class: type[RunSettings], assignment: str) -> tuple[str, str]:
+    """The name and the text of `--set NAME=VALUE`."""
+    name, equals, text = assignment.partition("=")
+    name = name.strip().replace("-", "_")
+    if not equals or not text.strip():
+        raise GamesenvError(f"Write --set as NAME=VALUE, like learning_rate=0.001; got {short_repr(assignment)}.")
+    if name not in settings_class.model_fields:
+        raise unknown_name("setting", name, settings_class.model_fields)
+    return name, text.strip()
+
+
+def split_list(text: str) -> list[str]:
+    """At the commas that stand outside brackets."""
+    parts = [""]
+    depth = 0
+    for character in text:
+        depth += (character == "[") - (character == "]")
+        if character == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts]
+
+
+def _typed(text: str, kind: Any) -> Any:
+    """Text as the kind of value that it spells. What is wrong is left for the settings to refuse by name."""
+    choices = [kind, *get_args(kind)]
+    for list_kind in (choice for choice in choices if get_origin(choice) is list):
+        items = split_list(text.removeprefix("[").removesuffix("]"))
+        return [_typed(item, get_args(list_kind)[0]) for item in items if item]
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
+        return text[1:-1]
+    if str in choices:
+        return text
+    for convert in (int, float):
+        with suppress(ValueError):
+            number = convert(text)
+            return int(number) if int in choices and float(number).is_integer() else number
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def parse_value(settings_class: type[RunSettings], name: str, text: str) -> Any:
+    return _typed(text, settings_class.model_fields[name].annotation)

@@ -12,11 +12,16 @@ import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.players.run_config import damaged, read_config
 from gamesenv_agents import checkpoints, files, registry, runs
+from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.progress import DivergedError, Progress
 from gamesenv_agents.settings import Length, RunSettings
-from gamesenv_train import metrics
+from gamesenv_train import metrics, run_log
 from gamesenv_train.monitor import EvaluationPlan, Monitor
 from gamesenv_train.stopping import StopRequest
+
+
+class FinishedError(GamesenvError):
+    """A run that was to be resumed has nothing left to do."""
 
 
 class ProgressDisplay(Protocol):
@@ -27,13 +32,17 @@ class ProgressDisplay(Protocol):
 class Training:
     """A run that is ready to start: all its input has been checked, and nothing has been written."""
 
-    def __init__(self, game: Game, settings: RunSettings) -> None:
+    def __init__(self, game: Game, settings: RunSettings, command: str = "") -> None:
+        """`command` is what the run's log will say that the user typed or called."""
+        self._command = command
         torch.set_flush_denormal(True)  # Adam's averages for dead units decay into numbers that CPUs are slow at.
         self.game = game
         self.agent = registry.agent_class(settings.agent).from_settings(game, settings)
         self.settings = self.agent.run_settings
         self.player = gamesenv.player(self.agent, game)
         """Plays with the agent's weights as they are at that moment."""
+        for opponent in self.settings.eval_opponents or ():
+            check_opponent(opponent, game)
 
     def run(self, folder: Path, *, overwrite: bool = False, display: ProgressDisplay | None = None) -> None:
         config = self.agent.run_config().model_copy(update={"training": self.settings.model_dump()})
@@ -41,6 +50,7 @@ class Training:
         with runs.locked(folder):
             if read_config(folder).model_dump_json() != config.model_dump_json():
                 raise GamesenvError(f"Another trainer has just taken the run {folder}. Choose another folder.")
+            run_log.add(folder, "start", self._command, self._steps())
             self._train(folder, Progress(self.settings.unit, *self.settings.length), display)
 
     def resume(self, folder: Path, length: Length, display: ProgressDisplay | None = None) -> None:
@@ -54,10 +64,13 @@ class Training:
                 planned = Length(None, length.minutes + seconds / 60)
             progress = Progress(unit, planned.rounds, planned.minutes, done, seconds)
             if progress.share == 1 and metrics.last(folder).get("steps") == self._steps():
-                raise GamesenvError(
+                if not run_log.is_finished(folder):  # It was killed just before it could say so.
+                    run_log.add(folder, run_log.FINISH, self._command, self._steps())
+                raise FinishedError(
                     f"The run {folder} is finished, after {done:,} {unit}. To go on, give --minutes, or more --{unit}."
                 )
             files.remove_temporaries(folder)
+            run_log.add(folder, "resume", self._command, self._steps())
             self._train(folder, progress, display)
 
     def _steps(self) -> int:
@@ -111,3 +124,4 @@ class Training:
             finally:
                 for name, content in agent.exports().items():
                     files.write_atomically(folder / name, content)
+        run_log.add(folder, run_log.FINISH, self._command, self._steps())

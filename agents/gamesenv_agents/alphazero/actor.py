@@ -11,7 +11,7 @@ from gamesenv.core.rows import Floats, Ints, Mask
 from gamesenv.players.baselines import AlphaBetaPlayer
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
-from gamesenv.search.guided.simulator import Flags, GameSimulator, Positions
+from gamesenv.search.guided.simulator import Flags, Positions
 from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.checkpoints import Snapshot
@@ -68,7 +68,6 @@ class Actor:
         return greedy
 
     def _greedy_actions(self, positions: Positions, stop: Ints) -> Ints:
-        assert isinstance(self._simulator, GameSimulator)
         actions = np.zeros(len(positions), np.int64)
         seeds = self._rng.bit_generator.random_raw(len(positions))
         AlphaBetaPlayer(self._simulator.game, depth=1).search(positions, seeds, actions, stop)
@@ -169,7 +168,7 @@ class Actor:
     def snapshot(self) -> Snapshot:
         """With the games in flight, if their positions are numbers."""
         snapshot: Snapshot = {"rng": self._rng.bit_generator.state}
-        if isinstance(self._simulator, GameSimulator):
+        if self._simulator.game.compiled:
             history = [[*ply.examples, *ply[1:]] for ply in self._history]
             snapshot["games"] = [self._spare_openings, self._positions, self._lengths, history]
             snapshot["greedy_seats"] = self._greedy

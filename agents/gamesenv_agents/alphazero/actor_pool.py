@@ -5,22 +5,22 @@ from contextlib import AbstractContextManager
 from typing import Protocol
 
 import numpy as np
+from torch.nn import Module
 
 from gamesenv.search import workers
-from gamesenv.search.guided.search import Search
+from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor import Actor, SelfPlayResult
 from gamesenv_agents.alphazero.inference import frozen_evaluator
-from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.checkpoints import Snapshot
 
 
 class ActorPool(Protocol):
-    def start(self, network: Network) -> AbstractContextManager[Callable[[], list[SelfPlayResult]]]:
+    def start(self, network: Module) -> AbstractContextManager[Callable[[], list[SelfPlayResult]]]:
         """Start one iteration of every actor, with a copy of the weights. Yields a function that waits for them."""
 
-    def challenge(self, challenger: Network, best: Network, matches: Sequence[promotion.Match]) -> float:
+    def challenge(self, challenger: Module, best: Module, matches: Sequence[promotion.Match]) -> float:
         """The challenger's total return."""
 
     def snapshots(self) -> list[Snapshot | None]:
@@ -40,12 +40,15 @@ class ThreadActorPool:
         self._precision = settings.precision
         self._actors = [Actor(search, settings, stream) for stream in streams]
 
-    def start(self, network: Network) -> AbstractContextManager[Callable[[], list[SelfPlayResult]]]:
-        evaluator = frozen_evaluator(network, self._precision)
+    def _frozen(self, network: Module) -> Evaluator:
+        return frozen_evaluator(network, self._search.simulator.game, self._precision)
+
+    def start(self, network: Module) -> AbstractContextManager[Callable[[], list[SelfPlayResult]]]:
+        evaluator = self._frozen(network)
         return workers.in_background(lambda actor, stop: actor.play(evaluator, stop), self._actors)
 
-    def challenge(self, challenger: Network, best: Network, matches: Sequence[promotion.Match]) -> float:
-        evaluators = (frozen_evaluator(challenger, self._precision), frozen_evaluator(best, self._precision))
+    def challenge(self, challenger: Module, best: Module, matches: Sequence[promotion.Match]) -> float:
+        evaluators = (self._frozen(challenger), self._frozen(best))
         return sum(workers.map_jobs(lambda match, _: promotion.challenge(self._search, *evaluators, *match), matches))
 
     def snapshots(self) -> list[Snapshot | None]:

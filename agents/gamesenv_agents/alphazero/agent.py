@@ -1,12 +1,13 @@
 """`AlphaZero`: the agent that users hold. It learns, plays, and is saved and loaded."""
 
 import math
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import torch
@@ -17,27 +18,32 @@ from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.core.errors import short_repr
 from gamesenv.core.rows import Ints
 from gamesenv.core.seeding import Seed
+from gamesenv.envs.external.game import ExternalGame
+from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.players.guided import Analysis, GuidedPlayer
 from gamesenv.players.run_config import GameReference, RunConfig, damaged
 from gamesenv.search import workers
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
-from gamesenv.search.guided.simulator import GameSimulator, Positions, Simulator
+from gamesenv.search.guided.simulator import Positions
+from gamesenv.search.guided.state_simulator import simulator_for
 from gamesenv.search.guided.tree import SearchSettings
-from gamesenv_agents import checkpoints, runs
+from gamesenv_agents import checkpoints, origins, pretrained, runs, user_networks
 from gamesenv_agents.agent import Agent
+from gamesenv_agents.alphazero import storage
 from gamesenv_agents.alphazero.actor import sample_actions
 from gamesenv_agents.alphazero.actor_pool import PoolFactory, ThreadActorPool
 from gamesenv_agents.alphazero.defaults import default_settings
-from gamesenv_agents.alphazero.external import ExternalSimulator
-from gamesenv_agents.alphazero.inference import TorchEvaluator, frozen_evaluator
-from gamesenv_agents.alphazero.network import Network
-from gamesenv_agents.alphazero.settings import AlphaZeroRunSettings, AlphaZeroSettings
+from gamesenv_agents.alphazero.inference import PublicEvaluator, TorchEvaluator, frozen_evaluator
+from gamesenv_agents.alphazero.network import make_network
+from gamesenv_agents.alphazero.settings import OUR_NETWORKS, AlphaZeroRunSettings, AlphaZeroSettings
 from gamesenv_agents.alphazero.trainer import Trainer
 from gamesenv_agents.devices import usable_device
 from gamesenv_agents.files import Tensors
 from gamesenv_agents.presets import Traits
 from gamesenv_agents.progress import Callback, Progress
+from gamesenv_agents.user_networks import NetworkClass
+from gamesenv_agents.wrappers import our_game, warn_of_ignored_wrappers
 
 if TYPE_CHECKING:
     from stable_baselines3.common.logger import Logger
@@ -50,16 +56,15 @@ _CAUTIOUS_SEARCH = SearchSettings(gumbel=False, scale=10.0, first_play_reduction
 This search leaves the policy only for a large gain or a proof."""
 
 
-def _simulator(env: Any) -> Simulator:
-    if isinstance(env, str):
-        env = gamesenv.load(env)
-    unwrapped = getattr(env, "unwrapped", env)
-    game = getattr(unwrapped, "game", env)
-    if isinstance(game, Game):
-        return GameSimulator(game)
+def _game_of(env: Any) -> Game:
+    if isinstance(env, str | Game):
+        return as_game(env)
+    if game := our_game(env):
+        warn_of_ignored_wrappers(env, "AlphaZero")
+        return game
     if not hasattr(env, "agent_iter"):
         raise GamesenvError(f"AlphaZero needs a PettingZoo AEC environment or one of ours, got {short_repr(env)}.")
-    return ExternalSimulator(env)
+    return gamesenv.from_pettingzoo(env)
 
 
 @contextmanager
@@ -89,7 +94,10 @@ class AlphaZero(GuidedPlayer, Agent):
 
     Args:
         env: A PettingZoo AEC environment, one of our Gymnasium ones, a game or its name.
-            Of our environments it uses only the game, and no wrapper.
+            Of our environments it uses only the game, and warns of each wrapper.
+        network: "mlp", "convolutions", "patterns", or a torch module's class. That is made with
+            `(observation_shape, num_actions, num_seats)`, and maps observations to logits and values.
+        init_from: A run folder or "pretrained", whose network and weights it starts from.
         simulations: Simulations for each move when it plays. With 0 it plays by the bare network.
         seconds: A time for each move, in place of `simulations`. It then keeps its tree, and solves endgames.
         temperature: At 0 it is deterministic. Above that it samples from the search's policy.
@@ -108,6 +116,8 @@ class AlphaZero(GuidedPlayer, Agent):
         self,
         env: Any,
         *,
+        network: str | NetworkClass | None = None,
+        init_from: origins.Source | None = None,
         simulations: int = SIMULATIONS,
         seconds: float | None = None,
         temperature: float = 0.0,
@@ -115,14 +125,20 @@ class AlphaZero(GuidedPlayer, Agent):
         device: str = "cpu",
         **settings: Any,
     ) -> None:
-        simulator = _simulator(env)
-        game = simulator.game if isinstance(simulator, GameSimulator) else None
-        traits = Traits(game, simulator.observation_shape, simulator.actions)
-        self.settings = AlphaZeroSettings.checked(default_settings(traits, settings.get("recipe")) | settings)
-        if traits.external and self.settings.actors > 1:
-            raise GamesenvError("An external environment is stepped by one actor: leave out `actors`.")
-        if traits.external and self.settings.greedy_seats:
-            raise GamesenvError("`greedy` cannot play an external environment: leave out `greedy_seats`.")
+        game = _game_of(env)
+        simulator = simulator_for(game)
+        if isinstance(network, torch.nn.Module):
+            raise GamesenvError(f"network takes the class {type(network).__name__} itself, not an instance of it.")
+        if network is not None:
+            settings["network"] = user_networks.name_of(network) if callable(network) else network
+        defaults = default_settings(Traits(game, game.observation_shape, game.num_actions), settings.get("recipe"))
+        if init_from is not None:
+            source, self.origin = origins.read(init_from, game, "alphazero")
+            defaults = storage.defaults_from(source, game, defaults, settings)
+        self.settings = AlphaZeroSettings.checked(defaults | settings)
+        self.network_class = network if callable(network) else None
+        if self.network_class is None and self.settings.network not in OUR_NETWORKS:
+            self.network_class = user_networks.find(self.settings.network)
         self.temperature = temperature
         super().__init__(simulator, _self_play_search(self.settings), simulations, seconds, seed)
         self._frozen: tuple[object, Evaluator] | None = None
@@ -130,7 +146,9 @@ class AlphaZero(GuidedPlayer, Agent):
         self._learning_rng = self.rng.spawn(1)[0]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(int(self._learning_rng.integers(2**63)))
-            self.network = Network(simulator, self.settings)
+            self.network = make_network(simulator, self.settings, self.network_class)
+        if init_from is not None:
+            storage.load_weights(self.network, source)
         self.network.to(usable_device(device))
         self.iterations = 0
         self.positions = 0
@@ -140,9 +158,11 @@ class AlphaZero(GuidedPlayer, Agent):
     @classmethod
     def from_settings(cls, game: Game, settings: AlphaZeroRunSettings) -> Self:
         given = settings.given(among=AlphaZeroSettings)
-        if settings.minutes:  # A timed run cannot be repeated anyway, so it may depend on the machine.
+        if (
+            settings.minutes and game.compiled
+        ):  # A timed run cannot be repeated anyway, so it may depend on the machine.
             given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
-        agent = cls(game, seed=settings.seed, device=settings.device, **given)
+        agent = cls(game, seed=settings.seed, device=settings.device, init_from=settings.init_from, **given)
         agent.run_settings = settings.model_copy(update=agent.settings.model_dump())
         return agent
 
@@ -198,7 +218,7 @@ class AlphaZero(GuidedPlayer, Agent):
 
     def _search_settings(self, long: bool) -> SearchSettings:
         if self.settings.greedy_seats:
-            return _CAUTIOUS_SEARCH._replace(discount=self.settings.discount)
+            return self._fitted(_CAUTIOUS_SEARCH._replace(discount=self.settings.discount))
         return super()._search_settings(long)
 
     def _evaluator(self) -> Evaluator:
@@ -209,8 +229,13 @@ class AlphaZero(GuidedPlayer, Agent):
             for weights in self.network.parameters()
         ]
         if self._frozen is None or self._frozen[0] != fingerprint:
-            self._frozen = fingerprint, frozen_evaluator(self.network)
+            self._frozen = fingerprint, frozen_evaluator(self.network, self.game)
         return self._frozen[1]
+
+    @property
+    def evaluator(self) -> PublicEvaluator:
+        """The network as it is now, as an evaluator for `gamesenv.GuidedSearch`."""
+        return PublicEvaluator(self._evaluator(), self.game)
 
     def _search_positions(self, positions: Positions, stop: Ints | None = None) -> SearchResult:
         with one_torch_thread():
@@ -227,18 +252,17 @@ class AlphaZero(GuidedPlayer, Agent):
             position: A `State`, an environment in mid-game, or the list of actions since `reset(seed)`.
             seed: The seed of that `reset`.
         """
-        simulator = self._simulator
-        state = getattr(getattr(position, "unwrapped", None), "game_state", position)
-        listed = isinstance(position, Sequence | np.ndarray)
-        if isinstance(simulator, ExternalSimulator) and not isinstance(position, State):
-            positions = simulator.after(position, seed) if listed else simulator.at(position)
-        elif listed or isinstance(state, State):
-            positions = self._positions([self.game.replay(position, seed) if listed else state])
+        if isinstance(position, Sequence | np.ndarray):
+            state = self.game.replay(cast(Any, position), seed)
+        elif isinstance(self.game, ExternalGame) and hasattr(position, "agent_iter"):
+            state = self.game.state_of(position)
         else:
+            state = getattr(getattr(position, "unwrapped", None), "game_state", position)
+        if not isinstance(state, State):
             raise GamesenvError(
                 f"analyze takes a State, an environment or a list of actions, got {short_repr(position)}."
             )
-        return self._analysis(positions)
+        return self._analysis(self._positions([state]))
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
@@ -250,23 +274,29 @@ class AlphaZero(GuidedPlayer, Agent):
         if boards.shape != (*masks.shape[:-1], *simulator.observation_shape) or masks.shape[-1] != simulator.actions:
             raise GamesenvError(f"Expected observations of shape {simulator.observation_shape}, got {boards.shape}.")
         legal = (masks > 0).reshape(-1, simulator.actions)
-        logits, _ = TorchEvaluator(self.network)(boards.reshape(len(legal), -1), legal.astype(np.int8))
+        logits, _ = TorchEvaluator(self.network, self.game)(boards.reshape(len(legal), -1), legal.astype(np.int8))
         noise = 0.0 if deterministic else self.rng.gumbel(size=logits.shape)
         return np.where(legal, logits + noise, -np.inf).argmax(axis=1).reshape(masks.shape[:-1]), None
 
     # Storing.
 
-    def _sizes(self) -> dict[str, Any]:
-        simulator = self._simulator
-        return {
-            "observation_shape": list(simulator.observation_shape),
-            "actions": simulator.actions,
-            "seats": simulator.seats,
-        }
-
     def run_config(self) -> RunConfig:
-        game = GameReference.of(self.game) if isinstance(self._simulator, GameSimulator) else None
-        return RunConfig(agent="alphazero", game=game, model={**self._sizes(), "settings": self.settings.model_dump()})
+        model = {**pretrained.sizes_of(self.game), "settings": self.settings.model_dump()}
+        return RunConfig(agent="alphazero", game=GameReference.of(self.game), model=model, init_from=self.origin)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
+        """The agent in a run folder. Loading runs no code.
+
+        Args:
+            path: The run folder, or "pretrained".
+            env: The environment again, if the agent was trained on an external one; the game, for "pretrained".
+            **keywords: Replace stored settings. A run with your own network needs `network=` its class.
+        """
+        if path != pretrained.NAME or env is None:
+            return cls.from_run(runs.read(path), env, **keywords)
+        game = _game_of(env)
+        return cls.from_run(storage.pretrained_run(game), game, **keywords)
 
     @classmethod
     def player_from_run(cls, run: runs.Run, game: Game, effort: Mapping[str, Any]) -> Player:
@@ -290,24 +320,19 @@ class AlphaZero(GuidedPlayer, Agent):
 
     @classmethod
     def from_run(cls, run: runs.Run, env: Any = None, **keywords: Any) -> Self:
-        config = run.config
-        if config.agent != "alphazero":
-            raise GamesenvError(f"The run {run.path} holds a {config.agent!r} agent, not AlphaZero.")
+        stored = storage.settings_of(run)
         try:
-            stored = AlphaZeroSettings.checked(config.model["settings"]).model_dump()
             counters = [int(run.counters[name]) for name in _COUNTERS]
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(run.path, f"it does not describe an AlphaZero ({error}).") from None
-        agent = cls(run.game() if env is None else env, **(stored | keywords))
-        if isinstance(agent._simulator, GameSimulator):
-            run.check_game(agent.game)
-        if any(config.model.get(name) != size for name, size in agent._sizes().items()):
-            raise GamesenvError(f"The run {run.path} was not trained on an environment with {agent._sizes()}.")
-        try:
-            agent.network.load_state_dict(run.tensors)
-        except RuntimeError as error:
-            raise damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
+        game = run.game() if env is None else _game_of(env)
+        if is_registered(game):
+            run.check_game(game)
+        storage.check_fit(run, game, keywords)
+        agent = cls(game, **(stored | keywords))
+        storage.load_weights(agent.network, run)
         agent.positions, agent.iterations, agent.games = counters
+        agent.origin = run.config.init_from
         return agent
 
 

@@ -4,14 +4,16 @@ import copy
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from gamesenv import Game, GamesenvError
 from gamesenv.core.rows import Mask, Observation
+from gamesenv.search.guided.compiled import evaluate_batch
 from gamesenv.search.guided.layers import Matrix, aligned_zeros, make_layer, make_run_layer, padded
 from gamesenv.search.guided.network import CompiledNetwork
 from gamesenv.search.guided.patterns import FEATURES, NO_PATTERNS
 from gamesenv.search.guided.search import Evaluator
-from gamesenv_agents.alphazero.network import Network
+from gamesenv_agents.alphazero.network import Network, run_network
 
 WIDEST_COMPILED = 512
 """The weights of a wider layer overflow the processor's cache, and then a batch in torch is faster."""
@@ -20,17 +22,47 @@ WIDEST_COMPILED = 512
 class TorchEvaluator:
     """Follows the network's weights as they change, on whatever device they are."""
 
-    def __init__(self, network: Network) -> None:
-        weight = next(network.parameters())
+    def __init__(self, network: torch.nn.Module, game: Game) -> None:
         self._network = network
-        self._device = weight.device
-        self._dtype = weight.dtype
+        self._game = game
 
     def __call__(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
+        game = self._game
         with torch.inference_mode():
-            inputs = observations, *self._network.extras(observations, masks)
-            logits, values = self._network(*(torch.from_numpy(array).to(self._device, self._dtype) for array in inputs))
-        return logits.contiguous().cpu().numpy(), values.contiguous().cpu().numpy()
+            logits, values = run_network(self._network, game.observation_shape, observations, masks)
+        # A user's network may answer otherwise for another batch, and compiled code would not check.
+        if (logits.shape, values.shape) != ((len(masks), game.num_actions), (len(masks), game.num_players)):
+            raise GamesenvError(
+                f"The network must return the shapes {len(masks), game.num_actions} and "
+                f"{len(masks), game.num_players}, got {tuple(logits.shape)} and {tuple(values.shape)}."
+            )
+        return logits.contiguous().cpu().numpy(), values.clamp(-1, 1).contiguous().cpu().numpy()
+
+
+class PublicEvaluator:
+    """A frozen network with the arguments and the results that `gamesenv.GuidedSearch` takes."""
+
+    def __init__(self, evaluator: Evaluator, game: Game) -> None:
+        self._evaluator = evaluator
+        self._game = game
+
+    def __call__(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Matrix, Matrix]:
+        game = self._game
+        boards = np.array(observations, np.float32, order="C")
+        legal = np.array(np.asarray(masks) > 0, np.int8, order="C")
+        if legal.ndim != 2 or (boards.shape, legal.shape[1]) != (
+            (len(legal), *game.observation_shape),
+            game.num_actions,
+        ):
+            raise GamesenvError(
+                f"Expected observations of shape {game.observation_shape} and masks of {game.num_actions} actions, "
+                f"got batches of the shapes {boards.shape} and {legal.shape}."
+            )
+        flat = boards.reshape(len(boards), game.observation_size)
+        if isinstance(self._evaluator, CompiledNetwork):
+            return evaluate_batch(game, self._evaluator, flat, legal)
+        assert isinstance(self._evaluator, TorchEvaluator)
+        return self._evaluator(flat, legal)
 
 
 def _array(tensor: torch.Tensor) -> NDArray[np.float32]:
@@ -62,11 +94,13 @@ def compile_network(network: Network) -> CompiledNetwork:
     )
 
 
-def frozen_evaluator(network: Network, precision: str = "float32") -> Evaluator:
+def frozen_evaluator(network: torch.nn.Module, game: Game, precision: str = "float32") -> Evaluator:
     """The fastest way to search with the weights as they are now."""
+    if not isinstance(network, Network):
+        return TorchEvaluator(copy.deepcopy(network).eval(), game)
     weight = next(network.trunk.parameters())
     if network.can_be_compiled and weight.device.type == "cpu" and len(weight) <= WIDEST_COMPILED:
         return compile_network(network)
     frozen = copy.deepcopy(network)
     has_convolutions = len(network.board) > 0
-    return TorchEvaluator(frozen.to(torch.bfloat16) if has_convolutions and precision == "bfloat16" else frozen)
+    return TorchEvaluator(frozen.to(torch.bfloat16) if has_convolutions and precision == "bfloat16" else frozen, game)

@@ -1,15 +1,17 @@
 """The learner: it trains the network on batches from the replay buffer."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from gamesenv.search.guided.patterns import look_up
-from gamesenv.search.guided.simulator import GameSimulator, Simulator
+from gamesenv.search.guided.simulator import Simulator
 from gamesenv_agents import checkpoints
-from gamesenv_agents.alphazero.network import Network
+from gamesenv_agents.alphazero.network import Network, run_network
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.alphazero.sparse_tables import SparseTables, restore_dense_moments
@@ -23,7 +25,7 @@ _ILLEGAL_LOGIT = -1e4
 
 
 class Learner:
-    def __init__(self, network: Network, simulator: Simulator, settings: AlphaZeroSettings) -> None:
+    def __init__(self, network: torch.nn.Module, simulator: Simulator, settings: AlphaZeroSettings) -> None:
         self.network = network
         self.updates = 0
         self.samples_due = 0.0
@@ -32,12 +34,23 @@ class Learner:
         self._settings = settings
         self._device = next(network.parameters()).device
         self._optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
-        self._augmenter = None
-        if isinstance(simulator, GameSimulator):
-            self._augmenter = SymmetryAugmenter(simulator.game, torch.device("cpu"))
+        self._augmenter = SymmetryAugmenter(simulator.game, torch.device("cpu")) if simulator.game.compiled else None
+        self._patterns = network.patterns if isinstance(network, Network) else None
         self._tables = None
-        if network.patterns and self._device.type == "cpu":
-            self._tables = SparseTables(network.patterns, self._optimizer)
+        if self._patterns and self._device.type == "cpu":
+            self._tables = SparseTables(self._patterns, self._optimizer)
+
+    @contextmanager
+    def _in_training_mode(self, rng: np.random.Generator) -> Iterator[None]:
+        """A user's network may have batch norm, or dropout that draws from torch's generator."""
+        with torch.random.fork_rng(devices=[]):
+            if not isinstance(self.network, Network):
+                torch.manual_seed(int(rng.integers(2**63)))
+            self.network.train()
+            try:
+                yield
+            finally:
+                self.network.eval()
 
     def train(self, replay: ReplayBuffer, progress: float, rng: np.random.Generator) -> dict[str, float]:
         """Make the updates that are due, at this share of the training. Returns their mean losses."""
@@ -45,11 +58,12 @@ class Learner:
         cosine = (1 + math.cos(math.pi * progress)) / 2
         rate = settings.learning_rate * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * cosine)
         losses = []
-        while self.samples_due >= settings.batch_size:
-            self.samples_due -= settings.batch_size
-            self.updates += 1
-            self._optimizer.param_groups[0]["lr"] = rate * min(self.updates / _WARM_UP_UPDATES, 1)
-            losses.append(self.update(replay.sample(settings.batch_size, rng)))
+        with self._in_training_mode(rng):
+            while self.samples_due >= settings.batch_size:
+                self.samples_due -= settings.batch_size
+                self.updates += 1
+                self._optimizer.param_groups[0]["lr"] = rate * min(self.updates / _WARM_UP_UPDATES, 1)
+                losses.append(self.update(replay.sample(settings.batch_size, rng)))
         if not losses:
             return {}
         policy_loss, value_loss = np.mean(losses, axis=0).tolist()
@@ -69,17 +83,18 @@ class Learner:
         network = self.network
         device = self._device
         observations, masks, policies = self._unpacked(batch)
-        extras, hints = (
-            torch.from_numpy(array).to(device) for array in network.extras(observations.numpy(), masks.numpy())
-        )
+        arrays = observations.numpy(), masks.numpy()
 
         with torch.autocast(device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16"):
             if self._tables:
-                rows = look_up(self._tables.layout, observations.numpy(), masks.numpy())
+                assert isinstance(network, Network)
+                rows = look_up(self._tables.layout, *arrays)
                 features, pattern_logits = self._tables.read(rows, network.actions)
-                logits, values = network.heads(features, pattern_logits, extras, hints)
+                logits, values = network.heads(
+                    features, pattern_logits, *map(torch.from_numpy, network.extras(*arrays))
+                )
             else:
-                logits, values = network(observations.to(device), extras, hints)
+                logits, values = run_network(network, self._simulator.observation_shape, *arrays)
         legal_logits = logits.masked_fill(masks.to(device) == 0, _ILLEGAL_LOGIT)
         policy_loss = functional.cross_entropy(legal_logits, policies.to(device))
         targets = torch.from_numpy(batch.values).to(device)
@@ -99,5 +114,5 @@ class Learner:
 
     def restore(self, snapshot: checkpoints.Snapshot) -> None:
         checkpoints.restore_network(snapshot, self.network, self._optimizer)
-        if self.network.patterns and not self._tables:
-            restore_dense_moments(self.network.patterns, self._optimizer)
+        if self._patterns and not self._tables:
+            restore_dense_moments(self._patterns, self._optimizer)

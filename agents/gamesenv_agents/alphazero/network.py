@@ -1,18 +1,20 @@
-"""The residual network, with a policy head and a value for each seat."""
+"""The residual network, with a policy head and a value for each seat, and the way to run it or a user's."""
 
+import inspect
 import math
-from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import nn
 
 from gamesenv import GamesenvError
+from gamesenv.core.errors import short_repr
 from gamesenv.core.rows import Mask, Observation
 from gamesenv.search.guided.patterns import FEATURES
-from gamesenv.search.guided.simulator import GameSimulator, Simulator
+from gamesenv.search.guided.simulator import Simulator
 from gamesenv_agents.alphazero.patterns import Patterns
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.user_networks import NetworkClass, name_of
 
 _HEAD_CHANNELS = 8
 _HEAD_WIDTH = 128
@@ -59,11 +61,11 @@ class Network(nn.Module):
 
     def __init__(self, simulator: Simulator, settings: AlphaZeroSettings) -> None:
         super().__init__()
+        game = simulator.game
         shape = simulator.observation_shape
         self.actions = simulator.actions
         self.seats = simulator.seats
-        # A function, so that a copy of the network shares the simulator.
-        self._simulator: Callable[[], Simulator] = lambda: simulator
+        self._game = game
         self._by_action = settings.action_hints
         width = settings.width
         inputs = math.prod(shape)
@@ -81,9 +83,9 @@ class Network(nn.Module):
             width = _HEAD_WIDTH
             blocks = []
         elif settings.network == "patterns":
-            if not isinstance(simulator, GameSimulator) or not simulator.game.cell_groups:
+            if not game.cell_groups:
                 raise GamesenvError("The network 'patterns' needs a game that names its cell_groups, like Reversi.")
-            self.patterns = Patterns(simulator.game)
+            self.patterns = Patterns(game)
             inputs = FEATURES
             gains = gains + 1
         self.trunk = nn.Sequential(
@@ -96,19 +98,16 @@ class Network(nn.Module):
     @property
     def can_be_compiled(self) -> bool:
         """Whether it has no convolutions, and all its inputs come from kernels."""
-        simulator = self._simulator()
-        if not isinstance(simulator, GameSimulator) or len(self.board) > 0:
+        if not self._game.compiled or len(self.board) > 0:
             return False
-        kernels = simulator.game.hint_kernels
+        kernels = self._game.hint_kernels
         return self.hint_count in (0, kernels.size) and self.action_hint_kinds in (0, kernels.kinds)
 
     def extras(self, observations: Observation, masks: Mask) -> tuple[Observation, Observation]:
         """The inputs beside the board (the mask, the hints, the largest of each action hint), and the action hints."""
-        simulator = self._simulator()
-        hints = (
-            simulator.action_hints(observations) if self._by_action else np.zeros((len(masks), 0, self.actions), "f")
-        )
-        parts = [masks, simulator.hints(observations)] if self._hinted else [masks]
+        game = self._game
+        hints = game.action_hints(observations) if self._by_action else np.zeros((len(masks), 0, self.actions), "f")
+        parts = [masks, game.hints(observations)] if self._hinted else [masks]
         return np.concatenate([*parts, _largest(hints)], axis=1, dtype=np.float32), hints
 
     def forward(
@@ -131,3 +130,50 @@ class Network(nn.Module):
         if pattern_logits is not None:
             logits = logits + (1 + gains[:, -1:]) * pattern_logits
         return logits, torch.tanh(values)
+
+
+def _checked_user_network(network_class: NetworkClass, simulator: Simulator) -> nn.Module:
+    name = name_of(network_class)
+    shape = simulator.observation_shape
+    try:
+        inspect.signature(network_class).bind(shape, simulator.actions, simulator.seats)
+    except TypeError:
+        raise GamesenvError(f"{name} must take (observation_shape, num_actions, num_seats).") from None
+    network = network_class(shape, simulator.actions, simulator.seats)
+    if not isinstance(network, nn.Module):
+        raise GamesenvError(f"{name} must be a torch.nn.Module, got {short_repr(network)}.")
+
+    count = max(simulator.actions, simulator.seats) + 1  # So that no two axes can be mistaken for each other.
+    wanted = (
+        f"For observations of shape (n, {', '.join(map(str, shape))}), {name} must return logits of shape "
+        f"(n, {simulator.actions}) and values of shape (n, {simulator.seats})."
+    )
+    try:
+        with torch.no_grad():
+            outputs = network.eval()(torch.zeros(count, *shape))
+    except RuntimeError as error:
+        raise GamesenvError(f"{wanted} It failed: {error}") from error
+    parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+    shapes = [tuple(getattr(part, "shape", ())) for part in parts]
+    if shapes != [(count, simulator.actions), (count, simulator.seats)]:
+        raise GamesenvError(f"{wanted} With n = {count} it gave {' and '.join(map(str, shapes))}.")
+    if not any(parameter.requires_grad for parameter in network.parameters()):
+        raise GamesenvError(f"{name} has no parameters to learn. To search with it, use gamesenv.GuidedSearch.")
+    return network
+
+
+def make_network(simulator: Simulator, settings: AlphaZeroSettings, user_class: NetworkClass | None) -> nn.Module:
+    return Network(simulator, settings) if user_class is None else _checked_user_network(user_class, simulator)
+
+
+def run_network(
+    network: nn.Module, shape: tuple[int, ...], observations: Observation, masks: Mask
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The logits and values of our network or of a user's, for flat observations of this shape."""
+    weight = next(network.parameters())
+    if isinstance(network, Network):
+        inputs = [observations, *network.extras(observations, masks)]
+    else:
+        inputs = [observations.reshape(-1, *shape)]
+    logits, values = network(*(torch.from_numpy(array).to(weight.device, weight.dtype) for array in inputs))
+    return logits.float(), values.float()

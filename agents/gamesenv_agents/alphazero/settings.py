@@ -1,19 +1,31 @@
 """AlphaZero's settings. `defaults.py` has the values that each game changes."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
+from pydantic_core import PydanticCustomError
 
 from gamesenv.players.guided import MAX_SIMULATIONS
 from gamesenv_agents.settings import Settings, TorchRunSettings
+
+OUR_NETWORKS = ("mlp", "convolutions", "patterns")
+ARCHITECTURE = ("network", "action_hints", "width", "blocks")
+"""The settings that weights depend on."""
+
+
+def _network_name(name: str) -> str:
+    if name not in OUR_NETWORKS and not re.fullmatch(r"[\w.]+:[\w.<>]+", name):
+        raise PydanticCustomError("network", "input should be 'mlp', 'convolutions', 'patterns' or module:name")
+    return name
 
 
 class AlphaZeroSettings(Settings):
     recipe: Literal["default", "classic"] = Field(
         "default", description="`default` for Gumbel search, or `classic` for PUCT with promotion matches"
     )
-    network: Literal["mlp", "convolutions", "patterns"] = Field(
-        "mlp", description="`mlp`, `convolutions` or `patterns`"
+    network: Annotated[str, AfterValidator(_network_name)] = Field(
+        "mlp", description="`mlp`, `convolutions`, `patterns`, or your own as `package.module:Class`"
     )
     action_hints: bool = Field(False, description="Show the network what each action would bring about")
     width: int = Field(128, ge=1, le=4096, description="Units, or channels, in a layer")
@@ -51,12 +63,13 @@ class AlphaZeroSettings(Settings):
 class AlphaZeroRunSettings(TorchRunSettings, AlphaZeroSettings):
     command = "alphazero"
     summary = "Train AlphaZero by self-play, then play it against random."
-    flags = ("minutes", "iterations", "seed", "recipe", "device", "precision")
+    flags = ("minutes", "iterations", "seed", "recipe", "network", "init_from", "device", "precision")
     unit = "iterations"
     baselines = ("random", "alphabeta:2", "mcts:200")
     searches = True
     runs_on_ray = True
 
+    eval_simulations: int = Field(64, ge=0, le=MAX_SIMULATIONS, description="Its simulations a move when evaluated")
     iterations: int | None = Field(
         None, ge=1, le=10**9, description="Iterations instead of time; a seed then repeats the run"
     )

@@ -8,13 +8,13 @@ import copy
 from collections import Counter
 
 import numpy as np
+from torch.nn import Module
 
 from gamesenv.search.guided.search import Search
 from gamesenv_agents import checkpoints
 from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor_pool import PoolFactory
 from gamesenv_agents.alphazero.learner import Learner
-from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 
@@ -22,7 +22,7 @@ from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 class Trainer:
     def __init__(
         self,
-        network: Network,
+        network: Module,
         search: Search,
         settings: AlphaZeroSettings,
         rng: np.random.Generator,

@@ -22,7 +22,7 @@ from gamesenv_agents.dqn import snapshots, storage
 from gamesenv_agents.dqn.model import MaskedDQN
 from gamesenv_agents.dqn.player import DQNPlayer
 from gamesenv_agents.dqn.settings import DQNRunSettings
-from gamesenv_agents.dqn.training import model_keywords
+from gamesenv_agents.dqn.training import filled_in, model_keywords
 from gamesenv_agents.files import Tensors
 from gamesenv_agents.progress import Progress
 from gamesenv_agents.vec import make_vec_env
@@ -68,10 +68,12 @@ class Duel(Agent):
     def from_settings(cls, game: Game, settings: DQNRunSettings) -> Self:
         if game.num_players != 2:
             raise GamesenvError(f"A duel needs a game for two players; {game} has {game.num_players}.")
-        settings = settings.for_game(game)
+        settings = filled_in(settings, game)
         torch.set_num_threads(settings.threads)
         keywords = model_keywords(settings)
         models = [MaskedDQN(make_vec_env(game, 1), seed=settings.seed + seat, **keywords) for seat in _SEATS]
+        if settings.init_from is not None:
+            models[1].set_weights(storage.read(runs.read(settings.init_from), 1, None).tensors)
         games = max(settings.envs // 2, 1)  # Each game moves twice a round.
         duel = cls(game, models, games=games, opening_plies=settings.opening_plies or 0, seed=settings.seed)
         duel.run_settings = settings
@@ -96,9 +98,11 @@ class Duel(Agent):
         before = [state for state in states for _ in state.legal_actions()]
         actions = [action for state in states for action in state.legal_actions()]
         moved = [state.play(action) for state, action in zip(before, actions, strict=True)]
-        replies = iter(self._player.act_batch([state for state in moved if not state.done]))
-        answered = [state if state.done else state.play(next(replies)) for state in moved]
-        _store(cast(DictReplayBuffer, model.replay_buffer), self.game, before, actions, answered)
+        seat = states[0].mover
+        while waiting := [index for index, state in enumerate(moved) if not state.done and state.mover != seat]:
+            for index, reply in zip(waiting, self._player.act_batch([moved[index] for index in waiting]), strict=True):
+                moved[index] = moved[index].play(reply)
+        _store(cast(DictReplayBuffer, model.replay_buffer), self.game, before, actions, moved)
 
     def _visit(self, seat: int) -> None:
         """Move in every game in which it is this seat's turn."""
@@ -145,7 +149,7 @@ class Duel(Agent):
     def snapshot(self) -> Snapshot:
         return {
             "models": [snapshots.model_snapshot(model, model.rng) for model in self.models],
-            "rows": self.game.stack(self._states),
+            "rows": self.game.stack(self._states) if self.game.compiled else None,
             "rng": self._games_rng.bit_generator.state,
             "counts": [self.num_timesteps, self._targets_updated_at],
         }
@@ -158,7 +162,8 @@ class Duel(Agent):
             return
         for stored, model in zip(snapshot["models"], self.models, strict=True):
             snapshots.restore_model(stored, model, model.rng)
-        self._states = [State(self.game, row) for row in self.game.checked_rows(snapshot["rows"])]
+        if self.game.compiled:
+            self._states = [State(self.game, row) for row in self.game.checked_rows(snapshot["rows"])]
         self._games_rng.bit_generator.state = snapshot["rng"]
         self.num_timesteps, self._targets_updated_at = snapshot["counts"]
 

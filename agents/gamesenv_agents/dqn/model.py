@@ -1,41 +1,42 @@
 """`MaskedDQN`: SB3's DQN with masks in warm-up, exploration, the greedy choice and the target."""
 
 import math
-import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, ClassVar, Self, cast
 
+import gymnasium as gym
 import numpy as np
 import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
-from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples, GymEnv, MaybeCallback
-from stable_baselines3.common.vec_env import unwrap_vec_normalize
+from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch.nn import functional
 
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.envs.base import observation_space
 from gamesenv.envs.vector.batch import Batch
-from gamesenv.players.adapters import ModelPlayer
-from gamesenv.players.run_config import GameReference, RunConfig, damaged
-from gamesenv_agents import runs
-from gamesenv_agents.agent import Agent, check_opponent, refuse_effort
+from gamesenv.envs.vector.state_batch import StateBatch
+from gamesenv.players.models import ModelPlayer, wrappers_that_change_observations
+from gamesenv.players.run_config import GameReference
+from gamesenv_agents import origins
+from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.checkpoints import Snapshot
 from gamesenv_agents.dqn import snapshots, storage
-from gamesenv_agents.dqn.player import DQNPlayer
-from gamesenv_agents.dqn.policy import MaskedDQNPolicy
+from gamesenv_agents.dqn.defaults import default_settings
+from gamesenv_agents.dqn.policy import MaskedDQNPolicy, MaskedQNetwork
+from gamesenv_agents.dqn.saving import SavedDQN
 from gamesenv_agents.dqn.settings import DQNRunSettings
-from gamesenv_agents.dqn.training import RoundCallback, augmented, model_keywords, sb3_keywords
-from gamesenv_agents.files import Tensors
+from gamesenv_agents.dqn.training import RoundCallback, augmented, filled_in, model_keywords, sb3_keywords
 from gamesenv_agents.pool import SnapshotPool
 from gamesenv_agents.progress import Progress, finite_loss
 from gamesenv_agents.vec import GameVecEnv, game_of, make_vec_env
+from gamesenv_agents.wrappers import our_game
 
 _DEFAULTS = DQNRunSettings.checked({})
 """They suit short games with one reward at the end."""
@@ -46,7 +47,30 @@ _HUBER_DELTA = 2.0
 """Errors in returns from -1 to 1 stay within the squared part, so Q learns their mean."""
 
 
-class MaskedDQN(DQN, Agent):
+def _game_with_features(env: Any) -> Game | None:
+    """The game behind an environment, if it has action features and its observations reach the model unchanged."""
+    if isinstance(env, VecEnv):
+        normalizer = unwrap_vec_normalize(env)
+        game = None if normalizer and normalizer.norm_obs else game_of(env)
+    else:
+        game = our_game(env)
+    if game is None or env.observation_space != observation_space(game) or wrappers_that_change_observations(env):
+        return None
+    return game if game.feature_kernels.kinds else None
+
+
+def _network_defaults(env: Any, action_features: bool | None, reads_board: bool) -> dict[str, Any]:
+    """The game's default settings if the network is to value actions by their features, and otherwise nothing."""
+    game = None if env is None else _game_with_features(env)
+    if action_features and game is None:
+        raise GamesenvError("action_features=True needs Reversi, Tricolore or Quoridor, with its own observations.")
+    defaults = default_settings(game) if game else {}
+    if action_features is None:
+        action_features = defaults.get("action_features", False) and not reads_board
+    return {**defaults, "features_of": game} if action_features else {}
+
+
+class MaskedDQN(SavedDQN):
     """SB3's DQN for any environment whose Dict observation holds an `action_mask`.
 
     It never picks an illegal action: not in warm-up, in exploration, in the greedy choice or in the target.
@@ -59,6 +83,9 @@ class MaskedDQN(DQN, Agent):
         dueling: Q is a value plus advantages that are centred over the legal actions. On by default.
         augment: Replay each transition under the symmetries of the start. It needs one of our games,
             and is right only against an opponent that favours no side of the board.
+        action_features: Value each action with shared weights, from features of that action. It is the default
+            on our larger boards, unless `policy_kwargs` or `dueling` are given.
+        init_from: A run whose network and weights it starts from. Of a duel, it takes seat 0's.
         **kwargs: The keywords of SB3's `DQN`, with defaults for short games.
 
     Examples:
@@ -77,6 +104,8 @@ class MaskedDQN(DQN, Agent):
         double: bool = False,
         dueling: bool | None = None,
         augment: bool = False,
+        action_features: bool | None = None,
+        init_from: origins.Source | None = None,
         **kwargs: Any,
     ) -> None:
         names_a_policy = isinstance(policy, type) or str(policy).endswith("Policy")
@@ -89,25 +118,40 @@ class MaskedDQN(DQN, Agent):
         if env is None and set_up:
             raise GamesenvError("MaskedDQN needs an environment, like MaskedDQN(gym.make('Tricolore-5x5-v0')).")
         policy_kwargs = dict(kwargs.pop("policy_kwargs", None) or {})
-        policy_kwargs.setdefault("net_arch", list(_DEFAULTS.layers))  # Set here, so that a run records it.
+        env = gym.make(env) if isinstance(env, str) else env
+        if init_from is not None:
+            source, self.origin = origins.read(init_from, None, "dqn")
+            stored = storage.read(source, 0, policy_kwargs)
+            policy_kwargs = stored.keywords["policy_kwargs"]
+            action_features = stored.keywords["action_features"] if action_features is None else action_features
+        defaults = {}
+        if "features_of" not in policy_kwargs:
+            defaults = _network_defaults(env, action_features, reads_board=bool(policy_kwargs or dueling))
+        if defaults:
+            policy_kwargs["features_of"] = defaults.pop("features_of")
+        settings = DQNRunSettings.checked(defaults)
+        policy_kwargs.setdefault("net_arch", list(settings.layers))  # Set here, so that a run records it.
         policy_kwargs["dueling"] = policy_kwargs.get("dueling", _DEFAULTS.dueling) if dueling is None else dueling
         self.double = double
         self.augment = augment
         self.rng = np.random.default_rng()
         self._augmenter: SymmetryAugmenter | None = None
         self._timer: Progress | None = None
-        self._game_reference: GameReference | None = None
         self._pool: SnapshotPool | None = None
-        keywords = sb3_keywords(_DEFAULTS) | kwargs
+        keywords = sb3_keywords(settings) | kwargs
+        if init_from is not None:  # It can play already, so it has no need to begin with random moves.
+            keywords.setdefault("exploration_initial_eps", keywords["exploration_final_eps"])
         super().__init__(policy, cast(GymEnv, env), policy_kwargs=policy_kwargs, _init_setup_model=False, **keywords)
         if "train_freq" not in kwargs and self.env is not None:
             self.train_freq = max(1, _STEPS_PER_UPDATE // self.n_envs)
         if set_up:
             self._setup_model()
+            if init_from is not None:
+                self._start_from(init_from, stored)
 
     @classmethod
     def from_settings(cls, game: Game, settings: DQNRunSettings) -> Self:
-        settings = settings.for_game(game)
+        settings = filled_in(settings, game)
         torch.set_num_threads(settings.threads)
         self_play = settings.opponent == "self"
         opponent = "random" if self_play else settings.opponent
@@ -143,7 +187,7 @@ class MaskedDQN(DQN, Agent):
         game = game_of(self.env)
         if self.augment and (game is None or self.observation_space != observation_space(game)):
             raise GamesenvError("augment=True needs a gamesenv environment with its own observations.")
-        self._game_reference = GameReference.of(game) if game else None
+        self._game_reference = GameReference.of(game)
         self._augmenter = None
         if game and self.augment and len(game.symmetries) > 1:
             self._augmenter = SymmetryAugmenter(game, self.device)
@@ -212,7 +256,7 @@ class MaskedDQN(DQN, Agent):
         self._update_learning_rate(self.policy.optimizer)
         for _ in range(gradient_steps):
             batch = self._sample_batch(batch_size)
-            q_values = self.q_net(batch.observations).gather(1, batch.actions.long())
+            q_values = cast(MaskedQNetwork, self.q_net).of_actions(batch.observations, batch.actions.long())
             loss = functional.huber_loss(q_values, self.targets(batch), delta=_HUBER_DELTA)
             self.logger.record_mean("train/loss", finite_loss(loss.item()))
             self.policy.optimizer.zero_grad()
@@ -243,7 +287,12 @@ class MaskedDQN(DQN, Agent):
         self._timer = None if minutes is None else Progress("steps", None, minutes)
         self._current_progress_remaining = 1.0
         steps = _ENDLESS if total_timesteps is None else total_timesteps
-        return super().learn(steps, callback, cast(int, log_interval), tb_log_name, reset_num_timesteps, progress_bar)
+        interval = cast(int, log_interval)
+        self._is_learning = True
+        try:
+            return super().learn(steps, callback, interval, tb_log_name, reset_num_timesteps, progress_bar)
+        finally:
+            self._is_learning = False
 
     def learn_on_schedule(self, progress: Progress, logger: Logger, after_round: Callable[[], None]) -> None:
         self.set_logger(logger)
@@ -276,9 +325,9 @@ class MaskedDQN(DQN, Agent):
         out_of_time = self._timer is not None and self.progress >= 1
         return rollout._replace(continue_training=False) if out_of_time else rollout
 
-    # Storing.
+    # Checkpoints.
 
-    def _batch(self) -> Batch:
+    def _batch(self) -> Batch | StateBatch:
         env = None if self.env is None else self.env.unwrapped
         if not isinstance(env, GameVecEnv):
             raise GamesenvError("A checkpoint holds the games in flight, so it needs an environment from make_vec_env.")
@@ -286,11 +335,10 @@ class MaskedDQN(DQN, Agent):
 
     def snapshot(self) -> Snapshot:
         batch = self._batch()
-        snapshot = {
-            "model": snapshots.model_snapshot(self, self.rng),
-            "games": list(batch.games),
-            "rng": batch.rng.bit_generator.state,
-        }
+        snapshot: Snapshot = {"model": snapshots.model_snapshot(self, self.rng)}
+        if isinstance(batch, StateBatch):  # Positions in Python cannot be stored, so new games start after a resume.
+            return snapshot
+        snapshot |= {"games": list(batch.games), "rng": batch.rng.bit_generator.state}
         if self._pool:
             snapshot["pool"] = snapshots.pool_snapshot(self._pool, batch)
         return snapshot
@@ -303,63 +351,11 @@ class MaskedDQN(DQN, Agent):
         assert self.env is not None
         self.env.reset()
         snapshots.restore_model(snapshot["model"], self, self.rng)
+        if isinstance(batch, StateBatch):
+            return
         if self._pool:
             snapshots.restore_pool(snapshot["pool"], self._pool, batch, self)
         batch.restore(snapshot["games"])
         batch.rng.bit_generator.state = snapshot["rng"]
         observations, masks = batch.game.observe_rows(batch.games.rows)
         self._last_obs = {"action_mask": masks, "observation": observations.reshape(-1, *batch.game.observation_shape)}
-
-    def run_config(self) -> RunConfig:
-        return RunConfig(agent="dqn", game=self._game_reference, model=storage.describe(self))
-
-    def tensors(self) -> Tensors:
-        return self.q_net.state_dict()
-
-    def counters(self) -> dict[str, Any]:
-        return {"steps": self.num_timesteps, "updates": self._n_updates, "exploration_rate": self.exploration_rate}
-
-    def save(self, path: Any, exclude: Any = None, include: Any = None, *, overwrite: bool = False) -> None:
-        """Write a run folder. A run that this object did not write is replaced only with `overwrite`."""
-        if not isinstance(path, str | os.PathLike) or exclude or include:
-            raise GamesenvError("MaskedDQN.save writes a folder: give it a path, and no exclude or include.")
-        Agent.save(self, path, overwrite=overwrite)
-
-    @classmethod
-    def player_from_run(cls, run: runs.Run, game: Game, effort: Mapping[str, Any]) -> Player:
-        refuse_effort(run, effort)
-        return DQNPlayer(game, [cls.from_run(run, device="cpu")])
-
-    @classmethod
-    def load(cls, path: Any, env: GymEnv | None = None, device: Any = "auto", **kwargs: Any) -> Self:  # type: ignore[override]
-        """The agent in a run folder. Keywords replace stored settings; `seat` picks one network of a duel."""
-        return cls.from_run(runs.read(path), env=env, device=device, **kwargs)
-
-    @classmethod
-    def from_run(cls, run: runs.Run, env: Any = None, *, seat: int | None = None, **kwargs: Any) -> Self:
-        stored = storage.read(run, seat, kwargs.pop("policy_kwargs", None))
-        model = cls("MultiInputPolicy", env, _init_setup_model=False, **(stored.keywords | kwargs))
-        if game := game_of(model.env):
-            run.check_game(game)
-        if env is not None and (model.observation_space, model.action_space) != stored.spaces:
-            raise GamesenvError(
-                f"The run {run.path} was trained on the spaces {stored.spaces}, not this environment's."
-            )
-        if env is None:
-            model.observation_space, model.action_space = stored.spaces
-            model.n_envs = 1
-            model._game_reference = run.config.game
-        try:
-            # Building a network draws its first weights; that must not move the caller's random stream.
-            with torch.random.fork_rng(devices=[], enabled=model.seed is None):
-                model._setup_model()
-            model.q_net.load_state_dict(stored.tensors)
-            model.q_net_target.load_state_dict(stored.tensors)
-        except GamesenvError:
-            raise
-        except (RuntimeError, TypeError, ValueError) as error:
-            raise damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
-        model.num_timesteps = stored.steps
-        model._n_updates = stored.updates
-        model.exploration_rate = stored.exploration_rate
-        return model

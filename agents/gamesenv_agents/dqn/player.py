@@ -7,9 +7,9 @@ import torch
 from stable_baselines3 import DQN
 
 from gamesenv import Game, State
-from gamesenv.core.rows import MOVER, Ints, Rows
-from gamesenv.players.adapters import ModelPlayer
+from gamesenv.core.rows import Ints, Rows
 from gamesenv.players.base import Opinion, RowPlayer
+from gamesenv.players.models import ModelPlayer
 
 
 class DQNPlayer(RowPlayer):
@@ -23,7 +23,7 @@ class DQNPlayer(RowPlayer):
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = np.zeros(len(rows), np.int64)
         for index, player in enumerate(self.players):
-            its_turn = rows[:, MOVER] % len(self.players) == index
+            its_turn = self.game.movers(rows) % len(self.players) == index
             if its_turn.any():
                 chosen[its_turn] = player.choose_rows(rows[its_turn])
         return chosen
@@ -32,9 +32,10 @@ class DQNPlayer(RowPlayer):
         return [self._opinion(state) for state in states]
 
     def _opinion(self, state: State) -> Opinion:
-        policy = self.players[state.mover % len(self.players)].model.policy
+        player = self.players[state.mover % len(self.players)]
+        policy = player.model.policy
         observation = {"observation": state.public().observation(), "action_mask": state.action_mask()}
-        batch, _ = policy.obs_to_tensor(observation)
+        batch, _ = policy.obs_to_tensor(player.prepare(observation))
         with torch.no_grad():
             q_values = policy.q_net(batch)[0].tolist()
         # A DQN has no values for the other seats, so they share the opposite of its own.

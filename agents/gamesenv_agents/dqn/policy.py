@@ -8,10 +8,9 @@ from stable_baselines3.common.type_aliases import PyTorchObs
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import nn
 
+from gamesenv import Game
+from gamesenv_agents.dqn.action_features import ILLEGAL, ActionFeatureQNetwork
 from gamesenv_agents.dqn.features import BoardFeatures
-
-ILLEGAL = -1e30
-"""The Q-value of an illegal action. Finite, because minus infinity times a finished game's zero is NaN."""
 
 
 class MaskedQNetwork(QNetwork):
@@ -31,18 +30,26 @@ class MaskedQNetwork(QNetwork):
             values = advantages + (values[:, -1:] - mean)
         return torch.where(legal, values, ILLEGAL)
 
+    def of_actions(self, obs: dict[str, torch.Tensor], actions: torch.Tensor) -> torch.Tensor:
+        """The values of one action for each observation, both of shape (batch, 1)."""
+        return self.forward(obs).gather(1, actions)
+
 
 class MaskedDQNPolicy(DQNPolicy):
-    def __init__(self, *args: Any, dueling: bool = False, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, dueling: bool = False, features_of: Game | None = None, **kwargs: Any) -> None:
+        """With `features_of`, actions are valued by that game's features of them, and `dueling` does not apply."""
         self.dueling = dueling
+        self.features_of = features_of
         defaults: dict[str, Any] = {"features_extractor_class": BoardFeatures}
         if "optimizer_class" not in kwargs:
             defaults["optimizer_kwargs"] = {"fused": True}
         super().__init__(*args, **{**defaults, **kwargs})
 
-    def make_q_net(self) -> MaskedQNetwork:
+    def make_q_net(self) -> QNetwork:
         arguments = self._update_features_extractor(self.net_args, features_extractor=None)
+        if self.features_of:
+            return ActionFeatureQNetwork(**arguments, game=self.features_of).to(self.device)
         return MaskedQNetwork(**arguments, dueling=self.dueling).to(self.device)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {**super()._get_constructor_parameters(), "dueling": self.dueling}
+        return {**super()._get_constructor_parameters(), "dueling": self.dueling, "features_of": self.features_of}

@@ -1,12 +1,14 @@
 """The DQN's settings."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.openings import typical_length
+from gamesenv_agents.dqn.defaults import default_settings
 from gamesenv_agents.settings import TorchRunSettings
 
 _Width = Annotated[int, Field(ge=1, le=4096)]
@@ -15,8 +17,9 @@ _Width = Annotated[int, Field(ge=1, le=4096)]
 class DQNRunSettings(TorchRunSettings):
     command = "dqn"
     summary = "Train a masked DQN, then play it against random."
-    flags = ("minutes", "steps", "seed", "opponent", "recipe", "device")
+    flags = ("minutes", "steps", "seed", "opponent", "recipe", "init_from", "device")
     unit = "steps"
+    before_they_existed = MappingProxyType({"action_features": False})
 
     steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
     recipe: Literal["default", "duel"] = Field("default", description="`duel` trains one DQN for each seat")
@@ -31,6 +34,7 @@ class DQNRunSettings(TorchRunSettings):
     snapshot_every: int = Field(4000, ge=1, description="Steps between snapshots")
     pool_noise: float = Field(0.3, ge=0, le=1, description="The chance that a snapshot moves at random")
     envs: int = Field(64, ge=1, le=4096, description="Games played side by side; one update follows a step of all")
+    action_features: bool = Field(False, description="Value each action with shared weights, from its features")
     layers: list[_Width] = Field([256, 128], max_length=16, description="Widths of the hidden layers")
     channels: list[_Width] = Field([], max_length=16, description="Channels of 3x3 convolutions in front of them")
     double: bool = Field(False, description="Double DQN targets")
@@ -60,9 +64,24 @@ class DQNRunSettings(TorchRunSettings):
         return "dqn-duel" if self.recipe == "duel" else "dqn"
 
     def for_game(self, game: Game) -> Self:
-        """These settings with `opening_plies` filled in."""
-        if self.buffer_size < self.envs:
-            raise GamesenvError(f"buffer_size must be at least envs, {self.envs}; got {self.buffer_size}.")
+        """These settings, with the game's own defaults where none were given."""
+        given = self.model_dump(exclude_unset=True)
+        defaults = default_settings(game)
+        reads_board = given.get("channels") or given.get("dueling") or given.get("action_features") is False
+        if self.channels and self.action_features:
+            raise GamesenvError("`channels` is for a network that reads the board, so leave out action_features.")
+        if reads_board and not self.action_features:
+            defaults = {name: defaults[name] for name in defaults.keys() & {"opponent", "opening_plies"}}
+        if self.opponent == "self":
+            defaults.pop("opening_plies", None)
+        if "buffer_size" in given and "envs" in defaults:
+            defaults["envs"] = min(defaults["envs"], self.buffer_size)
+        settings = self.checked(defaults | given)
+        if settings.buffer_size < settings.envs:
+            raise GamesenvError(f"buffer_size must be at least envs, {settings.envs}; got {settings.buffer_size}.")
+        return settings._with_opening_plies(game)
+
+    def _with_opening_plies(self, game: Game) -> Self:
         if self.opening_plies is not None:
             return self
         if self.recipe == "duel":

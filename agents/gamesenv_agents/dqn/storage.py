@@ -16,7 +16,9 @@ from torch import nn
 from gamesenv import GamesenvError
 from gamesenv.players.run_config import CONFIG, damaged
 from gamesenv_agents import runs
+from gamesenv_agents.dqn import normalizer
 from gamesenv_agents.dqn.features import BoardFeatures
+from gamesenv_agents.dqn.normalizer import StoredNormalizer
 from gamesenv_agents.files import Tensors
 
 T = TypeVar("T")
@@ -134,7 +136,8 @@ def describe(model: DQN) -> dict[str, Any]:
         "observation_space": space_to_json(model.observation_space),
         "action_space": space_to_json(model.action_space),
         "settings": keywords_to_json(settings),
-        "policy_kwargs": keywords_to_json(model.policy_kwargs),
+        "policy_kwargs": keywords_to_json({k: v for k, v in model.policy_kwargs.items() if k != "features_of"}),
+        "action_features": "features_of" in model.policy_kwargs,
     }
 
 
@@ -145,6 +148,7 @@ class Stored(NamedTuple):
     """Of observations and of actions."""
     keywords: dict[str, Any]
     tensors: Tensors
+    normalizer: StoredNormalizer | None
     steps: int
     updates: int
     exploration_rate: float
@@ -177,10 +181,12 @@ def read(run: runs.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) 
         keywords = {name: model["settings"][name] for name in SETTINGS}
         keywords["train_freq"] = tuple(keywords["train_freq"])
         keywords["policy_kwargs"] = {**keywords_from_json(kept), **given}
+        keywords["action_features"] = bool(model.get("action_features"))
         return Stored(
             spaces=(space_from_json(model["observation_space"]), space_from_json(model["action_space"])),
             keywords=keywords,
-            tensors=tensors,
+            tensors={name: tensor for name, tensor in tensors.items() if not name.startswith(normalizer.PREFIX)},
+            normalizer=StoredNormalizer.from_tensors(tensors),
             steps=int(run.counters["steps"]),
             updates=int(run.counters["updates"]),
             exploration_rate=float(run.counters["exploration_rate"]),
@@ -189,3 +195,20 @@ def read(run: runs.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) 
         raise
     except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise damaged(run.path, f"{CONFIG} does not describe a DQN ({error!r}).") from None
+
+
+def network_settings(stored: Stored) -> dict[str, Any]:
+    """The settings of `gamesenv train dqn` that give the stored network."""
+    policy = stored.keywords["policy_kwargs"]
+    if stored.keywords["action_features"]:
+        return {"action_features": True, "layers": policy["net_arch"]}
+    channels = (policy.get("features_extractor_kwargs") or {}).get("channels", [])
+    return {"action_features": False, "layers": policy["net_arch"], "channels": channels, "dueling": policy["dueling"]}
+
+
+def custom_keywords(custom_objects: Mapping[str, Any]) -> dict[str, Any]:
+    """Of SB3's `custom_objects`, those that stand for something that a run stores. SB3 ignores the others too."""
+    keywords = {name: value for name, value in custom_objects.items() if name in (*SETTINGS, "policy_kwargs")}
+    if "lr_schedule" in custom_objects:
+        keywords.setdefault("learning_rate", custom_objects["lr_schedule"])
+    return keywords

@@ -7,8 +7,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples
 from stable_baselines3.common.utils import LinearSchedule
 
+from gamesenv import Game
+from gamesenv_agents import origins
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.devices import usable_device
+from gamesenv_agents.dqn import storage
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.progress import Progress
 
@@ -30,6 +33,18 @@ def sb3_keywords(settings: DQNRunSettings) -> dict[str, Any]:
     return keywords
 
 
+def filled_in(settings: DQNRunSettings, game: Game) -> DQNRunSettings:
+    """With the network of `init_from`, and the game's defaults."""
+    if settings.init_from is not None:
+        source, _ = origins.read(settings.init_from, game, "dqn")
+        network = storage.network_settings(storage.read(source, 0, None))
+        for name in network.keys() & settings.model_fields_set:
+            if getattr(settings, name) != network[name]:
+                raise origins.misfit(settings.init_from, name, network[name], getattr(settings, name))
+        settings = settings.checked(settings.model_dump(exclude_unset=True) | network)
+    return settings.for_game(game)
+
+
 def model_keywords(settings: DQNRunSettings) -> dict[str, Any]:
     """The keywords of `MaskedDQN`."""
     return {
@@ -37,6 +52,8 @@ def model_keywords(settings: DQNRunSettings) -> dict[str, Any]:
         "double": settings.double,
         "dueling": settings.dueling,
         "augment": settings.augment,
+        "action_features": settings.action_features,
+        "init_from": settings.init_from,
         "device": usable_device(settings.device),
         "policy_kwargs": {"net_arch": settings.layers, "features_extractor_kwargs": {"channels": settings.channels}},
     }

@@ -1,6 +1,5 @@
 """`Genetic`: the agent that users hold. It evolves, plays as its champion, and is saved and loaded."""
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,26 +12,29 @@ from gamesenv.core.errors import short_repr, unknown_name
 from gamesenv.core.rows import Ints, Rows
 from gamesenv.core.seeding import Seed
 from gamesenv.envs.base import observation_space
-from gamesenv.games.catalog import as_game
+from gamesenv.envs.external.game import ExternalGame
+from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.players.base import RowPlayer
 from gamesenv.players.run_config import GameReference, RunConfig, damaged
-from gamesenv_agents import checkpoints, runs
+from gamesenv_agents import checkpoints, origins, runs
 from gamesenv_agents.agent import Agent, check_opponent
 from gamesenv_agents.files import Tensors
-from gamesenv_agents.genetic import operators
+from gamesenv_agents.genetic import operators, storage
 from gamesenv_agents.genetic.chart import champion_chart
 from gamesenv_agents.genetic.compiled import CompiledFitnessEvaluator
-from gamesenv_agents.genetic.defaults import RECIPE_GENOMES, default_settings
+from gamesenv_agents.genetic.defaults import default_genome, default_settings
 from gamesenv_agents.genetic.evolution import Evolution, PlayedGame
-from gamesenv_agents.genetic.external import ExternalFitnessEvaluator
 from gamesenv_agents.genetic.fitness import FitnessEvaluator
-from gamesenv_agents.genetic.genomes import Genome, GenomeSpec, choose_genome
+from gamesenv_agents.genetic.genomes import Genome, choose_genome
 from gamesenv_agents.genetic.history import History, Population
+from gamesenv_agents.genetic.interpreted import InterpretedFitnessEvaluator
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.genetic.settings import GENERATIONS, GeneticRunSettings, GeneticSettings
+from gamesenv_agents.genetic.single_seat import SingleSeatFitnessEvaluator
 from gamesenv_agents.presets import Traits
 from gamesenv_agents.progress import Callback, Progress
 from gamesenv_agents.settings import DEFAULT_MINUTES
+from gamesenv_agents.wrappers import our_game, warn_of_ignored_wrappers
 
 if TYPE_CHECKING:
     from stable_baselines3.common.logger import Logger
@@ -53,14 +55,16 @@ def _checked(settings: dict[str, Any]) -> GeneticSettings:
 def _evaluator(env: Any) -> FitnessEvaluator:
     """One of our environments is played through its game, unless a wrapper has changed what it shows."""
     if isinstance(env, str | Game):
-        return CompiledFitnessEvaluator(as_game(env))
+        game = as_game(env)
+        return CompiledFitnessEvaluator(game) if game.compiled else InterpretedFitnessEvaluator(game)
     if not hasattr(env, "observation_space") or not hasattr(env, "unwrapped") or hasattr(env, "num_envs"):
         raise GamesenvError(f"Genetic needs one Gymnasium or PettingZoo AEC environment, got {short_repr(env)}.")
-    game = getattr(env.unwrapped, "game", None)
-    space = env.observation_space(env.possible_agents[0]) if hasattr(env, "agent_iter") else env.observation_space
-    if isinstance(game, Game) and space == observation_space(game):
-        return CompiledFitnessEvaluator(game)
-    return ExternalFitnessEvaluator(env)
+    is_aec = hasattr(env, "agent_iter")
+    space = env.observation_space(env.possible_agents[0]) if is_aec else env.observation_space
+    if (ours := our_game(env)) and space == observation_space(ours):
+        warn_of_ignored_wrappers(env, "Genetic")
+        return _evaluator(ours)
+    return InterpretedFitnessEvaluator(ExternalGame.of(env)) if is_aec else SingleSeatFitnessEvaluator(env)
 
 
 class Genetic(RowPlayer, Agent):
@@ -70,6 +74,7 @@ class Genetic(RowPlayer, Agent):
         env: A masked Gymnasium or PettingZoo AEC environment, one of our games or its name.
         opponent: Anything that `gamesenv.player` takes. By default that of a Gymnasium environment,
             or else `random`, or `greedy` on a larger board.
+        init_from: A run folder, whose genome, population and champion it starts from.
         seed: The same seed gives the same evolution.
         **settings: Any of the genetic agent's settings, in place of the defaults for this game.
             `selection`, `crossover` and `mutation` may also be functions.
@@ -80,13 +85,30 @@ class Genetic(RowPlayer, Agent):
         (3, (21,))
     """
 
-    def __init__(self, env: Any, *, opponent: Any = None, seed: Seed = None, **settings: Any) -> None:
+    _ancestors: checkpoints.Snapshot | None = None
+    """The genes of the run that `init_from` named."""
+
+    def __init__(
+        self,
+        env: Any,
+        *,
+        opponent: Any = None,
+        init_from: origins.Source | None = None,
+        seed: Seed = None,
+        **settings: Any,
+    ) -> None:
         super().__init__(seed)
         evaluator = _evaluator(env)
         given = _checked(settings)
-        kind: Any = given.genome or RECIPE_GENOMES.get(given.recipe)
-        genome = Genome(choose_genome(evaluator.random_play(), kind))
-        traits = Traits(evaluator.game, *evaluator.sizes(), count_genes=genome.size if genome.by_count else None)
+        traits = Traits(evaluator.game, *evaluator.sizes())
+        if init_from is None:
+            kind: Any = given.genome or default_genome(traits, given.recipe)
+            genome = Genome(choose_genome(evaluator.random_play(), kind, evaluator.game), evaluator.game)
+        else:
+            source, self.origin = origins.read(init_from, evaluator.game, "genetic")
+            genome, self._ancestors = storage.read_genes(source, evaluator, given.genome)
+        traits.count_genes = genome.size if genome.by_count else None
+        traits.scores_features = genome.kind == "features"
         defaults = default_settings(traits, given.recipe)
         default_opponent = defaults.pop("opponent", "random")
         if opponent is None and evaluator.game:
@@ -100,24 +122,30 @@ class Genetic(RowPlayer, Agent):
         self.genome = genome
         self.settings = _checked(given | {"genome": genome.kind})
         self.settings.check_together(genome, seats=evaluator.seats if evaluator else 2)
-        if isinstance(evaluator, CompiledFitnessEvaluator):
-            self.game = evaluator.game.public
+        if evaluator:
             evaluator.seat_opponent(opponent)
-        elif opponent not in (None, "random"):
-            raise GamesenvError(f"On an external environment the opponent is 'random', got {short_repr(opponent)}.")
+            if evaluator.game:
+                self.game = evaluator.game.public
         self.opponent = opponent
         self._evaluator = evaluator
         named: dict[str, Any] = {
             name: operators.BY_NAME[getattr(self.settings, name)] for name in operators.Operators._fields
         }
         self._operators = operators.Operators(**(named | _own_operators(given)))
-        self._evolution = Evolution(evaluator, genome, self.settings, self._operators, seed)
+        self._begin(seed)
+
+    def _begin(self, seed: int) -> None:
+        self._evolution = Evolution(self._evaluator, self.genome, self.settings, self._operators, seed)
+        if self._ancestors:
+            self._evolution.genes = np.resize(self._ancestors["population"], self._evolution.genes.shape)
+            self._evolution.hall = self._ancestors["hall"][: self.settings.hall_size]
 
     # Evolving.
 
     @classmethod
     def from_settings(cls, game: Game, settings: GeneticRunSettings) -> Self:
-        agent = cls(game, opponent=settings.opponent, seed=settings.seed, **settings.given(among=GeneticSettings))
+        given = settings.given(among=GeneticSettings)
+        agent = cls(game, opponent=settings.opponent, init_from=settings.init_from, seed=settings.seed, **given)
         check_opponent(agent.opponent, game)
         filled_in = agent.settings.model_dump() | {"opponent": agent.opponent}
         if settings.minutes is None and settings.generations is None:
@@ -182,7 +210,7 @@ class Genetic(RowPlayer, Agent):
 
     def reset(self) -> Self:
         """Go back to the first generation. The same evolution follows from there."""
-        self._evolution = Evolution(self._evaluator, self.genome, self.settings, self._operators, self._evolution.seed)
+        self._begin(self._evolution.seed)
         return self
 
     @property
@@ -249,9 +277,9 @@ class Genetic(RowPlayer, Agent):
         model = {
             "genome": self.genome.spec.model_dump(),
             "settings": self.settings.model_dump(),
-            "opponent": _storable_opponent(self.opponent),
+            "opponent": storage.storable_opponent(self.opponent),
         }
-        return RunConfig(agent="genetic", game=GameReference.of(game) if game else None, model=model)
+        return RunConfig(agent="genetic", game=GameReference.of(game), model=model, init_from=self.origin)
 
     def tensors(self) -> Tensors:
         arrays = {"population": self._evolution.genes, "hall": self._evolution.hall, **self.history.arrays()}
@@ -267,7 +295,7 @@ class Genetic(RowPlayer, Agent):
     def restore(self, snapshot: checkpoints.Snapshot) -> None:
         evolution = self._evolution
         arrays = snapshot["weights"]
-        _check_genes(arrays, self.genome)
+        storage.check_genes(arrays, self.genome)
         if len(arrays["population"]) != len(evolution.genes):
             raise ValueError("its population has another size")
         evolution.genes = arrays["population"]
@@ -284,25 +312,19 @@ class Genetic(RowPlayer, Agent):
         if env is None and config.game:
             env = run.game()
         evaluator = None if env is None else _evaluator(env)
-        if evaluator and evaluator.game:
+        if evaluator and evaluator.game and is_registered(evaluator.game):
             run.check_game(evaluator.game)
 
-        arrays = checkpoints.to_arrays(run.tensors)
+        genome, arrays = storage.read_genes(run, evaluator, keywords.get("genome"))
         try:
-            genome = Genome(GenomeSpec.checked(config.model["genome"]))
             stored_settings = dict(config.model["settings"])
-            opponent = _storable_opponent(config.model["opponent"])
+            opponent = storage.storable_opponent(config.model["opponent"])
             seed = abs(int(run.counters["seed"]))
             games = int(run.counters["steps"])
-            _check_genes(arrays, genome)
             history = History(genome)
             history.restore(arrays)
         except (IndexError, KeyError, TypeError, ValueError) as error:
             raise damaged(run.path, f"it does not describe a genetic agent ({error}).") from None
-        if evaluator and evaluator.sizes() != (tuple(genome.spec.shape), genome.actions):
-            raise GamesenvError(
-                f"The run {run.path} was not trained on observations and actions of {evaluator.sizes()}."
-            )
 
         agent = cls.__new__(cls)
         RowPlayer.__init__(agent, seed)
@@ -316,17 +338,5 @@ class Genetic(RowPlayer, Agent):
         evolution.hall = arrays["hall"]
         evolution.history = history
         evolution.games = games
+        agent.origin = config.init_from
         return agent
-
-
-def _check_genes(arrays: checkpoints.Snapshot, genome: Genome) -> None:
-    """Compiled code will index these arrays without checks."""
-    for genes in (arrays["population"], arrays["hall"]):
-        if len(genes) == 0 or genes.shape[1:] != (genome.size,) or genes.dtype != np.float32:
-            raise ValueError("its genes do not fit its genome")
-
-
-def _storable_opponent(opponent: Any) -> str:
-    """A run stores only a built-in search by name, since loading must not start a command or read a path."""
-    name = opponent if isinstance(opponent, str) else getattr(opponent, "name", "")
-    return name if re.fullmatch(r"greedy|(alphabeta|mcts):[0-9]+", str(name)) else "random"

@@ -13,7 +13,7 @@ from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.core.bits import int64, next_random, random_below
 from gamesenv.core.jit import routine
 from gamesenv.core.move_log import MoveLog, append_ply, logged_moves
-from gamesenv.core.openings import play_openings, random_action
+from gamesenv.core.openings import play_openings
 from gamesenv.core.rows import MOVER, RESULT, Floats, Ints, Row, Rows, public_rows
 from gamesenv.core.rules import Rules
 from gamesenv.players.adapters import Mixture
@@ -21,9 +21,10 @@ from gamesenv.players.base import ask
 from gamesenv.players.baselines import RandomPlayer, SearchPlayer
 from gamesenv.search import workers
 from gamesenv.search.guided.simulator import GameSimulator
-from gamesenv_agents.genetic.fitness import OPPONENT, Candidates, FitnessEvaluator, Matchups
+from gamesenv_agents.genetic import features
+from gamesenv_agents.genetic.fitness import OPPONENT, Candidates, FitnessEvaluator, Matchups, random_play
 from gamesenv_agents.genetic.genomes import RandomPlay
-from gamesenv_agents.genetic.policy import Genes, Layout, choose, new_scratch
+from gamesenv_agents.genetic.policy import FEATURES, Genes, Layout, choose, new_scratch
 
 _AT_RANDOM = -1
 _UNANSWERED = -2
@@ -60,6 +61,7 @@ def _play_on(
     legal = np.empty(rules.actions, np.int64)
     observation = np.empty(inputs, np.float32)
     scratch = new_scratch(layout)
+    feature_scratch = features.new_scratch(layout.position_features, layout.action_features, rules.actions)
     for game in range(len(rows)):
         row = rows[game]
         log = logs[game]
@@ -78,7 +80,10 @@ def _play_on(
             else:
                 rules.observe(params, row, mover, observation)
                 legal_count = rules.legal(params, row, legal)
-                action = choose(layout, genes[player], observation, legal, legal_count, scratch)
+                if layout.kind == FEATURES:
+                    action = features.choose(rules, genes[player], observation, legal, legal_count, feature_scratch)
+                else:
+                    action = choose(layout, genes[player], observation, legal, legal_count, scratch)
             rules.apply(params, row, action)
             lengths[game] = append_ply(log, lengths[game], action, mover, rules.players)
         randoms[game] = random
@@ -105,14 +110,28 @@ class _Opponent:
             actions = [ask(self._player, [state], rng)[0] for state, rng in zip(states, generators, strict=True)]
         return actions
 
-    def replies(self, rows: Rows, seeds: Row, logs: Iterable[MoveLog], stop: Ints) -> Ints:
+    def seated(self, memories: dict[tuple[int, int], Player], games: Ints, rows: Rows, seeds: Row) -> list[Player]:
+        """If it has memory, its copy for the mover of each game. `memories` keeps them, by game and seat."""
+        if not self._player.has_memory:
+            return []
+        keys = [(game, int(rows[game, MOVER])) for game in games.tolist()]
+        for key in keys:
+            if key not in memories:
+                memories[key] = self._player.for_episode(np.random.default_rng(seeds[key[0]]))
+        return [memories[key] for key in keys]
+
+    def replies(self, rows: Rows, seeds: Row, logs: Iterable[MoveLog], seated: list[Player], stop: Ints) -> Ints:
         rows = public_rows(rows)
         if isinstance(self._player, SearchPlayer):
             chosen = np.zeros(len(rows), np.int64)
             self._player.search(rows, seeds, chosen, stop)
             return chosen
         states = [State(self._game, row, logged_moves(self._game, log)) for row, log in zip(rows, logs, strict=True)]
-        actions = self._ask(states, seeds)
+        if seated:
+            turns = zip(seated, states, map(np.random.default_rng, seeds), strict=True)
+            actions = [ask(player, [state], rng)[0] for player, state, rng in turns]
+        else:
+            actions = self._ask(states, seeds)
         if not all(map(State.is_legal, states, actions)):
             raise GamesenvError(f"The opponent {self._player} chose an illegal action.")
         return np.array(actions, np.int64)
@@ -138,25 +157,15 @@ class CompiledFitnessEvaluator(FitnessEvaluator):
         return self.game.observation_shape, self.game.num_actions
 
     def random_play(self) -> RandomPlay:
-        rng = np.random.default_rng(0)
-        states = list[State]()
-        actions = list[int]()
-        while len(states) < _SAMPLED_TURNS:
-            state = self.game.new(rng)
-            while not state.done:
-                states.append(state)
-                actions.append(random_action(state, rng))
-                state = state.play(actions[-1])
-        observations, masks = self._simulator.observe(self.game.stack(states))
-        follows = np.array([bool(state.history) for state in states])
-        return RandomPlay(self.game.observation_shape, observations, masks, np.array(actions), follows)
+        return random_play(self.game, _SAMPLED_TURNS)
 
     def _play_chunk(
         self, candidates: Candidates, matchups: Matchups, rows: Rows, keep_moves: bool, stop: Ints
     ) -> MoveLog:
         """Play the games in `rows` to their ends, in place. Returns the first game's moves, if they are kept."""
-        rules = self.game.rules
         genome = candidates.genome
+        rules = self.game.rules_with_features if genome.kind == "features" else self.game.rules
+        memories: dict[tuple[int, int], Player] = {}
         randoms = matchups.seeds.copy()
         opponent_of_game = (matchups.seeds >> np.uint64(32)) % np.uint64(len(self._opponents))
         first_replies = [_AT_RANDOM if opponent.plays_at_random else _UNANSWERED for opponent in self._opponents]
@@ -176,7 +185,8 @@ class CompiledFitnessEvaluator(FitnessEvaluator):
                 waiting = np.flatnonzero(live & (opponent_of_game == index))
                 if len(waiting):
                     waiting_logs = (logs[game, : lengths[game]] for game in waiting)
-                    replies[waiting] = opponent.replies(rows[waiting], randoms[waiting], waiting_logs, stop)
+                    seated = opponent.seated(memories, waiting, rows, randoms)
+                    replies[waiting] = opponent.replies(rows[waiting], randoms[waiting], waiting_logs, seated, stop)
         return logs[0, : lengths[0]]
 
     def play(self, candidates: Candidates, matchups: Matchups, actions: list[int] | None = None) -> Floats:

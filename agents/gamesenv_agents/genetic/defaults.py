@@ -9,7 +9,8 @@ from typing import Any
 from gamesenv_agents.presets import Preset, Traits, settings_for, up_to
 
 COUNT_OPERATORS = {"crossover": "uniform", "mutation": "redraw", "shrink": 0.0}
-RECIPE_GENOMES = {"league": "values", "gauntlet": "actions"}
+_RECIPE_GENOMES = {"league": "values", "gauntlet": "actions"}
+_FEW_ACTIONS = 26
 
 
 def _one_gene_a_child(game: Traits) -> float:
@@ -50,13 +51,43 @@ BY_RECIPE = {
         ),
         Preset(
             games=("Reversi-4x4", "Tricolore-5x5", "Quoridor-3x3"),
-            when={"actions": up_to(26)},
+            when={"actions": up_to(_FEW_ACTIONS)},
             settings={},
         ),
         # On a larger board, random play is soon too weak to tell individuals apart.
-        # Without long openings, the population would learn a few games against `greedy` by heart.
         Preset(
             games=("Reversi-6x6", "Reversi-8x8", "Tricolore-6x6"),
+            when={"scores_features": True, "can_repeat": False},
+            settings={
+                "opponent": "greedy+alphabeta:2",
+                "population": 128,
+                "games": 32,
+                "hall_games": 0,
+                "opening_plies": 12,
+                "playoff": 0,
+                "smoothing": 0.8,
+                "mutation_rate": 0.3,
+                "shrink": 0.01,
+            },
+        ),
+        # The first individuals lose every game against `greedy`, so only those against `random` tell them apart.
+        Preset(
+            games=("Quoridor-5x5", "Quoridor-7x7", "Quoridor-9x9", "Quoridor-9x9-4p"),
+            when={"scores_features": True},
+            settings={
+                "opponent": "random+greedy+greedy+greedy",
+                "population": 128,
+                "games": 32,
+                "hall_games": 0,
+                "opening_plies": 6,
+                "playoff": 0,
+                "smoothing": 0.8,
+                "mutation_rate": 0.3,
+                "shrink": 0.01,
+            },
+        ),
+        # The other genomes have many weights. Without long openings, they would learn a few games by heart.
+        Preset(
             when={"can_repeat": False},
             settings={
                 "opponent": "greedy",
@@ -71,7 +102,6 @@ BY_RECIPE = {
             },
         ),
         Preset(
-            games=("Quoridor-5x5", "Quoridor-7x7", "Quoridor-9x9", "Quoridor-9x9-4p"),
             when={},
             settings={
                 "opponent": "greedy",
@@ -120,6 +150,13 @@ BY_RECIPE = {
         ),
     ),
 }
+
+
+def default_genome(traits: Traits, recipe: str) -> str | None:
+    """None leaves the choice to what random play shows."""
+    if recipe == "default" and traits.has_action_features and traits.actions > _FEW_ACTIONS:
+        return "features"
+    return _RECIPE_GENOMES.get(recipe)
 
 
 def default_settings(traits: Traits, recipe: str) -> dict[str, Any]:

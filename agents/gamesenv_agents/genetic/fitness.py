@@ -1,9 +1,12 @@
 """`FitnessEvaluator`: what evolution needs of an environment in order to rate individuals."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from gamesenv import Game
+import numpy as np
+
+from gamesenv import Game, GamesenvError, State
+from gamesenv.core.openings import random_action
 from gamesenv.core.rows import Floats, Ints, Row
 from gamesenv_agents.genetic.genomes import Genome, RandomPlay
 from gamesenv_agents.genetic.policy import Genes
@@ -34,7 +37,11 @@ class Candidates(NamedTuple):
 class FitnessEvaluator(ABC):
     seats: int
     game: Game | None = None
-    """None for an external environment."""
+    """None for an external Gymnasium environment."""
+
+    @abstractmethod
+    def seat_opponent(self, spec: Any) -> None:
+        """It plays the seats of `OPPONENT`."""
 
     @abstractmethod
     def sizes(self) -> tuple[tuple[int, ...], int]:
@@ -47,3 +54,21 @@ class FitnessEvaluator(ABC):
     @abstractmethod
     def play(self, candidates: Candidates, matchups: Matchups, actions: list[int] | None = None) -> Floats:
         """The returns, shape (games, seats). `actions` is given those of the first game."""
+
+
+def random_play(game: Game, turns: int) -> RandomPlay:
+    """At least so many turns of whole random games."""
+    rng = np.random.default_rng(0)
+    states = list[State]()
+    actions = list[int]()
+    while len(states) < turns:
+        state = game.new(rng)
+        if state.done:
+            raise GamesenvError("A game of this environment ended before anybody had a turn.")
+        while not state.done:
+            states.append(state)
+            actions.append(random_action(state, rng))
+            state = state.play(actions[-1])
+    observations, masks = game.observe_rows(game.stack(states))
+    follows = np.array([bool(state.history) for state in states])
+    return RandomPlay(game.observation_shape, observations, masks, np.array(actions), follows)

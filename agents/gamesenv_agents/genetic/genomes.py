@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from gamesenv import GamesenvError
+from gamesenv import Game, GamesenvError
 from gamesenv.core.rows import Floats, Ints, Mask, Observation
-from gamesenv_agents.genetic import patterns, policy
+from gamesenv.core.rules import NO_HINTS
+from gamesenv_agents.genetic import features, patterns, policy
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.settings import Settings
 
-Kind = Literal["values", "actions", "patterns", "network"]
+Kind = Literal["values", "actions", "patterns", "network", "features"]
 """In the order of `policy`'s numbers for them."""
 
 _MOST_PLANES = 8
@@ -24,6 +25,7 @@ _NEEDS = {
     "values": "a one-hot count that action a raises by a + 1",
     "actions": "a one-hot or Discrete observation",
     "patterns": "a square board of 0/1 planes, and actions that place on its empty cells",
+    "features": "a game with features of its actions: Reversi, Tricolore or Quoridor",
 }
 
 
@@ -97,11 +99,12 @@ def _is_counting(sample: RandomPlay) -> bool:
     return _is_one_hot(sample) and bool(rises and (reached < sample.observations.shape[1]).all())
 
 
-def choose_genome(sample: RandomPlay, kind: Kind | None) -> GenomeSpec:
+def choose_genome(sample: RandomPlay, kind: Kind | None, game: Game | None) -> GenomeSpec:
     """The wanted genome, or else the most specific one that suits."""
     codes = _cell_codes(sample)
     counting = _is_counting(sample)
     suits = {"actions": _is_one_hot(sample), "patterns": len(codes) > 1, "network": True, "values": counting}
+    suits["features"] = game is not None and game.feature_kernels.kinds > 0
     suited = [name for name in suits if suits[name]]
     if kind is not None and kind not in suited:
         raise GamesenvError(
@@ -122,7 +125,10 @@ def choose_genome(sample: RandomPlay, kind: Kind | None) -> GenomeSpec:
 class Genome:
     """`size` genes. With the kind `actions` each is an action's number, and otherwise a real number."""
 
-    def __init__(self, spec: GenomeSpec) -> None:
+    def __init__(self, spec: GenomeSpec, game: Game | None = None) -> None:
+        """The kind `features` needs the game."""
+        self.game = game
+        kernels = game.feature_kernels if game and spec.kind == "features" else NO_HINTS
         self.spec = spec
         self.kind = spec.kind
         self.actions = spec.actions
@@ -135,11 +141,19 @@ class Genome:
             if board is None or len(spec.codes) < 2 or max(spec.codes) >> board.planes:
                 raise GamesenvError(f"Patterns do not fit the shape {spec.shape} and states {spec.codes}.")
             groups, self.size = patterns.build_patterns(*board, spec.codes, self.actions)
+        elif self.kind == "features":
+            if (
+                game is None
+                or not kernels.kinds
+                or (game.observation_size, game.num_actions) != (self.inputs, self.actions)
+            ):
+                raise GamesenvError(f"The genome 'features' needs {_NEEDS['features']}.")
+            self.size = kernels.kinds * (kernels.size + 1)
         elif self.kind == "network":
             self.size = self.actions + (self.actions + 1 + self.inputs) * policy.HIDDEN
         else:  # Nobody stops on the first count, or moves from the last.
             self.size = max(self.inputs - spec.counting, 1)
-        self.layout = policy.Layout(get_args(Kind).index(self.kind), self.actions, groups)
+        self.layout = policy.Layout(get_args(Kind).index(self.kind), self.actions, groups, kernels.size, kernels.kinds)
         self.by_count = self.kind in ("values", "actions")
         self.alleles = {"values": _VALUE_BANDS, "actions": self.actions}.get(self.kind, 2)
 
@@ -169,6 +183,13 @@ class Genome:
             return "value of stopping on each count", range(1, self.size + 1), genes.clip(0, 1).astype(np.float64)
         if self.kind == "actions":
             return "action at each count", range(self.size), (genes.astype(np.float64) + 1) / self.actions
+        if self.kind == "features":
+            weights = genes.reshape(self.layout.action_features, -1)[:, -1].astype(np.float64)
+            return (
+                "weight for each feature",
+                range(len(weights)),
+                (weights - weights.min()) / max(np.ptp(weights), 1e-9),
+            )
         if self.kind == "patterns":  # Each action's first group has no cells, so its one gene is a bias.
             tables = self.layout.patterns
             biases = genes[tables.groups[tables.first[:-1], 0]]
@@ -185,4 +206,7 @@ class Genome:
     def act(self, genes: Genes, observations: Observation, masks: Mask) -> Ints:
         flat = np.ascontiguousarray(observations, np.float32).reshape(-1, self.inputs)
         legal = np.ascontiguousarray(masks > 0, np.int8).reshape(len(flat), self.actions)
+        if self.game and self.kind == "features":
+            sizes = self.layout.position_features, self.layout.action_features
+            return features.choose_all(self.game.rules_with_features, *sizes, genes, flat, legal)
         return policy.choose_all(self.layout, genes, flat, legal)

@@ -13,7 +13,7 @@ Genes: TypeAlias = NDArray[np.float32]
 """One individual's, or a row for each of several."""
 Indices: TypeAlias = NDArray[np.int32]
 
-VALUES, ACTIONS, PATTERNS, NETWORK = range(4)
+VALUES, ACTIONS, PATTERNS, NETWORK, FEATURES = range(5)
 HIDDEN = 16
 PHASES = 4
 """Parts of a game, by the number of pieces on the board."""
@@ -41,6 +41,8 @@ class Layout(NamedTuple):
     kind: int
     actions: int
     patterns: Patterns
+    position_features: int
+    action_features: int
 
 
 @inline

@@ -19,7 +19,10 @@ class GeneticSettings(Settings):
     recipe: Literal["default", "league", "gauntlet"] = Field(
         "default", description="`default`, or `league` or `gauntlet` for a counting game"
     )
-    genome: Kind | None = Field(None, description="By default the first of `actions`, `patterns`, `network` that suits")
+    genome: Kind | None = Field(
+        None,
+        description="`features` on our larger boards; else the first of `actions`, `patterns`, `network` that suits",
+    )
     population: int = Field(256, ge=2, le=10_000, description="Individuals in a generation")
     league: bool = Field(False, description="Every individual plays every other, from every seat")
     games: int = Field(112, ge=0, le=100_000, description="Each individual's games against the opponent")
@@ -70,7 +73,7 @@ class GeneticSettings(Settings):
 class GeneticRunSettings(RunSettings, GeneticSettings):
     command = "genetic"
     summary = "Evolve a player, then play the champion against random."
-    flags = ("minutes", "generations", "seed", "opponent", "recipe")
+    flags = ("minutes", "generations", "seed", "opponent", "recipe", "init_from")
     unit = "generations"
     baselines = ("random", "greedy")
 
@@ -80,7 +83,9 @@ class GeneticRunSettings(RunSettings, GeneticSettings):
         le=10**9,
         description="Generations instead of time; a seed then repeats the run. 200 by default in a counting game",
     )
-    opponent: str | None = Field(None, description="A player spec. By default `random`, or `greedy` on a larger board")
+    opponent: str | None = Field(
+        None, description="A player spec. By default `random`, or stronger ones on a larger board"
+    )
 
     @classmethod
     def for_new_run(cls, values: Mapping[str, Any]) -> Self:

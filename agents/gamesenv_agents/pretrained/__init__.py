@@ -2,14 +2,32 @@
 
 from pathlib import Path
 
-from gamesenv import Game
-from gamesenv.players.run_config import is_run_for
+from gamesenv import Game, GamesenvError
+from gamesenv.games.catalog import BUILT_IN
+from gamesenv.players.run_config import read_config
 
 FOLDER = Path(__file__).parent
+NAME = "pretrained"
 CARD = "card.json"
 
 
+def sizes_of(game: Game) -> dict[str, object]:
+    """As the config of an AlphaZero run has them."""
+    return {"observation_shape": list(game.observation_shape), "actions": game.num_actions, "seats": game.num_players}
+
+
 def folder_for(game: Game) -> Path | None:
-    """The run for a game with these options, if there is one. It needs no torch."""
-    folder = FOLDER / game.id
-    return folder if is_run_for(folder, game) else None
+    """The run for a game, if its options leave the shapes as they are. It needs no torch."""
+    if game.name not in BUILT_IN or not game.compiled:
+        return None
+    stored = read_config(FOLDER / game.id).model
+    return FOLDER / game.id if all(stored[name] == size for name, size in sizes_of(game).items()) else None
+
+
+def required_folder(game: Game | None) -> Path:
+    if game is None or (folder := folder_for(game)) is None:
+        raise GamesenvError(
+            f"There is no pretrained player for {game or 'an external environment'}, only for gamesenv's own ids, "
+            "with options that keep their observations, actions and seats. Use mcts:1000, or train one."
+        )
+    return folder

@@ -5,16 +5,17 @@ from collections.abc import Callable
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
-from gamesenv.games.catalog import as_game
+from gamesenv.games.catalog import as_game, is_registered
 
 Check = Callable[[Game], None]
 
 
-def all_checks() -> list[Check]:
+def all_checks(compiled: bool = True) -> list[Check]:
     """The rules' first: the others would crash on rules that write out of bounds."""
-    from gamesenv.envs.contract import rules, single, vector
+    from gamesenv.envs.contract import python_rules, rules, single, vector
 
-    return [*rules.CHECKS, *single.CHECKS, *vector.CHECKS]
+    own = rules.KERNEL_CHECKS if compiled else python_rules.CHECKS
+    return [*own, *rules.CHECKS, *single.CHECKS, *vector.CHECKS]
 
 
 def check_game(game: Game | str) -> None:
@@ -24,7 +25,9 @@ def check_game(game: Game | str) -> None:
         GamesenvError: At the first promise that the game breaks, with the moves that lead there.
     """
     game = as_game(game)
-    for check in all_checks():
+    if not is_registered(game):
+        raise GamesenvError(f"Register {game} first: the checks make its environments by name.")
+    for check in all_checks(game.compiled):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")

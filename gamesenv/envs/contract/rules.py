@@ -57,8 +57,11 @@ def kernels_stay_within_their_arrays(game: Game) -> None:
                 _check_apply(game, state, action)
 
 
-def results_are_wins_losses_or_draws(game: Game) -> None:
+def the_start_is_live(game: Game) -> None:
     expect(not game.new(0).done, "the start is a finished game.")
+
+
+def results_are_wins_losses_or_draws(game: Game) -> None:
     for state in random_states(game):
         result = int(state.row[RESULT])
         well_formed = result == 0 or (result & 1 and result < 2 ** (game.num_players + 1) - 1)
@@ -82,6 +85,8 @@ def the_heuristic_lies_between_a_loss_and_a_win(game: Game) -> None:
 
 def records_and_positions_read_back(game: Game) -> None:
     for state in random_states(game, games=3):
+        if game.hides_chance:  # Its records need their seed.
+            return
         again = game.replay(" ".join(state.history), seed=0)
         expect(again.history == state.history, f"the record reads as {again.history} {where(state)}.")
         if type(game).parse_row is not Game.parse_row and not state.done:
@@ -111,11 +116,14 @@ def pictures_keep_their_size_and_offer_the_legal_moves(game: Game) -> None:
         expect(offered == set(state.legal_moves()) - {"pass"}, f"its shapes stand for {offered} {where(state)}.")
 
 
-CHECKS = [
+KERNEL_CHECKS = [
     kernels_stay_within_their_arrays,
     results_are_wins_losses_or_draws,
     sample_draws_every_legal_action_and_no_other,
     the_heuristic_lies_between_a_loss_and_a_win,
+]
+CHECKS = [
+    the_start_is_live,
     records_and_positions_read_back,
     symmetries_commute_with_play,
     pictures_keep_their_size_and_offer_the_legal_moves,

@@ -86,7 +86,8 @@ def every_agent_gets_its_final_reward_exactly_once(game: Game) -> None:
     steps = _finish_aec(env)
     expect(sorted(step[0] for step in steps if step[3]) == env.possible_agents, "not every agent ends once.")
     totals = tuple(sum(step[2] for step in steps if step[0] == agent) for agent in env.possible_agents)
-    expect(totals == env.game_state.returns and abs(sum(totals)) < 1e-9, f"the rewards add up to {totals}.")
+    sums_to_zero = abs(sum(totals)) < 1e-9 or not game.compiled  # A game in Python may have any returns.
+    expect(totals == env.game_state.returns and sums_to_zero, f"the rewards add up to {totals}.")
 
 
 def a_copy_in_mid_game_goes_on_alike_and_leaves_the_original_alone(game: Game) -> None:

@@ -49,7 +49,7 @@ def random_states(game: Game, games: int = 20) -> Iterator[State]:
 
 def with_an_illegal_action(game: Game) -> dict[str, Any] | None:
     """Options for `reset` that lead to a position in which some action is illegal, if there is one."""
-    for state in random_states(game):
+    for state in () if game.hides_chance else random_states(game):
         if not state.done and not state.action_mask().all():
             return {"moves": state.history}
     return None

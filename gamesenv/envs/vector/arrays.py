@@ -40,7 +40,18 @@ NEXT_STEP, SAME_STEP, DISABLED = range(3)
 ANY_SEAT = -1
 EVERY_SEAT = -2
 # The rows of `Outputs.flags`.
-TERMINATED, TRUNCATED, ILLEGAL = range(3)
+TERMINATED, TRUNCATED, ILLEGAL, STARTED, FLAGS = range(5)
+
+
+class Options(NamedTuple):
+    """How the caller set the environment up. These are also the last fields of `Setup`."""
+
+    seat: int
+    opening_plies: int
+    mode: int
+    max_steps: int
+    strict: bool
+    attempts: int
 
 
 class Games(NamedTuple):
@@ -77,7 +88,7 @@ class Outputs(NamedTuple):
 
     observations: Observation
     flags: Flags
-    """Shape (3, games)."""
+    """Shape (FLAGS, games)."""
     seats: Ints
     rewards: Floats
     returns: Floats

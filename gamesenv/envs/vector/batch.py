@@ -25,18 +25,17 @@ _NO_ACTIONS = np.empty(0, np.int64)
 
 
 class Batch:
-    def __init__(self, game: Game, size: int, opponent: Player, **settings: Any) -> None:
-        """`settings` are the fields of `Setup` from `seat` on."""
+    def __init__(self, game: Game, size: int, opponent: Player, options: arrays.Options) -> None:
         self.game = game
         self.size = size
         self.opponent_set = OpponentSet([opponent])
         self.rng = np.random.default_rng()
         """For opponents in Python, which are asked for many games at once."""
-        self._starts = [State(game, game.start_row(secret)) for secret in game.possible_secrets()]
+        self._starts = [game.start_state(secret) for secret in game.possible_secrets()]
         self._begun_from: dict[int, list[State]] = {}
         """The starts that `reset` was last given for a game."""
         starts = game.stack(self._starts)
-        self.setup = Setup(starts, False, self.opponent_set.spans, self.opponent_set.kinds, **settings)
+        self.setup = Setup(starts, False, self.opponent_set.spans, self.opponent_set.kinds, *options)
         longest_game = game.max_plies or game.observation_size + 2 * game.num_actions
         self.games = Games(
             rows=np.tile(starts[0], (size, 1)),
@@ -48,12 +47,26 @@ class Batch:
         self._observations = ArrayPool((size, game.observation_size), np.float32)
         self._final_rows = np.empty((size, starts.shape[1] + 1), np.uint64)
         self._stop = workers.new_stop()
+        self._memories: dict[int, dict[int, Player]] = {}
+        """By game and seat, the opponents with memory."""
         self.ready = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "lineup" in state:  # Its name in pickles of version 0.1.
             state["opponent_set"] = state.pop("lineup")
-        vars(self).update(state)
+        vars(self).update({"_memories": {}, **state})
+
+    @property
+    def masks(self) -> Mask:
+        return self.games.masks
+
+    def opponent_of(self, index: int) -> Player:
+        opponent: Player = self.opponent_set.opponents[self.games.status[index, arrays.OPPONENT]]
+        return opponent
+
+    def close(self) -> None:
+        for member in self.opponent_set.members:
+            member.close()
 
     def set_opponent(self, opponent: Player, indices: Ints) -> None:
         """It plays in each of those games from its next reset on."""
@@ -108,7 +121,7 @@ class Batch:
         """Start those games anew, and return the observations of all games."""
         if len(indices) < self.size:
             self.check_ready()
-        chosen = chosen_starts(self.game, options)
+        chosen = chosen_starts(self.game, options, self.game.possible_secrets())
         seeded = {index: streams.seeded(seed) for index, seed in zip(indices, seeds, strict=True) if seed is not None}
         for index, stream in seeded.items():
             self.games.streams[index] = stream
@@ -148,7 +161,7 @@ class Batch:
         paid_seats = self.game.num_players if setup.seat == arrays.EVERY_SEAT else 0
         out = Outputs(
             self._observations.take(),
-            np.zeros((3, size), bool),
+            np.zeros((arrays.FLAGS, size), bool),
             np.empty(size, np.int64),
             np.zeros(size),
             np.zeros((size, paid_seats)),
@@ -157,10 +170,25 @@ class Batch:
         flat = (*setup, *self.games, *out)
         self.ready = False  # An error on the way leaves games in mid-step.
         while self._advance(flat, actions):
+            self._forget_earlier_games(out)
             self._ask_opponents()
             actions = _NO_ACTIONS
+        self._forget_earlier_games(out)
         self.ready = True
         return out
+
+    def _forget_earlier_games(self, out: Outputs) -> None:
+        started = out.flags[arrays.STARTED]
+        if self._memories:
+            self._memories = {index: seated for index, seated in self._memories.items() if not started[index]}
+        started.fill(False)
+
+    def _ask_with_memory(self, opponent: Player, index: int) -> int:
+        state = self.state(index)
+        seated = self._memories.setdefault(index, {})
+        if state.mover not in seated:
+            seated[state.mover] = opponent.for_episode(self.rng)
+        return ask(seated[state.mover], [state], self.rng)[0]
 
     def _advance(self, flat: tuple[Any, ...], actions: Ints) -> int:
         """Run the kernel, on all cores if that pays. Returns the number of games that wait for a reply."""
@@ -190,7 +218,9 @@ class Batch:
         for member in sorted(set(members.tolist())):
             opponent = self.opponent_set.members[member]
             indices = waiting[members == member]
-            if isinstance(opponent, RowPlayer):
+            if opponent.has_memory:
+                replies = np.array([self._ask_with_memory(opponent, index) for index in indices.tolist()], np.int64)
+            elif isinstance(opponent, RowPlayer):
                 replies = ask_rows(opponent, rows[indices], self.rng)
             else:
                 replies = np.array(ask(opponent, [self.state(index) for index in indices], self.rng), np.int64)

@@ -12,14 +12,15 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr, unknown_name
-from gamesenv.core.game import State
+from gamesenv.core.game import Game, State
 from gamesenv.core.openings import MAX_PLIES
 from gamesenv.core.rows import Floats, Ints, Mask, Observation
 from gamesenv.envs import base, rendering
 from gamesenv.envs.vector import arrays
 from gamesenv.envs.vector.array_pool import ArrayPool
 from gamesenv.envs.vector.batch import Batch
-from gamesenv.games.catalog import load
+from gamesenv.envs.vector.state_batch import StateBatch
+from gamesenv.games.catalog import as_game
 from gamesenv.players.base import Player
 from gamesenv.players.specs import player
 
@@ -58,7 +59,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
 
     def __init__(
         self,
-        game: str,
+        game: Game | str,
         num_envs: int = 1,
         *,
         opponent: Any = "random",
@@ -70,7 +71,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.game = load(game, **options)
+        self.game = as_game(game, **options)
         self.num_envs = checked_int("num_envs", num_envs, 1, MAX_ENVS)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.render_mode = render_mode
@@ -80,10 +81,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         self._warned = False
         seat_code = _seat_code(base.fixed_seat(self.game, seat), self._self_play)
         max_steps = _UNLIMITED if max_episode_steps in (None, -1) else max_episode_steps
-        self.batch = Batch(
-            self.game,
-            self.num_envs,
-            player("random" if opponent is None else opponent, self.game),
+        batch_options = arrays.Options(
             seat=seat_code,
             opening_plies=checked_int("opening_plies", opening_plies, 0, MAX_PLIES),
             mode=_MODES[self.autoreset_mode],
@@ -91,6 +89,9 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
             strict=base.is_strict(illegal),
             attempts=base.RESET_ATTEMPTS,
         )
+        first_opponent = player("random" if opponent is None else opponent, self.game)
+        batch_class = Batch if self.game.compiled else StateBatch
+        self.batch: Batch | StateBatch = batch_class(self.game, self.num_envs, first_opponent, batch_options)
         self._masks = ArrayPool((2, self.num_envs, self.game.num_actions), np.int8)
         self._shape = (-1, *self.game.observation_shape)
         self._everywhere = np.ones((4, self.num_envs), bool)
@@ -156,7 +157,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         self, flat: Observation, seats: Ints, illegal: NDArray[np.bool_], returns: Floats
     ) -> tuple[base.Observation, Info]:
         masks = self._masks.take()
-        masks[...] = self.batch.games.masks
+        masks[...] = self.batch.masks
         observations = {"action_mask": masks[0], "observation": flat.reshape(self._shape)}
         return observations, self._info(masks[1], seats, illegal, returns, self._everywhere)
 
@@ -174,7 +175,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         observations, masks, seats = self.batch.finals(indices)
         boards = observations.reshape(-1, *self.game.observation_shape)
         finals[indices] = [{"observation": b, "action_mask": m} for b, m in zip(boards, masks, strict=True)]
-        all_masks = np.zeros_like(self.batch.games.masks)
+        all_masks = np.zeros_like(self.batch.masks)
         all_seats = np.zeros(self.num_envs, np.int64)
         all_masks[indices] = masks
         all_seats[indices] = seats
@@ -185,7 +186,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         self.batch.check_ready()
-        return self.batch.games.masks.astype(bool)
+        return self.batch.masks.astype(bool)
 
     def random_actions(self) -> Ints:
         """A uniformly random legal action for each environment. It leaves the games' own random streams alone."""
@@ -207,16 +208,15 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
     # What `SyncVectorEnv` would pass on to its environments.
 
     def get_attr(self, name: str, indices: Sequence[int] | None = None) -> tuple[Any, ...]:
-        status = self.batch.games.status
         chosen = range(self.num_envs) if indices is None else indices
         if name in ("game_state", "state"):
             return tuple(map(self.game_state, chosen))
         if name == "action_masks":
             return tuple(self.action_masks()[list(chosen)])
         if name == "opponent":
-            return tuple(self.batch.opponent_set.opponents[status[index, arrays.OPPONENT]] for index in chosen)
+            return tuple(map(self.batch.opponent_of, chosen))
         if name == "seat":
-            return tuple(status[list(chosen), arrays.SEAT].tolist())
+            return tuple(self.batch.seats()[list(chosen)].tolist())
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * len(chosen)
         if name in ("game", "metadata", "render_mode", "spec"):
@@ -254,5 +254,4 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "batch"):
             self._renderer.close()
-            for member in self.batch.opponent_set.members:
-                member.close()
+            self.batch.close()

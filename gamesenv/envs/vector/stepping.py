@@ -51,6 +51,7 @@ from gamesenv.envs.vector.arrays import (
     SEAT,
     SEATED,
     START,
+    STARTED,
     STEPPING,
     STEPS,
     STUCK,
@@ -267,6 +268,7 @@ def _step_games(
         while phase > OVER and phase != STUCK:
             if phase == NEW:
                 _start_game(context, setup, games, index)
+                out.flags[STARTED, index] = True
                 phase = OPENING
             if not _play_opponents(context, setup, games, index):
                 break

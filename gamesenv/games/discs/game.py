@@ -27,6 +27,7 @@ class DiscGame(Game):
     """A board is a string with a letter a cell: X and O for the seats' colours, - for empty."""
 
     num_players = 2
+    score_unit = "discs"
     letters: ClassVar[Mapping[str, str]]
     """Each character that a position may hold, and the letter that it stands for."""
     endgame_empties: ClassVar[range]
@@ -70,6 +71,14 @@ class DiscGame(Game):
         if self.cells(state.row)[action % self.size**2] != "-":
             return "That cell is taken."
         return "A disc must enclose a line of discs, and there it would turn none."
+
+    def other_side_first(self) -> tuple[str, str]:
+        start = self.cells(self.start_row(0))
+        own_cells = [name for name, letter in zip(self.cell_names, start, strict=True) if letter == "X"]
+        return (
+            f"{start} O",
+            f"In {self.name}, {self.seat_names[0]} moves first, with discs on {' and '.join(own_cells)}.",
+        )
 
     def board_with(self, **discs: str) -> str:
         """A board that is empty but for the named cells."""

@@ -32,7 +32,7 @@ def _region(params: Row, empty: Bits) -> Bits:
 
 
 @inline
-def _odd_regions(params: Row, empty: Bits) -> Bits:
+def odd_regions(params: Row, empty: Bits) -> Bits:
     """The empty cells whose region holds an odd number of them."""
     odd = ZERO
     while empty:
@@ -86,7 +86,7 @@ def fill_hints(params: Row, observation: Observation, hints: Observation) -> Non
     other_moves = placements(params, other, own)
     own_stable = stable_discs(params, own, empty)
     other_stable = stable_discs(params, other, empty)
-    odd = _odd_regions(params, empty)
+    odd = odd_regions(params, empty)
     frontier = around(params, empty)
 
     _mark(hints, 0, other_moves, 1.0)
@@ -115,7 +115,7 @@ def fill_action_hints(params: Row, observation: Observation, hints: Observation,
     empty = params[BOARD] & ~(own | other)
     moves = placements(params, own, other)
     other_moves = placements(params, other, own)
-    odd = _odd_regions(params, empty)
+    odd = odd_regions(params, empty)
     while moves:
         cell = lowest(moves)
         moves ^= bit(cell)

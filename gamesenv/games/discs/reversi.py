@@ -18,7 +18,7 @@ from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Mask, Observa
 from gamesenv.core.rules import Hints, Kernels
 from gamesenv.core.shapes import Circle, Shape
 from gamesenv.core.solving import Scoring
-from gamesenv.games.discs import endgame, hints, lines
+from gamesenv.games.discs import endgame, features, hints, lines
 from gamesenv.games.discs.game import DiscGame, bitboard
 from gamesenv.games.discs.lines import (
     BOARD,
@@ -170,6 +170,7 @@ def ceiling(params: Row, row: Row, beta: int) -> int:
 class Reversi(DiscGame):
     kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
     scoring = Scoring(remaining, promise, finish, reach=6, ceiling=ceiling, lopsided_promise=lopsided_promise)
+    feature_kernels = features.REVERSI
     endgame_empties = range(3, 15)
     seat_names = ("Black", "White")
     letters = MappingProxyType({"X": "X", "x": "X", "*": "X", "O": "O", "o": "O", "-": "-", ".": "-"})

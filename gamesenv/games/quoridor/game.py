@@ -14,7 +14,7 @@ from gamesenv.core.rules import Hints, Kernels
 from gamesenv.core.shapes import Picture
 from gamesenv.core.solving import Tablebase
 from gamesenv.core.symmetries import Symmetry
-from gamesenv.games.quoridor import action_hints, board, drawing, hints, rules
+from gamesenv.games.quoridor import action_hints, board, drawing, features, hints, rules
 from gamesenv.games.quoridor.board import LOW_CELLS, NOWHERE, SLOT_STRIDE, STRIDE
 from gamesenv.games.quoridor.layout import Layout, Square, Wall
 from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, PLACES, PLY, STOCKS, VERTICAL, WALL
@@ -52,6 +52,7 @@ class Quoridor(Game):
         ),
     )
     kernels = Kernels(rules.legal, rules.apply, rules.observe, rules.sample, rules.heuristic)
+    feature_kernels = features.FEATURES
 
     def configure(self) -> None:
         self.width: int = self.options["width"]
@@ -227,6 +228,11 @@ class Quoridor(Game):
         layout = self.layout(row)
         words = [*layout.pawns, "/", *layout.walls, "/", *layout.stocks, "/", row[MOVER], "/", row[PLY]]
         return " ".join(map(str, words))
+
+    def other_side_first(self) -> tuple[str, str] | None:
+        row = self._start.copy()
+        row[MOVER] = self.num_players // 2
+        return self.format_row(row), f"In {self.name}, the first player starts on rank 1."
 
     @cached_property
     def symmetries(self) -> tuple[Symmetry, ...]:

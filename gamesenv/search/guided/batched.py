@@ -1,6 +1,7 @@
 """Simulations with an evaluator in Python. It is called once a simulation, with a leaf from each tree of the batch."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from gamesenv.search.guided.layers import Matrix
 from gamesenv.search.guided.selection import find_leaf
 from gamesenv.search.guided.simulator import Flags, Positions, Simulator
 from gamesenv.search.guided.tree import (
+    DEPTH,
     NONE,
     ROOT,
     SearchSettings,
@@ -29,6 +31,12 @@ BatchEvaluator = Callable[[Observation, Mask], tuple[Matrix, Matrix]]
 
 The arrays are float32 and contiguous. Compiled code trusts their shapes.
 """
+
+
+class PositionEvaluator(NamedTuple):
+    """Like a `BatchEvaluator`, but it is given the positions in place of their observations."""
+
+    function: Callable[[Positions, Mask], tuple[Matrix, Matrix]]
 
 
 @kernel
@@ -83,10 +91,16 @@ def _add_nodes(
 
 
 @kernel
-def _attach_leaves(trees: Tree, settings: SearchSettings, indices: Ints, outcomes: Ints, nodes: Ints) -> None:
+def _attach_leaves(
+    trees: Tree, settings: SearchSettings, indices: Ints, outcomes: Ints, odds: Floats, nodes: Ints
+) -> None:
     for request in range(len(indices)):
         tree = tree_at(trees, indices[request])
         branch_on_chance(tree, outcomes[request])
+        if outcomes[request] > 1:
+            chance_node = tree.nodes[tree.path[tree.counters[DEPTH] - 1, 0]]
+            for outcome in range(chance_node["size"]):
+                tree.edges[chance_node["first"] + outcome]["prior"] = odds[request, outcome]
         attach(tree, nodes[request])
         back_up(tree, settings)
 
@@ -94,7 +108,9 @@ def _attach_leaves(trees: Tree, settings: SearchSettings, indices: Ints, outcome
 class BatchedExpander:
     """Grows all the trees of a batch in step."""
 
-    def __init__(self, simulator: Simulator, evaluate: BatchEvaluator, settings: SearchSettings) -> None:
+    def __init__(
+        self, simulator: Simulator, evaluate: BatchEvaluator | PositionEvaluator, settings: SearchSettings
+    ) -> None:
         self._simulator = simulator
         self._evaluate = evaluate
         self._settings = settings
@@ -104,6 +120,8 @@ class BatchedExpander:
         if len(live) == 0:
             nothing = np.empty((0, 0), np.float32)
             return masks, nothing, nothing
+        if isinstance(self._evaluate, PositionEvaluator):
+            return masks, *self._evaluate.function(live, masks)
         return masks, *self._evaluate(observations, masks)
 
     def _find_or_add(self, trees: Tree, positions: Positions, indices: Ints, leaves: Positions) -> Ints:
@@ -129,6 +147,6 @@ class BatchedExpander:
         requests = np.empty((4, len(positions)), np.int64)
         while not stop[0] and (count := _find_leaves(trees, self._settings, simulations, requests)):
             indices, parents, actions, picks = requests[:, :count].copy()
-            leaves, outcomes = self._simulator.play(positions[indices, parents], actions, picks)
+            leaves, outcomes, odds = self._simulator.play(positions[indices, parents], actions, picks)
             nodes = self._find_or_add(trees, positions, indices, leaves)
-            _attach_leaves(trees, self._settings, indices, outcomes, nodes)
+            _attach_leaves(trees, self._settings, indices, outcomes, odds, nodes)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Rows, copy_row
+from gamesenv.search.guided.simulator import Positions
 from gamesenv.search.guided.tree import (
     CHANCE,
     EDGES,
@@ -45,7 +45,7 @@ def _mark_kept(tree: Tree, fewest_visits: int, new_index: NDArray[np.int32], sta
 
 
 @kernel
-def _prune(trees: Tree, rows: Rows, fewest_visits: int, new_index: NDArray[np.int32], stack: NDArray[np.int32]) -> None:
+def _prune(trees: Tree, fewest_visits: int, new_index: NDArray[np.int32], stack: NDArray[np.int32]) -> None:
     tree = tree_at(trees, 0)
     _mark_kept(tree, fewest_visits, new_index, stack)
     for slot in range(len(tree.table)):
@@ -63,7 +63,6 @@ def _prune(trees: Tree, rows: Rows, fewest_visits: int, new_index: NDArray[np.in
         for slot in range(node["size"]):
             tree.edges[edges + slot] = tree.edges[node["first"] + slot]
         node["first"] = edges
-        copy_row(rows[old], rows[nodes])
         for kind in range(2):
             for seat in range(tree.values.shape[2]):
                 tree.values[nodes, kind, seat] = tree.values[old, kind, seat]
@@ -80,10 +79,12 @@ def _prune(trees: Tree, rows: Rows, fewest_visits: int, new_index: NDArray[np.in
     tree.counters[EDGES] = edges
 
 
-def prune(trees: Tree, rows: Rows, fewest_visits: int) -> None:
+def prune(trees: Tree, positions: Positions, fewest_visits: int) -> None:
     """In a batch of one tree, keep only what the root reaches by edges with at least so many visits."""
     new_index = np.full(trees.counters[0, NODES], NONE, np.int32)
-    _prune(trees, rows[0], fewest_visits, new_index, np.empty_like(new_index))
+    _prune(trees, fewest_visits, new_index, np.empty_like(new_index))
+    kept = np.flatnonzero(new_index != NONE)
+    positions[0, : len(kept)] = positions[0].take(kept, axis=0)
 
 
 def share_used(trees: Tree) -> float:

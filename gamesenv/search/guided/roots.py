@@ -169,7 +169,7 @@ def _write_results(trees: Tree, settings: SearchSettings, result: SearchResult) 
 
 
 def results(trees: Tree, settings: SearchSettings) -> SearchResult:
-    count, actions = trees.scores.shape
+    count, actions = trees.root_scores.shape
     result = SearchResult(
         actions=np.empty(count, np.int64),
         policies=np.zeros((count, actions), np.float32),

@@ -9,14 +9,14 @@ import numpy as np
 from gamesenv.core.rows import Ints
 from gamesenv.search import workers
 from gamesenv.search.guided import roots as tree_roots
-from gamesenv.search.guided.batched import BatchedExpander, BatchEvaluator
+from gamesenv.search.guided.batched import BatchedExpander, BatchEvaluator, PositionEvaluator
 from gamesenv.search.guided.compiled import CompiledExpander
 from gamesenv.search.guided.network import CompiledNetwork
 from gamesenv.search.guided.roots import SearchResult
-from gamesenv.search.guided.simulator import GameSimulator, Positions, Simulator
+from gamesenv.search.guided.simulator import Positions, Simulator
 from gamesenv.search.guided.tree import SearchSettings, Tree, clear, new_trees
 
-Evaluator: TypeAlias = CompiledNetwork | BatchEvaluator
+Evaluator: TypeAlias = CompiledNetwork | BatchEvaluator | PositionEvaluator
 Expander: TypeAlias = CompiledExpander | BatchedExpander
 
 _BATCHED_EDGES = 16_000_000
@@ -27,14 +27,13 @@ _COMPILED_EDGES = 500_000
 
 def make_expander(simulator: Simulator, evaluator: Evaluator, settings: SearchSettings) -> Expander:
     if isinstance(evaluator, CompiledNetwork):
-        assert isinstance(simulator, GameSimulator)
         return CompiledExpander(simulator.game, evaluator, settings)
     return BatchedExpander(simulator, evaluator, settings)
 
 
 def new_trees_for(simulator: Simulator, like: Positions, count: int, nodes: int, edges: int) -> tuple[Tree, Positions]:
     """A batch of trees, and room for each node's position."""
-    trees = new_trees(count, nodes, edges, simulator.actions, simulator.seats)
+    trees = new_trees(count, nodes, edges, simulator.actions, simulator.seats, simulator.most_outcomes)
     return trees, np.empty((count, nodes, *like.shape[1:]), like.dtype)
 
 
@@ -56,7 +55,7 @@ class Search:
         """Search live positions: with noise from `rng`, or deterministically. Setting `stop` cuts it short."""
         expander = make_expander(self.simulator, evaluator, self.settings)
         most_edges = _COMPILED_EDGES if isinstance(evaluator, CompiledNetwork) else _BATCHED_EDGES
-        size = min(max(most_edges // (self._nodes * self.simulator.actions), 1), len(roots))
+        size = min(max(most_edges // self._edges, 1), len(roots))
         memory = self._take_trees(roots, size)
         parts = []
         for start in range(0, len(roots), size):
@@ -76,12 +75,16 @@ class Search:
         nodes_per_simulation = 2 if self.simulator.most_outcomes > 1 else 1
         return nodes_per_simulation * self.simulations + 2
 
+    @property
+    def _edges(self) -> int:
+        return self._nodes * max(self.simulator.actions, self.simulator.most_outcomes)
+
     def _take_trees(self, like: Positions, count: int) -> tuple[Tree, Positions]:
         with suppress(IndexError):
             spare = self._spare.pop()
             if len(spare[1]) >= count:
                 return spare
-        return new_trees_for(self.simulator, like, count, self._nodes, self._nodes * self.simulator.actions)
+        return new_trees_for(self.simulator, like, count, self._nodes, self._edges)
 
     def _grow(
         self,

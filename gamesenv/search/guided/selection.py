@@ -174,11 +174,15 @@ def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
 
 
 @inline
-def _least_visited_outcome(tree: Tree, index: int) -> int:
+def _neglected_outcome(tree: Tree, index: int) -> int:
+    """The outcome with the fewest visits for its odds."""
     first = int64(tree.nodes[index]["first"])
+    best = 0.0
     chosen = first
     for edge in range(first, first + tree.nodes[index]["size"]):
-        if tree.edges[edge]["visits"] < tree.edges[chosen]["visits"]:
+        claim = tree.edges[edge]["prior"] / (0.5 + tree.edges[edge]["visits"])
+        if claim > best:
+            best = claim
             chosen = edge
     return chosen
 
@@ -196,7 +200,7 @@ def find_leaf(tree: Tree, settings: SearchSettings, simulations: int) -> bool:
         depth = 0
         while node != NONE and not tree.nodes[node]["proven"] and depth < len(tree.path) - 1:
             if tree.nodes[node]["mover"] == CHANCE:
-                edge = _least_visited_outcome(tree, node)
+                edge = _neglected_outcome(tree, node)
             elif not settings.gumbel:
                 edge = _puct(tree, settings, node)
             elif depth == 0:

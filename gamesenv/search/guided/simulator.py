@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.bits import Bits
-from gamesenv.core.game import Game
+from gamesenv.core.game import Game, State
 from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.openings import play_openings
 from gamesenv.core.rows import (
@@ -41,24 +41,34 @@ class Status(NamedTuple):
     """Whether a limit on plies ended the game."""
 
 
-class Simulator(ABC):
-    """Positions as the players know them. Chance is a move with several equally likely outcomes."""
+class Played(NamedTuple):
+    positions: Positions
+    outcomes: Ints
+    """How many each action has."""
+    odds: Floats
+    """Shape (positions, outcomes)."""
 
-    seats: int
-    actions: int
-    observation_shape: tuple[int, ...]
-    most_outcomes = 1
+
+class Simulator(ABC):
+    """Positions as the players know them. Chance is a move with several outcomes."""
+
+    def __init__(self, game: Game, most_outcomes: int) -> None:
+        self.game = game
+        self.seats = game.num_players
+        self.actions = game.num_actions
+        self.observation_shape = game.observation_shape
+        self.most_outcomes = most_outcomes
 
     @abstractmethod
     def starts(self, count: int, rng: np.random.Generator) -> Positions: ...
 
     @abstractmethod
-    def play(self, positions: Positions, actions: Ints, outcomes: Ints) -> tuple[Positions, Ints]:
-        """New positions after legal actions, and how many outcomes each action has. `outcomes` picks among those."""
+    def play(self, positions: Positions, actions: Ints, outcomes: Ints) -> Played:
+        """New positions after legal actions. `outcomes` picks one of each action's outcomes."""
 
+    @abstractmethod
     def play_with_chance(self, positions: Positions, actions: Ints, rng: np.random.Generator) -> Positions:
         """`play`, with the outcomes drawn at random."""
-        return self.play(positions, actions, rng.integers(self.most_outcomes, size=len(actions)))[0]
 
     @abstractmethod
     def openings(self, plies: Ints, rng: np.random.Generator) -> Positions:
@@ -68,29 +78,25 @@ class Simulator(ABC):
     def status(self, positions: Positions) -> Status: ...
 
     @abstractmethod
+    def states(self, positions: Positions) -> list[State]: ...
+
     def observe(self, positions: Positions) -> tuple[Observation, Mask]:
         """The movers' flat observations and masks."""
+        return self.game.observe_rows(positions)
 
+    @abstractmethod
     def keys(self, positions: Positions) -> Row:
-        """A 64-bit hash of each position, or 0 where equal positions cannot be recognised."""
-        return np.zeros(len(positions), np.uint64)
+        """A 64-bit hash of each position, or 0 where equal positions are not to be merged."""
 
-    def hints(self, observations: Observation) -> Observation:
-        """Further inputs for an evaluator, worked out from flat observations."""
-        return observations[:, :0]
-
-    def action_hints(self, observations: Observation) -> Observation:
-        """Likewise for each action, shape (positions, kinds, actions)."""
-        return np.zeros((len(observations), 0, self.actions), np.float32)
-
+    @abstractmethod
     def pack(self, positions: Positions) -> NDArray[Any]:
         """Plain numbers from which `unpack` gives what `observe` would."""
-        return np.concatenate(self.observe(positions), axis=1, dtype=np.float32)
 
-    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]:
-        return packed[:, : -self.actions].copy(), packed[:, -self.actions :].astype(np.int8)
+    @abstractmethod
+    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]: ...
 
-    def check(self, packed: NDArray[Any]) -> None:  # noqa: B027
+    @abstractmethod
+    def check(self, packed: NDArray[Any]) -> None:
         """Raise ValueError if numbers from a file are not safe to work on."""
 
 
@@ -132,21 +138,20 @@ class GameSimulator(Simulator):
     """Positions are rows."""
 
     def __init__(self, game: Game) -> None:
-        self.game = game
-        self.seats = game.num_players
-        self.actions = game.num_actions
-        self.most_outcomes = game.secrets
-        self.observation_shape = game.observation_shape
+        super().__init__(game, most_outcomes=game.secrets)
 
     def starts(self, count: int, rng: np.random.Generator) -> Positions:
         rows = self.game.stack(self.game.starts())
         return rows[rng.integers(len(rows), size=count)]
 
-    def play(self, positions: Positions, actions: Ints, outcomes: Ints) -> tuple[Positions, Ints]:
+    def play(self, positions: Positions, actions: Ints, outcomes: Ints) -> Played:
         rows = positions.copy()
         counts = np.empty(len(positions), np.int64)
         _play(self.game.rules, rows, actions, outcomes, counts)
-        return rows, counts
+        return Played(rows, counts, np.full((len(rows), self.most_outcomes), 1 / self.most_outcomes))
+
+    def play_with_chance(self, positions: Positions, actions: Ints, rng: np.random.Generator) -> Positions:
+        return self.play(positions, actions, rng.integers(self.most_outcomes, size=len(actions))).positions
 
     def openings(self, plies: Ints, rng: np.random.Generator) -> Positions:
         rows = self.starts(len(plies), rng)
@@ -161,19 +166,13 @@ class GameSimulator(Simulator):
         cut_short = (results == DRAWN) & (self.game.max_plies is not None)
         return Status(positions[:, MOVER].astype(np.int64), results != 0, _returns(positions, self.seats), cut_short)
 
-    def observe(self, positions: Positions) -> tuple[Observation, Mask]:
-        return self.game.observe_rows(positions)
+    def states(self, positions: Positions) -> list[State]:
+        return [State(self.game.public, row) for row in positions.copy()]
 
     def keys(self, positions: Positions) -> Row:
         keys = np.empty(len(positions), np.uint64)
         _hash_rows(positions, keys)
         return keys
-
-    def hints(self, observations: Observation) -> Observation:
-        return self.game.hints(observations)
-
-    def action_hints(self, observations: Observation) -> Observation:
-        return self.game.action_hints(observations)
 
     def pack(self, positions: Positions) -> NDArray[Any]:
         return positions

@@ -10,7 +10,7 @@ from gamesenv.search.endgames import Endgames
 from gamesenv.search.guided import editing, roots
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Expander, make_expander, new_trees_for
-from gamesenv.search.guided.simulator import GameSimulator
+from gamesenv.search.guided.simulator import Simulator
 from gamesenv.search.guided.tree import EDGE, NODE, ROOT, SIMULATIONS, SearchSettings, clear
 
 TREE_BYTES = 400_000_000
@@ -23,14 +23,15 @@ _RESERVE = 0.0005
 _SHARE_BEFORE_SOLVER = 0.15
 _SHARE_WITH_SOLVER = 0.85
 _NEARLY_FULL = 0.9
+_USUAL_OUTCOMES = 6
+_STATE_BYTES = 2000
+"""A rough size of a state of a game in Python."""
 
 
 class TimedSearch:
     """It thinks on one thread, and is for one caller at a time."""
 
-    def __init__(
-        self, simulator: GameSimulator, evaluator: Evaluator, settings: SearchSettings, seconds: float
-    ) -> None:
+    def __init__(self, simulator: Simulator, evaluator: Evaluator, settings: SearchSettings, seconds: float) -> None:
         game = simulator.game
         like = game.stack(game.starts())
         self.evaluator = evaluator
@@ -41,9 +42,10 @@ class TimedSearch:
         self._endgames = Endgames(game)
 
         # Few positions have half of all actions legal. If these do, the edges run out first, which is as good.
-        edges_per_node = max(game.num_actions // 2, 2)
+        edges_per_node = max(game.num_actions // 2, 2, min(simulator.most_outcomes, _USUAL_OUTCOMES))
         table_and_values = 12 + 8 * game.num_players
-        node_bytes = NODE.itemsize + table_and_values + like[0].nbytes + edges_per_node * EDGE.itemsize
+        position_bytes = like[0].nbytes if game.compiled else _STATE_BYTES
+        node_bytes = NODE.itemsize + table_and_values + position_bytes + edges_per_node * EDGE.itemsize
         nodes = min(int(seconds * _MOST_NODES_A_SECOND) + 10_000, TREE_BYTES // node_bytes)
         self._trees, self._rows = new_trees_for(simulator, like, 1, nodes, nodes * edges_per_node)
         clear(self._trees)

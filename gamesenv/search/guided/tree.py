@@ -19,8 +19,6 @@ CHANCE = -1
 """The mover of a node whose edges are the outcomes of one action."""
 NO_KEY = ZERO
 """The key of a node that is not looked up by its position."""
-SURE = 0.75
-"""A proven value beyond this is a sure win or loss, though discounted. Chance cannot mix its way this far."""
 MAX_DEPTH = 512
 _SMALLEST_LOGIT = np.float32(-30)
 
@@ -53,7 +51,7 @@ class Tree(NamedTuple):
     running: NDArray[np.bool_]
     """For Gumbel search, by edge of the root: whether it is still a candidate."""
     scores: Floats
-    """Scratch, one for each action."""
+    """Scratch, one for each edge that a node can have."""
 
 
 class SearchSettings(NamedTuple):
@@ -70,9 +68,17 @@ class SearchSettings(NamedTuple):
     """In PUCT, how far below its node's value an untried move is assumed to be."""
     plain: bool = False
     """PUCT as first published: nothing is proven, and an untried move has the value 0."""
+    sure: float = 0.75
+    """A proven value beyond this is a sure win or loss, though discounted. Chance must not mix its way this far."""
+    completes_outcomes: bool = False
+    """Whether an untried outcome of chance has the value of the position before it. Otherwise it does not count."""
+
+    def with_any_odds(self) -> "SearchSettings":
+        """For a game whose odds and returns may be any numbers."""
+        return self._replace(sure=1 - 1e-6, completes_outcomes=True)
 
 
-def new_trees(count: int, nodes: int, edges: int, actions: int, seats: int) -> Tree:
+def new_trees(count: int, nodes: int, edges: int, actions: int, seats: int, outcomes: int = 1) -> Tree:
     """A batch of trees, each with room for so many nodes and edges. `clear` them before use."""
     return Tree(
         counters=np.empty((count, 5), np.int64),
@@ -83,7 +89,7 @@ def new_trees(count: int, nodes: int, edges: int, actions: int, seats: int) -> T
         path=np.empty((count, min(nodes, MAX_DEPTH) + 1, 2), np.int32),
         root_scores=np.empty((count, actions)),
         running=np.empty((count, actions), np.bool_),
-        scores=np.empty((count, actions)),
+        scores=np.empty((count, max(actions, outcomes))),
     )
 
 
@@ -111,8 +117,8 @@ def tree_at(trees: Tree, index: int) -> Tree:
 @inline
 def has_room(tree: Tree) -> bool:
     """Whether one more simulation fits. It may add a chance node as well as a leaf."""
-    actions = len(tree.scores)
-    return bool(tree.counters[NODES] + 2 <= len(tree.nodes) and tree.counters[EDGES] + 2 * actions <= len(tree.edges))
+    widest = len(tree.scores)
+    return bool(tree.counters[NODES] + 2 <= len(tree.nodes) and tree.counters[EDGES] + 2 * widest <= len(tree.edges))
 
 
 @inline
@@ -244,6 +250,8 @@ def branch_on_chance(tree: Tree, outcomes: int) -> None:
     index = add_node(tree, NO_KEY, CHANCE, outcomes)
     node = tree.nodes[index]
     node["opened"] = outcomes
+    for seat in range(tree.values.shape[2]):
+        tree.values[index, 1, seat] = tree.values[tree.path[depth - 1, 0], 1, seat]
     for edge in range(node["first"], node["first"] + outcomes):
         tree.edges[edge]["action"] = tree.edges[last_edge(tree)]["action"]
         tree.edges[edge]["prior"] = 1 / outcomes
@@ -269,7 +277,7 @@ def is_settled(tree: Tree, settings: SearchSettings, edge: int) -> bool:
 @inline
 def sure_sign(tree: Tree, settings: SearchSettings, edge: int, mover: int) -> int:
     """1 if the move is proven to win, -1 if to lose, and otherwise 0."""
-    if not is_settled(tree, settings, edge) or abs(q_value(tree, settings, edge, mover)) < SURE:
+    if not is_settled(tree, settings, edge) or abs(q_value(tree, settings, edge, mover)) < settings.sure:
         return 0
     return 1 if q_value(tree, settings, edge, mover) > 0 else -1
 
@@ -288,7 +296,10 @@ def _update_chance_node(tree: Tree, settings: SearchSettings, index: int) -> Non
             if tree.edges[edge]["visits"]:
                 total += tree.edges[edge]["prior"] * tree.values[tree.edges[edge]["child"], 0, seat]
                 probability += tree.edges[edge]["prior"]
-        tree.values[index, 0, seat] = total / probability
+        if settings.completes_outcomes:
+            tree.values[index, 0, seat] = total + (1 - probability) * tree.values[index, 1, seat]
+        else:
+            tree.values[index, 0, seat] = total / probability
 
 
 @inline

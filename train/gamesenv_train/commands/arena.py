@@ -10,7 +10,7 @@ import typer
 from gamesenv import GamesenvError
 from gamesenv.arena.tournament import Tournament, run_tournament
 from gamesenv.core.seeding import make_rng
-from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Options, Seed, load_game
+from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Networks, Options, Seed, load_game
 from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar
 
 
@@ -63,6 +63,7 @@ def arena(
     ] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the games on this Ray cluster.")] = None,
     records: Annotated[Path | None, typer.Option(help="A new file for the games, one a line.")] = None,
+    networks: Networks = None,
     options: Options = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -87,10 +88,12 @@ def arena(
             display(played / total, f"{played:,} of {total:,} games")
 
         result = run_tournament(players, game, games, opening_plies, sprt, make_rng(seed), show, referee)
-    if as_json:
-        print_json({key: value for key, value in asdict(result).items() if key != "records"})
-    else:
-        print_tournament(result)
-    if records:
-        with records.open("x", encoding="utf-8") as file:
-            file.writelines(record + "\n" for record in result.records)
+    try:
+        if records:
+            with records.open("x", encoding="utf-8") as file:
+                file.writelines(record + "\n" for record in result.records)
+    finally:
+        if as_json:
+            print_json({key: value for key, value in asdict(result).items() if key != "records"})
+        else:
+            print_tournament(result)

@@ -3,39 +3,88 @@
 import importlib
 import re
 import sys
+from collections.abc import Iterable
+from contextvars import ContextVar
 from pathlib import Path
+from types import ModuleType
 from typing import Annotated
 
 import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError
+from gamesenv.core.errors import unknown_name
+from gamesenv_agents import user_networks
+from gamesenv_agents.user_networks import NetworkClass
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="A name from `gamesenv list`.")]
 Options = Annotated[
     list[str] | None, typer.Option("--option", metavar="NAME=VALUE", help="A game option, like walls=4. Repeatable.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Encoding = Annotated[str | None, typer.Option(help="That of the text file, like cp932. By default it is detected.")]
+Column = Annotated[str | None, typer.Option(help="In a table, the heading of the moves or their column's number.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 PLAYER_HELP = (
-    "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, gtp:COMMAND, nboard:COMMAND, pretrained or a run "
-    "folder. The last two may end in @400 or @100ms."
+    "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, level:1 to level:8, gtp:COMMAND, nboard:COMMAND, "
+    "pretrained or a run folder. The last two may end in @400 or @100ms."
 )
 
 
-def import_games(path: Path) -> None:
-    """Import a file as a module under its own name, so that its games can be pickled and their kernels cached."""
-    if not path.is_file() or path.suffix != ".py" or not path.stem.isidentifier():
-        raise GamesenvError(f"--games takes a Python file with a module's name, like my_game.py; got {path}.")
-    sys.path.insert(0, str(path.resolve().parent))
+command_line = ContextVar("command_line", default="")
+"""The command that is running, as a shell would take it."""
+global_words = ContextVar[tuple[str, ...]]("global_words", default=())
+"""Its options before the name of the command."""
+
+
+def import_named(name: str, flag: str) -> ModuleType:
+    """A file or a module that the user names. A file is imported under its own name, so that it can be pickled."""
+    path = Path(name)
+    is_file = path.suffix == ".py"
+    module_name = path.stem if is_file else name
+    is_other_file = path.is_file() and not is_file
+    if is_other_file or (is_file and not path.is_file()) or not all(map(str.isidentifier, module_name.split("."))):
+        raise GamesenvError(f"{flag} takes a Python file like my_game.py, or a module like my.games; got {name}.")
+    sys.path.insert(0, str(path.resolve().parent if is_file else Path.cwd()))
+    importlib.invalidate_caches()
     try:
-        module = importlib.import_module(path.stem)
+        module = importlib.import_module(module_name)
     except Exception as error:
-        raise GamesenvError(f"{path} failed with {type(error).__name__}: {error}") from None
+        raise GamesenvError(f"{name} failed with {type(error).__name__}: {error}") from None
     finally:
         sys.path.append(sys.path.pop(0))  # Its neighbours must not shadow other packages.
-    if Path(module.__file__ or "").resolve() != path.resolve():
+    if is_file and Path(module.__file__ or "").resolve() != path.resolve():
         raise GamesenvError(f"Another module is called {path.stem}. Rename {path}.")
+    return module
+
+
+def networks_named(names: Iterable[str | None]) -> list[NetworkClass]:
+    """Import the classes among these names of networks. Only what the user has typed may come here."""
+    classes = []
+    for name in names:
+        if name and ":" in name:
+            module_name, _, class_name = name.rpartition(":")
+            module = import_named(module_name, "--network")
+            found = getattr(module, class_name, None)
+            if not callable(found):
+                raise unknown_name(f"class in {module_name}", class_name, [n for n in vars(module) if n[0].isupper()])
+            classes.append(found)
+    return classes
+
+
+def _offer_networks(context: typer.Context, names: list[str] | None) -> list[str] | None:
+    if any(":" not in name for name in names or ()):
+        raise GamesenvError(f"--network takes package.module:Class, got {' '.join(names or ())}.")
+    context.with_resource(user_networks.offering(networks_named(names or ())))
+    return names
+
+
+Networks = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--network", metavar="MODULE:CLASS", callback=_offer_networks, help="Your network, for a run that has it."
+    ),
+]
 
 
 def _option_value(text: str) -> int | str | None:

@@ -12,10 +12,11 @@ import gamesenv
 from gamesenv import Game, GamesenvError, Player
 from gamesenv_train import settings
 from gamesenv_train.animation import sample_game
+from gamesenv_train.api import fresh_folder
 from gamesenv_train.commands.arena import print_tournament
-from gamesenv_train.commands.arguments import Seed
+from gamesenv_train.commands.arguments import Seed, command_line
 from gamesenv_train.commands.output import print_line, print_table
-from gamesenv_train.commands.train import command_for, fresh_folder, print_evaluations, training_display
+from gamesenv_train.commands.train import command_for, print_evaluations, training_display
 
 GAME = "Tricolore-5x5"
 _GAMES = 1000
@@ -92,7 +93,7 @@ def demo(
 
     for name, method in _METHODS.items():
         print_line(f"\n{method}, for {minutes * 60:g} seconds.")
-        training = Training(game, run_settings[name])
+        training = Training(game, run_settings[name], command_line.get())
         measure(f"{name} before", training.player)
         with training_display(folder / name) as display:
             training.run(folder / name, overwrite=overwrite, display=display)

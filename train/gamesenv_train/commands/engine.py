@@ -10,7 +10,7 @@ from gamesenv import GamesenvError
 from gamesenv.core.seeding import make_rng
 from gamesenv.play.engines import gtp, nboard
 from gamesenv.players.specs import open_players
-from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Seed, load_game
+from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Networks, Seed, load_game
 
 _PROTOCOLS = {"gtp": gtp.answers, "nboard": nboard.answers}
 
@@ -19,6 +19,7 @@ def engine(
     name: GameName,
     player: Annotated[str, typer.Option(metavar="SPEC", help=PLAYER_HELP)] = "pretrained@1s",
     protocol: Annotated[Literal["gtp", "nboard"], typer.Option(help="What the other program speaks.")] = "gtp",
+    networks: Networks = None,
     seed: Seed = 0,
 ) -> None:
     """Be an Othello engine for a GUI or a referee, on standard input and output."""

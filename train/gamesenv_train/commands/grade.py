@@ -8,7 +8,7 @@ import typer
 import gamesenv
 from gamesenv import Game
 from gamesenv.arena.grading import Line
-from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Options, Seed, load_game
+from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Networks, Options, Seed, load_game
 from gamesenv_train.commands.output import print_json, print_line, print_table
 
 
@@ -27,6 +27,7 @@ def grade(
     positions: Annotated[
         int | None, typer.Option(help="Positions for the optimal share: all of a small game, 1000 of a large one.")
     ] = None,
+    networks: Networks = None,
     options: Options = None,
     seed: Seed = 0,
     as_json: Json = False,

@@ -39,6 +39,14 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2))
 
 
+def print_json_with_list(before: dict[str, Any], name: str, items: Iterable[Any], after: dict[str, Any]) -> None:
+    """One object, whose list is printed as it is made. `after` is read only once the list has ended."""
+    print(f"{json.dumps(before)[:-1]}, {json.dumps(name)}: [", end="")
+    for index, item in enumerate(items):
+        print("," if index else "", json.dumps(item), sep="\n", end="", flush=True)
+    print(f"\n], {json.dumps(after)[1:]}")
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for index, title in enumerate(header):
@@ -71,8 +79,12 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
     task = bar.add_task(title, total=1.0)
     blocks_show = console.encoding.startswith("utf")
 
-    def show(share: float, remark: str, chart: Callable[[], str] | None = None) -> None:
+    def show(share: float | None, remark: str, chart: Callable[[], str] | None = None) -> None:
         nonlocal printed, drawn_at
+        if share is None:  # The total is not known, so the bar only pulses.
+            bar.tasks[0].total = None
+            bar.update(task, description=remark)
+            return
         if chart and (share == 1 or time.monotonic() - drawn_at > 1 / _REFRESHES):
             bar.chart = chart() if blocks_show else re.sub("[^\x00-\x7f]", "#", chart())
             drawn_at = time.monotonic()

@@ -17,7 +17,7 @@ from gamesenv.core.seeding import make_rng
 from gamesenv.play import terminal
 from gamesenv.play.session import GameSession
 from gamesenv.players.specs import open_players, pretrained_run
-from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Options, load_game
+from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Networks, Options, load_game
 from gamesenv_train.commands.output import print_line
 
 LOOPBACK = "127.0.0.1"
@@ -33,6 +33,7 @@ def play(
     seat: Annotated[int, typer.Option(help="Yours, from 0. Seat 0 moves first.")] = 0,
     moves: Annotated[str, typer.Option(help="A record to go on from.")] = "",
     memory: Annotated[bool, typer.Option("--memory", help="Show the backs of Tricolore's white discs.")] = False,
+    networks: Networks = None,
     options: Options = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same game.")] = None,
 ) -> None:
@@ -58,6 +59,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")] = 8000,
     runs: Annotated[Path | None, typer.Option(help="The folder whose runs may take a seat. runs/ by default.")] = None,
     seconds: Annotated[float, typer.Option(help="The longest that an agent may think.")] = 10.0,
+    networks: Networks = None,
 ) -> None:
     """Play in the browser, on this machine only."""
     if runs and not runs.is_dir():

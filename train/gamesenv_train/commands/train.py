@@ -3,31 +3,25 @@
 import inspect
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
-from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_origin
 
 import typer
 
-import gamesenv
 from gamesenv import Game, GamesenvError
-from gamesenv.arena.matches import Evaluation
+from gamesenv.arena.evaluation import Evaluation
+from gamesenv_agents import user_networks
 from gamesenv_agents.settings import RunSettings
-from gamesenv_train import settings
-from gamesenv_train.commands.arguments import GameName, Json, Options, load_game
+from gamesenv_train import api, settings
+from gamesenv_train.commands.arguments import Encoding, GameName, Json, Options, command_line, load_game, networks_named
 from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar
 from gamesenv_train.stopping import Stopped
 
-FINAL_GAMES = 4000
-FINAL_GAMES_WITH_SEARCH = 200
-_MOST_RAY_ACTORS = 1024
-
-
-def fresh_folder(stem: str) -> Path:
-    folders = (Path("runs", f"{stem}-{number}") for number in count(1))
-    return next(folder for folder in folders if not folder.exists())
+ConfigFile = Annotated[
+    Path | None, typer.Option(help="A TOML file of settings, or a run's config.json to repeat it. Flags win over it.")
+]
 
 
 @contextmanager
@@ -46,21 +40,41 @@ def print_evaluations(results: dict[str, Evaluation]) -> None:
     rows = []
     for name, result in results.items():
         mean_return = f"{result.mean_return:+.3f} ± {1.96 * result.standard_error:.3f}"
-        rows.append((name, result.wins, result.draws, result.losses, mean_return, result.illegal_moves))
-    print_table(["Against random", "Wins", "Draws", "Losses", "Mean return", "Illegal moves"], rows)
+        rows.append(
+            (name, result.wins, result.draws, result.losses, result.distinct_games, mean_return, result.illegal_moves)
+        )
+    print_table(["Against random", "Wins", "Draws", "Losses", "Distinct", "Mean return", "Illegal moves"], rows)
+
+
+def option_words(game: Game) -> list[str]:
+    return [word for name, value in game.changed_options.items() for word in ("--option", f"{name}={value}")]
 
 
 def command_for(command: str, game: Game, *words: object) -> str:
     """A command line for the user to copy, with the game's options."""
-    options = [word for name, value in game.changed_options.items() for word in ("--option", f"{name}={value}")]
-    return shlex.join(["gamesenv", command, game.name, *map(str, words), *options])
+    return shlex.join(["gamesenv", command, game.name, *map(str, words), *option_words(game)])
+
+
+def assignments(settings_class: type[RunSettings], given: list[str] | None, flags: dict[str, Any]) -> dict[str, str]:
+    """The text of each `--set`, by its name."""
+    texts: dict[str, str] = {}
+    for assignment in given or ():
+        name, text = settings.split_assignment(settings_class, assignment)
+        if name in texts or flags.get(name) is not None:
+            raise GamesenvError(f"The setting {name} is given twice.")
+        texts[name] = text
+    return texts
 
 
 def _train(
     settings_class: type[RunSettings],
     name: GameName,
     *,
-    config: Annotated[Path | None, typer.Option(help="A TOML file of settings; flags win over it.")] = None,
+    sets: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any of the agent's settings. Repeatable.")
+    ] = None,
+    config: ConfigFile = None,
+    encoding: Encoding = None,
     out: Annotated[Path | None, typer.Option(help="The run folder. By default a new one in runs/.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")] = False,
     resume: Annotated[
@@ -72,48 +86,32 @@ def _train(
     as_json: Json = False,
     **flags: Any,
 ) -> None:
-    game = load_game(name, options)
-    file = settings.read_file(config) if config else {}
-    if resume and overwrite:
-        raise GamesenvError("Give --resume or --overwrite, not both.")
-    given = settings.merged(file, flags, settings_class.unit)
-    stem = f"{game.name}-{settings_class.command}"
-    if resume:
-        from gamesenv_train import resuming  # These imports bring torch, which `--help` should not wait for.
-
-        folder = out or resuming.latest_folder(stem)
-        run_settings, new_length = resuming.stored_settings(folder, game, settings_class, given)
-    else:
-        run_settings = settings_class.for_new_run(given)
-
-    from gamesenv_train.training import Training
-
-    with ExitStack() as stack:
-        if ray is None:
-            training = Training(game, run_settings)
-        else:
-            from gamesenv_train import cluster
-
-            cpus = stack.enter_context(cluster.connect(ray))
-            if "actors" not in given:
-                run_settings = run_settings.model_copy(update={"actors": min(max(cpus, 1), _MOST_RAY_ACTORS)})
-            training = Training(game, run_settings)
-            cluster.use_ray_actors(training.agent)
-        if resume:
-            with training_display(folder) as display:
-                training.resume(folder, new_length, display)
-        else:
-            folder = out or fresh_folder(stem)
-            with training_display(folder) as display:
-                training.run(folder, overwrite=overwrite, display=display)
-
-    games = FINAL_GAMES_WITH_SEARCH if settings_class.searches else FINAL_GAMES
-    result = gamesenv.evaluate(folder, game, games=games, seed=1)
+    for setting, text in assignments(settings_class, sets, flags).items():
+        flags[setting] = settings.parse_value(settings_class, setting, text)
+    game, given = api.with_config(settings_class, load_game(name, options), flags, config, encoding)
+    networks = networks_named([flags.get("network")])
+    if networks:  # A file's path becomes its module's name.
+        given["network"] = user_networks.name_of(networks[0])
+    with user_networks.offering(networks):
+        run = api.run_training(
+            settings_class,
+            game,
+            given,
+            out=out,
+            overwrite=overwrite,
+            resume=resume,
+            ray=ray,
+            command=command_line.get(),
+            display=training_display,
+        )
     if as_json:
-        print_json({"run": str(folder), **training.agent.counters(), "against_random": asdict(result)})
+        print_json({"run": str(run.path), **run.agent.counters(), "against_random": asdict(run.against_random)})
         return
-    print_evaluations({settings_class.command: result})
-    print_line(f"\nThe run is in {folder}. Next: {command_for('arena', game, folder, 'greedy', 'mcts:200')}")
+    print_evaluations({settings_class.command: run.against_random})
+    network = ["--network", flags["network"]] if networks else []
+    print_line(
+        f"\nThe run is in {run.path}. Next: {command_for('arena', game, run.path, 'greedy', 'mcts:200', *network)}"
+    )
 
 
 def _flag(settings_class: type[RunSettings], name: str) -> inspect.Parameter:
@@ -121,20 +119,21 @@ def _flag(settings_class: type[RunSettings], name: str) -> inspect.Parameter:
     field = settings_class.model_fields[name]
     # The settings refuse a wrong choice themselves, in the same words for a flag and a file.
     value_type: Any = str if get_origin(field.annotation) is Literal else field.annotation
-    help_text = f"{field.description}." if field.default is None else f"{field.description}. Default: {field.default}."
+    has_one_default = field.default is not None and name not in ("network", "opponent")
+    help_text = f"{field.description}. Default: {field.default}." if has_one_default else f"{field.description}."
     annotation = Annotated[value_type | None, typer.Option(help=help_text.replace("`", ""))]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-def _make_command(settings_class: type[RunSettings]) -> Callable[..., None]:
-    """`_train` for one agent. Typer reads the flags from the signature."""
+def command_of(function: Callable[..., None], settings_class: type[RunSettings], with_ray: bool) -> Callable[..., None]:
+    """A function like `_train`, for one agent. Typer reads the flags from the signature."""
 
     def command(**arguments: Any) -> None:
-        _train(settings_class, **arguments)
+        function(settings_class, **arguments)
 
-    shared = dict(inspect.signature(_train).parameters)
+    shared = dict(inspect.signature(function).parameters)
     del shared["settings_class"], shared["flags"]
-    if not settings_class.runs_on_ray:
+    if not with_ray:
         del shared["ray"]
     game = shared.pop("name")
     own = [_flag(settings_class, name) for name in settings_class.flags]
@@ -143,5 +142,5 @@ def _make_command(settings_class: type[RunSettings]) -> Callable[..., None]:
 
 
 app = typer.Typer(help="Train an agent into a run folder.")
-for _settings_class in settings.BY_COMMAND.values():
-    app.command(_settings_class.command, help=_settings_class.summary)(_make_command(_settings_class))
+for _class in settings.BY_COMMAND.values():
+    app.command(_class.command, help=_class.summary)(command_of(_train, _class, _class.runs_on_ray))

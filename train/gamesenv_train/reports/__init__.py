@@ -1,4 +1,4 @@
-"""A report on runs: one page, with its charts and sample games as files beside it."""
+"""A report on runs: one page, with its charts, tables and sample games as files beside it."""
 
 import re
 from collections.abc import Sequence
@@ -6,15 +6,20 @@ from pathlib import Path
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv.players.run_config import CONFIG
 from gamesenv_agents import Genetic, runs
 from gamesenv_agents.files import write_atomically
-from gamesenv_train import animation, metrics
-from gamesenv_train.reports import charts, page
+from gamesenv_train import animation
+from gamesenv_train.reports import charts, groups, page, tables
+from gamesenv_train.reports.groups import Group
 
 PAGE = "report.html"
-MOST_RUNS = 24
-_REPORT_FILE = re.compile(r"report\.html|(learning|grades|training|genes-\d+)\.png|game-\d+\.gif")
+MOST_SAMPLES = 24
+"""Groups that get a sample game, and a chart of their genes."""
+_MOST_CURVES_OF_MIXED_GAMES = 8
+_MOST_PANELS = 12
+_REPORT_FILE = re.compile(
+    r"report\.html|results\.(csv|md)|((learning|grades|training)(-of-[\w-]+)?|genes-\d+)\.(png|svg)|game-\d+\.gif"
+)
 _SECTIONS = {
     "learning": ("Learning curves", "Mean return from -1 to 1, without exploration.", ("eval/",)),
     "grades": ("Exact grades", "Against perfect play, by the solver.", ("grade/",)),
@@ -35,38 +40,34 @@ def check_free(folder: Path, overwrite: bool) -> None:
         )
 
 
-def _run_folders(paths: Sequence[Path]) -> list[Path]:
-    """A folder of runs stands for all of them."""
-    folders = []
-    for path in paths:
-        inner = sorted(config.parent for config in path.glob(f"*/{CONFIG}"))
-        folders += inner if inner and not (path / CONFIG).exists() else [path]
-    folders = list(dict.fromkeys(folders))
-    if len(folders) > MOST_RUNS:
-        raise GamesenvError(f"A report takes up to {MOST_RUNS} runs, got {len(folders)}.")
-    return folders
-
-
-def _summary(number: int, run: runs.Run, rows: list[metrics.Row]) -> list[object]:
-    last = rows[-1] if rows else {}
-    steps = run.counters.get("steps")
-
-    def cell(metric: str, form: str) -> str:
-        return format(last[metric], form) if metric in last else "-"
-
-    game = run.game() if run.config.game else "-"
-    figures = (
-        cell("eval/return_vs_random", "+.2f"),
-        cell("grade/exploitability", ".3f"),
-        cell("grade/optimal_share", ".1%"),
-    )
-    counted = f"{steps:,}" if isinstance(steps, int) else "-"
-    return [number, run.path, run.config.agent, game, counted, cell("time/seconds", ",.0f"), *figures]
-
-
-def _is_informative(row: metrics.Row, metric: str) -> bool:
+def _logged_metrics(shown: Sequence[Group]) -> list[str]:
     """Most games have no ply limit to be ended by."""
-    return metric != "selfplay/ended_by_limit" or row[metric] > 0
+    rows = (row for group in shown for member in group.members for row in member.rows)
+    return sorted({metric for row in rows for metric in row if metric != "selfplay/ended_by_limit" or row[metric] > 0})
+
+
+def _curve_sections(all_groups: Sequence[Group], x: str | None, seed: int, files: dict[str, bytes]) -> list[str]:
+    """Many groups are drawn game by game."""
+    games = dict.fromkeys(group.game for group in all_groups)
+    by_game: dict[str, Sequence[Group]] = {"": all_groups}
+    if len(games) > 1 and len(all_groups) > _MOST_CURVES_OF_MIXED_GAMES:
+        by_game = {game: [group for group in all_groups if group.game == game] for game in games}
+    parts = []
+    for game, shown in by_game.items():
+        logged = _logged_metrics(shown)
+        drawing = charts.Curves(shown, x, seed)
+        for name, (title, remark, prefixes) in _SECTIONS.items():
+            if not (chosen := [metric for metric in logged if metric.startswith(prefixes)][:_MOST_PANELS]):
+                continue
+            stem = f"{name}-of-{re.sub(r'[^A-Za-z0-9-]', '_', game)}" if game else name
+            sheet = drawing.sheet(chosen)
+            files |= {f"{stem}.{kind}": charts.as_file(sheet, kind) for kind in ("png", "svg")}
+            panels = [
+                page.figure(drawing.panel(metric), "svg+xml", charts.title_of(metric), False) for metric in chosen
+            ]
+            parts += [page.heading(f"{title}: {game}" if game else title, remark), page.legend(drawing.legend(chosen))]
+            parts.append(page.grid(panels))
+    return parts
 
 
 def _sample_game(run: runs.Run, seed: int) -> tuple[bytes, str]:
@@ -76,37 +77,42 @@ def _sample_game(run: runs.Run, seed: int) -> tuple[bytes, str]:
     return animation.gif(states), f"{run.path} as {game.seat_names[0]} against random. {states[-1].status()}."
 
 
-def write(paths: Sequence[Path], folder: Path, seed: int) -> Path:
-    """Returns the page. Nothing is written until all runs have been read and drawn."""
-    loaded = [runs.read(path) for path in _run_folders(paths)]
-    curves = [charts.Curve(str(run.path), metrics.read(run.path)) for run in loaded]
-    header = ["", "Run", "Agent", "Game", "Steps", "Seconds", "Against random", "Exploitability", "Optimal moves"]
-    summaries = (_summary(index + 1, run, curves[index].rows) for index, run in enumerate(loaded))
-    parts = [page.heading("Runs", "As last measured."), page.table(header, summaries)]
-    files: dict[str, bytes] = {}
-
-    rows = [row for curve in curves for row in curve.rows]
-    logged = sorted({metric for row in rows for metric in row if _is_informative(row, metric)})
-    for name, (title, remark, prefixes) in _SECTIONS.items():
-        chosen = [metric for metric in logged if metric.startswith(prefixes)]
-        if chosen:
-            chart = charts.curves(curves, chosen[:12])
-            files[f"{name}.png"] = chart
-            parts += [page.heading(title, remark), page.figure(chart, "png", title)]
-
+def _sample_sections(all_groups: Sequence[Group], seed: int, files: dict[str, bytes]) -> list[str]:
+    """Of the first run of each group. One that needs the user's game or network, and lacks it, says so."""
+    parts = []
     games = []
-    for number, run in enumerate(loaded, start=1):
-        if run.config.agent == "genetic":
-            chart = charts.genes(Genetic.from_run(run))
-            files[f"genes-{number}.png"] = chart
-            remark = "An allele is an action, a quarter of a value's range, or a weight's sign."
-            parts += [page.heading("Genes", remark), page.figure(chart, "png", str(run.path))]
-        if run.config.game:
-            gif, caption = _sample_game(run, seed)
-            files[f"game-{number}.gif"] = gif
-            games.append(page.figure(gif, "gif", caption))
-    if games:
-        parts += [page.heading("Sample games", "One each, from the start."), page.grid(games)]
+    for number, group in enumerate(all_groups[:MOST_SAMPLES], start=1):
+        run = runs.read(group.members[0].path)
+        try:
+            if run.config.agent == "genetic":
+                agent = Genetic.from_run(run)
+                sheet = charts.genes_sheet(agent)
+                files |= {f"genes-{number}.{kind}": charts.as_file(sheet, kind) for kind in ("png", "svg")}
+                remark = f"Of {run.path}. An allele is an action, a quarter of a value's range, or a weight's sign."
+                panels = [page.figure(chart, "svg+xml", "Genes", False) for chart in charts.genes_panels(agent)]
+                parts += [page.heading("Genes", remark), page.grid(panels)]
+            if run.config.game:
+                gif, caption = _sample_game(run, seed)
+                files[f"game-{number}.gif"] = gif
+                games.append(page.figure(gif, "gif", caption))
+        except GamesenvError as error:
+            games.append(page.remark(f"{run.path} cannot be played. {error}"))
+    return (
+        [*parts, page.heading("Sample games", "One for each group, from the start."), page.grid(games)]
+        if games
+        else parts
+    )
+
+
+def write(paths: Sequence[Path], folder: Path, seed: int, x: str | None = None) -> Path:
+    """Returns the page. Nothing is written until all runs have been read and drawn. `x` is "steps" or "seconds"."""
+    all_groups = groups.read(paths)
+    rows = groups.final_rows(all_groups, seed)
+    files = {"results.csv": tables.as_csv(rows), "results.md": tables.as_markdown(rows)}
+    remark = "As last measured. Runs that differ only by seed form a group, with a mean and a 95% bootstrap interval."
+    parts = [page.heading("Results", remark), page.table(*tables.for_people(rows))]
+    parts += _curve_sections(all_groups, x, seed, files)
+    parts += _sample_sections(all_groups, seed, files)
 
     files[PAGE] = page.document("Training report", parts)
     folder.mkdir(parents=True, exist_ok=True)

@@ -1,25 +1,30 @@
-"""A report's charts, as PNGs."""
+"""A report's charts: sheets of panels for files, and single panels that fit a phone for the page."""
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from gamesenv.core.shapes import FADED, INK
+from gamesenv.core.shapes import INK
 from gamesenv_agents import Genetic
-from gamesenv_train.metrics import Row
+from gamesenv_train.reports import groups
+from gamesenv_train.reports.groups import Group
 
+_GREY = "#565e67"
 _COLOURS = ("#2563b8", "#d1403a", "#2e9663", "#8a55b5", "#c98a00", "#1b9aaa", "#7b828a", "#27303a")
-_MARKERS = "os^Dv"
+_MARKERS = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"))
+"""Matplotlib's name of each, and its sign in text."""
 _COLUMNS = 3
-_LONGEST_LABEL = 40
+_PANEL_INCHES = (4.2, 2.9)
+_LONGEST_LABEL = 60
+_TITLE_WIDTH = 40
 _TITLES = {
-    "grade/exploitability": "Exploitability (0 is unbeatable)",
     "grade/optimal_share": "Share of optimal moves",
     "rollout/ep_rew_mean": "Return in training games",
     "selfplay/length": "Plies in a self-play game",
@@ -29,110 +34,146 @@ _TITLES = {
     "fitness/best": "Best fitness",
     "fitness/mean": "Mean fitness",
 }
-_RANGES = {"eval/": (-1, 1), "grade/worst_case": (-1, 1), "grade/exploitability": (0, 1)}
+_RANGES = {"eval/": (-1, 1), "grade/worst_case": (-1, 1), "grade/exploitability": (0, 1), "grade/bare_exp": (0, 1)}
 """Shown in full, so that noise does not look like progress."""
 
 
-class Curve(NamedTuple):
-    label: str
-    rows: list[Row]
-
-
-def _title(metric: str) -> str:
+def title_of(metric: str) -> str:
+    if "/bare_" in metric:
+        return f"{title_of(metric.replace('/bare_', '/'))}, bare network"
     worded = metric.rpartition("/")[2].replace("_vs_", " against ").replace("case_", "case from seat ")
     return _TITLES.get(metric, worded.replace("_", " ").capitalize())
 
 
 def _style(axes: Any, title: str, x_label: str) -> None:
-    axes.set_title(title, loc="left", fontsize=11, color=INK, parse_math=False)
-    axes.set_xlabel(x_label, color=FADED)
+    axes.set_title(textwrap.fill(title, _TITLE_WIDTH), loc="left", fontsize=11, color=INK, parse_math=False)
+    axes.set_xlabel(x_label, color=_GREY)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color("#c9c5b9")
-    axes.tick_params(colors=FADED, labelsize=9)
+    axes.tick_params(colors=_GREY, labelsize=10)
     axes.grid(axis="y", color="#ebe7dc")
     axes.set_axisbelow(True)
 
 
-def _png(figure: Figure) -> bytes:
+def as_file(figure: Figure, kind: str) -> bytes:
     content = io.BytesIO()
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The legend's numbers still tell such runs apart.
-        figure.savefig(content, format="png", dpi=130)
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The colours still tell such groups apart.
+        figure.savefig(content, format=kind, dpi=130)
     return content.getvalue()
 
 
-class _XAxis(NamedTuple):
-    label: str
-    metric: str
-    unit: float = 1
+class Curves:
+    """A line for each group: its mean, in a band for the 95% interval over its runs."""
 
+    def __init__(self, shown: Sequence[Group], x: str | None, seed: int) -> None:
+        """By default one agent is drawn by its steps, and several by the clock, since their steps differ in kind."""
+        self._groups = shown
+        self._seed = seed
+        by_steps = x == "steps" or (x is None and len({group.agent for group in shown}) == 1)
+        self._x_metric = "steps" if by_steps else "time/seconds"
+        times = [row.get("time/seconds", 0) for group in shown for member in group.members for row in member.rows]
+        self._x_unit = 60 if x is None and not by_steps and max(times, default=0) > 180 else 1
+        self._x_label = "Steps" if by_steps else "Minutes" if self._x_unit == 60 else "Seconds"
 
-def _x_axis(runs: Sequence[Curve]) -> _XAxis:
-    """One run is drawn by its steps. Several are drawn by the clock, since their steps differ in kind."""
-    if len(runs) == 1:
-        return _XAxis("Steps", "steps")
-    longest = max(row.get("time/seconds", 0) for run in runs for row in run.rows)
-    return _XAxis("Minutes", "time/seconds", 60) if longest > 180 else _XAxis("Seconds", "time/seconds")
-
-
-def curves(runs: Sequence[Curve], metrics: Sequence[str]) -> bytes:
-    """A panel for each metric, with a line for each run."""
-    columns = 2 if len(metrics) == 4 else min(len(metrics), _COLUMNS)
-    panel_rows = math.ceil(len(metrics) / columns)
-    legend_rows = math.ceil(len(runs) / _COLUMNS)
-    figure = Figure((8.4 if columns == 1 else 12.6, 2.9 * panel_rows + 0.3 * legend_rows), layout="constrained")
-    x_axis = _x_axis(runs)
-    line_of_run = {}
-    for index, metric in enumerate(metrics):
-        axes = figure.add_subplot(panel_rows, columns, index + 1)
-        _style(axes, _title(metric), x_axis.label)
-        axes.xaxis.set_major_formatter(EngFormatter(sep="") if x_axis.metric == "steps" else "{x:g}")
-        for number, run in enumerate(runs):
-            rows = [row for row in run.rows if metric in row]
-            if rows:
-                (line_of_run[number],) = axes.plot(
-                    [row.get(x_axis.metric, 0) / x_axis.unit for row in rows],
-                    [row[metric] for row in rows],
-                    color=_COLOURS[number % len(_COLOURS)],
-                    marker=_MARKERS[number % len(_MARKERS)],
-                    linewidth=1.6,
-                    markersize=3.5,
-                )
+    def _draw(self, axes: Any, metric: str) -> dict[int, Any]:
+        """Returns the lines, by the index of their group."""
+        _style(axes, title_of(metric), self._x_label)
+        axes.xaxis.set_major_formatter(EngFormatter(sep="") if self._x_metric == "steps" else "{x:g}")
+        lines = {}
+        for index, group in enumerate(self._groups):
+            if (found := groups.curve(group, metric, self._x_metric, self._seed)) is None:
+                continue
+            xs = found[0] / self._x_unit
+            mean, low, high = found[1]
+            colour = _COLOURS[index % len(_COLOURS)]
+            marker, _ = _MARKERS[index % len(_MARKERS)]
+            if len(group.members) > 1:
+                axes.fill_between(xs, low, high, color=colour, alpha=0.18, linewidth=0, gid=f"band-{metric}-{index}")
+            (lines[index],) = axes.plot(xs, mean, color=colour, marker=marker, linewidth=1.6, markersize=3.5)
         for prefix, whole_range in _RANGES.items():
             if metric.startswith(prefix):
                 axes.update_datalim([(0, end) for end in whole_range], updatex=False)
                 axes.autoscale_view()
-    numbers = sorted(line_of_run)
-    lines = [line_of_run[number] for number in numbers]
-    labels = [f"{number + 1}  {runs[number].label[-_LONGEST_LABEL:]}" for number in numbers]
-    legend = figure.legend(lines, labels, loc="outside lower center", ncols=_COLUMNS, frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    return _png(figure)
+        return lines
+
+    def _label(self, index: int) -> str:
+        group = self._groups[index]
+        return f"{group.label} ({len(group.members)} runs)" if len(group.members) > 1 else group.label
+
+    def legend(self, metrics: Sequence[str]) -> list[tuple[str, str, str]]:
+        """The colour, the sign and the label of each group that has one of the metrics."""
+        return [
+            (_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)][1], self._label(index))
+            for index, group in enumerate(self._groups)
+            if any(row.keys() & metrics for member in group.members for row in member.rows)
+        ]
+
+    def panel(self, metric: str) -> bytes:
+        """One metric as SVG, without a legend."""
+        figure = Figure(_PANEL_INCHES, layout="constrained")
+        self._draw(figure.add_subplot(), metric)
+        return as_file(figure, "svg")
+
+    def sheet(self, metrics: Sequence[str]) -> Figure:
+        columns = 2 if len(metrics) == 4 else min(len(metrics), _COLUMNS)
+        panel_rows = math.ceil(len(metrics) / columns)
+        is_short = max(len(group.label) for group in self._groups) < _LONGEST_LABEL // 2
+        legend_columns = 2 + (columns > 1) if is_short else 1 + (columns > 1)
+        height = _PANEL_INCHES[1] * panel_rows + 0.3 * math.ceil(len(self._groups) / legend_columns)
+        figure = Figure((8.4 if columns == 1 else 12.6, height), layout="constrained")
+        lines: dict[int, Any] = {}
+        for number, metric in enumerate(metrics, start=1):
+            lines |= self._draw(figure.add_subplot(panel_rows, columns, number), metric)
+        handles = [lines[index] for index in sorted(lines)]
+        labels = [textwrap.fill(f" {self._label(index)}", _LONGEST_LABEL) for index in sorted(lines)]
+        legend = figure.legend(handles, labels, loc="outside lower center", ncols=legend_columns, frameon=False)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+        return figure
 
 
-def genes(agent: Genetic) -> bytes:
-    """The champion, and how far the population agrees on each gene from generation to generation."""
-    figure = Figure((12.6, 3.4), layout="constrained")
+def _draw_champion(axes: Any, agent: Genetic) -> None:
     genome = agent.genome
-    bars, agreement = figure.subplots(1, 2)
     title, numbers, heights = genome.bars(agent.champion)
-    _style(bars, f"The champion's {title}", "Count" if genome.by_count else "Action")
-    scale = genome.actions if genome.kind == "actions" else 1
-    bars.bar(numbers, heights * scale, color=_COLOURS[0])
-    bars.xaxis.set_major_locator(MaxNLocator(15, integer=True))
+    x_label = "Count" if genome.by_count else "Feature" if genome.kind == "features" else "Action"
+    _style(axes, f"The champion's {title}", x_label)
+    axes.bar(numbers, heights * (genome.actions if genome.kind == "actions" else 1), color=_COLOURS[0])
+    axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
     if genome.kind == "actions":
-        bars.yaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def _draw_agreement(axes: Any, agent: Genetic) -> None:
+    """How far the population agrees on each gene, from generation to generation."""
+    genome = agent.genome
     generations, shares = agent.history.allele_shares()
-    _style(agreement, "Share of each gene's commonest allele", "Generation")
-    agreement.grid(False)
-    first = numbers[0] if genome.by_count else 0
+    _style(axes, "Share of each gene's commonest allele", "Generation")
+    axes.grid(False)
+    first = int(genome.kind == "values")
     extent = (-0.5, max(generations, default=0) + 0.5, first - 0.5, first + genome.size - 0.5)
     common = shares.max(axis=2).T if generations else np.zeros((genome.size, 1))
-    image = agreement.imshow(
+    image = axes.imshow(
         common, "viridis", aspect="auto", origin="lower", extent=extent, vmin=1 / genome.alleles, vmax=1
     )
-    agreement.set_ylabel("Count" if genome.by_count else "Gene", color=FADED)
-    agreement.yaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.colorbar(image).outline.set_visible(False)
-    return _png(figure)
+    axes.set_ylabel("Count" if genome.by_count else "Gene", color=_GREY)
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.figure.colorbar(image).outline.set_visible(False)
+
+
+def genes_sheet(agent: Genetic) -> Figure:
+    figure = Figure((12.6, 3.4), layout="constrained")
+    champion, agreement = figure.subplots(1, 2)
+    _draw_champion(champion, agent)
+    _draw_agreement(agreement, agent)
+    return figure
+
+
+def genes_panels(agent: Genetic) -> list[bytes]:
+    """The two halves of the sheet, as SVG."""
+    panels = []
+    for draw in (_draw_champion, _draw_agreement):
+        figure = Figure(_PANEL_INCHES, layout="constrained")
+        draw(figure.add_subplot(), agent)
+        panels.append(as_file(figure, "svg"))
+    return panels

@@ -6,36 +6,60 @@ from html import escape
 
 _STYLE = """
 body { margin: 0; background: #f6f3ec; color: #27303a; font: 16px/1.5 system-ui, sans-serif; }
-main { max-width: 1180px; margin: 0 auto; padding: 24px 16px 48px; }
-h1 { margin: 0; } h2 { margin: 32px 0 4px; font-size: 20px; } p { margin: 0 0 12px; color: #5d656e; }
-figure, .table { margin: 0 0 16px; padding: 12px; background: #fff; border: 1px solid #e2ddd0; border-radius: 12px; }
-.table { overflow-x: auto; } img { display: block; max-width: 100%; margin: auto; border-radius: 6px; }
-figcaption { margin-top: 8px; color: #5d656e; text-align: center; overflow-wrap: anywhere; }
-table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap; }
-th, td { padding: 6px 10px; text-align: right; } th { color: #5d656e; border-bottom: 1px solid #e2ddd0; }
-th:nth-child(-n+4), td:nth-child(-n+4) { text-align: left; }
-.games { display: grid; gap: 0 16px; grid-template-columns: repeat(auto-fill, minmax(min(320px, 100%), 1fr)); }
+main { max-width: 1180px; margin: 0 auto; padding: 24px 12px 48px; overflow-wrap: anywhere; }
+h1 { margin: 0; } h2 { margin: 32px 0 4px; font-size: 20px; } p { margin: 0 0 12px; color: #565e67; }
+figure, .table { margin: 0 0 16px; padding: 8px; background: #fff; border: 1px solid #e2ddd0; border-radius: 12px; }
+.table { overflow-x: auto; } img { display: block; width: 100%; max-width: 480px; margin: auto; border-radius: 6px; }
+figcaption { margin-top: 8px; color: #565e67; text-align: center; }
+table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
+th, td { padding: 6px 8px; text-align: right; overflow-wrap: normal; }
+th { color: #565e67; border-bottom: 1px solid #e2ddd0; vertical-align: bottom; }
+th:nth-child(-n+3), td:nth-child(-n+3) { text-align: left; }
+.grid { display: grid; gap: 0 16px; grid-template-columns: repeat(auto-fill, minmax(min(340px, 100%), 1fr)); }
+.legend { display: flex; flex-wrap: wrap; gap: 2px 20px; margin: 0 0 12px; padding: 0; list-style: none; }
+@media (max-width: 700px) {
+  thead, td.empty { display: none; } table, tbody, tr { display: block; }
+  tr + tr { margin-top: 8px; padding-top: 8px; border-top: 1px solid #e2ddd0; }
+  td { display: flex; gap: 12px; justify-content: space-between; padding: 2px 4px; }
+  td::before { content: attr(data-name); color: #565e67; text-align: left; }
+  td:first-child { font-weight: 600; overflow-wrap: anywhere; } td:first-child::before { content: none; }
+}
 """
 
 
-def heading(title: str, remark: str) -> str:
-    return f"<h2>{escape(title)}</h2><p>{escape(remark)}</p>"
+def remark(text: str) -> str:
+    return f"<p>{escape(text)}</p>"
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    def line(tag: str, cells: Sequence[object]) -> str:
-        return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
-
-    return f'<div class="table"><table>{line("th", header)}{"".join(line("td", row) for row in rows)}</table></div>'
+def heading(title: str, text: str) -> str:
+    return f"<h2>{escape(title)}</h2>{remark(text)}"
 
 
-def figure(content: bytes, kind: str, caption: str) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """On a narrow screen each row becomes a list, and its cells name their columns."""
+
+    def cell(name: str, text: str) -> str:
+        return f'<td data-name="{escape(name)}" class="{"empty" if text == "-" else ""}">{escape(text)}</td>'
+
+    head = "".join(f"<th>{escape(name)}</th>" for name in header)
+    body = "".join(f"<tr>{''.join(map(cell, header, row))}</tr>" for row in rows)
+    return f'<div class="table" tabindex="0"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+
+
+def legend(entries: Iterable[tuple[str, str, str]]) -> str:
+    """Each entry is a colour, a sign and a label."""
+    items = (f'<li><span style="color: {colour}">{sign}</span> {escape(label)}</li>' for colour, sign, label in entries)
+    return f'<ul class="legend">{"".join(items)}</ul>'
+
+
+def figure(content: bytes, kind: str, description: str, with_caption: bool = True) -> str:
     source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
-    return f'<figure><img src="{source}" alt="{escape(caption)}"><figcaption>{escape(caption)}</figcaption></figure>'
+    caption = f"<figcaption>{escape(description)}</figcaption>" if with_caption else ""
+    return f'<figure><img src="{source}" alt="{escape("A game" if with_caption else description)}">{caption}</figure>'
 
 
 def grid(figures: Iterable[str]) -> str:
-    return f'<div class="games">{"".join(figures)}</div>'
+    return f'<div class="grid">{"".join(figures)}</div>'
 
 
 def document(title: str, parts: Iterable[str]) -> bytes:

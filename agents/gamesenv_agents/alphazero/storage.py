@@ -1,0 +1,75 @@
+"""Whether a stored AlphaZero fits a game and the caller's settings, and its weights into a network."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from gamesenv import Game, GamesenvError
+from gamesenv.players.run_config import GameReference, damaged
+from gamesenv_agents import origins, pretrained, runs, user_networks
+from gamesenv_agents.alphazero.network import Network
+from gamesenv_agents.alphazero.settings import ARCHITECTURE, OUR_NETWORKS, AlphaZeroSettings
+
+_FINE_TUNING_RATE = 0.2
+"""Of the usual learning rate. The first games are few, and the full rate would forget more than they teach."""
+_warned: set[Game] = set()
+
+
+def settings_of(run: runs.Run) -> dict[str, Any]:
+    if run.config.agent != "alphazero":
+        raise GamesenvError(f"The run {run.path} holds a {run.config.agent!r} agent, not AlphaZero.")
+    try:
+        return AlphaZeroSettings.checked(run.config.model["settings"]).model_dump()
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(run.path, f"it does not describe an AlphaZero ({error}).") from None
+
+
+def check_fit(run: runs.Run, game: Game, given: Mapping[str, Any]) -> None:
+    """Refuse a game, or settings of the caller's, that the run's weights do not fit."""
+    sizes = pretrained.sizes_of(game)
+    if any(run.config.model.get(name) != size for name, size in sizes.items()):
+        raise GamesenvError(f"The run {run.path} was not trained on an environment with {sizes}.")
+    stored = settings_of(run)
+    for name in given.keys() & ARCHITECTURE:
+        wanted = user_networks.name_of(given[name]) if callable(given[name]) else given[name]
+        # Whether one class of the user's can stand in for another shows when the weights are loaded.
+        both_are_the_users = name == "network" and stored[name] not in OUR_NETWORKS and wanted not in OUR_NETWORKS
+        if wanted != stored[name] and not both_are_the_users:
+            raise origins.misfit(run.path, name, stored[name], wanted)
+
+
+def defaults_from(run: runs.Run, game: Game, usual: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The default settings of an agent that starts from a run."""
+    check_fit(run, game, given)
+    stored = settings_of(run)
+    rate = usual.get("learning_rate", AlphaZeroSettings.model_fields["learning_rate"].default)
+    return {
+        **usual,
+        **{name: stored[name] for name in ARCHITECTURE},
+        "learning_rate": round(rate * _FINE_TUNING_RATE, 8),
+    }
+
+
+def load_weights(network: torch.nn.Module, run: runs.Run) -> None:
+    try:
+        network.load_state_dict(run.tensors)
+    except RuntimeError as error:
+        if isinstance(network, Network):
+            raise damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
+        reason = " ".join(str(error).split())[:300]
+        raise GamesenvError(f"The weights of {run.path} do not fit {type(network).__name__}. {reason}") from None
+
+
+def pretrained_run(game: Game) -> runs.Run:
+    """As a run for this game. It warns once if the game has other options."""
+    run = runs.read(pretrained.required_folder(game))
+    if game.public.changed_options and game.public not in _warned:
+        _warned.add(game.public)
+        warnings.warn(
+            f"pretrained was trained on {game.name} with its default options, so it may be weaker on {game.public}.",
+            stacklevel=3,
+        )
+    return dataclasses.replace(run, config=run.config.model_copy(update={"game": GameReference.of(game)}))

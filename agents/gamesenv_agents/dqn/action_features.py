@@ -1,0 +1,98 @@
+"""A Q-network that values each action with the same weights, from the features of that action and its position."""
+
+from typing import Any, cast
+
+import numpy as np
+import torch
+from stable_baselines3.common.torch_layers import create_mlp
+from stable_baselines3.common.type_aliases import PyTorchObs
+from stable_baselines3.dqn.policies import QNetwork
+from torch import nn
+
+from gamesenv import Game
+from gamesenv.core.jit import routine
+from gamesenv.core.rows import Ints, Mask, Observation
+from gamesenv.core.rules import HINT_SCRATCH_WORDS, Rules
+
+ILLEGAL = -1e30
+"""The Q-value of an illegal action. Finite, because minus infinity times a finished game's zero is NaN."""
+
+
+@routine
+def _network_inputs(
+    rules: Rules, size: int, kinds: int, observations: Observation, wanted: Mask
+) -> tuple[Observation, Ints]:
+    """An input for each wanted action, and the index of each action's input, or -1.
+
+    An input is the position's features, the largest of each kind over all actions, and then the action's own.
+    Actions of one position with equal features share an input, as most of Quoridor's walls do.
+    """
+    shared = size + kinds
+    inputs = np.empty((np.count_nonzero(wanted), shared + kinds), np.float32)
+    indices = np.full(wanted.shape, -1, np.int64)
+    position = np.empty(shared, np.float32)
+    by_action = np.empty((kinds, rules.actions), np.float32)
+    sums = np.empty(rules.actions)
+    distinct_sums = np.empty(rules.actions)
+    scratch = np.empty(HINT_SCRATCH_WORDS, np.uint64)
+    count = 0
+    for row in range(len(wanted)):
+        if not wanted[row].any():
+            continue
+        position.fill(0)
+        by_action.fill(0)
+        sums.fill(0)
+        rules.hints(rules.params, observations[row], position)
+        rules.action_hints(rules.params, observations[row], by_action, scratch)
+        for kind in range(kinds):
+            weight = np.sqrt(np.pi + kind)  # With such weights, only equal features have equal sums.
+            for action in range(rules.actions):
+                sums[action] += weight * by_action[kind, action]
+                position[size + kind] = max(position[size + kind], by_action[kind, action])
+        first = count
+        for action in range(rules.actions):
+            if not wanted[row, action]:
+                continue
+            index = first
+            while index < count and distinct_sums[index - first] != sums[action]:
+                index += 1
+            if index == count:
+                distinct_sums[index - first] = sums[action]
+                for feature in range(shared):
+                    inputs[index, feature] = position[feature]
+                for kind in range(kinds):
+                    inputs[index, shared + kind] = by_action[kind, action]
+                count += 1
+            indices[row, action] = index
+    return inputs[:count], indices
+
+
+class ActionFeatureQNetwork(QNetwork):
+    def __init__(self, *args: Any, game: Game, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._game = game
+        features = game.feature_kernels
+        self.q_net = nn.Sequential(
+            *create_mlp(features.size + 2 * features.kinds, 1, self.net_arch, self.activation_fn)
+        )
+
+    def _values(self, boards: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+        game = self._game
+        inputs, indices = _network_inputs(
+            game.rules_with_features,
+            game.feature_kernels.size,
+            game.feature_kernels.kinds,
+            boards.flatten(1).float().contiguous().cpu().numpy(),
+            wanted.to(torch.int8).contiguous().cpu().numpy(),
+        )
+        values = self.q_net(torch.from_numpy(inputs).to(boards.device)).flatten()
+        return torch.cat([values, values.new_full((1,), ILLEGAL)])[torch.from_numpy(indices).to(boards.device)]
+
+    def forward(self, obs: PyTorchObs) -> torch.Tensor:
+        named = cast(dict[str, torch.Tensor], obs)
+        return self._values(named["observation"], named["action_mask"] > 0)
+
+    def of_actions(self, obs: dict[str, torch.Tensor], actions: torch.Tensor) -> torch.Tensor:
+        """The values of one action for each observation, both of shape (batch, 1)."""
+        wanted = torch.zeros_like(obs["action_mask"], dtype=torch.int8).scatter_(1, actions, 1)
+        return self._values(obs["observation"], wanted).gather(1, actions)

@@ -1,0 +1,155 @@
+"""`SavedDQN`: the half of `MaskedDQN` that saves and loads, as SB3's algorithms do but without pickle."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from stable_baselines3 import DQN
+from stable_baselines3.common.type_aliases import GymEnv
+from stable_baselines3.common.utils import get_system_info
+
+from gamesenv import Game, GamesenvError, Player
+from gamesenv.players.run_config import GameReference, RunConfig, damaged
+from gamesenv_agents import archives, files, origins, runs
+from gamesenv_agents.agent import Agent, refuse_effort
+from gamesenv_agents.dqn import storage
+from gamesenv_agents.dqn.normalizer import StoredNormalizer
+from gamesenv_agents.dqn.player import DQNPlayer
+from gamesenv_agents.files import Tensors
+from gamesenv_agents.vec import game_of
+
+_BEST_MODEL = "best_model"
+"""The name under which SB3's `EvalCallback` saves."""
+
+
+class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the arguments of both.
+    stored_normalizer: StoredNormalizer | None = None
+    """Of a loaded model that was trained under `VecNormalize`. `gamesenv.player` applies it."""
+    _game_reference: GameReference | None = None
+    _is_learning = False
+
+    def run_config(self) -> RunConfig:
+        return RunConfig(agent="dqn", game=self._game_reference, model=storage.describe(self), init_from=self.origin)
+
+    def tensors(self) -> Tensors:
+        normalizer = StoredNormalizer.of(self.get_vec_normalize_env()) or self.stored_normalizer
+        return {**self.q_net.state_dict(), **(normalizer.tensors() if normalizer else {})}
+
+    def counters(self) -> dict[str, Any]:
+        return {"steps": self.num_timesteps, "updates": self._n_updates, "exploration_rate": self.exploration_rate}
+
+    def _zipped(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            runs.create(Path(folder), self.run_config(), self.tensors(), self.counters(), overwrite=False)
+            return archives.pack(Path(folder))
+
+    def save(self, path: Any, exclude: Any = None, include: Any = None, *, overwrite: bool = False) -> None:
+        """Write a run folder, or a zip file if the name ends in ".zip" or `path` is an open file.
+
+        A zip file is replaced, as in SB3, and SB3's callbacks write such files. A run folder that this
+        object did not write is replaced only with `overwrite`.
+        """
+        if include:
+            raise GamesenvError("MaskedDQN.save stores the weights and the settings, and cannot include more.")
+        if not isinstance(path, str | os.PathLike):
+            path.write(self._zipped())
+            return
+        path = Path(path)
+        if self._is_learning and path.name == _BEST_MODEL:
+            path = path.with_suffix(archives.SUFFIX)
+        if path.suffix != archives.SUFFIX or path.is_dir():
+            Agent.save(self, path, overwrite=overwrite)
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        files.write_atomically(path, self._zipped())
+
+    def set_weights(self, tensors: Tensors) -> None:
+        """Of the online and of the target network."""
+        self.q_net.load_state_dict(tensors)
+        self.q_net_target.load_state_dict(tensors)
+
+    def _start_from(self, source: Any, stored: storage.Stored) -> None:
+        """Take over the weights of another run."""
+        if stored.spaces != (self.observation_space, self.action_space):
+            raise origins.misfit(source, "the spaces", stored.spaces, (self.observation_space, self.action_space))
+        try:
+            self.set_weights(stored.tensors)
+        except RuntimeError as error:
+            raise GamesenvError(f"The weights of {source} do not fit this network. {_one_line(error)}") from None
+
+    def set_parameters(self, load_path_or_dict: Any, exact_match: bool = True, device: Any = "auto") -> None:
+        """SB3's call. From a saved run it takes the weights, and leaves the optimizer as it is."""
+        if isinstance(load_path_or_dict, dict):
+            super().set_parameters(load_path_or_dict, exact_match, device)
+            return
+        run = runs.read(load_path_or_dict)
+        self._start_from(run.path, storage.read(run, None, self.policy_kwargs))
+
+    @classmethod
+    def player_from_run(cls, run: runs.Run, game: Game, effort: Mapping[str, Any]) -> Player:
+        refuse_effort(run, effort)
+        return DQNPlayer(game, [cls.from_run(run, device="cpu")])
+
+    @classmethod
+    def load(
+        cls,
+        path: Any,
+        env: GymEnv | None = None,
+        device: Any = "auto",
+        custom_objects: dict[str, Any] | None = None,
+        print_system_info: bool = False,
+        force_reset: bool = True,
+        **kwargs: Any,
+    ) -> Self:
+        """The agent that `save` wrote. Loading runs no code.
+
+        Keywords and `custom_objects` replace stored settings, and `seat` picks one network of a duel.
+        The environment is always reset before learning goes on.
+        """
+        if print_system_info:
+            get_system_info()
+        keywords = storage.custom_keywords(custom_objects or {}) | kwargs
+        return cls.from_run(runs.read(path), env=env, device=device, **keywords)
+
+    @classmethod
+    def from_run(cls, run: runs.Run, env: Any = None, *, seat: int | None = None, **kwargs: Any) -> Self:
+        own_policy_kwargs = kwargs.pop("policy_kwargs", None)
+        stored = storage.read(run, seat, own_policy_kwargs)
+        keywords = stored.keywords | kwargs
+        if keywords["action_features"] and env is None:
+            keywords["policy_kwargs"]["features_of"] = run.game()
+        model = cls("MultiInputPolicy", env, _init_setup_model=False, **keywords)
+        if game := game_of(model.env):
+            run.check_game(game)
+        if env is not None and (model.observation_space, model.action_space) != stored.spaces:
+            raise GamesenvError(
+                f"The run {run.path} was trained on the spaces {stored.spaces}, not this environment's."
+            )
+        if env is None:
+            model.observation_space, model.action_space = stored.spaces
+            model.n_envs = 1
+            model._game_reference = run.config.game
+        try:
+            # Building a network draws its first weights; that must not move the caller's random stream.
+            with torch.random.fork_rng(devices=[], enabled=model.seed is None):
+                model._setup_model()
+            model.set_weights(stored.tensors)
+        except GamesenvError:
+            raise
+        except (RuntimeError, TypeError, ValueError) as error:
+            if names := ", ".join(sorted({*kwargs, *(own_policy_kwargs or ())} - {"device"})):
+                raise GamesenvError(f"The run {run.path} does not fit the given {names}. {_one_line(error)}") from None
+            raise damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
+        model.num_timesteps = stored.steps
+        model._n_updates = stored.updates
+        model.exploration_rate = stored.exploration_rate
+        model.stored_normalizer = stored.normalizer
+        model.origin = run.config.init_from
+        return model
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).split())[:300]

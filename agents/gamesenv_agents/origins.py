@@ -1,0 +1,30 @@
+"""`init_from`: the run whose weights a new agent starts from."""
+
+import os
+from typing import TypeAlias
+
+from gamesenv import Game, GamesenvError
+from gamesenv.core.errors import short_repr
+from gamesenv.players.run_config import Origin
+from gamesenv_agents import pretrained, runs
+
+Source: TypeAlias = str | os.PathLike[str]
+"""A run folder, or "pretrained"."""
+
+
+def read(source: Source, game: Game | None, agent: str) -> tuple[runs.Run, Origin]:
+    """The run, which must hold this kind of agent, and what the new run will say of it."""
+    if not isinstance(source, str | os.PathLike):
+        raise GamesenvError(f"init_from takes a run folder or 'pretrained', got {short_repr(source)}.")
+    run = runs.read(pretrained.required_folder(game) if source == pretrained.NAME else source)
+    if run.config.agent.partition("-")[0] != agent:
+        raise GamesenvError(
+            f"{source} holds the weights of {run.config.agent!r}, which do not fit {agent!r}. "
+            f"Start from a {agent} run, or train against it as the opponent."
+        )
+    steps = run.counters.get("steps")
+    return run, Origin(run=os.fspath(source), game=run.config.game, steps=steps if isinstance(steps, int) else 0)
+
+
+def misfit(source: Source, name: str, stored: object, wanted: object) -> GamesenvError:
+    return GamesenvError(f"The weights of {source} need {name} = {short_repr(stored)}, got {short_repr(wanted)}.")

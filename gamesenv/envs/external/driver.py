@@ -1,0 +1,75 @@
+"""Steps an AEC environment, and reads from it what the rules of a game need."""
+
+import hashlib
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.rows import Observation
+from gamesenv.envs.external.spaces import Layout
+
+
+class View(NamedTuple):
+    """All that the API shows of a position."""
+
+    observations: Observation
+    """One for each seat; zeros for an agent that has left."""
+    legal_actions: tuple[int, ...]
+    """None are legal in a finished game."""
+    mover: int
+    rewards: tuple[float, ...]
+    """Each seat's sum so far."""
+
+    @property
+    def digest(self) -> bytes:
+        """Equal for equal views."""
+        return hashlib.blake2b(self.observations.tobytes() + repr(self[1:]).encode(), digest_size=16).digest()
+
+
+class Driver:
+    """One environment, with the rewards of its game so far."""
+
+    def __init__(self, env: Any, layout: Layout) -> None:
+        self.env = env
+        self._layout = layout
+        self._agents = list(env.possible_agents)
+        self._rewards = np.zeros(len(self._agents))
+
+    def reset(self, seed: int) -> None:
+        self.env.reset(seed=seed)
+        self._rewards = np.zeros(len(self._agents))
+
+    def _has_finished(self, agent: str) -> bool:
+        return bool(self.env.terminations[agent] or self.env.truncations[agent])
+
+    def _retire_finished_agents(self) -> None:
+        env = self.env
+        while env.agents and self._has_finished(env.agent_selection):
+            env.step(None)
+
+    def step(self, action: int) -> None:
+        self._retire_finished_agents()
+        self.env.step(action)
+        rewards = self.env.rewards
+        self._rewards = self._rewards + [rewards.get(agent, 0.0) for agent in self._agents]
+        if not np.isfinite(self._rewards).all():
+            raise GamesenvError(f"An environment needs finite rewards, got the returns {self._rewards.tolist()}.")
+
+    def view(self) -> View:
+        env = self.env
+        layout = self._layout
+        is_live = not all(map(self._has_finished, env.agents))
+        if is_live:  # Otherwise the agents stay, so that they can see how it ended.
+            self._retire_finished_agents()
+        seen = {agent: env.observe(agent) for agent in env.agents}
+        observations = np.zeros((len(self._agents), *layout.shape), np.float32)
+        for agent, observation in seen.items():
+            if observation is not None:
+                observations[self._agents.index(agent)] = layout.read_board(observation)
+        rewards = tuple(self._rewards.tolist())
+        if not is_live:
+            return View(observations, (), 0, rewards)
+        mover = env.agent_selection
+        mask = layout.read_mask(seen[mover], env.infos[mover])
+        return View(observations, tuple(np.flatnonzero(mask).tolist()), self._agents.index(mover), rewards)

@@ -1,0 +1,90 @@
+"""`from_pettingzoo`, and the game that it gives."""
+
+import math
+import uuid
+from typing import Any, ClassVar
+
+from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.game import Game, State
+from gamesenv.core.interpreted import InterpretedGame, InterpretedState
+from gamesenv.envs.aec import GameAECEnv
+from gamesenv.envs.external.rules import CANNOT_GO_BACK, ExternalRules, Position
+
+_PROCESS = uuid.uuid4().int
+_TOLERANCE = 1e-6
+
+
+class ExternalGame(InterpretedGame):
+    """Games that were made from the same environment object are equal."""
+
+    most_positions_held: ClassVar[int] = 10_000
+    definition: ExternalRules
+    source: Any = None
+    """The caller's environment. While it is held, no other object can have its `id`."""
+
+    def __init__(self, name: str, definition: ExternalRules, token: tuple[int, int], largest_return: float) -> None:
+        self.definition = definition
+        self._token = token
+        self.largest_return = largest_return
+        self.hides_chance = definition.findings.has_chance
+        self.observation_bounds = definition.observation_bounds
+        super().__init__(ExternalRules, name, {}, {})
+        self._key = (name, token, largest_return)
+
+    @classmethod
+    def of(cls, env: Any, largest_return: float = math.inf) -> "ExternalGame":
+        """It takes an environment that cannot be brought back to a position too. That can only be played forwards."""
+        name = str(getattr(env, "metadata", {}).get("name") or type(env.unwrapped).__name__)
+        game = cls(name, ExternalRules(env), (_PROCESS, id(env)), largest_return)
+        game.source = env
+        return game
+
+    def renamed(self, name: str) -> "ExternalGame":
+        game = ExternalGame(name, self.definition, self._token, self.largest_return)
+        game.source = self.source
+        return game
+
+    def make_definition(self) -> ExternalRules:
+        return self.definition
+
+    def returns_at_limit(self, position: Position) -> tuple[float, ...]:
+        return position.view.rewards
+
+    def start_state(self, secret: int) -> State:
+        return InterpretedState(self, self.definition.start_from(secret if self.hides_chance else 0))
+
+    def state_of(self, env: Any) -> State:
+        """The state that a live environment is in."""
+        return InterpretedState(self, self.definition.position_of(env))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ExternalGame, (self.name, self.definition, self._token, self.largest_return)
+
+
+def from_pettingzoo(env: Any) -> Game:
+    """Make a `Game` of a turn-based PettingZoo environment with action masks, together with its wrappers.
+
+    It plays some trial games first. If they show chance, a search sees the true dice and warns of that,
+    and the solver and `grade` refuse the game.
+
+    Args:
+        env: An AEC environment with Discrete actions and returns from -1 to 1. Either `reset(seed)` and the same
+            actions must repeat a game, or `copy.deepcopy` must work in mid-game.
+
+    Examples:
+        >>> import pettingzoo
+        >>> game = gamesenv.from_pettingzoo(pettingzoo.make("aec", "classic/tictactoe-v3"))
+        >>> game.replay([0, 3, 1, 4, 2]).returns
+        (1.0, -1.0)
+    """
+    if isinstance(env, GameAECEnv):
+        return env.game
+    if not hasattr(env, "agent_iter"):
+        raise GamesenvError(f"Expected a PettingZoo AEC environment, got {short_repr(env)}.")
+    game = ExternalGame.of(env, largest_return=1.0)
+    findings = game.definition.findings
+    if not (findings.repeats or findings.copies):
+        raise GamesenvError(CANNOT_GO_BACK)
+    if findings.largest_return > 1 + _TOLERANCE:
+        raise GamesenvError(f"A game needs returns from -1 to 1, got {findings.largest_return:g}. Scale the rewards.")
+    return game

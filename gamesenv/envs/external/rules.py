@@ -1,0 +1,152 @@
+"""An external environment as a `PythonGame`.
+
+Search must come back to a position. The environment is reset with the game's seed and the actions are played
+again; if that does not repeat a game, each position keeps a copy of it. Either is slow, so the latest moves
+are remembered.
+"""
+
+import contextlib
+import copy
+import math
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.python_game import PythonGame
+from gamesenv.core.rows import Observation
+from gamesenv.envs.external.driver import Driver, View
+from gamesenv.envs.external.spaces import Layout
+from gamesenv.envs.external.trials import run_trials
+
+CANNOT_GO_BACK = (
+    "This environment cannot be searched: a copy made by copy.deepcopy does not go on as the original does, "
+    "and reset(seed) with the same actions does not repeat a game. It needs one of the two."
+)
+_REMEMBERED_BYTES = 100_000_000
+_BYTES_BESIDE_ARRAYS = 1000
+
+
+@dataclass(frozen=True)
+class Position:
+    identity: Hashable
+    view: View = field(compare=False)
+    seed: int = field(compare=False)
+    actions: tuple[int, ...] = field(compare=False)
+    """One way to get here from `reset(seed)`."""
+    copy: Driver | None = field(compare=False)
+    """Stands here, where replaying cannot get here."""
+
+    def __repr__(self) -> str:
+        return f"after the actions {list(self.actions)}"
+
+
+class ExternalRules(PythonGame):
+    max_plies = 10_000
+
+    def __init__(self, env: Any) -> None:
+        self._layout = Layout.of([(env.observation_space(a), env.action_space(a)) for a in env.possible_agents])
+        self.num_players = len(env.possible_agents)
+        self.num_actions = self._layout.actions
+        self.observation_shape = self._layout.shape
+        self.observation_bounds = self._layout.bounds
+        with contextlib.suppress(Exception):  # An environment of our own leaves the caller's game alone.
+            env = copy.deepcopy(env)
+        self._driver = Driver(env, self._layout)
+        self.findings = run_trials(self._driver)
+        self._driver_at: Position | None = None
+        self._lock = threading.Lock()
+        self._remembered = OrderedDict[tuple[Position | int, int | None], Position]()
+        view_bytes = 4 * self.num_players * math.prod(self.observation_shape) + _BYTES_BESIDE_ARRAYS
+        self._most_remembered = _REMEMBERED_BYTES // view_bytes
+
+    def _position(self, driver: Driver, seed: int, actions: tuple[int, ...], keep: bool) -> Position:
+        """Where the driver stands. With `keep`, the position takes the driver for its own."""
+        view = driver.view()
+        identity = view.digest if self.findings.views_suffice else (seed, actions, view.digest)
+        position = Position(identity, view, seed, actions, driver if keep else None)
+        if not keep:
+            self._driver_at = position
+        return position
+
+    def _remember(self, key: tuple[Position | int, int | None], position: Position) -> Position:
+        if self.findings.repeats:
+            self._remembered[key] = position
+            if len(self._remembered) > self._most_remembered:
+                self._remembered.popitem(last=False)
+        return position
+
+    def start_from(self, seed: int) -> Position:
+        with self._lock:
+            if known := self._remembered.get((seed, None)):
+                return known
+            self._driver_at = None
+            self._driver.reset(seed)
+            if self.findings.copies and not self.findings.repeats:
+                return self._position(copy.deepcopy(self._driver), seed, (), keep=True)
+            return self._remember((seed, None), self._position(self._driver, seed, (), keep=False))
+
+    def position_of(self, env: Any) -> Position:
+        """The position that a live environment is in."""
+        if not self.findings.copies:
+            raise GamesenvError("This environment cannot be copied in mid-game: give the actions so far and the seed.")
+        return self._position(Driver(copy.deepcopy(env), self._layout), -1, (), keep=True)
+
+    def _drive_to(self, position: Position) -> None:
+        if self._driver_at is position:
+            return
+        if not self.findings.repeats:
+            raise GamesenvError(CANNOT_GO_BACK)
+        self._driver_at = None
+        self._driver.reset(position.seed)
+        for action in position.actions:
+            self._driver.step(action)
+
+    def play(self, position: Position, action: int) -> Position:
+        actions = (*position.actions, action)
+        with self._lock:
+            if position.copy:
+                driver = copy.deepcopy(position.copy)
+                driver.step(action)
+                return self._position(driver, position.seed, actions, keep=True)
+            key = (position, action)
+            if key in self._remembered:
+                self._remembered.move_to_end(key)
+                return self._remembered[key]
+            self._drive_to(position)
+            self._driver_at = None
+            self._driver.step(action)
+            return self._remember(key, self._position(self._driver, position.seed, actions, keep=False))
+
+    def start(self) -> Position:
+        return self.start_from(0)
+
+    def mover(self, position: Position) -> int:
+        return position.view.mover
+
+    def legal_actions(self, position: Position) -> tuple[int, ...]:
+        return position.view.legal_actions
+
+    def returns(self, position: Position) -> tuple[float, ...] | None:
+        return None if position.view.legal_actions else position.view.rewards
+
+    def observe(self, position: Position, seat: int) -> Observation:
+        observation: Observation = position.view.observations[seat]
+        return observation
+
+    def diagram(self, position: Position) -> str:
+        """Seat 0's observation, with the last axis first if that is the shortest."""
+        board = position.view.observations[0]
+        if board.ndim == 3 and board.shape[2] < board.shape[0]:
+            board = board.transpose(2, 0, 1)
+        planes = board.reshape(-1, *board.shape[-2:]) if board.ndim > 1 else board[None, None]
+        rows = planes.swapaxes(0, 1).tolist()
+        return "\n".join("   ".join(" ".join(f"{cell:.2g}" for cell in line) for line in row) for row in rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_lock": None, "_driver_at": None, "_remembered": OrderedDict()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())

@@ -1,0 +1,94 @@
+"""Trial games, which show how an environment can be brought back to a position, and whether it has chance."""
+
+import contextlib
+import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from gamesenv.envs.external.driver import Driver, View
+
+_STEPS = 600
+_FEWEST_GAMES = 3
+_LONGEST_GAME = 200
+_OTHER_SEED = 1000
+_COPIED_PLIES = 20
+
+
+class Findings(NamedTuple):
+    repeats: bool
+    """`reset(seed)` and the same actions give the same game."""
+    copies: bool
+    """A copy from `copy.deepcopy` goes on from the same position, and leaves the original alone."""
+    has_chance: bool
+    """The same actions gave another game under another seed."""
+    views_suffice: bool
+    """Equal views always led to equal views, so they can count as one position."""
+    largest_return: float
+
+
+class _Trial(NamedTuple):
+    seed: int
+    actions: list[int]
+    views: list[View]
+
+
+def _random_game(driver: Driver, seed: int) -> _Trial:
+    rng = np.random.default_rng(seed)
+    driver.reset(seed)
+    trial = _Trial(seed, [], [driver.view()])
+    while trial.views[-1].legal_actions and len(trial.actions) < _LONGEST_GAME:
+        trial.actions.append(int(rng.choice(trial.views[-1].legal_actions)))
+        driver.step(trial.actions[-1])
+        trial.views.append(driver.view())
+    return trial
+
+
+def _goes_alike(driver: Driver, trial: _Trial, seed: int) -> bool:
+    driver.reset(seed)
+    for action, view in zip(trial.actions, trial.views, strict=False):
+        if driver.view().digest != view.digest:
+            return False
+        driver.step(action)
+    return driver.view().digest == trial.views[-1].digest
+
+
+def _copying_works(driver: Driver, seed: int) -> bool:
+    driver.reset(seed)
+    with contextlib.suppress(Exception):  # Copying can fail in any way, or give an environment that needs a reset.
+        for _ in range(_COPIED_PLIES):
+            view = driver.view()
+            if not view.legal_actions:
+                break
+            twin = copy.deepcopy(driver)
+            if twin.view().digest != view.digest:
+                return False
+            twin.step(view.legal_actions[0])
+            if driver.view().digest != view.digest:
+                return False
+            driver.step(view.legal_actions[0])
+        return True
+    return False
+
+
+def _views_suffice(trials: list[_Trial]) -> bool:
+    next_views: dict[tuple[bytes, int], bytes] = {}
+    for trial in trials:
+        for view, action, after in zip(trial.views, trial.actions, trial.views[1:], strict=False):
+            if next_views.setdefault((view.digest, action), after.digest) != after.digest:
+                return False
+    return True
+
+
+def run_trials(driver: Driver) -> Findings:
+    trials: list[_Trial] = []
+    while len(trials) < _FEWEST_GAMES or sum(len(trial.views) for trial in trials) < _STEPS:
+        trials.append(_random_game(driver, seed=len(trials)))
+    has_chance = not all(_goes_alike(driver, trial, trial.seed + _OTHER_SEED) for trial in trials)
+    return Findings(
+        repeats=not has_chance or all(_goes_alike(driver, trial, trial.seed) for trial in trials),
+        copies=all(_copying_works(driver, seed) for seed in range(_FEWEST_GAMES)),
+        has_chance=has_chance,
+        views_suffice=not has_chance and _views_suffice(trials),
+        largest_return=max(abs(reward) for trial in trials for reward in trial.views[-1].rewards),
+    )

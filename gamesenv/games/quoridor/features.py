@@ -1,0 +1,115 @@
+"""The race, and what each step and wall would do to it, in a few numbers that mean the same on every board.
+
+They are worked out from an observation alone. The rival is the other pawn that is nearest to its goal.
+"""
+
+from gamesenv.core.bits import int64
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Observation, Row
+from gamesenv.core.rules import Hints
+from gamesenv.games.quoridor import action_hints
+from gamesenv.games.quoridor.board import (
+    NOWHERE,
+    STRIDE,
+    Area,
+    Exits,
+    area_of,
+    destinations,
+    distance,
+    first_cell,
+    goal,
+    without_first,
+)
+from gamesenv.games.quoridor.hints import exits_between, seen_pawn, seen_walls
+from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WALLS, WIDTH
+
+IS_WALL, RETREAT, GIVES_JUMP, KINDS = range(action_hints.KINDS, action_hints.KINDS + 4)
+SIZE = 12
+
+
+@inline
+def _seen_exits(params: Row, observation: Observation) -> Exits:
+    return exits_between(params, seen_walls(params, observation, 0), seen_walls(params, observation, 1))
+
+
+@inline
+def _nearest_rival(params: Row, observation: Observation, exits: Exits) -> tuple[int, int]:
+    """Its seat, and the length of its path."""
+    rival = 1
+    shortest = NOWHERE + 1
+    for seat in range(1, int64(params[PLAYERS])):
+        steps = distance(exits, seen_pawn(params, observation, seat), goal(params, seat))
+        if steps < shortest:
+            rival = seat
+            shortest = steps
+    return rival, shortest
+
+
+@inline
+def _walls_in_hand(params: Row, observation: Observation, seat: int) -> float:
+    plane = int64(params[PLAYERS]) + 2 + seat
+    return float(observation[plane * int64(params[WIDTH] * params[HEIGHT])] * int64(params[WALLS]))
+
+
+@kernel
+def fill_position(params: Row, observation: Observation, features: Observation) -> None:
+    exits = _seen_exits(params, observation)
+    own_steps = distance(exits, seen_pawn(params, observation, 0), goal(params, 0))
+    rival, rival_steps = _nearest_rival(params, observation, exits)
+    own_walls = _walls_in_hand(params, observation, 0)
+    rival_walls = _walls_in_hand(params, observation, rival)
+    lead = rival_steps - own_steps + 0.5  # The mover wins an even race.
+    features[0] = lead / (abs(lead) + 2)
+    features[1] = lead > 0
+    features[2] = own_steps / int64(params[HEIGHT])
+    features[3] = rival_steps / int64(params[HEIGHT])
+    features[4] = 1 / max(own_steps, 1)
+    features[5] = 1 / max(rival_steps, 1)
+    features[6] = own_walls / (own_walls + 3)
+    features[7] = rival_walls / (rival_walls + 3)
+    features[8] = rival_walls == 0
+    features[9] = (own_walls - rival_walls) / (abs(own_walls - rival_walls) + 2)
+    features[10] = lead / 8
+    features[11] = observation[len(observation) - 1]  # The share of the plies that have been played.
+
+
+@kernel
+def _best_progress(exits: Exits, pawn: int, occupied: Area, target: Area) -> int:
+    """How many steps nearer to its goal a pawn can get in one move."""
+    steps = distance(exits, pawn, target)
+    low, high = destinations(exits, pawn, occupied)
+    best = 0
+    while low | high:
+        best = max(best, steps - distance(exits, first_cell(low, high), target))
+        low, high = without_first(low, high)
+    return best
+
+
+@kernel
+def fill_actions(params: Row, observation: Observation, features: Observation, scratch: Row) -> None:
+    action_hints.fill(params, observation, features, scratch)
+    width = int64(params[WIDTH])
+    for action in range(width * int64(params[HEIGHT]), features.shape[1] - 1):
+        features[IS_WALL, action] = 1.0
+
+    exits = _seen_exits(params, observation)
+    pawn = seen_pawn(params, observation, 0)
+    rival, _ = _nearest_rival(params, observation, exits)
+    rival_pawn = seen_pawn(params, observation, rival)
+    others_low, others_high = area_of(rival_pawn)
+    for seat in range(1, int64(params[PLAYERS])):
+        others_low |= area_of(seen_pawn(params, observation, seat))[0]
+        others_high |= area_of(seen_pawn(params, observation, seat))[1]
+    steps = distance(exits, pawn, goal(params, 0))
+    low, high = destinations(exits, pawn, (others_low | area_of(pawn)[0], others_high | area_of(pawn)[1]))
+    while low | high:
+        cell = first_cell(low, high)
+        low, high = without_first(low, high)
+        square = cell // STRIDE * width + cell % STRIDE
+        features[RETREAT, square] = distance(exits, cell, goal(params, 0)) > steps
+        if abs(cell - rival_pawn) == 1 or abs(cell - rival_pawn) == STRIDE:
+            occupied = (others_low | area_of(cell)[0], others_high | area_of(cell)[1])
+            features[GIVES_JUMP, square] = _best_progress(exits, rival_pawn, occupied, goal(params, rival)) > 1
+
+
+FEATURES = Hints(fill_position, SIZE, fill_actions, KINDS)

@@ -1,0 +1,163 @@
+"""Players made from anything with SB3's `predict`."""
+
+import inspect
+import warnings
+from typing import Any
+
+import numpy as np
+from gymnasium import Wrapper, spaces
+
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game, State
+from gamesenv.core.rows import Ints, Rows
+from gamesenv.core.seeding import Seed
+from gamesenv.players.base import Player, RowPlayer, require_live
+
+
+def _check_spaces(game: Game, model: Any) -> None:
+    """Refuse a model whose declared spaces are not the game's. A flat `Box` will do."""
+    space = getattr(model, "observation_space", None)
+    board = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
+    shape = getattr(board, "shape", None)
+    is_flat = isinstance(space, spaces.Box) and shape == (game.observation_size,)
+    shape_fits = space is None or is_flat or shape == game.observation_shape
+    actions = getattr(getattr(model, "action_space", None), "n", game.num_actions)
+    if not shape_fits or actions != game.num_actions:
+        raise GamesenvError(
+            f"The {type(model).__name__} takes observations of shape {shape} and has {actions} actions, "
+            f"but {game} has {game.observation_shape} and {game.num_actions}. If it was trained under a wrapper that "
+            "changes observations, such as VecFrameStack, give a function that applies the wrapper and calls it."
+        )
+
+
+def normalizer_of(model: Any) -> Any:
+    """The `VecNormalize` whose statistics a model's observations need, or a stored copy of them, if there is one."""
+    normalizer = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+    if normalizer is None:
+        return getattr(model, "stored_normalizer", None)
+    return normalizer if normalizer.norm_obs else None
+
+
+def wrappers_that_change_observations(env: Any) -> list[str]:
+    """Of a Gymnasium environment or an SB3 `VecEnv`, as far as they show. Those that we apply are left out."""
+    layers = [env]
+    while inner := getattr(layers[-1], "venv", None):
+        layers.append(inner)
+    names = [type(layer).__name__ for layer in layers if type(layer).__name__ in ("VecFrameStack", "VecTransposeImage")]
+    single = layers[-1].envs[0] if type(layers[-1]).__name__ == "DummyVecEnv" else layers[-1]
+    while isinstance(single, Wrapper):
+        only_reshapes = type(single).__module__.startswith("gamesenv.") or "Flatten" in type(single).__name__
+        if hasattr(type(single), "observation") and not only_reshapes:
+            names.append(type(single).__name__)
+        single = single.env
+    return names
+
+
+def _was_normalized(model: Any) -> bool:
+    """Judged by what SB3 keeps of a model's last step. It saves the statistics in a file of their own."""
+    original = getattr(model, "_last_original_obs", None)
+    if original is None:
+        return False
+    if model._last_obs is None:  # Only an off-policy model keeps the original when nothing is normalized.
+        return not hasattr(model, "replay_buffer")
+    boards = [each["observation"] if isinstance(each, dict) else each for each in (original, model._last_obs)]
+    return bool(boards[1].min() < min(boards[0].min(), 0))
+
+
+def warn_of_missing_wrappers(model: Any) -> None:
+    name = type(model).__name__
+    env = getattr(model, "env", None)
+    if missing := wrappers_that_change_observations(env) if hasattr(env, "num_envs") else []:
+        warnings.warn(
+            f"The {name} was trained under {', '.join(missing)}, which is not applied here, so its results may be "
+            "wrong. Give a function that changes the observation and then calls it.",
+            stacklevel=5,
+        )
+    has_normalizer = hasattr(model, "get_vec_normalize_env") and model.get_vec_normalize_env() is not None
+    if not has_normalizer and not missing and _was_normalized(model):
+        warnings.warn(
+            f"The {name} was trained under VecNormalize, whose statistics it lacks, so its results may be wrong. "
+            "Load it with env=VecNormalize.load(path, env).",
+            stacklevel=5,
+        )
+
+
+class ModelPlayer(RowPlayer):
+    """A model without memory, played deterministically. Under `VecNormalize`, it is shown normalized observations."""
+
+    def __init__(self, game: Game, model: Any, seed: Seed = None) -> None:
+        super().__init__(seed)
+        _check_spaces(game, model)
+        self.game = game.public
+        self.model = model
+        self.name = type(model).__name__
+        self._space = getattr(model, "observation_space", None)
+        parameters = inspect.signature(model.predict).parameters
+        self._takes_masks = "action_masks" in parameters
+        takes_any_keyword = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        self._keywords = {"deterministic": True} if takes_any_keyword or "deterministic" in parameters else {}
+
+    def prepare(self, observation: Any) -> Any:
+        """What the model is shown. A subclass may change it."""
+        normalizer = normalizer_of(self.model)
+        return normalizer.normalize_obs(observation) if normalizer else observation
+
+    def _predict(self, boards: Any, masks: Any, **memory: Any) -> tuple[Ints, Any]:
+        """The actions, and the model's memory."""
+        observation: Any = {"observation": boards, "action_mask": masks}
+        if isinstance(self._space, spaces.Box):
+            observation = boards.reshape(-1, *self._space.shape)
+        keywords = {**self._keywords, "action_masks": masks.astype(bool)} if self._takes_masks else self._keywords
+        answer = self.model.predict(self.prepare(observation), **keywords, **memory)
+        actions, *others = answer if isinstance(answer, tuple) else (answer,)
+        return np.ravel(actions), others[0] if others else None
+
+    def step(self, state: State, memory: Any) -> tuple[int, Any]:
+        """For a recurrent model: its action and its next memory. A game starts with the memory None."""
+        starts = np.array([memory is None])
+        actions, memory = self._predict(state.observation(), state.action_mask(), state=memory, episode_start=starts)
+        return state.action(actions[0]), memory
+
+    def is_recurrent(self) -> bool:
+        """All of SB3's models take a memory, and the recurrent ones give one back."""
+        if not {"state", "episode_start"} <= set(inspect.signature(self.model.predict).parameters):
+            return False
+        start = self.game.start_state(0).public()
+        memory = {"state": None, "episode_start": np.array([True])}
+        return self._predict(start.observation(), start.action_mask(), **memory)[1] is not None
+
+    def choose_rows(self, rows: Rows) -> Ints:
+        boards, masks = self.game.observe_rows(rows)
+        boards = boards.reshape(-1, *self.game.observation_shape)
+        # Only a model that declares its space, as SB3's do, is trusted to take a batch.
+        if self._space is None:
+            return np.array([self._predict(board, mask)[0][0] for board, mask in zip(boards, masks, strict=True)])
+        return self._predict(boards, masks)[0]
+
+
+class RecurrentPlayer(Player):
+    """A model with memory. It also keeps one for each seat when it is asked directly, until another game begins."""
+
+    def __init__(self, model_player: ModelPlayer) -> None:
+        super().__init__()
+        self.game = model_player.game
+        self.name = model_player.name
+        self.model_player = model_player
+        self.reset_memory()
+
+    def reset_memory(self) -> None:
+        self._memories: dict[int, tuple[tuple[str, ...], Any]] = {}
+        """By seat: the game's moves when it last moved, and the model's memory."""
+
+    def act(self, state: State) -> int:
+        state = require_live(state).public()
+        earlier, memory = self._memories.get(state.mover, ((), None))
+        is_same_game = len(state.history) > len(earlier) and state.history[: len(earlier)] == earlier
+        self.model_player.rng = self.rng
+        action, memory = self.model_player.step(state, memory if is_same_game else None)
+        self._memories[state.mover] = state.history, memory
+        return action
+
+
+def with_memory_if_needed(model_player: ModelPlayer) -> Player:
+    return RecurrentPlayer(model_player) if model_player.is_recurrent() else model_player

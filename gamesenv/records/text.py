@@ -1,0 +1,44 @@
+"""Files as text, however an editor has saved them."""
+
+import re
+from pathlib import Path
+
+import chardet
+
+from gamesenv.core.errors import GamesenvError, short_repr
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "cp1252"]
+_END_OF_FILE = "\x1a"
+"""Old Windows programs write it after the last line."""
+
+
+def read_limited(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise GamesenvError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > limit:
+        raise GamesenvError(f"{path} is over the limit of {limit / 1e6:g} MB.")
+    return content
+
+
+def decode(content: bytes, name: object, encoding: str | None = None) -> str:
+    """The text, with every line ending as a newline. `name` is what an error calls the file."""
+    if encoding is None:
+        sample = content.removesuffix(_END_OF_FILE.encode())
+        found = chardet.detect(
+            sample, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding="cp932"
+        )
+        encoding = found["encoding"]
+    if encoding is None:
+        raise GamesenvError(f"{name} is not text in a usual encoding. Save it as UTF-8, or give --encoding.")
+    try:
+        text = content.decode(encoding)
+    except LookupError:
+        raise GamesenvError(f"Unknown encoding {short_repr(encoding)}. Try utf-8, utf-16, cp932 or cp1252.") from None
+    except UnicodeError:
+        raise GamesenvError(
+            f"{name} is not text in {encoding}. Save it as UTF-8, or give another --encoding."
+        ) from None
+    return re.sub(r"\r\r\n|\r\n?", "\n", text).removeprefix("\ufeff").rstrip(_END_OF_FILE)

@@ -1,0 +1,196 @@
+"""What the commands `train` and `report` do, as functions."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gamesenv import Game, GamesenvError
+from gamesenv.arena.evaluation import Evaluation, measure
+from gamesenv.core.errors import short_repr
+from gamesenv.games.catalog import as_game
+from gamesenv_agents import user_networks
+from gamesenv_agents.settings import RunSettings
+from gamesenv_train import settings
+
+if TYPE_CHECKING:
+    from gamesenv_agents.agent import Agent
+
+FINAL_GAMES = 4000
+FINAL_GAMES_WITH_SEARCH = 200
+_MOST_RAY_ACTORS = 1024
+
+PathLike = str | os.PathLike[str]
+Display = Callable[[Path], AbstractContextManager[Any]]
+"""From the run's folder to a context that yields a `ProgressDisplay`, or None."""
+
+
+@dataclass(frozen=True)
+class TrainedRun:
+    """What `train` returns. It stands for its folder wherever a path or a player is wanted.
+
+    Attributes:
+        path: The run folder.
+        game: What it was trained on.
+        agent: The trained agent.
+        metrics: The rows of `metrics.csv`.
+        against_random: The saved run's results, over 4,000 games, or 200 with search or in a game in Python.
+    """
+
+    path: Path
+    game: Game
+    agent: "Agent"
+    metrics: list[dict[str, float]]
+    against_random: Evaluation
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+def fresh_folder(stem: str) -> Path:
+    folders = (Path("runs", f"{stem}-{number}") for number in count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def with_config(
+    settings_class: type[RunSettings],
+    game: Game,
+    flags: Mapping[str, Any],
+    config: PathLike | None,
+    encoding: str | None,
+) -> tuple[Game, dict[str, Any]]:
+    """The game and the given settings. A run that is repeated brings its game's options, unless others are given."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    file = settings.read_config_file(Path(config), settings_class, given, encoding) if config else settings.Config({})
+    if file.game and file.game.id == game.id and not game.changed_options:
+        game = as_game(game, **file.game.options)
+    return game, settings.merged(file.values, given, settings_class.unit)
+
+
+def run_training(
+    settings_class: type[RunSettings],
+    game: Game,
+    given: Mapping[str, Any],
+    *,
+    out: PathLike | None,
+    overwrite: bool,
+    resume: bool,
+    ray: str | None,
+    command: str,
+    display: Display,
+) -> TrainedRun:
+    if resume and overwrite:
+        raise GamesenvError("Give --resume or --overwrite, not both.")
+    if ray is not None and not settings_class.runs_on_ray:
+        raise GamesenvError(f"Only AlphaZero's games can be spread over Ray, not those of {settings_class.command}.")
+    stem = f"{game.name}-{settings_class.command}"
+    if resume:
+        from gamesenv_train import resuming  # These imports bring torch, which `--help` should not wait for.
+
+        folder = Path(out) if out else resuming.latest_folder(stem)
+        run_settings, new_length = resuming.stored_settings(folder, game, settings_class, given)
+    else:
+        run_settings = settings_class.for_new_run(given)
+
+    from gamesenv_train import metrics
+    from gamesenv_train.training import Training
+
+    with ExitStack() as stack:
+        if ray is None:
+            training = Training(game, run_settings, command)
+        else:
+            from gamesenv_train import cluster
+
+            cpus = stack.enter_context(cluster.connect(ray))
+            if "actors" not in given:
+                run_settings = run_settings.model_copy(update={"actors": min(max(cpus, 1), _MOST_RAY_ACTORS)})
+            training = Training(game, run_settings, command)
+            cluster.use_ray_actors(training.agent)
+        if resume:
+            training.resume(folder, new_length, stack.enter_context(display(folder)))
+        else:
+            folder = Path(out) if out else fresh_folder(stem)
+            training.run(folder, overwrite=overwrite, display=stack.enter_context(display(folder)))
+
+    games = FINAL_GAMES_WITH_SEARCH if settings_class.searches or not game.compiled else FINAL_GAMES
+    result = measure(folder, game, "random", games, seed=1)
+    return TrainedRun(folder, game, training.agent, metrics.read(folder), result)
+
+
+def train(
+    agent: str,
+    game: Game | str,
+    *,
+    out: PathLike | None = None,
+    config: PathLike | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    ray: str | None = None,
+    progress: Callable[[float, str], None] | None = None,
+    **values: Any,
+) -> TrainedRun:
+    """Train an agent into a run folder, with checkpoints and metrics, as `gamesenv train` does.
+
+    Args:
+        agent: "dqn", "alphazero" or "genetic".
+        game: A game, or its name.
+        out: The run folder. By default a new one in `runs/`.
+        config: A TOML file of settings, or the `config.json` of a run to repeat.
+        overwrite: Replace the run in `out`.
+        resume: Go on with the run in `out`.
+        ray: The address of a Ray cluster for AlphaZero's games.
+        progress: Is called with the share of training that is done, and the latest figures in words.
+        **values: Any of the agent's settings, such as `minutes` and `seed`. `network` may be a torch module's class.
+
+    Examples:
+        >>> import tempfile
+        >>> run = gamesenv_train.train("genetic", "Stones-21", generations=2, out=tempfile.mkdtemp())
+        >>> run.agent.generation
+        2
+    """
+    settings_class = settings.class_for(agent)
+    call = [repr(agent), repr(str(game)), *(f"{name}={short_repr(value, 200)}" for name, value in values.items())]
+    call += [f"{name}={value!r}" for name, value in (("config", config), ("resume", resume), ("ray", ray)) if value]
+    networks = [values["network"]] if callable(values.get("network")) else []
+    if networks:
+        values["network"] = user_networks.name_of(networks[0])
+    values = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in values.items()}
+    game, given = with_config(settings_class, as_game(game), values, config, None)
+
+    @contextmanager
+    def display(folder: Path) -> Iterator[Any]:
+        yield (lambda share, remark, chart: progress(share, remark)) if progress else None
+
+    command = f"gamesenv_train.train({', '.join(call)})"
+    with user_networks.offering(networks):
+        return run_training(
+            settings_class,
+            game,
+            given,
+            out=out,
+            overwrite=overwrite,
+            resume=resume,
+            ray=ray,
+            command=command,
+            display=display,
+        )
+
+
+def summarize(paths: PathLike | Sequence[PathLike], *, seed: int = 0) -> list[dict[str, Any]]:
+    """The final table of `gamesenv report`: a row for each group of runs that differ only by their seeds.
+
+    Args:
+        paths: Runs, or folders with runs below them.
+        seed: Seeds the bootstrap.
+
+    Returns:
+        Rows with `label`, `agent`, `game`, `runs`, the settings that differ between groups, and for each metric its
+        mean at the end of the runs, with a 95% interval under the same name and `_low` or `_high`.
+    """
+    from gamesenv_train.reports import groups
+
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return groups.final_rows(groups.read([Path(path) for path in listed]), seed)

@@ -1,0 +1,98 @@
+"""`gamesenv sweep`: a command for each agent, with the flags of its `train`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gamesenv import GamesenvError
+from gamesenv.search import workers
+from gamesenv_agents import user_networks
+from gamesenv_agents.settings import RunSettings
+from gamesenv_train import api, settings
+from gamesenv_train.commands.arguments import Encoding, GameName, Options, global_words, load_game, networks_named
+from gamesenv_train.commands.output import print_error, print_line, progress_bar
+from gamesenv_train.commands.train import ConfigFile, assignments, command_of, option_words
+from gamesenv_train.stopping import Stopped, StopRequest
+
+
+def _with_module_name(values: dict[str, Any]) -> dict[str, Any]:
+    """A network that is named by its file goes by its module's name in the settings."""
+    if ":" not in values.get("network", ""):
+        return values
+    return values | {"network": user_networks.name_of(user_networks.find(f":{values['network'].rpartition(':')[2]}"))}
+
+
+def _sweep(
+    settings_class: type[RunSettings],
+    name: GameName,
+    *,
+    out: Annotated[
+        Path, typer.Option(help="The folder for the runs. The same command finishes what is missing there.")
+    ],
+    seeds: Annotated[int, typer.Option(min=1, help="Runs of each combination, with seeds from --seed on.")] = 3,
+    sets: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=A,B", help="A setting and its values. Repeatable.")
+    ] = None,
+    config: ConfigFile = None,
+    encoding: Encoding = None,
+    jobs: Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at a time. By default one a core.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="[ADDRESS]", help="Train on this Ray cluster.")] = None,
+    options: Options = None,
+    **flags: Any,
+) -> None:
+    lists = {
+        setting: [settings.parse_value(settings_class, setting, part) for part in settings.split_list(text)]
+        for setting, text in assignments(settings_class, sets, flags).items()
+    }
+    if "seed" in lists:
+        raise GamesenvError("Give the seeds with --seeds, and the first of them with --seed.")
+    firsts = {setting: values[0] for setting, values in lists.items()}
+    game, fixed = api.with_config(settings_class, load_game(name, options), flags | firsts, config, encoding)
+    grid = {setting: values for setting, values in lists.items() if len(values) > 1}
+    first_seed = settings_class.checked({"seed": fixed.get("seed", 0)}).seed
+    networks = networks_named(lists.get("network", [flags.get("network")]))
+
+    from gamesenv_train import sweeps  # It brings torch, which `--help` should not wait for.
+
+    with user_networks.offering(networks):
+        planned = sweeps.plan(
+            settings_class, game, fixed, grid, range(first_seed, first_seed + seeds), out, _with_module_name
+        )
+    command = [*global_words.get(), "train", settings_class.command, game.name, *option_words(game)]
+    reported = set[Path]()
+    stop = StopRequest()
+    try:
+        with stop.listening(), stop.all_saved(), progress_bar("Sweeping") as display:
+
+            def show() -> None:
+                for job in planned:
+                    if job.error and job.folder not in reported:
+                        reported.add(job.folder)
+                        print_error(f"The run {job.folder} failed. {job.error}")
+                ended = sum(job.share == 1 for job in planned)
+                failed = f", {len(reported)} failed" if reported else ""
+                display(sum(job.share for job in planned) / len(planned), f"{ended} of {len(planned)} runs{failed}")
+
+            if ray is None:
+                parallel = min(jobs or workers.cores(), len(planned))
+                runner = sweeps.LocalRunner(settings_class, command, parallel, max(workers.cores() // parallel, 1))
+                runner.run(planned, show)
+            else:
+                from gamesenv_train import cluster, cluster_sweep
+
+                with cluster.connect(ray):
+                    cluster_sweep.run(settings_class, command, planned, show)
+    except Stopped as stopped:
+        typer.echo("Stopped. The same command finishes what is missing.", err=True)
+        raise typer.Exit(128 + stopped.number) from None
+    next_command = shlex.join(["gamesenv", *global_words.get(), "report", str(out)])
+    print_line(f"{len(planned) - len(reported)} of {len(planned)} runs are finished in {out}. Next: {next_command}")
+    if reported:
+        raise typer.Exit(1)
+
+
+app = typer.Typer(help="Train a grid of settings, each with several seeds.")
+for _class in settings.BY_COMMAND.values():
+    app.command(_class.command, help=f"A sweep of `train {_class.command}`.")(command_of(_sweep, _class, with_ray=True))

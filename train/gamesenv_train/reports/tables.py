@@ -1,0 +1,62 @@
+"""A report's final table: as CSV with every figure, and shorter for people, as Markdown and on the page."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gamesenv_train.reports.charts import title_of
+
+Row = Mapping[str, Any]
+
+
+def _csv_cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts as a formula does."""
+    if isinstance(value, list):
+        return json.dumps(value)
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+
+def as_csv(rows: Sequence[Row]) -> bytes:
+    text = io.StringIO()
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_csv_cell, columns))
+    writer.writerows([_csv_cell(row.get(name, "")) for name in columns] for row in rows)
+    return text.getvalue().encode(errors="replace")
+
+
+def _figure(row: Row, metric: str) -> str:
+    if metric not in row:
+        return "-"
+    form = "+.2f" if metric.startswith("eval/") else ".1%" if "share" in metric else ".3f"
+    mean, low, high = (format(row[metric + suffix], form) for suffix in ("", "_low", "_high"))
+    return mean if low == high else f"{mean} ({low} to {high})"
+
+
+def for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
+    """The header and the cells."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    shown = [name for name in names if name.startswith(("eval/", "grade/")) and f"{name}_low" in names]
+    shown = [name for name in shown if "worst_case" not in name]
+    header = ["Group", "Agent", "Game", "Runs", *map(title_of, shown), "Steps", "Seconds"]
+    cells = [
+        [
+            *(str(row[name]) for name in ("label", "agent", "game", "runs")),
+            *(_figure(row, metric) for metric in shown),
+            *(f"{row[name]:,.0f}" if name in row else "-" for name in ("steps_done", "time/seconds")),
+        ]
+        for row in rows
+    ]
+    return header, cells
+
+
+def as_markdown(rows: Sequence[Row]) -> bytes:
+    def line(cells: Sequence[str]) -> str:
+        escaped = (re.sub(r"[\\`*|<>\[\]&$~]|\b_|_\b", r"\\\g<0>", " ".join(cell.split())) for cell in cells)
+        return f"| {' | '.join(escaped)} |\n"
+
+    header, cells = for_people(rows)
+    return "".join(map(line, [header, ["---"] * len(header), *cells])).encode(errors="replace")
