@@ -1,6 +1,6 @@
 """The mistakes in a game that was played, by the solver or by a player."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -59,7 +59,7 @@ def default_last(game: Game) -> int | None:
     return None if is_small(game) else _LAST_MOVES
 
 
-def _last_moves(states: Sequence[State], last: int | None) -> list[int]:
+def last_moves(states: Sequence[State], last: int | None) -> list[int]:
     """Indices of the states in which they were made."""
     made = [index for index, after in enumerate(states[1:]) if after.history[-1] != "pass"]
     return made if last is None else made[-last:]
@@ -85,24 +85,32 @@ def _mistake_by_solver(state: State, move: str, ply: int, solve: Callable[[State
     return None
 
 
-def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Review:
-    """A mistake loses value or, in a game with a margin, score. It works back from the end until a limit is met."""
+def solver_steps(states: Sequence[State], solver: Solver, last: int | None) -> Iterator[Review]:
+    """The review so far, at the start and after each move. It works back from the end until a limit is met."""
     solve = cache(solver.solve)
-    indices = _last_moves(states, last)
+    indices = last_moves(states, last)
     mistakes: list[Mistake] = []
+    yield Review(mistakes, 0)
     for judged, index in enumerate(reversed(indices)):
         try:
             mistake = _mistake_by_solver(states[index].public(), _move_at(states, index), index + 1, solve)
         except SolverLimitError:
-            return Review(mistakes, judged, out_of_reach=len(indices) - judged)
+            yield Review(mistakes, judged, out_of_reach=len(indices) - judged)
+            return
         if mistake:
-            mistakes.insert(0, mistake)
-    return Review(mistakes, len(indices))
+            mistakes = [mistake, *mistakes]
+        yield Review(mistakes, judged + 1)
+
+
+def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Review:
+    """A mistake loses value or, in a game with a margin, score."""
+    *_, whole = solver_steps(states, solver, last)
+    return whole
 
 
 def by_player(states: Sequence[State], player: Player, last: int | None, threshold: float) -> Review:
     """A mistake is a move that the player would not make and that, if it has values, costs at least `threshold`."""
-    indices = _last_moves(states, last)
+    indices = last_moves(states, last)
     stop = workers.new_stop()
     mistakes = []
     opinions = player.opinions([states[index].public() for index in indices], stop) if indices else []

@@ -51,7 +51,7 @@ def are_legal(rules: Rules, rows: Rows, chosen: Ints) -> NDArray[np.bool_]:
 
 
 @kernel
-def _sample_rows(sample: Any, params: Row, rows: Rows, random: Bits, actions: Ints) -> None:
+def fill_samples(sample: Any, params: Row, rows: Rows, random: Bits, actions: Ints) -> None:
     for index in range(len(rows)):
         actions[index] = 0 if rows[index, RESULT] else sample(params, rows[index], next_random(random + Bits(index)))
 
@@ -60,7 +60,7 @@ def _sample_rows(sample: Any, params: Row, rows: Rows, random: Bits, actions: In
 def sample_rows(rules: Rules, rows: Rows, seed: int) -> Ints:
     """A random legal action for each row, and 0 for a finished one. The seed is below 2**63."""
     actions = np.empty(len(rows), np.int64)
-    _sample_rows(rules.sample, rules.params, rows, Bits(seed), actions)
+    fill_samples(rules.sample, rules.params, rows, Bits(seed), actions)
     return actions
 
 

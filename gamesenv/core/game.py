@@ -56,6 +56,26 @@ class Game(GameSpec):
         """Why an action is not legal in a live position, as a sentence for a person."""
         return "That move is not legal here."
 
+    def describe_rules(self) -> str:
+        """The rules with this game's options, in a few sentences for a beginner. By default the class's docstring."""
+        return " ".join((type(self).__doc__ or "").split())
+
+    def describe_ending(self, state: "State") -> str:
+        """Why a finished game is over, in one sentence."""
+        return ""
+
+    def describe_position(self, state: "State") -> str:
+        """A position in a few words, in a game where that can be done."""
+        return state.status()
+
+    def describe_move(self, state: "State", move: str) -> str:
+        """What follows a seat's name when it makes this move, such as "played f5"."""
+        return f"played {move}"
+
+    def move_label(self, state: "State", move: str) -> str:
+        """What the picture of this state calls a move. By default its name."""
+        return move
+
     def is_endgame(self, state: "State") -> bool:
         """Whether a position is quick to solve. A large game is graded on such positions."""
         return False

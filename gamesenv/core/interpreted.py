@@ -156,6 +156,16 @@ class InterpretedGame(Game):
     def diagram(self, state: State) -> str:
         return self.definition.diagram(cast(InterpretedState, state).position)
 
+    def describe_rules(self) -> str:
+        return " ".join((self.family.__doc__ or "").split())
+
+    def describe_ending(self, state: State) -> str:
+        return (
+            f"The game reached its limit of {self.ply_limit:,} moves."
+            if cast(InterpretedState, state).cut_short
+            else ""
+        )
+
     def picture(self, state: State) -> Picture:
         """The diagram is cut or padded to one size, which the start's decides."""
         first = self.diagram(self.start_state(0)).splitlines()

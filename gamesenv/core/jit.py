@@ -93,6 +93,21 @@ def compiled(function: F, signature: Any) -> F:
     return function
 
 
+class EntryPoint:
+    """`call` runs a kernel without Numba's choice among types, which costs more than a small kernel does.
+
+    Every call must have the types of the first. Nothing checks that.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function: Any = function
+        self.call: Callable[..., Any] = self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        self.call = self._function.compile(tuple(map(numba.typeof, arguments)))
+        return self.call(*arguments)
+
+
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Says once why the first use is slow. Numba sends no event when it loads from the cache."""
 

@@ -23,6 +23,7 @@ from gamesenv.core.shapes import Circle, Picture, Shape, Text
 
 COUNT = HEADER
 TARGET, MAX_TAKE, PLAYERS = range(3)
+_MOST_LINES = 6
 
 
 @inline
@@ -60,7 +61,7 @@ def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
 
 class Counting(Game):
     OPTIONS = (
-        Option("target", range(2, 1001), "The number that loses"),
+        Option("target", range(2, 1001), "The number that loses, or the stones at the start"),
         Option("max_take", range(2, 11), "The largest amount in one move"),
         Option("players", range(2, 5), "Seats at the table"),
     )
@@ -134,27 +135,32 @@ class Counting(Game):
         outline = None if taken_by else "#d5d0c4"
         return [
             Circle(x, y, 0.43, fill, shapes.ACCENT if move else outline, move),
-            Text(x, y, str(number), 0.36, "#ffffff" if taken_by or is_last else shapes.INK),
+            Text(x, y, str(number), 0.36 if number < 100 else 0.3, "#ffffff" if taken_by or is_last else shapes.INK),
         ]
 
     def _columns(self) -> int:
-        if self.target <= 21:
-            return 7
-        return 10 if self.target <= 100 else 40
+        return 7 if self.target <= 21 else 10
+
+    def _shown_lines(self, count: int) -> range:
+        """A long game shows only the lines around the count."""
+        lines = math.ceil(self.target / self._columns())
+        first = max(min(count // self._columns() - 1, lines - _MOST_LINES), 0)
+        return range(first, min(first + _MOST_LINES, lines))
 
     def picture(self, state: State) -> Picture:
         count = int(state.row[COUNT])
         takers = self._takers(state)
         moves = state.legal_moves()
         columns = self._columns()
-        lines = math.ceil(self.target / columns)
+        shown = self._shown_lines(count)
+        lines = len(shown)
         drawn: list[Shape] = []
-        for number in range(1, self.target + 1):
+        for number in range(shown.start * columns + 1, min(shown.stop * columns, self.target) + 1):
             line, column = divmod(number - 1, columns)
             colour = shapes.SEAT_COLOURS[takers[number]] if number in takers else shapes.FADED
             move = str(number - count) if str(number - count) in moves else None
             x = column + 0.9
-            y = line + 0.9
+            y = line - shown.start + 0.9
             drawn += self._token(x, y, number, colour if number <= count else None, move)
             if number in takers:  # The seat's initial, so that hue is not the only difference.
                 drawn.append(Text(x, y + self._initial_offset, self.seat_names[takers[number]][0], 0.2, "#ffffff"))
@@ -165,6 +171,25 @@ class Counting(Game):
 
     def refusal(self, state: State, action: int) -> str:
         return f"Only {self.target - int(state.row[COUNT])} left."
+
+    def describe_rules(self) -> str:
+        others = "" if self.num_players == 2 else ", and the others share the win"
+        return (
+            f"The players take turns to count upwards from 1. Each says the next 1 to {self.num_actions} numbers. "
+            f"Whoever says {self.target} loses{others}."
+        )
+
+    def describe_ending(self, state: State) -> str:
+        return f"{self.seat_names[state.returns.index(-1.0)]} said {self.target}."
+
+    def describe_position(self, state: State) -> str:
+        return self._caption(int(state.row[COUNT]))
+
+    def describe_move(self, state: State, move: str) -> str:
+        return f"counted to {self.move_label(state, move)}"
+
+    def move_label(self, state: State, move: str) -> str:
+        return str(int(state.row[COUNT]) + int(move))
 
     def describe_observation(self) -> list[tuple[str, str]]:
         return [(f"0-{self.target}", "One-hot: the last number said, or the stones taken so far")]
@@ -182,6 +207,22 @@ class Stones(Counting):
 
     def _caption(self, count: int) -> str:
         return f"{self._quoted_number(count)} of {self.target} stones left"
+
+    def describe_rules(self) -> str:
+        others = "" if self.num_players == 2 else ", and the others share the win"
+        return (
+            f"There are {self.target} stones. The players take turns to take 1 to {self.num_actions} of them. "
+            f"Whoever takes the last stone loses{others}."
+        )
+
+    def describe_ending(self, state: State) -> str:
+        return f"{self.seat_names[state.returns.index(-1.0)]} took the last stone."
+
+    def describe_move(self, state: State, move: str) -> str:
+        return f"took {move}"
+
+    def move_label(self, state: State, move: str) -> str:
+        return move
 
     def _token(self, x: float, y: float, number: int, taken_by: str | None, move: str | None) -> list[Shape]:
         if taken_by:

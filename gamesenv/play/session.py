@@ -1,6 +1,6 @@
 """`GameSession`: one game between people and players, with every position that it has passed through."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gamesenv.core import notation
 from gamesenv.core.errors import GamesenvError, short_repr
@@ -19,6 +19,8 @@ class GameSession:
             raise GamesenvError(f"{game} has {game.num_players} seats, got {len(seats)}.")
         self.game = game
         self.seats = list(seats)
+        self.undone: list[list[str]] = []
+        """The moves that each `undo` took back, the latest last. A new move clears them."""
         self._secret = game.draw_secret(seed)
         self.states = replay_states(game, record, self._secret)
         if game.hides_chance:
@@ -46,46 +48,80 @@ class GameSession:
             name = self.game.moves[state.mover][action]
             raise GamesenvError(f"{short_repr(name)} cannot be played. {self.game.refusal(state, action)}")
         self.states.append(state.play(action))
+        self.undone = []
         self._make_passes()
 
+    def play_label(self, label: str) -> None:
+        """Play the move that the board shows under this label."""
+        state = self.state
+        label = notation.normalize_text(label).lower()
+        by_label = {self.game.move_label(state, move): move for move in state.legal_moves()}
+        if label not in by_label and any(shown != move for shown, move in by_label.items()):
+            raise GamesenvError(f"{short_repr(label)} cannot be played. Choose from: {', '.join(by_label)}.")
+        self.play(by_label.get(label, label))
+
+    def _is_persons_move(self, ply: int) -> bool:
+        """Whether a person made a move other than a pass in `states[ply]`. If none plays, anyone's move will do."""
+        by_person = self.seats[self.states[ply].mover] is None
+        return (by_person or all(self.seats)) and self.states[ply + 1].history[-1] != "pass"
+
     def undo_point(self) -> int | None:
-        """The latest earlier ply at which a person had a move. If no person plays, anyone's move will do."""
-        only_players = all(self.seats)
-        for ply in reversed(range(len(self.states) - 1)):
-            by_person = self.seats[self.states[ply].mover] is None
-            was_pass = self.states[ply + 1].history[-1] == "pass"
-            if (by_person or only_players) and not was_pass:
-                return ply
-        return None
+        """The latest earlier ply at which a person had a move."""
+        return next(filter(self._is_persons_move, reversed(range(len(self.states) - 1))), None)
 
     def undo(self) -> None:
         ply = self.undo_point()
         if ply is None:
             raise GamesenvError("There is no move to take back.")
+        self.undone.append(list(self.state.history[ply:]))
         del self.states[ply + 1 :]
+
+    def redo(self) -> None:
+        if not self.undone:
+            raise GamesenvError("There is no move to bring back.")
+        for move in self.undone.pop():
+            self.states.append(self.state.play(move))
+
+    def _in_words(self, ply: int) -> str:
+        """The move that was made in `states[ply]`."""
+        state = self.states[ply]
+        name = self.game.seat_names[state.mover]
+        move = self.states[ply + 1].history[-1]
+        return (
+            f"{name} has no move and passes." if move == "pass" else f"{name} {self.game.describe_move(state, move)}."
+        )
 
     def last_moves_in_words(self, ply: int) -> list[str]:
         """The latest move up to a ply, and the passes since, in words."""
-        told: list[str] = []
-        for index in range(ply, 0, -1):
-            name = self.game.seat_names[self.states[index - 1].mover]
-            move = self.states[index].history[-1]
-            told.insert(0, f"{name} has no move and passes." if move == "pass" else f"{name} played {move}.")
-            if move != "pass":
-                break
-        return told
+        history = self.states[ply].history
+        last = max((index for index, move in enumerate(history) if move != "pass"), default=0)
+        return [self._in_words(index) for index in range(last, ply)]
 
-    def record(self) -> str:
+    def news(self, ply: int) -> list[str]:
+        """`last_moves_in_words`, after the earlier passes since a person last moved, which are still news."""
+        latest = self.last_moves_in_words(ply)
+        since = next(filter(self._is_persons_move, reversed(range(ply))), 0)
+        passes = [index for index in range(since, ply - len(latest)) if self.states[index + 1].history[-1] == "pass"]
+        movers = dict.fromkeys(self.states[index].mover for index in passes)
+        return [*(f"{self.game.seat_names[mover]} had no move and passed." for mover in movers), *latest]
+
+    def record(self, names: Sequence[str] = ()) -> str:
         """The game so far as PGN. It tells a secret only once the game has shown it."""
-        if not self.game.compiled:
-            return pgn.write(self.state, self._secret, {})
-        start = self.states[0]
-        usual_starts = [self.game.start_state(secret) for secret in range(self.game.secrets)]
-        if start in usual_starts:
-            tags = {}
-            secret = usual_starts.index(start)
-        else:
-            tags = {"Position": start.text()}
-            secret = int(start.row[SECRET]) - 1  # Below zero if the position holds none.
-        is_revealed = secret >= 0 and not self.state.has_secret
-        return pgn.write(self.state, secret if is_revealed else None, tags)
+        return record_of(self.states, self._secret, {f"Seat{seat}": name for seat, name in enumerate(names)})
+
+
+def record_of(states: Sequence[State], secret: int, tags: Mapping[str, str]) -> str:
+    """`secret` is needed only for a game in Python, whose start does not show it."""
+    start = states[0]
+    end = states[-1]
+    game = start.game
+    if not game.compiled:
+        return pgn.write(end, secret, tags)
+    usual_starts = [game.start_state(each) for each in range(game.secrets)]
+    if start in usual_starts:
+        secret = usual_starts.index(start)
+    else:
+        tags = {"Position": start.text(), **tags}
+        secret = int(start.row[SECRET]) - 1  # Below zero if the position holds none.
+    is_revealed = secret >= 0 and not end.has_secret
+    return pgn.write(end, secret if is_revealed else None, tags)

@@ -1,5 +1,6 @@
 """A game by typed lines."""
 
+import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,8 +10,9 @@ from gamesenv.core.notation import normalize_text
 from gamesenv.play.session import GameSession
 from gamesenv.players.base import Player
 
-HELP = "Type a move, or: moves, hint, undo, record, quit."
+HELP = "Type a move, or: moves, hint, undo, rules, record, quit."
 _LISTED = 12
+_LINE_WIDTH = 79
 
 
 def _list_moves(state: State, most: int | None = None) -> str:
@@ -19,6 +21,10 @@ def _list_moves(state: State, most: int | None = None) -> str:
     listed = [move if move.isdecimal() else f"{move} ({action})" for move, action in pairs]
     more = f" and {len(listed) - most} more" if most and len(listed) > most else ""
     return f"Moves: {', '.join(listed[:most])}{more}"
+
+
+def _rules(session: GameSession) -> str:
+    return textwrap.fill(session.game.describe_rules() or "This game has no text of its rules.", _LINE_WIDTH)
 
 
 def _parse_move(state: State, typed: str) -> str | int:
@@ -31,6 +37,8 @@ def _carry_out(session: GameSession, typed: str, adviser: Callable[[], Player]) 
     state = session.state
     if typed in ("", "help", "?"):
         return HELP
+    if typed == "rules":
+        return _rules(session)
     if typed == "record":
         return session.record()
     if typed == "moves":
@@ -73,6 +81,8 @@ def play(
     `adviser` makes the player that gives hints. With `memory` the board shows what a person would have to remember.
     """
     shown_game = session.game if memory else session.game.on_the_table
+    if session.game.describe_rules():
+        say(_rules(session))
     say(f"{session.game}. {HELP}")
     with suppress(EOFError):
         while True:
@@ -82,7 +92,9 @@ def play(
             if player := session.player_to_move:
                 session.play(player.act(state.public()))
                 continue
-            footer = f"{state.status()}." if state.done else _list_moves(state, _LISTED)
+            footer = _list_moves(state, _LISTED)
+            if state.done:
+                footer = f"{session.game.describe_ending(state)} {state.status()}.".strip()
             say(f"\n{shown_game.diagram(state)}\n{footer}")
             if state.done:
                 break

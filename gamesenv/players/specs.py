@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from gamesenv.players.adapters import ActorPlayer, FunctionPlayer, Mixture
 from gamesenv.players.base import Player
 from gamesenv.players.baselines import AlphaBetaPlayer, MCTSPlayer, RandomPlayer
 from gamesenv.players.gtp import GTPPlayer
+from gamesenv.players.levels import level_player
 from gamesenv.players.models import ModelPlayer, warn_of_missing_wrappers, with_memory_if_needed
 from gamesenv.players.nboard import NBoardPlayer
 from gamesenv.players.perfect import PerfectPlayer
@@ -32,6 +34,9 @@ _BUILT_IN: dict[str, Callable[[Game, str], Player]] = {
     "alphabeta:DEPTH": lambda game, depth: AlphaBetaPlayer(game, _number(depth)),
     "mcts:SIMULATIONS": lambda game, simulations: MCTSPlayer(game, _number(simulations)),
     "perfect": lambda game, _: PerfectPlayer(game),
+    "level:1-8": lambda game, number: level_player(
+        game, _number(number), partial(_pretrained, game) if pretrained_run(game) else None
+    ),
     "gtp:COMMAND": GTPPlayer,
     "nboard:COMMAND": NBoardPlayer,
 }

@@ -26,6 +26,8 @@ from gamesenv.search.graph import TOLERANCE, Graph
 
 SECONDS = 300.0
 GIGABYTES = 2.0
+_LAST_MOVES = 2
+"""Too few to be an endgame that is worth grading."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,13 @@ def whole_game(game: Game) -> Graph | None:
 def is_small(game: Game) -> bool:
     """Whether any position of the game is solved at once."""
     return whole_game(game.public) is not None
+
+
+def is_quick(state: State) -> bool:
+    """Whether a live position can be expected to be solved at once."""
+    game = state.game
+    is_nearly_over = game.scoring is not None and game.scoring.remaining(game.params, state.row) <= _LAST_MOVES
+    return is_nearly_over or game.is_endgame(state) or is_small(game)
 
 
 class Solver:

@@ -10,7 +10,6 @@ import gamesenv
 from gamesenv import GamesenvError
 from gamesenv_agents import AlphaZero, runs
 from gamesenv_agents.alphazero import replay
-from gamesenv_agents.alphazero.external import ExternalSimulator
 from tests import nim
 from tests.support import DATA, PRECISION, SEED, every_id, random_game
 

@@ -17,7 +17,7 @@ from tests.support import DATA, every_id
 
 @pytest.fixture
 def client(tmp_path):
-    with TestClient(app.create_app(tmp_path, 0.3, [evolution_routes.create()]), "http://localhost:8000") as client:
+    with TestClient(app.create_app(tmp_path, 0.3, [evolution_routes.create(tmp_path)]), "http://localhost:8000") as client:
         yield client
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import gamesenv
 from gamesenv import SolverLimitError, solve
-from gamesenv.search import graph, workers
+from gamesenv.search import row_graph, workers
 from gamesenv.search.solver import Solver
 from tests.support import outside_data, random_game
 
@@ -92,7 +92,7 @@ def test_alphabeta_agrees_with_trying_every_line(name, empties):
         late = [s for s in random_game(game, seed) if s.text().count("-") == empties and not s.done]
         if not late:
             continue
-        whole = graph.build(game, game.stack(late[:1]), 10**6, workers.new_stop())
+        whole = row_graph.build(game, game.stack(late[:1]), 10**6, workers.new_stop())
         outcomes = dict(zip(whole.actions[whole.edges(0)].tolist(), whole.edge_values[whole.edges(0)], strict=True))
         solution, best = solve(late[0]), max(score for _, score in outcomes.values())
         assert solution.score == best

@@ -2,31 +2,36 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from fastapi import APIRouter
-from pydantic import Field
 
 import gamesenv
 from gamesenv import Game, GamesenvError
+from gamesenv.core.errors import checked_int
+from gamesenv.games.counting import Counting
 from gamesenv.play.web import views
-from gamesenv.play.web.app import RequestBody
+from gamesenv.play.web.requests import GameChoice, RequestBody
 from gamesenv.play.web.session_store import SessionStore
 from gamesenv.play.web.views import Json
+from gamesenv_train.champion_rule import counts, number_on_board, rule_json
 
 if TYPE_CHECKING:
     from gamesenv_agents import Genetic
 
 MAX_POPULATIONS = 16
 MAX_GENERATIONS = 1000
+_RECENT_POPULATIONS = 20
 
 
-class NewEvolution(RequestBody):
-    game: str
-    recipe: Literal["default", "league", "gauntlet"]
-    seed: int = Field(0, ge=0, lt=2**31)
+class NewEvolution(GameChoice):
+    recipe: Literal["default", "league", "gauntlet"] = "default"
+    seed: Any = 0
     replaces: str | None = None
+    """It has no effect, since every population is kept."""
 
 
 class Step(RequestBody):
@@ -35,7 +40,7 @@ class Step(RequestBody):
 
 def _is_counting(game: Game) -> bool:
     """Whether the observation is a count, so that each gene stands for one."""
-    return len(game.observation_shape) == 1 and game.new(0).observation().sum() == 1
+    return isinstance(game, Counting)
 
 
 def _player_name(player: int, population: int) -> str:
@@ -60,6 +65,35 @@ class _Evolution:
     asked: NewEvolution
     lock: threading.Lock = field(default_factory=threading.Lock)
 
+    @classmethod
+    def new(cls, asked: NewEvolution) -> Self:
+        from gamesenv_agents import Genetic
+
+        game = asked.load()
+        if not _is_counting(game):
+            raise GamesenvError(f"This page evolves the counting games, not {game}.")
+        seed = checked_int("The seed", asked.seed, 0, 2**31 - 1)
+        return cls(Genetic(game, recipe=asked.recipe, seed=seed), asked)
+
+    @classmethod
+    def restored(cls, stored: Json) -> Self:
+        """The seed repeats the evolution, so only its length is stored."""
+        evolution = cls.new(NewEvolution(**stored["asked"]))
+        for _ in range(checked_int("The generation", stored["generation"], 0, MAX_GENERATIONS)):
+            evolution.agent.step("generation")
+        played = checked_int("The games played", stored["played"], 0, evolution.agent.progress[1] - 1)
+        for _ in range(played):
+            evolution.agent.step("game")
+        return evolution
+
+    def description(self) -> Json:
+        return {
+            "asked": self.asked.model_dump(exclude={"replaces"}),
+            "title": str(self.agent.game),
+            "generation": self.agent.generation,
+            "played": self.agent.progress[0],
+        }
+
     def view(self, key: str, generation: int | None = None) -> Json:
         """By default of the generation that is playing, or of the one before if that has played no game yet."""
         agent = self.agent
@@ -69,6 +103,8 @@ class _Evolution:
             generation = agent.generation if played else max(agent.generation - 1, 0)
         population = agent.population if generation == agent.generation else agent.history.population(generation)
         title, numbers, heights = genome.bars(agent.champion)
+        live = [count.state for count in counts(agent.game)]
+        on_board = [number_on_board(state) for state in (*live, live[-1].play(0))]
         genes = population.genes.astype(float)
         genes_are_amounts = genome.kind == "actions"
         if genes_are_amounts:
@@ -87,7 +123,10 @@ class _Evolution:
             "atLimit": agent.generation >= MAX_GENERATIONS,
             "progress": {"played": played, "games": games, "rated": rated},
             "lastGame": _last_game(agent),
+            "rules": agent.game.describe_rules(),
+            "rule": rule_json(agent, agent.game),
             "counts": list(numbers),
+            "labels": [on_board[min(number, len(on_board) - 1)] for number in numbers],
             "amounts": genes_are_amounts,
             "champion": {"title": title, "heights": heights.tolist(), "marks": marks},
             "shown": generation,
@@ -98,9 +137,13 @@ class _Evolution:
         }
 
 
-def create() -> APIRouter:
+def create(runs: Path) -> APIRouter:
+    """Populations are stored in `runs`, and champions are saved there."""
     routes = APIRouter(prefix="/api/evolutions")
-    store = SessionStore[_Evolution]("population", MAX_POPULATIONS)
+    store = SessionStore("population", runs, MAX_POPULATIONS, _Evolution.restored)
+
+    def saved_view(key: str, evolution: _Evolution, generation: int | None = None) -> Json:
+        return evolution.view(key, generation) | {"warning": store.save(key, evolution.description())}
 
     @routes.get("")
     def games() -> list[str]:
@@ -108,20 +151,34 @@ def create() -> APIRouter:
 
     @routes.post("")
     def begin(asked: NewEvolution) -> Json:
-        from gamesenv_agents import Genetic
+        evolution = _Evolution.new(asked)
+        return saved_view(store.add(evolution), evolution)
 
-        game = gamesenv.load(asked.game)
-        if not _is_counting(game):
-            raise GamesenvError(f"This page evolves the counting games, not {game}.")
-        evolution = _Evolution(Genetic(game, recipe=asked.recipe, seed=asked.seed), asked)
-        store.remove(asked.replaces)
-        return evolution.view(store.add(evolution))
+    @routes.get("/recent")
+    def recent() -> list[Json]:
+        """The latest population that was looked at, and the others before it that have played."""
+        stored = ({"id": key, **each} for key, each in store.recent())
+        listed = (each for n, each in enumerate(stored) if n == 0 or each.get("generation") or each.get("played"))
+        return list(islice(listed, _RECENT_POPULATIONS))
+
+    @routes.post("/{key}/save")
+    def save(key: str) -> Json:
+        """The run's name holds the key and the generation, so saving the same champion again changes nothing."""
+        evolution = store.get(key)
+        with evolution.lock:
+            name = f"{evolution.agent.game.name}-champion-{key[:6]}-{evolution.agent.generation}"
+            try:
+                if not (runs / name).exists():
+                    evolution.agent.save(runs / name)
+            except OSError as error:
+                raise GamesenvError(f"The champion cannot be saved in {runs}: {error.strerror}.") from None
+        return {"run": str(runs / name), "seat": f"run:{name}", "seats": evolution.agent.game.num_players}
 
     @routes.get("/{key}")
     def look(key: str, generation: int | None = None) -> Json:
         evolution = store.get(key)
         with evolution.lock:
-            return evolution.view(key, generation)
+            return saved_view(key, evolution, generation)
 
     @routes.post("/{key}/step")
     def step(key: str, asked: Step) -> Json:
@@ -130,9 +187,9 @@ def create() -> APIRouter:
             if asked.unit == "reset":
                 evolution.agent.reset()
             elif evolution.agent.generation >= MAX_GENERATIONS:
-                raise GamesenvError(f"This page stops at {MAX_GENERATIONS:,} generations. Reset to start again.")
+                raise GamesenvError(f"This page stops at {MAX_GENERATIONS:,} generations. Start a new population.")
             else:
                 evolution.agent.step(asked.unit)
-            return evolution.view(key)
+            return saved_view(key, evolution)
 
     return routes

@@ -12,7 +12,7 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Ints, Row, Rows
 from gamesenv.players.base import Player
 from gamesenv.search.graph import TOLERANCE
-from gamesenv.search.solver import GIGABYTES, SECONDS, is_small, shared_solver
+from gamesenv.search.solver import GIGABYTES, SECONDS, is_quick, is_small, shared_solver
 
 Labels = Literal["outcome", "search", "solver"]
 Repeats = Literal["keep", "drop", "drop-symmetric"]
@@ -68,7 +68,7 @@ class Labeller:
             (turn, number, each.state.returns[turn.state.mover])
             for number, each in enumerate(games, start=first_number)
             for turn in each.turns
-            if not self._only_endgames or game.is_endgame(turn.state)
+            if not self._only_endgames or is_quick(turn.state)
         ]
         if not turns:
             return None

@@ -47,6 +47,9 @@ class ExternalGame(InterpretedGame):
     def make_definition(self) -> ExternalRules:
         return self.definition
 
+    def describe_rules(self) -> str:
+        return ""
+
     def returns_at_limit(self, position: Position) -> tuple[float, ...]:
         return position.view.rewards
 

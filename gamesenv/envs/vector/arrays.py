@@ -92,6 +92,10 @@ class Outputs(NamedTuple):
     seats: Ints
     rewards: Floats
     returns: Floats
-    """Shape (games, seats) in self-play, and otherwise (games, 0)."""
+    """Shape (games, seats) in self-play, and otherwise empty."""
     final_rows: Rows
     """For a game that ended and was reset in one step: its last row, and then the seat."""
+
+
+PlainOutputs: TypeAlias = tuple[Observation, Flags, Ints, Floats, Floats, Rows]
+"""`Outputs` as a plain tuple, which Python makes faster."""

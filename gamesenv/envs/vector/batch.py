@@ -6,15 +6,30 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from gamesenv.core.batch import are_legal, sample_rows
+from gamesenv.core.batch import are_legal
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
+from gamesenv.core.jit import EntryPoint
 from gamesenv.core.move_log import logged_moves
 from gamesenv.core.rows import MOVER, Ints, Mask, Observation
 from gamesenv.envs.base import chosen_starts
 from gamesenv.envs.vector import arrays, stepping, streams
 from gamesenv.envs.vector.array_pool import ArrayPool
-from gamesenv.envs.vector.arrays import CHOSEN, OVER, PHASE, PLIES, REPLY, SEAT, SEATED, START, Games, Outputs, Setup
+from gamesenv.envs.vector.arrays import (
+    CHOSEN,
+    OVER,
+    PHASE,
+    PLIES,
+    REPLY,
+    SEAT,
+    SEATED,
+    START,
+    Games,
+    Outputs,
+    PlainOutputs,
+    Setup,
+)
+from gamesenv.envs.vector.bound import Bound, bind
 from gamesenv.envs.vector.opponents import OpponentSet
 from gamesenv.players.base import Player, RowPlayer, ask, ask_rows
 from gamesenv.search import workers
@@ -22,9 +37,19 @@ from gamesenv.search import workers
 _THREADS_FROM = 8000
 """Positions visited in a step. With fewer, starting threads takes as long as they save."""
 _NO_ACTIONS = np.empty(0, np.int64)
+_NO_RETURNS = np.empty((0, 0))
+_BOOL = np.dtype(bool)
+_INT = np.dtype(np.int64)
+
+
+_advance = EntryPoint(stepping.advance)
+_sample = EntryPoint(stepping.sample)
 
 
 class Batch:
+    _bound: Bound | None = None
+    """Of `setup` and `games`. It is made again when either has been replaced."""
+
     def __init__(self, game: Game, size: int, opponent: Player, options: arrays.Options) -> None:
         self.game = game
         self.size = size
@@ -51,6 +76,9 @@ class Batch:
         """By game and seat, the opponents with memory."""
         self.ready = False
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_bound": None}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "lineup" in state:  # Its name in pickles of version 0.1.
             state["opponent_set"] = state.pop("lineup")
@@ -75,6 +103,7 @@ class Batch:
     def use(self, opponent_set: OpponentSet) -> None:
         self.opponent_set = opponent_set
         self.setup = self.setup._replace(opponents=opponent_set.spans, members=opponent_set.kinds)
+        self._bound = None
 
     def restore(self, stored: Sequence[Any]) -> None:
         """Take over `games` from a checkpoint, as they were between two steps with same-step resets."""
@@ -92,7 +121,8 @@ class Batch:
             raise ValueError("the stored games are impossible")
         games.status[:, REPLY] = arrays.NO_REPLY
         _, masks = self.game.observe_rows(self.game.checked_rows(games.rows))
-        self.games = games._replace(masks=masks)
+        self.games = Games(*(np.require(array, requirements=["C", "W"]) for array in games._replace(masks=masks)))
+        self._bound = None
 
     def check_ready(self) -> None:
         if not self.ready:
@@ -115,7 +145,9 @@ class Batch:
 
     def random_actions(self) -> Ints:
         self.check_ready()
-        return sample_rows(self.game.rules, self.games.rows, self.rng.bit_generator.random_raw() >> 1)
+        actions = np.empty(self.size, _INT)
+        _sample.call(self._bound or self._bind_usual(), self.rng.bit_generator.random_raw() >> 1, actions)
+        return actions
 
     def reset(self, indices: Ints, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> Observation:
         """Start those games anew, and return the observations of all games."""
@@ -127,27 +159,36 @@ class Batch:
             self.games.streams[index] = stream
         if seeded:
             self.rng = np.random.default_rng(next(iter(seeded.values())))
-        setup = self.setup
+        bound = self._bound or self._bind_usual()
         if chosen:
-            setup = setup._replace(starts=self.game.stack(chosen), chosen=True)
+            bound = self._bind(self.setup._replace(starts=self.game.stack(chosen), chosen=True))
             self._begun_from |= dict.fromkeys(indices.tolist(), chosen)
         self.games.status[indices, PHASE] = arrays.NEW
         self.games.status[indices, arrays.ATTEMPTS] = 0
-        observations = self._complete_step(setup, _NO_ACTIONS).observations
+        observations, *_ = self._complete_step(bound, _NO_ACTIONS)
         if len(indices) < self.size:  # Only the games that were reset have been observed.
             observations, _ = self.game.observe_rows(self.games.rows, self.seats())
         return observations
 
-    def step(self, actions: Ints) -> Outputs:
+    def step(self, actions: Ints) -> PlainOutputs:
         """If an action is refused, nothing has changed."""
-        self.check_ready()
-        status = self.games.status
-        refused = stepping.first_refused(status, self.games.masks, actions, self.setup.mode, self.setup.strict)
-        if refused >= 0:
-            if status[refused, PHASE] == OVER:
-                raise ResetNeeded(f"Environment {refused} is over: reset it with options={{'reset_mask': ...}}.")
-            self._raise_illegal(refused, actions[refused], f"Environment {refused}:")
-        return self._complete_step(self.setup, actions)
+        if not self.ready:
+            self.check_ready()
+        return self._complete_step(self._bound or self._bind_usual(), actions)
+
+    def _bind(self, setup: Setup) -> Bound:
+        bound: Bound = bind(self.game.rules, self.opponent_set.searches, setup, self.games)
+        return bound
+
+    def _bind_usual(self) -> Bound:
+        self._bound = self._bind(self.setup)
+        return self._bound
+
+    def _refuse(self, index: int, action: int) -> None:
+        self.ready = True
+        if self.games.status[index, PHASE] == OVER:
+            raise ResetNeeded(f"Environment {index} is over: reset it with options={{'reset_mask': ...}}.")
+        self._raise_illegal(index, action, f"Environment {index}:")
 
     def _raise_illegal(self, index: int, action: int, prefix: str) -> None:
         """`State.play` words the error."""
@@ -156,31 +197,31 @@ class Batch:
         except GamesenvError as error:
             raise GamesenvError(f"{prefix} {error}") from None
 
-    def _complete_step(self, setup: Setup, actions: Ints) -> Outputs:
+    def _complete_step(self, bound: Bound, actions: Ints) -> PlainOutputs:
         size = self.size
-        paid_seats = self.game.num_players if setup.seat == arrays.EVERY_SEAT else 0
-        out = Outputs(
+        out = (
             self._observations.take(),
-            np.zeros((arrays.FLAGS, size), bool),
-            np.empty(size, np.int64),
+            np.zeros((arrays.FLAGS, size), _BOOL),
+            np.empty(size, _INT),
             np.zeros(size),
-            np.zeros((size, paid_seats)),
+            np.zeros((size, self.game.num_players)) if self.setup.seat == arrays.EVERY_SEAT else _NO_RETURNS,
             self._final_rows,
         )
-        flat = (*setup, *self.games, *out)
         self.ready = False  # An error on the way leaves games in mid-step.
-        while self._advance(flat, actions):
+        while waiting := self._advance(bound, out, actions):
+            if waiting < 0:
+                self._refuse(-1 - waiting, actions[-1 - waiting])
             self._forget_earlier_games(out)
             self._ask_opponents()
             actions = _NO_ACTIONS
-        self._forget_earlier_games(out)
+        if self._memories:
+            self._forget_earlier_games(out)
         self.ready = True
         return out
 
-    def _forget_earlier_games(self, out: Outputs) -> None:
-        started = out.flags[arrays.STARTED]
-        if self._memories:
-            self._memories = {index: seated for index, seated in self._memories.items() if not started[index]}
+    def _forget_earlier_games(self, out: PlainOutputs) -> None:
+        started = Outputs(*out).flags[arrays.STARTED]
+        self._memories = {index: seated for index, seated in self._memories.items() if not started[index]}
         started.fill(False)
 
     def _ask_with_memory(self, opponent: Player, index: int) -> int:
@@ -190,18 +231,22 @@ class Batch:
             seated[state.mover] = opponent.for_episode(self.rng)
         return ask(seated[state.mover], [state], self.rng)[0]
 
-    def _advance(self, flat: tuple[Any, ...], actions: Ints) -> int:
-        """Run the kernel, on all cores if that pays. Returns the number of games that wait for a reply."""
-        rules = self.game.rules
-        searches = self.opponent_set.searches
+    def _advance(self, bound: Bound, out: PlainOutputs, actions: Ints) -> int:
+        """Run the kernel, on all cores if that pays. Returns what `stepping.advance` does."""
         effort = self.opponent_set.effort
         # A search runs in a thread even on one core, so that Ctrl-C can stop it.
         if self.size * effort < _THREADS_FROM or (effort == 1 and workers.cores() == 1):
-            return stepping.advance(rules, searches, flat, actions, 0, self.size, self._stop)
+            count: int = _advance.call(bound, out, actions, 0, self.size, self._stop)
+            return count
+        games = self.games
+        if (
+            refused := stepping.first_refused(games.status, games.masks, actions, self.setup.mode, self.setup.strict)
+        ) >= 0:
+            return -1 - refused
         waiting: list[int] = []
 
         def advance(part: slice, stop: Ints) -> None:
-            waiting.append(stepping.advance(rules, searches, flat, actions, part.start, part.stop, stop))
+            waiting.append(_advance.call(bound, out, actions, part.start, part.stop, stop))
 
         workers.parallel_for(self.size, advance)
         return sum(waiting)

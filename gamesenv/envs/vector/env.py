@@ -31,6 +31,12 @@ _MODES = {
     AutoresetMode.DISABLED: arrays.DISABLED,
 }
 _UNLIMITED = 2**31 - 1
+_MANY_MASK_ENTRIES = 32_768
+"""From here on, masks come from a pool."""
+# Looked up once, since a small batch spends most of a step on such things.
+_SAME_STEP = AutoresetMode.SAME_STEP
+_INT = np.dtype(np.int64)
+_TRUE = b"\1"
 Info = dict[str, Any]
 
 
@@ -123,51 +129,61 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         return self._observations_and_info(observations, self.batch.seats(), np.zeros(self.num_envs, bool), returns)
 
     def step(self, actions: Any) -> tuple[base.Observation, Floats, NDArray[np.bool_], NDArray[np.bool_], Info]:
-        out = self._play(actions)
-        terminated = out.flags[arrays.TERMINATED]
-        truncated = out.flags[arrays.TRUNCATED]
-        illegal = out.flags[arrays.ILLEGAL]
-        same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
-        flagged = np.zeros_like(illegal) if same_step else illegal  # A game that was reset has it in `final_info`.
-        observations, info = self._observations_and_info(out.observations, out.seats, flagged, out.returns)
-        if same_step:
-            ended = terminated | truncated
-            if np.count_nonzero(ended):
-                info |= self._finals(ended, illegal, out.returns)
-        return observations, out.rewards, terminated, truncated, info
-
-    def _play(self, actions: Any) -> arrays.Outputs:
         given = np.asarray(actions)
         if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
             raise GamesenvError(
                 f"step takes {self.num_envs} whole numbers, got an array of shape {given.shape} and type {given.dtype}."
             )
-        out = self.batch.step(given.astype(np.int64))
-        if not self._warned and np.count_nonzero(out.flags[arrays.ILLEGAL]):
-            self._warned = True
-            index = out.flags[arrays.ILLEGAL].argmax()
-            warnings.warn(
-                f"Action {given[index]} is not legal in environment {index}. {base.ILLEGAL_ADVICE}", stacklevel=3
-            )
+        out = self.batch.step(given.astype(_INT))
+        board, flags, seats, rewards, returns, _ = out
+        terminated = flags[arrays.TERMINATED]
+        truncated = flags[arrays.TRUNCATED]
+        illegal = flags[arrays.ILLEGAL]
+        if not self._warned and _TRUE in illegal.tobytes():
+            self._warn(actions, illegal.argmax())
         if self.render_mode == "human":
             self.render()
-        return out
+        same_step = self.autoreset_mode is _SAME_STEP
+        flagged = (
+            np.zeros(len(illegal), bool) if same_step else illegal
+        )  # A game that was reset has it in `final_info`.
+        observations, info = self._observations_and_info(board, seats, flagged, returns)
+        if same_step:
+            ended = terminated | truncated
+            if np.count_nonzero(ended):
+                info |= self._finals(ended, illegal, returns)
+        return observations, rewards, terminated, truncated, info
+
+    def _warn(self, actions: Any, index: np.intp) -> None:
+        self._warned = True
+        action = np.asarray(actions)[index]
+        warnings.warn(f"Action {action} is not legal in environment {index}. {base.ILLEGAL_ADVICE}", stacklevel=3)
 
     def _observations_and_info(
         self, flat: Observation, seats: Ints, illegal: NDArray[np.bool_], returns: Floats
     ) -> tuple[base.Observation, Info]:
-        masks = self._masks.take()
-        masks[...] = self.batch.masks
+        current = self.batch.masks
+        if current.size < _MANY_MASK_ENTRIES:
+            masks: Any = current.copy(), current.copy()
+        else:
+            masks = self._masks.take()
+            masks[...] = current
         observations = {"action_mask": masks[0], "observation": flat.reshape(self._shape)}
-        return observations, self._info(masks[1], seats, illegal, returns, self._everywhere)
+        return observations, self._info(masks[1], seats, illegal, returns, self._everywhere[0])
 
     def _info(self, masks: Mask, seats: Ints, illegal: NDArray[np.bool_], returns: Floats, held: Any) -> Info:
         """Gymnasium's form: beside each key, `_key` says which environments hold it."""
-        held = held.copy()
-        info = {"action_mask": masks, "_action_mask": held[0], "illegal_action": illegal, "_illegal_action": held[1]}
+        info = {
+            "action_mask": masks,
+            "_action_mask": held.copy(),
+            "illegal_action": illegal,
+            "_illegal_action": held.copy(),
+        }
         if self._self_play:
-            return info | {"mover": seats, "_mover": held[2], "returns": returns, "_returns": held[3]}
-        return info | {"seat": seats, "_seat": held[2]}
+            return info | {"mover": seats, "_mover": held.copy(), "returns": returns, "_returns": held.copy()}
+        info["seat"] = seats
+        info["_seat"] = held.copy()
+        return info
 
     def _finals(self, ended: NDArray[np.bool_], illegal: NDArray[np.bool_], returns: Floats) -> Info:
         indices = np.flatnonzero(ended)
@@ -179,7 +195,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         all_seats = np.zeros(self.num_envs, np.int64)
         all_masks[indices] = masks
         all_seats[indices] = seats
-        final_info = self._info(all_masks, all_seats, illegal, returns.copy(), self._everywhere & ended)
+        final_info = self._info(all_masks, all_seats, illegal, returns.copy(), ended)
         return {"final_obs": finals, "_final_obs": ended.copy(), "final_info": final_info, "_final_info": ended.copy()}
 
     # Beside Gymnasium's API.

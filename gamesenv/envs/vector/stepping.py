@@ -5,10 +5,11 @@ an opponent that is not compiled, and goes on in a later call that brings the re
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gamesenv.core.batch import fill_samples
 from gamesenv.core.bits import Bits, int64
 from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.move_log import append_ply
@@ -59,10 +60,12 @@ from gamesenv.envs.vector.arrays import (
     TRUNCATED,
     Games,
     Outputs,
+    PlainOutputs,
     Setup,
     StatusTable,
 )
-from gamesenv.envs.vector.searches import Choose, Searches
+from gamesenv.envs.vector.bound import Bound
+from gamesenv.envs.vector.searches import Choose
 from gamesenv.envs.vector.streams import next_float, next_index, next_word
 
 
@@ -309,14 +312,27 @@ def first_refused(status: StatusTable, masks: Mask, actions: Ints, mode: int, st
 
 
 @routine
-def advance(rules: Rules, searches: Searches, flat: Any, actions: Ints, first: int, last: int, stop: Ints) -> int:
+def sample(bound: Bound, seed: int, actions: Ints) -> None:
+    """Write a random legal action for each game."""
+    rules = bound.rules
+    fill_samples(rules.sample, rules.params, bound.games.rows, Bits(seed), actions)
+
+
+@routine
+def advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last: int, stop: Ints) -> int:
     """Step games `first` to `last`. With no actions, go on with those that wait. Returns how many still wait.
 
-    `flat` is `(*setup, *games, *outputs)`: Numba takes far longer to recognise a named tuple than a plain one.
+    A call for all the games checks their actions first. If it refuses one, it returns `-1 - index`.
     """
-    setup = Setup(*flat[:10])
-    games = Games(*flat[10:15])
-    out = Outputs(*flat[15:])
+    rules = bound.rules
+    searches = bound.searches
+    setup = bound.setup
+    games = bound.games
+    out = Outputs(*outputs)
+    if last - first == len(actions):
+        refused = first_refused(games.status, games.masks, actions, setup.mode, setup.strict)
+        if refused >= 0:
+            return -1 - refused
     context = _Context(
         rules,
         rules.params,

@@ -72,6 +72,18 @@ class DiscGame(Game):
             return "That cell is taken."
         return "A disc must enclose a line of discs, and there it would turn none."
 
+    def describe_ending(self, state: State) -> str:
+        cells = self.cells(state.row)
+        counts = [cells.count(letter) for letter in "XO"]
+        first, second = self.seat_names
+        if "-" not in cells:
+            reason = "The board is full"
+        elif 0 in counts:
+            reason = f"No disc shows {self.seat_names[counts.index(0)].lower()} any more"
+        else:
+            reason = "Neither side can place a disc"
+        return f"{reason}: {first} has {counts[0]} and {second} has {counts[1]}."
+
     def other_side_first(self) -> tuple[str, str]:
         start = self.cells(self.start_row(0))
         own_cells = [name for name, letter in zip(self.cell_names, start, strict=True) if letter == "X"]

@@ -217,6 +217,14 @@ class Reversi(DiscGame):
         fill, outline = ("#1c1f24", "#3a3f47") if letter == "X" else ("#fbfaf6", "#c9c5b9")
         return [Circle(x, y, radius, fill, outline)]
 
+    def describe_rules(self) -> str:
+        return (
+            f"Black and White take turns to place a disc on a board of {self.size} by {self.size}. The new disc and "
+            "another of yours must enclose a straight line of the other colour, and all such lines turn to your "
+            "colour. If you cannot place a disc, you pass. The game ends when neither side can, and whoever has "
+            "more discs wins."
+        )
+
     def describe_observation(self) -> list[tuple[str, str]]:
         return [("0", "The observer's discs"), ("1", "The other side's discs")]
 

@@ -162,7 +162,11 @@ def promise(params: Row, row: Row) -> int:
 
 class Tricolore(DiscGame):
     OPTIONS = (
-        Option("backs", ("remembered", "hidden", "open"), "What observations show of white discs"),
+        Option(
+            "backs",
+            ("remembered", "hidden", "open"),
+            "Whether players know whose a white disc is: if they saw it turned, never, or always",
+        ),
         Option("centre", (0, 1), "The seat that owns the centre disc; None draws it", optional=True),
     )
     kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
@@ -248,6 +252,26 @@ class Tricolore(DiscGame):
             mark *= 0.9
             drawn.append(Rect(x - mark, y - mark, 2 * mark, 2 * mark, blue if letter == "o" else "#86ace0"))
         return drawn
+
+    def describe_rules(self) -> str:
+        shared = (
+            "Every disc is red or blue on one side and white on the other. Red and Blue take turns to place a disc "
+            "in their own colour, so that it and another of that colour enclose a straight line of other discs. "
+            "Those are turned over: a coloured disc becomes white, and a white one shows whose it is."
+        )
+        if self._table_game:
+            own = (
+                "You may instead place your disc white side up, so that it and another white disc enclose a line of "
+                "coloured ones. The game ends at once if a colour no longer shows anywhere."
+            )
+        elif self.options["backs"] == "open":
+            own = "Chance picks the owner of the white disc in the centre."
+        else:
+            own = "Nobody knows whose the white disc in the centre is, until it is turned."
+        return (
+            f"{shared} {own} If you cannot place a disc, you pass, and if neither side can, the game ends. "
+            "Whoever then shows more discs of their colour wins. White discs do not count."
+        )
 
     def describe_observation(self) -> list[tuple[str, str]]:
         planes = [

@@ -37,13 +37,13 @@ def _slot(file: int, rank: int) -> Bits:
 
 
 @inline
-def _slots_around(cell: int) -> Bits:
+def slots_around(cell: int) -> Bits:
     rank, file = divmod(cell, STRIDE)
     return _slot(file, rank) | _slot(file - 1, rank) | _slot(file, rank - 1) | _slot(file - 1, rank - 1)
 
 
 @kernel
-def _across_path(exits: Exits, cell: int, target: Area, layers: Row) -> tuple[Bits, Bits]:
+def across_path(exits: Exits, cell: int, target: Area, layers: Row) -> tuple[Bits, Bits]:
     """The horizontal and vertical slots across one shortest path. No other wall can make the way longer."""
     # Flood outwards from the goal: words 2n and 2n + 1 of `layers` are the area within n steps of it.
     low, high = target
@@ -64,7 +64,7 @@ def _across_path(exits: Exits, cell: int, target: Area, layers: Row) -> tuple[Bi
         here = area_of(cell)
         low, high = neighbours(exits, here[0], here[1])
         onward = first_cell(low & layers[2 * layer], high & layers[2 * layer + 1])
-        blocking = _slots_around(cell) & _slots_around(onward)
+        blocking = slots_around(cell) & slots_around(onward)
         if abs(onward - cell) == STRIDE:
             across_h |= blocking
         else:
@@ -74,7 +74,7 @@ def _across_path(exits: Exits, cell: int, target: Area, layers: Row) -> tuple[Bi
 
 
 @inline
-def _wall_action(params: Row, slot: int, vertical: int) -> int:
+def wall_action(params: Row, slot: int, vertical: int) -> int:
     width = int64(params[WIDTH])
     height = int64(params[HEIGHT])
     return width * height + (vertical * (height - 1) + (slot >> 3)) * (width - 1) + (slot & 7)
@@ -83,7 +83,7 @@ def _wall_action(params: Row, slot: int, vertical: int) -> int:
 @inline
 def _mark(params: Row, plane: Observation, slots: Bits, vertical: int) -> None:
     while slots:
-        plane[_wall_action(params, lowest(slots), vertical)] = 1.0
+        plane[wall_action(params, lowest(slots), vertical)] = 1.0
         slots &= slots - ONE
 
 
@@ -113,34 +113,34 @@ def _fill_walls(
     rival_goal = goal(params, rival)
     own_distance = distance(exits, own_pawn, own_goal)
     rival_distance = distance(exits, rival_pawn, rival_goal)
-    own_path = _across_path(exits, own_pawn, own_goal, layers)
-    rival_path = _across_path(exits, rival_pawn, rival_goal, layers)
+    own_path = across_path(exits, own_pawn, own_goal, layers)
+    rival_path = across_path(exits, rival_pawn, rival_goal, layers)
     free = free_slots(params, horizontal, vertical)
     posts = horizontal | vertical | _sideways(horizontal) | _lengthways(vertical)
     for direction in range(2):
         joining = posts | (_lengthways(posts) if direction else _sideways(posts))
         _mark(params, hints[JOINS], free[direction] & joining, direction)
-        _mark(params, hints[BY_OWN], free[direction] & _slots_around(own_pawn), direction)
-        _mark(params, hints[BY_RIVAL], free[direction] & _slots_around(rival_pawn), direction)
+        _mark(params, hints[BY_OWN], free[direction] & slots_around(own_pawn), direction)
+        _mark(params, hints[BY_RIVAL], free[direction] & slots_around(rival_pawn), direction)
         slots = free[direction] & (own_path[direction] | rival_path[direction])
         while slots:
             slot = lowest(slots)
             slots ^= bit(slot)
             after = with_wall(exits, slot, direction == 1)
-            action = _wall_action(params, slot, direction)
+            action = wall_action(params, slot, direction)
             own_delay = distance(after, own_pawn, own_goal) - own_distance if own_path[direction] & bit(slot) else 0
             rival_delay = (
                 distance(after, rival_pawn, rival_goal) - rival_distance if rival_path[direction] & bit(slot) else 0
             )
             if max(own_delay, rival_delay) < NOWHERE // 2:
                 hints[SLOWS_RIVAL, action] = rival_delay > 0
-                hints[RIVAL_DELAY, action] = _squashed(rival_delay)
-                hints[OWN_DELAY, action] = _squashed(own_delay)
-                hints[GAIN if rival_delay > own_delay else LOSS, action] = _squashed(abs(rival_delay - own_delay))
+                hints[RIVAL_DELAY, action] = squashed(rival_delay)
+                hints[OWN_DELAY, action] = squashed(own_delay)
+                hints[GAIN if rival_delay > own_delay else LOSS, action] = squashed(abs(rival_delay - own_delay))
 
 
 @inline
-def _squashed(delay: int) -> float:
+def squashed(delay: int) -> float:
     """A delay on a scale from 0 to 2, on which `_LONG_DELAY` is 1."""
     return 2 * delay / (delay + _LONG_DELAY)
 

@@ -7,7 +7,7 @@ from gamesenv.core.bits import int64
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Observation, Row
 from gamesenv.core.rules import Hints
-from gamesenv.games.quoridor import action_hints
+from gamesenv.games.quoridor import action_hints, threats
 from gamesenv.games.quoridor.board import (
     NOWHERE,
     STRIDE,
@@ -23,7 +23,7 @@ from gamesenv.games.quoridor.board import (
 from gamesenv.games.quoridor.hints import exits_between, seen_pawn, seen_walls
 from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WALLS, WIDTH
 
-IS_WALL, RETREAT, GIVES_JUMP, KINDS = range(action_hints.KINDS, action_hints.KINDS + 4)
+IS_WALL, RETREAT, GIVES_JUMP, THREAT, PROSPECT, KINDS = range(action_hints.KINDS, action_hints.KINDS + 6)
 SIZE = 12
 
 
@@ -96,6 +96,14 @@ def fill_actions(params: Row, observation: Observation, features: Observation, s
     pawn = seen_pawn(params, observation, 0)
     rival, _ = _nearest_rival(params, observation, exits)
     rival_pawn = seen_pawn(params, observation, rival)
+    walls = seen_walls(params, observation, 0), seen_walls(params, observation, 1)
+    own_walls = _walls_in_hand(params, observation, 0)
+    rival_has_walls = _walls_in_hand(params, observation, rival) > 0.5
+    if rival_has_walls and own_walls > 0.5:
+        threats.fill_wall_threats(params, walls, exits, (pawn, 0), (rival_pawn, rival), features, THREAT, scratch)
+    if own_walls > 1.5:
+        threats.fill_prospects(params, walls, exits, (pawn, 0), (rival_pawn, rival), features, PROSPECT, scratch)
+
     others_low, others_high = area_of(rival_pawn)
     for seat in range(1, int64(params[PLAYERS])):
         others_low |= area_of(seen_pawn(params, observation, seat))[0]
@@ -107,6 +115,8 @@ def fill_actions(params: Row, observation: Observation, features: Observation, s
         low, high = without_first(low, high)
         square = cell // STRIDE * width + cell % STRIDE
         features[RETREAT, square] = distance(exits, cell, goal(params, 0)) > steps
+        if rival_has_walls:
+            threats.fill_step_threat(params, walls, exits, cell, (rival_pawn, rival), features[THREAT], scratch)
         if abs(cell - rival_pawn) == 1 or abs(cell - rival_pawn) == STRIDE:
             occupied = (others_low | area_of(cell)[0], others_high | area_of(cell)[1])
             features[GIVES_JUMP, square] = _best_progress(exits, rival_pawn, occupied, goal(params, rival)) > 1

@@ -43,12 +43,12 @@ def _place(move: Square | Wall) -> int:
 
 class Quoridor(Game):
     OPTIONS = (
-        Option("width", (3, 5, 7, 9), "Files"),
-        Option("height", range(3, 10), "Ranks"),
+        Option("width", (3, 5, 7, 9), "Squares across"),
+        Option("height", range(3, 10), "Squares from front to back"),
         Option("walls", range(11), "Walls for each player"),
         Option("players", (2, 4), "Four need a square board"),
         Option(
-            "max_plies", range(1, 10_001), "Plies until a draw; None is `2 * players * width * height`", optional=True
+            "max_plies", range(1, 10_001), "Moves until a draw; by default 2 a square for each player", optional=True
         ),
     )
     kernels = Kernels(rules.legal, rules.apply, rules.observe, rules.sample, rules.heuristic)
@@ -308,6 +308,25 @@ class Quoridor(Game):
         """Whether a wall would neither overlap nor cross another."""
         free = board.free_slots(self.params, row[HORIZONTAL], row[VERTICAL])[wall.vertical]
         return bool(free >> _slot(wall) & 1)
+
+    def describe_rules(self) -> str:
+        walls = self.options["walls"]
+        race = (
+            "Be the first to bring your pawn to the far side of the board, which is tinted in your colour. "
+            "A pawn steps to a square beside it. It may jump a pawn that it faces, or go round that one if the "
+            "square behind is blocked."
+        )
+        if walls:
+            race += (
+                f" In place of a step you may put down a wall, which no pawn can cross. You have {walls}. A wall is "
+                "two squares long, and must leave every pawn a way to its goal."
+            )
+        return f"{race} After {self.max_plies} moves in all, the game is drawn."
+
+    def describe_ending(self, state: State) -> str:
+        if not any(state.returns):
+            return f"Nobody got across within {self.max_plies} moves."
+        return f"{self.seat_names[state.returns.index(max(state.returns))]} reached the far side."
 
     def describe_observation(self) -> list[tuple[str, str]]:
         players = self.num_players

@@ -6,6 +6,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gamesenv.records.reader import MAX_FILE_BYTES
+
 MAX_BODY_BYTES = 65_536
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?")
 _HEADERS = {
@@ -39,16 +41,17 @@ class LocalOnlyMiddleware:
         if reason := _reason_to_refuse(scope):
             await JSONResponse({"error": reason}, 403)(scope, receive, send)
             return
-        body = b""
+        limit = MAX_FILE_BYTES if scope["path"] == "/api/records" else MAX_BODY_BYTES
+        body = bytearray()
         more = True
-        while more and len(body) <= MAX_BODY_BYTES:
+        while more and len(body) <= limit:
             message = await receive()
-            body = body + message.get("body", b"")
+            body += message.get("body", b"")
             more = message.get("more_body", False)
-        if len(body) > MAX_BODY_BYTES:
-            await JSONResponse({"error": f"A request is up to {MAX_BODY_BYTES:,} bytes."}, 413)(scope, receive, send)
+        if len(body) > limit:
+            await JSONResponse({"error": f"That is over the limit of {limit:,} bytes."}, 413)(scope, receive, send)
             return
-        unread: list[Message] = [{"type": "http.request", "body": body}]
+        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()

@@ -1,17 +1,23 @@
 """Who may take a seat. A request names an entry of this list, and is never read as a spec or a path."""
 
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from gamesenv.core.errors import unknown_name
 from gamesenv.core.game import Game
 from gamesenv.players import specs
 from gamesenv.players.base import Player
+from gamesenv.players.levels import LEVELS
 from gamesenv.players.run_config import is_run_for
 from gamesenv.search.solver import is_small
 
 PERSON = "person"
+_LEVELS = {f"level:{number}": f"Level {number}" for number in range(1, len(LEVELS) + 1)}
 _BASELINES = {
     "random": "Random",
     "greedy": "Greedy",
@@ -40,12 +46,22 @@ def _load(spec: str | Path, game: Game, written: float) -> Player:
     return specs.player(spec, game)
 
 
+def next_level(name: str) -> str | None:
+    return dict(pairwise(_LEVELS)).get(name)
+
+
 class PlayerCatalog:
     def __init__(self, runs: Path) -> None:
         self._runs = runs
+        self._turns = WeakKeyDictionary[Player, threading.Lock]()
+
+    def using(self, player: Player) -> AbstractContextManager[object]:
+        """Tabs share their players, and one that keeps its tree can think for only one of them at a time."""
+        return self._turns.setdefault(player, threading.Lock()) if player.plays_one_game_at_a_time else nullcontext()
 
     def entries(self, game: Game) -> dict[str, Entry]:
         found = {PERSON: Entry("A person", "People", None)}
+        found |= {spec: Entry(label, "Levels", spec) for spec, label in _LEVELS.items()}
         if specs.pretrained_run(game):
             found |= {spec: Entry(label, "Pretrained", spec) for spec, label in _PRETRAINED.items()}
         for config in sorted([*self._runs.glob("*/config.json"), *self._runs.glob("*/*/config.json")]):

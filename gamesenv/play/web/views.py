@@ -1,5 +1,6 @@
 """What a page is told. Everything is worked out from public states, so no reply can betray a secret."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +10,7 @@ from gamesenv.core.solving import SolverLimitError
 from gamesenv.play.session import GameSession
 from gamesenv.players.base import Opinion, Player
 from gamesenv.search import workers
-from gamesenv.search.solver import Solver, is_small
+from gamesenv.search.solver import Solver, is_quick
 
 Json = dict[str, Any]
 SOLVER_SECONDS = 2.0
@@ -45,8 +46,20 @@ def board_json(state: State, memory: bool = True) -> Json:
         "width": picture.width,
         "height": picture.height,
         "shapes": list(map(_shape, picture.shapes)),
-        "targets": [target | {"way": game.way_of(target["move"])} for target in targets],
+        "targets": [
+            target | {"way": game.way_of(target["move"]), "label": game.move_label(state, target["move"])}
+            for target in targets
+        ],
     }
+
+
+def labels(state: State, moves: Sequence[str]) -> list[str]:
+    """What the board calls each move of a line from a state."""
+    named = []
+    for move in moves:
+        named.append(state.game.move_label(state, move))
+        _, state = state.chances(move)[0]
+    return named
 
 
 def session_json(session: GameSession, ply: int, memory: bool) -> Json:
@@ -59,16 +72,21 @@ def session_json(session: GameSession, ply: int, memory: bool) -> Json:
         "seatNames": game.seat_names,
         "ways": game.ways,
         "hasMemoryAid": game.on_the_table is not game,
-        "moves": [{"seat": s.mover, "move": move} for s, move in zip(session.states, latest.history, strict=False)],
-        "record": session.record(),
+        "rules": game.describe_rules(),
+        "moves": [
+            {"seat": before.mover, "move": move, "label": game.move_label(before, move)}
+            for before, move in zip(session.states, latest.history, strict=False)
+        ],
         "canUndo": session.undo_point() is not None,
+        "canRedo": bool(session.undone),
         "agentToMove": session.player_to_move is not None,
         "ply": ply,
         "mover": state.mover,
         "done": state.done,
         "returns": state.returns,
         "status": state.status(),
-        "news": session.last_moves_in_words(ply),
+        "ending": game.describe_ending(state) if state.done else "",
+        "news": session.news(ply),
         "legal": state.legal_moves(),
         "board": board_json(state, memory),
     }
@@ -81,7 +99,7 @@ def _quick_solver(game: Game) -> Solver:
 
 @lru_cache(maxsize=1024)
 def _exact_values(state: State) -> dict[int, float]:
-    if not (is_small(state.game) or state.game.is_endgame(state)):
+    if not is_quick(state):
         return {}
     try:
         return _quick_solver(state.game).move_values([state])[0]
@@ -126,7 +144,13 @@ def analysis_json(states: list[State], ply: int, analyst: Player, known: dict[St
         names = shown.game.moves[shown.mover]
         ranked = sorted(opinion.by_action.items(), key=lambda pair: -pair[1])
         analysis["moves"] = [
-            {"move": names[action], "worth": value, "verdict": exact.get(action)} for action, value in ranked
+            {
+                "move": names[action],
+                "label": shown.game.move_label(shown, names[action]),
+                "worth": value,
+                "verdict": exact.get(action),
+            }
+            for action, value in ranked
         ]
         analysis["areValues"] = opinion.are_values
     return analysis

@@ -57,7 +57,9 @@ def play(
 
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")] = 8000,
-    runs: Annotated[Path | None, typer.Option(help="The folder whose runs may take a seat. runs/ by default.")] = None,
+    runs: Annotated[
+        Path | None, typer.Option(help="Its runs may take a seat, and games are kept there. By default runs/.")
+    ] = None,
     seconds: Annotated[float, typer.Option(help="The longest that an agent may think.")] = 10.0,
     networks: Networks = None,
 ) -> None:
@@ -78,7 +80,8 @@ def serve(
     from gamesenv.play.web.app import create_app
     from gamesenv_train import evolution_routes
 
-    app = create_app(runs or Path("runs"), seconds, [evolution_routes.create()])
+    runs = runs or Path("runs")
+    app = create_app(runs, seconds, [evolution_routes.create(runs)])
     # Without this, which connections inherit, each reply waits 40 ms for the page to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener:

@@ -1,10 +1,11 @@
-// What an agent and the solver think: badges on the board, a list of moves, and the value over the game.
+// What an agent and the solver think of a position: badges on the board, and a list of moves.
 
-import { byId, html, svg } from "./dom.js";
+import { ask, byId, html, listPlayers, svg } from "./dom.js";
 import { centre, element } from "./picture.js";
 
-const [LISTED, BARS_SHOWN] = [6, 3];
-const [WIDTH, HEIGHT, INSET, LABEL] = [320, 96, 6, 18];
+const LISTED = 6;
+const BARS_SHOWN = 3;
+const USUAL_ANALYSTS = ["pretrained", "mcts:5000"];
 
 const signed = (value) => `${value < -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 const worded = ({ worth }, areValues) => (areValues ? signed(worth) : `${Math.round(100 * worth)}%`);
@@ -17,60 +18,95 @@ function verdictOf({ verdict }) {
   return verdict > 0 ? ["✓", "wins"] : ["✗", "loses"];
 }
 
+function badge(target, text, isBest) {
+  const [x, middle] = centre(target);
+  const width = Math.min(0.16 + 0.15 * text.length, 0.94);
+  const y = middle + (target.radius > 0.3 ? 0.42 : 0); // Below a token that has a number of its own.
+  const box = { kind: "rect", x: x - width / 2, y: y - 0.16, width, height: 0.32, corner: 0.1 };
+  const words = { kind: "text", x, y, size: text.length > 5 ? 0.2 : 0.23, text };
+  return svg("g", { class: isBest ? "badge best" : "badge" }, element(box), element(words));
+}
+
 function badges(view, analysis, way) {
   const targets = new Map(view.board.targets.filter((t) => t.way === way).map((target) => [target.move, target]));
-  const [bars, labels, taken] = [[], [], new Set()];
+  const bars = [];
+  const labels = [];
+  const taken = new Set();
   analysis.moves.forEach((move, rank) => {
     const target = targets.get(move.move);
     if (!target || taken.has(String(centre(target)))) return;
     if (target.kind === "rect" && (bars.length >= BARS_SHOWN || (!analysis.areValues && move.worth < 0.02))) return;
     taken.add(String(centre(target)));
     if (target.kind === "rect") bars.push(element(target, { class: "advised" }));
-    const text = `${worded(move, analysis.areValues)}${verdictOf(move)[0]}`;
-    const [[x, middle], width] = [centre(target), Math.min(0.16 + 0.15 * text.length, 0.94)];
-    const y = middle + (target.radius > 0.3 ? 0.42 : 0); // Below a token that has a number of its own.
-    const box = { kind: "rect", x: x - width / 2, y: y - 0.16, width, height: 0.32, corner: 0.1 };
-    const words = { kind: "text", x, y, size: text.length > 5 ? 0.2 : 0.23, text };
-    labels.unshift(svg("g", { class: rank ? "badge" : "badge best" }, element(box), element(words)));
+    labels.unshift(badge(target, `${worded(move, analysis.areValues)}${verdictOf(move)[0]}`, rank === 0));
   });
   return [...bars, ...labels];
 }
 
-function drawValues(view, values, goTo) {
-  const chart = byId("values");
-  chart.toggleAttribute("hidden", !values);
-  if (!values) return;
-  const step = (WIDTH - 2 * INSET) / Math.max(values.length - 1, 10);
-  const points = values.map(([value], ply) => [INSET + ply * step, HEIGHT / 2 - value * (HEIGHT / 2 - LABEL)]);
-  const [x, y] = points[view.ply];
-  const [first, ...others] = view.seatNames;
-  chart.replaceChildren(
-    svg("line", { class: "level", x2: WIDTH, y1: HEIGHT / 2, y2: HEIGHT / 2 }),
-    svg("line", { class: "here", x1: x, x2: x, y2: HEIGHT }),
-    svg("text", { x: 12, y: 9 }, `${first} ahead`),
-    svg("text", { x: 12, y: HEIGHT - 9 }, others.length > 1 ? `${first} behind` : `${others[0]} ahead`),
-    svg("polyline", { points: points.join(" ") }),
-    svg("circle", { cx: x, cy: y, r: 3 }),
-  );
-  chart.onclick = (event) => {
-    const ply = Math.round(((event.offsetX / chart.clientWidth) * WIDTH - INSET) / step);
-    goTo(Math.max(0, Math.min(ply, values.length - 1)));
+/** The best moves, and always the one that was played. */
+function drawAdvice(view, { moves, areValues, values }) {
+  const played = view.moves[view.ply]?.move.split("/")[0];
+  const item = (move) => {
+    const [mark, word] = verdictOf(move);
+    const meter = html("meter", { min: areValues ? -1 : 0, max: 1, value: move.worth, "aria-hidden": true });
+    const verdict = html("i", { class: word }, Math.abs(move.verdict) % 1 ? word : `${mark} ${word}`.trim());
+    const name = html("b", {}, move.label, move.move === played ? html("small", {}, " played") : "");
+    return html("li", {}, name, meter, html("span", {}, worded(move, areValues)), verdict);
   };
+  byId("advice").replaceChildren(...moves.filter((move, rank) => rank < LISTED || move.move === played).map(item));
+  const meaning = areValues ? "What it expects after each move, from −1 to +1." : "How much it likes each move.";
+  const expects = values && !view.done ? `It expects ${signed(values[view.ply][view.mover])} for ${view.seatNames[view.mover]}.` : "";
+  const solver = moves[0]?.verdict === null ? "The solver cannot answer quickly here." : "The marks are the solver's.";
+  byId("legend").textContent = view.done ? "" : `${meaning} ${expects} ${solver}`;
 }
 
-export function showAnalysis(view, analysis, overlay, way, goTo) {
-  const { moves, areValues, values } = analysis;
-  overlay.replaceChildren(...badges(view, analysis, way));
-  drawValues(view, values, goTo);
-  byId("advice").replaceChildren(
-    ...moves.slice(0, LISTED).map((move) => {
-      const [mark, word] = verdictOf(move);
-      const meter = html("meter", { min: areValues ? -1 : 0, max: 1, value: move.worth, "aria-hidden": true });
-      const verdict = html("i", { class: word }, Math.abs(move.verdict) % 1 ? word : `${mark} ${word}`.trim());
-      return html("li", {}, html("b", {}, move.move), meter, html("span", {}, worded(move, areValues)), verdict);
-    }),
-  );
-  const expects = values && !view.done ? `It expects ${signed(values[view.ply][view.mover])} for ${view.seatNames[view.mover]}. ` : "";
-  const solver = moves[0]?.verdict === null ? "The solver cannot answer quickly here." : "The marks are the solver's.";
-  byId("legend").textContent = view.done ? "" : `${areValues ? "Q-values" : "Move probabilities"}. ${expects}${solver}`;
+export class Analysis {
+  #game = null;
+  #subject = null;
+  #result = null;
+
+  /** `changed` is called with each answer, and `complain` is given each error. */
+  constructor(changed, complain) {
+    Object.assign(this, { changed, complain });
+  }
+
+  get values() {
+    return this.#result?.values ?? null;
+  }
+
+  async #listAnalysts({ id, game, options, seats, settings }) {
+    const { players } = await ask("players", { game, options });
+    const runs = seats.map((seat) => seat.id).filter((each) => each.startsWith("run:"));
+    const analysts = players.filter((player) => player.id !== "person" && player.group !== "Levels");
+    listPlayers(byId("analyst"), analysts, [settings.analyst, ...runs, ...USUAL_ANALYSTS]);
+    this.#game = id;
+  }
+
+  /** Asks again whenever the position or the analyst has changed. */
+  async follow(view) {
+    const { analysis, analyst } = view.settings;
+    const subject = analysis ? JSON.stringify([view.id, view.record, view.ply, analyst]) : null;
+    if (subject === this.#subject) return;
+    this.#subject = subject;
+    this.#result = null;
+    if (!subject) return;
+    try {
+      if (this.#game !== view.id) await this.#listAnalysts(view);
+      const result = await ask(`tables/${view.id}/analysis`, { ply: view.ply, analyst: byId("analyst").value });
+      if (subject !== this.#subject) return;
+      this.#result = result;
+      this.changed();
+    } catch (refusal) {
+      if (subject === this.#subject) this.complain(refusal);
+    }
+  }
+
+  /** `overlay` is the board's layer for the badges. */
+  draw(view, overlay, way) {
+    byId("analysis").hidden = !view.settings.analysis;
+    byId("analysis").setAttribute("aria-busy", !this.#result);
+    if (!this.#result) return;
+    overlay.replaceChildren(...badges(view, this.#result, way));
+    drawAdvice(view, this.#result);
+  }
 }

@@ -3,18 +3,33 @@
 import { svg } from "./dom.js";
 import { centre, element, paint } from "./picture.js";
 
-const REACH = 0.5; // From a round target's centre.
-const MARGIN = { mouse: 0.07, touch: 0.14 }; // Around a bar.
+// In board cells: from a round target's centre to the edge of its square, and to the edge of its cell.
+const SQUARE = 0.41;
+const CELL = 0.5;
+// Around a bar. A finger always finds the nearest one, and a second tap need not be exact.
+const BAR_MARGIN = { mouse: 0.07, finger: 0.45, chosen: 0.22 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+const isBar = (target) => target?.kind === "rect" && Math.min(target.width, target.height) < 0.3;
 const distance = (target, [x, y]) => Math.hypot(centre(target)[0] - x, centre(target)[1] - y);
 const least = (items, cost) => items.reduce((best, item) => (!best || cost(item) < cost(best) ? item : best), null);
 
-function covers(target, [x, y], margin) {
-  const [dx, dy] = [Math.abs(centre(target)[0] - x), Math.abs(centre(target)[1] - y)];
-  if (target.kind === "circle") return Math.max(dx, dy) <= REACH;
-  return dx <= target.width / 2 + margin && dy <= target.height / 2 + margin;
+/** `reach` counts from a round target's centre, and from the edge of any other. */
+function covers(target, [x, y], reach) {
+  const across = Math.abs(centre(target)[0] - x) - (target.width ?? 0) / 2;
+  const down = Math.abs(centre(target)[1] - y) - (target.height ?? 0) / 2;
+  return Math.max(across, down) <= reach;
 }
+
+/** At a crossing, the bar whose own line is nearer. */
+function nearestBar(bars, [x, y]) {
+  const offLine = (bar) => Math.abs(bar.width > bar.height ? centre(bar)[1] - y : centre(bar)[0] - x);
+  return least(bars, (bar) => distance(bar, [x, y]) + 4 * offLine(bar));
+}
+
+/** A target's outline, as large as a piece. */
+export const outline = (target, className) =>
+  element(target.kind === "circle" ? { ...target, radius: 0.44 } : target, { class: className });
 
 export class Board {
   #targets = [];
@@ -22,15 +37,19 @@ export class Board {
   #chosen = null;
   #pointer = "mouse";
 
-  /** `play` is given a move's name, and `tell` a sentence and whether it is a refusal. */
-  constructor(root, play, tell) {
-    Object.assign(this, { root, play, tell });
-    [this.drawing, this.overlay, this.preview] = [0, 1, 2].map(() => root.appendChild(svg("g")));
+  /**
+   * `play` is given a move's name, and `tell` a sentence and whether it is a refusal.
+   * `offer` is given the bar that a finger has chosen and that waits to be confirmed, or null.
+   */
+  constructor(root, { play, tell, offer }) {
+    Object.assign(this, { root, play, tell, offer });
+    [this.drawing, this.overlay, this.marks, this.preview] = [0, 1, 2, 3].map(() => root.appendChild(svg("g")));
     root.addEventListener("pointerdown", (event) => (this.#pointer = event.pointerType));
     root.addEventListener("pointermove", (event) => {
-      if (event.pointerType === "mouse") this.#choose(this.#under(event, MARGIN.mouse));
+      const target = event.pointerType === "mouse" ? this.#under(event, false) : this.#chosen;
+      if (target !== this.#chosen) this.#choose(target);
     });
-    root.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.#choose(null));
+    root.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && this.#chosen && this.#choose(null));
     root.addEventListener("click", (event) => this.#click(event));
     root.addEventListener("keydown", (event) => this.#key(event));
   }
@@ -38,53 +57,87 @@ export class Board {
   /** `way` picks among the ways to place a piece. Unless `live`, nothing can be chosen. */
   show(picture, { way, live, animated }) {
     const ways = new Map(picture.targets.map((target) => [target.move, target.way]));
+    const isSame = JSON.stringify(picture.shapes) === JSON.stringify(this.#picture?.shapes);
+    const kept = isSame && this.#chosen?.move;
     paint(this.drawing, picture, animated ? this.#picture : null, (move) => ways.get(move) === way);
     this.#picture = picture;
     this.#targets = live ? picture.targets.filter((target) => target.way === way) : [];
     this.overlay.replaceChildren();
+    this.marks.replaceChildren();
+    this.#chosen = this.#targets.find((target) => target.move === kept) ?? null;
+    if (!this.#chosen) this.#preview(null, false);
+  }
+
+  /** For the buttons under a bar that waits to be confirmed. */
+  confirm() {
+    if (this.#chosen && !this.#chosen.refusal) this.play(this.#chosen.move);
+  }
+
+  turn() {
+    this.#chooseByFinger(this.#twin(this.#chosen));
+  }
+
+  cancel() {
     this.#choose(null);
   }
 
-  #under(event, margin) {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.root.getScreenCTM().inverse());
-    const near = this.#targets.filter((target) => covers(target, [x, y], margin));
-    const bars = near.filter((target) => target.kind === "rect");
-    // At a crossing, the bar whose own line is nearer.
-    const offLine = (bar) => Math.abs(bar.width > bar.height ? centre(bar)[1] - y : centre(bar)[0] - x);
-    return least(bars, (bar) => distance(bar, [x, y]) + 4 * offLine(bar)) ?? least(near, (t) => distance(t, [x, y]));
+  #twin(bar) {
+    return this.#targets.find((target) => target !== bar && distance(target, centre(bar)) < 0.01) ?? bar;
   }
 
-  #choose(target, advice = "") {
-    if (target === this.#chosen && !advice) return;
-    this.#chosen = target;
+  #under(event, byFinger) {
+    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.root.getScreenCTM().inverse());
+    const point = [x, y];
+    const bars = this.#targets.filter(isBar);
+    const others = this.#targets.filter((target) => !isBar(target));
+    const within = (reach) => others.find((target) => covers(target, point, target.kind === "circle" ? reach : 0));
+    const isOnChosen = byFinger && isBar(this.#chosen) && covers(this.#chosen, point, BAR_MARGIN.chosen);
+    const margin = byFinger ? BAR_MARGIN.finger : BAR_MARGIN.mouse;
+    return within(SQUARE)
+      ?? (isOnChosen ? this.#chosen : null)
+      ?? nearestBar(bars.filter((bar) => covers(bar, point, margin)), point)
+      ?? within(CELL)
+      ?? null;
+  }
+
+  #preview(target, waits) {
     this.root.classList.toggle("pointing", Boolean(target && !target.refusal));
-    this.preview.replaceChildren();
-    if (!target) return this.tell("");
-    const shape = target.kind === "circle" ? { ...target, radius: 0.42 } : target;
-    this.preview.append(element(shape, { class: target.refusal ? "preview refused" : "preview" }));
-    this.tell(target.refusal ? `${target.move}: ${target.refusal}` : `${target.move}${advice}`, Boolean(target.refusal));
+    this.preview.replaceChildren(...(target ? [outline(target, target.refusal ? "preview refused" : "preview")] : []));
+    this.offer(waits ? target : null);
+  }
+
+  #choose(target, advice = "", waits = false) {
+    this.#chosen = target;
+    this.#preview(target, waits);
+    if (!target) this.tell("");
+    else if (target.refusal) this.tell(`${target.label}: ${target.refusal}`, true);
+    else this.tell(`${target.label}${advice}`);
+  }
+
+  #chooseByFinger(bar) {
+    this.#choose(bar, ": place this wall?", true);
   }
 
   #click(event) {
-    const byHand = this.#pointer !== "mouse";
-    const target = this.#under(event, byHand ? MARGIN.touch : MARGIN.mouse);
-    // A finger cannot hover, and a bar is thin: the first tap shows it, and the second places it.
-    const showFirst = byHand && target?.kind === "rect" && target !== this.#chosen;
-    if (!target || target.refusal || showFirst) this.#choose(target, ": tap again to place it.");
+    const byFinger = this.#pointer !== "mouse";
+    const target = this.#under(event, byFinger);
+    // A finger cannot hover, and a bar is thin: the first tap only shows it.
+    if (byFinger && isBar(target) && (target !== this.#chosen || target.refusal)) this.#chooseByFinger(target);
+    else if (!target || target.refusal) this.#choose(target);
     else this.play(target.move);
   }
 
   #key(event) {
     const legal = this.#targets.filter((target) => !target.refusal);
-    const [from, arrow] = [this.#chosen, ARROWS[event.key]];
+    const from = this.#chosen;
+    const arrow = ARROWS[event.key];
     if (event.ctrlKey || event.metaKey || event.altKey || !legal.length) return;
     if (arrow) {
       this.#choose(from ? (this.#towards(legal, from, arrow) ?? from) : legal[0], ": Enter plays it.");
     } else if (event.key.toLowerCase() === "r" && from) {
-      const twin = this.#targets.find((target) => target !== from && distance(target, centre(from)) < 0.01);
-      this.#choose(twin ?? from, ": Enter plays it.");
-    } else if (["Enter", " "].includes(event.key) && from && !from.refusal) {
-      this.play(from.move);
+      this.#choose(this.#twin(from), ": Enter plays it.");
+    } else if (["Enter", " "].includes(event.key) && from) {
+      this.confirm();
     } else return;
     event.preventDefault();
   }

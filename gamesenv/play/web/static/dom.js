@@ -16,11 +16,15 @@ export const html = (tag, attributes = {}, ...children) => filled(document.creat
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+function requestWith(body) {
+  if (body instanceof Blob) return { method: "POST", body };
+  return body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+}
+
 /** GET without a body, POST with one. A refusal is thrown as an Error with the server's words and `status`. */
 export async function ask(path, body) {
-  const request = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, request).catch(() => {
-    throw new Error("The server does not answer. Is `gamesenv serve` still running?");
+  const response = await fetch(`api/${path}`, requestWith(body)).catch(() => {
+    throw new Error("The server does not answer. Start gamesenv serve again; nothing is lost.");
   });
   const answer = await response.json().catch(() => ({ error: `The server failed with status ${response.status}.` }));
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
@@ -36,4 +40,22 @@ export function listPlayers(select, players, chosen) {
   );
   select.value = chosen.find((id) => players.some((player) => player.id === id));
   return select;
+}
+
+/** Unlike `disabled`, this lets a button keep the keyboard's focus. Its action must do nothing meanwhile. */
+export const enable = (id, enabled) => byId(id).setAttribute("aria-disabled", !enabled);
+
+export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+/** Shows a dialog until `submit` succeeds; what it throws is shown there. */
+export function openDialog(dialog, submit) {
+  const error = dialog.querySelector(".error");
+  error.textContent = "";
+  dialog.querySelector(".cancel").onclick = () => dialog.close();
+  dialog.querySelector("form").onsubmit = (event) => {
+    event.preventDefault();
+    error.textContent = "";
+    submit().then(() => dialog.close(), (refusal) => (error.textContent = refusal.message));
+  };
+  dialog.showModal();
 }

@@ -1,135 +1,135 @@
-// The evolution page: steps a population on the server, and draws it.
+// The evolution page: it steps a population on the server, which keeps every population that was started.
 
-import { ask, byId, html, svg } from "./dom.js";
-import { paint } from "./picture.js";
+import { ask, byId, html } from "./dom.js";
+import { drawEvolution } from "./evolution_charts.js";
+import { chosenOptions, showOptions, typedValue } from "./options.js";
 
-const [CHART_HEIGHT, AXIS, RUN_PAUSE_MS] = [150, 20, 120];
+const RUN_PAUSE_MS = 120;
+const FIRST = { game: "Stones-21", recipe: "default", seed: 0 };
+const RECIPES = {
+  default: "Hall of fame: each individual plays earlier champions, from random openings. They punish nearly every mistake, so it ends perfect.",
+  league: "League: all play all, from the start. It mostly learns to win from there, and may stay wrong in positions that its games never reach.",
+  gauntlet: "Gauntlet: each individual plays only random. It stalls: random does not punish every mistake, so a flawed rule can win all 100 games, and nothing is left to select for.",
+};
 
-let [view, running] = [null, false];
+let games = [];
+let view = null;
+let running = null;
 let queue = Promise.resolve(); // Requests go one after another, so that every click counts and in its order.
 
-function request(path, body) {
-  queue = queue.then(() => ask(path(), body?.())).then(show).catch((refusal) => {
+function inTurn(task, errors = byId("error")) {
+  queue = queue.then(async () => {
+    await task();
+    byId("refused").textContent = "";
+    byId("error").textContent = view.warning ?? "";
+  }).catch((refusal) => {
     setRunning(false);
-    if (refusal.status === 404) return void begin();
-    byId("error").textContent = refusal.message;
+    errors.textContent = refusal.message;
+    if (view) showChoices(); // So that the controls show what really runs.
   });
   return queue;
 }
 
-const step = (unit) => request(() => `evolutions/${view.id}/step`, () => ({ unit }));
-
-function begin() {
-  setRunning(false);
-  const chosen = { game: byId("game").value, recipe: byId("recipe").value, seed: Number(byId("seed").value) };
-  return request(() => "evolutions", () => ({ ...chosen, replaces: view?.id }));
+function show(next) {
+  view = next;
+  byId("saved").textContent = "";
+  drawEvolution(view);
 }
 
+function showChoices() {
+  const focused = document.activeElement?.name;
+  for (const id of ["game", "recipe", "seed"]) byId(id).value = view[id];
+  showOptions(byId("options"), games.find((game) => game.name === view.game).options, view.options);
+  byId("options").querySelector(`[name="${focused}"]`)?.focus();
+  byId("recipe-help").textContent = RECIPES[view.recipe];
+  byId("rules").textContent = view.rules;
+  byId("earlier").value = view.id;
+}
+
+async function listEarlier() {
+  const recipe = (name) => byId("recipe").querySelector(`[value=${name}]`).textContent;
+  const option = ({ id, title, asked, generation }) => {
+    const stage = id === view.id ? "this one" : `generation ${generation}`;
+    return html("option", { value: id }, `${title}, ${recipe(asked.recipe)}, seed ${asked.seed}: ${stage}`);
+  };
+  byId("earlier").replaceChildren(...(await ask("evolutions/recent")).map(option));
+}
+
+async function switchTo(request) {
+  show(await request);
+  history.replaceState(null, "", `#${view.id}`);
+  await listEarlier();
+  showChoices();
+}
+
+function begin(chosen) {
+  setRunning(false);
+  inTurn(() => switchTo(ask("evolutions", chosen)), byId("refused"));
+}
+
+const step = (unit) => inTurn(async () => show(await ask(`evolutions/${view.id}/step`, { unit })));
+
 function setRunning(on) {
-  running = on && Symbol();
+  running = on ? Symbol() : null;
   byId("run").textContent = on ? "Stop" : "Run";
 }
 
+/** It stops by itself when the champion becomes perfect. */
 async function run() {
   setRunning(!running);
-  for (const mine = running; running && running === mine; ) {
+  const mine = running;
+  while (mine && running === mine) {
+    const wasPerfect = view?.rule.perfect;
     await step("generation");
-    if (view.atLimit) setRunning(false);
+    if (view.atLimit || (view.rule.perfect && !wasPerfect)) setRunning(false);
     await new Promise((done) => setTimeout(done, RUN_PAUSE_MS));
   }
 }
 
-/** A column for each gene, over its count. `column` gives a gene's shapes from its left edge and width. */
-function chart(root, column) {
-  const width = root.clientWidth;
-  const pitch = width / view.counts.length;
-  root.setAttribute("viewBox", `0 ${-AXIS} ${width} ${CHART_HEIGHT + 2 * AXIS}`);
-  root.replaceChildren(
-    ...view.counts.flatMap((count, gene) => [
-      ...column(gene, gene * pitch + 1, Math.max(pitch - 2, 0)),
-      svg("text", { x: (gene + 0.5) * pitch, y: CHART_HEIGHT + AXIS / 2 + 2 }, pitch < 18 && gene % 2 ? "" : count),
-    ]),
-  );
+async function saveChampion() {
+  const saved = await ask(`evolutions/${view.id}/save`, {});
+  byId("saved").textContent = `Saved as ${saved.run}.`;
+  return saved;
 }
 
-function drawChampion() {
-  const { heights, marks } = view.champion;
-  const meaning = view.amounts ? "How many it takes at each count so far." : "How good it finds stopping on each count. ▲ marks where it stops.";
-  byId("champion-title").textContent = view.generation ? meaning : `${meaning} Until a generation is over, this is individual 0.`;
-  chart(byId("champion"), (gene, x, width) => {
-    const height = heights[gene] * CHART_HEIGHT;
-    return [
-      svg("rect", { class: marks[gene] ? "allele-2" : "allele-1", x, width, y: CHART_HEIGHT - height, height, rx: 2 }),
-      svg("text", { x: x + width / 2, y: CHART_HEIGHT - height - 9 }, marks[gene]),
-    ];
-  });
+async function playChampion() {
+  const { seat, seats } = await saveChampion();
+  const table = await ask("tables", { game: view.game, options: view.options, seats: ["person", ...Array(seats - 1).fill(seat)] });
+  location.href = `./#${table.id}`;
 }
 
-function drawShares() {
-  byId("generation").max = view.generation;
-  byId("shown").value = view.shown;
-  if (document.activeElement !== byId("generation")) byId("generation").value = view.shown;
-  byId("alleles").replaceChildren(...view.alleles.map((name, i) => html("li", {}, html("i", { class: `allele-${i}` }), name)));
-  chart(byId("shares"), (gene, x, width) => {
-    let y = CHART_HEIGHT;
-    return view.shares[gene].map((share, allele) => {
-      const title = svg("title", {}, `Count ${view.counts[gene]}. ${view.alleles[allele]}: ${Math.round(100 * share)}%`);
-      y -= share * CHART_HEIGHT;
-      return svg("rect", { class: `allele-${allele}`, x, width, y, height: share * CHART_HEIGHT }, title);
-    });
-  });
-}
-
-function drawIndividuals() {
-  const playing = view.shown === view.generation;
-  const allele = (gene) => (view.amounts ? gene - 1 : Math.min(Math.floor(gene * view.alleles.length), view.alleles.length - 1));
-  const cell = (gene) => html("td", { class: `allele-${allele(gene)}` }, view.amounts ? gene : gene.toFixed(2).replace(/^0/, ""));
-  const row = (index) =>
-    html("tr", { class: playing && index === view.progress.rated ? "playing" : "" },
-      html("th", { scope: "row" }, index), html("th", { class: "wins" }, view.wins[index]), ...view.genes[index].map(cell));
-  const order = [...view.genes.keys()].sort((one, other) => (playing ? 0 : view.wins[other] - view.wins[one]));
-  byId("individuals-title").textContent = `Individuals of generation ${view.shown}${playing ? "" : ", by wins"}`;
-  byId("individuals").replaceChildren(
-    html("thead", {}, html("tr", {}, ...["No.", "Wins", ...view.counts].map((name) => html("th", { scope: "col" }, name)))),
-    html("tbody", {}, ...order.map(row)),
-  );
-}
-
-function show(next) {
-  view = next;
-  const { progress, lastGame } = view;
-  sessionStorage.setItem("evolution", view.id);
-  byId("error").textContent = "";
-  byId("progress").textContent =
-    `Generation ${view.generation}: ${progress.played.toLocaleString("en")} of ${progress.games.toLocaleString("en")} games, ` +
-    `${progress.rated} of ${view.genes.length} individuals`;
-  byId("players").textContent = lastGame ? `${lastGame.players.join(". ")}. Moves: ${lastGame.moves.join(" ")}` : "None yet.";
-  byId("board").toggleAttribute("hidden", !lastGame);
-  if (lastGame) paint(byId("board"), lastGame.board);
-  drawChampion();
-  drawShares();
-  drawIndividuals();
-}
-
-for (const button of document.querySelectorAll("[data-unit]")) {
-  button.onclick = () => {
+function onPress(control, action) {
+  control.onclick = () => {
     setRunning(false);
-    step(button.dataset.unit);
+    action();
   };
 }
-addEventListener("resize", () => view && show(view));
+
+for (const button of document.querySelectorAll("[data-unit]")) onPress(button, () => step(button.dataset.unit));
+onPress(byId("reset"), () => begin({ game: view.game, options: view.options, recipe: view.recipe, seed: view.seed }));
+onPress(byId("save-champion"), () => inTurn(saveChampion));
+onPress(byId("play-champion"), () => inTurn(playChampion));
 byId("run").onclick = run;
-byId("choices").onchange = begin;
+byId("choices").onchange = (event) => {
+  const options = event.target === byId("game") ? {} : chosenOptions(byId("options"));
+  begin({ game: byId("game").value, options, recipe: byId("recipe").value, seed: typedValue(byId("seed")) });
+};
+byId("earlier").onchange = () => {
+  const id = byId("earlier").value;
+  setRunning(false);
+  inTurn(() => switchTo(ask(`evolutions/${id}`)), byId("refused"));
+};
 byId("generation").oninput = () => {
   setRunning(false);
-  request(() => `evolutions/${view.id}?generation=${byId("generation").value}`);
+  inTurn(async () => show(await ask(`evolutions/${view.id}?generation=${byId("generation").value}`)));
 };
+addEventListener("resize", () => view && drawEvolution(view));
 
-queue = ask("evolutions").then(async (games) => {
-  const key = sessionStorage.getItem("evolution");
-  const kept = key && (await ask(`evolutions/${key}`).catch(() => null));
-  const chosen = kept || { game: "Stones-21", recipe: "gauntlet", seed: 0 };
-  byId("game").replaceChildren(...games.map((name) => html("option", {}, name)));
-  for (const id of ["game", "recipe", "seed"]) byId(id).value = chosen[id];
-  show(kept || (await ask("evolutions", chosen)));
-}).catch((refusal) => (byId("error").textContent = refusal.message));
+/** The population in the address, or else the latest, or else a new one. */
+inTurn(async () => {
+  const names = await ask("evolutions");
+  games = (await ask("games")).filter((game) => names.includes(game.name));
+  byId("game").replaceChildren(...names.map((name) => html("option", {}, name)));
+  const id = location.hash.match(/^#([\w-]+)$/)?.[1] ?? (await ask("evolutions/recent"))[0]?.id;
+  await switchTo(id ? ask(`evolutions/${id}`).catch(() => ask("evolutions", FIRST)) : ask("evolutions", FIRST));
+});

@@ -1,197 +1,191 @@
-// The play page. It holds the server's latest view of one game, and asks for the next.
+// The play page: it connects the board, the panels and the dialogs to the game on the server.
 
-import { showAnalysis } from "./analysis.js";
-import { Board } from "./board.js";
-import { ask, byId, html, listPlayers } from "./dom.js";
-import { USUAL_OPPONENTS, askForGame, askForRecord } from "./setup.js";
+import { Analysis } from "./analysis.js";
+import { Board, outline } from "./board.js";
+import { drawChart } from "./chart.js";
+import { ask, byId, enable } from "./dom.js";
+import { drawMoves, drawPanels, drawWays } from "./panels.js";
+import { askForRecent } from "./recent.js";
+import { askForRecord } from "./records.js";
+import { Review } from "./review.js";
+import { FIRST_OPPONENT, askForGame } from "./setup.js";
+import { Table, isLatest, isWatched } from "./table.js";
 
-const FIRST_GAME = "Reversi-8x8";
-const MOVE_LINE_PX = 32;
-const PAUSE_MS = { reply: 380, watching: 650 }; // Long enough to see the discs turn.
+const FIRST_GAME = "Reversi-6x6";
+const WELCOME = "Choose a marked square to place your disc. Rules says how to play, and Hint suggests a move.";
 
-let view = null;
-let [way, paused, analysis] = [0, false, null];
-let epoch = 0; // Goes up with each request for a view, so that an answer that was overtaken is dropped.
+const table = new Table(show, complain);
+const board = new Board(byId("board"), { play: (move) => play({ move }), tell, offer });
+const analysis = new Analysis(drawAdvice, complain);
+const review = new Review(onReviewed, complain);
+const goTo = (ply) => table.goTo(ply);
 
-const board = new Board(byId("board"), play, tell);
-const isLatest = () => view.ply === view.moves.length;
-const memory = () => byId("memory").checked;
-const described = () => ({ game: view.game, options: view.options, seats: view.seats.map((seat) => seat.id) });
+let way = 0;
+let standing = ""; // What the note says while the pointer is on no move.
+let hint = null;
+let opensAtFirstMistake = false;
+let shownPosition = null;
 
 function tell(text, refused = false) {
-  byId("note").textContent = text;
+  byId("note").textContent = text || standing;
   byId("note").classList.toggle("refused", refused);
 }
 
-const complain = (refusal) => tell(refusal.message, true);
-
-async function load(path, body, animated = true) {
-  const mine = ++epoch;
-  const answer = await ask(path, body);
-  if (mine === epoch) show(answer, animated);
+function complain(refusal) {
+  tell(refusal.message, true);
 }
 
-/** A server that was restarted has forgotten the game: then the record that this tab keeps brings it back. */
-const update = (path, body, animated) =>
-  load(path, body, animated).catch((refusal) => {
-    if (refusal.status === 404) return start(JSON.parse(sessionStorage.getItem("game"))).catch(complain);
-    if (view.agentToMove) paused = true;
-    draw(false);
-    return complain(refusal);
-  });
-
-const act = (what, more) => update(`tables/${view.id}/${what}`, { plies: view.moves.length, memory: memory(), ...more });
-const goTo = (ply, animated = true) => update(`tables/${view.id}?ply=${ply}&memory=${memory()}`, undefined, animated);
-
-function play(move) {
-  if (!isLatest()) return tell("This is an earlier position. Go to the latest one to play.", true);
-  return act("move", { move });
+function offer(bar) {
+  byId("confirm").hidden = !bar;
+  byId("place").textContent = bar ? `Place ${bar.label}` : "";
+  enable("place", !bar?.refusal);
 }
 
-async function start(description) {
-  const opened = await ask("tables", { ...description, replaces: view?.id, memory: memory() });
-  await listAnalysts(opened);
-  [way, paused, epoch] = [0, false, epoch + 1];
-  show(opened, false);
+async function play(choice) {
+  if (!isLatest(table.view)) return tell("This is an earlier position. Go to the latest one to play.", true);
+  const accepted = await table.act("move", choice);
+  if (accepted && table.view.overtaken) tell("The game had moved on, so that move was not played.", true);
+  return accepted;
 }
 
-async function listAnalysts({ game, options, seats }) {
-  const players = (await ask("players", { game, options })).players.filter((player) => player.id !== "person");
-  const trained = seats.map((seat) => seat.id).filter((id) => /^(run:|pretrained)/.test(id));
-  listPlayers(byId("analyst"), players, [...trained, ...USUAL_OPPONENTS]);
-}
-
-function show(next, animated) {
-  [view, analysis] = [next, null];
-  const offered = view.board.targets.filter((target) => !target.refusal).map((target) => target.way);
-  if (offered.length && !offered.includes(way)) way = offered[0];
-  history.replaceState(null, "", `#${view.id}`);
-  sessionStorage.setItem("game", JSON.stringify({ ...described(), record: view.record }));
-  draw(animated);
-  analyse();
-  if (view.agentToMove && isLatest() && !paused) {
-    const [mine, watching] = [epoch, view.seats.every((seat) => seat.id !== "person")];
-    setTimeout(() => mine === epoch && !paused && act("think"), watching ? PAUSE_MS.watching : PAUSE_MS.reply);
-  }
-}
-
-async function analyse() {
-  byId("analysis").hidden = !byId("analyse").checked;
-  if (!byId("analyse").checked) return board.overlay.replaceChildren();
-  byId("analysis").setAttribute("aria-busy", true);
-  const [about, analyst] = [view, byId("analyst").value];
-  const answer = await ask(`tables/${view.id}/analysis`, { ply: view.ply, analyst }).catch(complain);
-  if (answer && about === view && analyst === byId("analyst").value && byId("analyse").checked) {
-    byId("analysis").removeAttribute("aria-busy");
-    showAnalysis(view, (analysis = answer), board.overlay, way, goTo);
-  }
-}
-
-function headline() {
-  const name = view.seatNames[view.mover];
-  if (view.done) return view.status;
-  if (!isLatest()) return `${view.ply ? `After move ${view.ply}` : "At the start"}: ${view.status}`;
-  if (view.agentToMove) return paused ? `Paused: ${view.status}` : `${name} is thinking…`;
-  return view.seats.filter((seat) => seat.id === "person").length === 1 ? `Your move, as ${name}` : view.status;
-}
-
-function drawSeats() {
-  const standing = (seat) => {
-    if (view.done) return ["lost", "drew", "won"][1 + Math.sign(view.returns[seat])];
-    return seat === view.mover ? "to move" : "";
-  };
-  const line = ({ label }, seat) =>
-    html("li", { class: /to move|won/.test(standing(seat)) ? "moving" : "" },
-      html("b", {}, view.seatNames[seat]), html("span", {}, label), html("i", {}, standing(seat)));
-  byId("seats").replaceChildren(...view.seats.map(line));
-}
-
-function drawMoves() {
-  const [list, hadFocus] = [byId("moves"), byId("moves").contains(document.activeElement)];
-  const item = ({ seat, move }, index) => {
-    const here = index + 1 === view.ply;
-    const attributes = { "aria-current": here, tabindex: here ? 0 : -1, title: view.seatNames[seat], onclick: () => goTo(index + 1) };
-    return html("li", {}, html("button", attributes, html("small", {}, `${index + 1}.`), move));
-  };
-  list.replaceChildren(...view.moves.map(item));
-  const current = list.querySelector('[aria-current="true"]');
-  list.scrollTop = (current?.offsetTop ?? 0) - 2 * MOVE_LINE_PX;
-  if (hadFocus) current?.focus({ preventScroll: true });
-  byId("first").disabled = byId("back").disabled = view.ply === 0;
-  byId("last").disabled = byId("forward").disabled = isLatest();
-}
-
-function drawWays() {
-  if (byId("ways").textContent !== view.ways.join("")) {
-    const choose = (index) => {
-      way = index;
-      draw(false);
-    };
-    byId("ways").replaceChildren(...view.ways.map((label, index) => html("button", { onclick: () => choose(index) }, label)));
-  }
-  byId("ways").hidden = !view.ways.length;
-  [...byId("ways").children].forEach((button, index) => button.setAttribute("aria-pressed", index === way));
+/** What arrives after the position: the analysis, the review and a hint. */
+function drawAdvice() {
+  const { view } = table;
+  analysis.draw(view, board.overlay, way);
+  board.marks.replaceChildren(...view.board.targets.filter((t) => t.move === hint).map((t) => outline(t, "better")));
+  review.draw(view, board.marks);
+  drawMoves(view, review.mistakes, goTo);
+  drawChart(view, analysis.values ?? review.values, review.mistakes, goTo);
 }
 
 function draw(animated) {
-  const thinking = isLatest() && view.agentToMove && !paused;
-  const options = Object.entries(view.options).map(([name, value]) => `${name} ${value}`);
-  board.show(view.board, { way, live: isLatest() && !view.agentToMove, animated });
-  if (analysis && byId("analyse").checked) showAnalysis(view, analysis, board.overlay, way, goTo);
-  byId("title").textContent = [view.game, ...options].join(", ");
-  byId("status").textContent = headline();
-  byId("news").textContent = view.news.join(" ");
-  byId("banner").className = `banner ${view.done ? "over" : thinking ? "thinking" : ""} ${view.news.length > 1 ? "passed" : ""}`;
-  byId("undo").disabled = !view.canUndo;
-  byId("pause").hidden = !paused && view.seats.some((seat) => seat.id === "person");
-  byId("pause").textContent = paused ? "Go on" : "Pause";
-  byId("typing").hidden = !byId("pause").hidden;
-  byId("memory-switch").hidden = !view.hasMemoryAid;
-  drawSeats();
-  drawMoves();
-  drawWays();
+  const { view } = table;
+  board.show(view.board, { way, live: isLatest(view) && !view.agentToMove, animated });
+  drawWays(view, way, chooseWay);
+  drawPanels(view);
+  drawAdvice();
 }
 
-const loadRecord = (record) => start({ ...described(), record });
+function chooseWay(index) {
+  way = index;
+  draw(false);
+}
+
+function show(view, animated) {
+  const position = JSON.stringify([view.id, view.record, view.ply]);
+  if (position !== shownPosition) {
+    const offered = view.board.targets.filter((target) => !target.refusal).map((target) => target.way);
+    if (!offered.includes(way)) way = offered[0] ?? 0;
+    shownPosition = position;
+    standing = "";
+    hint = null;
+    tell("");
+    byId("copied").textContent = "";
+  }
+  history.replaceState(null, "", `#${view.id}`);
+  analysis.follow(view);
+  review.follow(view);
+  draw(animated);
+}
+
+function onReviewed(done) {
+  drawAdvice();
+  if (!done || !opensAtFirstMistake) return;
+  opensAtFirstMistake = false;
+  if (review.mistakes.length) goTo(review.mistakes[0].ply - 1);
+}
+
+function start(description) {
+  opensAtFirstMistake = Boolean(description.review);
+  return table.start(description);
+}
+
+function startReview(judge) {
+  opensAtFirstMistake = Boolean(judge);
+  table.change({ review: judge });
+}
+
+function stepToMistake(direction) {
+  const ply = review.nearest(table.ply, direction);
+  if (ply !== undefined) goTo(ply);
+}
+
+async function giveHint() {
+  const position = shownPosition;
+  const { move, label } = await ask(`tables/${table.view.id}/hint`, { plies: table.view.ply });
+  if (position !== shownPosition) return;
+  hint = move;
+  standing = `Hint: ${label}, ringed in green.`;
+  chooseWay(table.view.board.targets.find((target) => target.move === move)?.way ?? way);
+  tell("");
+}
+
+function copyRecord() {
+  const { view } = table;
+  const copied = () => (byId("copied").textContent = "The record is copied.");
+  navigator.clipboard.writeText(view.record).then(copied, () => askForRecord(view, view.record, start));
+}
+
 const ACTIONS = {
-  undo() {
-    paused = view.seats.every((seat) => seat.id !== "person");
-    act("undo");
+  async undo() {
+    if (!table.view.canUndo) return;
+    if (isWatched(table.view)) await table.change({ paused: true });
+    table.act("undo");
   },
-  pause() {
-    paused = !paused;
-    goTo(10 ** 6);
+  redo: () => table.view.canRedo && table.act("redo"),
+  hint: () => table.view.done || giveHint().catch(complain),
+  async pause() {
+    await table.change({ paused: !table.view.settings.paused });
+    goTo(Infinity);
   },
+  review: () => startReview(table.view.settings.review ? "" : "solver"),
+  "ask-agent": () => startReview("agent"),
+  "show-rules": () => byId("rules-dialog").showModal(),
+  "previous-mistake": () => stepToMistake(-1),
+  "next-mistake": () => stepToMistake(1),
   first: () => goTo(0),
-  back: () => goTo(Math.max(view.ply - 1, 0)),
-  forward: () => goTo(view.ply + 1),
-  last: () => goTo(10 ** 6),
-  copy: () => navigator.clipboard.writeText(view.record).then(() => tell("The record is copied."), () => askForRecord(view.record, loadRecord)),
-  paste: () => askForRecord("", loadRecord),
+  back: () => goTo(table.ply - 1),
+  forward: () => goTo(table.ply + 1),
+  last: () => goTo(Infinity),
+  place: () => board.confirm(),
+  turn: () => board.turn(),
+  drop: () => board.cancel(),
+  "next-level": () => start({ game: table.view.game, options: table.view.options, seats: table.view.nextLevel }).catch(complain),
+  copy: copyRecord,
+  paste: () => askForRecord(table.view, "", start),
 };
 
-for (const [id, action] of Object.entries(ACTIONS)) byId(id).onclick = () => view && action();
-byId("new-game").onclick = () => askForGame(view, start).catch(complain);
-byId("memory").onchange = () => goTo(view.ply, false);
-byId("analyse").onchange = byId("analyst").onchange = () => view && analyse();
+for (const [id, action] of Object.entries(ACTIONS)) byId(id).onclick = () => table.view && action();
+byId("new-game").onclick = () => askForGame(table.view, start).catch(complain);
+byId("games").onclick = () => askForRecent(table.view, (id) => table.open(id).catch(complain)).catch(complain);
+byId("memory").onchange = () => table.change({ memory: byId("memory").checked });
+byId("analyse").onchange = () => table.change({ analysis: byId("analyse").checked });
+byId("analyst").onchange = () => table.change({ analyst: byId("analyst").value });
 byId("typing").onsubmit = (event) => {
   event.preventDefault();
-  if (view && byId("typed").value.trim()) play(byId("typed").value);
+  const label = byId("typed").value;
+  if (!table.view || !label.trim()) return;
   byId("typed").value = "";
+  play({ label });
 };
 document.addEventListener("keydown", (event) => {
   const action = { ArrowLeft: ACTIONS.back, ArrowRight: ACTIONS.forward }[event.key];
-  const busy = event.defaultPrevented || event.altKey || event.metaKey || event.target.closest("input, select, dialog");
-  if (action && view && !busy) action();
+  const isTyping = event.target.closest("input:not([type=checkbox]), select, dialog");
+  if (action && table.view && !(event.defaultPrevented || event.altKey || event.metaKey || isTyping)) action();
 });
+document.addEventListener("visibilitychange", () => !document.hidden && table.view && table.refresh());
 
+const idInAddress = () => location.hash.match(/^#([\w-]+)$/)?.[1];
+addEventListener("hashchange", () => idInAddress() && table.open(idInAddress()).catch(complain));
+
+/** The game in the address, or else the latest, or else a gentle first one. */
 async function begin() {
-  const [key, kept] = [location.hash.match(/^#([\w-]+)$/)?.[1], JSON.parse(sessionStorage.getItem("game"))];
-  const found = key && (await ask(`tables/${key}?memory=${memory()}`).catch(() => null));
-  if (found) return listAnalysts(found).then(() => show(found, false));
-  if (kept && (await start(kept).then(() => true, () => false))) return null;
-  const { players } = await ask("players", { game: FIRST_GAME });
-  return start({ game: FIRST_GAME, seats: ["person", USUAL_OPPONENTS.find((id) => players.some((p) => p.id === id))] });
+  const id = idInAddress() ?? (await ask("tables"))[0]?.id;
+  const refusal = id && (await table.open(id).then(() => null, (error) => error));
+  if (table.view) return;
+  await start({ game: FIRST_GAME, seats: ["person", FIRST_OPPONENT] });
+  standing = WELCOME;
+  tell(refusal?.message ?? "", Boolean(refusal));
 }
 
 begin().catch(complain);

@@ -1,0 +1,108 @@
+"""What one more wall could gain after each action: the rival's threat, and the observer's own prospect.
+
+Each takes a search of all the walls on a path, so it is worked out only for the actions that are likely to change it.
+"""
+
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Observation, Row
+from gamesenv.games.quoridor.action_hints import GAIN, across_path, slots_around, squashed, wall_action
+from gamesenv.games.quoridor.board import (
+    NOWHERE,
+    SLOT_STRIDE,
+    STRIDE,
+    Exits,
+    distance,
+    free_slots,
+    goal,
+    with_wall,
+)
+from gamesenv.games.quoridor.rules import WIDTH
+
+Walls = tuple[Bits, Bits]
+"""The slots of the horizontal and of the vertical ones."""
+Pawn = tuple[int, int]
+"""Its cell and its seat."""
+_LARGE_GAIN = 0.5
+
+
+@kernel
+def best_wall(params: Row, walls: Walls, exits: Exits, victim: Pawn, builder: Pawn, layers: Row) -> tuple[int, int]:
+    """The most steps that one wall adds to the victim's path beyond the builder's, and `2 * slot + direction`."""
+    victims_goal = goal(params, victim[1])
+    builders_goal = goal(params, builder[1])
+    victims_steps = distance(exits, victim[0], victims_goal)
+    builders_steps = distance(exits, builder[0], builders_goal)
+    path = across_path(exits, victim[0], victims_goal, layers)
+    free = free_slots(params, walls[0], walls[1])
+    best = 0
+    wall = 0
+    for direction in range(2):
+        slots = free[direction] & path[direction]
+        while slots:
+            slot = lowest(slots)
+            slots &= slots - ONE
+            after = with_wall(exits, slot, direction == 1)
+            steps = distance(after, victim[0], victims_goal)
+            if steps < NOWHERE and steps - victims_steps > best:
+                gain = steps - victims_steps - (distance(after, builder[0], builders_goal) - builders_steps)
+                if gain > best:
+                    best = gain
+                    wall = 2 * slot + direction
+    return best, wall
+
+
+@inline
+def _added(walls: Walls, slot: int, direction: int) -> Walls:
+    return (walls[0], walls[1] | bit(slot)) if direction else (walls[0] | bit(slot), walls[1])
+
+
+@kernel
+def fill_step_threat(
+    params: Row, walls: Walls, exits: Exits, cell: int, rival: Pawn, threats: Observation, layers: Row
+) -> None:
+    gain, _ = best_wall(params, walls, exits, (cell, 0), rival, layers)
+    threats[cell // STRIDE * int64(params[WIDTH]) + cell % STRIDE] = squashed(gain)
+
+
+@kernel
+def fill_wall_threats(
+    params: Row, walls: Walls, exits: Exits, own: Pawn, rival: Pawn, features: Observation, kind: int, layers: Row
+) -> None:
+    """Most walls leave the threat as it is. It is searched again after one that takes its place or gains much."""
+    gain, threat = best_wall(params, walls, exits, own, rival, layers)
+    free = free_slots(params, walls[0], walls[1])
+    for direction in range(2):
+        in_its_way = bit(threat >> 1)
+        if direction == threat & 1:
+            shift = Bits(SLOT_STRIDE if direction else 1)
+            in_its_way |= (in_its_way << shift) | (in_its_way >> shift)
+        slots = free[direction]
+        while slots:
+            slot = lowest(slots)
+            slots &= slots - ONE
+            action = wall_action(params, slot, direction)
+            gain_after = gain
+            if (gain > 1 and in_its_way & bit(slot)) or features[GAIN, action] > _LARGE_GAIN:
+                after = with_wall(exits, slot, direction == 1)
+                gain_after, _ = best_wall(params, _added(walls, slot, direction), after, own, rival, layers)
+            features[kind, action] = squashed(gain_after)
+
+
+@kernel
+def fill_prospects(
+    params: Row, walls: Walls, exits: Exits, own: Pawn, rival: Pawn, features: Observation, kind: int, layers: Row
+) -> None:
+    """For the walls beside the rival's pawn, and those that gain much."""
+    free = free_slots(params, walls[0], walls[1])
+    near = slots_around(rival[0])
+    for direction in range(2):
+        slots = free[direction]
+        while slots != ZERO:
+            slot = lowest(slots)
+            slots &= slots - ONE
+            action = wall_action(params, slot, direction)
+            if near & bit(slot) or features[GAIN, action] > _LARGE_GAIN:
+                after = with_wall(exits, slot, direction == 1)
+                gain, _ = best_wall(params, _added(walls, slot, direction), after, rival, own, layers)
+                features[kind, action] = squashed(gain)

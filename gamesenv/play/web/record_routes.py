@@ -1,0 +1,65 @@
+"""The route that reads a pasted or uploaded file of records."""
+
+from itertools import islice
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game
+from gamesenv.play.session import record_of
+from gamesenv.play.web.requests import GameChoice
+from gamesenv.play.web.views import Json
+from gamesenv.records import guessing, reader
+
+MOST_GAMES = 300
+"""Of a file, so many are offered."""
+
+router = APIRouter(prefix="/api")
+
+
+def _entry_json(entry: reader.Entry) -> Json:
+    if entry.error:
+        return {"line": entry.line, "error": entry.error.replace("with --column", "under Column")}
+    end = entry.states[-1]
+    record = record_of(entry.states, int(entry.tags.get("seed", 0)) if end.game.hides_chance else 0, {})
+    return {
+        "line": entry.line,
+        "names": entry.names,
+        "plies": len(end.history),
+        "status": end.status(),
+        "record": record,
+    }
+
+
+def _read(content: bytes, preferred: Game, column: str | None) -> Json:
+    text = guessing.as_text(content)
+    game, *others = guessing.likely_games(text, preferred, column)
+    entries = list(islice(reader.read(game, text, column=column), MOST_GAMES + 1))
+    entries = [entry for entry in entries if len(entry.states) != 1 or "position" in entry.tags]
+    if not entries:
+        raise GamesenvError("That holds no moves.")
+    listed = [_entry_json(entry) for entry in entries[:MOST_GAMES]]
+    if all(entry.error for entry in entries):
+        raise GamesenvError(
+            f"That is no record that can be read. As {game}, line {listed[0]['line']}: {listed[0]['error']}"
+        )
+    return {
+        "game": game.name,
+        "options": game.changed_options,
+        "title": str(game),
+        "seatNames": game.seat_names,
+        "alternatives": [other.name for other in others if other.name != game.name],
+        "entries": listed,
+        "hasMore": len(entries) > MOST_GAMES,
+    }
+
+
+@router.post("/records")
+async def records(request: Request, prefer: str, column: str | None = None) -> Json:
+    """The body is the file. `prefer` is a `GameChoice` as JSON: the game to take if the records fit several."""
+    try:
+        choice = GameChoice.model_validate_json(prefer)
+    except ValueError:
+        raise GamesenvError("The page named no game to prefer. Reload it.") from None
+    return await run_in_threadpool(_read, await request.body(), choice.load(), column or None)

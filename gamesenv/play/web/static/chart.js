@@ -1,0 +1,35 @@
+// Who was ahead, move by move, with a mark at each mistake.
+
+import { byId, svg } from "./dom.js";
+
+const WIDTH = 320;
+const HEIGHT = 96;
+const INSET = 8;
+const LABEL = 18;
+
+/** `values` has each seat's value for each position, or is null. Then the marks stand on the middle line. */
+export function drawChart(view, values, mistakes, goTo) {
+  const chart = byId("values");
+  chart.toggleAttribute("hidden", !values && !mistakes.length);
+  const step = (WIDTH - 2 * INSET) / Math.max(view.moves.length, 10);
+  const point = (ply) => [INSET + ply * step, HEIGHT / 2 - (values?.[ply]?.[0] ?? 0) * (HEIGHT / 2 - LABEL)];
+  const [x] = point(view.ply);
+  const [first, ...others] = view.seatNames;
+  const mark = ({ ply, judge }) => svg("circle", { class: `mistake by-${judge}`, cx: point(ply)[0], cy: point(ply)[1], r: 4 });
+  const curve = values && [
+    svg("text", { x: 12, y: 9 }, `${first} ahead`),
+    svg("text", { x: 12, y: HEIGHT - 9 }, others.length > 1 ? `${first} behind` : `${others[0]} ahead`),
+    svg("polyline", { points: values.map((_, ply) => point(ply)).join(" ") }),
+  ];
+  chart.replaceChildren(
+    svg("line", { class: "level", x2: WIDTH, y1: HEIGHT / 2, y2: HEIGHT / 2 }),
+    svg("line", { class: "here", x1: x, x2: x, y2: HEIGHT }),
+    ...(curve ?? []),
+    ...mistakes.map(mark),
+  );
+  chart.onclick = (event) => {
+    const box = chart.getBoundingClientRect();
+    const ply = Math.round((((event.clientX - box.left) / box.width) * WIDTH - INSET) / step);
+    goTo(mistakes.some((mistake) => mistake.ply === ply) ? ply - 1 : ply);
+  };
+}

@@ -1,0 +1,97 @@
+// The dialog that opens a pasted or uploaded record. The server says which game it is of.
+
+import { ask, byId, counted, html, openDialog } from "./dom.js";
+import { FIRST_OPPONENT } from "./setup.js";
+
+const TYPING_PAUSE_MS = 300;
+
+function entryTitle(entry) {
+  if (entry.error) return `Line ${entry.line}: cannot be read`;
+  const players = entry.names.some(Boolean) ? `${entry.names.map((name) => name || "?").join(" against ")}, ` : "";
+  return `${players}${counted(entry.plies, "move")}, ${entry.status}`;
+}
+
+function showFound(found) {
+  const option = (value, text) => html("option", { value }, text);
+  const bad = found.entries.filter((entry) => entry.error).length;
+  byId("record-game").replaceChildren(option(found.game, found.title), ...found.alternatives.map((name) => option(name, name)));
+  byId("record-entry").replaceChildren(...found.entries.map((entry, index) => option(index, entryTitle(entry))));
+  byId("record-entry").value = found.entries.findIndex((entry) => !entry.error);
+  byId("record-side").replaceChildren(
+    option("", "Only review it"),
+    ...found.seatNames.map((name, seat) => option(seat, `Play on as ${name}`)),
+  );
+  byId("record-remark").textContent = [
+    found.alternatives.length ? "These moves fit several games." : "",
+    bad ? `${counted(bad, "record")} of the list cannot be read.` : "",
+    found.hasMore ? `Only the first ${found.entries.length} records are listed.` : "",
+  ].join(" ");
+}
+
+function description(found, opponent) {
+  const entry = found.entries[byId("record-entry").value];
+  if (entry.error) throw new Error(`Line ${entry.line}: ${entry.error}`);
+  const side = byId("record-side").value;
+  return {
+    game: found.game,
+    options: found.options,
+    record: entry.record,
+    names: entry.names,
+    seats: found.seatNames.map((_, seat) => (side === "" || seat === Number(side) ? "person" : opponent)),
+    review: side === "" ? "solver" : "",
+  };
+}
+
+/** `current` is the game on the board, which stays as it is; `start` is given the new one's description. */
+export function askForRecord(current, text, start) {
+  const dialog = byId("record");
+  const error = dialog.querySelector(".error");
+  const opponent = current.seats.map((seat) => seat.id).find((id) => id.startsWith("level:")) ?? FIRST_OPPONENT;
+  let preferred = { game: current.game, options: current.options };
+  let reading = null;
+  let timer;
+
+  function read() {
+    clearTimeout(timer);
+    const content = byId("record-file").files[0] ?? new Blob([byId("record-text").value]);
+    const query = new URLSearchParams({ prefer: JSON.stringify(preferred), column: byId("record-column").value.trim() });
+    const mine = ask(`records?${query}`, content);
+    reading = mine;
+    dialog.setAttribute("aria-busy", true);
+    const show = (found, message) => {
+      if (mine !== reading) return;
+      dialog.removeAttribute("aria-busy");
+      error.textContent = message;
+      byId("record-found").hidden = !found;
+      if (found) showFound(found);
+      const errors = [message, ...(found?.entries.map((entry) => entry.error) ?? [])];
+      if (errors.some((each) => each?.includes("under Column"))) byId("record-column-field").hidden = false;
+    };
+    mine.then((found) => show(found, ""), (refusal) => show(null, refusal.message));
+    return mine;
+  }
+
+  function readSoon() {
+    reading = null;
+    clearTimeout(timer);
+    timer = setTimeout(read, TYPING_PAUSE_MS);
+  }
+
+  dialog.querySelector("form").reset();
+  dialog.removeAttribute("aria-busy");
+  byId("record-found").hidden = true;
+  byId("record-column-field").hidden = true;
+  byId("record-text").value = text;
+  byId("record-text").oninput = () => {
+    byId("record-file").value = "";
+    readSoon();
+  };
+  byId("record-column").oninput = readSoon;
+  byId("record-file").onchange = read;
+  byId("record-game").onchange = () => {
+    preferred = { game: byId("record-game").value };
+    read();
+  };
+  openDialog(dialog, async () => start(description(await (reading ?? read()), opponent)));
+  byId("record-text").select();
+}

@@ -1,0 +1,104 @@
+// One game on the server. Requests go one after another, so that every click and key counts, and in its order.
+
+import { ask } from "./dom.js";
+
+const PAUSE_MS = { reply: 380, watching: 650 }; // Long enough to see the discs turn.
+
+export const isWatched = (view) => view.seats.every((seat) => seat.id !== "person");
+export const isLatest = (view) => view.ply === view.moves.length;
+
+export class Table {
+  view = null;
+  #queue = Promise.resolve();
+  #wantedPly = null; // Where the steps so far lead, while the server has yet to show it.
+  #thinkingIn = null; // The id of the game in which an agent has been asked to move.
+
+  /** `show` is given each new view and whether to animate it, and `complain` each error. */
+  constructor(show, complain) {
+    Object.assign(this, { show, complain });
+  }
+
+  /** `request` is called in its turn, and gives the next view, or nothing. */
+  #load(request, animated = true) {
+    const loaded = this.#queue.then(request).then((view) => {
+      if (!view) return;
+      this.view = view;
+      this.show(view, animated);
+      this.#letAgentMove();
+    });
+    this.#queue = loaded.catch(() => (this.#wantedPly = null));
+    return loaded;
+  }
+
+  open(id) {
+    return this.#load(() => ask(`tables/${id}?resume=true`), false);
+  }
+
+  start({ review = "", ...description }) {
+    const { memory = false, analysis = false } = this.view?.settings ?? {};
+    return this.#load(() => ask("tables", { ...description, settings: { memory, analysis, review } }), false);
+  }
+
+  /** Shows what has happened elsewhere: an agent's move, or another tab's. */
+  refresh() {
+    const again = () => {
+      const ply = isLatest(this.view) ? "" : `&ply=${this.view.ply}`;
+      return ask(`tables/${this.view.id}?memory=${this.view.settings.memory}${ply}`);
+    };
+    return this.#load(again).catch(this.complain);
+  }
+
+  /** `what` is "move", "undo" or "redo". A move is meant for the position that is shown now. */
+  act(what, more = {}) {
+    const { id, moves, settings } = this.view;
+    const plies = () => (what === "move" ? moves : this.view.moves).length;
+    return this.#load(() => ask(`tables/${id}/${what}`, { plies: plies(), memory: settings.memory, ...more }))
+      .then(() => true, (refusal) => void this.complain(refusal));
+  }
+
+  change(changes) {
+    const changed = () => ask(`tables/${this.view.id}/settings`, { ...this.view.settings, ...changes });
+    return this.#load(changed, false).catch((refusal) => {
+      this.show(this.view, false); // So that the switches show what is really set.
+      this.complain(refusal);
+    });
+  }
+
+  get ply() {
+    return this.#wantedPly ?? this.view.ply;
+  }
+
+  goTo(ply) {
+    this.#wantedPly = Math.max(0, Math.min(ply, this.view.moves.length));
+    const look = async () => {
+      const wanted = this.#wantedPly;
+      if (wanted === null) return null; // An earlier request has gone there already.
+      const view = await ask(`tables/${this.view.id}?ply=${wanted}&memory=${this.view.settings.memory}`);
+      if (this.#wantedPly === wanted) this.#wantedPly = null;
+      return view;
+    };
+    return this.#load(look).catch(this.complain);
+  }
+
+  #isAgentsTurn() {
+    return this.view.agentToMove && isLatest(this.view) && !this.view.settings.paused;
+  }
+
+  async #letAgentMove() {
+    const { id } = this.view;
+    if (!this.#isAgentsTurn() || this.#thinkingIn === id) return;
+    this.#thinkingIn = id;
+    await new Promise((done) => setTimeout(done, isWatched(this.view) ? PAUSE_MS.watching : PAUSE_MS.reply));
+    try {
+      if (this.view.id === id && this.#isAgentsTurn()) await ask(`tables/${id}/think`, { plies: this.view.moves.length });
+    } catch (refusal) {
+      if (this.view.id !== id) return;
+      this.view.settings.paused = true; // Go on then tries again.
+      this.show(this.view, false);
+      return this.complain(refusal);
+    } finally {
+      if (this.#thinkingIn === id) this.#thinkingIn = null;
+    }
+    if (this.view.id === id) this.refresh();
+  }
+}

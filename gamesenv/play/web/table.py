@@ -1,0 +1,108 @@
+"""`OpenGame`: a game that pages look at, with all that is stored of it."""
+
+import secrets
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Self
+
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import State
+from gamesenv.play.session import GameSession
+from gamesenv.play.web import views
+from gamesenv.play.web.player_catalog import PERSON, PlayerCatalog, next_level
+from gamesenv.play.web.requests import NewGameRequest, Settings
+from gamesenv.play.web.reviewing import RunningReview
+from gamesenv.play.web.views import Json
+from gamesenv.players.base import Opinion, Player
+
+_LONGEST_NAME = 80
+
+
+@dataclass
+class OpenGame:
+    session: GameSession
+    seats: list[Json]
+    names: list[str]
+    seed: int
+    """Of its chance. No page is told it."""
+    settings: Settings
+    ply: int | None = None
+    """The earlier position that is being looked at, if any."""
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    analyst: Player | None = None
+    opinions: dict[State, Opinion] = field(default_factory=dict)
+    review: RunningReview | None = None
+
+    @classmethod
+    def new(cls, asked: NewGameRequest, player_catalog: PlayerCatalog, seed: int | None = None) -> Self:
+        game = asked.load()
+        seed = secrets.randbits(31) if seed is None else seed
+        seated = [player_catalog.seat(name, game) for name in asked.seats]
+        seats = [{"id": name, "label": label} for name, (label, _) in zip(asked.seats, seated, strict=True)]
+        session = GameSession(game, [player for _, player in seated], asked.record, seed)
+        names = [name[:_LONGEST_NAME].encode(errors="replace").decode() for name in asked.names]
+        names = [*names, *[""] * len(seats)][: len(seats)]
+        return cls(session, seats, names, seed, asked.settings or Settings(memory=asked.memory))
+
+    @classmethod
+    def restored(cls, stored: Json, player_catalog: PlayerCatalog) -> Self:
+        """A person takes the seat of a run that is gone."""
+        asked = NewGameRequest(**{name: stored[name] for name in NewGameRequest.model_fields if name in stored})
+        known = player_catalog.entries(asked.load())
+        asked.seats = [name if name in known else PERSON for name in asked.seats]
+        opened = cls.new(asked, player_catalog, stored["seed"])
+        opened.ply = None if stored["ply"] is None else max(int(stored["ply"]), 0)
+        opened.session.undone = [list(map(str, moves)) for moves in stored["undone"]]
+        return opened
+
+    def description(self) -> Json:
+        """What `restored` reads, and what a list of games shows."""
+        session = self.session
+        return {
+            "game": session.game.name,
+            "options": session.game.changed_options,
+            "seats": [seat["id"] for seat in self.seats],
+            "names": self.names,
+            "record": session.record(),
+            "seed": self.seed,
+            "settings": self.settings.model_dump(),
+            "ply": self.ply,
+            "undone": session.undone,
+            "summary": {
+                "game": str(session.game),
+                "players": [name or seat["label"] for name, seat in zip(self.names, self.seats, strict=True)],
+                "plies": self.plies,
+                "status": session.state.status(),
+                "time": time.time(),
+            },
+        }
+
+    @property
+    def plies(self) -> int:
+        return len(self.session.states) - 1
+
+    def look_at(self, ply: int | None) -> None:
+        if ply is not None and ply < 0:
+            raise GamesenvError(f"The ply must be a whole number from 0 up, got {ply}.")
+        self.ply = None if ply is None or ply >= self.plies else ply
+
+    def _next_level(self) -> list[str] | None:
+        """The seats of the next game, if the one person has just beaten a level."""
+        seats = [seat["id"] for seat in self.seats]
+        if seats.count(PERSON) != 1 or self.session.state.returns[seats.index(PERSON)] <= 0:
+            return None
+        harder = [next_level(seat) or seat for seat in seats]
+        return harder if harder != seats else None
+
+    def view(self, key: str, memory: bool) -> Json:
+        shown = self.plies if self.ply is None else min(self.ply, self.plies)
+        return {
+            "id": key,
+            "seats": self.seats,
+            "names": self.names,
+            "settings": self.settings.model_dump(),
+            "nextLevel": self._next_level(),
+            **views.session_json(self.session, shown, memory),
+            "record": self.session.record(self.names),
+        }

@@ -1,0 +1,180 @@
+"""The routes of games in progress. Searches hold neither a lock nor the GIL, so one tab cannot stall another."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import JSONResponse
+
+from gamesenv.core.errors import GamesenvError, checked_int
+from gamesenv.games import catalog
+from gamesenv.play.web import views
+from gamesenv.play.web.player_catalog import PlayerCatalog
+from gamesenv.play.web.requests import AnalysisRequest, GameChoice, NewGameRequest, ReviewRequest, Settings, TurnRequest
+from gamesenv.play.web.reviewing import RunningReview
+from gamesenv.play.web.session_store import SessionStore
+from gamesenv.play.web.table import OpenGame
+from gamesenv.play.web.views import Json
+from gamesenv.search import workers
+from gamesenv.search.solver import is_small
+
+MAX_OPEN_GAMES = 100
+MAX_SEARCHES = 16
+_RECENT_GAMES = 30
+_ADVISER = "level:7"
+
+
+class TableRoutes:
+    def __init__(self, runs: Path, seconds: float) -> None:
+        self._seconds = seconds
+        self._players = PlayerCatalog(runs)
+        self._store = SessionStore(
+            "game", runs, MAX_OPEN_GAMES, partial(OpenGame.restored, player_catalog=self._players)
+        )
+        self._searches = threading.Semaphore(MAX_SEARCHES)
+        self.router = APIRouter(prefix="/api")
+        self.router.get("/games")(self.games)
+        self.router.post("/players")(self.players)
+        self.router.get("/tables")(self.recent)
+        self.router.post("/tables")(self.open_game)
+        self.router.get("/tables/{key}")(self.look)
+        actions: list[Callable[..., object]] = [self.move, self.think, self.undo, self.redo, self.settings]
+        for action in [*actions, self.hint, self.analysis, self.review]:
+            self.router.post(f"/tables/{{key}}/{action.__name__}")(action)
+
+    @contextmanager
+    def _searching(self) -> Iterator[None]:
+        """Refusing, where waiting would use up the threads that quick requests need."""
+        if not self._searches.acquire(blocking=False):
+            raise HTTPException(429, f"{MAX_SEARCHES} searches are running, which is the limit. Try again.")
+        try:
+            yield
+        finally:
+            self._searches.release()
+
+    def _saved_view(self, key: str, opened: OpenGame, memory: bool, overtaken: bool = False) -> JSONResponse:
+        """`overtaken` says that the request was for a position that the game has left."""
+        warning = self._store.save(key, opened.description())
+        return JSONResponse(opened.view(key, memory) | {"warning": warning, "overtaken": overtaken})
+
+    def games(self) -> list[Json]:
+        return [views.game_json(catalog.load(name)) for name in catalog.names()]
+
+    def players(self, choice: GameChoice) -> Json:
+        game = choice.load()
+        entries = self._players.entries(game).items()
+        return {
+            "seatNames": game.seat_names,
+            "players": [{"id": name, "label": entry.label, "group": entry.group} for name, entry in entries],
+            "rules": game.describe_rules(),
+            "isSmall": is_small(game),
+        }
+
+    def recent(self) -> list[Json]:
+        """The latest game that was looked at, and the others before it that have moves."""
+        stored = ((key, each["summary"]) for key, each in self._store.recent() if "summary" in each)
+        listed = (summary | {"id": key} for n, (key, summary) in enumerate(stored) if n == 0 or summary["plies"])
+        return list(islice(listed, _RECENT_GAMES))
+
+    def open_game(self, asked: NewGameRequest) -> JSONResponse:
+        opened = OpenGame.new(asked, self._players)
+        return self._saved_view(self._store.add(opened), opened, opened.settings.memory)
+
+    def look(self, key: str, ply: int | None = None, memory: bool = False, resume: bool = False) -> JSONResponse:
+        """With `resume`, as the game was last looked at."""
+        opened = self._store.get(key)
+        with opened.lock:
+            if not resume:
+                opened.look_at(ply)
+            return self._saved_view(key, opened, opened.settings.memory if resume else memory)
+
+    def settings(self, key: str, settings: Settings) -> JSONResponse:
+        opened = self._store.get(key)
+        with opened.lock:
+            opened.settings = settings
+            return self._saved_view(key, opened, settings.memory)
+
+    def move(self, key: str, turn: TurnRequest) -> JSONResponse:
+        opened = self._store.get(key)
+        with opened.lock:
+            overtaken = turn.plies != opened.plies
+            if not overtaken and opened.session.player_to_move:
+                raise GamesenvError("It is the agent's turn.")
+            if not overtaken and turn.label:
+                opened.session.play_label(turn.label)
+            elif not overtaken:
+                opened.session.play(turn.move)
+            opened.look_at(None)
+            return self._saved_view(key, opened, turn.memory, overtaken)
+
+    def think(self, key: str, turn: TurnRequest) -> JSONResponse:
+        opened = self._store.get(key)
+        with opened.lock:
+            state = opened.session.state
+            player = opened.session.player_to_move
+            if player is None or turn.plies != opened.plies:
+                return self._saved_view(key, opened, turn.memory)
+        with self._searching(), self._players.using(player), workers.stop_after(self._seconds) as stop:
+            action = player.act_until(state.public(), stop)
+        with opened.lock:
+            if opened.session.state is state:  # Otherwise it was taken back in the meantime.
+                opened.session.play(action)
+            return self._saved_view(key, opened, turn.memory)
+
+    def undo(self, key: str, turn: TurnRequest) -> JSONResponse:
+        opened = self._store.get(key)
+        with opened.lock:
+            if turn.plies <= opened.plies:  # An agent may have moved since the page last looked.
+                opened.session.undo()
+            opened.look_at(None)
+            return self._saved_view(key, opened, turn.memory)
+
+    def redo(self, key: str, turn: TurnRequest) -> JSONResponse:
+        opened = self._store.get(key)
+        with opened.lock:
+            if turn.plies == opened.plies:
+                opened.session.redo()
+            opened.look_at(None)
+            return self._saved_view(key, opened, turn.memory)
+
+    def hint(self, key: str, turn: TurnRequest) -> Json:
+        """For the position after `turn.plies`."""
+        session = self._store.get(key).session
+        states = list(session.states)
+        state = states[checked_int("The ply", turn.plies, 0, len(states) - 1)].public()
+        _, adviser = self._players.seat("perfect" if is_small(session.game) else _ADVISER, session.game)
+        assert adviser is not None
+        with self._searching(), workers.stop_after(self._seconds) as stop:
+            move = session.game.moves[state.mover][adviser.act_until(state, stop)]
+        return {"move": move, "label": session.game.move_label(state, move)}
+
+    def analysis(self, key: str, question: AnalysisRequest) -> Json:
+        opened = self._store.get(key)
+        _, analyst = self._players.seat(question.analyst, opened.session.game)
+        if analyst is None:
+            raise GamesenvError("Choose an agent to analyse with.")
+        with opened.lock:
+            if opened.analyst is not analyst:
+                opened.analyst = analyst
+                opened.opinions = {}
+            states = list(opened.session.states)
+            known = opened.opinions
+        with self._searching(), self._players.using(analyst):
+            ply = min(checked_int("The ply", question.ply, 0, 10**6), len(states) - 1)
+            return views.analysis_json(states, ply, analyst, known, self._seconds)
+
+    def review(self, key: str, question: ReviewRequest) -> Json:
+        """Ask again until the answer says that it is done."""
+        opened = self._store.get(key)
+        game = opened.session.game
+        agent = self._players.seat("pretrained", game)[1] if "pretrained" in self._players.entries(game) else None
+        with opened.lock:
+            if opened.review is None or opened.review.states != opened.session.states:
+                opened.review = RunningReview(opened.session.states, agent)
+            running = opened.review
+        with self._searching():
+            return running.advance(with_agent=question.judge == "agent")
