@@ -1,63 +1,88 @@
-"""The three agents on every game, with their defaults and the same minute of one thread's processor time.
+"""The three agents on every game, with their defaults, the same minutes and three seeds.
 
-python benchmarks/results.py [SECONDS] [GAME...] [AGENT...]    by default, all games and all agents
+python benchmarks/results.py train FOLDER [GAME...]    a `gamesenv sweep` for each game and agent
+python benchmarks/results.py score FOLDER [GAME...]    the tables of docs/results.md
+
+The nine runs of a game train at the same time, so all of them get the same share of the machine.
 """
 
-import os
+import subprocess
 import sys
-import time
+from pathlib import Path
 
-import torch
-from stable_baselines3.common.logger import Logger
+import numpy as np
+import scipy.stats
 
 import gamesenv
-from gamesenv.core.openings import typical_length
 from gamesenv.search.solver import is_small
-from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
-from gamesenv_agents.progress import Progress
+from gamesenv_agents import registry
+from gamesenv_train.settings import BY_COMMAND
 
-GAMES = 100
-MAKERS = {
-    "DQN": lambda game: MaskedDQN(make_vec_env(game, 64), augment=True, seed=0),
-    "AlphaZero": lambda game: AlphaZero(game, seed=0, actors=1),
-    "Genetic": lambda game: Genetic(game, seed=0),
+AGENTS = {"dqn": "DQN", "genetic": "Genetic", "alphazero": "AlphaZero"}
+SEEDS = 3
+MINUTES = {
+    "Quoridor-9x9": 10,
+    "Quoridor-5x5": 3,
+    "Quoridor-7x7": 3,
+    "Tricolore-6x6": 3,
+    "Reversi-6x6": 3,
+    "Reversi-8x8": 3,
+    "Quoridor-9x9-4p": 3,
 }
+SMALL_GAME_MINUTES = 1
+GAMES_AGAINST = {"greedy": 400, "mcts:200": 60}
 
 
-def trained(agent, seconds: float):
-    """By processor time, so that other work takes nothing from an agent."""
-    progress = Progress("rounds", None, seconds / 60, clock=time.process_time)
-    agent.learn_on_schedule(progress, Logger(None, []), after_round=lambda: None)
-    return agent
+def train(game: gamesenv.Game, folder: Path) -> None:
+    for command in AGENTS:  # This compiles before the clocks start.
+        settings = BY_COMMAND[command].for_new_run({"minutes": 1})
+        agent = registry.agent_class(settings.agent).from_settings(game, settings)
+        agent.learn(1500 if command == "dqn" else 1)
+        gamesenv.evaluate(agent, game, games=2, opponent="greedy", opening_plies=2)
+    minutes = MINUTES.get(game.name, SMALL_GAME_MINUTES)
+    flags = ["--minutes", str(minutes), "--seeds", str(SEEDS), "--jobs", str(SEEDS)]
+    sweeps = [
+        subprocess.Popen(
+            [sys.executable, "-m", "gamesenv_train", "sweep", command, game.name, *flags, "--out", folder / command]
+        )
+        for command in AGENTS
+    ]
+    for sweep in sweeps:
+        sweep.wait()
 
 
-def measured(agent: object, game: gamesenv.Game) -> str:
-    """Against `random` from the start, then against `greedy` after random openings, then the exploitability."""
-    player = gamesenv.player(agent, game)
+def score(run: Path, game: gamesenv.Game, opponent: str) -> float:
+    """In percent, in the arena. A draw counts half."""
+    player = gamesenv.player(str(run), game)
     player.name = "ours"
-    table = [player, *["greedy"] * (game.num_players - 1)]
-    plies = min(round(typical_length(game) / 5), 6)
-    standings = gamesenv.tournament(table, game, games=GAMES, opening_plies=plies).standings
+    table = [player, *[opponent] * (game.num_players - 1)]
+    standings = gamesenv.tournament(table, game, games=GAMES_AGAINST[opponent]).standings
     (ours,) = [standing for standing in standings if standing.player == "ours"]
-    figures = [f"{gamesenv.evaluate(player, game, games=GAMES).mean_return:+.2f}", f"{ours.mean_return:+.2f}"]
+    return 100 * (ours.wins + ours.draws / 2) / (ours.wins + ours.draws + ours.losses)
+
+
+def with_interval(values: list[float], digits: int) -> str:
+    interval = scipy.stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    return f"{np.mean(values):.{digits}f} ({interval.low:.{digits}f} to {interval.high:.{digits}f})"
+
+
+def print_scores(game: gamesenv.Game, folder: Path) -> None:
+    runs = [sorted(path.parent for path in (folder / command).rglob("config.json")) for command in AGENTS]
+    for opponent in GAMES_AGAINST if game.name in MINUTES else ["greedy"]:
+        cells = [with_interval([score(run, game, opponent) for run in seeds], 0) for seeds in runs]
+        print(f"| `{game.name}` | score against `{opponent}` | {' | '.join(cells)} |", flush=True)
     if game.num_players == 2 and is_small(game):
-        figures.append(f"{gamesenv.grade(player, game, positions=1).exploitability:.2f}")
-    return " / ".join(figures)
+        grades = [[gamesenv.grade(str(run), game, positions=1).exploitability for run in seeds] for seeds in runs]
+        cells = [with_interval(seeds, 2) for seeds in grades]
+        print(f"| `{game.name}` | exploitability | {' | '.join(cells)} |", flush=True)
 
 
-def main(seconds: float, words: list[str]) -> None:
-    makers = {word: MAKERS[word] for word in words if word in MAKERS} or MAKERS
-    names = [word for word in words if word not in MAKERS] or gamesenv.names()
-    os.environ["GAMESENV_THREADS"] = "1"
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    print(f"| Game | {' | '.join(makers)} |")
-    for game in map(gamesenv.load, names):
-        for make in makers.values():
-            make(game).learn(1)  # Compiles, off the clock.
-        cells = [measured(trained(make(game), seconds), game) for make in makers.values()]
-        print(f"| `{game.name}` | {' | '.join(cells)} |", flush=True)
+def main(job: str, folder: str, *names: str) -> None:
+    if job == "score":
+        print(f"| Game | Figure | {' | '.join(AGENTS.values())} |")
+    for game in map(gamesenv.load, names or gamesenv.names()):
+        {"train": train, "score": print_scores}[job](game, Path(folder, game.name))
 
 
 if __name__ == "__main__":
-    main(float("".join(sys.argv[1:2]) or 60), sys.argv[2:])
+    main(*sys.argv[1:])

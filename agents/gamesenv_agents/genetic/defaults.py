@@ -77,7 +77,7 @@ BY_RECIPE = {
             settings={
                 "opponent": "random+greedy+greedy+greedy",
                 "population": 128,
-                "games": 32,
+                "games": 96,
                 "hall_games": 0,
                 "opening_plies": 6,
                 "playoff": 0,
