@@ -34,6 +34,8 @@ site: .venv/installed-dev
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/environments.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/small_batches.py
+	$(BIN)/python benchmarks/python_rules.py
 	$(BIN)/python benchmarks/mcts.py
 	$(BIN)/python benchmarks/simulations.py
 

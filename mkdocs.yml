@@ -25,7 +25,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [., agents]
+          paths: [., agents, train]
           options:
             heading_level: 3
             members_order: source
@@ -53,6 +53,8 @@ nav:
       - docs/engines.md
       - docs/solving.md
       - docs/playing.md
+      - docs/records.md
+      - docs/datasets.md
   - Agents:
       - docs/runs.md
       - docs/dqn.md

@@ -14,6 +14,8 @@ import pettingzoo
 import gamesenv
 from gamesenv_agents import Genetic
 from gamesenv_agents.genetic.settings import GeneticRunSettings
+from gamesenv_train.champion_rule import rule_json
+from gamesenv_train.evolution_routes import MAX_GENERATIONS
 from gamesenv_train.training import Training
 
 COUNTING = [
@@ -23,7 +25,7 @@ COUNTING = [
     ("Counting-30", {"target": 31}),
     ("Counting-30", {"max_take": 4}),
 ]
-BOARD_MINUTES = {"Tricolore-5x5": 2, "Reversi-4x4": 2, "Reversi-6x6": 5}
+BOARD_MINUTES = {"Tricolore-5x5": 2, "Reversi-4x4": 2}
 PLOT = Path(__file__).parent.parent / "docs" / "pictures" / "settling.png"
 SETTLED = 0.9
 
@@ -37,6 +39,17 @@ def optimal_seeds(game: gamesenv.Game, recipe: str) -> None:
         seconds.append(time.perf_counter() - started)
         optimal += gamesenv.grade(agent, game).optimal_share == 1
     print(f"{game}, {recipe}: optimal from every won count in {optimal} of 40 seeds; {max(seconds):.2f} s at most")
+
+
+def page(name: str) -> None:
+    """As the browser's evolution page runs it."""
+    generations = []
+    for seed in range(20):
+        agent = Genetic(name, seed=seed)
+        while agent.generation < MAX_GENERATIONS and not rule_json(agent, agent.game)["perfect"]:
+            agent.step("generation")
+        generations.append(agent.generation)
+    print(f"{name}: perfect from generation {sorted(generations)}; the page stops at {MAX_GENERATIONS}")
 
 
 def settling(seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -76,11 +89,6 @@ def board(game: gamesenv.Game, seed: int) -> None:
     Training(game, GeneticRunSettings(minutes=BOARD_MINUTES[game.name], seed=seed)).run(folder)
     result, grade = gamesenv.evaluate(folder, game, games=4000, seed=1), gamesenv.grade(folder, game)
     print(f"{game}, seed {seed}, in {folder}: {result.mean_return:.3f} against random, worst case {grade.worst_case}")
-    for opponent in ("greedy", "alphabeta:2") if grade.worst_case is None else ():
-        standings = gamesenv.tournament([folder, opponent], game, games=2000, opening_plies=6).standings
-        arena = next(standing.mean_return for standing in standings if standing.player != opponent)
-        start = gamesenv.evaluate(folder, game, opponent, games=2000, seed=1).mean_return
-        print(f"  score against {opponent}: {(1 + start) / 2:.3f} from the start, {(1 + arena) / 2:.3f} in the arena")
 
 
 def tic_tac_toe(seed: int) -> None:
@@ -104,12 +112,15 @@ def main(case: str, seed: int) -> None:
     elif case == "default":
         for name, options in COUNTING:
             optimal_seeds(gamesenv.load(name, **options), "default")
+    elif case == "page":
+        page("Stones-21")
+        page("Counting-30")
     elif case in BOARD_MINUTES:
         board(gamesenv.load(case), seed)
     elif case == "tic-tac-toe":
         tic_tac_toe(seed)
     else:
-        sys.exit(f"{__doc__}\nCases: league, gauntlet, default, {', '.join(BOARD_MINUTES)}, tic-tac-toe")
+        sys.exit(f"{__doc__}\nCases: league, gauntlet, default, page, {', '.join(BOARD_MINUTES)}, tic-tac-toe")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Random play in pgx, OpenSpiel and PettingZoo, each on its fastest path, with an observation and a mask for every ply.
+"""Random play in other libraries, each on its fastest path, with an observation and a mask for every ply.
 
 Each function returns a job for `timing.rates`.
 """
@@ -61,6 +61,25 @@ def open_spiel_plies(name: str, longest: int | None = None) -> Job:
                 mask.put(actions, 1)
                 state.apply_action(random.choice(actions))
                 plies += 1
+        return plies
+
+    return job
+
+
+def envpool_plies(batch: int, threads: int, least: int = 40_000) -> Job:
+    """Steps that only reset a game are not counted."""
+    import envpool
+
+    envs = envpool.make_gymnasium("Othello-v1", num_envs=batch, num_threads=threads, seed=0)
+    rng = np.random.default_rng(0)
+
+    def job() -> int:
+        _, info = envs.reset()
+        plies = 0
+        while plies < least:
+            masks = info["legal_action_mask"]
+            _, _, terminated, _, info = envs.step((rng.random(masks.shape, np.float32) * masks).argmax(axis=1))
+            plies += batch - np.count_nonzero(terminated)
         return plies
 
     return job

@@ -13,6 +13,7 @@ from PIL import Image
 import gamesenv
 from gamesenv.core.openings import random_opening
 from gamesenv_agents import AlphaZero, Genetic, pretrained
+from gamesenv_agents.dqn import defaults as dqn_defaults
 from gamesenv_train.settings import BY_COMMAND
 
 DOCS = Path(__file__).parent
@@ -80,6 +81,15 @@ def defaults_table(agent: type) -> str:
     return table(["Game", "Settings"], merged([gamesenv.load(name) for name in gamesenv.names()], changed))
 
 
+def dqn_defaults_table() -> str:
+    rows = [
+        (", ".join(preset.games), " ".join(f"`{name}={value}`" for name, value in preset.settings.items()))
+        for preset in dqn_defaults.BY_GAME
+        if preset.settings
+    ]
+    return table(["Game", "Settings"], rows)
+
+
 def _strength(name: str, found: dict) -> str:
     if name == "exploitability":
         return f"Exploitability {found['@400']:g}; {found['@64']:g} at `@64`, {found['@0']:g} at `@0`"
@@ -111,6 +121,7 @@ TABLES = {
     "commands": command_reference,
     "pretrained": pretrained_table,
     "dqn settings": lambda: settings_table(BY_COMMAND["dqn"]),
+    "dqn defaults": dqn_defaults_table,
     "alphazero settings": lambda: settings_table(BY_COMMAND["alphazero"]),
     "alphazero defaults": lambda: defaults_table(AlphaZero),
     "genetic settings": lambda: settings_table(BY_COMMAND["genetic"]),

@@ -13,6 +13,7 @@ import pytest
 
 import gamesenv
 import gamesenv_agents
+import gamesenv_train
 from gamesenv.games import kit
 from gamesenv_train import cli
 from tests import measuring
@@ -64,16 +65,18 @@ def test_generated_tables_are_current(page):
 def test_every_game_and_public_name_is_in_the_manual():
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     names = [*(f"{name}-v0" for name in gamesenv.names()), *gamesenv.__all__, *gamesenv_agents.__all__, *kit.__all__]
+    names += gamesenv_train.__all__
     assert [name for name in names if name not in manual] == []
 
 
 def test_the_examples_in_docstrings_give_what_they_show():
-    names = {"gamesenv": gamesenv, "gymnasium": gymnasium}
+    names = {"gamesenv": gamesenv, "gamesenv_train": gamesenv_train, "gymnasium": gymnasium}
     names |= {name: getattr(gamesenv_agents, name) for name in gamesenv_agents.__all__}
     results = [
         doctest.testmod(importlib.import_module(module.name), extraglobs=names)
-        for package in (gamesenv, gamesenv_agents)
+        for package in (gamesenv, gamesenv_agents, gamesenv_train)
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
+        if not module.name.endswith(("__main__", "cluster", "cluster_sweep"))
     ]
     assert sum(result.attempted for result in results) > 20
     assert sum(result.failed for result in results) == 0

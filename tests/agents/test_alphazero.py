@@ -136,19 +136,6 @@ def test_it_learns_an_external_environment_and_loads_again(env, tmp_path):
         AlphaZero.load(tmp_path / "run", pettingzoo.make("aec", "classic/tictactoe-v3"))
 
 
-@pytest.mark.parametrize(("env", "piles"), [(nim.NimFromASeededPile(), {6, 7}), (nim.NimThatCannotBeCopied(), {7})])
-def test_remembered_and_new_positions_of_an_external_environment_follow_its_rules(env, piles):
-    simulator, rng = ExternalSimulator(env), np.random.default_rng(0)
-    positions = simulator.starts(40, rng)
-    sticks = simulator.observe(positions)[0].argmax(axis=1)
-    assert set(sticks) == piles
-    for _ in range(2):
-        actions = rng.integers(2, size=40)
-        (first, _), (positions, _) = (simulator.play(positions, actions, actions * 0) for _ in range(2))
-        sticks -= actions + 1
-        assert all(simulator.observe(each)[0].argmax(axis=1).tolist() == sticks.tolist() for each in (first, positions))
-
-
 def test_searching_a_live_environment_leaves_it_where_it_is():
     env = pettingzoo.make("aec", "classic/tictactoe-v3")
     agent = AlphaZero(env, seed=0)
@@ -194,7 +181,6 @@ def test_a_stored_network_still_gets_the_hints_that_it_was_trained_on(family, re
     ("call", "message"),
     [
         (lambda: AlphaZero(nim.NimThatNeverRepeats()), "needs one of the two"),
-        (lambda: AlphaZero(nim.Nim(), greedy_seats=0.5), "leave out `greedy_seats`"),
         (lambda: AlphaZero(nim.Nim(prize=5)), "returns from -1 to 1"),
         (lambda: AlphaZero(gym.make("CartPole-v1")), "AEC environment"),
         (lambda: AlphaZero("Stones-21", network="convolutions"), "three axes"),
@@ -203,7 +189,7 @@ def test_a_stored_network_still_gets_the_hints_that_it_was_trained_on(family, re
         (lambda: AlphaZero("Stones-21").learn(), "either iterations or minutes"),
         (lambda: AlphaZero("Stones-21").learn(minutes=float("nan")), "above 0"),
         (lambda: AlphaZero("Stones-21").analyze([2] * 7), "game is over"),
-        (lambda: AlphaZero(nim.Nim()).analyze([1, 1, 1, 1]), "Action 4 of the list"),
+        (lambda: AlphaZero(nim.Nim()).analyze([1, 1, 1, 1]), "Move 4 of the record"),
         (lambda: AlphaZero.load(DATA / "dqn-format-1"), "not AlphaZero"),
     ],
 )

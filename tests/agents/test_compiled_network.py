@@ -34,7 +34,7 @@ def randomised(agent):
 def assert_agrees_with_torch(agent):
     observations, masks = agent.game.observe_rows(live_rows(agent.game))
     logits, values = evaluate_batch(agent.game, compile_network(agent.network), observations, masks)
-    torch_logits, torch_values = TorchEvaluator(agent.network)(observations, masks)
+    torch_logits, torch_values = TorchEvaluator(agent.network, agent.game)(observations, masks)
     assert np.abs(logits - torch_logits)[masks > 0].max() < 1e-4
     assert np.abs(values - torch_values).max() < 1e-4
 
@@ -65,8 +65,9 @@ def test_the_compiled_search_and_the_batched_one_grow_the_same_trees(name, gumbe
 
 
 def test_convolutions_stay_in_torch():
-    assert isinstance(frozen_evaluator(AlphaZero("Reversi-4x4").network), CompiledNetwork)
-    assert isinstance(frozen_evaluator(AlphaZero("Reversi-4x4", recipe="classic").network), TorchEvaluator)
+    game = gamesenv.load("Reversi-4x4")
+    assert isinstance(frozen_evaluator(AlphaZero(game).network, game), CompiledNetwork)
+    assert isinstance(frozen_evaluator(AlphaZero(game, recipe="classic").network, game), TorchEvaluator)
 
 
 def test_search_follows_weights_that_are_changed_by_hand():

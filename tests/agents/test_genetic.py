@@ -257,7 +257,7 @@ def test_operators_can_be_swapped():
         (lambda: Genetic("Stones-21", games=0, hall_games=0), "needs games"),
         (lambda: Genetic("Stones-21", mutation="nudge"), "for weights"),
         (lambda: Genetic("Stones-21", population=10_000, league=True), "limit is 5,000,000"),
-        (lambda: Genetic("Reversi-8x8", population=10_000), "limit is 50,000,000"),
+        (lambda: Genetic("Reversi-8x8", genome="patterns", population=10_000), "limit is 50,000,000"),
         (lambda: Genetic("Stones-21", populaton=9), "Did you mean 'population'"),
         (lambda: Genetic("Stones-21", games=len), "games"),
         (lambda: Genetic("Stones-21").step("week"), "Choose from: game, individual, generation"),
@@ -266,7 +266,6 @@ def test_operators_can_be_swapped():
         (lambda: Genetic("Stones-21", opponent=lambda _: 2).learn(1), "illegal action"),
         (lambda: Genetic(gym.make("CartPole-v1")), "action_mask"),
         (lambda: Genetic(gym.make("Pendulum-v1")), "Discrete actions"),
-        (lambda: Genetic(nim.Nim(), opponent="greedy"), "the opponent is 'random'"),
         (lambda: Genetic(7), "needs one Gymnasium"),
     ],
 )

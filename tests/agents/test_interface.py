@@ -6,6 +6,7 @@ from stable_baselines3.common.logger import Logger
 import gamesenv
 from gamesenv_agents import presets, registry, runs
 from gamesenv_agents.alphazero import defaults as alphazero_defaults
+from gamesenv_agents.dqn import defaults as dqn_defaults
 from gamesenv_agents.genetic import defaults as genetic_defaults
 from gamesenv_agents.progress import Progress
 from gamesenv_train.settings import BY_COMMAND
@@ -49,10 +50,13 @@ def test_every_agent_learns_plays_saves_loads_and_restores_through_one_interface
         assert copy.act_batch(states) == gamesenv.player(tmp_path / "run", game).act_batch(states)
 
 
-@pytest.mark.parametrize("table", [alphazero_defaults.BY_GAME, genetic_defaults.BY_RECIPE["default"]])
+@pytest.mark.parametrize(
+    "table", [alphazero_defaults.BY_GAME, dqn_defaults.BY_GAME, genetic_defaults.BY_RECIPE["default"]]
+)
 @pytest.mark.parametrize("name", gamesenv.names())
 def test_a_preset_lists_the_games_that_get_it(name, table):
     game = gamesenv.load(name)
     count_genes = game.options.get("target")
     traits = presets.Traits(game, game.observation_shape, game.num_actions, count_genes)
+    traits.scores_features = genetic_defaults.default_genome(traits, "default") == "features"
     assert [preset for preset in table if name in preset.games] == [presets.first_fit(table, traits)]

@@ -10,13 +10,14 @@ from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True, "device_scale_factor": 2}
+PHONE = {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobile": True, "device_scale_factor": 2}
+SIDEWAYS = PHONE | {"viewport": {"width": 740, "height": 360}}
 expect.set_options(timeout=60_000)  # The first use of a game or a player compiles it.
 
 
 @contextmanager
-def serving(*arguments):
-    command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", "0", *map(str, arguments)]
+def serving(runs, port=0):
+    command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", str(port), "--runs", str(runs)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://\S+", server.stdout.readline())[0]
@@ -39,7 +40,7 @@ class Visitor:
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("request", lambda request: request.url.startswith(address) or self.errors.append(request.url))
         self.page.goto(address)
-        expect(self.page.locator("#seats li")).to_have_count(2)
+        self.page.locator("#seats li").first.wait_for(state="attached")
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -59,11 +60,30 @@ class Visitor:
         self.button("Start").click()
         expect(page.locator("#setup")).to_be_hidden()
 
-    def paste(self, record):
-        self.button("Paste record").click()
+    def paste(self, record, side=None):
+        """Without a side to play on as, it is only reviewed."""
+        self.button("Open a record").click()
         self.page.fill("#record-text", record)
-        self.button("Load").click()
+        self.open_record(side)
+
+    def open_record(self, side=None):
+        expect(self.page.locator("#record-found")).to_be_visible()
+        self.page.select_option("#record-side", "" if side is None else str(side))
+        self.button("Open").click()
         expect(self.page.locator("#record")).to_be_hidden()
+
+    def resume(self, game, record, *seats, **options):
+        """A game in progress, by the route that the dialogs use."""
+        description = {"game": game, "options": options, "record": record, "seats": seats or ["person"] * 2}
+        created = self.page.request.post(f"{self.address}api/tables", data=description).json()
+        self.page.goto(f"{self.address}#{created['id']}")
+        self.page.reload()
+        expect(self.page.locator("#moves button")).to_have_count(len(created["moves"]))
+        expect(self.page.locator("#title")).to_contain_text(game)
+
+    def type(self, move):
+        self.page.fill("#typed", move)
+        self.page.press("#typed", "Enter")
 
     def view(self):
         """The server's, to know where to click."""
@@ -79,11 +99,12 @@ class Visitor:
         return point["x"], point["y"]
 
     def moves(self):
-        return [text.split(".")[1] for text in self.page.locator("#moves button").all_text_contents()]
+        return [text.partition(".")[2] for text in self.page.locator("#moves button").all_text_contents()]
 
     def click(self, move):
         """And wait until a person is to move again, or the game is over."""
         played = len(self.moves())
         self.page.mouse.click(*self.spot(move))
-        expect(self.page.locator("#moves button").nth(played)).to_have_text(f"{played + 1}.{move}")
+        expect(self.page.locator("#moves button").nth(played)).to_be_attached()
+        assert self.view()["moves"][played]["move"] == move
         expect(self.page.locator("#status")).not_to_contain_text("thinking")

@@ -8,7 +8,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import gamesenv
-from gamesenv.play.web import app, session_store
+from gamesenv.play.web import app, session_store, table_routes
 from gamesenv.players.baselines import RandomPlayer
 from gamesenv.search.workers import stop_after
 from gamesenv_train import evolution_routes
@@ -17,7 +17,9 @@ from tests.support import DATA, every_id
 
 @pytest.fixture
 def client(tmp_path):
-    with TestClient(app.create_app(tmp_path, 0.3, [evolution_routes.create(tmp_path)]), "http://localhost:8000") as client:
+    with TestClient(
+        app.create_app(tmp_path, 0.3, [evolution_routes.create(tmp_path)]), "http://localhost:8000"
+    ) as client:
         yield client
 
 
@@ -146,12 +148,22 @@ def test_a_bad_request_is_refused_in_words(client, content, status):
     assert (response.status_code, list(response.json())) == (status, ["error"])
 
 
-def test_open_games_are_limited_and_only_idle_ones_make_room(client, monkeypatch):
-    first, *_ = (opened(client, "Stones-21")["id"] for _ in range(app.MAX_OPEN_GAMES))
-    assert "limit" in post(client, "tables", 429, game="Stones-21", seats=["person"] * 2)["error"]
-    monkeypatch.setattr(session_store, "IDLE_SECONDS", 0)
-    opened(client, "Stones-21")
-    assert client.get(f"/api/tables/{first}").status_code == 404
+def test_a_game_that_has_left_memory_comes_back_from_its_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(table_routes, "MAX_OPEN_GAMES", 2)
+    with TestClient(app.create_app(tmp_path, 0.3), "http://localhost:8000") as client:
+        first = turn(client, opened(client, "Stones-21"), "move", move="2")
+        for _ in range(3):
+            opened(client, "Stones-21")
+        assert client.get(f"/api/tables/{first['id']}").json()["record"] == first["record"]
+
+
+def test_a_game_and_a_population_of_format_1_open_whole(client, tmp_path):
+    shutil.copytree(DATA / "serve-format-1", tmp_path / session_store.FOLDER)
+    view = client.get("/api/tables/stored?resume=true").json()
+    assert (view["game"], view["options"], view["ply"], view["names"]) == ("Quoridor-5x5", {"walls": 2}, 1, ["A", "B"])
+    assert [move["move"] for move in view["moves"]] == ["c2", "a1h"]
+    population = client.get("/api/evolutions/stored").json()
+    assert (population["game"], population["seed"], population["generation"]) == ("Stones-21", 3, 2)
 
 
 def test_thinking_is_cut_short_and_holds_up_no_other_game(client, monkeypatch):

@@ -29,7 +29,7 @@ def test_the_evaluator_gets_batches_in_the_shape_of_the_games_observations():
 
 @pytest.mark.parametrize("effort", [{"simulations": 100}, {"simulations": 2000}, {"seconds": 60}], ids=str)
 def test_with_no_knowledge_it_finds_the_winning_rule_of_stones(effort):
-    """Whoever faces a multiple of four loses."""
+    """Whoever faces one more than a multiple of four loses."""
     game = gamesenv.load("Stones-21")
     player = GuidedSearch(game, no_idea, **effort)
     for stones in (5, 6, 7, 9):
@@ -148,3 +148,17 @@ def test_a_full_tree_forgets_and_goes_on(name, monkeypatch):
     assert fullest > 0.9
     assert search.simulations > 2 * search._trees.nodes.shape[1]
     assert game.new().is_legal(search._result().actions[0])
+
+
+def test_with_no_knowledge_it_is_unexploitable_on_ten_stones():
+    game = gamesenv.load("Stones-21", target=10)
+    assert gamesenv.grade(GuidedSearch(game, no_idea, simulations=2000), game).exploitability == 0
+
+
+def test_an_evaluator_may_ask_for_states():
+    def by_the_rule(states, masks):
+        values = [-1.0 if int(state.text().split()[0]) % 4 == 1 else 1.0 for state in states]
+        return np.zeros(masks.shape), np.array([values, np.negative(values)]).T
+
+    player = GuidedSearch("Stones-21", by_the_rule, simulations=12, states=True)
+    assert gamesenv.grade(player, "Stones-21").exploitability == 0

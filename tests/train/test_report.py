@@ -16,7 +16,7 @@ def test_a_report_holds_all_its_pictures_and_keeps_names_as_text(tmp_path, monke
         shutil.copytree(DATA / source, Path("mine", name))
     assert cli.run(["report", "mine", "--out", "out"]) == 0
     page = Path("out/report.html").read_text(encoding="utf-8")
-    pictures = sorted(path.name for path in Path("out").iterdir() if path.suffix != ".html")
+    pictures = sorted(path.name for path in Path("out").iterdir() if path.suffix in (".gif", ".png"))
     assert pictures == [
         "game-1.gif",
         "game-2.gif",

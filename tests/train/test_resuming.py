@@ -232,7 +232,7 @@ def test_checkpoints_come_every_five_minutes_and_leave_time_to_learn(
 ):
     progress, saved = Progress("steps", None, minutes), []
     monkeypatch.setattr(monitor, "time", SimpleNamespace(monotonic=lambda: seconds_each * len(saved)))
-    plan = gamesenv.load("Stones-21"), None, monitor.EvaluationPlan(), progress, 0
+    plan = gamesenv.load("Stones-21"), gamesenv.player("random", "Stones-21"), monitor.EvaluationPlan(), progress, 0
     watching = monitor.Monitor(tmp_path, *plan, lambda: saved.append(progress.seconds), stopping.StopRequest())
     for progress.seconds in range(60 * minutes):
         watching.update(progress.seconds)

@@ -33,6 +33,8 @@ def read_genes(
     except (IndexError, KeyError, TypeError, ValueError) as error:
         raise damaged(run.path, f"it does not describe a genetic agent ({error}).") from None
     if evaluator and not fits:
+        if evaluator.game and run.config.game and evaluator.game == run.game():
+            raise damaged(run.path, f"its genome does not fit its own game, {evaluator.game}.")
         raise GamesenvError(f"The run {run.path} was not trained on observations and actions of {evaluator.sizes()}.")
     if wanted_kind not in (None, spec.kind):
         raise origins.misfit(run.path, "genome", spec.kind, wanted_kind)

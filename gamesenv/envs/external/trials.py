@@ -11,7 +11,8 @@ from gamesenv.envs.external.driver import Driver, View
 _STEPS = 600
 _FEWEST_GAMES = 3
 _LONGEST_GAME = 200
-_OTHER_SEED = 1000
+_OTHER_SEED = 1009
+"""A prime, so that the other seed differs for an environment that only takes its remainder."""
 _COPIED_PLIES = 20
 
 
@@ -84,9 +85,10 @@ def run_trials(driver: Driver) -> Findings:
     trials: list[_Trial] = []
     while len(trials) < _FEWEST_GAMES or sum(len(trial.views) for trial in trials) < _STEPS:
         trials.append(_random_game(driver, seed=len(trials)))
-    has_chance = not all(_goes_alike(driver, trial, trial.seed + _OTHER_SEED) for trial in trials)
+    replays = [trials[0], *trials]  # One is played twice in a row, which shows an environment that alternates.
+    has_chance = not all(_goes_alike(driver, trial, trial.seed + _OTHER_SEED) for trial in replays)
     return Findings(
-        repeats=not has_chance or all(_goes_alike(driver, trial, trial.seed) for trial in trials),
+        repeats=not has_chance or all(_goes_alike(driver, trial, trial.seed) for trial in replays),
         copies=all(_copying_works(driver, seed) for seed in range(_FEWEST_GAMES)),
         has_chance=has_chance,
         views_suffice=not has_chance and _views_suffice(trials),

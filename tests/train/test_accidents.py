@@ -1,0 +1,52 @@
+"""Crashes, full disks and closed pipes cost no work."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import gamesenv
+from gamesenv_agents import runs
+from gamesenv_train import cli
+from tests.support import python
+
+
+def with_closed_outputs(line, folder):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "gamesenv_train", *line.split()]
+    try:
+        return subprocess.run(command, stdout=writing, stderr=writing, cwd=folder, check=False, timeout=600).returncode
+    finally:
+        os.close(writing)
+
+
+def test_the_arena_writes_its_records_although_nobody_reads_its_output(tmp_path):
+    assert with_closed_outputs("arena Stones-21 random greedy --games 6 --records out.pgn", tmp_path) == 0
+    assert len(list(gamesenv.read_records(tmp_path / "out.pgn", "Stones-21"))) == 6
+
+
+@pytest.mark.slow
+def test_training_ends_although_nobody_reads_its_output(tmp_path):
+    assert with_closed_outputs("train genetic Stones-21 --generations 5 --out run", tmp_path) == 0
+    assert runs.read(tmp_path / "run").counters["generations"] == 5
+
+
+@pytest.mark.slow
+def test_empty_and_cut_files_in_the_compile_cache_are_compiled_again(tmp_path):
+    code = "import gamesenv; print(gamesenv.load('Stones-21').replay('3 2').legal_moves())"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    wanted = python(code, env=environment).stdout
+    for pattern, share in (("*.nbi", 0), ("*.nbc", 0), ("*.nb?", 0.5)):
+        paths = list(tmp_path.rglob(pattern))
+        assert paths
+        for path in paths:
+            os.truncate(path, int(share * path.stat().st_size))
+        assert python(code, env=environment).stdout == wanted
+
+
+def test_a_windows_path_in_toml_gets_a_hint(tmp_path, capsys):
+    (tmp_path / "settings.toml").write_text('opponent = "C:\\Users\\me\\run"\n')
+    assert cli.run(["train", "dqn", "Stones-21", "--config", str(tmp_path / "settings.toml")]) == 2
+    assert "backslash" in capsys.readouterr().err

@@ -1,0 +1,157 @@
+"""Training from Python, settings by name, repeating a run, sweeps, and reports of them."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+import gamesenv
+import gamesenv_train
+from gamesenv import GamesenvError
+from gamesenv_agents import runs
+from gamesenv_train import cli, metrics
+from tests import measuring
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    measuring.sparingly(monkeypatch, rows=2)
+
+
+def weights(run):
+    return Path(run, runs.WEIGHTS).read_bytes()
+
+
+def log(run):
+    """Each start and resume."""
+    entries = map(json.loads, Path(run, "log.jsonl").read_text().splitlines())
+    return [entry for entry in entries if entry["event"] != "finish"]
+
+
+def test_python_and_the_command_train_the_same_run():
+    run = gamesenv_train.train("genetic", "Stones-21", generations=3, seed=4, population=20, out="a")
+    assert (
+        cli.run(
+            [
+                "train",
+                "genetic",
+                "Stones-21",
+                "--generations",
+                "3",
+                "--seed",
+                "4",
+                "--set",
+                "population=20",
+                "--out",
+                "b",
+            ]
+        )
+        == 0
+    )
+    assert weights(run) == weights("b")
+    assert (run.agent.generation, run.metrics[-1]["steps"]) == (3, metrics.last(Path("b"))["steps"])
+    assert "population=20" in log("a")[0]["command"]
+
+
+def test_a_near_miss_is_answered_with_the_right_name(capsys):
+    with pytest.raises(GamesenvError, match="Did you mean 'learning_rate'"):
+        gamesenv_train.train("dqn", "Stones-21", learning_rat=0.1)
+    assert cli.run(["train", "alphazero", "Stones-21", "--set", "widht=8"]) == 2
+    assert "Did you mean 'width'" in capsys.readouterr().err
+    assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("agent", ["dqn", "genetic", "alphazero"])
+def test_a_run_that_was_given_minutes_is_repeated_from_its_config(agent):
+    gamesenv_train.train(agent, gamesenv.load("Stones-21", target=9), minutes=0.005, seed=3, out="a")
+    again = gamesenv_train.train(agent, "Stones-21", config="a/config.json", out="b")
+    assert again.game.options["target"] == 9
+    assert runs.read("b").config.training == runs.read("a").config.training
+
+
+def test_a_config_never_starts_the_program_that_it_names():
+    gamesenv_train.train("genetic", "Reversi-4x4", generations=1, population=20, out="a")
+    config = json.loads(Path("a/config.json").read_text())
+    config["training"]["opponent"] = "gtp:touch ran"
+    Path("a/config.json").write_text(json.dumps(config))
+    with pytest.raises(GamesenvError, match="again"):
+        gamesenv_train.train("genetic", "Reversi-4x4", config="a/config.json")
+    assert not Path("ran").exists()
+
+
+def test_a_run_records_its_versions_and_each_resume_and_says_when_it_is_finished(capsys):
+    line = "train genetic Stones-21 --out run --generations"
+    assert cli.run(f"{line} 2".split()) == cli.run(f"{line} 3 --resume".split()) == 0
+    assert ["--resume" in entry["command"] for entry in log("run")] == [False, True]
+    assert log("run")[0]["gamesenv"] == gamesenv.__version__
+    capsys.readouterr()
+    cli.run(f"{line} 3 --resume".split())
+    assert "finished" in "".join(capsys.readouterr())
+
+
+def test_alphazeros_bare_network_is_logged_against_the_opponents_that_are_set():
+    settings = {"eval_opponents": ["greedy"], "eval_games": 4, "eval_simulations": 2, "games": 8}
+    row = gamesenv_train.train("alphazero", "Stones-21", iterations=1, **settings).metrics[-1]
+    assert len([name for name in row if "greedy" in name and "return" in name]) == 2
+    assert not [name for name in row if "random" in name]
+
+
+def test_a_sweep_checks_every_value_before_it_starts(capsys):
+    assert (
+        cli.run(["sweep", "dqn", "Stones-21", "--steps", "100", "--set", "learning_rate=0.1,-1", "--out", "sweep"]) == 2
+    )
+    assert "learning_rate" in capsys.readouterr().err
+    assert not Path("sweep").exists()
+
+
+@pytest.mark.slow
+def test_a_sweep_finishes_what_is_missing_and_its_report_has_a_band_for_each_group(capsys, monkeypatch):
+    folder = Path.cwd()
+    monkeypatch.undo()  # The repeated run is evaluated as the sweep's own processes do it.
+    monkeypatch.chdir(folder)
+    sweep = [
+        "sweep",
+        "dqn",
+        "Stones-21",
+        "--steps",
+        "2000",
+        "--seeds",
+        "2",
+        "--set",
+        "learning_rate=0.002,0.0001",
+        "--out",
+        "sweep",
+    ]
+    Path("sweep/learning_rate=0.002").mkdir(parents=True)
+    Path("sweep/learning_rate=0.002/seed-1").write_text("in the way")
+    assert cli.run(sweep) == 1
+    assert "3 of 4 runs are finished" in capsys.readouterr().out
+    Path("sweep/learning_rate=0.002/seed-1").unlink()
+    assert cli.run(sweep) == 0
+    folders = sorted(path.parent for path in Path("sweep").rglob("config.json"))
+    assert [len(log(each)) for each in folders] == [1] * 4
+
+    assert cli.run(["report", "sweep", "--x", "steps", "--out", "report"]) == 0
+    rows = gamesenv_train.summarize("sweep")
+    assert sorted((row["learning_rate"], row["runs"]) for row in rows) == [(0.0001, 2), (0.002, 2)]
+    with Path("report/results.csv").open(encoding="utf-8-sig") as file:
+        assert [row["label"] for row in csv.DictReader(file)] == [row["label"] for row in rows]
+    picture = Path("report/learning.svg").read_text()
+    assert all(row["label"] in picture and row["label"] in Path("report/results.md").read_text() for row in rows)
+    assert picture.count("PolyCollection") >= 2
+
+    assert cli.run(["train", "dqn", "Stones-21", "--config", str(folders[0] / "config.json"), "--out", "again"]) == 0
+    assert weights("again") == weights(folders[0])
+
+
+def test_repeated_games_are_counted_once():
+    players = "pretrained@0", "Reversi-6x6", "pretrained@2"
+    with pytest.warns(UserWarning, match="Only 2 of 200 games were distinct"):
+        repeated = gamesenv.evaluate(*players, games=200)
+    assert repeated.standard_error > 0.3
+    varied = gamesenv.evaluate(*players, games=200, opening_plies=None, seat=1)
+    assert varied.distinct_games > 100
+    assert varied.standard_error < 0.1
+    assert varied.by_seat[1] == varied.mean_return
