@@ -83,7 +83,7 @@ class RandomReplies:
         if rng is not self.rng:
             self.rng = rng
             interface = rng.bit_generator.ctypes
-            numbers[_DRAW_FUNCTION] = ctypes.cast(interface.next_double, ctypes.c_void_p).value
+            numbers[_DRAW_FUNCTION] = ctypes.cast(interface.next_double, ctypes.c_void_p).value or 0
             numbers[_GENERATOR] = interface.state_address
         numbers[_SEAT] = state.mover
         numbers[_PLIES] = 0

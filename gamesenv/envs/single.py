@@ -110,7 +110,7 @@ class GameEnv(BaseGameEnv, gym.Env[Observation, Any]):
                 self._state = None
                 done = outcome != LIVE
                 info = {"action_mask": replies.mask.copy(), "seat": self.seat, "illegal_action": False}
-                observation = {"observation": board, "action_mask": replies.mask.copy()}
+                observation: dict[str, Any] = {"observation": board, "action_mask": replies.mask.copy()}
                 return observation, outcome if done else 0.0, done, False, info
         return self._step_in_python(action)
 

@@ -26,8 +26,11 @@ class _Fit(NamedTuple):
 
 def _named_game(text: str) -> Game | None:
     """From the tags that our own records carry."""
-    first_tags = [(found[1].lower(), found[2]) for found in islice(TAG.finditer(text), 3)]
-    tags = dict(first_tags)
+    tags: dict[str, str] = {}
+    for found in TAG.finditer(text):
+        if found[1].lower() in tags:  # The next record has begun.
+            break
+        tags[found[1].lower()] = found[2]
     if "environment" not in tags or "format" not in tags:
         return None
     pairs = (word.partition("=") for word in tags.get("options", "").split())

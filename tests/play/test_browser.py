@@ -260,7 +260,7 @@ def test_the_board_and_its_controls_fit_one_screen_in_review_too(visitor):
     page = visitor.page
     screen = page.viewport_size
     for game in map(gamesenv.load, ("Quoridor-9x9", "Tricolore-6x6", "Counting-30")):
-        visitor.resume(game.name, " ".join(random_game(game, 0)[6].history))
+        visitor.resume(game.name, " ".join(random_game(game, 0)[:8][-2].history))
         visitor.button("Review").click()
         expect(page.locator("#verdict")).to_be_visible()
         page.evaluate("scrollTo(0, 0)")

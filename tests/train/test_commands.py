@@ -274,3 +274,8 @@ def test_ctrl_c_keeps_the_weights_so_far():
         assert "All the training so far is in run" in process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert MaskedDQN.load("run").num_timesteps > 0
+
+
+def test_genetic_ends_by_printing_the_champion_that_it_saved(capsys):
+    assert cli.run(["train", "genetic", "Stones-21", "--generations", "7", "--out", "run"]) == 0
+    assert capsys.readouterr().err.split()[-40:] == Genetic.load("run").chart().split()[-40:]

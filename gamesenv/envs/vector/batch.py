@@ -121,7 +121,7 @@ class Batch:
             raise ValueError("the stored games are impossible")
         games.status[:, REPLY] = arrays.NO_REPLY
         _, masks = self.game.observe_rows(self.game.checked_rows(games.rows))
-        self.games = Games(*(np.require(array, requirements=["C", "W"]) for array in games._replace(masks=masks)))
+        self.games = Games._make(np.require(array, requirements=["C", "W"]) for array in games._replace(masks=masks))
         self._bound = None
 
     def check_ready(self) -> None:

@@ -30,7 +30,7 @@ class Settings(RequestBody):
 
     memory: bool = False
     analysis: bool = False
-    analyst: str = Field("", max_length=1000)
+    analyst: str = Field(default="", max_length=1000)
     review: Literal["", "solver", "agent"] = ""
     """Whose marks are shown. The agent's come on top of the solver's."""
     paused: bool = False

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 
-from gamesenv.arena import review
-from gamesenv.arena.review import Mistake, Review
 from gamesenv.core.game import Game, State
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.play.web.views import Json, labels
+from gamesenv.players import review
 from gamesenv.players.base import Player
 from gamesenv.players.guided import GuidedPlayer
+from gamesenv.players.review import Mistake, Review
 from gamesenv.search import workers
 from gamesenv.search.solver import Solver, is_small
 

@@ -12,8 +12,8 @@ import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError, State
-from gamesenv.arena import review
-from gamesenv.arena.review import Review
+from gamesenv.players import review
+from gamesenv.players.review import Review
 from gamesenv.records import reader
 from gamesenv.search.solver import Solver
 from gamesenv_train import animation

@@ -97,6 +97,7 @@ function onReviewed(done) {
 
 function start(description) {
   opensAtFirstMistake = Boolean(description.review);
+  scrollTo(0, 0); // On a phone, the button that led here may be far below the board.
   return table.start(description);
 }
 
