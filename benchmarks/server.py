@@ -5,6 +5,7 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 
@@ -39,7 +40,7 @@ def watch(address: str, agent: str, warm: threading.Event, finished: threading.E
 
 
 def main() -> None:
-    command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", "0"]
+    command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", "0", "--runs", tempfile.mkdtemp()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         address, finished = re.search(r"http://\S+", server.stdout.readline())[0] + "api/", threading.Event()
         try:

@@ -300,7 +300,7 @@ def test_evolution_ends_in_a_perfect_champion_that_can_be_played(visitor):
     page.get_by_role("link", name="Evolution").click()
     visitor.button("Run").click()
     expect(visitor.button("Run")).to_be_visible()
-    expect(page.locator("#rule-summary")).to_contain_text("perfect")
+    expect(page.locator("#rule-summary")).to_contain_text("Perfect. It moves to 17, 13, 9, 5, 1")
     assert serious_faults(page) == []
     reached = page.locator("#progress").text_content()
     first = page.locator("#earlier").input_value()

@@ -51,7 +51,7 @@ export class Review {
   #scope(view) {
     const { judged, earlier, hasAgent } = this.#result;
     const solver = earlier
-      ? `The solver judged the last ${counted(judged, "move")}. It cannot settle the ${earlier} before quickly.`
+      ? `The solver judged the last ${counted(judged, "move")}. The ${earlier} before them would take it too long.`
       : "The solver judged every move.";
     const agent = view.settings.review === "agent" && hasAgent ? " AlphaZero judged those; its marks are hollow." : "";
     return `${solver}${earlier ? agent : ""}`;
