@@ -33,7 +33,8 @@ def check_demo(output, folder):
         with Image.open(folder / agent / "game.png") as picture:
             assert picture.width > picture.height > 500
     assert all(part in output for part in ("95% interval", "perfect", "gamesenv serve --runs runs/demo-1"))
-    assert (folder / "report" / "report.html").read_text().count("<img") == 7
+    assert (folder / "report" / "report.html").read_text().count("data:image/gif") == 3
+    assert {"learning.svg", "grades.svg", "training.svg"} < {path.name for path in (folder / "report").iterdir()}
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -7,6 +7,8 @@ import pkgutil
 import re
 import runpy
 import shlex
+import sys
+from types import ModuleType
 
 import gymnasium
 import pytest
@@ -36,7 +38,9 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert blocks(page, "python")
     for code in blocks(page, "python"):
-        exec(compile(code, str(page), "exec"), {})
+        script = ModuleType("example")  # As in a script, its classes can be pickled.
+        monkeypatch.setitem(sys.modules, script.__name__, script)
+        exec(compile(code, str(page), "exec"), vars(script))
 
 
 @pytest.mark.slow

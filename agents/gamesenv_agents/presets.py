@@ -32,6 +32,10 @@ class Traits:
         return self.game is None or not self.game.compiled
 
     @property
+    def has_dice(self) -> bool:
+        return self.game is not None and self.game.has_dice
+
+    @property
     def has_action_features(self) -> bool:
         return self.game is not None and self.game.feature_kernels.kinds > 0
 

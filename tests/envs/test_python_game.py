@@ -126,7 +126,7 @@ def test_a_broken_rule_is_named(method, rule, message):
 @pytest.mark.slow
 @pytest.mark.learning
 def test_all_three_agents_learn_a_dice_game(dice):
-    alphazero = AlphaZero(dice, seed=SEED, precision=PRECISION).learn(40)
+    alphazero = AlphaZero(dice, seed=SEED, precision=PRECISION).learn(90)
     assert gamesenv.grade(alphazero, dice).exploitability < 0.03
     chance = gamesenv.evaluate("random", dice, games=2000).mean_return
     for agent in (MaskedDQN(make_vec_env(dice, 16), seed=SEED).learn(20_000), Genetic(dice, seed=SEED).learn(10)):

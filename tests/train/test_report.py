@@ -26,7 +26,8 @@ def test_a_report_holds_all_its_pictures_and_keeps_names_as_text(tmp_path, monke
         "learning.png",
         "training.png",
     ]
-    assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"] * len(pictures)
+    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
+    assert page.count("data:image/gif") == 3
     assert "<script>" not in page
     assert "&lt;script&gt;$\\x$ &amp; _棋" in page
     with Image.open("out/game-1.gif") as gif:
@@ -36,4 +37,10 @@ def test_a_report_holds_all_its_pictures_and_keeps_names_as_text(tmp_path, monke
     assert "--overwrite" in capsys.readouterr().err
     Path("out/notes.txt").write_text("mine")
     assert cli.run(["report", "mine/no metrics", "--out", "out", "--overwrite"]) == 0
-    assert sorted(path.name for path in Path("out").iterdir()) == ["game-1.gif", "notes.txt", "report.html"]
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "game-1.gif",
+        "notes.txt",
+        "report.html",
+        "results.csv",
+        "results.md",
+    ]

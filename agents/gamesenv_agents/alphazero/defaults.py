@@ -8,6 +8,24 @@ from typing import Any
 from gamesenv_agents.presets import Preset, Traits, settings_for, up_to
 
 BY_GAME = (
+    # With dice, a game's outcome is mostly luck, so the value is learnt from the search, which knows the odds.
+    # Moves differ by little, so a flatter policy and more random moves keep it from settling early on a worse one.
+    Preset(
+        when={"has_dice": True},
+        settings={
+            "actors": 1,
+            "games": 32,
+            "opening_plies": 8,
+            "batch_size": 128,
+            "reuse": 16.0,
+            "window": 20_000,
+            "search_simulations": 48,
+            "search_scale": 0.3,
+            "outcome_weight": 0.0,
+            "prior_temperature": 4.0,
+            "random_moves": 0.25,
+        },
+    ),
     # Each step runs in Python, so positions are few and are reused more.
     Preset(
         when={"external": True},
