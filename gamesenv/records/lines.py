@@ -8,7 +8,8 @@ from gamesenv.records import pgn
 from gamesenv.records.chunks import Chunk
 
 _LINE = re.compile(r"^.*$", re.MULTILINE)
-_LATER_MOVE_NUMBER = re.compile(r"(?!1\b)\d++ ?[.:)]")
+_LATER_MOVE_NUMBER = re.compile(r"(?!1\b)\d++ ?(?!\.0++[,;\t|])[.:)]")
+"""But not a row's first cell, where a spreadsheet has written 2 as 2.0."""
 _OPENS_A_CELL = re.compile(r'(?:^|[,;\t])"')
 
 

@@ -155,3 +155,7 @@ def test_the_column_can_be_named_or_numbered():
 def test_a_wthor_file_that_is_cut_short_gives_its_whole_games_and_says_so():
     *games, error = read((ARCHIVES / "federation.wtb").read_bytes()[:-10])
     assert (len(games), "cut short" in error) == (2, True)
+
+
+def test_ids_that_a_spreadsheet_wrote_with_a_point_are_no_move_numbers():
+    assert read("id,moves,score\n1.0,f5d6,12.0\n2.0,d3c5,-4.0\n") == [["f5", "d6"], ["d3", "c5"]]

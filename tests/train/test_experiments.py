@@ -10,7 +10,7 @@ import gamesenv
 import gamesenv_train
 from gamesenv import GamesenvError
 from gamesenv_agents import runs
-from gamesenv_train import cli, metrics
+from gamesenv_train import cli, metrics, sweeps
 from tests import measuring
 
 
@@ -124,11 +124,15 @@ def test_a_sweep_finishes_what_is_missing_and_its_report_has_a_band_for_each_gro
         "--out",
         "sweep",
     ]
-    Path("sweep/learning_rate=0.002").mkdir(parents=True)
-    Path("sweep/learning_rate=0.002/seed-1").write_text("in the way")
-    assert cli.run(sweep) == 1
+    start_command = sweeps.start_command
+
+    def one_fails(words, threads):
+        return start_command([*words, "--crash"] if "0.002/seed-1" in " ".join(words) else words, threads)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sweeps, "start_command", one_fails)
+        assert cli.run(sweep) == 1
     assert "3 of 4 runs are finished" in capsys.readouterr().out
-    Path("sweep/learning_rate=0.002/seed-1").unlink()
     assert cli.run(sweep) == 0
     folders = sorted(path.parent for path in Path("sweep").rglob("config.json"))
     assert [len(log(each)) for each in folders] == [1] * 4
@@ -140,7 +144,7 @@ def test_a_sweep_finishes_what_is_missing_and_its_report_has_a_band_for_each_gro
         assert [row["label"] for row in csv.DictReader(file)] == [row["label"] for row in rows]
     picture = Path("report/learning.svg").read_text()
     assert all(row["label"] in picture and row["label"] in Path("report/results.md").read_text() for row in rows)
-    assert picture.count("PolyCollection") >= 2
+    assert picture.count('id="band') == 2
 
     assert cli.run(["train", "dqn", "Stones-21", "--config", str(folders[0] / "config.json"), "--out", "again"]) == 0
     assert weights("again") == weights(folders[0])

@@ -1,11 +1,13 @@
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
 import gamesenv
+import gamesenv_train
 from gamesenv_train import metrics
-from tests.support import PRECISION, SEED, isolated
+from tests.support import PRECISION, ROOT, SEED, isolated
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +34,8 @@ for address in "127.0.0.1:6379", "nonsense":
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_arena_plays_the_same_games_on_a_cluster(tmp_path):
+def test_a_cluster_plays_the_same_arena_games_trains_a_users_network_and_runs_a_sweep(tmp_path):
+    shutil.copy(ROOT / "tests" / "networks.py", tmp_path)
     code = """
 from ray.cluster_utils import Cluster
 from gamesenv_train import cli
@@ -40,9 +43,15 @@ cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 2, "include_
 arena = ["arena", "Reversi-6x6", "pretrained@0", "pretrained@8", "--games", "40", "--records"]
 assert cli.run([*arena, "here.pgn"]) == 0
 assert cli.run([*arena, "there.pgn", "--ray", cluster.address]) == 0
+train = "train alphazero Stones-21 --iterations 2 --network networks:Net --set games=8 --set eval_games=2 --out own"
+sweep = "sweep genetic Stones-21 --generations 2 --seeds 2 --out sweep"
+for line in train, sweep:
+    assert cli.run([*line.split(), "--ray", cluster.address]) == 0
 cluster.shutdown()
 """
     isolated(sys.executable, "-c", code, cwd=tmp_path)
+    assert metrics.last(tmp_path / "own")["steps"] > 0
+    assert [row["runs"] for row in gamesenv_train.summarize(tmp_path / "sweep")] == [2]
     games = (tmp_path / "there.pgn").read_text().splitlines()
     assert len(games) == 40
     assert games == (tmp_path / "here.pgn").read_text().splitlines()
