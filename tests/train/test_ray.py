@@ -43,7 +43,7 @@ cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 2, "include_
 arena = ["arena", "Reversi-6x6", "pretrained@0", "pretrained@8", "--games", "40", "--records"]
 assert cli.run([*arena, "here.pgn"]) == 0
 assert cli.run([*arena, "there.pgn", "--ray", cluster.address]) == 0
-train = "train alphazero Stones-21 --iterations 2 --network networks:Net --set games=8 --set eval_games=2 --out own"
+train = "train alphazero Stones-21 --iterations 2 --network networks:Net --set games=8 --set eval_games=4 --out own"
 sweep = "sweep genetic Stones-21 --generations 2 --seeds 2 --out sweep"
 for line in train, sweep:
     assert cli.run([*line.split(), "--ray", cluster.address]) == 0
