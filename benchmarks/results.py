@@ -38,7 +38,7 @@ def train(game: gamesenv.Game, folder: Path) -> None:
         settings = BY_COMMAND[command].for_new_run({"minutes": 1})
         agent = registry.agent_class(settings.agent).from_settings(game, settings)
         agent.learn(1500 if command == "dqn" else 1)
-        gamesenv.evaluate(agent, game, games=2, opponent="greedy", opening_plies=2)
+        gamesenv.evaluate(agent, game, games=4, opponent="greedy", opening_plies=2)
     minutes = MINUTES.get(game.name, SMALL_GAME_MINUTES)
     flags = ["--minutes", str(minutes), "--seeds", str(SEEDS), "--jobs", str(SEEDS)]
     sweeps = [
