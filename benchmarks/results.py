@@ -68,7 +68,7 @@ def with_interval(values: list[float], digits: int) -> str:
 
 def print_scores(game: gamesenv.Game, folder: Path) -> None:
     runs = [sorted(path.parent for path in (folder / command).rglob("config.json")) for command in AGENTS]
-    for opponent in GAMES_AGAINST if game.name in MINUTES else ["greedy"]:
+    for opponent in GAMES_AGAINST if game.name in MINUTES and game.num_players == 2 else ["greedy"]:
         cells = [with_interval([score(run, game, opponent) for run in seeds], 0) for seeds in runs]
         print(f"| `{game.name}` | score against `{opponent}` | {' | '.join(cells)} |", flush=True)
     if game.num_players == 2 and is_small(game):
