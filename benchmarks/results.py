@@ -11,11 +11,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import scipy.stats
+import scores
 
 import gamesenv
 from gamesenv.search.solver import is_small
 from gamesenv_agents import registry
+from gamesenv_train.reports.groups import bootstrap
 from gamesenv_train.settings import BY_COMMAND
 
 AGENTS = {"dqn": "DQN", "genetic": "Genetic", "alphazero": "AlphaZero"}
@@ -53,17 +54,12 @@ def train(game: gamesenv.Game, folder: Path) -> None:
 
 def score(run: Path, game: gamesenv.Game, opponent: str) -> float:
     """In percent, in the arena. A draw counts half."""
-    player = gamesenv.player(str(run), game)
-    player.name = "ours"
-    table = [player, *[opponent] * (game.num_players - 1)]
-    standings = gamesenv.tournament(table, game, games=GAMES_AGAINST[opponent]).standings
-    (ours,) = [standing for standing in standings if standing.player == "ours"]
-    return 100 * (ours.wins + ours.draws / 2) / (ours.wins + ours.draws + ours.losses)
+    return 100 * scores.score(*scores.match(str(run), opponent, game, GAMES_AGAINST[opponent]))
 
 
 def with_interval(values: list[float], digits: int) -> str:
-    interval = scipy.stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
-    return f"{np.mean(values):.{digits}f} ({interval.low:.{digits}f} to {interval.high:.{digits}f})"
+    mean, low, high = bootstrap(np.array(values), seed=0)
+    return f"{mean:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
 def print_scores(game: gamesenv.Game, folder: Path) -> None:

@@ -5,13 +5,15 @@ import math
 from scipy.stats import binomtest
 
 import gamesenv
+from gamesenv.games.catalog import as_game
 
 
 def match(player: object, opponent: object, game: gamesenv.Game | str, games: int) -> tuple[int, int, int]:
-    """The player's wins, draws and losses in the arena."""
+    """The player's wins, draws and losses in the arena. The opponent takes all the other seats."""
     ours = gamesenv.player(player, game)
     ours.name = "ours"
-    standings = gamesenv.tournament([ours, opponent], game, games=games).standings
+    table = [ours, *[opponent] * (as_game(game).num_players - 1)]
+    standings = gamesenv.tournament(table, game, games=games).standings
     (result,) = [standing for standing in standings if standing.player == "ours"]
     return result.wins, result.draws, result.losses
 

@@ -7,18 +7,17 @@ from typing import Any
 
 from gamesenv_agents.presets import Preset, Traits, settings_for, up_to
 
+_IN_PYTHON = {"actors": 1, "games": 32, "batch_size": 128, "reuse": 16.0, "window": 20_000}
+"""Where each step runs in Python, positions are few and are reused more."""
+
 BY_GAME = (
     # With dice, a game's outcome is mostly luck, so the value is learnt from the search, which knows the odds.
     # Moves differ by little, so a flatter policy and more random moves keep it from settling early on a worse one.
     Preset(
         when={"has_dice": True},
         settings={
-            "actors": 1,
-            "games": 32,
+            **_IN_PYTHON,
             "opening_plies": 8,
-            "batch_size": 128,
-            "reuse": 16.0,
-            "window": 20_000,
             "search_simulations": 48,
             "search_scale": 0.3,
             "outcome_weight": 0.0,
@@ -26,11 +25,7 @@ BY_GAME = (
             "random_moves": 0.25,
         },
     ),
-    # Each step runs in Python, so positions are few and are reused more.
-    Preset(
-        when={"external": True},
-        settings={"actors": 1, "games": 32, "opening_plies": 4, "batch_size": 128, "reuse": 16.0, "window": 20_000},
-    ),
+    Preset(when={"external": True}, settings={**_IN_PYTHON, "opening_plies": 4}),
     # A small game is learnt whole, so long random openings take self-play everywhere.
     Preset(
         games=("Counting-30", "Counting-30-3p", "Stones-21", "Reversi-4x4", "Tricolore-5x5"),
