@@ -13,8 +13,9 @@ from gamesenv.arena import openings
 from gamesenv.arena.matches import BATCH, MAX_GAMES, play_games
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Floats
+from gamesenv.core.rows import Floats, Ints
 from gamesenv.core.seeding import Seed, make_rng
+from gamesenv.core.verdicts import verdicts
 from gamesenv.games.catalog import as_game
 from gamesenv.players.specs import open_players
 
@@ -27,11 +28,11 @@ class Evaluation:
 
     Attributes:
         games: The games played.
-        wins: Games with a return above zero.
-        draws: Games with a return of zero.
-        losses: Games with a return below zero.
+        wins: Games in which its return was above the mean of all seats' returns.
+        draws: Games in which it was that mean.
+        losses: Games in which it was below.
         mean_return: From -1 to 1.
-        standard_error: Of `mean_return`, as if only the distinct games had been played, and one more win and loss.
+        standard_error: Of `mean_return`: how far it would spread over seeds.
         by_seat: The mean return from each seat; NaN for a seat that the player never took.
         illegal_moves: Games that the player lost by an illegal action.
         distinct_games: Games that differ in their moves or in the player's seat.
@@ -48,19 +49,23 @@ class Evaluation:
     distinct_games: int = 0
 
 
-def _standard_error(returns: Floats, distinct: int) -> float:
-    """The added win and loss are Agresti and Coull's: without them, two games that are both won would be certainty."""
-    size = distinct + 2
-    mean = distinct * returns.mean() / size
-    mean_square = (distinct * np.square(returns).mean() + 2) / size
-    return math.sqrt((mean_square - mean**2) / size)
+def _standard_error(returns: Floats, seats: Ints, groups: Ints) -> float:
+    """The seats are taken in turn, so the gap between them adds nothing. Games of one group share an opening.
+
+    One win and one loss are added, after Agresti and Coull: without them, two won games would be certainty.
+    """
+    games_by_seat = np.bincount(seats)
+    seat_means = np.bincount(seats, returns) / np.maximum(games_by_seat, 1)
+    centres = seat_means[seats] if games_by_seat.max() > 1 else returns.mean()
+    by_group = np.bincount(groups, returns - centres)
+    added = 2 + 2 * returns.mean() ** 2
+    return math.sqrt(np.square(by_group).sum() + added) / (len(returns) + 2)
 
 
-def _starts(game: Game, opening_plies: int | None, games: int, seats: int, rng: np.random.Generator) -> Iterator[State]:
+def _starts(game: Game, chosen: openings.Choice | None, seats: int, rng: np.random.Generator) -> Iterator[State]:
     """An opening is played once from each of the player's seats."""
-    if opening_plies == 0:
+    if chosen is None:
         return (game.new(rng) for _ in count())
-    chosen = openings.choose(game, opening_plies, math.ceil(games / seats), rng.spawn(1)[0])
     return (opening.state for opening in chosen.openings for _ in range(seats))
 
 
@@ -72,33 +77,41 @@ def measure(
     seed: Seed = 0,
     seat: int | None = None,
     opening_plies: int | None = 0,
+    chosen: openings.Choice | None = None,
 ) -> Evaluation:
-    """`evaluate`, without its warning."""
+    """`evaluate`, without its warning. `chosen` gives openings that have been picked already."""
     rng = make_rng(seed)
     all_seats = range(game.num_players)
     seats = all_seats if seat is None else [checked_int("The seat", seat, 0, game.num_players - 1)]
     games = checked_int("The number of games", games, len(seats), MAX_GAMES)
     our_seats = np.resize(seats, games)
-    returns = np.zeros(games)
+    ends = np.zeros((games, game.num_players))
     illegal = 0
     distinct = set()
     with open_players([player, opponent], game) as (ours, theirs):
-        starts = _starts(game, opening_plies, games, len(seats), rng)
+        if chosen is None and opening_plies != 0:
+            chosen = openings.choose(game, opening_plies, math.ceil(games / len(seats)), rng.spawn(1)[0])
+        starts = _starts(game, chosen, len(seats), rng)
         for first in range(0, games, BATCH):
             batch = our_seats[first : first + BATCH].tolist()
             seatings = [[ours if each == own else theirs for each in all_seats] for own in batch]
-            results = play_games(list(islice(starts, len(batch))), seatings, rng)
-            for number, (own, played) in enumerate(zip(batch, results, strict=True), start=first):
-                returns[number] = played.state.returns[own]
+            finished = play_games(list(islice(starts, len(batch))), seatings, rng)
+            for number, (own, played) in enumerate(zip(batch, finished, strict=True), start=first):
+                ends[number] = played.state.returns
                 illegal += played.offender == own
                 distinct.add(hash((own, played.state.history, played.state.public())))
+    returns = ends[np.arange(games), our_seats]
+    results = verdicts(ends)[np.arange(games), our_seats]
+    groups = np.array([chosen.group(number // len(seats)) if chosen else number for number in range(games)])
+    # If each seat only ever played one game, its repeats are no evidence.
+    evidence = slice(len(seats) if len(distinct) == len(seats) else games)
     return Evaluation(
         games=games,
-        wins=int(np.sum(returns > 0)),
-        draws=int(np.sum(returns == 0)),
-        losses=int(np.sum(returns < 0)),
+        wins=int(np.sum(results > 0)),
+        draws=int(np.sum(results == 0)),
+        losses=int(np.sum(results < 0)),
         mean_return=float(returns.mean()),
-        standard_error=_standard_error(returns, len(distinct)),
+        standard_error=_standard_error(returns[evidence], our_seats[evidence], groups[evidence]),
         by_seat=tuple(float(returns[our_seats == each].mean()) if each in seats else math.nan for each in all_seats),
         illegal_moves=illegal,
         distinct_games=len(distinct),

@@ -14,12 +14,14 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.replay import secret_tags
 from gamesenv.core.rows import Floats, Ints
 from gamesenv.core.seeding import make_rng
+from gamesenv.core.trials import require_fair_search
+from gamesenv.core.verdicts import verdicts
 from gamesenv.games.catalog import as_game
 from gamesenv.players.base import Player
 from gamesenv.players.perfect import PerfectPlayer
 from gamesenv.players.specs import open_players
 from gamesenv.search.graph import TOLERANCE, Graph
-from gamesenv.search.solver import refuse_hidden_chance, whole_game
+from gamesenv.search.solver import whole_game
 
 SAMPLE = 1000
 MAX_POSITIONS = 1_000_000
@@ -37,6 +39,8 @@ class Line:
     """What `Game.replay` reads. It stops before the end if the player's next action is illegal."""
     random_plies: int = 0
     """How many moves at its start were random, and not the player's or its opponent's."""
+    is_loss: bool = True
+    """Whether the player ends behind the others."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class Grade:
     """Positions in which the player chose an illegal action, or might. That counts as a loss."""
     line: Line | None
     """A game that shows the player's weakness, if one was found."""
+    draws: int = 1
+    """How often it was asked in each position. Above 1 the player is random, and the figures are estimates."""
 
 
 def _record(state: State, secret: int) -> str:
@@ -89,13 +95,15 @@ def _worst_line(graph: Graph, policy: GraphPolicy, values: Floats, secret: int, 
         if state.has_secret:
             secret = outcome
         _, state = state.chances(graph.actions[edge])[outcome]
-    return Line(seat, state.forfeit().returns[seat], _record(state, secret))
+    returns = state.forfeit().returns
+    return Line(seat, returns[seat], _record(state, secret), is_loss=bool(verdicts(returns)[seat] < 0))
 
 
 def _decisive_nodes(graph: Graph) -> tuple[Ints, Floats]:
     """The nodes at which some move loses value, and for each edge 1 if it keeps it."""
-    best = graph.best_play[graph.movers[graph.parents], 0, graph.parents]
-    keeps = graph.edge_values[:, 0] > best - TOLERANCE
+    best_play = graph.best_play()
+    best = best_play.values[graph.movers[graph.parents], graph.parents]
+    keeps = best_play.edges[:, 0] > best - TOLERANCE
     return np.unique(graph.parents[~keeps]), keeps.astype(np.float64)
 
 
@@ -109,19 +117,15 @@ def _grade_whole(
 ) -> Grade:
     """For a game that is small enough to hold whole, where the best response is exact."""
     roots = np.array([graph.find(start) for start in game.starts()])
-    policy = GraphPolicy(graph, player, rng)
+    policy = GraphPolicy.wherever_reached(graph, player, rng, roots)
     seats = range(game.num_players)
-    values = []
-    for seat in seats:
-        policy.ask_wherever_reached(roots, seat)
-        returns, _ = graph.back_up(seat, policy.edges)
-        values.append(returns)
+    values = [graph.against_best_response(seat, policy.edges) for seat in seats]
     worst_case = tuple(_mean_at(values[seat], roots) for seat in seats)
-    game_value = tuple(_mean_at(graph.best_play[seat, 0], roots) for seat in seats)
+    game_value = tuple(_mean_at(graph.best_play().values[seat], roots) for seat in seats)
 
     line = None
     weakest = max(seats, key=lambda seat: (game_value[seat] - worst_case[seat], -worst_case[seat]))
-    if worst_case[weakest] < max(game_value[weakest], 0):
+    if worst_case[weakest] < game_value[weakest] or verdicts(game_value)[weakest] < 0:
         start = int(values[weakest][roots].argmin())
         line = _worst_line(graph, policy, values[weakest], game.possible_secrets()[start], weakest)
 
@@ -140,6 +144,7 @@ def _grade_whole(
         sampled=sampled,
         illegal_moves=int(np.sum(policy.per_node()[policy.asked] < 1 - TOLERANCE)),
         line=line,
+        draws=policy.draws,
     )
 
 
@@ -153,7 +158,7 @@ def _line_after_mistake(
         seating = [player if other == seat else perfect for other in range(state.game.num_players)]
         after = state.play(action) if state.is_legal(action) else state.forfeit()
         end = play_games([after], [seating], rng)[0].state
-        if end.returns[seat] < 0:
+        if verdicts(end.returns)[seat] < 0:
             return Line(seat, end.returns[seat], _record(end, secret), len(state.history))
     return None
 
@@ -199,7 +204,7 @@ def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: 
     seed = checked_int("The seed", seed, 0, 2**64 - 1)
     if positions is not None:
         positions = checked_int("The number of positions", positions, 1, MAX_POSITIONS)
-    refuse_hidden_chance(game)
+    require_fair_search(game, "The solver")
     with open_players([player], game) as (graded,):
         if graded.has_memory:
             raise GamesenvError(

@@ -12,8 +12,11 @@ from gamesenv.arena.matches import play_games
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
 from gamesenv.core.openings import MAX_PLIES, random_opening, typical_length
+from gamesenv.core.trials import what_is_hidden
+from gamesenv.core.verdicts import verdicts
 from gamesenv.players.specs import player
 from gamesenv.search import alphabeta, workers
+from gamesenv.search.graph import TOLERANCE
 from gamesenv.search.solver import is_small, solve
 
 _GREEDY_GAMES = 9
@@ -38,7 +41,7 @@ def default_plies(game: Game) -> int:
 
     Random games can be far longer than real ones. In Quoridor, an opening cut to their size uses up the walls.
     """
-    if game.hides_chance:  # No search, which would see its dice.
+    if what_is_hidden(game):  # `greedy` cannot play it.
         return 2
     greedy = player("greedy", game)
     starts = [game.new(seed) for seed in range(_GREEDY_GAMES)]
@@ -54,7 +57,7 @@ def draw_opening(game: Game, plies: int, rng: np.random.Generator) -> Opening:
     for _ in range(_DRAWS_WITHOUT_A_WIN if plies else 1):
         state = random_opening(start, plies, rng)
         afters = (after for action in state.legal_actions() for _, after in state.chances(action))
-        if not any(after.returns[state.mover] > 0 for after in afters):
+        if not any(after.done and verdicts(after.returns)[state.mover] > 0 for after in afters):
             break
     return Opening(secret, state)
 
@@ -83,7 +86,24 @@ def _estimated_imbalance(state: State) -> float:
     return max(values) - min(values)
 
 
-def level_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator) -> Iterator[Opening]:
+class Choice(NamedTuple):
+    openings: Iterator[Opening]
+    plies: int
+    level: bool = False
+    """Whether a judge found them level."""
+    is_pool: bool = False
+    """Whether a long match uses the same ones again."""
+
+    def group(self, number: int) -> int:
+        """The same for openings that are not independent draws."""
+        return number % MOST_LEVEL_OPENINGS if self.is_pool else number
+
+
+def _is_solved(game: Game) -> bool:
+    return game.num_players == 2 and is_small(game)
+
+
+def level_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator) -> Choice:
     """The most level of many random openings, in random order, over and over.
 
     The solver judges a small two-player game. The estimate decides among its equals, and in all other games.
@@ -92,25 +112,25 @@ def level_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator
     drawn = [draw_opening(game, plies, rng) for _ in range(_CANDIDATES_PER_OPENING * wanted)]
     candidates = list({opening.state: opening for opening in drawn}.values())
     estimates = workers.map_jobs(lambda opening, _: _estimated_imbalance(opening.state), candidates)
-    solved = game.num_players == 2 and is_small(game)
+    solved = _is_solved(game)
     exact = [abs(solve(opening.state).value) if solved else 0.0 for opening in candidates]
     # Where there are few openings, half of them stay, so that the games still differ.
     count = min(wanted, math.ceil(len(candidates) / 2))
     # An opening that is known to be less level is used only if the others are very few.
     count = min(count, max(exact.count(min(exact)), _FEWEST_OPENINGS))
     kept = np.lexsort((estimates, exact))[:count]
-    return cycle([candidates[index] for index in rng.permutation(kept)])
+    level = all(exact[index] < TOLERANCE for index in kept) if solved else len(set(estimates)) > 1
+    return Choice(cycle([candidates[index] for index in rng.permutation(kept)]), plies, level, is_pool=True)
 
 
-class Choice(NamedTuple):
-    openings: Iterator[Opening]
-    plies: int
-    level: bool
+def _has_judge(game: Game) -> bool:
+    """In Python, judging openings would take too long."""
+    return game.compiled and (game.kernels.heuristic is not None or _is_solved(game))
 
 
 def choose(game: Game, opening_plies: int | None, wanted: int, rng: np.random.Generator) -> Choice:
-    """Openings of so many random moves, or with None level ones. In Python, judging those would take too long."""
+    """Openings of so many random moves, or with None the most level ones where the game has a judge of that."""
     plies = default_plies(game) if opening_plies is None else checked_int("opening_plies", opening_plies, 0, MAX_PLIES)
-    if opening_plies is None and game.compiled:
-        return Choice(level_openings(game, plies, wanted, rng), plies, level=True)
-    return Choice(random_openings(game, plies, rng), plies, level=False)
+    if opening_plies is None and _has_judge(game):
+        return level_openings(game, plies, wanted, rng)
+    return Choice(random_openings(game, plies, rng), plies)

@@ -10,12 +10,13 @@ import numpy as np
 
 from gamesenv.arena.openings import Opening
 from gamesenv.core.game import State
+from gamesenv.core.verdicts import leads, verdicts
 from gamesenv.records import pgn
 
 
 @dataclass(frozen=True)
 class Standing:
-    """One player's results. A win is a return above zero. A player in two seats of a game has two results."""
+    """One player's results. A win is a return above the mean of the game's. Each seat that it fills counts."""
 
     player: str
     wins: int
@@ -51,6 +52,7 @@ class Tally:
     def __init__(self, names: list[str]) -> None:
         self.names = names
         self.returns: list[list[float]] = [[] for _ in names]
+        self.verdicts = [Counter[int]() for _ in names]
         self.illegal = [0] * len(names)
         self.comparisons: list[tuple[int, int, int, int]] = []
         """(player, a later player, the first one's half-points, group)"""
@@ -58,9 +60,10 @@ class Tally:
         self.records: list[str] = []
 
     def add(self, matchup: Matchup, end: State, offender: int | None) -> None:
-        results = sorted(zip(matchup.seating, end.returns, strict=True))
-        for player, value in results:
+        results = sorted(zip(matchup.seating, leads(end.returns).tolist(), strict=True))
+        for player, value, verdict in zip(matchup.seating, end.returns, verdicts(end.returns).tolist(), strict=True):
             self.returns[player].append(value)
+            self.verdicts[player][verdict] += 1
         for (one, ours), (other, theirs) in combinations(results, 2):
             # Sharing a win or a loss says nothing about which of the two is stronger.
             if one != other and (ours != theirs or ours == 0):
@@ -80,9 +83,12 @@ class Tally:
         table = np.array(self.comparisons, np.int64).reshape(-1, 4)
         ratings = rate(len(self.names), table[:, :2], table[:, 2] / 2, table[:, 3])
         standings = []
-        for name, returns, illegal, rating in zip(self.names, self.returns, self.illegal, ratings, strict=True):
-            signs = Counter(np.sign(returns).tolist())
-            standings.append(Standing(name, signs[1], signs[0], signs[-1], float(np.mean(returns)), illegal, *rating))
+        for player, name in enumerate(self.names):
+            counts = self.verdicts[player]
+            mean = float(np.mean(self.returns[player]))
+            standings.append(
+                Standing(name, counts[1], counts[0], counts[-1], mean, self.illegal[player], *ratings[player])
+            )
         return sorted(standings, key=lambda standing: -standing.elo)
 
     def pairings(self) -> list[Pairing]:

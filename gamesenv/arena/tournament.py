@@ -12,7 +12,6 @@ import numpy as np
 
 from gamesenv.arena import openings, sequential
 from gamesenv.arena.matches import BATCH, MAX_GAMES, Played, play_games
-from gamesenv.arena.openings import Opening
 from gamesenv.arena.sequential import SequentialTest
 from gamesenv.arena.tally import Matchup, Pairing, Standing, Tally
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
@@ -48,7 +47,7 @@ class Tournament:
     records: list[str]
     """A line of PGN for each game, which `Game.replay` reads."""
     level_openings: bool = False
-    """Whether the openings were chosen to be level, and not just drawn."""
+    """Whether the solver or the game's heuristic found the openings level."""
     sequential_test: SequentialTest | None = None
 
 
@@ -65,13 +64,13 @@ def _distinct_names(names: Sequence[str]) -> list[str]:
 
 
 def _matchups(
-    groupings: list[tuple[int, ...]], rounds: int, starts: Iterator[Opening], rng: np.random.Generator
+    groupings: list[tuple[int, ...]], rounds: int, chosen: openings.Choice, rng: np.random.Generator
 ) -> Iterator[Matchup]:
     """Each group of games shares one opening, and rotates its players through the seats."""
-    for group, (members, opening) in enumerate(zip(groupings * rounds, starts, strict=False)):
+    for number, (members, opening) in enumerate(zip(groupings * rounds, chosen.openings, strict=False)):
         order = rng.permutation(members).tolist()
         for turn in range(len(order)):
-            yield Matchup(group, (*order[turn:], *order[:turn]), opening)
+            yield Matchup(chosen.group(number), (*order[turn:], *order[:turn]), opening)
 
 
 def play_batch(players: Sequence[Player], batch: Sequence[Matchup], rng: np.random.Generator) -> list[Played]:
@@ -110,8 +109,8 @@ def run_tournament(
     with open_players(players, game) as contestants:
         # A stream of their own, so that the openings do not depend on what the players draw.
         opening_rng = rng.spawn(1)[0]
-        starts, plies, level = openings.choose(game, opening_plies, total // seats, opening_rng)
-        matchups = _matchups(_groupings(len(players), seats), rounds, starts, opening_rng)
+        chosen = openings.choose(game, opening_plies, total // seats, opening_rng)
+        matchups = _matchups(_groupings(len(players), seats), rounds, chosen, opening_rng)
 
         batch_size = min(max(total // 20, 64), BATCH)  # Small enough for a progress bar to move.
         if sprt or referee or any(player.plays_one_game_at_a_time for player in contestants):
@@ -138,11 +137,11 @@ def run_tournament(
         game=str(game),
         games=len(tally.records),
         distinct_games=len(tally.distinct),
-        opening_plies=plies,
+        opening_plies=chosen.plies,
         standings=tally.standings(),
         pairings=tally.pairings(),
         records=tally.records,
-        level_openings=level,
+        level_openings=chosen.level,
         sequential_test=test,
     )
 
@@ -163,7 +162,8 @@ def tournament(
         players: Two or more of anything that `gamesenv.player` takes.
         game: A game, or its name.
         games: Games for each group of players that meets, rounded up to a multiple of the seats.
-        opening_plies: Start each game after so many random moves. By default, openings are chosen to be level.
+        opening_plies: Start each game after so many random moves. By default, the most level
+            of many openings are chosen, where the game has a heuristic or is solved.
         sprt: With two players, stop as soon as a sequential test has found the stronger. This is the smallest
             lead in Elo that matters, and `games` is then a limit.
         seed: The same seed gives the same games.

@@ -202,6 +202,11 @@ class State:
         return _returns(self._row.item(RESULT), self._game.num_players)
 
     @property
+    def plies_left(self) -> int | None:
+        """Until the game is drawn, where its position does not count the plies itself. Otherwise None."""
+        return None
+
+    @property
     def has_secret(self) -> bool:
         """Whether chance has fixed something that nobody has seen yet."""
         return bool(self._row.item(SECRET))

@@ -4,9 +4,11 @@ Such a game has no rows. Where compiled code would take an array of rows, it tak
 All that the user's rules return is checked here, so that an error names the rule that is broken.
 """
 
+import math
 import operator
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, NoReturn, SupportsIndex, cast
 
@@ -22,6 +24,7 @@ from gamesenv.core.rows import Ints, Mask, Observation, Row, Rows
 from gamesenv.core.rules import Rules
 from gamesenv.core.seeding import MAX_SEED, Seed, make_rng
 from gamesenv.core.shapes import Picture
+from gamesenv.core.trials import usual_return
 
 MAX_OUTCOMES = 256
 OUTCOME_MARK = "/"
@@ -30,6 +33,11 @@ _TOLERANCE = 1e-6
 _SEEDS = 2**31
 _DIAGRAM_COLUMNS = 32
 _DIAGRAM_LINES = 6
+
+
+def _listed(answer: Any) -> Any:
+    """A generator is run here, outside the checks of its items, so that an error in it keeps its traceback."""
+    return list(answer) if isinstance(answer, Iterator) else answer
 
 
 class InterpretedGame(Game):
@@ -59,6 +67,7 @@ class InterpretedGame(Game):
         self.num_players = checked_int("num_players", self.definition.num_players, 1, 1000)
         self.num_actions = self.definition.num_actions
         self.observation_shape = tuple(self.definition.observation_shape)
+        self.perfect_information = self.definition.perfect_information
         self.ply_limit = checked_int("max_plies", self.definition.max_plies, 1, 10_000)
         if self.num_players > len(shapes.SEAT_NAMES):
             self.seat_names = tuple(f"Seat {seat}" for seat in range(self.num_players))
@@ -78,7 +87,7 @@ class InterpretedGame(Game):
         return int(mover)
 
     def returns_of(self, position: Any) -> tuple[float, ...] | None:
-        given = self.definition.returns(position)
+        given = _listed(self.definition.returns(position))
         if given is None:
             return None
         try:
@@ -108,7 +117,7 @@ class InterpretedGame(Game):
 
     def outcomes_of(self, position: Any, action: int) -> list[tuple[float, Any]]:
         """Those that are possible."""
-        given = self.definition.outcomes(position, action)
+        given = _listed(self.definition.outcomes(position, action))
         try:
             pairs = [(float(probability), after) for probability, after in given]
         except (TypeError, ValueError):
@@ -120,6 +129,18 @@ class InterpretedGame(Game):
         if len(pairs) > MAX_OUTCOMES:
             raise self._broken(f"an action may have up to {MAX_OUTCOMES} outcomes", position, len(pairs))
         return [(probability / total, after) for probability, after in pairs if probability > 0]
+
+    @cached_property
+    def _usual_return(self) -> float:
+        return usual_return(self)
+
+    def heuristic_of(self, position: Any, seat: int) -> float:
+        if self.family.heuristic is PythonGame.heuristic:
+            return self._usual_return
+        guess = float(self.definition.heuristic(position, seat))
+        if not math.isfinite(guess):
+            raise self._broken("heuristic must give a finite number", position, guess)
+        return guess
 
     def observation_of(self, position: Any, seat: int) -> Observation:
         observation = np.array(self.definition.observe(position, seat), np.float32)
@@ -242,6 +263,10 @@ class InterpretedState(State):
     @property
     def has_secret(self) -> bool:
         return False
+
+    @property
+    def plies_left(self) -> int:
+        return self._game.ply_limit - len(self._history)
 
     @property
     def returns(self) -> tuple[float, ...]:

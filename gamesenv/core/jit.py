@@ -4,6 +4,8 @@ import hashlib
 import logging
 import os
 import pickle
+import re
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -13,28 +15,66 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+import platformdirs
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.dispatcher import Dispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _CORE = Path(__file__).parent
+_DECORATOR = re.compile(rb"@[\w.]*(kernel|inline|routine)\b")
 _log = logging.getLogger("gamesenv")
 
 
 @cache
-def _cache_folder(source_folder: Path, package: str) -> str:
-    """A folder named for all the source that a kernel in `source_folder` can inline.
+def _cache_root() -> Path | None:
+    """The first of the usual places that can be written to."""
+    for root in (os.environ.get("NUMBA_CACHE_DIR"), _CORE / "__pycache__", platformdirs.user_cache_dir("gamesenv")):
+        if root:
+            with suppress(OSError):
+                Path(root).mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=root).close()
+                return Path(root)
+    return None
+
+
+@cache
+def _source_digest(folder: Path) -> bytes:
+    """Of the files in a folder that define kernels."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob("*.py")):
+        source = path.read_bytes()
+        if _DECORATOR.search(source):
+            digest.update(source)
+    return digest.digest()
+
+
+def _frozen_form(value: Any) -> bytes:
+    """What compiling takes over of a global variable: a constant's value, or a kernel's source."""
+    if isinstance(value, int | float | np.generic | np.dtype):
+        return repr(value).encode()
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value.tobytes()
+    if isinstance(value, tuple):
+        return b",".join(map(_frozen_form, value))
+    if isinstance(value, Dispatcher):
+        return _source_digest(Path(value.py_func.__code__.co_filename).parent)
+    return b""
+
+
+def _cache_name(function: Callable[..., Any]) -> str:
+    """A name for all that a kernel can be compiled from.
 
     Numba notices a change only in a function's own file, and ignores the bounds-check switch.
     """
-    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK} {package}".encode())
-    for path in sorted({*_CORE.glob("*.py"), *source_folder.glob("*.py")}):
-        source = path.read_bytes()
-        if any(mark in source for mark in (b"@kernel", b"@inline", b"@routine")):
-            digest.update(source)
-    root = Path(os.environ.get("NUMBA_CACHE_DIR") or _CORE / "__pycache__")
-    return str(root / digest.hexdigest()[:16])
+    parts = {_source_digest(_CORE), _source_digest(Path(function.__code__.co_filename).parent)}
+    for name, value in function.__globals__.items():
+        if form := _frozen_form(value):
+            parts.add(form if isinstance(value, Dispatcher) else name.encode() + b"=" + form)
+    settings = f"{numba.config.BOUNDSCHECK} {function.__module__}".encode()
+    return hashlib.sha256(b"\n".join([settings, *sorted(parts)])).hexdigest()[:16]
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -53,23 +93,31 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, code)
 
 
-def _jit(function: F, **flags: bool) -> F:
-    source = Path(function.__code__.co_filename)
+def _disk_cache(function: Callable[..., Any]) -> _Cache | None:
+    """None where the function has to be compiled anew in each process."""
+    root = _cache_root()
     # Loading from the cache imports the module by its name, which fails for a script or a notebook.
     import_name = getattr(function.__globals__.get("__spec__"), "name", None)
-    cacheable = source.is_file() and import_name == function.__module__
-    # Numba picks a function's cache folder when the function is decorated.
+    if root is None or import_name != function.__module__ or not Path(function.__code__.co_filename).is_file():
+        return None
+    folder = root / _cache_name(function)
     previous_folder = numba.config.CACHE_DIR
-    if cacheable:
-        package = function.__module__.rpartition(".")[0]
-        numba.config.CACHE_DIR = _cache_folder(source.parent, package)
+    numba.config.CACHE_DIR = str(folder)
     try:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **flags)(function)
-        if cacheable and not numba.config.DISABLE_JIT:
-            dispatcher._cache = _Cache(function)
-        return cast(F, dispatcher)
+        disk_cache = _Cache(function)
+    except RuntimeError:  # Numba found no folder that it can write to.
+        return None
     finally:
         numba.config.CACHE_DIR = previous_folder
+    # Numba falls back to folders of its own, where it would not notice a change in what the function inlines.
+    return disk_cache if Path(disk_cache.cache_path).is_relative_to(folder) else None
+
+
+def _jit(function: F, **flags: bool) -> F:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **flags)(function)
+    if not numba.config.DISABLE_JIT and (disk_cache := _disk_cache(function)):
+        dispatcher._cache = disk_cache
+    return cast(F, dispatcher)
 
 
 def kernel(function: F) -> F:

@@ -41,7 +41,12 @@ class PythonGame(ABC):
     move_names: Sequence[str] = ()
     """A name for each action, in lower-case letters and digits. By default its number."""
     max_plies: int = 1000
-    """A game that is still live after so many plies is drawn. The solver ignores this limit."""
+    """A game that is still live after so many plies is drawn."""
+    perfect_information: bool = False
+    """Set it if every seat knows the whole position, though `observe` shows only a part.
+
+    Otherwise trial games look for hidden information, and searches refuse the game if they find any.
+    """
 
     @abstractmethod
     def start(self) -> Any:
@@ -72,7 +77,10 @@ class PythonGame(ABC):
         """What a seat sees of a live or finished position, from its own side: numbers from 0 to 1."""
 
     def heuristic(self, position: Any, seat: int) -> float:
-        """A guess at a seat's return in a live position, for `greedy` and `alphabeta`."""
+        """A guess at a seat's return in a live position, for `greedy` and `alphabeta`.
+
+        By default it is the mean return of all seats in trial games.
+        """
         return 0.0
 
     def diagram(self, position: Any) -> str:

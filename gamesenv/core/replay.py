@@ -100,7 +100,7 @@ def _play_moves(game: GameSpec, start: S, record: notation.Record) -> list[S]:
         if states[-1].done and _is_score(game, record.moves[number - 1 :]):
             break
         try:
-            move = "pass" if written in _PASSES else written
+            move = "pass" if isinstance(written, str) and written in _PASSES else written
             while _omits_forced_pass(game, states[-1], move):
                 states.append(states[-1].play("pass"))
             mover = states[-1].mover
@@ -109,7 +109,7 @@ def _play_moves(game: GameSpec, start: S, record: notation.Record) -> list[S]:
                     f"{short_repr(move)} is marked as the other side's, but {game.seat_names[mover]} is to move."
                 )
             states.append(states[-1].play(move))
-        except (GamesenvError, TypeError) as error:
+        except GamesenvError as error:
             raise _BadMoveError(number, error) from None
     return states
 

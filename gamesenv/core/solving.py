@@ -52,4 +52,4 @@ class Tablebase(ABC):
 
     @abstractmethod
     def look_up(self, row: Row) -> tuple[int, int | None]:
-        """The mover's value (1, 0 or -1) with no limit on plies, and the plies to the end unless it is a draw."""
+        """The mover's value (1, 0 or -1), and the plies to the end unless it is a draw."""

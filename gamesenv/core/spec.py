@@ -44,6 +44,11 @@ class GameSpec(ABC):
     """Whether actions have outcomes with stated odds, as in a `PythonGame`."""
     hides_chance: bool = False
     """Whether there is chance whose odds are not stated, as in some external environments."""
+    perfect_information: bool = False
+    """Set it if every seat knows the whole position, though its observation shows only a part.
+
+    Otherwise trial games look for hidden information, and searches refuse the game if they find any.
+    """
     observation_bounds: tuple[float, float] = (0.0, 1.0)
     """The lowest and the highest number in an observation."""
     num_players: int = 2

@@ -129,8 +129,8 @@ class BaseGameEnv:
             self._state = state.play(action)
             illegal = False
         except GamesenvError as error:
-            state.action(action)  # An action outside the space raises in either mode.
-            if self.illegal == "raise":
+            # An action outside the space raises in either mode, and so does an error in the game's own rules.
+            if state.is_legal(state.action(action)) or self.illegal == "raise":
                 raise
             if not self._warned:
                 self._warned = True

@@ -65,6 +65,7 @@ class Counting(Game):
         Option("max_take", range(2, 11), "The largest amount in one move"),
         Option("players", range(2, 5), "Seats at the table"),
     )
+    perfect_information = True
     kernels = Kernels(legal, apply, observe, sample)  # No heuristic: any useful one would be the solution itself.
     _number_meaning = "the last number said"
     _initial_offset = 0.28

@@ -1,7 +1,6 @@
 """`Player`, and the one way in which environments, the arena and the grader ask it for moves."""
 
 import copy
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -57,9 +56,14 @@ class Player(ABC):
     def probabilities(self, states: Sequence[State]) -> Floats | None:
         """The probability of each action, shape (states, actions), or None if the player does not state it.
 
-        `grade` needs it to be exact about a player that is not deterministic.
+        With it, `grade` is exact about a player that draws random numbers. Without it, `grade` asks many times.
         """
         return None
+
+    @property
+    def is_deterministic(self) -> bool:
+        """Whether it is known to give the same action whenever it is asked about a position."""
+        return False
 
     def act_until(self, state: State, stop: Ints) -> int:
         """Like `act`. A player that searches returns its best action so far once another thread sets `stop[0]`."""
@@ -147,15 +151,6 @@ class RowPlayer(BatchPlayer):
             raise GamesenvError(f"This {self} was built on an external environment, so it cannot play a State.")
         actions: list[int] = self.choose_rows(self.game.stack(states)).tolist()
         return actions
-
-
-def warn_if_search_sees_dice(game: Game) -> None:
-    if game.hides_chance:
-        warnings.warn(
-            f"Trial games show that {game} has chance. A search of it sees the true dice, so it plays better than "
-            "any player could. Write its rules as a gamesenv.PythonGame to search it fairly.",
-            stacklevel=4,
-        )
 
 
 def require_live(state: State) -> State:

@@ -10,7 +10,8 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.openings import random_action
 from gamesenv.core.rows import Floats, Ints, Row, Rows
 from gamesenv.core.seeding import Seed
-from gamesenv.players.base import Player, RowPlayer, require_live, warn_if_search_sees_dice
+from gamesenv.core.trials import require_fair_search
+from gamesenv.players.base import Opinion, Player, RowPlayer, require_live
 from gamesenv.search import alphabeta, interpreted, mcts, workers
 
 MAX_DEPTH = 60
@@ -39,7 +40,7 @@ class SearchPlayer(RowPlayer):
         super().__init__(seed)
         self.game = game.public
         self.effort = effort
-        warn_if_search_sees_dice(game)
+        require_fair_search(game, "A player that searches")
 
     @abstractmethod
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
@@ -78,6 +79,34 @@ class AlphaBetaPlayer(SearchPlayer):
             return
         for index, seed in enumerate(seeds.tolist()):
             chosen[index] = interpreted.alphabeta(rows[index], seed, self.depth, stop)
+
+    def _shares(self, states: Sequence[State], stop: Ints) -> Floats:
+        """It draws evenly among the actions that it likes best."""
+        rows = self.game.stack([require_live(state).public() for state in states])
+        values = np.full((len(rows), self.game.num_actions), -np.inf)
+        if self.game.compiled:
+            alphabeta.rate_actions(self.game.rules, rows, self.depth, values, stop)
+        else:
+            for row, state in zip(values, rows, strict=True):
+                row[state.legal_actions()] = interpreted.rate_actions(state, self.depth, stop)
+        is_best = values == values.max(axis=1, keepdims=True)
+        shares: Floats = is_best / is_best.sum(axis=1, keepdims=True)
+        return shares
+
+    def probabilities(self, states: Sequence[State]) -> Floats:
+        shares = np.zeros((len(states), self.game.num_actions))
+
+        def fill(part: slice, stop: Ints) -> None:
+            shares[part] = self._shares(states[part], stop)
+
+        workers.parallel_for(len(states), fill)
+        return shares
+
+    def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
+        return [
+            Opinion({action: shares[action] for action in state.legal_actions()})
+            for state, shares in zip(states, self._shares(states, stop).tolist(), strict=True)
+        ]
 
 
 class MCTSPlayer(SearchPlayer):

@@ -2,7 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,8 +14,9 @@ from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Ints, Mask, Observation, Rows
 from gamesenv.core.seeding import Seed
+from gamesenv.core.trials import require_fair_search
 from gamesenv.games.catalog import as_game
-from gamesenv.players.base import Opinion, RowPlayer, require_live, warn_if_search_sees_dice
+from gamesenv.players.base import Opinion, RowPlayer, require_live
 from gamesenv.search import workers
 from gamesenv.search.guided.batched import PositionEvaluator
 from gamesenv.search.guided.layers import Matrix
@@ -74,7 +76,6 @@ class GuidedPlayer(RowPlayer):
         self._short_search = self._fitted(short_search)
         self._timed: TimedSearch | None = None
         self._check_effort()
-        warn_if_search_sees_dice(self.game)
 
     def _fitted(self, settings: SearchSettings) -> SearchSettings:
         return settings if self.game.compiled else settings.with_any_odds()
@@ -87,12 +88,21 @@ class GuidedPlayer(RowPlayer):
     def plays_one_game_at_a_time(self) -> bool:
         return self.seconds is not None
 
+    @property
+    def is_deterministic(self) -> bool:
+        return self.seconds is None
+
     def _check_effort(self) -> None:
         checked_int("simulations", self.simulations, 0, MAX_SIMULATIONS)
         if self.seconds is None:
             return
         if not isinstance(self.seconds, int | float) or not 0 < self.seconds <= MAX_SECONDS:
             raise GamesenvError(f"seconds must be above 0 and up to {MAX_SECONDS:g}, got {short_repr(self.seconds)}.")
+
+    def _check_search(self) -> None:
+        self._check_effort()
+        if self.simulations or self.seconds is not None:
+            require_fair_search(self.game, "A player that searches")
 
     def _search_settings(self, long: bool) -> SearchSettings:
         if not long:
@@ -104,18 +114,22 @@ class GuidedPlayer(RowPlayer):
         settings = self._search_settings(long=self.simulations > LONGEST_SHORT_SEARCH)
         return _shared_search(self._simulator, int(self.simulations), settings)
 
-    def _timed_search(self, seconds: float) -> TimedSearch:
+    @contextmanager
+    def _timed_search(self, seconds: float) -> Iterator[TimedSearch]:
+        """There is one tree, so threads that share this player take turns."""
         evaluator = self._evaluator()
-        if self._timed is None or self._timed.evaluator is not evaluator or self._timed.seconds != seconds:
-            self._timed = TimedSearch(self._simulator, evaluator, self._search_settings(long=True), seconds)
-        return self._timed
+        timed = self._timed
+        if timed is None or timed.evaluator is not evaluator or timed.seconds != seconds:
+            timed = self._timed = TimedSearch(self._simulator, evaluator, self._search_settings(long=True), seconds)
+        with timed.in_use:
+            yield timed
 
     def _search_positions(self, positions: Positions, stop: Ints | None = None) -> SearchResult:
-        self._check_effort()
+        self._check_search()
         if self.seconds is not None:
-            timed = self._timed_search(self.seconds)
             stop = workers.new_stop() if stop is None else stop
-            return concatenated([timed.think(position[None], stop) for position in positions])
+            with self._timed_search(self.seconds) as timed:
+                return concatenated([timed.think(root, stop) for root in np.split(positions, len(positions))])
 
         search = self._counted_search()
         evaluator = self._evaluator()
@@ -162,12 +176,12 @@ class GuidedPlayer(RowPlayer):
     def best_line(self, state: State) -> list[str]:
         """Search a state, and return the moves that the search expects from there. They stop at a chance event."""
         position = self._positions([state])
-        self._check_effort()
+        self._check_search()
         if self.seconds is None:
             actions = self._counted_search().best_line(position, self._evaluator())
         else:
-            timed = self._timed_search(self.seconds)
-            actions = timed.best_line(int(timed.think(position, workers.new_stop()).actions[0]))
+            with self._timed_search(self.seconds) as timed:
+                actions = timed.best_line(int(timed.think(position, workers.new_stop()).actions[0]))
         moves = []
         for action in actions:
             moves.append(self.game.moves[state.mover][action])
@@ -178,7 +192,8 @@ class GuidedPlayer(RowPlayer):
         start = self._simulator.starts(1, np.random.default_rng(0))
         self._search_positions(start, stop=np.ones(1, np.int64))
         if self.seconds is not None:
-            self._timed_search(self.seconds).warm_up()
+            with self._timed_search(self.seconds) as timed:
+                timed.warm_up()
 
     def close(self) -> None:
         """Forget the kept tree."""
@@ -194,8 +209,21 @@ def _shared_search(simulator: Simulator, simulations: int, settings: SearchSetti
     return Search(simulator, simulations, settings)
 
 
+def check_answers(game: Game, count: int, logits: Matrix, values: Matrix, source: str) -> None:
+    """Of an evaluator, for so many positions. Compiled code will read them without checks."""
+    for name, array, columns in (("logits", logits, game.num_actions), ("values", values, game.num_players)):
+        if array.shape != (count, columns):
+            raise GamesenvError(f"{source}'s {name} must have the shape {(count, columns)}, got {array.shape}.")
+        if not (array < np.inf).all():
+            raise GamesenvError(f"{source}'s {name} hold NaN or infinity.")
+    if np.abs(values).max(initial=0) > 1 + _VALUE_TOLERANCE:
+        raise GamesenvError(
+            f"{source}'s values must be from -1 to 1, got {values.flat[np.abs(values).argmax()]:g}. Try tanh."
+        )
+
+
 class _CheckedEvaluator:
-    """A user's function. Its answers are checked, because compiled code reads them without checks."""
+    """A user's function, whose answers are checked."""
 
     def __init__(self, simulator: Simulator, function: Callable[[Any, Mask], Any]) -> None:
         self._simulator = simulator
@@ -214,17 +242,7 @@ class _CheckedEvaluator:
             logits, values = (np.array(np.asarray(part), np.float32, order="C") for part in answer)
         except (TypeError, ValueError, RuntimeError) as error:
             raise GamesenvError(f"The evaluator must return two arrays, logits and values: {error}") from None
-        for name, array, columns in (("logits", logits, game.num_actions), ("values", values, game.num_players)):
-            if array.shape != (len(masks), columns):
-                raise GamesenvError(
-                    f"The evaluator's {name} must have the shape {(len(masks), columns)}, got {array.shape}."
-                )
-            if np.isnan(array).any() or np.isposinf(array).any():
-                raise GamesenvError(f"The evaluator's {name} hold NaN or infinity.")
-        if np.abs(values).max() > 1 + _VALUE_TOLERANCE:
-            raise GamesenvError(
-                f"The evaluator's values must be from -1 to 1, got {values.flat[np.abs(values).argmax()]:g}. Try tanh."
-            )
+        check_answers(game, len(masks), logits, values, "The evaluator")
         return logits, values
 
 
@@ -271,6 +289,7 @@ class GuidedSearch(GuidedPlayer):
         short_search = SearchSettings(gumbel=True, scale=0.4, discount=1.0 if game.max_plies is None else 0.99)
         simulations = _DEFAULT_SIMULATIONS if simulations is None else simulations
         super().__init__(simulator_for(game), short_search, simulations, seconds, seed=None)
+        self._check_search()
         checked = _CheckedEvaluator(self._simulator, evaluator)
         self._checked: Evaluator = PositionEvaluator(checked.of_positions) if states else checked.of_observations
 

@@ -87,7 +87,11 @@ def _mistake_by_solver(state: State, move: str, ply: int, solve: Callable[[State
 
 def solver_steps(states: Sequence[State], solver: Solver, last: int | None) -> Iterator[Review]:
     """The review so far, at the start and after each move. It works back from the end until a limit is met."""
-    solve = cache(solver.solve)
+    solved = cache(lambda state, plies_left: solver.solve(state))
+
+    def solve(state: State) -> Solution:
+        return solved(state, state.plies_left)
+
     indices = last_moves(states, last)
     mistakes: list[Mistake] = []
     yield Review(mistakes, 0)

@@ -12,6 +12,8 @@ from gamesenv.core.rows import MOVER, RESULT, SECRET, Floats, Ints, Row, Rows, c
 from gamesenv.core.rules import Rules
 
 _INFINITY = 100.0
+TIE_MARGIN = 1e-9
+"""A window this much below the best value tells an equal action from a worse one."""
 
 
 @routine
@@ -118,6 +120,23 @@ def choose(rules: Rules, roots: Rows, seeds: Row, depth: int, chosen: Ints, stop
             if value > best:
                 best = value
                 chosen[index] = action
+
+
+@routine
+def rate_actions(rules: Rules, roots: Rows, depth: int, values: Floats, stop: Ints) -> None:
+    """Write the values of each live root's legal actions. Only those of its best actions are exact."""
+    rows = np.empty((depth + 1, roots.shape[1]), np.uint64)
+    actions = np.empty((depth + 1, rules.actions), np.int64)
+    keys = np.empty(rules.actions)
+    for index in range(len(roots)):
+        copy_row(roots[index], rows[depth])
+        seat = int64(roots[index, MOVER])
+        best = -_INFINITY
+        for slot in range(rules.legal(rules.params, rows[depth], actions[depth])):
+            action = actions[depth, slot]
+            found = _action_value(rules, rows, actions, keys, stop, seat, depth, action, best - TIE_MARGIN, _INFINITY)
+            values[index, action] = found
+            best = max(best, found)
 
 
 @routine

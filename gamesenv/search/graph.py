@@ -4,28 +4,38 @@ Positions are as the players know them. An edge is an action, and has a child fo
 `row_graph` builds the graph of a compiled game, and `state_graph` that of a game in Python.
 """
 
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
 from gamesenv.core.jit import kernel, routine
+from gamesenv.core.openings import MAX_PLIES
 from gamesenv.core.rows import Floats, Ints
 
 Nodes: TypeAlias = NDArray[np.int32]
 TOLERANCE = 1e-9
-_SETTLED = 1e-14
-_BOUNDS_AGREE = 1e-7
-_MOST_SWEEPS = 100_000
+_SETTLED = 1e-13
+_SCORE_SETTLED = 1e-4
+"""A change in a score counts for so much of the same change in a value."""
+_KEPT_DELAYS = 32
 
 
-class EndlessPlayError(GamesenvError):
-    """A value depends on how likely it is that play never ends."""
+class BestPlay(NamedTuple):
+    values: Floats
+    """Shape (seats, nodes): what each seat can make sure of, with all the others against it."""
+    edges: Floats
+    """Shape (edges, 2): the mover's expected return and score after each move."""
+    settled_after: float
+    """With so many plies left or more, the limit on plies changes no value. It is 0 where the limit plays no part.
+
+    Otherwise a score is minus the return times the plies to the end, so that a winner hurries.
+    """
 
 
 @routine
@@ -53,18 +63,30 @@ def _parents_first(first: Nodes, children: Nodes) -> Nodes:
 
 
 @kernel
+def _fill_heights(first: Nodes, children: Nodes, order: Nodes, heights: Ints) -> None:
+    for node in order[::-1]:
+        for edge in range(first[node], first[node + 1]):
+            for child in children[edge]:
+                heights[node] = max(heights[node], heights[child] + 1)
+
+
+@kernel
 def _sweep(
     edges: tuple[Nodes, Nodes, Floats],
     movers: Ints,
     order: Nodes,
     seat: int,
     policy: Floats,
-    values: Floats,
-    scores: Floats,
+    hurry: float,
+    before: Floats,
+    after: Floats,
+    due: NDArray[np.bool_],
+    edge_values: Floats,
 ) -> float:
-    """Work out each live node from its children, the last in `order` first. Returns the largest change of a value.
+    """Work out each live node from its children, the last in `order` first. Returns the largest change.
 
-    An empty `policy` means best play.
+    It reads a value and a score for each node from `before` and writes them to `after`, which may be the same array.
+    An empty `policy` means best play. Then the seat's own nodes that are `due` also fill in `edge_values`.
     """
     first, children, odds = edges
     change = 0.0
@@ -81,16 +103,22 @@ def _sweep(
             score = 0.0
             for outcome in range(children.shape[1]):
                 weight = side * odds[min(edge, len(odds) - 1), outcome]
-                value += weight * values[children[edge, outcome]]
-                score += weight * scores[children[edge, outcome]]
+                value += weight * before[children[edge, outcome], 0]
+                score += weight * before[children[edge, outcome], 1]
+            score -= hurry * value
             if follows_policy:  # Whatever chance is missing went to illegal actions, which lose.
                 best += policy[edge] * (value + 1.0)
-            elif value > best + TOLERANCE or (value > best - TOLERANCE and (score, value) > (best_score, best)):
-                best = value
+                continue
+            if value > best + TOLERANCE or (value > best - TOLERANCE and score > best_score):
                 best_score = score
-        change = max(change, abs(side * best - values[node]))
-        values[node] = side * best + 0.0  # Adding zero turns -0.0 into 0.0.
-        scores[node] = side * best_score + 0.0
+            best = max(best, value)
+            if side > 0 and due[node]:
+                edge_values[edge, 0] = value
+                edge_values[edge, 1] = score
+        change = max(change, abs(side * best - before[node, 0]))
+        change = max(change, _SCORE_SETTLED * abs(side * best_score - before[node, 1]))
+        after[node, 0] = side * best + 0.0  # Adding zero turns -0.0 into 0.0.
+        after[node, 1] = side * best_score + 0.0
     return change
 
 
@@ -107,14 +135,20 @@ class Graph(ABC):
     """Shape (edges, outcomes). An edge with fewer outcomes repeats its first child."""
     odds: Floats
     """Shape (edges, outcomes), or one row for all edges."""
+    plies_left: Ints | None
+    """Where positions do not count the plies: how many are left when a node is reached as soon as it can be.
+
+    A live node with none left has no edges.
+    """
+    _known: dict[int | None, BestPlay] = field(default_factory=dict, init=False)
 
     @abstractmethod
     def find(self, state: State) -> int | None:
         """The node of a public state."""
 
     @abstractmethod
-    def _results(self, seat: int, with_scores: bool) -> tuple[Floats, Floats]:
-        """A seat's return and margin at each node where the game is over, and zeros elsewhere."""
+    def _results(self, seat: int, with_scores: bool) -> Floats:
+        """Shape (nodes, 2): a seat's return and margin if the game ends there."""
 
     @abstractmethod
     def _state(self, node: int, history: tuple[str, ...]) -> State: ...
@@ -152,49 +186,75 @@ class Graph(ABC):
     def _order(self) -> Nodes:
         return _parents_first(self.first, self.children)
 
-    def back_up(self, seat: int, policy: Floats | None = None) -> tuple[Floats, Floats]:
-        """The seat's expected (returns, margins) at every node, with all the others against it.
-
-        It plays its best, for the return and then the margin; or, given a chance for each edge, by that policy.
-        """
-        values, scores = self._results(seat, with_scores=policy is None)
-        chances = np.empty(0) if policy is None else policy
+    @cached_property
+    def _heights(self) -> Floats | Ints:
+        """The most plies that can follow each node, which is without end if play can go round in circles."""
         if len(self._order) < len(self):
-            return self._value_iteration(seat, chances, values), scores
-        _sweep((self.first, self.children, self.odds), self.movers, self._order, seat, chances, values, scores)
-        return values, scores
+            return np.full(len(self), np.inf)
+        heights = np.zeros(len(self), np.int64)
+        _fill_heights(self.first, self.children, self._order, heights)
+        return heights
 
-    def _value_iteration(self, seat: int, policy: Floats, results: Floats) -> Floats:
-        """For a game that can repeat positions. Endless play counts first as a loss, and then as a win."""
+    @cached_property
+    def _can_run_out(self) -> bool:
+        """Whether the limit on plies can end a game."""
+        if self.plies_left is None:
+            return len(self._order) < len(self)
+        return bool((self._heights > self.plies_left).any())
+
+    def _back_up(self, seat: int, policy: Floats, delay: int | None, edge_values: Floats) -> tuple[Floats, float]:
+        """The seat's values, and after how many plies they settle.
+
+        With a `delay`, the limit on plies counts, and each node is reached so many plies later than it can be.
+        """
         edges = (self.first, self.children, self.odds)
+        is_best_play = len(policy) == 0
+        values = self._results(seat, with_scores=is_best_play and delay is None)
+        if delay is None:
+            due = np.full(len(self), is_best_play)
+            _sweep(edges, self.movers, self._order, seat, policy, 0.0, values, values, due, edge_values)
+            return values[:, 0].copy(), 0
+
+        # Each sweep gives the values with one more ply left. A node keeps those for its own number of plies.
+        plies_left = np.full(len(self), MAX_PLIES) if self.plies_left is None else self.plies_left - delay
         order = np.arange(len(self), dtype=np.int32)
-        no_scores = np.zeros(len(self))
-        lower, upper = (np.where(np.diff(self.first) > 0, start, results) for start in (-1.0, 1.0))
-        for values in (lower, upper):
-            for _ in range(_MOST_SWEEPS):
-                if _sweep(edges, self.movers, order, seat, policy, values, no_scores) < _SETTLED:
-                    break
-        has_chance = self.children.shape[1] > 1 or ((policy > 0) & (policy < 1)).any()
-        if has_chance and (upper - lower).max() > _BOUNDS_AGREE:
-            raise EndlessPlayError(
-                f"{self.game} can go on for ever, and with chance the value of that cannot be worked out. "
-                "Count the plies in the position, and end the game at a limit."
-            )
-        # Endless play is a draw, which a player takes or leaves as suits it.
-        with_draws: Floats = np.clip(0.0, lower, upper)
-        return with_draws
+        kept = values[:, 0].copy()
+        later = values.copy()
+        for plies in range(1, plies_left.max() + 1):
+            values, later = later, values
+            due = plies_left >= plies
+            arrays = (later, values, due & is_best_play, edge_values)
+            change = _sweep(edges, self.movers, order, seat, policy, float(is_best_play), *arrays)
+            kept[due] = values[due, 0]
+            if change < _SETTLED:
+                return kept, plies
+        return kept, math.inf
 
-    @cached_property
-    def best_play(self) -> Floats:
-        """Shape (seats, 2, nodes): `back_up` for every seat."""
-        return np.array([self.back_up(seat) for seat in range(self.game.num_players)])
-
-    @cached_property
-    def edge_values(self) -> Floats:
-        """Shape (edges, 2): the mover's expected return and margin after each move."""
-        seats = self.movers[self.parents, None]
-        values: Floats = (self.best_play[seats, :, self.children] * self.odds[:, :, None]).sum(axis=1)
+    def against_best_response(self, seat: int, policy: Floats) -> Floats:
+        """The seat's expected return at every node, if it takes each edge with that chance."""
+        values, _ = self._back_up(seat, policy, 0 if self._can_run_out else None, np.empty((0, 2)))
         return values
+
+    def _best_play(self, delay: int | None) -> BestPlay:
+        if (known := self._known.get(delay)) is None:
+            if len(self._known) >= _KEPT_DELAYS:
+                self._known.clear()
+            edges = np.zeros((len(self.actions), 2))
+            by_seat = [self._back_up(seat, np.empty(0), delay, edges) for seat in range(self.game.num_players)]
+            values, settled_after = zip(*by_seat, strict=True)
+            known = self._known[delay] = BestPlay(np.array(values), edges, max(settled_after))
+        return known
+
+    def best_play(self, node: int = 0, plies_left: int | None = None) -> BestPlay:
+        """Values that hold for a node with so many plies left. By default they hold for every node at its soonest."""
+        soonest = self._best_play(0 if self._can_run_out else None)
+        if plies_left is None or self.plies_left is None:
+            return soonest
+        own_plies_left = int(self.plies_left[node])
+        enough = soonest.settled_after if self._can_run_out else self._heights[node]
+        if min(plies_left, own_plies_left) >= enough:
+            return soonest
+        return self._best_play(own_plies_left - plies_left)
 
     @cached_property
     def states(self) -> list[State]:

@@ -7,6 +7,7 @@ from typing import cast
 from gamesenv.core.game import State
 from gamesenv.core.interpreted import InterpretedGame, InterpretedState
 from gamesenv.core.rows import Ints
+from gamesenv.search.alphabeta import TIE_MARGIN
 from gamesenv.search.mcts import EXPLORATION
 
 _HURRY = 1e-6
@@ -77,9 +78,7 @@ def _state_value(state: State, seat: int, depth: int, alpha: float, beta: float,
     if state.done:
         return state.returns[seat] * (1 + _HURRY * depth)
     if depth == 0 or stop[0]:
-        return float(
-            cast(InterpretedGame, state.game).definition.heuristic(cast(InterpretedState, state).position, seat)
-        )
+        return cast(InterpretedGame, state.game).heuristic_of(cast(InterpretedState, state).position, seat)
     maximising = state.mover == seat
     for action in state.legal_actions():
         value = _action_value(state, action, seat, depth, alpha, beta, stop)
@@ -112,3 +111,12 @@ def alphabeta(state: State, seed: int, depth: int, stop: Ints) -> int:
             best = value
             chosen = action
     return chosen
+
+
+def rate_actions(state: State, depth: int, stop: Ints) -> list[float]:
+    """The value of each legal action. Only those of the best ones are exact."""
+    values: list[float] = []
+    for action in state.legal_actions():
+        low = max(values, default=-math.inf) - TIE_MARGIN
+        values.append(_action_value(state, action, state.mover, depth, low, math.inf, stop))
+    return values

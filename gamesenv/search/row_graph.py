@@ -79,9 +79,9 @@ def _expand(
 
 
 @kernel
-def _fill_returns(rows: Rows, seat: int, players: int, returns: Floats) -> None:
+def _fill_returns(rows: Rows, seat: int, players: int, results: Floats) -> None:
     for node in range(len(rows)):
-        returns[node] = payoff(rows[node, RESULT], seat, players)
+        results[node, 0] = payoff(rows[node, RESULT], seat, players)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,16 +95,15 @@ class RowGraph(Graph):
         node = int(self.slots[_slot(self.rows, self.slots, state.row)])
         return node - 1 if node else None
 
-    def _results(self, seat: int, with_scores: bool) -> tuple[Floats, Floats]:
+    def _results(self, seat: int, with_scores: bool) -> Floats:
         game = self.game
-        returns = np.empty(len(self))
-        scores = np.zeros(len(self))
-        _fill_returns(self.rows, seat, game.num_players, returns)
+        results = np.zeros((len(self), 2))
+        _fill_returns(self.rows, seat, game.num_players, results)
         if game.scoring and with_scores:
             for node in np.flatnonzero(self.rows[:, RESULT]):
                 margin = game.scoring.finish(game.params, self.rows[node], -127, 127)
-                scores[node] = margin if self.movers[node] == seat else -margin
-        return returns, scores
+                results[node, 1] = margin if self.movers[node] == seat else -margin
+        return results
 
     def _state(self, node: int, history: tuple[str, ...]) -> State:
         return State(self.game, self.rows[node], history)
@@ -135,6 +134,7 @@ def build(game: Game, roots: Rows, max_nodes: int, stop: Ints) -> Graph | None:
                 actions=actions[: first[size]],
                 children=children[: first[size]],
                 odds=np.full((1, game.secrets), 1 / game.secrets),
+                plies_left=None,
                 rows=rows[:size],
                 slots=slots,
             )

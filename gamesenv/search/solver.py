@@ -20,6 +20,7 @@ from gamesenv.core.interpreted import InterpretedGame
 from gamesenv.core.jit import clock
 from gamesenv.core.rows import Ints
 from gamesenv.core.solving import SolverLimitError, Tablebase
+from gamesenv.core.trials import require_fair_search, what_is_hidden
 from gamesenv.search import row_graph, state_graph, workers
 from gamesenv.search.exact import AlphaBeta
 from gamesenv.search.graph import TOLERANCE, Graph
@@ -51,11 +52,11 @@ class MoveValue(NamedTuple):
 
     value: float
     score: float | None = None
-    plies: int | None = None
+    plies: float | None = None
 
     def rank(self) -> tuple[float, float]:
         """Orders moves by value, then by score. A win is better the sooner it comes, and a loss the later."""
-        return round(self.value / TOLERANCE), (self.score or 0) - self.value * (self.plies or 0)
+        return round(self.value / TOLERANCE), round((self.score or 0) - self.value * (self.plies or 0), 6)
 
 
 def values_by_tablebase(tablebase: Tablebase, state: State) -> dict[int, MoveValue]:
@@ -69,14 +70,6 @@ def values_by_tablebase(tablebase: Tablebase, state: State) -> dict[int, MoveVal
     return move_values
 
 
-def refuse_hidden_chance(game: Game) -> None:
-    if game.hides_chance:
-        raise GamesenvError(
-            f"Trial games show that {game} has chance, and PettingZoo's API does not give its odds. "
-            "For exact values, write its rules as a gamesenv.PythonGame."
-        )
-
-
 def _build_graph(game: Game, roots: Sequence[State], max_nodes: int, stop: Ints) -> Graph | None:
     if isinstance(game, InterpretedGame):
         return state_graph.build(game, roots, max_nodes, stop)
@@ -86,7 +79,7 @@ def _build_graph(game: Game, roots: Sequence[State], max_nodes: int, stop: Ints)
 @lru_cache(maxsize=4)
 def whole_game(game: Game) -> Graph | None:
     """The graph of a public game, if it is small."""
-    if game.hides_chance:
+    if what_is_hidden(game):
         return None
     return _build_graph(game, game.starts(), game.most_positions_held, workers.new_stop())
 
@@ -111,7 +104,7 @@ class Solver:
         for name, limit in (("seconds", seconds), ("gigabytes", gigabytes)):
             if not isinstance(limit, int | float) or not 0 < limit < math.inf:
                 raise GamesenvError(f"The solver's limit in {name} must be a number above 0, got {short_repr(limit)}.")
-        refuse_hidden_chance(game)
+        require_fair_search(game, "The solver")
         self.game = game.public
         self.seconds = seconds
         self.gigabytes = gigabytes
@@ -143,8 +136,9 @@ class Solver:
             values = tuple((best.value if seat == state.mover else -best.value) + 0.0 for seat in range(2))
         else:
             solved, node = self._node(state)
-            values = tuple(solved.best_play[:, 0, node].tolist())
-        return Solution(best.value + 0.0, best.score, best.plies, moves, values)
+            values = tuple(solved.best_play(node, state.plies_left).values[:, node].tolist())
+        plies = None if best.plies is None or game.has_dice else round(best.plies)
+        return Solution(best.value + 0.0, best.score, plies, moves, values)
 
     def _move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
         states = self._begin(states)
@@ -208,10 +202,14 @@ class Solver:
             return {}
         solved, node = self._node(state)
         edges = solved.edges(node)
-        found = zip(solved.actions[edges].tolist(), solved.edge_values[edges].tolist(), strict=True)
-        return {
-            action: MoveValue(value, score + 0.0 if self.game.scoring else None) for action, (value, score) in found
-        }
+        best_play = solved.best_play(node, state.plies_left)
+        move_values = {}
+        for action, (value, score) in zip(solved.actions[edges].tolist(), best_play.edges[edges].tolist(), strict=True):
+            if best_play.settled_after:
+                move_values[action] = MoveValue(value, plies=-score / value if abs(value) > TOLERANCE else None)
+            else:
+                move_values[action] = MoveValue(value, score + 0.0 if self.game.scoring else None)
+        return move_values
 
     def _node(self, state: State) -> tuple[Graph, int]:
         """A graph that holds the state, which is built if need be, and the state's node in it."""

@@ -19,17 +19,24 @@ NODE_BYTES = 1000
 @dataclass(frozen=True, eq=False)
 class StateGraph(Graph):
     game: InterpretedGame
+    plies_left: Ints
     nodes: dict[Any, int]
     """By position."""
     positions: list[Any]
     returns: Floats
-    """Shape (nodes, seats)."""
+    """Shape (nodes, seats). At a live node, those that the limit on plies would give."""
+    is_cut: bool
+    """Whether it leaves out positions that lie beyond the limit on plies."""
 
     def find(self, state: State) -> int | None:
-        return self.nodes.get(cast(InterpretedState, state).position)
+        state = cast(InterpretedState, state)
+        node = self.nodes.get(state.position)
+        if node is None or (self.is_cut and state.plies_left > self.plies_left[node]):
+            return None
+        return node
 
-    def _results(self, seat: int, with_scores: bool) -> tuple[Floats, Floats]:
-        return self.returns[:, seat].copy(), np.zeros(len(self))
+    def _results(self, seat: int, with_scores: bool) -> Floats:
+        return np.column_stack([self.returns[:, seat], np.zeros(len(self))])
 
     def _state(self, node: int, history: tuple[str, ...]) -> State:
         return InterpretedState(self.game, self.positions[node], history)
@@ -46,14 +53,18 @@ def build(game: InterpretedGame, roots: Sequence[State], max_nodes: int, stop: I
     movers, first, actions, outcome_counts, children = (array("i") for _ in range(5))
     odds = array("d")
     returns = array("d")
-    for position in positions:  # The list grows while it is read, so this is breadth first.
+    plies_left = [cast(InterpretedState, roots[0]).plies_left] * len(positions)
+    is_cut = False
+    # The lists grow while they are read, so this is breadth first.
+    for position, left in zip(positions, plies_left, strict=True):
         if len(positions) > max_nodes or stop[0]:
             return None
         result = game.returns_of(position)
         first.append(len(actions))
-        returns.extend(result or [0.0] * game.num_players)
+        returns.extend(result or game.returns_at_limit(position))
+        is_cut |= not (result or left)
         movers.append(0 if result else game.mover_of(position))
-        for action in () if result else game.legal_actions_of(position):
+        for action in () if result or not left else game.legal_actions_of(position):
             outcomes = game.outcomes_of(position, action)
             actions.append(action)
             outcome_counts.append(len(outcomes))
@@ -62,6 +73,7 @@ def build(game: InterpretedGame, roots: Sequence[State], max_nodes: int, stop: I
                 odds.append(probability)
                 if children[-1] == len(positions):
                     positions.append(after)
+                    plies_left.append(left - 1)
     first.append(len(actions))
 
     counts = np.array(outcome_counts)
@@ -78,6 +90,8 @@ def build(game: InterpretedGame, roots: Sequence[State], max_nodes: int, stop: I
         actions=np.array(actions),
         children=padded_children,
         odds=padded_odds,
+        plies_left=np.array(plies_left),
+        is_cut=is_cut,
         nodes=nodes,
         positions=positions,
         returns=np.array(returns).reshape(len(positions), -1),

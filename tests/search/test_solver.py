@@ -93,7 +93,8 @@ def test_alphabeta_agrees_with_trying_every_line(name, empties):
         if not late:
             continue
         whole = row_graph.build(game, game.stack(late[:1]), 10**6, workers.new_stop())
-        outcomes = dict(zip(whole.actions[whole.edges(0)].tolist(), whole.edge_values[whole.edges(0)], strict=True))
+        edges = whole.edges(0)
+        outcomes = dict(zip(whole.actions[edges].tolist(), whole.best_play().edges[edges], strict=True))
         solution, best = solve(late[0]), max(score for _, score in outcomes.values())
         assert solution.score == best
         assert [late[0].action(m) for m in solution.best_moves] == sorted(a for a in outcomes if outcomes[a][1] == best)

@@ -6,6 +6,8 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Self, cast
 
@@ -13,9 +15,12 @@ from stable_baselines3.common.logger import Logger
 
 import gamesenv
 from gamesenv import Game, Player
+from gamesenv.arena import openings
 from gamesenv.arena.evaluation import measure
+from gamesenv.arena.openings import Opening
+from gamesenv.core.seeding import make_rng
+from gamesenv.core.trials import what_is_hidden
 from gamesenv.players.guided import GuidedPlayer
-from gamesenv.search.graph import EndlessPlayError
 from gamesenv.search.solver import is_small
 from gamesenv_agents.alphazero.settings import AlphaZeroRunSettings
 from gamesenv_agents.progress import Progress
@@ -42,8 +47,9 @@ class EvaluationPlan:
     """For an agent that searches."""
 
     @classmethod
-    def of(cls, settings: RunSettings) -> Self:
-        opponents = tuple(settings.baselines if settings.eval_opponents is None else settings.eval_opponents)
+    def of(cls, settings: RunSettings, game: Game) -> Self:
+        baselines = ("random",) if what_is_hidden(game) else settings.baselines
+        opponents = tuple(baselines if settings.eval_opponents is None else settings.eval_opponents)
         if not isinstance(settings, AlphaZeroRunSettings):
             return cls(opponents=opponents, games=settings.eval_games or cls.games)
         # A player that searches is slow to evaluate, so it plays fewer games, about once a minute.
@@ -144,20 +150,28 @@ class Monitor:
         player.simulations = simulations
         return player
 
+    @cached_property
+    def _openings(self) -> list[Opening]:
+        wanted = math.ceil(self._plan.games / self._game.num_players)
+        return list(islice(openings.choose(self._game, None, wanted, make_rng(0)).openings, wanted))
+
+    def _mean_return(self, player: Player, opponent: str) -> float:
+        """From the usual start, any opponent but `random` would repeat a few games."""
+        chosen = None if opponent == "random" else openings.Choice(iter(self._openings), plies=0)
+        games = max(self._plan.games, self._game.num_players)
+        return measure(player, self._game, opponent, games, chosen=chosen).mean_return
+
     def _record(self, player: Player, prefix: str) -> str:
         """Returns the main figures in words."""
         plan = self._plan
         figures = ""
         for opponent in plan.opponents:
-            result = measure(player, self._game, opponent, max(plan.games, self._game.num_players))
-            self.logger.record(f"eval/{prefix}return_vs_{plan.metric_name(opponent)}", result.mean_return)
-            figures = f"vs {opponent} {result.mean_return:+.2f}"
+            mean_return = self._mean_return(player, opponent)
+            self.logger.record(f"eval/{prefix}return_vs_{plan.metric_name(opponent)}", mean_return)
+            figures = f"vs {opponent} {mean_return:+.2f}"
         if not self._graded:
             return figures
-        try:
-            grade = gamesenv.grade(player, self._game, positions=plan.positions)
-        except EndlessPlayError:  # This row then has no grade.
-            return figures
+        grade = gamesenv.grade(player, self._game, positions=plan.positions)
         for seat, value in enumerate(() if prefix else grade.worst_case or ()):
             self.logger.record(f"grade/worst_case_{seat}", value)
         self.logger.record(f"grade/{prefix}exploitability", grade.exploitability)

@@ -109,7 +109,7 @@ class Training:
     def _train(self, folder: Path, progress: Progress, display: ProgressDisplay | None) -> None:
         agent = self.agent
         stop = StopRequest()
-        plan = EvaluationPlan.of(self.settings)
+        plan = EvaluationPlan.of(self.settings, self.game)
         save = partial(self._save, folder, progress)
         monitor = Monitor(folder, self.game, self.player, plan, progress, self._steps(), save, stop)
         if display:

@@ -17,10 +17,10 @@ from gamesenv.core.errors import GamesenvError, checked_int, unknown_name
 from gamesenv.core.game import Game
 from gamesenv.core.openings import MAX_PLIES
 from gamesenv.core.seeding import Seed, make_rng
+from gamesenv.core.trials import require_fair_search
 from gamesenv.games.catalog import as_game
 from gamesenv.players.specs import open_players
 from gamesenv.records import reader
-from gamesenv.search.solver import refuse_hidden_chance
 
 FORMAT = 1
 MAX_BYTES = 8_000_000_000
@@ -106,7 +106,7 @@ def dataset(
     games: int | None = None,
     records: reader.Source | None = None,
     labels: Labels = "outcome",
-    repeats: Repeats = "keep",
+    repeats: Repeats = "drop-symmetric",
     opening_plies: int | None = None,
     out: str | os.PathLike[str] | None = None,
     seed: Seed = 0,
@@ -124,7 +124,8 @@ def dataset(
         labels: "outcome" gives the move that was played and the mover's final return. "search" gives the
             player's search policy and that return. "solver" gives all optimal moves and the exact value,
             and of a large game takes only the endgames.
-        repeats: "drop" keeps the first of equal positions, and "drop-symmetric" of those equal up to symmetry.
+        repeats: "drop-symmetric" keeps the first of positions that are equal up to symmetry, so that any split of
+            the set is fair. "drop" keeps the first of equal ones, and "keep" all.
         opening_plies: Up to so many random moves, which are not in the set, start each game that is played.
             By default twice the arena's number.
         out: A new .npz file to write the arrays to.
@@ -138,7 +139,7 @@ def dataset(
         `seats`, `games` (their numbers) and `keys` (equal for equal positions).
 
     Examples:
-        >>> arrays = gamesenv.dataset("Stones-21", "random", games=200, labels="solver", repeats="drop")
+        >>> arrays = gamesenv.dataset("Stones-21", "random", games=200, labels="solver")
         >>> arrays["policies"].shape
         (21, 3)
     """
@@ -152,7 +153,7 @@ def dataset(
     if games is not None:
         games = checked_int("The number of games", games, 1, MAX_GAMES)
     if labels == "solver":
-        refuse_hidden_chance(game)
+        require_fair_search(game, "The solver")
     if out is not None:
         _check_new_file(Path(out))
 

@@ -1,13 +1,32 @@
 """Steps an AEC environment, and reads from it what the rules of a game need."""
 
 import hashlib
+import io
+import pickle
 from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium import Space
+from gymnasium.utils import EzPickle
+from pettingzoo import AECEnv
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.rows import Observation
 from gamesenv.envs.external.spaces import Layout
+
+_LARGEST_STATE = 20_000
+"""Bytes. Reading more at every step would cost more than recognising a position saves."""
+
+
+class _StatePickler(pickle.Pickler):
+    """Writes all that an environment holds. Its own way of pickling may keep no more than its arguments."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Space):
+            return tuple, ()
+        if isinstance(value, AECEnv | EzPickle):
+            return dict, (vars(value),)
+        return NotImplemented
 
 
 class View(NamedTuple):
@@ -55,6 +74,19 @@ class Driver:
         self._rewards = self._rewards + [rewards.get(agent, 0.0) for agent in self._agents]
         if not np.isfinite(self._rewards).all():
             raise GamesenvError(f"An environment needs finite rewards, got the returns {self._rewards.tolist()}.")
+
+    def state_digest(self) -> bytes | None:
+        """Equal only where the environment and its wrappers hold the same values. None if they cannot be read."""
+        content = io.BytesIO()
+        pickler = _StatePickler(content, pickle.HIGHEST_PROTOCOL)
+        pickler.fast = True  # Without the memo, equal values are written alike whether or not they are one object.
+        try:
+            pickler.dump(self.env)
+        except Exception:  # A connection, a closure or a circle of references can fail in any way.
+            return None
+        if content.tell() > _LARGEST_STATE:
+            return None
+        return hashlib.blake2b(content.getvalue(), digest_size=16).digest()
 
     def view(self) -> View:
         env = self.env

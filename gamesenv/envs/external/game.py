@@ -67,8 +67,8 @@ class ExternalGame(InterpretedGame):
 def from_pettingzoo(env: Any) -> Game:
     """Make a `Game` of a turn-based PettingZoo environment with action masks, together with its wrappers.
 
-    It plays some trial games first. If they show chance, a search sees the true dice and warns of that,
-    and the solver and `grade` refuse the game.
+    It plays some trial games first. If they show chance or hidden information, searching players, the solver
+    and `grade` refuse the game, since they would see what no seat can.
 
     Args:
         env: An AEC environment with Discrete actions and returns from -1 to 1. Either `reset(seed)` and the same

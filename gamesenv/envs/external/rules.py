@@ -9,6 +9,7 @@ import contextlib
 import copy
 import math
 import threading
+import uuid
 from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ _BYTES_BESIDE_ARRAYS = 1000
 @dataclass(frozen=True)
 class Position:
     identity: Hashable
+    """The environment's own values, or else the way here. Equal observations do not make a position the same."""
     view: View = field(compare=False)
     seed: int = field(compare=False)
     actions: tuple[int, ...] = field(compare=False)
@@ -65,8 +67,8 @@ class ExternalRules(PythonGame):
     def _position(self, driver: Driver, seed: int, actions: tuple[int, ...], keep: bool) -> Position:
         """Where the driver stands. With `keep`, the position takes the driver for its own."""
         view = driver.view()
-        identity = view.digest if self.findings.views_suffice else (seed, actions, view.digest)
-        position = Position(identity, view, seed, actions, driver if keep else None)
+        state = driver.state_digest() if self.findings.states_tell else None
+        position = Position((state or (seed, actions), view.digest), view, seed, actions, driver if keep else None)
         if not keep:
             self._driver_at = position
         return position
@@ -92,7 +94,8 @@ class ExternalRules(PythonGame):
         """The position that a live environment is in."""
         if not self.findings.copies:
             raise GamesenvError("This environment cannot be copied in mid-game: give the actions so far and the seed.")
-        return self._position(Driver(copy.deepcopy(env), self._layout), -1, (), keep=True)
+        unknown_past = -uuid.uuid4().int  # In the place of a seed, it sets this game apart from all others.
+        return self._position(Driver(copy.deepcopy(env), self._layout), unknown_past, (), keep=True)
 
     def _drive_to(self, position: Position) -> None:
         if self._driver_at is position:

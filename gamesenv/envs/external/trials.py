@@ -23,8 +23,8 @@ class Findings(NamedTuple):
     """A copy from `copy.deepcopy` goes on from the same position, and leaves the original alone."""
     has_chance: bool
     """The same actions gave another game under another seed."""
-    views_suffice: bool
-    """Equal views always led to equal views, so they can count as one position."""
+    states_tell: bool
+    """The environment's own values could always be read, and equal ones went on alike. They name a position."""
     largest_return: float
 
 
@@ -32,16 +32,18 @@ class _Trial(NamedTuple):
     seed: int
     actions: list[int]
     views: list[View]
+    states: list[bytes | None]
 
 
 def _random_game(driver: Driver, seed: int) -> _Trial:
     rng = np.random.default_rng(seed)
     driver.reset(seed)
-    trial = _Trial(seed, [], [driver.view()])
+    trial = _Trial(seed, [], [driver.view()], [driver.state_digest()])
     while trial.views[-1].legal_actions and len(trial.actions) < _LONGEST_GAME:
         trial.actions.append(int(rng.choice(trial.views[-1].legal_actions)))
         driver.step(trial.actions[-1])
         trial.views.append(driver.view())
+        trial.states.append(driver.state_digest())
     return trial
 
 
@@ -72,11 +74,11 @@ def _copying_works(driver: Driver, seed: int) -> bool:
     return False
 
 
-def _views_suffice(trials: list[_Trial]) -> bool:
+def _states_tell(trials: list[_Trial]) -> bool:
     next_views: dict[tuple[bytes, int], bytes] = {}
     for trial in trials:
-        for view, action, after in zip(trial.views, trial.actions, trial.views[1:], strict=False):
-            if next_views.setdefault((view.digest, action), after.digest) != after.digest:
+        for state, action, after in zip(trial.states, trial.actions, trial.views[1:], strict=False):
+            if state is None or next_views.setdefault((state, action), after.digest) != after.digest:
                 return False
     return True
 
@@ -91,6 +93,6 @@ def run_trials(driver: Driver) -> Findings:
         repeats=not has_chance or all(_goes_alike(driver, trial, trial.seed) for trial in replays),
         copies=all(_copying_works(driver, seed) for seed in range(_FEWEST_GAMES)),
         has_chance=has_chance,
-        views_suffice=not has_chance and _views_suffice(trials),
+        states_tell=not has_chance and _states_tell(trials),
         largest_return=max(abs(reward) for trial in trials for reward in trial.views[-1].rewards),
     )

@@ -27,6 +27,7 @@ class DiscGame(Game):
     """A board is a string with a letter a cell: X and O for the seats' colours, - for empty."""
 
     num_players = 2
+    perfect_information = True
     score_unit = "discs"
     letters: ClassVar[Mapping[str, str]]
     """Each character that a position may hold, and the letter that it stands for."""

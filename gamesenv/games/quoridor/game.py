@@ -42,6 +42,7 @@ def _place(move: Square | Wall) -> int:
 
 
 class Quoridor(Game):
+    perfect_information = True
     OPTIONS = (
         Option("width", (3, 5, 7, 9), "Squares across"),
         Option("height", range(3, 10), "Squares from front to back"),

@@ -9,7 +9,7 @@ from gamesenv.core.rows import MOVER, Ints, Row, Rows
 from gamesenv.core.solving import ParallelFor, Tablebase
 from gamesenv.games.quoridor import races
 from gamesenv.games.quoridor.races import DRAW, WIN, Values
-from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, STOCKS, VERTICAL
+from gamesenv.games.quoridor.rules import HORIZONTAL, MAX_PLIES, PAWNS, PLY, STOCKS, VERTICAL
 
 _NO_SETS: Rows = np.empty((0, 2), np.uint64)
 _NO_TABLES: Values = np.empty((0, 0, 0), np.uint8)
@@ -134,5 +134,8 @@ class WallTables(Tablebase):
                 layer, split = location
                 index = races.find(layers.sets[layer], row[HORIZONTAL], row[VERTICAL])
                 entry = races.entry(self._params, int(row[MOVER]), *_two_bytes(row[PAWNS]))
-                return _decode(int(layers.tables[layer][index, split, entry]))
+                value, plies = _decode(int(layers.tables[layer][index, split, entry]))
+                # The tables know no limit. The winner hurries, so a win that takes too long is out of reach.
+                is_in_time = plies is not None and int(row[PLY]) + plies <= int(self._params[MAX_PLIES])
+                return (value, plies) if is_in_time else (0, None)
         raise LookupError("look_up needs prepare first.")

@@ -1,15 +1,13 @@
 """Who may take a seat. A request names an entry of this list, and is never read as a spec or a path."""
 
-import threading
-from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from gamesenv.core.errors import unknown_name
 from gamesenv.core.game import Game
+from gamesenv.core.trials import what_is_hidden
 from gamesenv.players import specs
 from gamesenv.players.base import Player
 from gamesenv.players.levels import LEVELS
@@ -18,8 +16,7 @@ from gamesenv.search.solver import is_small
 
 PERSON = "person"
 _LEVELS = {f"level:{number}": f"Level {number}" for number in range(1, len(LEVELS) + 1)}
-_BASELINES = {
-    "random": "Random",
+_SEARCHES = {
     "greedy": "Greedy",
     "alphabeta:3": "Alpha-beta 3",
     "alphabeta:6": "Alpha-beta 6",
@@ -53,15 +50,12 @@ def next_level(name: str) -> str | None:
 class PlayerCatalog:
     def __init__(self, runs: Path) -> None:
         self._runs = runs
-        self._turns = WeakKeyDictionary[Player, threading.Lock]()
-
-    def using(self, player: Player) -> AbstractContextManager[object]:
-        """Tabs share their players, and one that keeps its tree can think for only one of them at a time."""
-        return self._turns.setdefault(player, threading.Lock()) if player.plays_one_game_at_a_time else nullcontext()
 
     def entries(self, game: Game) -> dict[str, Entry]:
         found = {PERSON: Entry("A person", "People", None)}
-        found |= {spec: Entry(label, "Levels", spec) for spec, label in _LEVELS.items()}
+        can_be_searched = not what_is_hidden(game)
+        if can_be_searched:
+            found |= {spec: Entry(label, "Levels", spec) for spec, label in _LEVELS.items()}
         if specs.pretrained_run(game):
             found |= {spec: Entry(label, "Pretrained", spec) for spec, label in _PRETRAINED.items()}
         for config in sorted([*self._runs.glob("*/config.json"), *self._runs.glob("*/*/config.json")]):
@@ -69,7 +63,11 @@ class PlayerCatalog:
             is_hidden = name.startswith(".") or "/." in name
             if not is_hidden and is_run_for(config.parent, game):
                 found[f"run:{name}"] = Entry(name, "Your runs", config.parent)
-        baselines = _BASELINES | ({"perfect": "Perfect play"} if is_small(game) else {})
+        baselines = {"random": "Random"}
+        if can_be_searched:
+            baselines |= _SEARCHES
+        if is_small(game):
+            baselines["perfect"] = "Perfect play"
         return found | {spec: Entry(label, "Baselines", spec) for spec, label in baselines.items()}
 
     def seat(self, name: str, game: Game) -> tuple[str, Player | None]:

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 
 from gamesenv.core.game import Game, State
 from gamesenv.core.solving import SolverLimitError
+from gamesenv.core.trials import what_is_hidden
 from gamesenv.play.web.views import Json, labels
 from gamesenv.players import review
 from gamesenv.players.base import Player
@@ -57,9 +58,9 @@ class RunningReview:
         game = self._public[0].game
         last = review.default_last(game)
         self._moves = len(review.last_moves(states, None))
-        self._total = 0 if game.hides_chance else len(review.last_moves(states, last))
+        self._total = 0 if what_is_hidden(game) else len(review.last_moves(states, last))
         self._steps: Iterator[Review] | None = (
-            None if game.hides_chance else review.solver_steps(states, _solver(game), last)
+            None if what_is_hidden(game) else review.solver_steps(states, _solver(game), last)
         )
         self._verdict = Review([], 0)
         self._described: dict[int, Json] = {}

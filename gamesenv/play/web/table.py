@@ -8,6 +8,7 @@ from typing import Self
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import State
+from gamesenv.core.verdicts import verdicts
 from gamesenv.play.session import GameSession
 from gamesenv.play.web import views
 from gamesenv.play.web.player_catalog import PERSON, PlayerCatalog, next_level
@@ -90,7 +91,7 @@ class OpenGame:
     def _next_level(self) -> list[str] | None:
         """The seats of the next game, if the one person has just beaten a level."""
         seats = [seat["id"] for seat in self.seats]
-        if seats.count(PERSON) != 1 or self.session.state.returns[seats.index(PERSON)] <= 0:
+        if seats.count(PERSON) != 1 or verdicts(self.session.state.returns)[seats.index(PERSON)] <= 0:
             return None
         harder = [next_level(seat) or seat for seat in seats]
         return harder if harder != seats else None

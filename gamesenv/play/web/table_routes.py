@@ -11,6 +11,7 @@ from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
 
 from gamesenv.core.errors import GamesenvError, checked_int
+from gamesenv.core.trials import require_fair_search
 from gamesenv.games import catalog
 from gamesenv.play.web import views
 from gamesenv.play.web.player_catalog import PlayerCatalog
@@ -118,7 +119,7 @@ class TableRoutes:
             player = opened.session.player_to_move
             if player is None or turn.plies != opened.plies:
                 return self._saved_view(key, opened, turn.memory)
-        with self._searching(), self._players.using(player), workers.stop_after(self._seconds) as stop:
+        with self._searching(), workers.stop_after(self._seconds) as stop:
             action = player.act_until(state.public(), stop)
         with opened.lock:
             if opened.session.state is state:  # Otherwise it was taken back in the meantime.
@@ -146,6 +147,7 @@ class TableRoutes:
         session = self._store.get(key).session
         states = list(session.states)
         state = states[checked_int("The ply", turn.plies, 0, len(states) - 1)].public()
+        require_fair_search(session.game, "A hint")
         _, adviser = self._players.seat("perfect" if is_small(session.game) else _ADVISER, session.game)
         assert adviser is not None
         with self._searching(), workers.stop_after(self._seconds) as stop:
@@ -163,7 +165,7 @@ class TableRoutes:
                 opened.opinions = {}
             states = list(opened.session.states)
             known = opened.opinions
-        with self._searching(), self._players.using(analyst):
+        with self._searching():
             ply = min(checked_int("The ply", question.ply, 0, 10**6), len(states) - 1)
             return views.analysis_json(states, ply, analyst, known, self._seconds)
 

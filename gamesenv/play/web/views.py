@@ -7,6 +7,8 @@ from typing import Any
 from gamesenv.core.game import Game, State
 from gamesenv.core.shapes import Shape
 from gamesenv.core.solving import SolverLimitError
+from gamesenv.core.trials import what_is_hidden
+from gamesenv.core.verdicts import verdicts
 from gamesenv.play.session import GameSession
 from gamesenv.players.base import Opinion, Player
 from gamesenv.search import workers
@@ -84,6 +86,7 @@ def session_json(session: GameSession, ply: int, memory: bool) -> Json:
         "mover": state.mover,
         "done": state.done,
         "returns": state.returns,
+        "verdicts": verdicts(state.returns).tolist(),
         "status": state.status(),
         "ending": game.describe_ending(state) if state.done else "",
         "news": session.news(ply),
@@ -98,8 +101,9 @@ def _quick_solver(game: Game) -> Solver:
 
 
 @lru_cache(maxsize=1024)
-def _exact_values(state: State) -> dict[int, float]:
-    if not is_quick(state):
+def _exact_values(state: State, plies_left: int | None) -> dict[int, float]:
+    """Equal states can differ in `plies_left`, and then in their values."""
+    if what_is_hidden(state.game) or not is_quick(state):
         return {}
     try:
         return _quick_solver(state.game).move_values([state])[0]
@@ -140,7 +144,7 @@ def analysis_json(states: list[State], ply: int, analyst: Player, known: dict[St
     analysis: Json = {"values": values if all(values) else None, "moves": [], "areValues": False}
     if not shown.done:
         opinion = opinions[shown]
-        exact = _exact_values(shown)
+        exact = _exact_values(shown, shown.plies_left)
         names = shown.game.moves[shown.mover]
         ranked = sorted(opinion.by_action.items(), key=lambda pair: -pair[1])
         analysis["moves"] = [

@@ -1,5 +1,7 @@
 """The strongest move that can be found in a given time, with a tree that is kept from move to move."""
 
+import threading
+
 import numpy as np
 
 from gamesenv.core.jit import clock
@@ -29,13 +31,14 @@ _STATE_BYTES = 2000
 
 
 class TimedSearch:
-    """It thinks on one thread, and is for one caller at a time."""
+    """It thinks on one thread, and is for one caller at a time: the one that holds `in_use`."""
 
     def __init__(self, simulator: Simulator, evaluator: Evaluator, settings: SearchSettings, seconds: float) -> None:
         game = simulator.game
         like = game.stack(game.starts())
         self.evaluator = evaluator
         self.seconds = seconds
+        self.in_use = threading.Lock()
         self._game = game
         self._settings = settings
         self._expander: Expander = make_expander(simulator, evaluator, settings)

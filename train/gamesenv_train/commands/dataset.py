@@ -31,7 +31,7 @@ def dataset(
     ] = "outcome",
     repeats: Annotated[
         Literal["keep", "drop", "drop-symmetric"], typer.Option(help="What to do with a position that came before.")
-    ] = "keep",
+    ] = "drop-symmetric",
     opening_plies: Annotated[int | None, typer.Option(help="Up to this many random first moves.")] = None,
     encoding: Encoding = None,
     column: Column = None,

@@ -13,7 +13,7 @@ from gamesenv_train.commands.output import print_json, print_line, print_table
 
 
 def _describe(line: Line, game: Game, lost_anyway: bool) -> str:
-    what = "beats it" if line.result < 0 else "holds it to a draw"
+    what = "beats it" if line.is_loss else f"holds it to {line.result:+.4g}" if line.result else "holds it to a draw"
     remark = ", a seat that perfect play loses too" if lost_anyway else ""
     if line.random_plies:
         remark = f", from a position that {line.random_plies} random plies lead to"
@@ -45,6 +45,8 @@ def grade(
             [(f"{seat} {name}", f"{worst:+.4f}", f"{ideal:+.4f}") for seat, (name, worst, ideal) in enumerate(rows)],
         )
         print_line(f"\nExploitability: {result.exploitability:.4f}")
+        if result.draws > 1:
+            print_line(f"The player is random, so these are estimates from {result.draws:,} answers in each position.")
     else:
         print_line(f"{game} is too large for an exact worst case.")
     if result.optimal_share is not None:

@@ -14,6 +14,7 @@ import gamesenv
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.core.errors import checked_int
 from gamesenv.core.seeding import make_rng
+from gamesenv.core.trials import require_fair_search, what_is_hidden
 from gamesenv.play import terminal
 from gamesenv.play.session import GameSession
 from gamesenv.players.specs import open_players, pretrained_run
@@ -24,6 +25,8 @@ LOOPBACK = "127.0.0.1"
 
 
 def _strongest(game: Game) -> str:
+    if what_is_hidden(game):
+        return "random"
     return "pretrained" if pretrained_run(game) else "mcts:5000"
 
 
@@ -46,6 +49,7 @@ def play(
 
     @cache
     def adviser() -> Player:
+        require_fair_search(game, "A hint")
         return gamesenv.player(_strongest(game), game, seed)
 
     with open_players([] if opponent == "person" else [opponent or _strongest(game)], game) as players:

@@ -41,5 +41,4 @@ def solve(
         print_line(f"Best moves: {' '.join(solution.best_moves)}")
     if game.num_players > 2 and not state.done:
         for seat, value in zip(game.seat_names, solution.seat_values, strict=True):
-            verdict = "can" if value < 0 else "cannot"
-            print_line(f"The others together {verdict} make {seat} lose ({value:+.4g}).")
+            print_line(f"With all the others against it, {seat} can make sure of {value:+.4g}.")

@@ -24,7 +24,7 @@ function drawBanner(view) {
 
 function drawSeats(view) {
   const standing = (seat) => {
-    if (view.done) return ["lost", "drew", "won"][1 + Math.sign(view.returns[seat])];
+    if (view.done) return ["lost", "drew", "won"][1 + view.verdicts[seat]];
     return seat === view.mover ? "to move" : "";
   };
   const who = ({ id, label }, name) => (name && id !== "person" ? `${label}, for ${name}` : name || label);
