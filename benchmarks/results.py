@@ -16,7 +16,6 @@ import scores
 import gamesenv
 from gamesenv.search.solver import is_small
 from gamesenv_agents import registry
-from gamesenv_train.reports.groups import bootstrap
 from gamesenv_train.settings import BY_COMMAND
 
 AGENTS = {"dqn": "DQN", "genetic": "Genetic", "alphazero": "AlphaZero"}
@@ -57,19 +56,18 @@ def score(run: Path, game: gamesenv.Game, opponent: str) -> float:
     return 100 * scores.score(*scores.match(str(run), opponent, game, GAMES_AGAINST[opponent]))
 
 
-def with_interval(values: list[float], digits: int) -> str:
-    mean, low, high = bootstrap(np.array(values), seed=0)
-    return f"{mean:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+def with_range(values: list[float], digits: int) -> str:
+    return f"{np.mean(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
 
 def print_scores(game: gamesenv.Game, folder: Path) -> None:
     runs = [sorted(path.parent for path in (folder / command).rglob("config.json")) for command in AGENTS]
     for opponent in GAMES_AGAINST if game.name in MINUTES and game.num_players == 2 else ["greedy"]:
-        cells = [with_interval([score(run, game, opponent) for run in seeds], 0) for seeds in runs]
+        cells = [with_range([score(run, game, opponent) for run in seeds], 0) for seeds in runs]
         print(f"| `{game.name}` | score against `{opponent}` | {' | '.join(cells)} |", flush=True)
     if game.num_players == 2 and is_small(game):
         grades = [[gamesenv.grade(str(run), game, positions=1).exploitability for run in seeds] for seeds in runs]
-        cells = [with_interval(seeds, 2) for seeds in grades]
+        cells = [with_range(seeds, 2) for seeds in grades]
         print(f"| `{game.name}` | exploitability | {' | '.join(cells)} |", flush=True)
 
 

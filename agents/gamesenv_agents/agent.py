@@ -67,6 +67,9 @@ class Agent(Player):
     def restore(self, snapshot: Snapshot) -> None:
         """Take up a `snapshot`. For a run without checkpoints, it holds only `weights` and `counters`."""
 
+    def check_continues(self, folder: Path, config: RunConfig) -> None:
+        """Refuse to go on with a run whose settings are this agent's, but that was made with other code."""
+
     # Run folders.
 
     @abstractmethod

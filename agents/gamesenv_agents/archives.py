@@ -16,16 +16,13 @@ MAX_BYTES = 4_000_000_000
 
 
 def locate(path: Path) -> Path:
-    """As in SB3, a name stands for itself with or without ".zip". Of a folder and a zip file, it is the newer."""
-    if path.suffix == SUFFIX:
-        return path.with_suffix("") if not path.exists() and path.with_suffix("").is_dir() else path
-    zipped = Path(f"{path}{SUFFIX}")
-    is_newer = zipped.exists() and (not path.exists() or zipped.stat().st_mtime > path.stat().st_mtime)
-    return zipped if is_newer and (not path.exists() or _holds_a_run(zipped)) else path
+    """As in SB3, a name stands for itself with or without ".zip". A run of exactly that name comes first."""
+    other = path.with_suffix("") if path.suffix == SUFFIX else Path(f"{path}{SUFFIX}")
+    return other if not _may_be_a_run(path) and _may_be_a_run(other) else path
 
 
-def _holds_a_run(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and zipfile.Path(path, CONFIG).exists()
+def _may_be_a_run(path: Path) -> bool:
+    return path.is_file() or (path / CONFIG).exists()
 
 
 def pack(folder: Path) -> bytes:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from gamesenv import GamesenvError
+from gamesenv.core.files import remove_temporaries
 from gamesenv_agents import files
 
 FORMAT = 2
@@ -74,7 +75,7 @@ def write(run: Path, snapshot: Snapshot) -> None:
     tensors: dict[str, torch.Tensor] = {}
     metadata = {"format": FORMAT, "snapshot": _take_arrays(snapshot, tensors)}
     (run / FOLDER).mkdir(exist_ok=True)
-    files.remove_temporaries(run / FOLDER)
+    remove_temporaries(run / FOLDER)
     files.write_tensors(run / FOLDER / f"{number:06}.safetensors", tensors, metadata)
     for path in older[KEPT - 1 :]:
         path.unlink()

@@ -1,9 +1,7 @@
-"""Files that are whole or absent, and that load without running code: tensors with a checksum, and metadata in JSON."""
+"""Files that load without running code: tensors with a checksum, and metadata in JSON."""
 
 import hashlib
 import json
-import os
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,38 +10,13 @@ import safetensors
 import safetensors.torch
 import torch
 
+from gamesenv.core.files import write_atomically
+
 Tensors = Mapping[str, torch.Tensor]
-_TEMPORARY_NAME = ".*.tmp"
 
 
 class BrokenFileError(Exception):
     """The message completes a sentence that starts with the file's name."""
-
-
-def temporary_path(path: Path) -> Path:
-    return path.with_name(_TEMPORARY_NAME.replace("*", f"{path.name}.{uuid.uuid4().hex}"))
-
-
-def remove_temporaries(folder: Path) -> None:
-    """Delete the temporary files that a killed writer left."""
-    for temporary in folder.glob(_TEMPORARY_NAME.replace("*", "*." + "[0-9a-f]" * 32)):
-        if temporary.is_file():
-            temporary.unlink()
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """After a crash or a full disk, the file is either as it was or complete."""
-    temporary = temporary_path(path)
-    try:
-        with temporary.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _checksum(tensors: Tensors) -> str:

@@ -12,7 +12,7 @@ from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.core.errors import checked_int
 from gamesenv.core.rows import Ints, Rows
 from gamesenv.players.adapters import Mixture
-from gamesenv.players.models import ModelPlayer, normalizer_of, warn_of_missing_wrappers, with_memory_if_needed
+from gamesenv.players.models import ModelPlayer, normalizer_of, refuse_missing_wrappers, with_memory_if_needed
 from gamesenv_agents.vec import game_of
 
 
@@ -93,7 +93,7 @@ class SnapshotPool(BaseCallback):
         self.training_env.env_method("set_wrapper_attr", "opponent", Mixture(self.snapshots))
 
     def _on_training_start(self) -> None:
-        warn_of_missing_wrappers(self.model)
+        refuse_missing_wrappers(self.model)
         if not self._resumed:
             self._take_snapshot()
         self._resumed = False

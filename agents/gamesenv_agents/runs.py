@@ -17,9 +17,10 @@ import torch
 
 import gamesenv
 from gamesenv import Game, GamesenvError
+from gamesenv.core.files import temporary_path, write_atomically
 from gamesenv.players.run_config import CONFIG, GameReference, RunConfig, damaged, holds_a_run, read_config
 from gamesenv_agents import archives, checkpoints, files
-from gamesenv_agents.files import Tensors, write_atomically
+from gamesenv_agents.files import Tensors
 from gamesenv_agents.pretrained import CARD
 
 WEIGHTS = "weights.safetensors"
@@ -87,7 +88,7 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
     check_free(path, overwrite)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = files.temporary_path(path)
+    temporary = temporary_path(path)
     try:
         temporary.mkdir()
         write_atomically(temporary / CONFIG, config.model_dump_json(indent=2).encode() + b"\n")

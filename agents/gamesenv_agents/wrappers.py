@@ -1,12 +1,15 @@
 """The game behind one of our environments, for the agents that play the game itself and not the environment."""
 
-import warnings
 from typing import Any
 
 from gamesenv import Game
 
-_HARMLESS = {"OrderEnforcing", "PassiveEnvChecker", "OrderEnforcingWrapper", "AssertOutOfBoundsWrapper"}
-"""They only check calls."""
+_HARMLESS = {
+    *("OrderEnforcing", "PassiveEnvChecker", "OrderEnforcingWrapper", "AssertOutOfBoundsWrapper"),
+    *("Monitor", "RecordEpisodeStatistics", "RecordVideo", "CaptureStdoutWrapper"),
+    *("ActionMasker", "TerminateIllegalWrapper"),
+}
+"""They only check or record calls, or deal with illegal actions, which these agents never take."""
 
 
 def our_game(env: Any) -> Game | None:
@@ -14,14 +17,10 @@ def our_game(env: Any) -> Game | None:
     return game if isinstance(game, Game) else None
 
 
-def warn_of_ignored_wrappers(env: Any, agent: str) -> None:
+def wrappers_that_matter(env: Any) -> list[str]:
+    """The names of those that may change the game."""
     names = []
     while env is not env.unwrapped:
         names.append(type(env).__name__)
         env = env.env
-    if ignored := [name for name in names if name not in _HARMLESS]:
-        warnings.warn(
-            f"{agent} plays the game itself, so it ignores {', '.join(ignored)}. To keep the wrappers of a "
-            "PettingZoo environment, pass gamesenv.from_pettingzoo(env).",
-            stacklevel=4,
-        )
+    return [name for name in names if name not in _HARMLESS]

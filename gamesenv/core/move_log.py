@@ -22,6 +22,16 @@ def append_ply(log: MoveLog, length: int, action: int, mover: int, players: int)
     return length + 1
 
 
+def first_length(game: GameSpec) -> int:
+    """Room that is enough for most games. A log that fills up is `widened`."""
+    return game.max_plies or game.observation_size + 2 * game.num_actions
+
+
+def widened(logs: MoveLog) -> MoveLog:
+    """A row for each game, with twice the room."""
+    return np.hstack([logs, np.zeros_like(logs)])
+
+
 def logged_moves(game: GameSpec, log: MoveLog) -> tuple[str, ...]:
     plies = (divmod(entry, game.num_players) for entry in log.tolist())
     return tuple(game.moves[mover][action] for action, mover in plies)

@@ -22,6 +22,7 @@ _TAG_OR_COMMENT = re.compile(_TAG + r"|\{[^{}]*+\}|#[^\n]*+", re.MULTILINE)
 SEMICOLON_COMMENT = r"(?:(?<!\w);|;(?![A-Za-z]?\d))[^\n]*+"
 _PGN_TAG_OR_COMMENT = re.compile(rf"{_TAG_OR_COMMENT.pattern}|{SEMICOLON_COMMENT}|\$\d++", re.MULTILINE)
 _GGF_PROPERTY = re.compile(r"(?<![A-Za-z])([A-Za-z]+)\[([^\[\]]*)\]")
+_BOARD_AND_MOVER = re.compile(r"([-xo*]{16,}+\s++[xo*])(?!\w)[\s;]*+")
 _SCORE = re.compile(r"\*|1/2-1/2|\(?(?:\d{1,2}[-:]\d{1,2}|[bw]?[+-]\d{1,2}(?:\.\d+)?)\)?")
 _CHESS_RESULTS = {"*", "1-0", "0-1", "1/2-1/2"}
 _SIGNED_MOVES = re.compile(r"((?:[+-](?:[a-z]\d|pa(?:ss)?)\s*+)++)(?::[\s\d+-]*+)?")
@@ -56,6 +57,18 @@ def normalize_text(text: str) -> str:
     return normalize_characters(text).strip()
 
 
+def normalize_outside_tags(text: str) -> str:
+    """The value of a tag may be a name, which stays as it is written."""
+    if text.isascii():
+        return normalize_characters(text)
+    parts = []
+    position = 0
+    for tag in TAG.finditer(text):
+        parts += [_normalized(text[position : tag.start()]), tag[0]]
+        position = tag.end()
+    return "".join([*parts, _normalized(text[position:])])
+
+
 def _ggf_tags(properties: Mapping[str, str]) -> dict[str, str]:
     tags = {"black": properties.get("PB", ""), "white": properties.get("PW", "")}
     kind = properties.get("TY", "").lower()
@@ -69,7 +82,7 @@ def _ggf_tags(properties: Mapping[str, str]) -> dict[str, str]:
         tags["variant"] = "Othello with komi"
     if board := properties.get("BO"):
         tags["position"] = board.strip().lstrip("0123456789")
-    elif "r" in kind:
+    elif "r" in kind and "variant" not in tags:
         raise GamesenvError("The record has a random start, but no BO to say what it was.")
     return tags
 
@@ -80,7 +93,7 @@ def _parse_ggf(text: str) -> Record:
     properties = [(name.upper(), value) for name, value in _GGF_PROPERTY.findall(text)]
     played = [(name, value) for name, value in properties if name in ("B", "W")]
     # A move may be followed by an evaluation and a time, after slashes.
-    moves = [value.split("/")[0].strip().lower() for _, value in played]
+    moves = [normalize_text(value).split("/")[0].strip().lower() for _, value in played]
     return Record(moves, _ggf_tags(dict(properties)), ["BW".index(name) for name, _ in played])
 
 
@@ -146,12 +159,16 @@ def parse(game: GameSpec, record: str | Sequence[str | int] | Record) -> Record:
         raise GamesenvError("The record is over the limit of 1 MB a game.")
     if not isinstance(record, str):
         return Record(list(record), {})
-    text = normalize_text(record.replace("\r", "\n"))
+    text = record.replace("\r", "\n").translate(_INVISIBLE).strip()
     if text.startswith("(;"):
         return _parse_ggf(text)
+    text = normalize_outside_tags(text).strip()
     skipped = _PGN_TAG_OR_COMMENT if TAG.search(text) else _TAG_OR_COMMENT
     tags = {name.lower(): re.sub(r'\\(["\\])', r"\1", value) for name, value in skipped.findall(text) if name}
     movetext = skipped.sub(" ", text).lower().strip()
+    if set_up := _BOARD_AND_MOVER.match(movetext):
+        tags["position"] = set_up[1].upper()
+        movetext = movetext[set_up.end() :]
     if "+" in movetext and (signed := _SIGNED_MOVES.fullmatch(movetext)):
         signs, moves = zip(*re.findall(r"([+-])(\w+)", signed[1]), strict=True)
         return Record(moves, tags, ["+-".index(sign) for sign in signs])

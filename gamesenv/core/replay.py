@@ -143,7 +143,7 @@ def play_record(
     `start` makes the first state from a secret and, if the record gives one, the text of a position.
     """
     record = notation.parse(game, record)
-    tags = record.tags
+    tags = {name: notation.normalize_text(value) for name, value in record.tags.items()}
     _check_tags(game, tags)
     errors = []
     for candidate in _secrets_to_try(game, tags, secret):

@@ -15,7 +15,8 @@ def leads(returns: ArrayLike) -> Floats:
     """
     values = np.asarray(returns, np.float64)
     par = values.mean(axis=-1, keepdims=True) if values.shape[-1] > 1 else 0.0
-    return np.round(values - par, _DIGITS)
+    rounded: Floats = (values - par).round(_DIGITS)
+    return rounded
 
 
 def verdicts(returns: ArrayLike) -> Ints:

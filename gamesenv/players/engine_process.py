@@ -102,6 +102,7 @@ class EnginePlayer(Player):
             raise GamesenvError("The spec needs the engine's command, like 'gtp:gtp-rhino -l 3'.")
         self.game = game
         self._engine: EngineProcess | None = None
+        self._in_use = threading.Lock()
 
     @abstractmethod
     def _greet(self, engine: EngineProcess) -> None:
@@ -114,6 +115,10 @@ class EnginePlayer(Player):
     def act(self, state: State) -> int:
         if require_live(state).legal_moves() == ["pass"]:
             return state.action("pass")
+        with self._in_use:
+            return self._act(state)
+
+    def _act(self, state: State) -> int:
         try:
             if self._engine is None:
                 self._engine = EngineProcess(self._arguments)
@@ -133,4 +138,7 @@ class EnginePlayer(Player):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy starts an engine of its own."""
-        return {**vars(self), "_engine": None}
+        return {**vars(self), "_engine": None, "_in_use": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _in_use=threading.Lock())

@@ -175,18 +175,24 @@ class GuidedPlayer(RowPlayer):
 
     def best_line(self, state: State) -> list[str]:
         """Search a state, and return the moves that the search expects from there. They stop at a chance event."""
+        return self.line_and_value(state, workers.new_stop())[0]
+
+    def line_and_value(self, state: State, stop: Ints) -> tuple[list[str], float]:
+        """`best_line`, and the mover's expected return from the same search."""
         position = self._positions([state])
         self._check_search()
         if self.seconds is None:
-            actions = self._counted_search().best_line(position, self._evaluator())
+            result, actions = self._counted_search().best_line(position, self._evaluator(), stop)
         else:
             with self._timed_search(self.seconds) as timed:
-                actions = timed.best_line(int(timed.think(position, workers.new_stop()).actions[0]))
+                result = timed.think(position, stop)
+                actions = timed.best_line(int(result.actions[0]))
+        value = float(result.values[0, state.mover])
         moves = []
         for action in actions:
             moves.append(self.game.moves[state.mover][action])
             _, state = state.chances(action)[0]
-        return moves
+        return moves, value
 
     def warm_up(self) -> None:
         start = self._simulator.starts(1, np.random.default_rng(0))

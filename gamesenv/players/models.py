@@ -1,7 +1,6 @@
 """Players made from anything with SB3's `predict`."""
 
 import inspect
-import warnings
 from typing import Any
 
 import numpy as np
@@ -64,21 +63,23 @@ def _was_normalized(model: Any) -> bool:
     return bool(boards[1].min() < min(boards[0].min(), 0))
 
 
-def warn_of_missing_wrappers(model: Any) -> None:
+def refuse_missing_wrappers(model: Any) -> None:
+    """A model must be shown the observations that it was trained on."""
     name = type(model).__name__
     env = getattr(model, "env", None)
-    if missing := wrappers_that_change_observations(env) if hasattr(env, "num_envs") else []:
-        warnings.warn(
-            f"The {name} was trained under {', '.join(missing)}, which is not applied here, so its results may be "
-            "wrong. Give a function that changes the observation and then calls it.",
-            stacklevel=5,
+    missing = (
+        wrappers_that_change_observations(env) if hasattr(env, "num_envs") else getattr(model, "trained_under", ())
+    )
+    if missing:
+        raise GamesenvError(
+            f"The {name} was trained under {', '.join(missing)}, which cannot be applied here. "
+            "Give a function that changes the observation and then calls its predict."
         )
     has_normalizer = hasattr(model, "get_vec_normalize_env") and model.get_vec_normalize_env() is not None
-    if not has_normalizer and not missing and _was_normalized(model):
-        warnings.warn(
-            f"The {name} was trained under VecNormalize, whose statistics it lacks, so its results may be wrong. "
-            "Load it with env=VecNormalize.load(path, env).",
-            stacklevel=5,
+    if not has_normalizer and _was_normalized(model):
+        raise GamesenvError(
+            f"The {name} was trained under VecNormalize, whose statistics it lacks. "
+            "Load it with env=VecNormalize.load(path, env)."
         )
 
 
@@ -88,6 +89,7 @@ class ModelPlayer(RowPlayer):
     def __init__(self, game: Game, model: Any, seed: Seed = None) -> None:
         super().__init__(seed)
         _check_spaces(game, model)
+        refuse_missing_wrappers(model)
         self.game = game.public
         self.model = model
         self.name = type(model).__name__

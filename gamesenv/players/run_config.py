@@ -13,7 +13,7 @@ from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
 from gamesenv.games.catalog import is_registered
 
-FORMAT = 3
+FORMAT = 4
 """The version of the run folder's format."""
 CONFIG = "config.json"
 MAX_BYTES = 10_000_000

@@ -18,7 +18,7 @@ from gamesenv.players.base import Player
 from gamesenv.players.baselines import AlphaBetaPlayer, MCTSPlayer, RandomPlayer
 from gamesenv.players.gtp import GTPPlayer
 from gamesenv.players.levels import level_player
-from gamesenv.players.models import ModelPlayer, warn_of_missing_wrappers, with_memory_if_needed
+from gamesenv.players.models import ModelPlayer, with_memory_if_needed
 from gamesenv.players.nboard import NBoardPlayer
 from gamesenv.players.perfect import PerfectPlayer
 
@@ -123,9 +123,7 @@ def _make_player(spec: Any, game: Game) -> Player:
     if isinstance(spec, list | tuple):
         return Mixture(player(member, game) for member in spec)
     if hasattr(spec, "predict"):
-        made = with_memory_if_needed(ModelPlayer(game, spec))
-        warn_of_missing_wrappers(spec)
-        return made
+        return with_memory_if_needed(ModelPlayer(game, spec))
     if hasattr(spec, "act"):
         return ActorPlayer(spec)
     if callable(spec):

@@ -14,3 +14,5 @@ class Chunk(NamedTuple):
     """Whether tags or brackets mark it as a game of its own."""
     error: str | None = None
     """Why it cannot be read, if that is known already."""
+    is_remark: bool = False
+    """It starts as a remark does, though it may be a row of a table."""

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from gamesenv.core.game import Game
 from gamesenv.records import lines
 from gamesenv.records.chunks import Chunk
 
 _START = re.compile(r"^[ \t]*+(\d++ )?\(;", re.MULTILINE)
-# A game that is cut short ends where the next begins.
-_GAME = re.compile(r"\(;(?:(?!\(;|;\)).)*+(?:;\))?", re.DOTALL)
+_WHOLE_GAME = r"\(;(?:(?!\(;|;\)).)*+;\)"
+# A game that is cut short ends where the next begins, or with the last line that starts with a property.
+_CUT_GAME = r"\(;(?:(?!\(;)[^\n]|\n(?=[ \t]*+[A-Z]++\[))*+"
+_GAME = re.compile(f"{_WHOLE_GAME}|{_CUT_GAME}", re.DOTALL)
+_MOVE = re.compile(r"\b[BW]\[")
 _COUNT = re.compile(r"[\s\d]*")
 """Before the games of a line, servers write how many there are."""
 
@@ -17,19 +21,22 @@ def is_ggf(text: str) -> bool:
     return bool(_START.search(text))
 
 
-def split(text: str) -> Iterator[Chunk]:
+def split(game: Game, text: str) -> Iterator[Chunk]:
     """Whatever stands between the games is read as plain lines."""
     line = 1
     position = 0
     for found in _GAME.finditer(text):
-        yield from _between(text[position : found.start()], line)
+        yield from _between(game, text[position : found.start()], line)
         line += text.count("\n", position, found.start())
         yield Chunk(line, found[0], tagged=True)
         line += found[0].count("\n")
         position = found.end()
-    yield from _between(text[position:], line)
+    yield from _between(game, text[position:], line)
 
 
-def _between(text: str, first_line: int) -> Iterator[Chunk]:
-    if not _COUNT.fullmatch(text):
-        yield from lines.split(text.rstrip(" 0123456789") if text.endswith(" ") else text, first_line)
+def _between(game: Game, text: str, first_line: int) -> Iterator[Chunk]:
+    if _COUNT.fullmatch(text):
+        return
+    for chunk in lines.split(game, text.rstrip(" 0123456789") if text.endswith(" ") else text, first_line):
+        is_lost = not chunk.is_remark and _MOVE.search(str(chunk.content))
+        yield chunk._replace(error="These moves stand outside a game's '(;' and ';)'.") if is_lost else chunk

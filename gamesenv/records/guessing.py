@@ -8,8 +8,7 @@ from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
 from gamesenv.core.notation import TAG
 from gamesenv.games import catalog
-from gamesenv.records import reader, wthor
-from gamesenv.records.text import decode
+from gamesenv.records import reader
 
 _SAMPLE_CHARACTERS = 20_000
 _SAMPLE_GAMES = 3
@@ -45,11 +44,6 @@ def _fit(game: Game, sample: bytes | str, column: str | None) -> _Fit:
     return _Fit(
         len(read), sum(entry.states[-1].done for entry in read), sum(int(bad[1]) - 1 for bad in bad_moves if bad)
     )
-
-
-def as_text(content: bytes) -> bytes | str:
-    """A file's text, unless its format is binary."""
-    return content if wthor.is_wthor(content) else decode(content, "The file")
 
 
 def likely_games(content: bytes | str, preferred: Game, column: str | None = None) -> list[Game]:

@@ -1,66 +1,110 @@
-"""Plain text with a game a line, which may be mixed with PGN games and numbered moves that run over several."""
+"""Plain text with a game a line, which may be mixed with PGN games and numbered moves that run over several.
+
+A quote or a brace carries a line over its end only if it is closed. So one that is not spoils one record.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from gamesenv.core import notation
+from gamesenv.core.game import Game
 from gamesenv.records import pgn
 from gamesenv.records.chunks import Chunk
 
-_LINE = re.compile(r"^.*$", re.MULTILINE)
-_LATER_MOVE_NUMBER = re.compile(r"(?!1\b)\d++ ?(?!\.0++[,;\t|])[.:)]")
-"""But not a row's first cell, where a spreadsheet has written 2 as 2.0."""
-_OPENS_A_CELL = re.compile(r'(?:^|[,;\t])"')
+_QUOTED_CELL = r'(?<![^\n,;\t|])"(?:[^"]++|"")*+"(?= *+(?:[,;\t|\n]|\Z))'
+_COMMENT = r'\{(?:[^{}\n]++|\n(?![ \t]*+\[\s*+\w++\s++"))*+\}'
+_PLAIN_LINE = re.compile(rf'(?:[^"{{\n]++|{_QUOTED_CELL}|{_COMMENT}|.)*+')
+_PGN_LINE = re.compile(
+    rf"(?:[^;\[{{\n]++|{notation.TAG.pattern}|{notation.SEMICOLON_COMMENT}|{_COMMENT}|.)*+", re.MULTILINE
+)
+_REMARK = re.compile(r"[^\S\n]*+[#%\uff03\uff05].*")
+_OPENS_PGN = re.compile(r"[^\S\n]*+\[")
+_NUMBER = re.compile(r"(\d{1,9}) ?[.:)]")
+_DATE_TIME_OR_DECIMAL = re.compile(r"\d++(?:\. ?\d++\.|:\d\d\b|\.\d++[,;\t|](?! ))")
 
 
 @dataclass
 class _OpenGame:
     """The lines so far of a game that may go on."""
 
+    game: Game
     first_line: int
     lines: list[str] = field(default_factory=list)
-    has_moves: bool = False
-    in_comment: bool = False
+    tags: set[str] = field(default_factory=set)
+    last_moves: str = ""
+    """The latest line that held moves, without its comments."""
+    is_numbered: bool = False
     in_pgn: bool = False
     """A line of tags opens a PGN game, which runs to its result or to the next tags."""
-    in_cell: bool = False
-    """A quoted cell of a table may hold line breaks."""
+
+    def _holds_a_whole_game(self, movetext: str) -> bool:
+        """As an item of a numbered list does: it has one number, and more moves than a number stands for."""
+        moves = notation.split_moves(self.game, movetext.lower())
+        return len(_NUMBER.findall(movetext)) <= 1 and len(moves) > 2 * self.game.num_players
+
+    def _has_a_later_move_number(self, movetext: str) -> bool:
+        number = _leading_number(movetext)
+        if not self.is_numbered or number is None or number <= 1:
+            return False
+        is_next_item = number - 1 == _leading_number(self.last_moves) and len(_NUMBER.findall(self.last_moves)) == 1
+        return not (is_next_item and any(map(self._holds_a_whole_game, (self.last_moves, movetext))))
 
     def continues_with(self, line: str) -> bool:
-        if self.in_comment or self.in_cell or _LATER_MOVE_NUMBER.match(line):
-            return True
-        starts_next_game = self.has_moves and line.startswith("[")
-        return self.in_pgn and not starts_next_game
+        if not self.in_pgn:
+            return self._has_a_later_move_number(pgn.movetext(line, after_tags=False))
+        if line.startswith("[") or pgn.is_tag_line(line):
+            return not self.last_moves and not self.tags & pgn.tag_names(line)
+        return True
 
-    def add(self, line: str) -> None:
-        self.lines.append(line)
-        line = line.strip()
-        if not self.in_comment and pgn.is_tag_line(line):
+    def add(self, written: str, line: str) -> None:
+        """`line` is `written` in its normal form."""
+        self.lines.append(written)
+        if pgn.is_tag_line(line) and (self.in_pgn or '"' in line):
             self.in_pgn = True
+            self.tags |= pgn.tag_names(line)
             return
-        if not self.in_pgn and line.count('"') % 2 and (self.in_cell or _OPENS_A_CELL.search(line)):
-            self.in_cell = not self.in_cell
-        movetext, self.in_comment = pgn.movetext(line, self.in_comment, self.in_pgn)
-        self.has_moves |= bool(movetext)
+        movetext = pgn.movetext(line, self.in_pgn)
+        self.is_numbered |= _leading_number(movetext) is not None
+        self.last_moves = movetext or self.last_moves
         if pgn.ends_with_result(movetext):
             self.in_pgn = False
 
     def chunk(self) -> Chunk:
-        return Chunk(self.first_line, "\n".join(self.lines), tagged=self.lines[0].lstrip().startswith("["))
+        tagged = bool(notation.TAG.match(notation.normalize_text(self.lines[0])))
+        return Chunk(self.first_line, "\n".join(self.lines), tagged=tagged or bool(self.tags))
 
 
-def split(text: str, first_line: int = 1) -> Iterator[Chunk]:
-    game: _OpenGame | None = None
-    for number, found in enumerate(_LINE.finditer(text), start=first_line):
-        line = found[0].strip()
-        is_blank_or_remark = not line or line.startswith(("#", "%"))
-        if is_blank_or_remark and not (game and (game.in_comment or game.in_cell)):
-            continue
-        if game and not game.continues_with(line):
-            yield game.chunk()
-            game = None
-        if game is None:
-            game = _OpenGame(number)
-        game.add(found[0])
-    if game:
-        yield game.chunk()
+def _leading_number(movetext: str) -> int | None:
+    found = _NUMBER.match(movetext)
+    return int(found[1]) if found and not _DATE_TIME_OR_DECIMAL.match(movetext) else None
+
+
+def _line_at(text: str, position: int, in_pgn: bool) -> str:
+    """With the line breaks in its comments and quoted cells."""
+    pattern = _PGN_LINE if in_pgn or _OPENS_PGN.match(text, position) else _PLAIN_LINE
+    found = _REMARK.match(text, position) or pattern.match(text, position)
+    assert found is not None
+    return found[0]
+
+
+def split(game: Game, text: str, first_line: int = 1) -> Iterator[Chunk]:
+    open_game: _OpenGame | None = None
+    remarks: list[Chunk] = []
+    """Those since the last line of a game. Inside a game they are dropped."""
+    position = 0
+    number = first_line
+    while position <= len(text):
+        written = _line_at(text, position, bool(open_game and open_game.in_pgn))
+        line = notation.normalize_outside_tags(written).strip()
+        if line.startswith(("#", "%")):
+            remarks.append(Chunk(number, written, is_remark=True))
+        elif line:
+            if open_game is None or not open_game.continues_with(line):
+                yield from [open_game.chunk(), *remarks] if open_game else remarks
+                open_game = _OpenGame(game, number)
+            open_game.add(written, line)
+            remarks = []
+        position += len(written) + 1
+        number += written.count("\n") + 1
+    yield from [open_game.chunk(), *remarks] if open_game else remarks

@@ -5,31 +5,35 @@ from collections.abc import Mapping
 
 from gamesenv.core import replay
 from gamesenv.core.game import State
-from gamesenv.core.notation import SEMICOLON_COMMENT, TAG, normalize_text
+from gamesenv.core.notation import SEMICOLON_COMMENT, TAG
 
 _RESULT_AT_END = re.compile(r"(^|\s)(\*|1/2-1/2|\d{1,2}-\d{1,2})$")
-_COMMENT = re.compile(r"\{[^}]*+\}?")
+_COMMENT = re.compile(r"\{[^{}]*+\}")
 _PGN_COMMENT = re.compile(f"{_COMMENT.pattern}|{SEMICOLON_COMMENT}")
-
-
-def is_tag_line(line: str) -> bool:
-    return bool(TAG.match(line)) and movetext(line, starts_in_comment=False, after_tags=True) == ("", False)
+_PART_OF_A_TAG = re.compile(r'\[\s*+[A-Za-z]|\[$|.*"\s*+\]$')
 
 
 def ends_with_result(line: str) -> bool:
     return bool(_RESULT_AT_END.search(line))
 
 
-def movetext(line: str, starts_in_comment: bool, after_tags: bool) -> tuple[str, bool]:
-    """A line without its tags and comments, and whether a comment in braces is still open at its end."""
-    line = "{" + line if starts_in_comment else TAG.sub(" ", line)
-    comment = _PGN_COMMENT if after_tags else _COMMENT
-    last = "".join(comment.findall(line)[-1:])
-    return comment.sub(" ", line).strip(), last.startswith("{") and not last.endswith("}")
+def tag_names(line: str) -> set[str]:
+    return {tag[1].lower() for tag in TAG.finditer(_COMMENT.sub(" ", line))}
+
+
+def movetext(line: str, after_tags: bool) -> str:
+    """A line without its tags and comments."""
+    return (_PGN_COMMENT if after_tags else _COMMENT).sub(" ", TAG.sub(" ", line)).strip()
+
+
+def is_tag_line(line: str) -> bool:
+    """Whether it holds tags and no moves. The tag may be damaged."""
+    rest = movetext(line, after_tags=True)
+    return not rest if TAG.match(line) else bool(_PART_OF_A_TAG.match(rest))
 
 
 def _tag(name: str, value: str) -> str:
-    one_line = " ".join(normalize_text(value).split())
+    one_line = " ".join(value.split())
     escaped = re.sub(r'["\\]', r"\\\g<0>", one_line)
     return f'[{name} "{escaped}"]'
 

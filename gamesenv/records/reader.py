@@ -56,13 +56,14 @@ def _row_or_line(game: Game, number: int, line: str, table: tables.Table) -> Ent
         if (cell := table.known_cell(line)) is not None:
             return _replayed(game, number, cell, table.names(line))
         whole = _replayed(game, number, line)
-        if not whole.error:
+        if not whole.error and len(whole.states) > 1:
             if notation.has_numeric_moves(game):
                 table.check_no_column_of_numbers(line)
             return whole
+        guess = table.guessed_cell(line)
     except GamesenvError as error:
         return Entry(number, [], str(error))
-    if (guess := table.guessed_cell(line)) is None:
+    if guess is None:
         return whole
     cell, may_go_on = guess
     entry = _replayed(game, number, cell)
@@ -87,24 +88,28 @@ def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterato
     next_line = 0
     for chunk in chunks:
         text = chunk.content if isinstance(chunk.content, str) else ""
+        is_above_games = held is None and len(headings) < _MOST_HEADING_LINES
+        if chunk.is_remark and not table.is_row(text):
+            if is_above_games:
+                table.take_remark(text)
+            continue
         follows_directly = chunk.line == next_line
         next_line = chunk.line + text.count("\n") + 1
         if chunk.error:
             entry = Entry(chunk.line, [], chunk.error)
         elif chunk.tagged or len(text) > notation.MAX_BYTES:
             entry = _replayed(game, chunk.line, chunk.content)
-        elif not text.strip(' \t,;|"'):  # An empty row.
+        elif not notation.normalize_text(text).strip(' \t,;|"'):  # An empty row.
             continue
-        elif held is None and len(headings) < _MOST_HEADING_LINES and table.take_heading(text):
+        elif is_above_games and table.take_heading(text):
             headings.append(_replayed(game, chunk.line, text))
             continue
         else:
             entry = _row_or_line(game, chunk.line, text, table)
-        if not (entry.error or len(entry.states) > 1 or chunk.tagged):
+        if not (entry.error or len(entry.states) > 1 or chunk.tagged or entry.tags.get("position")):
             continue
 
-        is_row = table.index is not None
-        if held and held.states and not held.states[-1].done and held_text and not (chunk.tagged or is_row):
+        if held and held.states and not held.states[-1].done and held_text and not (chunk.tagged or table.has_rows):
             joined_text = f"{held_text}\n{text}"
             if entry.error or _looks_wrapped(text, entry, held_text, follows_directly):
                 joined = _replayed(game, held.line, joined_text)
@@ -122,15 +127,20 @@ def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterato
         yield from (entry for entry in headings if entry.error)
 
 
-def _chunks(content: bytes | str, name: object, encoding: str | None) -> Iterator[Chunk]:
+def as_text(content: bytes | str, name: object, encoding: str | None = None) -> bytes | str:
+    """A file's text, unless its format is binary."""
+    if isinstance(content, str) or wthor.is_wthor(content):
+        return content
+    return decode(content, name, encoding, sgf.declared_encoding(content))
+
+
+def _chunks(game: Game, content: bytes | str) -> Iterator[Chunk]:
     if isinstance(content, bytes):
-        if wthor.is_wthor(content):
-            return wthor.split(content)
-        content = decode(content, name, encoding)
-    text = notation.normalize_characters(content.replace("\r\n", "\n").replace("\r", "\n"))
+        return wthor.split(content)
+    text = content.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
     if sgf.is_sgf(text):
         return sgf.split(text)
-    return ggf.split(text) if ggf.is_ggf(text) else lines.split(text)
+    return ggf.split(game, text) if ggf.is_ggf(text) else lines.split(game, text)
 
 
 def read(
@@ -141,7 +151,7 @@ def read(
     column: str | None = None,
 ) -> Iterator[Entry]:
     """The games in a file's content, one at a time. `name` is what an error calls the file."""
-    return _entries(game, _chunks(content, name, encoding), column)
+    return _entries(game, _chunks(game, as_text(content, name, encoding)), column)
 
 
 def content_of(source: Source) -> tuple[bytes | str, object]:

@@ -2,26 +2,43 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from sgfmill import sgf_grammar
 
 from gamesenv.core.errors import GamesenvError, short_repr
-from gamesenv.core.notation import MAX_BYTES, Record
+from gamesenv.core.notation import MAX_BYTES, Record, normalize_text
 from gamesenv.records.chunks import Chunk
 
 _START = re.compile(r"^[ \t]*+\(\s*+;", re.MULTILINE)
 _SIGN = re.compile(r"GM\[\d|FF\[\d|;\s*+[BW]\[(?:[a-z]{2})?\]")
-_SIGN_WITHIN = 2000
+_SIGNS_WITHIN = 20_000
+_OPENING = re.compile(rb"\(\s*+;")
+_OPENING_OF_A_LINE = re.compile(rb"^\(\s*+;", re.MULTILINE)
+_ROOT = re.compile(rb"\(\s*+;(?:\s*+[A-Z]++(?:\s*+\[[^][]*+\])++){0,40}?\s*+(?:FF|GM|SZ)\s*+\[\d++\]")
+"""Only a game's first node has these properties, so here a game begins whatever went before."""
+_MOVE = re.compile(rb";\s*+[BW]\[")
+_CHARSET = re.compile(rb"\(\s*+;[^;]{0,2000}?(?<![A-Z])CA\[([-\w]{1,40})\]")
 _OTHELLO = "2"
 _LARGEST_BOARD = 19
 
 Node = Mapping[str, Sequence[bytes]]
 
 
+class _NotWholeError(GamesenvError):
+    """The brackets of a game do not match, so it is not known where it ends."""
+
+
 def is_sgf(text: str) -> bool:
     """It opens as GGF does."""
     start = _START.search(text)
-    return bool(start and _SIGN.search(text, start.start(), start.start() + _SIGN_WITHIN))
+    sample = text[start.start() : start.start() + _SIGNS_WITHIN] if start else ""
+    return len(_SIGN.findall(sample)) > sample.count(";)")
+
+
+def declared_encoding(content: bytes) -> str | None:
+    found = _CHARSET.search(content, 0, _SIGNS_WITHIN)
+    return found[1].decode() if found else None
 
 
 def _value(node: Node, name: str, default: str = "") -> str:
@@ -34,6 +51,16 @@ def _move(point: str) -> str:
     return f"{point[0]}{ord(point[1]) - ord('a') + 1}" if re.fullmatch(r"[a-z]{2}", point) else point
 
 
+def _corners(name: str, points: bytes, size: int) -> list[int]:
+    """Left, top, right and bottom of a cell or a rectangle. Some programs write a cell by its name."""
+    text = normalize_text(points.decode(errors="replace")).lower()
+    if re.fullmatch(r"[a-z][a-z1-9](:[a-z][a-z1-9])?", text):
+        corners = [ord(sign) - ord("1" if sign.isdigit() else "a") for sign in text[:2] + text[-2:]]
+        if max(corners) < size:
+            return corners
+    raise GamesenvError(f"{name} names {short_repr(text)}, which is no cell.")
+
+
 def _position(setup: Sequence[Node], size: int, first_mover: int) -> str:
     """The board that AB and AW set up. Unless they give the centre, they add to the usual start."""
     low = size // 2 - 1
@@ -41,11 +68,7 @@ def _position(setup: Sequence[Node], size: int, first_mover: int) -> str:
     for node in setup:
         for name, letter in (("AB", "X"), ("AW", "O"), ("AE", "-")):
             for points in node.get(name, ()):
-                if not re.fullmatch(rb"[a-z]{2}(:[a-z]{2})?", points) or max(points) - ord("a") >= size:
-                    raise GamesenvError(
-                        f"{name} names {short_repr(points.decode(errors='replace'))}, which is no cell."
-                    )
-                left, top, right, bottom = (code - ord("a") for code in points[:2] + points[-2:])
+                left, top, right, bottom = _corners(name, points, size)
                 cells |= {(file, rank): letter for file in range(left, right + 1) for rank in range(top, bottom + 1)}
     return (
         "".join(cells.get((file, rank), "-") for rank in range(size) for file in range(size)) + " " + "XO"[first_mover]
@@ -73,29 +96,51 @@ def _record(nodes: Sequence[Node]) -> Record:
             setup.append(node)
         for seat, colour in enumerate("BW"):
             if colour in node:
-                moves.append(_move(_value(node, colour).lower()))
+                moves.append(_move(normalize_text(_value(node, colour)).lower()))
                 movers.append(seat)
     if setup and size.isdecimal() and len(size) < 3 and int(size) <= _LARGEST_BOARD:
         tags["position"] = _position(setup, int(size), movers[0] if movers else int(_value(root, "PL") == "W"))
     return Record(moves, tags, movers)
 
 
+def _game(content: bytes) -> Record:
+    if len(content) > MAX_BYTES:
+        raise GamesenvError("The record is over the limit of 1 MB a game.")
+    try:
+        tree = sgf_grammar.parse_sgf_game(content)
+    except ValueError as error:
+        raise _NotWholeError(f"The record is not whole SGF: {error}.") from None
+    return _record(list(sgf_grammar.main_sequence_iter(tree)))
+
+
+def _games_in(part: bytes) -> Iterator[tuple[int, Record | GamesenvError]]:
+    """Each game with its offset. Only the first can have a `_ROOT`."""
+    position = 0
+    while True:
+        opening = _OPENING.search(part, position)
+        start = opening.start() if opening else len(part)
+        if lost := _MOVE.search(part, position, start):
+            yield lost.start(), GamesenvError("The record is not whole SGF: these moves stand outside a game.")
+        if opening is None:
+            return
+        _, position = sgf_grammar.tokenise(part, start)
+        try:
+            yield start, _game(part[start:position])
+        except _NotWholeError as error:
+            yield start, error
+            following = None if _ROOT.match(part, start) else _OPENING_OF_A_LINE.search(part, start + 1)
+            position = following.start() if following else len(part)
+        except GamesenvError as error:
+            yield start, error
+
+
 def split(text: str) -> Iterator[Chunk]:
     content = text.encode(errors="replace")
-    next_game = re.compile(rb"\(\s*+;")
+    bounds = [0, *(root.start() for root in _ROOT.finditer(content)), len(content)]
     line = 1
-    position = 0
-    while start := next_game.search(content, position):
-        line += content.count(b"\n", position, start.start())
-        _, end = sgf_grammar.tokenise(content, start.start())
-        try:
-            if end - start.start() > MAX_BYTES:
-                raise GamesenvError("The record is over the limit of 1 MB a game.")
-            tree = sgf_grammar.parse_sgf_game(content[start.start() : end])
-            yield Chunk(line, _record(list(sgf_grammar.main_sequence_iter(tree))), tagged=True)
-        except GamesenvError as error:
-            yield Chunk(line, "", tagged=True, error=str(error))
-        except ValueError as error:
-            yield Chunk(line, "", tagged=True, error=f"The record is not whole SGF: {error}.")
-        line += content.count(b"\n", start.start(), end)
-        position = end
+    counted = 0
+    for first, last in pairwise(bounds):
+        for offset, found in _games_in(content[first:last]):
+            line += content.count(b"\n", counted, first + offset)
+            counted = first + offset
+            yield Chunk(line, found, tagged=True) if isinstance(found, Record) else Chunk(line, "", True, str(found))

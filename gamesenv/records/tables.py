@@ -16,11 +16,16 @@ _DELIMITERS = "\t;,|"
 _MOVE_SHAPE = re.compile(r"[hv]?[a-z]\d[hvw]?|pass|pa|ps|--")
 _MISTYPED_MOVE = re.compile(r"[a-z]{1,2}\d{1,2}[a-z]?|\d[a-z]|[a-z]{2}")
 _WORD = re.compile(r"[^\W\d_]{3}|[^\x00-\x7f]")
+_CURLY_QUOTE = re.compile(r"(?:^|[,;\t|]) *[\u201c\uff02]")
+_MARKED_CELL = re.compile(r"\s*+[#%][^\s,;|]*+[,;\t|]")
 _HEADING_OF_MOVES = re.compile(r"(?:game.?)?(?:moves?(?:.?list)?|record|transcript|sequence|kifu)")
 _HEADING_OF_NAMES = re.compile(r"(black|white|red|blue)(?:.?(?:player|name))*")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
+    """Names stay as they are written, unless the delimiters or the quotes themselves are in a wide or curly form."""
+    if delimiter not in line or _CURLY_QUOTE.search(line):
+        line = notation.normalize_characters(line)
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
     except csv.Error:
@@ -37,7 +42,8 @@ class Table:
     headings: list[str] | None = None
     delimiter: str = ""
     index: int | None = None
-    """Of the column of moves, once the header or the user has settled it."""
+    """Of the column of moves, once a row or the user has settled it."""
+    has_rows: bool = False
 
     def _is_move(self, word: str) -> bool:
         if notation.has_numeric_moves(self.game):
@@ -46,7 +52,7 @@ class Table:
         return is_known or (notation.has_usual_move_names(self.game) and bool(_MOVE_SHAPE.fullmatch(word)))
 
     def _words(self, cell: str) -> list[str]:
-        return notation.split_moves(self.game, cell.lower().replace("+", " "))
+        return notation.split_moves(self.game, notation.normalize_text(cell).lower().replace("+", " "))
 
     def _count_moves(self, cell: str) -> int:
         """Words that look like moves, in a cell that has few others."""
@@ -54,17 +60,47 @@ class Table:
         moves = sum(map(self._is_move, words))
         return moves if moves > len(words) - moves or not notation.has_numeric_moves(self.game) else 0
 
+    def _named_columns(self) -> list[int]:
+        return [index for index, heading in enumerate(self.headings or ()) if _HEADING_OF_MOVES.fullmatch(heading)]
+
+    def is_row(self, remark: str) -> bool:
+        """Whether a line that starts with # or % is a row, whose first cell happens to start so."""
+        if self.headings and len(cells := _cells(remark, self.delimiter)) == len(self.headings):
+            return any(self._count_moves(cell) > 1 for cell in cells[1:])
+        marked = _MARKED_CELL.match(remark)
+        if not marked or any(map(_MOVE_SHAPE.fullmatch, self._words(marked[0].strip()[1:-1]))):
+            return False
+        return sum(self._count_moves(cell) > 1 for cell in _cells(remark, marked[0][-1])[1:]) == 1
+
+    def take_remark(self, remark: str) -> None:
+        """One above the first game may be a header: its first heading can be "#", and NumPy puts a # before it."""
+        header = Table(self.game, self.column)
+        if not header.take_heading(remark if _MARKED_CELL.match(remark) else remark.strip()[1:]):
+            return
+        if (
+            header._named_columns()
+            or _MARKED_CELL.match(remark)
+            or (self.column or "").lower() in (header.headings or ())
+        ):
+            self.headings = header.headings
+            self.delimiter = header.delimiter
+
     def take_heading(self, line: str) -> bool:
         """Whether a line above the first game is a title or a header. The last header's headings are kept."""
         cells, delimiter = max(((_cells(line, each), each) for each in _DELIMITERS), key=lambda pair: len(pair[0]))
-        has_words = _WORD.search(line) or (self.column or "").lower() in map(str.lower, filter(None, cells))
+        has_words = _WORD.search(notation.normalize_text(line)) or (self.column or "").lower() in map(
+            str.lower, filter(None, cells)
+        )
         most_moves = max(map(self._count_moves, cells), default=0)
         has_numbers = notation.has_numeric_moves(self.game)
         if not has_words or most_moves > 1 or (has_numbers and any(cell.isdecimal() for cell in cells)):
             return False
         if any(word in self.game.actions[0] for cell in cells for word in self._words(cell)[:1]):
             return False
-        self.headings = [cell.lower() for cell in cells] if len(cells) > 1 else None
+        headings = [notation.normalize_text(cell).lower() for cell in cells]
+        if self._named_columns() and not any(map(_HEADING_OF_MOVES.fullmatch, headings)):
+            return False  # Below such a header, it is a row that lacks its moves.
+        self.headings = headings if len(cells) > 1 else None
         self.delimiter = delimiter if self.headings else ""
         return True
 
@@ -83,30 +119,54 @@ class Table:
             raise GamesenvError(f"The line has no column {short_repr(column)}.")
         return line.strip().strip('"')
 
+    def _holding_the_others(self, cells: list[str], candidates: list[int]) -> int | None:
+        """The column whose moves begin with those of each other one, as a game begins with its opening."""
+        moves = {index: self._words(cells[index]) for index in candidates}
+        longest = max(candidates, key=lambda index: len(moves[index]))
+        return longest if all(moves[longest][: len(each)] == each for each in moves.values()) else None
+
+    def _column_of(self, cells: list[str], candidates: list[int]) -> int | None:
+        """`candidates` are the columns that hold several moves in this row."""
+        named = self._named_columns()
+        if self.index in named:
+            return self.index
+        if self.index is not None:
+            longer = self._holding_the_others(cells, candidates) if self.index in candidates else None
+            return self.index if longer is None else longer
+        choices = [index for index in candidates if index in named] or candidates
+        if not choices:
+            return named[0] if len(named) == 1 else None
+        return self._holding_the_others(cells, choices)
+
     def _cell_under_header(self, line: str, headings: list[str]) -> str | None:
-        """The header settles the column, by its name or by the first row. None if the moves spread over several."""
+        """None if the moves spread over several columns, or if the header turns out to be a title."""
         cells = _cells(line, self.delimiter)
-        if self.index is None:
-            counts = [self._count_moves(cell) for cell in cells]
-            named = [index for index, heading in enumerate(headings) if _HEADING_OF_MOVES.fullmatch(heading)]
-            candidates = [index for index, count in enumerate(counts) if count > 1]
-            if len(candidates) != 1:
-                candidates = [index for index in named if index in candidates or not candidates]
-            if len(candidates) != 1:
+        is_settled = self.index in self._named_columns()
+        candidates = [] if is_settled else [index for index, cell in enumerate(cells) if self._count_moves(cell) > 1]
+        index = self._column_of(cells, candidates)
+        if index is None:
+            return None
+        if len(cells) <= index or any(cells[len(headings) :]):
+            if self.index is None and not self._named_columns():
                 return None
-            self.index = candidates[0]
-        if len(cells) <= self.index or any(cells[len(headings) :]):
             raise GamesenvError(
                 f"The line has {len(cells)} columns and the header {len(headings)}. "
                 f"Put a cell that holds {self.delimiter!r} in quotes."
             )
-        return cells[self.index]
+        if len(cells) < len(headings) and self._named_columns() and index not in self._named_columns():
+            raise GamesenvError(f"The line has {len(cells)} columns and the header {len(headings)}. Is a quote open?")
+        if index in candidates and len(cells) >= len(headings):
+            self.index = index
+        return cells[index]
 
     def known_cell(self, line: str) -> str | None:
         """The moves of a row, if the user or a header has said which column holds them."""
         if self.column is not None:
-            return self._chosen_cell(line, self.column)
-        return self._cell_under_header(line, self.headings) if self.headings else None
+            cell: str | None = self._chosen_cell(line, self.column)
+        else:
+            cell = self._cell_under_header(line, self.headings) if self.headings else None
+        self.has_rows |= cell is not None
+        return cell
 
     def names(self, line: str) -> dict[str, str]:
         """The players' names in a row, as tags."""
@@ -125,6 +185,25 @@ class Table:
             if len(counts) > 1 and (self.headings or not (is_rounds and (is_typed or counts[-1] == counts[0]))):
                 raise GamesenvError(f"A column of numbers cannot be told from moves in {short_repr(line)}. {ADVICE}")
 
+    def _is_a_game(self, cell: str) -> bool:
+        try:
+            self.game.replay(cell, seed=0)
+        except GamesenvError:
+            return False
+        return True
+
+    def _one_of_several(self, cells: list[str]) -> tuple[str, bool] | None:
+        """None unless each cell with moves starts a game of its own."""
+        candidates = [index for index, cell in enumerate(cells) if self._count_moves(cell) > 1]
+        if not all(self._is_a_game(cells[index]) for index in candidates):
+            return None
+        index = self._holding_the_others(cells, candidates)
+        if not notation.has_numeric_moves(self.game) and index is not None:
+            return cells[index], False
+        names = [short_repr(heading) for heading in self.headings or ()]
+        listed = " and ".join(names[index] if index < len(names) else str(index + 1) for index in candidates[:4])
+        raise GamesenvError(f"The columns {listed} could each hold the moves. {ADVICE}")
+
     def guessed_cell(self, line: str) -> tuple[str, bool] | None:
         """The cell of a row that holds the most moves, and whether a later cell might be the rest of its game."""
         for delimiter in _DELIMITERS:
@@ -135,7 +214,7 @@ class Table:
                 continue
             index = counts.index(max(counts))
             if sum(count > 1 for count in counts) > 1:
-                return None
+                return self._one_of_several(_cells(line, delimiter))
             if notation.has_numeric_moves(self.game):
                 return (cells[index], False) if counts[index] > 1 or sum(counts) == 1 else None
             following = self._words(cells[index + 1]) if index + 1 < len(cells) else []

@@ -7,7 +7,8 @@ import chardet
 
 from gamesenv.core.errors import GamesenvError, short_repr
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "cp1252"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_USUAL_OTHERS = ["cp932", "cp1252"]
 _END_OF_FILE = "\x1a"
 """Old Windows programs write it after the last line."""
 
@@ -23,18 +24,26 @@ def read_limited(path: Path, limit: int) -> bytes:
     return content
 
 
-def decode(content: bytes, name: object, encoding: str | None = None) -> str:
-    """The text, with every line ending as a newline. `name` is what an error calls the file."""
+def decode(content: bytes, name: object, encoding: str | None = None, declared: str | None = None) -> str:
+    """The text, with every line ending as a newline. `name` is what an error calls the file.
+
+    An encoding that the file has `declared` is only a candidate, since an editor may have saved it in another.
+    """
+    errors = "strict" if encoding else "replace"  # One damaged byte must not cost the whole file.
     if encoding is None:
+        others = [declared] if declared and not declared.lower().startswith("utf") else _USUAL_OTHERS
         sample = content.removesuffix(_END_OF_FILE.encode())
-        found = chardet.detect(
-            sample, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding="cp932"
-        )
+        try:
+            found = chardet.detect(
+                sample, max_bytes=len(content) + 1, include_encodings=_UNICODE + others, no_match_encoding=others[0]
+            )
+        except ValueError:
+            raise GamesenvError(f"{name} declares the unknown encoding {declared}. Give --encoding.") from None
         encoding = found["encoding"]
     if encoding is None:
         raise GamesenvError(f"{name} is not text in a usual encoding. Save it as UTF-8, or give --encoding.")
     try:
-        text = content.decode(encoding)
+        text = content.decode(encoding, errors)
     except LookupError:
         raise GamesenvError(f"Unknown encoding {short_repr(encoding)}. Try utf-8, utf-16, cp932 or cp1252.") from None
     except UnicodeError:

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.arena.evaluation import Evaluation, measure
 from gamesenv.core.errors import short_repr
+from gamesenv.core.trials import what_is_hidden
 from gamesenv.games.catalog import as_game
+from gamesenv.search.solver import is_small
 from gamesenv_agents import user_networks
 from gamesenv_agents.settings import RunSettings
 from gamesenv_train import settings
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 
 FINAL_GAMES = 4000
 FINAL_GAMES_WITH_SEARCH = 200
+FINAL_GAMES_AGAINST_GREEDY = 100
 _MOST_RAY_ACTORS = 1024
 
 PathLike = str | os.PathLike[str]
@@ -38,6 +42,8 @@ class TrainedRun:
         agent: The trained agent.
         metrics: The rows of `metrics.csv`.
         against_random: The saved run's results, over 4,000 games, or 200 with search or in a game in Python.
+        against_greedy: Likewise, over 100 games from the arena's openings. None in a game that hides something.
+        exploitability: As `gamesenv.grade` gives it. None in a game that is too large to hold whole.
     """
 
     path: Path
@@ -45,14 +51,22 @@ class TrainedRun:
     agent: "Agent"
     metrics: list[dict[str, float]]
     against_random: Evaluation
+    against_greedy: Evaluation | None
+    exploitability: float | None
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
 
 
 def fresh_folder(stem: str) -> Path:
-    folders = (Path("runs", f"{stem}-{number}") for number in count(1))
-    return next(folder for folder in folders if not folder.exists())
+    """A new, empty folder. Making it keeps another command from choosing the same one."""
+    Path("runs").mkdir(exist_ok=True)
+    for number in count(1):
+        folder = Path("runs", f"{stem}-{number}")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder
 
 
 def with_config(
@@ -68,6 +82,18 @@ def with_config(
     if file.game and file.game.id == game.id and not game.changed_options:
         game = as_game(game, **file.game.options)
     return game, settings.merged(file.values, given, settings_class.unit)
+
+
+def _final_figures(folder: Path, game: Game, is_slow: bool) -> tuple[Evaluation, Evaluation | None, float | None]:
+    """A high return against `random` alone says little."""
+    saved = gamesenv.player(folder, game)
+    games = FINAL_GAMES_WITH_SEARCH if is_slow else FINAL_GAMES
+    against_random = measure(saved, game, "random", games, seed=1)
+    if what_is_hidden(game.public):
+        return against_random, None, None
+    against_greedy = measure(saved, game, "greedy", FINAL_GAMES_AGAINST_GREEDY, seed=1, opening_plies=None)
+    exploitability = gamesenv.grade(saved, game, positions=1).exploitability if is_small(game) else None
+    return against_random, against_greedy, exploitability
 
 
 def run_training(
@@ -95,10 +121,13 @@ def run_training(
     else:
         run_settings = settings_class.for_new_run(given)
 
+    from gamesenv_agents import process_state
+    from gamesenv_agents.devices import usable_device
     from gamesenv_train import metrics
     from gamesenv_train.training import Training
 
     with ExitStack() as stack:
+        stack.enter_context(process_state.for_training(usable_device(getattr(run_settings, "device", "cpu"))))
         if ray is None:
             training = Training(game, run_settings, command)
         else:
@@ -114,10 +143,8 @@ def run_training(
         else:
             folder = Path(out) if out else fresh_folder(stem)
             training.run(folder, overwrite=overwrite, display=stack.enter_context(display(folder)))
-
-    games = FINAL_GAMES_WITH_SEARCH if settings_class.searches or not game.compiled else FINAL_GAMES
-    result = measure(folder, game, "random", games, seed=1)
-    return TrainedRun(folder, game, training.agent, metrics.read(folder), result)
+        figures = _final_figures(folder, game, is_slow=settings_class.searches or not game.compiled)
+    return TrainedRun(folder, game, training.agent, metrics.read(folder), *figures)
 
 
 def train(
@@ -179,18 +206,18 @@ def train(
         )
 
 
-def summarize(paths: PathLike | Sequence[PathLike], *, seed: int = 0) -> list[dict[str, Any]]:
+def summarize(paths: PathLike | Sequence[PathLike]) -> list[dict[str, Any]]:
     """The final table of `gamesenv report`: a row for each group of runs that differ only by their seeds.
 
     Args:
         paths: Runs, or folders with runs below them.
-        seed: Seeds the bootstrap.
 
     Returns:
-        Rows with `label`, `agent`, `game`, `runs`, the settings that differ between groups, and for each metric its
-        mean at the end of the runs, with a 95% interval under the same name and `_low` or `_high`.
+        Rows with `label`, `agent`, `game`, `runs`, their `paths` and `seeds`, whether they are `finished`, the settings
+        that differ between groups, and for each metric its mean at the end of the runs. Its 95% interval has the same
+        name and `_low` or `_high`, and is NaN for one run. Runs that are left out are logged.
     """
     from gamesenv_train.reports import groups
 
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return groups.final_rows(groups.read([Path(path) for path in listed]), seed)
+    return groups.final_rows(groups.read([Path(path) for path in listed]).groups)

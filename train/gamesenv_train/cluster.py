@@ -1,6 +1,7 @@
 """AlphaZero's games on a Ray cluster. Each remote worker holds a `ThreadActorPool` with one actor."""
 
 import logging
+import os
 import socket
 import sys
 import time
@@ -190,7 +191,9 @@ def _check_reachable(address: str) -> None:
 
 @contextmanager
 def connect(address: str) -> Iterator[int]:
-    """Yields the cluster's number of CPUs."""
+    """Yields the cluster's number of CPUs. It never starts a Ray, which would ask cloud metadata addresses."""
+    if address == "auto":  # Ray takes this variable in its place, and starts itself if that says "local".
+        address = os.environ.get("RAY_ADDRESS") or address
     if address != "auto":
         _check_reachable(address)
     try:

@@ -9,7 +9,7 @@ from typing import Any
 
 import ray
 
-from gamesenv_agents import files
+from gamesenv.core.files import temporary_path, write_atomically
 from gamesenv_agents.settings import RunSettings
 from gamesenv_train import run_log, sweeps
 from gamesenv_train.sweeps import Job
@@ -28,10 +28,10 @@ def _train(words: list[str], folder: Path) -> str | dict[str, bytes]:
 
 def _store(folder: Path, contents: dict[str, bytes]) -> None:
     """It replaces the unfinished run that may be there."""
-    temporary = files.temporary_path(folder)
+    temporary = temporary_path(folder)
     for name, content in contents.items():
         (temporary / name).parent.mkdir(parents=True, exist_ok=True)
-        files.write_atomically(temporary / name, content)
+        write_atomically(temporary / name, content)
     shutil.rmtree(folder, ignore_errors=True)
     temporary.rename(folder)
 

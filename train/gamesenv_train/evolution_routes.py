@@ -1,7 +1,6 @@
 """The routes of the browser's evolution page. They are here because the suite does not know the agents."""
 
-import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -63,7 +62,6 @@ def _last_game(agent: "Genetic") -> Json | None:
 class _Evolution:
     agent: "Genetic"
     asked: NewEvolution
-    lock: threading.Lock = field(default_factory=threading.Lock)
 
     @classmethod
     def new(cls, asked: NewEvolution) -> Self:
@@ -151,8 +149,9 @@ def create(runs: Path) -> APIRouter:
 
     @routes.post("")
     def begin(asked: NewEvolution) -> Json:
-        evolution = _Evolution.new(asked)
-        return saved_view(store.add(evolution), evolution)
+        key = store.add(_Evolution.new(asked))
+        with store.using(key) as evolution:
+            return saved_view(key, evolution)
 
     @routes.get("/recent")
     def recent() -> list[Json]:
@@ -164,8 +163,7 @@ def create(runs: Path) -> APIRouter:
     @routes.post("/{key}/save")
     def save(key: str) -> Json:
         """The run's name holds the key and the generation, so saving the same champion again changes nothing."""
-        evolution = store.get(key)
-        with evolution.lock:
+        with store.using(key) as evolution:
             name = f"{evolution.agent.game.name}-champion-{key[:6]}-{evolution.agent.generation}"
             try:
                 if not (runs / name).exists():
@@ -176,14 +174,12 @@ def create(runs: Path) -> APIRouter:
 
     @routes.get("/{key}")
     def look(key: str, generation: int | None = None) -> Json:
-        evolution = store.get(key)
-        with evolution.lock:
+        with store.using(key) as evolution:
             return saved_view(key, evolution, generation)
 
     @routes.post("/{key}/step")
     def step(key: str, asked: Step) -> Json:
-        evolution = store.get(key)
-        with evolution.lock:
+        with store.using(key) as evolution:
             if asked.unit == "reset":
                 evolution.agent.reset()
             elif evolution.agent.generation >= MAX_GENERATIONS:

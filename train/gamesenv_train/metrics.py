@@ -7,10 +7,10 @@ from typing import Any
 
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 
+from gamesenv.core.files import write_atomically
 from gamesenv.players.run_config import damaged
 from gamesenv.records.text import decode, read_limited
 from gamesenv_agents import runs
-from gamesenv_agents.files import write_atomically
 
 MAX_BYTES = 50_000_000
 

@@ -7,19 +7,18 @@ from typing import Any
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
-from gamesenv.players.run_config import RunConfig, read_config
+from gamesenv.players.run_config import CONFIG, RunConfig, read_config
 from gamesenv_agents import runs
 from gamesenv_agents.settings import Length, RunSettings
+from gamesenv_train import run_log
 from gamesenv_train.settings import check_no_stored_command
-
-CHANGEABLE = ("device", "precision", "threads", "actors", "learning_rate")
 
 
 def latest_folder(stem: str) -> Path:
     numbered = [
         (int(match[1]), path)
         for path in Path("runs").glob("*")
-        if (match := re.fullmatch(re.escape(stem) + r"-([0-9]+)", path.name))
+        if (match := re.fullmatch(re.escape(stem) + r"-([0-9]+)", path.name)) and (path / CONFIG).exists()
     ]
     if not numbered:
         raise GamesenvError(f"There is no run to resume in runs/{stem}-N. Name its folder with --out.")
@@ -32,6 +31,8 @@ def _settings_saved_from_python(folder: Path, config: RunConfig, has_length: boo
         raise GamesenvError(f"The run {folder} was saved from Python without its environment: load it there instead.")
     if not has_length:
         raise GamesenvError(f"The run {folder} has no planned length. Give --minutes.")
+    if yours := config.model.get("yours"):
+        raise GamesenvError(f"The run {folder} needs your own {', '.join(map(str, yours))}: load it in Python instead.")
     settings = dict(config.model["settings"])
     if "opponent" in config.model:
         settings["opponent"] = config.model["opponent"]
@@ -49,16 +50,19 @@ def stored_settings(
     lengths = {"minutes", settings_class.unit}
     training = config.training or _settings_saved_from_python(folder, config, has_length=bool(lengths & given.keys()))
     runs.Run(folder, config, {}, {}).check_game(game)
+    training = training | {
+        name: value for name, value in run_log.changed_settings(folder).items() if name == "learning_rate"
+    }
 
     asked = settings_class.checked(given)
     stored = settings_class.checked({**settings_class.before_they_existed, **training}).model_dump()
-    for name in given.keys() - {*lengths, *CHANGEABLE}:
+    for name in given.keys() - {*lengths, *run_log.CHANGEABLE}:
         if getattr(asked, name) != stored[name]:
             raise GamesenvError(
                 f"The run {folder} has {name} = {short_repr(stored[name])}; "
                 f"--resume cannot make it {short_repr(given[name])}."
             )
     check_no_stored_command(stored, given)
-    changes = {name: given[name] for name in CHANGEABLE if name in given}
+    changes = {name: given[name] for name in run_log.CHANGEABLE if name in given}
     changes["init_from"] = None  # The run has its own weights by now, and the other run may be gone.
     return settings_class.checked(stored | changes), asked.length

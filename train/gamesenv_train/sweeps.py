@@ -50,22 +50,23 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _check_existing(job: Job, game: Game, settings: RunSettings) -> None:
+def _check_existing(job: Job, game: Game, training: Training) -> None:
     """A folder may hold this very run, finished or not."""
     runs.check_free(job.folder, overwrite=True)
     if not (job.folder / CONFIG).exists():
         return
     config = read_config(job.folder)
     runs.Run(job.folder, config, {}, {}).check_game(game)
-    stored = config.training or {}
+    stored = (config.training or {}) | run_log.changed_settings(job.folder)
     # The number of actors follows the machine, unless it is given.
-    wanted = settings.model_dump(exclude={"seed", "actors", "network"}) | {"seed": job.values["seed"]}
+    wanted = training.settings.model_dump(exclude={"actors"} - job.values.keys()) | {"seed": job.values["seed"]}
     for name, value in wanted.items():
         if stored.get(name) != value:
             raise GamesenvError(
                 f"{job.folder} holds another run, with {name} = {short_repr(stored.get(name))} and not "
                 f"{short_repr(value)}. Choose another --out."
             )
+    training.agent.check_continues(job.folder, config)
 
 
 def plan(
@@ -94,10 +95,10 @@ def plan(
         if len(name) > _LONGEST_NAME:
             raise GamesenvError(f"The folder's name {short_repr(name)} is over {_LONGEST_NAME} characters.")
         values = {**fixed, **varied}
-        settings = Training(game, settings_class.for_new_run(resolve(values | {"seed": seeds[-1]}))).settings
+        training = Training(game, settings_class.for_new_run(resolve(values | {"seed": seeds[-1]})))
         for seed in seeds:
             jobs.append(Job(out / name / f"seed-{seed}", values | {"seed": seed}))
-            _check_existing(jobs[-1], game, settings)
+            _check_existing(jobs[-1], game, training)
     return sorted(jobs, key=lambda job: job.values["seed"])
 
 
@@ -129,7 +130,9 @@ def follow(process: "subprocess.Popen[str]", on_progress: Callable[[float], None
                 last_line = line.strip().removeprefix("gamesenv: ")
     if process.returncode == 0:
         return None
-    return f"It was killed by signal {-process.returncode}." if process.returncode < 0 else last_line
+    if process.returncode < 0:
+        return f"It was killed by signal {-process.returncode}."
+    return last_line or f"It ended with the status {process.returncode}."
 
 
 @dataclass
@@ -163,7 +166,7 @@ class LocalRunner:
             if self._stopping:
                 process.terminate()
             error = follow(process, lambda share: setattr(job, "share", min(share, 0.99)))
-            job.error = None if run_log.is_finished(job.folder) else error
+            job.error = None if run_log.is_finished(job.folder) else error or "It ended before it had finished."
         job.share = 1.0
 
     def run(self, jobs: Sequence[Job], show: Callable[[], None]) -> None:

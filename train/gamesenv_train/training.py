@@ -6,12 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-import torch
-
 import gamesenv
 from gamesenv import Game, GamesenvError
+from gamesenv.core.files import remove_temporaries, write_atomically
 from gamesenv.players.run_config import damaged, read_config
-from gamesenv_agents import checkpoints, files, registry, runs
+from gamesenv_agents import checkpoints, registry, runs
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.progress import DivergedError, Progress
 from gamesenv_agents.settings import Length, RunSettings
@@ -35,7 +34,6 @@ class Training:
     def __init__(self, game: Game, settings: RunSettings, command: str = "") -> None:
         """`command` is what the run's log will say that the user typed or called."""
         self._command = command
-        torch.set_flush_denormal(True)  # Adam's averages for dead units decay into numbers that CPUs are slow at.
         self.game = game
         self.agent = registry.agent_class(settings.agent).from_settings(game, settings)
         self.settings = self.agent.run_settings
@@ -57,6 +55,8 @@ class Training:
         """Go on to the planned end, or else to `length`: so many rounds in all, or so many minutes more."""
         unit = self.settings.unit
         with runs.locked(folder):
+            config = read_config(folder)
+            self.agent.check_continues(folder, config)
             planned, done, seconds = self._restore(folder)
             if length.rounds:
                 planned = length
@@ -69,8 +69,14 @@ class Training:
                 raise FinishedError(
                     f"The run {folder} is finished, after {done:,} {unit}. To go on, give --minutes, or more --{unit}."
                 )
-            files.remove_temporaries(folder)
-            run_log.add(folder, "resume", self._command, self._steps())
+            remove_temporaries(folder)
+            before = (config.training or {}) | run_log.changed_settings(folder)
+            now = self.settings.model_dump(include=set(run_log.CHANGEABLE)) | {
+                unit: planned.rounds,
+                "minutes": planned.minutes,
+            }
+            changes = {name: value for name, value in now.items() if before.get(name, value) != value}
+            run_log.add(folder, "resume", self._command, self._steps(), changes)
             self._train(folder, progress, display)
 
     def _steps(self) -> int:
@@ -123,5 +129,5 @@ class Training:
                 raise DivergedError(f"{error} The last good checkpoint is in {folder}.") from None
             finally:
                 for name, content in agent.exports().items():
-                    files.write_atomically(folder / name, content)
+                    write_atomically(folder / name, content)
         run_log.add(folder, run_log.FINISH, self._command, self._steps())

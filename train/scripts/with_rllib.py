@@ -5,7 +5,11 @@ python train/scripts/with_rllib.py single|multi [STEPS] [FILE] [SEED]
 RLlib pins gymnasium, so give it an environment of its own: pip install ".[rllib]". This starts Ray.
 """
 
+import os
 import sys
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
@@ -52,7 +56,11 @@ def make(config):
     return gamesenv.adapt(gym.make(GAME.id, illegal="raise"), "rllib")
 
 
-ray.init(num_cpus=1, include_dashboard=False)
+# Ray asks cloud metadata addresses when it starts, unless its home folder holds this file.
+ray_home = tempfile.TemporaryDirectory()
+Path(ray_home.name, "ray_bootstrap_config.yaml").write_text("{}")
+with patch.dict(os.environ, HOME=ray_home.name, USERPROFILE=ray_home.name, RAY_USAGE_STATS_ENABLED="0"):
+    ray.init("local", num_cpus=1, include_dashboard=False)
 register_env("game", make)
 config = (
     PPOConfig()

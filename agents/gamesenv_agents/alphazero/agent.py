@@ -4,9 +4,9 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 import gamesenv
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.core.errors import short_repr
-from gamesenv.core.rows import Ints
+from gamesenv.core.rows import Floats, Ints
 from gamesenv.core.seeding import Seed
+from gamesenv.core.trials import require_fair_search
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.players.guided import Analysis, GuidedPlayer
@@ -33,6 +34,7 @@ from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero import storage
 from gamesenv_agents.alphazero.actor import sample_actions
 from gamesenv_agents.alphazero.actor_pool import PoolFactory, ThreadActorPool
+from gamesenv_agents.alphazero.behaviour import behaviour_of
 from gamesenv_agents.alphazero.defaults import default_settings
 from gamesenv_agents.alphazero.inference import PublicEvaluator, TorchEvaluator, frozen_evaluator
 from gamesenv_agents.alphazero.network import make_network
@@ -41,15 +43,17 @@ from gamesenv_agents.alphazero.trainer import Trainer
 from gamesenv_agents.devices import usable_device
 from gamesenv_agents.files import Tensors
 from gamesenv_agents.presets import Traits
+from gamesenv_agents.process_state import one_torch_thread, own_torch_generators, seed_torch
 from gamesenv_agents.progress import Callback, Progress
 from gamesenv_agents.user_networks import NetworkClass
-from gamesenv_agents.wrappers import our_game, warn_of_ignored_wrappers
+from gamesenv_agents.wrappers import our_game, wrappers_that_matter
 
 if TYPE_CHECKING:
     from stable_baselines3.common.logger import Logger
 
 SIMULATIONS = 64
 _MOST_ACTORS = 64
+_CPU = torch.device("cpu")
 _COUNTERS = ("steps", "iterations", "games")
 _CAUTIOUS_SEARCH = SearchSettings(gumbel=False, scale=10.0, first_play_reduction=0.2)
 """For a network that learnt against `greedy`. The tree's rivals play like the network instead, so its values mislead.
@@ -59,23 +63,19 @@ This search leaves the policy only for a large gain or a proof."""
 def _game_of(env: Any) -> Game:
     if isinstance(env, str | Game):
         return as_game(env)
+    is_aec = hasattr(env, "agent_iter")
     if game := our_game(env):
-        warn_of_ignored_wrappers(env, "AlphaZero")
-        return game
-    if not hasattr(env, "agent_iter"):
+        wrappers = wrappers_that_matter(env)
+        if not wrappers:
+            return game
+        if not is_aec:
+            raise GamesenvError(
+                f"AlphaZero plays every seat, so it cannot learn under {', '.join(wrappers)}, which is for one seat. "
+                "Pass the game's name, or wrap its PettingZoo environment."
+            )
+    if not is_aec:
         raise GamesenvError(f"AlphaZero needs a PettingZoo AEC environment or one of ours, got {short_repr(env)}.")
     return gamesenv.from_pettingzoo(env)
-
-
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    """Give each core a whole batch, which is faster than letting torch split each small product."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def _self_play_search(settings: AlphaZeroSettings) -> SearchSettings:
@@ -94,7 +94,7 @@ class AlphaZero(GuidedPlayer, Agent):
 
     Args:
         env: A PettingZoo AEC environment, one of our Gymnasium ones, a game or its name.
-            Of our environments it uses only the game, and warns of each wrapper.
+            A Gymnasium environment must have no wrapper that changes the game.
         network: "mlp", "convolutions", "patterns", or a torch module's class. That is made with
             `(observation_shape, num_actions, num_seats)`, and maps observations to logits and values.
         init_from: A run folder or "pretrained", whose network and weights it starts from.
@@ -144,11 +144,11 @@ class AlphaZero(GuidedPlayer, Agent):
         self._frozen: tuple[object, Evaluator] | None = None
         # A stream of its own, so that playing in between does not change what is learnt.
         self._learning_rng = self.rng.spawn(1)[0]
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(int(self._learning_rng.integers(2**63)))
+        with own_torch_generators(_CPU):
+            seed_torch(int(self._learning_rng.integers(2**63)), _CPU)
             self.network = make_network(simulator, self.settings, self.network_class)
         if init_from is not None:
-            storage.load_weights(self.network, source)
+            storage.load_weights(self.network, self.settings.network, source, game)
         self.network.to(usable_device(device))
         self.iterations = 0
         self.positions = 0
@@ -157,6 +157,7 @@ class AlphaZero(GuidedPlayer, Agent):
 
     @classmethod
     def from_settings(cls, game: Game, settings: AlphaZeroRunSettings) -> Self:
+        require_fair_search(game, "AlphaZero")
         given = settings.given(among=AlphaZeroSettings)
         if (
             settings.minutes and game.compiled
@@ -170,6 +171,7 @@ class AlphaZero(GuidedPlayer, Agent):
 
     @cached_property
     def _trainer(self) -> Trainer:
+        require_fair_search(self.game, "AlphaZero")
         settings = self.settings
         search = Search(self._simulator, settings.search_simulations, self._short_search, settings.prior_temperature)
         return Trainer(self.network, search, settings, self._learning_rng, self.make_pool)
@@ -211,6 +213,21 @@ class AlphaZero(GuidedPlayer, Agent):
 
     # Playing.
 
+    @property
+    def is_deterministic(self) -> bool:
+        return not self.temperature and super().is_deterministic
+
+    def probabilities(self, states: Sequence[State]) -> Floats | None:
+        if not self.temperature or self.seconds is not None:
+            return None
+        weights = self._sampling_weights(self._search_positions(self._positions(states)))
+        shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+        return shares
+
+    def _sampling_weights(self, result: SearchResult) -> Floats:
+        relative: Floats = (result.policies / result.policies.max(axis=1, keepdims=True)).astype(np.float64)
+        return relative ** (1 / self.temperature)
+
     def _check_effort(self) -> None:
         if not isinstance(self.temperature, int | float) or not 0 <= self.temperature < math.inf:
             raise GamesenvError(f"temperature must be a number from 0 up, got {short_repr(self.temperature)}.")
@@ -229,6 +246,8 @@ class AlphaZero(GuidedPlayer, Agent):
             for weights in self.network.parameters()
         ]
         if self._frozen is None or self._frozen[0] != fingerprint:
+            if not all(weights.isfinite().all() for weights in self.network.parameters()):
+                raise GamesenvError("The network's weights hold NaN or infinity.")
             self._frozen = fingerprint, frozen_evaluator(self.network, self.game)
         return self._frozen[1]
 
@@ -242,8 +261,7 @@ class AlphaZero(GuidedPlayer, Agent):
             result = super()._search_positions(positions, stop)
         if not self.temperature:
             return result
-        relative = (result.policies / result.policies.max(axis=1, keepdims=True)).astype(np.float64)
-        return result._replace(actions=sample_actions(relative ** (1 / self.temperature), self.rng))
+        return result._replace(actions=sample_actions(self._sampling_weights(result), self.rng))
 
     def analyze(self, position: Any, *, seed: int = 0) -> Analysis:
         """Search one position.
@@ -282,6 +300,8 @@ class AlphaZero(GuidedPlayer, Agent):
 
     def run_config(self) -> RunConfig:
         model = {**pretrained.sizes_of(self.game), "settings": self.settings.model_dump()}
+        if self.network_class:
+            model[storage.BEHAVIOUR] = behaviour_of(self.network, self.game)
         return RunConfig(agent="alphazero", game=GameReference.of(self.game), model=model, init_from=self.origin)
 
     @classmethod
@@ -301,6 +321,9 @@ class AlphaZero(GuidedPlayer, Agent):
     @classmethod
     def player_from_run(cls, run: runs.Run, game: Game, effort: Mapping[str, Any]) -> Player:
         return cls.from_run(run, game, **effort)
+
+    def check_continues(self, folder: Path, config: RunConfig) -> None:
+        storage.check_same_network(self.network, self.settings.network, folder, config, self.game)
 
     def tensors(self) -> Tensors:
         return self.network.state_dict()
@@ -330,7 +353,7 @@ class AlphaZero(GuidedPlayer, Agent):
             run.check_game(game)
         storage.check_fit(run, game, keywords)
         agent = cls(game, **(stored | keywords))
-        storage.load_weights(agent.network, run)
+        storage.load_weights(agent.network, agent.settings.network, run, game)
         agent.positions, agent.iterations, agent.games = counters
         agent.origin = run.config.init_from
         return agent

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.rows import Mask, Observation
+from gamesenv.players.guided import check_answers
 from gamesenv.search.guided.compiled import evaluate_batch
 from gamesenv.search.guided.layers import Matrix, aligned_zeros, make_layer, make_run_layer, padded
 from gamesenv.search.guided.network import CompiledNetwork
@@ -30,13 +31,9 @@ class TorchEvaluator:
         game = self._game
         with torch.inference_mode():
             logits, values = run_network(self._network, game.observation_shape, observations, masks)
-        # A user's network may answer otherwise for another batch, and compiled code would not check.
-        if (logits.shape, values.shape) != ((len(masks), game.num_actions), (len(masks), game.num_players)):
-            raise GamesenvError(
-                f"The network must return the shapes {len(masks), game.num_actions} and "
-                f"{len(masks), game.num_players}, got {tuple(logits.shape)} and {tuple(values.shape)}."
-            )
-        return logits.contiguous().cpu().numpy(), values.clamp(-1, 1).contiguous().cpu().numpy()
+        answers = logits.contiguous().cpu().numpy(), values.contiguous().cpu().numpy()
+        check_answers(game, len(masks), *answers, "The network")
+        return answers
 
 
 class PublicEvaluator:

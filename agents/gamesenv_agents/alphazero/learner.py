@@ -16,6 +16,7 @@ from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.alphazero.sparse_tables import SparseTables, restore_dense_moments
 from gamesenv_agents.augmentation import SymmetryAugmenter
+from gamesenv_agents.process_state import own_torch_generators, seed_torch
 from gamesenv_agents.progress import finite_loss
 
 _WARM_UP_UPDATES = 50
@@ -43,9 +44,9 @@ class Learner:
     @contextmanager
     def _in_training_mode(self, rng: np.random.Generator) -> Iterator[None]:
         """A user's network may have batch norm, or dropout that draws from torch's generator."""
-        with torch.random.fork_rng(devices=[]):
+        with own_torch_generators(self._device):
             if not isinstance(self.network, Network):
-                torch.manual_seed(int(rng.integers(2**63)))
+                seed_torch(int(rng.integers(2**63)), self._device)
             self.network.train()
             try:
                 yield

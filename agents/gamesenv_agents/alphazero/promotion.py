@@ -7,11 +7,12 @@ import numpy as np
 
 from gamesenv.arena.matches import run_games
 from gamesenv.core.rows import Floats
+from gamesenv.core.verdicts import leads
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.simulator import Positions, Simulator
 
 MARGIN = 0.0
-"""A challenger is promoted if its mean return is at least this."""
+"""A challenger is promoted if its mean lead is at least this."""
 _OPENING_PLIES = 2
 
 
@@ -37,7 +38,7 @@ def _as_games(simulator: Simulator, positions: Positions) -> list[_Game]:
 
 
 def challenge(search: Search, challenger: Evaluator, best: Evaluator, starts: Positions, seed: int) -> float:
-    """The challenger's total return. It plays each start from every seat, with `best` in the other seats."""
+    """The challenger's total lead over the mean return. It plays each start from every seat, against `best`."""
     simulator = search.simulator
     rng = np.random.default_rng(seed)
 
@@ -50,7 +51,7 @@ def challenge(search: Search, challenger: Evaluator, best: Evaluator, starts: Po
     challenger_seats = list(seats) * len(starts)
     seatings = [[challenger if seat == own else best for seat in seats] for own in challenger_seats]
     finished = run_games(_as_games(simulator, np.repeat(starts, len(seats), axis=0)), seatings, move)
-    return float(sum(game.returns[seat] for game, seat in zip(finished, challenger_seats, strict=True)))
+    return float(sum(leads(game.returns)[seat] for game, seat in zip(finished, challenger_seats, strict=True)))
 
 
 def make_matches(simulator: Simulator, games: int, parts: int, rng: np.random.Generator) -> list[Match]:

@@ -3,18 +3,22 @@
 import dataclasses
 import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from gamesenv import Game, GamesenvError
-from gamesenv.players.run_config import GameReference, damaged
+from gamesenv.players.run_config import GameReference, RunConfig, damaged
 from gamesenv_agents import origins, pretrained, runs, user_networks
+from gamesenv_agents.alphazero.behaviour import behaviour_of, is_same_behaviour
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import ARCHITECTURE, OUR_NETWORKS, AlphaZeroSettings
 
 _FINE_TUNING_RATE = 0.2
 """Of the usual learning rate. The first games are few, and the full rate would forget more than they teach."""
+BEHAVIOUR = "behaviour"
+"""In the config of a run with a user's network."""
 _warned: set[Game] = set()
 
 
@@ -53,7 +57,23 @@ def defaults_from(run: runs.Run, game: Game, usual: Mapping[str, Any], given: Ma
     }
 
 
-def load_weights(network: torch.nn.Module, run: runs.Run) -> None:
+def check_same_network(network: torch.nn.Module, name: str, folder: Path, config: RunConfig, game: Game) -> None:
+    """Refuse a user's class other than the run's. A run from before format 4 can tell it only by its name."""
+    if isinstance(network, Network):
+        return
+    stored_name = str(config.model["settings"]["network"])
+    if stored := config.model.get(BEHAVIOUR):
+        is_same = is_same_behaviour(stored, behaviour_of(network, game))
+    else:
+        is_same = name.partition(":")[2] == stored_name.partition(":")[2]
+    if not is_same:
+        raise GamesenvError(
+            f"The weights of {folder} are for the network {stored_name} as it was then, and {name} computes "
+            "something else from them. Pass the class that the run was trained with."
+        )
+
+
+def load_weights(network: torch.nn.Module, name: str, run: runs.Run, game: Game) -> None:
     try:
         network.load_state_dict(run.tensors)
     except RuntimeError as error:
@@ -61,6 +81,7 @@ def load_weights(network: torch.nn.Module, run: runs.Run) -> None:
             raise damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
         reason = " ".join(str(error).split())[:300]
         raise GamesenvError(f"The weights of {run.path} do not fit {type(network).__name__}. {reason}") from None
+    check_same_network(network, name, run.path, run.config, game)
 
 
 def pretrained_run(game: Game) -> runs.Run:

@@ -1,6 +1,7 @@
 """`MaskedDQN`: SB3's DQN with masks in warm-up, exploration, the greedy choice and the target."""
 
 import math
+import random
 import sys
 from collections.abc import Callable
 from typing import Any, ClassVar, Self, cast
@@ -34,6 +35,7 @@ from gamesenv_agents.dqn.saving import SavedDQN
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.dqn.training import RoundCallback, augmented, filled_in, model_keywords, sb3_keywords
 from gamesenv_agents.pool import SnapshotPool
+from gamesenv_agents.process_state import seed_torch
 from gamesenv_agents.progress import Progress, finite_loss
 from gamesenv_agents.vec import GameVecEnv, game_of, make_vec_env
 from gamesenv_agents.wrappers import our_game
@@ -188,14 +190,25 @@ class MaskedDQN(SavedDQN):
         if self.augment and (game is None or self.observation_space != observation_space(game)):
             raise GamesenvError("augment=True needs a gamesenv environment with its own observations.")
         self._game_reference = GameReference.of(game)
+        self.trained_under = wrappers_that_change_observations(self.env)
         self._augmenter = None
         if game and self.augment and len(game.symmetries) > 1:
             self._augmenter = SymmetryAugmenter(game, self.device)
 
     def set_random_seed(self, seed: int | None = None) -> None:
-        super().set_random_seed(seed)
-        if seed is not None:
-            self.rng = np.random.default_rng([seed, 1])  # Another stream than the environment's.
+        """As in SB3, it seeds the global generators. But on the CPU it leaves those of the GPUs alone."""
+        if seed is None:
+            return
+        self.rng = np.random.default_rng([seed, 1])  # Another stream than the environment's.
+        if self.device.type != "cpu":
+            super().set_random_seed(seed)
+            return
+        random.seed(seed)
+        np.random.seed(seed)
+        seed_torch(seed, self.device)
+        self.action_space.seed(seed)
+        if self.env is not None:
+            self.env.seed(seed)
 
     # Choosing actions.
 
@@ -336,11 +349,10 @@ class MaskedDQN(SavedDQN):
     def snapshot(self) -> Snapshot:
         batch = self._batch()
         snapshot: Snapshot = {"model": snapshots.model_snapshot(self, self.rng)}
-        if isinstance(batch, StateBatch):  # Positions in Python cannot be stored, so new games start after a resume.
-            return snapshot
-        snapshot |= {"games": list(batch.games), "rng": batch.rng.bit_generator.state}
         if self._pool:
             snapshot["pool"] = snapshots.pool_snapshot(self._pool, batch)
+        if isinstance(batch, Batch):  # Positions in Python cannot be stored, so new games start after a resume.
+            snapshot |= {"games": list(batch.games), "rng": batch.rng.bit_generator.state}
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -351,10 +363,10 @@ class MaskedDQN(SavedDQN):
         assert self.env is not None
         self.env.reset()
         snapshots.restore_model(snapshot["model"], self, self.rng)
+        if self._pool and "pool" in snapshot:
+            snapshots.restore_pool(snapshot["pool"], self._pool, batch, self)
         if isinstance(batch, StateBatch):
             return
-        if self._pool:
-            snapshots.restore_pool(snapshot["pool"], self._pool, batch, self)
         batch.restore(snapshot["games"])
         batch.rng.bit_generator.state = snapshot["rng"]
         observations, masks = batch.game.observe_rows(batch.games.rows)

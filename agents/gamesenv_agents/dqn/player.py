@@ -20,6 +20,10 @@ class DQNPlayer(RowPlayer):
         self.game = game.public
         self.players = [ModelPlayer(game, model) for model in models]
 
+    @property
+    def is_deterministic(self) -> bool:
+        return True
+
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = np.zeros(len(rows), np.int64)
         for index, player in enumerate(self.players):

@@ -11,6 +11,7 @@ from torch import nn
 from gamesenv import Game
 from gamesenv_agents.dqn.action_features import ILLEGAL, ActionFeatureQNetwork
 from gamesenv_agents.dqn.features import BoardFeatures
+from gamesenv_agents.progress import DivergedError
 
 
 class MaskedQNetwork(QNetwork):
@@ -50,6 +51,12 @@ class MaskedDQNPolicy(DQNPolicy):
         if self.features_of:
             return ActionFeatureQNetwork(**arguments, game=self.features_of).to(self.device)
         return MaskedQNetwork(**arguments, dueling=self.dueling).to(self.device)
+
+    def _predict(self, obs: PyTorchObs, deterministic: bool = True) -> torch.Tensor:
+        best, actions = self.q_net(obs).max(dim=1)
+        if best.isnan().any():
+            raise DivergedError("The network's Q-values hold NaN. If it is learning, try a lower learning_rate.")
+        return cast(torch.Tensor, actions)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return {**super()._get_constructor_parameters(), "dueling": self.dueling, "features_of": self.features_of}

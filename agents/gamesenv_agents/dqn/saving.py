@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,8 +12,9 @@ from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import get_system_info
 
 from gamesenv import Game, GamesenvError, Player
+from gamesenv.core.files import write_atomically
 from gamesenv.players.run_config import GameReference, RunConfig, damaged
-from gamesenv_agents import archives, files, origins, runs
+from gamesenv_agents import archives, origins, runs
 from gamesenv_agents.agent import Agent, refuse_effort
 from gamesenv_agents.dqn import storage
 from gamesenv_agents.dqn.normalizer import StoredNormalizer
@@ -28,6 +29,8 @@ _BEST_MODEL = "best_model"
 class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the arguments of both.
     stored_normalizer: StoredNormalizer | None = None
     """Of a loaded model that was trained under `VecNormalize`. `gamesenv.player` applies it."""
+    trained_under: Sequence[str] = ()
+    """The wrappers that changed its observations. `gamesenv.player` cannot apply them, and so refuses the model."""
     _game_reference: GameReference | None = None
     _is_learning = False
 
@@ -64,7 +67,7 @@ class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the
             Agent.save(self, path, overwrite=overwrite)
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        files.write_atomically(path, self._zipped())
+        write_atomically(path, self._zipped())
 
     def set_weights(self, tensors: Tensors) -> None:
         """Of the online and of the target network."""
@@ -132,6 +135,7 @@ class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the
             model.observation_space, model.action_space = stored.spaces
             model.n_envs = 1
             model._game_reference = run.config.game
+            model.trained_under = stored.trained_under
         try:
             # Building a network draws its first weights; that must not move the caller's random stream.
             with torch.random.fork_rng(devices=[], enabled=model.seed is None):

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.openings import typical_length
+from gamesenv.players.specs import is_baseline
 from gamesenv_agents.dqn.defaults import default_settings
 from gamesenv_agents.settings import TorchRunSettings
 
@@ -39,7 +40,9 @@ class DQNRunSettings(TorchRunSettings):
     channels: list[_Width] = Field([], max_length=16, description="Channels of 3x3 convolutions in front of them")
     double: bool = Field(False, description="Double DQN targets")
     dueling: bool = Field(True, description="A value and advantages instead of plain Q")
-    augment: bool = Field(True, description="Replay transitions under the symmetries of the start")
+    augment: bool = Field(
+        True, description="Replay transitions under the start's symmetries; off against a run or an engine"
+    )
     learning_rate: float = Field(2e-3, gt=0, le=1, description="Adam's first rate; it falls to a hundredth")
     batch_size: int = Field(256, ge=1, le=65_536, description="Transitions in an update")
     buffer_size: int = Field(100_000, ge=1, le=10**8, description="Transitions kept for replay")
@@ -74,6 +77,8 @@ class DQNRunSettings(TorchRunSettings):
             defaults = {name: defaults[name] for name in defaults.keys() & {"opponent", "opening_plies"}}
         if self.opponent == "self":
             defaults.pop("opening_plies", None)
+        if self.opponent not in ("self", "perfect") and not is_baseline(self.opponent):
+            defaults["augment"] = False  # It may answer a position otherwise than its mirror image.
         if "buffer_size" in given and "envs" in defaults:
             defaults["envs"] = min(defaults["envs"], self.buffer_size)
         settings = self.checked(defaults | given)

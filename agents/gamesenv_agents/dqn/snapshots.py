@@ -9,6 +9,7 @@ from stable_baselines3.common.buffers import DictReplayBuffer
 from gamesenv import Player
 from gamesenv.envs.vector.batch import Batch
 from gamesenv.envs.vector.opponents import OpponentSet
+from gamesenv.envs.vector.state_batch import StateBatch
 from gamesenv.players.adapters import Mixture
 from gamesenv.players.baselines import RandomPlayer
 from gamesenv_agents import checkpoints
@@ -55,16 +56,17 @@ def restore_weights(weights: Snapshot, counters: Snapshot, model: DQN) -> None:
     model.learning_starts += model.num_timesteps
 
 
-def pool_snapshot(pool: SnapshotPool, batch: Batch) -> list[Any]:
+def pool_snapshot(pool: SnapshotPool, batch: Batch | StateBatch) -> list[Any]:
     """The weights of every opponent in a game in flight; the first ones are the pool's. `random` has None."""
+    members = batch.opponent_set.members if isinstance(batch, Batch) else pool.snapshots
     weights = [
         checkpoints.to_arrays(member.model.q_net.state_dict()) if isinstance(member, FrozenPolicy) else None
-        for member in batch.opponent_set.members
+        for member in members
     ]
     return [weights, len(pool.snapshots), pool.taken_at]
 
 
-def restore_pool(snapshot: list[Any], pool: SnapshotPool, batch: Batch, model: DQN) -> None:
+def restore_pool(snapshot: list[Any], pool: SnapshotPool, batch: Batch | StateBatch, model: DQN) -> None:
     def opponent(weights: Snapshot | None) -> Player:
         if weights is None:
             return RandomPlayer()
@@ -77,4 +79,7 @@ def restore_pool(snapshot: list[Any], pool: SnapshotPool, batch: Batch, model: D
     in_pool = members[:pool_size]
     retired = members[pool_size:]
     pool.resume_with(in_pool)
-    batch.use(OpponentSet([Mixture(in_pool)], retired))
+    if isinstance(batch, Batch):
+        batch.use(OpponentSet([Mixture(in_pool)], retired))
+    else:
+        batch.set_opponent(Mixture(in_pool), np.arange(batch.size))

@@ -3,7 +3,7 @@
 Classes are stored by name. Loading looks names up in a fixed list and never imports one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -17,11 +17,14 @@ from gamesenv import GamesenvError
 from gamesenv.players.run_config import CONFIG, damaged
 from gamesenv_agents import runs
 from gamesenv_agents.dqn import normalizer
+from gamesenv_agents.dqn.defaults import default_settings
 from gamesenv_agents.dqn.features import BoardFeatures
 from gamesenv_agents.dqn.normalizer import StoredNormalizer
+from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.files import Tensors
 
 T = TypeVar("T")
+_SCHEDULE_SAMPLES = 201
 
 SETTINGS = (
     "learning_rate",
@@ -126,8 +129,35 @@ def keywords_from_json(value: Any) -> Any:
     return {key: keywords_from_json(part) for key, part in value.items()}
 
 
+class SampledSchedule(NamedTuple):
+    """A schedule is code, so a run stores its values at even steps from the start to the end."""
+
+    values: list[float]
+
+    @classmethod
+    def of(cls, schedule: Callable[[float], float]) -> "SampledSchedule":
+        values = [float(schedule(float(remaining))) for remaining in np.linspace(1, 0, _SCHEDULE_SAMPLES)]
+        is_linear = np.allclose(values, np.linspace(values[0], values[-1], len(values)), rtol=1e-9, atol=0)
+        return cls([values[0], values[-1]] if is_linear else values)
+
+    def __call__(self, progress_remaining: float) -> float:
+        return float(np.interp(1 - progress_remaining, np.linspace(0, 1, len(self.values)), self.values))
+
+
+def _learning_rate(run: runs.Run) -> float | SampledSchedule:
+    model = run.config.model
+    first = float(model["settings"]["learning_rate"])
+    if "learning_rates" in model:
+        values = [float(value) for value in model["learning_rates"]]
+        return first if set(values) <= {first} else SampledSchedule(values)
+    # Before format 4 a run held only the first rate. Our own schedule falls from there to a hundredth.
+    defaults = default_settings(run.game()) if model.get("action_features") else {}
+    is_ours = run.config.training is not None or first == DQNRunSettings.checked(defaults).learning_rate
+    return SampledSchedule([first, first / 100]) if is_ours else first
+
+
 def describe(model: DQN) -> dict[str, Any]:
-    """The `model` of a run's config. A learning-rate schedule is code, so it is stored as its first value."""
+    """The `model` of a run's config."""
     settings = {name: getattr(model, name) for name in SETTINGS}
     settings["learning_rate"] = float(model.lr_schedule(1.0))
     frequency: Any = model.train_freq
@@ -136,6 +166,8 @@ def describe(model: DQN) -> dict[str, Any]:
         "observation_space": space_to_json(model.observation_space),
         "action_space": space_to_json(model.action_space),
         "settings": keywords_to_json(settings),
+        "learning_rates": SampledSchedule.of(model.lr_schedule).values,
+        "trained_under": getattr(model, "trained_under", []),
         "policy_kwargs": keywords_to_json({k: v for k, v in model.policy_kwargs.items() if k != "features_of"}),
         "action_features": "features_of" in model.policy_kwargs,
     }
@@ -152,6 +184,7 @@ class Stored(NamedTuple):
     steps: int
     updates: int
     exploration_rate: float
+    trained_under: list[str]
 
 
 def of_seat(weights: Mapping[str, T], seat: int | None) -> dict[str, T]:
@@ -179,6 +212,7 @@ def read(run: runs.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) 
     try:
         kept = {name: value for name, value in model["policy_kwargs"].items() if name not in given}
         keywords = {name: model["settings"][name] for name in SETTINGS}
+        keywords["learning_rate"] = _learning_rate(run)
         keywords["train_freq"] = tuple(keywords["train_freq"])
         keywords["policy_kwargs"] = {**keywords_from_json(kept), **given}
         keywords["action_features"] = bool(model.get("action_features"))
@@ -190,6 +224,7 @@ def read(run: runs.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) 
             steps=int(run.counters["steps"]),
             updates=int(run.counters["updates"]),
             exploration_rate=float(run.counters["exploration_rate"]),
+            trained_under=[str(name) for name in model.get("trained_under", [])],
         )
     except GamesenvError:
         raise

@@ -1,6 +1,6 @@
 """`Genetic`: the agent that users hold. It evolves, plays as its champion, and is saved and loaded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,7 +11,6 @@ from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr, unknown_name
 from gamesenv.core.rows import Ints, Rows
 from gamesenv.core.seeding import Seed
-from gamesenv.envs.base import observation_space
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.players.base import RowPlayer
@@ -34,7 +33,7 @@ from gamesenv_agents.genetic.single_seat import SingleSeatFitnessEvaluator
 from gamesenv_agents.presets import Traits
 from gamesenv_agents.progress import Callback, Progress
 from gamesenv_agents.settings import DEFAULT_MINUTES
-from gamesenv_agents.wrappers import our_game, warn_of_ignored_wrappers
+from gamesenv_agents.wrappers import our_game, wrappers_that_matter
 
 if TYPE_CHECKING:
     from stable_baselines3.common.logger import Logger
@@ -53,16 +52,14 @@ def _checked(settings: dict[str, Any]) -> GeneticSettings:
 
 
 def _evaluator(env: Any) -> FitnessEvaluator:
-    """One of our environments is played through its game, unless a wrapper has changed what it shows."""
+    """One of our environments is played through its game, unless a wrapper may have changed that."""
     if isinstance(env, str | Game):
         game = as_game(env)
         return CompiledFitnessEvaluator(game) if game.compiled else InterpretedFitnessEvaluator(game)
     if not hasattr(env, "observation_space") or not hasattr(env, "unwrapped") or hasattr(env, "num_envs"):
         raise GamesenvError(f"Genetic needs one Gymnasium or PettingZoo AEC environment, got {short_repr(env)}.")
     is_aec = hasattr(env, "agent_iter")
-    space = env.observation_space(env.possible_agents[0]) if is_aec else env.observation_space
-    if (ours := our_game(env)) and space == observation_space(ours):
-        warn_of_ignored_wrappers(env, "Genetic")
+    if (ours := our_game(env)) and not wrappers_that_matter(env):
         return _evaluator(ours)
     return InterpretedFitnessEvaluator(ExternalGame.of(env)) if is_aec else SingleSeatFitnessEvaluator(env)
 
@@ -87,6 +84,9 @@ class Genetic(RowPlayer, Agent):
 
     _ancestors: checkpoints.Snapshot | None = None
     """The genes of the run that `init_from` named."""
+    _lacks: Mapping[str, str] = {}
+    """Of a loaded agent: by keyword, the names of the user's objects that it needs in order to evolve."""
+    _is_seated = False
 
     def __init__(
         self,
@@ -114,6 +114,7 @@ class Genetic(RowPlayer, Agent):
         if opponent is None and evaluator.game:
             opponent = getattr(getattr(env, "unwrapped", None), "opponent", default_opponent)
         self._set_up(evaluator, genome, opponent, int(self.rng.integers(2**63)), defaults | settings)
+        self._get_ready()
 
     def _set_up(
         self, evaluator: FitnessEvaluator | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]
@@ -122,16 +123,15 @@ class Genetic(RowPlayer, Agent):
         self.genome = genome
         self.settings = _checked(given | {"genome": genome.kind})
         self.settings.check_together(genome, seats=evaluator.seats if evaluator else 2)
-        if evaluator:
-            evaluator.seat_opponent(opponent)
-            if evaluator.game:
-                self.game = evaluator.game.public
+        if evaluator and evaluator.game:
+            self.game = evaluator.game.public
         self.opponent = opponent
         self._evaluator = evaluator
         named: dict[str, Any] = {
             name: operators.BY_NAME[getattr(self.settings, name)] for name in operators.Operators._fields
         }
-        self._operators = operators.Operators(**(named | _own_operators(given)))
+        self._own_operators = _own_operators(given)
+        self._operators = operators.Operators(**(named | self._own_operators))
         self._begin(seed)
 
     def _begin(self, seed: int) -> None:
@@ -141,6 +141,15 @@ class Genetic(RowPlayer, Agent):
             self._evolution.hall = self._ancestors["hall"][: self.settings.hall_size]
 
     # Evolving.
+
+    def _get_ready(self) -> None:
+        """A loaded agent needs its opponent only if it goes on evolving."""
+        if self._lacks:
+            lacking = " and ".join(f"{keyword}={short_repr(name)}" for keyword, name in self._lacks.items())
+            raise GamesenvError(f"This agent evolved with {lacking}, which a run cannot hold. Pass that to load.")
+        if self._evaluator and not self._is_seated:
+            self._evaluator.seat_opponent(self.opponent)
+            self._is_seated = True
 
     @classmethod
     def from_settings(cls, game: Game, settings: GeneticRunSettings) -> Self:
@@ -155,6 +164,7 @@ class Genetic(RowPlayer, Agent):
 
     def _evolve(self, progress: Progress) -> dict[str, float]:
         """One generation. Returns its metrics."""
+        self._get_ready()
         self._evolution.step_generation(keep_last=False)
         progress.advance()
         fitness = self.history.population().fitness
@@ -205,6 +215,7 @@ class Genetic(RowPlayer, Agent):
         }
         if unit not in steps:
             raise unknown_name("step", unit, steps)
+        self._get_ready()
         steps[unit]()
         return self
 
@@ -246,6 +257,10 @@ class Genetic(RowPlayer, Agent):
 
     # Playing.
 
+    @property
+    def is_deterministic(self) -> bool:
+        return True
+
     def choose_rows(self, rows: Rows) -> Ints:
         return self.genome.act(self.champion, *self.game.observe_rows(rows))
 
@@ -277,7 +292,8 @@ class Genetic(RowPlayer, Agent):
         model = {
             "genome": self.genome.spec.model_dump(),
             "settings": self.settings.model_dump(),
-            "opponent": storage.storable_opponent(self.opponent),
+            "opponent": storage.spec_of(self.opponent),
+            "yours": {**storage.names_of_own(self.opponent, self._own_operators), **self._lacks},
         }
         return RunConfig(agent="genetic", game=GameReference.of(game), model=model, init_from=self.origin)
 
@@ -318,7 +334,7 @@ class Genetic(RowPlayer, Agent):
         genome, arrays = storage.read_genes(run, evaluator, keywords.get("genome"))
         try:
             stored_settings = dict(config.model["settings"])
-            opponent = storage.storable_opponent(config.model["opponent"])
+            opponent, yours = storage.opponent_and_own(config)
             seed = abs(int(run.counters["seed"]))
             games = int(run.counters["steps"])
             history = History(genome)
@@ -328,6 +344,7 @@ class Genetic(RowPlayer, Agent):
 
         agent = cls.__new__(cls)
         RowPlayer.__init__(agent, seed)
+        agent._lacks = {keyword: name for keyword, name in yours.items() if keyword not in keywords}
         opponent = keywords.pop("opponent", opponent)
         agent._set_up(evaluator, genome, opponent, seed, stored_settings | keywords)
         population = arrays["population"]

@@ -12,7 +12,7 @@ import gamesenv
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.core.bits import int64, next_random, random_below
 from gamesenv.core.jit import routine
-from gamesenv.core.move_log import MoveLog, append_ply, logged_moves
+from gamesenv.core.move_log import MoveLog, append_ply, first_length, logged_moves, widened
 from gamesenv.core.openings import play_openings
 from gamesenv.core.rows import MOVER, RESULT, Floats, Ints, Row, Rows, public_rows
 from gamesenv.core.rules import Rules
@@ -34,8 +34,6 @@ _THREADS_FROM = 4000
 _CHUNK = 2048
 """Games played at a time. A chunk's rows and genes stay in the cache, and Ctrl-C waits for one chunk at most."""
 _CHUNK_IN_PYTHON = 256
-_LONGEST_GAME = 1024
-"""Of those without a limit on plies."""
 
 
 @routine
@@ -53,7 +51,7 @@ def _play_on(
     logs: MoveLog,
     lengths: Ints,
 ) -> None:
-    """Play each game to its end, or to a turn of the opponent's that `replies` does not answer.
+    """Play each game to its end, to a turn of the opponent's that `replies` does not answer, or to a full log.
 
     A reply is an action, which is used up, or `_AT_RANDOM`. `noise` is in thousandths.
     """
@@ -66,7 +64,7 @@ def _play_on(
         row = rows[game]
         log = logs[game]
         random = randoms[game]
-        while not row[RESULT]:
+        while not row[RESULT] and not 0 < len(log) <= lengths[game]:
             mover = int64(row[MOVER])
             player = seating[game, mover]
             if player == OPPONENT and replies[game] == _UNANSWERED:
@@ -173,7 +171,7 @@ class CompiledFitnessEvaluator(FitnessEvaluator):
         noise = round(1000 * candidates.hall_noise)
         individuals = (genome.layout, candidates.genes, candidates.rated, noise, genome.inputs)
 
-        log_size = (self.game.max_plies or _LONGEST_GAME) if keep_moves else 0
+        log_size = first_length(self.game) + int(matchups.opening_plies.max()) if keep_moves else 0
         logs = np.zeros((len(rows), log_size), np.uint16)
         lengths = play_openings(rules, rows, matchups.opening_plies, randoms, logs)
         while not stop[0]:  # A search that was stopped leaves replies that must not be played.
@@ -181,6 +179,9 @@ class CompiledFitnessEvaluator(FitnessEvaluator):
             live = rows[:, RESULT] == 0
             if not live.any():
                 break
+            if keep_moves and (lengths[live] == logs.shape[1]).any():
+                logs = widened(logs)
+                continue
             for index, opponent in enumerate(self._opponents):
                 waiting = np.flatnonzero(live & (opponent_of_game == index))
                 if len(waiting):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.verdicts import verdicts
 from gamesenv_agents.genetic.fitness import OPPONENT, Matchups
 from gamesenv_agents.genetic.settings import GeneticSettings
 
@@ -23,7 +24,7 @@ class Schedule(NamedTuple):
         individuals = self.matchups.seating[: len(returns)][credited]
         results = returns[credited]
         fitness = np.bincount(individuals, (1 + results) / 2, len(self.ends)).astype(np.float64)
-        return fitness, np.bincount(individuals[results > 0], minlength=len(self.ends))
+        return fitness, np.bincount(individuals[verdicts(returns)[credited] > 0], minlength=len(self.ends))
 
 
 def _league_pairs(individuals: int, seats: int) -> tuple[Ints, Ints]:

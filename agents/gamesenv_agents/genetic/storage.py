@@ -1,12 +1,14 @@
 """What a run stores of the genetic agent, checked."""
 
+import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from gamesenv import GamesenvError
-from gamesenv.players.run_config import damaged
-from gamesenv.players.specs import is_baseline
+from gamesenv.players.run_config import RunConfig, damaged
+from gamesenv.players.specs import is_baseline, starts_a_program
 from gamesenv_agents import checkpoints, origins, runs
 from gamesenv_agents.genetic.fitness import FitnessEvaluator
 from gamesenv_agents.genetic.genomes import Genome, GenomeSpec
@@ -17,6 +19,8 @@ def check_genes(arrays: checkpoints.Snapshot, genome: Genome) -> None:
     for genes in (arrays["population"], arrays["hall"]):
         if len(genes) == 0 or genes.shape[1:] != (genome.size,) or genes.dtype != np.float32:
             raise ValueError("its genes do not fit its genome")
+        if not np.isfinite(genes).all():
+            raise ValueError("its genes hold NaN or infinity")
 
 
 def read_genes(
@@ -41,7 +45,25 @@ def read_genes(
     return genome, arrays
 
 
-def storable_opponent(opponent: Any) -> str:
-    """A run stores only baselines by name, since loading must not start a command or read a path."""
-    name = str(opponent if isinstance(opponent, str) else getattr(opponent, "name", ""))
-    return name if is_baseline(name) else "random"
+def spec_of(opponent: Any) -> str | None:
+    """The text that makes an opponent again, or None for an object of the user's."""
+    if opponent is None or isinstance(opponent, str | os.PathLike):
+        return os.fspath(opponent or "random")
+    name = str(getattr(opponent, "name", ""))
+    return name if is_baseline(name) else None
+
+
+def names_of_own(opponent: Any, own_operators: Mapping[str, Any]) -> dict[str, str]:
+    """By keyword, what a run cannot hold."""
+    own = dict(own_operators) if spec_of(opponent) else {"opponent": opponent, **own_operators}
+    return {keyword: getattr(each, "__name__", None) or str(each) for keyword, each in own.items()}
+
+
+def opponent_and_own(config: RunConfig) -> tuple[str | None, dict[str, str]]:
+    """A run's opponent, and its `names_of_own`. A stored command is never started, so it counts among those."""
+    # Before format 4, only the settings of `gamesenv train` named an opponent that is no baseline.
+    spec = (config.training or {}).get("opponent") or config.model["opponent"]
+    own = {str(keyword): str(name) for keyword, name in dict(config.model.get("yours", {})).items()}
+    if spec is None or "opponent" in own:
+        return None, {"opponent": "?"} | own
+    return (None, own | {"opponent": str(spec)}) if starts_a_program(str(spec)) else (str(spec), own)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import Any, get_args
@@ -14,6 +15,7 @@ from gamesenv.arena.datasets.labels import Labeller, Labels, Part, Repeats
 from gamesenv.arena.datasets.sources import GAMES_A_BATCH, Trajectory, played_games, recorded_games
 from gamesenv.arena.matches import MAX_GAMES
 from gamesenv.core.errors import GamesenvError, checked_int, unknown_name
+from gamesenv.core.files import claimed, write_atomically
 from gamesenv.core.game import Game
 from gamesenv.core.openings import MAX_PLIES
 from gamesenv.core.seeding import Seed, make_rng
@@ -81,22 +83,9 @@ def _collect(
     return parts
 
 
-def _check_new_file(path: Path) -> None:
-    if path.suffix != ".npz" or path.exists():
-        raise GamesenvError(f"A data set goes into a new file whose name ends in .npz, got {path}.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch()  # Find out now, not after the games, if it cannot be written.
-    path.unlink()
-
-
 def _write(path: Path, game: Game, arrays: Arrays) -> None:
-    partial = path.with_name(f".{path.name}")
-    try:
-        contents: dict[str, Any] = {**arrays, "format": FORMAT, "game": str(game.public)}
-        np.savez(partial, **contents)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    contents: dict[str, Any] = {**arrays, "format": FORMAT, "game": str(game.public)}
+    write_atomically(path, lambda file: np.savez(file, **contents))
 
 
 def dataset(
@@ -154,10 +143,11 @@ def dataset(
         games = checked_int("The number of games", games, 1, MAX_GAMES)
     if labels == "solver":
         require_fair_search(game, "The solver")
-    if out is not None:
-        _check_new_file(Path(out))
+    if out is not None and Path(out).suffix != ".npz":
+        raise GamesenvError(f"A data set goes into a new file whose name ends in .npz, got {out}.")
 
-    with open_players([] if player is None else [player], game) as players:
+    claim = nullcontext() if out is None else claimed(Path(out), "--out")
+    with claim, open_players([] if player is None else [player], game) as players:
         ready = players[0] if players else None
         if labels == "search" and not hasattr(ready, "search_policies"):
             raise GamesenvError(f"Search labels need a player that searches, like pretrained or mcts:200; got {ready}.")
@@ -172,9 +162,9 @@ def dataset(
             source = played_games(game, ready, games, plies, labels == "search", rng)
         labeller = Labeller(game, labels, repeats, ready, rng)
         parts = _collect(game, source, labeller, progress or (lambda games, positions: None))
-    if not parts:
-        raise GamesenvError(f"No position of {game} was found that can have {labels} labels.")
-    arrays = _assembled(game, parts)
-    if out is not None:
-        _write(Path(out), game, arrays)
+        if not parts:
+            raise GamesenvError(f"No position of {game} was found that can have {labels} labels.")
+        arrays = _assembled(game, parts)
+        if out is not None:
+            _write(Path(out), game, arrays)
     return arrays

@@ -10,7 +10,7 @@ from gamesenv.core.batch import are_legal
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
 from gamesenv.core.jit import EntryPoint
-from gamesenv.core.move_log import logged_moves
+from gamesenv.core.move_log import first_length, logged_moves, widened
 from gamesenv.core.rows import MOVER, Ints, Mask, Observation
 from gamesenv.envs.base import chosen_starts
 from gamesenv.envs.vector import arrays, stepping, streams
@@ -61,13 +61,13 @@ class Batch:
         """The starts that `reset` was last given for a game."""
         starts = game.stack(self._starts)
         self.setup = Setup(starts, False, self.opponent_set.spans, self.opponent_set.kinds, *options)
-        longest_game = game.max_plies or game.observation_size + 2 * game.num_actions
+        log_length = max(first_length(game), options.opening_plies + 1)
         self.games = Games(
             rows=np.tile(starts[0], (size, 1)),
             status=np.zeros((size, SEATED + game.num_players), np.int32),
             streams=streams.unseeded(size),
             masks=np.zeros((size, game.num_actions), np.int8),
-            log=np.zeros((size, longest_game), np.uint16),
+            log=np.zeros((size, log_length), np.uint16),
         )
         self._observations = ArrayPool((size, game.observation_size), np.float32)
         self._final_rows = np.empty((size, starts.shape[1] + 1), np.uint64)
@@ -108,7 +108,10 @@ class Batch:
     def restore(self, stored: Sequence[Any]) -> None:
         """Take over `games` from a checkpoint, as they were between two steps with same-step resets."""
         games = Games(*stored)
-        if [(a.shape, a.dtype) for a in games] != [(a.shape, a.dtype) for a in self.games]:
+        while games.log.shape[1] < self.games.log.shape[1] and games.log.size:
+            games = games._replace(log=widened(games.log))
+        like = self.games._replace(log=np.empty((self.size, games.log.shape[1] or 1), np.uint16))
+        if [(a.shape, a.dtype) for a in games] != [(a.shape, a.dtype) for a in like]:
             raise ValueError("the stored games are of another shape")
         games.status[:, REPLY] = 0
         limits = np.full(games.status.shape[1], np.iinfo(np.int64).max)
@@ -159,13 +162,13 @@ class Batch:
             self.games.streams[index] = stream
         if seeded:
             self.rng = np.random.default_rng(next(iter(seeded.values())))
-        bound = self._bound or self._bind_usual()
+        setup = None
         if chosen:
-            bound = self._bind(self.setup._replace(starts=self.game.stack(chosen), chosen=True))
+            setup = self.setup._replace(starts=self.game.stack(chosen), chosen=True)
             self._begun_from |= dict.fromkeys(indices.tolist(), chosen)
         self.games.status[indices, PHASE] = arrays.NEW
         self.games.status[indices, arrays.ATTEMPTS] = 0
-        observations, *_ = self._complete_step(bound, _NO_ACTIONS)
+        observations, *_ = self._complete_step(_NO_ACTIONS, setup)
         if len(indices) < self.size:  # Only the games that were reset have been observed.
             observations, _ = self.game.observe_rows(self.games.rows, self.seats())
         return observations
@@ -174,7 +177,7 @@ class Batch:
         """If an action is refused, nothing has changed."""
         if not self.ready:
             self.check_ready()
-        return self._complete_step(self._bound or self._bind_usual(), actions)
+        return self._complete_step(actions)
 
     def _bind(self, setup: Setup) -> Bound:
         bound: Bound = bind(self.game.rules, self.opponent_set.searches, setup, self.games)
@@ -197,7 +200,9 @@ class Batch:
         except GamesenvError as error:
             raise GamesenvError(f"{prefix} {error}") from None
 
-    def _complete_step(self, bound: Bound, actions: Ints) -> PlainOutputs:
+    def _complete_step(self, actions: Ints, setup: Setup | None = None) -> PlainOutputs:
+        """`setup` stands in for the usual one."""
+        bound = self._bind(setup) if setup else self._bound or self._bind_usual()
         size = self.size
         out = (
             self._observations.take(),
@@ -212,12 +217,23 @@ class Batch:
             if waiting < 0:
                 self._refuse(-1 - waiting, actions[-1 - waiting])
             self._forget_earlier_games(out)
-            self._ask_opponents()
+            if self._widen_full_log():
+                bound = self._bind(setup or self.setup)
+            else:
+                self._ask_opponents()
             actions = _NO_ACTIONS
         if self._memories:
             self._forget_earlier_games(out)
         self.ready = True
         return out
+
+    def _widen_full_log(self) -> bool:
+        games = self.games
+        is_full = (games.status[:, PLIES] == games.log.shape[1]) & (games.status[:, PHASE] > OVER)
+        if is_full.any():
+            self.games = games._replace(log=widened(games.log))
+            self._bound = None
+        return bool(is_full.any())
 
     def _forget_earlier_games(self, out: PlainOutputs) -> None:
         started = Outputs(*out).flags[arrays.STARTED]

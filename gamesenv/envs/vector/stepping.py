@@ -114,10 +114,14 @@ def _search(context: _Context, row: Row, stream: Row, kind: int, effort: int) ->
 
 @inline
 def _play_opponents(context: _Context, setup: Setup, games: Games, index: int) -> bool:
-    """Play up to the agent's turn or the end. Returns False if the game has to wait for a reply."""
+    """Play up to the agent's turn or the end. False means that the game waits for a reply, or for a longer log."""
     row = games.rows[index]
     status = games.status[index]
-    while setup.seat != EVERY_SEAT and not row[RESULT] and int64(row[MOVER]) != status[SEAT]:
+    while not row[RESULT]:
+        if status[PLIES] == games.log.shape[1]:
+            return False
+        if setup.seat == EVERY_SEAT or int64(row[MOVER]) == status[SEAT]:
+            break
         member = status[SEATED + int64(row[MOVER])]
         kind = setup.members[member, 0]
         if kind == RANDOM:
@@ -159,7 +163,7 @@ def _play_random_opening(context: _Context, setup: Setup, games: Games, index: i
         log,
         scratch,
     )
-    games.status[index, PLIES] = min(played, len(log))
+    games.status[index, PLIES] = played
     if played < plies:  # Take from the stream only the numbers that were used.
         stream[0] = state_high
         stream[1] = state_low
@@ -252,7 +256,8 @@ def _step_games(
         # The agent's action.
         if phase == READY and games.masks[index, Bits(actions[index])]:
             _play(context, games, index, actions[index])
-            if setup.seat == EVERY_SEAT and not row[RESULT] and status[STEPS] + 1 < setup.max_steps:
+            goes_on = not row[RESULT] and status[STEPS] + 1 < setup.max_steps and status[PLIES] < games.log.shape[1]
+            if setup.seat == EVERY_SEAT and goes_on:
                 # A short cut for nearly every step of self-play: nobody replies and nothing ends.
                 status[STEPS] += 1
                 status[SEAT] = row[MOVER]

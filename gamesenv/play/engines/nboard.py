@@ -1,10 +1,13 @@
 """The engine's side of version 2 of NBoard's protocol. As the protocol asks, unknown commands are ignored."""
 
+import queue
+import threading
 import time
 from collections.abc import Iterable, Iterator
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
+from gamesenv.core.rows import Ints
 from gamesenv.players.base import Player
 from gamesenv.players.guided import GuidedPlayer
 from gamesenv.search import workers
@@ -17,40 +20,64 @@ def _written(move: str) -> str:
 def _after(state: State, written: str) -> State:
     """`written` is a move, perhaps with "/value/seconds". A forced pass may have been left out before it."""
     move = written.partition("/")[0].strip().lower()
-    if state.legal_moves() == ["pass"]:
+    is_pass = move in ("pa", "pass")
+    if is_pass and state.done:  # Some programs end a game with two passes.
+        return state
+    if state.legal_moves() == ["pass"] and not is_pass:
         state = state.play("pass")
-    return state if move in ("pa", "pass") else state.play(move)
+    return state.play("pass" if is_pass else move)
 
 
-def _go(player: Player, state: State) -> str:
+def _go(player: Player, state: State, stop: Ints) -> Iterator[str]:
     if state.done:
-        return "=== PA"
+        yield "status The game is over."
+        return
     started = time.monotonic()
-    move = state.game.moves[state.mover][player.act(state)]
-    return f"=== {_written(move)}//{time.monotonic() - started:.3f}"
+    action = player.act_until(state, stop)
+    state.play(action)  # It raises for an illegal action, which must not be sent.
+    yield f"=== {_written(state.game.moves[state.mover][action])}//{time.monotonic() - started:.3f}"
 
 
-def _hint(player: Player, state: State) -> Iterator[str]:
+def _hint(player: Player, state: State, stop: Ints) -> Iterator[str]:
     """The best move. Its value is the expected return, and not a number of discs."""
     if state.done:
         return
-    (opinion,) = player.opinions([state], workers.new_stop())
-    value = opinion.seat_values[state.mover] if opinion.seat_values else 0.0
     if isinstance(player, GuidedPlayer):
-        line = player.best_line(state)
+        line, value = player.line_and_value(state, stop)
     else:
+        (opinion,) = player.opinions([state], stop)
+        value = opinion.seat_values[state.mover] if opinion.seat_values else 0.0
         line = [state.game.moves[state.mover][max(opinion.by_action, key=opinion.by_action.__getitem__)]]
     yield f"search {'-'.join(map(_written, line))} {value:.2f} 0 {len(line)}"
+
+
+def _read_ahead(lines: Iterable[str]) -> Iterator[tuple[str, Ints]]:
+    """Each line, with a flag that is set as soon as a later `ping` arrives. That must end a search."""
+    arrived = queue.SimpleQueue[tuple[str, Ints] | None]()
+
+    def read() -> None:
+        stop = workers.new_stop()
+        try:
+            for line in lines:
+                if line.split()[:1] == ["ping"]:
+                    stop[0] = 1
+                    stop = workers.new_stop()
+                arrived.put((line, stop))
+                if line.split() == ["quit"]:
+                    return
+        finally:
+            arrived.put(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    return iter(arrived.get, None)
 
 
 def answers(game: Game, player: Player, version: str, lines: Iterable[str]) -> Iterator[str]:
     """The lines to write in answer to the GUI's."""
     state: State | None = game.new()
-    for line in lines:
+    for line, stop in _read_ahead(lines):
         try:
             match line.split(maxsplit=2):
-                case ["quit"]:
-                    return
                 case ["nboard", _]:
                     yield f"set myname gamesenv-{version}"
                 case ["ping", number]:
@@ -62,9 +89,9 @@ def answers(game: Game, player: Player, version: str, lines: Iterable[str]) -> I
                 case ["move", move, *_] if state:
                     state = _after(state, move)
                 case ["go"] if state:
-                    yield _go(player, state)
+                    yield from _go(player, state, stop)
                 case ["hint", *_] if state:
-                    yield from _hint(player, state)
+                    yield from _hint(player, state, stop)
                     yield "status"
                 case ["go" | "hint", *_]:
                     yield "status The position is unknown. Set the game again."

@@ -33,7 +33,7 @@ def _entry_json(entry: reader.Entry) -> Json:
 
 
 def _read(content: bytes, preferred: Game, column: str | None) -> Json:
-    text = guessing.as_text(content)
+    text = reader.as_text(content, "The file")
     game, *others = guessing.likely_games(text, preferred, column)
     entries = list(islice(reader.read(game, text, column=column), MOST_GAMES + 1))
     entries = [entry for entry in entries if len(entry.states) != 1 or "position" in entry.tags]

@@ -50,6 +50,8 @@ class NewGameRequest(GameChoice):
 class TurnRequest(RequestBody):
     plies: int
     """How long the page takes the game to be, so that a double click or a second tab changes nothing twice."""
+    line: str = ""
+    """The server's name for those moves, which tells them from others that are as many."""
     move: str = ""
     label: str = ""
     """The move as the board shows it, in place of its name."""

@@ -1,4 +1,7 @@
-"""What the server holds for its pages: a JSON file for each item, and the latest used ones in memory too."""
+"""What the server holds for its pages: a JSON file for each item, and the latest used ones in memory too.
+
+The file is what counts, since several servers may share a folder. No file is ever deleted.
+"""
 
 import json
 import re
@@ -6,90 +9,119 @@ import secrets
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import filelock
 from fastapi import HTTPException
 
 from gamesenv.core.errors import GamesenvError
+from gamesenv.core.files import write_atomically
 
 T = TypeVar("T")
 Json = dict[str, Any]
 FORMAT = 1
 FOLDER = ".serve"
 """In the folder of runs."""
-MOST_FILES = 1000
 _MAX_BYTES = 2_000_000
 _KEY = re.compile(r"[\w-]{1,40}", re.ASCII)
+_DAMAGE = (AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError)
+
+
+@dataclass
+class _Held(Generic[T]):
+    item: T | None = None
+    content: bytes | None = None
+    """Of the file, when the item was last read from it or written to it."""
+    is_unsaved: bool = False
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class SessionStore(Generic[T]):
-    """An item that is no longer in memory, as after a restart, is made again from its file by `restore`."""
+    """`restore` makes an item from its file: after a restart, or when another server has changed it."""
 
     def __init__(self, what: str, runs: Path, in_memory: int, restore: Callable[[Json], T]) -> None:
         self._what = what
         self._folder = runs / FOLDER / f"{what}s"
+        self._locks = runs / FOLDER / "locks"
         self._in_memory = in_memory
         self._restore = restore
         self._lock = threading.Lock()
-        self._items = OrderedDict[str, T]()
+        self._held = OrderedDict[str, _Held[T]]()
 
-    def _hold(self, key: str, item: T) -> T:
+    def _path(self, key: str) -> Path:
+        return self._folder / f"{key}.json"
+
+    def _hold(self, key: str, new: _Held[T]) -> _Held[T]:
         with self._lock:
-            item = self._items.setdefault(key, item)
-            self._items.move_to_end(key)
-            if len(self._items) > self._in_memory:
-                self._items.popitem(last=False)
-            return item
+            held = self._held.setdefault(key, new)
+            self._held.move_to_end(key)
+            for old_key, old in list(self._held.items())[: -self._in_memory]:
+                if not old.is_unsaved and not old.lock.locked():
+                    del self._held[old_key]
+            return held
 
     def add(self, item: T) -> str:
-        """Hold a new item, and return its key. Past `MOST_FILES`, the files that were used longest ago are deleted."""
-        with suppress(OSError):
-            for path in self._newest_first()[MOST_FILES:]:
-                path.unlink()
+        """Hold a new item, and return its key."""
         key = secrets.token_urlsafe(9)
-        self._hold(key, item)
+        self._hold(key, _Held(item, is_unsaved=True))
         return key
 
-    def save(self, key: str, description: Json) -> str | None:
-        """Write an item's file. Returns a warning for the page if that fails."""
-        temporary = self._folder / f"{key}.tmp"
-        try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            temporary.write_text(json.dumps({"format": FORMAT, **description}), encoding="utf-8")
-            temporary.replace(temporary.with_suffix(".json"))
-        except OSError as error:
-            return (
-                f"This {self._what} is lost if the server stops. It cannot write to {self._folder}: {error.strerror}."
-            )
-        return None
+    def _content(self, key: str) -> bytes | None:
+        if not self._path(key).is_file():
+            return None
+        with self._path(key).open("rb") as file:
+            return file.read(_MAX_BYTES)
 
-    def _read(self, path: Path) -> Json:
-        with path.open("rb") as file:
-            description = dict(json.loads(file.read(_MAX_BYTES)))
+    def _description(self, content: bytes | None) -> Json:
+        description = dict(json.loads(content or b""))
         if description["format"] != FORMAT:
             raise GamesenvError(f"That {self._what} was stored by a newer gamesenv. Upgrade it.")
         return description
 
-    def get(self, key: str) -> T:
-        if (item := self._items.get(key)) is not None:
-            return self._hold(key, item)
-        path = self._folder / f"{key}.json"
-        if not _KEY.fullmatch(key) or not path.is_file():
-            raise HTTPException(404, f"That {self._what} is not stored in {self._folder}.")
+    def _current(self, key: str, held: _Held[T]) -> T:
         try:
-            return self._hold(key, self._restore(self._read(path)))
+            content = self._content(key)
+            if held.item is None or content not in (None, held.content):
+                held.item = self._restore(self._description(content))
+                held.content = content
         except GamesenvError:
             raise
-        except (LookupError, OSError, RecursionError, TypeError, ValueError):
-            raise GamesenvError(f"The file {path} is damaged.") from None
+        except _DAMAGE:
+            raise GamesenvError(f"The file {self._path(key)} is damaged.") from None
+        return held.item
 
-    def _newest_first(self) -> list[Path]:
-        return sorted(self._folder.glob("*.json"), key=lambda path: -path.stat().st_mtime_ns)
+    @contextmanager
+    def using(self, key: str) -> Iterator[T]:
+        """The item as it is now. No other request, on this server or another, gets it in the meantime."""
+        if key not in self._held and not (_KEY.fullmatch(key) and self._path(key).is_file()):
+            raise HTTPException(404, f"That {self._what} is not stored in {self._folder}.")
+        held = self._hold(key, _Held())
+        with held.lock, ExitStack() as stack:
+            with suppress(OSError):  # Where no lock can be written, no item can be either.
+                stack.enter_context(filelock.FileLock(self._locks / key))
+            yield self._current(key, held)
+
+    def save(self, key: str, description: Json) -> str | None:
+        """Write the file of an item that is in use. Returns a warning for the page if that fails."""
+        held = self._hold(key, _Held())
+        content = json.dumps({"format": FORMAT, **description}).encode()
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._path(key), content)
+        except OSError as error:
+            held.is_unsaved = True
+            return (
+                f"This {self._what} is lost if the server stops. It cannot write to {self._folder}: {error.strerror}."
+            )
+        held.content = content
+        held.is_unsaved = False
+        return None
 
     def recent(self) -> Iterator[tuple[str, Json]]:
         """The keys and descriptions of the items that can be read, the latest used first."""
-        for path in self._newest_first():
-            with suppress(LookupError, OSError, RecursionError, TypeError, ValueError):
-                yield path.stem, self._read(path)
+        for path in sorted(self._folder.glob("*.json"), key=lambda path: -path.lstat().st_mtime_ns):
+            with suppress(*_DAMAGE):
+                yield path.stem, self._description(self._content(path.stem))

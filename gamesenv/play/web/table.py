@@ -1,10 +1,12 @@
 """`OpenGame`: a game that pages look at, with all that is stored of it."""
 
+import hashlib
 import secrets
-import threading
 import time
 from dataclasses import dataclass, field
 from typing import Self
+
+from pydantic import BaseModel, FiniteFloat
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import State
@@ -12,12 +14,22 @@ from gamesenv.core.verdicts import verdicts
 from gamesenv.play.session import GameSession
 from gamesenv.play.web import views
 from gamesenv.play.web.player_catalog import PERSON, PlayerCatalog, next_level
-from gamesenv.play.web.requests import NewGameRequest, Settings
+from gamesenv.play.web.requests import NewGameRequest, Settings, TurnRequest
 from gamesenv.play.web.reviewing import RunningReview
 from gamesenv.play.web.views import Json
 from gamesenv.players.base import Opinion, Player
 
 _LONGEST_NAME = 80
+
+
+class Summary(BaseModel):
+    """What a list of games shows."""
+
+    game: str
+    players: list[str]
+    plies: int
+    status: str
+    time: FiniteFloat
 
 
 @dataclass
@@ -30,7 +42,6 @@ class OpenGame:
     settings: Settings
     ply: int | None = None
     """The earlier position that is being looked at, if any."""
-    lock: threading.Lock = field(default_factory=threading.Lock)
     analyst: Player | None = None
     opinions: dict[State, Opinion] = field(default_factory=dict)
     review: RunningReview | None = None
@@ -70,18 +81,31 @@ class OpenGame:
             "settings": self.settings.model_dump(),
             "ply": self.ply,
             "undone": session.undone,
-            "summary": {
-                "game": str(session.game),
-                "players": [name or seat["label"] for name, seat in zip(self.names, self.seats, strict=True)],
-                "plies": self.plies,
-                "status": session.state.status(),
-                "time": time.time(),
-            },
+            "summary": self.summary().model_dump(),
         }
+
+    def summary(self) -> Summary:
+        return Summary(
+            game=str(self.session.game),
+            players=[name or seat["label"] for name, seat in zip(self.names, self.seats, strict=True)],
+            plies=self.plies,
+            status=self.session.state.status(),
+            time=time.time(),
+        )
 
     @property
     def plies(self) -> int:
         return len(self.session.states) - 1
+
+    def _line(self, plies: int) -> str:
+        return hashlib.sha256(" ".join(self.session.state.history[:plies]).encode()).hexdigest()[:16]
+
+    def has_passed_through(self, turn: TurnRequest) -> bool:
+        """Whether the moves that the page knows of are still the first moves of the game."""
+        return turn.plies <= self.plies and turn.line in ("", self._line(turn.plies))
+
+    def is_at(self, turn: TurnRequest) -> bool:
+        return turn.plies == self.plies and self.has_passed_through(turn)
 
     def look_at(self, ply: int | None) -> None:
         if ply is not None and ply < 0:
@@ -103,6 +127,7 @@ class OpenGame:
             "seats": self.seats,
             "names": self.names,
             "settings": self.settings.model_dump(),
+            "line": self._line(self.plies),
             "nextLevel": self._next_level(),
             **views.session_json(self.session, shown, memory),
             "record": self.session.record(self.names),

@@ -2,15 +2,17 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
+from pydantic import ValidationError
 
 from gamesenv.core.errors import GamesenvError, checked_int
+from gamesenv.core.game import Game
 from gamesenv.core.trials import require_fair_search
 from gamesenv.games import catalog
 from gamesenv.play.web import views
@@ -18,7 +20,7 @@ from gamesenv.play.web.player_catalog import PlayerCatalog
 from gamesenv.play.web.requests import AnalysisRequest, GameChoice, NewGameRequest, ReviewRequest, Settings, TurnRequest
 from gamesenv.play.web.reviewing import RunningReview
 from gamesenv.play.web.session_store import SessionStore
-from gamesenv.play.web.table import OpenGame
+from gamesenv.play.web.table import OpenGame, Summary
 from gamesenv.play.web.views import Json
 from gamesenv.search import workers
 from gamesenv.search.solver import is_small
@@ -62,6 +64,10 @@ class TableRoutes:
         warning = self._store.save(key, opened.description())
         return JSONResponse(opened.view(key, memory) | {"warning": warning, "overtaken": overtaken})
 
+    def _game(self, key: str) -> Game:
+        with self._store.using(key) as opened:
+            return opened.session.game
+
     def games(self) -> list[Json]:
         return [views.game_json(catalog.load(name)) for name in catalog.names()]
 
@@ -75,34 +81,40 @@ class TableRoutes:
             "isSmall": is_small(game),
         }
 
+    def _summary(self, key: str, stored: Json) -> Json | None:
+        """One that is damaged is made again from the game."""
+        with suppress(ValidationError):
+            return Summary.model_validate(stored.get("summary")).model_dump()
+        with suppress(GamesenvError, HTTPException), self._store.using(key) as opened:
+            return opened.summary().model_dump()
+        return None
+
     def recent(self) -> list[Json]:
         """The latest game that was looked at, and the others before it that have moves."""
-        stored = ((key, each["summary"]) for key, each in self._store.recent() if "summary" in each)
+        stored = ((key, summary) for key, each in self._store.recent() if (summary := self._summary(key, each)))
         listed = (summary | {"id": key} for n, (key, summary) in enumerate(stored) if n == 0 or summary["plies"])
         return list(islice(listed, _RECENT_GAMES))
 
     def open_game(self, asked: NewGameRequest) -> JSONResponse:
-        opened = OpenGame.new(asked, self._players)
-        return self._saved_view(self._store.add(opened), opened, opened.settings.memory)
+        key = self._store.add(OpenGame.new(asked, self._players))
+        with self._store.using(key) as opened:
+            return self._saved_view(key, opened, opened.settings.memory)
 
     def look(self, key: str, ply: int | None = None, memory: bool = False, resume: bool = False) -> JSONResponse:
         """With `resume`, as the game was last looked at."""
-        opened = self._store.get(key)
-        with opened.lock:
+        with self._store.using(key) as opened:
             if not resume:
                 opened.look_at(ply)
             return self._saved_view(key, opened, opened.settings.memory if resume else memory)
 
     def settings(self, key: str, settings: Settings) -> JSONResponse:
-        opened = self._store.get(key)
-        with opened.lock:
+        with self._store.using(key) as opened:
             opened.settings = settings
             return self._saved_view(key, opened, settings.memory)
 
     def move(self, key: str, turn: TurnRequest) -> JSONResponse:
-        opened = self._store.get(key)
-        with opened.lock:
-            overtaken = turn.plies != opened.plies
+        with self._store.using(key) as opened:
+            overtaken = not opened.is_at(turn)
             if not overtaken and opened.session.player_to_move:
                 raise GamesenvError("It is the agent's turn.")
             if not overtaken and turn.label:
@@ -113,39 +125,37 @@ class TableRoutes:
             return self._saved_view(key, opened, turn.memory, overtaken)
 
     def think(self, key: str, turn: TurnRequest) -> JSONResponse:
-        opened = self._store.get(key)
-        with opened.lock:
+        with self._store.using(key) as opened:
             state = opened.session.state
             player = opened.session.player_to_move
-            if player is None or turn.plies != opened.plies:
+            if player is None or not opened.is_at(turn):
                 return self._saved_view(key, opened, turn.memory)
         with self._searching(), workers.stop_after(self._seconds) as stop:
             action = player.act_until(state.public(), stop)
-        with opened.lock:
-            if opened.session.state is state:  # Otherwise it was taken back in the meantime.
+        with self._store.using(key) as opened:
+            if opened.session.state.history == state.history:  # Otherwise it was taken back in the meantime.
                 opened.session.play(action)
             return self._saved_view(key, opened, turn.memory)
 
     def undo(self, key: str, turn: TurnRequest) -> JSONResponse:
-        opened = self._store.get(key)
-        with opened.lock:
-            if turn.plies <= opened.plies:  # An agent may have moved since the page last looked.
+        with self._store.using(key) as opened:
+            if opened.has_passed_through(turn):  # An agent may have moved since the page last looked.
                 opened.session.undo()
             opened.look_at(None)
             return self._saved_view(key, opened, turn.memory)
 
     def redo(self, key: str, turn: TurnRequest) -> JSONResponse:
-        opened = self._store.get(key)
-        with opened.lock:
-            if turn.plies == opened.plies:
+        with self._store.using(key) as opened:
+            if opened.is_at(turn):
                 opened.session.redo()
             opened.look_at(None)
             return self._saved_view(key, opened, turn.memory)
 
     def hint(self, key: str, turn: TurnRequest) -> Json:
         """For the position after `turn.plies`."""
-        session = self._store.get(key).session
-        states = list(session.states)
+        with self._store.using(key) as opened:
+            session = opened.session
+            states = list(session.states)
         state = states[checked_int("The ply", turn.plies, 0, len(states) - 1)].public()
         require_fair_search(session.game, "A hint")
         _, adviser = self._players.seat("perfect" if is_small(session.game) else _ADVISER, session.game)
@@ -155,11 +165,10 @@ class TableRoutes:
         return {"move": move, "label": session.game.move_label(state, move)}
 
     def analysis(self, key: str, question: AnalysisRequest) -> Json:
-        opened = self._store.get(key)
-        _, analyst = self._players.seat(question.analyst, opened.session.game)
+        _, analyst = self._players.seat(question.analyst, self._game(key))
         if analyst is None:
             raise GamesenvError("Choose an agent to analyse with.")
-        with opened.lock:
+        with self._store.using(key) as opened:
             if opened.analyst is not analyst:
                 opened.analyst = analyst
                 opened.opinions = {}
@@ -171,10 +180,9 @@ class TableRoutes:
 
     def review(self, key: str, question: ReviewRequest) -> Json:
         """Ask again until the answer says that it is done."""
-        opened = self._store.get(key)
-        game = opened.session.game
+        game = self._game(key)
         agent = self._players.seat("pretrained", game)[1] if "pretrained" in self._players.entries(game) else None
-        with opened.lock:
+        with self._store.using(key) as opened:
             if opened.review is None or opened.review.states != opened.session.states:
                 opened.review = RunningReview(opened.session.states, agent)
             running = opened.review

@@ -64,11 +64,12 @@ class Search:
         self._spare.append(memory)
         return tree_roots.concatenated(parts)
 
-    def best_line(self, root: Positions, evaluator: Evaluator) -> list[int]:
-        """The actions that the search of one position expects."""
+    def best_line(self, root: Positions, evaluator: Evaluator, stop: Ints) -> tuple[SearchResult, list[int]]:
+        """The result of searching one position, and the actions that the search expects."""
         expander = make_expander(self.simulator, evaluator, self.settings)
-        trees = self._grow(self._take_trees(root, 1), root, expander, None, None)
-        return tree_roots.best_line(trees, self.settings, int(tree_roots.results(trees, self.settings).actions[0]))
+        trees = self._grow(self._take_trees(root, 1), root, expander, None, stop)
+        result = tree_roots.results(trees, self.settings)
+        return result, tree_roots.best_line(trees, self.settings, int(result.actions[0]))
 
     @property
     def _nodes(self) -> int:

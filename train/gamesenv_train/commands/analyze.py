@@ -12,6 +12,7 @@ import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError, State
+from gamesenv.core.files import claimed, write_atomically
 from gamesenv.players import review
 from gamesenv.players.review import Review
 from gamesenv.records import reader
@@ -82,8 +83,8 @@ def _reviews(
         verdict = judge(entry.states)
         if gifs:
             remarks = {mistake.ply: f"Better: {mistake.better[0]}" for mistake in verdict.mistakes}
-            gifs[number - 1].parent.mkdir(parents=True, exist_ok=True)
-            gifs[number - 1].write_bytes(animation.gif(entry.states, remarks))
+            with claimed(gifs[number - 1], "--gif"):
+                write_atomically(gifs[number - 1], animation.gif(entry.states, remarks))
         yield number, entry, verdict
 
 

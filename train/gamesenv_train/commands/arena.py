@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from gamesenv import GamesenvError
 from gamesenv.arena.tournament import Tournament, run_tournament
+from gamesenv.core.files import claimed, write_atomically
 from gamesenv.core.seeding import make_rng
 from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Networks, Options, Seed, load_game
 from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar
@@ -70,30 +70,25 @@ def arena(
 ) -> None:
     """Play all against all, from every seat, and rate the players."""
     game = load_game(name, options)
-    if records:
-        if records.exists():
-            raise GamesenvError(f"{records} exists. Give --records the name of a new file.")
-        records.parent.mkdir(parents=True, exist_ok=True)
-        records.touch()  # Find out now, not after the games, if it cannot be written.
-        records.unlink()
     with ExitStack() as stack:
+        if records:
+            stack.enter_context(claimed(records, "--records"))
         referee = None
         if ray is not None:
             from gamesenv_train import cluster, cluster_arena
 
             referee = cluster_arena.referee(cpus=stack.enter_context(cluster.connect(ray)))
-        display = stack.enter_context(progress_bar("Playing"))
+        with progress_bar("Playing") as display:
 
-        def show(played: int, total: int) -> None:
-            display(played / total, f"{played:,} of {total:,} games")
+            def show(played: int, total: int) -> None:
+                display(played / total, f"{played:,} of {total:,} games")
 
-        result = run_tournament(players, game, games, opening_plies, sprt, make_rng(seed), show, referee)
-    try:
-        if records:
-            with records.open("x", encoding="utf-8") as file:
-                file.writelines(record + "\n" for record in result.records)
-    finally:
-        if as_json:
-            print_json({key: value for key, value in asdict(result).items() if key != "records"})
-        else:
-            print_tournament(result)
+            result = run_tournament(players, game, games, opening_plies, sprt, make_rng(seed), show, referee)
+        try:
+            if records:
+                write_atomically(records, "".join(record + "\n" for record in result.records).encode())
+        finally:
+            if as_json:
+                print_json({key: value for key, value in asdict(result).items() if key != "records"})
+            else:
+                print_tournament(result)

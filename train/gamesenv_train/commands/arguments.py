@@ -3,6 +3,7 @@
 import importlib
 import re
 import sys
+import traceback
 from collections.abc import Iterable
 from contextvars import ContextVar
 from pathlib import Path
@@ -50,7 +51,9 @@ def import_named(name: str, flag: str) -> ModuleType:
     try:
         module = importlib.import_module(module_name)
     except Exception as error:
-        raise GamesenvError(f"{name} failed with {type(error).__name__}: {error}") from None
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+        place = f" on line {frames[0].lineno}" if frames else ""
+        raise GamesenvError(f"{name} failed{place} with {type(error).__name__}: {error}") from None
     finally:
         sys.path.append(sys.path.pop(0))  # Its neighbours must not shadow other packages.
     if is_file and Path(module.__file__ or "").resolve() != path.resolve():

@@ -10,6 +10,7 @@ import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError, Player
+from gamesenv.core.files import write_atomically
 from gamesenv_train import settings
 from gamesenv_train.animation import sample_game
 from gamesenv_train.api import fresh_folder
@@ -77,7 +78,8 @@ def demo(
         name: settings.BY_COMMAND[name].for_new_run({"minutes": minutes, "seed": seed}) for name in _METHODS
     }
 
-    from gamesenv_agents import files
+    from gamesenv_agents.devices import usable_device
+    from gamesenv_agents.process_state import for_training
     from gamesenv_train import reports
     from gamesenv_train.training import Training
 
@@ -95,13 +97,13 @@ def demo(
         print_line(f"\n{method}, for {minutes * 60:g} seconds.")
         training = Training(game, run_settings[name], command_line.get())
         measure(f"{name} before", training.player)
-        with training_display(folder / name) as display:
+        with for_training(usable_device("cpu")), training_display(folder / name) as display:
             training.run(folder / name, overwrite=overwrite, display=display)
         measure(f"{name} after", training.player)
-        files.write_atomically(folder / name / "game.png", _picture_of_a_game(game, folder / name, seed))
+        write_atomically(folder / name / "game.png", _picture_of_a_game(game, folder / name, seed))
 
     print_line()
-    print_evaluations(results)
+    print_evaluations("Against random", results)
     print_line()
     for name in _BASELINES:
         grades[name] = gamesenv.grade(name, game, positions=_POSITIONS)
@@ -111,7 +113,7 @@ def demo(
     )
     _print_league(game, folder, seed)
 
-    page = reports.write([folder / name for name in _METHODS], folder / "report", seed)
+    page = reports.write(reports.make([folder / name for name in _METHODS], seed), folder / "report", overwrite)
     print_line(f"\nThe runs are in {folder}. Their learning curves and games: {page}")
     print_line(f"See how to beat the DQN:   {command_for('grade', game, folder / 'dqn')}")
     print_line(f"Play one in the terminal:  {command_for('play', game, '--opponent', folder / 'alphazero')}")

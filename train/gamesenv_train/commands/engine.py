@@ -29,6 +29,8 @@ def engine(
     with open_players([player], game) as (ready,):
         ready.rng = make_rng(seed)
         ready.warm_up()  # Before the first answer, so that a referee's clock does not count it.
-        lines = (line.decode(errors="replace") for line in sys.stdin.buffer)
+        # Unbuffered, since Python cannot exit while a thread that reads ahead holds the buffer's lock.
+        stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+        lines = (line.decode(errors="replace") for line in stream)
         for answer in _PROTOCOLS[protocol](game, ready, gamesenv.__version__, lines):
             print(answer, flush=True)

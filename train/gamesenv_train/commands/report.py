@@ -27,6 +27,7 @@ def report(
     from gamesenv_train import reports
 
     checked_int("The seed", seed, 0, MAX_SEED)
-    folder = out or fresh_folder("report")
-    reports.check_free(folder, overwrite)
-    print_line(f"The report is {reports.write(paths, folder, seed, x)}")
+    if out:
+        reports.check_free(out, overwrite)
+    files = reports.make(paths, seed, x)
+    print_line(f"The report is {reports.write(files, out or fresh_folder('report'), overwrite)}")

@@ -36,14 +36,14 @@ def training_display(folder: Path) -> Iterator[Callable[..., None]]:
         raise typer.Exit(128 + stopped.number) from None
 
 
-def print_evaluations(results: dict[str, Evaluation]) -> None:
+def print_evaluations(heading: str, results: dict[str, Evaluation]) -> None:
     rows = []
     for name, result in results.items():
         mean_return = f"{result.mean_return:+.3f} ± {1.96 * result.standard_error:.3f}"
         rows.append(
             (name, result.wins, result.draws, result.losses, result.distinct_games, mean_return, result.illegal_moves)
         )
-    print_table(["Against random", "Wins", "Draws", "Losses", "Distinct", "Mean return", "Illegal moves"], rows)
+    print_table([heading, "Wins", "Draws", "Losses", "Distinct", "Mean return", "Illegal moves"], rows)
 
 
 def option_words(game: Game) -> list[str]:
@@ -104,10 +104,16 @@ def _train(
             command=command_line.get(),
             display=training_display,
         )
+    results = {"random": run.against_random}
+    if run.against_greedy:
+        results["greedy"] = run.against_greedy
     if as_json:
-        print_json({"run": str(run.path), **run.agent.counters(), "against_random": asdict(run.against_random)})
+        figures = {f"against_{name}": asdict(result) for name, result in results.items()}
+        print_json({"run": str(run.path), **run.agent.counters(), **figures, "exploitability": run.exploitability})
         return
-    print_evaluations({settings_class.command: run.against_random})
+    print_evaluations("Against", results)
+    if run.exploitability is not None:
+        print_line(f"\nExploitability: {run.exploitability:.2f}. That of perfect play is 0.")
     network = ["--network", flags["network"]] if networks else []
     print_line(
         f"\nThe run is in {run.path}. Next: {command_for('arena', game, run.path, 'greedy', 'mcts:200', *network)}"

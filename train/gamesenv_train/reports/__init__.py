@@ -1,13 +1,13 @@
 """A report on runs: one page, with its charts, tables and sample games as files beside it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.core.files import write_atomically
 from gamesenv_agents import Genetic, runs
-from gamesenv_agents.files import write_atomically
 from gamesenv_train import animation
 from gamesenv_train.reports import charts, groups, page, tables
 from gamesenv_train.reports.groups import Group
@@ -46,7 +46,7 @@ def _logged_metrics(shown: Sequence[Group]) -> list[str]:
     return sorted({metric for row in rows for metric in row if metric != "selfplay/ended_by_limit" or row[metric] > 0})
 
 
-def _curve_sections(all_groups: Sequence[Group], x: str | None, seed: int, files: dict[str, bytes]) -> list[str]:
+def _curve_sections(all_groups: Sequence[Group], x: str | None, files: dict[str, bytes]) -> list[str]:
     """Many groups are drawn game by game."""
     games = dict.fromkeys(group.game for group in all_groups)
     by_game: dict[str, Sequence[Group]] = {"": all_groups}
@@ -55,7 +55,7 @@ def _curve_sections(all_groups: Sequence[Group], x: str | None, seed: int, files
     parts = []
     for game, shown in by_game.items():
         logged = _logged_metrics(shown)
-        drawing = charts.Curves(shown, x, seed)
+        drawing = charts.Curves(shown, x)
         for name, (title, remark, prefixes) in _SECTIONS.items():
             if not (chosen := [metric for metric in logged if metric.startswith(prefixes)][:_MOST_PANELS]):
                 continue
@@ -104,17 +104,22 @@ def _sample_sections(all_groups: Sequence[Group], seed: int, files: dict[str, by
     )
 
 
-def write(paths: Sequence[Path], folder: Path, seed: int, x: str | None = None) -> Path:
-    """Returns the page. Nothing is written until all runs have been read and drawn. `x` is "steps" or "seconds"."""
-    all_groups = groups.read(paths)
-    rows = groups.final_rows(all_groups, seed)
+def make(paths: Sequence[Path], seed: int, x: str | None = None) -> dict[str, bytes]:
+    """The report's files, by name. `seed` is for the sample games, and `x` is "steps" or "seconds"."""
+    all_groups, left_out = groups.read(paths)
+    rows = groups.final_rows(all_groups)
     files = {"results.csv": tables.as_csv(rows), "results.md": tables.as_markdown(rows)}
-    remark = "As last measured. Runs that differ only by seed form a group, with a mean and a 95% bootstrap interval."
-    parts = [page.heading("Results", remark), page.table(*tables.for_people(rows))]
-    parts += _curve_sections(all_groups, x, seed, files)
+    remark = "As last measured. Finished runs that differ only by seed form a group, with a mean and a 95% t-interval."
+    parts = [page.heading("Results", remark), page.table(*tables.for_people(rows)), *map(page.remark, left_out)]
+    parts += _curve_sections(all_groups, x, files)
     parts += _sample_sections(all_groups, seed, files)
+    parts += [page.heading("Runs", "What each group holds."), page.table(*tables.runs_for_people(rows))]
+    return files | {PAGE: page.document("Training report", parts)}
 
-    files[PAGE] = page.document("Training report", parts)
+
+def write(files: Mapping[str, bytes], folder: Path, overwrite: bool) -> Path:
+    """Returns the page."""
+    check_free(folder, overwrite)  # Another report may have been written while this one was made.
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         write_atomically(folder / name, content)

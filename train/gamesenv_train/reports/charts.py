@@ -66,10 +66,9 @@ def as_file(figure: Figure, kind: str) -> bytes:
 class Curves:
     """A line for each group: its mean, in a band for the 95% interval over its runs."""
 
-    def __init__(self, shown: Sequence[Group], x: str | None, seed: int) -> None:
+    def __init__(self, shown: Sequence[Group], x: str | None) -> None:
         """By default one agent is drawn by its steps, and several by the clock, since their steps differ in kind."""
         self._groups = shown
-        self._seed = seed
         by_steps = x == "steps" or (x is None and len({group.agent for group in shown}) == 1)
         self._x_metric = "steps" if by_steps else "time/seconds"
         times = [row.get("time/seconds", 0) for group in shown for member in group.members for row in member.rows]
@@ -82,7 +81,7 @@ class Curves:
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if self._x_metric == "steps" else "{x:g}")
         lines = {}
         for index, group in enumerate(self._groups):
-            if (found := groups.curve(group, metric, self._x_metric, self._seed)) is None:
+            if (found := groups.curve(group, metric, self._x_metric)) is None:
                 continue
             xs = found[0] / self._x_unit
             mean, low, high = found[1]

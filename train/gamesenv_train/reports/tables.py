@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,6 +17,8 @@ def _csv_cell(value: Any) -> Any:
     """A spreadsheet would run text that starts as a formula does."""
     if isinstance(value, list):
         return json.dumps(value)
+    if isinstance(value, float) and math.isnan(value):
+        return ""
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
@@ -53,10 +56,22 @@ def for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
     return header, cells
 
 
+def runs_for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
+    """Which runs each group holds."""
+    cells = [
+        [row["label"], path, "-" if seed is None else str(seed)]
+        for row in rows
+        for path, seed in zip(row["paths"], row["seeds"], strict=True)
+    ]
+    return ["Group", "Run", "Seed"], cells
+
+
 def as_markdown(rows: Sequence[Row]) -> bytes:
     def line(cells: Sequence[str]) -> str:
         escaped = (re.sub(r"[\\`*|<>\[\]&$~]|\b_|_\b", r"\\\g<0>", " ".join(cell.split())) for cell in cells)
         return f"| {' | '.join(escaped)} |\n"
 
     header, cells = for_people(rows)
-    return "".join(map(line, [header, ["---"] * len(header), *cells])).encode(errors="replace")
+    run_header, run_cells = runs_for_people(rows)
+    tables = [[header, ["---"] * len(header), *cells], [run_header, ["---"] * len(run_header), *run_cells]]
+    return "\n".join("".join(map(line, table)) for table in tables).encode(errors="replace")

@@ -7,6 +7,9 @@ const PAUSE_MS = { reply: 380, watching: 650 }; // Long enough to see the discs 
 export const isWatched = (view) => view.seats.every((seat) => seat.id !== "person");
 export const isLatest = (view) => view.ply === view.moves.length;
 
+/** The moves that a request builds on. */
+const turnOf = (view) => ({ plies: view.moves.length, line: view.line });
+
 export class Table {
   view = null;
   #queue = Promise.resolve();
@@ -50,9 +53,9 @@ export class Table {
 
   /** `what` is "move", "undo" or "redo". A move is meant for the position that is shown now. */
   act(what, more = {}) {
-    const { id, moves, settings } = this.view;
-    const plies = () => (what === "move" ? moves : this.view.moves).length;
-    return this.#load(() => ask(`tables/${id}/${what}`, { plies: plies(), memory: settings.memory, ...more }))
+    const shown = this.view;
+    const turn = () => turnOf(what === "move" ? shown : this.view);
+    return this.#load(() => ask(`tables/${shown.id}/${what}`, { ...turn(), memory: shown.settings.memory, ...more }))
       .then(() => true, (refusal) => void this.complain(refusal));
   }
 
@@ -90,7 +93,7 @@ export class Table {
     this.#thinkingIn = id;
     await new Promise((done) => setTimeout(done, isWatched(this.view) ? PAUSE_MS.watching : PAUSE_MS.reply));
     try {
-      if (this.view.id === id && this.#isAgentsTurn()) await ask(`tables/${id}/think`, { plies: this.view.moves.length });
+      if (this.view.id === id && this.#isAgentsTurn()) await ask(`tables/${id}/think`, turnOf(this.view));
     } catch (refusal) {
       if (this.view.id !== id) return;
       this.view.settings.paused = true; // Go on then tries again.
