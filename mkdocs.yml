@@ -70,6 +70,7 @@ nav:
       - docs/api.md
       - Command reference: docs/commands.md
       - docs/glossary.md
+      - CHANGELOG.md
   - Development:
       - CONTRIBUTING.md
       - docs/architecture.md

@@ -26,7 +26,7 @@ def cost(line: str) -> str:
 
 def main() -> None:
     print("A tiny data set:", cost("dataset Reversi-8x8 --player random --games 10 --out tiny.npz"))
-    print("A large one:", cost("dataset Reversi-8x8 --player random --games 18500 --out large.npz"))
+    print("A large one:", cost("dataset Reversi-8x8 --player random --games 18500 --repeats keep --out large.npz"))
     print(f"  {len(np.load('large.npz')['keys']):,} positions, {Path('large.npz').stat().st_size / 1e6:.0f} MB")
     cost("arena Reversi-8x8 random greedy --games 100 --records 100.pgn")
     Path("10000.pgn").write_text(100 * Path("100.pgn").read_text())

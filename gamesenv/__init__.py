@@ -46,7 +46,7 @@ __all__ = [
     "tournament",
 ]
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _moved.install()
 register_all()

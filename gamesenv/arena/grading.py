@@ -14,7 +14,7 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.replay import secret_tags
 from gamesenv.core.rows import Floats, Ints
 from gamesenv.core.seeding import make_rng
-from gamesenv.core.trials import require_fair_search
+from gamesenv.core.trials import require_fair_search, usual_return
 from gamesenv.core.verdicts import verdicts
 from gamesenv.games.catalog import as_game
 from gamesenv.players.base import Player
@@ -123,11 +123,12 @@ def _grade_whole(
     worst_case = tuple(_mean_at(values[seat], roots) for seat in seats)
     game_value = tuple(_mean_at(graph.best_play().values[seat], roots) for seat in seats)
 
-    line = None
     weakest = max(seats, key=lambda seat: (game_value[seat] - worst_case[seat], -worst_case[seat]))
-    if worst_case[weakest] < game_value[weakest] or verdicts(game_value)[weakest] < 0:
-        start = int(values[weakest][roots].argmin())
-        line = _worst_line(graph, policy, values[weakest], game.possible_secrets()[start], weakest)
+    start = int(values[weakest][roots].argmin())
+    line = _worst_line(graph, policy, values[weakest], game.possible_secrets()[start], weakest)
+    is_lost_anyway = line is not None and line.is_loss and game_value[weakest] < usual_return(game.public)
+    if worst_case[weakest] >= game_value[weakest] and not is_lost_anyway:
+        line = None
 
     nodes, keeps_value = _decisive_nodes(graph)
     sampled = False
@@ -204,13 +205,13 @@ def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: 
     seed = checked_int("The seed", seed, 0, 2**64 - 1)
     if positions is not None:
         positions = checked_int("The number of positions", positions, 1, MAX_POSITIONS)
-    require_fair_search(game, "The solver")
     with open_players([player], game) as (graded,):
         if graded.has_memory:
             raise GamesenvError(
                 f"{graded} has memory, so its move depends on how a position was reached. An exact grade asks once "
                 "for each position. Use evaluate or the arena."
             )
+        require_fair_search(game, "The solver")
         rng = copy.deepcopy(graded.rng) if graded is player else make_rng(seed)
         if graph := whole_game(game.public):
             return _grade_whole(graded, game, graph, rng, positions, seed)

@@ -8,7 +8,6 @@ import math
 import operator
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from numbers import Integral
 from typing import Any, ClassVar, NoReturn, SupportsIndex, cast
 
@@ -130,13 +129,9 @@ class InterpretedGame(Game):
             raise self._broken(f"an action may have up to {MAX_OUTCOMES} outcomes", position, len(pairs))
         return [(probability / total, after) for probability, after in pairs if probability > 0]
 
-    @cached_property
-    def _usual_return(self) -> float:
-        return usual_return(self)
-
     def heuristic_of(self, position: Any, seat: int) -> float:
         if self.family.heuristic is PythonGame.heuristic:
-            return self._usual_return
+            return usual_return(self)
         guess = float(self.definition.heuristic(position, seat))
         if not math.isfinite(guess):
             raise self._broken("heuristic must give a finite number", position, guess)

@@ -49,6 +49,7 @@ def _trials(game: Game) -> list[_Trial]:
     return trials
 
 
+@lru_cache(maxsize=256)
 def usual_return(game: Game) -> float:
     """The mean return of all seats. It is 0 where the returns sum to zero."""
     ends = [trial.states[-1].returns for trial in _trials(game) if trial.states[-1].done]

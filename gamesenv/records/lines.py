@@ -15,9 +15,8 @@ from gamesenv.records.chunks import Chunk
 _QUOTED_CELL = r'(?<![^\n,;\t|])"(?:[^"]++|"")*+"(?= *+(?:[,;\t|\n]|\Z))'
 _COMMENT = r'\{(?:[^{}\n]++|\n(?![ \t]*+\[\s*+\w++\s++"))*+\}'
 _PLAIN_LINE = re.compile(rf'(?:[^"{{\n]++|{_QUOTED_CELL}|{_COMMENT}|.)*+')
-_PGN_LINE = re.compile(
-    rf"(?:[^;\[{{\n]++|{notation.TAG.pattern}|{notation.SEMICOLON_COMMENT}|{_COMMENT}|.)*+", re.MULTILINE
-)
+_TAG = r'\[\s*+\w++\s++"(?:[^"\n\[]|"(?!\s*+\])|\[(?!\s*+\w++\s++"))*+"\s*+\]'
+_PGN_LINE = re.compile(rf"(?:[^;\[{{\n]++|{_TAG}|{notation.SEMICOLON_COMMENT}|{_COMMENT}|.)*+")
 _REMARK = re.compile(r"[^\S\n]*+[#%\uff03\uff05].*")
 _OPENS_PGN = re.compile(r"[^\S\n]*+\[")
 _NUMBER = re.compile(r"(\d{1,9}) ?[.:)]")
@@ -38,17 +37,17 @@ class _OpenGame:
     in_pgn: bool = False
     """A line of tags opens a PGN game, which runs to its result or to the next tags."""
 
-    def _holds_a_whole_game(self, movetext: str) -> bool:
-        """As an item of a numbered list does: it has one number, and more moves than a number stands for."""
-        moves = notation.split_moves(self.game, movetext.lower())
-        return len(_NUMBER.findall(movetext)) <= 1 and len(moves) > 2 * self.game.num_players
+    def _moves_under_one_number(self, movetext: str) -> int:
+        return len(notation.split_moves(self.game, movetext.lower())) if len(_NUMBER.findall(movetext)) == 1 else 0
 
     def _has_a_later_move_number(self, movetext: str) -> bool:
+        """In a numbered list of games, a line holds more moves than the step to the next number could stand for."""
         number = _leading_number(movetext)
         if not self.is_numbered or number is None or number <= 1:
             return False
-        is_next_item = number - 1 == _leading_number(self.last_moves) and len(_NUMBER.findall(self.last_moves)) == 1
-        return not (is_next_item and any(map(self._holds_a_whole_game, (self.last_moves, movetext))))
+        step = number - (_leading_number(self.last_moves) or 0)
+        most_moves = max(map(self._moves_under_one_number, (self.last_moves, movetext)))
+        return most_moves <= (max(step, 1) + 1) * self.game.num_players
 
     def continues_with(self, line: str) -> bool:
         if not self.in_pgn:
@@ -69,6 +68,7 @@ class _OpenGame:
         self.last_moves = movetext or self.last_moves
         if pgn.ends_with_result(movetext):
             self.in_pgn = False
+            self.is_numbered = False
 
     def chunk(self) -> Chunk:
         tagged = bool(notation.TAG.match(notation.normalize_text(self.lines[0])))

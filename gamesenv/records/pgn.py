@@ -10,6 +10,7 @@ from gamesenv.core.notation import SEMICOLON_COMMENT, TAG
 _RESULT_AT_END = re.compile(r"(^|\s)(\*|1/2-1/2|\d{1,2}-\d{1,2})$")
 _COMMENT = re.compile(r"\{[^{}]*+\}")
 _PGN_COMMENT = re.compile(f"{_COMMENT.pattern}|{SEMICOLON_COMMENT}")
+_TAG_NAME = re.compile(r'\[\s*+(\w++)\s++"')
 _PART_OF_A_TAG = re.compile(r'\[\s*+[A-Za-z]|\[$|.*"\s*+\]$')
 
 
@@ -18,7 +19,7 @@ def ends_with_result(line: str) -> bool:
 
 
 def tag_names(line: str) -> set[str]:
-    return {tag[1].lower() for tag in TAG.finditer(_COMMENT.sub(" ", line))}
+    return set(_TAG_NAME.findall(_COMMENT.sub(" ", line).lower()))
 
 
 def movetext(line: str, after_tags: bool) -> str:

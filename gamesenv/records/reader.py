@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -79,6 +80,25 @@ def _looks_wrapped(text: str, entry: Entry, previous_text: str, follows_directly
     return is_one_move or "\n" in previous_text
 
 
+def _split_after_the_end(game: Game, entry: Entry, text: str) -> list[Entry]:
+    """If a record has lost its beginning, its lines seem to belong to the finished game above them."""
+    if not entry.error or "\n" not in text or len(text) > notation.MAX_BYTES:
+        return [entry]
+    rows = text.split("\n")
+
+    def first_rows(count: int) -> Entry:
+        return _replayed(game, entry.line, "\n".join(rows[:count]))
+
+    def is_over(count: int) -> bool:
+        part = first_rows(count)
+        return bool(part.error) or part.states[-1].done
+
+    count = bisect_left(range(len(rows)), True, key=is_over)
+    if count == len(rows) or (finished := first_rows(count)).error:
+        return [entry]
+    return [finished, Entry(entry.line + count, [], "These lines follow the end of a game, and begin none.")]
+
+
 def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterator[Entry]:
     """A line is joined to an unfinished game before it if it fits only or better there."""
     table = tables.Table(game, column)
@@ -118,11 +138,11 @@ def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterato
                     held_text = joined_text
                     continue
         if held:
-            yield held
+            yield from _split_after_the_end(game, held, held_text)
         held = entry
         held_text = text
     if held:
-        yield held
+        yield from _split_after_the_end(game, held, held_text)
     else:  # Headings without a game below them are no headings.
         yield from (entry for entry in headings if entry.error)
 

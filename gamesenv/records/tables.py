@@ -147,7 +147,7 @@ class Table:
         if index is None:
             return None
         if len(cells) <= index or any(cells[len(headings) :]):
-            if self.index is None and not self._named_columns():
+            if not self._named_columns():
                 return None
             raise GamesenvError(
                 f"The line has {len(cells)} columns and the header {len(headings)}. "

@@ -71,7 +71,10 @@ def edited(tmp_path, change):
 
 
 def test_loading_never_seats_a_command(tmp_path):
-    assert Genetic.load(edited(tmp_path, lambda model: model.update(opponent="gtp:touch ran"))).opponent == "random"
+    agent = Genetic.load(edited(tmp_path, lambda model: model.update(opponent=f"gtp:touch {tmp_path}/ran")))
+    with pytest.raises(GamesenvError, match="opponent='gtp:touch"):
+        agent.learn(1)
+    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize(

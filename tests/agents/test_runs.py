@@ -89,7 +89,7 @@ def flip_last_byte(path):
         (lambda run: (run / runs.CONFIG).unlink(), "has no config.json"),
         (lambda run: (run / runs.CONFIG).write_text("{"), "not JSON"),
         (lambda run: (run / runs.CONFIG).write_text("[]"), "not a JSON object"),
-        (lambda run: edit_config(run, lambda c: c.update(format=4)), "has format 4"),
+        (lambda run: edit_config(run, lambda c: c.update(format=5)), "has format 5"),
         (lambda run: edit_config(run, lambda c: c.pop("model")), "model: Field required"),
         (lambda run: edit_config(run, lambda c: c.update(agent="chess")), "'chess' agent"),
         (lambda run: edit_config(run, lambda c: c["game"].update(id="Tricolore-5x5-v7")), "no version v7"),

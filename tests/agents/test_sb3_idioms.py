@@ -70,7 +70,7 @@ def test_a_model_that_lacks_its_wrapper_is_told_so(tmp_path):
     env = normalized()
     ppo(env).learn(128).save(tmp_path / "model")
     env.save(tmp_path / "statistics")
-    with pytest.warns(UserWarning, match="VecNormalize, whose statistics it lacks"):
+    with pytest.raises(GamesenvError, match="VecNormalize, whose statistics it lacks"):
         played(MaskablePPO.load(tmp_path / "model"))
     with warnings.catch_warnings(action="error"):
         played(MaskablePPO.load(tmp_path / "model", VecNormalize.load(tmp_path / "statistics", make_vec_env(GAME, 4))))

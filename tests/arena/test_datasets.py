@@ -15,7 +15,7 @@ NAMES = {"observations", "action_masks", "actions", "policies", "values", "seats
 
 def test_the_command_writes_games_that_replay_and_a_seed_repeats_them(tmp_path):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
-        line = f"dataset Reversi-6x6 --player random --games 20 --opening-plies 0 --seed {seed} --out"
+        line = f"dataset Reversi-6x6 --player random --games 20 --opening-plies 0 --repeats keep --seed {seed} --out"
         assert cli.run([*line.split(), str(tmp_path / f"{name}.npz")]) == 0
     first, same, other = (dict(np.load(tmp_path / f"{name}.npz", allow_pickle=False)) for name in "abc")
     assert set(first) == NAMES | {"format", "game"}
@@ -94,3 +94,29 @@ def test_a_stored_set_of_format_1_equals_what_its_records_give():
 def test_the_script_learns_moves_that_hold_in_unseen_positions(tmp_path):
     output = run(sys.executable, ROOT / "train" / "scripts" / "supervised.py", 20, SEED, cwd=tmp_path)
     assert float(re.search(r"([\d.]+)% optimal moves in \S+ test", output)[1]) > 85
+
+
+@pytest.mark.parametrize("name", ["Stones-21", "Reversi-4x4", "Tricolore-5x5", "Quoridor-3x3"])
+def test_by_default_no_split_can_hold_a_position_or_its_mirror_image_twice(name):
+    game = gamesenv.load(name)
+    arrays = gamesenv.dataset(game, "random", games=200)
+    flat = arrays["observations"].reshape(len(arrays["keys"]), -1)
+    images = [
+        {(board[s.observation].tobytes(), mask[s.actions].tobytes()) for s in game.symmetries}
+        for board, mask in zip(flat, arrays["action_masks"], strict=True)
+    ]
+    assert len(set().union(*images)) == sum(map(len, images))
+
+
+def test_a_second_command_cannot_take_the_file_that_one_is_working_on(tmp_path):
+    out = tmp_path / "set.npz"
+    statuses = []
+
+    def others(games, positions):
+        statuses.append(cli.run(["dataset", "Stones-21", "--player", "random", "--games", "2", "--out", str(out)]))
+        statuses.append(cli.run(["arena", "Stones-21", "random", "random", "--games", "2", "--records", str(out)]))
+
+    arrays = gamesenv.dataset("Reversi-4x4", "random", games=5, out=out, progress=others)
+    assert statuses == [2, 2]
+    assert np.array_equal(np.load(out)["keys"], arrays["keys"])
+    assert list(tmp_path.iterdir()) == [out]

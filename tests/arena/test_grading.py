@@ -68,11 +68,11 @@ def test_the_line_is_one_that_the_player_really_plays_and_loses(name):
         assert state.mover != line.seat or end.history[ply] == state.legal_moves()[0]
 
 
-def test_a_seed_makes_one_deterministic_player():
-    player = gamesenv.player("mcts:10", "Reversi-4x4", seed=3)
-    results = [grade(player, "Reversi-4x4"), grade(player, "Reversi-4x4"), grade("mcts:10", "Reversi-4x4", seed=3)]
-    assert results[0] == results[1] == results[2] != grade("mcts:10", "Reversi-4x4", seed=4)
-    assert set(results[0].worst_case) <= {-1, 0, 1}
+def test_a_seed_repeats_the_grade_of_a_random_player():
+    player = gamesenv.player("mcts:10", "Stones-21", seed=3)
+    results = [grade(player, "Stones-21"), grade(player, "Stones-21"), grade("mcts:10", "Stones-21", seed=3)]
+    assert results[0] == results[1] == results[2] != grade("mcts:10", "Stones-21", seed=4)
+    assert results[0].draws >= 16
 
 
 @pytest.mark.parametrize(

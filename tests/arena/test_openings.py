@@ -17,7 +17,7 @@ def test_level_openings_of_a_small_game_are_draws_by_the_solver():
     def imbalance(starts):
         return np.mean([abs(gamesenv.solve(opening.state).value) for opening in islice(starts, 20)])
 
-    assert imbalance(openings.level_openings(game, 3, 20, rng)) == 0
+    assert imbalance(openings.level_openings(game, 3, 20, rng).openings) == 0
     assert imbalance(openings.random_openings(game, 3, rng)) > 0.5
 
 
@@ -29,7 +29,9 @@ def test_level_openings_of_a_large_game_are_more_level_to_another_judge():
     def imbalance(starts):
         return np.mean([abs(judge.analyze(opening.state).value) for opening in islice(starts, 40)])
 
-    assert imbalance(openings.level_openings(game, 6, 40, rng)) < imbalance(openings.random_openings(game, 6, rng))
+    assert imbalance(openings.level_openings(game, 6, 40, rng).openings) < imbalance(
+        openings.random_openings(game, 6, rng)
+    )
 
 
 def test_level_openings_leave_small_quoridor_to_the_players():

@@ -2,13 +2,13 @@
 
 import io
 import runpy
-import warnings
 from collections import Counter
 
 import gymnasium as gym
 import numpy as np
 import pettingzoo
 import pytest
+from pettingzoo.utils import BaseWrapper
 
 import gamesenv
 from gamesenv import GamesenvError
@@ -172,20 +172,31 @@ def test_remembered_and_new_positions_of_an_environment_follow_its_rules(env, pi
             assert [state.observation().argmax() for state in each] == sticks.tolist()
 
 
-def test_an_environment_with_chance_warns_a_search_and_has_no_exact_value():
-    game = gamesenv.from_pettingzoo(nim.NimFromASeededPile())
-    with pytest.warns(UserWarning, match="sees the true dice"):
-        gamesenv.player("mcts:10", game).act(game.new(0))
-    with pytest.warns(UserWarning, match="sees the true dice"):
-        AlphaZero(nim.NimFromASeededPile(), seed=0).analyze([])
-    for exact in (lambda: gamesenv.solve(game.new(0)), lambda: gamesenv.grade("random", game)):
-        with pytest.raises(GamesenvError, match="PythonGame"):
-            exact()
+class Reversed(BaseWrapper):
+    """The loser is paid."""
+
+    @property
+    def rewards(self):
+        return {agent: -reward for agent, reward in self.env.rewards.items()}
+
+    @property
+    def _cumulative_rewards(self):
+        return {agent: -reward for agent, reward in self.env._cumulative_rewards.items()}
 
 
 @pytest.mark.parametrize("agent", [AlphaZero, Genetic])
-def test_a_wrapper_that_an_agent_ignores_is_named(agent):
-    with pytest.warns(UserWarning, match="ignores TransformReward"):
-        agent(gym.wrappers.TransformReward(gym.make("Stones-21-v0"), lambda reward: -reward))
-    with warnings.catch_warnings(action="error"):
-        agent(gym.make("Stones-21-v0"))
+def test_an_agent_learns_the_game_that_a_pettingzoo_wrapper_makes(agent):
+    env = Reversed(pettingzoo.make("aec", "Stones-21-v0"))
+    moves = [2] * 7
+    assert agent(env).game.replay(moves).returns[::-1] == gamesenv.load("Stones-21").replay(moves).returns
+
+
+def test_a_gymnasium_wrapper_is_followed_or_refused():
+    def paying_nothing():
+        return gym.wrappers.TransformReward(gym.make("Stones-21-v0"), lambda reward: 0.0)
+
+    with pytest.raises(GamesenvError, match="TransformReward"):
+        AlphaZero(paying_nothing())
+    evolved = Genetic(paying_nothing(), population=8, games=4, seed=0).learn(1)
+    assert not evolved.history.population().wins.any()
+    assert AlphaZero(gym.wrappers.RecordEpisodeStatistics(gym.make("Stones-21-v0"))).game.name == "Stones-21"

@@ -3,6 +3,7 @@
 import shlex
 import sys
 
+import numpy as np
 import pytest
 
 import gamesenv
@@ -52,6 +53,32 @@ def test_nboard_follows_a_game_and_ignores_what_it_does_not_know():
 
 def test_nboard_does_not_move_after_a_move_that_it_could_not_follow():
     assert [answer.split()[0] for answer in talk(nboard, "move A1", "go")] == ["status", "status"]
+
+
+def test_nboard_neither_sends_nor_takes_a_pass_that_is_illegal():
+    wipe_out = "".join(
+        f"{'BW'[ply % 2]}[{move}]" for ply, move in enumerate(["E6", "F4", "E3", "F6", "G5", "D6", "E7", "F5", "C5"])
+    )
+    assert talk(nboard, f"set game {START.format(wipe_out)}", "go") == ["status The game is over."]
+    assert [answer.split()[0] for answer in talk(nboard, "move PA", "go")] == ["status", "status"]
+
+
+def test_an_nboard_hint_searches_once():
+    positions = []
+
+    def counting(observations, masks):
+        positions.append(len(masks))
+        return np.zeros(masks.shape), np.zeros((len(masks), 2))
+
+    hint, _ = nboard.answers(GAME, gamesenv.GuidedSearch(GAME, counting, 30), "1.0", ["hint 1"])
+    assert hint.startswith("search")
+    assert sum(positions) <= 31
+
+
+@pytest.mark.parametrize("command", ["go", "hint 1"])
+@pytest.mark.parametrize("spec", ["pretrained@3600s", "alphabeta:40", "mcts:100000000"])
+def test_an_nboard_ping_ends_a_search_that_would_take_hours(spec, command):
+    assert list(nboard.answers(GAME, gamesenv.player(spec, GAME), "1.0", [command, "ping 1"]))[-1] == "pong 1"
 
 
 def test_an_engine_for_another_game_is_refused(capsys):

@@ -1,5 +1,6 @@
 """The browser app's routes, without a browser."""
 
+import json
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -203,3 +204,47 @@ def test_evolution_steps_by_each_unit_and_resets(client):
     assert earlier["shares"][0] == [sum(genes[0] == amount for genes in first["genes"]) / 100 for amount in (1, 2, 3)]
     assert post(client, f"evolutions/{first['id']}/step", unit="reset") == first
     post(client, "evolutions", 400, game="Reversi-4x4", recipe="default")
+
+
+def server(folder):
+    return TestClient(app.create_app(folder, 0.3, [evolution_routes.create(folder)]), "http://localhost:8000")
+
+
+def test_two_servers_on_one_folder_see_each_others_work(tmp_path):
+    one, other = server(tmp_path), server(tmp_path)
+    view = opened(one, "Reversi-8x8")
+    population = post(one, "evolutions", game="Stones-21", recipe="gauntlet")
+    for number, move in enumerate(["f5", "d6", "c3"], start=1):
+        other.get(f"/api/tables/{view['id']}")
+        other.get(f"/api/evolutions/{population['id']}")
+        view = turn(one, view, "move", move=move)
+        post(one, f"evolutions/{population['id']}/step", unit="generation")
+        assert len(other.get(f"/api/tables/{view['id']}").json()["moves"]) == number
+        assert other.get(f"/api/evolutions/{population['id']}").json()["generation"] == number
+    assert server(tmp_path).get("/api/tables").json()[0]["plies"] == 3
+
+
+def test_no_number_of_new_games_deletes_one_that_was_played(tmp_path):
+    store = session_store.SessionStore("game", tmp_path, 2, dict)
+    keys = [store.add({}) for _ in range(1010)]
+    for key in keys:
+        store.save(key, {"key": key})
+    with session_store.SessionStore("game", tmp_path, 2, dict).using(keys[0]) as first:
+        assert first["key"] == keys[0]
+
+
+@pytest.mark.parametrize("what", ["move", "undo"])
+def test_a_stale_tab_changes_nothing_in_another_line_of_the_same_length(client, what):
+    stale = opened(client, "Reversi-8x8", record="f5 d6")
+    view = turn(client, turn(client, stale, "undo"), "move", move="f4")
+    answer = turn(client, stale, what, move="c3", line=stale["line"])
+    assert answer["moves"] == view["moves"]
+    assert turn(client, view, what, move="c3", line=view["line"])["moves"] != view["moves"]
+
+
+@pytest.mark.parametrize("summary", [None, [], "text", {}, {"plies": None}])
+def test_a_game_with_a_damaged_summary_is_still_listed(client, tmp_path, summary):
+    key = opened(client, "Reversi-8x8", record="f5 d6")["id"]
+    path = tmp_path / session_store.FOLDER / "games" / f"{key}.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"summary": summary}))
+    assert [(each["id"], each["plies"]) for each in client.get("/api/tables").json()] == [(key, 2)]

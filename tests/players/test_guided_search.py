@@ -1,5 +1,7 @@
 """`GuidedSearch` with a user's function, and play by the clock. No test here asks how long a move took."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,9 @@ from gamesenv import GamesenvError, GuidedSearch
 from gamesenv.search import workers
 from gamesenv.search.guided import editing, timed
 from gamesenv.search.guided.tree import NODES, ROOT
+from gamesenv_agents import AlphaZero
+from tests import toys
+from tests.dice import Dice
 from tests.support import every_id, random_game
 
 
@@ -117,13 +122,18 @@ def root_visits(search):
     return dict(zip(edges["action"].tolist(), edges["visits"].tolist(), strict=True))
 
 
+def timed_search(game, seconds):
+    with gamesenv.player("pretrained", game)._timed_search(seconds) as search:
+        return search
+
+
 def simulate(search, count):
     search._expander.simulate(search._trees, search._rows, search.simulations + count, workers.new_stop())
 
 
 def test_the_tree_below_the_move_that_was_played_is_kept():
     game = gamesenv.load("Reversi-8x8")
-    search = gamesenv.player("pretrained", game)._timed_search(1.0)
+    search = timed_search(game, 1.0)
     state = game.replay("f5")
     search._move_root(game.stack([state]))
     simulate(search, 500)
@@ -137,7 +147,7 @@ def test_the_tree_below_the_move_that_was_played_is_kept():
 def test_a_full_tree_forgets_and_goes_on(name, monkeypatch):
     monkeypatch.setattr(timed, "TREE_BYTES", 1_000_000)
     game = gamesenv.load(name)
-    search = gamesenv.player("pretrained", game)._timed_search(3600.0)
+    search = timed_search(game, 3600.0)
     assert sum(array.nbytes for array in (*search._trees, search._rows)) < 1_100_000
     search._move_root(game.stack([game.new()]))
     fullest = 0
@@ -162,3 +172,13 @@ def test_an_evaluator_may_ask_for_states():
 
     player = GuidedSearch("Stones-21", by_the_rule, simulations=12, states=True)
     assert gamesenv.grade(player, "Stones-21").exploitability == 0
+
+
+@pytest.mark.parametrize("name", ["Reversi-6x6", "Quoridor-5x5", "Tricolore-6x6", "Dice"])
+def test_threads_may_share_a_timed_player(name):
+    game = toys.loaded(Dice) if name == "Dice" else gamesenv.load(name)
+    player = AlphaZero(game, seconds=0.002) if name == "Dice" else gamesenv.player("pretrained@2ms", game)
+    states = [state for seed in range(4) for state in random_game(game, seed)[:-1][:30]]
+    with ThreadPoolExecutor(4) as pool:
+        actions = list(pool.map(player.act, states))
+    assert all(state.is_legal(action) for state, action in zip(states, actions, strict=True))

@@ -1,15 +1,13 @@
 """Files in the forms that archives, programs and people use."""
 
-import csv
-import io
 import json
-import struct
 
 import numpy as np
 import pytest
 
 import gamesenv
 from gamesenv import GamesenvError
+from tests.records.writers import WRITERS, placed
 from tests.support import DATA, random_game
 
 ARCHIVES = DATA / "archives"
@@ -26,74 +24,14 @@ def read(content, game=REVERSI, **keywords):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 def test_a_file_gives_its_games_or_an_error_that_names_the_cause(case):
     found = read(ARCHIVES / case["file"], case["game"])
-    if found != case.get("games"):
-        errors = " ".join(each for each in found if isinstance(each, str))
-        assert all(name in errors for name in case["error_names"])
-        assert all(isinstance(each, str) for each in found)
-
-
-def turns(states):
-    return [(state.mover, move) for state, move in zip(states, states[-1].history, strict=False)]
-
-
-def placed(states):
-    return [move for move in states[-1].history if move != "pass"]
-
-
-def as_wthor(games):
-    header = struct.pack("<4BI2H4B", 20, 26, 1, 2, len(games), 0, 2026, 8, 0, 22, 0)
-    codes = [bytes(10 * int(move[1]) + ord(move[0]) - 96 for move in placed(states)) for states in games]
-    return header + b"".join(struct.pack("<3H2B60s", 1, 2, 3, 32, 32, each) for each in codes)
-
-
-def as_sgf(games):
-    def node(seat, move):
-        return f";{'BW'[seat]}[{'' if move == 'pass' else move[0] + chr(96 + int(move[1]))}]C[a \\] and a (;]"
-
-    return "\n".join(f"(;FF[4]GM[2]SZ[8]PB[A]\n{''.join(node(*turn) for turn in turns(each))})" for each in games)
-
-
-def as_ggf(games):
-    def moves(states):
-        return "".join(f"{'BW'[seat]}[{'PA' if move == 'pass' else move.upper()}//0.1]" for seat, move in turns(states))
-
-    return "\n".join(f"(;GM[Othello]PB[a]PW[b]TY[8]{moves(states)};)" for states in games)
-
-
-def as_pgn(games):
-    def movetext(moves):
-        rounds = [" ".join(moves[index : index + 2]) for index in range(0, len(moves), 2)]
-        return "\n".join(f"{number}. {text} ; a1 is bad" for number, text in enumerate(rounds, start=1))
-
-    return "\n".join(f'[Event "The "Open" cup"]\n[Black "A"]\n\n{movetext(placed(each))}\n' for each in games)
-
-
-def as_signed(games):
-    return "\n".join("".join("+-"[seat] + move for seat, move in turns(each) if move != "pass") for each in games)
-
-
-def as_table(delimiter, quoting=csv.QUOTE_MINIMAL):
-    def write(games):
-        file = io.StringIO()
-        writer = csv.writer(file, delimiter=delimiter, quoting=quoting)
-        writer.writerows([["Club games, 2026"], [], ["id", "black", "moves", "score"]])
-        writer.writerows([number, "Müller, J.", " ".join(placed(each)), -12] for number, each in enumerate(games))
-        return file.getvalue()
-
-    return write
-
-
-WRITERS = {
-    "wthor": as_wthor,
-    "sgf": as_sgf,
-    "ggf": as_ggf,
-    "pgn": as_pgn,
-    "signed": as_signed,
-    "compact": lambda games: "\n".join("".join(placed(each)).upper() for each in games),
-    "csv": as_table(","),
-    "csv with semicolons": as_table(";", csv.QUOTE_ALL),
-    "tsv": as_table("\t"),
-}
+    errors = [each for each in found if isinstance(each, str)]
+    if len(errors) == len(found):
+        assert all(name in " ".join(errors) for name in case["error_names"])
+        return
+    entries = [entry for entry in gamesenv.read_records(ARCHIVES / case["file"], case["game"]) if not entry.error]
+    assert [placed(entry.states) for entry in entries] == [[m for m in game if m != "pass"] for game in case["games"]]
+    assert len(errors) == case.get("bad_records", 0)
+    assert list(entries[0].names) == case.get("names", list(entries[0].names))
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -103,14 +41,6 @@ def test_random_games_are_read_back_from_each_format(name):
     games = [each if rng.random() < 0.7 else each[: rng.integers(5, 50)] for each in games]
     assert any("pass" in each[-1].history for each in games)
     assert read(WRITERS[name](games)) == [placed(each) for each in games]
-
-
-@pytest.mark.parametrize("name", ["sgf", "ggf", "pgn", "compact", "csv", "tsv"])
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
-def test_a_file_reads_the_same_as_windows_saves_it(name, encoding):
-    games = [random_game(REVERSI, seed) for seed in range(3)]
-    text = WRITERS[name](games).replace("\r\n", "\n").replace("\n", "\r\n") + "\r\n"
-    assert read(text.encode(encoding)) == [placed(each) for each in games]
 
 
 def test_quoridors_other_notations_are_read_back():

@@ -160,8 +160,19 @@ def test_dropping_deep_layers_changes_no_answer():
     assert [tight.solve(state) for state in states] == [solve(state) for state in states]
 
 
-def test_the_limit_on_plies_does_not_change_a_solution():
-    assert solve(gamesenv.load("Quoridor-3x3", max_plies=1).new()) == solve(gamesenv.load("Quoridor-3x3").new())
+@pytest.mark.parametrize("max_plies", range(1, 9))
+def test_quoridor_with_a_limit_on_plies_agrees_with_trying_every_line(max_plies):
+    @cache
+    def value(state):
+        return (
+            state.returns[0]
+            if state.done
+            else (max, min)[state.mover](map(value, map(state.play, state.legal_actions())))
+        )
+
+    game = gamesenv.load("Quoridor-3x3", max_plies=max_plies)
+    for state in (state for seed in range(5) for state in random_game(game, seed)):
+        assert solve(state).seat_values[0] == value(state)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_solve(command):
     assert "Score: -10\nBest moves: b1 a2 d3 c4" in command("solve Reversi-4x4")
     assert command("solve Counting-30 --option target=31 --json --moves", "3 3 1")["best_moves"] == ["3"]
     assert command("solve Stones-21 --json --position", "5 1")["seat_values"] == [1, -1]
-    assert "can make Green lose" in command("solve Counting-30-3p")
+    assert "Green can make sure of -1" in command("solve Counting-30-3p")
 
 
 def test_grade(command):

@@ -2,9 +2,14 @@
 
 import csv
 import json
+import random
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 
 import gamesenv
 import gamesenv_train
@@ -159,3 +164,43 @@ def test_repeated_games_are_counted_once():
     assert varied.distinct_games > 100
     assert varied.standard_error < 0.1
     assert varied.by_seat[1] == varied.mean_return
+
+
+@pytest.mark.parametrize(("name", "first", "second"), [("network", "mlp", "convolutions"), ("actors", 1, 2)])
+def test_a_sweep_does_not_take_runs_with_other_settings_for_its_own(name, first, second, capsys):
+    gamesenv_train.train(
+        "alphazero", "Reversi-4x4", iterations=1, eval_opponents=[], out="sweep/seed-0", **{name: first}
+    )
+    line = f"sweep alphazero Reversi-4x4 --iterations 1 --seeds 1 --set eval_opponents=[] --out sweep --set {name}="
+    assert cli.run(f"{line}{first}".split()) == 0
+    assert cli.run(f"{line}{second}".split()) == 2
+    assert name in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("status", [0, 130])
+def test_a_sweep_does_not_count_a_run_that_ended_without_a_word(status, monkeypatch, capsys):
+    def silent(words, threads):
+        return subprocess.Popen(
+            [sys.executable, "-c", f"raise SystemExit({status})"], stderr=subprocess.PIPE, text=True
+        )
+
+    monkeypatch.setattr(sweeps, "start_command", silent)
+    assert cli.run(["sweep", "genetic", "Stones-21", "--seeds", "1", "--out", "sweep"]) == 1
+    assert "0 of 1 runs are finished" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("agent", "length"),
+    [("dqn", {"steps": 1200, "threads": 2}), ("alphazero", {"iterations": 1}), ("genetic", {"generations": 1})],
+)
+def test_training_leaves_the_callers_process_as_it_was(agent, length, monkeypatch):
+    def process_state():
+        generators = torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()
+        return sys.float_info.min / 2 > 0, torch.get_num_threads(), generators
+
+    gpu_seeds = []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", gpu_seeds.append)
+    before = process_state()
+    gamesenv_train.train(agent, "Stones-21", **length)
+    assert process_state() == before
+    assert not gpu_seeds

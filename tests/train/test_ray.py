@@ -6,6 +6,7 @@ import pytest
 
 import gamesenv
 import gamesenv_train
+from gamesenv import GamesenvError
 from gamesenv_train import metrics
 from tests.support import PRECISION, ROOT, SEED, isolated
 
@@ -55,3 +56,12 @@ cluster.shutdown()
     games = (tmp_path / "there.pgn").read_text().splitlines()
     assert len(games) == 40
     assert games == (tmp_path / "here.pgn").read_text().splitlines()
+
+
+def test_our_command_never_starts_a_ray(monkeypatch):
+    cluster = pytest.importorskip("gamesenv_train.cluster")
+    monkeypatch.setenv("RAY_ADDRESS", "local")
+    monkeypatch.setattr(cluster.ray, "init", lambda *arguments, **keywords: pytest.fail("Ray was asked to start"))
+    for address in ("auto", "local", ""):
+        with pytest.raises(GamesenvError, match="HOST:PORT"), cluster.connect(address):
+            pass

@@ -16,7 +16,7 @@ seed = int(sys.argv[2]) if len(sys.argv) > 2 else 0
 torch.manual_seed(seed)
 
 # Or np.load a file from `gamesenv dataset`. Without repeats, no test position is a training position in disguise.
-data = gamesenv.dataset(GAME, "random", games=10_000, labels="solver", repeats="drop-symmetric", seed=seed)
+data = gamesenv.dataset(GAME, "random", games=10_000, labels="solver", seed=seed)
 observations = torch.from_numpy(data["observations"])
 illegal = torch.from_numpy(data["action_masks"]) == 0
 policies = torch.from_numpy(data["policies"])
