@@ -119,7 +119,7 @@ def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterato
             entry = Entry(chunk.line, [], chunk.error)
         elif chunk.tagged or len(text) > notation.MAX_BYTES:
             entry = _replayed(game, chunk.line, chunk.content)
-        elif not notation.normalize_text(text).strip(' \t,;|"'):  # An empty row.
+        elif not notation.normalize_text(text).strip(' \t,;|"`'):  # An empty row, or the end of a block of Markdown.
             continue
         elif is_above_games and table.take_heading(text):
             headings.append(_replayed(game, chunk.line, text))
