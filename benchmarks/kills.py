@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import gamesenv
-from gamesenv_agents import checkpoints, runs
+from gamesenv_agents.runs import checkpoints, folders
 from gamesenv_train import cli, monitor
 
 GAME = "Stones-21"
@@ -56,7 +56,7 @@ def main(agent: str, kills: int) -> None:
             draft.rename(draft.with_suffix(".left"))  # So that the next wait is for the next trainer's write.
     reached = done(killed)
     cli.run(["train", agent, GAME, "--out", str(killed), "--resume"])
-    same = (whole / runs.WEIGHTS).read_bytes() == (killed / runs.WEIGHTS).read_bytes()
+    same = (whole / folders.WEIGHTS).read_bytes() == (killed / folders.WEIGHTS).read_bytes()
     print(f"{agent}: {kills} kills up to round {reached:,}, {in_writes} in a write. Equal to the unbroken run: {same}")
     sys.exit(not same)
 

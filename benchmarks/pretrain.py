@@ -13,7 +13,8 @@ import scores
 
 import gamesenv
 from gamesenv.search.solver import is_small
-from gamesenv_agents import pretrained, runs
+from gamesenv_agents import pretrained
+from gamesenv_agents.runs import folders
 
 GAMES = 100
 SIMULATIONS = 400
@@ -28,13 +29,13 @@ OPPONENTS = {
 
 
 def write_card(folder: Path, card: dict) -> None:
-    (folder / pretrained.CARD).write_text(json.dumps(card, indent=2) + "\n")
+    (folder / folders.CARD).write_text(json.dumps(card, indent=2) + "\n")
 
 
 def pack(path: Path, cpu_minutes: float, commands: list[str]) -> None:
-    run = runs.read(path)
+    run = folders.read(path)
     folder = pretrained.FOLDER / run.game().id
-    runs.create(folder, run.config, runs.compact(run.tensors), run.counters, overwrite=True)
+    folders.create(folder, run.config, folders.compact(run.tensors), run.counters, overwrite=True)
     card = {"commands": commands, "seed": run.config.training["seed"], "cpu_minutes": cpu_minutes}
     if run.config.training.get("greedy_seats"):
         card["opponents"] = "itself, and `greedy` in most seats"
@@ -42,7 +43,7 @@ def pack(path: Path, cpu_minutes: float, commands: list[str]) -> None:
 
 
 def match(game: gamesenv.Game, opponent: str) -> dict:
-    """In the arena, from level openings."""
+    """In the arena, from balanced openings."""
     ours = f"pretrained@{SIMULATIONS}"
     others = [opponent.replace("gtp-rhino", rhino())] * (game.num_players - 1)
     # At a table of four, 100 games are 25 openings: too few to tell a good player from a fair one.
@@ -73,7 +74,7 @@ def measure(game: gamesenv.Game, opponents: list[str]) -> None:
         else:
             found = against_perfect(game) if name == "perfect" else match(game, name)
         print(game, name, found, flush=True)
-        card = json.loads((folder / pretrained.CARD).read_text())
+        card = json.loads((folder / folders.CARD).read_text())
         write_card(folder, card | {"strength": card["strength"] | {name: found}})
 
 

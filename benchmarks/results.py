@@ -16,7 +16,6 @@ import scores
 import gamesenv
 from gamesenv.search.solver import is_small
 from gamesenv_agents import registry
-from gamesenv_train.settings import BY_COMMAND
 
 AGENTS = {"dqn": "DQN", "genetic": "Genetic", "alphazero": "AlphaZero"}
 SEEDS = 3
@@ -35,8 +34,8 @@ GAMES_AGAINST = {"greedy": 400, "mcts:200": 60}
 
 def train(game: gamesenv.Game, folder: Path) -> None:
     for command in AGENTS:  # This compiles before the clocks start.
-        settings = BY_COMMAND[command].for_new_run({"minutes": 1})
-        agent = registry.agent_class(settings.agent).from_settings(game, settings)
+        settings = registry.settings_class(command).for_new_run({"minutes": 1})
+        agent = settings.agent_class(settings.agent).from_settings(game, settings)
         agent.learn(1500 if command == "dqn" else 1)
         gamesenv.evaluate(agent, game, games=4, opponent="greedy", opening_plies=2)
     minutes = MINUTES.get(game.name, SMALL_GAME_MINUTES)

@@ -1,4 +1,4 @@
-"""A match on one thread from level openings, each played from both sides, with both players' time for a move.
+"""A match on one thread from balanced openings, each played from both sides, with both players' time for a move.
 
 python benchmarks/strength.py GAME PLAYER OPPONENT GAMES [SEED]
 
@@ -84,7 +84,7 @@ def main(name: str, player: str, opponent: str, games: str, seed: str = "0") -> 
     game = gamesenv.load(name)
     sides = [Side(player, game), Side(opponent, game)]
     pairs = int(games) // 2
-    starts = openings.level_openings(game, openings.default_plies(game), pairs, np.random.default_rng(int(seed)))
+    starts = openings.balanced_openings(game, openings.default_plies(game), pairs, np.random.default_rng(int(seed)))
     results = Counter()
     for opening in islice(starts, pairs):
         for seat, seating in enumerate([sides, sides[::-1]]):

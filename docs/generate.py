@@ -12,9 +12,9 @@ from PIL import Image
 
 import gamesenv
 from gamesenv.core.openings import random_opening
-from gamesenv_agents import AlphaZero, Genetic, pretrained
+from gamesenv_agents import AlphaZero, Genetic, pretrained, registry
 from gamesenv_agents.dqn import defaults as dqn_defaults
-from gamesenv_train.settings import BY_COMMAND
+from gamesenv_agents.runs import folders
 
 DOCS = Path(__file__).parent
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -82,12 +82,11 @@ def defaults_table(agent: type) -> str:
 
 
 def dqn_defaults_table() -> str:
-    rows = [
-        (", ".join(preset.games), " ".join(f"`{name}={value}`" for name, value in preset.settings.items()))
-        for preset in dqn_defaults.BY_GAME
-        if preset.settings
-    ]
-    return table(["Game", "Settings"], rows)
+    def changed(game: gamesenv.Game) -> list[tuple[str]]:
+        return [(" ".join(f"`{name}={value}`" for name, value in dqn_defaults.default_settings(game).items()),)]
+
+    games = [game for game in map(gamesenv.load, gamesenv.names()) if dqn_defaults.default_settings(game)]
+    return table(["Game", "Settings"], merged(games, changed))
 
 
 def _strength(name: str, found: dict) -> str:
@@ -105,7 +104,7 @@ def pretrained_table() -> str:
     rows = []
     for game in map(gamesenv.load, gamesenv.names()):
         folder = pretrained.folder_for(game)
-        card, size = json.loads((folder / pretrained.CARD).read_text()), (folder / "weights.safetensors").stat().st_size
+        card, size = json.loads((folder / folders.CARD).read_text()), (folder / "weights.safetensors").stat().st_size
         strength = "<br>".join(_strength(*pair) for pair in card["strength"].items())
         rows.append((f"`{game.name}`", f"{card['cpu_minutes']:g}", f"{card['games']:,}", f"{size / 1e6:.2f}", strength))
     return table(["Game", "CPU minutes", "Games", "MB", "Strength of `pretrained@400`"], rows)
@@ -120,11 +119,11 @@ def command_reference() -> str:
 TABLES = {
     "commands": command_reference,
     "pretrained": pretrained_table,
-    "dqn settings": lambda: settings_table(BY_COMMAND["dqn"]),
+    "dqn settings": lambda: settings_table(registry.settings_class("dqn")),
     "dqn defaults": dqn_defaults_table,
-    "alphazero settings": lambda: settings_table(BY_COMMAND["alphazero"]),
+    "alphazero settings": lambda: settings_table(registry.settings_class("alphazero")),
     "alphazero defaults": lambda: defaults_table(AlphaZero),
-    "genetic settings": lambda: settings_table(BY_COMMAND["genetic"]),
+    "genetic settings": lambda: settings_table(registry.settings_class("genetic")),
     "genetic defaults": lambda: defaults_table(Genetic),
 }
 

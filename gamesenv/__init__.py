@@ -1,13 +1,13 @@
 """Board games as Gymnasium and PettingZoo environments. Importing the package registers their ids."""
 
-from gamesenv import _moved
+from gamesenv import migrations
 from gamesenv.arena.datasets.dataset import dataset
 from gamesenv.arena.evaluation import evaluate
 from gamesenv.arena.grading import grade
 from gamesenv.arena.tournament import tournament
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.python_game import PythonGame
+from gamesenv.core.python.definition import PythonGame
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.envs.adapters import adapt
 from gamesenv.envs.contract import check_game
@@ -48,5 +48,5 @@ __all__ = [
 
 __version__ = "0.4.0"
 
-_moved.install()
+migrations.install()
 register_all()

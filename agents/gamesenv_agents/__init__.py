@@ -4,20 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gamesenv_agents.agent import Agent
     from gamesenv_agents.alphazero.agent import AlphaZero
     from gamesenv_agents.dqn.features import BoardFeatures
     from gamesenv_agents.dqn.model import MaskedDQN
     from gamesenv_agents.genetic.agent import Genetic
     from gamesenv_agents.pool import SnapshotPool
+    from gamesenv_agents.settings import RunSettings
     from gamesenv_agents.vec import make_vec_env
 
-__all__ = ["AlphaZero", "BoardFeatures", "Genetic", "MaskedDQN", "SnapshotPool", "make_vec_env"]
+__all__ = ["Agent", "AlphaZero", "BoardFeatures", "Genetic", "MaskedDQN", "RunSettings", "SnapshotPool", "make_vec_env"]
 
 _MODULES = {
+    "Agent": "agent",
     "AlphaZero": "alphazero.agent",
     "BoardFeatures": "dqn.features",
     "Genetic": "genetic.agent",
     "MaskedDQN": "dqn.model",
+    "RunSettings": "settings",
     "SnapshotPool": "pool",
     "make_vec_env": "vec",
 }

@@ -5,23 +5,26 @@ from typing import TypeAlias
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
-from gamesenv.players.run_config import Origin
-from gamesenv_agents import pretrained, runs
+from gamesenv_agents import pretrained
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import Origin
 
 Source: TypeAlias = str | os.PathLike[str]
 """A run folder, or "pretrained"."""
 
 
-def read(source: Source, game: Game | None, agent: str) -> tuple[runs.Run, Origin]:
+def read(source: Source, game: Game | None, agent: str) -> tuple[folders.Run, Origin]:
     """The run, which must hold this kind of agent, and what the new run will say of it."""
     if not isinstance(source, str | os.PathLike):
         raise GamesenvError(f"init_from takes a run folder or 'pretrained', got {short_repr(source)}.")
-    run = runs.read(pretrained.required_folder(game) if source == pretrained.NAME else source)
-    if run.config.agent.partition("-")[0] != agent:
+    run = folders.read(pretrained.required_folder(game) if source == pretrained.NAME else source)
+    if run.config.command != agent:
         raise GamesenvError(
             f"{source} holds the weights of {run.config.agent!r}, which do not fit {agent!r}. "
             f"Start from a {agent} run, or train against it as the opponent."
         )
+    if game:
+        run.check_features(game)
     steps = run.counters.get("steps")
     return run, Origin(run=os.fspath(source), game=run.config.game, steps=steps if isinstance(steps, int) else 0)
 

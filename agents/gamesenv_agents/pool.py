@@ -2,7 +2,6 @@
 
 import copy
 from collections import deque
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,12 @@ from stable_baselines3.common.callbacks import BaseCallback
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.core.errors import checked_int
 from gamesenv.core.rows import Ints, Rows
+from gamesenv.envs.episodes.batch import Batch
+from gamesenv.envs.episodes.opponents import OpponentSet
 from gamesenv.players.adapters import Mixture
+from gamesenv.players.baselines import RandomPlayer
 from gamesenv.players.models import ModelPlayer, normalizer_of, refuse_missing_wrappers, with_memory_if_needed
+from gamesenv_agents.runs import checkpoints
 from gamesenv_agents.vec import game_of
 
 
@@ -47,9 +50,9 @@ class FrozenPolicy(ModelPlayer):
         return int(self._with_noise(self.game.stack([state]), np.array([action]))[0]), memory
 
     def _with_noise(self, rows: Rows, chosen: Ints) -> Ints:
-        legal = self.game.are_legal(rows, chosen)
+        legal = self.game.simulator.are_legal(rows, chosen)
         noisy = self.rng.random(len(rows)) < self._noise
-        random_actions = self.game.random_actions(rows, int(self.rng.integers(2**63)))
+        random_actions = self.game.simulator.random_actions(rows, int(self.rng.integers(2**63)))
         return np.where(legal & ~noisy, chosen, random_actions)
 
 
@@ -78,10 +81,29 @@ class SnapshotPool(BaseCallback):
         self.taken_at = 0
         self._resumed = False
 
-    def resume_with(self, snapshots: Sequence[Player]) -> None:
-        """Take over snapshots that are the environment's opponent already. No new one is taken when training starts."""
-        self.snapshots.extend(snapshots)
+    def checkpoint(self, batch: Batch) -> list[Any]:
+        """The weights of every opponent in the games in flight, the pool's first. `random` has None."""
+        weights = [
+            checkpoints.to_arrays(member.model.q_net.state_dict()) if isinstance(member, FrozenPolicy) else None
+            for member in batch.opponent_set.members
+        ]
+        return [weights, len(self.snapshots), self.taken_at]
+
+    def restore(self, checkpoint: list[Any], batch: Batch, policy: Any) -> None:
+        """Make the stored snapshots the opponent again. No new one is taken when training starts."""
+
+        def opponent(weights: checkpoints.Checkpoint | None) -> Player:
+            if weights is None:
+                return RandomPlayer()
+            frozen = FrozenPolicy(batch.game, policy, None, self.noise)
+            frozen.model.q_net.load_state_dict(checkpoints.to_tensors(weights))
+            return frozen
+
+        all_weights, size, self.taken_at = checkpoint
+        members = list(map(opponent, all_weights))
+        self.snapshots.extend(members[:size])
         self._resumed = True
+        batch.use(OpponentSet([Mixture(self.snapshots)], retired=members[size:]))
 
     def _take_snapshot(self) -> None:
         game = game_of(self.training_env)

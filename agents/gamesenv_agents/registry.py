@@ -1,18 +1,38 @@
-"""The agents, by the name that a run's config gives them. Each is imported only when it is needed."""
+"""The agents of all installed packages. Each names its `RunSettings` class in the entry points `gamesenv.agents`."""
 
-from importlib import import_module
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
 
-from gamesenv_agents.agent import Agent
-
-CLASSES = {
-    "dqn": "dqn.model.MaskedDQN",
-    "dqn-duel": "dqn.duel.Duel",
-    "alphazero": "alphazero.agent.AlphaZero",
-    "genetic": "genetic.agent.Genetic",
-}
+from gamesenv import Game, GamesenvError, Player
+from gamesenv.core.errors import unknown_name
+from gamesenv_agents import pretrained
+from gamesenv_agents.settings import RunSettings
 
 
-def agent_class(name: str) -> type[Agent]:
-    module, _, class_name = CLASSES[name].rpartition(".")
-    found: type[Agent] = getattr(import_module(f"gamesenv_agents.{module}"), class_name)
+@cache
+def _entries() -> dict[str, Any]:
+    return {entry.name: entry for entry in entry_points(group="gamesenv.agents")}
+
+
+def settings_class(command: str) -> type[RunSettings]:
+    """It does not import torch."""
+    if command not in _entries():
+        raise unknown_name("agent", command, sorted(_entries()))
+    found: type[RunSettings] = _entries()[command].load()
     return found
+
+
+def load_player(path: Path | None, game: Game, effort: Mapping[str, Any]) -> Player:
+    """The player that a run stands for, or without a path the pretrained one."""
+    from gamesenv_agents.runs import folders
+
+    if path is None:
+        return settings_class("alphazero").agent_class("alphazero").load(pretrained.NAME, game, **effort)
+    run = folders.read(path)
+    run.check_game(game)
+    if run.config.command not in _entries():
+        raise GamesenvError(f"The run {path} holds a {run.config.agent!r} agent, which is not installed.")
+    return settings_class(run.config.command).agent_class(run.config.agent).player_from_run(run, game, effort)

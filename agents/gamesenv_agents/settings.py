@@ -1,11 +1,15 @@
 """How an agent declares its settings. It needs no torch, so that `gamesenv --help` is quick."""
 
+import pkgutil
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
+
+if TYPE_CHECKING:
+    from gamesenv_agents.agent import Agent
 
 DEFAULT_MINUTES = 2.0
 
@@ -39,14 +43,12 @@ class Length(NamedTuple):
 
 
 class RunSettings(Settings):
-    """The settings of one `gamesenv train` command, which is made from the subclass."""
+    """The settings of one agent's training. A subclass adds its own fields, and a field named by `unit`."""
 
     command: ClassVar[str]
-    """The command's name."""
-    summary: ClassVar[str]
-    """The command's help."""
-    flags: ClassVar[tuple[str, ...]]
-    """The fields that are also flags. A config file may set any field."""
+    """What `gamesenv train` calls the agent. It is the name of its entry point."""
+    agent_classes: ClassVar[Mapping[str, str]]
+    """By the name in a run's config, each `Agent` that these settings can make, as "module:Class"."""
     unit: ClassVar[str]
     """The field, and the agent's counter, that measures training in rounds."""
     baselines: ClassVar[tuple[str, ...]] = ("random",)
@@ -54,8 +56,6 @@ class RunSettings(Settings):
     searches: ClassVar[bool] = False
     """Whether the agent searches when it plays, which makes it slow to evaluate."""
     runs_on_ray: ClassVar[bool] = False
-    before_they_existed: ClassVar[Mapping[str, Any]] = {}
-    """For settings that an older run does not store, the values that it was trained with."""
 
     minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless a count is given instead")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the agent and its games")
@@ -72,8 +72,16 @@ class RunSettings(Settings):
 
     @property
     def agent(self) -> str:
-        """The name in the registry of the agent that these settings make."""
+        """The key in `agent_classes` of the agent that these settings make."""
         return self.command
+
+    @classmethod
+    def agent_class(cls, agent: str) -> "type[Agent]":
+        """It is imported only now, since it brings torch."""
+        if agent not in cls.agent_classes:
+            raise unknown_name("agent", agent, cls.agent_classes)
+        found: type[Agent] = pkgutil.resolve_name(cls.agent_classes[agent])
+        return found
 
     @property
     def length(self) -> Length:

@@ -11,11 +11,11 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import checked_int
-from gamesenv.envs.vector.env import GameVectorEnv
+from gamesenv.envs.vector import GameVectorEnv
 from gamesenv.games.catalog import as_game
 
 
-class GameVecEnv(VecEnv):
+class SB3VecEnv(VecEnv):
     def __init__(self, envs: GameVectorEnv) -> None:
         """`envs` resets in the same step, as SB3 expects."""
         self.envs = envs
@@ -70,7 +70,7 @@ class GameVecEnv(VecEnv):
         return list(self.envs.get_attr(attr_name, list(self._get_indices(indices))))
 
     def has_attr(self, attr_name: str) -> bool:
-        return attr_name in ("action_masks", "game_state", "state") or super().has_attr(attr_name)
+        return attr_name in ("action_masks", "game_state") or super().has_attr(attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         self.envs.set_attr(attr_name, [value], list(self._get_indices(indices)))
@@ -109,7 +109,7 @@ def make_vec_env(game: Game | str, n_envs: int = 32, *, opponent: Any = "random"
             "SB3's algorithms play one seat, so they need an opponent. For self-play, see SnapshotPool."
         )
     keywords = {**kwargs, "opponent": opponent, "autoreset_mode": AutoresetMode.SAME_STEP}
-    return VecMonitor(GameVecEnv(GameVectorEnv(game, checked_int("n_envs", n_envs, 1, 65_536), **keywords)))
+    return VecMonitor(SB3VecEnv(GameVectorEnv(game, checked_int("n_envs", n_envs, 1, 65_536), **keywords)))
 
 
 def game_of(env: VecEnv | None) -> Game | None:

@@ -138,7 +138,7 @@ def evaluate(
         opponent: Likewise a player.
         games: How many games to play.
         seat: The player's. By default it takes each in turn.
-        opening_plies: Start after so many random moves, or with None from the arena's level openings.
+        opening_plies: Start after so many random moves, or with None from the arena's balanced openings.
         seed: The same seed gives the same games.
 
     Examples:

@@ -1,53 +1,108 @@
-"""The match loop."""
+"""The match loop, under the arena, data sets and the matches of all three agents."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.core.game import State
-from gamesenv.players.base import Player, ask
+from gamesenv.core import batch
+from gamesenv.core.game import Game, State
+from gamesenv.core.move_log import first_length, logged_moves, widened
+from gamesenv.core.rows import Ints, Rows
+from gamesenv.players.base import Player, RowPlayer, ask, ask_rows
+from gamesenv.players.baselines import RandomPlayer
 
 MAX_GAMES = 1_000_000
 BATCH = 512
+NOBODY = -1
+"""In a seating: the game stops at this seat's turn."""
 
 
-class Position(Protocol):
-    """All that the match loop needs to know of a game in progress."""
+class Boards:
+    """Games side by side. An illegal action loses its game."""
 
-    @property
-    def mover(self) -> int: ...
-    @property
-    def done(self) -> bool: ...
+    def __init__(self, game: Game, rows: Rows, histories: Sequence[tuple[str, ...]] | None = None) -> None:
+        """It plays in `rows`. Without `histories`, it keeps no moves."""
+        self.game = game
+        self.rows = rows
+        self.logs = np.zeros((len(rows), 0 if histories is None else first_length(game)), np.uint16)
+        self.lengths = np.zeros(len(rows), np.int64)
+        """Of the logs."""
+        self.offenders: dict[int, int] = {}
+        """By game, the seat that lost by an illegal action."""
+        self._histories: list[tuple[str, ...]] = [()] * len(rows) if histories is None else list(histories)
+        self._plies_in_histories = [0] * len(rows)
 
+    def make_room(self, plies: int = 1) -> bool:
+        """In the logs. Returns whether there was too little."""
+        is_short = self.logs.size > 0 and self.lengths.max() + plies > self.logs.shape[1]
+        while is_short and self.lengths.max() + plies > self.logs.shape[1]:
+            self.logs = widened(self.logs)
+        return is_short
 
-S = TypeVar("S", bound=Position)
-P = TypeVar("P")
+    def state(self, index: int) -> State:
+        plies = self.lengths.item(index)
+        self._histories[index] += logged_moves(self.game, self.logs[index, self._plies_in_histories[index] : plies])
+        self._plies_in_histories[index] = plies
+        return self.game.state_at(self.rows[index].copy(), self._histories[index])
+
+    def ask(self, player: Player, indices: Ints, rng: np.random.Generator) -> Ints:
+        """Its actions in those games, by the quickest way that it allows."""
+        simulator = self.game.simulator
+        if type(player) is RandomPlayer:
+            return simulator.runnable(batch.drawn_actions)(
+                simulator.rules, self.rows[indices], rng.random(len(indices))
+            )
+        if isinstance(player, RowPlayer):
+            return ask_rows(player, self.rows[indices], rng)
+        return np.array(ask(player, [self.state(index) for index in indices.tolist()], rng), np.int64)
+
+    def play(self, indices: Ints, actions: Ints) -> None:
+        simulator = self.game.simulator
+        self.make_room()
+        is_legal = simulator.are_legal(self.rows[indices], actions)
+        if not is_legal.all():
+            offending = indices[~is_legal]
+            self.offenders |= zip(offending.tolist(), simulator.movers(self.rows[offending]).tolist(), strict=True)
+        play = simulator.runnable(batch.play_or_forfeit)
+        play(simulator.rules, self.rows, indices, actions, is_legal, self.logs, self.lengths)
 
 
 def run_games(
-    starts: Sequence[S], seatings: Sequence[Sequence[P]], move: Callable[[P, list[S]], Sequence[S]]
-) -> list[S]:
-    """Play many games side by side to their ends, with `seatings[game][seat]` in each seat.
+    boards: Boards,
+    seating: Ints,
+    choose: Callable[[int, Ints], Ints],
+    play_on: Callable[[], None] = lambda: None,
+    one_at_a_time: bool = False,
+) -> None:
+    """Play the games to their ends. `seating[game, seat]` is the number of a player.
 
-    In each round, `move(player, positions)` is called once for each player that is to move somewhere.
-    It returns the positions after that player's moves.
+    In each round, `choose(player, indices)` gives a player's actions in all the games in which it is to move.
+    Before each round, `play_on` may make any moves that need no Python.
     """
-    positions = list(starts)
-    live = [index for index, position in enumerate(positions) if not position.done]
-    while live:
-        players: dict[int, P] = {}
-        games_of: dict[int, list[int]] = {}
-        for index in live:
-            player = seatings[index][positions[index].mover]
-            players[id(player)] = player
-            games_of.setdefault(id(player), []).append(index)
-        for key, indices in games_of.items():
-            moved = move(players[key], [positions[index] for index in indices])
-            for index, position in zip(indices, moved, strict=True):
-                positions[index] = position
-        live = [index for index in live if not positions[index].done]
-    return positions
+    simulator = boards.game.simulator
+    live = np.arange(len(seating))
+    while True:
+        play_on()
+        rows = boards.rows[live]
+        players = np.where(simulator.done(rows), NOBODY, seating[live, simulator.movers(rows)])
+        live = live[players != NOBODY]
+        players = players[players != NOBODY]
+        if len(live) == 0:
+            return
+        if one_at_a_time or boards.game.plays_one_game_at_a_time:
+            players[1:] = NOBODY
+        for player in dict.fromkeys(players[players != NOBODY].tolist()):
+            indices = live[players == player]
+            boards.play(indices, choose(player, indices))
+
+
+def numbered(seatings: Sequence[Sequence[Player]], rng: np.random.Generator) -> tuple[list[Player], Ints]:
+    """The players that take these seats for one game each, and the seating by their numbers."""
+    seated = [[player.for_episode(rng) for player in seating] for seating in seatings]
+    players = list({id(player): player for seating in seated for player in seating}.values())
+    numbers = {id(player): number for number, player in enumerate(players)}
+    return players, np.array([[numbers[id(player)] for player in seating] for seating in seated], np.int64)
 
 
 class Played(NamedTuple):
@@ -55,27 +110,14 @@ class Played(NamedTuple):
     offender: int | None = None
     """The seat that lost by an illegal action, if one did."""
 
-    @property
-    def mover(self) -> int:
-        return self.state.mover
-
-    @property
-    def done(self) -> bool:
-        return self.state.done
-
 
 def play_games(starts: Sequence[State], seatings: Sequence[Sequence[Player]], rng: np.random.Generator) -> list[Played]:
-    """`run_games` for states and `Player`s. An illegal action loses the game."""
-
-    def move(player: Player, games: list[Played]) -> list[Played]:
-        states = [game.state for game in games]
-        return [
-            Played(state.play(action)) if state.is_legal(action) else Played(state.forfeit(), offender=state.mover)
-            for state, action in zip(states, ask(player, states, rng), strict=True)
-        ]
-
-    seated = [[player.for_episode(rng) for player in seating] for seating in seatings]
-    games = [Played(state) for state in starts]
-    if any(player.plays_one_game_at_a_time for seating in seated for player in seating):
-        return [run_games([game], [seating], move)[0] for game, seating in zip(games, seated, strict=True)]
-    return run_games(games, seated, move)
+    """`run_games` for states and `Player`s."""
+    game = starts[0].game
+    boards = Boards(game, game.stack(starts), [state.history for state in starts])
+    players, seating = numbered(seatings, rng)
+    one_at_a_time = any(player.plays_one_game_at_a_time for player in players)
+    run_games(
+        boards, seating, lambda number, indices: boards.ask(players[number], indices, rng), one_at_a_time=one_at_a_time
+    )
+    return [Played(boards.state(index), boards.offenders.get(index)) for index in range(len(starts))]

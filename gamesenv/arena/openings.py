@@ -1,4 +1,4 @@
-"""The positions from which the arena's games start: random ones, or the most level of many random ones."""
+"""The positions from which the arena's games start: random ones, or the most balanced of many random ones."""
 
 import math
 from collections.abc import Iterator
@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesenv.arena.matches import play_games
+from gamesenv.core import workers
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
 from gamesenv.core.openings import MAX_PLIES, random_opening, typical_length
 from gamesenv.core.trials import what_is_hidden
 from gamesenv.core.verdicts import verdicts
 from gamesenv.players.specs import player
-from gamesenv.search import alphabeta, workers
+from gamesenv.search import alphabeta
 from gamesenv.search.graph import TOLERANCE
 from gamesenv.search.solver import is_small, solve
 
@@ -23,7 +24,7 @@ _GREEDY_GAMES = 9
 _DRAWS_WITHOUT_A_WIN = 20
 _CANDIDATES_PER_OPENING = 8
 _FEWEST_OPENINGS = 8
-MOST_LEVEL_OPENINGS = 500
+MOST_BALANCED_OPENINGS = 500
 """A longer match uses them again."""
 _JUDGES_LINES = 30_000
 """The judge looks as deep as makes about this many lines of play."""
@@ -76,9 +77,10 @@ def _estimated_imbalance(state: State) -> float:
     branching = max(len(state.legal_actions()), 2)
     depth = min(max(int(math.log(_JUDGES_LINES, branching)), 2), _JUDGES_MAX_DEPTH)
     row = state.public().row
+    rules = game.simulator.rules
 
     def value(seat: int) -> float:
-        return (alphabeta.value(game.rules, row, seat, depth - 1) + alphabeta.value(game.rules, row, seat, depth)) / 2
+        return (alphabeta.value(rules, row, seat, depth - 1) + alphabeta.value(rules, row, seat, depth)) / 2
 
     if game.num_players == 2:
         return 2 * abs(value(0))
@@ -89,26 +91,26 @@ def _estimated_imbalance(state: State) -> float:
 class Choice(NamedTuple):
     openings: Iterator[Opening]
     plies: int
-    level: bool = False
-    """Whether a judge found them level."""
+    is_balanced: bool = False
+    """Whether a judge found them balanced."""
     is_pool: bool = False
     """Whether a long match uses the same ones again."""
 
     def group(self, number: int) -> int:
         """The same for openings that are not independent draws."""
-        return number % MOST_LEVEL_OPENINGS if self.is_pool else number
+        return number % MOST_BALANCED_OPENINGS if self.is_pool else number
 
 
 def _is_solved(game: Game) -> bool:
     return game.num_players == 2 and is_small(game)
 
 
-def level_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator) -> Choice:
-    """The most level of many random openings, in random order, over and over.
+def balanced_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator) -> Choice:
+    """The most balanced of many random openings, in random order, over and over.
 
     The solver judges a small two-player game. The estimate decides among its equals, and in all other games.
     """
-    wanted = min(wanted, MOST_LEVEL_OPENINGS)
+    wanted = min(wanted, MOST_BALANCED_OPENINGS)
     drawn = [draw_opening(game, plies, rng) for _ in range(_CANDIDATES_PER_OPENING * wanted)]
     candidates = list({opening.state: opening for opening in drawn}.values())
     estimates = workers.map_jobs(lambda opening, _: _estimated_imbalance(opening.state), candidates)
@@ -116,21 +118,20 @@ def level_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator
     exact = [abs(solve(opening.state).value) if solved else 0.0 for opening in candidates]
     # Where there are few openings, half of them stay, so that the games still differ.
     count = min(wanted, math.ceil(len(candidates) / 2))
-    # An opening that is known to be less level is used only if the others are very few.
+    # An opening that is known to be less balanced is used only if the others are very few.
     count = min(count, max(exact.count(min(exact)), _FEWEST_OPENINGS))
     kept = np.lexsort((estimates, exact))[:count]
-    level = all(exact[index] < TOLERANCE for index in kept) if solved else len(set(estimates)) > 1
-    return Choice(cycle([candidates[index] for index in rng.permutation(kept)]), plies, level, is_pool=True)
+    is_balanced = all(exact[index] < TOLERANCE for index in kept) if solved else len(set(estimates)) > 1
+    return Choice(cycle([candidates[index] for index in rng.permutation(kept)]), plies, is_balanced, is_pool=True)
 
 
 def _has_judge(game: Game) -> bool:
-    """In Python, judging openings would take too long."""
-    return game.compiled and (game.kernels.heuristic is not None or _is_solved(game))
+    return not game.is_slow and (game.has_heuristic or _is_solved(game))
 
 
 def choose(game: Game, opening_plies: int | None, wanted: int, rng: np.random.Generator) -> Choice:
-    """Openings of so many random moves, or with None the most level ones where the game has a judge of that."""
+    """Openings of so many random moves, or with None the most balanced ones where the game has a judge of that."""
     plies = default_plies(game) if opening_plies is None else checked_int("opening_plies", opening_plies, 0, MAX_PLIES)
     if opening_plies is None and _has_judge(game):
-        return level_openings(game, plies, wanted, rng)
+        return balanced_openings(game, plies, wanted, rng)
     return Choice(random_openings(game, plies, rng), plies)

@@ -46,8 +46,8 @@ class Tournament:
     pairings: list[Pairing]
     records: list[str]
     """A line of PGN for each game, which `Game.replay` reads."""
-    level_openings: bool = False
-    """Whether the solver or the game's heuristic found the openings level."""
+    balanced_openings: bool = False
+    """Whether the solver or the game's heuristic found the openings balanced."""
     sequential_test: SequentialTest | None = None
 
 
@@ -141,7 +141,7 @@ def run_tournament(
         standings=tally.standings(),
         pairings=tally.pairings(),
         records=tally.records,
-        level_openings=chosen.level,
+        balanced_openings=chosen.is_balanced,
         sequential_test=test,
     )
 
@@ -162,7 +162,7 @@ def tournament(
         players: Two or more of anything that `gamesenv.player` takes.
         game: A game, or its name.
         games: Games for each group of players that meets, rounded up to a multiple of the seats.
-        opening_plies: Start each game after so many random moves. By default, the most level
+        opening_plies: Start each game after so many random moves. By default, the most balanced
             of many openings are chosen, where the game has a heuristic or is solved.
         sprt: With two players, stop as soon as a sequential test has found the stronger. This is the smallest
             lead in Elo that matters, and `games` is then a limit.

@@ -12,10 +12,12 @@ from typing import Any, Self, SupportsIndex, cast
 import numpy as np
 
 from gamesenv.core import batch, notation, replay, shapes
+from gamesenv.core.compiled import CompiledSimulator
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.rows import MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, Rows, lost_by, payoff
 from gamesenv.core.seeding import Seed
 from gamesenv.core.shapes import Picture
+from gamesenv.core.simulator import Simulator
 from gamesenv.core.spec import GameSpec
 
 MAX_POSITION_LENGTH = 10_000
@@ -82,6 +84,11 @@ class Game(GameSpec):
 
     # What every game offers.
 
+    @cached_property
+    def simulator(self) -> Simulator:
+        """The rules for many positions at once, as the library's own searches and environments use them."""
+        return CompiledSimulator(self)
+
     def new(self, seed: Seed = None) -> "State":
         """The starting position. The seed matters only in a game with chance."""
         return self.start_state(self.draw_secret(seed))
@@ -119,12 +126,16 @@ class Game(GameSpec):
         if checked_int("The depth", depth, 0, 1000) == 0:
             return 1
         rows = np.tile(self.stack([state or self.new(seed=0)]), (depth, 1))
-        return batch.count_leaves(self.rules, rows, np.empty((depth, self.num_actions), np.int64), 0)
+        return batch.count_leaves(self.simulator.rules, rows, np.empty((depth, self.num_actions), np.int64), 0)
 
     def stack(self, states: Sequence["State"]) -> Rows:
         """A copy of the states' rows, shape (states, words). It refuses a state of another game."""
         self.check_own(states)
         return np.array([state.row for state in states], np.uint64)
+
+    def state_at(self, row: Row, history: tuple[str, ...] = ()) -> "State":
+        """Undoes `stack` for one row, which the state keeps."""
+        return State(self, row, history)
 
     def check_own(self, states: Sequence["State"]) -> None:
         """Raise `GamesenvError` if a state is of another game."""
@@ -134,7 +145,7 @@ class Game(GameSpec):
 
     def observe(self, states: Sequence["State"]) -> tuple[Observation, Mask]:
         """The movers' observations, shape (states, *observation_shape), and masks, shape (states, actions)."""
-        observations, masks = self.observe_rows(self.stack(states))
+        observations, masks = self.simulator.observe(self.stack(states))
         return observations.reshape(-1, *self.observation_shape), masks
 
 
@@ -314,8 +325,8 @@ class State:
         row[SECRET] = min(row.item(SECRET), 1)
         return State(self._game.public, row, self._history)
 
-    def outcomes(self, move: str | SupportsIndex) -> list["State"]:
-        """The equally likely public states after a move. There is one, unless the move reveals the secret."""
+    def chances(self, move: str | SupportsIndex) -> list[tuple[float, "State"]]:
+        """The public states that a move can lead to, each after its probability."""
         known = self.public()
         outcomes = [known.play(move)]
         reveals_secret = known._row[SECRET] and not outcomes[0]._row[SECRET]
@@ -324,11 +335,6 @@ class State:
                 row = known.row
                 row[SECRET] = 1 + secret
                 outcomes.append(State(known._game, row, self._history).play(move))
-        return outcomes
-
-    def chances(self, move: str | SupportsIndex) -> list[tuple[float, "State"]]:
-        """The public states that a move can lead to, each after its probability."""
-        outcomes = self.outcomes(move)
         return [(1 / len(outcomes), outcome) for outcome in outcomes]
 
     def transformed(self, symmetry: int) -> "State":

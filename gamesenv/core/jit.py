@@ -144,12 +144,12 @@ def compiled(function: F, signature: Any) -> F:
 class EntryPoint:
     """`call` runs a kernel without Numba's choice among types, which costs more than a small kernel does.
 
-    Every call must have the types of the first. Nothing checks that.
+    Every call must have the types of the first. Nothing checks that. A plain function is called as it is.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function: Any = function
-        self.call: Callable[..., Any] = self._first_call
+        self.call: Callable[..., Any] = self._first_call if isinstance(function, Dispatcher) else function
 
     def _first_call(self, *arguments: Any) -> Any:
         self.call = self._function.compile(tuple(map(numba.typeof, arguments)))

@@ -11,6 +11,7 @@ from gamesenv.core.spec import GameSpec
 
 MoveLog: TypeAlias = NDArray[np.uint16]
 """Each entry is `action * players + mover`."""
+MOST_ENTRIES = 2**16
 
 
 @inline

@@ -7,13 +7,13 @@ from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gamesenv.core import batch, shapes
+from gamesenv.core import shapes
 from gamesenv.core.errors import GamesenvError
+from gamesenv.core.features import NO_FEATURES, FeatureReader, Features
 from gamesenv.core.options import Option, resolve
-from gamesenv.core.rows import MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, Rows, public_rows
-from gamesenv.core.rules import NO_HINTS, Calls, Hints, Kernels, Rules, bind
+from gamesenv.core.rows import HEADER, Row, Rows, public_rows
+from gamesenv.core.rules import Calls, Kernels
 from gamesenv.core.seeding import Seed, make_rng
 from gamesenv.core.solving import Scoring, Tablebase
 from gamesenv.core.symmetries import Symmetry
@@ -35,13 +35,18 @@ class GameSpec(ABC):
     secret_option: ClassVar[str | None] = None
     """The option that fixes what chance would draw at the start, in a game that has chance."""
 
-    compiled: ClassVar[bool] = True
-    """Whether the rules are kernels. Otherwise they run in Python."""
+    is_slow: ClassVar[bool] = False
+    """Whether a ply takes microseconds and not nanoseconds, so that defaults must play fewer games."""
+    is_zero_sum: ClassVar[bool] = True
+    """Whether the game is sure to end in a win, a loss or a draw, with returns that sum to zero."""
+    plays_one_game_at_a_time: ClassVar[bool] = False
+    """Whether it is costly to turn from one of its games to another."""
     most_positions_held: ClassVar[int] = 600_000
     """A game with no more positions than this counts as small: the solver holds it whole."""
 
     has_dice: bool = False
     """Whether actions have outcomes with stated odds, as in a `PythonGame`."""
+    has_heuristic: bool = False
     hides_chance: bool = False
     """Whether there is chance whose odds are not stated, as in some external environments."""
     perfect_information: bool = False
@@ -69,21 +74,15 @@ class GameSpec(ABC):
     """The board size to tell an outside engine, in a game that such engines play."""
     ways: tuple[str, ...] = ()
     """Labels for the ways to place a piece on one cell, such as "White side up". A person picks the way first."""
-    hint_kernels: Hints = NO_HINTS
-    """Further inputs for a network."""
-    feature_kernels: Hints = NO_HINTS
-    """Features of the position and of each legal action, for a player that scores actions with shared weights."""
-    cell_groups: tuple[tuple[int, ...], ...] = ()
-    """Groups of cells for a pattern network, one of each up to symmetry.
-
-    They suit a board on which each cell is on at most one plane, and action `c` places on cell `c`.
-    """
+    features: Features = NO_FEATURES
+    """Further inputs for the agents."""
 
     def __init__(self, name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         self.name = name
         self.defaults = MappingProxyType(dict(defaults))
         self.options = MappingProxyType(resolve(name, self.OPTIONS, defaults, given))
         self._key: tuple[Any, ...] = (type(self), self.id, *self.options.items())
+        self.has_heuristic = hasattr(self, "kernels") and self.kernels.heuristic is not None
         self.configure()
         if not hasattr(self, "seat_names"):
             self.seat_names = shapes.SEAT_NAMES[: self.num_players]
@@ -148,6 +147,16 @@ class GameSpec(ABC):
 
     # What every game offers.
 
+    def check_definition(self) -> None:
+        """Kernels check no bounds, so the sizes and arrays of a user's game are checked before any kernel runs."""
+        for name in ("kernels", "num_actions", "observation_shape"):
+            if not hasattr(self, name):
+                raise GamesenvError(f"{self} must set {name}.")
+        for what, words, least in (("start_row()", self.start_row(0), HEADER), ("params", self.params, 0)):
+            is_flat_uint64 = getattr(words, "dtype", None) == np.uint64 and words.ndim == 1 and words.flags.carray
+            if not is_flat_uint64 or len(words) < least:
+                raise GamesenvError(f"{what} of {self} must be a flat uint64 array of {least} words or more.")
+
     @property
     def id(self) -> str:
         """The name under which Gymnasium and PettingZoo know the game, such as "Reversi-8x8-v0"."""
@@ -174,19 +183,14 @@ class GameSpec(ABC):
         return tuple({move: action for action, move in enumerate(names)} for names in self.moves)
 
     @cached_property
-    def rules(self) -> Rules:
-        """The kernels, for compiled code to call."""
-        return bind(self.kernels, NO_HINTS, self.params, self.num_players, self.num_actions, self.secrets)
+    def feature_reader(self) -> FeatureReader:
+        """Of `features`."""
+        return FeatureReader(self.features, self.params, self.num_actions)
 
     @cached_property
-    def rules_with_hints(self) -> Rules:
-        """Kept apart from `rules`, so that an environment does not wait for the hints to compile."""
-        return bind(self.kernels, self.hint_kernels, self.params, self.num_players, self.num_actions, self.secrets)
-
-    @cached_property
-    def rules_with_features(self) -> Rules:
-        """Likewise, with the features in the place of the hints."""
-        return bind(self.kernels, self.feature_kernels, self.params, self.num_players, self.num_actions, self.secrets)
+    def search_feature_reader(self) -> FeatureReader:
+        """Of the features that a network reads inside a search."""
+        return FeatureReader(self.features.for_search or self.features, self.params, self.num_actions)
 
     @cached_property
     def calls(self) -> Calls:
@@ -211,51 +215,6 @@ class GameSpec(ABC):
             return 0
         possible = self.possible_secrets()
         return possible[int(make_rng(seed).random() * len(possible))]
-
-    def checked_rows(self, rows: Rows) -> Rows:
-        """Rows from a file, unchanged. Raises ValueError unless they are live positions of this game."""
-        if rows.dtype != np.uint64 or rows.shape[1:] != self.start_row(0).shape:
-            raise ValueError(f"these are not rows of {self}")
-        bad_header = (rows[:, MOVER] >= self.num_players) | (rows[:, RESULT] != 0) | (rows[:, SECRET] > self.secrets)
-        if bad_header.any() or not self.sound(rows):
-            raise ValueError(f"a stored position is impossible in {self}")
-        return rows
-
-    def observe_rows(self, rows: Rows, seats: Ints | None = None) -> tuple[Observation, Mask]:
-        """Flat observations, by default the movers', and the movers' masks. The rows must be this game's."""
-        observations = np.empty((len(rows), self.observation_size), np.float32)
-        masks = np.zeros((len(rows), self.num_actions), np.int8)
-        if len(rows):
-            if seats is None:
-                seats = self.movers(rows)
-            batch.observe_rows(self.rules, np.ascontiguousarray(rows), seats, observations, masks)
-        return observations, masks
-
-    def movers(self, rows: Rows) -> Ints:
-        """The seat to move in each row."""
-        return rows[:, MOVER].astype(np.int64)
-
-    def are_legal(self, rows: Rows, actions: Ints) -> NDArray[np.bool_]:
-        """Whether each live row allows the action that was chosen for it."""
-        return batch.are_legal(self.rules, rows, actions)
-
-    def random_actions(self, rows: Rows, seed: int) -> Ints:
-        """A random legal action for each row, and 0 for a finished one. The seed is below 2**63."""
-        return batch.sample_rows(self.rules, rows, seed)
-
-    def hints(self, observations: Observation) -> Observation:
-        """The hints of flat observations, of shape (positions, features)."""
-        hints = np.zeros((len(observations), self.hint_kernels.size), np.float32)
-        if hints.size:
-            batch.fill_hints(self.rules_with_hints, np.ascontiguousarray(observations), hints)
-        return hints
-
-    def action_hints(self, observations: Observation) -> Observation:
-        """The hints of each action in flat observations, of shape (positions, kinds, actions)."""
-        hints = np.zeros((len(observations), self.hint_kernels.kinds, self.num_actions), np.float32)
-        if hints.size:
-            batch.fill_action_hints(self.rules_with_hints, np.ascontiguousarray(observations), hints)
-        return hints
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, GameSpec) and self._key == other._key

@@ -13,7 +13,11 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from gamesenv.core.errors import checked_int, unknown_name
-from gamesenv.envs.base import METADATA, BaseGameEnv, Observation, chosen_start, observation_space, usual_start
+from gamesenv.envs.base import METADATA, UNLIMITED, BaseGameEnv, Observation, episode_options, observation_space
+from gamesenv.envs.episodes.arrays import DISABLED, TERMINATED
+from gamesenv.envs.episodes.episode import Episode
+from gamesenv.games.catalog import as_game
+from gamesenv.players.baselines import RandomPlayer
 
 
 class _SetByReset:
@@ -77,8 +81,11 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
         **options: Any,
     ) -> None:
         """With `max_cycles`, the game is truncated after that many turns of every seat."""
-        super().__init__(game, render_mode, illegal, opening_plies, options)
+        loaded = as_game(game, **options)
         self.max_cycles = None if max_cycles is None else checked_int("max_cycles", max_cycles, 1, 10**9)
+        max_steps = self.max_cycles and min(self.max_cycles * loaded.num_players, UNLIMITED)
+        checked = episode_options(loaded, "random", illegal, opening_plies, max_steps, DISABLED, self_play=True)
+        super().__init__(Episode(loaded, RandomPlayer(), checked), render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(self.game.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: observation_space(self.game) for agent in self.possible_agents}
@@ -87,7 +94,6 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
         }
         self.state_space = observation_space(self.game)["observation"]
         self.np_random, _ = seeding.np_random()
-        self._plies = 0
         self._infos: dict[str, dict[str, Any]] = {}
 
     def observation_space(self, agent: str) -> spaces.Dict:
@@ -99,41 +105,42 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if seed is not None:
             self.np_random, _ = seeding.np_random(seed)
-        rng = self.np_random
-        self._move_to(chosen_start(self.game, options, rng) or usual_start(self.game, self.opening_plies, rng))
-        self._plies = 0
+        self._episode.begin(self.np_random, options)
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.agent_selection = self.possible_agents[self.game_state.mover]
-        self._infos = {}
         self._offender: str | None = None
+        self._next_turn()
+
+    def _next_turn(self) -> None:
+        episode = self._episode
+        self._mover = self.agent_selection = self.possible_agents[episode.out.seats.item()]
+        self._infos = {}
+        if episode.watcher:
+            episode.watcher()
 
     def step(self, action: Any) -> None:
-        if self._state is None or not self.agents:
+        if not self._episode.ready or not self.agents:
             raise ResetNeeded("There is no game in progress: call reset() before step().")
         agent = self.agent_selection
         if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
             return
-        illegal = self._play(self._state, action)
-        self._plies += 1
-        state = self._state
-        if state.done:
-            self.rewards = dict(zip(self.agents, state.returns, strict=True))
-            self._cumulative_rewards = self.rewards.copy()
-            self.terminations = dict.fromkeys(self.agents, True)
-        elif self.max_cycles and self._plies >= self.max_cycles * len(self.agents):
-            self.truncations = dict.fromkeys(self.agents, True)
-        self.agent_selection = self.possible_agents[state.mover]
-        self._infos = {}
-        self._offender = agent if illegal else None
+        episode = self._episode
+        if episode.play(action, self.np_random):
+            self._offender = agent if episode.was_illegal else None
+            if episode.out.flags.item(TERMINATED):
+                self.rewards = dict(zip(self.agents, episode.out.returns[0].tolist(), strict=True))
+                self._cumulative_rewards = self.rewards.copy()
+                self.terminations = dict.fromkeys(self.agents, True)
+            else:
+                self.truncations = dict.fromkeys(self.agents, True)
+        self._next_turn()
 
     def _mask(self, agent: str) -> NDArray[np.int8]:
-        state = self._state or self.game_state
-        return state.action_mask() if self._seats[agent] == state.mover else np.zeros(self.game.num_actions, np.int8)
+        return self._episode.mask.copy() if agent == self._mover else np.zeros(self.game.num_actions, np.int8)
 
     def _info(self, agent: str) -> dict[str, Any]:
         """Made when first asked for: most loops want only the mover's, from `last`."""
@@ -145,7 +152,7 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
 
     @property
     def infos(self) -> dict[str, dict[str, Any]]:
-        if self._state is None:
+        if not self._episode.ready:
             raise AttributeError("infos cannot be accessed before reset")
         if type(self._infos) is not _Infos:
             self._infos = _Infos({agent: self._info(agent) for agent in self.agents})
@@ -172,8 +179,9 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
         seat = self._seats.get(agent)
         if seat is None:
             raise unknown_name("agent", agent, self._seats)
-        state = self._state or self.game_state  # The property is slower, and raises before a reset.
-        return {"observation": state.observation(seat), "action_mask": self._mask(agent)}
+        if not self._episode.ready or agent != self._mover:
+            return {"observation": self.game_state.observation(seat), "action_mask": self._mask(agent)}
+        return {"observation": self._episode.board.copy(), "action_mask": self._episode.mask.copy()}
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterable[str]:
         return _AgentIterator(self, max_iter)

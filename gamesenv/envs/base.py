@@ -1,24 +1,23 @@
-"""What the Gymnasium and PettingZoo environments share: a game in progress, spaces, and illegal actions."""
+"""What the environments share around the episode driver: spaces, keywords and rendering."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from gamesenv.core.errors import GamesenvError, checked_int, unknown_name
-from gamesenv.core.game import Game, State, replay_states
-from gamesenv.core.openings import MAX_PLIES, random_opening
+from gamesenv.core.game import Game, State
+from gamesenv.core.openings import MAX_PLIES
 from gamesenv.envs import rendering
-from gamesenv.games.catalog import as_game
+from gamesenv.envs.episodes import arrays
+from gamesenv.envs.episodes.episode import Episode
 
 Observation = dict[str, NDArray[Any]]
-RESET_ATTEMPTS = 200
+UNLIMITED = 2**31 - 1
+_RESET_ATTEMPTS = 200
 """A game that ends before the agent's first turn is started again, up to so many times."""
-ILLEGAL_ADVICE = "An illegal action loses the game: use the action mask."
 METADATA: dict[str, Any] = {"render_modes": list(rendering.MODES), "render_fps": rendering.FPS}
 
 
@@ -36,49 +35,32 @@ def metadata(game: Game, shared: Mapping[str, Any] = METADATA) -> dict[str, Any]
     return {**shared, "render_modes": list(rendering.MODES), "name": game.id}
 
 
-def chosen_starts(game: Game, options: Mapping[str, Any] | None, secrets: Sequence[int]) -> list[State]:
-    """The position that `reset`'s options ask for, if any, once for each of the secrets."""
-    moves: Any = options.get("moves") if options else None
-    position = options.get("position") if options else None
-    if moves is None and position is None:
-        return []
-    if moves is not None and position is not None:
-        raise GamesenvError("Give reset either 'moves' or 'position', not both.")
-    starts = [
-        replay_states(game, moves, secret)[-1] if position is None else game.set_up(position, secret)
-        for secret in secrets
-    ]
-    live_starts = [state for state in starts if not state.done]
-    if not live_starts:
-        raise GamesenvError("reset needs a position with a move to play, but that game is over.")
-    return [live_starts[0] if state.done else state for state in starts]
-
-
-def chosen_start(game: Game, options: Mapping[str, Any] | None, rng: np.random.Generator) -> State | None:
-    """One of `chosen_starts`, by chance."""
-    secrets = game.possible_secrets()
-    if not (starts := chosen_starts(game, options, secrets)):
-        return None
-    secret = game.draw_secret(rng)
-    return starts[secrets.index(secret)] if game.compiled else chosen_starts(game, options, [secret])[0]
-
-
-def usual_start(game: Game, opening_plies: int, rng: np.random.Generator) -> State:
-    state = game.new(rng)
-    if not opening_plies:
-        return state
-    return random_opening(state, int(rng.random() * (opening_plies + 1)), rng)
-
-
-def is_strict(illegal: str) -> bool:
+def episode_options(
+    game: Game,
+    seat: int | str,
+    illegal: str,
+    opening_plies: int,
+    max_steps: int | None,
+    mode: int,
+    self_play: bool = False,
+) -> arrays.Options:
+    """The caller's keywords, checked. In self-play, the caller moves for every seat."""
     if illegal not in ("lose", "raise"):
         raise unknown_name("value for illegal", illegal, ("lose", "raise"))
-    return illegal == "raise"
-
-
-def fixed_seat(game: Game, seat: int | str) -> int | None:
-    """The agent's seat, or None if it is drawn for each game."""
-    return None if seat == "random" else checked_int("seat, unless 'random',", seat, 0, game.num_players - 1)
+    if seat == "random":
+        seat = arrays.EVERY_SEAT if self_play else arrays.ANY_SEAT
+    elif self_play:
+        raise GamesenvError(f"With opponent=None the caller plays every seat, so leave out seat={seat}.")
+    else:
+        seat = checked_int("seat, unless 'random',", seat, 0, game.num_players - 1)
+    return arrays.Options(
+        seat=seat,
+        opening_plies=checked_int("opening_plies", opening_plies, 0, MAX_PLIES),
+        mode=mode,
+        max_steps=UNLIMITED if max_steps is None else checked_int("max_episode_steps", max_steps, 1, UNLIMITED),
+        strict=illegal == "raise",
+        attempts=_RESET_ATTEMPTS,
+    )
 
 
 class BaseGameEnv:
@@ -86,57 +68,34 @@ class BaseGameEnv:
 
     metadata: dict[str, Any] = METADATA
 
-    def __init__(
-        self, game: Game | str, render_mode: str | None, illegal: str, opening_plies: int, options: Mapping[str, Any]
-    ) -> None:
-        self.game = as_game(game, **options)
-        is_strict(illegal)  # It refuses an unknown value.
-        self.illegal = illegal
-        self.opening_plies = checked_int("opening_plies", opening_plies, 0, MAX_PLIES)
+    def __init__(self, episode: Episode, render_mode: str | None) -> None:
+        self.game = episode.game
         self.render_mode = render_mode
         self.metadata = metadata(self.game, self.metadata)
         self._renderer = rendering.Renderer(render_mode)
-        self._state: State | None = None
-        self._warned = False
+        self._episode = episode
+        if render_mode == "human":
+            episode.watcher = self._show
 
     @property
     def game_state(self) -> State:
         """The current position, secret included. Give a player `game_state.public()`."""
-        if self._state is None:
-            raise ResetNeeded("Call reset() before using the environment.")
-        return self._state
+        self._episode.check_ready()
+        return self._episode.state(0)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The mover's legal actions, as sb3-contrib asks for them."""
-        return self.game_state.action_mask().view(np.bool_)
+        self._episode.check_ready()
+        mask: NDArray[np.bool_] = self._episode.mask.astype(bool)
+        return mask
 
     def render(self) -> Any:
-        return self._renderer.render(self.game_state, self.metadata["render_fps"])
+        self._episode.check_ready()
+        return self._show()
+
+    def _show(self) -> Any:
+        return self._renderer.render(self._episode.state(0), self.metadata["render_fps"])
 
     def close(self) -> None:
         self._renderer.close()
-
-    def _move_to(self, state: State) -> None:
-        self._state = state
-        if self.render_mode == "human":
-            self.render()
-
-    def _play(self, state: State, action: Any) -> bool:
-        """Play the mover's action, and say whether it was illegal, which loses the game."""
-        if isinstance(action, str):
-            raise GamesenvError(f"step takes an action number; {action!r} is {state.action(action)} here.")
-        try:
-            self._state = state.play(action)
-            illegal = False
-        except GamesenvError as error:
-            # An action outside the space raises in either mode, and so does an error in the game's own rules.
-            if state.is_legal(state.action(action)) or self.illegal == "raise":
-                raise
-            if not self._warned:
-                self._warned = True
-                warnings.warn(f"{error} {ILLEGAL_ADVICE}", stacklevel=3)
-            self._state = state.forfeit()
-            illegal = True
-        if self.render_mode == "human":
-            self.render()
-        return illegal
+        self._episode.close()

@@ -7,7 +7,7 @@ import pettingzoo
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
-from gamesenv.core.python_game import PythonGame
+from gamesenv.core.python.definition import PythonGame
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games import catalog
 
@@ -19,7 +19,7 @@ def _register_id(env_id: str) -> None:
     gym.register(
         env_id,
         "gamesenv.envs.single:GameEnv",
-        vector_entry_point="gamesenv.envs.vector.env:GameVectorEnv",
+        vector_entry_point="gamesenv.envs.vector:GameVectorEnv",
         kwargs={"game": env_id},
         order_enforce=False,
         disable_env_checker=True,

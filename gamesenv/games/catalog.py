@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr, unknown_name
 from gamesenv.core.game import Game
-from gamesenv.core.interpreted import InterpretedGame
-from gamesenv.core.python_game import PythonGame
-from gamesenv.core.rows import HEADER
+from gamesenv.core.python.definition import PythonGame
+from gamesenv.core.python.game import InterpretedGame
 from gamesenv.games.counting import Counting, Stones
 from gamesenv.games.discs.reversi import Reversi
 from gamesenv.games.discs.tricolore import Tricolore
@@ -74,22 +72,10 @@ def ids() -> list[str]:
     return [f"{name}-v{entry.version}" for name, entry in _CATALOG.items()]
 
 
-def _check_words(game: Game, what: str, words: Any, least: int) -> None:
-    is_flat_uint64 = getattr(words, "dtype", None) == np.uint64 and words.ndim == 1 and words.flags.carray
-    if not is_flat_uint64 or len(words) < least:
-        raise GamesenvError(f"{what} of {game} must be a flat uint64 array of {least} words or more.")
-
-
 def _check_game(game: Game) -> None:
-    """Kernels check no bounds, so the sizes and arrays of a user's game are checked before any kernel runs."""
-    for name in ("kernels", "num_actions", "observation_shape") if game.compiled else ():
-        if not hasattr(game, name):
-            raise GamesenvError(f"{game} must set {name}.")
+    game.check_definition()
     checked_int("num_players", game.num_players, 2, 4)
     checked_int("num_actions", game.num_actions, 1, MAX_ACTIONS)
-    if game.compiled:
-        _check_words(game, "start_row()", game.start_row(0), least=HEADER)
-        _check_words(game, "params", game.params, least=0)
     for moves in game.moves:
         one_name_each = len(moves) == len(set(moves)) == game.num_actions
         if not one_name_each or not all(map(_MOVE_NAME.fullmatch, moves)):
@@ -147,4 +133,6 @@ def as_game(game: Game | str, /, **options: Any) -> Game:
 
 def is_registered(game: Game) -> bool:
     """Whether its name stands for it. That of a game from `from_pettingzoo` does so only after `register`."""
-    return game.compiled or (game.name in _CATALOG and load(game.name, **game.options) == game)
+    with suppress(GamesenvError):
+        return load(game.id, **game.options) == game
+    return False

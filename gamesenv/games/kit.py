@@ -1,6 +1,7 @@
 """Everything that a user's own game needs. The manual's page "Add your own game" shows how the parts fit."""
 
 from gamesenv.core.bits import Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.features import Features
 from gamesenv.core.game import Game
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.options import Option
@@ -18,6 +19,7 @@ __all__ = [
     "SEAT_COLOURS",
     "Bits",
     "Circle",
+    "Features",
     "Game",
     "Kernels",
     "Option",

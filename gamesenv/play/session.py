@@ -111,11 +111,11 @@ class GameSession:
 
 
 def record_of(states: Sequence[State], secret: int, tags: Mapping[str, str]) -> str:
-    """`secret` is needed only for a game in Python, whose start does not show it."""
+    """`secret` is needed only for a game with dice, whose start does not show it."""
     start = states[0]
     end = states[-1]
     game = start.game
-    if not game.compiled:
+    if game.has_dice or game.hides_chance:
         return pgn.write(end, secret, tags)
     usual_starts = [game.start_state(each) for each in range(game.secrets)]
     if start in usual_starts:

@@ -9,7 +9,6 @@ from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import State
 from gamesenv.core.seeding import Seed
 from gamesenv.players.base import Player, ask, require_live
-from gamesenv.players.models import ModelPlayer as ModelPlayer  # Pickled environments name it under this module.
 
 
 class FunctionPlayer(Player):

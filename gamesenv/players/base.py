@@ -10,7 +10,7 @@ import numpy as np
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Floats, Ints, Rows, public_rows
+from gamesenv.core.rows import Floats, Ints, Rows
 from gamesenv.core.seeding import Seed, make_rng
 
 
@@ -147,7 +147,7 @@ class RowPlayer(BatchPlayer):
         """`choose`, for rows of `self.game`."""
 
     def choose(self, states: Sequence[State]) -> list[int]:
-        if not hasattr(self, "game"):  # The genetic agent may have been built on a Gymnasium environment.
+        if not hasattr(self, "game"):  # A genetic agent may have been loaded without its external environment.
             raise GamesenvError(f"This {self} was built on an external environment, so it cannot play a State.")
         actions: list[int] = self.choose_rows(self.game.stack(states)).tolist()
         return actions
@@ -172,7 +172,7 @@ def _using_rng(player: Player, rng: np.random.Generator) -> Iterator[None]:
 def ask_rows(player: RowPlayer, rows: Rows, rng: np.random.Generator) -> Ints:
     """Like `ask`, for live rows. The answers may lie outside the action space."""
     with _using_rng(player, rng):
-        answers = np.asarray(player.choose_rows(public_rows(rows)))
+        answers = np.asarray(player.choose_rows(player.game.simulator.public(rows)))
     if answers.shape != (len(rows),) or answers.dtype.kind not in "iu":
         raise GamesenvError(f"The player {player} gave a bad answer: not a whole number for each position.")
     return answers.astype(np.int64)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gamesenv.core import workers
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
 from gamesenv.core.openings import random_action
@@ -12,7 +13,7 @@ from gamesenv.core.rows import Floats, Ints, Row, Rows
 from gamesenv.core.seeding import Seed
 from gamesenv.core.trials import require_fair_search
 from gamesenv.players.base import Opinion, Player, RowPlayer, require_live
-from gamesenv.search import alphabeta, interpreted, mcts, workers
+from gamesenv.search import alphabeta, mcts
 
 MAX_DEPTH = 60
 MAX_SIMULATIONS = 100_000_000
@@ -61,7 +62,7 @@ class SearchPlayer(RowPlayer):
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = np.zeros(len(rows), np.int64)
         seeds = self.rng.bit_generator.random_raw(len(rows))
-        if self.effort * len(rows) < _THREADS_FROM or not self.game.compiled:
+        if self.effort * len(rows) < _THREADS_FROM:
             self.search(rows, seeds, chosen, workers.new_stop())
         else:
             workers.parallel_for(len(rows), lambda part, stop: self.search(rows[part], seeds[part], chosen[part], stop))
@@ -74,21 +75,15 @@ class AlphaBetaPlayer(SearchPlayer):
         super().__init__(game, float(game.num_actions) ** self.depth, seed)
 
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
-        if self.game.compiled:
-            alphabeta.choose(self.game.rules, rows, seeds, self.depth, chosen, stop)
-            return
-        for index, seed in enumerate(seeds.tolist()):
-            chosen[index] = interpreted.alphabeta(rows[index], seed, self.depth, stop)
+        simulator = self.game.simulator
+        simulator.runnable(alphabeta.choose)(simulator.rules, rows, seeds, self.depth, chosen, stop)
 
     def _shares(self, states: Sequence[State], stop: Ints) -> Floats:
         """It draws evenly among the actions that it likes best."""
         rows = self.game.stack([require_live(state).public() for state in states])
         values = np.full((len(rows), self.game.num_actions), -np.inf)
-        if self.game.compiled:
-            alphabeta.rate_actions(self.game.rules, rows, self.depth, values, stop)
-        else:
-            for row, state in zip(values, rows, strict=True):
-                row[state.legal_actions()] = interpreted.rate_actions(state, self.depth, stop)
+        simulator = self.game.simulator
+        simulator.runnable(alphabeta.rate_actions)(simulator.rules, rows, self.depth, values, stop)
         is_best = values == values.max(axis=1, keepdims=True)
         shares: Floats = is_best / is_best.sum(axis=1, keepdims=True)
         return shares
@@ -119,14 +114,8 @@ class MCTSPlayer(SearchPlayer):
 
     def _search_with_visits(self, rows: Rows, seeds: Row, chosen: Ints, visits: Floats, stop: Ints) -> None:
         """`visits` has no rows, or a row of zeros for each position."""
-        if self.game.compiled:
-            mcts.search(self.game.rules, rows, seeds, self.simulations, chosen, visits, stop)
-            return
-        for index, seed in enumerate(seeds.tolist()):
-            root = interpreted.mcts(rows[index], seed, self.simulations, stop)
-            chosen[index] = root.best_action()
-            if len(visits):
-                visits[index, root.actions[: len(root.visits)]] = root.visits
+        simulator = self.game.simulator
+        simulator.runnable(mcts.search)(simulator.rules, rows, seeds, self.simulations, chosen, visits, stop)
 
     def search_policies(self, states: Sequence[State]) -> tuple[Ints, Floats]:
         """Its actions, and the shares of its visits, of shape (states, actions)."""

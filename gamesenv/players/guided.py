@@ -10,21 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gamesenv.core import workers
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Ints, Mask, Observation, Rows
 from gamesenv.core.seeding import Seed
+from gamesenv.core.simulator import Simulator
 from gamesenv.core.trials import require_fair_search
 from gamesenv.games.catalog import as_game
+from gamesenv.networks.forward import CompiledNetwork
+from gamesenv.networks.layers import Matrix
 from gamesenv.players.base import Opinion, RowPlayer, require_live
-from gamesenv.search import workers
 from gamesenv.search.guided.batched import PositionEvaluator
-from gamesenv.search.guided.layers import Matrix
-from gamesenv.search.guided.network import CompiledNetwork
 from gamesenv.search.guided.roots import SearchResult, concatenated
 from gamesenv.search.guided.search import Evaluator, Search
-from gamesenv.search.guided.simulator import Positions, Simulator
-from gamesenv.search.guided.state_simulator import simulator_for
 from gamesenv.search.guided.timed import TimedSearch
 from gamesenv.search.guided.tree import SearchSettings
 
@@ -78,7 +77,7 @@ class GuidedPlayer(RowPlayer):
         self._check_effort()
 
     def _fitted(self, settings: SearchSettings) -> SearchSettings:
-        return settings if self.game.compiled else settings.with_any_odds()
+        return settings if self.game.is_zero_sum else settings.with_any_odds()
 
     @abstractmethod
     def _evaluator(self) -> Evaluator:
@@ -124,7 +123,7 @@ class GuidedPlayer(RowPlayer):
         with timed.in_use:
             yield timed
 
-    def _search_positions(self, positions: Positions, stop: Ints | None = None) -> SearchResult:
+    def _search_positions(self, positions: Rows, stop: Ints | None = None) -> SearchResult:
         self._check_search()
         if self.seconds is not None:
             stop = workers.new_stop() if stop is None else stop
@@ -137,17 +136,17 @@ class GuidedPlayer(RowPlayer):
         if isinstance(evaluator, CompiledNetwork):  # It takes positions one by one, so any split gives the same.
             size = math.ceil(_SIMULATIONS_A_JOB / (1 + self.simulations))
         batches = [positions[start : start + size] for start in range(0, len(positions), size)]
-        if stop is not None or len(batches) == 1 or not (self._calls_in_threads and self.game.compiled):
+        if stop is not None or len(batches) == 1 or not self._calls_in_threads:
             return concatenated([search.run(batch, evaluator, None, stop) for batch in batches])
         return concatenated(workers.map_jobs(lambda batch, stop: search.run(batch, evaluator, None, stop), batches))
 
-    def _positions(self, states: Sequence[State]) -> Positions:
+    def _positions(self, states: Sequence[State]) -> Rows:
         for state in states:
             if not isinstance(state, State):
                 raise GamesenvError(f"Expected a State, like game.new(); got {short_repr(state)}.")
         return self.game.stack([require_live(state).public() for state in states])
 
-    def _analysis(self, position: Positions) -> Analysis:
+    def _analysis(self, position: Rows) -> Analysis:
         status = self._simulator.status(position)
         if status.done[0]:
             raise GamesenvError("The game is over, so there is no move to choose.")
@@ -195,7 +194,7 @@ class GuidedPlayer(RowPlayer):
         return moves, value
 
     def warm_up(self) -> None:
-        start = self._simulator.starts(1, np.random.default_rng(0))
+        start = self.game.stack(self.game.starts()[:1])
         self._search_positions(start, stop=np.ones(1, np.int64))
         if self.seconds is not None:
             with self._timed_search(self.seconds) as timed:
@@ -238,7 +237,7 @@ class _CheckedEvaluator:
     def of_observations(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
         return self._ask(observations.reshape(-1, *self._simulator.observation_shape), masks)
 
-    def of_positions(self, positions: Positions, masks: Mask) -> tuple[Matrix, Matrix]:
+    def of_positions(self, positions: Rows, masks: Mask) -> tuple[Matrix, Matrix]:
         return self._ask(self._simulator.states(positions), masks)
 
     def _ask(self, inputs: Any, masks: Mask) -> tuple[Matrix, Matrix]:
@@ -294,7 +293,7 @@ class GuidedSearch(GuidedPlayer):
         # Where play can go round in circles, a quick win must be worth more than a slow one.
         short_search = SearchSettings(gumbel=True, scale=0.4, discount=1.0 if game.max_plies is None else 0.99)
         simulations = _DEFAULT_SIMULATIONS if simulations is None else simulations
-        super().__init__(simulator_for(game), short_search, simulations, seconds, seed=None)
+        super().__init__(game.simulator, short_search, simulations, seconds, seed=None)
         self._check_search()
         checked = _CheckedEvaluator(self._simulator, evaluator)
         self._checked: Evaluator = PositionEvaluator(checked.of_positions) if states else checked.of_observations

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gamesenv.core import workers
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Floats, Ints, Row, Rows
 from gamesenv.players.base import BatchPlayer, Player
 from gamesenv.players.baselines import MCTSPlayer
 from gamesenv.players.guided import GuidedPlayer
-from gamesenv.search import workers
 
 
 class Level(NamedTuple):

@@ -129,7 +129,7 @@ class ModelPlayer(RowPlayer):
         return self._predict(start.observation(), start.action_mask(), **memory)[1] is not None
 
     def choose_rows(self, rows: Rows) -> Ints:
-        boards, masks = self.game.observe_rows(rows)
+        boards, masks = self.game.simulator.observe(rows)
         boards = boards.reshape(-1, *self.game.observation_shape)
         # Only a model that declares its space, as SB3's do, is trusted to take a batch.
         if self._space is None:

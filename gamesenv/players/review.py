@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from gamesenv.core import workers
 from gamesenv.core.game import Game, State
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.players.base import Player
-from gamesenv.search import workers
 from gamesenv.search.graph import TOLERANCE
 from gamesenv.search.solver import Solution, Solver, is_small
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -48,9 +48,10 @@ def starts_a_program(spec: str) -> bool:
     return f"{kind}{colon}COMMAND" in _BUILT_IN
 
 
-def _from_agents(name: str) -> Any:
+@cache
+def from_agents(name: str) -> Any:
     """The suite does not import the agents, which need torch: they announce themselves by entry points."""
-    for entry in entry_points(group="gamesenv.agents", name=name):
+    for entry in entry_points(group="gamesenv.hooks", name=name):
         return entry.load()
     raise GamesenvError("Trained agents need gamesenv to be installed, and up to date. Run `pip install .` first.")
 
@@ -68,18 +69,18 @@ def _effort(text: str) -> dict[str, Any]:
 
 
 def _from_run(path: Path, game: Game, effort: str | None = None) -> Player:
-    loaded: Player = _from_agents("run")(path, game, {} if effort is None else _effort(effort))
+    loaded: Player = from_agents("load_player")(path, game, {} if effort is None else _effort(effort))
     return loaded
 
 
 def pretrained_run(game: Game) -> Path | None:
     """The folder of the weights that come with the package, if there are any that fit this game."""
-    folder: Path | None = _from_agents("pretrained")(game)
+    folder: Path | None = from_agents("pretrained_run")(game)
     return folder
 
 
 def _pretrained(game: Game, effort: str | None) -> Player:
-    loaded: Player = _from_agents("run")(None, game, {} if effort is None else _effort(effort))
+    loaded: Player = from_agents("load_player")(None, game, {} if effort is None else _effort(effort))
     return loaded
 
 

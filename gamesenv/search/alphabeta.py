@@ -1,26 +1,36 @@
 """Alpha-beta to a fixed depth over a game's heuristic.
 
 With more than two players, the others are assumed to play against the searcher. A move that
-reveals the secret is worth the mean of its outcomes.
+has several outcomes is worth their mean.
 """
 
 import numpy as np
 
 from gamesenv.core.bits import Bits, int64, next_random, random_below
 from gamesenv.core.jit import routine
-from gamesenv.core.rows import MOVER, RESULT, SECRET, Floats, Ints, Row, Rows, copy_row, payoff, reveals
+from gamesenv.core.rows import (
+    MOVER,
+    RESULT,
+    Floats,
+    Ints,
+    Row,
+    Rows,
+    copy_row,
+    odds_of,
+    play_outcome,
+    urgent_value,
+)
 from gamesenv.core.rules import Rules
 
 _INFINITY = 100.0
-TIE_MARGIN = 1e-9
+_TIE_MARGIN = 1e-9
 """A window this much below the best value tells an equal action from a worse one."""
 
 
 @routine
 def _leaf_value(rules: Rules, row: Row, seat: int, depth: int) -> float:
-    """A finished game outweighs any heuristic, and an earlier end outweighs a later one."""
     if row[RESULT]:
-        return float(np.sign(payoff(row[RESULT], seat, rules.players))) * (1.0 + 0.01 * depth)
+        return urgent_value(row[RESULT], seat, rules.players, depth)
     return rules.heuristic(rules.params, row, seat)
 
 
@@ -32,7 +42,7 @@ def _sort_moves(rules: Rules, rows: Rows, actions: Ints, keys: Floats, count: in
     for index in range(count):
         action = actions[index]
         copy_row(row, child)
-        rules.apply(rules.params, child, action)
+        play_outcome(rules.apply, rules.params, rules.secrets, child, action, 0)
         key = _leaf_value(rules, child, int64(row[MOVER]), 0)
         slot = index
         while slot > 0 and keys[slot - 1] < key:
@@ -67,18 +77,16 @@ def _action_value(
     outcome = 0
     while outcome < outcomes:
         copy_row(parent, row)
-        if row[SECRET]:
-            row[SECRET] = 1 + outcome
-        rules.apply(rules.params, row, action)
+        outcomes = play_outcome(rules.apply, rules.params, rules.secrets, row, action, outcome)
+        odds = odds_of(row, outcome, outcomes)
         outcome += 1
         low = alpha
         high = beta
-        if reveals(parent, row):  # A mean needs exact values, so the window is opened.
-            outcomes = rules.secrets
+        if outcomes > 1:  # A mean needs exact values, so the window is opened.
             low = -_INFINITY
             high = _INFINITY
         if depth == 1 or row[RESULT] or stop[0]:
-            total += _leaf_value(rules, row, seat, depth)
+            total += odds * _leaf_value(rules, row, seat, depth)
             continue
         replies = actions[depth - 1]
         count = rules.legal(rules.params, row, replies)
@@ -93,14 +101,14 @@ def _action_value(
                 high = min(high, value)
             if low >= high:
                 break
-        total += low if maximising else high
-    return total / outcomes
+        total += odds * (low if maximising else high)
+    return total
 
 
 @routine
 def choose(rules: Rules, roots: Rows, seeds: Row, depth: int, chosen: Ints, stop: Ints) -> None:
     """Write each live root's best action into `chosen`; its seed decides among equal ones."""
-    rows = np.empty((depth + 1, roots.shape[1]), np.uint64)
+    rows = np.empty((depth + 1, roots.shape[1]), roots.dtype)
     actions = np.empty((depth + 1, rules.actions), np.int64)
     keys = np.empty(rules.actions)
     for index in range(len(roots)):
@@ -125,7 +133,7 @@ def choose(rules: Rules, roots: Rows, seeds: Row, depth: int, chosen: Ints, stop
 @routine
 def rate_actions(rules: Rules, roots: Rows, depth: int, values: Floats, stop: Ints) -> None:
     """Write the values of each live root's legal actions. Only those of its best actions are exact."""
-    rows = np.empty((depth + 1, roots.shape[1]), np.uint64)
+    rows = np.empty((depth + 1, roots.shape[1]), roots.dtype)
     actions = np.empty((depth + 1, rules.actions), np.int64)
     keys = np.empty(rules.actions)
     for index in range(len(roots)):
@@ -134,7 +142,7 @@ def rate_actions(rules: Rules, roots: Rows, depth: int, values: Floats, stop: In
         best = -_INFINITY
         for slot in range(rules.legal(rules.params, rows[depth], actions[depth])):
             action = actions[depth, slot]
-            found = _action_value(rules, rows, actions, keys, stop, seat, depth, action, best - TIE_MARGIN, _INFINITY)
+            found = _action_value(rules, rows, actions, keys, stop, seat, depth, action, best - _TIE_MARGIN, _INFINITY)
             values[index, action] = found
             best = max(best, found)
 
@@ -142,7 +150,7 @@ def rate_actions(rules: Rules, roots: Rows, depth: int, values: Floats, stop: In
 @routine
 def value(rules: Rules, root: Row, seat: int, depth: int) -> float:
     """The value of a live position to a seat, looking so many plies ahead."""
-    rows = np.empty((depth + 1, len(root)), np.uint64)
+    rows = np.empty((depth + 1, len(root)), root.dtype)
     actions = np.empty((depth + 1, rules.actions), np.int64)
     keys = np.empty(rules.actions)
     stop = np.zeros(1, np.int64)

@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+from gamesenv.core import workers
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import SECRET, Ints, Row
 from gamesenv.core.solving import SolverLimitError
-from gamesenv.search import workers
 from gamesenv.search.exact import AlphaBeta
 from gamesenv.search.solver import MoveValue, values_by_tablebase
 

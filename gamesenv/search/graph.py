@@ -1,22 +1,24 @@
 """Every position that can follow from some roots, as a graph in arrays, and values backed up through it.
 
 Positions are as the players know them. An edge is an action, and has a child for each of its outcomes.
-`row_graph` builds the graph of a compiled game, and `state_graph` that of a game in Python.
+`expansion` builds it.
 """
 
 import math
-from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from functools import cached_property
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gamesenv.core.batch import slot_of
 from gamesenv.core.game import Game, State
 from gamesenv.core.jit import kernel, routine
 from gamesenv.core.openings import MAX_PLIES
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.rows import Floats, Ints, Rows
 
 Nodes: TypeAlias = NDArray[np.int32]
 TOLERANCE = 1e-9
@@ -123,11 +125,13 @@ def _sweep(
 
 
 @dataclass(frozen=True, eq=False)
-class Graph(ABC):
+class Graph:
     """The roots come first, and no node comes before the one that found it."""
 
     game: Game
-    movers: Ints
+    rows: Rows
+    slots: Nodes
+    """A hash table of the nodes, by their rows."""
     first: Nodes
     """A node's edges are `first[node] : first[node + 1]`. A finished game has none."""
     actions: Nodes
@@ -135,30 +139,39 @@ class Graph(ABC):
     """Shape (edges, outcomes). An edge with fewer outcomes repeats its first child."""
     odds: Floats
     """Shape (edges, outcomes), or one row for all edges."""
-    plies_left: Ints | None
-    """Where positions do not count the plies: how many are left when a node is reached as soon as it can be.
 
-    A live node with none left has no edges.
-    """
-    _known: dict[int | None, BestPlay] = field(default_factory=dict, init=False)
+    @cached_property
+    def movers(self) -> Ints:
+        return self.game.simulator.movers(self.rows)
 
-    @abstractmethod
+    @cached_property
+    def plies_left(self) -> Ints | None:
+        """Where positions do not count the plies: how many are left when a node is reached as soon as it can be."""
+        return self.game.simulator.plies_left(self.rows)
+
     def find(self, state: State) -> int | None:
-        """The node of a public state."""
+        """The node of a public state, if the graph holds all that can follow it."""
+        node = int(self.slots[self.game.simulator.runnable(slot_of)(self.rows, self.slots, state.row)]) - 1
+        if node < 0:
+            return None
+        plies_left = self.plies_left
+        if plies_left is not None and (state.plies_left or 0) > plies_left[node] and not plies_left.all():
+            return None
+        return node
 
-    @abstractmethod
     def _results(self, seat: int, with_scores: bool) -> Floats:
         """Shape (nodes, 2): a seat's return and margin if the game ends there."""
-
-    @abstractmethod
-    def _state(self, node: int, history: tuple[str, ...]) -> State: ...
-
-    def _move(self, mover: int, edge: int, outcome: int) -> str:
-        """As a history has it."""
-        return self.game.moves[mover][int(self.actions[edge])]
+        game = self.game
+        results = np.zeros((len(self), 2))
+        results[:, 0] = game.simulator.returns_at_limit(self.rows)[:, seat]
+        if game.scoring and with_scores:
+            for node in np.flatnonzero(game.simulator.done(self.rows)):
+                margin = game.scoring.finish(game.params, self.rows[node], -127, 127)
+                results[node, 1] = margin if self.movers[node] == seat else -margin
+        return results
 
     def __len__(self) -> int:
-        return len(self.movers)
+        return len(self.rows)
 
     def edges(self, node: int) -> slice:
         return slice(self.first[node], self.first[node + 1])
@@ -235,15 +248,16 @@ class Graph(ABC):
         values, _ = self._back_up(seat, policy, 0 if self._can_run_out else None, np.empty((0, 2)))
         return values
 
-    def _best_play(self, delay: int | None) -> BestPlay:
-        if (known := self._known.get(delay)) is None:
-            if len(self._known) >= _KEPT_DELAYS:
-                self._known.clear()
-            edges = np.zeros((len(self.actions), 2))
-            by_seat = [self._back_up(seat, np.empty(0), delay, edges) for seat in range(self.game.num_players)]
-            values, settled_after = zip(*by_seat, strict=True)
-            known = self._known[delay] = BestPlay(np.array(values), edges, max(settled_after))
-        return known
+    def _work_out_best_play(self, delay: int | None) -> BestPlay:
+        edges = np.zeros((len(self.actions), 2))
+        by_seat = [self._back_up(seat, np.empty(0), delay, edges) for seat in range(self.game.num_players)]
+        values, settled_after = zip(*by_seat, strict=True)
+        return BestPlay(np.array(values), edges, max(settled_after))
+
+    @cached_property
+    def _best_play(self) -> Callable[[int | None], BestPlay]:
+        # Through a weak reference, so that a large graph is freed as soon as it is dropped.
+        return lru_cache(_KEPT_DELAYS)(partial(Graph._work_out_best_play, weakref.proxy(self)))
 
     def best_play(self, node: int = 0, plies_left: int | None = None) -> BestPlay:
         """Values that hold for a node with so many plies left. By default they hold for every node at its soonest."""
@@ -265,9 +279,9 @@ class Graph(ABC):
         states = list[State]()
         for node in range(len(self)):
             history: tuple[str, ...] = ()
-            edge, outcome = divmod(links.get(node, 0), self.children.shape[1])
+            edge = links.get(node, 0) // self.children.shape[1]
             if node in links and parents[edge] < node:
                 parent = states[parents[edge]]
-                history = (*parent.history, self._move(parent.mover, edge, outcome))
-            states.append(self._state(node, history))
+                history = (*parent.history, self.game.moves[parent.mover][self.actions[edge]])
+            states.append(self.game.state_at(self.rows[node], history))
         return states

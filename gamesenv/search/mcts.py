@@ -1,7 +1,7 @@
 """Plain Monte Carlo tree search: UCT with one random playout a simulation, for any number of players.
 
-A node is a move, and holds the mean return of the seat that played it. Each simulation draws the
-secret afresh, and a move that reveals it has a separate set of children for each value. With two
+A node is a move, and holds the mean return of the seat that played it. Each simulation draws
+chance afresh, and a move has a separate set of children for each of its outcomes. With two
 players, proven results are backed up the tree.
 """
 
@@ -13,16 +13,28 @@ from numpy.typing import NDArray
 from gamesenv.core.batch import play_out
 from gamesenv.core.bits import ZERO, Bits, int64, next_random, random_below
 from gamesenv.core.jit import inline, kernel, routine
-from gamesenv.core.rows import MOVER, RESULT, SECRET, Floats, Ints, Row, Rows, copy_row, payoff
+from gamesenv.core.rows import (
+    MOVER,
+    RESULT,
+    SECRET,
+    Floats,
+    Ints,
+    Row,
+    Rows,
+    copy_row,
+    imagine_secret,
+    outcome_met,
+    payoff,
+)
 from gamesenv.core.rules import Rules
 
 EXPLORATION = 1.4
 MAX_NODES = 8_000_000
-"""About 300 MB. A full tree stops growing, and the search goes on."""
+"""About 350 MB. A full tree stops growing, and the search goes on."""
 _MAX_DEPTH = 1024
 _FIRST, _COUNT, _TRIED = range(3)
 _NODE, _SEAT, _REVEALED = range(3)
-"""A step of a simulation's path: the node, the seat that moved into it, and whether that move revealed the secret."""
+"""A step of a simulation's path: the node, the seat that moved into it, and whether that move met chance."""
 
 
 class _Tree(NamedTuple):
@@ -33,7 +45,7 @@ class _Tree(NamedTuple):
     mean: NDArray[np.float32]
     uncertainty: NDArray[np.float32]
     """1 / sqrt(visits), or 0 once proven."""
-    proven: NDArray[np.uint8]
+    proven: Row
     """The RESULT that best play gives, or 0."""
 
 
@@ -42,8 +54,7 @@ def _clear(tree: _Tree, node: int) -> None:
     tree.visits[node] = 0
     tree.mean[node] = 0.0
     tree.proven[node] = 0
-    for secret in range(tree.children.shape[1]):
-        tree.children[node, secret, _COUNT] = 0
+    tree.children[node, :, _COUNT] = 0
 
 
 @inline
@@ -71,36 +82,36 @@ def _select(tree: _Tree, node: int, secret: int, random: Bits) -> int:
 
 
 @inline
-def _proven_result(tree: _Tree, node: int, mover: int) -> int:
+def _proven_result(tree: _Tree, node: int, mover: int) -> Bits:
     """The RESULT that a two-player node's children prove, or 0."""
     first = tree.children[node, 0, _FIRST]
     tried = tree.children[node, 0, _TRIED]
     complete = tried == tree.children[node, 0, _COUNT]
     best = -2.0
-    result = 0
+    result = ZERO
     for child in range(first, first + tried):
-        value = payoff(Bits(tree.proven[child]), mover, 2)
+        value = payoff(tree.proven[child], mover, 2)
         if not tree.proven[child]:
             complete = False
         elif value > best:
             best = value
-            result = int64(tree.proven[child])
-    return result if complete or best > 0 else 0
+            result = tree.proven[child]
+    return result if complete or best >= 1 else ZERO
 
 
 @kernel
 def _back_up(tree: _Tree, path: Ints, depth: int, result: Bits, players: int) -> None:
     """Count a simulation that ended in `result` at every node of its path, and pass a proof up as far as it holds."""
-    proving = tree.proven[path[depth, _NODE]] != 0 and players == 2
+    proving = bool(tree.proven[path[depth, _NODE]]) and players == 2
     for step in range(depth, -1, -1):
         node = path[step, _NODE]
         seat = path[step, _SEAT]
         if proving and step < depth:
-            tree.proven[node] = 0 if path[step, _REVEALED] else _proven_result(tree, node, path[step + 1, _SEAT])
-            proving = tree.proven[node] != 0
+            tree.proven[node] = ZERO if path[step, _REVEALED] else _proven_result(tree, node, path[step + 1, _SEAT])
+            proving = bool(tree.proven[node])
         tree.visits[node] += 1
         if tree.proven[node]:
-            tree.mean[node] = payoff(Bits(tree.proven[node]), seat, players)
+            tree.mean[node] = payoff(tree.proven[node], seat, players)
             tree.uncertainty[node] = 0.0
         else:
             tree.mean[node] += (payoff(result, seat, players) - tree.mean[node]) / tree.visits[node]
@@ -115,7 +126,7 @@ def _best_action(tree: _Tree) -> int:
     action = 0
     for child in range(first, first + tree.children[0, 0, _TRIED]):
         rank = tree.visits[child] + 0.4 * tree.mean[child]
-        if tree.proven[child]:
+        if tree.proven[child] and (bool(tree.proven[0]) or abs(tree.mean[child]) == 1):
             rank += 1e12 * tree.mean[child]
         if rank > best:
             best = rank
@@ -133,20 +144,20 @@ def search(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints
     legal = rules.legal
     apply = rules.apply
     secrets = rules.secrets
-    capacity = min(1 + simulations * rules.actions, MAX_NODES)
+    capacity = min(1 + simulations * rules.actions, MAX_NODES // max(secrets // 2, 1))
     tree = _Tree(
         np.empty((capacity, secrets, 3), np.int32),
         np.empty(capacity, np.int32),
         np.empty(capacity, np.int32),
         np.empty(capacity, np.float32),
         np.empty(capacity, np.float32),
-        np.empty(capacity, np.uint8),
+        np.empty(capacity, roots.dtype),
     )
     children = tree.children
     moves = tree.action
     visits = tree.visits
     proven = tree.proven
-    row = np.empty(roots.shape[1], np.uint64)
+    row = np.empty(roots.shape[1], roots.dtype)
     actions = np.empty(rules.actions, np.int64)
     path = np.zeros((_MAX_DEPTH + 1, 3), np.int64)
     for index in range(len(roots)):
@@ -160,9 +171,7 @@ def search(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints
                 break
             copy_row(root, row)
             random = next_random(random)
-            secret = random_below(random, secrets)
-            if row[SECRET]:
-                row[SECRET] = 1 + secret
+            secret = imagine_secret(row, random, secrets)
             # Walk down to a node that has not been visited, expanding on the way.
             node = 0
             depth = 0
@@ -185,15 +194,16 @@ def search(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints
                 path[depth, _NODE] = node
                 path[depth, _SEAT] = row[MOVER]
                 apply(params, row, int64(moves[node]))
-                revealed = hidden != ZERO and row[SECRET] == ZERO
+                outcome = outcome_met(row, hidden, secret)
+                revealed = outcome >= 0
                 path[depth, _REVEALED] = revealed
-                branch = secret if revealed else 0
+                branch = max(outcome, 0)
                 if row[RESULT] and not revealed:
                     proven[node] = row[RESULT]
             # Play on at random from there, and count the result.
             if not proven[node]:
                 play_out(rules, row, random ^ Bits(0x5555555555555555))
-            _back_up(tree, path, depth, Bits(proven[node]) if proven[node] else row[RESULT], rules.players)
+            _back_up(tree, path, depth, proven[node] if proven[node] else row[RESULT], rules.players)
         chosen[index] = _best_action(tree)
         if len(counts):
             counts[index, chosen[index]] = 1

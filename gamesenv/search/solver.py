@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gamesenv.core import workers
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
-from gamesenv.core.interpreted import InterpretedGame
 from gamesenv.core.jit import clock
 from gamesenv.core.rows import Ints
 from gamesenv.core.solving import SolverLimitError, Tablebase
 from gamesenv.core.trials import require_fair_search, what_is_hidden
-from gamesenv.search import row_graph, state_graph, workers
+from gamesenv.search import expansion
 from gamesenv.search.exact import AlphaBeta
 from gamesenv.search.graph import TOLERANCE, Graph
 
@@ -70,18 +70,12 @@ def values_by_tablebase(tablebase: Tablebase, state: State) -> dict[int, MoveVal
     return move_values
 
 
-def _build_graph(game: Game, roots: Sequence[State], max_nodes: int, stop: Ints) -> Graph | None:
-    if isinstance(game, InterpretedGame):
-        return state_graph.build(game, roots, max_nodes, stop)
-    return row_graph.build(game, game.stack(roots), max_nodes, stop)
-
-
 @lru_cache(maxsize=4)
 def whole_game(game: Game) -> Graph | None:
     """The graph of a public game, if it is small."""
     if what_is_hidden(game):
         return None
-    return _build_graph(game, game.starts(), game.most_positions_held, workers.new_stop())
+    return expansion.build(game, game.stack(game.starts()), game.most_positions_held, workers.new_stop())
 
 
 @lru_cache(maxsize=256)
@@ -132,7 +126,7 @@ class Solver:
         move_values = self._values_without_alphabeta(state) or self._best_by_alphabeta(state)
         best = max(move_values.values(), key=MoveValue.rank)
         moves = [game.moves[state.mover][a] for a in sorted(move_values) if move_values[a].rank() == best.rank()]
-        if game.num_players == 2 and game.compiled:  # The returns sum to zero.
+        if game.num_players == 2 and game.is_zero_sum:
             values = tuple((best.value if seat == state.mover else -best.value) + 0.0 for seat in range(2))
         else:
             solved, node = self._node(state)
@@ -217,11 +211,11 @@ class Solver:
             if known and (node := known.find(state)) is not None:
                 return known, node
         self._graph = None  # Free its memory before the next one is built.
-        node_bytes = row_graph.node_bytes(self.game, len(state.row)) if self.game.compiled else state_graph.NODE_BYTES
-        max_nodes = int(self._memory // node_bytes)
+        max_nodes = int(self._memory // expansion.node_bytes(self.game))
+        root = self.game.stack([state])
         built: list[Graph | None] = []
         # In a thread, where the deadline and Ctrl-C can stop it.
-        self._parallel_for(1, lambda _, stop: built.append(_build_graph(self.game, [state], max_nodes, stop)))
+        self._parallel_for(1, lambda _, stop: built.append(expansion.build(self.game, root, max_nodes, stop)))
         if built[0] is None:
             raise self._out_of_memory()
         self._graph = built[0]

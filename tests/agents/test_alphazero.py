@@ -8,8 +8,9 @@ import torch
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv_agents import AlphaZero, runs
+from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero import replay
+from gamesenv_agents.runs import folders
 from tests import nim
 from tests.support import DATA, PRECISION, SEED, every_id, random_game
 
@@ -161,7 +162,7 @@ def test_a_run_loads_as_the_same_player_at_any_simulations(tmp_path):
 
 
 def test_a_run_of_format_1_still_loads_and_its_bare_network_plays_perfectly():
-    game = runs.read(DATA / "alphazero-format-1").game()
+    game = folders.read(DATA / "alphazero-format-1").game()
     assert gamesenv.grade(f"{DATA}/alphazero-format-1@0", game).exploitability == 0
 
 

@@ -5,11 +5,9 @@ import pytest
 import torch
 
 import gamesenv
-from gamesenv.search.guided.compiled import evaluate_batch
-from gamesenv.search.guided.network import CompiledNetwork
-from gamesenv.search.guided.patterns import look_up
+from gamesenv.networks.forward import CompiledNetwork, evaluate_batch
+from gamesenv.networks.patterns import look_up
 from gamesenv.search.guided.search import Search
-from gamesenv.search.guided.simulator import GameSimulator
 from gamesenv.search.guided.tree import SearchSettings
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.inference import TorchEvaluator, compile_network, frozen_evaluator
@@ -32,7 +30,7 @@ def randomised(agent):
 
 
 def assert_agrees_with_torch(agent):
-    observations, masks = agent.game.observe_rows(live_rows(agent.game))
+    observations, masks = agent.game.simulator.observe(live_rows(agent.game))
     logits, values = evaluate_batch(agent.game, compile_network(agent.network), observations, masks)
     torch_logits, torch_values = TorchEvaluator(agent.network, agent.game)(observations, masks)
     assert np.abs(logits - torch_logits)[masks > 0].max() < 1e-4
@@ -46,7 +44,7 @@ def test_every_shipped_network_agrees_with_torch(env_id):
 
 @every_variant
 def test_a_network_of_an_odd_width_agrees_with_torch(game):
-    assert_agrees_with_torch(randomised(AlphaZero(game, width=37, blocks=2, action_hints=True)))
+    assert_agrees_with_torch(randomised(AlphaZero(game, width=37, blocks=2, action_features=True)))
 
 
 @pytest.mark.parametrize("gumbel", [True, False])
@@ -54,7 +52,7 @@ def test_a_network_of_an_odd_width_agrees_with_torch(game):
 def test_the_compiled_search_and_the_batched_one_grow_the_same_trees(name, gumbel):
     game = gamesenv.load(name)
     network = compile_network(gamesenv.player("pretrained", game).network)
-    search = Search(GameSimulator(game), 40, SearchSettings(gumbel, scale=1.0))
+    search = Search(game.simulator, 40, SearchSettings(gumbel, scale=1.0))
 
     def in_python(observations, masks):
         return tuple(map(np.ascontiguousarray, evaluate_batch(game, network, observations, masks)))
@@ -80,7 +78,7 @@ def test_search_follows_weights_that_are_changed_by_hand():
 def test_a_sparse_step_is_rmsprop_on_the_gradient_that_autograd_finds():
     game = gamesenv.load("Reversi-6x6")
     patterns = randomised(AlphaZero(game)).network.patterns
-    observations, masks = game.observe_rows(live_rows(game))
+    observations, masks = game.simulator.observe(live_rows(game))
 
     def backward(features, logits):
         (features.sin().sum() + logits.square().sum()).backward()
@@ -105,17 +103,17 @@ def test_training_goes_on_between_dense_and_sparse_tables():
     """A GPU trains them densely, and so did the learner that wrote checkpoints of format 1."""
     game = gamesenv.load("Reversi-6x6")
     rows = live_rows(game)
-    masks = game.observe_rows(rows)[1]
+    masks = game.simulator.observe(rows)[1]
     batch = Examples(rows, masks / masks.sum(axis=1, keepdims=True), np.tile(np.float32([0.5, -0.5]), (len(rows), 1)))
     snapshot = None
     value_losses = []
     for dense in (True, False, True):
         agent = AlphaZero(game, seed=0)
-        learner = Learner(agent.network, GameSimulator(game), agent.settings)
+        learner = Learner(agent.network, game.simulator, agent.settings)
         if dense:
             learner._tables = None
         if snapshot:
             learner.restore(snapshot)
         value_losses += [learner.update(batch)[1] for _ in range(3)]
-        snapshot = learner.snapshot()
+        snapshot = learner.checkpoint()
     assert value_losses == sorted(value_losses, reverse=True)

@@ -6,8 +6,9 @@ import pytest
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv_agents import Genetic, runs
+from gamesenv_agents import Genetic
 from gamesenv_agents.genetic import history
+from gamesenv_agents.runs import folders
 from tests import nim
 from tests.support import DATA
 
@@ -23,7 +24,7 @@ def test_a_loaded_run_goes_on_as_if_unbroken(name, before, tmp_path):
     stopped.step("individual").save(tmp_path / "stopped")
     Genetic.load(tmp_path / "stopped").learn(4 - before).save(tmp_path / "a")
     unbroken.learn(4).save(tmp_path / "b")
-    assert (tmp_path / "a" / runs.WEIGHTS).read_bytes() == (tmp_path / "b" / runs.WEIGHTS).read_bytes()
+    assert (tmp_path / "a" / folders.WEIGHTS).read_bytes() == (tmp_path / "b" / folders.WEIGHTS).read_bytes()
 
 
 def test_a_run_of_an_external_environment_predicts_alone_and_evolves_with_it(tmp_path):
@@ -64,9 +65,9 @@ def test_a_long_history_is_thinned_evenly_within_its_budget(monkeypatch):
 
 def edited(tmp_path, change):
     Genetic("Reversi-4x4", **TINY).save(tmp_path)
-    config = json.loads((tmp_path / runs.CONFIG).read_text())
+    config = json.loads((tmp_path / folders.CONFIG).read_text())
     change(config["model"])
-    (tmp_path / runs.CONFIG).write_text(json.dumps(config))
+    (tmp_path / folders.CONFIG).write_text(json.dumps(config))
     return tmp_path
 
 

@@ -4,20 +4,22 @@ import pytest
 from stable_baselines3.common.logger import Logger
 
 import gamesenv
-from gamesenv_agents import presets, registry, runs
+from gamesenv_agents import presets, registry
 from gamesenv_agents.alphazero import defaults as alphazero_defaults
 from gamesenv_agents.dqn import defaults as dqn_defaults
 from gamesenv_agents.genetic import defaults as genetic_defaults
 from gamesenv_agents.progress import Progress
-from gamesenv_train.settings import BY_COMMAND
+from gamesenv_agents.runs import folders
 from tests.support import random_game
 
 SMALL_DQN = {"steps": 400, "layers": [8], "envs": 8, "batch_size": 8, "learning_starts": 50, "buffer_size": 500}
 SETTINGS = {
-    "dqn": BY_COMMAND["dqn"].for_new_run(SMALL_DQN),
-    "dqn-duel": BY_COMMAND["dqn"].for_new_run({**SMALL_DQN, "recipe": "duel"}),
-    "alphazero": BY_COMMAND["alphazero"].for_new_run({"iterations": 4, "width": 8, "games": 8, "batch_size": 16}),
-    "genetic": BY_COMMAND["genetic"].for_new_run({"generations": 3, "population": 8, "games": 4}),
+    "dqn": registry.settings_class("dqn").for_new_run(SMALL_DQN),
+    "dqn-duel": registry.settings_class("dqn").for_new_run({**SMALL_DQN, "recipe": "duel"}),
+    "alphazero": registry.settings_class("alphazero").for_new_run(
+        {"iterations": 4, "width": 8, "games": 8, "batch_size": 16}
+    ),
+    "genetic": registry.settings_class("genetic").for_new_run({"generations": 3, "population": 8, "games": 4}),
 }
 
 
@@ -29,7 +31,7 @@ def weights(agent):
 def test_every_agent_learns_plays_saves_loads_and_restores_through_one_interface(name, tmp_path):
     game = gamesenv.load("Reversi-4x4")
     settings = SETTINGS[name]
-    agent_class = registry.agent_class(settings.agent)
+    agent_class = settings.agent_class(settings.agent)
     agent = agent_class.from_settings(game, settings)
     untrained = weights(agent)
     progress = Progress(settings.unit, *settings.length)
@@ -40,9 +42,9 @@ def test_every_agent_learns_plays_saves_loads_and_restores_through_one_interface
     assert shares == sorted(set(shares))
 
     agent.save(tmp_path / "run")
-    assert runs.read(tmp_path / "run").config.agent == name
+    assert folders.read(tmp_path / "run").config.agent == name
     restored = agent_class.from_settings(game, settings)
-    restored.restore(agent.snapshot())
+    restored.restore(agent.checkpoint())
     states = random_game(game, 0)[:-1]
     for copy in (restored, agent_class.load(tmp_path / "run")):
         assert isinstance(copy, gamesenv.Player)

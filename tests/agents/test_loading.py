@@ -10,8 +10,9 @@ from torch import nn
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env, runs
+from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
 from gamesenv_agents.dqn.settings import DQNRunSettings
+from gamesenv_agents.runs import folders
 from tests import networks, toys
 from tests.dice import Dice
 from tests.support import DATA, first_legal
@@ -40,7 +41,7 @@ def test_a_resumed_dqn_has_its_pool_of_opponents(compiled):
     settings = DQNRunSettings.checked({"opponent": "self", "snapshot_every": 64, "envs": 8, "learning_starts": 16})
     model, resumed = (MaskedDQN.from_settings(game, settings) for _ in range(2))
     model.learn(200, callback=model._pool)
-    resumed.restore(model.snapshot())
+    resumed.restore(model.checkpoint())
     pools = [each.env.get_attr("opponent", 0)[0].players for each in (model, resumed)]
     assert len(pools[0]) == 3
     for ours, theirs in zip(*pools, strict=True):
@@ -120,7 +121,7 @@ def test_no_agent_plays_by_weights_that_are_nan(make, tmp_path):
     broken = {
         name: tensor * np.nan if tensor.is_floating_point() else tensor for name, tensor in agent.tensors().items()
     }
-    runs.create(tmp_path / "run", agent.run_config(), broken, agent.counters(), overwrite=False)
+    folders.create(tmp_path / "run", agent.run_config(), broken, agent.counters(), overwrite=False)
     with pytest.raises(GamesenvError, match="NaN"):
         gamesenv.player(tmp_path / "run", STONES).act(STONES.new())
 

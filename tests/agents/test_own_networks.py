@@ -9,7 +9,8 @@ import torch
 import gamesenv
 import gamesenv_train
 from gamesenv import GamesenvError
-from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env, runs
+from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
+from gamesenv_agents.runs import folders
 from gamesenv_train import cli
 from tests import measuring
 from tests.networks import Net
@@ -59,7 +60,7 @@ def test_the_commands_train_resume_and_play_it(tmp_path, monkeypatch, capsys):
     assert cli.run(f"{train} --iterations 3 --resume".split()) == 2
     assert network in capsys.readouterr().err
     assert cli.run(f"{train} --iterations 3 --resume {network}".split()) == 0
-    assert runs.read("run").counters["iterations"] == 3
+    assert folders.read("run").counters["iterations"] == 3
     assert cli.run(f"{network} arena Stones-21 run@4 random --games 4".split()) == 0
 
 
@@ -88,7 +89,7 @@ def test_each_agent_starts_from_a_run_and_says_so(name, length, make, tmp_path, 
     moves = [gamesenv.player(agent, first.game).act_batch(states) for agent in (first.path, make(first.path))]
     assert list(moves[0]) == list(moves[1])
     second = gamesenv_train.train(name, "Stones-21", out=tmp_path / "second", init_from=first, **length)
-    assert runs.read(second).config.init_from.run == str(first.path)
+    assert folders.read(second).config.init_from.run == str(first.path)
 
 
 def test_weights_of_another_agent_or_shape_are_refused():
@@ -118,7 +119,7 @@ def test_a_setting_that_does_not_fit_a_run_is_named(tmp_path):
 
 
 def test_a_run_of_format_3_loads_whole():
-    run = runs.read(DATA / "genetic-format-3")
+    run = folders.read(DATA / "genetic-format-3")
     assert (run.config.format, run.config.init_from.run) == (3, "first")
     assert Genetic.load(run.path).genome.kind == "features"
     assert gamesenv.evaluate(run.path, "Reversi-6x6", games=200).mean_return > 0.3

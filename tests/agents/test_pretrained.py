@@ -4,21 +4,23 @@ import pytest
 
 import gamesenv
 from gamesenv.search.solver import is_small
-from gamesenv_agents import pretrained, runs
+from gamesenv_agents import pretrained
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import read_config
 from tests.support import every_id
 
 
 @every_id
 def test_every_id_has_small_weights_and_a_card(env_id):
     folder = pretrained.folder_for(gamesenv.load(env_id))
-    card = json.loads((folder / pretrained.CARD).read_text())
-    assert (folder / runs.WEIGHTS).stat().st_size < 2_000_000
+    card = json.loads((folder / folders.CARD).read_text())
+    assert (folder / folders.WEIGHTS).stat().st_size < 2_000_000
     assert all(card[key] for key in ("commands", "cpu_minutes", "games", "strength"))
-    assert card["seed"] == runs.read_config(folder).training["seed"]
+    assert card["seed"] == read_config(folder).training["seed"]
 
 
 def test_all_the_weights_together_are_small():
-    assert sum(path.stat().st_size for path in pretrained.FOLDER.rglob(runs.WEIGHTS)) < 12_000_000
+    assert sum(path.stat().st_size for path in pretrained.FOLDER.rglob(folders.WEIGHTS)) < 12_000_000
 
 
 @every_id

@@ -9,7 +9,8 @@ import torch
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv_agents import BoardFeatures, MaskedDQN, runs
+from gamesenv_agents import BoardFeatures, MaskedDQN
+from gamesenv_agents.runs import folders
 from tests.support import DATA, python, random_game
 
 
@@ -26,9 +27,9 @@ def run(model, tmp_path):
 
 
 def edit_config(run, change):
-    config = json.loads((run / runs.CONFIG).read_text())
+    config = json.loads((run / folders.CONFIG).read_text())
     change(config)
-    (run / runs.CONFIG).write_text(json.dumps(config))
+    (run / folders.CONFIG).write_text(json.dumps(config))
 
 
 def test_a_run_loads_in_a_new_process_from_its_path_alone(model, run):
@@ -82,13 +83,13 @@ def flip_last_byte(path):
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
-        (lambda run: (run / runs.WEIGHTS).unlink(), "damaged: it has no weights"),
-        (lambda run: (run / runs.WEIGHTS).write_bytes((run / runs.WEIGHTS).read_bytes()[:-9]), "not a whole"),
-        (lambda run: (run / runs.WEIGHTS).write_bytes(pickle.dumps(Trap(run / "sprung"))), "not a whole"),
-        (lambda run: flip_last_byte(run / runs.WEIGHTS), "checksum"),
-        (lambda run: (run / runs.CONFIG).unlink(), "has no config.json"),
-        (lambda run: (run / runs.CONFIG).write_text("{"), "not JSON"),
-        (lambda run: (run / runs.CONFIG).write_text("[]"), "not a JSON object"),
+        (lambda run: (run / folders.WEIGHTS).unlink(), "damaged: it has no weights"),
+        (lambda run: (run / folders.WEIGHTS).write_bytes((run / folders.WEIGHTS).read_bytes()[:-9]), "not a whole"),
+        (lambda run: (run / folders.WEIGHTS).write_bytes(pickle.dumps(Trap(run / "sprung"))), "not a whole"),
+        (lambda run: flip_last_byte(run / folders.WEIGHTS), "checksum"),
+        (lambda run: (run / folders.CONFIG).unlink(), "has no config.json"),
+        (lambda run: (run / folders.CONFIG).write_text("{"), "not JSON"),
+        (lambda run: (run / folders.CONFIG).write_text("[]"), "not a JSON object"),
         (lambda run: edit_config(run, lambda c: c.update(format=5)), "has format 5"),
         (lambda run: edit_config(run, lambda c: c.pop("model")), "model: Field required"),
         (lambda run: edit_config(run, lambda c: c.update(agent="chess")), "'chess' agent"),
@@ -132,8 +133,8 @@ def test_nothing_is_overwritten_unasked(model, run, tmp_path):
         other.save(tmp_path, overwrite=True)
     model.save(run)
     other.save(run, overwrite=True)
-    assert runs.read(run).config.game.id == "Stones-21-v0"
-    assert sorted(path.name for path in tmp_path.rglob("*")) == [runs.CONFIG, "notes.txt", "run", runs.WEIGHTS]
+    assert folders.read(run).config.game.id == "Stones-21-v0"
+    assert sorted(path.name for path in tmp_path.rglob("*")) == [folders.CONFIG, "notes.txt", "run", folders.WEIGHTS]
 
 
 def test_a_full_disk_leaves_the_last_run_whole(model, run, monkeypatch, tmp_path):
@@ -141,8 +142,8 @@ def test_a_full_disk_leaves_the_last_run_whole(model, run, monkeypatch, tmp_path
         raise OSError(28, "No space left on device")
 
     before = shutil.copytree(run, tmp_path / "before")
-    monkeypatch.setattr(runs.os, "fsync", full)
-    for write in (lambda: model.learn(16).save(run), lambda: runs.write_weights(run, model.tensors(), {})):
+    monkeypatch.setattr("os.fsync", full)
+    for write in (lambda: model.learn(16).save(run), lambda: folders.write_weights(run, model.tensors(), {})):
         with pytest.raises(OSError, match="No space"):
             write()
     assert {p.name: p.read_bytes() for p in run.iterdir()} == {p.name: p.read_bytes() for p in before.iterdir()}
@@ -165,8 +166,8 @@ def test_a_users_own_class_is_asked_for_and_not_imported(tmp_path):
 def test_compact_weights_are_a_quarter_of_the_size_and_load_close_to_the_whole_ones(tmp_path):
     model = MaskedDQN(gym.make("Tricolore-5x5-v0"), seed=0)
     model.save(tmp_path / "whole")
-    runs.create(tmp_path / "compact", model.run_config(), runs.compact(model.tensors()), model.counters(), False)
-    sizes = [(tmp_path / name / runs.WEIGHTS).stat().st_size for name in ("whole", "compact")]
+    folders.create(tmp_path / "compact", model.run_config(), folders.compact(model.tensors()), model.counters(), False)
+    sizes = [(tmp_path / name / folders.WEIGHTS).stat().st_size for name in ("whole", "compact")]
     assert sizes[1] < 0.27 * sizes[0]
     for name, tensor in MaskedDQN.load(tmp_path / "compact").tensors().items():
         assert (tensor - model.tensors()[name]).abs().max() <= model.tensors()[name].abs().max() / 200

@@ -67,7 +67,7 @@ def test_stated_probabilities_are_how_a_player_plays(name, spec):
 
 def test_openings_are_called_level_only_if_a_judge_finds_them_so():
     def is_level(game):
-        return gamesenv.tournament(["random", "random"], game, games=100).level_openings
+        return gamesenv.tournament(["random", "random"], game, games=100).balanced_openings
 
     assert all(map(is_level, ["Tricolore-5x5", "Reversi-6x6"]))
     assert not any(map(is_level, ["Stones-21", "Counting-30-3p", toys.loaded(Dice)]))

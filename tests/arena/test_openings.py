@@ -10,18 +10,18 @@ from gamesenv import GamesenvError, tournament
 from gamesenv.arena import openings, sequential
 
 
-def test_level_openings_of_a_small_game_are_draws_by_the_solver():
+def test_balanced_openings_of_a_small_game_are_draws_by_the_solver():
     game = gamesenv.load("Tricolore-5x5")
     rng = np.random.default_rng(0)
 
     def imbalance(starts):
         return np.mean([abs(gamesenv.solve(opening.state).value) for opening in islice(starts, 20)])
 
-    assert imbalance(openings.level_openings(game, 3, 20, rng).openings) == 0
+    assert imbalance(openings.balanced_openings(game, 3, 20, rng).openings) == 0
     assert imbalance(openings.random_openings(game, 3, rng)) > 0.5
 
 
-def test_level_openings_of_a_large_game_are_more_level_to_another_judge():
+def test_balanced_openings_of_a_large_game_are_more_level_to_another_judge():
     game = gamesenv.load("Quoridor-9x9")
     judge = gamesenv.player("pretrained@200", game)
     rng = np.random.default_rng(0)
@@ -29,12 +29,12 @@ def test_level_openings_of_a_large_game_are_more_level_to_another_judge():
     def imbalance(starts):
         return np.mean([abs(judge.analyze(opening.state).value) for opening in islice(starts, 40)])
 
-    assert imbalance(openings.level_openings(game, 6, 40, rng).openings) < imbalance(
+    assert imbalance(openings.balanced_openings(game, 6, 40, rng).openings) < imbalance(
         openings.random_openings(game, 6, rng)
     )
 
 
-def test_level_openings_leave_small_quoridor_to_the_players():
+def test_balanced_openings_leave_small_quoridor_to_the_players():
     # After six random plies few walls are left, and even `perfect` only ties with `greedy`.
     winner = tournament(["pretrained@64", "greedy"], "Quoridor-5x5", games=100).standings[0]
     assert winner.player == "pretrained@64"
@@ -44,7 +44,7 @@ def test_level_openings_leave_small_quoridor_to_the_players():
 def test_opening_plies_still_means_random_moves():
     result = tournament(["random", "random"], "Reversi-4x4", games=200, opening_plies=2)
     game = gamesenv.load("Reversi-4x4")
-    assert not result.level_openings
+    assert not result.balanced_openings
     assert len({game.replay(record).history[:2] for record in result.records}) == 12  # All that there are.
 
 

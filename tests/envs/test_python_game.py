@@ -77,8 +77,6 @@ def test_dice_fall_by_their_odds_and_a_record_repeats_them(dice):
     assert seen[0] / 900 == pytest.approx(1 / 3, abs=0.06)
     for _, after in dice.new(0).chances("leap"):
         assert dice.replay(" ".join(after.history)).position == after.position
-    with pytest.raises(GamesenvError, match="not equally likely"):
-        dice.new(0).outcomes("leap")
 
 
 def test_searches_weigh_the_odds(dice):

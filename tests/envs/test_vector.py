@@ -13,8 +13,9 @@ from gymnasium.vector import AutoresetMode
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.core import streams
 from gamesenv.envs.contract.vector import compare_with_sync
-from gamesenv.envs.vector import batch, streams
+from gamesenv.envs.episodes import batch
 from tests.support import first_legal
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*illegal action")

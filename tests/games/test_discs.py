@@ -67,8 +67,8 @@ def test_nothing_shown_depends_on_the_unturned_centre(backs):
 
 def test_outcomes_split_only_where_the_centre_is_turned():
     state = gamesenv.load("Tricolore-5x5", centre=1).new()
-    assert [outcome.text().split()[2] for outcome in state.outcomes("c1")] == ["-XXO-", "-XOO-"]
-    assert [outcome.text().split()[2] for outcome in state.outcomes("d1")] == ["-X?O-"]
+    assert [outcome.text().split()[2] for _, outcome in state.chances("c1")] == ["-XXO-", "-XOO-"]
+    assert [outcome.text().split()[2] for _, outcome in state.chances("d1")] == ["-X?O-"]
 
 
 def test_an_endgame_problem_is_read_with_its_notes():

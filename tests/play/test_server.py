@@ -9,18 +9,15 @@ import pytest
 from fastapi.testclient import TestClient
 
 import gamesenv
+from gamesenv.core.workers import stop_after
 from gamesenv.play.web import app, session_store, table_routes
 from gamesenv.players.baselines import RandomPlayer
-from gamesenv.search.workers import stop_after
-from gamesenv_train import evolution_routes
 from tests.support import DATA, every_id
 
 
 @pytest.fixture
 def client(tmp_path):
-    with TestClient(
-        app.create_app(tmp_path, 0.3, [evolution_routes.create(tmp_path)]), "http://localhost:8000"
-    ) as client:
+    with TestClient(app.create_app(tmp_path, 0.3), "http://localhost:8000") as client:
         yield client
 
 
@@ -86,7 +83,7 @@ def test_no_reply_depends_on_the_unturned_centre(client, memory, monkeypatch):
         replies = []
         for centre in (0, 1):
             monkeypatch.setattr(gamesenv.Game, "draw_secret", lambda self, seed, centre=centre: centre)
-            view = opened(client, "Tricolore-5x5", record=" ".join(line), memory=memory)
+            view = opened(client, "Tricolore-5x5", record=" ".join(line), settings={"memory": memory})
             analysis = post(client, f"tables/{view['id']}/analysis", ply=len(line), analyst="perfect")
             replies.append((view | {"id": ""}, analysis, turn(client, view, "move", 400, move="c3")))
         assert replies[0] == replies[1]
@@ -207,7 +204,7 @@ def test_evolution_steps_by_each_unit_and_resets(client):
 
 
 def server(folder):
-    return TestClient(app.create_app(folder, 0.3, [evolution_routes.create(folder)]), "http://localhost:8000")
+    return TestClient(app.create_app(folder, 0.3), "http://localhost:8000")
 
 
 def test_two_servers_on_one_folder_see_each_others_work(tmp_path):

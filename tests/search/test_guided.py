@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import gamesenv
+from gamesenv.core.compiled import CompiledSimulator
 from gamesenv.core.rows import RESULT, SECRET
 from gamesenv.search.guided.search import Search
-from gamesenv.search.guided.simulator import GameSimulator
 from gamesenv.search.guided.tree import SearchSettings
 from gamesenv.search.solver import whole_game
 from tests.support import every_variant, random_game
@@ -24,7 +24,7 @@ def positions(game, games):
     return list({state.public() for seed in range(games) for state in random_game(game, seed)[:-1]})
 
 
-class Oracle(GameSimulator):
+class Oracle(CompiledSimulator):
     """Shows its evaluator the rows themselves, so that it can ask the solver."""
 
     def observe(self, positions):
@@ -37,7 +37,7 @@ class Oracle(GameSimulator):
 
 def q_value(state, action):
     """By the solver, for the mover."""
-    afters = state.outcomes(action)
+    afters = [after for _, after in state.chances(action)]
     return np.mean([s.returns[state.mover] if s.done else gamesenv.solve(s).seat_values[state.mover] for s in afters])
 
 
@@ -60,7 +60,7 @@ def test_with_all_prior_mass_on_illegal_moves_it_still_plays_legally(game, setti
 
     states = [state.public() for state in random_game(game, 0)[:-1][-30:]]
     for simulations, rng in ((0, None), (1, None), (12, np.random.default_rng(0))):
-        found = Search(GameSimulator(game), simulations, settings).run(game.stack(states), perverse, rng)
+        found = Search(game.simulator, simulations, settings).run(game.stack(states), perverse, rng)
         assert all(map(gamesenv.State.is_legal, states, found.actions))
         assert np.allclose((found.policies * game.observe(states)[1]).sum(axis=1), 1)
 
@@ -70,7 +70,7 @@ def test_a_full_search_proves_the_value_with_the_centre_as_chance():
     graph = whole_game(game)
     unturned = np.flatnonzero((graph.rows[:, SECRET] != 0) & (graph.rows[:, RESULT] == 0))
     states = [graph.states[node] for node in unturned[-60:].tolist()]
-    found = Search(GameSimulator(game), 3000, GUMBEL).run(game.stack(states), level(game))
+    found = Search(game.simulator, 3000, GUMBEL).run(game.stack(states), level(game))
     proven = [(state, values) for state, values, sure in zip(states, found.values, found.proven, strict=True) if sure]
     assert len(proven) >= 5
     assert [values[state.mover] for state, values in proven] == [gamesenv.solve(state).value for state, _ in proven]
@@ -78,12 +78,12 @@ def test_a_full_search_proves_the_value_with_the_centre_as_chance():
 
 def test_each_of_three_seats_plays_for_itself():
     game = gamesenv.load("Counting-30-3p")
-    found = Search(GameSimulator(game), 50, GUMBEL).run(game.stack([game.position("28 2")]), level(game))
+    found = Search(game.simulator, 50, GUMBEL).run(game.stack([game.position("28 2")]), level(game))
     assert (found.actions.tolist(), found.values.tolist()) == ([0], [[-1, 0.5, 0.5]])
 
 
 def test_a_position_is_searched_alike_in_any_batch():
     game = gamesenv.load("Reversi-6x6")
-    rows, search = game.stack(positions(game, 2)), Search(GameSimulator(game), 20, GUMBEL)
+    rows, search = game.stack(positions(game, 2)), Search(game.simulator, 20, GUMBEL)
     alone = [search.run(row[None], level(game)).policies[0] for row in rows]
     assert np.array_equal(search.run(rows, level(game)).policies, alone)

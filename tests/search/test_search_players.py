@@ -37,7 +37,7 @@ def minimax(state, seat, depth):
 
 
 def q_values(state, seat, depth):
-    return {a: np.mean([minimax(o, seat, depth - 1) for o in state.outcomes(a)]) for a in state.legal_actions()}
+    return {a: np.mean([minimax(o, seat, depth - 1) for _, o in state.chances(a)]) for a in state.legal_actions()}
 
 
 @pytest.mark.parametrize(

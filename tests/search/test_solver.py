@@ -10,7 +10,8 @@ import pytest
 
 import gamesenv
 from gamesenv import SolverLimitError, solve
-from gamesenv.search import row_graph, workers
+from gamesenv.core import workers
+from gamesenv.search import expansion
 from gamesenv.search.solver import Solver
 from tests.support import outside_data, random_game
 
@@ -92,7 +93,7 @@ def test_alphabeta_agrees_with_trying_every_line(name, empties):
         late = [s for s in random_game(game, seed) if s.text().count("-") == empties and not s.done]
         if not late:
             continue
-        whole = row_graph.build(game, game.stack(late[:1]), 10**6, workers.new_stop())
+        whole = expansion.build(game, game.stack(late[:1]), 10**6, workers.new_stop())
         edges = whole.edges(0)
         outcomes = dict(zip(whole.actions[edges].tolist(), whole.best_play().edges[edges], strict=True))
         solution, best = solve(late[0]), max(score for _, score in outcomes.values())

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import gamesenv
-from gamesenv_agents import runs
+from gamesenv_agents.runs import folders
 from gamesenv_train import cli
 from tests.support import python
 
@@ -30,7 +30,7 @@ def test_the_arena_writes_its_records_although_nobody_reads_its_output(tmp_path)
 @pytest.mark.slow
 def test_training_ends_although_nobody_reads_its_output(tmp_path):
     assert with_closed_outputs("train genetic Stones-21 --generations 5 --out run", tmp_path) == 0
-    assert runs.read(tmp_path / "run").counters["generations"] == 5
+    assert folders.read(tmp_path / "run").counters["generations"] == 5
 
 
 @pytest.mark.slow

@@ -14,8 +14,9 @@ import typer
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import gamesenv
-from gamesenv_agents import Genetic, MaskedDQN, runs
+from gamesenv_agents import Genetic, MaskedDQN
 from gamesenv_agents.dqn.settings import DQNRunSettings
+from gamesenv_agents.runs import folders
 from gamesenv_train import cli, settings
 from tests import measuring
 from tests.support import PRECISION, ROOT, SEED, python
@@ -80,7 +81,7 @@ def test_a_seed_repeats_a_run_exactly_however_it_is_graded(command, recipe, monk
     for out, seed, rows in (("a", 1, 1), ("b", 1, 7), ("c", 2, 1)):
         measuring.sparingly(monkeypatch, rows)
         command(f"train dqn Stones-21 --steps 1500 --seed {seed} --out {out} --config quick.toml {recipe}")
-    a, b, c = (Path(out, runs.WEIGHTS).read_bytes() for out in "abc")
+    a, b, c = (Path(out, folders.WEIGHTS).read_bytes() for out in "abc")
     assert a == b != c
     assert [len(metrics(out)) for out in "ab"] == [2, 8]
 
@@ -95,13 +96,13 @@ def test_training_reaches_perfect_play_and_logs_the_way_there(command, recipe):
     assert command(f"grade Stones-21 {run} --option target=13 --json")["exploitability"] == 0
     rows = metrics(run)
     assert [float(row["grade/exploitability"]) for row in (rows[0], rows[-1])] == [1, 0]
-    logged = EventAccumulator(str(run / runs.TENSORBOARD)).Reload().Scalars("grade/exploitability")
+    logged = EventAccumulator(str(run / folders.TENSORBOARD)).Reload().Scalars("grade/exploitability")
     assert [event.step for event in logged] == [int(row["steps"]) for row in rows]
-    assert json.loads((run / runs.CONFIG).read_text())["training"]["steps"] == 40000
+    assert json.loads((run / folders.CONFIG).read_text())["training"]["steps"] == 40000
 
 
 def metrics(run):
-    return list(csv.DictReader(Path(run, runs.METRICS).read_text().splitlines()))
+    return list(csv.DictReader(Path(run, folders.METRICS).read_text().splitlines()))
 
 
 @pytest.mark.learning
@@ -124,7 +125,7 @@ def test_genetic_shows_its_genes_and_exports_its_individuals(capsys):
     # The league draws only from NumPy's generator and compares genes, so seed 0 gives this on every processor.
     assert [number for number in numbers if marks[2 * number - 2] == "^"] == list(range(1, 30, 4))
     assert [top.ljust(60)[2 * gene] != " " for gene in range(30)] == (champion * 24 > 16.5).tolist()
-    rows = list(csv.DictReader(Path("run", runs.INDIVIDUALS).read_text().splitlines()))
+    rows = list(csv.DictReader(Path("run", folders.INDIVIDUALS).read_text().splitlines()))
     assert (len(rows), rows[0]["generation"], sum(int(row["wins"]) for row in rows)) == (20, "199", 380)
     assert float(metrics("run")[-1]["grade/exploitability"]) == 0
 
@@ -134,9 +135,9 @@ def test_a_run_is_replaced_only_when_asked_and_its_name_stays_text(command, caps
     assert "[bold]:smile:" in command(train)
     assert cli.run([*train.split(), "--seed", "5"]) == 2
     assert cli.run([*train.split(), "--overwrite", "--opponent", "nobody"]) == 2
-    assert runs.read("[bold]:smile:").config.training["seed"] == 0
+    assert folders.read("[bold]:smile:").config.training["seed"] == 0
     command(train + " --seed 5 --overwrite")
-    assert runs.read("[bold]:smile:").config.training["seed"] == 5
+    assert folders.read("[bold]:smile:").config.training["seed"] == 5
     assert "[bold]:smile:" in command("arena Stones-21 random [bold]:smile: --games 2")
 
 
@@ -144,7 +145,7 @@ def test_a_run_is_replaced_only_when_asked_and_its_name_stays_text(command, caps
     ("line", "named"),
     [
         ("lst", "lst"),
-        ("train", "Missing command"),
+        ("train", "Missing argument"),
         ("train dqn", "GAME"),
         ("train dqn Tricolor", "Did you mean 'Tricolore-"),
         ("train dqn Stones-21 --minutes soon", "--minutes"),
@@ -238,7 +239,7 @@ def test_the_version_is_that_of_the_installed_package(command):
 )
 def test_each_train_command_keeps_its_released_flags(agent, released):
     shared = "--minutes --seed --recipe --config --out --overwrite --resume --option --json"
-    parameters = typer.main.get_command(cli.app).commands["train"].commands[agent].params
+    parameters = typer.main.get_command(cli.app).commands["train"].params
     assert {flag for parameter in parameters for flag in parameter.opts} >= {*shared.split(), *released.split()}
 
 
@@ -247,11 +248,11 @@ def test_a_run_records_its_precision_and_may_be_resumed_in_the_other(command):
     train = "train alphazero Stones-21 --config az.toml --iterations 6"
     command(f"{train} --out plain")
     command(f"{train} --out half --precision bfloat16")
-    plain, half = runs.read("plain"), runs.read("half")
+    plain, half = folders.read("plain"), folders.read("half")
     assert [run.config.training["precision"] for run in (plain, half)] == ["float32", "bfloat16"]
     assert not torch.equal(plain.tensors["trunk.0.weight"], half.tensors["trunk.0.weight"])
     command("train alphazero Stones-21 --out half --resume --iterations 8 --precision float32")
-    assert runs.read("half").counters["iterations"] == 8
+    assert folders.read("half").counters["iterations"] == 8
 
 
 def test_help_needs_no_torch():
@@ -267,7 +268,7 @@ def test_ctrl_c_keeps_the_weights_so_far():
     code = "import signal; signal.signal(2, signal.default_int_handler); from gamesenv_train import cli; cli.main()"
     line = [sys.executable, "-c", code, "train", "dqn", "Stones-21", "--minutes", "30", "--out", "run"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not Path("run", runs.METRICS).exists():
+        while process.poll() is None and not Path("run", folders.METRICS).exists():
             time.sleep(0.1)
         time.sleep(1)
         process.send_signal(signal.SIGINT)

@@ -14,7 +14,7 @@ import torch
 import gamesenv
 import gamesenv_train
 from gamesenv import GamesenvError
-from gamesenv_agents import runs
+from gamesenv_agents.runs import folders
 from gamesenv_train import cli, metrics, sweeps
 from tests import measuring
 
@@ -26,7 +26,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def weights(run):
-    return Path(run, runs.WEIGHTS).read_bytes()
+    return Path(run, folders.WEIGHTS).read_bytes()
 
 
 def log(run):
@@ -73,7 +73,7 @@ def test_a_run_that_was_given_minutes_is_repeated_from_its_config(agent):
     gamesenv_train.train(agent, gamesenv.load("Stones-21", target=9), minutes=0.005, seed=3, out="a")
     again = gamesenv_train.train(agent, "Stones-21", config="a/config.json", out="b")
     assert again.game.options["target"] == 9
-    assert runs.read("b").config.training == runs.read("a").config.training
+    assert folders.read("b").config.training == folders.read("a").config.training
 
 
 def test_a_config_never_starts_the_program_that_it_names():

@@ -12,10 +12,10 @@ import pytest
 import torch
 
 import gamesenv
-from gamesenv_agents import checkpoints, files, runs
 from gamesenv_agents.alphazero.learner import Learner
 from gamesenv_agents.dqn.model import MaskedDQN
 from gamesenv_agents.progress import Progress
+from gamesenv_agents.runs import checkpoints, folders, tensor_files
 from gamesenv_train import cli, commands, metrics, monitor, stopping
 from tests import measuring
 from tests.agents.test_runs import Trap
@@ -75,7 +75,7 @@ def test_a_run_stopped_twice_and_resumed_equals_an_unbroken_one(case, monkeypatc
     at_share(monkeypatch, 0.73, lambda: signal.raise_signal(signal.SIGINT))
     assert train(case, "--out", "pieces", "--resume") == 130
     assert cli.run(["train", *CASES[case][0].split()[:2], "--out", "pieces", "--resume"]) == 0
-    assert Path("pieces", runs.WEIGHTS).read_bytes() == Path("whole", runs.WEIGHTS).read_bytes()
+    assert Path("pieces", folders.WEIGHTS).read_bytes() == Path("whole", folders.WEIGHTS).read_bytes()
     steps = [row["steps"] for row in metrics.read(Path("pieces"))]
     assert steps == sorted(set(steps))
     assert steps[0] == 0
@@ -115,9 +115,9 @@ def test_resuming_with_other_settings_is_refused(line, named, capsys):
 @pytest.mark.parametrize("protocol", ["gtp", "nboard"])
 def test_resuming_never_starts_a_command_that_a_run_names(protocol, capsys):
     train("genetic", "--out", "run")
-    config = json.loads(Path("run", runs.CONFIG).read_text())
+    config = json.loads(Path("run", folders.CONFIG).read_text())
     config["training"]["opponent"] = f"{protocol}:touch sprung"
-    Path("run", runs.CONFIG).write_text(json.dumps(config))
+    Path("run", folders.CONFIG).write_text(json.dumps(config))
     assert train("genetic", "--out", "run", "--resume") == 2
     assert "never starts a command" in capsys.readouterr().err
 
@@ -139,7 +139,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_the_run_ends_as_an_unbroken_
         assert train("classic", "--out", "run") == 2
     assert "No space left on device: 'run/checkpoints" in capsys.readouterr().err
     assert (train("classic", "--out", "run", "--resume"), train("classic", "--out", "whole")) == (0, 0)
-    assert Path("run", runs.WEIGHTS).read_bytes() == Path("whole", runs.WEIGHTS).read_bytes()
+    assert Path("run", folders.WEIGHTS).read_bytes() == Path("whole", folders.WEIGHTS).read_bytes()
 
 
 @pytest.mark.parametrize(("case", "learner", "update"), [("classic", Learner, "update"), ("dqn", MaskedDQN, "train")])
@@ -163,9 +163,9 @@ def test_a_loss_that_turns_nan_stops_the_run_and_keeps_the_last_good_checkpoint(
 
 def rewritten(change):
     def harm(path):
-        tensors, notes = files.read_tensors(path)
+        tensors, notes = tensor_files.read_tensors(path)
         change(tensors, notes)
-        files.write_tensors(path, tensors, notes)
+        tensor_files.write_tensors(path, tensors, notes)
 
     return harm
 
@@ -196,32 +196,32 @@ def test_a_damaged_checkpoint_is_refused_by_name(harm, named, capsys):
 
 def test_the_checkpoint_before_a_damaged_one_is_used(caplog):
     train("genetic", "--out", "run")
-    before = Path("run", runs.WEIGHTS).read_bytes()
+    before = Path("run", folders.WEIGHTS).read_bytes()
     max(Path("run", checkpoints.FOLDER).iterdir()).write_bytes(b"")
     assert train("genetic", "--out", "run", "--resume") == 0
     assert "Going on from" in caplog.text
-    assert Path("run", runs.WEIGHTS).read_bytes() == before
+    assert Path("run", folders.WEIGHTS).read_bytes() == before
 
 
 @pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("name", ["dqn", "duel", "alphazero", "genetic"])
 def test_a_stored_run_of_each_format_plays_and_resumes(name, version):
-    run = runs.read(shutil.copytree(DATA / f"{name}-format-{version}", "run"))
+    run = folders.read(shutil.copytree(DATA / f"{name}-format-{version}", "run"))
     assert (run.config.format, checkpoints.latest(run.path) is not None) == (version, version > 1)
     game, agent = run.game(), run.config.agent.partition("-")[0]
     assert game.new().is_legal(gamesenv.player(run.path, game).act(game.new()))
     unit = {"dqn": "steps", "alphazero": "iterations", "genetic": "generations"}[agent]
     line = commands.train.command_for("train", game, "--out", "run", "--resume", f"--{unit}", run.counters[unit] + 2)
     assert cli.run(["train", agent, *line.split()[2:]]) == 0
-    assert runs.read("run").counters[unit] >= run.counters[unit] + 2
+    assert folders.read("run").counters[unit] >= run.counters[unit] + 2
 
 
 def test_a_checkpoint_of_format_2_resumes():
     run = shutil.copytree(DATA / "alphazero-checkpoint-2", Path("run"))
-    assert {files.read_tensors(path)[1]["format"] for path in (run / checkpoints.FOLDER).iterdir()} == {2}
+    assert {tensor_files.read_tensors(path)[1]["format"] for path in (run / checkpoints.FOLDER).iterdir()} == {2}
     assert checkpoints.latest(run)["done"] == 4
     assert cli.run(["train", "alphazero", "Counting-30-3p", "--out", "run", "--resume", "--iterations", "6"]) == 0
-    assert runs.read(run).counters["iterations"] == 6
+    assert folders.read(run).counters["iterations"] == 6
 
 
 @pytest.mark.parametrize(

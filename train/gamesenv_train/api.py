@@ -15,7 +15,7 @@ from gamesenv.core.errors import short_repr
 from gamesenv.core.trials import what_is_hidden
 from gamesenv.games.catalog import as_game
 from gamesenv.search.solver import is_small
-from gamesenv_agents import user_networks
+from gamesenv_agents import registry, user_networks
 from gamesenv_agents.settings import RunSettings
 from gamesenv_train import settings
 
@@ -143,7 +143,7 @@ def run_training(
         else:
             folder = Path(out) if out else fresh_folder(stem)
             training.run(folder, overwrite=overwrite, display=stack.enter_context(display(folder)))
-        figures = _final_figures(folder, game, is_slow=settings_class.searches or not game.compiled)
+        figures = _final_figures(folder, game, is_slow=settings_class.searches or game.is_slow)
     return TrainedRun(folder, game, training.agent, metrics.read(folder), *figures)
 
 
@@ -162,7 +162,7 @@ def train(
     """Train an agent into a run folder, with checkpoints and metrics, as `gamesenv train` does.
 
     Args:
-        agent: "dqn", "alphazero" or "genetic".
+        agent: "dqn", "alphazero", "genetic", or one that another package has added.
         game: A game, or its name.
         out: The run folder. By default a new one in `runs/`.
         config: A TOML file of settings, or the `config.json` of a run to repeat.
@@ -178,7 +178,7 @@ def train(
         >>> run.agent.generation
         2
     """
-    settings_class = settings.class_for(agent)
+    settings_class = registry.settings_class(agent)
     call = [repr(agent), repr(str(game)), *(f"{name}={short_repr(value, 200)}" for name, value in values.items())]
     call += [f"{name}={value!r}" for name, value in (("config", config), ("resume", resume), ("ray", ray)) if value]
     networks = [values["network"]] if callable(values.get("network")) else []

@@ -64,8 +64,8 @@ def _global_options(
 
 app.command("list")(games.list_games)
 app.command()(demo.demo)
-app.add_typer(train.app, name="train")
-app.add_typer(sweep.app, name="sweep")
+app.command()(train.train)
+app.command()(sweep.sweep)
 app.command()(arena.arena)
 app.command()(grade.grade)
 app.command()(solve.solve)

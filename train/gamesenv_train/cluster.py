@@ -17,16 +17,15 @@ from torch.nn import Module
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
-from gamesenv.core.interpreted import InterpretedGame
+from gamesenv.core.rows import Rows
 from gamesenv.search.guided.search import Search
 from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero.actor import SelfPlayResult
 from gamesenv_agents.alphazero.actor_pool import ThreadActorPool
 from gamesenv_agents.alphazero.agent import AlphaZero
 from gamesenv_agents.alphazero.network import make_network
-from gamesenv_agents.alphazero.promotion import Match
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
-from gamesenv_agents.checkpoints import Snapshot, to_arrays, to_tensors
+from gamesenv_agents.runs.checkpoints import Checkpoint, to_arrays, to_tensors
 from gamesenv_agents.user_networks import NetworkClass
 
 try:
@@ -42,7 +41,7 @@ _log = logging.getLogger("gamesenv")
 
 def send_users_code(game: Game, network_classes: Sequence[NetworkClass]) -> None:
     """Have Ray pickle the modules of a game in Python and of networks whole, so that no node has to import them."""
-    families = [game.family] if isinstance(game, InterpretedGame) else []
+    families = [game.family] if hasattr(game, "family") else []
     for each in [*families, *network_classes]:
         module = getattr(each, "func", each).__module__
         if module.partition(".")[0] != "gamesenv":
@@ -58,24 +57,24 @@ class _Worker:
         self._pool = ThreadActorPool(search, settings, [rng])
         self._networks = [make_network(search.simulator, settings, network_class) for _ in range(2)]
 
-    def _loaded(self, *weights: Snapshot) -> list[Module]:
+    def _loaded(self, *weights: Checkpoint) -> list[Module]:
         for network, arrays in zip(self._networks, weights, strict=False):
             network.load_state_dict(to_tensors(arrays))
         return self._networks[: len(weights)]
 
-    def restore(self, snapshot: Snapshot | None) -> None:
-        self._pool.restore([snapshot])
+    def restore(self, checkpoint: Checkpoint | None) -> None:
+        self._pool.restore([checkpoint])
 
-    def play(self, weights: Snapshot) -> SelfPlayResult:
+    def play(self, weights: Checkpoint) -> SelfPlayResult:
         with self._pool.start(self._loaded(weights)[0]) as finished_games:
             return finished_games()[0]
 
-    def challenge(self, challenger: Snapshot, best: Snapshot, match: Match) -> float:
+    def challenge(self, challenger: Checkpoint, best: Checkpoint, match: Rows) -> float:
         first, second = self._loaded(challenger, best)
         return self._pool.challenge(first, second, [match])
 
-    def snapshot(self) -> Snapshot | None:
-        return self._pool.snapshots()[0]
+    def checkpoint(self) -> Checkpoint | None:
+        return self._pool.checkpoints()[0]
 
 
 class RayActorPool:
@@ -154,7 +153,7 @@ class RayActorPool:
 
         yield finished_games
 
-    def challenge(self, challenger: Module, best: Module, matches: Sequence[Match]) -> float:
+    def challenge(self, challenger: Module, best: Module, matches: Sequence[Rows]) -> float:
         weights = [ray.put(to_arrays(network.state_dict())) for network in (challenger, best)]
         total = 0.0
         while matches:
@@ -166,14 +165,14 @@ class RayActorPool:
             matches = [*lost, *matches[len(assigned) :]]
         return total
 
-    def snapshots(self) -> list[Snapshot | None]:
+    def checkpoints(self) -> list[Checkpoint | None]:
         running = [index for index in self._workers if index not in self._starting]
-        answers = self._collect({index: self._workers[index].snapshot.remote() for index in running})
+        answers = self._collect({index: self._workers[index].checkpoint.remote() for index in running})
         return [answers.get(index) for index in sorted(self._workers)]
 
-    def restore(self, snapshots: Sequence[Snapshot | None]) -> None:
-        for index, snapshot in zip(sorted(self._workers), snapshots, strict=False):
-            self._starting[index] = self._workers[index].restore.remote(snapshot)
+    def restore(self, checkpoints: Sequence[Checkpoint | None]) -> None:
+        for index, checkpoint in zip(sorted(self._workers), checkpoints, strict=False):
+            self._starting[index] = self._workers[index].restore.remote(checkpoint)
 
 
 def _check_reachable(address: str) -> None:

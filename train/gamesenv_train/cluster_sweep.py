@@ -20,7 +20,7 @@ def _train(words: list[str], folder: Path) -> str | dict[str, bytes]:
     if folder.is_dir():  # So that a relative path in a setting means what it meant to the command.
         os.chdir(folder)
     with tempfile.TemporaryDirectory() as out:
-        if error := sweeps.follow(sweeps.start_command([*words, f"--out={out}"], threads=1), lambda share: None):
+        if error := sweeps.error_of(sweeps.start_command([*words, f"--out={out}"], threads=1)):
             return error
         paths = [path for path in Path(out).rglob("*") if path.is_file()]
         return {path.relative_to(out).as_posix(): path.read_bytes() for path in paths}
@@ -41,7 +41,7 @@ def run(settings_class: type[RunSettings], command: list[str], jobs: Sequence[Jo
     pending = {}
     for job in jobs:
         if run_log.is_finished(job.folder):
-            job.share = 1.0
+            job.has_ended = True
         else:
             pending[remote.remote([*command, *job.words(settings_class, resume=False)], Path.cwd())] = job
     while pending:
@@ -55,5 +55,5 @@ def run(settings_class: type[RunSettings], command: list[str], jobs: Sequence[Jo
                 job.error = result
             else:
                 _store(job.folder, result)
-            job.share = 1.0
+            job.has_ended = True
         show()

@@ -8,18 +8,20 @@ from typing import Any
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 
 from gamesenv.core.files import write_atomically
-from gamesenv.players.run_config import damaged
 from gamesenv.records.text import decode, read_limited
-from gamesenv_agents import runs
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import damaged
 
 MAX_BYTES = 50_000_000
+SHARE = "time/share"
+"""Of the planned training, the part that was done at a row."""
 
 Row = dict[str, float]
 
 
 def read(folder: Path) -> list[Row]:
     """The rows without their empty cells. A run without metrics has no rows."""
-    path = folder / runs.METRICS
+    path = folder / folders.METRICS
     if not path.is_file():
         return []
     try:
@@ -27,7 +29,7 @@ def read(folder: Path) -> list[Row]:
         numbers = [{name: float(text) for name, text in row.items() if text} for row in rows]
         return [row | {"steps": round(row["steps"])} for row in numbers]
     except (csv.Error, KeyError, OverflowError, TypeError, ValueError) as error:
-        raise damaged(folder, f"{runs.METRICS} is not a table of numbers with steps ({error}).") from None
+        raise damaged(folder, f"{folders.METRICS} is not a table of numbers with steps ({error}).") from None
 
 
 def last(folder: Path) -> Row:
@@ -62,5 +64,5 @@ def _cell(name: str, value: float) -> str:
 
 def open_logger(folder: Path, steps: int) -> Logger:
     """A logger that keeps the run's rows up to `steps`, and adds to them."""
-    table = _AtomicCSV(folder / runs.METRICS, [row for row in read(folder) if row["steps"] <= steps])
-    return Logger(str(folder), [table, TensorBoardOutputFormat(str(folder / runs.TENSORBOARD))])
+    table = _AtomicCSV(folder / folders.METRICS, [row for row in read(folder) if row["steps"] <= steps])
+    return Logger(str(folder), [table, TensorBoardOutputFormat(str(folder / folders.TENSORBOARD))])

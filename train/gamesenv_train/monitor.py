@@ -22,7 +22,6 @@ from gamesenv.core.seeding import make_rng
 from gamesenv.core.trials import what_is_hidden
 from gamesenv.players.guided import GuidedPlayer
 from gamesenv.search.solver import is_small
-from gamesenv_agents.alphazero.settings import AlphaZeroRunSettings
 from gamesenv_agents.progress import Progress
 from gamesenv_agents.settings import RunSettings
 from gamesenv_train import metrics
@@ -50,11 +49,17 @@ class EvaluationPlan:
     def of(cls, settings: RunSettings, game: Game) -> Self:
         baselines = ("random",) if what_is_hidden(game) else settings.baselines
         opponents = tuple(baselines if settings.eval_opponents is None else settings.eval_opponents)
-        if not isinstance(settings, AlphaZeroRunSettings):
+        if not settings.searches:
             return cls(opponents=opponents, games=settings.eval_games or cls.games)
         # A player that searches is slow to evaluate, so it plays fewer games, about once a minute.
         rows = min(max(round(settings.minutes or 10), 4), 20)
-        return cls(rows, opponents, settings.eval_games or 24, positions=200, simulations=settings.eval_simulations)
+        return cls(
+            rows,
+            opponents,
+            settings.eval_games or 24,
+            positions=200,
+            simulations=getattr(settings, "eval_simulations", None),
+        )
 
     def metric_name(self, opponent: str) -> str:
         """Its kind, or its whole spec where two opponents are of one kind."""
@@ -138,6 +143,7 @@ class Monitor:
 
     def _evaluate(self) -> None:
         self.logger.record("time/seconds", self.progress.seconds)
+        self.logger.record(metrics.SHARE, self.progress.share)
         if self._plan.simulations is None:
             self._figures = self._record(self._player, "")
             return

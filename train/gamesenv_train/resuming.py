@@ -7,8 +7,8 @@ from typing import Any
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
-from gamesenv.players.run_config import CONFIG, RunConfig, read_config
-from gamesenv_agents import runs
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import CONFIG, RunConfig, read_config
 from gamesenv_agents.settings import Length, RunSettings
 from gamesenv_train import run_log
 from gamesenv_train.settings import check_no_stored_command
@@ -45,17 +45,17 @@ def stored_settings(
     """The run's own settings, and the new length if one is given. What else is given must agree with the run."""
     config = read_config(folder)
     command = settings_class.command
-    if config.agent.partition("-")[0] != command:
+    if config.command != command:
         raise GamesenvError(f"The run {folder} holds a {config.agent!r} agent, so `train {command}` cannot resume it.")
     lengths = {"minutes", settings_class.unit}
     training = config.training or _settings_saved_from_python(folder, config, has_length=bool(lengths & given.keys()))
-    runs.Run(folder, config, {}, {}).check_game(game)
+    folders.Run(folder, config, {}, {}).check_game(game)
     training = training | {
         name: value for name, value in run_log.changed_settings(folder).items() if name == "learning_rate"
     }
 
     asked = settings_class.checked(given)
-    stored = settings_class.checked({**settings_class.before_they_existed, **training}).model_dump()
+    stored = settings_class.checked(training).model_dump()
     for name in given.keys() - {*lengths, *run_log.CHANGEABLE}:
         if getattr(asked, name) != stored[name]:
             raise GamesenvError(

@@ -10,7 +10,7 @@ from typing import Any
 
 import gamesenv
 from gamesenv.core.files import write_atomically
-from gamesenv_agents import runs
+from gamesenv_agents.runs import folders
 
 FINISH = "finish"
 CHANGEABLE = ("device", "precision", "threads", "actors", "learning_rate")
@@ -18,7 +18,7 @@ CHANGEABLE = ("device", "precision", "threads", "actors", "learning_rate")
 
 
 def _content(folder: Path) -> bytes:
-    path = folder / runs.LOG
+    path = folder / folders.LOG
     return path.read_bytes() if path.is_file() else b""
 
 
@@ -41,7 +41,7 @@ def add(folder: Path, event: str, command: str, steps: int, changes: Mapping[str
         "torch": version("torch"),
         **({"changes": changes} if changes else {}),
     }
-    write_atomically(folder / runs.LOG, _content(folder) + json.dumps(entry).encode() + b"\n")
+    write_atomically(folder / folders.LOG, _content(folder) + json.dumps(entry).encode() + b"\n")
 
 
 def is_finished(folder: Path) -> bool:

@@ -1,36 +1,25 @@
 """Where the settings of a run come from: an agent's defaults, then a config file, then flags and `--set`."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, get_args, get_origin
+from typing import Any, NamedTuple
+
+import yaml
+from pydantic import TypeAdapter
 
 from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 from gamesenv.core.notation import normalize_characters
-from gamesenv.players.run_config import CONFIG, GameReference, read_config
 from gamesenv.players.specs import starts_a_program
 from gamesenv.records.text import decode, read_limited
-from gamesenv_agents.alphazero.settings import AlphaZeroRunSettings
-from gamesenv_agents.dqn.settings import DQNRunSettings
-from gamesenv_agents.genetic.settings import GeneticRunSettings
+from gamesenv_agents.runs.config import CONFIG, GameReference, read_config
 from gamesenv_agents.settings import RunSettings
 
 MAX_FILE_BYTES = 1_000_000
-BY_COMMAND: dict[str, type[RunSettings]] = {
-    settings_class.command: settings_class
-    for settings_class in (DQNRunSettings, AlphaZeroRunSettings, GeneticRunSettings)
-}
-"""There is a `train` command for each."""
 _BACKSLASHES = (
     "In double quotes a backslash starts an escape: put a Windows path in 'single quotes', or write it with /."
 )
-
-
-def class_for(agent: str) -> type[RunSettings]:
-    if agent not in BY_COMMAND:
-        raise unknown_name("agent", agent, BY_COMMAND)
-    return BY_COMMAND[agent]
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -78,13 +67,13 @@ def read_config_file(
         return Config(read_file(path, encoding))
     folder, name = (path, CONFIG) if path.is_dir() else (path.parent, path.name)
     config = read_config(folder, name)
-    if config.agent.partition("-")[0] != settings_class.command:
+    if config.command != settings_class.command:
         raise GamesenvError(f"{path} is the config of a {config.agent!r} run, not of {settings_class.command!r}.")
     if config.training is None:
         raise GamesenvError(f"The run {folder} was saved from Python, so its config does not say how it was trained.")
     check_no_stored_command(config.training, given)
     values = {name: value for name, value in config.training.items() if value is not None}
-    return Config({**settings_class.before_they_existed, **values}, config.game)
+    return Config(values, config.game)
 
 
 def merged(file: Mapping[str, Any], flags: Mapping[str, Any], unit: str) -> dict[str, Any]:
@@ -112,35 +101,27 @@ def split_assignment(settings_class: type[RunSettings], assignment: str) -> tupl
     return name, text.strip()
 
 
-def split_list(text: str) -> list[str]:
-    """At the commas that stand outside brackets."""
-    parts = [""]
-    depth = 0
-    for character in text:
-        depth += (character == "[") - (character == "]")
-        if character == "," and depth == 0:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts]
+def listed(text: str) -> list[Any]:
+    """The texts, and the lists of texts in brackets, that commas separate. It is YAML's flow style."""
+    with suppress(yaml.YAMLError, RecursionError):
+        return list(yaml.load(f"[{text}]", yaml.BaseLoader))  # This loader makes nothing but texts and collections.
+    return [text]
 
 
-def _typed(text: str, kind: Any) -> Any:
-    """Text as the kind of value that it spells. What is wrong is left for the settings to refuse by name."""
-    choices = [kind, *get_args(kind)]
-    for list_kind in (choice for choice in choices if get_origin(choice) is list):
-        items = split_list(text.removeprefix("[").removesuffix("]"))
-        return [_typed(item, get_args(list_kind)[0]) for item in items if item]
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'":
-        return text[1:-1]
-    if str in choices:
-        return text
-    for convert in (int, float):
-        with suppress(ValueError):
-            number = convert(text)
-            return int(number) if int in choices and float(number).is_integer() else number
-    return {"true": True, "false": False}.get(text.lower(), text)
+def typed(settings_class: type[RunSettings], name: str, written: Any) -> Any:
+    """One of `listed` as the setting's kind of value. What is wrong is left for the settings to refuse by name."""
+    kind: Any = settings_class.model_fields[name].annotation
+    adapter = TypeAdapter(kind)
+    readings: list[Callable[[Any], Any]] = [lambda same: same, lambda item: [item], float]
+    for reading in readings:
+        with suppress(TypeError, ValueError):
+            return adapter.validate_python(reading(written))
+    return written
 
 
 def parse_value(settings_class: type[RunSettings], name: str, text: str) -> Any:
-    return _typed(text, settings_class.model_fields[name].annotation)
+    """One value. A list may come without its brackets, and a text may hold commas."""
+    items = listed(text)
+    value = typed(settings_class, name, items[0] if len(items) == 1 else items)
+    takes_text = isinstance(typed(settings_class, name, "0"), str)
+    return text if takes_text and not isinstance(value, str) else value

@@ -3,12 +3,12 @@
 import itertools
 import json
 import os
-import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,16 +16,15 @@ from urllib.parse import quote
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
-from gamesenv.players.run_config import CONFIG, read_config
-from gamesenv_agents import runs
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import CONFIG, read_config
 from gamesenv_agents.settings import RunSettings
-from gamesenv_train import run_log
+from gamesenv_train import metrics, run_log
 from gamesenv_train.training import Training
 
 MAX_RUNS = 1000
 _LONGEST_NAME = 200
-_PROGRESS = re.compile(r"Training +(\d+)%")
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.5
 
 
 @dataclass
@@ -33,8 +32,17 @@ class Job:
     folder: Path
     values: dict[str, Any]
     """Every setting that was given for this run."""
-    share: float = 0.0
+    has_ended: bool = False
     error: str | None = None
+
+    @property
+    def share(self) -> float:
+        """Of its training, as far as its metrics show."""
+        if self.has_ended:
+            return 1.0
+        with suppress(GamesenvError):  # The run itself will say that it is damaged.
+            return min(metrics.last(self.folder).get(metrics.SHARE, 0.0), 0.99)
+        return 0.0
 
     def words(self, settings_class: type[RunSettings], resume: bool) -> list[str]:
         """For `gamesenv train AGENT GAME`. A resumed run knows its own length."""
@@ -52,11 +60,11 @@ def as_text(value: Any) -> str:
 
 def _check_existing(job: Job, game: Game, training: Training) -> None:
     """A folder may hold this very run, finished or not."""
-    runs.check_free(job.folder, overwrite=True)
+    folders.check_free(job.folder, overwrite=True)
     if not (job.folder / CONFIG).exists():
         return
     config = read_config(job.folder)
-    runs.Run(job.folder, config, {}, {}).check_game(game)
+    folders.Run(job.folder, config, {}, {}).check_game(game)
     stored = (config.training or {}) | run_log.changed_settings(job.folder)
     # The number of actors follows the machine, unless it is given.
     wanted = training.settings.model_dump(exclude={"actors"} - job.values.keys()) | {"seed": job.values["seed"]}
@@ -105,8 +113,6 @@ def plan(
 def start_command(words: Sequence[str], threads: int) -> "subprocess.Popen[str]":
     """A `gamesenv` command, whose standard error can be read."""
     environment = os.environ | {"GAMESENV_THREADS": str(threads), "OMP_NUM_THREADS": str(threads), "PYTHONUTF8": "1"}
-    for name in ("FORCE_COLOR", "TTY_COMPATIBLE"):  # Its progress must come as plain lines.
-        environment.pop(name, None)
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "gamesenv_train", *words],
         stdin=subprocess.DEVNULL,
@@ -119,20 +125,14 @@ def start_command(words: Sequence[str], threads: int) -> "subprocess.Popen[str]"
     )
 
 
-def follow(process: "subprocess.Popen[str]", on_progress: Callable[[float], None]) -> str | None:
+def error_of(process: "subprocess.Popen[str]") -> str | None:
     """Wait for a command to end. Returns its error, if it failed."""
-    last_line = ""
-    with process:
-        for line in process.stderr or ():
-            if shown := _PROGRESS.match(line):
-                on_progress(int(shown[1]) / 100)
-            elif line.strip():
-                last_line = line.strip().removeprefix("gamesenv: ")
+    *_, last_line = process.communicate()[1].strip().splitlines() or [""]
     if process.returncode == 0:
         return None
     if process.returncode < 0:
         return f"It was killed by signal {-process.returncode}."
-    return last_line or f"It ended with the status {process.returncode}."
+    return last_line.removeprefix("gamesenv: ") or f"It ended with the status {process.returncode}."
 
 
 @dataclass
@@ -149,7 +149,7 @@ class LocalRunner:
         """One that a killed sweep has left behind goes on to the end of its run."""
         while not self._stopping:
             try:
-                with runs.locked(folder):
+                with folders.locked(folder):
                     return
             except GamesenvError:
                 time.sleep(_POLL_SECONDS)
@@ -165,9 +165,9 @@ class LocalRunner:
             self._processes.append(process := start_command(words, self.threads))
             if self._stopping:
                 process.terminate()
-            error = follow(process, lambda share: setattr(job, "share", min(share, 0.99)))
+            error = error_of(process)
             job.error = None if run_log.is_finished(job.folder) else error or "It ended before it had finished."
-        job.share = 1.0
+        job.has_ended = True
 
     def run(self, jobs: Sequence[Job], show: Callable[[], None]) -> None:
         """If it is interrupted, each run saves a checkpoint first."""

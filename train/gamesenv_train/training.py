@@ -9,10 +9,10 @@ from typing import Protocol
 import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.core.files import remove_temporaries, write_atomically
-from gamesenv.players.run_config import damaged, read_config
-from gamesenv_agents import checkpoints, registry, runs
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.progress import DivergedError, Progress
+from gamesenv_agents.runs import checkpoints, folders
+from gamesenv_agents.runs.config import damaged, read_config
 from gamesenv_agents.settings import Length, RunSettings
 from gamesenv_train import metrics, run_log
 from gamesenv_train.monitor import EvaluationPlan, Monitor
@@ -35,7 +35,7 @@ class Training:
         """`command` is what the run's log will say that the user typed or called."""
         self._command = command
         self.game = game
-        self.agent = registry.agent_class(settings.agent).from_settings(game, settings)
+        self.agent = settings.agent_class(settings.agent).from_settings(game, settings)
         self.settings = self.agent.run_settings
         self.player = gamesenv.player(self.agent, game)
         """Plays with the agent's weights as they are at that moment."""
@@ -44,8 +44,8 @@ class Training:
 
     def run(self, folder: Path, *, overwrite: bool = False, display: ProgressDisplay | None = None) -> None:
         config = self.agent.run_config().model_copy(update={"training": self.settings.model_dump()})
-        runs.create(folder, config, self.agent.tensors(), self.agent.counters(), overwrite)
-        with runs.locked(folder):
+        folders.create(folder, config, self.agent.tensors(), self.agent.counters(), overwrite)
+        with folders.locked(folder):
             if read_config(folder).model_dump_json() != config.model_dump_json():
                 raise GamesenvError(f"Another trainer has just taken the run {folder}. Choose another folder.")
             run_log.add(folder, "start", self._command, self._steps())
@@ -54,7 +54,7 @@ class Training:
     def resume(self, folder: Path, length: Length, display: ProgressDisplay | None = None) -> None:
         """Go on to the planned end, or else to `length`: so many rounds in all, or so many minutes more."""
         unit = self.settings.unit
-        with runs.locked(folder):
+        with folders.locked(folder):
             config = read_config(folder)
             self.agent.check_continues(folder, config)
             planned, done, seconds = self._restore(folder)
@@ -89,7 +89,7 @@ class Training:
             if checkpoint is not None:
                 self.agent.restore(checkpoint["state"])
                 return Length(*checkpoint["length"]), int(checkpoint["done"]), float(checkpoint["seconds"])
-            run = runs.read(folder)
+            run = folders.read(folder)
             self.agent.restore({"weights": checkpoints.to_arrays(run.tensors), "counters": run.counters})
             return self.settings.length, run.counters[self.settings.unit], metrics.last(folder).get("time/seconds", 0)
         except GamesenvError:
@@ -104,13 +104,13 @@ class Training:
             raise DivergedError("A weight became NaN or infinite, so training stopped. Try a lower learning_rate.")
         if progress.done:
             checkpoint = {
-                "state": self.agent.snapshot(),
+                "state": self.agent.checkpoint(),
                 "length": [progress.rounds, progress.minutes],
                 "done": progress.done,
                 "seconds": progress.seconds,
             }
             checkpoints.write(folder, checkpoint)
-        runs.write_weights(folder, tensors, self.agent.counters())
+        folders.write_weights(folder, tensors, self.agent.counters())
 
     def _train(self, folder: Path, progress: Progress, display: ProgressDisplay | None) -> None:
         agent = self.agent

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.rows import Floats, Ints, Mask
+from gamesenv.core.rows import Flags, Floats, Ints, Mask, Rows
 from gamesenv.players.baselines import AlphaBetaPlayer
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
-from gamesenv.search.guided.simulator import Flags, Positions
 from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
-from gamesenv_agents.checkpoints import Snapshot
+from gamesenv_agents.runs.checkpoints import Checkpoint
 
 _DETOUR_TEMPERATURE = 3.0
 _RESIGN_CHANCE = 0.3
@@ -50,7 +49,7 @@ class Actor:
         self._simulator = search.simulator
         self._settings = settings
         self._rng = rng
-        self._spare_openings = self._simulator.starts(0, rng)
+        self._spare_openings = self._simulator.game.stack(self._simulator.game.starts())[:0]
         self._positions = self._new_games(settings.games)
         self._lengths = np.zeros(settings.games, np.int64)
         self._greedy = self._draw_greedy_seats(settings.games)
@@ -67,19 +66,19 @@ class Actor:
         greedy[np.arange(games), draws.argmax(axis=1)] = False  # One seat is always the agent's.
         return greedy
 
-    def _greedy_actions(self, positions: Positions, stop: Ints) -> Ints:
+    def _greedy_actions(self, positions: Rows, stop: Ints) -> Ints:
         actions = np.zeros(len(positions), np.int64)
         seeds = self._rng.bit_generator.random_raw(len(positions))
         AlphaBetaPlayer(self._simulator.game, depth=1).search(positions, seeds, actions, stop)
         return actions
 
-    def _new_games(self, count: int) -> Positions:
+    def _new_games(self, count: int) -> Rows:
         if count > len(self._spare_openings):  # Openings are made many at a time.
             settings = self._settings
             rng = self._rng
             plies = rng.integers(settings.opening_plies + 1, size=settings.games)
             has_opening = rng.random(len(plies)) < settings.opening_share
-            self._spare_openings = self._simulator.openings(plies * has_opening, rng)
+            self._spare_openings = self._simulator.public(self._simulator.openings(plies * has_opening, rng))
         taken = self._spare_openings[:count]
         self._spare_openings = self._spare_openings[count:]
         return taken
@@ -97,7 +96,7 @@ class Actor:
         )
         return search_actions, np.where(1 - chance <= settings.random_moves, sample_actions(masks, rng), actions)
 
-    def _search_positions(self, positions: Positions, greedy: Flags, evaluator: Evaluator, stop: Ints) -> SearchResult:
+    def _search_positions(self, positions: Rows, greedy: Flags, evaluator: Evaluator, stop: Ints) -> SearchResult:
         """Where `greedy` is to move there is no policy to learn, so the network's values will do."""
         if not greedy.any():
             return self._search.run(positions, evaluator, self._rng, stop)
@@ -114,14 +113,14 @@ class Actor:
         simulator = self._simulator
         rng = self._rng
         positions = self._positions
-        movers = simulator.status(positions).movers
+        movers = simulator.movers(positions)
         greedy = self._greedy[np.arange(len(movers)), movers]
         result = self._search_positions(positions, greedy, evaluator, stop)
         search_actions, actions = self._choose(result, simulator.observe(positions)[1])
         left_the_search = actions != search_actions
         if greedy.any():
             actions[greedy] = self._greedy_actions(positions[greedy], stop)
-        self._positions = simulator.play_with_chance(positions, actions, rng)
+        self._positions = simulator.play_by_chance(positions, actions, rng)
         status = simulator.status(self._positions)
         resigned = (result.values.max(axis=1) > self._settings.decided) & (rng.random(len(actions)) < _RESIGN_CHANCE)
         game_over = status.done | resigned
@@ -133,8 +132,8 @@ class Actor:
         waiting = np.ones(len(actions), bool)
         self._history.append(_Ply(examples, movers, use_search_value, game_over, status.returns, waiting))
         self._lengths += 1
-        counts.update(positions=len(actions), games=int(game_over.sum()), cut_short=int(status.cut_short.sum()))
-        counts.update(plies=int(self._lengths[game_over].sum()))
+        counts.update(positions=len(actions), games=int(game_over.sum()), plies=int(self._lengths[game_over].sum()))
+        counts.update(cut_short=int(simulator.cut_short(self._positions).sum()))
         self._positions[game_over] = self._new_games(int(game_over.sum()))
         self._lengths[game_over] = 0
         self._greedy[game_over] = self._draw_greedy_seats(int(game_over.sum()))
@@ -165,20 +164,20 @@ class Actor:
             self._move(evaluator, stop, counts)
         return self._finished_examples(), counts
 
-    def snapshot(self) -> Snapshot:
+    def checkpoint(self) -> Checkpoint:
         """With the games in flight, if their positions are numbers."""
-        snapshot: Snapshot = {"rng": self._rng.bit_generator.state}
-        if self._simulator.game.compiled:
+        checkpoint: Checkpoint = {"rng": self._rng.bit_generator.state}
+        if self._simulator.stored(self._positions) is not None:
             history = [[*ply.examples, *ply[1:]] for ply in self._history]
-            snapshot["games"] = [self._spare_openings, self._positions, self._lengths, history]
-            snapshot["greedy_seats"] = self._greedy
-        return snapshot
+            checkpoint["games"] = [self._spare_openings, self._positions, self._lengths, history]
+            checkpoint["greedy_seats"] = self._greedy
+        return checkpoint
 
-    def restore(self, snapshot: Snapshot) -> None:
-        self._rng.bit_generator.state = snapshot["rng"]
-        if "games" in snapshot:
-            self._spare_openings, self._positions, self._lengths, history = copy.deepcopy(snapshot["games"])
+    def restore(self, checkpoint: Checkpoint) -> None:
+        self._rng.bit_generator.state = checkpoint["rng"]
+        if "games" in checkpoint:
+            self._spare_openings, self._positions, self._lengths, history = copy.deepcopy(checkpoint["games"])
             for rows in (self._spare_openings, self._positions, *(ply[0] for ply in history)):
-                self._simulator.check(rows)
-            self._greedy[:] = snapshot.get("greedy_seats", False)
+                self._simulator.checked(rows)
+            self._greedy[:] = checkpoint.get("greedy_seats", False)
             self._history = [_Ply(Examples(*ply[:3]), *ply[3:]) for ply in history]

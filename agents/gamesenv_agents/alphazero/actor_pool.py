@@ -7,27 +7,28 @@ from typing import Protocol
 import numpy as np
 from torch.nn import Module
 
-from gamesenv.search import workers
+from gamesenv.core import workers
+from gamesenv.core.rows import Rows
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor import Actor, SelfPlayResult
 from gamesenv_agents.alphazero.inference import frozen_evaluator
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
-from gamesenv_agents.checkpoints import Snapshot
+from gamesenv_agents.runs.checkpoints import Checkpoint
 
 
 class ActorPool(Protocol):
     def start(self, network: Module) -> AbstractContextManager[Callable[[], list[SelfPlayResult]]]:
         """Start one iteration of every actor, with a copy of the weights. Yields a function that waits for them."""
 
-    def challenge(self, challenger: Module, best: Module, matches: Sequence[promotion.Match]) -> float:
+    def challenge(self, challenger: Module, best: Module, matches: Sequence[Rows]) -> float:
         """The challenger's total return."""
 
-    def snapshots(self) -> list[Snapshot | None]:
+    def checkpoints(self) -> list[Checkpoint | None]:
         """Of each actor that can be reached."""
 
-    def restore(self, snapshots: Sequence[Snapshot | None]) -> None:
-        """Actors without a snapshot start new games."""
+    def restore(self, checkpoints: Sequence[Checkpoint | None]) -> None:
+        """Actors without a checkpoint start new games."""
 
 
 PoolFactory = Callable[[Search, AlphaZeroSettings, list[np.random.Generator]], ActorPool]
@@ -47,14 +48,14 @@ class ThreadActorPool:
         evaluator = self._frozen(network)
         return workers.in_background(lambda actor, stop: actor.play(evaluator, stop), self._actors)
 
-    def challenge(self, challenger: Module, best: Module, matches: Sequence[promotion.Match]) -> float:
+    def challenge(self, challenger: Module, best: Module, matches: Sequence[Rows]) -> float:
         evaluators = (self._frozen(challenger), self._frozen(best))
-        return sum(workers.map_jobs(lambda match, _: promotion.challenge(self._search, *evaluators, *match), matches))
+        return sum(workers.map_jobs(lambda match, _: promotion.challenge(self._search, *evaluators, match), matches))
 
-    def snapshots(self) -> list[Snapshot | None]:
-        return [actor.snapshot() for actor in self._actors]
+    def checkpoints(self) -> list[Checkpoint | None]:
+        return [actor.checkpoint() for actor in self._actors]
 
-    def restore(self, snapshots: Sequence[Snapshot | None]) -> None:
-        for actor, snapshot in zip(self._actors, snapshots, strict=False):
-            if snapshot:
-                actor.restore(snapshot)
+    def restore(self, checkpoints: Sequence[Checkpoint | None]) -> None:
+        for actor, checkpoint in zip(self._actors, checkpoints, strict=False):
+            if checkpoint:
+                actor.restore(checkpoint)

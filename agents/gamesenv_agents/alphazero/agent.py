@@ -4,10 +4,10 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -15,21 +15,18 @@ from numpy.typing import NDArray
 
 import gamesenv
 from gamesenv import Game, GamesenvError, Player, State
+from gamesenv.core import workers
 from gamesenv.core.errors import short_repr
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.rows import Floats, Ints, Rows
 from gamesenv.core.seeding import Seed
 from gamesenv.core.trials import require_fair_search
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.players.guided import Analysis, GuidedPlayer
-from gamesenv.players.run_config import GameReference, RunConfig, damaged
-from gamesenv.search import workers
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
-from gamesenv.search.guided.simulator import Positions
-from gamesenv.search.guided.state_simulator import simulator_for
 from gamesenv.search.guided.tree import SearchSettings
-from gamesenv_agents import checkpoints, origins, pretrained, runs, user_networks
+from gamesenv_agents import origins, pretrained, user_networks
 from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero import storage
 from gamesenv_agents.alphazero.actor import sample_actions
@@ -41,15 +38,13 @@ from gamesenv_agents.alphazero.network import make_network
 from gamesenv_agents.alphazero.settings import OUR_NETWORKS, AlphaZeroRunSettings, AlphaZeroSettings
 from gamesenv_agents.alphazero.trainer import Trainer
 from gamesenv_agents.devices import usable_device
-from gamesenv_agents.files import Tensors
-from gamesenv_agents.presets import Traits
 from gamesenv_agents.process_state import one_torch_thread, own_torch_generators, seed_torch
 from gamesenv_agents.progress import Callback, Progress
+from gamesenv_agents.runs import checkpoints, folders
+from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
+from gamesenv_agents.runs.tensor_files import Tensors
 from gamesenv_agents.user_networks import NetworkClass
 from gamesenv_agents.wrappers import our_game, wrappers_that_matter
-
-if TYPE_CHECKING:
-    from stable_baselines3.common.logger import Logger
 
 SIMULATIONS = 64
 _MOST_ACTORS = 64
@@ -126,12 +121,12 @@ class AlphaZero(GuidedPlayer, Agent):
         **settings: Any,
     ) -> None:
         game = _game_of(env)
-        simulator = simulator_for(game)
+        simulator = game.simulator
         if isinstance(network, torch.nn.Module):
             raise GamesenvError(f"network takes the class {type(network).__name__} itself, not an instance of it.")
         if network is not None:
             settings["network"] = user_networks.name_of(network) if callable(network) else network
-        defaults = default_settings(Traits(game, game.observation_shape, game.num_actions), settings.get("recipe"))
+        defaults = default_settings(game, settings.get("recipe"))
         if init_from is not None:
             source, self.origin = origins.read(init_from, game, "alphazero")
             defaults = storage.defaults_from(source, game, defaults, settings)
@@ -159,9 +154,8 @@ class AlphaZero(GuidedPlayer, Agent):
     def from_settings(cls, game: Game, settings: AlphaZeroRunSettings) -> Self:
         require_fair_search(game, "AlphaZero")
         given = settings.given(among=AlphaZeroSettings)
-        if (
-            settings.minutes and game.compiled
-        ):  # A timed run cannot be repeated anyway, so it may depend on the machine.
+        # A timed run cannot be repeated anyway, so it may depend on the machine.
+        if settings.minutes and not game.is_slow:
             given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
         agent = cls(game, seed=settings.seed, device=settings.device, init_from=settings.init_from, **given)
         agent.run_settings = settings.model_copy(update=agent.settings.model_dump())
@@ -176,16 +170,15 @@ class AlphaZero(GuidedPlayer, Agent):
         search = Search(self._simulator, settings.search_simulations, self._short_search, settings.prior_temperature)
         return Trainer(self.network, search, settings, self._learning_rng, self.make_pool)
 
-    def _iterate(self, progress: Progress) -> dict[str, float]:
-        """One iteration of self-play and training. Returns its metrics."""
+    def learn_round(self, share: float) -> dict[str, float]:
+        """One iteration of self-play and training."""
         started = time.monotonic()
         self._frozen = None
         with one_torch_thread():
-            counts, metrics = self._trainer.iterate(progress.share)
+            counts, metrics = self._trainer.iterate(share)
         self.iterations += 1
         self.positions += counts["positions"]
         self.games += counts["games"]
-        progress.advance()
         return metrics | _self_play_metrics(counts, time.monotonic() - started)
 
     def learn(
@@ -198,18 +191,7 @@ class AlphaZero(GuidedPlayer, Agent):
             callback: Called after each with the share of training that is done, and a dict of metrics.
             minutes: A time to learn for, in place of `iterations`.
         """
-        progress = Progress("iterations", iterations, minutes)
-        while progress.share < 1:
-            metrics = self._iterate(progress)
-            if callback:
-                callback(progress.share, metrics)
-        return self
-
-    def learn_on_schedule(self, progress: Progress, logger: "Logger", after_round: Callable[[], None]) -> None:
-        while progress.share < 1:
-            for name, value in self._iterate(progress).items():
-                logger.record_mean(name, value)
-            after_round()
+        return self._learn(Progress("iterations", iterations, minutes), callback)
 
     # Playing.
 
@@ -256,7 +238,7 @@ class AlphaZero(GuidedPlayer, Agent):
         """The network as it is now, as an evaluator for `gamesenv.GuidedSearch`."""
         return PublicEvaluator(self._evaluator(), self.game)
 
-    def _search_positions(self, positions: Positions, stop: Ints | None = None) -> SearchResult:
+    def _search_positions(self, positions: Rows, stop: Ints | None = None) -> SearchResult:
         with one_torch_thread():
             result = super()._search_positions(positions, stop)
         if not self.temperature:
@@ -302,7 +284,9 @@ class AlphaZero(GuidedPlayer, Agent):
         model = {**pretrained.sizes_of(self.game), "settings": self.settings.model_dump()}
         if self.network_class:
             model[storage.BEHAVIOUR] = behaviour_of(self.network, self.game)
-        return RunConfig(agent="alphazero", game=GameReference.of(self.game), model=model, init_from=self.origin)
+        features = None if self.network_class else self.game.features.version
+        reference = GameReference.of(self.game)
+        return RunConfig(agent="alphazero", game=reference, model=model, init_from=self.origin, features=features)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
@@ -314,12 +298,12 @@ class AlphaZero(GuidedPlayer, Agent):
             **keywords: Replace stored settings. A run with your own network needs `network=` its class.
         """
         if path != pretrained.NAME or env is None:
-            return cls.from_run(runs.read(path), env, **keywords)
+            return cls.from_run(folders.read(path), env, **keywords)
         game = _game_of(env)
         return cls.from_run(storage.pretrained_run(game), game, **keywords)
 
     @classmethod
-    def player_from_run(cls, run: runs.Run, game: Game, effort: Mapping[str, Any]) -> Player:
+    def player_from_run(cls, run: folders.Run, game: Game, effort: Mapping[str, Any]) -> Player:
         return cls.from_run(run, game, **effort)
 
     def check_continues(self, folder: Path, config: RunConfig) -> None:
@@ -331,18 +315,17 @@ class AlphaZero(GuidedPlayer, Agent):
     def counters(self) -> dict[str, Any]:
         return {"steps": self.positions, "iterations": self.iterations, "games": self.games}
 
-    def snapshot(self) -> checkpoints.Snapshot:
-        weights = checkpoints.to_arrays(self.tensors())
-        return {"weights": weights, "counters": self.counters(), "loop": self._trainer.snapshot()}
+    def checkpoint(self) -> checkpoints.Checkpoint:
+        return super().checkpoint() | {"loop": self._trainer.checkpoint()}
 
-    def restore(self, snapshot: checkpoints.Snapshot) -> None:
-        self.network.load_state_dict(checkpoints.to_tensors(snapshot["weights"]))
-        self.positions, self.iterations, self.games = (snapshot["counters"][name] for name in _COUNTERS)
-        if "loop" in snapshot:
-            self._trainer.restore(snapshot["loop"])
+    def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
+        self.network.load_state_dict(checkpoints.to_tensors(checkpoint["weights"]))
+        self.positions, self.iterations, self.games = (checkpoint["counters"][name] for name in _COUNTERS)
+        if "loop" in checkpoint:
+            self._trainer.restore(checkpoint["loop"])
 
     @classmethod
-    def from_run(cls, run: runs.Run, env: Any = None, **keywords: Any) -> Self:
+    def from_run(cls, run: folders.Run, env: Any = None, **keywords: Any) -> Self:
         stored = storage.settings_of(run)
         try:
             counters = [int(run.counters[name]) for name in _COUNTERS]

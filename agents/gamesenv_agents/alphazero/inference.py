@@ -8,11 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.rows import Mask, Observation
+from gamesenv.networks.forward import CompiledNetwork, evaluate_batch
+from gamesenv.networks.layers import Matrix, aligned_zeros, make_layer, make_run_layer, padded
+from gamesenv.networks.patterns import NO_PATTERNS, VECTOR_LENGTH
 from gamesenv.players.guided import check_answers
-from gamesenv.search.guided.compiled import evaluate_batch
-from gamesenv.search.guided.layers import Matrix, aligned_zeros, make_layer, make_run_layer, padded
-from gamesenv.search.guided.network import CompiledNetwork
-from gamesenv.search.guided.patterns import FEATURES, NO_PATTERNS
 from gamesenv.search.guided.search import Evaluator
 from gamesenv_agents.alphazero.network import Network, run_network
 
@@ -74,7 +73,7 @@ def compile_network(network: Network) -> CompiledNetwork:
     for index, layer in enumerate(hidden):
         blocks[index] = make_layer(_array(layer.weight).T, _array(layer.bias), width)
     layout = network.patterns.layout if network.patterns else NO_PATTERNS
-    vectors = aligned_zeros(layout.vector_count, FEATURES)
+    vectors = aligned_zeros(layout.vector_count, VECTOR_LENGTH)
     logits = np.zeros(layout.logit_count, np.float32)
     if network.patterns:
         vectors[:] = _array(network.patterns.vectors)
@@ -83,8 +82,8 @@ def compile_network(network: Network) -> CompiledNetwork:
         first=make_run_layer(_array(first.weight).T, _array(first.bias)),
         blocks=blocks,
         last=make_layer(_array(last.weight).T, _array(last.bias), width),
-        hint_count=network.hint_count,
-        action_hint_kinds=network.action_hint_kinds,
+        position_feature_count=network.position_feature_count,
+        action_feature_count=network.action_feature_count,
         layout=layout,
         pattern_vectors=vectors,
         pattern_logits=logits,

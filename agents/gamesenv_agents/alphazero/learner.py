@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from gamesenv.search.guided.patterns import look_up
-from gamesenv.search.guided.simulator import Simulator
-from gamesenv_agents import checkpoints
+from gamesenv.core.simulator import Simulator
+from gamesenv.networks.patterns import look_up
 from gamesenv_agents.alphazero.network import Network, run_network
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
@@ -18,6 +17,7 @@ from gamesenv_agents.alphazero.sparse_tables import SparseTables, restore_dense_
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.process_state import own_torch_generators, seed_torch
 from gamesenv_agents.progress import finite_loss
+from gamesenv_agents.runs import checkpoints
 
 _WARM_UP_UPDATES = 50
 _FINAL_RATE_SHARE = 0.02
@@ -35,7 +35,7 @@ class Learner:
         self._settings = settings
         self._device = next(network.parameters()).device
         self._optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
-        self._augmenter = SymmetryAugmenter(simulator.game, torch.device("cpu")) if simulator.game.compiled else None
+        self._augmenter = SymmetryAugmenter(simulator.game, torch.device("cpu"))
         self._patterns = network.patterns if isinstance(network, Network) else None
         self._tables = None
         if self._patterns and self._device.type == "cpu":
@@ -74,8 +74,6 @@ class Learner:
         """Observations, masks and policies, with each position turned by a symmetry."""
         observations, masks = map(torch.from_numpy, self._simulator.unpack(batch.positions))
         policies = torch.from_numpy(batch.policies).float()
-        if self._augmenter is None:
-            return observations, masks, policies
         augmenter = self._augmenter
         return augmenter.observations(observations), augmenter.by_action(masks), augmenter.by_action(policies)
 
@@ -110,10 +108,10 @@ class Learner:
         self._optimizer.zero_grad()
         return losses
 
-    def snapshot(self) -> checkpoints.Snapshot:
-        return checkpoints.network_snapshot(self.network, self._optimizer)
+    def checkpoint(self) -> checkpoints.Checkpoint:
+        return checkpoints.network_checkpoint(self.network, self._optimizer)
 
-    def restore(self, snapshot: checkpoints.Snapshot) -> None:
-        checkpoints.restore_network(snapshot, self.network, self._optimizer)
+    def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
+        checkpoints.restore_network(checkpoint, self.network, self._optimizer)
         if self._patterns and not self._tables:
             restore_dense_moments(self._patterns, self._optimizer)

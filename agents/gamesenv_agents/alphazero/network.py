@@ -10,8 +10,8 @@ from torch import nn
 from gamesenv import GamesenvError
 from gamesenv.core.errors import short_repr
 from gamesenv.core.rows import Mask, Observation
-from gamesenv.search.guided.patterns import FEATURES
-from gamesenv.search.guided.simulator import Simulator
+from gamesenv.core.simulator import Simulator
+from gamesenv.networks.patterns import VECTOR_LENGTH
 from gamesenv_agents.alphazero.patterns import Patterns
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.user_networks import NetworkClass, name_of
@@ -51,13 +51,13 @@ def _convolutions(shape: tuple[int, ...], settings: AlphaZeroSettings) -> nn.Seq
     )
 
 
-def _largest(hints: Observation) -> Observation:
+def _largest(by_action: Observation) -> Observation:
     """Over the actions. NumPy takes several times as long over such short rows."""
-    return torch.from_numpy(hints).amax(dim=2).numpy() if hints.size else hints[:, :, 0]
+    return torch.from_numpy(by_action).amax(dim=2).numpy() if by_action.size else by_action[:, :, 0]
 
 
 class Network(nn.Module):
-    """With action hints or patterns, the trunk also says how much each of them counts in this position."""
+    """With actions' features or patterns, the trunk also says how much each of them counts in this position."""
 
     def __init__(self, simulator: Simulator, settings: AlphaZeroSettings) -> None:
         super().__init__()
@@ -66,16 +66,16 @@ class Network(nn.Module):
         self.actions = simulator.actions
         self.seats = simulator.seats
         self._game = game
-        self._by_action = settings.action_hints
+        self._by_action = settings.action_features
         width = settings.width
         inputs = math.prod(shape)
-        self._hinted = settings.network != "patterns"  # The hints would cost more than the tables do.
-        extras, hints = self.extras(np.zeros((0, inputs), np.float32), np.zeros((0, self.actions), np.int8))
+        self._reads_position_features = settings.network != "patterns"  # Those would cost more than the tables do.
+        extras, by_action = self.extras(np.zeros((0, inputs), np.float32), np.zeros((0, self.actions), np.int8))
         self.board = nn.Sequential()
         self.patterns = None
-        self.action_hint_kinds = hints.shape[1]
-        self.hint_count = extras.shape[1] - self.actions - self.action_hint_kinds
-        gains = self.action_hint_kinds
+        self.action_feature_count = by_action.shape[1]
+        self.position_feature_count = extras.shape[1] - self.actions - self.action_feature_count
+        gains = self.action_feature_count
         blocks = [Block(nn.Linear(width, width), nn.Linear(width, width)) for _ in range(settings.blocks)]
         if settings.network == "convolutions":
             self.board = _convolutions(shape, settings)
@@ -83,10 +83,10 @@ class Network(nn.Module):
             width = _HEAD_WIDTH
             blocks = []
         elif settings.network == "patterns":
-            if not game.cell_groups:
+            if not game.features.cell_groups:
                 raise GamesenvError("The network 'patterns' needs a game that names its cell_groups, like Reversi.")
             self.patterns = Patterns(game)
-            inputs = FEATURES
+            inputs = VECTOR_LENGTH
             gains = gains + 1
         self.trunk = nn.Sequential(
             nn.Linear(inputs + extras.shape[1], width),
@@ -97,36 +97,33 @@ class Network(nn.Module):
 
     @property
     def can_be_compiled(self) -> bool:
-        """Whether it has no convolutions, and all its inputs come from kernels."""
-        if not self._game.compiled or len(self.board) > 0:
-            return False
-        kernels = self._game.hint_kernels
-        return self.hint_count in (0, kernels.size) and self.action_hint_kinds in (0, kernels.kinds)
+        """Into a search, which must be able to call the rules."""
+        return self._game.simulator.is_compiled and len(self.board) == 0
 
     def extras(self, observations: Observation, masks: Mask) -> tuple[Observation, Observation]:
-        """The inputs beside the board (the mask, the hints, the largest of each action hint), and the action hints."""
-        game = self._game
-        hints = game.action_hints(observations) if self._by_action else np.zeros((len(masks), 0, self.actions), "f")
-        parts = [masks, game.hints(observations)] if self._hinted else [masks]
-        return np.concatenate([*parts, _largest(hints)], axis=1, dtype=np.float32), hints
+        """The inputs beside the board (the mask, the position's features, the largest of the actions'), and those."""
+        reader = self._game.search_feature_reader
+        by_action = reader.of_actions(observations) if self._by_action else np.zeros((len(masks), 0, self.actions), "f")
+        parts = [masks, reader.of_positions(observations)] if self._reads_position_features else [masks]
+        return np.concatenate([*parts, _largest(by_action)], axis=1, dtype=np.float32), by_action
 
     def forward(
-        self, observations: torch.Tensor, extras: torch.Tensor, hints: torch.Tensor
+        self, observations: torch.Tensor, extras: torch.Tensor, by_action: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """From flat observations to logits, and values from the mover's seat on."""
         if self.patterns is None:
-            return self.heads(self.board(observations), None, extras, hints)
+            return self.heads(self.board(observations), None, extras, by_action)
         board, pattern_logits = self.patterns(observations, extras[:, : self.actions])
-        return self.heads(board, pattern_logits, extras, hints)
+        return self.heads(board, pattern_logits, extras, by_action)
 
     def heads(
-        self, board: torch.Tensor, pattern_logits: torch.Tensor | None, extras: torch.Tensor, hints: torch.Tensor
+        self, board: torch.Tensor, pattern_logits: torch.Tensor | None, extras: torch.Tensor, by_action: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """All that follows once the board has been read."""
         outputs = self.trunk(torch.cat([board, extras.to(board.dtype)], dim=1)).float()
         logits, values, gains = outputs.tensor_split([self.actions, self.actions + self.seats], dim=1)
-        if kinds := hints.shape[1]:
-            logits = logits + (gains[:, None, :kinds] @ hints.float())[:, 0]
+        if kinds := by_action.shape[1]:
+            logits = logits + (gains[:, None, :kinds] @ by_action.float())[:, 0]
         if pattern_logits is not None:
             logits = logits + (1 + gains[:, -1:]) * pattern_logits
         return logits, torch.tanh(values)

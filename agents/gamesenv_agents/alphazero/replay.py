@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv_agents.checkpoints import Snapshot
+from gamesenv_agents.runs.checkpoints import Checkpoint
 
 _SMALLEST_WINDOW = 20_000
 
@@ -44,11 +44,11 @@ class ReplayBuffer:
     def sample(self, count: int, rng: np.random.Generator) -> Examples:
         return self._at(rng.integers(len(self), size=count))
 
-    def snapshot(self) -> Snapshot:
+    def checkpoint(self) -> Checkpoint:
         """Only what can still be drawn: the window's start never moves back."""
         return {"added": self.added, "rows": list(self._at(np.arange(len(self))[::-1]))}
 
-    def restore(self, snapshot: Snapshot) -> None:
-        examples = Examples(*snapshot["rows"])
-        self.added = snapshot["added"] - len(examples.values)
+    def restore(self, checkpoint: Checkpoint) -> None:
+        examples = Examples(*checkpoint["rows"])
+        self.added = checkpoint["added"] - len(examples.values)
         self.add(examples)

@@ -1,6 +1,7 @@
 """AlphaZero's settings. `defaults.py` has the values that each game changes."""
 
 import re
+from types import MappingProxyType
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -10,7 +11,7 @@ from gamesenv.players.guided import MAX_SIMULATIONS
 from gamesenv_agents.settings import Settings, TorchRunSettings
 
 OUR_NETWORKS = ("mlp", "convolutions", "patterns")
-ARCHITECTURE = ("network", "action_hints", "width", "blocks")
+ARCHITECTURE = ("network", "action_features", "width", "blocks")
 """The settings that weights depend on."""
 
 
@@ -27,7 +28,7 @@ class AlphaZeroSettings(Settings):
     network: Annotated[str, AfterValidator(_network_name)] = Field(
         "mlp", description="`mlp`, `convolutions`, `patterns`, or your own as `package.module:Class`"
     )
-    action_hints: bool = Field(False, description="Show the network what each action would bring about")
+    action_features: bool = Field(False, description="Show the network what each action would bring about")
     width: int = Field(128, ge=1, le=4096, description="Units, or channels, in a layer")
     blocks: int = Field(1, ge=0, le=64, description="Residual blocks of two layers")
     precision: Literal["float32", "bfloat16"] = Field(
@@ -62,8 +63,7 @@ class AlphaZeroSettings(Settings):
 
 class AlphaZeroRunSettings(TorchRunSettings, AlphaZeroSettings):
     command = "alphazero"
-    summary = "Train AlphaZero by self-play, then play it against random."
-    flags = ("minutes", "iterations", "seed", "recipe", "network", "init_from", "device", "precision")
+    agent_classes = MappingProxyType({"alphazero": "gamesenv_agents.alphazero.agent:AlphaZero"})
     unit = "iterations"
     baselines = ("random", "alphabeta:2", "mcts:200")
     searches = True

@@ -13,8 +13,8 @@ import torch
 from gamesenv.core.bits import Bits
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Ints
-from gamesenv.search.guided.layers import Matrix, Terms, Vector, sum_rows
-from gamesenv.search.guided.patterns import FEATURES, PatternRows
+from gamesenv.networks.layers import Matrix, Terms, Vector, sum_rows
+from gamesenv.networks.patterns import VECTOR_LENGTH, PatternRows
 from gamesenv_agents.alphazero.patterns import Patterns
 
 _BETA = 0.999
@@ -44,10 +44,10 @@ def _mean_square(vector: Vector) -> float:
     """In two sums, each of which need not wait for the other."""
     even = np.float32(0)
     odd = np.float32(0)
-    for index in range(0, FEATURES, 2):
+    for index in range(0, VECTOR_LENGTH, 2):
         even += vector[index] * vector[index]
         odd += vector[index + 1] * vector[index + 1]
-    return float(even + odd) / FEATURES
+    return float(even + odd) / VECTOR_LENGTH
 
 
 @kernel
@@ -112,7 +112,7 @@ class SparseTables:
 
     def read(self, rows: PatternRows, actions: int) -> tuple[torch.Tensor, torch.Tensor]:
         """What `Patterns.forward` gives, as tensors that will keep their gradients."""
-        features = np.empty((len(rows.vectors), FEATURES), np.float32)
+        features = np.empty((len(rows.vectors), VECTOR_LENGTH), np.float32)
         logits = np.zeros((len(rows.vectors), actions), np.float32)
         _read(self._vectors, self._logits, rows, np.ones(self.layout.images, np.float32), features, logits.ravel())
         return torch.from_numpy(features).requires_grad_(), torch.from_numpy(logits).requires_grad_()
@@ -128,7 +128,7 @@ class SparseTables:
         gradients = features.grad.contiguous().numpy()
         ones = np.ones(len(users), np.float32)
         step = self._next_step(self._patterns.vectors)
-        _update_vectors(self._vectors, step, used, starts, users, gradients, ones, np.empty(FEATURES, np.float32))
+        _update_vectors(self._vectors, step, used, starts, users, gradients, ones, np.empty(VECTOR_LENGTH, np.float32))
 
         step = self._next_step(self._patterns.pattern_logits)
         _update_logits(self._logits, step, rows, logits.grad.numpy().ravel(), self._logit_totals)

@@ -9,11 +9,12 @@ from typing import Any
 import torch
 
 from gamesenv import Game, GamesenvError
-from gamesenv.players.run_config import GameReference, RunConfig, damaged
-from gamesenv_agents import origins, pretrained, runs, user_networks
+from gamesenv_agents import origins, pretrained, user_networks
 from gamesenv_agents.alphazero.behaviour import behaviour_of, is_same_behaviour
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import ARCHITECTURE, OUR_NETWORKS, AlphaZeroSettings
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 
 _FINE_TUNING_RATE = 0.2
 """Of the usual learning rate. The first games are few, and the full rate would forget more than they teach."""
@@ -22,7 +23,7 @@ BEHAVIOUR = "behaviour"
 _warned: set[Game] = set()
 
 
-def settings_of(run: runs.Run) -> dict[str, Any]:
+def settings_of(run: folders.Run) -> dict[str, Any]:
     if run.config.agent != "alphazero":
         raise GamesenvError(f"The run {run.path} holds a {run.config.agent!r} agent, not AlphaZero.")
     try:
@@ -31,7 +32,7 @@ def settings_of(run: runs.Run) -> dict[str, Any]:
         raise damaged(run.path, f"it does not describe an AlphaZero ({error}).") from None
 
 
-def check_fit(run: runs.Run, game: Game, given: Mapping[str, Any]) -> None:
+def check_fit(run: folders.Run, game: Game, given: Mapping[str, Any]) -> None:
     """Refuse a game, or settings of the caller's, that the run's weights do not fit."""
     sizes = pretrained.sizes_of(game)
     if any(run.config.model.get(name) != size for name, size in sizes.items()):
@@ -45,7 +46,7 @@ def check_fit(run: runs.Run, game: Game, given: Mapping[str, Any]) -> None:
             raise origins.misfit(run.path, name, stored[name], wanted)
 
 
-def defaults_from(run: runs.Run, game: Game, usual: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def defaults_from(run: folders.Run, game: Game, usual: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The default settings of an agent that starts from a run."""
     check_fit(run, game, given)
     stored = settings_of(run)
@@ -73,7 +74,7 @@ def check_same_network(network: torch.nn.Module, name: str, folder: Path, config
         )
 
 
-def load_weights(network: torch.nn.Module, name: str, run: runs.Run, game: Game) -> None:
+def load_weights(network: torch.nn.Module, name: str, run: folders.Run, game: Game) -> None:
     try:
         network.load_state_dict(run.tensors)
     except RuntimeError as error:
@@ -84,9 +85,9 @@ def load_weights(network: torch.nn.Module, name: str, run: runs.Run, game: Game)
     check_same_network(network, name, run.path, run.config, game)
 
 
-def pretrained_run(game: Game) -> runs.Run:
+def pretrained_run(game: Game) -> folders.Run:
     """As a run for this game. It warns once if the game has other options."""
-    run = runs.read(pretrained.required_folder(game))
+    run = folders.read(pretrained.required_folder(game))
     if game.public.changed_options and game.public not in _warned:
         _warned.add(game.public)
         warnings.warn(

@@ -11,12 +11,12 @@ import numpy as np
 from torch.nn import Module
 
 from gamesenv.search.guided.search import Search
-from gamesenv_agents import checkpoints
 from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor_pool import PoolFactory
 from gamesenv_agents.alphazero.learner import Learner
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.runs import checkpoints
 
 
 class Trainer:
@@ -31,7 +31,7 @@ class Trainer:
         """Trains `network` in place; with promotion matches it trains a copy, and `network` is the best so far."""
         simulator = search.simulator
         no_examples = Examples(
-            positions=simulator.pack(simulator.starts(0, rng)),
+            positions=simulator.pack(simulator.game.stack(simulator.game.starts())[:0]),
             policies=np.empty((0, simulator.actions), np.float16),
             values=np.empty((0, simulator.seats), np.float32),
         )
@@ -65,25 +65,25 @@ class Trainer:
     def _play_for_promotion(self) -> dict[str, float]:
         settings = self._settings
         matches = promotion.make_matches(self._simulator, settings.promotion_games, settings.actors, self._rng)
-        games = self._simulator.seats * sum(len(match.starts) for match in matches)
+        games = self._simulator.seats * sum(map(len, matches))
         result = self.actors.challenge(self.learner.network, self.best_network, matches) / games
         if result >= promotion.MARGIN:
             self.best_network.load_state_dict(self.learner.network.state_dict())
         return {"promotion/return": result, "promotion/promoted": float(result >= promotion.MARGIN)}
 
-    def snapshot(self) -> checkpoints.Snapshot:
+    def checkpoint(self) -> checkpoints.Checkpoint:
         return {
-            "learner": self.learner.snapshot(),
-            "actors": self.actors.snapshots(),
-            "replay": self.replay.snapshot(),
+            "learner": self.learner.checkpoint(),
+            "actors": self.actors.checkpoints(),
+            "replay": self.replay.checkpoint(),
             "rng": self._rng.bit_generator.state,
             "counts": [self._iterations, self.learner.updates, self.learner.samples_due],
         }
 
-    def restore(self, snapshot: checkpoints.Snapshot) -> None:
-        self.learner.restore(snapshot["learner"])
-        self.actors.restore(snapshot["actors"])
-        self._simulator.check(snapshot["replay"]["rows"][0])
-        self.replay.restore(snapshot["replay"])
-        self._rng.bit_generator.state = snapshot["rng"]
-        self._iterations, self.learner.updates, self.learner.samples_due = snapshot["counts"]
+    def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
+        self.learner.restore(checkpoint["learner"])
+        self.actors.restore(checkpoint["actors"])
+        self._simulator.checked(checkpoint["replay"]["rows"][0])
+        self.replay.restore(checkpoint["replay"])
+        self._rng.bit_generator.state = checkpoint["rng"]
+        self._iterations, self.learner.updates, self.learner.samples_due = checkpoint["counts"]

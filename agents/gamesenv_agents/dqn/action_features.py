@@ -10,31 +10,32 @@ from stable_baselines3.dqn.policies import QNetwork
 from torch import nn
 
 from gamesenv import Game
+from gamesenv.core.features import SCRATCH_WORDS, FeatureKernels
 from gamesenv.core.jit import routine
 from gamesenv.core.rows import Ints, Mask, Observation
-from gamesenv.core.rules import HINT_SCRATCH_WORDS, Rules
 
 ILLEGAL = -1e30
 """The Q-value of an illegal action. Finite, because minus infinity times a finished game's zero is NaN."""
 
 
 @routine
-def _network_inputs(
-    rules: Rules, size: int, kinds: int, observations: Observation, wanted: Mask
-) -> tuple[Observation, Ints]:
+def _network_inputs(features: FeatureKernels, observations: Observation, wanted: Mask) -> tuple[Observation, Ints]:
     """An input for each wanted action, and the index of each action's input, or -1.
 
     An input is the position's features, the largest of each kind over all actions, and then the action's own.
     Actions of one position with equal features share an input, as most of Quoridor's walls do.
     """
+    size = features.position_size
+    kinds = features.action_size
+    actions = wanted.shape[1]
     shared = size + kinds
     inputs = np.empty((np.count_nonzero(wanted), shared + kinds), np.float32)
     indices = np.full(wanted.shape, -1, np.int64)
     position = np.empty(shared, np.float32)
-    by_action = np.empty((kinds, rules.actions), np.float32)
-    sums = np.empty(rules.actions)
-    distinct_sums = np.empty(rules.actions)
-    scratch = np.empty(HINT_SCRATCH_WORDS, np.uint64)
+    by_action = np.empty((kinds, actions), np.float32)
+    sums = np.empty(actions)
+    distinct_sums = np.empty(actions)
+    scratch = np.empty(SCRATCH_WORDS, np.uint64)
     count = 0
     for row in range(len(wanted)):
         if not wanted[row].any():
@@ -42,15 +43,15 @@ def _network_inputs(
         position.fill(0)
         by_action.fill(0)
         sums.fill(0)
-        rules.hints(rules.params, observations[row], position)
-        rules.action_hints(rules.params, observations[row], by_action, scratch)
+        features.of_position(features.params, observations[row], position)
+        features.of_actions(features.params, observations[row], by_action, scratch)
         for kind in range(kinds):
             weight = np.sqrt(np.pi + kind)  # With such weights, only equal features have equal sums.
-            for action in range(rules.actions):
+            for action in range(actions):
                 sums[action] += weight * by_action[kind, action]
                 position[size + kind] = max(position[size + kind], by_action[kind, action])
         first = count
-        for action in range(rules.actions):
+        for action in range(actions):
             if not wanted[row, action]:
                 continue
             index = first
@@ -71,17 +72,14 @@ class ActionFeatureQNetwork(QNetwork):
     def __init__(self, *args: Any, game: Game, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._game = game
-        features = game.feature_kernels
+        features = game.features
         self.q_net = nn.Sequential(
-            *create_mlp(features.size + 2 * features.kinds, 1, self.net_arch, self.activation_fn)
+            *create_mlp(features.position_size + 2 * features.action_size, 1, self.net_arch, self.activation_fn)
         )
 
     def _values(self, boards: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-        game = self._game
         inputs, indices = _network_inputs(
-            game.rules_with_features,
-            game.feature_kernels.size,
-            game.feature_kernels.kinds,
+            self._game.feature_reader.kernels,
             boards.flatten(1).float().contiguous().cpu().numpy(),
             wanted.to(torch.int8).contiguous().cpu().numpy(),
         )

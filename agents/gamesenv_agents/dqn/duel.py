@@ -13,36 +13,34 @@ from stable_baselines3.common.buffers import DictReplayBuffer
 from stable_baselines3.common.logger import Logger
 
 from gamesenv import Game, GamesenvError, Player, State
-from gamesenv.core.openings import random_opening
-from gamesenv.players.run_config import RunConfig
-from gamesenv_agents import runs
+from gamesenv.arena.matches import NOBODY, Boards, run_games
+from gamesenv.core.rows import Ints, Mask, Rows
 from gamesenv_agents.agent import Agent
-from gamesenv_agents.checkpoints import Snapshot
-from gamesenv_agents.dqn import snapshots, storage
+from gamesenv_agents.dqn import description
 from gamesenv_agents.dqn.model import MaskedDQN
 from gamesenv_agents.dqn.player import DQNPlayer
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.dqn.training import filled_in, model_keywords
-from gamesenv_agents.files import Tensors
 from gamesenv_agents.progress import Progress
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.checkpoints import Checkpoint
+from gamesenv_agents.runs.config import RunConfig
+from gamesenv_agents.runs.tensor_files import Tensors
 from gamesenv_agents.vec import make_vec_env
 
 _SEATS = range(2)
 
 
-def _store(
-    buffer: DictReplayBuffer, game: Game, before: Sequence[State], actions: Sequence[int], after: Sequence[State]
-) -> None:
+def _store(buffer: DictReplayBuffer, game: Game, seat: int, before: Rows, actions: Ints, after: Rows) -> None:
     """Add many transitions at once, where SB3's `add` takes one for each environment."""
-    seat = before[0].mover
     slots = (buffer.pos + np.arange(len(before))) % buffer.buffer_size
-    for stored, states in ((buffer.observations, before), (buffer.next_observations, after)):
-        observations, masks = game.observe(states)
-        stored["observation"][slots, 0] = observations
-        stored["action_mask"][slots, 0] = masks
+    for stored, rows in ((buffer.observations, before), (buffer.next_observations, after)):
+        observations, stored["action_mask"][slots, 0] = game.simulator.observe(rows)
+        stored["observation"][slots, 0] = observations.reshape(-1, *game.observation_shape)
+    status = game.simulator.status(after)
     buffer.actions[slots, 0, 0] = actions
-    buffer.rewards[slots, 0] = [state.returns[seat] for state in after]
-    buffer.dones[slots, 0] = [state.done for state in after]
+    buffer.rewards[slots, 0] = status.returns[:, seat]
+    buffer.dones[slots, 0] = status.done
     buffer.full |= buffer.pos + len(before) >= buffer.buffer_size
     buffer.pos = (buffer.pos + len(before)) % buffer.buffer_size
 
@@ -61,7 +59,7 @@ class Duel(Agent):
         self._player = DQNPlayer(game, models)
         self._opening_plies = opening_plies
         self._games_rng = np.random.default_rng(seed)
-        self._states = [self._new_game() for _ in range(games)]
+        self._boards = Boards(game, self._new_games(games))
         self._targets_updated_at = 0
 
     @classmethod
@@ -73,7 +71,7 @@ class Duel(Agent):
         keywords = model_keywords(settings)
         models = [MaskedDQN(make_vec_env(game, 1), seed=settings.seed + seat, **keywords) for seat in _SEATS]
         if settings.init_from is not None:
-            models[1].set_weights(storage.read(runs.read(settings.init_from), 1, None).tensors)
+            models[1].set_weights(description.read(folders.read(settings.init_from), 1, None).tensors)
         games = max(settings.envs // 2, 1)  # Each game moves twice a round.
         duel = cls(game, models, games=games, opening_plies=settings.opening_plies or 0, seed=settings.seed)
         duel.run_settings = settings
@@ -89,36 +87,36 @@ class Duel(Agent):
 
     # Learning.
 
-    def _new_game(self) -> State:
-        rng = self._games_rng
-        plies = int(rng.integers(self._opening_plies + 1))
-        return random_opening(self.game.new(rng), plies, rng)
+    def _new_games(self, count: int) -> Rows:
+        plies = self._games_rng.integers(self._opening_plies + 1, size=count)
+        return self.game.simulator.openings(plies, self._games_rng)
 
-    def _store_every_move(self, model: MaskedDQN, states: Sequence[State]) -> None:
-        before = [state for state in states for _ in state.legal_actions()]
-        actions = [action for state in states for action in state.legal_actions()]
-        moved = [state.play(action) for state, action in zip(before, actions, strict=True)]
-        seat = states[0].mover
-        while waiting := [index for index, state in enumerate(moved) if not state.done and state.mover != seat]:
-            for index, reply in zip(waiting, self._player.act_batch([moved[index] for index in waiting]), strict=True):
-                moved[index] = moved[index].play(reply)
-        _store(cast(DictReplayBuffer, model.replay_buffer), self.game, before, actions, moved)
+    def _store_every_move(self, seat: int, rows: Rows, masks: Mask) -> None:
+        positions, actions = np.nonzero(masks)
+        actions = np.ascontiguousarray(actions)
+        tried = Boards(self.game, rows[positions])
+        tried.play(np.arange(len(actions)), actions)
+        seating = np.tile([NOBODY if each == seat else each for each in _SEATS], (len(actions), 1))
+        run_games(tried, seating, lambda _, indices: tried.ask(self._player, indices, self.rng))
+        buffer = cast(DictReplayBuffer, self.models[seat].replay_buffer)
+        _store(buffer, self.game, seat, rows[positions], actions, tried.rows)
 
     def _visit(self, seat: int) -> None:
         """Move in every game in which it is this seat's turn."""
-        indices = [index for index, state in enumerate(self._states) if state.mover == seat]
-        if not indices:
+        simulator = self.game.simulator
+        rows = self._boards.rows
+        indices = np.flatnonzero(simulator.movers(rows) == seat)
+        if len(indices) == 0:
             return
         model = self.models[seat]
-        states = [self._states[index] for index in indices]
-        self._store_every_move(model, states)
-        observations, masks = self.game.observe(states)
-        actions, _ = model.predict({"observation": observations, "action_mask": masks})
-        for index, state, action in zip(indices, states, actions.tolist(), strict=True):
-            moved = state.play(action)
-            self._states[index] = self._new_game() if moved.done else moved
-        model.num_timesteps += len(states)
-        self.num_timesteps += len(states)
+        observations, masks = simulator.observe(rows[indices])
+        self._store_every_move(seat, rows[indices], masks)
+        boards = observations.reshape(-1, *self.game.observation_shape)
+        self._boards.play(indices, model.predict({"observation": boards, "action_mask": masks})[0])
+        ended = simulator.done(rows)
+        rows[ended] = self._new_games(int(ended.sum()))
+        model.num_timesteps += len(indices)
+        self.num_timesteps += len(indices)
 
     def learn(self, steps: int | None = None, *, minutes: float | None = None) -> Self:
         progress = Progress("steps", steps, minutes)
@@ -146,26 +144,26 @@ class Duel(Agent):
 
     # Storing.
 
-    def snapshot(self) -> Snapshot:
+    def checkpoint(self) -> Checkpoint:
         return {
-            "models": [snapshots.model_snapshot(model, model.rng) for model in self.models],
-            "rows": self.game.stack(self._states) if self.game.compiled else None,
+            "models": [model.model_checkpoint() for model in self.models],
+            "rows": self.game.simulator.stored(self._boards.rows),
             "rng": self._games_rng.bit_generator.state,
             "counts": [self.num_timesteps, self._targets_updated_at],
         }
 
-    def restore(self, snapshot: Snapshot) -> None:
-        if "models" not in snapshot:
+    def restore(self, checkpoint: Checkpoint) -> None:
+        if "models" not in checkpoint:
             for seat, model in enumerate(self.models):
-                snapshots.restore_weights(storage.of_seat(snapshot["weights"], seat), snapshot["counters"], model)
-            self.num_timesteps = snapshot["counters"]["steps"]
+                model.restore_weights(description.of_seat(checkpoint["weights"], seat), checkpoint["counters"])
+            self.num_timesteps = checkpoint["counters"]["steps"]
             return
-        for stored, model in zip(snapshot["models"], self.models, strict=True):
-            snapshots.restore_model(stored, model, model.rng)
-        if self.game.compiled:
-            self._states = [State(self.game, row) for row in self.game.checked_rows(snapshot["rows"])]
-        self._games_rng.bit_generator.state = snapshot["rng"]
-        self.num_timesteps, self._targets_updated_at = snapshot["counts"]
+        for stored, model in zip(checkpoint["models"], self.models, strict=True):
+            model.restore_model(stored)
+        if checkpoint["rows"] is not None:
+            self._boards = Boards(self.game, self.game.simulator.checked(checkpoint["rows"]).copy())
+        self._games_rng.bit_generator.state = checkpoint["rng"]
+        self.num_timesteps, self._targets_updated_at = checkpoint["counts"]
 
     def run_config(self) -> RunConfig:
         return self.models[0].run_config().model_copy(update={"agent": "dqn-duel"})
@@ -181,7 +179,7 @@ class Duel(Agent):
         return {**self.models[0].counters(), "steps": self.num_timesteps}
 
     @classmethod
-    def from_run(cls, run: runs.Run, env: Any = None, **keywords: Any) -> Self:
+    def from_run(cls, run: folders.Run, env: Any = None, **keywords: Any) -> Self:
         """`env` is the `Game`, and `keywords` go to each `MaskedDQN`."""
         models = [MaskedDQN.from_run(run, seat=seat, **{"device": "cpu", **keywords}) for seat in _SEATS]
         duel = cls(run.game() if env is None else env, models)

@@ -20,15 +20,12 @@ from torch.nn import functional
 
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.envs.base import observation_space
-from gamesenv.envs.vector.batch import Batch
-from gamesenv.envs.vector.state_batch import StateBatch
+from gamesenv.envs.episodes.batch import Batch
 from gamesenv.players.models import ModelPlayer, wrappers_that_change_observations
-from gamesenv.players.run_config import GameReference
 from gamesenv_agents import origins
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.augmentation import SymmetryAugmenter
-from gamesenv_agents.checkpoints import Snapshot
-from gamesenv_agents.dqn import snapshots, storage
+from gamesenv_agents.dqn import description
 from gamesenv_agents.dqn.defaults import default_settings
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy, MaskedQNetwork
 from gamesenv_agents.dqn.saving import SavedDQN
@@ -37,7 +34,9 @@ from gamesenv_agents.dqn.training import RoundCallback, augmented, filled_in, mo
 from gamesenv_agents.pool import SnapshotPool
 from gamesenv_agents.process_state import seed_torch
 from gamesenv_agents.progress import Progress, finite_loss
-from gamesenv_agents.vec import GameVecEnv, game_of, make_vec_env
+from gamesenv_agents.runs.checkpoints import Checkpoint
+from gamesenv_agents.runs.config import GameReference
+from gamesenv_agents.vec import SB3VecEnv, game_of, make_vec_env
 from gamesenv_agents.wrappers import our_game
 
 _DEFAULTS = DQNRunSettings.checked({})
@@ -58,14 +57,14 @@ def _game_with_features(env: Any) -> Game | None:
         game = our_game(env)
     if game is None or env.observation_space != observation_space(game) or wrappers_that_change_observations(env):
         return None
-    return game if game.feature_kernels.kinds else None
+    return game if game.features.action_size else None
 
 
 def _network_defaults(env: Any, action_features: bool | None, reads_board: bool) -> dict[str, Any]:
     """The game's default settings if the network is to value actions by their features, and otherwise nothing."""
     game = None if env is None else _game_with_features(env)
     if action_features and game is None:
-        raise GamesenvError("action_features=True needs Reversi, Tricolore or Quoridor, with its own observations.")
+        raise GamesenvError("action_features=True needs a game with Features of its actions, and its own observations.")
     defaults = default_settings(game) if game else {}
     if action_features is None:
         action_features = defaults.get("action_features", False) and not reads_board
@@ -122,8 +121,8 @@ class MaskedDQN(SavedDQN):
         policy_kwargs = dict(kwargs.pop("policy_kwargs", None) or {})
         env = gym.make(env) if isinstance(env, str) else env
         if init_from is not None:
-            source, self.origin = origins.read(init_from, None, "dqn")
-            stored = storage.read(source, 0, policy_kwargs)
+            source, self.origin = origins.read(init_from, _game_with_features(env), "dqn")
+            stored = description.read(source, 0, policy_kwargs)
             policy_kwargs = stored.keywords["policy_kwargs"]
             action_features = stored.keywords["action_features"] if action_features is None else action_features
         defaults = {}
@@ -340,34 +339,34 @@ class MaskedDQN(SavedDQN):
 
     # Checkpoints.
 
-    def _batch(self) -> Batch | StateBatch:
+    def _batch(self) -> Batch:
         env = None if self.env is None else self.env.unwrapped
-        if not isinstance(env, GameVecEnv):
+        if not isinstance(env, SB3VecEnv):
             raise GamesenvError("A checkpoint holds the games in flight, so it needs an environment from make_vec_env.")
         return env.envs.batch
 
-    def snapshot(self) -> Snapshot:
+    def checkpoint(self) -> Checkpoint:
         batch = self._batch()
-        snapshot: Snapshot = {"model": snapshots.model_snapshot(self, self.rng)}
+        checkpoint: Checkpoint = {"model": self.model_checkpoint()}
         if self._pool:
-            snapshot["pool"] = snapshots.pool_snapshot(self._pool, batch)
-        if isinstance(batch, Batch):  # Positions in Python cannot be stored, so new games start after a resume.
-            snapshot |= {"games": list(batch.games), "rng": batch.rng.bit_generator.state}
-        return snapshot
+            checkpoint["pool"] = self._pool.checkpoint(batch)
+        if games := batch.checkpoint():  # Otherwise new games start after a resume.
+            checkpoint |= {"games": games, "rng": batch.rng.bit_generator.state}
+        return checkpoint
 
-    def restore(self, snapshot: Snapshot) -> None:
-        if "model" not in snapshot:
-            snapshots.restore_weights(snapshot["weights"], snapshot["counters"], self)
+    def restore(self, checkpoint: Checkpoint) -> None:
+        if "model" not in checkpoint:
+            self.restore_weights(checkpoint["weights"], checkpoint["counters"])
             return
         batch = self._batch()
         assert self.env is not None
         self.env.reset()
-        snapshots.restore_model(snapshot["model"], self, self.rng)
-        if self._pool and "pool" in snapshot:
-            snapshots.restore_pool(snapshot["pool"], self._pool, batch, self)
-        if isinstance(batch, StateBatch):
+        self.restore_model(checkpoint["model"])
+        if self._pool and "pool" in checkpoint:
+            self._pool.restore(checkpoint["pool"], batch, self.policy)
+        if "games" not in checkpoint:
             return
-        batch.restore(snapshot["games"])
-        batch.rng.bit_generator.state = snapshot["rng"]
-        observations, masks = batch.game.observe_rows(batch.games.rows)
+        batch.restore(checkpoint["games"])
+        batch.rng.bit_generator.state = checkpoint["rng"]
+        observations, masks = batch.game.simulator.observe(batch.games.rows)
         self._last_obs = {"action_mask": masks, "observation": observations.reshape(-1, *batch.game.observation_shape)}

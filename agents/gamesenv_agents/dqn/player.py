@@ -27,7 +27,7 @@ class DQNPlayer(RowPlayer):
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = np.zeros(len(rows), np.int64)
         for index, player in enumerate(self.players):
-            its_turn = self.game.movers(rows) % len(self.players) == index
+            its_turn = self.game.simulator.movers(rows) % len(self.players) == index
             if its_turn.any():
                 chosen[its_turn] = player.choose_rows(rows[its_turn])
         return chosen

@@ -1,32 +1,42 @@
-"""`SavedDQN`: the half of `MaskedDQN` that saves and loads, as SB3's algorithms do but without pickle."""
+"""`SavedDQN`: the half of `MaskedDQN` that is saved, loaded and checkpointed without pickle."""
 
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
+import numpy as np
 import torch
 from stable_baselines3 import DQN
+from stable_baselines3.common.buffers import DictReplayBuffer
 from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import get_system_info
 
 from gamesenv import Game, GamesenvError, Player
-from gamesenv.core.files import write_atomically
-from gamesenv.players.run_config import GameReference, RunConfig, damaged
-from gamesenv_agents import archives, origins, runs
+from gamesenv_agents import origins
 from gamesenv_agents.agent import Agent, refuse_effort
-from gamesenv_agents.dqn import storage
-from gamesenv_agents.dqn.normalizer import StoredNormalizer
+from gamesenv_agents.dqn import description
+from gamesenv_agents.dqn.description import StoredNormalizer
 from gamesenv_agents.dqn.player import DQNPlayer
-from gamesenv_agents.files import Tensors
+from gamesenv_agents.runs import archives, checkpoints, folders
+from gamesenv_agents.runs.checkpoints import Checkpoint
+from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
+from gamesenv_agents.runs.tensor_files import Tensors
 from gamesenv_agents.vec import game_of
 
 _BEST_MODEL = "best_model"
 """The name under which SB3's `EvalCallback` saves."""
 
 
-class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the arguments of both.
+_COUNTS = ("num_timesteps", "_n_updates", "_n_calls", "_episode_num", "exploration_rate")
+
+
+def _columns(buffer: DictReplayBuffer) -> list[np.ndarray[Any, Any]]:
+    observations = [*buffer.observations.values(), *buffer.next_observations.values()]
+    return [*observations, buffer.actions, buffer.rewards, buffer.dones, buffer.timeouts]
+
+
+class SavedDQN(DQN, Agent):
     stored_normalizer: StoredNormalizer | None = None
     """Of a loaded model that was trained under `VecNormalize`. `gamesenv.player` applies it."""
     trained_under: Sequence[str] = ()
@@ -35,7 +45,14 @@ class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the
     _is_learning = False
 
     def run_config(self) -> RunConfig:
-        return RunConfig(agent="dqn", game=self._game_reference, model=storage.describe(self), init_from=self.origin)
+        game = self.policy_kwargs.get("features_of")
+        return RunConfig(
+            agent="dqn",
+            game=self._game_reference,
+            model=description.describe(self),
+            init_from=self.origin,
+            features=game and game.features.version,
+        )
 
     def tensors(self) -> Tensors:
         normalizer = StoredNormalizer.of(self.get_vec_normalize_env()) or self.stored_normalizer
@@ -44,10 +61,34 @@ class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the
     def counters(self) -> dict[str, Any]:
         return {"steps": self.num_timesteps, "updates": self._n_updates, "exploration_rate": self.exploration_rate}
 
-    def _zipped(self) -> bytes:
-        with tempfile.TemporaryDirectory() as folder:
-            runs.create(Path(folder), self.run_config(), self.tensors(), self.counters(), overwrite=False)
-            return archives.pack(Path(folder))
+    def model_checkpoint(self) -> Checkpoint:
+        """Of the networks, the optimizer and the replay buffer."""
+        buffer = cast(DictReplayBuffer, self.replay_buffer)
+        return {
+            "policy": checkpoints.network_checkpoint(self.policy, self.policy.optimizer),
+            "replay": [buffer.pos, buffer.full, [column[: buffer.size()] for column in _columns(buffer)]],
+            "counts": {name: getattr(self, name) for name in _COUNTS},
+            "rng": self.rng.bit_generator.state,
+            "numpy": np.random.get_state(legacy=False),  # SB3 draws its batches from the global generator.
+        }
+
+    def restore_model(self, checkpoint: Checkpoint) -> None:
+        checkpoints.restore_network(checkpoint["policy"], self.policy, self.policy.optimizer)
+        buffer = cast(DictReplayBuffer, self.replay_buffer)
+        buffer.pos, buffer.full, columns = checkpoint["replay"]
+        for column, stored in zip(_columns(buffer), columns, strict=True):
+            column[: len(stored)] = stored
+        for name in _COUNTS:
+            setattr(self, name, checkpoint["counts"][name])
+        self.rng.bit_generator.state = checkpoint["rng"]
+        np.random.set_state(checkpoint["numpy"])
+
+    def restore_weights(self, weights: Checkpoint, counters: Checkpoint) -> None:
+        """For a run without a checkpoint. The replay buffer is empty, so learning waits until it has filled again."""
+        self.set_weights(checkpoints.to_tensors(weights))
+        self.num_timesteps = counters["steps"]
+        self._n_updates = counters["updates"]
+        self.learning_starts += self.num_timesteps
 
     def save(self, path: Any, exclude: Any = None, include: Any = None, *, overwrite: bool = False) -> None:
         """Write a run folder, or a zip file if the name ends in ".zip" or `path` is an open file.
@@ -57,24 +98,19 @@ class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the
         """
         if include:
             raise GamesenvError("MaskedDQN.save stores the weights and the settings, and cannot include more.")
-        if not isinstance(path, str | os.PathLike):
-            path.write(self._zipped())
-            return
-        path = Path(path)
-        if self._is_learning and path.name == _BEST_MODEL:
-            path = path.with_suffix(archives.SUFFIX)
-        if path.suffix != archives.SUFFIX or path.is_dir():
-            Agent.save(self, path, overwrite=overwrite)
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, self._zipped())
+        if isinstance(path, str | os.PathLike):
+            path = Path(path)
+            if self._is_learning and path.name == _BEST_MODEL:
+                path = path.with_suffix(archives.SUFFIX)
+            overwrite |= path.suffix == archives.SUFFIX and path.is_file()
+        Agent.save(self, path, overwrite=overwrite)
 
     def set_weights(self, tensors: Tensors) -> None:
         """Of the online and of the target network."""
         self.q_net.load_state_dict(tensors)
         self.q_net_target.load_state_dict(tensors)
 
-    def _start_from(self, source: Any, stored: storage.Stored) -> None:
+    def _start_from(self, source: Any, stored: description.Stored) -> None:
         """Take over the weights of another run."""
         if stored.spaces != (self.observation_space, self.action_space):
             raise origins.misfit(source, "the spaces", stored.spaces, (self.observation_space, self.action_space))
@@ -88,11 +124,11 @@ class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the
         if isinstance(load_path_or_dict, dict):
             super().set_parameters(load_path_or_dict, exact_match, device)
             return
-        run = runs.read(load_path_or_dict)
-        self._start_from(run.path, storage.read(run, None, self.policy_kwargs))
+        run = folders.read(load_path_or_dict)
+        self._start_from(run.path, description.read(run, None, self.policy_kwargs))
 
     @classmethod
-    def player_from_run(cls, run: runs.Run, game: Game, effort: Mapping[str, Any]) -> Player:
+    def player_from_run(cls, run: folders.Run, game: Game, effort: Mapping[str, Any]) -> Player:
         refuse_effort(run, effort)
         return DQNPlayer(game, [cls.from_run(run, device="cpu")])
 
@@ -114,13 +150,13 @@ class SavedDQN(DQN, Agent):  # type: ignore[misc]  # `MaskedDQN.learn` takes the
         """
         if print_system_info:
             get_system_info()
-        keywords = storage.custom_keywords(custom_objects or {}) | kwargs
-        return cls.from_run(runs.read(path), env=env, device=device, **keywords)
+        keywords = description.custom_keywords(custom_objects or {}) | kwargs
+        return cls.from_run(folders.read(path), env=env, device=device, **keywords)
 
     @classmethod
-    def from_run(cls, run: runs.Run, env: Any = None, *, seat: int | None = None, **kwargs: Any) -> Self:
+    def from_run(cls, run: folders.Run, env: Any = None, *, seat: int | None = None, **kwargs: Any) -> Self:
         own_policy_kwargs = kwargs.pop("policy_kwargs", None)
-        stored = storage.read(run, seat, own_policy_kwargs)
+        stored = description.read(run, seat, own_policy_kwargs)
         keywords = stored.keywords | kwargs
         if keywords["action_features"] and env is None:
             keywords["policy_kwargs"]["features_of"] = run.game()

@@ -17,10 +17,10 @@ _Width = Annotated[int, Field(ge=1, le=4096)]
 
 class DQNRunSettings(TorchRunSettings):
     command = "dqn"
-    summary = "Train a masked DQN, then play it against random."
-    flags = ("minutes", "steps", "seed", "opponent", "recipe", "init_from", "device")
+    agent_classes = MappingProxyType(
+        {"dqn": "gamesenv_agents.dqn.model:MaskedDQN", "dqn-duel": "gamesenv_agents.dqn.duel:Duel"}
+    )
     unit = "steps"
-    before_they_existed = MappingProxyType({"action_features": False})
 
     steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
     recipe: Literal["default", "duel"] = Field("default", description="`duel` trains one DQN for each seat")

@@ -11,7 +11,7 @@ from gamesenv import Game
 from gamesenv_agents import origins
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.devices import usable_device
-from gamesenv_agents.dqn import storage
+from gamesenv_agents.dqn import description
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.progress import Progress
 
@@ -37,7 +37,7 @@ def filled_in(settings: DQNRunSettings, game: Game) -> DQNRunSettings:
     """With the network of `init_from`, and the game's defaults."""
     if settings.init_from is not None:
         source, _ = origins.read(settings.init_from, game, "dqn")
-        network = storage.network_settings(storage.read(source, 0, None))
+        network = description.network_settings(description.read(source, 0, None))
         for name in network.keys() & settings.model_fields_set:
             if getattr(settings, name) != network[name]:
                 raise origins.misfit(settings.init_from, name, network[name], getattr(settings, name))

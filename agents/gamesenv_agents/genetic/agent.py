@@ -1,6 +1,6 @@
 """`Genetic`: the agent that users hold. It evolves, plays as its champion, and is saved and loaded."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,26 +12,25 @@ from gamesenv.core.errors import short_repr, unknown_name
 from gamesenv.core.rows import Ints, Rows
 from gamesenv.core.seeding import Seed
 from gamesenv.envs.external.game import ExternalGame
+from gamesenv.envs.external.one_seat import OneSeat
+from gamesenv.envs.single import GameEnv
 from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.players.base import RowPlayer
-from gamesenv.players.run_config import GameReference, RunConfig, damaged
-from gamesenv_agents import checkpoints, origins, runs
+from gamesenv_agents import origins
 from gamesenv_agents.agent import Agent, check_opponent
-from gamesenv_agents.files import Tensors
 from gamesenv_agents.genetic import operators, storage
 from gamesenv_agents.genetic.chart import champion_chart
-from gamesenv_agents.genetic.compiled import CompiledFitnessEvaluator
 from gamesenv_agents.genetic.defaults import default_genome, default_settings
 from gamesenv_agents.genetic.evolution import Evolution, PlayedGame
-from gamesenv_agents.genetic.fitness import FitnessEvaluator
+from gamesenv_agents.genetic.fitness import Fitness
 from gamesenv_agents.genetic.genomes import Genome, choose_genome
 from gamesenv_agents.genetic.history import History, Population
-from gamesenv_agents.genetic.interpreted import InterpretedFitnessEvaluator
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.genetic.settings import GENERATIONS, GeneticRunSettings, GeneticSettings
-from gamesenv_agents.genetic.single_seat import SingleSeatFitnessEvaluator
-from gamesenv_agents.presets import Traits
 from gamesenv_agents.progress import Callback, Progress
+from gamesenv_agents.runs import checkpoints, folders
+from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
+from gamesenv_agents.runs.tensor_files import Tensors
 from gamesenv_agents.settings import DEFAULT_MINUTES
 from gamesenv_agents.wrappers import our_game, wrappers_that_matter
 
@@ -51,17 +50,15 @@ def _checked(settings: dict[str, Any]) -> GeneticSettings:
     return GeneticSettings.checked(settings | {name: _STAND_INS[name] for name in _own_operators(settings)})
 
 
-def _evaluator(env: Any) -> FitnessEvaluator:
+def _game_of(env: Any) -> Game:
     """One of our environments is played through its game, unless a wrapper may have changed that."""
     if isinstance(env, str | Game):
-        game = as_game(env)
-        return CompiledFitnessEvaluator(game) if game.compiled else InterpretedFitnessEvaluator(game)
+        return as_game(env)
     if not hasattr(env, "observation_space") or not hasattr(env, "unwrapped") or hasattr(env, "num_envs"):
         raise GamesenvError(f"Genetic needs one Gymnasium or PettingZoo AEC environment, got {short_repr(env)}.")
-    is_aec = hasattr(env, "agent_iter")
     if (ours := our_game(env)) and not wrappers_that_matter(env):
-        return _evaluator(ours)
-    return InterpretedFitnessEvaluator(ExternalGame.of(env)) if is_aec else SingleSeatFitnessEvaluator(env)
+        return ours
+    return ExternalGame.of(env if hasattr(env, "agent_iter") else OneSeat(env))
 
 
 class Genetic(RowPlayer, Agent):
@@ -82,7 +79,7 @@ class Genetic(RowPlayer, Agent):
         (3, (21,))
     """
 
-    _ancestors: checkpoints.Snapshot | None = None
+    _ancestors: checkpoints.Checkpoint | None = None
     """The genes of the run that `init_from` named."""
     _lacks: Mapping[str, str] = {}
     """Of a loaded agent: by keyword, the names of the user's objects that it needs in order to evolve."""
@@ -98,35 +95,31 @@ class Genetic(RowPlayer, Agent):
         **settings: Any,
     ) -> None:
         super().__init__(seed)
-        evaluator = _evaluator(env)
+        game = _game_of(env)
         given = _checked(settings)
-        traits = Traits(evaluator.game, *evaluator.sizes())
         if init_from is None:
-            kind: Any = given.genome or default_genome(traits, given.recipe)
-            genome = Genome(choose_genome(evaluator.random_play(), kind, evaluator.game), evaluator.game)
+            kind: Any = given.genome or default_genome(game, given.recipe)
+            genome = Genome(choose_genome(game, kind), game)
         else:
-            source, self.origin = origins.read(init_from, evaluator.game, "genetic")
-            genome, self._ancestors = storage.read_genes(source, evaluator, given.genome)
-        traits.count_genes = genome.size if genome.by_count else None
-        traits.scores_features = genome.kind == "features"
-        defaults = default_settings(traits, given.recipe)
+            source, self.origin = origins.read(init_from, game, "genetic")
+            genome, self._ancestors = storage.read_genes(source, game, given.genome)
+        defaults = default_settings(game, genome, given.recipe)
         default_opponent = defaults.pop("opponent", "random")
-        if opponent is None and evaluator.game:
-            opponent = getattr(getattr(env, "unwrapped", None), "opponent", default_opponent)
-        self._set_up(evaluator, genome, opponent, int(self.rng.integers(2**63)), defaults | settings)
+        if opponent is None:
+            has_opponent = isinstance(getattr(env, "unwrapped", None), GameEnv) and game.num_players > 1
+            opponent = env.unwrapped.opponent if has_opponent else default_opponent
+        self._set_up(game, genome, opponent, int(self.rng.integers(2**63)), defaults | settings)
         self._get_ready()
 
-    def _set_up(
-        self, evaluator: FitnessEvaluator | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]
-    ) -> None:
-        """What a new agent and a loaded one share. One that is loaded without its environment has no evaluator."""
+    def _set_up(self, game: Game | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]) -> None:
+        """What a new agent and a loaded one share. One that is loaded without its external environment has no game."""
         self.genome = genome
         self.settings = _checked(given | {"genome": genome.kind})
-        self.settings.check_together(genome, seats=evaluator.seats if evaluator else 2)
-        if evaluator and evaluator.game:
-            self.game = evaluator.game.public
+        self.settings.check_together(genome, seats=game.num_players if game else 2)
+        if game:
+            self.game = game.public
         self.opponent = opponent
-        self._evaluator = evaluator
+        self._fitness = Fitness(game) if game else None
         named: dict[str, Any] = {
             name: operators.BY_NAME[getattr(self.settings, name)] for name in operators.Operators._fields
         }
@@ -135,7 +128,7 @@ class Genetic(RowPlayer, Agent):
         self._begin(seed)
 
     def _begin(self, seed: int) -> None:
-        self._evolution = Evolution(self._evaluator, self.genome, self.settings, self._operators, seed)
+        self._evolution = Evolution(self._fitness, self.genome, self.settings, self._operators, seed)
         if self._ancestors:
             self._evolution.genes = np.resize(self._ancestors["population"], self._evolution.genes.shape)
             self._evolution.hall = self._ancestors["hall"][: self.settings.hall_size]
@@ -147,8 +140,8 @@ class Genetic(RowPlayer, Agent):
         if self._lacks:
             lacking = " and ".join(f"{keyword}={short_repr(name)}" for keyword, name in self._lacks.items())
             raise GamesenvError(f"This agent evolved with {lacking}, which a run cannot hold. Pass that to load.")
-        if self._evaluator and not self._is_seated:
-            self._evaluator.seat_opponent(self.opponent)
+        if self._fitness and not self._is_seated:
+            self._fitness.seat_opponent(self.opponent)
             self._is_seated = True
 
     @classmethod
@@ -162,13 +155,12 @@ class Genetic(RowPlayer, Agent):
         agent.run_settings = settings.model_copy(update=filled_in)
         return agent
 
-    def _evolve(self, progress: Progress) -> dict[str, float]:
-        """One generation. Returns its metrics."""
+    def learn_round(self, share: float) -> dict[str, float]:
+        """One generation."""
         self._get_ready()
         self._evolution.step_generation(keep_last=False)
-        progress.advance()
         fitness = self.history.population().fitness
-        return {"fitness/best": fitness.max(), "fitness/mean": fitness.mean()}
+        return {"fitness/best": fitness.max(), "fitness/mean": fitness.mean(), "generation": self.generation}
 
     def learn(
         self, generations: int | None = None, callback: Callback | None = None, *, minutes: float | None = None
@@ -182,25 +174,17 @@ class Genetic(RowPlayer, Agent):
         """
         if generations is None and minutes is None:
             generations = GENERATIONS
-        progress = Progress("generations", generations, minutes)
-        while progress.share < 1:
-            metrics = self._evolve(progress)
-            if callback:
-                callback(progress.share, metrics)
-        return self
+        return self._learn(Progress("generations", generations, minutes), callback)
 
-    def learn_on_schedule(self, progress: Progress, logger: "Logger", after_round: Callable[[], None]) -> None:
-        while progress.share < 1:
-            for name, value in self._evolve(progress).items():
-                logger.record(name, value)
-            logger.record("generation", self.generation)
-            after_round()
+    def _log_metric(self, logger: "Logger", name: str, value: float) -> None:
+        """A row shows the latest generation, not the mean since the row before."""
+        logger.record(name, value)
 
     def chart(self) -> str:
         return champion_chart(self.genome, self.champion, self.generation)
 
     def exports(self) -> dict[str, bytes]:
-        return {runs.INDIVIDUALS: self.history.csv().encode()} if self.generation else {}
+        return {folders.INDIVIDUALS: self.history.csv().encode()} if self.generation else {}
 
     def step(self, unit: str = "generation") -> Self:
         """Play one "game", or the rest of an "individual"'s or a "generation"'s games.
@@ -262,7 +246,7 @@ class Genetic(RowPlayer, Agent):
         return True
 
     def choose_rows(self, rows: Rows) -> Ints:
-        return self.genome.act(self.champion, *self.game.observe_rows(rows))
+        return self.genome.act(self.champion, *self.game.simulator.observe(rows))
 
     def predict(
         self,
@@ -288,14 +272,17 @@ class Genetic(RowPlayer, Agent):
     # Storing.
 
     def run_config(self) -> RunConfig:
-        game = self._evaluator.game if self._evaluator else None
+        game = self.genome.game
         model = {
             "genome": self.genome.spec.model_dump(),
             "settings": self.settings.model_dump(),
             "opponent": storage.spec_of(self.opponent),
             "yours": {**storage.names_of_own(self.opponent, self._own_operators), **self._lacks},
         }
-        return RunConfig(agent="genetic", game=GameReference.of(game), model=model, init_from=self.origin)
+        features = game.features.version if game and self.genome.kind == "features" else None
+        return RunConfig(
+            agent="genetic", game=GameReference.of(game), model=model, init_from=self.origin, features=features
+        )
 
     def tensors(self) -> Tensors:
         arrays = {"population": self._evolution.genes, "hall": self._evolution.hall, **self.history.arrays()}
@@ -304,34 +291,31 @@ class Genetic(RowPlayer, Agent):
     def counters(self) -> dict[str, Any]:
         return {"steps": self._evolution.games, "generations": self.generation, "seed": self._evolution.seed}
 
-    def snapshot(self) -> checkpoints.Snapshot:
+    def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
         """It needs no random state: a generation's random numbers follow from the seed and its number."""
-        return {"weights": checkpoints.to_arrays(self.tensors()), "counters": self.counters()}
-
-    def restore(self, snapshot: checkpoints.Snapshot) -> None:
         evolution = self._evolution
-        arrays = snapshot["weights"]
+        arrays = checkpoint["weights"]
         storage.check_genes(arrays, self.genome)
         if len(arrays["population"]) != len(evolution.genes):
             raise ValueError("its population has another size")
         evolution.genes = arrays["population"]
         evolution.hall = arrays["hall"]
-        evolution.games = snapshot["counters"]["steps"]
-        evolution.seed = snapshot["counters"]["seed"]
+        evolution.games = checkpoint["counters"]["steps"]
+        evolution.seed = checkpoint["counters"]["seed"]
         evolution.history.restore(arrays)
 
     @classmethod
-    def from_run(cls, run: runs.Run, env: Any = None, **keywords: Any) -> Self:
+    def from_run(cls, run: folders.Run, env: Any = None, **keywords: Any) -> Self:
         config = run.config
         if config.agent != "genetic":
             raise GamesenvError(f"The run {run.path} holds a {config.agent!r} agent, not Genetic.")
         if env is None and config.game:
             env = run.game()
-        evaluator = None if env is None else _evaluator(env)
-        if evaluator and evaluator.game and is_registered(evaluator.game):
-            run.check_game(evaluator.game)
+        game = None if env is None else _game_of(env)
+        if game and is_registered(game):
+            run.check_game(game)
 
-        genome, arrays = storage.read_genes(run, evaluator, keywords.get("genome"))
+        genome, arrays = storage.read_genes(run, game, keywords.get("genome"))
         try:
             stored_settings = dict(config.model["settings"])
             opponent, yours = storage.opponent_and_own(config)
@@ -346,7 +330,7 @@ class Genetic(RowPlayer, Agent):
         RowPlayer.__init__(agent, seed)
         agent._lacks = {keyword: name for keyword, name in yours.items() if keyword not in keywords}
         opponent = keywords.pop("opponent", opponent)
-        agent._set_up(evaluator, genome, opponent, seed, stored_settings | keywords)
+        agent._set_up(game, genome, opponent, seed, stored_settings | keywords)
         population = arrays["population"]
         if len(population) != agent.settings.population:
             raise GamesenvError(f"The run {run.path} has a population of {len(population)}, which cannot be changed.")

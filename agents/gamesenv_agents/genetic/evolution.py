@@ -10,7 +10,7 @@ import numpy as np
 
 from gamesenv import GamesenvError
 from gamesenv.core.rows import Floats, Ints
-from gamesenv_agents.genetic.fitness import Candidates, FitnessEvaluator
+from gamesenv_agents.genetic.fitness import Candidates, Fitness
 from gamesenv_agents.genetic.genomes import Genome
 from gamesenv_agents.genetic.history import History, Population
 from gamesenv_agents.genetic.operators import Operators, fittest_quarter, ranked
@@ -41,13 +41,13 @@ class PlayedGame(NamedTuple):
 class Evolution:
     def __init__(
         self,
-        evaluator: FitnessEvaluator | None,
+        referee: Fitness | None,
         genome: Genome,
         settings: GeneticSettings,
         operators: Operators,
         seed: int,
     ) -> None:
-        self._evaluator = evaluator
+        self._referee = referee
         self._genome = genome
         self._settings = settings
         self._operators = operators
@@ -69,16 +69,16 @@ class Evolution:
         return np.random.default_rng([self.seed, len(self.history), purpose])
 
     @property
-    def evaluator(self) -> FitnessEvaluator:
-        if self._evaluator is None:
+    def referee(self) -> Fitness:
+        if self._referee is None:
             raise GamesenvError("This agent was trained on an external environment: to go on, load it with env.")
-        return self._evaluator
+        return self._referee
 
     @property
     def schedule(self) -> Schedule:
         if self._schedule is None:
             self._schedule = make_schedule(
-                self._settings, len(self.genes), len(self.hall), self.evaluator.seats, self._rng(_GAMES)
+                self._settings, len(self.genes), len(self.hall), self.referee.game.num_players, self._rng(_GAMES)
             )
         return self._schedule
 
@@ -97,12 +97,12 @@ class Evolution:
         matchups = self.schedule.matchups
         batch_end = end - 1 if keep_last else end
         if self.played < batch_end:
-            self._returns.append(self.evaluator.play(candidates, matchups.part(slice(self.played, batch_end))))
+            self._returns.append(self.referee.play(candidates, matchups.part(slice(self.played, batch_end))))
             self.played = batch_end
         if self.played < end:
             actions: list[int] = []
             last = matchups.part(slice(self.played, end))
-            returns = self.evaluator.play(candidates, last, actions)
+            returns = self.referee.play(candidates, last, actions)
             self._returns.append(returns)
             self.played = end
             self.last_game = PlayedGame(tuple(last.seating[0].tolist()), tuple(actions), tuple(returns[0].tolist()))
@@ -145,9 +145,14 @@ class Evolution:
             return challengers[0], 0
         contenders = np.vstack([self.hall[0], challengers])
         playoff = make_schedule(
-            settings, len(contenders), len(self.hall), self.evaluator.seats, self._rng(_PLAYOFF), settings.playoff
+            settings,
+            len(contenders),
+            len(self.hall),
+            self.referee.game.num_players,
+            self._rng(_PLAYOFF),
+            settings.playoff,
         )
-        returns = self.evaluator.play(self._candidates(contenders), playoff.matchups)[playoff.credited]
+        returns = self.referee.play(self._candidates(contenders), playoff.matchups)[playoff.credited]
         returns = returns.reshape(len(contenders), -1)
         gains = returns - returns[0]
         standard_errors = np.sqrt(np.square(gains).sum(axis=1))

@@ -1,17 +1,32 @@
-"""`FitnessEvaluator`: what evolution needs of an environment in order to rate individuals."""
+"""The games that rate individuals: a whole generation on all cores, through the match loop."""
 
-from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gamesenv import Game, GamesenvError, State
-from gamesenv.core.openings import random_action
-from gamesenv.core.rows import Floats, Ints, Row
-from gamesenv_agents.genetic.genomes import Genome, RandomPlay
-from gamesenv_agents.genetic.policy import Genes
+import gamesenv
+from gamesenv import Game, GamesenvError, Player
+from gamesenv.arena.matches import Boards, run_games
+from gamesenv.core import workers
+from gamesenv.core.batch import play_openings
+from gamesenv.core.bits import int64, next_random, random_below
+from gamesenv.core.errors import short_repr
+from gamesenv.core.features import FeatureKernels
+from gamesenv.core.jit import kernel, routine
+from gamesenv.core.move_log import MoveLog, append_ply
+from gamesenv.core.rows import MOVER, RESULT, Flags, Floats, Ints, Row, Rows
+from gamesenv.core.rules import Rules
+from gamesenv.players.adapters import Mixture
+from gamesenv.players.baselines import RandomPlayer, SearchPlayer
+from gamesenv_agents.genetic.genomes import Genome
+from gamesenv_agents.genetic.policy import Genes, Layout, choose, new_scratch
 
 OPPONENT = -1
+_THREADS_FROM = 4000
+"""With fewer games against `random`, threads cost more than they save."""
+_CHUNK = 2048
+"""Games played at a time. A chunk's rows and genes stay in the cache, and Ctrl-C waits for one chunk at most."""
+_CHUNK_IN_PYTHON = 256
 
 
 class Matchups(NamedTuple):
@@ -34,41 +49,148 @@ class Candidates(NamedTuple):
     hall_noise: float
 
 
-class FitnessEvaluator(ABC):
-    seats: int
-    game: Game | None = None
-    """None for an external Gymnasium environment."""
+@routine
+def _play_on(
+    rules: Rules,
+    individuals: tuple[Layout, FeatureKernels, Genes, int, int, int],
+    seating: Ints,
+    is_random: Flags,
+    randoms: Row,
+    rows: Rows,
+    logs: MoveLog,
+    lengths: Ints,
+) -> None:
+    """Play each game to its end, to a full log, or to a turn of its opponent's unless that `is_random`."""
+    layout, features, genes, rated, noise_in_thousandths, inputs = individuals
+    params = rules.params
+    legal = np.empty(rules.actions, np.int64)
+    observation = np.empty(inputs, np.float32)
+    scratch = new_scratch(layout, features)
+    for game in range(len(rows)):
+        row = rows[game]
+        log = logs[game]
+        random = randoms[game]
+        while not row[RESULT] and not 0 < len(log) <= lengths[game]:
+            mover = int64(row[MOVER])
+            player = seating[game, mover]
+            if player == OPPONENT and not is_random[game]:
+                break
+            random = next_random(random)
+            slips = player >= rated and random_below(next_random(~random), 1000) < noise_in_thousandths
+            if player == OPPONENT or slips:
+                action = rules.sample(params, row, random)
+            else:
+                rules.observe(params, row, mover, observation)
+                legal_count = rules.legal(params, row, legal)
+                action = choose(layout, features, genes[player], observation, legal[:legal_count], scratch)
+            rules.apply(params, row, action)
+            lengths[game] = append_ply(log, lengths[game], action, mover, rules.players)
+        randoms[game] = random
 
-    @abstractmethod
+
+@kernel
+def _advance(randoms: Row, indices: Ints) -> None:
+    for index in indices:
+        randoms[index] = next_random(randoms[index])
+
+
+class _Opponent:
+    """A player whose answer in a game depends on that game's seed, and not on the batch."""
+
+    def __init__(self, player: Player) -> None:
+        self.player = player
+        self._uses_rng = player.has_memory
+
+    def replies(self, boards: Boards, indices: Ints, seeds: Row, seated: dict[Any, Player], stop: Ints) -> Ints:
+        """`seated` keeps the copies of a player with memory, by game and seat."""
+        player = self.player
+        if isinstance(player, SearchPlayer):
+            chosen = np.zeros(len(indices), np.int64)
+            player.search(boards.game.simulator.public(boards.rows[indices]), seeds, chosen, stop)
+            return chosen
+        if not self._uses_rng:  # A player that leaves the generator alone can be asked for all at once.
+            rng = np.random.default_rng(0)
+            before = rng.bit_generator.state
+            chosen = boards.ask(player, indices, rng)
+            if rng.bit_generator.state == before:
+                return chosen
+            self._uses_rng = True
+        answers = []
+        for index, rng in zip(indices.tolist(), map(np.random.default_rng, seeds), strict=True):
+            key = index, boards.rows[index, MOVER]
+            if key not in seated:
+                seated[key] = player.for_episode(rng)
+            answers.append(boards.ask(seated[key], np.array([index]), rng))
+        return np.concatenate(answers)
+
+
+class Fitness:
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self._opponents: list[_Opponent] = []
+
     def seat_opponent(self, spec: Any) -> None:
-        """It plays the seats of `OPPONENT`."""
+        """It plays the seats of `OPPONENT`. A list of players shares the games."""
+        if self.game.num_players == 1 and spec != "random":
+            raise GamesenvError(f"On an external environment the opponent is 'random', got {short_repr(spec)}.")
+        player = gamesenv.player(spec, self.game)
+        self._opponents = list(map(_Opponent, player.players if isinstance(player, Mixture) else [player]))
 
-    @abstractmethod
-    def sizes(self) -> tuple[tuple[int, ...], int]:
-        """The shape of an observation, and the number of actions."""
+    def _play_chunk(self, candidates: Candidates, matchups: Matchups, keep_moves: bool, stop: Ints) -> Boards:
+        simulator = self.game.simulator
+        genome = candidates.genome
+        noise = round(1000 * candidates.hall_noise)
+        individuals = (genome.layout, genome.features, candidates.genes, candidates.rated, noise, genome.inputs)
+        opponent_of_game = ((matchups.seeds >> np.uint64(32)) % np.uint64(len(self._opponents))).astype(np.int64)
+        is_random = np.array([type(each.player) is RandomPlayer for each in self._opponents])[opponent_of_game]
+        randoms = matchups.seeds.copy()
+        seated: dict[Any, Player] = {}
 
-    @abstractmethod
-    def random_play(self) -> RandomPlay:
-        """The same random games every time."""
+        boards = Boards(self.game, simulator.new_games(randoms), [()] * len(randoms) if keep_moves else None)
+        boards.make_room(matchups.opening_plies.max() + 1)
+        open_games = simulator.runnable(play_openings)
+        boards.lengths[:] = open_games(simulator.rules, boards.rows, matchups.opening_plies, randoms, boards.logs)
 
-    @abstractmethod
+        def play_on() -> None:
+            games = matchups.seating, is_random, randoms, boards.rows, boards.logs, boards.lengths
+            simulator.runnable(_play_on)(simulator.rules, individuals, *games)
+            if boards.make_room():
+                play_on()
+
+        def reply(opponent: int, indices: Ints) -> Ints:
+            actions = self._opponents[opponent].replies(boards, indices, randoms[indices], seated, stop)
+            _advance(randoms, indices)
+            return actions
+
+        run_games(boards, np.broadcast_to(opponent_of_game[:, None], matchups.seating.shape), reply, play_on)
+        for game in boards.offenders:
+            raise GamesenvError(
+                f"The opponent {self._opponents[opponent_of_game[game]].player} chose an illegal action."
+            )
+        return boards
+
     def play(self, candidates: Candidates, matchups: Matchups, actions: list[int] | None = None) -> Floats:
         """The returns, shape (games, seats). `actions` is given those of the first game."""
+        game = self.game
+        returns = np.zeros((len(matchups.seeds), game.num_players))
+        players = [opponent.player for opponent in self._opponents]
+        all_random = all(type(player) is RandomPlayer for player in players)
+        all_built_in = all(type(player) is RandomPlayer or isinstance(player, SearchPlayer) for player in players)
+        in_kernels = all_built_in and not game.is_slow
+        chunk_size = 1 if game.plays_one_game_at_a_time else _CHUNK if in_kernels else _CHUNK_IN_PYTHON
+        # A player in Python is given whole states, with the moves that led to them.
+        keep_moves = actions is not None or not all_built_in
 
+        def play_games(games: slice, stop: Ints) -> None:
+            for start in range(games.start, games.stop, chunk_size):
+                chunk = slice(start, min(start + chunk_size, games.stop))
+                boards = self._play_chunk(candidates, matchups.part(chunk), keep_moves, stop)
+                returns[chunk] = game.simulator.status(boards.rows).returns
+                if actions is not None and start == 0:
+                    actions.extend((boards.logs[0, : boards.lengths[0]] // game.num_players).tolist())
 
-def random_play(game: Game, turns: int) -> RandomPlay:
-    """At least so many turns of whole random games."""
-    rng = np.random.default_rng(0)
-    states = list[State]()
-    actions = list[int]()
-    while len(states) < turns:
-        state = game.new(rng)
-        if state.done:
-            raise GamesenvError("A game of this environment ended before anybody had a turn.")
-        while not state.done:
-            states.append(state)
-            actions.append(random_action(state, rng))
-            state = state.play(actions[-1])
-    observations, masks = game.observe_rows(game.stack(states))
-    follows = np.array([bool(state.history) for state in states])
-    return RandomPlay(game.observation_shape, observations, masks, np.array(actions), follows)
+        if in_kernels and not (all_random and len(returns) < _THREADS_FROM):
+            workers.parallel_for(len(returns), play_games)
+        else:
+            play_games(slice(0, len(returns)), workers.new_stop())
+        return returns

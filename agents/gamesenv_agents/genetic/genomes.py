@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from gamesenv import Game, GamesenvError
+from gamesenv import Game, GamesenvError, State
+from gamesenv.core.features import NO_FEATURES, FeatureKernels, FeatureReader
+from gamesenv.core.openings import random_action
 from gamesenv.core.rows import Floats, Ints, Mask, Observation
-from gamesenv.core.rules import NO_HINTS
-from gamesenv_agents.genetic import features, patterns, policy
+from gamesenv_agents.genetic import patterns, policy
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.settings import Settings
 
@@ -21,11 +22,14 @@ _MOST_PLANES = 8
 _LARGEST_BOARD = 19
 _MOST_INPUTS = 100_000
 _VALUE_BANDS = 4
+_SAMPLED_TURNS = 2000
+_SAMPLED_TURNS_OF_A_SLOW_GAME = 500
+_NO_READER = FeatureReader(NO_FEATURES, np.zeros(1, np.uint64), 0)
 _NEEDS = {
     "values": "a one-hot count that action a raises by a + 1",
     "actions": "a one-hot or Discrete observation",
     "patterns": "a square board of 0/1 planes, and actions that place on its empty cells",
-    "features": "a game with features of its actions: Reversi, Tricolore or Quoridor",
+    "features": "a game with Features of its actions, such as Reversi, Tricolore or Quoridor",
 }
 
 
@@ -99,12 +103,31 @@ def _is_counting(sample: RandomPlay) -> bool:
     return _is_one_hot(sample) and bool(rises and (reached < sample.observations.shape[1]).all())
 
 
-def choose_genome(sample: RandomPlay, kind: Kind | None, game: Game | None) -> GenomeSpec:
+def _random_play(game: Game) -> RandomPlay:
+    """The same whole games every time."""
+    rng = np.random.default_rng(0)
+    states = list[State]()
+    actions = list[int]()
+    while len(states) < (_SAMPLED_TURNS_OF_A_SLOW_GAME if game.is_slow else _SAMPLED_TURNS):
+        state = game.new(rng)
+        if state.done:
+            raise GamesenvError("A game of this environment ended before anybody had a turn.")
+        while not state.done:
+            states.append(state)
+            actions.append(random_action(state, rng))
+            state = state.play(actions[-1])
+    observations, masks = game.simulator.observe(game.stack(states))
+    follows = np.array([bool(state.history) for state in states])
+    return RandomPlay(game.observation_shape, observations, masks, np.array(actions), follows)
+
+
+def choose_genome(game: Game, kind: Kind | None) -> GenomeSpec:
     """The wanted genome, or else the most specific one that suits."""
+    sample = _random_play(game)
     codes = _cell_codes(sample)
     counting = _is_counting(sample)
     suits = {"actions": _is_one_hot(sample), "patterns": len(codes) > 1, "network": True, "values": counting}
-    suits["features"] = game is not None and game.feature_kernels.kinds > 0
+    suits["features"] = game.features.action_size > 0
     suited = [name for name in suits if suits[name]]
     if kind is not None and kind not in suited:
         raise GamesenvError(
@@ -128,7 +151,6 @@ class Genome:
     def __init__(self, spec: GenomeSpec, game: Game | None = None) -> None:
         """The kind `features` needs the game."""
         self.game = game
-        kernels = game.feature_kernels if game and spec.kind == "features" else NO_HINTS
         self.spec = spec
         self.kind = spec.kind
         self.actions = spec.actions
@@ -144,18 +166,26 @@ class Genome:
         elif self.kind == "features":
             if (
                 game is None
-                or not kernels.kinds
+                or not game.features.action_size
                 or (game.observation_size, game.num_actions) != (self.inputs, self.actions)
             ):
                 raise GamesenvError(f"The genome 'features' needs {_NEEDS['features']}.")
-            self.size = kernels.kinds * (kernels.size + 1)
+            self.size = game.features.action_size * (game.features.position_size + 1)
         elif self.kind == "network":
             self.size = self.actions + (self.actions + 1 + self.inputs) * policy.HIDDEN
         else:  # Nobody stops on the first count, or moves from the last.
             self.size = max(self.inputs - spec.counting, 1)
-        self.layout = policy.Layout(get_args(Kind).index(self.kind), self.actions, groups, kernels.size, kernels.kinds)
+        self.layout = policy.Layout(get_args(Kind).index(self.kind), self.actions, groups)
         self.by_count = self.kind in ("values", "actions")
         self.alleles = {"values": _VALUE_BANDS, "actions": self.actions}.get(self.kind, 2)
+
+    @property
+    def _feature_reader(self) -> FeatureReader:
+        return self.game.feature_reader if self.game and self.kind == "features" else _NO_READER
+
+    @property
+    def features(self) -> FeatureKernels:
+        return self._feature_reader.kernels
 
     def random(self, count: int, rng: np.random.Generator) -> Genes:
         """New individuals: values from 0 to 1, actions that stop within the last count, or normal weights."""
@@ -184,7 +214,7 @@ class Genome:
         if self.kind == "actions":
             return "action at each count", range(self.size), (genes.astype(np.float64) + 1) / self.actions
         if self.kind == "features":
-            weights = genes.reshape(self.layout.action_features, -1)[:, -1].astype(np.float64)
+            weights = genes.reshape(self._feature_reader.action_size, -1)[:, -1].astype(np.float64)
             return (
                 "weight for each feature",
                 range(len(weights)),
@@ -206,7 +236,4 @@ class Genome:
     def act(self, genes: Genes, observations: Observation, masks: Mask) -> Ints:
         flat = np.ascontiguousarray(observations, np.float32).reshape(-1, self.inputs)
         legal = np.ascontiguousarray(masks > 0, np.int8).reshape(len(flat), self.actions)
-        if self.game and self.kind == "features":
-            sizes = self.layout.position_features, self.layout.action_features
-            return features.choose_all(self.game.rules_with_features, *sizes, genes, flat, legal)
-        return policy.choose_all(self.layout, genes, flat, legal)
+        return policy.choose_all(self.layout, self.features, genes, flat, legal)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.bits import int64
+from gamesenv.core.features import SCRATCH_WORDS, FeatureKernels
 from gamesenv.core.jit import inline, kernel, routine
-from gamesenv.core.rows import Ints, Mask, Observation
+from gamesenv.core.rows import Ints, Mask, Observation, Row
 
 Genes: TypeAlias = NDArray[np.float32]
 """One individual's, or a row for each of several."""
@@ -41,8 +42,14 @@ class Layout(NamedTuple):
     kind: int
     actions: int
     patterns: Patterns
-    position_features: int
-    action_features: int
+
+
+class Scratch(NamedTuple):
+    numbers: Genes
+    """The board, a network's hidden units, or the position's features."""
+    by_action: Observation
+    scores: Genes
+    words: Row
 
 
 @inline
@@ -99,28 +106,39 @@ def _network_score(actions: int, genes: Genes, hidden: Genes, action: int) -> fl
     return score
 
 
+@inline
+def _fill_scores(genes: Genes, scratch: Scratch, size: int) -> None:
+    """The weight of each feature of an action is a linear function of the position's features.
+
+    So it can follow the state of a race. The genes are those functions, one after another, each with its constant last.
+    """
+    scratch.scores[:] = 0
+    for kind in range(len(scratch.by_action)):
+        weight = genes[kind * (size + 1) + size]
+        for feature in range(size):
+            weight += genes[kind * (size + 1) + feature] * scratch.numbers[feature]
+        for action in range(len(scratch.scores)):
+            scratch.scores[action] += weight * scratch.by_action[kind, action]
+
+
 @kernel
-def choose(
-    layout: Layout, genes: Genes, observation: Observation, legal: Ints, legal_count: int, scratch: Genes
-) -> int:
-    """The best scored of `legal[:legal_count]`, and the lowest of equals. `scratch` comes from `new_scratch`."""
-    if legal_count == 1:
-        return int64(legal[0])
+def _best_scored(layout: Layout, genes: Genes, observation: Observation, legal: Ints, scratch: Scratch) -> int:
     count = 0
     if layout.kind == PATTERNS:
-        count = _read_board(layout.patterns, observation, scratch)
+        count = _read_board(layout.patterns, observation, scratch.numbers)
     elif layout.kind == NETWORK:
-        _fill_hidden(layout.actions, genes, observation, scratch)
-    else:
+        _fill_hidden(layout.actions, genes, observation, scratch.numbers)
+    elif layout.kind != FEATURES:
         count = _count(observation)
     best = -np.inf
     chosen = legal[0]
-    for slot in range(legal_count):
-        action = legal[slot]
+    for action in legal:
         if layout.kind == PATTERNS:
-            score = _pattern_score(layout.patterns, genes, scratch, count, action)
+            score = _pattern_score(layout.patterns, genes, scratch.numbers, count, action)
         elif layout.kind == NETWORK:
-            score = _network_score(layout.actions, genes, scratch, action)
+            score = _network_score(layout.actions, genes, scratch.numbers, action)
+        elif layout.kind == FEATURES:
+            score = scratch.scores[action]
         elif layout.kind == VALUES:  # Gene 0 is the count 1.
             score = genes[min(count + action, len(genes) - 1)]
         else:  # The gene's action, or the nearest legal one.
@@ -132,17 +150,38 @@ def choose(
 
 
 @routine
-def new_scratch(layout: Layout) -> Genes:
-    return np.empty(max(HIDDEN, layout.patterns.cells), np.float32)
+def choose(
+    layout: Layout, features: FeatureKernels, genes: Genes, observation: Observation, legal: Ints, scratch: Scratch
+) -> int:
+    """The best scored legal action, and the lowest of equals."""
+    if len(legal) == 1:
+        return int64(legal[0])
+    if layout.kind == FEATURES:
+        scratch.numbers.fill(0)
+        scratch.by_action.fill(0)
+        features.of_position(features.params, observation, scratch.numbers[: features.position_size])
+        features.of_actions(features.params, observation, scratch.by_action, scratch.words)
+        _fill_scores(genes, scratch, features.position_size)
+    return _best_scored(layout, genes, observation, legal, scratch)
 
 
 @routine
-def choose_all(layout: Layout, genes: Genes, observations: Observation, masks: Mask) -> Ints:
+def new_scratch(layout: Layout, features: FeatureKernels) -> Scratch:
+    return Scratch(
+        np.empty(max(HIDDEN, layout.patterns.cells, features.position_size), np.float32),
+        np.empty((features.action_size, layout.actions), np.float32),
+        np.empty(layout.actions, np.float32),
+        np.empty(SCRATCH_WORDS, np.uint64),
+    )
+
+
+@routine
+def choose_all(layout: Layout, features: FeatureKernels, genes: Genes, observations: Observation, masks: Mask) -> Ints:
     """One individual's action for each flat observation; 0 where none is legal."""
     chosen = np.zeros(len(masks), np.int64)
-    scratch = new_scratch(layout)
+    scratch = new_scratch(layout, features)
     for index in range(len(masks)):
         legal = np.flatnonzero(masks[index])
         if len(legal):
-            chosen[index] = choose(layout, genes, observations[index], legal, len(legal), scratch)
+            chosen[index] = choose(layout, features, genes, observations[index], legal, scratch)
     return chosen

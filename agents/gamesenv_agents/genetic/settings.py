@@ -1,6 +1,7 @@
 """The genetic agent's settings. `defaults.py` has the values that each recipe and game changes."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -72,8 +73,7 @@ class GeneticSettings(Settings):
 
 class GeneticRunSettings(RunSettings, GeneticSettings):
     command = "genetic"
-    summary = "Evolve a player, then play the champion against random."
-    flags = ("minutes", "generations", "seed", "opponent", "recipe", "init_from")
+    agent_classes = MappingProxyType({"genetic": "gamesenv_agents.genetic.agent:Genetic"})
     unit = "generations"
     baselines = ("random", "greedy")
 

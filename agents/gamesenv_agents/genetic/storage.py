@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from gamesenv import GamesenvError
-from gamesenv.players.run_config import RunConfig, damaged
+from gamesenv import Game, GamesenvError
 from gamesenv.players.specs import is_baseline, starts_a_program
-from gamesenv_agents import checkpoints, origins, runs
-from gamesenv_agents.genetic.fitness import FitnessEvaluator
+from gamesenv_agents import origins
 from gamesenv_agents.genetic.genomes import Genome, GenomeSpec
+from gamesenv_agents.runs import checkpoints, folders
+from gamesenv_agents.runs.config import RunConfig, damaged
 
 
-def check_genes(arrays: checkpoints.Snapshot, genome: Genome) -> None:
+def check_genes(arrays: checkpoints.Checkpoint, genome: Genome) -> None:
     """Compiled code will index these arrays without checks."""
     for genes in (arrays["population"], arrays["hall"]):
         if len(genes) == 0 or genes.shape[1:] != (genome.size,) or genes.dtype != np.float32:
@@ -23,23 +23,22 @@ def check_genes(arrays: checkpoints.Snapshot, genome: Genome) -> None:
             raise ValueError("its genes hold NaN or infinity")
 
 
-def read_genes(
-    run: runs.Run, evaluator: FitnessEvaluator | None, wanted_kind: str | None
-) -> tuple[Genome, checkpoints.Snapshot]:
+def read_genes(run: folders.Run, game: Game | None, wanted_kind: str | None) -> tuple[Genome, checkpoints.Checkpoint]:
     """The run's genome and its arrays. They must fit the environment, and the kind of genome if one is wanted."""
     arrays = checkpoints.to_arrays(run.tensors)
     try:
         spec = GenomeSpec.checked(run.config.model["genome"])
-        fits = evaluator is None or evaluator.sizes() == (tuple(spec.shape), spec.actions)
+        fits = game is None or (game.observation_shape, game.num_actions) == (tuple(spec.shape), spec.actions)
         if fits:
-            genome = Genome(spec, evaluator.game if evaluator else None)
+            genome = Genome(spec, game)
             check_genes(arrays, genome)
     except (IndexError, KeyError, TypeError, ValueError) as error:
         raise damaged(run.path, f"it does not describe a genetic agent ({error}).") from None
-    if evaluator and not fits:
-        if evaluator.game and run.config.game and evaluator.game == run.game():
-            raise damaged(run.path, f"its genome does not fit its own game, {evaluator.game}.")
-        raise GamesenvError(f"The run {run.path} was not trained on observations and actions of {evaluator.sizes()}.")
+    if game and not fits:
+        if run.config.game and game == run.game():
+            raise damaged(run.path, f"its genome does not fit its own game, {game}.")
+        sizes = game.observation_shape, game.num_actions
+        raise GamesenvError(f"The run {run.path} was not trained on observations and actions of {sizes}.")
     if wanted_kind not in (None, spec.kind):
         raise origins.misfit(run.path, "genome", spec.kind, wanted_kind)
     return genome, arrays
@@ -61,9 +60,8 @@ def names_of_own(opponent: Any, own_operators: Mapping[str, Any]) -> dict[str, s
 
 def opponent_and_own(config: RunConfig) -> tuple[str | None, dict[str, str]]:
     """A run's opponent, and its `names_of_own`. A stored command is never started, so it counts among those."""
-    # Before format 4, only the settings of `gamesenv train` named an opponent that is no baseline.
-    spec = (config.training or {}).get("opponent") or config.model["opponent"]
-    own = {str(keyword): str(name) for keyword, name in dict(config.model.get("yours", {})).items()}
+    spec = config.model["opponent"]
+    own = {str(keyword): str(name) for keyword, name in dict(config.model["yours"]).items()}
     if spec is None or "opponent" in own:
         return None, {"opponent": "?"} | own
     return (None, own | {"opponent": str(spec)}) if starts_a_program(str(spec)) else (str(spec), own)

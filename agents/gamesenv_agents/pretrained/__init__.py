@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from gamesenv import Game, GamesenvError
-from gamesenv.games.catalog import BUILT_IN
-from gamesenv.players.run_config import read_config
+from gamesenv.games.catalog import BUILT_IN, is_registered
+from gamesenv_agents.runs.config import read_config
 
 FOLDER = Path(__file__).parent
 NAME = "pretrained"
-CARD = "card.json"
 
 
 def sizes_of(game: Game) -> dict[str, object]:
@@ -18,7 +17,7 @@ def sizes_of(game: Game) -> dict[str, object]:
 
 def folder_for(game: Game) -> Path | None:
     """The run for a game, if its options leave the shapes as they are. It needs no torch."""
-    if game.name not in BUILT_IN or not game.compiled:
+    if game.name not in BUILT_IN or not is_registered(game):
         return None
     stored = read_config(FOLDER / game.id).model
     return FOLDER / game.id if all(stored[name] == size for name, size in sizes_of(game).items()) else None

@@ -50,9 +50,9 @@ def _assembled(game: Game, parts: list[Part]) -> Arrays:
         part = parts.pop()
         span = slice(end - len(part.keys), end)
         end = span.start
-        observations, arrays["action_masks"][span] = game.observe_rows(part.rows)
+        observations, arrays["action_masks"][span] = game.simulator.observe(part.rows)
         arrays["observations"][span] = observations.reshape(-1, *game.observation_shape)
-        arrays["seats"][span] = game.movers(part.rows)
+        arrays["seats"][span] = game.simulator.movers(part.rows)
         for name in ("actions", "values", "games", "keys"):
             arrays[name][span] = getattr(part, name)
         if part.policies is None:

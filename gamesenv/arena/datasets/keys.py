@@ -21,7 +21,7 @@ def _lower_keys(words: NDArray[np.uint32], order: Ints, keys: Row) -> None:
 
 
 def position_keys(game: Game, rows: Rows, up_to_symmetry: bool) -> Row:
-    words = np.concatenate(game.observe_rows(rows), axis=1, dtype=np.float32).view(np.uint32)
+    words = np.concatenate(game.simulator.observe(rows), axis=1, dtype=np.float32).view(np.uint32)
     keys = np.full(len(rows), np.iinfo(np.uint64).max, np.uint64)
     for symmetry in game.symmetries if up_to_symmetry else game.symmetries[:1]:
         _lower_keys(words, np.concatenate([symmetry.observation, game.observation_size + symmetry.actions]), keys)

@@ -52,7 +52,7 @@ class Labeller:
         self._player = player
         self._rng = rng
         self._seen = set[int]()
-        self._only_endgames = labels == "solver" and not is_small(game) and game.compiled
+        self._only_endgames = labels == "solver" and not is_small(game) and not game.is_slow
 
     def _new_indices(self, keys: Row) -> list[int]:
         new = []

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.arena.matches import run_games
+from gamesenv.arena.matches import Boards, numbered, run_games
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
 from gamesenv.core.openings import random_opening
 from gamesenv.core.rows import Ints
-from gamesenv.players.base import Player, ask
+from gamesenv.players.base import Player
 from gamesenv.records import reader
 
 GAMES_A_BATCH = 128
@@ -30,14 +30,6 @@ class Trajectory(NamedTuple):
     turns: list[Turn]
     state: State
 
-    @property
-    def mover(self) -> int:
-        return self.state.mover
-
-    @property
-    def done(self) -> bool:
-        return self.state.done
-
 
 def search_policies(player: Any, states: Sequence[State], rng: np.random.Generator) -> tuple[Ints, NDArray[Any]]:
     own_rng = player.rng
@@ -49,25 +41,38 @@ def search_policies(player: Any, states: Sequence[State], rng: np.random.Generat
         player.rng = own_rng
 
 
+def _played_batch(
+    starts: list[State], player: Player, with_policies: bool, rng: np.random.Generator
+) -> list[Trajectory]:
+    game = starts[0].game
+    boards = Boards(game, game.stack(starts), [state.history for state in starts])
+    players, seating = numbered([[player] * game.num_players] * len(starts), rng)
+    turns: list[list[Turn]] = [[] for _ in starts]
+
+    def choose(number: int, indices: Ints) -> Ints:
+        states = [boards.state(index) for index in indices.tolist()]
+        mover = players[number]
+        found = search_policies(mover, states, rng) if with_policies else None
+        actions = boards.ask(mover, indices, rng) if found is None else found[0]
+        for turn, (index, state) in enumerate(zip(indices.tolist(), states, strict=True)):
+            turns[index].append(Turn(state, int(actions[turn]), None if found is None else found[1][turn]))
+        return actions
+
+    run_games(boards, seating, choose)
+    for index in boards.offenders:
+        history = " ".join(boards.state(index).history)
+        raise GamesenvError(f"The player {player} chose an illegal action after {history!r}.")
+    return [Trajectory(each, boards.state(index)) for index, each in enumerate(turns)]
+
+
 def played_games(
     game: Game, player: Player, count: int, most_opening_plies: int, with_policies: bool, rng: np.random.Generator
 ) -> Iterator[Trajectory]:
-    def move(player: Player, games: list[Trajectory]) -> list[Trajectory]:
-        states = [each.state for each in games]
-        actions, policies = search_policies(player, states, rng) if with_policies else (ask(player, states, rng), None)
-        for index, each in enumerate(games):
-            if not each.state.is_legal(actions[index]):
-                raise GamesenvError(
-                    f"The player {player} chose an illegal action after {' '.join(each.state.history)!r}."
-                )
-            each.turns.append(Turn(each.state, int(actions[index]), None if policies is None else policies[index]))
-        return [Trajectory(each.turns, each.state.play(each.turns[-1].action)) for each in games]
-
     batch = 1 if player.plays_one_game_at_a_time else GAMES_A_BATCH
     for first in range(0, count, batch):
         plies = rng.integers(most_opening_plies + 1, size=min(batch, count - first)).tolist()
-        starts = [Trajectory([], random_opening(game.new(rng), each, rng)) for each in plies]
-        yield from run_games(starts, [[player.for_episode(rng) for _ in game.seat_names] for _ in starts], move)
+        starts = [random_opening(game.new(rng), each, rng) for each in plies]
+        yield from _played_batch(starts, player, with_policies, rng)
 
 
 def recorded_games(game: Game, entries: Iterator[reader.Entry], needs_outcome: bool) -> Iterator[Trajectory]:

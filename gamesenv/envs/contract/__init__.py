@@ -27,7 +27,7 @@ def check_game(game: Game | str) -> None:
     game = as_game(game)
     if not is_registered(game):
         raise GamesenvError(f"Register {game} first: the checks make its environments by name.")
-    for check in all_checks(game.compiled):
+    for check in all_checks(game.simulator.is_compiled):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")

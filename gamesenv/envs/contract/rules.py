@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gamesenv.core.batch import sample_rows
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import RESULT
 from gamesenv.envs.contract.support import expect, random_states, where
@@ -72,7 +71,7 @@ def sample_draws_every_legal_action_and_no_other(game: Game) -> None:
     for state in random_states(game, games=3):
         if not state.done:
             rows = np.tile(state.row, (_DRAWS_PER_ACTION * len(state.legal_actions()), 1))
-            drawn = sorted(set(sample_rows(game.rules, rows, 0).tolist()))
+            drawn = sorted(set(game.simulator.random_actions(rows, 0).tolist()))
             expect(drawn == state.legal_actions(), f"it draws {drawn} {where(state)}.")
 
 

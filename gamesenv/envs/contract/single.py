@@ -86,7 +86,7 @@ def every_agent_gets_its_final_reward_exactly_once(game: Game) -> None:
     steps = _finish_aec(env)
     expect(sorted(step[0] for step in steps if step[3]) == env.possible_agents, "not every agent ends once.")
     totals = tuple(sum(step[2] for step in steps if step[0] == agent) for agent in env.possible_agents)
-    sums_to_zero = abs(sum(totals)) < 1e-9 or not game.compiled  # A game in Python may have any returns.
+    sums_to_zero = abs(sum(totals)) < 1e-9 or not game.is_zero_sum
     expect(totals == env.game_state.returns and sums_to_zero, f"the rewards add up to {totals}.")
 
 

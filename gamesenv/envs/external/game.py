@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
-from gamesenv.core.interpreted import InterpretedGame, InterpretedState
+from gamesenv.core.python.game import InterpretedGame, InterpretedState
 from gamesenv.envs.aec import GameAECEnv
 from gamesenv.envs.external.rules import CANNOT_GO_BACK, ExternalRules, Position
 
@@ -18,6 +18,7 @@ class ExternalGame(InterpretedGame):
     """Games that were made from the same environment object are equal."""
 
     most_positions_held: ClassVar[int] = 10_000
+    plays_one_game_at_a_time = True
     definition: ExternalRules
     source: Any = None
     """The caller's environment. While it is held, no other object can have its `id`."""

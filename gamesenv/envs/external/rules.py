@@ -10,13 +10,14 @@ import copy
 import math
 import threading
 import uuid
-from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
-from gamesenv.core.errors import GamesenvError
-from gamesenv.core.python_game import PythonGame
+from gamesenv.core.errors import GamesenvError, checked_int
+from gamesenv.core.move_log import MOST_ENTRIES
+from gamesenv.core.python.definition import PythonGame
 from gamesenv.core.rows import Observation
 from gamesenv.envs.external.driver import Driver, View
 from gamesenv.envs.external.spaces import Layout
@@ -51,18 +52,22 @@ class ExternalRules(PythonGame):
     def __init__(self, env: Any) -> None:
         self._layout = Layout.of([(env.observation_space(a), env.action_space(a)) for a in env.possible_agents])
         self.num_players = len(env.possible_agents)
-        self.num_actions = self._layout.actions
+        self.num_actions = checked_int("The actions", self._layout.actions, 1, MOST_ENTRIES // self.num_players)
         self.observation_shape = self._layout.shape
         self.observation_bounds = self._layout.bounds
         with contextlib.suppress(Exception):  # An environment of our own leaves the caller's game alone.
             env = copy.deepcopy(env)
         self._driver = Driver(env, self._layout)
         self.findings = run_trials(self._driver)
-        self._driver_at: Position | None = None
-        self._lock = threading.Lock()
-        self._remembered = OrderedDict[tuple[Position | int, int | None], Position]()
+        self._make_caches()
+
+    def _make_caches(self) -> None:
         view_bytes = 4 * self.num_players * math.prod(self.observation_shape) + _BYTES_BESIDE_ARRAYS
-        self._most_remembered = _REMEMBERED_BYTES // view_bytes
+        size = _REMEMBERED_BYTES // view_bytes if self.findings.repeats else 0
+        self._lock = threading.Lock()
+        self._driver_at: Position | None = None
+        self.start_from = lru_cache(size)(self._reset)
+        self._step_from = lru_cache(size)(self._step)
 
     def _position(self, driver: Driver, seed: int, actions: tuple[int, ...], keep: bool) -> Position:
         """Where the driver stands. With `keep`, the position takes the driver for its own."""
@@ -73,22 +78,12 @@ class ExternalRules(PythonGame):
             self._driver_at = position
         return position
 
-    def _remember(self, key: tuple[Position | int, int | None], position: Position) -> Position:
-        if self.findings.repeats:
-            self._remembered[key] = position
-            if len(self._remembered) > self._most_remembered:
-                self._remembered.popitem(last=False)
-        return position
-
-    def start_from(self, seed: int) -> Position:
+    def _reset(self, seed: int) -> Position:
         with self._lock:
-            if known := self._remembered.get((seed, None)):
-                return known
             self._driver_at = None
             self._driver.reset(seed)
-            if self.findings.copies and not self.findings.repeats:
-                return self._position(copy.deepcopy(self._driver), seed, (), keep=True)
-            return self._remember((seed, None), self._position(self._driver, seed, (), keep=False))
+            keep = self.findings.copies and not self.findings.repeats
+            return self._position(copy.deepcopy(self._driver) if keep else self._driver, seed, (), keep)
 
     def position_of(self, env: Any) -> Position:
         """The position that a live environment is in."""
@@ -107,21 +102,19 @@ class ExternalRules(PythonGame):
         for action in position.actions:
             self._driver.step(action)
 
-    def play(self, position: Position, action: int) -> Position:
-        actions = (*position.actions, action)
+    def _step(self, position: Position, action: int) -> Position:
         with self._lock:
             if position.copy:
                 driver = copy.deepcopy(position.copy)
-                driver.step(action)
-                return self._position(driver, position.seed, actions, keep=True)
-            key = (position, action)
-            if key in self._remembered:
-                self._remembered.move_to_end(key)
-                return self._remembered[key]
-            self._drive_to(position)
-            self._driver_at = None
-            self._driver.step(action)
-            return self._remember(key, self._position(self._driver, position.seed, actions, keep=False))
+            else:
+                self._drive_to(position)
+                self._driver_at = None
+                driver = self._driver
+            driver.step(action)
+            return self._position(driver, position.seed, (*position.actions, action), keep=bool(position.copy))
+
+    def play(self, position: Position, action: int) -> Position:
+        return self._step_from(position, action)
 
     def start(self) -> Position:
         return self.start_from(0)
@@ -149,7 +142,8 @@ class ExternalRules(PythonGame):
         return "\n".join("   ".join(" ".join(f"{cell:.2g}" for cell in line) for line in row) for row in rows)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_lock": None, "_driver_at": None, "_remembered": OrderedDict()}
+        return {**vars(self), "_lock": None, "_driver_at": None, "start_from": None, "_step_from": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
+        vars(self).update(state)
+        self._make_caches()

@@ -4,10 +4,10 @@ They are worked out from an observation alone, whose first two planes are the ob
 """
 
 from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.features import NO_FEATURES, Features
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Observation, Row
-from gamesenv.core.rules import Hints
-from gamesenv.games.discs import hints
+from gamesenv.games.discs import search_features
 from gamesenv.games.discs.lines import BOARD, CORNERS, INNER, SIZE, around, beside_open_corners, enclosed, placements
 from gamesenv.games.discs.stability import stable_discs
 
@@ -81,7 +81,7 @@ def reversi_actions(params: Row, observation: Observation, features: Observation
     own = _plane(params, observation, 0)
     other = _plane(params, observation, 1)
     empty = params[BOARD] & ~(own | other)
-    odd = hints.odd_regions(params, empty)
+    odd = search_features.odd_regions(params, empty)
     stable = popcount(stable_discs(params, own, empty)) if own & params[CORNERS] else 0
     moves = placements(params, own, other)
     while moves:
@@ -128,7 +128,7 @@ def tricolore_actions(params: Row, observation: Observation, features: Observati
     white = _plane(params, observation, 2)
     other_backs = _plane(params, observation, 4)
     occupied = own | other | white
-    odd = hints.odd_regions(params, params[BOARD] & ~occupied)
+    odd = search_features.odd_regions(params, params[BOARD] & ~occupied)
     ways = features.shape[1] // cells
     for way in range(ways):
         ends = white if way else own
@@ -162,5 +162,5 @@ def tricolore_actions(params: Row, observation: Observation, features: Observati
             column[ENDS_BEHIND] = ends_game and lead < 0
 
 
-REVERSI = Hints(reversi_position, POSITION_SIZE, reversi_actions, REVERSI_KINDS)
-TRICOLORE = Hints(tricolore_position, POSITION_SIZE, tricolore_actions, TRICOLORE_KINDS)
+REVERSI = Features(1, reversi_position, POSITION_SIZE, reversi_actions, REVERSI_KINDS)
+TRICOLORE = Features(1, tricolore_position, POSITION_SIZE, tricolore_actions, TRICOLORE_KINDS, for_search=NO_FEATURES)

@@ -7,18 +7,21 @@ Row: the header, then bitboards of the mover's discs (OWN), the other side's (OT
 cells where the mover can place (MOVES).
 """
 
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 
 import numpy as np
 
 from gamesenv.core.bits import ONE, Bits, bit, int64, nth_set_bit, popcount, random_below, unpack_bits
+from gamesenv.core.features import Features
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Mask, Observation, Row, won_by
-from gamesenv.core.rules import Hints, Kernels
+from gamesenv.core.rules import Kernels
 from gamesenv.core.shapes import Circle, Shape
 from gamesenv.core.solving import Scoring
-from gamesenv.games.discs import endgame, features, hints, lines
+from gamesenv.games.discs import endgame, lines, search_features
+from gamesenv.games.discs import features as disc_features
 from gamesenv.games.discs.game import DiscGame, bitboard
 from gamesenv.games.discs.lines import (
     BOARD,
@@ -170,7 +173,6 @@ def ceiling(params: Row, row: Row, beta: int) -> int:
 class Reversi(DiscGame):
     kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
     scoring = Scoring(remaining, promise, finish, reach=6, ceiling=ceiling, lopsided_promise=lopsided_promise)
-    feature_kernels = features.REVERSI
     endgame_empties = range(3, 15)
     seat_names = ("Black", "White")
     letters = MappingProxyType({"X": "X", "x": "X", "*": "X", "O": "O", "o": "O", "-": "-", ".": "-"})
@@ -181,12 +183,17 @@ class Reversi(DiscGame):
         self.observation_shape = (2, self.size, self.size)
         self.params = lines.geometry(self.size)
         self.gtp_size = self.size
-        hint_count = hints.PLANES * self.size**2 + hints.TOTALS
-        self.hint_kernels = Hints(hints.fill_hints, hint_count, hints.fill_action_hints, hints.KINDS)
         grid = np.arange(self.size**2).reshape(self.size, self.size)
         diagonals = (grid.diagonal(offset) for offset in range(self.size - 3))
         groups = [*grid[: self.size // 2], *diagonals, grid[:3, :3], grid[:2, :4]]
-        self.cell_groups = tuple(tuple(group.ravel().tolist()) for group in groups)
+        size = search_features.PLANES * self.size**2 + search_features.TOTALS
+        self.features = replace(
+            disc_features.REVERSI,
+            cell_groups=tuple(tuple(group.ravel().tolist()) for group in groups),
+            for_search=Features(
+                1, search_features.fill_position, size, search_features.fill_actions, search_features.KINDS
+            ),
+        )
 
     def start_row(self, secret: int) -> Row:
         return self._start.copy()

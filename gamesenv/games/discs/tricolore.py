@@ -26,7 +26,8 @@ from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Mask,
 from gamesenv.core.rules import Kernels
 from gamesenv.core.shapes import Circle, Rect, Shape
 from gamesenv.core.solving import Scoring
-from gamesenv.games.discs import features, lines
+from gamesenv.games.discs import features as disc_features
+from gamesenv.games.discs import lines
 from gamesenv.games.discs.game import DiscGame, bitboard
 from gamesenv.games.discs.lines import CORNERS, SIZE, VARIANT, enclosed, fill_plane, list_cells, placements
 
@@ -172,7 +173,7 @@ class Tricolore(DiscGame):
     kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
     secret_option = "centre"
     scoring = Scoring(remaining, promise, finish)
-    feature_kernels = features.TRICOLORE
+    features = disc_features.TRICOLORE
     endgame_empties = range(3, 10)
     seat_names = ("Red", "Blue")
     letters = MappingProxyType({**{letter: letter for letter in "XOxo?-"}, ".": "-"})

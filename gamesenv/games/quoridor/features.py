@@ -4,10 +4,10 @@ They are worked out from an observation alone. The rival is the other pawn that 
 """
 
 from gamesenv.core.bits import int64
+from gamesenv.core.features import Features
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Observation, Row
-from gamesenv.core.rules import Hints
-from gamesenv.games.quoridor import action_hints, threats
+from gamesenv.games.quoridor import effects, threats
 from gamesenv.games.quoridor.board import (
     NOWHERE,
     STRIDE,
@@ -20,10 +20,10 @@ from gamesenv.games.quoridor.board import (
     goal,
     without_first,
 )
-from gamesenv.games.quoridor.hints import exits_between, seen_pawn, seen_walls
+from gamesenv.games.quoridor.distances import exits_between, seen_pawn, seen_walls
 from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WALLS, WIDTH
 
-IS_WALL, RETREAT, GIVES_JUMP, THREAT, PROSPECT, KINDS = range(action_hints.KINDS, action_hints.KINDS + 6)
+IS_WALL, RETREAT, GIVES_JUMP, THREAT, PROSPECT, KINDS = range(effects.KINDS, effects.KINDS + 6)
 SIZE = 12
 
 
@@ -87,7 +87,7 @@ def _best_progress(exits: Exits, pawn: int, occupied: Area, target: Area) -> int
 
 @kernel
 def fill_actions(params: Row, observation: Observation, features: Observation, scratch: Row) -> None:
-    action_hints.fill(params, observation, features, scratch)
+    effects.fill(params, observation, features, scratch)
     width = int64(params[WIDTH])
     for action in range(width * int64(params[HEIGHT]), features.shape[1] - 1):
         features[IS_WALL, action] = 1.0
@@ -122,4 +122,4 @@ def fill_actions(params: Row, observation: Observation, features: Observation, s
             features[GIVES_JUMP, square] = _best_progress(exits, rival_pawn, occupied, goal(params, rival)) > 1
 
 
-FEATURES = Hints(fill_position, SIZE, fill_actions, KINDS)
+FEATURES = Features(1, fill_position, SIZE, fill_actions, KINDS)

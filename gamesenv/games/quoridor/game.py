@@ -1,20 +1,22 @@
 """Quoridor's options, each seat's view of the board, and positions as text."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
+from gamesenv.core.features import Features
 from gamesenv.core.game import Game, State
 from gamesenv.core.options import Option
 from gamesenv.core.rows import DRAWN, MOVER, RESULT, Row, Rows, won_by
-from gamesenv.core.rules import Hints, Kernels
+from gamesenv.core.rules import Kernels
 from gamesenv.core.shapes import Picture
 from gamesenv.core.solving import Tablebase
 from gamesenv.core.symmetries import Symmetry
-from gamesenv.games.quoridor import action_hints, board, drawing, features, hints, rules
+from gamesenv.games.quoridor import board, distances, drawing, effects, features, rules
 from gamesenv.games.quoridor.board import LOW_CELLS, NOWHERE, SLOT_STRIDE, STRIDE
 from gamesenv.games.quoridor.layout import Layout, Square, Wall
 from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, PLACES, PLY, STOCKS, VERTICAL, WALL
@@ -53,7 +55,6 @@ class Quoridor(Game):
         ),
     )
     kernels = Kernels(rules.legal, rules.apply, rules.observe, rules.sample, rules.heuristic)
-    feature_kernels = features.FEATURES
 
     def configure(self) -> None:
         self.width: int = self.options["width"]
@@ -74,8 +75,9 @@ class Quoridor(Game):
         self._views = [self._view(seat * 4 // players) for seat in range(players)]
         self.num_actions = len(self._views[0]) + 1
         self.params = self._params()
-        hint_count = players * (len(self._squares) + 2 * hints.LEVELS)
-        self.hint_kernels = Hints(hints.fill_hints, hint_count, action_hints.fill, action_hints.KINDS)
+        size = players * (len(self._squares) + 2 * distances.LEVELS)
+        for_search = Features(1, distances.fill_position, size, effects.fill, effects.KINDS)
+        self.features = replace(features.FEATURES, for_search=for_search)
 
     def _view(self, quarters: int) -> list[Square | Wall]:
         """What each action but the pass does on the board, for a seat so many quarter turns from seat 0."""

@@ -6,7 +6,6 @@ Each takes a search of all the walls on a path, so it is worked out only for the
 from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Observation, Row
-from gamesenv.games.quoridor.action_hints import GAIN, across_path, slots_around, squashed, wall_action
 from gamesenv.games.quoridor.board import (
     NOWHERE,
     SLOT_STRIDE,
@@ -17,6 +16,7 @@ from gamesenv.games.quoridor.board import (
     goal,
     with_wall,
 )
+from gamesenv.games.quoridor.effects import GAIN, across_path, slots_around, squashed, wall_action
 from gamesenv.games.quoridor.rules import WIDTH
 
 Walls = tuple[Bits, Bits]

@@ -1,17 +1,16 @@
 """The browser app: its routes, its pages, and its errors in words."""
 
 import mimetypes
-from collections.abc import Sequence
 from pathlib import Path
 
-from fastapi import APIRouter, FastAPI, Request
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from gamesenv.core.errors import GamesenvError
-from gamesenv.play.web import record_routes
+from gamesenv.play.web import evolution_routes, record_routes
 from gamesenv.play.web.guard import LocalOnlyMiddleware
 from gamesenv.play.web.table_routes import TableRoutes
 
@@ -31,13 +30,13 @@ def _error_response(request: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
 
 
-def create_app(runs: Path, seconds: float = THINKING_SECONDS, more: Sequence[APIRouter] = ()) -> FastAPI:
+def create_app(runs: Path, seconds: float = THINKING_SECONDS) -> FastAPI:
     """The runs in `runs` may take a seat, and games are stored there. An agent thinks for `seconds` at most."""
     app = FastAPI(openapi_url=None)  # Its documentation pages would load scripts from elsewhere.
     app.add_middleware(LocalOnlyMiddleware)
     for kind in (GamesenvError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _error_response)
-    for routes in (TableRoutes(runs, seconds).router, record_routes.router, *more):
+    for routes in (TableRoutes(runs, seconds).router, record_routes.router, evolution_routes.create(runs)):
         app.include_router(routes)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry can say otherwise, and modules then fail to load.
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

@@ -11,7 +11,6 @@ from gamesenv.core.trials import what_is_hidden
 from gamesenv.players import specs
 from gamesenv.players.base import Player
 from gamesenv.players.levels import LEVELS
-from gamesenv.players.run_config import is_run_for
 from gamesenv.search.solver import is_small
 
 PERSON = "person"
@@ -61,7 +60,7 @@ class PlayerCatalog:
         for config in sorted([*self._runs.glob("*/config.json"), *self._runs.glob("*/*/config.json")]):
             name = config.parent.relative_to(self._runs).as_posix().encode(errors="replace").decode()
             is_hidden = name.startswith(".") or "/." in name
-            if not is_hidden and is_run_for(config.parent, game):
+            if not is_hidden and specs.from_agents("is_run_for")(config.parent, game):
                 found[f"run:{name}"] = Entry(name, "Your runs", config.parent)
         baselines = {"random": "Random"}
         if can_be_searched:

@@ -41,10 +41,7 @@ class NewGameRequest(GameChoice):
     record: str = ""
     names: list[str] = Field([], max_length=4)
     """Of the players in a record."""
-    replaces: str | None = None
-    """It has no effect, since every game is kept."""
-    memory: bool = False
-    settings: Settings | None = None
+    settings: Settings = Settings()
 
 
 class TurnRequest(RequestBody):

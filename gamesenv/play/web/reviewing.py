@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 
+from gamesenv.core import workers
 from gamesenv.core.game import Game, State
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.core.trials import what_is_hidden
@@ -14,7 +15,6 @@ from gamesenv.players import review
 from gamesenv.players.base import Player
 from gamesenv.players.guided import GuidedPlayer
 from gamesenv.players.review import Mistake, Review
-from gamesenv.search import workers
 from gamesenv.search.solver import Solver, is_small
 
 _SECONDS_A_REQUEST = 0.1

@@ -7,12 +7,13 @@ import json
 import re
 import secrets
 import threading
-from collections import OrderedDict
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
 
 import filelock
 from fastapi import HTTPException
@@ -30,12 +31,11 @@ _KEY = re.compile(r"[\w-]{1,40}", re.ASCII)
 _DAMAGE = (AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Held(Generic[T]):
     item: T | None = None
     content: bytes | None = None
     """Of the file, when the item was last read from it or written to it."""
-    is_unsaved: bool = False
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -46,10 +46,12 @@ class SessionStore(Generic[T]):
         self._what = what
         self._folder = runs / FOLDER / f"{what}s"
         self._locks = runs / FOLDER / "locks"
-        self._in_memory = in_memory
         self._restore = restore
         self._lock = threading.Lock()
-        self._held = OrderedDict[str, _Held[T]]()
+        self._held = WeakValueDictionary[str, _Held[T]]()
+        """An item stays while a request uses it, while it is among the latest used, or while it is unsaved."""
+        self._latest = deque[_Held[T]](maxlen=in_memory)
+        self._unsaved: dict[str, _Held[T]] = {}
 
     def _path(self, key: str) -> Path:
         return self._folder / f"{key}.json"
@@ -57,16 +59,15 @@ class SessionStore(Generic[T]):
     def _hold(self, key: str, new: _Held[T]) -> _Held[T]:
         with self._lock:
             held = self._held.setdefault(key, new)
-            self._held.move_to_end(key)
-            for old_key, old in list(self._held.items())[: -self._in_memory]:
-                if not old.is_unsaved and not old.lock.locked():
-                    del self._held[old_key]
+            with suppress(ValueError):
+                self._latest.remove(held)
+            self._latest.append(held)
             return held
 
     def add(self, item: T) -> str:
         """Hold a new item, and return its key."""
         key = secrets.token_urlsafe(9)
-        self._hold(key, _Held(item, is_unsaved=True))
+        self._unsaved[key] = self._hold(key, _Held(item))
         return key
 
     def _content(self, key: str) -> bytes | None:
@@ -112,12 +113,12 @@ class SessionStore(Generic[T]):
             self._folder.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path(key), content)
         except OSError as error:
-            held.is_unsaved = True
+            self._unsaved[key] = held
             return (
                 f"This {self._what} is lost if the server stops. It cannot write to {self._folder}: {error.strerror}."
             )
         held.content = content
-        held.is_unsaved = False
+        self._unsaved.pop(key, None)
         return None
 
     def recent(self) -> Iterator[tuple[str, Json]]:

@@ -55,7 +55,7 @@ class OpenGame:
         session = GameSession(game, [player for _, player in seated], asked.record, seed)
         names = [name[:_LONGEST_NAME].encode(errors="replace").decode() for name in asked.names]
         names = [*names, *[""] * len(seats)][: len(seats)]
-        return cls(session, seats, names, seed, asked.settings or Settings(memory=asked.memory))
+        return cls(session, seats, names, seed, asked.settings)
 
     @classmethod
     def restored(cls, stored: Json, player_catalog: PlayerCatalog) -> Self:

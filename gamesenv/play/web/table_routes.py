@@ -11,6 +11,7 @@ from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 
+from gamesenv.core import workers
 from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import Game
 from gamesenv.core.trials import require_fair_search
@@ -22,7 +23,6 @@ from gamesenv.play.web.reviewing import RunningReview
 from gamesenv.play.web.session_store import SessionStore
 from gamesenv.play.web.table import OpenGame, Summary
 from gamesenv.play.web.views import Json
-from gamesenv.search import workers
 from gamesenv.search.solver import is_small
 
 MAX_OPEN_GAMES = 100

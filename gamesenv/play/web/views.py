@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from gamesenv.core import workers
 from gamesenv.core.game import Game, State
 from gamesenv.core.shapes import Shape
 from gamesenv.core.solving import SolverLimitError
@@ -11,7 +12,6 @@ from gamesenv.core.trials import what_is_hidden
 from gamesenv.core.verdicts import verdicts
 from gamesenv.play.session import GameSession
 from gamesenv.players.base import Opinion, Player
-from gamesenv.search import workers
 from gamesenv.search.solver import Solver, is_quick
 
 Json = dict[str, Any]

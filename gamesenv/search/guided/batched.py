@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesenv.core.jit import kernel
-from gamesenv.core.rows import Floats, Ints, Mask, Observation, Row
-from gamesenv.search.guided.layers import Matrix
+from gamesenv.core.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
+from gamesenv.core.simulator import Simulator
+from gamesenv.networks.layers import Matrix
 from gamesenv.search.guided.selection import find_leaf
-from gamesenv.search.guided.simulator import Flags, Positions, Simulator
 from gamesenv.search.guided.tree import (
     DEPTH,
     NONE,
@@ -36,7 +36,7 @@ The arrays are float32 and contiguous. Compiled code trusts their shapes.
 class PositionEvaluator(NamedTuple):
     """Like a `BatchEvaluator`, but it is given the positions in place of their observations."""
 
-    function: Callable[[Positions, Mask], tuple[Matrix, Matrix]]
+    function: Callable[[Rows, Mask], tuple[Matrix, Matrix]]
 
 
 @kernel
@@ -115,7 +115,7 @@ class BatchedExpander:
         self._evaluate = evaluate
         self._settings = settings
 
-    def _evaluated(self, live: Positions) -> tuple[Mask, Matrix, Matrix]:
+    def _evaluated(self, live: Rows) -> tuple[Mask, Matrix, Matrix]:
         observations, masks = self._simulator.observe(live)
         if len(live) == 0:
             nothing = np.empty((0, 0), np.float32)
@@ -124,7 +124,7 @@ class BatchedExpander:
             return masks, *self._evaluate.function(live, masks)
         return masks, *self._evaluate(observations, masks)
 
-    def _find_or_add(self, trees: Tree, positions: Positions, indices: Ints, leaves: Positions) -> Ints:
+    def _find_or_add(self, trees: Tree, positions: Rows, indices: Ints, leaves: Rows) -> Ints:
         """The node of each leaf in its tree. Only those that are new to their trees are evaluated."""
         keys = self._simulator.keys(leaves)
         nodes = np.empty(len(indices), np.int64)
@@ -135,15 +135,24 @@ class BatchedExpander:
         evaluated = self._evaluated(leaves[~status.done])
         added = np.empty(len(new), np.int64)
         scratch = np.empty(self._simulator.actions, np.int64)
-        _add_nodes(trees, self._settings, indices[new], keys[new], status[:3], evaluated, scratch, added)
+        _add_nodes(
+            trees,
+            self._settings,
+            indices[new],
+            keys[new],
+            (status.movers, status.done, status.returns),
+            evaluated,
+            scratch,
+            added,
+        )
         positions[indices[new], added] = leaves
         nodes[new] = added
         return nodes
 
-    def set_roots(self, trees: Tree, positions: Positions, roots: Positions) -> None:
+    def set_roots(self, trees: Tree, positions: Rows, roots: Rows) -> None:
         trees.counters[:, ROOT] = self._find_or_add(trees, positions, np.arange(len(roots)), roots)
 
-    def simulate(self, trees: Tree, positions: Positions, simulations: int, stop: Ints) -> None:
+    def simulate(self, trees: Tree, positions: Rows, simulations: int, stop: Ints) -> None:
         requests = np.empty((4, len(positions)), np.int64)
         while not stop[0] and (count := _find_leaves(trees, self._settings, simulations, requests)):
             indices, parents, actions, picks = requests[:, :count].copy()

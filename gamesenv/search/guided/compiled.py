@@ -6,14 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesenv.core.bits import int64
+from gamesenv.core.features import ActionKernel, FeatureKernels, PositionKernel
 from gamesenv.core.game import Game
 from gamesenv.core.jit import kernel, routine
-from gamesenv.core.rows import MOVER, RESULT, Ints, Mask, Observation, Row, Rows, copy_row, hash_row, payoff
+from gamesenv.core.rows import (
+    MOVER,
+    RESULT,
+    Ints,
+    Observation,
+    Row,
+    Rows,
+    copy_row,
+    hash_row,
+    payoff,
+    play_outcome,
+)
 from gamesenv.core.rules import Rules
-from gamesenv.search.guided.layers import Matrix, Vector
-from gamesenv.search.guided.network import Activations, CompiledNetwork, evaluate, new_activations
+from gamesenv.networks.forward import Activations, CompiledNetwork, evaluate, new_activations
 from gamesenv.search.guided.selection import find_leaf
-from gamesenv.search.guided.simulator import play_outcome
 from gamesenv.search.guided.tree import (
     NONE,
     ROOT,
@@ -38,8 +48,8 @@ class _Game(NamedTuple):
     legal: Callable[[Row, Row, Ints], int]
     apply: Callable[[Row, Row, int], None]
     observe: Callable[[Row, Row, int, Observation], None]
-    hints: Callable[[Row, Observation, Vector], None]
-    action_hints: Callable[[Row, Observation, Matrix, Row], None]
+    of_position: PositionKernel
+    of_actions: ActionKernel
     actions: Ints
     row: Row
 
@@ -63,7 +73,7 @@ def _find_or_add(
     else:
         legal = game.actions[: game.legal(game.params, row, game.actions)]
         game.observe(game.params, row, mover, work.observation)
-        evaluate(network, work, game.params, game.hints, game.action_hints, legal, seats)
+        evaluate(network, work, game.params, game.of_position, game.of_actions, legal, seats)
         node = add_live_node(tree, settings, key, mover, legal, work.outputs, work.outputs[len(game.actions) :])
     copy_row(row, rows[node])
     return node
@@ -98,6 +108,7 @@ def _grow_trees(
 @routine
 def _grow(
     rules: Rules,
+    features: FeatureKernels,
     network: CompiledNetwork,
     work: Activations,
     trees: Tree,
@@ -114,8 +125,8 @@ def _grow(
         rules.legal,
         rules.apply,
         rules.observe,
-        rules.hints,
-        rules.action_hints,
+        features.of_position,
+        features.of_actions,
         np.empty(rules.actions, np.int64),
         np.empty(rows.shape[2], np.uint64),
     )
@@ -126,7 +137,7 @@ class CompiledExpander:
     """Grows trees, one after another. It is for one thread."""
 
     def __init__(self, game: Game, network: CompiledNetwork, settings: SearchSettings) -> None:
-        self._rules = game.rules_with_hints
+        self._kernels = game.simulator.rules, game.search_feature_reader.kernels
         self._network = network
         self._work = new_activations(game, network)
         self._settings = settings
@@ -134,34 +145,8 @@ class CompiledExpander:
     def set_roots(self, trees: Tree, positions: Rows, roots: Rows) -> None:
         roots = np.require(roots, requirements=["C", "W"])
         stop = np.zeros(1, np.int64)
-        _grow(self._rules, self._network, self._work, trees, self._settings, positions, roots, 0, stop)
+        _grow(*self._kernels, self._network, self._work, trees, self._settings, positions, roots, 0, stop)
 
     def simulate(self, trees: Tree, positions: Rows, simulations: int, stop: Ints) -> None:
         no_roots = positions[0, :0]
-        _grow(self._rules, self._network, self._work, trees, self._settings, positions, no_roots, simulations, stop)
-
-
-@routine
-def _evaluate_batch(
-    rules: Rules, network: CompiledNetwork, work: Activations, observations: Observation, masks: Mask, outputs: Matrix
-) -> None:
-    legal = np.empty(rules.actions, np.int64)
-    for index in range(len(masks)):
-        count = 0
-        for action in range(rules.actions):
-            legal[count] = action
-            count += masks[index, action] != 0
-        for entry in range(len(work.observation)):
-            work.observation[entry] = observations[index, entry]
-        evaluate(network, work, rules.params, rules.hints, rules.action_hints, legal[:count], rules.players)
-        for entry in range(outputs.shape[1]):
-            outputs[index, entry] = work.outputs[entry]
-
-
-def evaluate_batch(
-    game: Game, network: CompiledNetwork, observations: Observation, masks: Mask
-) -> tuple[Matrix, Matrix]:
-    """What the search sees: logits, of which only the legal actions' mean anything, and values."""
-    outputs = np.empty((len(masks), game.num_actions + game.num_players), np.float32)
-    _evaluate_batch(game.rules_with_hints, network, new_activations(game, network), observations, masks, outputs)
-    return outputs[:, : game.num_actions], outputs[:, game.num_actions :]
+        _grow(*self._kernels, self._network, self._work, trees, self._settings, positions, no_roots, simulations, stop)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.jit import inline, kernel
-from gamesenv.search.guided.simulator import Positions
+from gamesenv.core.rows import Rows
 from gamesenv.search.guided.tree import (
     CHANCE,
     EDGES,
@@ -79,7 +79,7 @@ def _prune(trees: Tree, fewest_visits: int, new_index: NDArray[np.int32], stack:
     tree.counters[EDGES] = edges
 
 
-def prune(trees: Tree, positions: Positions, fewest_visits: int) -> None:
+def prune(trees: Tree, positions: Rows, fewest_visits: int) -> None:
     """In a batch of one tree, keep only what the root reaches by edges with at least so many visits."""
     new_index = np.full(trees.counters[0, NODES], NONE, np.int32)
     _prune(trees, fewest_visits, new_index, np.empty_like(new_index))

@@ -6,14 +6,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gamesenv.core.rows import Ints
-from gamesenv.search import workers
+from gamesenv.core import workers
+from gamesenv.core.rows import Ints, Rows
+from gamesenv.core.simulator import Simulator
+from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.search.guided import roots as tree_roots
 from gamesenv.search.guided.batched import BatchedExpander, BatchEvaluator, PositionEvaluator
 from gamesenv.search.guided.compiled import CompiledExpander
-from gamesenv.search.guided.network import CompiledNetwork
 from gamesenv.search.guided.roots import SearchResult
-from gamesenv.search.guided.simulator import Positions, Simulator
 from gamesenv.search.guided.tree import SearchSettings, Tree, clear, new_trees
 
 Evaluator: TypeAlias = CompiledNetwork | BatchEvaluator | PositionEvaluator
@@ -31,7 +31,7 @@ def make_expander(simulator: Simulator, evaluator: Evaluator, settings: SearchSe
     return BatchedExpander(simulator, evaluator, settings)
 
 
-def new_trees_for(simulator: Simulator, like: Positions, count: int, nodes: int, edges: int) -> tuple[Tree, Positions]:
+def new_trees_for(simulator: Simulator, like: Rows, count: int, nodes: int, edges: int) -> tuple[Tree, Rows]:
     """A batch of trees, and room for each node's position."""
     trees = new_trees(count, nodes, edges, simulator.actions, simulator.seats, simulator.most_outcomes)
     return trees, np.empty((count, nodes, *like.shape[1:]), like.dtype)
@@ -46,11 +46,11 @@ class Search:
     settings: SearchSettings
     root_temperature: float = 1.0
     """Divides the logits at the roots of a search with noise, so that no move is given up for good."""
-    _spare: list[tuple[Tree, Positions]] = field(default_factory=list, repr=False, compare=False)
+    _spare: list[tuple[Tree, Rows]] = field(default_factory=list, repr=False, compare=False)
     """Trees to use again, because the system takes long to hand out fresh memory."""
 
     def run(
-        self, roots: Positions, evaluator: Evaluator, rng: np.random.Generator | None = None, stop: Ints | None = None
+        self, roots: Rows, evaluator: Evaluator, rng: np.random.Generator | None = None, stop: Ints | None = None
     ) -> SearchResult:
         """Search live positions: with noise from `rng`, or deterministically. Setting `stop` cuts it short."""
         expander = make_expander(self.simulator, evaluator, self.settings)
@@ -64,7 +64,7 @@ class Search:
         self._spare.append(memory)
         return tree_roots.concatenated(parts)
 
-    def best_line(self, root: Positions, evaluator: Evaluator, stop: Ints) -> tuple[SearchResult, list[int]]:
+    def best_line(self, root: Rows, evaluator: Evaluator, stop: Ints) -> tuple[SearchResult, list[int]]:
         """The result of searching one position, and the actions that the search expects."""
         expander = make_expander(self.simulator, evaluator, self.settings)
         trees = self._grow(self._take_trees(root, 1), root, expander, None, stop)
@@ -80,7 +80,7 @@ class Search:
     def _edges(self) -> int:
         return self._nodes * max(self.simulator.actions, self.simulator.most_outcomes)
 
-    def _take_trees(self, like: Positions, count: int) -> tuple[Tree, Positions]:
+    def _take_trees(self, like: Rows, count: int) -> tuple[Tree, Rows]:
         with suppress(IndexError):
             spare = self._spare.pop()
             if len(spare[1]) >= count:
@@ -89,8 +89,8 @@ class Search:
 
     def _grow(
         self,
-        memory: tuple[Tree, Positions],
-        roots: Positions,
+        memory: tuple[Tree, Rows],
+        roots: Rows,
         expander: Expander,
         rng: np.random.Generator | None,
         stop: Ints | None,

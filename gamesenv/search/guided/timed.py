@@ -4,15 +4,15 @@ import threading
 
 import numpy as np
 
+from gamesenv.core import workers
 from gamesenv.core.jit import clock
 from gamesenv.core.openings import MAX_PLIES, random_opening
 from gamesenv.core.rows import Ints, Rows
-from gamesenv.search import workers
+from gamesenv.core.simulator import Simulator
 from gamesenv.search.endgames import Endgames
 from gamesenv.search.guided import editing, roots
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Expander, make_expander, new_trees_for
-from gamesenv.search.guided.simulator import Simulator
 from gamesenv.search.guided.tree import EDGE, NODE, ROOT, SIMULATIONS, SearchSettings, clear
 
 TREE_BYTES = 400_000_000
@@ -26,8 +26,6 @@ _SHARE_BEFORE_SOLVER = 0.15
 _SHARE_WITH_SOLVER = 0.85
 _NEARLY_FULL = 0.9
 _USUAL_OUTCOMES = 6
-_STATE_BYTES = 2000
-"""A rough size of a state of a game in Python."""
 
 
 class TimedSearch:
@@ -47,8 +45,7 @@ class TimedSearch:
         # Few positions have half of all actions legal. If these do, the edges run out first, which is as good.
         edges_per_node = max(game.num_actions // 2, 2, min(simulator.most_outcomes, _USUAL_OUTCOMES))
         table_and_values = 12 + 8 * game.num_players
-        position_bytes = like[0].nbytes if game.compiled else _STATE_BYTES
-        node_bytes = NODE.itemsize + table_and_values + position_bytes + edges_per_node * EDGE.itemsize
+        node_bytes = NODE.itemsize + table_and_values + simulator.row_bytes + edges_per_node * EDGE.itemsize
         nodes = min(int(seconds * _MOST_NODES_A_SECOND) + 10_000, TREE_BYTES // node_bytes)
         self._trees, self._rows = new_trees_for(simulator, like, 1, nodes, nodes * edges_per_node)
         clear(self._trees)
@@ -118,7 +115,7 @@ class TimedSearch:
     def _solve(self, root: Rows, deadline: float, stop: Ints) -> SearchResult | None:
         """The result, if the solver finds a best move in time. The moves that it settles stay in the tree anyway."""
         policy = self._result().policies[0]
-        legal = np.flatnonzero(self._game.observe_rows(root)[1][0])
+        legal = np.flatnonzero(self._game.simulator.observe(root)[1][0])
         likeliest_first = legal[np.argsort(-policy[legal], kind="stable")].tolist()
         verdict = self._endgames.judge(root[0], likeliest_first, deadline, stop)
         for action, value in verdict.values.items():

@@ -38,7 +38,9 @@ def print_tournament(result: Tournament, pairings: bool = True) -> None:
             left=(0, 1),
         )
     plies = result.opening_plies
-    openings = f"level openings of {plies} plies" if result.level_openings else f"openings of {plies} random plies"
+    openings = (
+        f"balanced openings of {plies} plies" if result.balanced_openings else f"openings of {plies} random plies"
+    )
     print_line(
         f"\n{result.games:,} games of {result.game}, {result.distinct_games:,} of them distinct, from {openings}."
     )
@@ -54,7 +56,9 @@ def arena(
     name: GameName,
     players: Annotated[list[str], typer.Argument(metavar="PLAYER", help=f"Two or more of: {PLAYER_HELP}")],
     games: Annotated[int, typer.Option(help="Games for each pair, or each table, of players.")] = 100,
-    opening_plies: Annotated[int | None, typer.Option(help="Random first moves, in place of level openings.")] = None,
+    opening_plies: Annotated[
+        int | None, typer.Option(help="Random first moves, in place of balanced openings.")
+    ] = None,
     sprt: Annotated[
         float | None,
         typer.Option(

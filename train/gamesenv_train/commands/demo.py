@@ -11,7 +11,7 @@ import typer
 import gamesenv
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.core.files import write_atomically
-from gamesenv_train import settings
+from gamesenv_agents import registry
 from gamesenv_train.animation import sample_game
 from gamesenv_train.api import fresh_folder
 from gamesenv_train.commands.arena import print_tournament
@@ -47,13 +47,13 @@ def _picture_of_a_game(game: Game, folder: Path, seed: int) -> bytes:
 
 
 def _check_folder(folder: Path, overwrite: bool) -> None:
-    from gamesenv_agents import runs
+    from gamesenv_agents.runs import folders
     from gamesenv_train import reports
 
     if folder.exists() and not folder.is_dir():
         raise GamesenvError(f"{folder} is a file, so it is left alone. Choose another folder.")
     for name in _METHODS:
-        runs.check_free(folder / name, overwrite)
+        folders.check_free(folder / name, overwrite)
     reports.check_free(folder / "report", overwrite)
 
 
@@ -75,7 +75,7 @@ def demo(
     """Watch three agents learn Tricolore, and see how far they are from perfect play."""
     game = gamesenv.load(GAME)
     run_settings = {
-        name: settings.BY_COMMAND[name].for_new_run({"minutes": minutes, "seed": seed}) for name in _METHODS
+        name: registry.settings_class(name).for_new_run({"minutes": minutes, "seed": seed}) for name in _METHODS
     }
 
     from gamesenv_agents.devices import usable_device

@@ -82,10 +82,9 @@ def serve(
     import uvicorn
 
     from gamesenv.play.web.app import create_app
-    from gamesenv_train import evolution_routes
 
     runs = runs or Path("runs")
-    app = create_app(runs, seconds, [evolution_routes.create(runs)])
+    app = create_app(runs, seconds)
     # Without this, which connections inherit, each reply waits 40 ms for the page to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener:

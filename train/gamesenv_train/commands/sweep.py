@@ -1,4 +1,4 @@
-"""`gamesenv sweep`: a command for each agent, with the flags of its `train`."""
+"""`gamesenv sweep`."""
 
 import shlex
 from pathlib import Path
@@ -7,13 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from gamesenv import GamesenvError
-from gamesenv.search import workers
-from gamesenv_agents import user_networks
-from gamesenv_agents.settings import RunSettings
+from gamesenv.core import workers
+from gamesenv_agents import registry, user_networks
 from gamesenv_train import api, settings
+from gamesenv_train.commands import training_flags as flag
 from gamesenv_train.commands.arguments import Encoding, GameName, Options, global_words, load_game, networks_named
 from gamesenv_train.commands.output import print_error, print_line, progress_bar
-from gamesenv_train.commands.train import ConfigFile, assignments, command_of, option_words
+from gamesenv_train.commands.train import option_words
 from gamesenv_train.stopping import Stopped, StopRequest
 
 
@@ -24,27 +24,40 @@ def _with_module_name(values: dict[str, Any]) -> dict[str, Any]:
     return values | {"network": user_networks.name_of(user_networks.find(f":{values['network'].rpartition(':')[2]}"))}
 
 
-def _sweep(
-    settings_class: type[RunSettings],
+def sweep(
+    context: typer.Context,
+    agent: flag.AgentName,
     name: GameName,
-    *,
     out: Annotated[
         Path, typer.Option(help="The folder for the runs. The same command finishes what is missing there.")
     ],
+    minutes: flag.Minutes = None,
+    steps: flag.Steps = None,
+    iterations: flag.Iterations = None,
+    generations: flag.Generations = None,
+    seed: flag.Seed = None,
+    recipe: flag.Recipe = None,
+    opponent: flag.Opponent = None,
+    network: flag.Network = None,
+    init_from: flag.InitFrom = None,
+    device: flag.Device = None,
+    precision: flag.Precision = None,
     seeds: Annotated[int, typer.Option(min=1, help="Runs of each combination, with seeds from --seed on.")] = 3,
     sets: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=A,B", help="A setting and its values. Repeatable.")
     ] = None,
-    config: ConfigFile = None,
+    config: flag.ConfigFile = None,
     encoding: Encoding = None,
     jobs: Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at a time. By default one a core.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="[ADDRESS]", help="Train on this Ray cluster.")] = None,
     options: Options = None,
-    **flags: Any,
 ) -> None:
+    """Train a grid of settings, each with several seeds."""
+    settings_class = registry.settings_class(agent)
+    flags = flag.given_flags(context)
     lists = {
-        setting: [settings.parse_value(settings_class, setting, part) for part in settings.split_list(text)]
-        for setting, text in assignments(settings_class, sets, flags).items()
+        setting: [settings.typed(settings_class, setting, each) for each in settings.listed(text)]
+        for setting, text in flag.assignments(settings_class, sets, flags).items()
     }
     if "seed" in lists:
         raise GamesenvError("Give the seeds with --seeds, and the first of them with --seed.")
@@ -71,7 +84,7 @@ def _sweep(
                     if job.error and job.folder not in reported:
                         reported.add(job.folder)
                         print_error(f"The run {job.folder} failed. {job.error}")
-                ended = sum(job.share == 1 for job in planned)
+                ended = sum(job.has_ended for job in planned)
                 failed = f", {len(reported)} failed" if reported else ""
                 display(sum(job.share for job in planned) / len(planned), f"{ended} of {len(planned)} runs{failed}")
 
@@ -91,8 +104,3 @@ def _sweep(
     print_line(f"{len(planned) - len(reported)} of {len(planned)} runs are finished in {out}. Next: {next_command}")
     if reported:
         raise typer.Exit(1)
-
-
-app = typer.Typer(help="Train a grid of settings, each with several seeds.")
-for _class in settings.BY_COMMAND.values():
-    app.command(_class.command, help=f"A sweep of `train {_class.command}`.")(command_of(_sweep, _class, with_ray=True))

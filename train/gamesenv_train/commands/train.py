@@ -1,27 +1,22 @@
-"""`gamesenv train`: a command for each agent, made from that agent's settings."""
+"""`gamesenv train`."""
 
-import inspect
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_origin
+from typing import Annotated
 
 import typer
 
-from gamesenv import Game, GamesenvError
+from gamesenv import Game
 from gamesenv.arena.evaluation import Evaluation
-from gamesenv_agents import user_networks
-from gamesenv_agents.settings import RunSettings
+from gamesenv_agents import registry, user_networks
 from gamesenv_train import api, settings
+from gamesenv_train.commands import training_flags as flag
 from gamesenv_train.commands.arguments import Encoding, GameName, Json, Options, command_line, load_game, networks_named
 from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar
 from gamesenv_train.stopping import Stopped
-
-ConfigFile = Annotated[
-    Path | None, typer.Option(help="A TOML file of settings, or a run's config.json to repeat it. Flags win over it.")
-]
 
 
 @contextmanager
@@ -55,25 +50,25 @@ def command_for(command: str, game: Game, *words: object) -> str:
     return shlex.join(["gamesenv", command, game.name, *map(str, words), *option_words(game)])
 
 
-def assignments(settings_class: type[RunSettings], given: list[str] | None, flags: dict[str, Any]) -> dict[str, str]:
-    """The text of each `--set`, by its name."""
-    texts: dict[str, str] = {}
-    for assignment in given or ():
-        name, text = settings.split_assignment(settings_class, assignment)
-        if name in texts or flags.get(name) is not None:
-            raise GamesenvError(f"The setting {name} is given twice.")
-        texts[name] = text
-    return texts
-
-
-def _train(
-    settings_class: type[RunSettings],
+def train(
+    context: typer.Context,
+    agent: flag.AgentName,
     name: GameName,
-    *,
+    minutes: flag.Minutes = None,
+    steps: flag.Steps = None,
+    iterations: flag.Iterations = None,
+    generations: flag.Generations = None,
+    seed: flag.Seed = None,
+    recipe: flag.Recipe = None,
+    opponent: flag.Opponent = None,
+    network: flag.Network = None,
+    init_from: flag.InitFrom = None,
+    device: flag.Device = None,
+    precision: flag.Precision = None,
     sets: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any of the agent's settings. Repeatable.")
     ] = None,
-    config: ConfigFile = None,
+    config: flag.ConfigFile = None,
     encoding: Encoding = None,
     out: Annotated[Path | None, typer.Option(help="The run folder. By default a new one in runs/.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")] = False,
@@ -81,12 +76,16 @@ def _train(
         bool,
         typer.Option("--resume", help="Go on with the run in --out, or the latest. --minutes is then further time."),
     ] = False,
-    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the games on this Ray cluster.")] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="alphazero: play the games on this Ray cluster.")
+    ] = None,
     options: Options = None,
     as_json: Json = False,
-    **flags: Any,
 ) -> None:
-    for setting, text in assignments(settings_class, sets, flags).items():
+    """Train an agent into a run folder, and then measure it."""
+    settings_class = registry.settings_class(agent)
+    flags = flag.given_flags(context)
+    for setting, text in flag.assignments(settings_class, sets, flags).items():
         flags[setting] = settings.parse_value(settings_class, setting, text)
     game, given = api.with_config(settings_class, load_game(name, options), flags, config, encoding)
     networks = networks_named([flags.get("network")])
@@ -114,39 +113,7 @@ def _train(
     print_evaluations("Against", results)
     if run.exploitability is not None:
         print_line(f"\nExploitability: {run.exploitability:.2f}. That of perfect play is 0.")
-    network = ["--network", flags["network"]] if networks else []
+    own_network = ["--network", flags["network"]] if networks else []
     print_line(
-        f"\nThe run is in {run.path}. Next: {command_for('arena', game, run.path, 'greedy', 'mcts:200', *network)}"
+        f"\nThe run is in {run.path}. Next: {command_for('arena', game, run.path, 'greedy', 'mcts:200', *own_network)}"
     )
-
-
-def _flag(settings_class: type[RunSettings], name: str) -> inspect.Parameter:
-    """A setting as a flag. Its default is None, so that a flag that is left out does not override a config file."""
-    field = settings_class.model_fields[name]
-    # The settings refuse a wrong choice themselves, in the same words for a flag and a file.
-    value_type: Any = str if get_origin(field.annotation) is Literal else field.annotation
-    has_one_default = field.default is not None and name not in ("network", "opponent")
-    help_text = f"{field.description}. Default: {field.default}." if has_one_default else f"{field.description}."
-    annotation = Annotated[value_type | None, typer.Option(help=help_text.replace("`", ""))]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-
-
-def command_of(function: Callable[..., None], settings_class: type[RunSettings], with_ray: bool) -> Callable[..., None]:
-    """A function like `_train`, for one agent. Typer reads the flags from the signature."""
-
-    def command(**arguments: Any) -> None:
-        function(settings_class, **arguments)
-
-    shared = dict(inspect.signature(function).parameters)
-    del shared["settings_class"], shared["flags"]
-    if not with_ray:
-        del shared["ray"]
-    game = shared.pop("name")
-    own = [_flag(settings_class, name) for name in settings_class.flags]
-    command.__signature__ = inspect.Signature([game, *own, *shared.values()])  # type: ignore[attr-defined]
-    return command
-
-
-app = typer.Typer(help="Train an agent into a run folder.")
-for _class in settings.BY_COMMAND.values():
-    app.command(_class.command, help=_class.summary)(command_of(_train, _class, _class.runs_on_ray))

@@ -7,7 +7,8 @@ from pathlib import Path
 import gamesenv
 from gamesenv import GamesenvError
 from gamesenv.core.files import write_atomically
-from gamesenv_agents import Genetic, runs
+from gamesenv_agents import Genetic
+from gamesenv_agents.runs import folders
 from gamesenv_train import animation
 from gamesenv_train.reports import charts, groups, page, tables
 from gamesenv_train.reports.groups import Group
@@ -70,7 +71,7 @@ def _curve_sections(all_groups: Sequence[Group], x: str | None, files: dict[str,
     return parts
 
 
-def _sample_game(run: runs.Run, seed: int) -> tuple[bytes, str]:
+def _sample_game(run: folders.Run, seed: int) -> tuple[bytes, str]:
     game = run.game()
     seating = [gamesenv.player(run.path, game), *[gamesenv.player("random", game)] * (game.num_players - 1)]
     states = animation.sample_game(game, seating, seed)
@@ -82,7 +83,7 @@ def _sample_sections(all_groups: Sequence[Group], seed: int, files: dict[str, by
     parts = []
     games = []
     for number, group in enumerate(all_groups[:MOST_SAMPLES], start=1):
-        run = runs.read(group.members[0].path)
+        run = folders.read(group.members[0].path)
         try:
             if run.config.agent == "genetic":
                 agent = Genetic.from_run(run)

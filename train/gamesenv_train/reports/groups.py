@@ -12,8 +12,8 @@ import numpy as np
 
 from gamesenv import GamesenvError
 from gamesenv.core.rows import Floats
-from gamesenv.players.run_config import CONFIG, RunConfig, holds_a_run, read_config
-from gamesenv_agents import runs
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import CONFIG, RunConfig, holds_a_run, read_config
 from gamesenv_train import metrics, run_log
 
 MOST_RUNS = 1000
@@ -128,12 +128,12 @@ def _label(groups: Sequence[Group]) -> None:
 
 
 def _is_finished(folder: Path, config: RunConfig, last: metrics.Row) -> bool:
-    if config.training is None or (folder / runs.LOG).exists():
+    if config.training is None or (folder / folders.LOG).exists():
         return config.training is None or run_log.is_finished(folder)
     # A run from before format 3 has no log.
     if minutes := config.training.get("minutes"):
         return bool(last.get("time/seconds", 0) >= 60 * minutes)
-    counters = runs.read(folder).counters
+    counters = folders.read(folder).counters
     return all(counters.get(unit, 0) >= (config.training.get(unit) or 0) for unit in _UNITS)
 
 

@@ -1,0 +1,272 @@
+"""What a run holds of a DQN, as JSON and tensors where SB3 would pickle it.
+
+Classes are stored by name. Loading looks names up in a fixed list and never imports one.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from numpy.typing import NDArray
+from stable_baselines3 import DQN
+from stable_baselines3.common.torch_layers import CombinedExtractor
+from stable_baselines3.common.vec_env import VecNormalize
+from torch import nn
+
+from gamesenv import GamesenvError
+from gamesenv_agents.dqn.features import BoardFeatures
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import CONFIG, damaged
+from gamesenv_agents.runs.tensor_files import Tensors
+
+T = TypeVar("T")
+_SCHEDULE_SAMPLES = 201
+_NORMALIZER = "normalizer."
+
+SETTINGS = (
+    "learning_rate",
+    "buffer_size",
+    "learning_starts",
+    "batch_size",
+    "tau",
+    "gamma",
+    "train_freq",
+    "gradient_steps",
+    "target_update_interval",
+    "max_grad_norm",
+    "double",
+    "augment",
+    "exploration_fraction",
+    "exploration_initial_eps",
+    "exploration_final_eps",
+)
+"""The keywords that a run stores. No other is taken from a file."""
+
+_CLASSES: dict[str, type] = {
+    known.__name__: known
+    for known in (
+        *(getattr(nn, name) for name in nn.modules.activation.__all__),
+        *(getattr(torch.optim, name) for name in ("Adam", "AdamW", "NAdam", "RAdam", "RMSprop", "SGD")),
+        BoardFeatures,
+        CombinedExtractor,
+    )
+}
+
+
+def _bound_to_json(values: np.ndarray[Any, Any]) -> Any:
+    """A Box's bound, as one value if all are equal. Values are text, because JSON has no infinity."""
+    texts = values.astype(str)
+    return str(texts.flat[0]) if np.all(values == values.flat[0]) else texts.tolist()
+
+
+def _bound_from_json(stored: Any, shape: list[int], dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
+    texts = np.array(stored)
+    return np.full(shape, texts == "True" if dtype.kind == "b" else texts.astype(dtype))
+
+
+def space_to_json(space: spaces.Space[Any]) -> dict[str, Any]:
+    if isinstance(space, spaces.Dict):
+        return {"dict": {key: space_to_json(part) for key, part in space.spaces.items()}}
+    if isinstance(space, spaces.Box):
+        return {
+            "box": list(space.shape),
+            "dtype": str(space.dtype),
+            "low": _bound_to_json(space.low),
+            "high": _bound_to_json(space.high),
+        }
+    if isinstance(space, spaces.Discrete):
+        return {"discrete": int(space.n)}
+    if isinstance(space, spaces.MultiBinary):
+        return {"multi_binary": np.asarray(space.n).tolist()}
+    if isinstance(space, spaces.MultiDiscrete):
+        return {"multi_discrete": space.nvec.tolist()}
+    raise GamesenvError(f"MaskedDQN cannot store the space {space}.")
+
+
+def space_from_json(stored: dict[str, Any]) -> spaces.Space[Any]:
+    if "dict" in stored:
+        return spaces.Dict([(key, space_from_json(part)) for key, part in stored["dict"].items()])
+    if "box" in stored:
+        dtype = np.dtype(stored["dtype"])
+        low = _bound_from_json(stored["low"], stored["box"], dtype)
+        high = _bound_from_json(stored["high"], stored["box"], dtype)
+        return spaces.Box(low, high, dtype=dtype.type)
+    if "discrete" in stored:
+        return spaces.Discrete(stored["discrete"])
+    if "multi_binary" in stored:
+        return spaces.MultiBinary(stored["multi_binary"])
+    return spaces.MultiDiscrete(stored["multi_discrete"])
+
+
+def keywords_to_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: keywords_to_json(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [keywords_to_json(part) for part in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, type) and _CLASSES.get(value.__name__) is value:
+        return {"class": value.__name__}
+    return {"yours": getattr(value, "__qualname__", type(value).__qualname__)}
+
+
+def keywords_from_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return [keywords_from_json(part) for part in value]
+    if not isinstance(value, dict):
+        return value
+    if list(value) == ["yours"]:
+        raise GamesenvError(
+            f"The run uses your own {value['yours']}, and a run stores no code: pass the same policy_kwargs to load."
+        )
+    if list(value) == ["class"]:
+        return _CLASSES[value["class"]]
+    return {key: keywords_from_json(part) for key, part in value.items()}
+
+
+class SampledSchedule(NamedTuple):
+    """A schedule is code, so a run stores its values at even steps from the start to the end."""
+
+    values: list[float]
+
+    @classmethod
+    def of(cls, schedule: Callable[[float], float]) -> "SampledSchedule":
+        values = [float(schedule(float(remaining))) for remaining in np.linspace(1, 0, _SCHEDULE_SAMPLES)]
+        is_linear = np.allclose(values, np.linspace(values[0], values[-1], len(values)), rtol=1e-9, atol=0)
+        return cls([values[0], values[-1]] if is_linear else values)
+
+    def __call__(self, progress_remaining: float) -> float:
+        return float(np.interp(1 - progress_remaining, np.linspace(0, 1, len(self.values)), self.values))
+
+
+def _learning_rate(stored: list[float]) -> float | SampledSchedule:
+    values = [float(value) for value in stored]
+    return values[0] if len(set(values)) < 2 else SampledSchedule(values)
+
+
+def describe(model: DQN) -> dict[str, Any]:
+    """The `model` of a run's config."""
+    settings = {name: getattr(model, name) for name in SETTINGS}
+    settings["learning_rate"] = float(model.lr_schedule(1.0))
+    frequency: Any = model.train_freq
+    settings["train_freq"] = [frequency.frequency, frequency.unit.value]
+    return {
+        "observation_space": space_to_json(model.observation_space),
+        "action_space": space_to_json(model.action_space),
+        "settings": keywords_to_json(settings),
+        "learning_rates": SampledSchedule.of(model.lr_schedule).values,
+        "trained_under": getattr(model, "trained_under", []),
+        "policy_kwargs": keywords_to_json({k: v for k, v in model.policy_kwargs.items() if k != "features_of"}),
+        "action_features": "features_of" in model.policy_kwargs,
+    }
+
+
+class StoredNormalizer(NamedTuple):
+    """The statistics of a `VecNormalize` for the board, so that a run plays as it was trained to."""
+
+    mean: NDArray[np.float64]
+    deviation: NDArray[np.float64]
+    clip: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, normalizer: VecNormalize | None) -> "StoredNormalizer | None":
+        if normalizer is None or not normalizer.norm_obs or "observation" not in (normalizer.norm_obs_keys or ()):
+            return None
+        statistics: Any = normalizer.obs_rms
+        board = statistics["observation"]
+        return cls(board.mean, np.sqrt(board.var + normalizer.epsilon), np.array([normalizer.clip_obs], np.float64))
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> "StoredNormalizer | None":
+        return (
+            cls(*(tensors[_NORMALIZER + name].numpy() for name in cls._fields))
+            if _NORMALIZER + "mean" in tensors
+            else None
+        )
+
+    def tensors(self) -> Tensors:
+        return {_NORMALIZER + name: torch.tensor(array) for name, array in self._asdict().items()}
+
+    def normalize_obs(self, observation: dict[str, Any]) -> dict[str, Any]:
+        scaled = (observation["observation"] - self.mean) / self.deviation
+        return {**observation, "observation": scaled.clip(-self.clip, self.clip).astype(np.float32)}
+
+
+class Stored(NamedTuple):
+    """What a run holds of one DQN."""
+
+    spaces: tuple[spaces.Space[Any], spaces.Space[Any]]
+    """Of observations and of actions."""
+    keywords: dict[str, Any]
+    tensors: Tensors
+    normalizer: StoredNormalizer | None
+    steps: int
+    updates: int
+    exploration_rate: float
+    trained_under: list[str]
+
+
+def of_seat(weights: Mapping[str, T], seat: int | None) -> dict[str, T]:
+    """One network's weights, from those of a duel."""
+    prefix = f"seat{seat}."
+    return {name.removeprefix(prefix): value for name, value in weights.items() if name.startswith(prefix)}
+
+
+def _tensors(run: folders.Run, seat: int | None) -> Tensors:
+    if run.config.agent == "dqn":
+        return run.tensors
+    if run.config.agent != "dqn-duel":
+        raise GamesenvError(f"The run {run.path} holds a {run.config.agent!r} agent, not a DQN.")
+    tensors = of_seat(run.tensors, seat)
+    if not tensors:
+        raise GamesenvError(f"The run {run.path} is a duel, with a DQN for each seat: pass seat=0 or seat=1.")
+    return tensors
+
+
+def read(run: folders.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) -> Stored:
+    """`policy_kwargs` stand in for stored ones of the same name."""
+    tensors = _tensors(run, seat)
+    model = run.config.model
+    given = policy_kwargs or {}
+    try:
+        kept = {name: value for name, value in model["policy_kwargs"].items() if name not in given}
+        keywords = {name: model["settings"][name] for name in SETTINGS}
+        keywords["learning_rate"] = _learning_rate(model["learning_rates"])
+        keywords["train_freq"] = tuple(keywords["train_freq"])
+        keywords["policy_kwargs"] = {**keywords_from_json(kept), **given}
+        keywords["action_features"] = bool(model["action_features"])
+        return Stored(
+            spaces=(space_from_json(model["observation_space"]), space_from_json(model["action_space"])),
+            keywords=keywords,
+            tensors={name: tensor for name, tensor in tensors.items() if not name.startswith(_NORMALIZER)},
+            normalizer=StoredNormalizer.from_tensors(tensors),
+            steps=int(run.counters["steps"]),
+            updates=int(run.counters["updates"]),
+            exploration_rate=float(run.counters["exploration_rate"]),
+            trained_under=[str(name) for name in model["trained_under"]],
+        )
+    except GamesenvError:
+        raise
+    except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
+        raise damaged(run.path, f"{CONFIG} does not describe a DQN ({error!r}).") from None
+
+
+def network_settings(stored: Stored) -> dict[str, Any]:
+    """The settings of `gamesenv train dqn` that give the stored network."""
+    policy = stored.keywords["policy_kwargs"]
+    if stored.keywords["action_features"]:
+        return {"action_features": True, "layers": policy["net_arch"]}
+    channels = (policy.get("features_extractor_kwargs") or {}).get("channels", [])
+    return {"action_features": False, "layers": policy["net_arch"], "channels": channels, "dueling": policy["dueling"]}
+
+
+def custom_keywords(custom_objects: Mapping[str, Any]) -> dict[str, Any]:
+    """Of SB3's `custom_objects`, those that stand for something that a run stores. SB3 ignores the others too."""
+    keywords = {name: value for name, value in custom_objects.items() if name in (*SETTINGS, "policy_kwargs")}
+    if "lr_schedule" in custom_objects:
+        keywords.setdefault("learning_rate", custom_objects["lr_schedule"])
+    return keywords

@@ -1,0 +1,110 @@
+"""Checkpoints: all that a trainer needs in order to go on as if it had never stopped, in one file each."""
+
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from gamesenv import GamesenvError
+from gamesenv.core.files import remove_temporaries
+from gamesenv_agents.runs import tensor_files
+
+FORMAT = 2
+FOLDER = "checkpoints"
+KEPT = 2
+
+Checkpoint = dict[str, Any]
+"""Dicts with text keys and lists, whose leaves are NumPy arrays or what JSON holds."""
+
+
+def to_arrays(tensors: tensor_files.Tensors) -> Checkpoint:
+    return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
+
+
+def to_tensors(arrays: Checkpoint) -> tensor_files.Tensors:
+    return {name: torch.tensor(array) for name, array in arrays.items()}
+
+
+def network_checkpoint(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Checkpoint:
+    moments = {str(index): to_arrays(state) for index, state in optimizer.state_dict()["state"].items()}
+    return {"weights": to_arrays(network.state_dict()), "moments": moments}
+
+
+def restore_network(checkpoint: Checkpoint, network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
+    network.load_state_dict(to_tensors(checkpoint["weights"]))
+    moments = {int(index): to_tensors(state) for index, state in checkpoint["moments"].items()}
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+
+
+def _take_arrays(value: Any, tensors: dict[str, torch.Tensor]) -> Any:
+    """A checkpoint as JSON. Each array moves into `tensors`, and leaves `{"array": its key}` in its place."""
+    if isinstance(value, np.ndarray):
+        key = str(len(tensors))
+        tensors[key] = torch.from_numpy(np.require(value, requirements=["C", "W"]))
+        return {"array": key}
+    if isinstance(value, dict):
+        return {key: _take_arrays(part, tensors) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_take_arrays(part, tensors) for part in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _put_arrays(value: Any, tensors: tensor_files.Tensors) -> Any:
+    """Undo `_take_arrays`."""
+    if isinstance(value, list):
+        return [_put_arrays(part, tensors) for part in value]
+    if not isinstance(value, dict):
+        return value
+    if list(value) == ["array"]:
+        return tensors[value["array"]].numpy()
+    return {key: _put_arrays(part, tensors) for key, part in value.items()}
+
+
+def _newest_first(run: Path) -> list[Path]:
+    paths = [path for path in (run / FOLDER).glob("*") if re.fullmatch(r"[0-9]+\.safetensors", path.name)]
+    return sorted(paths, key=lambda path: int(path.stem), reverse=True)
+
+
+def write(run: Path, checkpoint: Checkpoint) -> None:
+    """Add a checkpoint. Older ones are deleted only once the new one is complete."""
+    older = _newest_first(run)
+    number = int(older[0].stem) + 1 if older else 1
+    tensors: dict[str, torch.Tensor] = {}
+    metadata = {"format": FORMAT, "snapshot": _take_arrays(checkpoint, tensors)}
+    (run / FOLDER).mkdir(exist_ok=True)
+    remove_temporaries(run / FOLDER)
+    tensor_files.write_tensors(run / FOLDER / f"{number:06}.safetensors", tensors, metadata)
+    for path in older[KEPT - 1 :]:
+        path.unlink()
+
+
+def _read(path: Path) -> Checkpoint:
+    tensors, metadata = tensor_files.read_tensors(path)
+    if type(metadata.get("format")) is int and metadata["format"] > FORMAT:
+        raise GamesenvError(
+            f"The checkpoint {path} has format {metadata['format']}; this gamesenv reads up to {FORMAT}. Upgrade it."
+        )
+    try:
+        return dict(_put_arrays(metadata["snapshot"], tensors))
+    except (KeyError, TypeError, ValueError, RecursionError):
+        raise tensor_files.BrokenFileError("is not a checkpoint.") from None
+
+
+def latest(run: Path) -> Checkpoint | None:
+    """The newest checkpoint that is not damaged, or None if the run has none at all."""
+    problems: list[str] = []
+    for path in _newest_first(run):
+        try:
+            checkpoint = _read(path)
+        except tensor_files.BrokenFileError as error:
+            problems.append(f"The checkpoint {path} {error}")
+            continue
+        if problems:
+            logging.getLogger("gamesenv").warning("gamesenv: %s Going on from %s.", problems[0], path.name)
+        return checkpoint
+    if problems:
+        raise GamesenvError(problems[0])
+    return None

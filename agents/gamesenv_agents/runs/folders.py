@@ -1,0 +1,182 @@
+"""The run folder: `config.json` and `weights.safetensors`. Reading either runs no code.
+
+The config is written first and never changes. The weights file holds all that training alters,
+with a checksum, and is replaced in one step, so a reader always finds a matching pair.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import filelock
+import torch
+
+import gamesenv
+from gamesenv import Game, GamesenvError
+from gamesenv.core.files import temporary_path, write_atomically
+from gamesenv_agents.runs import archives, checkpoints, tensor_files
+from gamesenv_agents.runs.config import CONFIG, GameReference, RunConfig, damaged, holds_a_run, read_config
+from gamesenv_agents.runs.tensor_files import Tensors
+
+WEIGHTS = "weights.safetensors"
+METRICS = "metrics.csv"
+TENSORBOARD = "tensorboard"
+INDIVIDUALS = "individuals.csv"
+LOG = "log.jsonl"
+LOCK = ".lock"
+CARD = "card.json"
+"""Beside pretrained weights: how they were trained, and how strong they are."""
+_SCALE = ".scale"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run folder that has been read."""
+
+    path: Path
+    config: RunConfig
+    tensors: Tensors
+    counters: dict[str, Any]
+
+    def game(self) -> Game:
+        reference = self.config.game
+        if reference is None:
+            raise GamesenvError(f"The run {self.path} was trained on an external environment: pass it as env.")
+        try:
+            game = gamesenv.load(reference.id, **reference.options)
+        except GamesenvError as error:
+            raise GamesenvError(f"The run {self.path} is for a game that is not here. {error}") from None
+        self.check_features(game)
+        return game
+
+    def check_game(self, game: Game) -> None:
+        if self.config.game not in (None, GameReference.of(game)):
+            raise GamesenvError(f"The run {self.path} was trained on {self.game()}, not on {game.public}.")
+        self.check_features(game)
+
+    def check_features(self, game: Game) -> None:
+        if self.config.features not in (None, game.features.version):
+            raise GamesenvError(
+                f"The run {self.path} reads version {self.config.features} of the game's features, and {game.public} "
+                f"has version {game.features.version}. Give the game the features that it had, or train again."
+            )
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """One writer at a time. The system frees the lock however its holder ends."""
+    lock = filelock.FileLock(path / LOCK, timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise GamesenvError(
+            f"Another trainer is writing to the run {path}. Stop it, or choose another folder."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def check_free(path: Path, overwrite: bool) -> None:
+    """Refuse a path unless it is new, an empty folder, or a run that may be replaced."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    if not holds_a_run(path):
+        raise GamesenvError(f"{path} exists and is not a run, so it is left alone. Choose another folder.")
+    if not overwrite:
+        raise GamesenvError(
+            f"{path} already holds a run. Choose another folder, or replace it with --overwrite (overwrite=True)."
+        )
+
+
+def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[str, Any], overwrite: bool) -> None:
+    """Write a new run. One that it replaces stays whole until the new files are on the disk."""
+    check_free(path, overwrite)
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = temporary_path(path)
+    try:
+        temporary.mkdir()
+        write_atomically(temporary / CONFIG, config.model_dump_json(indent=2).encode() + b"\n")
+        write_weights(temporary, tensors, counters)
+        if not path.exists():
+            temporary.rename(path)
+            return
+        check_free(path, overwrite)
+        with locked(path) if (path / LOCK).exists() else nullcontext():
+            # Without its weights, a half-replaced run says that it is damaged and cannot pass for either.
+            for name in (WEIGHTS, METRICS, INDIVIDUALS, CARD, LOG):
+                (path / name).unlink(missing_ok=True)
+            for name in (TENSORBOARD, checkpoints.FOLDER):
+                shutil.rmtree(path / name, ignore_errors=True)
+            for name in (CONFIG, WEIGHTS):
+                (temporary / name).replace(path / name)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+
+
+def zipped(config: RunConfig, tensors: Tensors, counters: Mapping[str, Any]) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        create(Path(folder), config, tensors, counters, overwrite=False)
+        return archives.pack(Path(folder))
+
+
+def write_weights(path: Path, tensors: Tensors, counters: Mapping[str, Any]) -> None:
+    tensor_files.write_tensors(path / WEIGHTS, tensors, {"counters": counters})
+    (path / CARD).unlink(missing_ok=True)  # In a copy of a pretrained run, it would describe the old weights.
+
+
+def compact(tensors: Tensors) -> Tensors:
+    """Weights at a quarter of the size: matrices in 8 bits with a scale for each row, and the rest in 16."""
+    stored = {}
+    for name, tensor in tensors.items():
+        if tensor.ndim == 2:
+            largest = tensor.abs().amax(dim=1, keepdim=True)
+            scale = (largest / 126).clamp(min=1e-6).half()
+            stored[name] = (tensor / scale).round().clamp(-127, 127).to(torch.int8)
+            stored[name + _SCALE] = scale
+        else:
+            stored[name] = tensor.half()
+    return stored
+
+
+def _expanded(stored: Tensors) -> Tensors:
+    """Undo `compact`. Other weights pass unchanged."""
+    tensors = {name: tensor.float() if tensor.dtype == torch.half else tensor for name, tensor in stored.items()}
+    for name in stored:
+        if name + _SCALE in stored:
+            tensors[name] = tensors[name] * tensors.pop(name + _SCALE)
+    return tensors
+
+
+def read(source: str | os.PathLike[str] | BinaryIO) -> Run:
+    """From a run folder, or from a zip file of one."""
+    if isinstance(source, str | os.PathLike):
+        source = archives.locate(Path(source))
+        if not source.is_file():
+            return _read_folder(source)
+    with archives.unpacked(source, [CONFIG, WEIGHTS]) as folder:
+        name = source if isinstance(source, Path) else Path("in memory")
+        try:
+            return replace(_read_folder(folder), path=name)
+        except GamesenvError as error:
+            raise GamesenvError(str(error).replace(str(folder), str(name))) from None
+
+
+def _read_folder(path: Path) -> Run:
+    config = read_config(path)
+    if not (path / WEIGHTS).is_file():
+        raise damaged(path, f"it has no {WEIGHTS}.")
+    try:
+        tensors, notes = tensor_files.read_tensors(path / WEIGHTS)
+        return Run(path, config, _expanded(tensors), dict(notes["counters"]))
+    except tensor_files.BrokenFileError as error:
+        raise damaged(path, f"{WEIGHTS} {error}") from None
+    except (KeyError, RuntimeError, TypeError, ValueError):
+        raise damaged(path, f"{WEIGHTS} does not hold a run's weights.") from None

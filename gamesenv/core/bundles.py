@@ -1,0 +1,38 @@
+"""Many values in one object, which compiled code takes in a fraction of the time that it needs for them all."""
+
+from collections import namedtuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from numba import types
+from numba.experimental import structref
+
+from gamesenv.core.interpreter import stands_in_for
+from gamesenv.core.jit import compiled
+
+
+class Bundle(structref.StructRefProxy):  # type: ignore[misc]
+    """Its fields can be read in compiled code only. Its arrays are shared with Python."""
+
+
+class BundleType(types.StructRef):  # type: ignore[misc]
+    """Numba needs a subclass of this for each subclass of `Bundle`."""
+
+
+def define(bundle: type[Bundle], numba_type: type[BundleType], fields: Sequence[str]) -> None:
+    """Let kernels make the bundle, by calling its class with these fields."""
+    structref.define_proxy(bundle, structref.register(numba_type), list(fields))
+    stands_in_for(bundle)(namedtuple(bundle.__name__, fields))
+
+
+def with_pointers(constructor: Callable[..., Any], field_types: Mapping[str, Any], *values: Any) -> Any:
+    """Make a bundle that holds kernels as pointers, so that what takes it is compiled once for all of them.
+
+    `constructor` is a routine that takes the fields as a tuple.
+    """
+    for field_type, value in zip(field_types.values(), values, strict=True):
+        if isinstance(field_type, types.FunctionType):
+            compiled(value, field_type.signature.args)
+    signature = (types.Tuple(list(field_types.values())),)
+    entry_point: Any = compiled(constructor, signature)
+    return entry_point.get_overload(signature)(values)

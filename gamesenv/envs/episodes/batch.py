@@ -1,0 +1,301 @@
+"""`Batch`: many games and their opponents, in the arrays that the stepping kernel works on."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from gamesenv.core import streams, workers
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game, State
+from gamesenv.core.jit import EntryPoint
+from gamesenv.core.move_log import first_length, logged_moves, widened
+from gamesenv.core.rows import MOVER, Flags, Ints, Mask, Observation
+from gamesenv.envs.episodes import arrays, bound, stepping
+from gamesenv.envs.episodes.array_pool import ArrayPool
+from gamesenv.envs.episodes.arrays import (
+    CHOSEN,
+    OVER,
+    PHASE,
+    PLIES,
+    REPLY,
+    SEAT,
+    SEATED,
+    START,
+    Games,
+    PlainOutputs,
+    Setup,
+)
+from gamesenv.envs.episodes.opponents import OpponentSet
+from gamesenv.envs.episodes.starts import chosen_start
+from gamesenv.players.base import Player, RowPlayer, ask, ask_rows
+
+THREADS_FROM = 8000
+"""Positions visited in a step. With fewer, starting threads takes as long as they save."""
+_NO_ACTIONS = np.empty(0, np.int64)
+_NO_RETURNS = np.empty((0, 0))
+_BOOL = np.dtype(bool)
+_INT = np.dtype(np.int64)
+
+
+class Batch:
+    _bound: Any = None
+    """Of `setup` and `games`. It is made again when either has been replaced."""
+
+    def __init__(self, game: Game, size: int, opponent: Player, options: arrays.Options) -> None:
+        simulator = game.simulator
+        self.game = game
+        self.size = size
+        self.opponent_set = OpponentSet([opponent])
+        self.rng = np.random.default_rng()
+        """For opponents in Python, which are asked for many games at once."""
+        self._earlier_moves: dict[int, tuple[tuple[str, ...], ...]] = {}
+        """For a game whose start the caller chose: the moves that lead to that, under each possible secret."""
+        starts = simulator.starts_by_secret(game.start_state)
+        self.setup = Setup(starts, False, self.opponent_set.spans, self.opponent_set.kinds, *options)
+        rows = np.tile(game.stack([game.new(0)]), (size, 1))
+        self.games = Games(
+            rows=rows,
+            status=np.zeros((size, SEATED + game.num_players), np.int32),
+            streams=simulator.new_streams(size),
+            masks=np.zeros((size, game.num_actions), np.int8),
+            log=np.zeros((size, max(first_length(game), options.opening_plies + 1)), np.uint16),
+        )
+        self._observations = ArrayPool((size, game.observation_size), np.float32)
+        self._final_rows = np.empty((size, rows.shape[1] + 1), rows.dtype)
+        self._stop = workers.new_stop()
+        self._memories: dict[int, dict[int, Player]] = {}
+        """By game and seat, the opponents that were made for one game."""
+        self.ready = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_bound", "_advance_call", "_sample_call")
+        }
+
+    def opponent_of(self, index: int) -> Player:
+        opponent: Player = self.opponent_set.opponents[self.games.status[index, arrays.OPPONENT]]
+        return opponent
+
+    def close(self) -> None:
+        for member in self.opponent_set.members:
+            member.close()
+
+    def set_opponent(self, opponent: Player, indices: Ints) -> None:
+        """It plays in each of those games from its next reset on."""
+        self.use(self.opponent_set.with_opponent(opponent, indices, self.games.status))
+
+    def use(self, opponent_set: OpponentSet) -> None:
+        self.opponent_set = opponent_set
+        self.setup = self.setup._replace(opponents=opponent_set.spans, members=opponent_set.kinds)
+        self._bound = None
+
+    def checkpoint(self) -> list[Any] | None:
+        """The games for a checkpoint, or None if they cannot be stored."""
+        return None if self.game.simulator.stored(self.games.rows) is None else list(self.games)
+
+    def restore(self, stored: Sequence[Any]) -> None:
+        """Take over a `checkpoint`, as it was between two steps with same-step resets."""
+        games = Games(*stored)
+        while games.log.shape[1] < self.games.log.shape[1] and games.log.size:
+            games = games._replace(log=widened(games.log))
+        like = self.games._replace(log=np.empty((self.size, games.log.shape[1] or 1), np.uint16))
+        if [(a.shape, a.dtype) for a in games] != [(a.shape, a.dtype) for a in like]:
+            raise ValueError("the stored games are of another shape")
+        games.status[:, REPLY] = 0
+        limits = np.full(games.status.shape[1], np.iinfo(np.int64).max)
+        limits[[PHASE, CHOSEN, arrays.OPPONENT]] = 1
+        limits[SEAT] = self.game.num_players
+        limits[PLIES] = games.log.shape[1] + 1
+        limits[START] = len(self.game.possible_secrets())
+        limits[SEATED:] = len(self.opponent_set.members)
+        # A stream whose last word is zero would be taken for addresses.
+        if (games.status < 0).any() or (games.status >= limits).any() or not games.streams[:, -1].all():
+            raise ValueError("the stored games are impossible")
+        games.status[:, REPLY] = arrays.NO_REPLY
+        _, masks = self.game.simulator.observe(self.game.simulator.checked(games.rows))
+        self.games = Games._make(np.require(array, requirements=["C", "W"]) for array in games._replace(masks=masks))
+        self._bound = None
+
+    def check_ready(self) -> None:
+        if not self.ready:
+            raise ResetNeeded("Call reset() before using the environment.")
+
+    def state(self, index: int) -> State:
+        status = self.games.status[index].tolist()
+        choices = self._earlier_moves[index] if status[CHOSEN] else ((),)
+        moves = logged_moves(self.game, self.games.log[index, : status[PLIES]])
+        return self.game.state_at(self.games.rows[index].copy(), choices[status[START] % len(choices)] + moves)
+
+    def seats(self) -> Ints:
+        return self.games.status[:, SEAT].astype(np.int64)
+
+    def finals(self, indices: Ints) -> tuple[Observation, Mask, Ints]:
+        """The last observations, masks and seats of games that the latest step ended and reset."""
+        seats = self._final_rows[indices, -1].astype(np.int64)
+        observations, masks = self.game.simulator.observe(self._final_rows[indices, :-1], seats)
+        return observations, masks, seats
+
+    def random_actions(self) -> Ints:
+        self.check_ready()
+        actions = np.empty(self.size, _INT)
+        self._sample_call.call(self._bound or self._bind_usual(), self.rng.bit_generator.random_raw() >> 1, actions)
+        return actions
+
+    def _setup_for(self, options: Mapping[str, Any] | None, indices: Sequence[int]) -> Setup | None:
+        """None for the usual start. Bad options are refused before anything has changed."""
+        game = self.game
+        if (start := chosen_start(game, options)) is None:
+            return None
+        self._earlier_moves |= dict.fromkeys(
+            indices, tuple(start(secret).history for secret in game.possible_secrets())
+        )
+        return self.setup._replace(starts=game.simulator.starts_by_secret(start), chosen=True)
+
+    def reset(self, indices: Ints, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> Observation:
+        """Start those games anew, and return the observations of all games."""
+        simulator = self.game.simulator
+        if len(indices) < self.size:
+            self.check_ready()
+        given = {index: seed for index, seed in zip(indices.tolist(), seeds, strict=True) if seed is not None}
+        seeded = {index: simulator.seeded_stream(seed) for index, seed in given.items()}
+        setup = self._setup_for(options, indices.tolist())
+        for index, stream in seeded.items():
+            self.games.streams[index] = stream
+        if given:
+            self.rng = np.random.default_rng(streams.seeded(next(iter(given.values()))))
+        self.games.status[indices, PHASE] = arrays.NEW
+        self.games.status[indices, arrays.ATTEMPTS] = 0
+        observations, *_ = self.step(_NO_ACTIONS, setup)
+        if len(indices) < self.size:  # Only the games that were reset have been observed.
+            observations, _ = simulator.observe(self.games.rows, self.seats())
+        return observations
+
+    def step(self, actions: Ints, setup: Setup | None = None) -> PlainOutputs:
+        """If an action is refused, nothing has changed. `setup` stands in for the usual one."""
+        if not self.ready and len(actions):
+            self.check_ready()
+        bound = self._bind(setup) if setup else self._bound or self._bind_usual()
+        out = self._new_outputs()
+        self.ready = False  # An error on the way leaves games in mid-step.
+        while waiting := self._advance(bound, out, actions):
+            if waiting < 0:
+                self._refuse(-1 - waiting, actions[-1 - waiting])
+            if self._unblock(out[1]):
+                bound = self._bind(setup or self.setup)
+            actions = _NO_ACTIONS
+        if self._memories:
+            self._forget_earlier_games(out[1])
+        self.ready = True
+        return out
+
+    def _new_outputs(self) -> PlainOutputs:
+        size = self.size
+        return (
+            self._observations.take(),
+            np.zeros((arrays.FLAGS, size), _BOOL),
+            np.empty(size, _INT),
+            np.zeros(size),
+            np.zeros((size, self.game.num_players)) if self.setup.seat == arrays.EVERY_SEAT else _NO_RETURNS,
+            self._final_rows,
+        )
+
+    @cached_property
+    def _advance_call(self) -> EntryPoint:
+        return EntryPoint(self.game.simulator.runnable(stepping.advance))
+
+    @cached_property
+    def _sample_call(self) -> EntryPoint:
+        return EntryPoint(self.game.simulator.runnable(stepping.sample))
+
+    def _bind(self, setup: Setup) -> Any:
+        simulator = self.game.simulator
+        kinds = setup.members[:, 0].tolist()
+        searches = simulator.runnable(bound.searches)(arrays.ALPHABETA in kinds, arrays.MCTS in kinds)
+        return simulator.runnable(bound.bind)(simulator.rules, searches, setup, self.games)
+
+    def _bind_usual(self) -> Any:
+        self._bound = self._bind(self.setup)
+        return self._bound
+
+    def _refuse(self, index: int, action: int) -> None:
+        self.ready = True
+        if self.games.status[index, PHASE] == OVER:
+            raise ResetNeeded(f"Environment {index} is over: reset it with options={{'reset_mask': ...}}.")
+        self._raise_illegal(index, action, f"Environment {index}:")
+
+    def _raise_illegal(self, index: int, action: int, prefix: str) -> None:
+        """`State.play` words the error."""
+        try:
+            self.state(index).play(int(action))
+        except GamesenvError as error:
+            raise GamesenvError(f"{prefix} {error}") from None
+
+    def _advance(self, bound: Any, out: PlainOutputs, actions: Ints) -> int:
+        """Run the kernel, on all cores if that pays. Returns what `stepping.advance` does."""
+        effort = self.opponent_set.effort
+        advance = self._advance_call
+        # A search runs in a thread even on one core, so that Ctrl-C can stop it.
+        if self.size * effort < THREADS_FROM or (effort == 1 and workers.cores() == 1):
+            count: int = advance.call(bound, out, actions, 0, self.size, self._stop)
+            return count
+        games = self.games
+        refused = stepping.first_refused(games.status, games.masks, actions, self.setup.mode, self.setup.strict)
+        if refused >= 0:
+            return -1 - refused
+        waiting: list[int] = []
+
+        def advance_part(part: slice, stop: Ints) -> None:
+            waiting.append(advance.call(bound, out, actions, part.start, part.stop, stop))
+
+        workers.parallel_for(self.size, advance_part)
+        return sum(waiting)
+
+    # What waiting games wait for.
+
+    def _unblock(self, flags: Flags) -> bool:
+        """Widen the log if a game has filled it, and return True then. Otherwise get the opponents' replies."""
+        games = self.games
+        by_member: dict[int, list[int]] = {}
+        for index in np.flatnonzero(games.status[:, PHASE] > OVER).tolist():
+            status = games.status[index].tolist()
+            if status[PHASE] == arrays.STUCK:
+                raise GamesenvError(f"From this start, {self.game} ends before seat {status[SEAT]} has a turn.")
+            if status[PLIES] == games.log.shape[1]:
+                self.games = games._replace(log=widened(games.log))
+                self._bound = None
+                return True
+            by_member.setdefault(status[SEATED + games.rows.item(index, MOVER)], []).append(index)
+        self._forget_earlier_games(flags)
+        for member, indices in sorted(by_member.items()):
+            self._ask(self.opponent_set.members[member], indices)
+        return False
+
+    def _forget_earlier_games(self, flags: Flags) -> None:
+        started = flags[arrays.STARTED]
+        self._memories = {index: seated for index, seated in self._memories.items() if not started[index]}
+        started.fill(False)
+
+    def _ask_in_one_game(self, opponent: Player, index: int) -> int:
+        state = self.state(index)
+        seated = self._memories.setdefault(index, {})
+        if state.mover not in seated:
+            seated[state.mover] = opponent.for_episode(self.rng)
+        return ask(seated[state.mover], [state], self.rng)[0]
+
+    def _ask(self, opponent: Player, indices: list[int]) -> None:
+        """Once, for all the games that wait for it."""
+        rows = self.games.rows[indices]
+        if opponent.has_memory or type(opponent).for_episode is not Player.for_episode:
+            replies = np.array([self._ask_in_one_game(opponent, index) for index in indices], _INT)
+        elif isinstance(opponent, RowPlayer):
+            replies = ask_rows(opponent, rows, self.rng)
+        else:
+            replies = np.array(ask(opponent, [self.state(index) for index in indices], self.rng), _INT)
+        legal = self.game.simulator.are_legal(rows, replies).tolist()
+        if not all(legal):
+            first = legal.index(False)
+            self._raise_illegal(indices[first], replies[first], f"The opponent {opponent} broke the rules.")
+        self.games.status[indices, REPLY] = replies

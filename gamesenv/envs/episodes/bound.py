@@ -1,0 +1,72 @@
+"""The bundles in which the stepping kernel is given a batch."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from numba import typeof, types
+
+from gamesenv.core import bundles, workers
+from gamesenv.core.interpreter import interpreted, stands_in_for
+from gamesenv.core.jit import routine
+from gamesenv.core.rows import Ints, Row, Rows
+from gamesenv.core.rules import ROW, RULES, Rules
+from gamesenv.envs.episodes.arrays import Games, Setup
+from gamesenv.search import alphabeta, mcts
+
+Choose = Callable[[Rules, Rows, Row, int, Ints, Ints], None]
+_INTS = typeof(workers.new_stop())
+_SIGNATURE = types.void(RULES, types.uint64[:, ::1], ROW, types.int64, _INTS, _INTS)
+_POINTERS = dict.fromkeys(["alphabeta", "mcts"], types.FunctionType(_SIGNATURE))
+
+
+class Searches(bundles.Bundle):
+    """The baselines' searches as pointers, so that the stepping kernel need not be compiled with them."""
+
+
+class Bound(bundles.Bundle):
+    """All that `stepping.advance` needs of a batch."""
+
+
+class One(bundles.Bundle):
+    """Likewise for a batch of one game, with its outputs and scratch."""
+
+
+class _SearchesType(bundles.BundleType): ...
+
+
+class _BoundType(bundles.BundleType): ...
+
+
+class _OneType(bundles.BundleType): ...
+
+
+bundles.define(Searches, _SearchesType, list(_POINTERS))
+bundles.define(Bound, _BoundType, ["rules", "searches", "setup", "games"])
+bundles.define(One, _OneType, ["context", "setup", "games", "out", "actions"])
+
+
+@routine
+def _unused(rules: Rules, roots: Rows, seeds: Row, effort: int, chosen: Ints, stop: Ints) -> None:
+    """Fills the place of a search that no opponent uses, which saves compiling that."""
+
+
+@routine
+def _new_searches(fields: Any) -> Searches:
+    return Searches(*fields)
+
+
+@cache
+def searches(with_alphabeta: bool, with_mcts: bool) -> Any:
+    chosen = alphabeta.choose if with_alphabeta else _unused, mcts.choose if with_mcts else _unused
+    return bundles.with_pointers(_new_searches, _POINTERS, *chosen)
+
+
+@stands_in_for(searches)
+def _searches_in_python(with_alphabeta: bool, with_mcts: bool) -> Any:
+    return interpreted(_new_searches)([interpreted(alphabeta.choose), interpreted(mcts.choose)])
+
+
+@routine
+def bind(rules: Rules, pointers: Searches, setup: Setup, games: Games) -> Bound:
+    return Bound(rules, pointers, setup, games)

@@ -1,0 +1,28 @@
+"""The start that the options of `reset` ask for."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game, State, replay_states
+
+
+def _live_start(game: Game, moves: Any, position: Any, secret: int) -> State:
+    """Another secret is taken if this one would end the game."""
+    for each in (secret, *game.possible_secrets()):
+        state = replay_states(game, moves, each)[-1] if position is None else game.set_up(position, each)
+        if not state.done:
+            return state
+    raise GamesenvError("reset needs a position with a move to play, but that game is over.")
+
+
+def chosen_start(game: Game, options: Mapping[str, Any] | None) -> Callable[[int], State] | None:
+    """The function from a secret to that start, or None for the usual one."""
+    moves = options.get("moves") if options else None
+    position = options.get("position") if options else None
+    if moves is None and position is None:
+        return None
+    if moves is not None and position is not None:
+        raise GamesenvError("Give reset either 'moves' or 'position', not both.")
+    return partial(_live_start, game, moves, position)

@@ -1,0 +1,379 @@
+"""One step of many games: the agents' actions, the opponents' replies, resets, observations and masks.
+
+These are the rules of an episode for every environment. Each game draws from a stream of its own. It stops at the
+turn of an opponent that must be asked in Python, and goes on in a later call that brings the reply.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gamesenv.core.batch import copy_start, draw_start, drawn_action, fill_samples, try_opening_move
+from gamesenv.core.bits import Bits, int64
+from gamesenv.core.jit import inline, kernel, routine
+from gamesenv.core.move_log import append_ply
+from gamesenv.core.rows import (
+    MOVER,
+    RESULT,
+    Ints,
+    Mask,
+    Observation,
+    Row,
+    Rows,
+    copy_row,
+    forfeit,
+    make_public,
+    payoff,
+)
+from gamesenv.core.rules import Rules
+from gamesenv.core.streams import next_float, next_index, next_word
+from gamesenv.envs.episodes.arrays import (
+    ALPHABETA,
+    ANY_SEAT,
+    ATTEMPTS,
+    CHOSEN,
+    DISABLED,
+    ENDED,
+    EVERY_SEAT,
+    GO_ON,
+    ILLEGAL,
+    IN_PYTHON,
+    NEW,
+    NO_REPLY,
+    OPENING,
+    OPPONENT,
+    OVER,
+    PHASE,
+    PLAYED,
+    PLIES,
+    RANDOM,
+    READY,
+    REFUSED,
+    REPLY,
+    RESET,
+    SAME_STEP,
+    SEAT,
+    SEATED,
+    START,
+    STARTED,
+    STEPPING,
+    STEPS,
+    STUCK,
+    TERMINATED,
+    TRUNCATED,
+    WAITING,
+    Games,
+    Outputs,
+    PlainOutputs,
+    Setup,
+    StatusTable,
+)
+from gamesenv.envs.episodes.bound import Bound, Choose, One
+
+
+class _Context(NamedTuple):
+    """The fields of `Rules` and `Bound`, for kernels that count no references, and then scratch arrays."""
+
+    rules: Rules
+    params: Row
+    players: int
+    secrets: int
+    legal: Callable[[Row, Row, Ints], int]
+    apply: Callable[[Row, Row, int], None]
+    observe: Callable[[Row, Row, int, Observation], None]
+    has_mask: bool
+    mask: Callable[[Row, Row, Mask], None]
+    alphabeta: Choose
+    mcts: Choose
+    stop: Ints
+    actions: Ints
+    marks: Mask
+    spare: Rows
+    seed: Row
+
+
+@inline
+def _play(context: _Context, games: Games, index: int, action: int) -> None:
+    row = games.rows[index]
+    plies = int64(games.status[index, PLIES])
+    games.status[index, PLIES] = append_ply(games.log[index], plies, action, int64(row[MOVER]), context.players)
+    context.apply(context.params, row, action)
+
+
+@kernel
+def _search(context: _Context, row: Row, stream: Row, kind: int, effort: int) -> int:
+    """A searching opponent's action, or NO_REPLY if the search was stopped."""
+    copy_row(row, context.spare[0])
+    make_public(context.spare[0])
+    context.seed[0] = next_word(stream)
+    if kind == ALPHABETA:
+        context.alphabeta(context.rules, context.spare, context.seed, effort, context.actions, context.stop)
+    else:
+        context.mcts(context.rules, context.spare, context.seed, effort, context.actions, context.stop)
+    return NO_REPLY if context.stop[0] else int64(context.actions[0])
+
+
+@inline
+def _play_opponents(context: _Context, setup: Setup, games: Games, index: int) -> bool:
+    """Play up to the agent's turn or the end. False means that the game waits for a reply, or for a longer log."""
+    row = games.rows[index]
+    status = games.status[index]
+    while not row[RESULT]:
+        if status[PLIES] == games.log.shape[1]:
+            return False
+        if setup.seat == EVERY_SEAT or int64(row[MOVER]) == status[SEAT]:
+            break
+        member = status[SEATED + int64(row[MOVER])]
+        kind = setup.members[member, 0]
+        if kind == RANDOM:
+            draw = next_float(games.streams[index])
+            action = drawn_action(context.legal, context.params, row, draw, context.actions, context.marks)
+        elif kind == IN_PYTHON:
+            action = int64(status[REPLY])
+            status[REPLY] = NO_REPLY
+        else:
+            action = _search(context, row, games.streams[index], kind, setup.members[member, 1])
+        if action == NO_REPLY:
+            return False
+        _play(context, games, index, action)
+    return True
+
+
+@kernel
+def _play_random_opening(context: _Context, setup: Setup, games: Games, index: int) -> None:
+    stream = games.streams[index]
+    row = games.rows[index]
+    log = games.log[index]
+    scratch = (context.actions, context.marks, context.spare[0])
+    for ply in range(next_index(stream, setup.opening_plies + 1)):
+        draw = next_float(stream)
+        if not try_opening_move(
+            context.legal, context.apply, context.params, context.players, row, draw, log, ply, scratch
+        ):
+            return
+        games.status[index, PLIES] += 1
+
+
+@kernel
+def _start_game(context: _Context, setup: Setup, games: Games, index: int) -> None:
+    """Seat the players, and set up the start with its random opening."""
+    status = games.status[index]
+    stream = games.streams[index]
+    row = games.rows[index]
+    if setup.chosen and not status[ATTEMPTS]:
+        status[START] = draw_start(setup.starts, context.secrets, stream)
+    if setup.chosen:
+        copy_start(setup.starts, status[START], row)
+    status[ATTEMPTS] += 1
+    status[STEPS] = 0
+    status[PLIES] = 0
+    status[REPLY] = NO_REPLY
+    status[CHOSEN] = setup.chosen
+    if setup.seat != ANY_SEAT:
+        status[SEAT] = setup.seat
+    elif setup.chosen:
+        status[SEAT] = int64(row[MOVER])
+    else:
+        status[SEAT] = next_index(stream, context.players)
+    first_member = setup.opponents[status[OPPONENT], 0]
+    members = setup.opponents[status[OPPONENT], 1]
+    for seat in range(context.players):
+        drawn = next_index(stream, members) if members and seat != status[SEAT] else 0
+        status[SEATED + seat] = first_member + drawn
+    if setup.chosen:
+        return
+    status[START] = draw_start(setup.starts, context.secrets, stream)
+    copy_start(setup.starts, status[START], row)
+    if setup.opening_plies:
+        _play_random_opening(context, setup, games, index)
+
+
+@inline
+def _observe(context: _Context, row: Row, seat: int, observation: Observation, mask: Mask) -> None:
+    context.observe(context.params, row, seat, observation)
+    if context.has_mask and not row[RESULT]:
+        context.mask(context.params, row, mask)
+        return
+    for action in range(len(mask)):
+        mask[action] = 0
+    if not row[RESULT]:
+        for slot in range(context.legal(context.params, row, context.actions)):
+            mask[Bits(context.actions[slot])] = 1
+
+
+@inline
+def _end_step(context: _Context, setup: Setup, games: Games, out: Outputs, index: int) -> int:
+    """Count a step that is complete, and return the game's next phase."""
+    status = games.status[index]
+    status[STEPS] += 1
+    if not games.rows[index, RESULT] and status[STEPS] < setup.max_steps:
+        return READY
+    return _end_episode(context, setup, games, out, index)
+
+
+@kernel
+def _end_episode(context: _Context, setup: Setup, games: Games, out: Outputs, index: int) -> int:
+    """Write an episode's flags and rewards, and return the game's next phase."""
+    row = games.rows[index]
+    status = games.status[index]
+    out.flags[TERMINATED, index] = bool(row[RESULT])
+    out.flags[TRUNCATED, index] = status[STEPS] >= setup.max_steps
+    out.rewards[index] = payoff(row[RESULT], status[SEAT], context.players)
+    for seat in range(out.returns.shape[1]):
+        out.returns[index, seat] = payoff(row[RESULT], seat, context.players)
+    if setup.mode != SAME_STEP:
+        return OVER
+    copy_row(row, out.final_rows[index])
+    out.final_rows[index, len(row)] = row[MOVER] if setup.seat == EVERY_SEAT else Bits(status[SEAT])
+    return NEW
+
+
+@kernel
+def _step_games(
+    context: _Context, setup: Setup, games: Games, out: Outputs, actions: Ints, first: int, last: int
+) -> int:
+    waiting = 0
+    for index in range(Bits(first), Bits(last)):
+        row = games.rows[index]
+        status = games.status[index]
+        phase = status[PHASE]
+        if phase <= OVER and not len(actions):  # An earlier call has finished this game's step.
+            continue
+
+        # The agent's action.
+        if phase == READY and games.masks[index, Bits(actions[index])]:
+            _play(context, games, index, actions[index])
+            goes_on = not row[RESULT] and status[STEPS] + 1 < setup.max_steps and status[PLIES] < games.log.shape[1]
+            if setup.seat == EVERY_SEAT and goes_on:
+                # A short cut for nearly every step of self-play: nobody replies and nothing ends.
+                status[STEPS] += 1
+                status[SEAT] = row[MOVER]
+                out.seats[index] = row[MOVER]
+                _observe(context, row, int64(row[MOVER]), out.observations[index], games.masks[index])
+                continue
+            phase = STEPPING
+        elif phase == READY:
+            forfeit(row, context.players)
+            out.flags[ILLEGAL, index] = True
+            phase = STEPPING
+        elif phase == OVER:
+            phase = NEW
+
+        # Replies and resets, until the agent is to move.
+        while phase > OVER and phase != STUCK:
+            if phase == NEW:
+                _start_game(context, setup, games, index)
+                out.flags[STARTED, index] = True
+                phase = OPENING
+            if not _play_opponents(context, setup, games, index):
+                break
+            if phase == STEPPING:
+                phase = _end_step(context, setup, games, out, index)
+                status[ATTEMPTS] = 0
+            elif not row[RESULT]:
+                phase = READY
+            else:  # The game ended before the agent's first turn.
+                phase = NEW if status[ATTEMPTS] < setup.attempts else STUCK
+        status[PHASE] = phase
+        if phase > OVER:
+            waiting += 1
+            continue
+
+        if setup.seat == EVERY_SEAT:
+            status[SEAT] = row[MOVER]
+        out.seats[index] = status[SEAT]
+        _observe(context, row, int64(status[SEAT]), out.observations[index], games.masks[index])
+    return waiting
+
+
+@kernel
+def first_refused(status: StatusTable, masks: Mask, actions: Ints, mode: int, strict: bool) -> int:
+    """The first game that cannot take its action, or -1."""
+    any_out_of_range = False
+    for index in range(len(actions)):
+        any_out_of_range |= bool(Bits(actions[index]) >= Bits(masks.shape[1]))
+    if not (any_out_of_range or strict or mode == DISABLED):
+        return -1
+    for index in range(len(actions)):
+        if status[index, PHASE] == OVER:
+            if mode == DISABLED:
+                return index
+        elif not 0 <= actions[index] < masks.shape[1] or (strict and not masks[index, actions[index]]):
+            return index
+    return -1
+
+
+@routine
+def sample(bound: Bound, seed: int, actions: Ints) -> None:
+    """Write a random legal action for each game."""
+    rules = bound.rules
+    fill_samples(rules.sample, rules.params, bound.games.rows, Bits(seed), actions)
+
+
+@routine
+def _new_context(bound: Bound, stop: Ints) -> _Context:
+    rules = bound.rules
+    rows = bound.games.rows
+    return _Context(
+        rules,
+        rules.params,
+        rules.players,
+        rules.secrets,
+        rules.legal,
+        rules.apply,
+        rules.observe,
+        rules.has_mask,
+        rules.mask,
+        bound.searches.alphabeta,
+        bound.searches.mcts,
+        stop,
+        np.empty(rules.actions, np.int64),
+        np.empty(rules.actions, np.int8),
+        np.empty((1, rows.shape[1]), rows.dtype),
+        np.empty(1, np.uint64),
+    )
+
+
+@routine
+def advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last: int, stop: Ints) -> int:
+    """Step games `first` to `last`. With no actions, go on with those that wait. Returns how many still wait.
+
+    A call for all the games checks their actions first. If it refuses one, it returns `-1 - index`.
+    """
+    setup = bound.setup
+    games = bound.games
+    if last - first == len(actions):
+        refused = first_refused(games.status, games.masks, actions, setup.mode, setup.strict)
+        if refused >= 0:
+            return -1 - refused
+    return _step_games(_new_context(bound, stop), setup, games, Outputs(*outputs), actions, first, last)
+
+
+@routine
+def keep_for_one(bound: Bound, out: Outputs, stop: Ints) -> Any:
+    """All that `advance_one` needs, made once."""
+    return One(_new_context(bound, stop), bound.setup, bound.games, out, np.zeros(1, np.int64))
+
+
+@routine
+def advance_one(one: Any, action: int) -> int:
+    """`advance` for a batch of one game. The action may be `GO_ON` or `RESET`.
+
+    Returns `PLAYED` if the game simply goes on, and `ENDED`, `WAITING` or `REFUSED` otherwise.
+    """
+    games = one.games
+    out = one.out
+    actions = one.actions
+    status = games.status[0]
+    if action == RESET:
+        status[PHASE] = NEW
+        status[ATTEMPTS] = 0
+    elif action != GO_ON and (status[PHASE] != READY or (one.setup.strict and not games.masks[0, action])):
+        return REFUSED
+    if action != GO_ON:
+        out.flags[:] = False
+    actions[0] = action
+    if _step_games(one.context, one.setup, games, out, actions[: int64(action >= 0)], 0, 1):
+        return WAITING
+    return ENDED if status[PHASE] == OVER else PLAYED

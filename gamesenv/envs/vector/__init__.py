@@ -1,1 +1,0 @@
-"""Many games in arrays, stepped by compiled code: the environment behind `gym.make_vec`."""

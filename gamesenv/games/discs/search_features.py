@@ -1,0 +1,136 @@
+"""What Reversi players count, as inputs for a network. They are worked out from an observation alone.
+
+Five planes: the other side's placements; for each own placement, the replies that it leaves, and
+whether a corner is among them; the discs that can never be turned; and the empty cells, by whether
+their region holds an odd number. Then `TOTALS` counts.
+
+The features of each placement are listed in `fill_actions`.
+"""
+
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Observation, Row
+from gamesenv.games.discs.lines import BOARD, CORNERS, SIZE, around, enclosed, placements
+from gamesenv.games.discs.stability import shifted, stable_discs
+
+PLANES = 5
+TOTALS = 9
+KINDS = 10
+
+
+@inline
+def _region(params: Row, empty: Bits) -> Bits:
+    """The empty cells that connect to the first one by their sides."""
+    region = ZERO
+    grown = empty & (ZERO - empty)
+    while grown != region:
+        region = grown
+        east, west = shifted(params, grown, 0)
+        south, north = shifted(params, grown, 2)
+        grown = (grown | east | west | south | north) & empty
+    return region
+
+
+@inline
+def odd_regions(params: Row, empty: Bits) -> Bits:
+    """The empty cells whose region holds an odd number of them."""
+    odd = ZERO
+    while empty:
+        region = _region(params, empty)
+        if popcount(region) & 1:
+            odd |= region
+        empty ^= region
+    return odd
+
+
+@inline
+def _mark(numbers: Observation, first: int, cells: Bits, value: float) -> None:
+    """Set these cells of the plane that starts at `first`."""
+    while cells:
+        numbers[first + lowest(cells)] = value
+        cells &= cells - ONE
+
+
+@inline
+def _mark_replies(params: Row, own: Bits, other: Bits, numbers: Observation, cells: int) -> int:
+    """Fill planes 1 and 2, and return the fewest replies that any placement leaves."""
+    moves = placements(params, own, other)
+    fewest = int64(params[SIZE])
+    while moves:
+        cell = lowest(moves)
+        moves ^= bit(cell)
+        turned = enclosed(params, own, other, cell)
+        replies = placements(params, other ^ turned, own | turned | bit(cell))
+        numbers[cells + cell] = 2 / (1 + popcount(replies))
+        numbers[2 * cells + cell] = (replies & params[CORNERS]) != ZERO
+        fewest = min(fewest, popcount(replies))
+    return fewest
+
+
+@inline
+def _read_discs(observation: Observation, cells: int) -> tuple[Bits, Bits]:
+    own = ZERO
+    other = ZERO
+    for cell in range(cells):
+        own |= Bits(observation[Bits(cell)] != 0) << Bits(cell)
+        other |= Bits(observation[Bits(cells + cell)] != 0) << Bits(cell)
+    return own, other
+
+
+@kernel
+def fill_position(params: Row, observation: Observation, numbers: Observation) -> None:
+    size = int64(params[SIZE])
+    cells = size * size
+    own, other = _read_discs(observation, cells)
+    empty = params[BOARD] & ~(own | other)
+    other_moves = placements(params, other, own)
+    own_stable = stable_discs(params, own, empty)
+    other_stable = stable_discs(params, other, empty)
+    odd = odd_regions(params, empty)
+    frontier = around(params, empty)
+
+    _mark(numbers, 0, other_moves, 1.0)
+    fewest_replies = _mark_replies(params, own, other, numbers, cells)
+    _mark(numbers, 3 * cells, own_stable, 1.0)
+    _mark(numbers, 3 * cells, other_stable, -1.0)
+    _mark(numbers, 4 * cells, odd, 1.0)
+    _mark(numbers, 4 * cells, empty ^ odd, -1.0)
+
+    totals = numbers[PLANES * cells :]
+    totals[0] = popcount(placements(params, own, other)) / size
+    totals[1] = popcount(other_moves) / size
+    totals[2] = popcount(own_stable) / (2 * size)
+    totals[3] = popcount(other_stable) / (2 * size)
+    totals[4] = (popcount(own) - popcount(other)) / (2 * size)
+    totals[5] = (popcount(own & frontier) - popcount(other & frontier)) / size
+    totals[6] = popcount(empty) / cells
+    totals[7] = popcount(empty) & 1
+    totals[8] = fewest_replies / size
+
+
+@kernel
+def fill_actions(params: Row, observation: Observation, numbers: Observation, scratch: Row) -> None:
+    size = int64(params[SIZE])
+    own, other = _read_discs(observation, size * size)
+    empty = params[BOARD] & ~(own | other)
+    moves = placements(params, own, other)
+    other_moves = placements(params, other, own)
+    odd = odd_regions(params, empty)
+    while moves:
+        cell = lowest(moves)
+        moves ^= bit(cell)
+        gained = enclosed(params, own, other, cell) | bit(cell)
+        replies = placements(params, other & ~gained, own | gained)
+        own_next_moves = placements(params, own | gained, other & ~gained)
+        new_frontier = gained & around(params, empty ^ bit(cell))
+        numbers[0, cell] = 2 / (1 + popcount(replies))
+        numbers[1, cell] = popcount(replies) / size
+        numbers[2, cell] = (replies & params[CORNERS]) != ZERO
+        numbers[3, cell] = popcount(own_next_moves) / size
+        numbers[4, cell] = popcount(new_frontier) / 4
+        numbers[5, cell] = has(odd, cell)
+        numbers[6, cell] = has(other_moves, cell)
+    # The pass is the last action. Its numbers describe the whole position.
+    numbers[7, -1] = popcount(other_moves) / size
+    numbers[8, -1] = popcount(empty) / size**2
+    numbers[9, -1] = popcount(empty) & 1

@@ -1,0 +1,174 @@
+"""What each step and wall would do to the race, as inputs for a network. Worked out from an observation alone.
+
+The rival is the other pawn that is nearest to its goal. Walls are judged whether or not the observer has one left, so
+that they also show what the rival threatens.
+"""
+
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
+from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Observation, Row
+from gamesenv.games.quoridor.board import (
+    NOWHERE,
+    SLOT_STRIDE,
+    STRIDE,
+    Area,
+    Exits,
+    area_of,
+    contains,
+    destinations,
+    distance,
+    first_cell,
+    free_slots,
+    goal,
+    neighbours,
+    with_wall,
+    without_first,
+)
+from gamesenv.games.quoridor.distances import exits_between, seen_pawn, seen_walls
+from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WIDTH
+
+PROGRESS, SLOWS_RIVAL, RIVAL_DELAY, OWN_DELAY, GAIN, LOSS, JOINS, BY_OWN, BY_RIVAL, KINDS = range(10)
+_LONG_DELAY = 4
+
+
+@inline
+def _slot(file: int, rank: int) -> Bits:
+    return bit(rank * SLOT_STRIDE + file) if 0 <= file < SLOT_STRIDE and 0 <= rank < SLOT_STRIDE else ZERO
+
+
+@inline
+def slots_around(cell: int) -> Bits:
+    rank, file = divmod(cell, STRIDE)
+    return _slot(file, rank) | _slot(file - 1, rank) | _slot(file, rank - 1) | _slot(file - 1, rank - 1)
+
+
+@kernel
+def across_path(exits: Exits, cell: int, target: Area, layers: Row) -> tuple[Bits, Bits]:
+    """The horizontal and vertical slots across one shortest path. No other wall can make the way longer."""
+    # Flood outwards from the goal: words 2n and 2n + 1 of `layers` are the area within n steps of it.
+    low, high = target
+    steps = 0
+    while not contains(low, high, cell) and steps < STRIDE * STRIDE:
+        layers[2 * steps] = low
+        layers[2 * steps + 1] = high
+        next_low, next_high = neighbours(exits, low, high)
+        low |= next_low
+        high |= next_high
+        steps += 1
+    across_h = ZERO
+    across_v = ZERO
+    if steps == STRIDE * STRIDE:  # There is no path.
+        return across_h, across_v
+    # Walk back to the goal, one layer a step.
+    for layer in range(steps - 1, -1, -1):
+        here = area_of(cell)
+        low, high = neighbours(exits, here[0], here[1])
+        onward = first_cell(low & layers[2 * layer], high & layers[2 * layer + 1])
+        blocking = slots_around(cell) & slots_around(onward)
+        if abs(onward - cell) == STRIDE:
+            across_h |= blocking
+        else:
+            across_v |= blocking
+        cell = onward
+    return across_h, across_v
+
+
+@inline
+def wall_action(params: Row, slot: int, vertical: int) -> int:
+    width = int64(params[WIDTH])
+    height = int64(params[HEIGHT])
+    return width * height + (vertical * (height - 1) + (slot >> 3)) * (width - 1) + (slot & 7)
+
+
+@inline
+def _mark(params: Row, plane: Observation, slots: Bits, vertical: int) -> None:
+    while slots:
+        plane[wall_action(params, lowest(slots), vertical)] = 1.0
+        slots &= slots - ONE
+
+
+@inline
+def _sideways(slots: Bits) -> Bits:
+    return ((slots << ONE) & Bits(0xFEFEFEFEFEFEFEFE)) | ((slots >> ONE) & Bits(0x7F7F7F7F7F7F7F7F))
+
+
+@inline
+def _lengthways(slots: Bits) -> Bits:
+    return (slots << Bits(SLOT_STRIDE)) | (slots >> Bits(SLOT_STRIDE))
+
+
+@kernel
+def _fill_walls(
+    params: Row,
+    walls: tuple[Bits, Bits],
+    exits: Exits,
+    pawns: tuple[int, int],
+    rival: int,
+    numbers: Observation,
+    layers: Row,
+) -> None:
+    horizontal, vertical = walls
+    own_pawn, rival_pawn = pawns
+    own_goal = goal(params, 0)
+    rival_goal = goal(params, rival)
+    own_distance = distance(exits, own_pawn, own_goal)
+    rival_distance = distance(exits, rival_pawn, rival_goal)
+    own_path = across_path(exits, own_pawn, own_goal, layers)
+    rival_path = across_path(exits, rival_pawn, rival_goal, layers)
+    free = free_slots(params, horizontal, vertical)
+    posts = horizontal | vertical | _sideways(horizontal) | _lengthways(vertical)
+    for direction in range(2):
+        joining = posts | (_lengthways(posts) if direction else _sideways(posts))
+        _mark(params, numbers[JOINS], free[direction] & joining, direction)
+        _mark(params, numbers[BY_OWN], free[direction] & slots_around(own_pawn), direction)
+        _mark(params, numbers[BY_RIVAL], free[direction] & slots_around(rival_pawn), direction)
+        slots = free[direction] & (own_path[direction] | rival_path[direction])
+        while slots:
+            slot = lowest(slots)
+            slots ^= bit(slot)
+            after = with_wall(exits, slot, direction == 1)
+            action = wall_action(params, slot, direction)
+            own_delay = distance(after, own_pawn, own_goal) - own_distance if own_path[direction] & bit(slot) else 0
+            rival_delay = (
+                distance(after, rival_pawn, rival_goal) - rival_distance if rival_path[direction] & bit(slot) else 0
+            )
+            if max(own_delay, rival_delay) < NOWHERE // 2:
+                numbers[SLOWS_RIVAL, action] = rival_delay > 0
+                numbers[RIVAL_DELAY, action] = squashed(rival_delay)
+                numbers[OWN_DELAY, action] = squashed(own_delay)
+                numbers[GAIN if rival_delay > own_delay else LOSS, action] = squashed(abs(rival_delay - own_delay))
+
+
+@inline
+def squashed(delay: int) -> float:
+    """A delay on a scale from 0 to 2, on which `_LONG_DELAY` is 1."""
+    return 2 * delay / (delay + _LONG_DELAY)
+
+
+@kernel
+def fill(params: Row, observation: Observation, numbers: Observation, scratch: Row) -> None:
+    horizontal = seen_walls(params, observation, 0)
+    vertical = seen_walls(params, observation, 1)
+    exits = exits_between(params, horizontal, vertical)
+    pawn = seen_pawn(params, observation, 0)
+    low, high = area_of(pawn)
+    rival = 1
+    rival_pawn = pawn
+    shortest = NOWHERE + 1
+    for seat in range(1, int64(params[PLAYERS])):
+        other = seen_pawn(params, observation, seat)
+        low |= area_of(other)[0]
+        high |= area_of(other)[1]
+        steps = distance(exits, other, goal(params, seat))
+        if steps < shortest:
+            rival = seat
+            rival_pawn = other
+            shortest = steps
+    low, high = destinations(exits, pawn, (low, high))
+    steps = distance(exits, pawn, goal(params, 0))
+    while low | high:
+        cell = first_cell(low, high)
+        low, high = without_first(low, high)
+        square = cell // STRIDE * int64(params[WIDTH]) + cell % STRIDE
+        numbers[PROGRESS, square] = max(steps - distance(exits, cell, goal(params, 0)), 0)
+    _fill_walls(params, (horizontal, vertical), exits, (pawn, rival_pawn), rival, numbers, scratch)

@@ -1,0 +1,187 @@
+"""A residual MLP, with its features and pattern tables, that compiled code evaluates without torch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gamesenv.core.bits import Bits
+from gamesenv.core.features import SCRATCH_WORDS, ActionKernel, FeatureKernels, PositionKernel
+from gamesenv.core.game import Game
+from gamesenv.core.jit import inline, kernel, routine
+from gamesenv.core.rows import Ints, Mask, Observation, Row
+from gamesenv.networks.layers import Matrix, Terms, Vector, aligned_zeros, apply_layer, apply_run_layer, sum_rows
+from gamesenv.networks.patterns import VECTOR_LENGTH, PatternLayout, find_entries, logit_row, spots_of
+
+
+class CompiledNetwork(NamedTuple):
+    """Frozen weights. Any number of threads may share them.
+
+    The inputs are the observation or the patterns' summed vectors, the mask, the position's features, and the
+    largest of each feature of the actions. The outputs are the logits, the values, a gain for each feature of the
+    actions, and one for the patterns' logits.
+    """
+
+    first: Matrix
+    """From `make_run_layer`."""
+    blocks: Matrix
+    """Two layers for each residual block."""
+    last: Matrix
+    position_feature_count: int
+    action_feature_count: int
+    layout: PatternLayout
+    pattern_vectors: Matrix
+    pattern_logits: Vector
+
+
+class Activations(NamedTuple):
+    """The working memory of one thread."""
+
+    observation: Observation
+    inputs: Vector
+    action_features: Matrix
+    hidden: Matrix
+    outputs: Vector
+    """After `evaluate`: the logits by action, and then the values from the mover's seat on."""
+    terms: Terms
+    codes: Vector
+    entries: Ints
+    feature_scratch: Row
+
+
+def new_activations(game: Game, network: CompiledNetwork) -> Activations:
+    width = network.first.shape[1]
+    longest = max(len(network.first), width, game.observation_size, network.layout.images) + 1
+    return Activations(
+        observation=np.empty(game.observation_size, np.float32),
+        inputs=np.empty(len(network.first) - 1, np.float32),
+        action_features=np.empty((network.action_feature_count, game.num_actions), np.float32),
+        hidden=aligned_zeros(3, width),
+        outputs=np.empty(network.last.shape[1], np.float32),
+        terms=Terms(np.empty(longest, np.int64), np.empty(longest, np.float32)),
+        codes=np.empty(network.layout.code_layer.shape[1], np.float32),
+        entries=np.empty(network.layout.images, np.int64),
+        feature_scratch=np.empty(SCRATCH_WORDS, np.uint64),
+    )
+
+
+@inline
+def zero(vector: Vector) -> None:
+    for index in range(len(vector)):
+        vector[index] = 0
+
+
+@inline
+def largest(vector: Vector) -> float:
+    """Of numbers from 0 up. They order like their bits, and a maximum of integers is vectorised."""
+    top = np.int32(0)
+    for index in range(len(vector)):
+        top = max(top, np.float32(vector[index]).view(np.int32))
+    return np.int32(top).view(np.float32)  # type: ignore[return-value]
+
+
+@inline
+def _read_board(network: CompiledNetwork, work: Activations) -> int:
+    """Write the first inputs, and return how many there are."""
+    layout = network.layout
+    if layout.images == 0:
+        for index in range(len(work.observation)):
+            work.inputs[index] = work.observation[index]
+        return len(work.observation)
+    find_entries(layout, work.observation, work.terms, work.codes, work.entries)
+    for image in range(layout.images):
+        work.terms.rows[image] = layout.entries[Bits(work.entries[image]), 0]
+        work.terms.factors[image] = 1.0
+    sum_rows(network.pattern_vectors, work.terms, layout.images, work.inputs)
+    return VECTOR_LENGTH
+
+
+@inline
+def _run_trunk(network: CompiledNetwork, work: Activations) -> None:
+    features = work.hidden[0]
+    inner = work.hidden[1]
+    change = work.hidden[2]
+    apply_run_layer(network.first, work.inputs, work.terms, features)
+    for layer in range(0, len(network.blocks), 2):
+        apply_layer(network.blocks[layer], features, work.terms, inner)
+        apply_layer(network.blocks[layer + 1], inner, work.terms, change)
+        for unit in range(len(features)):
+            features[unit] = max(features[unit], np.float32(0)) + change[unit]
+    apply_layer(network.last, features, work.terms, work.outputs)
+
+
+@kernel
+def evaluate(
+    network: CompiledNetwork,
+    work: Activations,
+    params: Row,
+    of_position: PositionKernel,
+    of_actions: ActionKernel,
+    legal: Ints,
+    seats: int,
+) -> None:
+    """Fill `work.outputs` for `work.observation`, whose legal actions are `legal`."""
+    kinds, actions = work.action_features.shape
+    extras = work.inputs[_read_board(network, work) :]
+    zero(extras)
+    for action in legal:
+        extras[action] = 1.0
+    if network.position_feature_count:
+        of_position(params, work.observation, extras[actions : actions + network.position_feature_count])
+    if kinds:
+        for kind in range(kinds):
+            zero(work.action_features[kind])
+        of_actions(params, work.observation, work.action_features, work.feature_scratch)
+        for kind in range(kinds):
+            extras[actions + network.position_feature_count + kind] = largest(work.action_features[kind])
+
+    _run_trunk(network, work)
+
+    outputs = work.outputs
+    gains = outputs[actions + seats :]
+    for kind in range(kinds):
+        gain = gains[kind]
+        for action in range(actions):
+            outputs[action] += gain * work.action_features[kind, action]
+    if network.layout.images:
+        for action in legal:
+            total = np.float32(0)
+            for spot in spots_of(network.layout, action):
+                total += network.pattern_logits[logit_row(network.layout, work.entries, spot)]
+            outputs[action] += (1 + gains[kinds]) * total
+    for seat in range(seats):
+        outputs[actions + seat] = np.tanh(outputs[actions + seat])
+
+
+@routine
+def _evaluate_batch(
+    features: FeatureKernels,
+    network: CompiledNetwork,
+    work: Activations,
+    observations: Observation,
+    masks: Mask,
+    outputs: Matrix,
+) -> None:
+    actions = masks.shape[1]
+    seats = outputs.shape[1] - actions
+    legal = np.empty(actions, np.int64)
+    for index in range(len(masks)):
+        count = 0
+        for action in range(actions):
+            legal[count] = action
+            count += masks[index, action] != 0
+        for entry in range(len(work.observation)):
+            work.observation[entry] = observations[index, entry]
+        evaluate(network, work, features.params, features.of_position, features.of_actions, legal[:count], seats)
+        for entry in range(outputs.shape[1]):
+            outputs[index, entry] = work.outputs[entry]
+
+
+def evaluate_batch(
+    game: Game, network: CompiledNetwork, observations: Observation, masks: Mask
+) -> tuple[Matrix, Matrix]:
+    """What the search sees: logits, of which only the legal actions' mean anything, and values."""
+    outputs = np.empty((len(masks), game.num_actions + game.num_players), np.float32)
+    _evaluate_batch(
+        game.search_feature_reader.kernels, network, new_activations(game, network), observations, masks, outputs
+    )
+    return outputs[:, : game.num_actions], outputs[:, game.num_actions :]

@@ -1,0 +1,185 @@
+"""The routes of the browser's evolution page. The agent is reached through an entry point."""
+
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from fastapi import APIRouter
+
+from gamesenv.core.errors import GamesenvError, checked_int
+from gamesenv.core.game import Game
+from gamesenv.games import catalog
+from gamesenv.games.counting import Counting
+from gamesenv.play.web import views
+from gamesenv.play.web.champion_rule import counts, number_on_board, rule_json
+from gamesenv.play.web.requests import GameChoice, RequestBody
+from gamesenv.play.web.session_store import SessionStore
+from gamesenv.play.web.views import Json
+from gamesenv.players.specs import from_agents
+
+MAX_POPULATIONS = 16
+MAX_GENERATIONS = 1000
+_RECENT_POPULATIONS = 20
+
+
+class NewEvolution(GameChoice):
+    recipe: Literal["default", "league", "gauntlet"] = "default"
+    seed: Any = 0
+
+
+class Step(RequestBody):
+    unit: Literal["game", "individual", "generation", "reset"]
+
+
+def _is_counting(game: Game) -> bool:
+    """Whether the observation is a count, so that each gene stands for one."""
+    return isinstance(game, Counting)
+
+
+def _player_name(player: int, population: int) -> str:
+    if player < 0:
+        return "Random"
+    return f"Individual {player}" if player < population else "A past champion"
+
+
+def _last_game(agent: Any) -> Json | None:
+    played = agent.last_game
+    if played is None:
+        return None
+    names = [_player_name(player, agent.settings.population) for player in played.seating]
+    end = agent.game.replay(played.actions)
+    players = [f"{seat}: {name}" for seat, name in zip(agent.game.seat_names, names, strict=True)]
+    return {"players": players, "moves": end.history, "status": end.status(), "board": views.board_json(end)}
+
+
+@dataclass
+class _Evolution:
+    agent: Any
+    asked: NewEvolution
+
+    @classmethod
+    def new(cls, asked: NewEvolution) -> Self:
+        game = asked.load()
+        if not _is_counting(game):
+            raise GamesenvError(f"This page evolves the counting games, not {game}.")
+        seed = checked_int("The seed", asked.seed, 0, 2**31 - 1)
+        return cls(from_agents("genetic")(game, recipe=asked.recipe, seed=seed), asked)
+
+    @classmethod
+    def restored(cls, stored: Json) -> Self:
+        """The seed repeats the evolution, so only its length is stored."""
+        evolution = cls.new(NewEvolution(**stored["asked"]))
+        for _ in range(checked_int("The generation", stored["generation"], 0, MAX_GENERATIONS)):
+            evolution.agent.step("generation")
+        played = checked_int("The games played", stored["played"], 0, evolution.agent.progress[1] - 1)
+        for _ in range(played):
+            evolution.agent.step("game")
+        return evolution
+
+    def description(self) -> Json:
+        return {
+            "asked": self.asked.model_dump(),
+            "title": str(self.agent.game),
+            "generation": self.agent.generation,
+            "played": self.agent.progress[0],
+        }
+
+    def view(self, key: str, generation: int | None = None) -> Json:
+        """By default of the generation that is playing, or of the one before if that has played no game yet."""
+        agent = self.agent
+        genome = agent.genome
+        played, games, rated = agent.progress
+        if generation is None:
+            generation = agent.generation if played else max(agent.generation - 1, 0)
+        population = agent.population if generation == agent.generation else agent.history.population(generation)
+        title, numbers, heights = genome.bars(agent.champion)
+        live = [count.state for count in counts(agent.game)]
+        on_board = [number_on_board(state) for state in (*live, live[-1].play(0))]
+        genes = population.genes.astype(float)
+        genes_are_amounts = genome.kind == "actions"
+        if genes_are_amounts:
+            genes += 1  # Action `a` takes `a + 1`.
+            marks = [str(int(gene) + 1) for gene in agent.champion]
+            alleles = [f"Takes {move}" for move in agent.game.moves[0]]
+        else:
+            marks = ["▲" if peak else "" for peak in genome.peaks(agent.champion)]
+            alleles = [
+                f"{band / genome.alleles:g} to {(band + 1) / genome.alleles:g}" for band in range(genome.alleles)
+            ]
+        return {
+            "id": key,
+            **self.asked.model_dump(),
+            "generation": agent.generation,
+            "atLimit": agent.generation >= MAX_GENERATIONS,
+            "progress": {"played": played, "games": games, "rated": rated},
+            "lastGame": _last_game(agent),
+            "rules": agent.game.describe_rules(),
+            "rule": rule_json(agent, agent.game),
+            "counts": list(numbers),
+            "labels": [on_board[min(number, len(on_board) - 1)] for number in numbers],
+            "amounts": genes_are_amounts,
+            "champion": {"title": title, "heights": heights.tolist(), "marks": marks},
+            "shown": generation,
+            "alleles": alleles,
+            "shares": (genome.allele_counts(population.genes) / len(population.genes)).tolist(),
+            "genes": np.round(genes, 2).tolist(),
+            "wins": population.wins.tolist(),
+        }
+
+
+def create(runs: Path) -> APIRouter:
+    """Populations are stored in `runs`, and champions are saved there."""
+    routes = APIRouter(prefix="/api/evolutions")
+    store = SessionStore("population", runs, MAX_POPULATIONS, _Evolution.restored)
+
+    def saved_view(key: str, evolution: _Evolution, generation: int | None = None) -> Json:
+        return evolution.view(key, generation) | {"warning": store.save(key, evolution.description())}
+
+    @routes.get("")
+    def games() -> list[str]:
+        return [name for name in catalog.names() if _is_counting(catalog.load(name))]
+
+    @routes.post("")
+    def begin(asked: NewEvolution) -> Json:
+        key = store.add(_Evolution.new(asked))
+        with store.using(key) as evolution:
+            return saved_view(key, evolution)
+
+    @routes.get("/recent")
+    def recent() -> list[Json]:
+        """The latest population that was looked at, and the others before it that have played."""
+        stored = ({"id": key, **each} for key, each in store.recent())
+        listed = (each for n, each in enumerate(stored) if n == 0 or each.get("generation") or each.get("played"))
+        return list(islice(listed, _RECENT_POPULATIONS))
+
+    @routes.post("/{key}/save")
+    def save(key: str) -> Json:
+        """The run's name holds the key and the generation, so saving the same champion again changes nothing."""
+        with store.using(key) as evolution:
+            name = f"{evolution.agent.game.name}-champion-{key[:6]}-{evolution.agent.generation}"
+            try:
+                if not (runs / name).exists():
+                    evolution.agent.save(runs / name)
+            except OSError as error:
+                raise GamesenvError(f"The champion cannot be saved in {runs}: {error.strerror}.") from None
+        return {"run": str(runs / name), "seat": f"run:{name}", "seats": evolution.agent.game.num_players}
+
+    @routes.get("/{key}")
+    def look(key: str, generation: int | None = None) -> Json:
+        with store.using(key) as evolution:
+            return saved_view(key, evolution, generation)
+
+    @routes.post("/{key}/step")
+    def step(key: str, asked: Step) -> Json:
+        with store.using(key) as evolution:
+            if asked.unit == "reset":
+                evolution.agent.reset()
+            elif evolution.agent.generation >= MAX_GENERATIONS:
+                raise GamesenvError(f"This page stops at {MAX_GENERATIONS:,} generations. Start a new population.")
+            else:
+                evolution.agent.step(asked.unit)
+            return saved_view(key, evolution)
+
+    return routes
