@@ -11,14 +11,12 @@ import time
 from collections import Counter
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from scores import summary
 
 import gamesenv
 from gamesenv.arena import openings
-from gamesenv.arena.matches import run_games
 from gamesenv.players.engine_process import EngineProcess
 
 
@@ -57,26 +55,18 @@ class Side:
         )
 
 
-class Position(NamedTuple):
-    state: gamesenv.State
-    repeated: bool = False
-
-    @property
-    def mover(self) -> int:
-        return self.state.mover
-
-    @property
-    def done(self) -> bool:
-        return self.state.done or self.repeated
-
-
-def timed_move(side: Side, positions: list[Position]) -> list[Position]:
-    ((state, _),) = positions
-    started = time.perf_counter()
-    action = side.player.act(state)
-    if len(state.legal_actions()) > 1:
-        side.seconds.append(time.perf_counter() - started)
-    return [Position(state, repeated=True) if action is None else Position(state.play(action))]
+def play(state: gamesenv.State, seating: list[Side]) -> tuple[float, ...]:
+    """The returns. The arena's loop would not let an engine call a draw."""
+    while not state.done:
+        side = seating[state.mover]
+        started = time.perf_counter()
+        action = side.player.act(state)
+        if len(state.legal_actions()) > 1:
+            side.seconds.append(time.perf_counter() - started)
+        if action is None:
+            break
+        state = state.play(action)
+    return state.returns
 
 
 def main(name: str, player: str, opponent: str, games: str, seed: str = "0") -> None:
@@ -86,10 +76,9 @@ def main(name: str, player: str, opponent: str, games: str, seed: str = "0") -> 
     pairs = int(games) // 2
     starts = openings.balanced_openings(game, openings.default_plies(game), pairs, np.random.default_rng(int(seed)))
     results = Counter()
-    for opening in islice(starts, pairs):
+    for opening in islice(starts.openings, pairs):
         for seat, seating in enumerate([sides, sides[::-1]]):
-            (end,) = run_games([Position(opening.state)], [seating], timed_move)
-            results[np.sign(end.state.returns[seat])] += 1
+            results[np.sign(play(opening.state, seating)[seat])] += 1
     print(f"{name}, {player} against {opponent}: {summary(results[1], results[0], results[-1])}")
     for side in sides:
         print(f"  {side.times()}")

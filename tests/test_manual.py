@@ -66,11 +66,13 @@ def test_generated_tables_are_current(page):
     assert runpy.run_path(str(ROOT / "docs" / "generate.py"))["regenerated"](text) == text, "run `make docs`"
 
 
-def test_every_game_and_public_name_is_in_the_manual():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+def test_every_game_and_public_name_stands_in_the_manual_as_code():
+    """A word of a sentence, such as "has" or "load", does not count."""
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES if page.name != "CHANGELOG.md")
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))
     names = [*(f"{name}-v0" for name in gamesenv.names()), *gamesenv.__all__, *gamesenv_agents.__all__, *kit.__all__]
     names += gamesenv_train.__all__
-    assert [name for name in names if name not in manual] == []
+    assert [name for name in names if not re.search(rf"(?<![\w-]){name}(?![\w-])", code)] == []
 
 
 def test_the_examples_in_docstrings_give_what_they_show():

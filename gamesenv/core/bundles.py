@@ -5,7 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numba import types
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.runtime.context import NRTContext
 from numba.experimental import structref
+from numba.extending import intrinsic
 
 from gamesenv.core.interpreter import stands_in_for
 from gamesenv.core.jit import compiled
@@ -28,11 +31,31 @@ def define(bundle: type[Bundle], numba_type: type[BundleType], fields: Sequence[
 def with_pointers(constructor: Callable[..., Any], field_types: Mapping[str, Any], *values: Any) -> Any:
     """Make a bundle that holds kernels as pointers, so that what takes it is compiled once for all of them.
 
-    `constructor` is a routine that takes the fields as a tuple.
+    `constructor` is a routine that passes its arguments on to the bundle's class.
     """
     for field_type, value in zip(field_types.values(), values, strict=True):
         if isinstance(field_type, types.FunctionType):
             compiled(value, field_type.signature.args)
-    signature = (types.Tuple(list(field_types.values())),)
+    signature = tuple(field_types.values())
     entry_point: Any = compiled(constructor, signature)
-    return entry_point.get_overload(signature)(values)
+    return entry_point.get_overload(signature)(*values)
+
+
+def _fields_typer(context: Any, bundle: Any) -> Any:
+    payload = bundle.get_data_type()
+    result = types.Tuple(list(payload.field_dict.values()))
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        memory = context.make_helper(builder, bundle, arguments[0]).meminfo
+        address = NRTContext(context, enabled=True).meminfo_data(builder, memory)
+        pointer = builder.bitcast(address, context.get_value_type(payload).as_pointer())
+        fields = context.make_helper(builder, payload, ref=pointer)
+        values = context.make_tuple(builder, result, [getattr(fields, name) for name in payload.field_dict])
+        return impl_ret_borrowed(context, builder, result, values)
+
+    return result(bundle), generate
+
+
+fields_of: Callable[[Any], Any] = intrinsic(_fields_typer)
+"""A bundle's fields as a tuple, in a `kernel`. Reading them in a `routine` counts a reference to each array."""
+stands_in_for(fields_of)(tuple)

@@ -82,8 +82,8 @@ bundles.define(FeatureKernels, _FeatureKernelsType, list(_FIELDS))
 
 
 @routine
-def _new_kernels(fields: Any) -> FeatureKernels:
-    return FeatureKernels(*fields)
+def _new_kernels(params: Row, of_position: Any, size: int, of_actions: Any, action_size: int) -> FeatureKernels:
+    return FeatureKernels(params, of_position, size, of_actions, action_size)
 
 
 @routine

@@ -95,8 +95,20 @@ RULES = _RulesType(list(_FIELDS.items()))
 
 
 @routine
-def _new_rules(fields: Any) -> Rules:
-    return Rules(*fields)
+def _new_rules(
+    params: Row,
+    players: int,
+    actions: int,
+    secrets: int,
+    has_mask: bool,
+    legal: Any,
+    apply: Any,
+    sample: Any,
+    observe: Any,
+    heuristic: Any,
+    mask: Any,
+) -> Rules:
+    return Rules(params, players, actions, secrets, has_mask, legal, apply, sample, observe, heuristic, mask)
 
 
 @kernel

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.core.bits import Bits
 from gamesenv.core.features import SCRATCH_WORDS, ActionKernel, FeatureKernels, PositionKernel
 from gamesenv.core.game import Game
 from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.rows import Ints, Mask, Observation, Row
-from gamesenv.networks.layers import Matrix, Terms, Vector, aligned_zeros, apply_layer, apply_run_layer, sum_rows
-from gamesenv.networks.patterns import VECTOR_LENGTH, PatternLayout, find_entries, logit_row, spots_of
+from gamesenv.networks import patterns
+from gamesenv.networks.layers import Matrix, Terms, Vector, aligned_zeros, apply_layer, apply_run_layer
+from gamesenv.networks.patterns import VECTOR_LENGTH, PatternLayout, find_entries, sum_logits, sum_vectors
 
 
 class CompiledNetwork(NamedTuple):
@@ -43,14 +43,14 @@ class Activations(NamedTuple):
     outputs: Vector
     """After `evaluate`: the logits by action, and then the values from the mover's seat on."""
     terms: Terms
-    codes: Vector
+    pattern_scratch: patterns.Scratch
     entries: Ints
     feature_scratch: Row
 
 
 def new_activations(game: Game, network: CompiledNetwork) -> Activations:
     width = network.first.shape[1]
-    longest = max(len(network.first), width, game.observation_size, network.layout.images) + 1
+    longest = max(len(network.first), width) + 1
     return Activations(
         observation=np.empty(game.observation_size, np.float32),
         inputs=np.empty(len(network.first) - 1, np.float32),
@@ -58,8 +58,8 @@ def new_activations(game: Game, network: CompiledNetwork) -> Activations:
         hidden=aligned_zeros(3, width),
         outputs=np.empty(network.last.shape[1], np.float32),
         terms=Terms(np.empty(longest, np.int64), np.empty(longest, np.float32)),
-        codes=np.empty(network.layout.code_layer.shape[1], np.float32),
-        entries=np.empty(network.layout.images, np.int64),
+        pattern_scratch=patterns.new_scratch(network.layout),
+        entries=np.empty(network.layout.patterns, np.int64),
         feature_scratch=np.empty(SCRATCH_WORDS, np.uint64),
     )
 
@@ -83,15 +83,12 @@ def largest(vector: Vector) -> float:
 def _read_board(network: CompiledNetwork, work: Activations) -> int:
     """Write the first inputs, and return how many there are."""
     layout = network.layout
-    if layout.images == 0:
+    if layout.patterns == 0:
         for index in range(len(work.observation)):
             work.inputs[index] = work.observation[index]
         return len(work.observation)
-    find_entries(layout, work.observation, work.terms, work.codes, work.entries)
-    for image in range(layout.images):
-        work.terms.rows[image] = layout.entries[Bits(work.entries[image]), 0]
-        work.terms.factors[image] = 1.0
-    sum_rows(network.pattern_vectors, work.terms, layout.images, work.inputs)
+    find_entries(layout, work.observation, work.pattern_scratch, work.entries)
+    sum_vectors(layout, network.pattern_vectors, work.entries, work.pattern_scratch, work.inputs)
     return VECTOR_LENGTH
 
 
@@ -142,11 +139,9 @@ def evaluate(
         gain = gains[kind]
         for action in range(actions):
             outputs[action] += gain * work.action_features[kind, action]
-    if network.layout.images:
+    if network.layout.patterns:
         for action in legal:
-            total = np.float32(0)
-            for spot in spots_of(network.layout, action):
-                total += network.pattern_logits[logit_row(network.layout, work.entries, spot)]
+            total = sum_logits(network.layout, network.pattern_logits, work.entries, action)
             outputs[action] += (1 + gains[kinds]) * total
     for seat in range(seats):
         outputs[actions + seat] = np.tanh(outputs[actions + seat])

@@ -1,19 +1,20 @@
 """The network inside the search, and the sparse training of its tables, beside torch's own arithmetic."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
 
 import gamesenv
 from gamesenv.networks.forward import CompiledNetwork, evaluate_batch
-from gamesenv.networks.patterns import look_up
 from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.tree import SearchSettings
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.inference import TorchEvaluator, compile_network, frozen_evaluator
 from gamesenv_agents.alphazero.learner import Learner
 from gamesenv_agents.alphazero.replay import Examples
-from gamesenv_agents.alphazero.sparse_tables import SparseTables
+from gamesenv_agents.runs import checkpoints
 from tests.support import every_id, every_variant, random_game
 
 
@@ -75,6 +76,17 @@ def test_search_follows_weights_that_are_changed_by_hand():
     assert agent.analyze([]).value == pytest.approx(np.tanh(np.arctanh(before) + 1), abs=1e-4)
 
 
+def by_autograd(patterns, observations, masks):
+    """The look-up in plain torch, from the layout's own description."""
+    layout = patterns.layout
+    own, other = observations.reshape(len(masks), 2, -1).transpose(1, 0, 2)
+    codes = (own + 2 * other) @ layout.code_layer[:-3] + layout.code_layer[-1]
+    entries = torch.from_numpy(layout.entries[codes[:, : layout.patterns].astype(int)]).long()
+    spots = [layout.spots[first:last].T for first, last in pairwise(layout.first_spots)]
+    logits = [patterns.logits[entries[:, pattern, column]].sum(dim=1) for pattern, column in spots]
+    return patterns.vectors[entries[..., 0]].sum(dim=1), torch.stack(logits, dim=1) * torch.from_numpy(masks)
+
+
 def test_a_sparse_step_is_rmsprop_on_the_gradient_that_autograd_finds():
     game = gamesenv.load("Reversi-6x6")
     patterns = randomised(AlphaZero(game)).network.patterns
@@ -83,37 +95,35 @@ def test_a_sparse_step_is_rmsprop_on_the_gradient_that_autograd_finds():
     def backward(features, logits):
         (features.sin().sum() + logits.square().sum()).backward()
 
-    backward(*patterns(torch.from_numpy(observations), torch.from_numpy(masks).float()))
+    plain = by_autograd(patterns, observations, masks)
+    backward(*plain)
     expected = []
     for table in patterns.parameters():
         gradient = table.grad.view(len(table), -1)
         step = 0.01 * gradient / (gradient.square().mean(dim=1, keepdim=True).sqrt() + 1e-8)
         expected.append(table.detach() - step.view_as(table))
 
-    tables = SparseTables(patterns, torch.optim.AdamW(patterns.parameters(), lr=0.01))
-    rows = look_up(tables.layout, observations, masks)
-    outputs = tables.read(rows, game.num_actions)
+    outputs = patterns(torch.from_numpy(observations), torch.from_numpy(masks))
+    assert all(torch.allclose(*pair, atol=1e-5) for pair in zip(outputs, plain, strict=True))
     backward(*outputs)
-    tables.step(rows, *outputs)
+    patterns.step(torch.optim.AdamW(patterns.parameters(), lr=0.01))
     for table, wanted in zip(patterns.parameters(), expected, strict=True):
         assert torch.allclose(table, wanted, atol=1e-4)
 
 
-def test_training_goes_on_between_dense_and_sparse_tables():
-    """A GPU trains them densely, and so did the learner that wrote checkpoints of format 1."""
+def test_training_goes_on_from_the_moments_of_dense_tables():
+    """Checkpoints of format 1 hold them, and so do older ones from a GPU."""
     game = gamesenv.load("Reversi-6x6")
     rows = live_rows(game)
-    masks = game.simulator.observe(rows)[1]
+    observations, masks = game.simulator.observe(rows)
     batch = Examples(rows, masks / masks.sum(axis=1, keepdims=True), np.tile(np.float32([0.5, -0.5]), (len(rows), 1)))
-    snapshot = None
-    value_losses = []
-    for dense in (True, False, True):
-        agent = AlphaZero(game, seed=0)
-        learner = Learner(agent.network, game.simulator, agent.settings)
-        if dense:
-            learner._tables = None
-        if snapshot:
-            learner.restore(snapshot)
-        value_losses += [learner.update(batch)[1] for _ in range(3)]
-        snapshot = learner.checkpoint()
+    agent = AlphaZero(game, seed=0)
+    dense = torch.optim.AdamW(agent.network.parameters())
+    sum(part.sum() for part in by_autograd(agent.network.patterns, observations, masks)).backward()
+    dense.step()
+    dense.zero_grad()
+    learner = Learner(agent.network, game.simulator, agent.settings)
+    learner.restore(checkpoints.network_checkpoint(agent.network, dense))
+    value_losses = [learner.update(batch)[1] for _ in range(4)]
     assert value_losses == sorted(value_losses, reverse=True)
+    assert set(learner.checkpoint()["moments"]["0"]) == {"step", "row_moments"}

@@ -1,13 +1,13 @@
-"""What all agents share: the `Agent` interface, and defaults that come from tables of presets."""
+"""What all agents share: the `Agent` interface, defaults that follow from a game's size, and its features."""
 
 import pytest
 from stable_baselines3.common.logger import Logger
 
 import gamesenv
-from gamesenv_agents import presets, registry
-from gamesenv_agents.alphazero import defaults as alphazero_defaults
-from gamesenv_agents.dqn import defaults as dqn_defaults
-from gamesenv_agents.genetic import defaults as genetic_defaults
+from gamesenv.games import kit
+from gamesenv.games.counting import Stones
+from gamesenv.games.quoridor.game import Quoridor
+from gamesenv_agents import Genetic, registry
 from gamesenv_agents.progress import Progress
 from gamesenv_agents.runs import folders
 from tests.support import random_game
@@ -27,7 +27,7 @@ def weights(agent):
     return {name: tensor.tolist() for name, tensor in agent.tensors().items()}
 
 
-@pytest.mark.parametrize("name", registry.CLASSES)
+@pytest.mark.parametrize("name", SETTINGS)
 def test_every_agent_learns_plays_saves_loads_and_restores_through_one_interface(name, tmp_path):
     game = gamesenv.load("Reversi-4x4")
     settings = SETTINGS[name]
@@ -52,13 +52,58 @@ def test_every_agent_learns_plays_saves_loads_and_restores_through_one_interface
         assert copy.act_batch(states) == gamesenv.player(tmp_path / "run", game).act_batch(states)
 
 
+def defaults_for(game):
+    settings = {name: SETTINGS[name].for_new_run({}) for name in ("dqn", "alphazero", "genetic")}
+    return {name: each.agent_class(name).from_settings(game, each).run_settings for name, each in settings.items()}
+
+
+def test_defaults_follow_from_a_games_size_and_not_from_its_name():
+    gamesenv.register("Corridor", Quoridor, width=3, height=3, walls=1, players=2, max_plies=None)
+    small, large = (defaults_for(gamesenv.load(name)) for name in ("Quoridor-3x3", "Quoridor-9x9"))
+    assert all(small[name] != large[name] for name in small)
+    assert defaults_for(gamesenv.load("Corridor")) == small
+    assert defaults_for(gamesenv.load("Corridor", width=9, height=9, walls=10)) == large
+
+
+@kit.kernel
+def what_is_left(params, observation, numbers, scratch):
+    """For each action, whether it leaves a multiple of 4 and one more."""
+    left = len(observation) - 1
+    for taken in range(len(observation)):
+        left -= taken if observation[taken] else 0
+    for action in range(numbers.shape[1]):
+        numbers[0, action] = (left - action - 1) % 4 == 1
+
+
+def register_stones_with_features(version):
+    features = kit.Features(version=version, of_actions=what_is_left, action_size=1)
+    family = type("Helped", (Stones,), {"features": features})
+    gamesenv.register("Helped", family, target=99, max_take=3, players=2)
+
+
 @pytest.mark.parametrize(
-    "table", [alphazero_defaults.BY_GAME, dqn_defaults.BY_GAME, genetic_defaults.BY_RECIPE["default"]]
+    ("name", "settings"),
+    [
+        ("dqn", {**SMALL_DQN, "action_features": True, "augment": False}),
+        ("alphazero", {"action_features": True, "iterations": 1, "width": 8, "games": 8, "batch_size": 16}),
+        ("genetic", {"genome": "features", "generations": 3, "population": 16}),
+    ],
 )
-@pytest.mark.parametrize("name", gamesenv.names())
-def test_a_preset_lists_the_games_that_get_it(name, table):
-    game = gamesenv.load(name)
-    count_genes = game.options.get("target")
-    traits = presets.Traits(game, game.observation_shape, game.num_actions, count_genes)
-    traits.scores_features = genetic_defaults.default_genome(traits, "default") == "features"
-    assert [preset for preset in table if name in preset.games] == [presets.first_fit(table, traits)]
+def test_a_run_is_refused_once_the_features_that_it_read_have_another_version(name, settings, tmp_path):
+    register_stones_with_features(version=1)
+    checked = SETTINGS[name].for_new_run(settings)
+    checked.agent_class(name).from_settings(gamesenv.load("Helped"), checked).save(tmp_path / "run")
+    state = gamesenv.load("Helped").new()
+    assert state.is_legal(gamesenv.player(tmp_path / "run", "Helped").act(state))
+
+    register_stones_with_features(version=2)
+    for load in (lambda run: gamesenv.player(run, "Helped"), checked.agent_class(name).load):
+        with pytest.raises(gamesenv.GamesenvError, match=r"reads version 1 .* has version 2"):
+            load(tmp_path / "run")
+
+
+def test_a_games_own_feature_reaches_the_agent():
+    """Eight games each would not teach a gene for each of 99 counts."""
+    register_stones_with_features(version=1)
+    agent = Genetic("Helped", genome="features", population=16, games=8).learn(generations=3)
+    assert gamesenv.grade(agent, "Helped").exploitability == 0

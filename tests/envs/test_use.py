@@ -48,7 +48,7 @@ def test_seats_are_drawn_evenly_or_fixed():
     assert min(seats.values()) > 70
     env = gym.make("Counting-30-3p-v0", seat=2)
     env.reset()
-    assert (env.unwrapped.state.mover, len(env.unwrapped.game_state.history)) == (2, 2)
+    assert (env.unwrapped.game_state.mover, len(env.unwrapped.game_state.history)) == (2, 2)
 
 
 @pytest.mark.parametrize("opponent", [first_legal, Model(), Actor(), Says(0), [first_legal]])

@@ -70,7 +70,7 @@ def test_it_steps_like_sync_vector_env_with_any_opponent_and_start(name, keyword
 
 @pytest.mark.parametrize("opponent", ["random", "mcts:8", None, first_legal])
 def test_results_do_not_depend_on_the_number_of_threads(opponent, monkeypatch):
-    monkeypatch.setattr(batch, "_THREADS_FROM", 1)
+    monkeypatch.setattr(batch, "THREADS_FROM", 1)
     results = []
     for threads in "137":
         monkeypatch.setenv("GAMESENV_THREADS", threads)

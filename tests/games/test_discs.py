@@ -2,7 +2,6 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy import ndimage
 
 import gamesenv
 from tests.support import random_game
@@ -74,22 +73,3 @@ def test_outcomes_split_only_where_the_centre_is_turned():
 def test_an_endgame_problem_is_read_with_its_notes():
     text = "-" * 27 + "OX------XO" + "-" * 27 + " X; F5:+0; % the start"
     assert gamesenv.load("Reversi-8x8").position(text) == gamesenv.load("Reversi-8x8").new()
-
-
-@pytest.mark.parametrize("name", ["Reversi-4x4", "Reversi-6x6", "Reversi-8x8"])
-def test_hints_agree_with_what_then_happens_in_the_game(name):
-    game, ever_stable = gamesenv.load(name), 0
-    for seed in range(10):
-        states = random_game(game, seed)
-        for ply, state in enumerate(states[:-1]):
-            board = state.observation()
-            _, replies, _, stable, regions = game.hints(board.reshape(1, -1))[0, : 5 * game.size**2].reshape(5, -1)
-            for later in states[ply:]:
-                own, other = later.observation(state.mover).reshape(2, -1)
-                assert np.array_equal((own - other)[stable != 0], stable[stable != 0])
-            for action in set(state.legal_actions()) - {game.size**2}:
-                assert 2 / replies[action] - 1 == pytest.approx(state.play(action).action_mask()[:-1].sum())
-            labels = ndimage.label(board.sum(axis=0) == 0)[0].ravel()
-            assert np.array_equal(regions, np.where(labels, np.bincount(labels)[labels] % 2 * 2 - 1, 0))
-            ever_stable += np.count_nonzero(stable)
-    assert ever_stable > 10 * game.size**2

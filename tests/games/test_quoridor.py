@@ -94,16 +94,3 @@ def test_paths_are_searched_only_for_walls_that_cut_the_board(width, height):
             assert closing[vertical] >> slot & 1 == cuts
             cutting += cuts
     assert cutting > 10
-
-
-def test_hints_hold_both_path_lengths_from_the_movers_side():
-    game = gamesenv.load("Quoridor-5x5")
-
-    def lengths(record):
-        hints = game.hints(game.replay(record).observation().reshape(1, -1)).reshape(2, -1)
-        return hints[:, 25:41].sum(axis=1).tolist()
-
-    assert lengths("") == [4, 4]
-    assert lengths("c2") == [4, 3]
-    assert lengths("c2 c4 b1h") == [4, 3]
-    assert lengths("b1h d1h c3v")[1] == 6

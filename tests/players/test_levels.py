@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import gamesenv
@@ -17,11 +19,28 @@ def test_a_level_beats_the_one_two_below_it_and_level_1_loses_to_greedy():
 
 @pytest.mark.filterwarnings("ignore:pretrained was trained")
 @every_variant
-def test_every_game_has_levels_and_says_its_rules_and_why_it_ended(game):
-    *live, end = random_game(game, 0)
-    assert live[-1].is_legal(gamesenv.player("level:1", game).act(live[-1]))
-    assert game.describe_rules().endswith(".")
-    assert game.describe_ending(end).endswith(".")
+def test_every_level_plays_every_game(game):
+    *live, _ = random_game(game, 0)
+    for level in range(1, 9):
+        assert live[-1].is_legal(gamesenv.player(f"level:{level}", game).act(live[-1]))
+
+
+@every_variant
+def test_every_game_says_its_rules_with_its_options_and_who_ended_it(game):
+    numbers = [str(game.options[name]) for name in ("target", "walls") if game.options.get(name, 0) > 1]
+    assert len(game.describe_rules().split()) > 15
+    assert all(number in game.describe_rules() for number in numbers)
+    for seed in range(5):
+        end = random_game(game, seed)[-1]
+        said = game.describe_ending(end)
+        named = [seat for seat, name in enumerate(game.seat_names) if name in said]
+        if game.name.startswith(("Reversi", "Tricolore")):
+            counts = [int(end.observation(0)[seat].sum()) for seat in (0, 1)]
+            assert re.findall(r"has (\d+)", said) == list(map(str, counts))
+        elif game.name.startswith("Quoridor"):
+            assert named == [seat for seat, value in enumerate(end.returns) if value > 0]
+        else:
+            assert named == [end.returns.index(-1)]
 
 
 def test_the_lowest_level_still_takes_a_win_at_once():

@@ -77,7 +77,7 @@ def compile_network(network: Network) -> CompiledNetwork:
     logits = np.zeros(layout.logit_count, np.float32)
     if network.patterns:
         vectors[:] = _array(network.patterns.vectors)
-        logits[:] = _array(network.patterns.pattern_logits)
+        logits[:] = _array(network.patterns.logits)
     return CompiledNetwork(
         first=make_run_layer(_array(first.weight).T, _array(first.bias)),
         blocks=blocks,

@@ -9,11 +9,9 @@ import torch
 from torch.nn import functional
 
 from gamesenv.core.simulator import Simulator
-from gamesenv.networks.patterns import look_up
-from gamesenv_agents.alphazero.network import Network, run_network
+from gamesenv_agents.alphazero.network import Network, main_weight, run_network
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
-from gamesenv_agents.alphazero.sparse_tables import SparseTables, restore_dense_moments
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.process_state import own_torch_generators, seed_torch
 from gamesenv_agents.progress import finite_loss
@@ -33,13 +31,10 @@ class Learner:
         """Positions that it still has to train on."""
         self._simulator = simulator
         self._settings = settings
-        self._device = next(network.parameters()).device
+        self._device = main_weight(network).device
         self._optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
         self._augmenter = SymmetryAugmenter(simulator.game, torch.device("cpu"))
         self._patterns = network.patterns if isinstance(network, Network) else None
-        self._tables = None
-        if self._patterns and self._device.type == "cpu":
-            self._tables = SparseTables(self._patterns, self._optimizer)
 
     @contextmanager
     def _in_training_mode(self, rng: np.random.Generator) -> Iterator[None]:
@@ -85,15 +80,7 @@ class Learner:
         arrays = observations.numpy(), masks.numpy()
 
         with torch.autocast(device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16"):
-            if self._tables:
-                assert isinstance(network, Network)
-                rows = look_up(self._tables.layout, *arrays)
-                features, pattern_logits = self._tables.read(rows, network.actions)
-                logits, values = network.heads(
-                    features, pattern_logits, *map(torch.from_numpy, network.extras(*arrays))
-                )
-            else:
-                logits, values = run_network(network, self._simulator.observation_shape, *arrays)
+            logits, values = run_network(network, self._simulator.observation_shape, *arrays)
         legal_logits = logits.masked_fill(masks.to(device) == 0, _ILLEGAL_LOGIT)
         policy_loss = functional.cross_entropy(legal_logits, policies.to(device))
         targets = torch.from_numpy(batch.values).to(device)
@@ -102,8 +89,8 @@ class Learner:
         losses = finite_loss(policy_loss.item()), finite_loss(value_loss.item())
 
         (policy_loss + _VALUE_LOSS_WEIGHT * value_loss).backward()  # type: ignore[no-untyped-call]
-        if self._tables:
-            self._tables.step(rows, features, pattern_logits)
+        if self._patterns:
+            self._patterns.step(self._optimizer)
         self._optimizer.step()
         self._optimizer.zero_grad()
         return losses
@@ -113,5 +100,3 @@ class Learner:
 
     def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
         checkpoints.restore_network(checkpoint, self.network, self._optimizer)
-        if self._patterns and not self._tables:
-            restore_dense_moments(self._patterns, self._optimizer)

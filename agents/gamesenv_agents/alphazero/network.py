@@ -11,9 +11,10 @@ from gamesenv import GamesenvError
 from gamesenv.core.errors import short_repr
 from gamesenv.core.rows import Mask, Observation
 from gamesenv.core.simulator import Simulator
+from gamesenv.networks import cell_groups
 from gamesenv.networks.patterns import VECTOR_LENGTH
-from gamesenv_agents.alphazero.patterns import Patterns
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.pattern_tables import PatternTables
 from gamesenv_agents.user_networks import NetworkClass, name_of
 
 _HEAD_CHANNELS = 8
@@ -85,7 +86,7 @@ class Network(nn.Module):
         elif settings.network == "patterns":
             if not game.features.cell_groups:
                 raise GamesenvError("The network 'patterns' needs a game that names its cell_groups, like Reversi.")
-            self.patterns = Patterns(game)
+            self.patterns = PatternTables(cell_groups.lay_out(game))
             inputs = VECTOR_LENGTH
             gains = gains + 1
         self.trunk = nn.Sequential(
@@ -112,14 +113,9 @@ class Network(nn.Module):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """From flat observations to logits, and values from the mover's seat on."""
         if self.patterns is None:
-            return self.heads(self.board(observations), None, extras, by_action)
-        board, pattern_logits = self.patterns(observations, extras[:, : self.actions])
-        return self.heads(board, pattern_logits, extras, by_action)
-
-    def heads(
-        self, board: torch.Tensor, pattern_logits: torch.Tensor | None, extras: torch.Tensor, by_action: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """All that follows once the board has been read."""
+            board, pattern_logits = self.board(observations), None
+        else:
+            board, pattern_logits = self.patterns(observations, extras[:, : self.actions])
         outputs = self.trunk(torch.cat([board, extras.to(board.dtype)], dim=1)).float()
         logits, values, gains = outputs.tensor_split([self.actions, self.actions + self.seats], dim=1)
         if kinds := by_action.shape[1]:
@@ -163,11 +159,16 @@ def make_network(simulator: Simulator, settings: AlphaZeroSettings, user_class: 
     return Network(simulator, settings) if user_class is None else _checked_user_network(user_class, simulator)
 
 
+def main_weight(network: nn.Module) -> torch.Tensor:
+    """One that shows the network's device and type. Pattern tables keep their own."""
+    return next((network.trunk if isinstance(network, Network) else network).parameters())
+
+
 def run_network(
     network: nn.Module, shape: tuple[int, ...], observations: Observation, masks: Mask
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The logits and values of our network or of a user's, for flat observations of this shape."""
-    weight = next(network.parameters())
+    weight = main_weight(network)
     if isinstance(network, Network):
         inputs = [observations, *network.extras(observations, masks)]
     else:

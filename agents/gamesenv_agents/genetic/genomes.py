@@ -11,6 +11,7 @@ from gamesenv import Game, GamesenvError, State
 from gamesenv.core.features import NO_FEATURES, FeatureKernels, FeatureReader
 from gamesenv.core.openings import random_action
 from gamesenv.core.rows import Floats, Ints, Mask, Observation
+from gamesenv.networks.patterns import NO_PATTERNS
 from gamesenv_agents.genetic import patterns, policy
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.settings import Settings
@@ -155,14 +156,15 @@ class Genome:
         self.kind = spec.kind
         self.actions = spec.actions
         self.inputs = math.prod(spec.shape)
-        groups = patterns.NO_PATTERNS
+        groups = NO_PATTERNS
         if self.inputs > _MOST_INPUTS:
             raise GamesenvError(f"A genome takes up to {_MOST_INPUTS:,} inputs, got the shape {spec.shape}.")
         if self.kind == "patterns":
             board = _square_board(spec.shape, self.actions)
             if board is None or len(spec.codes) < 2 or max(spec.codes) >> board.planes:
                 raise GamesenvError(f"Patterns do not fit the shape {spec.shape} and states {spec.codes}.")
-            groups, self.size = patterns.build_patterns(*board, spec.codes, self.actions)
+            groups = patterns.build_patterns(*board, spec.codes, self.actions)
+            self.size = groups.logit_count
         elif self.kind == "features":
             if (
                 game is None
@@ -220,9 +222,9 @@ class Genome:
                 range(len(weights)),
                 (weights - weights.min()) / max(np.ptp(weights), 1e-9),
             )
-        if self.kind == "patterns":  # Each action's first group has no cells, so its one gene is a bias.
+        if self.kind == "patterns":  # Each action's second pattern has no cells, so its one gene is a bias.
             tables = self.layout.patterns
-            biases = genes[tables.groups[tables.first[:-1], 0]]
+            biases = genes[tables.code_layer[-1, tables.spots[tables.first_spots[:-1] + 1, 0]].astype(int)]
         else:
             biases = genes[: self.actions]
         heights = (biases - biases.min()).astype(np.float64) / max(np.ptp(biases), 1e-9)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gamesenv.core.symmetries import square_symmetries
-from gamesenv_agents.genetic.policy import PHASES, Patterns
+from gamesenv.networks.patterns import PHASE, PHASES, PIECES, Pattern, PatternLayout, Reading, make_layout
 
 Cell = tuple[int, int]
 
@@ -17,9 +17,6 @@ _SMALL_BOARD = 5
 _RAY = 3
 _LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
 _CORNERS = ((1, 1), (1, -1), (-1, 1), (-1, -1))
-
-_EMPTY = np.zeros(0, np.int32)
-NO_PATTERNS = Patterns(0, 0, 0, 0, 0, _EMPTY, _EMPTY, _EMPTY, np.zeros((0, 3), np.int32))
 
 
 def _groups(cell: Cell, size: int, longest: int) -> Iterator[list[Cell]]:
@@ -56,47 +53,39 @@ def _canonical(cell: Cell, group: list[Cell], size: int) -> tuple[tuple[Cell, ..
     return min(candidates)
 
 
-def build_patterns(
-    size: int, planes: int, planes_first: bool, codes: Sequence[int], actions: int
-) -> tuple[Patterns, int]:
-    """The tables, and the number of genes. Actions run through the cells once or more. `codes` are a cell's states."""
+def build_patterns(size: int, planes: int, planes_first: bool, codes: Sequence[int], actions: int) -> PatternLayout:
+    """Its logits are the genes. Actions run through the cells once or more. `codes` are a cell's states."""
     cells = size * size
     states = len(codes)
     genes = 0
     longest = max(length for length in range(1, 9) if states**length <= _MOST_GENES_A_GROUP)
     starts: dict[object, int] = {}
+    patterns = []
 
-    def start_of(key: object, count: int) -> int:
+    def add(action: int, key: object, count: int, weights: dict[int, int]) -> None:
         nonlocal genes
         if key not in starts:
             starts[key] = genes
             genes += count
-        return starts[key]
+        patterns.append(Pattern(starts[key], weights, {action: 1}))
 
-    def row(key: object, members: list[Cell], phased: bool) -> list[int]:
-        members = members[:longest]
-        count = states ** len(members)
-        numbers = [down * size + right for down, right in members]
-        start = start_of(key, count * (PHASES if phased else 1))
-        return [start, count * phased, len(members), *numbers, *[0] * (longest - len(members))]
+    def digits(members: list[Cell]) -> dict[int, int]:
+        return {row * size + column: states**place for place, (row, column) in enumerate(reversed(members[:longest]))}
 
-    stage = []
-    first = [0]
-    rows = []
     for action in range(actions):
         way = action // cells
         cell = divmod(action % cells, size)
-        stage.append(start_of(("stage", way, _canonical(cell, [], size)[0]), cells + 1))
+        add(action, ("stage", way, _canonical(cell, [], size)[0]), cells + 1, {PIECES: 1})
         places = action < actions - actions % cells
         for group in _groups(cell, size, longest) if places else [[]]:
             key, members = _canonical(cell, group, size)
-            rows.append(row((way, key), members, phased=False))
+            add(action, (way, key), states ** len(members), digits(members))
         # Rays share their genes over the whole board, so what a run of pieces is worth is learnt only once.
         for diagonal, ray in _rays(cell, size) if places else ():
-            rows.append(row((way, diagonal, len(ray)), ray, phased=True))
-        first.append(len(rows))
-    state_of = np.zeros(1 << planes, np.int32)
+            count = states ** len(ray[:longest])
+            add(action, (way, diagonal, len(ray)), count * PHASES, digits(ray) | {PHASE: count})
+    state_of = np.zeros(1 << planes, np.float32)
     state_of[list(codes)] = range(states)
-    strides = (cells, 1) if planes_first else (1, planes)
-    tables = (np.array(table, np.int32) for table in (stage, first, rows))
-    return Patterns(planes, cells, *strides, states, state_of, *tables), genes
+    plane_stride, cell_stride = (cells, 1) if planes_first else (1, planes)
+    reading = Reading(cells, cell_stride, np.arange(planes) * plane_stride, state_of)
+    return make_layout(reading, patterns, np.outer(range(genes), [0, 1]).astype(np.int32), actions)

@@ -6,50 +6,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.bits import int64
+from gamesenv.core.bundles import fields_of
 from gamesenv.core.features import SCRATCH_WORDS, FeatureKernels
 from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.rows import Ints, Mask, Observation, Row
+from gamesenv.networks import patterns
+from gamesenv.networks.patterns import PatternLayout, find_entries, sum_logits
 
 Genes: TypeAlias = NDArray[np.float32]
 """One individual's, or a row for each of several."""
-Indices: TypeAlias = NDArray[np.int32]
 
 VALUES, ACTIONS, PATTERNS, NETWORK, FEATURES = range(5)
 HIDDEN = 16
-PHASES = 4
-"""Parts of a game, by the number of pieces on the board."""
-
-
-class Patterns(NamedTuple):
-    """Groups of cells. The states of a group's cells are the digits of a number, which picks one of its genes."""
-
-    planes: int
-    cells: int
-    plane_stride: int
-    cell_stride: int
-    states: int
-    state_of: Indices
-    """By the set of planes that a cell is on, as bits."""
-    stage: Indices
-    """By action: its gene on an empty board. One for each number of pieces follows."""
-    first: Indices
-    """Action `a` adds up the groups `range(first[a], first[a + 1])`."""
-    groups: Indices
-    """A row for each: its first gene, the genes to skip for each phase, its number of cells, and the cells."""
 
 
 class Layout(NamedTuple):
     kind: int
     actions: int
-    patterns: Patterns
+    patterns: PatternLayout
 
 
 class Scratch(NamedTuple):
     numbers: Genes
-    """The board, a network's hidden units, or the position's features."""
+    """A network's hidden units, or the position's features."""
     by_action: Observation
     scores: Genes
     words: Row
+    entries: Ints
+    for_patterns: patterns.Scratch
 
 
 @inline
@@ -58,31 +42,6 @@ def _count(observation: Observation) -> int:
         if observation[count]:
             return count
     return 0
-
-
-@inline
-def _read_board(patterns: Patterns, observation: Observation, board: Genes) -> int:
-    """Write each cell's state, and return how many are not empty."""
-    pieces = 0
-    for cell in range(patterns.cells):
-        bits = 0
-        for plane in range(patterns.planes):
-            bits |= (observation[plane * patterns.plane_stride + cell * patterns.cell_stride] != 0) << plane
-        board[cell] = patterns.state_of[bits]
-        pieces += bits != 0
-    return pieces
-
-
-@inline
-def _pattern_score(patterns: Patterns, genes: Genes, board: Genes, pieces: int, action: int) -> float:
-    score: float = genes[patterns.stage[action] + pieces]
-    phase = pieces * PHASES // (patterns.cells + 1)
-    for group in range(patterns.first[action], patterns.first[action + 1]):
-        number = 0
-        for member in range(patterns.groups[group, 2]):
-            number = number * patterns.states + int64(board[patterns.groups[group, 3 + member]])
-        score += genes[patterns.groups[group, 0] + phase * patterns.groups[group, 1] + number]
-    return score
 
 
 @inline
@@ -125,7 +84,7 @@ def _fill_scores(genes: Genes, scratch: Scratch, size: int) -> None:
 def _best_scored(layout: Layout, genes: Genes, observation: Observation, legal: Ints, scratch: Scratch) -> int:
     count = 0
     if layout.kind == PATTERNS:
-        count = _read_board(layout.patterns, observation, scratch.numbers)
+        find_entries(layout.patterns, observation, scratch.for_patterns, scratch.entries)
     elif layout.kind == NETWORK:
         _fill_hidden(layout.actions, genes, observation, scratch.numbers)
     elif layout.kind != FEATURES:
@@ -134,7 +93,7 @@ def _best_scored(layout: Layout, genes: Genes, observation: Observation, legal: 
     chosen = legal[0]
     for action in legal:
         if layout.kind == PATTERNS:
-            score = _pattern_score(layout.patterns, genes, scratch.numbers, count, action)
+            score = sum_logits(layout.patterns, genes, scratch.entries, action)
         elif layout.kind == NETWORK:
             score = _network_score(layout.actions, genes, scratch.numbers, action)
         elif layout.kind == FEATURES:
@@ -149,7 +108,7 @@ def _best_scored(layout: Layout, genes: Genes, observation: Observation, legal: 
     return int64(chosen)
 
 
-@routine
+@kernel
 def choose(
     layout: Layout, features: FeatureKernels, genes: Genes, observation: Observation, legal: Ints, scratch: Scratch
 ) -> int:
@@ -157,21 +116,24 @@ def choose(
     if len(legal) == 1:
         return int64(legal[0])
     if layout.kind == FEATURES:
+        params, of_position, position_size, of_actions, _ = fields_of(features)
         scratch.numbers.fill(0)
         scratch.by_action.fill(0)
-        features.of_position(features.params, observation, scratch.numbers[: features.position_size])
-        features.of_actions(features.params, observation, scratch.by_action, scratch.words)
-        _fill_scores(genes, scratch, features.position_size)
+        of_position(params, observation, scratch.numbers[:position_size])
+        of_actions(params, observation, scratch.by_action, scratch.words)
+        _fill_scores(genes, scratch, position_size)
     return _best_scored(layout, genes, observation, legal, scratch)
 
 
 @routine
 def new_scratch(layout: Layout, features: FeatureKernels) -> Scratch:
     return Scratch(
-        np.empty(max(HIDDEN, layout.patterns.cells, features.position_size), np.float32),
+        np.empty(max(HIDDEN, features.position_size), np.float32),
         np.empty((features.action_size, layout.actions), np.float32),
         np.empty(layout.actions, np.float32),
         np.empty(SCRATCH_WORDS, np.uint64),
+        np.empty(layout.patterns.patterns, np.int64),
+        patterns.new_scratch(layout.patterns),
     )
 
 

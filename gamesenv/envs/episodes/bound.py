@@ -52,8 +52,8 @@ def _unused(rules: Rules, roots: Rows, seeds: Row, effort: int, chosen: Ints, st
 
 
 @routine
-def _new_searches(fields: Any) -> Searches:
-    return Searches(*fields)
+def _new_searches(by_alphabeta: Choose, by_mcts: Choose) -> Searches:
+    return Searches(by_alphabeta, by_mcts)
 
 
 @cache
@@ -64,7 +64,7 @@ def searches(with_alphabeta: bool, with_mcts: bool) -> Any:
 
 @stands_in_for(searches)
 def _searches_in_python(with_alphabeta: bool, with_mcts: bool) -> Any:
-    return interpreted(_new_searches)([interpreted(alphabeta.choose), interpreted(mcts.choose)])
+    return interpreted(_new_searches)(interpreted(alphabeta.choose), interpreted(mcts.choose))
 
 
 @routine

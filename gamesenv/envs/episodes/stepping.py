@@ -11,6 +11,7 @@ import numpy as np
 
 from gamesenv.core.batch import copy_start, draw_start, drawn_action, fill_samples, try_opening_move
 from gamesenv.core.bits import Bits, int64
+from gamesenv.core.bundles import fields_of
 from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.move_log import append_ply
 from gamesenv.core.rows import (
@@ -362,18 +363,21 @@ def advance_one(one: Any, action: int) -> int:
 
     Returns `PLAYED` if the game simply goes on, and `ENDED`, `WAITING` or `REFUSED` otherwise.
     """
-    games = one.games
-    out = one.out
-    actions = one.actions
+    return _advance_one(one, action)
+
+
+@kernel
+def _advance_one(one: Any, action: int) -> int:
+    context, setup, games, out, actions = fields_of(one)
     status = games.status[0]
     if action == RESET:
         status[PHASE] = NEW
         status[ATTEMPTS] = 0
-    elif action != GO_ON and (status[PHASE] != READY or (one.setup.strict and not games.masks[0, action])):
+    elif action != GO_ON and (status[PHASE] != READY or (setup.strict and not games.masks[0, action])):
         return REFUSED
     if action != GO_ON:
         out.flags[:] = False
     actions[0] = action
-    if _step_games(one.context, one.setup, games, out, actions[: int64(action >= 0)], 0, 1):
+    if _step_games(context, setup, games, out, actions[: int64(action >= 0)], 0, 1):
         return WAITING
     return ENDED if status[PHASE] == OVER else PLAYED

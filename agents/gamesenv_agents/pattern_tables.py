@@ -1,0 +1,202 @@
+"""Pattern tables as a torch module, trained in a time that depends on the batch and not on the tables' size.
+
+The update is Adam's, with two changes that spare the rows which a batch does not use. A gradient takes its
+whole effect at once, where momentum would spread it over the following steps. And a row has one second
+moment, not one for each of its numbers.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from gamesenv.core.bits import Bits, int64
+from gamesenv.core.jit import inline, kernel, routine
+from gamesenv.core.rows import Ints, Mask, Observation
+from gamesenv.networks.layers import Matrix, Terms, Vector, sum_rows
+from gamesenv.networks.patterns import (
+    VECTOR_LENGTH,
+    PatternLayout,
+    find_entries,
+    logit_row,
+    new_scratch,
+    spots_of,
+    sum_logits,
+    sum_vectors,
+)
+
+_LOGITS_KEY = "likings"
+"""The name of the table of logits in stored weights."""
+_BETA = 0.999
+_EPSILON = 1e-8
+_DECAY_EVERY = 32
+"""Weight decay must visit every row, so it is applied for this many steps at once."""
+
+
+class _Step(NamedTuple):
+    """What one update of a table needs beside its gradients."""
+
+    moments: Vector
+    """Each row's second moment, already decayed."""
+    rate: float
+    bias_correction: float
+
+
+@inline
+def _step_size(step: _Step, row: int, mean_square: float) -> float:
+    """Add a row's squared gradient to its moment, and return what to multiply the gradient by."""
+    step.moments[row] += (1 - _BETA) * mean_square
+    return float(step.rate / (np.sqrt(step.moments[row] / step.bias_correction) + _EPSILON))
+
+
+@inline
+def _mean_square(vector: Vector) -> float:
+    """In two sums, each of which need not wait for the other."""
+    even = np.float32(0)
+    odd = np.float32(0)
+    for index in range(0, VECTOR_LENGTH, 2):
+        even += vector[index] * vector[index]
+        odd += vector[index + 1] * vector[index + 1]
+    return float(even + odd) / VECTOR_LENGTH
+
+
+@routine
+def _read(
+    layout: PatternLayout, vectors: Matrix, table: Vector, observations: Observation, masks: Mask
+) -> tuple[Ints, Matrix, Matrix]:
+    """For each position: its entries, the sum of their vectors, and the legal actions' logits."""
+    found = np.empty((len(masks), layout.patterns), np.int64)
+    totals = np.empty((len(masks), VECTOR_LENGTH), np.float32)
+    logits = np.zeros(masks.shape, np.float32)
+    scratch = new_scratch(layout)
+    for index in range(len(masks)):
+        find_entries(layout, observations[index], scratch, found[index])
+        sum_vectors(layout, vectors, found[index], scratch, totals[index])
+        for action in range(masks.shape[1]):
+            if masks[index, action]:
+                logits[index, action] = sum_logits(layout, table, found[index], action)
+    return found, totals, logits
+
+
+@kernel
+def _group_by_row(entries: NDArray[np.int32], found: Ints, starts: Ints, users: Ints) -> None:
+    """A counting sort. The positions that use the vector r end up in `users[starts[r] : starts[r + 1]]`."""
+    for index in range(len(found)):
+        for entry in found[index]:
+            starts[Bits(entries[Bits(entry), 0])] += 1
+    for row in range(1, len(starts)):
+        starts[row] += starts[row - 1]
+    for index in range(len(found)):
+        for entry in found[index]:
+            row = int64(entries[Bits(entry), 0])
+            starts[Bits(row)] -= 1
+            users[Bits(starts[Bits(row)])] = index
+
+
+@kernel
+def _update_vectors(
+    table: Matrix, step: _Step, used: Ints, starts: Ints, users: Ints, gradients: Matrix, ones: Vector, total: Vector
+) -> None:
+    """The gradient of a row is the sum of those of the positions that use it. `total` is scratch."""
+    for row in used:
+        sum_rows(gradients, Terms(users[starts[row] :], ones), starts[row + 1] - starts[row], total)
+        size = np.float32(_step_size(step, row, _mean_square(total)))
+        weights = table[Bits(row)]
+        for column in range(len(weights)):
+            weights[column] -= size * total[column]
+
+
+@kernel
+def _update_logits(
+    layout: PatternLayout, table: Vector, step: _Step, found: Ints, gradients: Matrix, totals: Vector, used: Ints
+) -> None:
+    """`totals` holds a zero for each row of the table, before and after. `used` is scratch."""
+    count = 0
+    for index in range(len(found)):
+        for action in range(gradients.shape[1]):
+            if gradients[index, action]:
+                for spot in spots_of(layout, action):
+                    used[count] = logit_row(layout, found[index], spot)
+                    totals[Bits(used[count])] += gradients[index, action]
+                    count += 1
+    for row in used[:count]:
+        total = totals[Bits(row)]
+        table[Bits(row)] -= _step_size(step, row, total * total) * total
+        totals[Bits(row)] = 0
+
+
+class PatternTables(nn.Module):
+    """The tables stay on the CPU and outside autograd: an optimizer skips them, and `step` trains them.
+
+    A look-up costs far less than a layer, and learns from every position in which the same cells recur.
+    """
+
+    def __init__(self, layout: PatternLayout) -> None:
+        super().__init__()
+        self.layout = layout
+        self.vectors = nn.Parameter(torch.zeros(layout.vector_count, VECTOR_LENGTH))
+        self.register_parameter(_LOGITS_KEY, nn.Parameter(torch.zeros(layout.logit_count)))
+        self._logit_totals = np.zeros(layout.logit_count, np.float32)
+        self._last_read: tuple[Ints, torch.Tensor, torch.Tensor] | None = None
+
+    def _apply(self, fn: object, recurse: bool = True) -> Self:
+        """What `to` calls to change the device or the type."""
+        return self
+
+    @property
+    def logits(self) -> torch.Tensor:
+        logits: torch.Tensor = getattr(self, _LOGITS_KEY)
+        return logits
+
+    def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The sum of the vectors, shape (positions, VECTOR_LENGTH), and of the logits, shape (positions, actions)."""
+        arrays = observations.float().cpu().contiguous().numpy(), masks.to(torch.int8).cpu().contiguous().numpy()
+        found, *sums = _read(self.layout, self.vectors.detach().numpy(), self.logits.detach().numpy(), *arrays)
+        vectors, logits = (torch.from_numpy(each).requires_grad_(torch.is_grad_enabled()) for each in sums)
+        if torch.is_grad_enabled():
+            self._last_read = found, vectors, logits
+        return vectors.to(observations.device), logits.to(observations.device)
+
+    def step(self, optimizer: torch.optim.Optimizer) -> None:
+        """Update the rows that the last `forward` read, once its results have their gradients.
+
+        The moments are kept in the optimizer's state, so that a checkpoint stores them with the others.
+        """
+        assert self._last_read is not None
+        found, vectors, logits = self._last_read
+        self._last_read = None
+        assert vectors.grad is not None
+        assert logits.grad is not None
+        starts = np.zeros(len(self.vectors) + 1, np.int64)
+        users = np.empty(found.size, np.int64)
+        _group_by_row(self.layout.entries, found, starts, users)
+        used = np.flatnonzero(starts[1:] > starts[:-1])
+        gradients = vectors.grad.contiguous().numpy()
+        scratch = np.ones(len(users), np.float32), np.empty(VECTOR_LENGTH, np.float32)
+        step = _next_step(self.vectors, optimizer)
+        _update_vectors(self.vectors.detach().numpy(), step, used, starts, users, gradients, *scratch)
+
+        gradients = logits.grad.contiguous().numpy()
+        used = np.empty(np.count_nonzero(gradients) * np.diff(self.layout.first_spots).max(), np.int64)
+        step = _next_step(self.logits, optimizer)
+        _update_logits(self.layout, self.logits.detach().numpy(), step, found, gradients, self._logit_totals, used)
+
+
+def _next_step(table: torch.Tensor, optimizer: torch.optim.Optimizer) -> _Step:
+    """Count a step of this table, and decay its moments and its weights."""
+    state: dict[str, torch.Tensor] = optimizer.state[table]
+    if not state:
+        state.update(step=torch.zeros(()), row_moments=torch.zeros(len(table)))
+    elif "exp_avg_sq" in state:  # AdamW's own, from a checkpoint of format 1 or one that was made on a GPU.
+        state["row_moments"] = state.pop("exp_avg_sq").view(len(table), -1).mean(dim=1)
+        del state["exp_avg"]
+    if state["row_moments"].shape != (len(table),):
+        raise ValueError("the moments do not fit the pattern tables")
+    group = optimizer.param_groups[0]
+    state["step"] += 1
+    steps = int(state["step"])
+    if steps % _DECAY_EVERY == 0:
+        table.detach().mul_((1 - group["lr"] * group["weight_decay"]) ** _DECAY_EVERY)
+    return _Step(state["row_moments"].mul_(_BETA).numpy(), float(group["lr"]), 1 - _BETA**steps)
