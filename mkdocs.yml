@@ -62,6 +62,7 @@ nav:
       - docs/ray.md
       - docs/genetic.md
       - docs/pretrained.md
+      - docs/your-agent.md
   - Figures:
       - docs/strength.md
       - docs/results.md

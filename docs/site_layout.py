@@ -14,6 +14,7 @@ PUBLISHED = (
     "docs/pictures/*",
     "docs/site.css",
     "train/scripts/*.py",
+    "tests/climber.py",
     "tests/isolated.sh",
 )
 

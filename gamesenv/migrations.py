@@ -1,4 +1,4 @@
-"""Opens the pickles of earlier releases: states, players, and environments in mid-game."""
+"""Opens the pickles of earlier releases: states, baselines, and environments in mid-game."""
 
 import sys
 from collections.abc import Mapping

@@ -1,6 +1,7 @@
-"""Pickles that gamesenv 0.1.0 wrote, when its classes lived in other modules. Each holds a game in progress."""
+"""Pickles that earlier releases wrote, when their classes lived in other modules. Each holds a game in progress."""
 
 import pickle
+from functools import partial
 
 import gymnasium as gym
 import pettingzoo
@@ -8,11 +9,17 @@ import pytest
 from gymnasium.utils.env_checker import data_equivalence
 
 import gamesenv
+from tests.dice import Dice
 from tests.support import DATA, first_legal
 
 
-def unpickled(name):
-    return pickle.loads((DATA / "pickles-0.1.0" / f"{name}.pickle").read_bytes())
+def read(release, name):
+    return pickle.loads((DATA / f"pickles-{release}" / f"{name}.pickle").read_bytes())
+
+
+@pytest.fixture(params=["0.1.0", "0.3.0"])
+def unpickled(request):
+    return partial(read, request.param)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +31,7 @@ def unpickled(name):
         ("Quoridor-9x9-4p", {}, "e2 c3h"),
     ],
 )
-def test_a_state_opens_and_plays_on(name, options, record):
+def test_a_state_opens_and_plays_on(unpickled, name, options, record):
     state = unpickled("states")[name]
     expected = gamesenv.load(name, **options).replay(record)
     assert state == expected
@@ -33,13 +40,13 @@ def test_a_state_opens_and_plays_on(name, options, record):
     assert state.play(move) == expected.play(move)
 
 
-def test_a_gymnasium_environment_steps_on_as_a_new_one_would():
+def test_a_gymnasium_environment_steps_on_as_a_new_one_would(unpickled):
     new = gym.make("Reversi-6x6-v0", opponent="mcts:5")
     action = first_legal(new.reset(seed=1)[0])
     assert data_equivalence(unpickled("gymnasium").step(action), new.step(action), exact=True)
 
 
-def test_a_pettingzoo_environment_steps_on_as_a_new_one_would():
+def test_a_pettingzoo_environment_steps_on_as_a_new_one_would(unpickled):
     old = unpickled("pettingzoo")
     new = pettingzoo.make("aec", "Tricolore-5x5-v0")
     new.reset(seed=1)
@@ -48,7 +55,20 @@ def test_a_pettingzoo_environment_steps_on_as_a_new_one_would():
     assert data_equivalence(old.last(), new.last(), exact=True)
 
 
-def test_a_vector_environment_steps_on_as_a_new_one_would():
+def test_a_vector_environment_steps_on_as_a_new_one_would(unpickled):
     new = gym.make_vec("Stones-21-v0", num_envs=3, opponent="greedy")
     new.reset(seed=1)
     assert data_equivalence(unpickled("vector").step([0, 1, 2]), new.step([0, 1, 2]), exact=True)
+
+
+def test_a_game_in_python_goes_on_with_its_own_dice():
+    gamesenv.register("Dice", Dice)
+    expected = gamesenv.load("Dice").replay("walk leap/1", seed=0)
+    assert read("0.3.0", "states")["Dice"].play("leap").history == expected.play("leap").history
+
+    old = read("0.3.0", "vector-in-python")
+    new = gym.make_vec("Dice-v0", num_envs=3)
+    new.reset(seed=1)
+    for _ in range(12):
+        assert data_equivalence(old.step([1, 1, 0]), new.step([1, 1, 0]), exact=True)
+    assert old.game_state(0).history == new.game_state(0).history

@@ -280,3 +280,24 @@ def test_ctrl_c_keeps_the_weights_so_far():
 def test_genetic_ends_by_printing_the_champion_that_it_saved(capsys):
     assert cli.run(["train", "genetic", "Stones-21", "--generations", "7", "--out", "run"]) == 0
     assert capsys.readouterr().err.split()[-40:] == Genetic.load("run").chart().split()[-40:]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "value"),
+    [
+        ("layers", "64", [64]),
+        ("layers", "64,32", [64, 32]),
+        ("layers", "[64, 32]", [64, 32]),
+        ("channels", "[]", []),
+        ("steps", "1e5", 100_000),
+        ("learning_rate", "1e-3", 0.001),
+        ("gamma", "1", 1.0),
+        ("double", "False", False),
+        ("opponent", "mcts:20", "mcts:20"),
+        ("opponent", "runs/a,b", "runs/a,b"),
+        ("opponent", "'007'", "007"),
+        ("eval_opponents", "random,mcts:20", ["random", "mcts:20"]),
+    ],
+)
+def test_set_reads_a_value_as_its_setting_needs_it(name, text, value):
+    assert repr(settings.parse_value(DQNRunSettings, name, text)) == repr(value)

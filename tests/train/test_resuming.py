@@ -5,6 +5,7 @@ import os
 import pickle
 import shutil
 import signal
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -203,8 +204,10 @@ def test_the_checkpoint_before_a_damaged_one_is_used(caplog):
     assert Path("run", folders.WEIGHTS).read_bytes() == before
 
 
-@pytest.mark.parametrize("version", [1, 2])
-@pytest.mark.parametrize("name", ["dqn", "duel", "alphazero", "genetic"])
+@pytest.mark.parametrize(
+    ("name", "version"),
+    [*product(["dqn", "duel", "alphazero", "genetic"], [1, 2]), *product(["dqn", "alphazero", "genetic"], [4])],
+)
 def test_a_stored_run_of_each_format_plays_and_resumes(name, version):
     run = folders.read(shutil.copytree(DATA / f"{name}-format-{version}", "run"))
     assert (run.config.format, checkpoints.latest(run.path) is not None) == (version, version > 1)

@@ -115,7 +115,7 @@ def typed(settings_class: type[RunSettings], name: str, written: Any) -> Any:
     readings: list[Callable[[Any], Any]] = [lambda same: same, lambda item: [item], float]
     for reading in readings:
         with suppress(TypeError, ValueError):
-            return adapter.validate_python(reading(written))
+            return adapter.validate_python(reading(written), strict=False)
     return written
 
 
