@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args, get_origin
 
 import yaml
 from pydantic import TypeAdapter
@@ -115,7 +115,7 @@ def typed(settings_class: type[RunSettings], name: str, written: Any) -> Any:
     readings: list[Callable[[Any], Any]] = [lambda same: same, lambda item: [item], float]
     for reading in readings:
         with suppress(TypeError, ValueError):
-            return adapter.validate_python(reading(written), strict=False)
+            return adapter.validate_python(reading(written))
     return written
 
 
@@ -123,5 +123,6 @@ def parse_value(settings_class: type[RunSettings], name: str, text: str) -> Any:
     """One value. A list may come without its brackets, and a text may hold commas."""
     items = listed(text)
     value = typed(settings_class, name, items[0] if len(items) == 1 else items)
-    takes_text = isinstance(typed(settings_class, name, "0"), str)
+    kind = settings_class.model_fields[name].annotation
+    takes_text = str in (kind, *get_args(kind)) and get_origin(kind) is not list
     return text if takes_text and not isinstance(value, str) else value
