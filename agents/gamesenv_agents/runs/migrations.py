@@ -1,0 +1,55 @@
+"""Brings the config of an older run up to today's format, so that no other code need know the older ones."""
+
+from typing import Any
+
+Json = dict[str, Any]
+_WITH_FEATURES = ("Reversi-", "Tricolore-", "Quoridor-")
+"""Until format 4 only these games had features, and they are what is now version 1."""
+_DEFAULT_DQN_RATE = 2e-3
+
+
+def _features_of(config: Json) -> int:
+    return int((config["game"] or {}).get("id", "").startswith(_WITH_FEATURES))
+
+
+def _dqn(config: Json) -> None:
+    model = config["model"]
+    training = config.get("training")
+    model.setdefault("action_features", False)
+    model["trained_under"] = []
+    # Only the first rate was stored. Our own schedule falls from there to a hundredth.
+    first = model["settings"]["learning_rate"]
+    is_ours = training is not None or first == _DEFAULT_DQN_RATE
+    model["learning_rates"] = [first, first / 100 if is_ours else first]
+    if training:
+        training.setdefault("action_features", False)
+    if model["action_features"]:
+        config["features"] = _features_of(config)
+
+
+def _alphazero(config: Json) -> None:
+    settings = config["model"]["settings"]
+    for each in (settings, config.get("training") or {}):
+        if "action_hints" in each:
+            each["action_features"] = each.pop("action_hints")
+    if ":" not in settings.get("network", ""):
+        config["features"] = _features_of(config)
+
+
+def _genetic(config: Json) -> None:
+    model = config["model"]
+    # Any opponent but a baseline was stored as "random". Only the settings of `gamesenv train` name it.
+    model["opponent"] = (config.get("training") or {}).get("opponent") or model["opponent"]
+    model["yours"] = {}
+    if model["genome"]["kind"] == "features":
+        config["features"] = _features_of(config)
+
+
+_TO_FORMAT_4 = {"dqn": _dqn, "dqn-duel": _dqn, "alphazero": _alphazero, "genetic": _genetic}
+
+
+def upgraded(config: Json) -> Json:
+    """It changes `config`, and keeps the number of the format that is on the disk."""
+    if config["format"] < 4 and config["agent"] in _TO_FORMAT_4:
+        _TO_FORMAT_4[config["agent"]](config)
+    return config
