@@ -2,8 +2,6 @@
 
 python benchmarks/results.py train FOLDER [GAME...]    a `gamesenv sweep` for each game and agent
 python benchmarks/results.py score FOLDER [GAME...]    the tables of docs/results.md
-
-The nine runs of a game train at the same time, so all of them get the same share of the machine.
 """
 
 import subprocess
@@ -15,7 +13,6 @@ import scores
 
 import gamesenv
 from gamesenv.search.solver import is_small
-from gamesenv_agents import registry
 
 AGENTS = {"dqn": "DQN", "genetic": "Genetic", "alphazero": "AlphaZero"}
 SEEDS = 3
@@ -33,21 +30,10 @@ GAMES_AGAINST = {"greedy": 400, "mcts:200": 60}
 
 
 def train(game: gamesenv.Game, folder: Path) -> None:
-    for command in AGENTS:  # This compiles before the clocks start.
-        settings = registry.settings_class(command).for_new_run({"minutes": 1})
-        agent = settings.agent_class(settings.agent).from_settings(game, settings)
-        agent.learn(1500 if command == "dqn" else 1)
-        gamesenv.evaluate(agent, game, games=4, opponent="greedy", opening_plies=2)
-    minutes = MINUTES.get(game.name, SMALL_GAME_MINUTES)
-    flags = ["--minutes", str(minutes), "--seeds", str(SEEDS), "--jobs", str(SEEDS)]
-    sweeps = [
-        subprocess.Popen(
-            [sys.executable, "-m", "gamesenv_train", "sweep", command, game.name, *flags, "--out", folder / command]
-        )
-        for command in AGENTS
-    ]
-    for sweep in sweeps:
-        sweep.wait()
+    flags = ["--minutes", str(MINUTES.get(game.name, SMALL_GAME_MINUTES)), "--seeds", str(SEEDS)]
+    for command in AGENTS:
+        line = [sys.executable, "-m", "gamesenv_train", "sweep", command, game.name, *flags, "--out", folder / command]
+        subprocess.run(line, check=True)
 
 
 def score(run: Path, game: gamesenv.Game, opponent: str) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from gamesenv import Game
+from gamesenv.core.trials import checked_symmetries
 
 
 class SymmetryAugmenter:
@@ -16,7 +17,8 @@ class SymmetryAugmenter:
 
     def __init__(self, game: Game, device: torch.device) -> None:
         start = game.new(seed=0)
-        kept = [symmetry for index, symmetry in enumerate(game.symmetries) if start.transformed(index) == start]
+        symmetries = checked_symmetries(game.public)
+        kept = [symmetry for index, symmetry in enumerate(symmetries) if start.transformed(index) == start]
         self._observation_orders = torch.as_tensor(np.array([each.observation for each in kept]), device=device)
         self._action_orders = torch.as_tensor(np.array([each.actions for each in kept]), device=device)
         self._action_images = self._action_orders.argsort(dim=1)

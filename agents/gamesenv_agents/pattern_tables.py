@@ -25,6 +25,7 @@ from gamesenv.networks.patterns import (
     spots_of,
     sum_logits,
     sum_vectors,
+    target_of,
 )
 
 _LOGITS_KEY = "likings"
@@ -65,9 +66,10 @@ def _mean_square(vector: Vector) -> float:
 @routine
 def _read(
     layout: PatternLayout, vectors: Matrix, table: Vector, observations: Observation, masks: Mask
-) -> tuple[Ints, Matrix, Matrix]:
-    """For each position: its entries, the sum of their vectors, and the legal actions' logits."""
+) -> tuple[Ints, Ints, Matrix, Matrix]:
+    """For each position: its entries, its actions' targets, the sum of their vectors, and the legal actions' logits."""
     found = np.empty((len(masks), layout.patterns), np.int64)
+    targets = np.zeros(masks.shape, np.int64)
     totals = np.empty((len(masks), VECTOR_LENGTH), np.float32)
     logits = np.zeros(masks.shape, np.float32)
     scratch = new_scratch(layout)
@@ -76,8 +78,9 @@ def _read(
         sum_vectors(layout, vectors, found[index], scratch, totals[index])
         for action in range(masks.shape[1]):
             if masks[index, action]:
-                logits[index, action] = sum_logits(layout, table, found[index], action)
-    return found, totals, logits
+                targets[index, action] = target_of(layout, scratch, action)
+                logits[index, action] = sum_logits(layout, table, found[index], targets[index, action])
+    return found, targets, totals, logits
 
 
 @kernel
@@ -110,14 +113,21 @@ def _update_vectors(
 
 @kernel
 def _update_logits(
-    layout: PatternLayout, table: Vector, step: _Step, found: Ints, gradients: Matrix, totals: Vector, used: Ints
+    layout: PatternLayout,
+    table: Vector,
+    step: _Step,
+    found: Ints,
+    targets: Ints,
+    gradients: Matrix,
+    totals: Vector,
+    used: Ints,
 ) -> None:
     """`totals` holds a zero for each row of the table, before and after. `used` is scratch."""
     count = 0
     for index in range(len(found)):
         for action in range(gradients.shape[1]):
             if gradients[index, action]:
-                for spot in spots_of(layout, action):
+                for spot in spots_of(layout, targets[index, action]):
                     used[count] = logit_row(layout, found[index], spot)
                     totals[Bits(used[count])] += gradients[index, action]
                     count += 1
@@ -139,7 +149,7 @@ class PatternTables(nn.Module):
         self.vectors = nn.Parameter(torch.zeros(layout.vector_count, VECTOR_LENGTH))
         self.register_parameter(_LOGITS_KEY, nn.Parameter(torch.zeros(layout.logit_count)))
         self._logit_totals = np.zeros(layout.logit_count, np.float32)
-        self._last_read: tuple[Ints, torch.Tensor, torch.Tensor] | None = None
+        self._last_read: tuple[Ints, Ints, torch.Tensor, torch.Tensor] | None = None
 
     def _apply(self, fn: object, recurse: bool = True) -> Self:
         """What `to` calls to change the device or the type."""
@@ -153,10 +163,10 @@ class PatternTables(nn.Module):
     def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The sum of the vectors, shape (positions, VECTOR_LENGTH), and of the logits, shape (positions, actions)."""
         arrays = observations.float().cpu().contiguous().numpy(), masks.to(torch.int8).cpu().contiguous().numpy()
-        found, *sums = _read(self.layout, self.vectors.detach().numpy(), self.logits.detach().numpy(), *arrays)
+        found, targets, *sums = _read(self.layout, self.vectors.detach().numpy(), self.logits.detach().numpy(), *arrays)
         vectors, logits = (torch.from_numpy(each).requires_grad_(torch.is_grad_enabled()) for each in sums)
         if torch.is_grad_enabled():
-            self._last_read = found, vectors, logits
+            self._last_read = found, targets, vectors, logits
         return vectors.to(observations.device), logits.to(observations.device)
 
     def step(self, optimizer: torch.optim.Optimizer) -> None:
@@ -165,7 +175,7 @@ class PatternTables(nn.Module):
         The moments are kept in the optimizer's state, so that a checkpoint stores them with the others.
         """
         assert self._last_read is not None
-        found, vectors, logits = self._last_read
+        found, targets, vectors, logits = self._last_read
         self._last_read = None
         assert vectors.grad is not None
         assert logits.grad is not None
@@ -181,7 +191,8 @@ class PatternTables(nn.Module):
         gradients = logits.grad.contiguous().numpy()
         used = np.empty(np.count_nonzero(gradients) * np.diff(self.layout.first_spots).max(), np.int64)
         step = _next_step(self.logits, optimizer)
-        _update_logits(self.layout, self.logits.detach().numpy(), step, found, gradients, self._logit_totals, used)
+        table = self.logits.detach().numpy()
+        _update_logits(self.layout, table, step, found, targets, gradients, self._logit_totals, used)
 
 
 def _next_step(table: torch.Tensor, optimizer: torch.optim.Optimizer) -> _Step:

@@ -3,8 +3,10 @@
 import math
 
 from gamesenv import Game
+from gamesenv.networks.layouts import lay_out
 
 _FEW_ACTIONS = 26
+_SMALL_BOARD = 25
 
 
 def cells(game: Game) -> int:
@@ -24,6 +26,11 @@ def has_few_actions(game: Game) -> bool:
 
 def is_learnt_by_features(game: Game) -> bool:
     return game.features.action_size > 0 and not has_few_actions(game)
+
+
+def is_learnt_by_patterns(game: Game) -> bool:
+    """A large board for which nobody has written features."""
+    return cells(game) > _SMALL_BOARD and not game.features.action_size and lay_out(game.public) is not None
 
 
 def first_opponents(game: Game) -> str:

@@ -19,13 +19,13 @@ class SB3VecEnv(VecEnv):
     def __init__(self, envs: GameVectorEnv) -> None:
         """`envs` resets in the same step, as SB3 expects."""
         self.envs = envs
+        self._seat_key = "mover" if envs.opponent is None else "seat"
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = envs.metadata
 
-    @staticmethod
-    def _split(info: dict[str, Any]) -> list[dict[str, Any]]:
+    def _split(self, info: dict[str, Any]) -> list[dict[str, Any]]:
         """From Gymnasium's dict of arrays to SB3's list of dicts."""
-        columns = zip(info["action_mask"], info["seat"].tolist(), info["illegal_action"].tolist(), strict=True)
+        columns = zip(info["action_mask"], info[self._seat_key].tolist(), info["illegal_action"].tolist(), strict=True)
         return [{"action_mask": mask, "seat": seat, "illegal_action": illegal} for mask, seat, illegal in columns]
 
     def reset(self) -> VecEnvObs:
@@ -52,7 +52,7 @@ class SB3VecEnv(VecEnv):
             self.reset_infos[index] = infos[index]
             infos[index] = {
                 "action_mask": final["action_mask"][index],
-                "seat": int(final["seat"][index]),
+                "seat": int(final[self._seat_key][index]),
                 "illegal_action": bool(final["illegal_action"][index]),
                 "terminal_observation": info["final_obs"][index],
                 "TimeLimit.truncated": not terminated[index],
@@ -106,9 +106,15 @@ def make_vec_env(game: Game | str, n_envs: int = 32, *, opponent: Any = "random"
     game = as_game(game)
     if opponent is None:
         raise GamesenvError(
-            "SB3's algorithms play one seat, so they need an opponent. For self-play, see SnapshotPool."
+            "SB3's algorithms play one seat, so they need an opponent. "
+            "For self-play, see MaskedDQN.self_play and SnapshotPool."
         )
-    keywords = {**kwargs, "opponent": opponent, "autoreset_mode": AutoresetMode.SAME_STEP}
+    return batched(game, n_envs, opponent=opponent, **kwargs)
+
+
+def batched(game: Game, n_envs: int, **kwargs: Any) -> VecEnv:
+    """`make_vec_env`, where the opponent may also be None. An info's `seat` is then the next mover."""
+    keywords = {**kwargs, "autoreset_mode": AutoresetMode.SAME_STEP}
     return VecMonitor(SB3VecEnv(GameVectorEnv(game, checked_int("n_envs", n_envs, 1, 65_536), **keywords)))
 
 

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gamesenv.core import workers
 from gamesenv.core.game import Game, State
 from gamesenv.core.openings import random_action
-from gamesenv.search.solver import GIGABYTES, SECONDS, shared_solver
+from gamesenv.core.rows import Ints
+from gamesenv.search.solver import GIGABYTES, SECONDS, quick_move_values, shared_solver
 
 _GAMES_PER_ROUND = 100
 _GIVE_UP_AFTER = 3
@@ -21,31 +23,61 @@ class Endgame(NamedTuple):
     """The mover's value after each legal action."""
 
 
-def _one_of_a_random_game(game: Game, rng: np.random.Generator) -> tuple[State, int] | None:
+def _random_game(game: Game, rng: np.random.Generator) -> tuple[list[State], int]:
+    """Its positions that offer a choice, and its secret."""
     secret = game.draw_secret(rng)
     state = game.start_state(secret)
-    suitable = []
+    states = []
     while not state.done:
-        if len(state.legal_actions()) > 1 and game.is_endgame(state):
-            suitable.append(state)
+        if len(state.legal_actions()) > 1:
+            states.append(state)
         state = state.play(random_action(state, rng))
-    return (suitable[int(rng.random() * len(suitable))], secret) if suitable else None
+    return states, secret
+
+
+def _named_by_the_game(game: Game, rng: np.random.Generator) -> list[Endgame]:
+    picks = []
+    for _ in range(_GAMES_PER_ROUND):
+        states, secret = _random_game(game, rng)
+        if suitable := [state for state in states if game.is_endgame(state)]:
+            picks.append((suitable[int(rng.random() * len(suitable))], secret))
+    values = shared_solver(game, SECONDS, GIGABYTES).move_values([state for state, _ in picks])
+    return [Endgame(*pick, by_action) for pick, by_action in zip(picks, values, strict=True)]
+
+
+def _found_by_trying(game: Game, rng: np.random.Generator) -> list[Endgame]:
+    """It works back from the end of each game for as long as the solver is quick."""
+
+    def decisive_ones(played: tuple[list[State], int], stop: Ints) -> list[Endgame]:
+        states, secret = played
+        found = []
+        for state in reversed(states):
+            if (values := quick_move_values(state.public(), stop)) is None:
+                break
+            found.append(Endgame(state, secret, values))
+        return list(filter(_is_decisive, found))
+
+    by_game = workers.map_jobs(decisive_ones, [_random_game(game, rng) for _ in range(_GAMES_PER_ROUND)])
+    return [found[int(rng.random() * len(found))] for found in by_game if found]
+
+
+def _is_decisive(endgame: Endgame) -> bool:
+    return len(set(endgame.values.values())) > 1
 
 
 @lru_cache(maxsize=4)
 def sample(game: Game, count: int, seed: int) -> list[Endgame]:
     """Distinct positions, at most one from each game. Fewer than `count` if random play finds no more."""
     rng = np.random.default_rng(seed)
-    solver = shared_solver(game, SECONDS, GIGABYTES)
-    if game.is_endgame(game.new(seed)):
-        solver.solve(game.new(seed))  # One table from the start then serves every position.
+    starts_as_endgame = game.is_endgame(game.new(seed))
+    if starts_as_endgame:  # One table from the start then serves every position.
+        shared_solver(game, SECONDS, GIGABYTES).solve(game.new(seed))
+    pick = _found_by_trying if starts_as_endgame is None else _named_by_the_game
     found: dict[State, Endgame] = {}
     rounds_without_new = 0
     while len(found) < count and rounds_without_new < _GIVE_UP_AFTER:
         before = len(found)
-        picks = [pick for _ in range(_GAMES_PER_ROUND) if (pick := _one_of_a_random_game(game, rng))]
-        for (state, secret), values in zip(picks, solver.move_values([state for state, _ in picks]), strict=True):
-            if len(set(values.values())) > 1:
-                found.setdefault(state.public(), Endgame(state, secret, values))
+        for endgame in filter(_is_decisive, pick(game, rng)):
+            found.setdefault(endgame.state.public(), endgame)
         rounds_without_new = rounds_without_new + 1 if len(found) == before else 0
     return list(found.values())[:count]

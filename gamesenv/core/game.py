@@ -78,9 +78,9 @@ class Game(GameSpec):
         """What the picture of this state calls a move. By default its name."""
         return move
 
-    def is_endgame(self, state: "State") -> bool:
-        """Whether a position is quick to solve. A large game is graded on such positions."""
-        return False
+    def is_endgame(self, state: "State") -> bool | None:
+        """Whether a position is quick to solve. A large game is graded on such positions. None means: try it."""
+        return None
 
     # What every game offers.
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
+from gamesenv.core.symmetries import Symmetry
 
 _PLIES = 600
 _LONGEST_GAME = 200
@@ -54,6 +55,11 @@ def usual_return(game: Game) -> float:
     """The mean return of all seats. It is 0 where the returns sum to zero."""
     ends = [trial.states[-1].returns for trial in _trials(game) if trial.states[-1].done]
     return round(float(np.mean(ends)), 9) if ends else 0.0
+
+
+@lru_cache(maxsize=256)
+def returns_sum_to_zero(game: Game) -> bool:
+    return game.is_zero_sum or all(abs(sum(trial.states[-1].returns)) < 1e-6 for trial in _trials(game))
 
 
 def _look_alike(state: State, other: State) -> bool:
@@ -112,3 +118,29 @@ def require_fair_search(game: Game, searcher: str) -> None:
     """Raise `GamesenvError` if a search or the solver would see what a seat cannot."""
     if reason := what_is_hidden(game.public):
         raise GamesenvError(f"{searcher} cannot be used. {reason} The DQN and the genetic agent need no search.")
+
+
+def _breaks_symmetry(trial: _Trial, index: int) -> bool:
+    """Whether the image of a game is not a game of the images, with the same result."""
+    symmetry = trial.states[0].game.symmetries[index]
+    image = trial.states[0].transformed(index)
+    image_of_action = np.argsort(symmetry.actions)
+    for state, step in zip(trial.states, trial.steps, strict=False):
+        same_board = np.array_equal(image.observation().ravel(), state.observation().ravel()[symmetry.observation])
+        if not same_board or not np.array_equal(image.action_mask(), state.action_mask()[symmetry.actions]):
+            return True
+        image = step._replace(action=int(image_of_action[step.action])).taken(image)
+    return image != trial.states[-1].transformed(index)
+
+
+@lru_cache(maxsize=256)
+def checked_symmetries(game: Game) -> tuple[Symmetry, ...]:
+    """`game.symmetries`. A wrong one would spoil training and the solver's results without a sign, so it raises."""
+    for trial in _trials(game) if len(game.symmetries) > 1 else ():
+        for index in range(len(game.symmetries)):
+            if _breaks_symmetry(trial, index):
+                raise GamesenvError(
+                    f"Symmetry {index} of {game} is wrong: the image of '{' '.join(trial.states[-1].history)}' "
+                    "has other observations, moves or results. Correct it and transform_row, or leave it out."
+                )
+    return game.symmetries

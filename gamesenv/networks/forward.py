@@ -10,13 +10,13 @@ from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.rows import Ints, Mask, Observation, Row
 from gamesenv.networks import patterns
 from gamesenv.networks.layers import Matrix, Terms, Vector, aligned_zeros, apply_layer, apply_run_layer
-from gamesenv.networks.patterns import VECTOR_LENGTH, PatternLayout, find_entries, sum_logits, sum_vectors
+from gamesenv.networks.patterns import VECTOR_LENGTH, PatternLayout, find_entries, sum_logits, sum_vectors, target_of
 
 
 class CompiledNetwork(NamedTuple):
     """Frozen weights. Any number of threads may share them.
 
-    The inputs are the observation or the patterns' summed vectors, the mask, the position's features, and the
+    The inputs are the patterns' summed vectors, the observation, the mask, the position's features, and the
     largest of each feature of the actions. The outputs are the logits, the values, a gain for each feature of the
     actions, and one for the patterns' logits.
     """
@@ -28,6 +28,7 @@ class CompiledNetwork(NamedTuple):
     last: Matrix
     position_feature_count: int
     action_feature_count: int
+    reads_observation: bool
     layout: PatternLayout
     pattern_vectors: Matrix
     pattern_logits: Vector
@@ -83,13 +84,17 @@ def largest(vector: Vector) -> float:
 def _read_board(network: CompiledNetwork, work: Activations) -> int:
     """Write the first inputs, and return how many there are."""
     layout = network.layout
-    if layout.patterns == 0:
+    count = 0
+    if layout.patterns:
+        find_entries(layout, work.observation, work.pattern_scratch, work.entries)
+        sum_vectors(layout, network.pattern_vectors, work.entries, work.pattern_scratch, work.inputs)
+        count = VECTOR_LENGTH
+    if network.reads_observation:
+        inputs = work.inputs[count:]
         for index in range(len(work.observation)):
-            work.inputs[index] = work.observation[index]
-        return len(work.observation)
-    find_entries(layout, work.observation, work.pattern_scratch, work.entries)
-    sum_vectors(layout, network.pattern_vectors, work.entries, work.pattern_scratch, work.inputs)
-    return VECTOR_LENGTH
+            inputs[index] = work.observation[index]
+        count += len(work.observation)
+    return count
 
 
 @inline
@@ -141,7 +146,8 @@ def evaluate(
             outputs[action] += gain * work.action_features[kind, action]
     if network.layout.patterns:
         for action in legal:
-            total = sum_logits(network.layout, network.pattern_logits, work.entries, action)
+            target = target_of(network.layout, work.pattern_scratch, action)
+            total = sum_logits(network.layout, network.pattern_logits, work.entries, target)
             outputs[action] += (1 + gains[kinds]) * total
     for seat in range(seats):
         outputs[actions + seat] = np.tanh(outputs[actions + seat])

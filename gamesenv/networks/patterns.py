@@ -1,7 +1,8 @@
 """Pattern tables: the one look-up that all agents use, in play and in training.
 
 A *pattern* is a group of cells. What stands on it picks an entry, which names a row of a table of vectors, and
-rows of a table of logits. A board's vectors are summed, and so are the logits that speak for each action.
+rows of a table of logits. A board's vectors are summed, and so are the logits that speak for each action's *target*,
+which as a rule is the cell that it fills.
 """
 
 from typing import NamedTuple
@@ -35,8 +36,8 @@ class Pattern(NamedTuple):
     first_entry: int
     weights: dict[int, int]
     """By index into the board. The weighted sum, added to `first_entry`, is the entry."""
-    columns: dict[int, int]
-    """For each action that it speaks for, the column of the entry that names its logit."""
+    columns: list[tuple[int, int]]
+    """Each target that it speaks for, with the column of the entry that names the logit."""
 
 
 class PatternLayout(NamedTuple):
@@ -47,34 +48,40 @@ class PatternLayout(NamedTuple):
     entries: NDArray[np.int32]
     """Column 0 is the row of the vector, and the others are rows of logits."""
     spots: Ints
-    """Action by action, a row for each pattern that speaks for it: the pattern, and the column."""
+    """Target by target, a row for each logit that speaks for it: the pattern, and the column."""
     first_spots: Ints
-    """By action."""
+    """By target. The last target has no spots."""
+    landings: Ints
+    """By action, a row of cells. Its target is the first of them that is empty, or else the last number."""
     vector_count: int
     logit_count: int
 
 
-def make_layout(reading: Reading, patterns: list[Pattern], entries: NDArray[np.int32], actions: int) -> PatternLayout:
+def make_layout(
+    reading: Reading, patterns: list[Pattern], entries: NDArray[np.int32], landings: list[list[int]]
+) -> PatternLayout:
+    nowhere = max(reading.cells, len(landings))
+    longest = max([1, *map(len, landings)])
+    padded = [[*cells, *(cells[-1:] or [nowhere]) * (longest - len(cells))] for cells in landings]
     weights = np.zeros((reading.cells + 2, len(patterns)))
     for number, pattern in enumerate(patterns):
         weights[list(pattern.weights), number] = list(pattern.weights.values())
-    spots = [
-        (action, number, column) for number, each in enumerate(patterns) for action, column in each.columns.items()
-    ]
-    by_action = np.array(sorted(spots), np.int64).reshape(-1, 3)
+    spots = [(target, number, column) for number, each in enumerate(patterns) for target, column in each.columns]
+    by_target = np.array(sorted(spots), np.int64).reshape(-1, 3)
     return PatternLayout(
         reading=reading,
         patterns=len(patterns),
         code_layer=make_layer(weights, np.array([pattern.first_entry for pattern in patterns]), len(weights)),
         entries=entries,
-        spots=by_action[:, 1:].copy(),
-        first_spots=np.searchsorted(by_action[:, 0], np.arange(actions + 1)),
+        spots=by_target[:, 1:].copy(),
+        first_spots=np.searchsorted(by_target[:, 0], np.arange(nowhere + 2)),
+        landings=np.array(padded, np.int64).reshape(-1, longest),
         vector_count=int(entries[:, :1].max(initial=-1)) + 1,
         logit_count=int(entries[:, 1:].max(initial=-1)) + 1,
     )
 
 
-NO_PATTERNS = make_layout(Reading(0, 0, np.zeros(0, np.int64), np.zeros(1, np.float32)), [], np.zeros((0, 0), "i"), 0)
+NO_PATTERNS = make_layout(Reading(0, 0, np.zeros(0, np.int64), np.zeros(1, np.float32)), [], np.zeros((0, 0), "i"), [])
 
 
 class Scratch(NamedTuple):
@@ -117,8 +124,18 @@ def sum_vectors(layout: PatternLayout, vectors: Matrix, found: Ints, scratch: Sc
 
 
 @inline
-def spots_of(layout: PatternLayout, action: int) -> range:
-    return range(layout.first_spots[action], layout.first_spots[action + 1])
+def target_of(layout: PatternLayout, scratch: Scratch, action: int) -> int:
+    """On the board that `find_entries` has read."""
+    cells = layout.landings[action]
+    for index in range(len(cells) - 1):
+        if cells[index] >= layout.reading.cells or not scratch.board[cells[index]]:
+            return int64(cells[index])
+    return int64(cells[len(cells) - 1])
+
+
+@inline
+def spots_of(layout: PatternLayout, target: int) -> range:
+    return range(layout.first_spots[target], layout.first_spots[target + 1])
 
 
 @inline
@@ -128,8 +145,8 @@ def logit_row(layout: PatternLayout, found: Ints, spot: int) -> int:
 
 
 @inline
-def sum_logits(layout: PatternLayout, logits: Vector, found: Ints, action: int) -> float:
+def sum_logits(layout: PatternLayout, logits: Vector, found: Ints, target: int) -> float:
     total = np.float32(0)
-    for spot in spots_of(layout, action):
+    for spot in spots_of(layout, target):
         total += logits[Bits(logit_row(layout, found, spot))]
     return total  # type: ignore[return-value]

@@ -9,12 +9,11 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.players.base import Player
 from gamesenv.search.graph import TOLERANCE
-from gamesenv.search.solver import Solution, Solver, is_small
+from gamesenv.search.solver import Solution, Solver
 
 SOLVER_SECONDS = 1.0
 """For one position."""
 THRESHOLD = 0.3
-_LAST_MOVES = 12
 _RESULTS = {1.0: "a win", 0.0: "a draw", -1.0: "a loss"}
 
 
@@ -52,11 +51,6 @@ class Review:
     """Moves that were looked at."""
     out_of_reach: int = 0
     """Earlier moves that were asked for too, and that the solver could not settle within its limits."""
-
-
-def default_last(game: Game) -> int | None:
-    """How many of a game's last moves the solver is asked about; None for all."""
-    return None if is_small(game) else _LAST_MOVES
 
 
 def last_moves(states: Sequence[State], last: int | None) -> list[int]:

@@ -8,9 +8,10 @@ from functools import cached_property, partial
 
 from gamesenv.core import workers
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import SECRET, Ints, Row
+from gamesenv.core.rows import Ints
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.search.exact import AlphaBeta
+from gamesenv.search.proofs import Prover, can_prove
 from gamesenv.search.solver import MoveValue, values_by_tablebase
 
 MEMORY = 100_000_000
@@ -19,6 +20,9 @@ _TABLE_POSITIONS_A_SECOND = 10_000_000
 _MOVES_IN_A_TENTH_OF_A_SECOND = 14
 """How far beyond its game's `Scoring.reach` alpha-beta has a fair chance in that time."""
 _GROWTH_PER_MOVE = 2.3
+_SHARE_IN_REACH = 0.7
+_SHARE_TO_TRY = 0.15
+"""Where only trying shows how far the solver reaches. Its table keeps what it found for the next move."""
 
 
 @dataclass
@@ -33,24 +37,41 @@ class Endgames:
     def __init__(self, game: Game) -> None:
         self._game = game
         self._tablebase = game.tablebase()
+        self.tells_wins_apart = bool(self._tablebase or game.scoring)
+        """By their lengths or their margins. Otherwise it has nothing to add to a tree's own proof."""
 
-    def in_reach(self, row: Row, seconds: float) -> bool:
-        """Whether trying to solve a position is a good use of this much time."""
+    def share_for(self, state: State, seconds: float) -> float:
+        """The share of this much time that is well spent on trying to solve a position. It may be 0."""
         game = self._game
         if self._tablebase:
             limit = int(min(seconds * _TABLE_POSITIONS_A_SECOND, MEMORY))
-            return self._tablebase.count(row, limit) <= limit
-        if game.scoring is None or row[SECRET]:
-            return False
+            return _SHARE_IN_REACH * (self._tablebase.count(state.row, limit) <= limit)
+        if game.scoring is None or state.has_secret:
+            return _SHARE_TO_TRY * can_prove(state)
         reach = game.scoring.reach + _MOVES_IN_A_TENTH_OF_A_SECOND + math.log(10 * seconds, _GROWTH_PER_MOVE)
-        return game.scoring.remaining(game.params, row) <= reach
+        return _SHARE_IN_REACH * (game.scoring.remaining(game.params, state.row) <= reach)
 
-    def judge(self, row: Row, actions: Sequence[int], deadline: float, stop: Ints) -> Verdict:
-        """Solve a position that is in reach, trying its legal actions in this order."""
+    def judge(self, state: State, actions: Sequence[int], deadline: float, stop: Ints) -> Verdict:
+        """Solve a position that has a share of the time, trying its legal actions in this order."""
         verdict = Verdict()
-        method = self._by_tablebase if self._tablebase else self._by_alphabeta
-        workers.run([partial(method, State(self._game, row.copy()), actions, verdict)], deadline, stop)
+        method = self._by_tablebase if self._tablebase else self._by_alphabeta if self._game.scoring else self._by_proof
+        workers.run([partial(method, state, actions, verdict)], deadline, stop)
         return verdict
+
+    @cached_property
+    def _prover(self) -> Prover:
+        return Prover(self._game, MEMORY)
+
+    def _by_proof(self, state: State, actions: Sequence[int], verdict: Verdict, stop: Ints) -> None:
+        values = {}
+        with suppress(SolverLimitError):
+            for action in actions:
+                values[action] = self._prover.value(state.play(action), state.mover, stop)
+                if values[action] >= 1:
+                    break
+            verdict.best_action = max(values, key=values.__getitem__)
+        if self._game.is_zero_sum:  # The tree takes the other seat's value to be the opposite.
+            verdict.values = values
 
     def _by_tablebase(self, state: State, actions: Sequence[int], verdict: Verdict, stop: Ints) -> None:
         def on_this_thread(count: int, job: Callable[[slice, Ints], object]) -> None:

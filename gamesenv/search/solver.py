@@ -1,13 +1,16 @@
 """The exact value of a position, by whichever method suits it.
 
 - A game that can repeat positions brings its own `Tablebase`.
-- A game that is small, has more than two players, still holds a secret or is written in Python is solved as a graph.
-- Anything else with a `Scoring` goes to alpha-beta.
+- A small game is solved whole, as a graph.
+- A game with a `Scoring` goes to the alpha-beta that uses it, once no secret is left.
+- Any other position of two players without chance goes to the `Prover`, which needs only the rules.
+- What is left is solved as the graph of all that can follow.
 """
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
@@ -20,15 +23,20 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.jit import clock
 from gamesenv.core.rows import Ints
 from gamesenv.core.solving import SolverLimitError, Tablebase
-from gamesenv.core.trials import require_fair_search, what_is_hidden
+from gamesenv.core.trials import checked_symmetries, require_fair_search, what_is_hidden
 from gamesenv.search import expansion
 from gamesenv.search.exact import AlphaBeta
 from gamesenv.search.graph import TOLERANCE, Graph
+from gamesenv.search.proofs import Prover, TooDeepError, can_prove
 
 SECONDS = 300.0
 GIGABYTES = 2.0
 _LAST_MOVES = 2
 """Too few to be an endgame that is worth grading."""
+_QUICK_NODES = 20_000
+_QUICK_NODES_IN_PYTHON = 100
+_TABLE_SHARE = 0.15
+"""Of the memory, for the `Prover`. A larger table gains little."""
 
 
 @dataclass(frozen=True)
@@ -84,11 +92,32 @@ def is_small(game: Game) -> bool:
     return whole_game(game.public) is not None
 
 
+def quick_move_values(state: State, stop: Ints) -> dict[int, float] | None:
+    """The mover's value after each action, if the `Prover` needs few nodes. That depends on the position alone."""
+    if not can_prove(state):
+        return None
+    with suppress(SolverLimitError):
+        return Prover(state.game, 0, _QUICK_NODES_IN_PYTHON if state.game.is_slow else _QUICK_NODES).move_values(
+            state, stop
+        )
+    return None
+
+
 def is_quick(state: State) -> bool:
     """Whether a live position can be expected to be solved at once."""
     game = state.game
     is_nearly_over = game.scoring is not None and game.scoring.remaining(game.params, state.row) <= _LAST_MOVES
-    return is_nearly_over or game.is_endgame(state) or is_small(game)
+    is_endgame = game.is_endgame(state)
+    if is_nearly_over or is_endgame or is_small(game):
+        return True
+    return is_endgame is None and quick_move_values(state.public(), workers.new_stop()) is not None
+
+
+def _first_of_its_images(state: State) -> dict[int, int]:
+    """For each legal action, the lowest one that a symmetry of the position makes equal to it."""
+    symmetries = checked_symmetries(state.game)
+    own = [symmetry for index, symmetry in enumerate(symmetries) if index == 0 or state.transformed(index) == state]
+    return {action: min(int(symmetry.actions[action]) for symmetry in own) for action in state.legal_actions()}
 
 
 class Solver:
@@ -105,6 +134,7 @@ class Solver:
         self._memory = gigabytes * 1e9
         self._tablebase = self.game.tablebase()
         self._graph: Graph | None = None
+        self._goes_in_circles = False
         self._deadline = math.inf
         self._in_use = threading.Lock()
 
@@ -123,6 +153,9 @@ class Solver:
         if state.done:
             score = game.scoring.finish(game.params, state.row, -127, 127) if game.scoring else None
             return Solution(state.returns[state.mover], score, 0 if self._tablebase else None, [], state.returns)
+        if self._is_for_prover(state):
+            with self._unless_it_goes_in_circles():
+                return self._prove(state)
         move_values = self._values_without_alphabeta(state) or self._best_by_alphabeta(state)
         best = max(move_values.values(), key=MoveValue.rank)
         moves = [game.moves[state.mover][a] for a in sorted(move_values) if move_values[a].rank() == best.rank()]
@@ -136,9 +169,18 @@ class Solver:
 
     def _move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
         states = self._begin(states)
-        values = [
-            {action: found.value for action, found in self._values_without_alphabeta(state).items()} for state in states
-        ]
+        values: list[dict[int, float]] = [{} for _ in states]
+
+        def prove(index: int, stop: Ints) -> None:
+            values[index] = prover.move_values(states[index], stop)
+
+        if for_prover := [index for index, state in enumerate(states) if self._is_for_prover(state)]:
+            prover = self._prover
+            with self._unless_it_goes_in_circles():
+                self._run(prove, for_prover)
+        for index, state in enumerate(states):
+            if not values[index]:
+                values[index] = {action: each.value for action, each in self._values_without_alphabeta(state).items()}
         unsolved = [
             (index, action)
             for index, state in enumerate(states)
@@ -167,11 +209,17 @@ class Solver:
     def _begin(self, states: Sequence[State]) -> list[State]:
         """Start the clock, and return the states as players know them."""
         self.game.check_own(states)
+        if not self._tablebase:  # What is found out once about a game must not use up a short limit.
+            is_small(self.game)
+            checked_symmetries(self.game)
         self._deadline = clock() + self.seconds
         return [state.public() for state in states]
 
     def _parallel_for(self, count: int, job: Callable[[slice, Ints], object]) -> None:
         self._check_time(workers.parallel_for(count, job, self._deadline))
+
+    def _run(self, job: Callable[[int, Ints], object], items: Iterable[int]) -> None:
+        self._check_time(workers.run([partial(job, item) for item in items], self._deadline))
 
     def _check_time(self, finished: bool) -> None:
         if not finished:
@@ -190,9 +238,7 @@ class Solver:
         """The value of every move, from a tablebase or a graph. It is empty for a position that needs alpha-beta."""
         if self._tablebase:
             return self._by_tablebase(state)
-        whole = whole_game(self.game)
-        in_whole_game = whole is not None and whole.find(state) is not None
-        if self.game.scoring and not state.has_secret and not in_whole_game:
+        if self.game.scoring and not state.has_secret and not self._is_in_whole_game(state):
             return {}
         solved, node = self._node(state)
         edges = solved.edges(node)
@@ -204,6 +250,10 @@ class Solver:
             else:
                 move_values[action] = MoveValue(value, score + 0.0 if self.game.scoring else None)
         return move_values
+
+    def _is_in_whole_game(self, state: State) -> bool:
+        whole = whole_game(self.game)
+        return whole is not None and whole.find(state) is not None
 
     def _node(self, state: State) -> tuple[Graph, int]:
         """A graph that holds the state, which is built if need be, and the state's node in it."""
@@ -229,6 +279,46 @@ class Solver:
             raise self._out_of_memory() from None
         return values_by_tablebase(self._tablebase, state)
 
+    def _is_for_prover(self, state: State) -> bool:
+        has_its_own = self._tablebase or self.game.scoring
+        return can_prove(state) and not (has_its_own or self._goes_in_circles or self._is_in_whole_game(state))
+
+    @contextmanager
+    def _unless_it_goes_in_circles(self) -> Iterator[None]:
+        """A graph holds each position once, however often play comes back to it."""
+        try:
+            yield
+        except TooDeepError:
+            self._goes_in_circles = True
+
+    @cached_property
+    def _prover(self) -> Prover:
+        return Prover(self.game, _TABLE_SHARE * self._memory)
+
+    def _prove(self, state: State) -> Solution:
+        """Tests on all cores whether any move reaches the most that one could, and lowers that until one does."""
+        prover = self._prover
+        images = _first_of_its_images(state)
+        bounds = dict.fromkeys(images.values(), 1.0)
+
+        def test(threshold: float, action: int, stop: Ints) -> None:
+            bounds[action] = prover.bound(state.play(action), state.mover, threshold, stop)
+
+        value = math.inf
+        while max(bounds.values()) < value:
+            value = max(bounds.values())
+            self._run(partial(test, value), [action for action in bounds if bounds[action] == value])
+        names = self.game.moves[state.mover]
+        best_moves = [names[action] for action, image in images.items() if bounds[image] >= value]
+        values = [value + 0.0 if seat == state.mover else -value + 0.0 for seat in range(2)]
+
+        def prove_for(seat: int, stop: Ints) -> None:
+            values[seat] = prover.value(state, seat, stop)
+
+        if not self.game.is_zero_sum:
+            self._run(prove_for, [1 - state.mover])
+        return Solution(value + 0.0, None, None, best_moves, tuple(values))
+
     @cached_property
     def _alphabeta(self) -> AlphaBeta:
         assert self.game.scoring is not None
@@ -250,7 +340,7 @@ class Solver:
 
         leader, *others = search.likeliest_first(rows)
         for indices in ([leader], others):
-            self._check_time(workers.run([partial(score, index) for index in indices], self._deadline))
+            self._run(score, indices)
         return {action: MoveValue(float(np.sign(margin)), margin) for action, margin in scores.items()}
 
 

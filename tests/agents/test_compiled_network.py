@@ -82,7 +82,7 @@ def by_autograd(patterns, observations, masks):
     own, other = observations.reshape(len(masks), 2, -1).transpose(1, 0, 2)
     codes = (own + 2 * other) @ layout.code_layer[:-3] + layout.code_layer[-1]
     entries = torch.from_numpy(layout.entries[codes[:, : layout.patterns].astype(int)]).long()
-    spots = [layout.spots[first:last].T for first, last in pairwise(layout.first_spots)]
+    spots = [layout.spots[first:last].T for first, last in pairwise(layout.first_spots[:-1])]
     logits = [patterns.logits[entries[:, pattern, column]].sum(dim=1) for pattern, column in spots]
     return patterns.vectors[entries[..., 0]].sum(dim=1), torch.stack(logits, dim=1) * torch.from_numpy(masks)
 

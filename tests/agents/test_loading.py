@@ -38,7 +38,7 @@ def test_the_rate_of_a_dqn_from_before_format_4_falls_as_it_did():
 @pytest.mark.parametrize("compiled", [True, False])
 def test_a_resumed_dqn_has_its_pool_of_opponents(compiled):
     game = STONES if compiled else toys.loaded(Dice)
-    settings = DQNRunSettings.checked({"opponent": "self", "snapshot_every": 64, "envs": 8, "learning_starts": 16})
+    settings = DQNRunSettings.checked({"opponent": "snapshots", "snapshot_every": 64, "envs": 8, "learning_starts": 16})
     model, resumed = (MaskedDQN.from_settings(game, settings) for _ in range(2))
     model.learn(200, callback=model._pool)
     resumed.restore(model.checkpoint())

@@ -46,7 +46,7 @@ measuring.sparingly(pytest.MonkeyPatch())
 for line in "dqn --steps=100000", "alphazero --iterations=20 --precision={PRECISION}", "genetic --generations=40":
     assert cli.run(["--games", {str(EXAMPLE)!r}, "train", *line.split(), "ConnectFour", "--seed={SEED}", "--json"]) == 0
 """
-    returns = re.findall(r'"mean_return": (.*),', python(code, cwd=tmp_path).stdout)
+    returns = re.findall(r'(?s)"against_random".*?"mean_return": (.*?),', python(code, cwd=tmp_path).stdout)
     assert len(returns) == 3
     assert min(map(float, returns)) > 0.5
 

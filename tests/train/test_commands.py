@@ -76,18 +76,24 @@ def test_arena(command):
     assert "95% interval" in command("arena Counting-30-3p random greedy mcts:9 --games 3")
 
 
-@pytest.mark.parametrize("recipe", ["", "--opponent self", "--recipe duel", "--opponent mcts:5"])
+@pytest.mark.parametrize("recipe", ["", "--opponent snapshots", "--recipe duel", "--opponent mcts:5"])
 def test_a_seed_repeats_a_run_exactly_however_it_is_graded(command, recipe, monkeypatch):
     for out, seed, rows in (("a", 1, 1), ("b", 1, 7), ("c", 2, 1)):
         measuring.sparingly(monkeypatch, rows)
-        command(f"train dqn Stones-21 --steps 1500 --seed {seed} --out {out} --config quick.toml {recipe}")
+        command(f"train dqn Stones-21 --steps 2048 --seed {seed} --out {out} --config quick.toml {recipe}")
     a, b, c = (Path(out, folders.WEIGHTS).read_bytes() for out in "abc")
     assert a == b != c
     assert [len(metrics(out)) for out in "ab"] == [2, 8]
 
 
 @pytest.mark.learning
-@pytest.mark.parametrize("recipe", ["--opponent self", pytest.param("--recipe duel", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        "--opponent self",
+        *(pytest.param(flag, marks=pytest.mark.slow) for flag in ("--recipe duel", "--opponent snapshots")),
+    ],
+)
 def test_training_reaches_perfect_play_and_logs_the_way_there(command, recipe):
     flags = f"--option target=13 --steps 40000 --config quick.toml --seed {SEED} --json"
     result = command(f"train dqn Stones-21 {flags} {recipe}")

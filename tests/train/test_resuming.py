@@ -27,7 +27,8 @@ SMALL_DQN += "target_update_interval = 100\nsnapshot_every = 40\n"
 SMALL_ZERO = "width = 8\ngames = 8\nbatch_size = 16\nsearch_simulations = 4\nwindow = 300\npromotion_games = 4\n"
 CASES = {
     "dqn": ("dqn Tricolore-6x6 --steps 800 --opponent mcts:3", SMALL_DQN),
-    "self-play": ("dqn Reversi-6x6 --steps 800 --opponent self", SMALL_DQN),
+    "self-play": ("dqn Reversi-6x6 --steps 1600 --opponent self", SMALL_DQN),
+    "snapshots": ("dqn Reversi-6x6 --steps 800 --opponent snapshots", SMALL_DQN),
     "duel": ("dqn Stones-21 --steps 800 --recipe duel", SMALL_DQN),
     "alphazero": ("alphazero Reversi-6x6 --iterations 20", SMALL_ZERO + 'network = "patterns"'),
     "greedy seats": ("alphazero Counting-30-3p --iterations 20", SMALL_ZERO + "greedy_seats = 0.5"),

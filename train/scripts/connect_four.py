@@ -70,6 +70,19 @@ class ConnectFour(kit.Game):
         self.num_actions = self.width
         self.observation_shape = (2, self.height, self.width)
         self.params = np.array([self.width, self.height], np.uint64)
+        cells = np.arange(2 * self.height * self.width).reshape(-1, self.width)
+        columns = np.arange(self.width)
+        self.symmetries = tuple(kit.Symmetry(cells[:, order].ravel(), order) for order in (columns, columns[::-1]))
+
+    def transform_row(self, row, index):
+        """Optional, as is the mirror in `symmetries`. Training and the solver use it."""
+        bits = self.height + 1
+        for word in (DISCS, DISCS + 1):
+            columns = [
+                int(row[word]) >> column * bits & (1 << bits) - 1 for column in self.symmetries[index].actions.tolist()
+            ]
+            row[word] = sum(discs << column * bits for column, discs in enumerate(columns))
+        return row
 
     def start_row(self, secret):
         return np.zeros(DISCS + 2, np.uint64)

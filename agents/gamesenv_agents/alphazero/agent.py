@@ -22,6 +22,7 @@ from gamesenv.core.seeding import Seed
 from gamesenv.core.trials import require_fair_search
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games.catalog import as_game, is_registered
+from gamesenv.networks import layouts
 from gamesenv.players.guided import Analysis, GuidedPlayer
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
@@ -282,6 +283,8 @@ class AlphaZero(GuidedPlayer, Agent):
 
     def run_config(self) -> RunConfig:
         model = {**pretrained.sizes_of(self.game), "settings": self.settings.model_dump()}
+        if self.settings.network == "patterns":
+            model["patterns"] = layouts.digest(self.game)
         if self.network_class:
             model[storage.BEHAVIOUR] = behaviour_of(self.network, self.game)
         features = None if self.network_class else self.game.features.version
@@ -334,6 +337,7 @@ class AlphaZero(GuidedPlayer, Agent):
         game = run.game() if env is None else _game_of(env)
         if is_registered(game):
             run.check_game(game)
+        run.check_features(game)
         storage.check_fit(run, game, keywords)
         agent = cls(game, **(stored | keywords))
         storage.load_weights(agent.network, agent.settings.network, run, game)

@@ -14,7 +14,16 @@ _MANY_ACTIONS = 80
 
 def _for_a_slow_game(game: Game) -> dict[str, Any]:
     """Positions are few, so they are reused more."""
-    settings = {"actors": 1, "games": 32, "batch_size": 128, "reuse": 16.0, "window": 20_000, "opening_plies": 4}
+    settings: dict[str, Any] = {
+        "actors": 1,
+        "games": 32,
+        "batch_size": 128,
+        "reuse": 16.0,
+        "window": 20_000,
+        "opening_plies": 4,
+    }
+    if sizes.is_learnt_by_patterns(game):
+        settings["network"] = "patterns"
     if game.has_dice:
         # The outcome is mostly luck, so the value is learnt from the search, which knows the odds.
         settings |= {"outcome_weight": 0.0, "search_simulations": 48, "search_scale": 0.3}
@@ -43,7 +52,8 @@ def _for_a_large_game(game: Game) -> dict[str, Any]:
     }
     if not sizes.can_repeat(game):
         settings |= {"opening_plies": round(0.37 * typical_length(game)), "width": 192, "search_scale": 0.4}
-        if game.features.cell_groups:  # Pattern tables need little network behind them, and many positions.
+        # Pattern tables need little network behind them, and many positions.
+        if game.features.cell_groups or sizes.is_learnt_by_patterns(game):
             settings |= {"network": "patterns", "width": 96, "blocks": 1, "learning_rate": 4e-3, "batch_size": 1024}
             settings |= {"search_simulations": 24, "search_scale": 0.8, "games": 512, "plies": 2}
             settings |= {"window": 1_500_000, "reuse": 2.0, "decided": 0.9 if sizes.cells(game) > 36 else 1.0}
@@ -64,6 +74,7 @@ def _for_a_large_game(game: Game) -> dict[str, Any]:
 def _classic(game: Game) -> dict[str, Any]:
     """AlphaGo Zero's method, with none of the additions."""
     settings: dict[str, Any] = {
+        "network": "mlp",
         "action_features": False,
         "search_simulations": 50,
         "search_scale": 1.5,

@@ -84,6 +84,7 @@ def compile_network(network: Network) -> CompiledNetwork:
         last=make_layer(_array(last.weight).T, _array(last.bias), width),
         position_feature_count=network.position_feature_count,
         action_feature_count=network.action_feature_count,
+        reads_observation=network.reads_observation,
         layout=layout,
         pattern_vectors=vectors,
         pattern_logits=logits,

@@ -11,7 +11,7 @@ from gamesenv import GamesenvError
 from gamesenv.core.errors import short_repr
 from gamesenv.core.rows import Mask, Observation
 from gamesenv.core.simulator import Simulator
-from gamesenv.networks import cell_groups
+from gamesenv.networks import layouts
 from gamesenv.networks.patterns import VECTOR_LENGTH
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.pattern_tables import PatternTables
@@ -70,7 +70,8 @@ class Network(nn.Module):
         self._by_action = settings.action_features
         width = settings.width
         inputs = math.prod(shape)
-        self._reads_position_features = settings.network != "patterns"  # Those would cost more than the tables do.
+        self.reads_observation = not (settings.network == "patterns" and game.features.cell_groups)
+        """And the position's features. Beside a game's own cell groups, both would cost more than they give."""
         extras, by_action = self.extras(np.zeros((0, inputs), np.float32), np.zeros((0, self.actions), np.int8))
         self.board = nn.Sequential()
         self.patterns = None
@@ -84,10 +85,12 @@ class Network(nn.Module):
             width = _HEAD_WIDTH
             blocks = []
         elif settings.network == "patterns":
-            if not game.features.cell_groups:
-                raise GamesenvError("The network 'patterns' needs a game that names its cell_groups, like Reversi.")
-            self.patterns = PatternTables(cell_groups.lay_out(game))
-            inputs = VECTOR_LENGTH
+            if (layout := layouts.lay_out(game)) is None:
+                raise GamesenvError(
+                    f"The network 'patterns' needs a board with a few kinds of pieces; {game} shows none."
+                )
+            self.patterns = PatternTables(layout)
+            inputs = VECTOR_LENGTH + inputs * self.reads_observation
             gains = gains + 1
         self.trunk = nn.Sequential(
             nn.Linear(inputs + extras.shape[1], width),
@@ -105,7 +108,7 @@ class Network(nn.Module):
         """The inputs beside the board (the mask, the position's features, the largest of the actions'), and those."""
         reader = self._game.search_feature_reader
         by_action = reader.of_actions(observations) if self._by_action else np.zeros((len(masks), 0, self.actions), "f")
-        parts = [masks, reader.of_positions(observations)] if self._reads_position_features else [masks]
+        parts = [masks, reader.of_positions(observations)] if self.reads_observation else [masks]
         return np.concatenate([*parts, _largest(by_action)], axis=1, dtype=np.float32), by_action
 
     def forward(
@@ -116,6 +119,7 @@ class Network(nn.Module):
             board, pattern_logits = self.board(observations), None
         else:
             board, pattern_logits = self.patterns(observations, extras[:, : self.actions])
+            board = torch.cat([board, observations], dim=1) if self.reads_observation else board
         outputs = self.trunk(torch.cat([board, extras.to(board.dtype)], dim=1)).float()
         logits, values, gains = outputs.tensor_split([self.actions, self.actions + self.seats], dim=1)
         if kinds := by_action.shape[1]:

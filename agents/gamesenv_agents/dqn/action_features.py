@@ -69,6 +69,8 @@ def _network_inputs(features: FeatureKernels, observations: Observation, wanted:
 
 
 class ActionFeatureQNetwork(QNetwork):
+    patterns = None
+
     def __init__(self, *args: Any, game: Game, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._game = game

@@ -3,12 +3,33 @@
 from typing import Any
 
 from gamesenv import Game
+from gamesenv.core.openings import typical_length
+from gamesenv.core.trials import returns_sum_to_zero, what_is_hidden
 from gamesenv_agents import sizes
 
 
+def suits_self_play(game: Game) -> bool:
+    """Whether one seat's value is the opposite of the other's."""
+    return game.num_players == 2 and returns_sum_to_zero(game.public)
+
+
+def for_self_play(game: Game) -> dict[str, Any]:
+    """Random openings take play to positions that the network would avoid."""
+    settings: dict[str, Any] = {"envs": 32, "batch_size": 128} if game.is_slow else {"envs": 256, "batch_size": 512}
+    settings |= {"opening_plies": min(round(0.5 * typical_length(game)), 8), "learning_starts": 0}
+    settings |= {"exploration_fraction": 0.1, "exploration_final_eps": 0.1}
+    return settings if "layers" in default_settings(game) else settings | {"layers": [128, 128]}
+
+
 def default_settings(game: Game) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    if sizes.is_learnt_by_patterns(game):  # The tables need little network behind them.
+        settings = {"patterns": True, "layers": [64], "learning_rate": 5e-3}
     if not sizes.is_learnt_by_features(game):
-        return {}
+        # Where something is hidden, good play must be random, and self-play would chase its own tail.
+        return (
+            settings | {"opponent": "self"} if suits_self_play(game) and not what_is_hidden(game.public) else settings
+        )
     settings = {
         "action_features": True,
         "layers": [64, 64],

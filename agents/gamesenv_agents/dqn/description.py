@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
 
 from gamesenv import GamesenvError
+from gamesenv.networks import layouts
 from gamesenv_agents.dqn.features import BoardFeatures
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import CONFIG, damaged
@@ -24,6 +25,8 @@ from gamesenv_agents.runs.tensor_files import Tensors
 T = TypeVar("T")
 _SCHEDULE_SAMPLES = 201
 _NORMALIZER = "normalizer."
+GAME_KEYWORDS = ("features_of", "patterns_of")
+"""Those of the policy whose value is the game."""
 
 SETTINGS = (
     "learning_rate",
@@ -160,8 +163,9 @@ def describe(model: DQN) -> dict[str, Any]:
         "settings": keywords_to_json(settings),
         "learning_rates": SampledSchedule.of(model.lr_schedule).values,
         "trained_under": getattr(model, "trained_under", []),
-        "policy_kwargs": keywords_to_json({k: v for k, v in model.policy_kwargs.items() if k != "features_of"}),
+        "policy_kwargs": keywords_to_json({k: v for k, v in model.policy_kwargs.items() if k not in GAME_KEYWORDS}),
         "action_features": "features_of" in model.policy_kwargs,
+        "patterns": layouts.digest(model.policy_kwargs.get("patterns_of")),
     }
 
 
@@ -239,6 +243,7 @@ def read(run: folders.Run, seat: int | None, policy_kwargs: dict[str, Any] | Non
         keywords["train_freq"] = tuple(keywords["train_freq"])
         keywords["policy_kwargs"] = {**keywords_from_json(kept), **given}
         keywords["action_features"] = bool(model["action_features"])
+        keywords["patterns"] = bool(model["patterns"])
         return Stored(
             spaces=(space_from_json(model["observation_space"]), space_from_json(model["action_space"])),
             keywords=keywords,
@@ -259,9 +264,10 @@ def network_settings(stored: Stored) -> dict[str, Any]:
     """The settings of `gamesenv train dqn` that give the stored network."""
     policy = stored.keywords["policy_kwargs"]
     if stored.keywords["action_features"]:
-        return {"action_features": True, "layers": policy["net_arch"]}
+        return {"action_features": True, "patterns": False, "layers": policy["net_arch"]}
     channels = (policy.get("features_extractor_kwargs") or {}).get("channels", [])
-    return {"action_features": False, "layers": policy["net_arch"], "channels": channels, "dueling": policy["dueling"]}
+    network = {"layers": policy["net_arch"], "channels": channels, "dueling": policy["dueling"]}
+    return network | {"action_features": False, "patterns": stored.keywords["patterns"]}
 
 
 def custom_keywords(custom_objects: Mapping[str, Any]) -> dict[str, Any]:

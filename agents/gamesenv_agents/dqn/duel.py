@@ -181,7 +181,7 @@ class Duel(Agent):
     @classmethod
     def from_run(cls, run: folders.Run, env: Any = None, **keywords: Any) -> Self:
         """`env` is the `Game`, and `keywords` go to each `MaskedDQN`."""
-        models = [MaskedDQN.from_run(run, seat=seat, **{"device": "cpu", **keywords}) for seat in _SEATS]
+        models = [MaskedDQN.from_run(run, seat=seat, game=env, **{"device": "cpu", **keywords}) for seat in _SEATS]
         duel = cls(run.game() if env is None else env, models)
         duel.num_timesteps = models[0].num_timesteps
         return duel

@@ -3,7 +3,8 @@
 import math
 import random
 import sys
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self, cast
 
 import gymnasium as gym
@@ -11,24 +12,29 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
+from stable_baselines3.common.buffers import DictReplayBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples, GymEnv, MaybeCallback
+from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch.nn import functional
 
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.envs.base import observation_space
 from gamesenv.envs.episodes.batch import Batch
+from gamesenv.games.catalog import as_game
+from gamesenv.networks.layouts import lay_out
 from gamesenv.players.models import ModelPlayer, wrappers_that_change_observations
 from gamesenv_agents import origins
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.dqn import description
-from gamesenv_agents.dqn.defaults import default_settings
+from gamesenv_agents.dqn.defaults import default_settings, suits_self_play
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy, MaskedQNetwork
 from gamesenv_agents.dqn.saving import SavedDQN
+from gamesenv_agents.dqn.self_play import OTHER_SEAT_MOVES, ROLLOUT, TEMPERATURE, Rollout
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.dqn.training import RoundCallback, augmented, filled_in, model_keywords, sb3_keywords
 from gamesenv_agents.pool import SnapshotPool
@@ -36,9 +42,11 @@ from gamesenv_agents.process_state import seed_torch
 from gamesenv_agents.progress import Progress, finite_loss
 from gamesenv_agents.runs.checkpoints import Checkpoint
 from gamesenv_agents.runs.config import GameReference
-from gamesenv_agents.vec import SB3VecEnv, game_of, make_vec_env
+from gamesenv_agents.vec import SB3VecEnv, batched, game_of
 from gamesenv_agents.wrappers import our_game
 
+Examples = tuple[dict[str, torch.Tensor], torch.Tensor, torch.Tensor]
+"""Observations, actions, and the values that those should have."""
 _DEFAULTS = DQNRunSettings.checked({})
 """They suit short games with one reward at the end."""
 _ENDLESS = sys.maxsize // 2
@@ -48,8 +56,8 @@ _HUBER_DELTA = 2.0
 """Errors in returns from -1 to 1 stay within the squared part, so Q learns their mean."""
 
 
-def _game_with_features(env: Any) -> Game | None:
-    """The game behind an environment, if it has action features and its observations reach the model unchanged."""
+def _own_game(env: Any) -> Game | None:
+    """The game behind an environment, if its observations reach the model unchanged."""
     if isinstance(env, VecEnv):
         normalizer = unwrap_vec_normalize(env)
         game = None if normalizer and normalizer.norm_obs else game_of(env)
@@ -57,18 +65,24 @@ def _game_with_features(env: Any) -> Game | None:
         game = our_game(env)
     if game is None or env.observation_space != observation_space(game) or wrappers_that_change_observations(env):
         return None
-    return game if game.features.action_size else None
+    return game
 
 
-def _network_defaults(env: Any, action_features: bool | None, reads_board: bool) -> dict[str, Any]:
-    """The game's default settings if the network is to value actions by their features, and otherwise nothing."""
-    game = None if env is None else _game_with_features(env)
-    if action_features and game is None:
-        raise GamesenvError("action_features=True needs a game with Features of its actions, and its own observations.")
+def _network_defaults(env: Any, action_features: bool | None, patterns: bool | None, is_plain: bool) -> dict[str, Any]:
+    """For a network that reads more of a game than its observations: the game's settings, and the policy's keyword."""
+    game = None if env is None else _own_game(env)
     defaults = default_settings(game) if game else {}
     if action_features is None:
-        action_features = defaults.get("action_features", False) and not reads_board
-    return {**defaults, "features_of": game} if action_features else {}
+        action_features = defaults.get("action_features", False) and not is_plain and not patterns
+    if patterns is None:
+        patterns = defaults.get("patterns", False) and not is_plain and not action_features
+    if action_features and not (game and game.features.action_size):
+        raise GamesenvError("action_features=True needs a game with Features of its actions, and its own observations.")
+    if patterns and (action_features or not (game and lay_out(game))):
+        raise GamesenvError("patterns=True needs a game's own observations of a board, and no action_features.")
+    if not (action_features or patterns):
+        return {}
+    return {**defaults, "features_of" if action_features else "patterns_of": game}
 
 
 class MaskedDQN(SavedDQN):
@@ -86,6 +100,8 @@ class MaskedDQN(SavedDQN):
             and is right only against an opponent that favours no side of the board.
         action_features: Value each action with shared weights, from features of that action. It is the default
             on our larger boards, unless `policy_kwargs` or `dueling` are given.
+        patterns: Also read the board through pattern tables. It is the default, on the same terms, for any other
+            large board.
         init_from: A run whose network and weights it starts from. Of a duel, it takes seat 0's.
         **kwargs: The keywords of SB3's `DQN`, with defaults for short games.
 
@@ -106,6 +122,7 @@ class MaskedDQN(SavedDQN):
         dueling: bool | None = None,
         augment: bool = False,
         action_features: bool | None = None,
+        patterns: bool | None = None,
         init_from: origins.Source | None = None,
         **kwargs: Any,
     ) -> None:
@@ -121,15 +138,15 @@ class MaskedDQN(SavedDQN):
         policy_kwargs = dict(kwargs.pop("policy_kwargs", None) or {})
         env = gym.make(env) if isinstance(env, str) else env
         if init_from is not None:
-            source, self.origin = origins.read(init_from, _game_with_features(env), "dqn")
+            source, self.origin = origins.read(init_from, _own_game(env), "dqn")
             stored = description.read(source, 0, policy_kwargs)
             policy_kwargs = stored.keywords["policy_kwargs"]
             action_features = stored.keywords["action_features"] if action_features is None else action_features
+            patterns = stored.keywords["patterns"] if patterns is None else patterns
         defaults = {}
-        if "features_of" not in policy_kwargs:
-            defaults = _network_defaults(env, action_features, reads_board=bool(policy_kwargs or dueling))
-        if defaults:
-            policy_kwargs["features_of"] = defaults.pop("features_of")
+        if not policy_kwargs.keys() & description.GAME_KEYWORDS:
+            defaults = _network_defaults(env, action_features, patterns, is_plain=bool(policy_kwargs or dueling))
+        policy_kwargs |= {name: defaults.pop(name) for name in description.GAME_KEYWORDS if name in defaults}
         settings = DQNRunSettings.checked(defaults)
         policy_kwargs.setdefault("net_arch", list(settings.layers))  # Set here, so that a run records it.
         policy_kwargs["dueling"] = policy_kwargs.get("dueling", _DEFAULTS.dueling) if dueling is None else dueling
@@ -137,6 +154,8 @@ class MaskedDQN(SavedDQN):
         self.augment = augment
         self.rng = np.random.default_rng()
         self._augmenter: SymmetryAugmenter | None = None
+        self._plays_every_seat = False
+        self._latest_q_values: deque[NDArray[np.float32]] = deque(maxlen=ROLLOUT)
         self._timer: Progress | None = None
         self._pool: SnapshotPool | None = None
         keywords = sb3_keywords(settings) | kwargs
@@ -154,15 +173,37 @@ class MaskedDQN(SavedDQN):
     def from_settings(cls, game: Game, settings: DQNRunSettings) -> Self:
         settings = filled_in(settings, game)
         torch.set_num_threads(settings.threads)
-        self_play = settings.opponent == "self"
-        opponent = "random" if self_play else settings.opponent
-        env = make_vec_env(game, settings.envs, opponent=opponent, opening_plies=settings.opening_plies)
-        model = cls(env, seed=settings.seed, train_freq=1, **model_keywords(settings))
+        keywords = {"seed": settings.seed, "train_freq": 1, **model_keywords(settings)}
+        opponent: str | None = settings.opponent
+        if opponent == "self":
+            opponent = None
+            keywords |= {
+                "train_freq": ROLLOUT,
+                "buffer_size": ROLLOUT * settings.envs,
+                "target_update_interval": _ENDLESS,
+            }
+        elif opponent == "snapshots":
+            opponent = "random"
+        env = batched(game, settings.envs, opponent=opponent, opening_plies=settings.opening_plies)
+        model = cls(env, **keywords)
         check_opponent(env.get_attr("opponent", 0)[0], game)
-        if self_play:
+        if settings.opponent == "snapshots":
             model._pool = SnapshotPool(settings.pool_size, settings.snapshot_every, settings.pool_noise)
         model.run_settings = settings
         return model
+
+    @classmethod
+    def self_play(cls, game: Game | str, **settings: Any) -> Self:
+        """An untrained model whose `learn` moves for both seats of a two-player game.
+
+        Args:
+            game: A game, or its name.
+            **settings: Any of the settings of `gamesenv train dqn`.
+        """
+        checked = DQNRunSettings.checked({"threads": torch.get_num_threads(), **settings, "opponent": "self"})
+        if not suits_self_play(as_game(game)):
+            raise GamesenvError(f"Self-play needs two players whose returns sum to zero. For {game}, see SnapshotPool.")
+        return cls.from_settings(as_game(game), checked)
 
     def _setup_model(self) -> None:
         space = self.observation_space
@@ -190,6 +231,7 @@ class MaskedDQN(SavedDQN):
             raise GamesenvError("augment=True needs a gamesenv environment with its own observations.")
         self._game_reference = GameReference.of(game)
         self.trained_under = wrappers_that_change_observations(self.env)
+        self._plays_every_seat = isinstance(self.env.unwrapped, SB3VecEnv) and self.env.unwrapped.envs.opponent is None
         self._augmenter = None
         if game and self.augment and len(game.symmetries) > 1:
             self._augmenter = SymmetryAugmenter(game, self.device)
@@ -217,11 +259,22 @@ class MaskedDQN(SavedDQN):
 
     def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Any, Any]:
         observation = cast(dict[str, Any], self._last_obs)
-        if self.num_timesteps < learning_starts:
+        if self._plays_every_seat:
+            actions = self._explore(observation)
+        elif self.num_timesteps < learning_starts:
             actions = self._random_legal(observation["action_mask"])
         else:
             actions, _ = self.predict(observation)
         return actions, actions
+
+    @torch.no_grad()
+    def _explore(self, observation: dict[str, Any]) -> NDArray[np.int64]:
+        """In self-play. Moves of nearly equal value are all tried, which varies the games at little cost."""
+        q_values = self.q_net(obs_as_tensor(observation, self.device)).cpu().numpy()
+        self._latest_q_values.append(q_values)
+        is_random = self.rng.random((len(q_values), 1)) < self.exploration_rate
+        scores = np.where(is_random, 0, q_values / TEMPERATURE) + self.rng.gumbel(size=q_values.shape)
+        return np.asarray(np.where(observation["action_mask"] > 0, scores, -np.inf).argmax(axis=1))
 
     def for_game(self, game: Game) -> Player:
         return ModelPlayer(game, self)
@@ -263,19 +316,52 @@ class MaskedDQN(SavedDQN):
         batch = cast(DictReplayBufferSamples, self.replay_buffer.sample(size, self._vec_normalize_env))
         return augmented(batch, self._augmenter) if self._augmenter else batch
 
+    def _store_transition(
+        self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
+    ) -> None:
+        super()._store_transition(replay_buffer, buffer_action, new_obs, reward, dones, infos)
+        if self._plays_every_seat:
+            batch = self._batch()
+            turn_passed = (batch.last_movers() != batch.seats()) & ~dones
+            replay_buffer.dones[replay_buffer.pos - 1, turn_passed] = OTHER_SEAT_MOVES
+
+    def _examples_from_replay(self, count: int, size: int) -> Iterator[Examples]:
+        for _ in range(count):
+            batch = self._sample_batch(size)
+            yield batch.observations, batch.actions.long(), self.targets(batch)
+
+    def _examples_from_self_play(self, size: int) -> Iterator[Examples]:
+        """Each of the latest steps once."""
+        rollout = Rollout.latest(cast(DictReplayBuffer, self.replay_buffer), len(self._latest_q_values))
+        with torch.no_grad():
+            following = self.q_net(obs_as_tensor(cast(dict[str, Any], self._last_obs), self.device)).cpu().numpy()
+        targets = rollout.targets(np.stack([*self._latest_q_values, following]), self.gamma)
+        for part in torch.split(torch.from_numpy(self.rng.permutation(len(targets))), size):
+            observations = {key: column[part] for key, column in rollout.observations.items()}
+            actions = rollout.actions[part]
+            if self._augmenter:
+                observations = self._augmenter.dict_observations(observations)
+                actions = self._augmenter.actions(actions)
+            yield observations, actions, targets[part]
+
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
-        for _ in range(gradient_steps):
-            batch = self._sample_batch(batch_size)
-            q_values = cast(MaskedQNetwork, self.q_net).of_actions(batch.observations, batch.actions.long())
-            loss = functional.huber_loss(q_values, self.targets(batch), delta=_HUBER_DELTA)
+        network = cast(MaskedQNetwork, self.q_net)
+        if self._plays_every_seat:
+            examples = self._examples_from_self_play(batch_size)
+        else:
+            examples = self._examples_from_replay(gradient_steps, batch_size)
+        for observations, actions, targets in examples:
+            loss = functional.huber_loss(network.of_actions(observations, actions), targets, delta=_HUBER_DELTA)
             self.logger.record_mean("train/loss", finite_loss(loss.item()))
             self.policy.optimizer.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm, foreach=True)
+            if network.patterns:
+                network.patterns.step(self.policy.optimizer)
             self.policy.optimizer.step()
-        self._n_updates += gradient_steps
+            self._n_updates += 1
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
 
     def learn(

@@ -130,7 +130,7 @@ class SavedDQN(DQN, Agent):
     @classmethod
     def player_from_run(cls, run: folders.Run, game: Game, effort: Mapping[str, Any]) -> Player:
         refuse_effort(run, effort)
-        return DQNPlayer(game, [cls.from_run(run, device="cpu")])
+        return DQNPlayer(game, [cls.from_run(run, game=game, device="cpu")])
 
     @classmethod
     def load(
@@ -154,12 +154,15 @@ class SavedDQN(DQN, Agent):
         return cls.from_run(folders.read(path), env=env, device=device, **keywords)
 
     @classmethod
-    def from_run(cls, run: folders.Run, env: Any = None, *, seat: int | None = None, **kwargs: Any) -> Self:
+    def from_run(
+        cls, run: folders.Run, env: Any = None, *, seat: int | None = None, game: Game | None = None, **kwargs: Any
+    ) -> Self:
+        """`game` is for a run that does not name its own."""
         own_policy_kwargs = kwargs.pop("policy_kwargs", None)
         stored = description.read(run, seat, own_policy_kwargs)
         keywords = stored.keywords | kwargs
-        if keywords["action_features"] and env is None:
-            keywords["policy_kwargs"]["features_of"] = run.game()
+        if env is None and (keywords["action_features"] or keywords["patterns"]):
+            keywords["policy_kwargs"]["patterns_of" if keywords["patterns"] else "features_of"] = game or run.game()
         model = cls("MultiInputPolicy", env, _init_setup_model=False, **keywords)
         if game := game_of(model.env):
             run.check_game(game)

@@ -9,7 +9,7 @@ from pydantic import Field
 from gamesenv import Game, GamesenvError
 from gamesenv.core.openings import typical_length
 from gamesenv.players.specs import is_baseline
-from gamesenv_agents.dqn.defaults import default_settings
+from gamesenv_agents.dqn.defaults import default_settings, for_self_play, suits_self_play
 from gamesenv_agents.settings import TorchRunSettings
 
 _Width = Annotated[int, Field(ge=1, le=4096)]
@@ -24,18 +24,21 @@ class DQNRunSettings(TorchRunSettings):
 
     steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
     recipe: Literal["default", "duel"] = Field("default", description="`duel` trains one DQN for each seat")
-    opponent: str = Field("random", description="A player spec, or `self` for a pool of its own snapshots")
+    opponent: str = Field(
+        "random", description="A player spec, `self` for self-play, or `snapshots` for a pool of those"
+    )
     opening_plies: int | None = Field(
         None,
         ge=0,
         le=10_000,
-        description="Up to this many random first moves: 0; 2 in self-play; in a duel 60% of a random game, at most 12",
+        description="Up to this many random first moves: 0; 2 against snapshots; more in self-play and in a duel",
     )
-    pool_size: int = Field(3, ge=1, le=1000, description='Snapshots kept for `opponent = "self"`')
+    pool_size: int = Field(3, ge=1, le=1000, description='Snapshots kept for `opponent = "snapshots"`')
     snapshot_every: int = Field(4000, ge=1, description="Steps between snapshots")
     pool_noise: float = Field(0.3, ge=0, le=1, description="The chance that a snapshot moves at random")
-    envs: int = Field(64, ge=1, le=4096, description="Games played side by side; one update follows a step of all")
+    envs: int = Field(64, ge=1, le=4096, description="Games played side by side")
     action_features: bool = Field(False, description="Value each action with shared weights, from its features")
+    patterns: bool = Field(False, description="Also read the board through pattern tables")
     layers: list[_Width] = Field([256, 128], max_length=16, description="Widths of the hidden layers")
     channels: list[_Width] = Field([], max_length=16, description="Channels of 3x3 convolutions in front of them")
     double: bool = Field(False, description="Double DQN targets")
@@ -73,11 +76,18 @@ class DQNRunSettings(TorchRunSettings):
         reads_board = given.get("channels") or given.get("dueling") or given.get("action_features") is False
         if self.channels and self.action_features:
             raise GamesenvError("`channels` is for a network that reads the board, so leave out action_features.")
-        if reads_board and not self.action_features:
+        if reads_board and not self.action_features and defaults.get("action_features"):
             defaults = {name: defaults[name] for name in defaults.keys() & {"opponent", "opening_plies"}}
-        if self.opponent == "self":
+        if self.channels or self.action_features:
+            defaults.pop("patterns", None)
+        opponent = given.get("opponent", defaults.get("opponent", "random"))
+        if opponent == "self" and self.recipe != "duel" and not suits_self_play(game):
+            opponent = given["opponent"] = "snapshots"
+        if opponent in ("self", "snapshots"):
             defaults.pop("opening_plies", None)
-        if self.opponent not in ("self", "perfect") and not is_baseline(self.opponent):
+        if opponent == "self" and self.recipe != "duel":
+            defaults |= for_self_play(game)
+        if opponent not in ("self", "snapshots", "perfect") and not is_baseline(opponent):
             defaults["augment"] = False  # It may answer a position otherwise than its mirror image.
         if "buffer_size" in given and "envs" in defaults:
             defaults["envs"] = min(defaults["envs"], self.buffer_size)
@@ -91,7 +101,7 @@ class DQNRunSettings(TorchRunSettings):
             return self
         if self.recipe == "duel":
             opening_plies = min(round(0.6 * typical_length(game)), 12)
-        elif self.opponent == "self":
+        elif self.opponent == "snapshots":
             # The pool's random moves vary the games already. Long openings would spend the network on
             # positions that its own play never reaches.
             opening_plies = 2

@@ -53,6 +53,7 @@ def model_keywords(settings: DQNRunSettings) -> dict[str, Any]:
         "dueling": settings.dueling,
         "augment": settings.augment,
         "action_features": settings.action_features,
+        "patterns": settings.patterns,
         "init_from": settings.init_from,
         "device": usable_device(settings.device),
         "policy_kwargs": {"net_arch": settings.layers, "features_extractor_kwargs": {"channels": settings.channels}},

@@ -224,7 +224,7 @@ class Genome:
             )
         if self.kind == "patterns":  # Each action's second pattern has no cells, so its one gene is a bias.
             tables = self.layout.patterns
-            biases = genes[tables.code_layer[-1, tables.spots[tables.first_spots[:-1] + 1, 0]].astype(int)]
+            biases = genes[tables.code_layer[-1, tables.spots[tables.first_spots[: self.actions] + 1, 0]].astype(int)]
         else:
             biases = genes[: self.actions]
         heights = (biases - biases.min()).astype(np.float64) / max(np.ptp(biases), 1e-9)

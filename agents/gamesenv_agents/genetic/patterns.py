@@ -67,7 +67,7 @@ def build_patterns(size: int, planes: int, planes_first: bool, codes: Sequence[i
         if key not in starts:
             starts[key] = genes
             genes += count
-        patterns.append(Pattern(starts[key], weights, {action: 1}))
+        patterns.append(Pattern(starts[key], weights, [(action, 1)]))
 
     def digits(members: list[Cell]) -> dict[int, int]:
         return {row * size + column: states**place for place, (row, column) in enumerate(reversed(members[:longest]))}
@@ -88,4 +88,6 @@ def build_patterns(size: int, planes: int, planes_first: bool, codes: Sequence[i
     state_of[list(codes)] = range(states)
     plane_stride, cell_stride = (cells, 1) if planes_first else (1, planes)
     reading = Reading(cells, cell_stride, np.arange(planes) * plane_stride, state_of)
-    return make_layout(reading, patterns, np.outer(range(genes), [0, 1]).astype(np.int32), actions)
+    return make_layout(
+        reading, patterns, np.outer(range(genes), [0, 1]).astype(np.int32), [[action] for action in range(actions)]
+    )

@@ -19,6 +19,7 @@ import torch
 import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.core.files import temporary_path, write_atomically
+from gamesenv.networks import layouts
 from gamesenv_agents.runs import archives, checkpoints, tensor_files
 from gamesenv_agents.runs.config import CONFIG, GameReference, RunConfig, damaged, holds_a_run, read_config
 from gamesenv_agents.runs.tensor_files import Tensors
@@ -64,6 +65,11 @@ class Run:
             raise GamesenvError(
                 f"The run {self.path} reads version {self.config.features} of the game's features, and {game.public} "
                 f"has version {game.features.version}. Give the game the features that it had, or train again."
+            )
+        if (stored := self.config.model.get("patterns")) and stored != layouts.digest(game.public):
+            raise GamesenvError(
+                f"The pattern tables of the run {self.path} do not fit {game.public}: its board, its actions or its "
+                "symmetries have changed. Give the game those that it had, or train again."
             )
 
 

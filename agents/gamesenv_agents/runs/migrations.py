@@ -17,12 +17,16 @@ def _dqn(config: Json) -> None:
     training = config.get("training")
     model.setdefault("action_features", False)
     model["trained_under"] = []
+    model["patterns"] = None
     # Only the first rate was stored. Our own schedule falls from there to a hundredth.
     first = model["settings"]["learning_rate"]
     is_ours = training is not None or first == _DEFAULT_DQN_RATE
     model["learning_rates"] = [first, first / 100 if is_ours else first]
     if training:
         training.setdefault("action_features", False)
+        training["patterns"] = False
+    if training and config["agent"] == "dqn" and training["opponent"] == "self":
+        training["opponent"] = "snapshots"
     if model["action_features"]:
         config["features"] = _features_of(config)
 

@@ -52,7 +52,8 @@ class Labeller:
         self._player = player
         self._rng = rng
         self._seen = set[int]()
-        self._only_endgames = labels == "solver" and not is_small(game) and not game.is_slow
+        # With dice there are no endgames to pick, and one graph from the start serves every position.
+        self._only_endgames = labels == "solver" and not is_small(game) and not game.has_dice
 
     def _new_indices(self, keys: Row) -> list[int]:
         new = []

@@ -4,6 +4,7 @@ import numpy as np
 
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import RESULT
+from gamesenv.core.trials import checked_symmetries
 from gamesenv.envs.contract.support import expect, random_states, where
 
 _MARGIN = 4096
@@ -95,15 +96,7 @@ def records_and_positions_read_back(game: Game) -> None:
 
 
 def symmetries_commute_with_play(game: Game) -> None:
-    for state in random_states(game, games=2):
-        for index, symmetry in enumerate(game.symmetries):
-            image = state.transformed(index)
-            problem = f"symmetry {index} does not {where(state)}."
-            permuted_board = state.observation().ravel()[symmetry.observation]
-            expect(np.array_equal(image.observation().ravel(), permuted_board), problem)
-            expect(np.array_equal(image.action_mask(), state.action_mask()[symmetry.actions]), problem)
-            for action in image.legal_actions()[:3]:
-                expect(image.play(action) == state.play(symmetry.actions[action]).transformed(index), problem)
+    checked_symmetries(game.public)
 
 
 def pictures_keep_their_size_and_offer_the_legal_moves(game: Game) -> None:

@@ -132,6 +132,12 @@ class Batch:
     def seats(self) -> Ints:
         return self.games.status[:, SEAT].astype(np.int64)
 
+    def last_movers(self) -> Ints:
+        """The seat that made the latest move, in each game that has had one."""
+        latest = self.games.log[np.arange(self.size), self.games.status[:, PLIES] - 1]
+        movers: Ints = latest.astype(np.int64) % self.game.num_players
+        return movers
+
     def finals(self, indices: Ints) -> tuple[Observation, Mask, Ints]:
         """The last observations, masks and seats of games that the latest step ended and reset."""
         seats = self._final_rows[indices, -1].astype(np.int64)

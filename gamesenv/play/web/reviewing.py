@@ -56,11 +56,10 @@ class RunningReview:
         self._lock = threading.Lock()
         self._public = [state.public() for state in states]
         game = self._public[0].game
-        last = review.default_last(game)
         self._moves = len(review.last_moves(states, None))
-        self._total = 0 if what_is_hidden(game) else len(review.last_moves(states, last))
+        self._total = 0 if what_is_hidden(game) else self._moves
         self._steps: Iterator[Review] | None = (
-            None if what_is_hidden(game) else review.solver_steps(states, _solver(game), last)
+            None if what_is_hidden(game) else review.solver_steps(states, _solver(game), None)
         )
         self._verdict = Review([], 0)
         self._described: dict[int, Json] = {}

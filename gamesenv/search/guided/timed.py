@@ -5,6 +5,7 @@ import threading
 import numpy as np
 
 from gamesenv.core import workers
+from gamesenv.core.game import State
 from gamesenv.core.jit import clock
 from gamesenv.core.openings import MAX_PLIES, random_opening
 from gamesenv.core.rows import Ints, Rows
@@ -23,7 +24,6 @@ _LONGEST_SLICE = 0.02
 _RESERVE = 0.0005
 """Seconds that are left for reading the result."""
 _SHARE_BEFORE_SOLVER = 0.15
-_SHARE_WITH_SOLVER = 0.85
 _NEARLY_FULL = 0.9
 _USUAL_OUTCOMES = 6
 
@@ -57,9 +57,10 @@ class TimedSearch:
         if self._trees.nodes["size"][0, self._trees.counters[0, ROOT]] == 1:  # The move is forced.
             self._simulate_until(started + min(_SHARE_BEFORE_SOLVER * self.seconds, _LONGEST_SLICE), stop)
             return self._result()
-        if self._endgames.in_reach(root[0], self.seconds):
+        if share := self._endgames.share_for(self._state(root), self.seconds):
             self._simulate_until(started + _SHARE_BEFORE_SOLVER * self.seconds, stop)
-            if solved := self._solve(root, started + _SHARE_WITH_SOLVER * self.seconds, stop):
+            is_open = self._endgames.tells_wins_apart or not self._is_proven()
+            if is_open and (solved := self._solve(root, started + (_SHARE_BEFORE_SOLVER + share) * self.seconds, stop)):
                 return solved
         self._simulate_until(started + self.seconds - _RESERVE, stop)
         return self._result()
@@ -69,7 +70,7 @@ class TimedSearch:
         last = random_opening(self._game.new(seed=0), MAX_PLIES, np.random.default_rng(0))
         root = self._game.stack([last.public()])
         self._move_root(root)
-        if self._endgames.in_reach(root[0], self.seconds):
+        if self._endgames.share_for(self._state(root), self.seconds):
             self._solve(root, clock() + _LONGEST_SLICE, workers.new_stop())
 
     def best_line(self, action: int) -> list[int]:
@@ -80,6 +81,12 @@ class TimedSearch:
     def simulations(self) -> int:
         """How many the last search made."""
         return int(self._trees.counters[0, SIMULATIONS])
+
+    def _state(self, root: Rows) -> State:
+        return self._game.state_at(root[0].copy())
+
+    def _is_proven(self) -> bool:
+        return bool(self._trees.nodes["proven"][0, self._trees.counters[0, ROOT]])
 
     def _result(self) -> SearchResult:
         return roots.results(self._trees, self._settings)
@@ -101,7 +108,7 @@ class TimedSearch:
     def _simulate_until(self, deadline: float, stop: Ints) -> None:
         """In slices, each of which should take half of the time that is left."""
         count = 1
-        while not stop[0] and not self._trees.nodes["proven"][0, self._trees.counters[0, ROOT]]:
+        while not stop[0] and not self._is_proven():
             self._make_room()
             before = clock()
             self._expander.simulate(self._trees, self._rows, self.simulations + count, stop)
@@ -117,7 +124,7 @@ class TimedSearch:
         policy = self._result().policies[0]
         legal = np.flatnonzero(self._game.simulator.observe(root)[1][0])
         likeliest_first = legal[np.argsort(-policy[legal], kind="stable")].tolist()
-        verdict = self._endgames.judge(root[0], likeliest_first, deadline, stop)
+        verdict = self._endgames.judge(self._state(root), likeliest_first, deadline, stop)
         for action, value in verdict.values.items():
             editing.settle_move(self._trees, self._settings, action, float(value))
         if verdict.best_action is None:

@@ -63,7 +63,7 @@ def _gif_paths(gif: Path, entries: Iterator[reader.Entry]) -> list[Path]:
 
 def _judge(game: Game, player: str | None, last: int | None, seconds: float, threshold: float, seed: int) -> Judge:
     if player is None:
-        return partial(review.by_solver, solver=Solver(game, seconds), last=last or review.default_last(game))
+        return partial(review.by_solver, solver=Solver(game, seconds), last=last)
     if not 0 <= threshold <= 2:
         raise GamesenvError(f"--threshold must be from 0 to 2, got {threshold}.")
     return partial(review.by_player, player=gamesenv.player(player, game, seed), last=last, threshold=threshold)
@@ -100,7 +100,8 @@ def analyze(
         str | None, typer.Option(help=f"Judge by this agent instead of the solver: {PLAYER_HELP}")
     ] = None,
     last: Annotated[
-        int | None, typer.Option(min=1, help="Only each game's last moves. 12 for the solver in a large game.")
+        int | None,
+        typer.Option(min=1, help="Only each game's last moves. By default the solver goes back as far as it can."),
     ] = None,
     seconds: Annotated[float, typer.Option(help="The solver's time for one position.")] = review.SOLVER_SECONDS,
     threshold: Annotated[

@@ -1,0 +1,139 @@
+"""The patterns of a game: its own `cell_groups`, or else its board's lines and small windows.
+
+Each group of cells, and each of its images under the symmetries, has a vector for what stands on it, and a logit for
+placing on each of its empty cells. The images of a group share their tables. Windows and lines of one shape also
+share a second logit, wherever they lie, so what is learnt about one cell holds for all.
+
+Stored weights depend on the order of the rows.
+"""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from gamesenv.core.game import Game
+from gamesenv.core.rows import Ints
+from gamesenv.networks.boards import Board, cell_symmetries, find_board
+from gamesenv.networks.patterns import Pattern, PatternLayout, Reading, make_layout
+
+Group = tuple[int, ...]
+_MOST_CONTENTS = 3**7
+"""Of one group."""
+_SHORTEST_LINE = 4
+
+
+def _numbered(keys: Ints, first: int) -> Ints:
+    return first + np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
+
+
+def _entries(
+    group: Group, images: list[list[int]], base: int, width: int, first_vector: int, first_logit: int
+) -> NDArray[np.int32]:
+    """One group's rows of `PatternLayout.entries`. A cell holds one of `base` things, and 0 means empty."""
+    length = len(group)
+    powers = base ** np.arange(length)
+    contents = np.arange(base**length)[:, None] // powers % base
+    # A symmetry that maps the group onto itself makes several contents one.
+    orders = [[group.index(cell) for cell in image] for image in images if set(image) == set(group)]
+    codes = np.array([contents[:, order] @ powers for order in orders])
+    places = (codes[:, :, None] * length + np.argsort(orders)[:, None]).min(axis=0)
+    entries = np.zeros((len(contents), width), np.int32)
+    entries[:, 0] = _numbered(codes.min(axis=0), first_vector)
+    entries[:, 1 : 1 + length][contents == 0] = _numbered(places[contents == 0], first_logit)
+    return entries
+
+
+def _windows(board: Board, longest: int) -> Iterator[Group]:
+    grid = np.arange(board.height * board.width).reshape(board.height, board.width)
+    for shape in [(2, 3), (3, 2)] if longest >= 6 else [(2, 2)]:
+        if shape[0] <= board.height and shape[1] <= board.width:
+            yield from map(tuple, sliding_window_view(grid, shape).reshape(-1, math.prod(shape)).tolist())
+
+
+def _lines(board: Board, longest: int) -> Iterator[Group]:
+    """Rows, columns and diagonals. A long one is cut into pieces that overlap by half."""
+    grid = np.arange(board.height * board.width).reshape(board.height, board.width)
+    diagonals = [side.diagonal(offset) for side in (grid, grid[:, ::-1]) for offset in range(-len(grid), board.width)]
+    for line in (*grid, *grid.T, *diagonals):
+        length = len(line) if len(line) <= longest else min(longest, 6)
+        if length >= _SHORTEST_LINE:
+            starts = {*range(0, len(line) - length, length // 2), len(line) - length}
+            yield from (tuple(line[start : start + length].tolist()) for start in sorted(starts))
+
+
+def _shape(image: Sequence[int], width: int) -> tuple[tuple[int, int], ...]:
+    """Its cells from its first one."""
+    return tuple((cell // width - image[0] // width, cell % width - image[0] % width) for cell in image)
+
+
+def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool) -> PatternLayout:
+    states = int(board.state_of.max()) + 1
+    longest = max(map(len, groups))
+    patterns = list[Pattern]()
+    tables = list[NDArray[np.int32]]()
+    shapes = list[object]()
+    known = set[frozenset[int]]()
+    vector_count = 0
+    logit_count = 0
+    for group in groups:
+        if frozenset(group) in known:
+            continue
+        images = [symmetry[list(group)].tolist() for symmetry in board.symmetries]
+        known |= set(map(frozenset, images))
+        for image in {frozenset(image): image for image in reversed(images)}.values():
+            weights = {cell: states**place for place, cell in enumerate(image)}
+            columns = [(cell, 1 + place) for place, cell in enumerate(image)]
+            columns += [(cell, longest + column) for cell, column in columns if shares_logits]
+            patterns.append(Pattern(sum(map(len, tables)), weights, columns))
+        tables.append(_entries(group, images, states, 1 + longest * (1 + shares_logits), vector_count, logit_count))
+        shapes.append(_shape(group, board.width))
+        vector_count = int(tables[-1][:, 0].max()) + 1
+        logit_count = int(tables[-1][:, 1:].max()) + 1
+
+    reading = Reading(
+        board.height * board.width,
+        int(board.places[0, 1] - board.places[0, 0]),
+        board.places[:, 0].copy(),
+        board.state_of.astype(np.float32),
+    )
+    shared: dict[object, Ints] = {}
+    for table, shape in zip(tables, shapes, strict=True) if shares_logits else ():
+        if shape not in shared:
+            shared[shape] = logit_count + np.arange(len(table) * longest).reshape(-1, longest)
+            logit_count += shared[shape].size
+        table[:, 1 + longest :] = shared[shape]
+    return make_layout(reading, patterns, np.concatenate(tables), board.landings)
+
+
+def _board_of_groups(game: Game) -> Board:
+    """The one that `cell_groups` are for."""
+    planes, height, width = game.observation_shape
+    places = np.arange(game.observation_size).reshape(planes, -1)
+    highest_plane = np.array([bits.bit_length() for bits in range(1 << planes)])
+    landings = [[action] if action < height * width else [] for action in range(game.num_actions)]
+    return Board(height, width, places, highest_plane, landings, cell_symmetries(game, places))
+
+
+@lru_cache(maxsize=16)
+def lay_out(game: Game) -> PatternLayout | None:
+    """None if the game has no board."""
+    if game.features.cell_groups:
+        return _lay_out(_board_of_groups(game), game.features.cell_groups, shares_logits=False)
+    if (board := find_board(game)) is None:
+        return None
+    states = board.state_of.max() + 1
+    longest = max(length for length in range(1, 8) if states**length <= _MOST_CONTENTS)
+    return _lay_out(board, [*_windows(board, longest), *_lines(board, longest)], shares_logits=True)
+
+
+def digest(game: Game | None) -> str | None:
+    """It differs between two layouts in which weights would mean different things."""
+    if game is None or (layout := lay_out(game)) is None:
+        return None
+    arrays = layout.reading.plane_starts, layout.reading.state_of, layout.code_layer, layout.entries, layout.landings
+    return hashlib.sha256(b"".join(array.astype("<i8").tobytes() for array in arrays)).hexdigest()[:16]
