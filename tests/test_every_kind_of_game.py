@@ -153,6 +153,7 @@ SMALL = {
 
 
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.slow
 def test_each_agent_trains_loads_and_goes_on(game, name, monkeypatch):
     measuring.sparingly(monkeypatch, rows=1)
     agent_class, settings = SMALL[name]

@@ -34,6 +34,7 @@ def blocks(page, language):
 
 
 @pages_with("```python")
+@pytest.mark.slow
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert blocks(page, "python")
@@ -75,6 +76,7 @@ def test_every_game_and_public_name_stands_in_the_manual_as_code():
     assert [name for name in names if not re.search(rf"(?<![\w-]){name}(?![\w-])", code)] == []
 
 
+@pytest.mark.slow
 def test_the_examples_in_docstrings_give_what_they_show():
     names = {"gamesenv": gamesenv, "gamesenv_train": gamesenv_train, "gymnasium": gymnasium}
     names |= {name: getattr(gamesenv_agents, name) for name in gamesenv_agents.__all__}

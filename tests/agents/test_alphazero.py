@@ -22,6 +22,7 @@ def same_weights(one, other):
 
 
 @every_id
+@pytest.mark.slow
 def test_it_trains_and_plays_legally_on_every_game(env_id):
     options = {"max_plies": 20} if env_id.startswith("Quoridor") else {}
     env = pettingzoo.make("aec", env_id, **options)
@@ -35,6 +36,7 @@ def test_it_trains_and_plays_legally_on_every_game(env_id):
 @pytest.mark.learning
 @pytest.mark.parametrize("recipe", ["default", "classic"])
 @pytest.mark.parametrize("precision", ["float32", pytest.param("bfloat16", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_the_bare_network_learns_perfect_play_in_stones(recipe, precision):
     game = gamesenv.load("Stones-21", target=13)
     small = {"width": 32, "games": 32, "batch_size": 64, "search_simulations": 24, "plies": 4}
@@ -54,6 +56,7 @@ def test_a_seed_repeats_training_on_any_number_of_threads(recipe, monkeypatch):
     assert not same_weights(agents[1], agents[2])
 
 
+@pytest.mark.slow
 def test_only_a_promotion_changes_the_classic_agent():
     agent, seen = AlphaZero("Reversi-4x4", seed=0, recipe="classic", promotion_every=2, **TINY), []
     weight = agent.network.trunk[0].weight
@@ -126,6 +129,7 @@ def test_replay_holds_only_the_latest_window():
 
 @pytest.mark.learning
 @pytest.mark.parametrize("env", [nim.Nim(), nim.NimThatCannotBeCopied()], ids=["by copying", "by replaying"])
+@pytest.mark.slow
 def test_it_learns_an_external_environment_and_loads_again(env, tmp_path):
     settings = {"width": 64, "search_simulations": 8, "games": 16, "precision": PRECISION}
     AlphaZero(env, seed=SEED, **settings).learn(40).save(tmp_path / "run")

@@ -90,6 +90,7 @@ def test_each_environment_explores_on_its_own():
 
 @pytest.mark.learning
 @VARIANTS
+@pytest.mark.slow
 def test_it_learns_an_external_environment_and_loads_again(double, dueling, tmp_path):
     quick = {"learning_starts": 100, "train_freq": 2, "learning_rate": 0.02}
     model = MaskedDQN("MultiInputPolicy", Doors(), double=double, dueling=dueling, **quick, **(TINY | {"seed": SEED}))
@@ -101,6 +102,7 @@ def test_it_learns_an_external_environment_and_loads_again(double, dueling, tmp_
 
 @pytest.mark.learning
 @pytest.mark.parametrize("channels", [[], pytest.param([8], marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_it_learns_reversi_4x4_against_random(channels):
     policy = {"net_arch": [128], "features_extractor_kwargs": {"channels": channels}}
     model = MaskedDQN(make_vec_env("Reversi-4x4", 64), policy_kwargs=policy, batch_size=128, augment=True, seed=SEED)

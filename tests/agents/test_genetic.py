@@ -23,6 +23,7 @@ def stops(agent, game):
 
 
 @pytest.mark.learning
+@pytest.mark.slow
 def test_the_leagues_champion_stops_on_1_5_9_and_so_on():
     """A league of 20 finds perfect play for about 85% of seeds, however long it runs, so no one seed must."""
     game = gamesenv.load("Counting-30")

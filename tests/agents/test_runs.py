@@ -32,6 +32,7 @@ def edit_config(run, change):
     (run / folders.CONFIG).write_text(json.dumps(config))
 
 
+@pytest.mark.slow
 def test_a_run_loads_in_a_new_process_from_its_path_alone(model, run):
     game = gamesenv.load("Tricolore-5x5")
     expected = gamesenv.evaluate(model, game, games=100)

@@ -23,6 +23,7 @@ print(rules.answer())
 
 
 @pytest.mark.parametrize("refused", [("__pycache__",), ("__pycache__", "user-cache")])
+@pytest.mark.slow
 def test_in_a_read_only_install_an_edit_of_an_inlined_kernel_takes_effect(refused, tmp_path):
     (tmp_path / "mine").mkdir()
     source = """

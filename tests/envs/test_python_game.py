@@ -147,6 +147,7 @@ def test_the_commands_take_a_game_from_a_module(tmp_path, monkeypatch, capsys):
         assert shown in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_tic_tac_toe_solves_to_a_draw_and_plays_in_the_arena():
     game = gamesenv.from_pettingzoo(pettingzoo.make("aec", "classic/tictactoe-v3"))
     assert gamesenv.solve(game.new()).value == 0

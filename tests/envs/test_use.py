@@ -169,6 +169,7 @@ print(sorted({"torch", "pygame", "PIL.ImageDraw", "scipy.stats"} & set(sys.modul
     assert python(code).stdout.strip() == "[]"
 
 
+@pytest.mark.slow
 def test_only_the_first_compile_is_announced(tmp_path):
     code = "import gamesenv; gamesenv.load('Stones-21').new().play('1')"
     cold, warm = (python(code, env={**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}).stderr for _ in range(2))

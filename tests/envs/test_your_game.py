@@ -14,6 +14,7 @@ EXAMPLE = ROOT / "train" / "scripts" / "connect_four.py"
 IMPORTED = f"import sys; sys.path.insert(0, {str(EXAMPLE.parent)!r}); import connect_four, gamesenv\n"
 
 
+@pytest.mark.slow
 def test_the_example_keeps_the_contract_and_agrees_with_open_spiel_and_published_counts():
     code = """
 import numpy as np, pyspiel

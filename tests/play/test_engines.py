@@ -21,6 +21,7 @@ def talk(protocol, *lines, game=GAME):
 
 
 @pytest.mark.parametrize("protocol", ["gtp", "nboard"])
+@pytest.mark.slow
 def test_through_either_protocol_a_player_makes_the_moves_that_it_makes_directly(protocol):
     command = [sys.executable, "-m", "gamesenv_train", "engine", "Reversi-6x6", "--player", "pretrained@8"]
     game = gamesenv.load("Reversi-6x6")

@@ -88,6 +88,7 @@ def test_a_spec_gives_a_time_in_either_unit():
 
 
 @every_id
+@pytest.mark.slow
 def test_a_timed_player_plays_whole_games_legally(env_id):
     assert gamesenv.evaluate("pretrained@1ms", env_id, "greedy", games=4).illegal_moves == 0
 

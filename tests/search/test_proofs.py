@@ -104,6 +104,7 @@ def test_a_game_in_python_has_the_values_of_minimax(seed, back, limit, monkeypat
         assert solver.move_values([state]) == [pytest.approx(expected)]
 
 
+@pytest.mark.slow
 def test_a_large_game_is_graded_labelled_and_reviewed_as_far_back_as_the_solver_reaches():
     game = connect_four(7, 6)
     with pytest.raises(SolverLimitError, match=r"0\.2 seconds"):
@@ -121,6 +122,7 @@ def test_a_large_game_is_graded_labelled_and_reviewed_as_far_back_as_the_solver_
     assert verdict.judged + verdict.out_of_reach == len(states) - 1
 
 
+@pytest.mark.slow
 def test_a_timed_search_solves_what_its_tree_would_not():
     def no_idea(observations, masks):
         return np.zeros(masks.shape), np.zeros((len(masks), 2))

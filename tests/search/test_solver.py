@@ -215,6 +215,7 @@ def test_a_bad_limit_is_refused(limit):
         ("player('mcts:1', game).act(game.new())", "player('mcts:100000000', game).act(game.new())"),
     ],
 )
+@pytest.mark.slow
 def test_ctrl_c_stops_compiled_search(warm_up, endless):
     code = f"""
 import signal

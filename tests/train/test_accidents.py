@@ -22,6 +22,7 @@ def with_closed_outputs(line, folder):
         os.close(writing)
 
 
+@pytest.mark.slow
 def test_the_arena_writes_its_records_although_nobody_reads_its_output(tmp_path):
     assert with_closed_outputs("arena Stones-21 random greedy --games 6 --records out.pgn", tmp_path) == 0
     assert len(list(gamesenv.read_records(tmp_path / "out.pgn", "Stones-21"))) == 6

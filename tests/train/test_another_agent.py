@@ -42,6 +42,7 @@ def command(line):
     assert cli.run(line.split()) == 0
 
 
+@pytest.mark.slow
 def test_it_trains_resumes_reports_and_loads(installed):
     game = gamesenv.load("Stones-21", target=4)
     train = "train climber Stones-21 --option target=4 --set step_size=2"

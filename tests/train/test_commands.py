@@ -307,3 +307,10 @@ def test_genetic_ends_by_printing_the_champion_that_it_saved(capsys):
 )
 def test_set_reads_a_value_as_its_setting_needs_it(name, text, value):
     assert repr(settings.parse_value(DQNRunSettings, name, text)) == repr(value)
+
+
+def test_a_duel_logs_how_its_two_dqns_do_against_each_other(command):
+    """With two stones, the first seat wins unless it explores."""
+    game = "Stones-21 --option target=2 --option max_take=2"
+    command(f"train dqn {game} --recipe duel --steps 4000 --config quick.toml --out run")
+    assert float(metrics("run")[-1]["duel/first_seat_return"]) > 0.5

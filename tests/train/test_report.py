@@ -17,6 +17,7 @@ from tests.support import DATA
 NAME = "<script>$\\x$ & _棋"
 
 
+@pytest.mark.slow
 def test_a_report_holds_all_its_pictures_and_keeps_names_as_text(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for source, name in (("dqn-format-2", NAME), ("genetic-format-2", "genetic"), ("alphazero-format-1", "no metrics")):
@@ -62,6 +63,7 @@ def test_the_interval_covers_the_true_mean_19_times_in_20(seeds, spread):
     assert 0.91 < np.mean((low <= 0.3) & (high >= 0.3)) < 0.965
 
 
+@pytest.mark.slow
 def test_only_finished_runs_with_seeds_of_their_own_are_averaged(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     measuring.sparingly(monkeypatch, rows=2)

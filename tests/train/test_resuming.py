@@ -70,6 +70,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_a_run_stopped_twice_and_resumed_equals_an_unbroken_one(case, monkeypatch):
     assert train(case, "--out", "whole") == 0
     at_share(monkeypatch, 0.42, lambda: signal.raise_signal(signal.SIGTERM))
@@ -132,6 +133,7 @@ def test_a_second_trainer_is_refused_and_the_first_goes_on(flag, monkeypatch, ca
     assert "Another trainer is writing" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_checkpoint_and_the_run_ends_as_an_unbroken_one(monkeypatch, capsys):
     def full(descriptor):
         raise OSError(28, "No space left on device")

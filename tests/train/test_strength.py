@@ -24,13 +24,17 @@ def train(line, folder, agent="dqn"):
     return folder
 
 
-def test_the_default_recipe_nears_the_ceiling_against_random(tmp_path):
-    result = gamesenv.evaluate(train("Tricolore-5x5 --steps 800000", tmp_path), "Tricolore-5x5", games=10_000)
+def test_against_random_it_nears_the_ceiling(tmp_path):
+    result = gamesenv.evaluate(
+        train("Tricolore-5x5 --opponent random --steps 800000", tmp_path), "Tricolore-5x5", games=10_000
+    )
     assert result.mean_return >= 0.93
     assert result.illegal_moves == 0
 
 
-@pytest.mark.parametrize("recipe", ["--opponent self --steps 600000", "--recipe duel --steps 200000"])
+@pytest.mark.parametrize(
+    "recipe", ["--steps 1000000", "--opponent snapshots --steps 600000", "--recipe duel --steps 200000"]
+)
 def test_self_play_is_unbeatable_as_white_on_reversi_4x4(recipe, tmp_path):
     assert gamesenv.grade(train(f"Reversi-4x4 {recipe}", tmp_path), "Reversi-4x4").worst_case[1] == 1
 
@@ -44,6 +48,10 @@ def test_the_dqn_script_beats_random_from_each_seat(tmp_path):
     result = script("dqn.py", 150_000, tmp_path, SEED)["result"]
     assert min(result.by_seat) > 0.7
     assert result.illegal_moves == 0
+
+
+def test_the_self_play_script_finds_perfect_play():
+    assert script("self_play.py", "Stones-21", 200, SEED)["grade"].exploitability == 0
 
 
 def test_the_alphazero_script_is_unbeatable_as_white(tmp_path):

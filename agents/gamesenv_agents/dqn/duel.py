@@ -114,6 +114,8 @@ class Duel(Agent):
         boards = observations.reshape(-1, *self.game.observation_shape)
         self._boards.play(indices, model.predict({"observation": boards, "action_mask": masks})[0])
         ended = simulator.done(rows)
+        for first_seats_return in simulator.status(rows[ended]).returns[:, 0].tolist():
+            model.logger.record_mean("duel/first_seat_return", first_seats_return)
         rows[ended] = self._new_games(int(ended.sum()))
         model.num_timesteps += len(indices)
         self.num_timesteps += len(indices)

@@ -27,7 +27,7 @@ _LEAGUE_GAMES = 40
 _FRAMES = 8
 _COLUMNS = 4
 _METHODS = {
-    "dqn": "A masked DQN trains against random",
+    "dqn": "A masked DQN plays against itself",
     "alphazero": "AlphaZero plays against itself",
     "genetic": "A population evolves against random and its past champions",
 }
@@ -115,6 +115,6 @@ def demo(
 
     page = reports.write(reports.make([folder / name for name in _METHODS], seed), folder / "report", overwrite)
     print_line(f"\nThe runs are in {folder}. Their learning curves and games: {page}")
-    print_line(f"See how to beat the DQN:   {command_for('grade', game, folder / 'dqn')}")
+    print_line(f"See how to beat evolution: {command_for('grade', game, folder / 'genetic')}")
     print_line(f"Play one in the terminal:  {command_for('play', game, '--opponent', folder / 'alphazero')}")
     print_line(f"Play them in the browser:  {shlex.join(['gamesenv', 'serve', '--runs', str(folder)])}")

@@ -27,7 +27,16 @@ _SECTIONS = {
     "training": (
         "Inside training",
         "What each learner saw.",
-        ("train/loss", "train/policy", "train/value", "rollout/ep_rew", "selfplay/", "promotion/return", "fitness/"),
+        (
+            "train/loss",
+            "train/policy",
+            "train/value",
+            "rollout/ep_rew",
+            "duel/",
+            "selfplay/",
+            "promotion/return",
+            "fitness/",
+        ),
     ),
 }
 
