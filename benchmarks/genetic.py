@@ -12,10 +12,10 @@ import numpy as np
 import pettingzoo
 
 import gamesenv
+from gamesenv.play.web.champion_rule import rule_json
+from gamesenv.play.web.evolution_routes import MAX_GENERATIONS
 from gamesenv_agents import Genetic
 from gamesenv_agents.genetic.settings import GeneticRunSettings
-from gamesenv_train.champion_rule import rule_json
-from gamesenv_train.evolution_routes import MAX_GENERATIONS
 from gamesenv_train.training import Training
 
 COUNTING = [
@@ -86,14 +86,14 @@ def gauntlet() -> None:
 
 def board(game: gamesenv.Game, seed: int) -> None:
     folder = Path(tempfile.mkdtemp(prefix="gamesenv-"))
-    Training(game, GeneticRunSettings(minutes=BOARD_MINUTES[game.name], seed=seed)).run(folder)
+    Training(game, GeneticRunSettings(minutes=BOARD_MINUTES[game.name], opponent="random", seed=seed)).run(folder)
     result, grade = gamesenv.evaluate(folder, game, games=4000, seed=1), gamesenv.grade(folder, game)
     print(f"{game}, seed {seed}, in {folder}: {result.mean_return:.3f} against random, worst case {grade.worst_case}")
 
 
 def tic_tac_toe(seed: int) -> None:
     env, returns = pettingzoo.make("aec", "classic/tictactoe-v3"), np.zeros(2)
-    agent, rng = Genetic(env, seed=seed).learn(minutes=0.5), np.random.default_rng(seed)
+    agent, rng = Genetic(env, opponent="random", seed=seed).learn(minutes=0.5), np.random.default_rng(seed)
     for game in range(2000):
         env.reset(seed=game)
         for name in env.agent_iter():

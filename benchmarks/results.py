@@ -1,11 +1,15 @@
-"""The three agents on every game, with their defaults, the same minutes and three seeds.
+"""The three agents on every game, with their defaults, the same minutes, and a core for each run. It needs Linux.
 
-python benchmarks/results.py train FOLDER [GAME...]    a `gamesenv sweep` for each game and agent
-python benchmarks/results.py score FOLDER [GAME...]    the tables of docs/results.md
+python benchmarks/results.py train FOLDER    the runs that the folder does not hold yet
+python benchmarks/results.py score FOLDER    the rows of docs/results.md
 """
 
+import argparse
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +19,6 @@ import gamesenv
 from gamesenv.search.solver import is_small
 
 AGENTS = {"dqn": "DQN", "genetic": "Genetic", "alphazero": "AlphaZero"}
-SEEDS = 3
 MINUTES = {
     "Quoridor-9x9": 10,
     "Quoridor-5x5": 3,
@@ -29,11 +32,23 @@ SMALL_GAME_MINUTES = 1
 GAMES_AGAINST = {"greedy": 400, "mcts:200": 60}
 
 
-def train(game: gamesenv.Game, folder: Path) -> None:
-    flags = ["--minutes", str(MINUTES.get(game.name, SMALL_GAME_MINUTES)), "--seeds", str(SEEDS)]
-    for command in AGENTS:
-        line = [sys.executable, "-m", "gamesenv_train", "sweep", command, game.name, *flags, "--out", folder / command]
-        subprocess.run(line, check=True)
+def train(folder: Path, runs: list[tuple[int, str, str]]) -> None:
+    """Each run is a seed, an agent and a game."""
+    waiting = iter(runs)
+
+    def work(core: int) -> None:
+        for seed, agent, name in waiting:
+            out = folder / name / agent / str(seed)
+            if out.exists():
+                continue
+            out.mkdir(parents=True)
+            flags = ["--minutes", str(MINUTES.get(name, SMALL_GAME_MINUTES)), "--seed", str(seed), "--out", str(out)]
+            command = [sys.executable, "-m", "gamesenv_train", "train", agent, name, *flags]
+            subprocess.run(["taskset", "-c", str(core), *command], check=True)
+
+    cores = os.sched_getaffinity(0)
+    with ThreadPoolExecutor(len(cores)) as pool:
+        list(pool.map(work, cores))
 
 
 def score(run: Path, game: gamesenv.Game, opponent: str) -> float:
@@ -42,7 +57,8 @@ def score(run: Path, game: gamesenv.Game, opponent: str) -> float:
 
 
 def with_range(values: list[float], digits: int) -> str:
-    return f"{np.mean(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+    mean = f"{np.mean(values):.{digits}f}"
+    return f"{mean} ({min(values):.{digits}f} to {max(values):.{digits}f})" if len(values) > 1 else mean
 
 
 def print_scores(game: gamesenv.Game, folder: Path) -> None:
@@ -56,12 +72,21 @@ def print_scores(game: gamesenv.Game, folder: Path) -> None:
         print(f"| `{game.name}` | exploitability | {' | '.join(cells)} |", flush=True)
 
 
-def main(job: str, folder: str, *names: str) -> None:
-    if job == "score":
-        print(f"| Game | Figure | {' | '.join(AGENTS.values())} |")
-    for game in map(gamesenv.load, names or gamesenv.names()):
-        {"train": train, "score": print_scores}[job](game, Path(folder, game.name))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=["train", "score"])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--games", nargs="+", default=gamesenv.names())
+    parser.add_argument("--agents", nargs="+", default=list(AGENTS), help="Those to train")
+    parser.add_argument("--seeds", type=int, default=3)
+    given = parser.parse_args()
+    if given.job == "train":
+        train(given.folder, list(product(range(given.seeds), given.agents, given.games)))
+        return
+    print(f"| Game | Figure | {' | '.join(AGENTS.values())} |")
+    for name in given.games:
+        print_scores(gamesenv.load(name), given.folder / name)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

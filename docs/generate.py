@@ -13,7 +13,7 @@ from PIL import Image
 import gamesenv
 from gamesenv.core.openings import random_opening
 from gamesenv_agents import AlphaZero, Genetic, pretrained, registry
-from gamesenv_agents.dqn import defaults as dqn_defaults
+from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.runs import folders
 
 DOCS = Path(__file__).parent
@@ -83,10 +83,10 @@ def defaults_table(agent: type) -> str:
 
 def dqn_defaults_table() -> str:
     def changed(game: gamesenv.Game) -> list[tuple[str]]:
-        return [(" ".join(f"`{name}={value}`" for name, value in dqn_defaults.default_settings(game).items()),)]
+        settings = DQNRunSettings.checked({}).for_game(game).model_dump(exclude_defaults=True)
+        return [(" ".join(f"`{name}={value}`" for name, value in settings.items()),)]
 
-    games = [game for game in map(gamesenv.load, gamesenv.names()) if dqn_defaults.default_settings(game)]
-    return table(["Game", "Settings"], merged(games, changed))
+    return table(["Game", "Settings"], merged([gamesenv.load(name) for name in gamesenv.names()], changed))
 
 
 def _strength(name: str, found: dict) -> str:

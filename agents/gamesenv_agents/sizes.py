@@ -1,17 +1,11 @@
 """What the agents' default settings depend on. None of it is a game's name, so users' games get sound defaults too."""
 
-import math
-
 from gamesenv import Game
+from gamesenv.networks.boards import cell_count
 from gamesenv.networks.layouts import lay_out
 
 _FEW_ACTIONS = 26
 _SMALL_BOARD = 25
-
-
-def cells(game: Game) -> int:
-    """Of its board. It is 1 for an observation that is no board."""
-    return math.prod(game.observation_shape[1:])
 
 
 def can_repeat(game: Game) -> bool:
@@ -29,13 +23,6 @@ def is_learnt_by_features(game: Game) -> bool:
 
 
 def is_learnt_by_patterns(game: Game) -> bool:
-    """A large board for which nobody has written features."""
-    return cells(game) > _SMALL_BOARD and not game.features.action_size and lay_out(game.public) is not None
-
-
-def first_opponents(game: Game) -> str:
-    """For a game that is learnt by features.
-
-    Where play can repeat, a beginner loses every game against `greedy`, and only those against `random` teach it.
-    """
-    return "random+greedy+greedy+greedy" if can_repeat(game) else "greedy+alphabeta:2"
+    """A large board. Where play can repeat, pieces move and do not build up, so features are the better guide."""
+    has_better_guide = can_repeat(game) and is_learnt_by_features(game)
+    return cell_count(game) > _SMALL_BOARD and not has_better_guide and lay_out(game.public) is not None

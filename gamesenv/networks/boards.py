@@ -3,6 +3,8 @@
 A wrong guess makes learning slower, and nothing else. The games are the same in every process.
 """
 
+import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +13,9 @@ from numpy.typing import NDArray
 
 from gamesenv.core.game import Game
 from gamesenv.core.rows import Flags, Ints, Observation
+from gamesenv.core.symmetries import Symmetry
 from gamesenv.core.trials import checked_symmetries
+from gamesenv.networks.patterns import Reading
 
 MOST_STATES = 6
 MOST_CELLS = 400
@@ -32,6 +36,13 @@ class Board(NamedTuple):
     """By action. Its piece lands on the first of these cells that is empty."""
     symmetries: list[Ints]
     """As permutations of the cells."""
+
+    @property
+    def reading(self) -> Reading:
+        cell_stride = int(self.places[0, 1] - self.places[0, 0])
+        return Reading(
+            self.height * self.width, cell_stride, self.places[:, 0].copy(), self.state_of.astype(np.float32)
+        )
 
 
 def _random_moves(game: Game) -> tuple[Observation, Ints, Observation]:
@@ -64,18 +75,26 @@ def _landing(was_empty: Flags, filled: Flags) -> list[int]:
     return stack.tolist() if filled[np.arange(len(filled)), first_empty].all() else []
 
 
-def cell_symmetries(game: Game, places: Ints) -> list[Ints]:
-    """Those of the game's symmetries that move the cells of all these planes alike."""
+def cell_symmetries(game: Game, symmetries: Sequence[Symmetry], places: Ints) -> list[Ints]:
+    """Those of the symmetries that move the cells of all these planes alike."""
     cell_at = np.full(game.observation_size, -1)
     cell_at[places] = np.arange(places.shape[1])
-    orders = [(cell_at[each.observation[places[0]]], each) for each in checked_symmetries(game.public)]
+    orders = [(cell_at[each.observation[places[0]]], each) for each in symmetries]
     return [order for order, each in orders if np.array_equal(each.observation[places], places[:, order])]
 
 
 def _planes(shape: tuple[int, ...]) -> NDArray[np.int64]:
     """Indices into the flat observation, as (planes, height, width). The planes may be the first axis or the last."""
     indices = np.arange(np.prod(shape)).reshape(shape)
-    return np.moveaxis(indices, 2, 0) if shape[2] < shape[0] else indices
+    first, middle, last = shape
+    are_last = last != middle and (first == middle or last < first)
+    return np.moveaxis(indices, 2, 0) if are_last else indices
+
+
+def cell_count(game: Game) -> int:
+    """It is 1 for an observation that is no board."""
+    shape = game.observation_shape
+    return _planes(shape)[0].size if len(shape) == 3 else math.prod(shape[1:])
 
 
 @lru_cache(maxsize=16)
@@ -109,4 +128,6 @@ def find_board(game: Game) -> Board | None:
     was_empty, is_empty = np.split(codes == empty, 2)
     filled = was_empty & ~is_empty
     landings = [_landing(was_empty[actions == a], filled[actions == a]) for a in range(game.num_actions)]
-    return Board(height, width, places, state_of, landings, cell_symmetries(game, places))
+    return Board(
+        height, width, places, state_of, landings, cell_symmetries(game, checked_symmetries(game.public), places)
+    )

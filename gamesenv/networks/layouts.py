@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from gamesenv.core.game import Game
 from gamesenv.core.rows import Ints
 from gamesenv.networks.boards import Board, cell_symmetries, find_board
-from gamesenv.networks.patterns import Pattern, PatternLayout, Reading, make_layout
+from gamesenv.networks.patterns import Pattern, PatternLayout, make_layout
 
 Group = tuple[int, ...]
 _MOST_CONTENTS = 3**7
@@ -95,19 +95,13 @@ def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool) -> Patt
         vector_count = int(tables[-1][:, 0].max()) + 1
         logit_count = int(tables[-1][:, 1:].max()) + 1
 
-    reading = Reading(
-        board.height * board.width,
-        int(board.places[0, 1] - board.places[0, 0]),
-        board.places[:, 0].copy(),
-        board.state_of.astype(np.float32),
-    )
     shared: dict[object, Ints] = {}
     for table, shape in zip(tables, shapes, strict=True) if shares_logits else ():
         if shape not in shared:
             shared[shape] = logit_count + np.arange(len(table) * longest).reshape(-1, longest)
             logit_count += shared[shape].size
         table[:, 1 + longest :] = shared[shape]
-    return make_layout(reading, patterns, np.concatenate(tables), board.landings)
+    return make_layout(board.reading, patterns, np.concatenate(tables), board.landings)
 
 
 def _board_of_groups(game: Game) -> Board:
@@ -116,7 +110,7 @@ def _board_of_groups(game: Game) -> Board:
     places = np.arange(game.observation_size).reshape(planes, -1)
     highest_plane = np.array([bits.bit_length() for bits in range(1 << planes)])
     landings = [[action] if action < height * width else [] for action in range(game.num_actions)]
-    return Board(height, width, places, highest_plane, landings, cell_symmetries(game, places))
+    return Board(height, width, places, highest_plane, landings, cell_symmetries(game, game.symmetries, places))
 
 
 @lru_cache(maxsize=16)

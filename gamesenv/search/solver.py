@@ -211,6 +211,7 @@ class Solver:
         self.game.check_own(states)
         if not self._tablebase:  # What is found out once about a game must not use up a short limit.
             is_small(self.game)
+        if not self._tablebase and not self.game.scoring:
             checked_symmetries(self.game)
         self._deadline = clock() + self.seconds
         return [state.public() for state in states]

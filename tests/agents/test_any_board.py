@@ -1,5 +1,8 @@
 """Pattern tables and self-play on games that bring nothing but their rules."""
 
+import hashlib
+import json
+
 import numpy as np
 import pettingzoo
 import pytest
@@ -7,10 +10,13 @@ import torch
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.games import kit
 from gamesenv.networks.boards import find_board
 from gamesenv.networks.layouts import digest, lay_out
-from gamesenv_agents import AlphaZero, MaskedDQN
+from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
+from gamesenv_agents.alphazero.centring import Centring
 from gamesenv_agents.dqn.self_play import Rollout
+from gamesenv_agents.genetic.windows import build_windows
 from gamesenv_agents.pattern_tables import PatternTables
 from tests.agents.test_compiled_network import assert_agrees_with_torch, randomised
 from tests.examples import connect_four, family, hex_board
@@ -102,3 +108,115 @@ def test_the_dqn_learns_hex_by_self_play():
     game = hex_board(7)
     model = MaskedDQN.self_play(game, seed=SEED).learn(600_000)
     assert gamesenv.evaluate(model, game, "mcts:200", games=100, opening_plies=2).mean_return > 0.5
+
+
+def test_a_model_from_self_play_goes_on_against_an_opponent_with_replay_and_a_target_network(tmp_path):
+    MaskedDQN.self_play("Stones-21", envs=4, layers=[8]).learn(200).save(tmp_path / "run")
+    model = MaskedDQN.load(tmp_path / "run", env=make_vec_env("Stones-21", 4))
+    fresh = MaskedDQN(make_vec_env("Stones-21", 4))
+    assert model.replay_buffer.buffer_size == fresh.replay_buffer.buffer_size
+    assert model.target_update_interval == fresh.target_update_interval
+
+
+def test_the_genes_of_the_windows_keep_their_order():
+    layouts = [build_windows(find_board(game)) for game in (connect_four(7, 6), hex_board(7))]
+    arrays = [array.astype("<i8") for each in layouts for array in (each.code_layer, each.entries, each.spots)]
+    assert hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16] == "0dedcbf9bcc42f43"
+
+
+@pytest.mark.parametrize("make", [lambda: connect_four(7, 6), lambda: hex_board(7)], ids=["connect four", "hex"])
+def test_any_genes_of_the_windows_play_a_position_and_its_image_alike(make):
+    game = make()
+    genome = Genetic(game).genome
+    states = [random_game(game, seed)[7] for seed in range(5)]
+    images = [state.transformed(1) for state in states]
+    for genes in genome.random(10, np.random.default_rng(0)):
+        actions = genome.act(genes, *game.observe(states))
+        assert genome.act(genes, *game.observe(images)).tolist() == game.symmetries[1].actions[actions].tolist()
+
+
+@pytest.mark.slow
+def test_an_external_board_is_stored_with_its_champion_and_checked(tmp_path):
+    env = pettingzoo.make("aec", "classic/connect_four-v3")
+    agent = Genetic(env, population=4, games=2, hall_games=0, playoff=0).learn(1)
+    assert (agent.genome.kind, agent.opponent) == ("windows", "self")
+    agent.save(tmp_path / "run")
+    states = random_game(agent.game, 0)[:-1]
+    boards, masks = agent.game.observe(states)
+    actions, _ = Genetic.load(tmp_path / "run").predict({"observation": boards, "action_mask": masks})
+    assert actions.tolist() == [agent.act(state) for state in states]
+
+    config = json.loads((tmp_path / "run" / "config.json").read_text())
+    config["model"]["genome"]["board"]["landings"][0][0] = 42
+    (tmp_path / "run" / "config.json").write_text(json.dumps(config))
+    with pytest.raises(GamesenvError, match="board does not fit"):
+        Genetic.load(tmp_path / "run")
+
+
+@kit.kernel
+def is_in_the_middle(params, observation, numbers, scratch):
+    numbers[0, 3] = 1
+
+
+@pytest.mark.slow
+def test_a_games_own_features_add_to_the_patterns_for_every_agent(tmp_path):
+    features = kit.Features(version=1, of_actions=is_in_the_middle, action_size=1)
+    helped = type("Helped", (family("connect_four.py", "ConnectFour"),), {"features": features})
+    gamesenv.register("Helped", helped, width=7, height=6)
+    game = gamesenv.load("Helped")
+    settings = AlphaZero(game).settings
+    assert (settings.network, settings.action_features) == ("patterns", True)
+
+    model = MaskedDQN.self_play(game)
+    assert model.policy_kwargs["patterns_of"] == model.policy_kwargs["features_of"] == game
+    model.q_net.q_net[-1].bias.data[0] = 100  # The weight of the one feature.
+    model.save(tmp_path / "run")
+    assert gamesenv.player(tmp_path / "run", game).act(game.replay("1 2")) == 3
+
+    genome = Genetic(game).genome
+    assert genome.size == Genetic(connect_four(7, 6)).genome.size + 1
+    genes = np.float32(np.arange(genome.size) == genome.size - 1)
+    assert genome.act(genes, *game.observe([game.new()])).tolist() == [3]
+
+
+def test_in_self_play_all_individuals_meet_the_same_members_of_their_population():
+    agent = Genetic("Reversi-4x4", population=8, games=6, hall_games=2, playoff=0, seed=0)
+    seatings = np.array([agent.step("game").last_game.seating for _ in range(64)]).reshape(8, 4, 2, 2)
+    owners = seatings[:, :, [0, 1], [0, 1]]
+    rivals = seatings[:, :, [0, 1], [1, 0]]
+    assert (owners == np.arange(8)[:, None, None]).all()
+    assert (rivals == rivals[:1, :, :1]).all()
+    assert set(rivals[0, :3, 0]) <= set(range(8))
+    assert rivals[0, 3, 0] == 8
+
+
+@pytest.mark.slow
+@pytest.mark.learning
+@pytest.mark.parametrize(
+    ("make", "opponent", "least"),
+    [(lambda: connect_four(7, 6), "alphabeta:2", 0.5), (lambda: hex_board(7), "mcts:200", 0.2)],
+    ids=["connect four", "hex"],
+)
+def test_evolution_learns_a_board_from_its_own_games(make, opponent, least):
+    agent = Genetic(make(), seed=SEED).learn(100)
+    assert gamesenv.evaluate(agent, agent.game, opponent, games=400, opening_plies=2).mean_return > least
+
+
+def test_a_centred_layer_learns_as_one_whose_inputs_are_centred():
+    generator = torch.Generator().manual_seed(0)
+    inputs = torch.rand(64, 5, generator=generator) + 3
+    targets = torch.rand(64, 2, generator=generator)
+    ours, plain = torch.nn.Linear(5, 2), torch.nn.Linear(5, 2)
+    plain.weight.data = ours.weight.data.clone()
+    plain.bias.data = ours(inputs.mean(dim=0)).detach()
+    centring = Centring(ours)
+    optimizers = [torch.optim.AdamW(layer.parameters(), lr=0.01) for layer in (ours, plain)]
+    for _ in range(10):
+        with centring.forward_pass():
+            outputs = ours(inputs), plain(inputs - inputs.mean(dim=0))
+        for output, optimizer in zip(outputs, optimizers, strict=True):
+            optimizer.zero_grad()
+            (output - targets).square().mean().backward()
+        centring.step(optimizers[0])
+        optimizers[1].step()
+    assert torch.allclose(ours(inputs), plain(inputs - inputs.mean(dim=0)), atol=1e-3)

@@ -250,7 +250,10 @@ def test_operators_can_be_swapped():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: Genetic("Reversi-4x4", genome="actions"), "one-hot .* Choose from: patterns, network"),
+        (
+            lambda: Genetic("Reversi-4x4", genome="actions"),
+            "one-hot .* Choose from: patterns, features, windows, network",
+        ),
         (lambda: Genetic("Quoridor-3x3", genome="patterns"), "place on its empty cells"),
         (lambda: Genetic(nim.Nim(), recipe="league"), "raises by a"),
         (lambda: Genetic("Stones-21", population=5, elite=5), "too small for an elite of 5"),

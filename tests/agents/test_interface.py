@@ -60,7 +60,8 @@ def defaults_for(game):
 def test_defaults_follow_from_a_games_size_and_not_from_its_name():
     gamesenv.register("Corridor", Quoridor, width=3, height=3, walls=1, players=2, max_plies=None)
     small, large = (defaults_for(gamesenv.load(name)) for name in ("Quoridor-3x3", "Quoridor-9x9"))
-    assert all(small[name] != large[name] for name in small)
+    assert small["dqn"] != large["dqn"]
+    assert small["alphazero"] != large["alphazero"]
     assert defaults_for(gamesenv.load("Corridor")) == small
     assert defaults_for(gamesenv.load("Corridor", width=9, height=9, walls=10)) == large
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from gamesenv import Game
 from gamesenv.core.openings import typical_length
+from gamesenv.networks.boards import cell_count
 from gamesenv_agents import sizes
 
 _MANY_ACTIONS = 80
@@ -53,10 +54,10 @@ def _for_a_large_game(game: Game) -> dict[str, Any]:
     if not sizes.can_repeat(game):
         settings |= {"opening_plies": round(0.37 * typical_length(game)), "width": 192, "search_scale": 0.4}
         # Pattern tables need little network behind them, and many positions.
-        if game.features.cell_groups or sizes.is_learnt_by_patterns(game):
+        if sizes.is_learnt_by_patterns(game):
             settings |= {"network": "patterns", "width": 96, "blocks": 1, "learning_rate": 4e-3, "batch_size": 1024}
             settings |= {"search_simulations": 24, "search_scale": 0.8, "games": 512, "plies": 2}
-            settings |= {"window": 1_500_000, "reuse": 2.0, "decided": 0.9 if sizes.cells(game) > 36 else 1.0}
+            settings |= {"window": 1_500_000, "reuse": 2.0, "decided": 0.9 if cell_count(game) > 36 else 1.0}
         return settings
 
     # A random move mostly throws such a game away, and its long endings teach nothing.
@@ -80,18 +81,18 @@ def _classic(game: Game) -> dict[str, Any]:
         "search_scale": 1.5,
         "discount": 1.0,
     }
-    settings |= {"games": 32 if game.is_slow else 64, "plies": 8, "temperature_plies": max(sizes.cells(game) // 3, 4)}
+    settings |= {"games": 32 if game.is_slow else 64, "plies": 8, "temperature_plies": max(cell_count(game) // 3, 4)}
     settings |= {"opening_plies": 0, "random_moves": 0.0, "detours": 0.0, "prior_temperature": 1.0, "decided": 1.0}
     settings |= {"outcome_weight": 1.0, "batch_size": 128, "learning_rate": 2e-3, "promotion_every": 8}
     if len(game.observation_shape) == 3:
-        settings |= {"network": "convolutions", "width": 32, "blocks": 2 if sizes.cells(game) <= 25 else 3}
+        settings |= {"network": "convolutions", "width": 32, "blocks": 2 if cell_count(game) <= 25 else 3}
     return settings
 
 
 def default_settings(game: Game, recipe: object) -> dict[str, Any]:
     if game.is_slow:
         settings = _for_a_slow_game(game)
-    elif sizes.cells(game) <= (9 if sizes.can_repeat(game) else 25):
+    elif cell_count(game) <= (9 if sizes.can_repeat(game) else 25):
         settings = _for_a_small_game(game)
     else:
         settings = _for_a_large_game(game)

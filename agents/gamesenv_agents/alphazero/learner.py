@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import cast
 
 import numpy as np
 import torch
+from torch import nn
 from torch.nn import functional
 
 from gamesenv.core.simulator import Simulator
+from gamesenv_agents.alphazero.centring import Centring
 from gamesenv_agents.alphazero.network import Network, main_weight, run_network
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
@@ -35,6 +38,7 @@ class Learner:
         self._optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
         self._augmenter = SymmetryAugmenter(simulator.game, torch.device("cpu"))
         self._patterns = network.patterns if isinstance(network, Network) else None
+        self._centring = Centring(cast(nn.Linear, network.trunk[0])) if isinstance(network, Network) else None
 
     @contextmanager
     def _in_training_mode(self, rng: np.random.Generator) -> Iterator[None]:
@@ -79,7 +83,8 @@ class Learner:
         observations, masks, policies = self._unpacked(batch)
         arrays = observations.numpy(), masks.numpy()
 
-        with torch.autocast(device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16"):
+        precision = torch.autocast(device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16")
+        with precision, self._centring.forward_pass() if self._centring else nullcontext():
             logits, values = run_network(network, self._simulator.observation_shape, *arrays)
         legal_logits = logits.masked_fill(masks.to(device) == 0, _ILLEGAL_LOGIT)
         policy_loss = functional.cross_entropy(legal_logits, policies.to(device))
@@ -91,7 +96,10 @@ class Learner:
         (policy_loss + _VALUE_LOSS_WEIGHT * value_loss).backward()  # type: ignore[no-untyped-call]
         if self._patterns:
             self._patterns.step(self._optimizer)
-        self._optimizer.step()
+        if self._centring:
+            self._centring.step(self._optimizer)
+        else:
+            self._optimizer.step()
         self._optimizer.zero_grad()
         return losses
 

@@ -13,35 +13,35 @@ def suits_self_play(game: Game) -> bool:
     return game.num_players == 2 and returns_sum_to_zero(game.public)
 
 
+def default_opponent(game: Game) -> str:
+    """Where something is hidden, good play must be random, and self-play would chase its own tail."""
+    if suits_self_play(game) and not what_is_hidden(game.public):
+        return "self"
+    # In a race of many seats, `random` teaches too little, and a beginner loses every game against `greedy`.
+    is_race = sizes.can_repeat(game) and sizes.is_learnt_by_features(game)
+    return "random+greedy+greedy+greedy" if is_race else "random"
+
+
+def default_network(game: Game, action_features: bool | None, patterns: bool | None) -> dict[str, Any]:
+    """What the network reads beside the observation, where that is not given, and the settings that suit it."""
+    if patterns is None:
+        patterns = action_features is None and sizes.is_learnt_by_patterns(game)
+    if action_features is None:
+        action_features = sizes.is_learnt_by_features(game) or (patterns and game.features.action_size > 0)
+    settings: dict[str, Any] = {}
+    if action_features:
+        settings = {"action_features": True, "layers": [64, 64], "augment": patterns, "envs": 128}
+        if sizes.can_repeat(game):  # A discount makes a quick win worth more than a slow one.
+            settings |= {"opening_plies": 6, "gamma": 0.98, "exploration_fraction": 0.15, "exploration_final_eps": 0.04}
+        else:
+            settings |= {"opening_plies": 8, "gamma": 1.0, "exploration_fraction": 0.1, "exploration_final_eps": 0.03}
+    if patterns:  # The tables need little network behind them.
+        settings |= {"patterns": True, "layers": [64], "learning_rate": 5e-3}
+    return settings
+
+
 def for_self_play(game: Game) -> dict[str, Any]:
     """Random openings take play to positions that the network would avoid."""
     settings: dict[str, Any] = {"envs": 32, "batch_size": 128} if game.is_slow else {"envs": 256, "batch_size": 512}
     settings |= {"opening_plies": min(round(0.5 * typical_length(game)), 8), "learning_starts": 0}
-    settings |= {"exploration_fraction": 0.1, "exploration_final_eps": 0.1}
-    return settings if "layers" in default_settings(game) else settings | {"layers": [128, 128]}
-
-
-def default_settings(game: Game) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    if sizes.is_learnt_by_patterns(game):  # The tables need little network behind them.
-        settings = {"patterns": True, "layers": [64], "learning_rate": 5e-3}
-    if not sizes.is_learnt_by_features(game):
-        # Where something is hidden, good play must be random, and self-play would chase its own tail.
-        return (
-            settings | {"opponent": "self"} if suits_self_play(game) and not what_is_hidden(game.public) else settings
-        )
-    settings = {
-        "action_features": True,
-        "layers": [64, 64],
-        "augment": False,
-        "opponent": sizes.first_opponents(game),
-        "envs": 128,
-    }
-    if sizes.can_repeat(game):  # A discount makes a quick win worth more than a slow one.
-        return settings | {
-            "opening_plies": 6,
-            "gamma": 0.98,
-            "exploration_fraction": 0.15,
-            "exploration_final_eps": 0.04,
-        }
-    return settings | {"opening_plies": 8, "gamma": 1.0, "exploration_fraction": 0.1, "exploration_final_eps": 0.03}
+    return settings | {"exploration_fraction": 0.1, "exploration_final_eps": 0.1}

@@ -25,8 +25,9 @@ from gamesenv_agents.runs.tensor_files import Tensors
 T = TypeVar("T")
 _SCHEDULE_SAMPLES = 201
 _NORMALIZER = "normalizer."
-GAME_KEYWORDS = ("features_of", "patterns_of")
-"""Those of the policy whose value is the game."""
+GAME_KEYWORD_OF = {"action_features": "features_of", "patterns": "patterns_of"}
+"""For each of these settings, the policy's keyword whose value is the game."""
+GAME_KEYWORDS = tuple(GAME_KEYWORD_OF.values())
 
 SETTINGS = (
     "learning_rate",
@@ -263,11 +264,11 @@ def read(run: folders.Run, seat: int | None, policy_kwargs: dict[str, Any] | Non
 def network_settings(stored: Stored) -> dict[str, Any]:
     """The settings of `gamesenv train dqn` that give the stored network."""
     policy = stored.keywords["policy_kwargs"]
-    if stored.keywords["action_features"]:
+    if stored.keywords["action_features"] and not stored.keywords["patterns"]:
         return {"action_features": True, "patterns": False, "layers": policy["net_arch"]}
     channels = (policy.get("features_extractor_kwargs") or {}).get("channels", [])
     network = {"layers": policy["net_arch"], "channels": channels, "dueling": policy["dueling"]}
-    return network | {"action_features": False, "patterns": stored.keywords["patterns"]}
+    return network | {name: stored.keywords[name] for name in ("action_features", "patterns")}
 
 
 def custom_keywords(custom_objects: Mapping[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,13 @@ from stable_baselines3.common.buffers import DictReplayBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.type_aliases import DictReplayBufferSamples, GymEnv, MaybeCallback
+from stable_baselines3.common.type_aliases import (
+    DictReplayBufferSamples,
+    GymEnv,
+    MaybeCallback,
+    TrainFreq,
+    TrainFrequencyUnit,
+)
 from stable_baselines3.common.utils import obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 from torch.nn import functional
@@ -31,7 +37,7 @@ from gamesenv_agents import origins
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.dqn import description
-from gamesenv_agents.dqn.defaults import default_settings, suits_self_play
+from gamesenv_agents.dqn.defaults import default_network, suits_self_play
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy, MaskedQNetwork
 from gamesenv_agents.dqn.saving import SavedDQN
 from gamesenv_agents.dqn.self_play import OTHER_SEAT_MOVES, ROLLOUT, TEMPERATURE, Rollout
@@ -71,18 +77,14 @@ def _own_game(env: Any) -> Game | None:
 def _network_defaults(env: Any, action_features: bool | None, patterns: bool | None, is_plain: bool) -> dict[str, Any]:
     """For a network that reads more of a game than its observations: the game's settings, and the policy's keyword."""
     game = None if env is None else _own_game(env)
-    defaults = default_settings(game) if game else {}
-    if action_features is None:
-        action_features = defaults.get("action_features", False) and not is_plain and not patterns
-    if patterns is None:
-        patterns = defaults.get("patterns", False) and not is_plain and not action_features
+    if is_plain and action_features is None:
+        action_features = False
+    defaults = default_network(game, action_features, patterns) if game else {}
     if action_features and not (game and game.features.action_size):
         raise GamesenvError("action_features=True needs a game with Features of its actions, and its own observations.")
-    if patterns and (action_features or not (game and lay_out(game))):
-        raise GamesenvError("patterns=True needs a game's own observations of a board, and no action_features.")
-    if not (action_features or patterns):
-        return {}
-    return {**defaults, "features_of" if action_features else "patterns_of": game}
+    if patterns and not (game and lay_out(game)):
+        raise GamesenvError("patterns=True needs a game's own observations of a board.")
+    return defaults | {keyword: game for name, keyword in description.GAME_KEYWORD_OF.items() if defaults.get(name)}
 
 
 class MaskedDQN(SavedDQN):
@@ -99,9 +101,9 @@ class MaskedDQN(SavedDQN):
         augment: Replay each transition under the symmetries of the start. It needs one of our games,
             and is right only against an opponent that favours no side of the board.
         action_features: Value each action with shared weights, from features of that action. It is the default
-            on our larger boards, unless `policy_kwargs` or `dueling` are given.
-        patterns: Also read the board through pattern tables. It is the default, on the same terms, for any other
-            large board.
+            in a large game that has such features, unless `policy_kwargs` or `dueling` are given.
+        patterns: Read the board through pattern tables. It is the default on a large board, unless one of
+            those or `action_features` is given.
         init_from: A run whose network and weights it starts from. Of a duel, it takes seat 0's.
         **kwargs: The keywords of SB3's `DQN`, with defaults for short games.
 
@@ -177,15 +179,12 @@ class MaskedDQN(SavedDQN):
         opponent: str | None = settings.opponent
         if opponent == "self":
             opponent = None
-            keywords |= {
-                "train_freq": ROLLOUT,
-                "buffer_size": ROLLOUT * settings.envs,
-                "target_update_interval": _ENDLESS,
-            }
+            keywords["buffer_size"] = ROLLOUT * settings.envs
         elif opponent == "snapshots":
             opponent = "random"
         env = batched(game, settings.envs, opponent=opponent, opening_plies=settings.opening_plies)
         model = cls(env, **keywords)
+        model.buffer_size = settings.buffer_size  # Once loaded, it may go on against an opponent.
         check_opponent(env.get_attr("opponent", 0)[0], game)
         if settings.opponent == "snapshots":
             model._pool = SnapshotPool(settings.pool_size, settings.snapshot_every, settings.pool_noise)
@@ -418,8 +417,12 @@ class MaskedDQN(SavedDQN):
             done = self._timer.share
         self._current_progress_remaining = max(1.0 - done, 0.0)
 
-    def collect_rollouts(self, *args: Any, **kwargs: Any) -> Any:
-        rollout = super().collect_rollouts(*args, **kwargs)
+    def collect_rollouts(
+        self, env: VecEnv, callback: BaseCallback, train_freq: TrainFreq, *args: Any, **kwargs: Any
+    ) -> Any:
+        if self._plays_every_seat:
+            train_freq = TrainFreq(ROLLOUT, TrainFrequencyUnit.STEP)
+        rollout = super().collect_rollouts(env, callback, train_freq, *args, **kwargs)
         out_of_time = self._timer is not None and self.progress >= 1
         return rollout._replace(continue_training=False) if out_of_time else rollout
 

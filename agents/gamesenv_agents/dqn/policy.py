@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from gamesenv import Game
+from gamesenv.core.features import NO_FEATURES
 from gamesenv.networks.layouts import lay_out
 from gamesenv.networks.patterns import VECTOR_LENGTH
 from gamesenv_agents.dqn.action_features import ILLEGAL, ActionFeatureQNetwork
@@ -22,23 +23,40 @@ _PATTERN_GAIN = 0.25
 
 
 class MaskedQNetwork(QNetwork):
-    def __init__(self, *args: Any, dueling: bool, patterns_of: Game | None, **kwargs: Any) -> None:
+    """With `features_of`, it also reads the position's features, and says how much each of an action's counts."""
+
+    def __init__(
+        self, *args: Any, dueling: bool, patterns_of: Game | None, features_of: Game | None, **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
         self.dueling = dueling
+        self._game = features_of
         layout = patterns_of and lay_out(patterns_of)
         self.patterns = PatternTables(layout) if layout else None
+        features = features_of.features if features_of else NO_FEATURES
         if dueling or layout:
-            inputs = self.features_dim + (VECTOR_LENGTH if layout else 0)
-            outputs = int(self.action_space.n) + dueling  # The last is then the value of the position.
+            inputs = self.features_dim + (VECTOR_LENGTH if layout else 0) + features.position_size
+            outputs = features.action_size + int(self.action_space.n) + dueling  # The last is the position's value.
             self.q_net = nn.Sequential(*create_mlp(inputs, outputs, self.net_arch, self.activation_fn))
 
     def _outputs(self, obs: dict[str, torch.Tensor]) -> torch.Tensor:
-        features = self.extract_features(obs, self.features_extractor)
+        inputs = self.extract_features(obs, self.features_extractor)
         if self.patterns is None:
-            return cast(torch.Tensor, self.q_net(features))
-        vectors, logits = self.patterns(obs["observation"].flatten(1), obs["action_mask"])
-        outputs = self.q_net(torch.cat([features, vectors], dim=1))
-        return cast(torch.Tensor, outputs + functional.pad(_PATTERN_GAIN * logits, (0, int(self.dueling))))
+            return cast(torch.Tensor, self.q_net(inputs))
+        boards = obs["observation"].flatten(1)
+        vectors, logits = self.patterns(boards, obs["action_mask"])
+        inputs = torch.cat([inputs, vectors], dim=1)
+        by_action = _PATTERN_GAIN * logits
+        if self._game is None:
+            outputs = self.q_net(inputs)
+        else:
+            reader = self._game.feature_reader
+            flat = boards.float().cpu().numpy()
+            of_positions = torch.from_numpy(reader.of_positions(flat)).to(boards.device)
+            of_actions = torch.from_numpy(reader.of_actions(flat)).to(boards.device)
+            gains, outputs = self.q_net(torch.cat([inputs, of_positions], dim=1)).tensor_split([reader.action_size], 1)
+            by_action = by_action + (gains[:, None] @ of_actions)[:, 0]
+        return cast(torch.Tensor, outputs + functional.pad(by_action, (0, int(self.dueling))))
 
     def forward(self, obs: PyTorchObs) -> torch.Tensor:
         named = cast(dict[str, torch.Tensor], obs)
@@ -64,7 +82,7 @@ class MaskedDQNPolicy(DQNPolicy):
         patterns_of: Game | None = None,
         **kwargs: Any,
     ) -> None:
-        """With `features_of`, actions are valued by that game's features of them, and `dueling` does not apply."""
+        """With `features_of` alone, actions are valued by that game's features of them, and `dueling` does not apply."""
         self.dueling = dueling
         self.features_of = features_of
         self.patterns_of = patterns_of
@@ -75,9 +93,11 @@ class MaskedDQNPolicy(DQNPolicy):
 
     def make_q_net(self) -> QNetwork:
         arguments = self._update_features_extractor(self.net_args, features_extractor=None)
-        if self.features_of:
+        if self.features_of and not self.patterns_of:
             return ActionFeatureQNetwork(**arguments, game=self.features_of).to(self.device)
-        return MaskedQNetwork(**arguments, dueling=self.dueling, patterns_of=self.patterns_of).to(self.device)
+        return MaskedQNetwork(
+            **arguments, dueling=self.dueling, patterns_of=self.patterns_of, features_of=self.features_of
+        ).to(self.device)
 
     def _predict(self, obs: PyTorchObs, deterministic: bool = True) -> torch.Tensor:
         best, actions = self.q_net(obs).max(dim=1)

@@ -161,8 +161,9 @@ class SavedDQN(DQN, Agent):
         own_policy_kwargs = kwargs.pop("policy_kwargs", None)
         stored = description.read(run, seat, own_policy_kwargs)
         keywords = stored.keywords | kwargs
-        if env is None and (keywords["action_features"] or keywords["patterns"]):
-            keywords["policy_kwargs"]["patterns_of" if keywords["patterns"] else "features_of"] = game or run.game()
+        for name, keyword in description.GAME_KEYWORD_OF.items():
+            if env is None and keywords[name]:
+                keywords["policy_kwargs"][keyword] = game or run.game()
         model = cls("MultiInputPolicy", env, _init_setup_model=False, **keywords)
         if game := game_of(model.env):
             run.check_game(game)

@@ -9,7 +9,7 @@ from pydantic import Field
 from gamesenv import Game, GamesenvError
 from gamesenv.core.openings import typical_length
 from gamesenv.players.specs import is_baseline
-from gamesenv_agents.dqn.defaults import default_settings, for_self_play, suits_self_play
+from gamesenv_agents.dqn.defaults import default_network, default_opponent, for_self_play, suits_self_play
 from gamesenv_agents.settings import TorchRunSettings
 
 _Width = Annotated[int, Field(ge=1, le=4096)]
@@ -72,21 +72,18 @@ class DQNRunSettings(TorchRunSettings):
     def for_game(self, game: Game) -> Self:
         """These settings, with the game's own defaults where none were given."""
         given = self.model_dump(exclude_unset=True)
-        defaults = default_settings(game)
-        reads_board = given.get("channels") or given.get("dueling") or given.get("action_features") is False
         if self.channels and self.action_features:
             raise GamesenvError("`channels` is for a network that reads the board, so leave out action_features.")
-        if reads_board and not self.action_features and defaults.get("action_features"):
-            defaults = {name: defaults[name] for name in defaults.keys() & {"opponent", "opening_plies"}}
-        if self.channels or self.action_features:
-            defaults.pop("patterns", None)
-        opponent = given.get("opponent", defaults.get("opponent", "random"))
+        is_plain = given.get("channels") or given.get("dueling")
+        action_features = given.get("action_features", False if is_plain else None)
+        defaults = default_network(game, action_features, given.get("patterns"))
+        opponent = given.setdefault("opponent", default_opponent(game))
         if opponent == "self" and self.recipe != "duel" and not suits_self_play(game):
             opponent = given["opponent"] = "snapshots"
         if opponent in ("self", "snapshots"):
             defaults.pop("opening_plies", None)
         if opponent == "self" and self.recipe != "duel":
-            defaults |= for_self_play(game)
+            defaults = {"layers": [128, 128]} | defaults | for_self_play(game)
         if opponent not in ("self", "snapshots", "perfect") and not is_baseline(opponent):
             defaults["augment"] = False  # It may answer a position otherwise than its mirror image.
         if "buffer_size" in given and "envs" in defaults:

@@ -20,9 +20,9 @@ from gamesenv_agents import origins
 from gamesenv_agents.agent import Agent, check_opponent
 from gamesenv_agents.genetic import operators, storage
 from gamesenv_agents.genetic.chart import champion_chart
-from gamesenv_agents.genetic.defaults import default_genome, default_settings
+from gamesenv_agents.genetic.defaults import default_genome, default_opponent, default_settings
 from gamesenv_agents.genetic.evolution import Evolution, PlayedGame
-from gamesenv_agents.genetic.fitness import Fitness
+from gamesenv_agents.genetic.fitness import SELF, Fitness
 from gamesenv_agents.genetic.genomes import Genome, choose_genome
 from gamesenv_agents.genetic.history import History, Population
 from gamesenv_agents.genetic.policy import Genes
@@ -66,8 +66,8 @@ class Genetic(RowPlayer, Agent):
 
     Args:
         env: A masked Gymnasium or PettingZoo AEC environment, one of our games or its name.
-        opponent: Anything that `gamesenv.player` takes. By default that of a Gymnasium environment,
-            or else `random`, or `greedy` on a larger board.
+        opponent: Anything that `gamesenv.player` takes, or `self` for the population itself. By default it is
+            that of a Gymnasium environment, or else `self`.
         init_from: A run folder, whose genome, population and champion it starts from.
         seed: The same seed gives the same evolution.
         **settings: Any of the genetic agent's settings, in place of the defaults for this game.
@@ -103,11 +103,10 @@ class Genetic(RowPlayer, Agent):
         else:
             source, self.origin = origins.read(init_from, game, "genetic")
             genome, self._ancestors = storage.read_genes(source, game, given.genome)
-        defaults = default_settings(game, genome, given.recipe)
-        default_opponent = defaults.pop("opponent", "random")
         if opponent is None:
             has_opponent = isinstance(getattr(env, "unwrapped", None), GameEnv) and game.num_players > 1
-            opponent = env.unwrapped.opponent if has_opponent else default_opponent
+            opponent = env.unwrapped.opponent if has_opponent else default_opponent(game, given.recipe)
+        defaults = default_settings(game, genome, given.recipe, self_play=opponent == SELF)
         self._set_up(game, genome, opponent, int(self.rng.integers(2**63)), defaults | settings)
         self._get_ready()
 
@@ -148,7 +147,8 @@ class Genetic(RowPlayer, Agent):
     def from_settings(cls, game: Game, settings: GeneticRunSettings) -> Self:
         given = settings.given(among=GeneticSettings)
         agent = cls(game, opponent=settings.opponent, init_from=settings.init_from, seed=settings.seed, **given)
-        check_opponent(agent.opponent, game)
+        if agent.opponent != SELF:
+            check_opponent(agent.opponent, game)
         filled_in = agent.settings.model_dump() | {"opponent": agent.opponent}
         if settings.minutes is None and settings.generations is None:
             filled_in |= {"generations": GENERATIONS} if agent.genome.by_count else {"minutes": DEFAULT_MINUTES}
@@ -279,7 +279,7 @@ class Genetic(RowPlayer, Agent):
             "opponent": storage.spec_of(self.opponent),
             "yours": {**storage.names_of_own(self.opponent, self._own_operators), **self._lacks},
         }
-        features = game.features.version if game and self.genome.kind == "features" else None
+        features = game.features.version if game and self.genome.reads_features else None
         return RunConfig(
             agent="genetic", game=GameReference.of(game), model=model, init_from=self.origin, features=features
         )

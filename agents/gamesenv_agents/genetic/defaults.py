@@ -4,8 +4,10 @@ from typing import Any
 
 from gamesenv import Game
 from gamesenv.core.openings import typical_length
+from gamesenv.core.trials import what_is_hidden
 from gamesenv_agents import sizes
-from gamesenv_agents.genetic.genomes import Genome
+from gamesenv_agents.genetic.fitness import SELF
+from gamesenv_agents.genetic.genomes import Genome, fills_cells
 
 _RECIPE_GENOMES = {"league": "values", "gauntlet": "actions"}
 _PLAIN = {"hall_games": 0, "playoff": 0, "selection": "roulette", "crossover": "uniform", "mutation_rate": 0.0}
@@ -19,35 +21,53 @@ _FOR_COUNTS = {"crossover": "uniform", "mutation": "redraw", "shrink": 0.0}
 
 def default_genome(game: Game, recipe: str) -> str | None:
     """None leaves the choice to what random play shows."""
-    if recipe == "default" and sizes.is_learnt_by_features(game):
-        return "features"
-    return _RECIPE_GENOMES.get(recipe)
+    if recipe != "default":
+        return _RECIPE_GENOMES[recipe]
+    if sizes.is_learnt_by_patterns(game) and fills_cells(game):
+        return "windows"
+    return "features" if sizes.is_learnt_by_features(game) else None
+
+
+def default_opponent(game: Game, recipe: str) -> str:
+    """Where something is hidden, good play must be random, and self-play would chase its own tail."""
+    suits_self_play = recipe == "default" and game.num_players > 1 and not what_is_hidden(game.public)
+    return SELF if suits_self_play else "random"
 
 
 def _for_a_large_game(game: Game, genome: Genome) -> dict[str, Any]:
-    """Random play is soon too weak to tell individuals apart, and the champion moves slowly in place of a playoff."""
+    """The champion moves slowly, in place of a playoff."""
     settings = {"games": 32, "hall_games": 0, "playoff": 0, "mutation_rate": 0.3}
+    if genome.kind == "windows":
+        opening_plies = min(round(0.6 * typical_length(game)), 12)
+        return settings | {"opening_plies": opening_plies, "smoothing": 0.9, "shrink": 0.008}
     if genome.kind == "features":
         settings |= {"games": 96, "opening_plies": 6} if sizes.can_repeat(game) else {"opening_plies": 12}
-        return settings | {"opponent": sizes.first_opponents(game), "population": 128, "smoothing": 0.8, "shrink": 0.01}
+        return settings | {"population": 128, "smoothing": 0.8, "shrink": 0.01}
     # The other genomes have many weights. Without long openings, they would learn a few games by heart.
     settings["opening_plies"] = 4 if sizes.can_repeat(game) else round(0.55 * typical_length(game))
-    return settings | {"opponent": "greedy", "population": 512, "smoothing": 0.95, "shrink": 0.004}
+    return settings | {"population": 512, "smoothing": 0.95, "shrink": 0.004}
 
 
-def _default_recipe(game: Game, genome: Genome) -> dict[str, Any]:
+def _default_recipe(game: Game, genome: Genome, self_play: bool) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if genome.by_count:  # One gene of a child mutates.
         settings = {"population": 48, "immigrants": 2, "mutation_rate": min(round(1 / genome.size, 4), 0.5)}
     if game.is_slow:
-        return settings | {"population": 48, "games": 24, "hall_games": 0, "playoff": 2}
+        games = {"games": 4, "hall_games": 20, "hall_noise": 0.5} if self_play else {"games": 24, "hall_games": 0}
+        return settings | games | {"population": 48, "playoff": 2}
     if genome.by_count:  # Openings put the early genes to the test, and past champions' random moves test the rest.
         opening_plies = round(0.2 * typical_length(game)) + 1
         return settings | {"games": 8, "hall_games": 56, "opening_plies": opening_plies, "playoff": 12}
-    return settings if sizes.has_few_actions(game) else _for_a_large_game(game, genome)
+    if sizes.has_few_actions(game) and genome.kind not in ("windows", "features"):
+        # A small game is learnt whole, and past champions' random moves lead to all of it.
+        return {"games": 16, "hall_games": 112, "hall_noise": 0.4} if self_play else {}
+    settings = _for_a_large_game(game, genome)
+    if self_play:  # Past champions are the stronger rivals, and the population the more varied.
+        games_in_all = settings["games"]
+        settings |= {"games": games_in_all // 4, "hall_games": 3 * games_in_all // 4, "hall_noise": 0.0}
+    return settings
 
 
-def default_settings(game: Game, genome: Genome, recipe: str) -> dict[str, Any]:
-    """They include an `opponent` where that is not `random`."""
-    settings = _RECIPES.get(recipe) or _default_recipe(game, genome)
+def default_settings(game: Game, genome: Genome, recipe: str, self_play: bool) -> dict[str, Any]:
+    settings = _RECIPES.get(recipe) or _default_recipe(game, genome, self_play)
     return settings | (_FOR_COUNTS if genome.by_count else {})

@@ -77,10 +77,13 @@ class Evolution:
     @property
     def schedule(self) -> Schedule:
         if self._schedule is None:
-            self._schedule = make_schedule(
-                self._settings, len(self.genes), len(self.hall), self.referee.game.num_players, self._rng(_GAMES)
-            )
+            self._schedule = self._new_schedule(len(self.genes), _GAMES)
         return self._schedule
+
+    def _new_schedule(self, individuals: int, purpose: int, rounds: int = 0) -> Schedule:
+        seats = self.referee.game.num_players
+        self_play = self.referee.is_self_play
+        return make_schedule(self._settings, individuals, len(self.hall), seats, self._rng(purpose), self_play, rounds)
 
     def standings(self) -> Population:
         """This generation, with its results so far."""
@@ -130,7 +133,8 @@ class Evolution:
             return self.genes[ranking[:2]]
         # The mean of the fittest has their weights without their mutations, and plays better than any of them.
         mean = self.genes[fittest_quarter(ranking)].mean(axis=0)
-        smoothing = self._settings.smoothing
+        generation = len(self.history)
+        smoothing = min(self._settings.smoothing, generation / (generation + 1))  # The first champion is random.
         return np.array([smoothing * self.hall[0] + (1 - smoothing) * mean], np.float32)
 
     def _champion(self, ranking: Ints) -> tuple[Genes, int]:
@@ -144,14 +148,7 @@ class Evolution:
         if not settings.playoff or settings.games + settings.hall_games == 0:
             return challengers[0], 0
         contenders = np.vstack([self.hall[0], challengers])
-        playoff = make_schedule(
-            settings,
-            len(contenders),
-            len(self.hall),
-            self.referee.game.num_players,
-            self._rng(_PLAYOFF),
-            settings.playoff,
-        )
+        playoff = self._new_schedule(len(contenders), _PLAYOFF, settings.playoff)
         returns = self.referee.play(self._candidates(contenders), playoff.matchups)[playoff.credited]
         returns = returns.reshape(len(contenders), -1)
         gains = returns - returns[0]

@@ -22,6 +22,8 @@ from gamesenv_agents.genetic.genomes import Genome
 from gamesenv_agents.genetic.policy import Genes, Layout, choose, new_scratch
 
 OPPONENT = -1
+SELF = "self"
+"""In place of an opponent: the population itself."""
 _THREADS_FROM = 4000
 """With fewer games against `random`, threads cost more than they save."""
 _CHUNK = 2048
@@ -127,13 +129,15 @@ class _Opponent:
 class Fitness:
     def __init__(self, game: Game) -> None:
         self.game = game
+        self.is_self_play = False
         self._opponents: list[_Opponent] = []
 
     def seat_opponent(self, spec: Any) -> None:
         """It plays the seats of `OPPONENT`. A list of players shares the games."""
         if self.game.num_players == 1 and spec != "random":
             raise GamesenvError(f"On an external environment the opponent is 'random', got {short_repr(spec)}.")
-        player = gamesenv.player(spec, self.game)
+        self.is_self_play = spec == SELF
+        player = gamesenv.player("random" if self.is_self_play else spec, self.game)  # Self-play gives it no seat.
         self._opponents = list(map(_Opponent, player.players if isinstance(player, Mixture) else [player]))
 
     def _play_chunk(self, candidates: Candidates, matchups: Matchups, keep_moves: bool, stop: Ints) -> Boards:

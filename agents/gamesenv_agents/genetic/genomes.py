@@ -1,7 +1,7 @@
 """What a row of genes means, and which meaning suits an environment, as far as random play shows."""
 
 import math
-from typing import Annotated, Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,22 @@ from gamesenv import Game, GamesenvError, State
 from gamesenv.core.features import NO_FEATURES, FeatureKernels, FeatureReader
 from gamesenv.core.openings import random_action
 from gamesenv.core.rows import Floats, Ints, Mask, Observation
+from gamesenv.networks.boards import find_board
 from gamesenv.networks.patterns import NO_PATTERNS
 from gamesenv_agents.genetic import patterns, policy
 from gamesenv_agents.genetic.policy import Genes
+from gamesenv_agents.genetic.windows import StoredBoard, build_windows
 from gamesenv_agents.settings import Settings
 
-Kind = Literal["values", "actions", "patterns", "network", "features"]
-"""In the order of `policy`'s numbers for them."""
+Kind = Literal["values", "actions", "patterns", "network", "features", "windows"]
+_SCORING = {
+    "values": policy.VALUES,
+    "actions": policy.ACTIONS,
+    "patterns": policy.PATTERNS,
+    "network": policy.NETWORK,
+    "features": policy.FEATURES,
+    "windows": policy.PATTERNS,
+}
 
 _MOST_PLANES = 8
 _LARGEST_BOARD = 19
@@ -30,6 +39,7 @@ _NEEDS = {
     "values": "a one-hot count that action a raises by a + 1",
     "actions": "a one-hot or Discrete observation",
     "patterns": "a square board of 0/1 planes, and actions that place on its empty cells",
+    "windows": "a board of 0/1 planes, on which most actions fill a cell",
     "features": "a game with Features of its actions, such as Reversi, Tricolore or Quoridor",
 }
 
@@ -55,6 +65,10 @@ class GenomeSpec(Settings):
     """Whether the observation is a count that action `a` raises by `a + 1`."""
     codes: list[Annotated[int, Field(ge=0)]] = Field([], max_length=1 << _MOST_PLANES)
     """The sets of planes that a cell can be on, as bits."""
+    board: StoredBoard | None = None
+    """For the kind `windows`."""
+    with_features: bool = False
+    """Whether the kind `windows` adds the genes of `features` to its own."""
 
 
 class _Board(NamedTuple):
@@ -122,22 +136,36 @@ def _random_play(game: Game) -> RandomPlay:
     return RandomPlay(game.observation_shape, observations, masks, np.array(actions), follows)
 
 
+def fills_cells(game: Game) -> bool:
+    board = find_board(game.public)
+    return board is not None and 2 * sum(map(bool, board.landings)) > game.num_actions
+
+
 def choose_genome(game: Game, kind: Kind | None) -> GenomeSpec:
     """The wanted genome, or else the most specific one that suits."""
     sample = _random_play(game)
     codes = _cell_codes(sample)
     counting = _is_counting(sample)
-    suits = {"actions": _is_one_hot(sample), "patterns": len(codes) > 1, "network": True, "values": counting}
-    suits["features"] = game.features.action_size > 0
+    suits = {
+        "actions": _is_one_hot(sample),
+        "patterns": len(codes) > 1,
+        "features": game.features.action_size > 0,
+        "windows": fills_cells(game),
+        "network": True,
+        "values": counting,
+    }
     suited = [name for name in suits if suits[name]]
     if kind is not None and kind not in suited:
         raise GamesenvError(
             f"The genome {kind!r} needs {_NEEDS[kind]}, which this environment lacks: its observations have "
             f"the shape {sample.shape}. Choose from: {', '.join(suited)}."
         )
+    board = find_board(game.public) if (kind or suited[0]) == "windows" else None
     return GenomeSpec.checked(
         {
             "kind": kind or suited[0],
+            "board": board and StoredBoard.of(board),
+            "with_features": board is not None and suits["features"],
             "shape": list(sample.shape),
             "actions": sample.masks.shape[1],
             "counting": counting,
@@ -150,12 +178,13 @@ class Genome:
     """`size` genes. With the kind `actions` each is an action's number, and otherwise a real number."""
 
     def __init__(self, spec: GenomeSpec, game: Game | None = None) -> None:
-        """The kind `features` needs the game."""
+        """Features need the game."""
         self.game = game
         self.spec = spec
         self.kind = spec.kind
         self.actions = spec.actions
         self.inputs = math.prod(spec.shape)
+        self.reads_features = self.kind == "features" or spec.with_features
         groups = NO_PATTERNS
         if self.inputs > _MOST_INPUTS:
             raise GamesenvError(f"A genome takes up to {_MOST_INPUTS:,} inputs, got the shape {spec.shape}.")
@@ -165,25 +194,33 @@ class Genome:
                 raise GamesenvError(f"Patterns do not fit the shape {spec.shape} and states {spec.codes}.")
             groups = patterns.build_patterns(*board, spec.codes, self.actions)
             self.size = groups.logit_count
+        elif self.kind == "windows":
+            if spec.board is None:
+                raise GamesenvError(f"The genome 'windows' needs {_NEEDS['windows']}.")
+            groups = build_windows(spec.board.board(self.inputs, self.actions))
+            self.size = groups.logit_count
         elif self.kind == "features":
-            if (
-                game is None
-                or not game.features.action_size
-                or (game.observation_size, game.num_actions) != (self.inputs, self.actions)
-            ):
-                raise GamesenvError(f"The genome 'features' needs {_NEEDS['features']}.")
-            self.size = game.features.action_size * (game.features.position_size + 1)
+            self.size = 0
         elif self.kind == "network":
             self.size = self.actions + (self.actions + 1 + self.inputs) * policy.HIDDEN
         else:  # Nobody stops on the first count, or moves from the last.
             self.size = max(self.inputs - spec.counting, 1)
-        self.layout = policy.Layout(get_args(Kind).index(self.kind), self.actions, groups)
+        if self.reads_features:
+            self.size += self._feature_genes()
+        self.layout = policy.Layout(_SCORING[self.kind], self.actions, groups)
         self.by_count = self.kind in ("values", "actions")
         self.alleles = {"values": _VALUE_BANDS, "actions": self.actions}.get(self.kind, 2)
 
+    def _feature_genes(self) -> int:
+        game = self.game
+        fits = game is not None and (game.observation_size, game.num_actions) == (self.inputs, self.actions)
+        if game is None or not fits or not game.features.action_size:
+            raise GamesenvError(f"The genome {self.kind!r} needs {_NEEDS['features']}.")
+        return game.features.action_size * (game.features.position_size + 1)
+
     @property
     def _feature_reader(self) -> FeatureReader:
-        return self.game.feature_reader if self.game and self.kind == "features" else _NO_READER
+        return self.game.feature_reader if self.game and self.reads_features else _NO_READER
 
     @property
     def features(self) -> FeatureKernels:
@@ -222,6 +259,11 @@ class Genome:
                 range(len(weights)),
                 (weights - weights.min()) / max(np.ptp(weights), 1e-9),
             )
+        if self.kind == "windows":  # The first patterns are the cells, with a gene for each phase.
+            tables = self.layout.patterns
+            first_entries = tables.code_layer[-1, : tables.reading.cells].astype(int)
+            biases = genes[tables.entries[first_entries, 1]].astype(np.float64)
+            return "early bias for each cell", range(len(biases)), (biases - biases.min()) / max(np.ptp(biases), 1e-9)
         if self.kind == "patterns":  # Each action's second pattern has no cells, so its one gene is a bias.
             tables = self.layout.patterns
             biases = genes[tables.code_layer[-1, tables.spots[tables.first_spots[: self.actions] + 1, 0]].astype(int)]

@@ -11,12 +11,13 @@ from gamesenv.core.features import SCRATCH_WORDS, FeatureKernels
 from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.rows import Ints, Mask, Observation, Row
 from gamesenv.networks import patterns
-from gamesenv.networks.patterns import PatternLayout, find_entries, sum_logits
+from gamesenv.networks.patterns import PatternLayout, find_entries, sum_logits, target_of
 
 Genes: TypeAlias = NDArray[np.float32]
 """One individual's, or a row for each of several."""
 
 VALUES, ACTIONS, PATTERNS, NETWORK, FEATURES = range(5)
+"""Ways to score an action. With `PATTERNS`, any genes after the logits weigh the features."""
 HIDDEN = 16
 
 
@@ -93,7 +94,8 @@ def _best_scored(layout: Layout, genes: Genes, observation: Observation, legal: 
     chosen = legal[0]
     for action in legal:
         if layout.kind == PATTERNS:
-            score = sum_logits(layout.patterns, genes, scratch.entries, action)
+            target = target_of(layout.patterns, scratch.for_patterns, action)
+            score = sum_logits(layout.patterns, genes, scratch.entries, target) + scratch.scores[action]
         elif layout.kind == NETWORK:
             score = _network_score(layout.actions, genes, scratch.numbers, action)
         elif layout.kind == FEATURES:
@@ -115,13 +117,13 @@ def choose(
     """The best scored legal action, and the lowest of equals."""
     if len(legal) == 1:
         return int64(legal[0])
-    if layout.kind == FEATURES:
-        params, of_position, position_size, of_actions, _ = fields_of(features)
+    params, of_position, position_size, of_actions, action_size = fields_of(features)
+    if action_size:
         scratch.numbers.fill(0)
         scratch.by_action.fill(0)
         of_position(params, observation, scratch.numbers[:position_size])
         of_actions(params, observation, scratch.by_action, scratch.words)
-        _fill_scores(genes, scratch, position_size)
+        _fill_scores(genes[layout.patterns.logit_count :], scratch, position_size)
     return _best_scored(layout, genes, observation, legal, scratch)
 
 
@@ -130,7 +132,7 @@ def new_scratch(layout: Layout, features: FeatureKernels) -> Scratch:
     return Scratch(
         np.empty(max(HIDDEN, features.position_size), np.float32),
         np.empty((features.action_size, layout.actions), np.float32),
-        np.empty(layout.actions, np.float32),
+        np.zeros(layout.actions, np.float32),
         np.empty(SCRATCH_WORDS, np.uint64),
         np.empty(layout.patterns.patterns, np.int64),
         patterns.new_scratch(layout.patterns),

@@ -35,17 +35,29 @@ def _league_pairs(individuals: int, seats: int) -> tuple[Ints, Ints]:
 
 
 def make_schedule(
-    settings: GeneticSettings, individuals: int, hall: int, seats: int, rng: np.random.Generator, rounds: int = 0
+    settings: GeneticSettings,
+    individuals: int,
+    hall: int,
+    seats: int,
+    rng: np.random.Generator,
+    self_play: bool,
+    rounds: int = 0,
 ) -> Schedule:
     """A generation's games. With `rounds` it is a playoff: no league, and the other games that many times over.
 
     Each game has an owner, who takes one seat, and a rival, who fills the others. Its slot decides the owner's
     seat, the opening and the seed. All individuals get the same slots, so that luck does not set them apart.
+    In self-play the opponent of each opening is one of the individuals, or in a playoff a past champion.
     """
     games = settings.games * (rounds or 1)
     hall_games = settings.hall_games * (rounds or 1)
+    if self_play and rounds:
+        games, hall_games = 0, games + hall_games
     past_champions = individuals + np.arange(hall_games) // seats % hall
-    rival_by_slot = np.concatenate([np.full(games, OPPONENT), past_champions])
+    opponents = (
+        rng.integers(individuals, size=games)[np.arange(games) // seats] if self_play else np.full(games, OPPONENT)
+    )
+    rival_by_slot = np.concatenate([opponents, past_champions])
     slots = np.tile(np.arange(len(rival_by_slot)), individuals)
     owners = np.repeat(np.arange(individuals), len(rival_by_slot))
     rivals = rival_by_slot[slots]

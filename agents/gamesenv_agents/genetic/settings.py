@@ -22,7 +22,7 @@ class GeneticSettings(Settings):
     )
     genome: Kind | None = Field(
         None,
-        description="`features` on our larger boards; else the first of `actions`, `patterns`, `network` that suits",
+        description="`windows` on a large board; else the first that suits the game",
     )
     population: int = Field(256, ge=2, le=10_000, description="Individuals in a generation")
     league: bool = Field(False, description="Every individual plays every other, from every seat")
@@ -84,7 +84,7 @@ class GeneticRunSettings(RunSettings, GeneticSettings):
         description="Generations instead of time; a seed then repeats the run. 200 by default in a counting game",
     )
     opponent: str | None = Field(
-        None, description="A player spec. By default `random`, or stronger ones on a larger board"
+        None, description="A player spec, or `self` for the population itself. The default recipe plays itself"
     )
 
     @classmethod

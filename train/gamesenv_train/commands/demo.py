@@ -29,7 +29,7 @@ _COLUMNS = 4
 _METHODS = {
     "dqn": "A masked DQN plays against itself",
     "alphazero": "AlphaZero plays against itself",
-    "genetic": "A population evolves against random and its past champions",
+    "genetic": "A population evolves against itself and its past champions",
 }
 
 

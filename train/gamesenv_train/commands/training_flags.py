@@ -17,7 +17,7 @@ Iterations = Annotated[int | None, typer.Option(help="alphazero: so many iterati
 Generations = Annotated[int | None, typer.Option(help="genetic: so many generations. A seed then repeats the run.")]
 Seed = Annotated[int | None, typer.Option(help="Seeds the agent and its games. Default: 0.")]
 Recipe = Annotated[str | None, typer.Option(help="dqn: duel. alphazero: classic. genetic: league or gauntlet.")]
-Opponent = Annotated[str | None, typer.Option(help="dqn and genetic: a player spec. For dqn also self.")]
+Opponent = Annotated[str | None, typer.Option(help="dqn and genetic: a player spec, or self.")]
 Network = Annotated[str | None, typer.Option(help="alphazero: mlp, convolutions, patterns or package.module:Class.")]
 InitFrom = Annotated[str | None, typer.Option(help="Start from the weights of this run folder, or of pretrained.")]
 Device = Annotated[str | None, typer.Option(help="dqn and alphazero: a torch device, such as cuda. Default: cpu.")]
