@@ -31,28 +31,32 @@ from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.envs.base import observation_space
 from gamesenv.envs.episodes.batch import Batch
 from gamesenv.games.catalog import as_game
-from gamesenv.networks.layouts import lay_out
 from gamesenv.players.models import ModelPlayer, wrappers_that_change_observations
 from gamesenv_agents import origins
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.dqn import description
-from gamesenv_agents.dqn.defaults import default_network, suits_self_play
+from gamesenv_agents.dqn.defaults import suits_self_play
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy, MaskedQNetwork
 from gamesenv_agents.dqn.saving import SavedDQN
-from gamesenv_agents.dqn.self_play import OTHER_SEAT_MOVES, ROLLOUT, TEMPERATURE, Rollout
+from gamesenv_agents.dqn.self_play import OTHER_SEAT_MOVES, ROLLOUT, Examples, Rollout, explore
 from gamesenv_agents.dqn.settings import DQNRunSettings
-from gamesenv_agents.dqn.training import RoundCallback, augmented, filled_in, model_keywords, sb3_keywords
+from gamesenv_agents.dqn.training import (
+    RoundCallback,
+    augmented,
+    filled_in,
+    model_keywords,
+    network_defaults,
+    own_game,
+    sb3_keywords,
+)
 from gamesenv_agents.pool import SnapshotPool
 from gamesenv_agents.process_state import seed_torch
 from gamesenv_agents.progress import Progress, finite_loss
 from gamesenv_agents.runs.checkpoints import Checkpoint
 from gamesenv_agents.runs.config import GameReference
 from gamesenv_agents.vec import SB3VecEnv, batched, game_of
-from gamesenv_agents.wrappers import our_game
 
-Examples = tuple[dict[str, torch.Tensor], torch.Tensor, torch.Tensor]
-"""Observations, actions, and the values that those should have."""
 _DEFAULTS = DQNRunSettings.checked({})
 """They suit short games with one reward at the end."""
 _ENDLESS = sys.maxsize // 2
@@ -60,31 +64,6 @@ _ENDLESS = sys.maxsize // 2
 _STEPS_PER_UPDATE = 16
 _HUBER_DELTA = 2.0
 """Errors in returns from -1 to 1 stay within the squared part, so Q learns their mean."""
-
-
-def _own_game(env: Any) -> Game | None:
-    """The game behind an environment, if its observations reach the model unchanged."""
-    if isinstance(env, VecEnv):
-        normalizer = unwrap_vec_normalize(env)
-        game = None if normalizer and normalizer.norm_obs else game_of(env)
-    else:
-        game = our_game(env)
-    if game is None or env.observation_space != observation_space(game) or wrappers_that_change_observations(env):
-        return None
-    return game
-
-
-def _network_defaults(env: Any, action_features: bool | None, patterns: bool | None, is_plain: bool) -> dict[str, Any]:
-    """For a network that reads more of a game than its observations: the game's settings, and the policy's keyword."""
-    game = None if env is None else _own_game(env)
-    if is_plain and action_features is None:
-        action_features = False
-    defaults = default_network(game, action_features, patterns) if game else {}
-    if action_features and not (game and game.features.action_size):
-        raise GamesenvError("action_features=True needs a game with Features of its actions, and its own observations.")
-    if patterns and not (game and lay_out(game)):
-        raise GamesenvError("patterns=True needs a game's own observations of a board.")
-    return defaults | {keyword: game for name, keyword in description.GAME_KEYWORD_OF.items() if defaults.get(name)}
 
 
 class MaskedDQN(SavedDQN):
@@ -140,14 +119,14 @@ class MaskedDQN(SavedDQN):
         policy_kwargs = dict(kwargs.pop("policy_kwargs", None) or {})
         env = gym.make(env) if isinstance(env, str) else env
         if init_from is not None:
-            source, self.origin = origins.read(init_from, _own_game(env), "dqn")
+            source, self.origin = origins.read(init_from, own_game(env), "dqn")
             stored = description.read(source, 0, policy_kwargs)
             policy_kwargs = stored.keywords["policy_kwargs"]
             action_features = stored.keywords["action_features"] if action_features is None else action_features
             patterns = stored.keywords["patterns"] if patterns is None else patterns
         defaults = {}
         if not policy_kwargs.keys() & description.GAME_KEYWORDS:
-            defaults = _network_defaults(env, action_features, patterns, is_plain=bool(policy_kwargs or dueling))
+            defaults = network_defaults(env, action_features, patterns, is_plain=bool(policy_kwargs or dueling))
         policy_kwargs |= {name: defaults.pop(name) for name in description.GAME_KEYWORDS if name in defaults}
         settings = DQNRunSettings.checked(defaults)
         policy_kwargs.setdefault("net_arch", list(settings.layers))  # Set here, so that a run records it.
@@ -259,7 +238,8 @@ class MaskedDQN(SavedDQN):
     def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Any, Any]:
         observation = cast(dict[str, Any], self._last_obs)
         if self._plays_every_seat:
-            actions = self._explore(observation)
+            self._latest_q_values.append(self._current_q_values())
+            actions = explore(self._latest_q_values[-1], observation["action_mask"], self.exploration_rate, self.rng)
         elif self.num_timesteps < learning_starts:
             actions = self._random_legal(observation["action_mask"])
         else:
@@ -267,13 +247,9 @@ class MaskedDQN(SavedDQN):
         return actions, actions
 
     @torch.no_grad()
-    def _explore(self, observation: dict[str, Any]) -> NDArray[np.int64]:
-        """In self-play. Moves of nearly equal value are all tried, which varies the games at little cost."""
-        q_values = self.q_net(obs_as_tensor(observation, self.device)).cpu().numpy()
-        self._latest_q_values.append(q_values)
-        is_random = self.rng.random((len(q_values), 1)) < self.exploration_rate
-        scores = np.where(is_random, 0, q_values / TEMPERATURE) + self.rng.gumbel(size=q_values.shape)
-        return np.asarray(np.where(observation["action_mask"] > 0, scores, -np.inf).argmax(axis=1))
+    def _current_q_values(self) -> NDArray[np.float32]:
+        q_values = self.q_net(obs_as_tensor(cast(dict[str, Any], self._last_obs), self.device))
+        return np.asarray(q_values.cpu().numpy())
 
     def for_game(self, game: Game) -> Player:
         return ModelPlayer(game, self)
@@ -330,18 +306,9 @@ class MaskedDQN(SavedDQN):
             yield batch.observations, batch.actions.long(), self.targets(batch)
 
     def _examples_from_self_play(self, size: int) -> Iterator[Examples]:
-        """Each of the latest steps once."""
         rollout = Rollout.latest(cast(DictReplayBuffer, self.replay_buffer), len(self._latest_q_values))
-        with torch.no_grad():
-            following = self.q_net(obs_as_tensor(cast(dict[str, Any], self._last_obs), self.device)).cpu().numpy()
-        targets = rollout.targets(np.stack([*self._latest_q_values, following]), self.gamma)
-        for part in torch.split(torch.from_numpy(self.rng.permutation(len(targets))), size):
-            observations = {key: column[part] for key, column in rollout.observations.items()}
-            actions = rollout.actions[part]
-            if self._augmenter:
-                observations = self._augmenter.dict_observations(observations)
-                actions = self._augmenter.actions(actions)
-            yield observations, actions, targets[part]
+        q_values = np.stack([*self._latest_q_values, self._current_q_values()])
+        return rollout.examples(rollout.targets(q_values, self.gamma), size, self._augmenter, self.rng)
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         self.policy.set_training_mode(True)

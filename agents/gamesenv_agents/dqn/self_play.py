@@ -3,6 +3,7 @@
 It learns from the latest steps of all games, by Q(lambda) targets, with no target network (Gallici et al., 2024).
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +11,25 @@ import torch
 from numpy.typing import NDArray
 from stable_baselines3.common.buffers import DictReplayBuffer
 
-from gamesenv.core.rows import Floats
+from gamesenv.core.rows import Floats, Ints, Mask
+from gamesenv_agents.augmentation import SymmetryAugmenter
 
+Examples = tuple[dict[str, torch.Tensor], torch.Tensor, torch.Tensor]
+"""Observations, actions, and the values that those should have."""
 ROLLOUT = 16
 """Steps of each game between two rounds of updates."""
-TEMPERATURE = 0.05
-"""Of the softmax over Q-values that picks the moves which are not random."""
 OTHER_SEAT_MOVES = 2.0
 """In the buffer's `dones`, beside 1 for the end and 0 for the same seat. So `1 - dones` is the next value's sign."""
+_TEMPERATURE = 0.05
 _LAMBDA = 0.85
 _CLEARLY_WORSE = 0.1
+
+
+def explore(q_values: NDArray[np.float32], masks: Mask, rate: float, rng: np.random.Generator) -> Ints:
+    """A random move with the chance `rate`, and else one from a softmax, which varies the games at little cost."""
+    is_random = rng.random((len(q_values), 1)) < rate
+    scores = np.where(is_random, 0, q_values / _TEMPERATURE) + rng.gumbel(size=q_values.shape)
+    return np.asarray(np.where(masks > 0, scores, -np.inf).argmax(axis=1))
 
 
 class Rollout(NamedTuple):
@@ -54,3 +64,15 @@ class Rollout(NamedTuple):
             targets[step] = self.rewards[step] + gamma * self.signs[step] * following
             following = best[step] + traces[step] * (targets[step] - taken[step])
         return torch.from_numpy(targets).view(-1, 1).to(self.actions.device)
+
+    def examples(
+        self, targets: torch.Tensor, size: int, augmenter: SymmetryAugmenter | None, rng: np.random.Generator
+    ) -> Iterator[Examples]:
+        """Each step once, in shuffled batches."""
+        for part in torch.split(torch.from_numpy(rng.permutation(len(targets))), size):
+            observations = {key: column[part] for key, column in self.observations.items()}
+            actions = self.actions[part]
+            if augmenter:
+                observations = augmenter.dict_observations(observations)
+                actions = augmenter.actions(actions)
+            yield observations, actions, targets[part]

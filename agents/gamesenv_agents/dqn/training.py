@@ -6,14 +6,21 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples
 from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
-from gamesenv import Game
+from gamesenv import Game, GamesenvError
+from gamesenv.envs.base import observation_space
+from gamesenv.networks.layouts import lay_out
+from gamesenv.players.models import wrappers_that_change_observations
 from gamesenv_agents import origins
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.devices import usable_device
 from gamesenv_agents.dqn import description
+from gamesenv_agents.dqn.defaults import default_network
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.progress import Progress
+from gamesenv_agents.vec import game_of
+from gamesenv_agents.wrappers import our_game
 
 _SAME_NAME_IN_SB3 = {
     "batch_size",
@@ -31,6 +38,31 @@ def sb3_keywords(settings: DQNRunSettings) -> dict[str, Any]:
     keywords = settings.model_dump(include=_SAME_NAME_IN_SB3)
     keywords["learning_rate"] = LinearSchedule(settings.learning_rate, settings.learning_rate / 100, 1.0)
     return keywords
+
+
+def own_game(env: Any) -> Game | None:
+    """The game behind an environment, if its observations reach the model unchanged."""
+    if isinstance(env, VecEnv):
+        normalizer = unwrap_vec_normalize(env)
+        game = None if normalizer and normalizer.norm_obs else game_of(env)
+    else:
+        game = our_game(env)
+    if game is None or env.observation_space != observation_space(game) or wrappers_that_change_observations(env):
+        return None
+    return game
+
+
+def network_defaults(env: Any, action_features: bool | None, patterns: bool | None, is_plain: bool) -> dict[str, Any]:
+    """For a network that reads more of a game than its observations: the game's settings, and the policy's keyword."""
+    game = None if env is None else own_game(env)
+    if is_plain and action_features is None:
+        action_features = False
+    defaults = default_network(game, action_features, patterns) if game else {}
+    if action_features and not (game and game.features.action_size):
+        raise GamesenvError("action_features=True needs a game with Features of its actions, and its own observations.")
+    if patterns and not (game and lay_out(game)):
+        raise GamesenvError("patterns=True needs a game's own observations of a board.")
+    return defaults | {keyword: game for name, keyword in description.GAME_KEYWORD_OF.items() if defaults.get(name)}
 
 
 def filled_in(settings: DQNRunSettings, game: Game) -> DQNRunSettings:
