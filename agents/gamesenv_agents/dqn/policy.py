@@ -82,7 +82,7 @@ class MaskedDQNPolicy(DQNPolicy):
         patterns_of: Game | None = None,
         **kwargs: Any,
     ) -> None:
-        """With `features_of` alone, actions are valued by that game's features of them, and `dueling` does not apply."""
+        """With `features_of` alone, actions are valued by that game's features, and `dueling` does not apply."""
         self.dueling = dueling
         self.features_of = features_of
         self.patterns_of = patterns_of
