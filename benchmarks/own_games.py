@@ -1,9 +1,8 @@
-"""An agent with its defaults on an example game that brings only its rules. It trains for 3 minutes on one thread.
+"""An agent with its defaults on an example game that brings only its rules. It trains for 3 minutes.
 
 python benchmarks/own_games.py AGENT GAME SEED    GAME is ConnectFour or Hex
 """
 
-import os
 import runpy
 import sys
 import tempfile
@@ -18,7 +17,6 @@ SCRIPTS = {"ConnectFour": "connect_four.py", "Hex": "hex.py"}
 
 
 def main(agent: str, name: str, seed: str) -> None:
-    os.environ["GAMESENV_THREADS"] = "1"
     runpy.run_path(str(Path(__file__).parent.parent / "train" / "scripts" / SCRIPTS[name]))
     opponent = "mcts:2000" if agent == "alphazero" else "mcts:200"
     with tempfile.TemporaryDirectory() as folder:

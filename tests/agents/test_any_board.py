@@ -138,7 +138,7 @@ def test_any_genes_of_the_windows_play_a_position_and_its_image_alike(make):
 @pytest.mark.slow
 def test_an_external_board_is_stored_with_its_champion_and_checked(tmp_path):
     env = pettingzoo.make("aec", "classic/connect_four-v3")
-    agent = Genetic(env, population=4, games=2, hall_games=0, playoff=0).learn(1)
+    agent = Genetic(env, opponent="self", population=4, games=2, hall_games=0, playoff=0).learn(1)
     assert (agent.genome.kind, agent.opponent) == ("windows", "self")
     agent.save(tmp_path / "run")
     states = random_game(agent.game, 0)[:-1]

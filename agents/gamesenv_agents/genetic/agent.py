@@ -67,7 +67,7 @@ class Genetic(RowPlayer, Agent):
     Args:
         env: A masked Gymnasium or PettingZoo AEC environment, one of our games or its name.
         opponent: Anything that `gamesenv.player` takes, or `self` for the population itself. By default it is
-            that of a Gymnasium environment, or else `self`.
+            that of a Gymnasium environment, or else `self`, or `random` in a game in Python.
         init_from: A run folder, whose genome, population and champion it starts from.
         seed: The same seed gives the same evolution.
         **settings: Any of the genetic agent's settings, in place of the defaults for this game.

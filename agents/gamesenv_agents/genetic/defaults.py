@@ -29,9 +29,10 @@ def default_genome(game: Game, recipe: str) -> str | None:
 
 
 def default_opponent(game: Game, recipe: str) -> str:
-    """Where something is hidden, good play must be random, and self-play would chase its own tail."""
-    suits_self_play = recipe == "default" and game.num_players > 1 and not what_is_hidden(game.public)
-    return SELF if suits_self_play else "random"
+    """A slow game gives too few games for self-play. Where something is hidden, it would chase its own tail."""
+    if recipe != "default" or game.is_slow or game.num_players == 1 or what_is_hidden(game.public):
+        return "random"
+    return SELF
 
 
 def _for_a_large_game(game: Game, genome: Genome) -> dict[str, Any]:
