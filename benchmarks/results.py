@@ -61,8 +61,8 @@ def with_range(values: list[float], digits: int) -> str:
     return f"{mean} ({min(values):.{digits}f} to {max(values):.{digits}f})" if len(values) > 1 else mean
 
 
-def print_scores(game: gamesenv.Game, folder: Path) -> None:
-    runs = [sorted(path.parent for path in (folder / command).rglob("config.json")) for command in AGENTS]
+def print_scores(game: gamesenv.Game, folder: Path, agents: list[str]) -> None:
+    runs = [sorted(path.parent for path in (folder / command).rglob("config.json")) for command in agents]
     for opponent in GAMES_AGAINST if game.name in MINUTES and game.num_players == 2 else ["greedy"]:
         cells = [with_range([score(run, game, opponent) for run in seeds], 0) for seeds in runs]
         print(f"| `{game.name}` | score against `{opponent}` | {' | '.join(cells)} |", flush=True)
@@ -77,15 +77,15 @@ def main() -> None:
     parser.add_argument("job", choices=["train", "score"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--games", nargs="+", default=gamesenv.names())
-    parser.add_argument("--agents", nargs="+", default=list(AGENTS), help="Those to train")
+    parser.add_argument("--agents", nargs="+", default=list(AGENTS))
     parser.add_argument("--seeds", type=int, default=3)
     given = parser.parse_args()
     if given.job == "train":
         train(given.folder, list(product(range(given.seeds), given.agents, given.games)))
         return
-    print(f"| Game | Figure | {' | '.join(AGENTS.values())} |")
+    print(f"| Game | Figure | {' | '.join(AGENTS[agent] for agent in given.agents)} |")
     for name in given.games:
-        print_scores(gamesenv.load(name), given.folder / name)
+        print_scores(gamesenv.load(name), given.folder / name, given.agents)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def _for_a_large_game(game: Game, genome: Genome) -> dict[str, Any]:
     """The champion moves slowly, in place of a playoff."""
     settings = {"games": 32, "hall_games": 0, "playoff": 0, "mutation_rate": 0.3}
     if genome.kind == "windows":
-        opening_plies = min(round(0.6 * typical_length(game)), 12)
+        opening_plies = min(round(typical_length(game)), 12)
         return settings | {"opening_plies": opening_plies, "smoothing": 0.9, "shrink": 0.008}
     if genome.kind == "features":
         settings |= {"games": 96, "opening_plies": 6} if sizes.can_repeat(game) else {"opening_plies": 12}
