@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 import gamesenv
 from gamesenv.core.openings import random_opening, typical_length
-from tests.play.browser import DESKTOP, PHONE, SIDEWAYS, Visitor, chromium, serving
+from tests.play.browser import DESKTOP, PHONE, SIDEWAYS, Visitor, launched, serving
 from tests.support import DATA
 
 SCREENS = {"desktop": DESKTOP, "phone": PHONE, "sideways": SIDEWAYS}
@@ -45,7 +45,7 @@ def tour(visitor: Visitor, names: list[str], folder: Path, screen: str) -> None:
             page.locator("#analysis[aria-busy=false]").wait_for()
         shoot(game.name)
     visitor.paste((DATA / "archives" / "one-game.sgf").read_text())
-    expect(page.locator("#verdict")).to_contain_text("Mistake 1")
+    expect(page.locator("#verdict")).to_contain_text("decided the game")
     shoot("review")
     visitor.button("New game").click()
     page.locator("#setup[open]:not([aria-busy])").wait_for()
@@ -59,7 +59,7 @@ def tour(visitor: Visitor, names: list[str], folder: Path, screen: str) -> None:
 
 def main(folder: Path, names: list[str]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as runs, serving(runs) as address, chromium() as browser:
+    with tempfile.TemporaryDirectory() as runs, serving(runs) as address, launched() as browser:
         for screen, settings in SCREENS.items():
             visitor = Visitor(browser, address, settings)
             tour(visitor, names, folder, screen)

@@ -17,7 +17,7 @@ def read(source: Source, game: Game | None, agent: str) -> tuple[folders.Run, Or
     """The run, which must hold this kind of agent, and what the new run will say of it."""
     if not isinstance(source, str | os.PathLike):
         raise GamesenvError(f"init_from takes a run folder or 'pretrained', got {short_repr(source)}.")
-    run = folders.read(pretrained.required_folder(game) if source == pretrained.NAME else source)
+    run = folders.read(pretrained.required_folder(game, for_training=True) if source == pretrained.NAME else source)
     if run.config.command != agent:
         raise GamesenvError(
             f"{source} holds the weights of {run.config.agent!r}, which do not fit {agent!r}. "

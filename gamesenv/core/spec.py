@@ -49,6 +49,8 @@ class GameSpec(ABC):
     has_heuristic: bool = False
     hides_chance: bool = False
     """Whether there is chance whose odds are not stated, as in some external environments."""
+    needs_memory: bool = False
+    """Whether an observation leaves out some of what its seat has seen earlier."""
     perfect_information: bool = False
     """Set it if every seat knows the whole position, though its observation shows only a part.
 

@@ -109,8 +109,12 @@ class GameSession:
         """The game so far as PGN. It tells a secret only once the game has shown it."""
         return record_of(self.states, self._secret, {f"Seat{seat}": name for seat, name in enumerate(names)})
 
+    def whole_record(self, plies: int) -> str:
+        """Of the first plies, with the secret. It is for storing, and no player may see it."""
+        return record_of(self.states[: plies + 1], self._secret, {}, tells_secret=True)
 
-def record_of(states: Sequence[State], secret: int, tags: Mapping[str, str]) -> str:
+
+def record_of(states: Sequence[State], secret: int, tags: Mapping[str, str], *, tells_secret: bool = False) -> str:
     """`secret` is needed only for a game with dice, whose start does not show it."""
     start = states[0]
     end = states[-1]
@@ -123,5 +127,5 @@ def record_of(states: Sequence[State], secret: int, tags: Mapping[str, str]) -> 
     else:
         tags = {"Position": start.text(), **tags}
         secret = int(start.row[SECRET]) - 1  # Below zero if the position holds none.
-    is_revealed = secret >= 0 and not end.has_secret
-    return pgn.write(end, secret if is_revealed else None, tags)
+    is_told = secret >= 0 and (tells_secret or not end.has_secret)
+    return pgn.write(end, secret if is_told else None, tags)

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -22,6 +22,16 @@ class Opinion(NamedTuple):
     are_values: bool = False
     seat_values: tuple[float, ...] | None = None
     """Each seat's expected return, if the player estimates that."""
+
+
+def value_after(state: State, action: int, opinion_of: Callable[[State], Opinion]) -> float:
+    """The mover's, from opinions with values. Each action gets a search of its own, so that they compare."""
+    value = 0.0
+    for odds, after in state.chances(action):
+        seat_values = after.returns if after.done else opinion_of(after).seat_values
+        assert seat_values is not None
+        value += odds * seat_values[state.mover]
+    return value
 
 
 class Player(ABC):

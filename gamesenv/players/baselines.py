@@ -110,21 +110,38 @@ class MCTSPlayer(SearchPlayer):
         super().__init__(game, self.simulations * game.num_actions, seed)
 
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
-        self._search_with_visits(rows, seeds, chosen, np.empty((0, 0)), stop)
-
-    def _search_with_visits(self, rows: Rows, seeds: Row, chosen: Ints, visits: Floats, stop: Ints) -> None:
-        """`visits` has no rows, or a row of zeros for each position."""
         simulator = self.game.simulator
-        simulator.runnable(mcts.search)(simulator.rules, rows, seeds, self.simulations, chosen, visits, stop)
+        unwanted = np.empty((0, 0))
+        simulator.runnable(mcts.search)(
+            simulator.rules, rows, seeds, self.simulations, chosen, unwanted, unwanted, stop
+        )
+
+    def _findings(self, rows: Rows, seeds: Row, stop: Ints) -> tuple[Ints, Floats, Floats]:
+        """For each position: its action, the shares of its visits, and each seat's mean return."""
+        chosen = np.zeros(len(rows), np.int64)
+        visits = np.zeros((len(rows), self.game.num_actions))
+        values = np.zeros((len(rows), self.game.num_players))
+        simulator = self.game.simulator
+        simulator.runnable(mcts.search)(simulator.rules, rows, seeds, self.simulations, chosen, visits, values, stop)
+        return chosen, visits / visits.sum(axis=1, keepdims=True), values
 
     def search_policies(self, states: Sequence[State]) -> tuple[Ints, Floats]:
         """Its actions, and the shares of its visits, of shape (states, actions)."""
         rows = self.game.stack(states)
         seeds = self.rng.bit_generator.random_raw(len(rows))
         chosen = np.zeros(len(rows), np.int64)
-        visits = np.zeros((len(rows), self.game.num_actions))
-        workers.parallel_for(
-            len(rows),
-            lambda part, stop: self._search_with_visits(rows[part], seeds[part], chosen[part], visits[part], stop),
-        )
-        return chosen, visits / visits.sum(axis=1, keepdims=True)
+        shares = np.zeros((len(rows), self.game.num_actions))
+
+        def fill(part: slice, stop: Ints) -> None:
+            chosen[part], shares[part], _ = self._findings(rows[part], seeds[part], stop)
+
+        workers.parallel_for(len(rows), fill)
+        return chosen, shares
+
+    def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
+        rows = self.game.stack([require_live(state).public() for state in states])
+        _, shares, values = self._findings(rows, self.rng.bit_generator.random_raw(len(rows)), stop)
+        return [
+            Opinion({action: by_action[action] for action in state.legal_actions()}, seat_values=tuple(seat_values))
+            for state, by_action, seat_values in zip(states, shares.tolist(), values.tolist(), strict=True)
+        ]

@@ -1,5 +1,6 @@
 """`level:1` to `level:8`: a ladder of opponents for every game, from a beginner's match to our best."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,9 +10,11 @@ from gamesenv.core import workers
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Floats, Ints, Row, Rows
-from gamesenv.players.base import BatchPlayer, Player
+from gamesenv.players.base import BatchPlayer, Opinion, Player, ask, value_after
 from gamesenv.players.baselines import MCTSPlayer
 from gamesenv.players.guided import GuidedPlayer
+from gamesenv.players.perfect import PerfectPlayer
+from gamesenv.search.solver import is_small
 
 
 class Level(NamedTuple):
@@ -35,26 +38,69 @@ LEVELS = (
 )
 _TEMPTING_MOVES = 6
 _TEMPERATURE = 4.0
+_FIRST_PERFECT_LEVEL = 7
+"""In a small game."""
+_OPENING_ROUNDS = 8
+_BEHIND = -0.3
+_FAVOURITES = 3
+_NEARLY_AS_GOOD = 0.2
+"""The value that a move may lose, and still be drawn."""
 _LONGEST_THOUGHT = 1.5
 """Seconds, for MCTS."""
 
 
-class SlippingPlayer(BatchPlayer):
+class DrawingPlayer(BatchPlayer):
+    """Draws its moves, so that a win against it cannot be played again move for move."""
+
+    def __init__(self, network: GuidedPlayer) -> None:
+        super().__init__()
+        self.game = network.game
+        self._network = network
+
+    @abstractmethod
+    def _chances(self, state: State, action: int, policy: Floats) -> Floats:
+        """From the network's or the search's action and policy."""
+
+    def probabilities(self, states: Sequence[State]) -> Floats:
+        actions, policies = self._network.search_policies(states)
+        return np.array([self._chances(*each) for each in zip(states, actions, policies.astype(float), strict=True)])
+
+    def choose(self, states: Sequence[State]) -> list[int]:
+        return [int(self.rng.choice(len(chances), p=chances)) for chances in self.probabilities(states)]
+
+    def warm_up(self) -> None:
+        self._network.warm_up()
+
+
+class VariedPlayer(DrawingPlayer):
+    """In the opening, and whenever it is behind, it draws among its favourite moves that are nearly the best."""
+
+    def _chances(self, state: State, action: int, policy: Floats) -> Floats:
+        def opinion_of(after: State) -> Opinion:
+            return self._network.opinions([after], workers.new_stop())[0]
+
+        values = {action: value_after(state, action, opinion_of)}
+        if len(state.history) < _OPENING_ROUNDS * state.game.num_players or values[action] < _BEHIND:
+            others = sorted(set(state.legal_actions()) - {action}, key=lambda other: -policy[other])
+            values |= {other: value_after(state, other, opinion_of) for other in others[: _FAVOURITES - 1]}
+        choices = [each for each, value in values.items() if value >= max(values.values()) - _NEARLY_AS_GOOD]
+        return np.bincount(choices, minlength=len(policy)) / len(choices)
+
+
+class SlippingPlayer(DrawingPlayer):
     """Plays a network's first idea, or at times one of its next few, which look natural too.
 
     Like a person, it sees what ends the game at once: it takes a win, and does not slip into a loss.
     """
 
     def __init__(self, network: GuidedPlayer, slips: float) -> None:
-        super().__init__()
-        self.game = network.game
-        self._network = network
+        super().__init__(network)
         self._slips = slips
 
-    def _chances(self, state: State, policy: Floats) -> Floats:
-        ranked = sorted(state.legal_actions(), key=lambda action: -policy[action])[: 1 + _TEMPTING_MOVES]
+    def _chances(self, state: State, action: int, policy: Floats) -> Floats:
+        ranked = sorted(state.legal_actions(), key=lambda legal: -policy[legal])[: 1 + _TEMPTING_MOVES]
         at_once = {a: sum(odds * after.returns[state.mover] for odds, after in state.chances(a)) for a in ranked}
-        favourite, *others = [action for action in ranked if at_once[action] == max(at_once.values())]
+        favourite, *others = [a for a in ranked if at_once[a] == max(at_once.values())]
         chances = np.zeros(len(policy))
         if others:
             weights = policy[others] ** (1 / _TEMPERATURE) + 1e-9
@@ -63,15 +109,25 @@ class SlippingPlayer(BatchPlayer):
         chances[favourite] = 1 - chances.sum()
         return chances
 
-    def probabilities(self, states: Sequence[State]) -> Floats:
-        _, policies = self._network.search_policies(states)
-        return np.array([self._chances(*pair) for pair in zip(states, policies.astype(np.float64), strict=True)])
+
+class CheckedPlayer(BatchPlayer):
+    """Plays perfectly. Where the solver's best moves are many, as in a lost game, another player chooses among them."""
+
+    def __init__(self, game: Game, chooser: Player) -> None:
+        super().__init__()
+        self.game = game
+        self._chooser = chooser
+        self._perfect = PerfectPlayer(game)
 
     def choose(self, states: Sequence[State]) -> list[int]:
-        return [int(self.rng.choice(len(chances), p=chances)) for chances in self.probabilities(states)]
+        wishes = ask(self._chooser, states, self.rng)
+        return [
+            wish if chances[wish] else int(self.rng.choice(len(chances), p=chances))
+            for wish, chances in zip(wishes, self._perfect.probabilities(states), strict=True)
+        ]
 
     def warm_up(self) -> None:
-        self._network.warm_up()
+        self._chooser.warm_up()
 
 
 class HurriedMCTSPlayer(MCTSPlayer):
@@ -86,9 +142,14 @@ class HurriedMCTSPlayer(MCTSPlayer):
 
 def level_player(game: Game, number: object, pretrained: Callable[[str], Player] | None) -> Player:
     """`pretrained` makes the game's pretrained player with an effort, if it has one."""
-    level = LEVELS[checked_int("A level", number, 1, len(LEVELS)) - 1]
+    number = checked_int("A level", number, 1, len(LEVELS))
+    if number >= _FIRST_PERFECT_LEVEL and is_small(game):
+        return CheckedPlayer(game, level_player(game, _FIRST_PERFECT_LEVEL - 1, pretrained))
+    level = LEVELS[number - 1]
     if pretrained is None:
         return HurriedMCTSPlayer(game, level.playouts)
     player = pretrained(level.effort)
     assert isinstance(player, GuidedPlayer)
-    return SlippingPlayer(player, level.slips) if level.slips else player
+    if level.slips:
+        return SlippingPlayer(player, level.slips)
+    return VariedPlayer(player) if player.is_deterministic else player

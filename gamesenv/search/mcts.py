@@ -119,6 +119,13 @@ def _back_up(tree: _Tree, path: Ints, depth: int, result: Bits, players: int) ->
 
 
 @kernel
+def _update_means(means: Floats, result: Bits, count: int) -> None:
+    """Each seat's mean return, when `result` is the last of so many."""
+    for seat in range(len(means)):
+        means[seat] += (payoff(result, seat, len(means)) - means[seat]) / count
+
+
+@kernel
 def _best_action(tree: _Tree) -> int:
     """A proven win; else the most visited move, a proven loss last."""
     first = tree.children[0, 0, _FIRST]
@@ -135,9 +142,12 @@ def _best_action(tree: _Tree) -> int:
 
 
 @routine
-def search(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, counts: Floats, stop: Ints) -> None:
-    """Write each live root's best action into `chosen`, and each action's visits into `counts` if that has rows.
+def search(
+    rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, counts: Floats, values: Floats, stop: Ints
+) -> None:
+    """Write each live root's best action into `chosen`.
 
+    If `counts` and `values` have rows, they get each action's visits and each seat's mean return.
     A search ends early once its root is proven. Only the best action then counts as visited.
     """
     params = rules.params
@@ -203,7 +213,10 @@ def search(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints
             # Play on at random from there, and count the result.
             if not proven[node]:
                 play_out(rules, row, random ^ Bits(0x5555555555555555))
-            _back_up(tree, path, depth, proven[node] if proven[node] else row[RESULT], rules.players)
+            result = proven[node] if proven[node] else row[RESULT]
+            _back_up(tree, path, depth, result, rules.players)
+            if len(values):
+                _update_means(values[index], proven[0] if proven[0] else result, 1 if proven[0] else visits[0] - 1)
         chosen[index] = _best_action(tree)
         if len(counts):
             counts[index, chosen[index]] = 1
@@ -214,4 +227,4 @@ def search(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints
 @routine
 def choose(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, stop: Ints) -> None:
     """`search`, with the signature that it shares with alpha-beta."""
-    search(rules, roots, seeds, simulations, chosen, np.empty((0, 0)), stop)
+    search(rules, roots, seeds, simulations, chosen, np.empty((0, 0)), np.empty((0, 0)), stop)

@@ -135,16 +135,20 @@ class Solver:
         self._tablebase = self.game.tablebase()
         self._graph: Graph | None = None
         self._goes_in_circles = False
+        self._limit = seconds
         self._deadline = math.inf
         self._in_use = threading.Lock()
 
-    def solve(self, state: State) -> Solution:
+    def solve(self, state: State, seconds: float | None = None) -> Solution:
+        """`seconds` replaces the limit for this call."""
         with self._in_use:
+            self._limit = seconds or self.seconds
             return self._solve(state)
 
     def move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
         """For each live state, the mover's value after each legal action. Cheaper than scores."""
         with self._in_use:
+            self._limit = self.seconds
             return self._move_values(states)
 
     def _solve(self, state: State) -> Solution:
@@ -213,7 +217,7 @@ class Solver:
             is_small(self.game)
         if not self._tablebase and not self.game.scoring:
             checked_symmetries(self.game)
-        self._deadline = clock() + self.seconds
+        self._deadline = clock() + self._limit
         return [state.public() for state in states]
 
     def _parallel_for(self, count: int, job: Callable[[slice, Ints], object]) -> None:
@@ -225,7 +229,7 @@ class Solver:
     def _check_time(self, finished: bool) -> None:
         if not finished:
             raise SolverLimitError(
-                f"{self.game} was not solved from this position within the limit of {self.seconds:g} seconds. "
+                f"{self.game} was not solved from this position within the limit of {self._limit:g} seconds. "
                 "Raise the limit, or start later in the game."
             )
 

@@ -1,16 +1,26 @@
-"""A running `gamesenv serve`, and Chromium pages that drive it as a person would."""
+"""A running `gamesenv serve`, and pages that drive it as a person would.
 
+They open in Chromium, or in the Firefox whose path is in GAMESENV_TEST_FIREFOX.
+"""
+
+import os
 import re
 import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 
+import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+FIREFOX = os.environ.get("GAMESENV_TEST_FIREFOX")
+IN_A_BROWSER = [pytest.mark.slow, pytest.mark.skipif(not (FIREFOX or CHROMIUM), reason="install Chromium")]
+MARKUP = "<img src=x onerror=alert(1)>"
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 390, "height": 740}, "has_touch": True, "is_mobile": True, "device_scale_factor": 2}
+SMALL_PHONE = PHONE | {"viewport": {"width": 320, "height": 568}}
 SIDEWAYS = PHONE | {"viewport": {"width": 740, "height": 360}}
 expect.set_options(timeout=60_000)  # The first use of a game or a player compiles it.
 
@@ -26,14 +36,41 @@ def serving(runs, port=0):
 
 
 @contextmanager
-def chromium():
+def launched():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+        if FIREFOX:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=FIREFOX)
+        else:
+            yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+def for_this_browser(screen):
+    return {name: value for name, value in screen.items() if not (FIREFOX and name == "is_mobile")}
+
+
+def on(**screens):
+    return pytest.mark.parametrize("visitor", list(screens.values()), indirect=True, ids=list(screens))
+
+
+on_both = on(desktop=DESKTOP, phone=PHONE)
+
+
+def expect_refusals(visitor):
+    """Chromium logs every answer that is not a success."""
+    visitor.errors[:] = [error for error in visitor.errors if "Failed to load resource" not in error]
+
+
+def serious_faults(page):
+    violations = Axe().run(page).response["violations"]
+    serious = [each for each in violations if each["impact"] in ("serious", "critical")]
+    return [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious]
 
 
 class Visitor:
     def __init__(self, browser, address, screen=DESKTOP):
-        self.context = browser.new_context(**screen, permissions=["clipboard-read", "clipboard-write"])
+        self.context = browser.new_context(
+            **for_this_browser(screen), permissions=[] if FIREFOX else ["clipboard-read", "clipboard-write"]
+        )
         self.page, self.address, self.errors = self.context.new_page(), address, []
         self.page.set_default_timeout(60_000)
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))

@@ -1,67 +1,29 @@
-"""The pages in real Chromium. Any console error, or a request to elsewhere, fails a test."""
+"""The pages in a real browser. Any console error, or a request to elsewhere, fails a test."""
 
-import json
-import shutil
 from urllib.parse import urlsplit
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import gamesenv
 from gamesenv_train import cli
-from tests.play.browser import CHROMIUM, DESKTOP, PHONE, SIDEWAYS, Visitor, chromium, serving
+from tests.play.browser import (
+    DESKTOP,
+    IN_A_BROWSER,
+    MARKUP,
+    PHONE,
+    SIDEWAYS,
+    Visitor,
+    expect_refusals,
+    for_this_browser,
+    on,
+    on_both,
+    serious_faults,
+    serving,
+)
 from tests.support import DATA, random_game
 
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="install Chromium")]
-MARKUP = "<img src=x onerror=alert(1)>"
-REFUSED = "Failed to load resource"
-"""Chromium logs every answer that is not a success."""
-
-
-def on(**screens):
-    return pytest.mark.parametrize("visitor", list(screens.values()), indirect=True, ids=list(screens))
-
-
-on_both = on(desktop=DESKTOP, phone=PHONE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def runs(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("runs")
-    shutil.copytree(DATA / "dqn-format-1", folder / MARKUP)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def address(runs):
-    with serving(runs) as address:
-        yield address
-
-
-@pytest.fixture
-def visitor(browser, address, runs, request):
-    shutil.rmtree(runs / ".serve", ignore_errors=True)  # So that each test is a first visit.
-    visitor = Visitor(browser, address, getattr(request, "param", DESKTOP))
-    yield visitor
-    visitor.context.close()
-    assert visitor.errors == []
-
-
-def expect_refusals(visitor):
-    visitor.errors[:] = [error for error in visitor.errors if REFUSED not in error]
-
-
-def serious_faults(page):
-    violations = Axe().run(page).response["violations"]
-    serious = [each for each in violations if each["impact"] in ("serious", "critical")]
-    return [(each["id"], [node["html"] for node in each["nodes"]]) for each in serious]
+pytestmark = IN_A_BROWSER
 
 
 @pytest.mark.parametrize(
@@ -151,7 +113,7 @@ def test_a_bad_paste_changes_nothing_and_an_uploaded_file_opens(visitor):
     visitor.open_record()
     expect(page.locator("#title")).to_have_text("Reversi-8x8")
     visitor.button("Games").click()
-    page.locator("#recent-list button", has_text="Reversi-6x6").first.click()
+    page.locator("#stored-list .open", has_text="Reversi-6x6").first.click()
     expect(page.locator("#moves button")).to_have_text(["1.b3"])
     expect_refusals(visitor)
 
@@ -187,28 +149,6 @@ def test_a_new_game_in_one_tab_leaves_the_other_as_it_is(visitor):
     expect(other.locator("#moves button")).to_have_text(["1.f5", "2.d6", "3.c3"])
 
 
-@on_both
-def test_a_review_marks_what_analyze_finds_and_steps_through_it(visitor, capsys):
-    page = visitor.page
-    path = DATA / "archives" / "one-game.sgf"
-    assert cli.run(["analyze", "Reversi-8x8", str(path), "--json"]) == 0
-    (game,) = json.loads(capsys.readouterr().out)["games"]
-    plies = [mistake["ply"] for mistake in game["mistakes"]]
-    visitor.paste(path.read_text())
-    expect(page.locator("#verdict")).to_contain_text(f"Mistake 1 of {len(plies)}")
-    assert page.locator("#moves .mistake small").all_text_contents() == [f"{ply}." for ply in plies]
-    expect(page.locator("#values circle")).to_have_count(len(plies))
-    expect(page.locator("#verdict")).to_contain_text("disc")
-    place = visitor.button("Next mistake").bounding_box()
-    visitor.button("Next mistake").click()
-    expect(page.locator("#verdict")).to_contain_text("Mistake 2 of")
-    assert visitor.button("Next mistake").bounding_box() == place
-    for _ in range(7):
-        page.keyboard.press("ArrowLeft")
-    expect(page.locator("#status")).to_contain_text(f"After move {plies[1] - 8}:")
-    assert serious_faults(page) == []
-
-
 def test_a_disc_goes_white_side_up_and_the_memory_aid_shows_its_back(visitor):
     visitor.resume("Tricolore-6x6", "e3")
     visitor.button("White side up").click()
@@ -234,25 +174,6 @@ def test_the_keyboard_plays_a_whole_game_and_a_pass_stays_on_screen(visitor):
         page.keyboard.press("Enter")
         expect(page.locator("#moves button").nth(len(view["moves"]))).to_be_attached()
     expect(page.locator(".banner.over")).to_be_visible()
-
-
-@on(phone=PHONE)
-def test_a_tap_in_a_marked_square_moves_the_pawn_and_a_wall_is_confirmed(visitor):
-    page = visitor.page
-    visitor.resume("Quoridor-9x9", "")
-    for count, (move, across, down) in enumerate([("e2", 10, 10), ("e8", -10, 9), ("e3", 0, -11)], start=1):
-        x, y = visitor.spot(move)
-        page.touchscreen.tap(x + across, y + down)
-        expect(page.locator("#moves button").nth(count - 1)).to_have_text(f"{count}.{move}")
-    x, y = visitor.spot("c6v")
-    page.touchscreen.tap(x, y)
-    expect(visitor.button("Place c6v")).to_be_visible()
-    page.touchscreen.tap(x + 5, y - 22)
-    expect(page.locator("#moves button").nth(3)).to_have_text("4.c6v")
-    page.touchscreen.tap(*visitor.spot("g4v"))
-    visitor.button("Turn").tap()
-    visitor.button("Place g4h").tap()
-    expect(page.locator("#moves button").nth(4)).to_have_text("5.g4h")
 
 
 @on(upright=PHONE, sideways=SIDEWAYS)
@@ -288,6 +209,76 @@ def test_messages_are_plain_and_a_count_is_typed_as_it_is_shown(visitor):
     expect_refusals(visitor)
 
 
+def test_a_pass_just_before_the_end_is_still_shown(visitor):
+    record = "c2 b4 c5 d6 a4 d2 e1 c1 e4 e5 e2 f4 c6 d1 b2 f1 f5 b6 e6 a1 b3 a5 a2 a3 f2 f6 d5 e3"
+    visitor.resume("Reversi-6x6", record, "person", "level:8")
+    visitor.click("f3")
+    assert visitor.moves()[-3:] == ["b5", "pass", "b1"]
+    expect(visitor.page.locator(".banner.over")).to_be_visible()
+    expect(visitor.page.locator("#note")).to_contain_text("had no move and passed")
+
+
+def test_a_click_on_a_board_that_takes_no_move_says_why(visitor):
+    page = visitor.page
+    visitor.resume("Stones-21", "3 1 1", target=5)
+    page.click("#board")
+    expect(page.locator("#note")).to_contain_text("The game is over")
+    visitor.button("First position").click()
+    expect(page.locator("#status")).to_contain_text("At the start")
+    page.click("#board")
+    expect(page.locator("#note")).to_contain_text("This is an earlier position")
+
+
+@on_both
+def test_start_stays_in_its_place_and_takes_a_slow_first_click(visitor):
+    page = visitor.page
+    visitor.button("New game").click()
+    place = visitor.button("Start").bounding_box()
+    page.select_option("#game", "Counting-30")
+    page.fill("#options [name=players]", "4")  # Leaving the field adds two seats.
+    visitor.button("Start").click(delay=500)
+    expect(page.locator("#seats li")).to_have_count(4)
+    visitor.button("New game").click()
+    expect(page.locator("#seating select")).to_have_count(4)
+    assert visitor.button("Start").bounding_box() == place
+
+
+@on_both
+def test_all_games_are_listed_searched_and_deleted(visitor):
+    page = visitor.page
+    for target in range(2, 40):
+        description = {"game": "Stones-21", "options": {"target": target}, "seats": ["person"] * 2, "record": "1"}
+        page.request.post(f"{visitor.address}api/tables", data=description)
+    visitor.resume("Reversi-8x8", "f5")
+    visitor.button("Undo").click()
+    expect(page.locator("#moves button")).to_have_count(0)
+    visitor.resume("Quoridor-5x5", "c2")
+    visitor.button("Games").click()
+    expect(page.locator("#stored-list li")).to_have_count(41)
+    assert serious_faults(page) == []
+    page.fill("#stored-search", "QUORIDOR person")
+    expect(page.locator("#stored-count")).to_have_text("1 of 41 games")
+    page.once("dialog", lambda question: question.dismiss())
+    page.get_by_text("Delete", exact=True).click()
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_text("Delete", exact=True).click()
+    expect(page.locator("#stored-count")).to_have_text("0 of 40 games")
+    visitor.button("Close").click()
+    expect(page.locator("#title")).to_have_text("Reversi-8x8")
+    visitor.button("Redo").click()
+    expect(page.locator("#moves button")).to_have_text(["1.f5"])
+
+
+def test_play_on_keeps_the_opponent_of_the_record_or_else_of_the_board(visitor):
+    visitor.resume("Reversi-6x6", "b3 b2", "person", "level:6")
+    record = visitor.view()["record"]
+    visitor.resume("Reversi-8x8", "", "person", "alphabeta:3")
+    visitor.paste("f5 d6", side=0)
+    assert [seat["id"] for seat in visitor.view()["seats"]] == ["person", "alphabeta:3"]
+    visitor.paste(record, side=0)
+    assert [seat["id"] for seat in visitor.view()["seats"]] == ["person", "level:6"]
+
+
 def test_a_runs_name_stays_text_and_agents_can_be_watched(visitor):
     visitor.start("Stones-21", "random", f"run:{MARKUP}", target=9)
     expect(visitor.page.locator(".banner.over")).to_be_visible()
@@ -312,11 +303,14 @@ def test_evolution_ends_in_a_perfect_champion_that_can_be_played(visitor):
     expect(page.locator("#options [name=target]")).to_have_value("21")
     page.select_option("#earlier", first)
     expect(page.locator("#progress")).to_have_text(reached)
+    page.select_option("#own-seat", "1")
     visitor.button("Play the champion").click()
     expect(page.locator("#title")).to_have_text("Stones-21")
-    visitor.click("2")
-    expect(page.locator("#moves button").nth(1)).to_be_attached()
-    assert visitor.view()["moves"][1]["move"] == "2"  # It leaves 17.
+    expect(page.locator("#status")).to_have_text("Your move, as Blue")
+    taken = int(visitor.view()["moves"][0]["move"])
+    visitor.click("1" if taken == 1 else "3")
+    expect(page.locator("#moves button").nth(2)).to_be_attached()
+    assert sum(int(move["move"]) for move in visitor.view()["moves"]) % 4 == 0  # It leaves 17 or 13.
     expect_refusals(visitor)
 
 
@@ -342,7 +336,7 @@ def test_evolution_steps_and_shows_earlier_generations(visitor):
 
 def test_a_report_reads_on_a_phone(browser, tmp_path):
     assert cli.run(["report", str(DATA / "dqn-format-2"), "--out", str(tmp_path / "report")]) == 0
-    page = browser.new_page(**PHONE)
+    page = browser.new_page(**for_this_browser(PHONE))
     page.goto((tmp_path / "report" / "report.html").as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert serious_faults(page) == []

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 import gamesenv
 from gamesenv.core.workers import stop_after
-from gamesenv.play.web import app, session_store, table_routes
+from gamesenv.play.web import app, evolution_routes, session_store, table_routes
 from gamesenv.players.baselines import RandomPlayer
 from tests.support import DATA, every_id
 
@@ -245,3 +245,63 @@ def test_a_game_with_a_damaged_summary_is_still_listed(client, tmp_path, summary
     path = tmp_path / session_store.FOLDER / "games" / f"{key}.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"summary": summary}))
     assert [(each["id"], each["plies"]) for each in client.get("/api/tables").json()] == [(key, 2)]
+
+
+def test_a_stored_population_has_the_genes_that_its_release_gave_it(client, tmp_path):
+    folder = tmp_path / session_store.FOLDER / "populations"
+    shutil.copytree(DATA / "serve-format-1" / "populations", folder)
+    expected = json.loads((DATA / "serve-format-1" / "champions.json").read_text())
+    for key, champion in expected.items():
+        for reader in (client, server(tmp_path)):  # The first look stores it in today's format.
+            assert "".join(reader.get(f"/api/evolutions/{key}").json()["champion"]["marks"]) == champion
+
+
+def test_a_game_and_a_population_of_format_2_open_whole(client, tmp_path):
+    shutil.copytree(DATA / "serve-format-2", tmp_path / session_store.FOLDER)
+    view = client.get("/api/tables/stored?resume=true").json()
+    assert (view["game"], view["settings"]["review"], view["canRedo"]) == ("Tricolore-5x5", True, True)
+    assert '[Centre "1"]' in turn(client, view, "redo")["record"]
+    population = client.get("/api/evolutions/stored").json()
+    assert (population["generation"], "".join(population["champion"]["marks"])) == (2, "322313111221122113211")
+
+
+@pytest.mark.parametrize("centre", [0, 1])
+def test_the_centre_stays_the_same_after_an_undo_a_restart_and_a_retry(client, tmp_path, centre, monkeypatch):
+    monkeypatch.setattr(gamesenv.Game, "draw_secret", lambda self, seed: 1 - centre)
+    tag = f'[Centre "{centre}"]'
+    played = opened(client, "Tricolore-5x5", record=f"{tag} c1")
+    retried = post(client, f"tables/{played['id']}/retry", ply=0)
+    undone = turn(client, played, "undo")
+    for view in (retried, undone):
+        assert "Centre" not in view["record"]
+        assert tag in turn(server(tmp_path), view, "move", move="c1")["record"]
+
+
+def test_a_retry_from_the_agents_move_changes_the_seats_round(client):
+    view = opened(client, "Stones-21", "person", "level:4", record="1 1 1")
+    retried = post(client, f"tables/{view['id']}/retry", ply=1)
+    assert ([seat["id"] for seat in retried["seats"]], len(retried["moves"])) == (["level:4", "person"], 1)
+
+
+def test_a_deleted_game_does_not_come_back_from_another_servers_memory(client, tmp_path):
+    view = opened(client, "Stones-21")
+    post(server(tmp_path), f"tables/{view['id']}/delete")
+    assert "deleted" in turn(client, view, "move", 404, move="1")["error"]
+    assert client.get("/api/tables").json() == []
+
+
+def test_evolution_stays_at_its_limit_without_an_error(client, monkeypatch):
+    monkeypatch.setattr(evolution_routes, "MAX_GENERATIONS", 1)
+    key = post(client, "evolutions", game="Stones-21")["id"]
+    views = [post(client, f"evolutions/{key}/step", unit="generation") for _ in range(2)]
+    assert [(view["generation"], view["atLimit"]) for view in views] == [(1, True)] * 2
+
+
+@pytest.mark.slow
+@pytest.mark.learning
+@pytest.mark.parametrize("game", ["Counting-30", "Stones-21"])
+def test_evolution_becomes_perfect_with_a_target_of_100(client, game):
+    view = post(client, "evolutions", game=game, options={"target": 100})
+    while not (view["rule"]["perfect"] or view["atLimit"]):
+        view = post(client, f"evolutions/{view['id']}/step", unit="generation")
+    assert view["rule"]["perfect"]

@@ -1,9 +1,14 @@
 import re
+from itertools import pairwise
 
+import numpy as np
 import pytest
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.arena.matches import play_games
+from gamesenv.core.game import replay_states
+from gamesenv.players.baselines import MCTSPlayer
 from tests.support import every_variant, random_game
 
 
@@ -53,3 +58,40 @@ def test_the_lowest_level_still_takes_a_win_at_once():
 def test_other_levels_are_refused(spec):
     with pytest.raises(GamesenvError, match="from 1 to 8"):
         gamesenv.player(spec, "Stones-21")
+
+
+@pytest.mark.parametrize("name", ["Counting-30", "Counting-30-3p", "Stones-21"])
+@pytest.mark.parametrize("target", [12, 31, 58])
+def test_with_another_target_the_top_levels_never_lose_a_won_position(name, target):
+    game = gamesenv.load(name, target=target)
+    players = game.num_players
+    # Whoever reaches the target loses. With two seats, the winner stops 1, 5, 9 and so on short of it.
+    live = [game.replay(["1"] * count) for count in range(target - 1)]
+    for level in (7, 8):
+        player = gamesenv.player(f"level:{level}", game, seed=0)
+        for count, (state, action) in enumerate(zip(live, player.act_batch(live), strict=True)):
+            left = target - count
+            if players == 2 and left % 4 != 1:
+                assert (left - action - 1) % 4 == 1
+            elif gamesenv.solve(state).value > 0:
+                assert gamesenv.solve(state.play(action)).seat_values[state.mover] > 0
+
+
+@pytest.mark.parametrize("name", ["Reversi-6x6", "Quoridor-5x5"])
+@pytest.mark.parametrize("level", [5, 6, 7])
+def test_a_win_against_a_level_can_seldom_be_replayed(name, level):
+    game = gamesenv.load(name)
+    player = gamesenv.player(f"level:{level}", game)
+    seating = [player, gamesenv.player("pretrained@800", game)]  # The second seat wins both games.
+    ends = (play_games([game.new(0)], [seating], np.random.default_rng(seed))[0].state for seed in range(20))
+    states = replay_states(game, next(end for end in ends if end.returns[0] < 0).history, 0)
+    later_turns = [(state, after) for state, after in pairwise(states[1:]) if state.mover == 0]
+    chances = [player.probabilities([state])[0, state.action(after.history[-1])] for state, after in later_turns]
+    assert np.prod(chances) < 0.1
+
+
+def test_weights_that_read_the_backs_do_not_play_where_those_are_hidden():
+    game = gamesenv.load("Tricolore-6x6", backs="hidden")
+    with pytest.raises(GamesenvError, match="no pretrained player"):
+        gamesenv.player("pretrained", game)
+    assert isinstance(gamesenv.player("level:7", game), MCTSPlayer)

@@ -7,7 +7,7 @@ from gamesenv.core.openings import typical_length
 from gamesenv.core.trials import what_is_hidden
 from gamesenv_agents import sizes
 from gamesenv_agents.genetic.fitness import SELF
-from gamesenv_agents.genetic.genomes import Genome, fills_cells
+from gamesenv_agents.genetic.genomes import Genome, counts_up, fills_cells
 
 _RECIPE_GENOMES = {"league": "values", "gauntlet": "actions"}
 _PLAIN = {"hall_games": 0, "playoff": 0, "selection": "roulette", "crossover": "uniform", "mutation_rate": 0.0}
@@ -17,12 +17,16 @@ _RECIPES = {
 }
 _FOR_COUNTS = {"crossover": "uniform", "mutation": "redraw", "shrink": 0.0}
 """The operators for a genome with a gene for each count."""
+_SHORT_COUNT = 40
+"""A longer count is learnt by values. One good value is then worth as much as several right actions."""
 
 
 def default_genome(game: Game, recipe: str) -> str | None:
     """None leaves the choice to what random play shows."""
     if recipe != "default":
         return _RECIPE_GENOMES[recipe]
+    if game.observation_size > _SHORT_COUNT and counts_up(game):
+        return "values"
     if sizes.is_learnt_by_patterns(game) and fills_cells(game):
         return "windows"
     return "features" if sizes.is_learnt_by_features(game) else None
@@ -56,6 +60,11 @@ def _default_recipe(game: Game, genome: Genome, self_play: bool) -> dict[str, An
     if game.is_slow:
         games = {"games": 4, "hall_games": 20, "hall_noise": 0.5} if self_play else {"games": 24, "hall_games": 0}
         return settings | games | {"population": 48, "playoff": 2}
+    if genome.kind == "values" and game.observation_size > _SHORT_COUNT:
+        # A rival that slips in most games would hide an early mistake, so it slips less and openings go everywhere.
+        length = typical_length(game)
+        settings |= {"opening_plies": round(length), "hall_noise": round(1 / length, 3), "playoff": 0}
+        return settings | {"games": 8, "hall_games": 56, "mutation_rate": round(3 / genome.size, 4)}
     if genome.by_count:  # Openings put the early genes to the test, and past champions' random moves test the rest.
         opening_plies = round(0.2 * typical_length(game)) + 1
         return settings | {"games": 8, "hall_games": 56, "opening_plies": opening_plies, "playoff": 12}
@@ -65,7 +74,9 @@ def _default_recipe(game: Game, genome: Genome, self_play: bool) -> dict[str, An
     settings = _for_a_large_game(game, genome)
     if self_play:  # Past champions are the stronger rivals, and the population the more varied.
         games_in_all = settings["games"]
-        settings |= {"games": games_in_all // 4, "hall_games": 3 * games_in_all // 4, "hall_noise": 0.0}
+        settings |= {"games": games_in_all // 4, "hall_games": 3 * games_in_all // 4}
+        # Where pieces build up, a few random moves keep it able to answer play that is unlike its own.
+        settings["hall_noise"] = 0.1 if genome.kind == "windows" else 0.0
     return settings
 
 

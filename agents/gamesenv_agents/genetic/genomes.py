@@ -136,6 +136,10 @@ def _random_play(game: Game) -> RandomPlay:
     return RandomPlay(game.observation_shape, observations, masks, np.array(actions), follows)
 
 
+def counts_up(game: Game) -> bool:
+    return len(game.observation_shape) == 1 and _is_counting(_random_play(game))
+
+
 def fills_cells(game: Game) -> bool:
     board = find_board(game.public)
     return board is not None and 2 * sum(map(bool, board.landings)) > game.num_actions
@@ -172,6 +176,10 @@ def choose_genome(game: Game, kind: Kind | None) -> GenomeSpec:
             "codes": codes,
         }
     )
+
+
+def _from_0_to_1(genes: Genes) -> Floats:
+    return (genes - genes.min()).astype(np.float64) / max(float(np.ptp(genes)), 1e-9)
 
 
 class Genome:
@@ -253,24 +261,19 @@ class Genome:
         if self.kind == "actions":
             return "action at each count", range(self.size), (genes.astype(np.float64) + 1) / self.actions
         if self.kind == "features":
-            weights = genes.reshape(self._feature_reader.action_size, -1)[:, -1].astype(np.float64)
-            return (
-                "weight for each feature",
-                range(len(weights)),
-                (weights - weights.min()) / max(np.ptp(weights), 1e-9),
-            )
+            weights = genes.reshape(self._feature_reader.action_size, -1)[:, -1]
+            return "weight for each feature", range(len(weights)), _from_0_to_1(weights)
         if self.kind == "windows":  # The first patterns are the cells, with a gene for each phase.
             tables = self.layout.patterns
             first_entries = tables.code_layer[-1, : tables.reading.cells].astype(int)
-            biases = genes[tables.entries[first_entries, 1]].astype(np.float64)
-            return "early bias for each cell", range(len(biases)), (biases - biases.min()) / max(np.ptp(biases), 1e-9)
+            biases = genes[tables.entries[first_entries, 1]]
+            return "early bias for each cell", range(len(biases)), _from_0_to_1(biases)
         if self.kind == "patterns":  # Each action's second pattern has no cells, so its one gene is a bias.
             tables = self.layout.patterns
             biases = genes[tables.code_layer[-1, tables.spots[tables.first_spots[: self.actions] + 1, 0]].astype(int)]
         else:
             biases = genes[: self.actions]
-        heights = (biases - biases.min()).astype(np.float64) / max(np.ptp(biases), 1e-9)
-        return "bias for each action", range(self.actions), heights
+        return "bias for each action", range(self.actions), _from_0_to_1(biases)
 
     def peaks(self, values: Genes) -> list[bool]:
         """For each count, whether it beats all its rivals, so that the player stops there whenever it can."""

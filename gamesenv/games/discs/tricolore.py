@@ -166,7 +166,7 @@ class Tricolore(DiscGame):
         Option(
             "backs",
             ("remembered", "hidden", "open"),
-            "Whether players know whose a white disc is: if they saw it turned, never, or always",
+            "When a white disc's owner is shown: once it was turned, never, or always. A search always remembers",
         ),
         Option("centre", (0, 1), "The seat that owns the centre disc; None draws it", optional=True),
     )
@@ -188,6 +188,7 @@ class Tricolore(DiscGame):
         variant = TABLE_GAME if self._table_game else ZERO
         if self.options["backs"] == "hidden":
             variant |= HIDE_BACKS
+            self.needs_memory = True
         self.params = lines.geometry(self.size, int(variant))
 
     def start_row(self, secret: int) -> Row:

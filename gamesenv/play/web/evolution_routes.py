@@ -1,7 +1,6 @@
 """The routes of the browser's evolution page. The agent is reached through an entry point."""
 
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,7 +11,7 @@ from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import Game
 from gamesenv.games import catalog
 from gamesenv.games.counting import Counting
-from gamesenv.play.web import views
+from gamesenv.play.web import migrations, views
 from gamesenv.play.web.champion_rule import counts, number_on_board, rule_json
 from gamesenv.play.web.requests import GameChoice, RequestBody
 from gamesenv.play.web.session_store import SessionStore
@@ -21,7 +20,6 @@ from gamesenv.players.specs import from_agents
 
 MAX_POPULATIONS = 16
 MAX_GENERATIONS = 1000
-_RECENT_POPULATIONS = 20
 
 
 class NewEvolution(GameChoice):
@@ -60,17 +58,22 @@ class _Evolution:
     asked: NewEvolution
 
     @classmethod
-    def new(cls, asked: NewEvolution) -> Self:
+    def new(cls, asked: NewEvolution, settings: Json | None = None) -> Self:
+        """`settings` replace the recipe's defaults."""
         game = asked.load()
         if not _is_counting(game):
             raise GamesenvError(f"This page evolves the counting games, not {game}.")
         seed = checked_int("The seed", asked.seed, 0, 2**31 - 1)
-        return cls(from_agents("genetic")(game, recipe=asked.recipe, seed=seed), asked)
+        return cls(from_agents("genetic")(game, seed=seed, **(settings or {}) | {"recipe": asked.recipe}), asked)
 
     @classmethod
     def restored(cls, stored: Json) -> Self:
-        """The seed repeats the evolution, so only its length is stored."""
-        evolution = cls.new(NewEvolution(**stored["asked"]))
+        """The seed repeats the evolution, so only its settings and its length are stored."""
+        asked = NewEvolution(**stored["asked"])
+        settings = migrations.population_settings(stored, asked.load())
+        if settings["opponent"] not in ("random", "self") or "init_from" in settings:
+            raise ValueError("A stored population names no other file or program.")
+        evolution = cls.new(asked, settings)
         for _ in range(checked_int("The generation", stored["generation"], 0, MAX_GENERATIONS)):
             evolution.agent.step("generation")
         played = checked_int("The games played", stored["played"], 0, evolution.agent.progress[1] - 1)
@@ -81,6 +84,7 @@ class _Evolution:
     def description(self) -> Json:
         return {
             "asked": self.asked.model_dump(),
+            "settings": self.agent.settings.model_dump() | {"opponent": self.agent.opponent},
             "title": str(self.agent.game),
             "generation": self.agent.generation,
             "played": self.agent.progress[0],
@@ -111,6 +115,7 @@ class _Evolution:
         return {
             "id": key,
             **self.asked.model_dump(),
+            "seatNames": agent.game.seat_names,
             "generation": agent.generation,
             "atLimit": agent.generation >= MAX_GENERATIONS,
             "progress": {"played": played, "games": games, "rated": rated},
@@ -147,12 +152,10 @@ def create(runs: Path) -> APIRouter:
         with store.using(key) as evolution:
             return saved_view(key, evolution)
 
-    @routes.get("/recent")
-    def recent() -> list[Json]:
-        """The latest population that was looked at, and the others before it that have played."""
-        stored = ({"id": key, **each} for key, each in store.recent())
-        listed = (each for n, each in enumerate(stored) if n == 0 or each.get("generation") or each.get("played"))
-        return list(islice(listed, _RECENT_POPULATIONS))
+    @routes.get("/all")
+    def stored() -> list[Json]:
+        """All of them, the latest used first."""
+        return [{"id": key, **description} for key, description in store.descriptions()]
 
     @routes.post("/{key}/save")
     def save(key: str) -> Json:
@@ -164,7 +167,7 @@ def create(runs: Path) -> APIRouter:
                     evolution.agent.save(runs / name)
             except OSError as error:
                 raise GamesenvError(f"The champion cannot be saved in {runs}: {error.strerror}.") from None
-        return {"run": str(runs / name), "seat": f"run:{name}", "seats": evolution.agent.game.num_players}
+        return {"run": str(runs / name), "seat": f"run:{name}"}
 
     @routes.get("/{key}")
     def look(key: str, generation: int | None = None) -> Json:
@@ -176,9 +179,7 @@ def create(runs: Path) -> APIRouter:
         with store.using(key) as evolution:
             if asked.unit == "reset":
                 evolution.agent.reset()
-            elif evolution.agent.generation >= MAX_GENERATIONS:
-                raise GamesenvError(f"This page stops at {MAX_GENERATIONS:,} generations. Start a new population.")
-            else:
+            elif evolution.agent.generation < MAX_GENERATIONS:
                 evolution.agent.step(asked.unit)
             return saved_view(key, evolution)
 

@@ -28,6 +28,7 @@ _PRETRAINED = {
     "pretrained@0": "AlphaZero, quick",
     "pretrained@400": "AlphaZero, deep",
 }
+_ADVISERS_SIMULATIONS = 8000
 
 
 class Entry(NamedTuple):
@@ -44,6 +45,13 @@ def _load(spec: str | Path, game: Game, written: float) -> Player:
 
 def next_level(name: str) -> str | None:
     return dict(pairwise(_LEVELS)).get(name)
+
+
+def adviser(game: Game) -> tuple[str, Player]:
+    """The name and the player of our strongest agent that estimates values."""
+    if specs.pretrained_run(game):
+        return _PRETRAINED["pretrained"], _load(f"pretrained@{_ADVISERS_SIMULATIONS}", game, 0.0)
+    return "MCTS", _load(f"mcts:{_ADVISERS_SIMULATIONS}", game, 0.0)
 
 
 class PlayerCatalog:
@@ -68,6 +76,10 @@ class PlayerCatalog:
         if is_small(game):
             baselines["perfect"] = "Perfect play"
         return found | {spec: Entry(label, "Baselines", spec) for spec, label in baselines.items()}
+
+    def called(self, name: str, game: Game) -> str | None:
+        """The entry that a name in a record stands for, if any. We write labels, and the arena writes specs."""
+        return next((key for key, entry in self.entries(game).items() if name in (key, entry.label)), None)
 
     def seat(self, name: str, game: Game) -> tuple[str, Player | None]:
         """The entry's label, and its player unless it is a person."""

@@ -1,6 +1,6 @@
 """What a page may send."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -31,8 +31,7 @@ class Settings(RequestBody):
     memory: bool = False
     analysis: bool = False
     analyst: str = Field(default="", max_length=1000)
-    review: Literal["", "solver", "agent"] = ""
-    """Whose marks are shown. The agent's come on top of the solver's."""
+    review: bool = False
     paused: bool = False
 
 
@@ -60,5 +59,6 @@ class AnalysisRequest(RequestBody):
     analyst: str
 
 
-class ReviewRequest(RequestBody):
-    judge: Literal["solver", "agent"] = "solver"
+class RetryRequest(RequestBody):
+    ply: int
+    """The new game has so many plies of this one."""

@@ -1,132 +1,230 @@
-"""The review of a game for a page: the mistakes that `gamesenv analyze` finds, a few moves in each request."""
+"""The review of a game for a page, a few moves in each request.
+
+The solver works back from the end, and an agent starts with the moves that look worst. They take turns, so that marks
+show at once. Where both have judged a move, the solver's word counts.
+"""
 
 import threading
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from gamesenv.core import workers
 from gamesenv.core.game import Game, State
+from gamesenv.core.jit import clock
 from gamesenv.core.solving import SolverLimitError
-from gamesenv.core.trials import what_is_hidden
+from gamesenv.core.verdicts import verdicts
+from gamesenv.play.web import lessons
 from gamesenv.play.web.views import Json, labels
 from gamesenv.players import review
-from gamesenv.players.base import Player
+from gamesenv.players.base import Opinion, Player
 from gamesenv.players.guided import GuidedPlayer
-from gamesenv.players.review import Mistake, Review
-from gamesenv.search.solver import Solver, is_small
+from gamesenv.players.review import JudgedMove
+from gamesenv.search.solver import Solution, Solver
 
-_SECONDS_A_REQUEST = 0.1
+SOLVER_SECONDS = 8.0
+AGENT_SECONDS = 4.5
+"""Both are for a whole game."""
+_SHORTEST_TRY = 0.25
+"""Seconds. The solver gets twice as long for each further try at a position."""
+_SEARCHES_A_MOVE = 2
+_GLANCE = 0.08
+"""The share of a search's time that a first look at a position gets."""
+_SECONDS_A_REQUEST = 0.15
 _LONGEST_LINE = 8
 
 
 @lru_cache(maxsize=2)
 def _solver(game: Game) -> Solver:
-    return Solver(game, review.SOLVER_SECONDS)
+    return Solver(game)
 
 
-def _solvers_line(state: State) -> list[str]:
-    """Perfect play from here, up to a chance event."""
-    line: list[str] = []
-    with suppress(SolverLimitError):
-        while not state.done and len(line) < _LONGEST_LINE:
-            line.append(_solver(state.game).solve(state).best_moves[0])
-            chances = state.chances(line[-1])
-            if len(chances) > 1:
-                break
-            _, state = chances[0]
-    return line
+class _Judge:
+    def __init__(self, states: Sequence[State]) -> None:
+        self.states = states
+        self.waiting = review.last_moves(states, None)
+        """Indices of the states whose moves it has yet to judge."""
+        self.moves: dict[int, JudgedMove] = {}
+        self.seat_values: dict[int, Sequence[float]] = {}
+        self.lines: dict[int, list[str]] = {}
+        """Each by the index of a state. A line is the best play in place of a mistake."""
+        self.seconds = 0.0
 
 
-def _agents_line(agent: Player, state: State, better: str) -> list[str]:
-    chances = state.chances(better)
-    _, after = chances[0]
-    if not isinstance(agent, GuidedPlayer) or len(chances) > 1 or after.done:
-        return [better]
-    return [better, *agent.best_line(after)][:_LONGEST_LINE]
+class _SolverJudge(_Judge):
+    def __init__(self, states: Sequence[State]) -> None:
+        super().__init__(states)
+        self._solver = _solver(states[0].game)
+        self._solutions: dict[tuple[State, int | None], Solution] = {}
+        self._try_seconds = _SHORTEST_TRY
+
+    def _solve(self, state: State, deadline: float) -> Solution:
+        key = state, state.plies_left
+        if key not in self._solutions:
+            self._solutions[key] = self._solver.solve(state, max(deadline - clock(), 1e-3))
+        return self._solutions[key]
+
+    def _line(self, state: State) -> list[str]:
+        """Perfect play from here, up to a chance event."""
+        line: list[str] = []
+        deadline = clock() + _SHORTEST_TRY
+        with suppress(SolverLimitError):
+            while not state.done and len(line) < _LONGEST_LINE:
+                line.append(self._solve(state, deadline).best_moves[0])
+                chances = state.chances(line[-1])
+                if len(chances) > 1:
+                    break
+                _, state = chances[0]
+        return line
+
+    def judge_one(self) -> None:
+        index = self.waiting[-1]
+        started = clock()
+        deadline = started + min(self._try_seconds, SOLVER_SECONDS - self.seconds)
+        solve = partial(self._solve, deadline=deadline)
+        try:
+            self.moves[index] = review.judge_by_solver(self.states, index, solve)
+        except SolverLimitError:
+            self._try_seconds *= 2
+            if clock() < deadline:  # It lacks memory, not time.
+                self.waiting = []
+        else:
+            self.waiting.pop()
+            self.seat_values[index] = solve(self.states[index]).seat_values
+            if self.moves[index].better:
+                self.lines[index] = self._line(self.states[index])
+        self.seconds += clock() - started
+        if self.seconds >= SOLVER_SECONDS:
+            self.waiting = []
+
+
+class _AgentJudge(_Judge):
+    def __init__(self, states: Sequence[State], agent: Player) -> None:
+        super().__init__(states)
+        self._agent = agent
+        self._opinion_of = cache(self._search)
+        self._seconds_a_search = AGENT_SECONDS / (_SEARCHES_A_MOVE * max(len(self.waiting), 1))
+
+    def _search(self, state: State, share: float = 1.0) -> Opinion:
+        with workers.stop_after(share * self._seconds_a_search) as stop:
+            return self._agent.opinions([state], stop)[0]
+
+    def _put_suspects_first(self) -> None:
+        glance = cache(partial(self._search, share=_GLANCE))
+        self.waiting.sort(key=lambda index: -review.judge_by_player(self.states, index, glance).value_lost)
+
+    def _line(self, state: State, better: str) -> list[str]:
+        chances = state.chances(better)
+        _, after = chances[0]
+        if not isinstance(self._agent, GuidedPlayer) or len(chances) > 1 or after.done:
+            return [better]
+        with workers.stop_after(self._seconds_a_search / 2) as stop:
+            return [better, *self._agent.line_and_value(after, stop)[0]][:_LONGEST_LINE]
+
+    def judge_one(self) -> None:
+        started = clock()
+        if not self.moves:
+            self._put_suspects_first()
+        index = self.waiting.pop(0)
+        move = self.moves[index] = review.judge_by_player(self.states, index, self._opinion_of)
+        self.seat_values[index] = self._opinion_of(self.states[index]).seat_values or ()
+        if review.is_mistake(move, review.THRESHOLD):
+            self.lines[index] = self._line(self.states[index], move.better[0])
+        self.seconds += clock() - started
 
 
 class RunningReview:
-    """Of one list of states. The solver judges first; on request the agent judges the moves that it left."""
+    """Of one list of states. The `agent` must estimate values. `people` are the seats that it speaks to first."""
 
-    def __init__(self, states: Sequence[State], agent: Player | None) -> None:
+    def __init__(self, states: Sequence[State], agent: Player, agent_name: str, people: Sequence[int]) -> None:
         self.states = list(states)
-        self._agent = agent
-        self._lock = threading.Lock()
         self._public = [state.public() for state in states]
-        game = self._public[0].game
-        self._moves = len(review.last_moves(states, None))
-        self._total = 0 if what_is_hidden(game) else self._moves
-        self._steps: Iterator[Review] | None = (
-            None if what_is_hidden(game) else review.solver_steps(states, _solver(game), None)
-        )
-        self._verdict = Review([], 0)
-        self._described: dict[int, Json] = {}
-        self._agents_mistakes: list[Json] | None = None
-        self._values: list[Sequence[float]] | None = None
+        self._game = self._public[0].game
+        self._agent_name = agent_name
+        self._people = people
+        self._lock = threading.Lock()
+        self._solver = _SolverJudge(self._public)
+        self._agent = _AgentJudge(self._public, agent)
+        self._total = len(self._agent.waiting)
 
-    def _describe(self, mistake: Mistake, judge: str, find_line: Callable[[State], list[str]]) -> Json:
-        state = self._public[mistake.ply - 1]
-        game = state.game
+    def _next_judge(self) -> _SolverJudge | _AgentJudge | None:
+        """Of those with work left, the one that has had less time."""
+        self._agent.waiting = [index for index in self._agent.waiting if index not in self._solver.moves]
+        judges: list[_SolverJudge | _AgentJudge] = [self._solver, self._agent]
+        return min((judge for judge in judges if judge.waiting), key=lambda judge: judge.seconds, default=None)
+
+    def _is_exact(self, move: JudgedMove) -> bool:
+        return move.ply - 1 in self._solver.moves
+
+    def _is_mistake(self, move: JudgedMove) -> bool:
+        return bool(move.better) if self._is_exact(move) else review.is_mistake(move, review.THRESHOLD)
+
+    def _describe(self, move: JudgedMove) -> Json:
+        game = self._game
+        state = self._public[move.ply - 1]
+        judge = self._solver if self._is_exact(move) else self._agent
         return {
-            "ply": mistake.ply,
-            "seat": mistake.seat,
-            "judge": judge,
-            "move": mistake.move,
-            "better": mistake.better,
-            "label": game.move_label(state, mistake.move),
-            "betterLabels": [game.move_label(state, move) for move in mistake.better],
-            "cost": mistake.cost(game),
-            "line": labels(state, find_line(state)),
+            "ply": move.ply,
+            "seat": move.seat,
+            "judge": "solver" if judge is self._solver else "agent",
+            "move": move.move,
+            "better": move.better,
+            "label": game.move_label(state, move.move),
+            "betterLabels": [game.move_label(state, better) for better in move.better],
+            "cost": move.cost(game),
+            "line": labels(state, judge.lines.get(move.ply - 1, move.better[:1])),
         }
 
-    def _advance_solver(self) -> None:
-        deadline = time.monotonic() + _SECONDS_A_REQUEST
-        while self._steps and time.monotonic() < deadline:
-            if (verdict := next(self._steps, None)) is None:
-                self._steps = None
-                return
-            self._verdict = verdict
-            for mistake in verdict.mistakes:
-                if mistake.ply not in self._described:
-                    self._described[mistake.ply] = self._describe(mistake, "solver", _solvers_line)
-
-    def _ask_agent(self, agent: Player) -> list[Json]:
-        solved = review.last_moves(self.states, None)[self._moves - self._verdict.judged :]
-        earlier = self.states[: solved[0] + 1] if solved else self.states
-        return [
-            self._describe(mistake, "agent", partial(_agents_line, agent, better=mistake.better[0]))
-            for mistake in review.by_player(earlier, agent, None, review.THRESHOLD).mistakes
-        ]
+    def _lead(self, moves: Sequence[JudgedMove]) -> tuple[str, JudgedMove | None]:
+        """The first thing to say of the game, and the move that it is about."""
+        end = self._public[-1]
+        losers = [seat for seat, verdict in enumerate(verdicts(end.returns)) if end.done and verdict < 0]
+        if not losers:
+            mistakes = [move for move in moves if self._is_mistake(move)]
+            worst = lessons.costliest(mistakes) or max(mistakes, key=lambda move: move.score_lost or 0, default=None)
+            return f"Move {worst.ply} cost the most." if worst else "", worst
+        seat = next((seat for seat in losers if seat in self._people), losers[0])
+        name = self._game.seat_names[seat]
+        own = [move for move in moves if move.seat == seat]
+        lesson = lessons.lesson_of_a_loss(own, review.THRESHOLD)
+        if lesson.move and self._is_mistake(lesson.move):
+            return f"Move {lesson.move.ply} decided the game.", lesson.move
+        if lesson.move:
+            return f"{name} lost little by little. Move {lesson.move.ply} cost the most.", lesson.move
+        judge = "" if all(map(self._is_exact, own)) else f", by {self._agent_name}'s estimate"
+        if lesson.was_lost_from_the_start or not own:
+            return f"{name} was lost from the start against the best play{judge}.", None
+        return f"No move of {name}'s made its chances worse{judge}.", None
 
     def _seat_values(self) -> list[Sequence[float]] | None:
-        """For the chart: the solver's in a small game, or else the agent's."""
-        live = [state for state in self._public if not state.done]
-        end = [self._public[-1].returns] if self._public[-1].done else []
-        game = self._public[0].game
-        if is_small(game):
-            return [*(_solver(game).solve(state).seat_values for state in live), *end]
-        if not isinstance(self._agent, GuidedPlayer) or not live:
+        """For the chart. A position that was not judged gets the next one's values, or at the end the last one's."""
+        known = self._agent.seat_values | self._solver.seat_values
+        if self._public[-1].done:
+            known[len(self._public) - 1] = self._public[-1].returns
+        if not known:
             return None
-        return [*(opinion.seat_values or () for opinion in self._agent.opinions(live, workers.new_stop())), *end]
+        indices = range(len(self._public))
+        return [known[min((later for later in known if later >= index), default=max(known))] for index in indices]
 
-    def advance(self, with_agent: bool) -> Json:
+    def advance(self) -> Json:
         """Work for a moment, and return the review as far as it has come."""
         with self._lock:
-            self._advance_solver()
-            done = self._steps is None
-            if done and self._values is None:
-                self._values = self._seat_values()
-            if done and with_agent and self._agent and self._agents_mistakes is None:
-                self._agents_mistakes = self._ask_agent(self._agent)
-            mistakes = [*self._described.values(), *((self._agents_mistakes or []) if with_agent else [])]
+            deadline = clock() + _SECONDS_A_REQUEST
+            while (judge := self._next_judge()) and clock() < deadline:
+                judge.judge_one()
+            done = judge is None
+            moves = [move for _, move in sorted((self._agent.moves | self._solver.moves).items())]
+            lead, lead_move = self._lead(moves) if done else ("", None)
+            by_seat = ([move for move in moves if move.seat == seat] for seat in range(self._game.num_players))
             return {
                 "done": done,
-                "judged": self._verdict.judged,
+                "judged": len(moves),
+                "solved": len(self._solver.moves),
                 "total": self._total,
-                "earlier": self._moves - self._verdict.judged,
-                "hasAgent": self._agent is not None,
-                "mistakes": sorted(mistakes, key=lambda mistake: mistake["ply"]),
-                "values": self._values,
+                "agent": self._agent_name,
+                "lead": lead,
+                "leadPly": lead_move and lead_move.ply,
+                "bestMoves": [lessons.best_moves(self._public, own) for own in by_seat],
+                "mistakes": [self._describe(move) for move in moves if self._is_mistake(move) or move is lead_move],
+                "values": self._seat_values() if done else None,
             }

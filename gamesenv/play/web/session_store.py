@@ -1,6 +1,6 @@
 """What the server holds for its pages: a JSON file for each item, and the latest used ones in memory too.
 
-The file is what counts, since several servers may share a folder. No file is ever deleted.
+The file is what counts, since several servers may share a folder.
 """
 
 import json
@@ -23,7 +23,8 @@ from gamesenv.core.files import write_atomically
 
 T = TypeVar("T")
 Json = dict[str, Any]
-FORMAT = 1
+FORMAT = 2
+"""`restore` is given descriptions of every earlier format too."""
 FOLDER = ".serve"
 """In the folder of runs."""
 _MAX_BYTES = 2_000_000
@@ -78,13 +79,15 @@ class SessionStore(Generic[T]):
 
     def _description(self, content: bytes | None) -> Json:
         description = dict(json.loads(content or b""))
-        if description["format"] != FORMAT:
+        if description["format"] > FORMAT:
             raise GamesenvError(f"That {self._what} was stored by a newer gamesenv. Upgrade it.")
         return description
 
     def _current(self, key: str, held: _Held[T]) -> T:
         try:
             content = self._content(key)
+            if content is None and key not in self._unsaved:
+                raise self._not_stored()
             if held.item is None or content not in (None, held.content):
                 held.item = self._restore(self._description(content))
                 held.content = content
@@ -94,16 +97,32 @@ class SessionStore(Generic[T]):
             raise GamesenvError(f"The file {self._path(key)} is damaged.") from None
         return held.item
 
+    def _not_stored(self) -> HTTPException:
+        return HTTPException(404, f"That {self._what} is not stored in {self._folder}. It may have been deleted.")
+
     @contextmanager
-    def using(self, key: str) -> Iterator[T]:
-        """The item as it is now. No other request, on this server or another, gets it in the meantime."""
+    def _locked(self, key: str) -> Iterator[_Held[T]]:
         if key not in self._held and not (_KEY.fullmatch(key) and self._path(key).is_file()):
-            raise HTTPException(404, f"That {self._what} is not stored in {self._folder}.")
+            raise self._not_stored()
         held = self._hold(key, _Held())
         with held.lock, ExitStack() as stack:
             with suppress(OSError):  # Where no lock can be written, no item can be either.
                 stack.enter_context(filelock.FileLock(self._locks / key))
+            yield held
+
+    @contextmanager
+    def using(self, key: str) -> Iterator[T]:
+        """The item as it is now. No other request, on this server or another, gets it in the meantime."""
+        with self._locked(key) as held:
             yield self._current(key, held)
+
+    def delete(self, key: str) -> None:
+        with self._locked(key):
+            try:
+                self._path(key).unlink(missing_ok=True)
+            except OSError as error:
+                raise GamesenvError(f"{self._path(key)} cannot be deleted: {error.strerror}.") from None
+            self._unsaved.pop(key, None)
 
     def save(self, key: str, description: Json) -> str | None:
         """Write the file of an item that is in use. Returns a warning for the page if that fails."""
@@ -121,8 +140,10 @@ class SessionStore(Generic[T]):
         self._unsaved.pop(key, None)
         return None
 
-    def recent(self) -> Iterator[tuple[str, Json]]:
+    def descriptions(self) -> list[tuple[str, Json]]:
         """The keys and descriptions of the items that can be read, the latest used first."""
-        for path in sorted(self._folder.glob("*.json"), key=lambda path: -path.lstat().st_mtime_ns):
+        found = []
+        for path in self._folder.glob("*.json"):
             with suppress(*_DAMAGE):
-                yield path.stem, self._description(self._content(path.stem))
+                found.append((path.stat().st_mtime_ns, path.stem, self._description(self._content(path.stem))))
+        return [(key, description) for _, key, description in sorted(found, reverse=True)]

@@ -8,11 +8,11 @@ from typing import Self
 
 from pydantic import BaseModel, FiniteFloat
 
-from gamesenv.core.errors import GamesenvError
+from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import State
 from gamesenv.core.verdicts import verdicts
 from gamesenv.play.session import GameSession
-from gamesenv.play.web import views
+from gamesenv.play.web import migrations, views
 from gamesenv.play.web.player_catalog import PERSON, PlayerCatalog, next_level
 from gamesenv.play.web.requests import NewGameRequest, Settings, TurnRequest
 from gamesenv.play.web.reviewing import RunningReview
@@ -60,6 +60,7 @@ class OpenGame:
     @classmethod
     def restored(cls, stored: Json, player_catalog: PlayerCatalog) -> Self:
         """A person takes the seat of a run that is gone."""
+        stored = migrations.upgraded_game(stored)
         asked = NewGameRequest(**{name: stored[name] for name in NewGameRequest.model_fields if name in stored})
         known = player_catalog.entries(asked.load())
         asked.seats = [name if name in known else PERSON for name in asked.seats]
@@ -67,6 +68,27 @@ class OpenGame:
         opened.ply = None if stored["ply"] is None else max(int(stored["ply"]), 0)
         opened.session.undone = [list(map(str, moves)) for moves in stored["undone"]]
         return opened
+
+    def retried(self, ply: int, player_catalog: PlayerCatalog) -> Self:
+        """A new game from an earlier position, with the same chance, in which a person has the move."""
+        game = self.session.game
+        ply = checked_int("The ply", ply, 0, max(self.plies - 1, 0))
+        mover = self.session.states[ply].mover
+        seats = [
+            player_catalog.called(name, game) or PERSON if seat["id"] == PERSON else seat["id"]
+            for seat, name in zip(self.seats, self.names, strict=True)
+        ]
+        if seats[mover] != PERSON and PERSON in seats:  # The person and the agent change places.
+            seats[seats.index(PERSON)] = seats[mover]
+        seats[mover] = PERSON
+        asked = NewGameRequest(
+            game=game.name,
+            options=game.changed_options,
+            seats=seats,
+            record=self.session.whole_record(ply),
+            settings=self.settings.model_copy(update={"review": False, "paused": False}),
+        )
+        return self.new(asked, player_catalog, self.seed)
 
     def description(self) -> Json:
         """What `restored` reads, and what a list of games shows."""
@@ -76,7 +98,7 @@ class OpenGame:
             "options": session.game.changed_options,
             "seats": [seat["id"] for seat in self.seats],
             "names": self.names,
-            "record": session.record(),
+            "record": session.whole_record(self.plies),
             "seed": self.seed,
             "settings": self.settings.model_dump(),
             "ply": self.ply,
@@ -120,6 +142,12 @@ class OpenGame:
         harder = [next_level(seat) or seat for seat in seats]
         return harder if harder != seats else None
 
+    def _names_in_a_record(self) -> list[str]:
+        """An agent's label lets a game that goes on from the record have the same opponent."""
+        return [
+            name if seat["id"] == PERSON else seat["label"] for name, seat in zip(self.names, self.seats, strict=True)
+        ]
+
     def view(self, key: str, memory: bool) -> Json:
         shown = self.plies if self.ply is None else min(self.ply, self.plies)
         return {
@@ -130,5 +158,5 @@ class OpenGame:
             "line": self._line(self.plies),
             "nextLevel": self._next_level(),
             **views.session_json(self.session, shown, memory),
-            "record": self.session.record(self.names),
+            "record": self.session.record(self._names_in_a_record()),
         }

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException
@@ -17,8 +16,8 @@ from gamesenv.core.game import Game
 from gamesenv.core.trials import require_fair_search
 from gamesenv.games import catalog
 from gamesenv.play.web import views
-from gamesenv.play.web.player_catalog import PlayerCatalog
-from gamesenv.play.web.requests import AnalysisRequest, GameChoice, NewGameRequest, ReviewRequest, Settings, TurnRequest
+from gamesenv.play.web.player_catalog import PERSON, PlayerCatalog, adviser
+from gamesenv.play.web.requests import AnalysisRequest, GameChoice, NewGameRequest, RetryRequest, Settings, TurnRequest
 from gamesenv.play.web.reviewing import RunningReview
 from gamesenv.play.web.session_store import SessionStore
 from gamesenv.play.web.table import OpenGame, Summary
@@ -27,8 +26,6 @@ from gamesenv.search.solver import is_small
 
 MAX_OPEN_GAMES = 100
 MAX_SEARCHES = 16
-_RECENT_GAMES = 30
-_ADVISER = "level:7"
 
 
 class TableRoutes:
@@ -42,11 +39,11 @@ class TableRoutes:
         self.router = APIRouter(prefix="/api")
         self.router.get("/games")(self.games)
         self.router.post("/players")(self.players)
-        self.router.get("/tables")(self.recent)
+        self.router.get("/tables")(self.stored_games)
         self.router.post("/tables")(self.open_game)
         self.router.get("/tables/{key}")(self.look)
         actions: list[Callable[..., object]] = [self.move, self.think, self.undo, self.redo, self.settings]
-        for action in [*actions, self.hint, self.analysis, self.review]:
+        for action in [*actions, self.hint, self.analysis, self.review, self.retry, self.delete]:
             self.router.post(f"/tables/{{key}}/{action.__name__}")(action)
 
     @contextmanager
@@ -89,16 +86,27 @@ class TableRoutes:
             return opened.summary().model_dump()
         return None
 
-    def recent(self) -> list[Json]:
-        """The latest game that was looked at, and the others before it that have moves."""
-        stored = ((key, summary) for key, each in self._store.recent() if (summary := self._summary(key, each)))
-        listed = (summary | {"id": key} for n, (key, summary) in enumerate(stored) if n == 0 or summary["plies"])
-        return list(islice(listed, _RECENT_GAMES))
+    def stored_games(self) -> list[Json]:
+        """All of them, the latest used first."""
+        summaries = ((key, self._summary(key, stored)) for key, stored in self._store.descriptions())
+        return [summary | {"id": key} for key, summary in summaries if summary]
 
-    def open_game(self, asked: NewGameRequest) -> JSONResponse:
-        key = self._store.add(OpenGame.new(asked, self._players))
+    def _added(self, new: OpenGame) -> JSONResponse:
+        key = self._store.add(new)
         with self._store.using(key) as opened:
             return self._saved_view(key, opened, opened.settings.memory)
+
+    def open_game(self, asked: NewGameRequest) -> JSONResponse:
+        return self._added(OpenGame.new(asked, self._players))
+
+    def retry(self, key: str, asked: RetryRequest) -> JSONResponse:
+        with self._store.using(key) as opened:
+            retried = opened.retried(asked.ply, self._players)
+        return self._added(retried)
+
+    def delete(self, key: str) -> Json:
+        self._store.delete(key)
+        return {}
 
     def look(self, key: str, ply: int | None = None, memory: bool = False, resume: bool = False) -> JSONResponse:
         """With `resume`, as the game was last looked at."""
@@ -158,10 +166,10 @@ class TableRoutes:
             states = list(session.states)
         state = states[checked_int("The ply", turn.plies, 0, len(states) - 1)].public()
         require_fair_search(session.game, "A hint")
-        _, adviser = self._players.seat("perfect" if is_small(session.game) else _ADVISER, session.game)
-        assert adviser is not None
+        _, player = self._players.seat("level:8", session.game) if is_small(session.game) else adviser(session.game)
+        assert player is not None
         with self._searching(), workers.stop_after(self._seconds) as stop:
-            move = session.game.moves[state.mover][adviser.act_until(state, stop)]
+            move = session.game.moves[state.mover][player.act_until(state, stop)]
         return {"move": move, "label": session.game.move_label(state, move)}
 
     def analysis(self, key: str, question: AnalysisRequest) -> Json:
@@ -178,13 +186,15 @@ class TableRoutes:
             ply = min(checked_int("The ply", question.ply, 0, 10**6), len(states) - 1)
             return views.analysis_json(states, ply, analyst, known, self._seconds)
 
-    def review(self, key: str, question: ReviewRequest) -> Json:
+    def review(self, key: str) -> Json:
         """Ask again until the answer says that it is done."""
         game = self._game(key)
-        agent = self._players.seat("pretrained", game)[1] if "pretrained" in self._players.entries(game) else None
+        require_fair_search(game, "A review")
+        name, agent = adviser(game)
         with self._store.using(key) as opened:
             if opened.review is None or opened.review.states != opened.session.states:
-                opened.review = RunningReview(opened.session.states, agent)
+                people = [index for index, seat in enumerate(opened.seats) if seat["id"] == PERSON]
+                opened.review = RunningReview(opened.session.states, agent, name, people)
             running = opened.review
         with self._searching():
-            return running.advance(with_agent=question.judge == "agent")
+            return running.advance()

@@ -6,11 +6,12 @@ import { centre, element, paint } from "./picture.js";
 // In board cells: from a round target's centre to the edge of its square, and to the edge of its cell.
 const SQUARE = 0.41;
 const CELL = 0.5;
-// Around a bar. A finger always finds the nearest one, and a second tap need not be exact.
-const BAR_MARGIN = { mouse: 0.07, finger: 0.45, chosen: 0.22 };
+// Around a bar. A finger that is well within a square chooses none.
+const BAR_MARGIN = { mouse: 0.07, finger: 0.2 };
+const TO_PLAY = ": Enter plays it.";
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-const isBar = (target) => target?.kind === "rect" && Math.min(target.width, target.height) < 0.3;
+export const isBar = (target) => target?.kind === "rect" && Math.min(target.width, target.height) < 0.3;
 const distance = (target, [x, y]) => Math.hypot(centre(target)[0] - x, centre(target)[1] - y);
 const least = (items, cost) => items.reduce((best, item) => (!best || cost(item) < cost(best) ? item : best), null);
 
@@ -36,10 +37,11 @@ export class Board {
   #picture = null;
   #chosen = null;
   #pointer = "mouse";
+  #closed = "";
 
   /**
    * `play` is given a move's name, and `tell` a sentence and whether it is a refusal.
-   * `offer` is given the bar that a finger has chosen and that waits to be confirmed, or null.
+   * `offer` is given the target that a finger has chosen and that waits to be confirmed, or null.
    */
   constructor(root, { play, tell, offer }) {
     Object.assign(this, { root, play, tell, offer });
@@ -54,21 +56,22 @@ export class Board {
     root.addEventListener("keydown", (event) => this.#key(event));
   }
 
-  /** `way` picks among the ways to place a piece. Unless `live`, nothing can be chosen. */
-  show(picture, { way, live, animated }) {
+  /** `way` picks among the ways to place a piece. `closed` says why nothing can be chosen, if that is so. */
+  show(picture, { way, closed, animated }) {
     const ways = new Map(picture.targets.map((target) => [target.move, target.way]));
     const isSame = JSON.stringify(picture.shapes) === JSON.stringify(this.#picture?.shapes);
     const kept = isSame && this.#chosen?.move;
     paint(this.drawing, picture, animated ? this.#picture : null, (move) => ways.get(move) === way);
     this.#picture = picture;
-    this.#targets = live ? picture.targets.filter((target) => target.way === way) : [];
+    this.#closed = closed;
+    this.#targets = closed ? [] : picture.targets.filter((target) => target.way === way);
     this.overlay.replaceChildren();
     this.marks.replaceChildren();
     this.#chosen = this.#targets.find((target) => target.move === kept) ?? null;
     if (!this.#chosen) this.#preview(null, false);
   }
 
-  /** For the buttons under a bar that waits to be confirmed. */
+  /** For the buttons under a target that waits to be confirmed. */
   confirm() {
     if (this.#chosen && !this.#chosen.refusal) this.play(this.#chosen.move);
   }
@@ -91,13 +94,9 @@ export class Board {
     const bars = this.#targets.filter(isBar);
     const others = this.#targets.filter((target) => !isBar(target));
     const within = (reach) => others.find((target) => covers(target, point, target.kind === "circle" ? reach : 0));
-    const isOnChosen = byFinger && isBar(this.#chosen) && covers(this.#chosen, point, BAR_MARGIN.chosen);
-    const margin = byFinger ? BAR_MARGIN.finger : BAR_MARGIN.mouse;
-    return within(SQUARE)
-      ?? (isOnChosen ? this.#chosen : null)
-      ?? nearestBar(bars.filter((bar) => covers(bar, point, margin)), point)
-      ?? within(CELL)
-      ?? null;
+    const nearBars = bars.filter((bar) => covers(bar, point, byFinger ? BAR_MARGIN.finger : BAR_MARGIN.mouse));
+    // A finger beside a groove means the wall. A mouse is exact, so it keeps the whole square.
+    return (byFinger ? null : within(SQUARE)) ?? nearestBar(nearBars, point) ?? within(CELL) ?? null;
   }
 
   #preview(target, waits) {
@@ -114,15 +113,16 @@ export class Board {
     else this.tell(`${target.label}${advice}`);
   }
 
-  #chooseByFinger(bar) {
-    this.#choose(bar, ": place this wall?", true);
+  #chooseByFinger(target) {
+    this.#choose(target, isBar(target) ? ": place this wall?" : ": tap it again to play it.", true);
   }
 
   #click(event) {
+    if (this.#closed) return this.tell(this.#closed, true);
     const byFinger = this.#pointer !== "mouse";
     const target = this.#under(event, byFinger);
-    // A finger cannot hover, and a bar is thin: the first tap only shows it.
-    if (byFinger && isBar(target) && (target !== this.#chosen || target.refusal)) this.#chooseByFinger(target);
+    // A finger cannot hover, so its first tap only shows a move. Bars lie too close for a second tap to place one.
+    if (byFinger && target && (target !== this.#chosen || isBar(target))) this.#chooseByFinger(target);
     else if (!target || target.refusal) this.#choose(target);
     else this.play(target.move);
   }
@@ -131,11 +131,12 @@ export class Board {
     const legal = this.#targets.filter((target) => !target.refusal);
     const from = this.#chosen;
     const arrow = ARROWS[event.key];
+    if (this.#closed && event.key === "Enter") this.tell(this.#closed, true);
     if (event.ctrlKey || event.metaKey || event.altKey || !legal.length) return;
     if (arrow) {
-      this.#choose(from ? (this.#towards(legal, from, arrow) ?? from) : legal[0], ": Enter plays it.");
+      this.#choose(from ? (this.#towards(legal, from, arrow) ?? from) : legal[0], TO_PLAY);
     } else if (event.key.toLowerCase() === "r" && from) {
-      this.#choose(this.#twin(from), ": Enter plays it.");
+      this.#choose(this.#twin(from), TO_PLAY);
     } else if (["Enter", " "].includes(event.key) && from) {
       this.confirm();
     } else return;

@@ -47,15 +47,20 @@ export const enable = (id, enabled) => byId(id).setAttribute("aria-disabled", !e
 
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-/** Shows a dialog until `submit` succeeds; what it throws is shown there. */
+/** Shows a dialog until `submit` succeeds; what it throws is shown there. A second press meanwhile does nothing. */
 export function openDialog(dialog, submit) {
   const error = dialog.querySelector(".error");
+  const button = dialog.querySelector(".primary");
   error.textContent = "";
   dialog.querySelector(".cancel").onclick = () => dialog.close();
   dialog.querySelector("form").onsubmit = (event) => {
     event.preventDefault();
+    if (button.classList.contains("waiting")) return;
     error.textContent = "";
-    submit().then(() => dialog.close(), (refusal) => (error.textContent = refusal.message));
+    button.classList.add("waiting");
+    submit()
+      .then(() => dialog.close(), (refusal) => (error.textContent = refusal.message))
+      .finally(() => button.classList.remove("waiting"));
   };
   dialog.showModal();
 }

@@ -43,6 +43,8 @@ function showChoices() {
   byId("options").querySelector(`[name="${focused}"]`)?.focus();
   byId("recipe-help").textContent = RECIPES[view.recipe];
   byId("rules").textContent = view.rules;
+  const seatOption = (name, seat) => html("option", { value: seat }, seat ? `As ${name}` : `As ${name}, who moves first`);
+  byId("own-seat").replaceChildren(...view.seatNames.map(seatOption));
   byId("earlier").value = view.id;
 }
 
@@ -52,7 +54,7 @@ async function listEarlier() {
     const stage = id === view.id ? "this one" : `generation ${generation}`;
     return html("option", { value: id }, `${title}, ${recipe(asked.recipe)}, seed ${asked.seed}: ${stage}`);
   };
-  byId("earlier").replaceChildren(...(await ask("evolutions/recent")).map(option));
+  byId("earlier").replaceChildren(...(await ask("evolutions/all")).map(option));
 }
 
 async function switchTo(request) {
@@ -93,8 +95,9 @@ async function saveChampion() {
 }
 
 async function playChampion() {
-  const { seat, seats } = await saveChampion();
-  const table = await ask("tables", { game: view.game, options: view.options, seats: ["person", ...Array(seats - 1).fill(seat)] });
+  const champion = await saveChampion();
+  const seats = view.seatNames.map((_, seat) => (seat === Number(byId("own-seat").value) ? "person" : champion.seat));
+  const table = await ask("tables", { game: view.game, options: view.options, seats });
   location.href = `./#${table.id}`;
 }
 
@@ -130,6 +133,6 @@ inTurn(async () => {
   const names = await ask("evolutions");
   games = (await ask("games")).filter((game) => names.includes(game.name));
   byId("game").replaceChildren(...names.map((name) => html("option", {}, name)));
-  const id = location.hash.match(/^#([\w-]+)$/)?.[1] ?? (await ask("evolutions/recent"))[0]?.id;
+  const id = location.hash.match(/^#([\w-]+)$/)?.[1] ?? (await ask("evolutions/all"))[0]?.id;
   await switchTo(id ? ask(`evolutions/${id}`).catch(() => ask("evolutions", FIRST)) : ask("evolutions", FIRST));
 });

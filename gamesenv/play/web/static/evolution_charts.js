@@ -12,11 +12,12 @@ const SIGNS = { right: "✓", wrong: "✗", any: "" };
 
 const shownGenes = (view) => [...view.counts.keys()].slice(-MOST_GENES);
 
-function ruleInWords({ stops, right, wrong, perfect }) {
+function ruleInWords({ rule: { stops, right, wrong, perfect }, atLimit }) {
   const listed = stops.length > MOST_STOPS ? [...stops.slice(0, 4), "…", ...stops.slice(-4)] : stops;
   if (!right && !wrong) return "With these options no choice matters: the others can always make it lose.";
   if (perfect) return `Perfect. It moves to ${listed.join(", ")} whenever it can. No opponent can take a won game from it.`;
-  return `Not perfect yet. It is right in ${right} of the ${right + wrong} positions in which the move matters.`;
+  const standing = `It is right in ${right} of the ${right + wrong} positions in which the move matters.`;
+  return atLimit ? `Not perfect, and this page evolves no further. ${standing} Try another seed or recipe.` : `Not perfect yet. ${standing}`;
 }
 
 function drawRule(view) {
@@ -27,7 +28,7 @@ function drawRule(view) {
       html("small", {}, number), html("b", {}, move, SIGNS[verdict]));
   };
   byId("rule").classList.toggle("perfect", rule.perfect);
-  byId("rule-summary").textContent = ruleInWords(rule);
+  byId("rule-summary").textContent = ruleInWords(view);
   byId("rule-help").textContent =
     `Each box is a position, such as "${rule.counts[0].position}", over the champion's move there. The solver marks ` +
     "the move ✓ or ✗. In a grey box the move does not matter, because each ends the same against the best play.";

@@ -27,7 +27,7 @@ function drawSeats(view) {
     if (view.done) return ["lost", "drew", "won"][1 + view.verdicts[seat]];
     return seat === view.mover ? "to move" : "";
   };
-  const who = ({ id, label }, name) => (name && id !== "person" ? `${label}, for ${name}` : name || label);
+  const who = ({ id, label }, name) => (name && name !== label && id !== "person" ? `${label}, for ${name}` : name || label);
   const line = (player, seat) =>
     html("li", { class: /to move|won/.test(standing(seat)) ? "moving" : "" },
       html("b", {}, view.seatNames[seat]), html("span", {}, who(player, view.names[seat])), html("i", {}, standing(seat)));
@@ -45,7 +45,7 @@ export function drawMoves(view, mistakes, goTo) {
     const attributes = {
       class: mistake ? `mistake by-${mistake.judge}` : null,
       "aria-current": index + 1 === current,
-      "aria-label": `${index + 1}. ${view.seatNames[seat]}, ${label}${mistake ? ", a mistake" : ""}`,
+      "aria-label": `${index + 1}. ${view.seatNames[seat]}, ${label}${mistake ? `, a mistake by the ${mistake.judge}'s judgement` : ""}`,
       tabindex: index + 1 === Math.max(current, 1) ? 0 : -1,
       onclick: () => goTo(mistake ? index : index + 1),
     };
@@ -75,10 +75,13 @@ function drawButtons(view) {
   enable("back", view.ply > 0);
   enable("forward", !isLatest(view));
   enable("last", !isLatest(view));
-  byId("hint").hidden = canPause;
-  byId("pause").hidden = !canPause;
+  // These three share one place.
+  const canRetry = view.settings.review && !isLatest(view);
+  byId("retry").hidden = !canRetry;
+  byId("hint").hidden = canRetry || canPause;
+  byId("pause").hidden = canRetry || !canPause;
   byId("pause").textContent = view.settings.paused ? "Go on" : "Pause";
-  byId("review").setAttribute("aria-pressed", Boolean(view.settings.review));
+  byId("review").setAttribute("aria-pressed", view.settings.review);
   byId("next-level").hidden = !(view.nextLevel && view.done && !view.settings.review);
   byId("next-level").textContent = `You won. Play level ${view.nextLevel?.find((id) => id.startsWith("level:")).slice(6)}`;
 }

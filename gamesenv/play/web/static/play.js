@@ -1,11 +1,11 @@
 // The play page: it connects the board, the panels and the dialogs to the game on the server.
 
 import { Analysis } from "./analysis.js";
-import { Board, outline } from "./board.js";
+import { Board, isBar, outline } from "./board.js";
 import { drawChart } from "./chart.js";
 import { ask, byId, enable } from "./dom.js";
 import { drawMoves, drawPanels, drawWays } from "./panels.js";
-import { askForRecent } from "./recent.js";
+import { askForStoredGame } from "./stored.js";
 import { askForRecord } from "./records.js";
 import { Review } from "./review.js";
 import { FIRST_OPPONENT, askForGame } from "./setup.js";
@@ -18,12 +18,11 @@ const table = new Table(show, complain);
 const board = new Board(byId("board"), { play: (move) => play({ move }), tell, offer });
 const analysis = new Analysis(drawAdvice, complain);
 const review = new Review(onReviewed, complain);
-const goTo = (ply) => table.goTo(ply);
 
 let way = 0;
 let standing = ""; // What the note says while the pointer is on no move.
 let hint = null;
-let opensAtFirstMistake = false;
+let opensAtLesson = false; // Whether the review, once done, goes to the move that it leads with.
 let shownPosition = null;
 
 function tell(text, refused = false) {
@@ -35,14 +34,27 @@ function complain(refusal) {
   tell(refusal.message, true);
 }
 
-function offer(bar) {
-  byId("confirm").hidden = !bar;
-  byId("place").textContent = bar ? `Place ${bar.label}` : "";
-  enable("place", !bar?.refusal);
+function goTo(ply) {
+  opensAtLesson = false;
+  return table.goTo(ply);
+}
+
+function offer(target) {
+  byId("confirm").hidden = !target;
+  byId("turn").hidden = !isBar(target);
+  byId("place").textContent = target ? `${isBar(target) ? "Place" : "Play"} ${target.label}` : "";
+  enable("place", !target?.refusal);
+}
+
+/** Why no move can be made on the board, or nothing. */
+function whyClosed(view) {
+  if (!isLatest(view)) return "This is an earlier position. Press » to go to the latest one, and play there.";
+  if (view.done) return "The game is over. Undo a move, or start a new game.";
+  return view.agentToMove ? `It is ${view.seatNames[view.mover]}'s turn.` : "";
 }
 
 async function play(choice) {
-  if (!isLatest(table.view)) return tell("This is an earlier position. Go to the latest one to play.", true);
+  if (!isLatest(table.view)) return tell(whyClosed(table.view), true);
   const accepted = await table.act("move", choice);
   if (accepted && table.view.overtaken) tell("The game had moved on, so that move was not played.", true);
   return accepted;
@@ -60,7 +72,7 @@ function drawAdvice() {
 
 function draw(animated) {
   const { view } = table;
-  board.show(view.board, { way, live: isLatest(view) && !view.agentToMove, animated });
+  board.show(view.board, { way, closed: whyClosed(view), animated });
   drawWays(view, way, chooseWay);
   drawPanels(view);
   drawAdvice();
@@ -77,7 +89,8 @@ function show(view, animated) {
     const offered = view.board.targets.filter((target) => !target.refusal).map((target) => target.way);
     if (!offered.includes(way)) way = offered[0] ?? 0;
     shownPosition = position;
-    standing = "";
+    // The banner then has the ending, and a pass may have come only a moment before.
+    standing = view.done && view.news.length > 1 && !view.settings.review ? view.news.join(" ") : "";
     hint = null;
     tell("");
     byId("copied").textContent = "";
@@ -90,20 +103,18 @@ function show(view, animated) {
 
 function onReviewed(done) {
   drawAdvice();
-  if (!done || !opensAtFirstMistake) return;
-  opensAtFirstMistake = false;
-  if (review.mistakes.length) goTo(review.mistakes[0].ply - 1);
+  if (done && opensAtLesson && review.leadPly) goTo(review.leadPly - 1);
 }
 
 function start(description) {
-  opensAtFirstMistake = Boolean(description.review);
+  opensAtLesson = Boolean(description.review);
   scrollTo(0, 0); // On a phone, the button that led here may be far below the board.
   return table.start(description);
 }
 
-function startReview(judge) {
-  opensAtFirstMistake = Boolean(judge);
-  table.change({ review: judge });
+function switchReview() {
+  opensAtLesson = !table.view.settings.review;
+  table.change({ review: opensAtLesson });
 }
 
 function stepToMistake(direction) {
@@ -139,8 +150,8 @@ const ACTIONS = {
     await table.change({ paused: !table.view.settings.paused });
     goTo(Infinity);
   },
-  review: () => startReview(table.view.settings.review ? "" : "solver"),
-  "ask-agent": () => startReview("agent"),
+  review: switchReview,
+  retry: () => table.retry().catch(complain),
   "show-rules": () => byId("rules-dialog").showModal(),
   "previous-mistake": () => stepToMistake(-1),
   "next-mistake": () => stepToMistake(1),
@@ -158,7 +169,7 @@ const ACTIONS = {
 
 for (const [id, action] of Object.entries(ACTIONS)) byId(id).onclick = () => table.view && action();
 byId("new-game").onclick = () => askForGame(table.view, start).catch(complain);
-byId("games").onclick = () => askForRecent(table.view, (id) => table.open(id).catch(complain)).catch(complain);
+byId("games").onclick = () => askForStoredGame(table, { open: (id) => table.open(id).catch(complain), leave: openAny }).catch(complain);
 byId("memory").onchange = () => table.change({ memory: byId("memory").checked });
 byId("analyse").onchange = () => table.change({ analysis: byId("analyse").checked });
 byId("analyst").onchange = () => table.change({ analyst: byId("analyst").value });
@@ -179,14 +190,16 @@ document.addEventListener("visibilitychange", () => !document.hidden && table.vi
 const idInAddress = () => location.hash.match(/^#([\w-]+)$/)?.[1];
 addEventListener("hashchange", () => idInAddress() && table.open(idInAddress()).catch(complain));
 
-/** The game in the address, or else the latest, or else a gentle first one. */
-async function begin() {
-  const id = idInAddress() ?? (await ask("tables"))[0]?.id;
+/** This game, or else the latest, or else a gentle first one. It gives way to a game that is started meanwhile. */
+async function openAny(wanted) {
+  const before = table.view;
+  const id = wanted ?? (await ask("tables"))[0]?.id;
+  if (table.view?.id !== before?.id) return;
   const refusal = id && (await table.open(id).then(() => null, (error) => error));
-  if (table.view) return;
+  if (table.view?.id !== before?.id) return;
   await start({ game: FIRST_GAME, seats: ["person", FIRST_OPPONENT] });
   standing = WELCOME;
   tell(refusal?.message ?? "", Boolean(refusal));
 }
 
-begin().catch(complain);
+openAny(idInAddress()).catch(complain);

@@ -1,6 +1,6 @@
 // The dialog that opens a pasted or uploaded record. The server says which game it is of.
 
-import { ask, byId, counted, html, openDialog } from "./dom.js";
+import { ask, byId, counted, html, listPlayers, openDialog } from "./dom.js";
 import { FIRST_OPPONENT } from "./setup.js";
 
 const TYPING_PAUSE_MS = 300;
@@ -11,7 +11,7 @@ function entryTitle(entry) {
   return `${players}${counted(entry.plies, "move")}, ${entry.status}`;
 }
 
-function showFound(found) {
+function showFound(found, current) {
   const option = (value, text) => html("option", { value }, text);
   const bad = found.entries.filter((entry) => entry.error).length;
   byId("record-game").replaceChildren(option(found.game, found.title), ...found.alternatives.map((name) => option(name, name)));
@@ -26,9 +26,27 @@ function showFound(found) {
     bad ? `${counted(bad, "record")} of the list cannot be read.` : "",
     found.hasMore ? `Only the first ${found.entries.length} records are listed.` : "",
   ].join(" ");
+  for (const id of ["record-entry", "record-side"]) byId(id).onchange = () => showOpponents(found, current);
+  showOpponents(found, current);
 }
 
-function description(found, opponent) {
+/** It suggests the record's own opponent, or else the one on the board. */
+function showOpponents(found, current) {
+  const side = byId("record-side").value;
+  const { names = [] } = found.entries[byId("record-entry").value];
+  const named = found.players.filter(({ id, label }) => names.some((name, seat) => seat !== Number(side) && [id, label].includes(name)));
+  const seated = current.seats.filter((seat) => seat.id !== "person");
+  listPlayers(byId("record-opponent"), found.players, [...[...named, ...seated].map((player) => player.id), FIRST_OPPONENT, "random"]);
+  byId("record-opponent-field").hidden = side === "";
+}
+
+async function readRecords(query, content) {
+  const found = await ask(`records?${query}`, content);
+  const { players } = await ask("players", { game: found.game, options: found.options });
+  return { ...found, players };
+}
+
+function description(found) {
   const entry = found.entries[byId("record-entry").value];
   if (entry.error) throw new Error(`Line ${entry.line}: ${entry.error}`);
   const side = byId("record-side").value;
@@ -37,8 +55,8 @@ function description(found, opponent) {
     options: found.options,
     record: entry.record,
     names: entry.names,
-    seats: found.seatNames.map((_, seat) => (side === "" || seat === Number(side) ? "person" : opponent)),
-    review: side === "" ? "solver" : "",
+    seats: found.seatNames.map((_, seat) => (side === "" || seat === Number(side) ? "person" : byId("record-opponent").value)),
+    review: side === "",
   };
 }
 
@@ -46,7 +64,6 @@ function description(found, opponent) {
 export function askForRecord(current, text, start) {
   const dialog = byId("record");
   const error = dialog.querySelector(".error");
-  const opponent = current.seats.map((seat) => seat.id).find((id) => id.startsWith("level:")) ?? FIRST_OPPONENT;
   let preferred = { game: current.game, options: current.options };
   let reading = null;
   let timer;
@@ -55,7 +72,7 @@ export function askForRecord(current, text, start) {
     clearTimeout(timer);
     const content = byId("record-file").files[0] ?? new Blob([byId("record-text").value]);
     const query = new URLSearchParams({ prefer: JSON.stringify(preferred), column: byId("record-column").value.trim() });
-    const mine = ask(`records?${query}`, content);
+    const mine = readRecords(query, content);
     reading = mine;
     dialog.setAttribute("aria-busy", true);
     const show = (found, message) => {
@@ -63,7 +80,7 @@ export function askForRecord(current, text, start) {
       dialog.removeAttribute("aria-busy");
       error.textContent = message;
       byId("record-found").hidden = !found;
-      if (found) showFound(found);
+      if (found) showFound(found, current);
       const errors = [message, ...(found?.entries.map((entry) => entry.error) ?? [])];
       if (errors.some((each) => each?.includes("under Column"))) byId("record-column-field").hidden = false;
     };
@@ -92,6 +109,6 @@ export function askForRecord(current, text, start) {
     preferred = { game: byId("record-game").value };
     read();
   };
-  openDialog(dialog, async () => start(description(await (reading ?? read()), opponent)));
+  openDialog(dialog, async () => start(description(await (reading ?? read()))));
   byId("record-text").select();
 }

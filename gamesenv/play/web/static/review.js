@@ -8,6 +8,7 @@ const BETTER_LISTED = 3;
 export class Review {
   #subject = null;
   #result = null;
+  #failed = false;
 
   /** `changed` is called with each answer, and told whether it was the last; `complain` is given each error. */
   constructor(changed, complain) {
@@ -22,22 +23,30 @@ export class Review {
     return this.#result?.values ?? null;
   }
 
-  /** Starts again whenever the game or the judge has changed. */
+  /** Of the move that the review leads with, if any. */
+  get leadPly() {
+    return this.#result?.leadPly;
+  }
+
+  /** Starts again whenever the game has changed. */
   async follow(view) {
-    const judge = view.settings.review;
-    const subject = judge ? JSON.stringify([view.id, view.record, judge]) : null;
+    const subject = view.settings.review ? JSON.stringify([view.id, view.record]) : null;
     if (subject === this.#subject) return;
     this.#subject = subject;
     this.#result = null;
+    this.#failed = false;
     try {
       while (subject && subject === this.#subject && !this.#result?.done) {
-        const result = await ask(`tables/${view.id}/review`, { judge });
+        const result = await ask(`tables/${view.id}/review`, {});
         if (subject !== this.#subject) return;
         this.#result = result;
         this.changed(result.done);
       }
     } catch (refusal) {
-      if (subject === this.#subject) this.#subject = null;
+      if (subject !== this.#subject) return;
+      this.#subject = null;
+      this.#failed = true;
+      this.changed(false);
       this.complain(refusal);
     }
   }
@@ -48,49 +57,58 @@ export class Review {
     return direction > 0 ? plies.find((each) => each > ply) : plies.findLast((each) => each < ply);
   }
 
-  #scope(view) {
-    const { judged, earlier, hasAgent } = this.#result;
-    const solver = earlier
-      ? `The solver judged the last ${counted(judged, "move")}. The ${earlier} before them would take it too long.`
-      : "The solver judged every move.";
-    const agent = view.settings.review === "agent" && hasAgent ? " AlphaZero judged those; its marks are hollow." : "";
-    return `${solver}${earlier ? agent : ""}`;
+  #scope() {
+    const { total, solved, agent } = this.#result;
+    if (solved === total) return "The solver judged every move.";
+    if (!solved) return `${agent} judged every move, since the solver would take too long. Its marks are estimates.`;
+    return `The solver judged the last ${counted(solved, "move")}, and ${agent} the ${total - solved} before them. ` +
+      `${agent}'s marks are estimates, and are hollow.`;
+  }
+
+  #shares(view) {
+    const share = ([best, all], seat) => `${view.seatNames[seat]} ${all ? `${Math.round((100 * best) / all)}% of ${all}` : "had no choice"}`;
+    return `Best moves: ${this.#result.bestMoves.map(share).join(", ")}.`;
   }
 
   #describe(view, mistake) {
+    const { lead, leadPly, agent } = this.#result;
     const number = this.mistakes.indexOf(mistake) + 1;
-    const judge = mistake.judge === "agent" ? " by AlphaZero's estimate" : "";
+    const judge = mistake.judge === "agent" ? `by ${agent}'s estimate` : "by the solver";
+    const isLead = mistake.ply === leadPly;
     return [
       html("p", {},
-        html("b", { class: "played" }, `${mistake.ply}. ${view.seatNames[mistake.seat]}'s ${mistake.label}`),
-        ` ${mistake.cost}${judge}. `,
+        html("b", {}, isLead ? `${lead} ` : ""),
+        html("b", { class: "played" }, `${isLead ? "" : `${mistake.ply}. `}${view.seatNames[mistake.seat]}'s ${mistake.label}`),
+        ` ${mistake.cost}, ${judge}. `,
         html("b", { class: "better" }, `Better: ${mistake.betterLabels.slice(0, BETTER_LISTED).join(" or ")}.`)),
-      html("p", { class: "small" }, `Best line: ${mistake.line.join(" ")}. Mistake ${number} of ${this.mistakes.length}.`),
+      html("p", { class: "small line" }, `Mistake ${number} of ${this.mistakes.length}. Best line: ${mistake.line.join(" ")}`),
     ];
   }
 
   #verdict(view, mistake) {
     const result = this.#result;
-    if (!result?.done) {
-      const bar = html("progress", { "aria-label": "Review", max: result?.total || null, value: result?.judged });
-      return [html("p", {}, result ? `Judged ${result.judged} of ${result.total} moves…` : "Reviewing…"), bar];
-    }
     if (mistake) return this.#describe(view, mistake);
+    if (!result?.done) {
+      const isWaitingForSolver = result?.judged === result?.total;
+      const bar = html("progress", { "aria-label": "Review", max: result?.total, value: isWaitingForSolver ? null : result.judged });
+      const stage = isWaitingForSolver ? "The solver is checking earlier moves…" : `Judged ${result.judged} of ${result.total} moves…`;
+      return [html("p", {}, result ? stage : "Reviewing…"), bar];
+    }
+    if (!result.total) return [html("p", {}, "There is no move to review yet.")];
     const found = this.mistakes.length ? `${counted(this.mistakes.length, "mistake")} found.` : "No mistake found.";
-    return [html("p", {}, html("b", {}, found), ` ${this.#scope(view)}`)];
+    return [html("p", {}, html("b", {}, result.lead), ` ${found}`), html("p", { class: "small" }, this.#shares(view))];
   }
 
   /** `marks` is the board's layer for the played and the better move. */
   draw(view, marks) {
-    const isOn = Boolean(view.settings.review);
+    const isOn = view.settings.review && !this.#failed;
+    const summary = this.#result?.done && this.#result.total ? [this.#result.lead, this.#shares(view), this.#scope()] : [];
     const mistake = this.mistakes.find((each) => each.ply === view.ply + 1);
     const mark = (move, className) => view.board.targets.filter((t) => t.move === move).map((t) => outline(t, className));
-    const canAsk = this.#result?.hasAgent && this.#result.earlier && view.settings.review === "solver";
     byId("verdict").hidden = !isOn;
     byId("verdict").replaceChildren(...(isOn ? this.#verdict(view, mistake) : []));
-    byId("review-summary").hidden = !this.#result?.done;
-    byId("review-scope").textContent = this.#result?.done ? this.#scope(view) : "";
-    byId("ask-agent").hidden = !canAsk;
+    byId("review-summary").hidden = !summary.length;
+    byId("review-summary").replaceChildren(...summary.map((text) => html("p", { class: "small" }, text)));
     enable("previous-mistake", this.nearest(view.ply, -1) !== undefined);
     enable("next-mistake", this.nearest(view.ply, 1) !== undefined);
     if (mistake) marks.replaceChildren(...mark(mistake.move, "played"), ...mark(mistake.better[0], "better"));

@@ -5,7 +5,7 @@ import { chosenOptions, showOptions } from "./options.js";
 
 export const FIRST_OPPONENT = "level:1";
 const LEVELS = "Level 1 suits a beginner, and level 8 is our best.";
-const SMALL_GAME = "This game is small, so the top levels all play it nearly perfectly, and are alike.";
+const SMALL_GAME = "This game is small, so levels 7 and 8 play it perfectly.";
 
 const chosenGame = () => ({ game: byId("game").value, options: chosenOptions(byId("options")) });
 const chosenSeats = () => [...byId("seating").querySelectorAll("select")].map((select) => select.value);

@@ -2,7 +2,7 @@
 
 import { ask } from "./dom.js";
 
-const PAUSE_MS = { reply: 380, watching: 650 }; // Long enough to see the discs turn.
+const PAUSE_MS = { reply: 380, watching: 650, afterPass: 1400 }; // Long enough to see the discs turn, or to read.
 
 export const isWatched = (view) => view.seats.every((seat) => seat.id !== "person");
 export const isLatest = (view) => view.ply === view.moves.length;
@@ -37,9 +37,14 @@ export class Table {
     return this.#load(() => ask(`tables/${id}?resume=true`), false);
   }
 
-  start({ review = "", ...description }) {
+  start({ review = false, ...description }) {
     const { memory = false, analysis = false } = this.view?.settings ?? {};
     return this.#load(() => ask("tables", { ...description, settings: { memory, analysis, review } }), false);
+  }
+
+  /** A new game from the position that is shown, against the same opponent. */
+  retry() {
+    return this.#load(() => ask(`tables/${this.view.id}/retry`, { ply: this.view.ply }), false);
   }
 
   /** Shows what has happened elsewhere: an agent's move, or another tab's. */
@@ -91,7 +96,8 @@ export class Table {
     const { id } = this.view;
     if (!this.#isAgentsTurn() || this.#thinkingIn === id) return;
     this.#thinkingIn = id;
-    await new Promise((done) => setTimeout(done, isWatched(this.view) ? PAUSE_MS.watching : PAUSE_MS.reply));
+    const pause = isWatched(this.view) ? PAUSE_MS.watching : PAUSE_MS.reply;
+    await new Promise((done) => setTimeout(done, this.view.moves.at(-1)?.move === "pass" ? PAUSE_MS.afterPass : pause));
     try {
       if (this.view.id === id && this.#isAgentsTurn()) await ask(`tables/${id}/think`, turnOf(this.view));
     } catch (refusal) {

@@ -1,0 +1,79 @@
+"""A finger on a phone: no tap plays what was not shown first."""
+
+import math
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.play.browser import IN_A_BROWSER, PHONE, SMALL_PHONE, on
+
+pytestmark = IN_A_BROWSER
+on_phones = on(large=PHONE, small=SMALL_PHONE)
+SHOWN = "() => document.getElementById('confirm').hidden ? null : document.getElementById('place').textContent"
+
+
+class Finger:
+    """Taps at places that are given in the board's cells, and notes the moves that the page sends."""
+
+    def __init__(self, visitor):
+        self.page = visitor.page
+        self.targets = {target["label"]: target for target in visitor.view()["board"]["targets"]}
+        self.matrix = self.page.evaluate("() => { const { a, e, f } = board.getScreenCTM(); return [a, e, f]; }")
+        self.sent = []
+        self.page.on("request", lambda request: request.url.endswith("/move") and self.sent.append(request.url))
+
+    def centre(self, label):
+        target = self.targets[label]
+        return target["x"] + target.get("width", 0) / 2, target["y"] + target.get("height", 0) / 2
+
+    def tap(self, x, y):
+        """Returns the label of the move that is then shown, if any."""
+        scale, left, top = self.matrix
+        self.page.touchscreen.tap(left + scale * x, top + scale * y)
+        shown = self.page.evaluate(SHOWN)
+        return shown and shown.split(" ", 1)[1]
+
+
+@on_phones
+@pytest.mark.parametrize(
+    ("game", "record"),
+    [("Quoridor-9x9", "e2 e8 e3 e7 c4h"), ("Reversi-8x8", "f5 d6 c3 d3"), ("Counting-30", "3"), ("Stones-21", "1")],
+)
+def test_a_tap_near_any_target_plays_nothing_and_shows_a_move_that_is_near(visitor, game, record):
+    visitor.resume(game, record)
+    finger = Finger(visitor)
+    rng = np.random.default_rng(0)
+    shown = None
+    for label, target in finger.targets.items():
+        for _ in range(1 if target["kind"] == "rect" else 4):
+            if shown and finger.targets[shown]["kind"] != "rect":  # A second tap there would be meant.
+                visitor.page.evaluate("drop.click()")
+            spot = np.add(finger.centre(label), rng.uniform(-0.45, 0.45, 2))
+            shown = finger.tap(*spot)
+            assert shown is None or math.dist(spot, finger.centre(shown)) < 1.2
+    assert (finger.sent, len(visitor.view()["moves"])) == ([], len(record.split()))
+
+
+@on_phones
+def test_a_wall_needs_its_button_and_a_pawn_a_second_tap(visitor):
+    page = visitor.page
+    visitor.resume("Quoridor-9x9", "")
+    finger = Finger(visitor)
+    x, y = finger.centre("e2")
+    assert [finger.tap(x, y + 1), finger.tap(x, y + 1)] == [None, None]  # On one's own pawn.
+    beside_groove = 0.41 - 4 / finger.matrix[0]
+    assert finger.tap(x + beside_groove, y - 0.1) == finger.tap(x + beside_groove, y - 0.1) == "e2v"
+    x, y = finger.centre("c6v")
+    assert [finger.tap(x, y + 0.3), finger.tap(x, y - 0.9), finger.tap(x, y - 0.9)] == ["c6v", "c7v", "c7v"]
+    assert finger.sent == []
+    visitor.button("Turn").tap()
+    visitor.button("Place c7h").tap()
+    expect(page.locator("#moves button")).to_have_text(["1.c7h"])
+
+    finger = Finger(visitor)
+    x, y = finger.centre("e8")
+    assert finger.tap(x + 0.1, y - 0.1) == "e8"
+    expect(page.locator("circle.preview")).to_be_visible()
+    finger.tap(x - 0.1, y + 0.1)
+    expect(page.locator("#moves button")).to_have_text(["1.c7h", "2.e8"])
