@@ -15,6 +15,8 @@ from gamesenv.envs.external.game import from_pettingzoo
 from gamesenv.envs.registration import register, register_all
 from gamesenv.envs.rendering import picture
 from gamesenv.games.catalog import load, names
+from gamesenv.networks.inputs import features
+from gamesenv.play.notebook import widget
 from gamesenv.players.base import Player
 from gamesenv.players.guided import GuidedSearch
 from gamesenv.players.specs import player
@@ -34,6 +36,7 @@ __all__ = [
     "check_game",
     "dataset",
     "evaluate",
+    "features",
     "from_pettingzoo",
     "grade",
     "load",
@@ -44,6 +47,7 @@ __all__ = [
     "register",
     "solve",
     "tournament",
+    "widget",
 ]
 
 __version__ = "0.4.0"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gamesenv_agents.agent import Agent
     from gamesenv_agents.alphazero.agent import AlphaZero
+    from gamesenv_agents.alphazero.losses import alphazero_loss
     from gamesenv_agents.dqn.features import BoardFeatures
     from gamesenv_agents.dqn.model import MaskedDQN
     from gamesenv_agents.genetic.agent import Genetic
@@ -13,7 +14,17 @@ if TYPE_CHECKING:
     from gamesenv_agents.settings import RunSettings
     from gamesenv_agents.vec import make_vec_env
 
-__all__ = ["Agent", "AlphaZero", "BoardFeatures", "Genetic", "MaskedDQN", "RunSettings", "SnapshotPool", "make_vec_env"]
+__all__ = [
+    "Agent",
+    "AlphaZero",
+    "BoardFeatures",
+    "Genetic",
+    "MaskedDQN",
+    "RunSettings",
+    "SnapshotPool",
+    "alphazero_loss",
+    "make_vec_env",
+]
 
 _MODULES = {
     "Agent": "agent",
@@ -23,8 +34,14 @@ _MODULES = {
     "MaskedDQN": "dqn.model",
     "RunSettings": "settings",
     "SnapshotPool": "pool",
+    "alphazero_loss": "alphazero.losses",
     "make_vec_env": "vec",
 }
+
+
+def __dir__() -> list[str]:
+    """So that `help()` and completion find the names that are not imported yet."""
+    return sorted({*globals(), *__all__})
 
 
 def __getattr__(name: str) -> Any:

@@ -84,6 +84,10 @@ class Agent(Player):
     def tensors(self) -> Tensors:
         """The weights, by name."""
 
+    def tensors_for_history(self) -> Tensors:
+        """`tensors`, without anything large that it does not need in order to play."""
+        return self.tensors()
+
     @abstractmethod
     def counters(self) -> dict[str, Any]:
         """How far training has come. It holds `steps`, and the `unit` of the agent's settings."""

@@ -6,19 +6,22 @@ import numpy as np
 import torch
 
 from gamesenv import Game
+from gamesenv.core.symmetries import Symmetry
 from gamesenv.core.trials import checked_symmetries
 
 
-class SymmetryAugmenter:
-    """Applies the symmetries that leave the starting position as it is. The others give positions that no game reaches.
+def usable_symmetries(game: Game) -> dict[int, Symmetry]:
+    """By index, those that leave the starting position as it is. The others give positions that no game reaches."""
+    start = game.new(seed=0)
+    symmetries = checked_symmetries(game.public)
+    return {index: symmetry for index, symmetry in enumerate(symmetries) if start.transformed(index) == start}
 
-    A batch is a random sample already, so its rows simply take the symmetries in turn.
-    """
+
+class SymmetryAugmenter:
+    """A batch is a random sample already, so its rows simply take the `usable_symmetries` in turn."""
 
     def __init__(self, game: Game, device: torch.device) -> None:
-        start = game.new(seed=0)
-        symmetries = checked_symmetries(game.public)
-        kept = [symmetry for index, symmetry in enumerate(symmetries) if start.transformed(index) == start]
+        kept = usable_symmetries(game).values()
         self._observation_orders = torch.as_tensor(np.array([each.observation for each in kept]), device=device)
         self._action_orders = torch.as_tensor(np.array([each.actions for each in kept]), device=device)
         self._action_images = self._action_orders.argsort(dim=1)
@@ -34,7 +37,11 @@ class SymmetryAugmenter:
 
     def by_action(self, values: torch.Tensor) -> torch.Tensor:
         """For masks and policies, of shape (rows, actions)."""
-        return values.gather(1, self._in_turn(self._action_orders, len(values)))
+        return self.permuted(values, self._action_orders)
+
+    def permuted(self, values: torch.Tensor, orders: torch.Tensor) -> torch.Tensor:
+        """`orders` has a permutation of the columns for each symmetry."""
+        return values.gather(1, self._in_turn(orders, len(values)))
 
     def actions(self, actions: torch.Tensor) -> torch.Tensor:
         """For action numbers, of shape (rows, 1)."""

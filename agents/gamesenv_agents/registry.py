@@ -25,13 +25,13 @@ def settings_class(command: str) -> type[RunSettings]:
     return found
 
 
-def load_player(path: Path | None, game: Game, effort: Mapping[str, Any]) -> Player:
-    """The player that a run stands for, or without a path the pretrained one."""
+def load_player(path: Path | None, game: Game, effort: Mapping[str, Any], steps: int | None = None) -> Player:
+    """The player that a run stands for, now or after so many steps. Without a path, the pretrained one."""
     from gamesenv_agents.runs import folders
 
     if path is None:
         return settings_class("alphazero").agent_class("alphazero").load(pretrained.NAME, game, **effort)
-    run = folders.read(path)
+    run = folders.read(path) if steps is None else folders.read_at(path, steps)
     run.check_game(game)
     if run.config.command not in _entries():
         raise GamesenvError(f"The run {path} holds a {run.config.agent!r} agent, which is not installed.")

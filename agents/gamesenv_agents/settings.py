@@ -56,9 +56,12 @@ class RunSettings(Settings):
     searches: ClassVar[bool] = False
     """Whether the agent searches when it plays, which makes it slow to evaluate."""
     runs_on_ray: ClassVar[bool] = False
+    own_code: ClassVar[frozenset[str]] = frozenset()
+    """The settings that take an object of the user's in Python, and hold its name."""
 
     minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless a count is given instead")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the agent and its games")
+    label: str | None = Field(None, min_length=1, max_length=80, description="What reports call the run")
     init_from: str | None = Field(None, description="Start from the weights of this run folder, or of `pretrained`")
     eval_opponents: list[str] | None = Field(
         None, max_length=16, description="The players that it is evaluated against while it trains"

@@ -11,6 +11,7 @@ import numpy as np
 
 from gamesenv.arena import openings
 from gamesenv.arena.matches import BATCH, MAX_GAMES, play_games
+from gamesenv.core import display
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Floats, Ints
@@ -20,6 +21,7 @@ from gamesenv.games.catalog import as_game
 from gamesenv.players.specs import open_players
 
 _FEW_GAMES = 30
+COLUMNS = ("Wins", "Draws", "Losses", "Distinct", "Mean return", "Illegal moves")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,14 @@ class Evaluation:
     by_seat: tuple[float, ...]
     illegal_moves: int
     distinct_games: int = 0
+
+    def cells(self) -> list[object]:
+        """Its row of a table, under `COLUMNS`. The mean return has its 95% interval."""
+        mean_return = f"{self.mean_return:+.3f} ± {1.96 * self.standard_error:.3f}"
+        return [self.wins, self.draws, self.losses, self.distinct_games, mean_return, self.illegal_moves]
+
+    def _repr_html_(self) -> str:
+        return display.table(COLUMNS, [self.cells()])
 
 
 def _standard_error(returns: Floats, seats: Ints, groups: Ints) -> float:

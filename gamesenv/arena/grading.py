@@ -9,6 +9,7 @@ import numpy as np
 from gamesenv.arena import endgames
 from gamesenv.arena.matches import play_games
 from gamesenv.arena.policies import GraphPolicy, action_probabilities
+from gamesenv.core import display
 from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import Game, State
 from gamesenv.core.replay import secret_tags
@@ -65,6 +66,22 @@ class Grade:
     """A game that shows the player's weakness, if one was found."""
     draws: int = 1
     """How often it was asked in each position. Above 1 the player is random, and the figures are estimates."""
+
+    def _repr_html_(self) -> str:
+        rows: list[tuple[str, object]] = []
+        if self.worst_case and self.game_value:
+            rows.append(("Exploitability", f"{self.exploitability:.3f}"))
+            for seat, (worst, ideal) in enumerate(zip(self.worst_case, self.game_value, strict=True)):
+                rows.append((f"Worst case from seat {seat}", f"{worst:+.3f}, where perfect play has {ideal:+.3f}"))
+        if self.optimal_share is not None:
+            rows.append(("Optimal moves", f"{self.optimal_share:.1%} of {self.positions:,} positions"))
+        rows.append(("Illegal moves", self.illegal_moves))
+        caption = (
+            f"A line in which it gets {self.line.result:+g} from seat {self.line.seat}: {self.line.record}"
+            if self.line
+            else ""
+        )
+        return display.table(["Grade", "Value"], rows, caption)
 
 
 def _record(state: State, secret: int) -> str:

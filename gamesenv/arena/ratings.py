@@ -50,10 +50,13 @@ def _weighted_gram(design: Floats, weights: Floats) -> Floats:
     return design.T @ (weights[:, None] * design)
 
 
-def rate(players: int, pairs: Ints, points: Floats, groups: Ints) -> list[Rating]:
-    """Comparison `k` is between the players `pairs[k]`, of whom the first earned `points[k]`: 1, 0.5 or 0."""
+def rate(players: int, pairs: Ints, points: Floats, groups: Ints, met: Ints | None = None) -> list[Rating]:
+    """Comparison `k` is between the players `pairs[k]`, of whom the first earned `points[k]`: 1, 0.5 or 0.
+
+    `met` lists the pairs that played, where not all did. They must join all players into one whole.
+    """
     # Number the pairs, each with its lower player first.
-    first, second = np.triu_indices(players, 1)
+    first, second = np.triu_indices(players, 1) if met is None else np.unique(np.sort(met, axis=1), axis=0).T
     design = np.eye(players)[first] - np.eye(players)[second]
     pair_numbers = np.zeros((players, players), np.int64)
     pair_numbers[first, second] = np.arange(len(first))

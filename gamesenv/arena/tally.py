@@ -10,6 +10,7 @@ import numpy as np
 
 from gamesenv.arena.openings import Opening
 from gamesenv.core.game import State
+from gamesenv.core.rows import Ints
 from gamesenv.core.verdicts import leads, verdicts
 from gamesenv.records import pgn
 
@@ -77,11 +78,12 @@ class Tally:
         self.distinct.add((matchup.seating, end.history, end))
         self.records.append(pgn.write(end, matchup.opening.secret, tags))
 
-    def standings(self) -> list[Standing]:
+    def standings(self, met: Ints | None = None) -> list[Standing]:
+        """`met` lists the pairs that played, where not all did."""
         from gamesenv.arena.ratings import rate  # SciPy takes a second to import.
 
         table = np.array(self.comparisons, np.int64).reshape(-1, 4)
-        ratings = rate(len(self.names), table[:, :2], table[:, 2] / 2, table[:, 3])
+        ratings = rate(len(self.names), table[:, :2], table[:, 2] / 2, table[:, 3], met)
         standings = []
         for player, name in enumerate(self.names):
             counts = self.verdicts[player]

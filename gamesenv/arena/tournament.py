@@ -14,6 +14,7 @@ from gamesenv.arena import openings, sequential
 from gamesenv.arena.matches import BATCH, MAX_GAMES, Played, play_games
 from gamesenv.arena.sequential import SequentialTest
 from gamesenv.arena.tally import Matchup, Pairing, Standing, Tally
+from gamesenv.core import display
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import Game
 from gamesenv.core.seeding import Seed, make_rng
@@ -50,6 +51,28 @@ class Tournament:
     """Whether the solver or the game's heuristic found the openings balanced."""
     sequential_test: SequentialTest | None = None
 
+    def table(self) -> tuple[list[str], list[list[object]]]:
+        """The standings as people read them: a header, and a row for each player."""
+        rows: list[list[object]] = [
+            [
+                *(each.player, each.wins, each.draws, each.losses),
+                f"{each.mean_return:+.2f}",
+                f"{each.elo:+.0f}",
+                f"{each.elo_low:+.0f} to {each.elo_high:+.0f}",
+            ]
+            for each in self.standings
+        ]
+        return ["Player", "Wins", "Draws", "Losses", "Return", "Elo", "95% interval"], rows
+
+    def summary(self) -> str:
+        """How many games were played, and from which openings."""
+        plies = self.opening_plies
+        kind = f"balanced openings of {plies} plies" if self.balanced_openings else f"openings of {plies} random plies"
+        return f"{self.games:,} games of {self.game}, {self.distinct_games:,} of them distinct, from {kind}."
+
+    def _repr_html_(self) -> str:
+        return display.table(*self.table(), self.summary())
+
 
 def _groupings(players: int, seats: int) -> list[tuple[int, ...]]:
     """Who meets whom. With too few players for the seats, each takes its turn to fill several."""
@@ -63,7 +86,7 @@ def _distinct_names(names: Sequence[str]) -> list[str]:
     return [f"{name} #{names[: i + 1].count(name)}" if counts[name] > 1 else name for i, name in enumerate(names)]
 
 
-def _matchups(
+def matchups_of(
     groupings: list[tuple[int, ...]], rounds: int, chosen: openings.Choice, rng: np.random.Generator
 ) -> Iterator[Matchup]:
     """Each group of games shares one opening, and rotates its players through the seats."""
@@ -110,7 +133,7 @@ def run_tournament(
         # A stream of their own, so that the openings do not depend on what the players draw.
         opening_rng = rng.spawn(1)[0]
         chosen = openings.choose(game, opening_plies, total // seats, opening_rng)
-        matchups = _matchups(_groupings(len(players), seats), rounds, chosen, opening_rng)
+        matchups = matchups_of(_groupings(len(players), seats), rounds, chosen, opening_rng)
 
         batch_size = min(max(total // 20, 64), BATCH)  # Small enough for a progress bar to move.
         if sprt or referee or any(player.plays_one_game_at_a_time for player in contestants):

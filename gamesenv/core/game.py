@@ -11,7 +11,7 @@ from typing import Any, Self, SupportsIndex, cast
 
 import numpy as np
 
-from gamesenv.core import batch, notation, replay, shapes
+from gamesenv.core import batch, display, notation, replay, shapes
 from gamesenv.core.compiled import CompiledSimulator
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.rows import MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, Rows, lost_by, payoff
@@ -370,6 +370,9 @@ class State:
 
     def __str__(self) -> str:
         return f"{self._game.diagram(self)}\n{self.status()}"
+
+    def _repr_html_(self) -> str:
+        return display.board(self._game.picture(self), str(self))
 
     def __repr__(self) -> str:
         return f"<State of {self._game.public}: {self.text()}>"

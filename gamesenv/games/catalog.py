@@ -136,3 +136,8 @@ def is_registered(game: Game) -> bool:
     with suppress(GamesenvError):
         return load(game.id, **game.options) == game
     return False
+
+
+def entry_of(game: Game) -> Entry | None:
+    """What `add` needs in order to register the game in another process. None unless it is registered here."""
+    return _CATALOG[game.name] if is_registered(game) else None

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,11 @@ from gamesenv.core.trials import require_fair_search
 from gamesenv.games.catalog import as_game
 from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.networks.layers import Matrix
+from gamesenv.players.analysis import Analysis
 from gamesenv.players.base import Opinion, RowPlayer, require_live
 from gamesenv.search.guided.batched import PositionEvaluator
 from gamesenv.search.guided.roots import SearchResult, concatenated
+from gamesenv.search.guided.rules import NO_RULE, SelectionRule, address_of
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.timed import TimedSearch
 from gamesenv.search.guided.tree import SearchSettings
@@ -42,22 +44,6 @@ _SIMULATIONS_A_JOB = 2000
 _VALUE_TOLERANCE = 1e-4
 
 
-class Analysis(NamedTuple):
-    """What `analyze` returns.
-
-    Attributes:
-        action: The action that the player would choose.
-        probabilities: For each action, the search's policy. With no simulations it is the evaluator's.
-        value: The mover's expected return.
-        seat_values: Each seat's expected return.
-    """
-
-    action: int
-    probabilities: NDArray[np.float32]
-    value: float
-    seat_values: tuple[float, ...]
-
-
 class GuidedPlayer(RowPlayer):
     """Searches for `seconds` a move if that is set, and otherwise for `simulations`."""
 
@@ -65,9 +51,16 @@ class GuidedPlayer(RowPlayer):
     """Whether several threads may call the evaluator at once."""
 
     def __init__(
-        self, simulator: Simulator, short_search: SearchSettings, simulations: int, seconds: float | None, seed: Seed
+        self,
+        simulator: Simulator,
+        short_search: SearchSettings,
+        simulations: int,
+        seconds: float | None,
+        seed: Seed,
+        selection: SelectionRule | None,
     ) -> None:
         super().__init__(seed)
+        self._rule = NO_RULE if selection is None else address_of(selection)
         self.game = simulator.game.public
         self.simulations = simulations
         self.seconds = seconds
@@ -77,6 +70,8 @@ class GuidedPlayer(RowPlayer):
         self._check_effort()
 
     def _fitted(self, settings: SearchSettings) -> SearchSettings:
+        if self._rule:
+            settings = settings._replace(gumbel=False, rule=self._rule)
         return settings if self.game.is_zero_sum else settings.with_any_odds()
 
     @abstractmethod
@@ -152,7 +147,9 @@ class GuidedPlayer(RowPlayer):
             raise GamesenvError("The game is over, so there is no move to choose.")
         result = self._search_positions(position)
         values = tuple(result.values[0].tolist())
-        return Analysis(int(result.actions[0]), result.policies[0], values[status.movers[0]], values)
+        analysis = Analysis(int(result.actions[0]), result.policies[0], values[status.movers[0]], values)
+        analysis.state = self._simulator.states(position)[0]
+        return analysis
 
     def choose_rows(self, rows: Rows) -> Ints:
         return self._search_positions(rows).actions
@@ -262,6 +259,7 @@ class GuidedSearch(GuidedPlayer):
         simulations: Simulations for each move; 200 by default. The search is then deterministic, and uses no solver.
         seconds: A time for each move, in place of `simulations`. It then keeps its tree, and solves endgames.
         states: Give the evaluator a list of `State`s in place of their observations. Their histories may be empty.
+        selection: Your own rule for the move that a simulation follows, as `AlphaZero` takes it.
 
     Examples:
         >>> import numpy as np
@@ -282,6 +280,7 @@ class GuidedSearch(GuidedPlayer):
         *,
         seconds: float | None = None,
         states: bool = False,
+        selection: SelectionRule | None = None,
     ) -> None:
         game = as_game(game).public
         if not callable(evaluator):
@@ -293,7 +292,7 @@ class GuidedSearch(GuidedPlayer):
         # Where play can go round in circles, a quick win must be worth more than a slow one.
         short_search = SearchSettings(gumbel=True, scale=0.4, discount=1.0 if game.max_plies is None else 0.99)
         simulations = _DEFAULT_SIMULATIONS if simulations is None else simulations
-        super().__init__(game.simulator, short_search, simulations, seconds, seed=None)
+        super().__init__(game.simulator, short_search, simulations, seconds, None, selection)
         self._check_search()
         checked = _CheckedEvaluator(self._simulator, evaluator)
         self._checked: Evaluator = PositionEvaluator(checked.of_positions) if states else checked.of_observations

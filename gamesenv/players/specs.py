@@ -62,14 +62,14 @@ def _effort(text: str) -> dict[str, Any]:
         return {"seconds": float(timed[1]) / (1000 if timed[2] == "ms" else 1)}
     if not text.isdecimal():
         raise GamesenvError(
-            f"After @, the simulations must be a whole number, like @400, or a time, like @100ms or @2s; "
-            f"got {short_repr(text)}."
+            f"After @, the simulations must be a whole number, like @400, or a time, like @100ms or @2s, "
+            f"or a run's earlier weights, like @step:5000; got {short_repr(text)}."
         )
     return {"simulations": _number(text)}
 
 
-def _from_run(path: Path, game: Game, effort: str | None = None) -> Player:
-    loaded: Player = from_agents("load_player")(path, game, {} if effort is None else _effort(effort))
+def _from_run(path: Path, game: Game, effort: str | None = None, steps: int | None = None) -> Player:
+    loaded: Player = from_agents("load_player")(path, game, {} if effort is None else _effort(effort), steps)
     return loaded
 
 
@@ -108,6 +108,8 @@ def _from_text(spec: str, game: Game) -> Player:
     name, at, suffix = spec.partition("@")
     if name == "pretrained" and "/" not in spec:
         return _pretrained(game, suffix if at else None)
+    if (earlier := re.fullmatch(r"(.+)@step:(\d{1,18})(?:@(.*))?", spec)) and not os.path.exists(spec):  # noqa: PTH110
+        return _from_run(Path(earlier[1]), game, earlier[3], int(earlier[2]))
     folder, effort = _split_effort(spec)
     if "/" in folder or os.sep in folder or any(map(os.path.exists, (folder, f"{folder}.zip"))):
         return _from_run(Path(folder), game, effort)

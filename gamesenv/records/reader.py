@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from gamesenv.core import notation
+from gamesenv.core import display, notation
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State, replay_states
 from gamesenv.games.catalog import as_game
@@ -38,6 +38,15 @@ class Entry(NamedTuple):
     error: str | None = None
     names: tuple[str, ...] = ()
     tags: Mapping[str, str] = {}
+
+    def _repr_html_(self) -> str:
+        if self.error:
+            return display.text(f"Line {self.line} cannot be read: {self.error}")
+        end = self.states[-1]
+        seats = display.table(["Seat", "Player"], zip(end.game.seat_names, self.names, strict=False)) * any(self.names)
+        return display.side_by_side(
+            end._repr_html_(), seats + display.text(f"{' '.join(end.history)}. {end.status()}.")
+        )
 
 
 def _replayed(game: Game, line: int, content: str | notation.Record, more_tags: Mapping[str, str] = {}) -> Entry:

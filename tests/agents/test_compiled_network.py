@@ -12,8 +12,9 @@ from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.tree import SearchSettings
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.inference import TorchEvaluator, compile_network, frozen_evaluator
-from gamesenv_agents.alphazero.learner import Learner
+from gamesenv_agents.alphazero.learner import Changes, Learner
 from gamesenv_agents.alphazero.replay import Examples
+from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.runs import checkpoints
 from tests.support import every_id, every_variant, random_game
 
@@ -122,8 +123,8 @@ def test_training_goes_on_from_the_moments_of_dense_tables():
     sum(part.sum() for part in by_autograd(agent.network.patterns, observations, masks)).backward()
     dense.step()
     dense.zero_grad()
-    learner = Learner(agent.network, game.simulator, agent.settings)
+    learner = Learner(agent.network, game.simulator, agent.settings, Changes(Targets({}, game), None, None))
     learner.restore(checkpoints.network_checkpoint(agent.network, dense))
-    value_losses = [learner.update(batch)[1] for _ in range(4)]
+    value_losses = [learner.update(batch)["train/value_loss"] for _ in range(4)]
     assert value_losses == sorted(value_losses, reverse=True)
     assert set(learner.checkpoint()["moments"]["0"]) == {"step", "row_moments"}

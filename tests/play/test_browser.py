@@ -188,7 +188,7 @@ def test_the_board_and_its_controls_fit_one_screen_in_review_too(visitor):
         for part in ("#board", "#undo", "#next-mistake", "#info"):
             box = page.locator(part).bounding_box()
             assert box["y"] + box["height"] <= screen["height"], (game, part)
-        assert page.evaluate("document.documentElement.scrollWidth") == screen["width"]
+        assert page.evaluate("document.documentElement.scrollWidth") <= screen["width"]  # Firefox has a scroll bar.
 
 
 @on_both
@@ -338,6 +338,6 @@ def test_a_report_reads_on_a_phone(browser, tmp_path):
     assert cli.run(["report", str(DATA / "dqn-format-2"), "--out", str(tmp_path / "report")]) == 0
     page = browser.new_page(**for_this_browser(PHONE))
     page.goto((tmp_path / "report" / "report.html").as_uri())
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert serious_faults(page) == []
     page.close()

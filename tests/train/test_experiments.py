@@ -15,7 +15,7 @@ import gamesenv
 import gamesenv_train
 from gamesenv import GamesenvError
 from gamesenv_agents.runs import folders
-from gamesenv_train import cli, metrics, sweeps
+from gamesenv_train import cli, launching, metrics, sweeps
 from tests import measuring
 
 
@@ -129,13 +129,13 @@ def test_a_sweep_finishes_what_is_missing_and_its_report_has_a_band_for_each_gro
         "--out",
         "sweep",
     ]
-    start_command = sweeps.start_command
+    start_python = launching._start_python
 
-    def one_fails(words, threads):
-        return start_command([*words, "--crash"] if "0.002/seed-1" in " ".join(words) else words, threads)
+    def one_fails(words, *others):
+        return start_python([*words, "--crash"] if "0.002/seed-1" in " ".join(words) else words, *others)
 
     with monkeypatch.context() as patch:
-        patch.setattr(sweeps, "start_command", one_fails)
+        patch.setattr(launching, "_start_python", one_fails)
         assert cli.run(sweep) == 1
     assert "3 of 4 runs are finished" in capsys.readouterr().out
     assert cli.run(sweep) == 0

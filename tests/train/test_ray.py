@@ -39,6 +39,7 @@ def test_a_cluster_plays_the_same_arena_games_trains_a_users_network_and_runs_a_
     shutil.copy(ROOT / "tests" / "networks.py", tmp_path)
     code = """
 from ray.cluster_utils import Cluster
+import gamesenv_train
 from gamesenv_train import cli
 cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 2, "include_dashboard": False})
 arena = ["arena", "Reversi-6x6", "pretrained@0", "pretrained@8", "--games", "40", "--records"]
@@ -48,9 +49,17 @@ train = "train alphazero Stones-21 --iterations 2 --network networks:Net --set g
 sweep = "sweep genetic Stones-21 --generations 2 --seeds 2 --out sweep"
 for line in train, sweep:
     assert cli.run([*line.split(), "--ray", cluster.address]) == 0
+seams = {
+    "targets": {"won": lambda end, seat: end.returns[seat]},
+    "selection": lambda prior, q_value, visits, parent_visits: q_value + prior / (1 + visits),
+}
+small = {"iterations": 8, "games": 8, "batch_size": 16, "eval_opponents": [], "ray": cluster.address}
+gamesenv_train.train("alphazero", "Stones-21", out="seams", **seams, **small)
+gamesenv_train.sweep("alphazero", "Stones-21", arms={"seams": seams}, seeds=1, out="arms", **small)
 cluster.shutdown()
 """
     isolated(sys.executable, "-c", code, cwd=tmp_path)
+    assert all("train/loss" in metrics.last(tmp_path / run) for run in ("seams", "arms/seams/seed-0"))
     assert metrics.last(tmp_path / "own")["steps"] > 0
     assert [row["runs"] for row in gamesenv_train.summarize(tmp_path / "sweep")] == [2]
     games = (tmp_path / "there.pgn").read_text().splitlines()

@@ -3,21 +3,23 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gamesenv
 from gamesenv import Game, GamesenvError
-from gamesenv.arena.evaluation import Evaluation, measure
+from gamesenv.arena.evaluation import COLUMNS, Evaluation, measure
+from gamesenv.core import display as html
 from gamesenv.core.errors import short_repr
 from gamesenv.core.trials import what_is_hidden
 from gamesenv.games.catalog import as_game
 from gamesenv.search.solver import is_small
-from gamesenv_agents import registry, user_networks
+from gamesenv_agents import registry, user_code
 from gamesenv_agents.settings import RunSettings
 from gamesenv_train import settings
+from gamesenv_train.cell_progress import progress_for
 
 if TYPE_CHECKING:
     from gamesenv_agents.agent import Agent
@@ -44,6 +46,7 @@ class TrainedRun:
         against_random: The saved run's results, over 4,000 games, or 200 with search or in a game in Python.
         against_greedy: Likewise, over 100 games from the arena's openings. None in a game that hides something.
         exploitability: As `gamesenv.grade` gives it. None in a game that is too large to hold whole.
+        code: The objects of your own that it was trained with, which `report` needs in order to play it.
     """
 
     path: Path
@@ -53,9 +56,19 @@ class TrainedRun:
     against_random: Evaluation
     against_greedy: Evaluation | None
     exploitability: float | None
+    code: Sequence[Any] = field(default=(), repr=False)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
+
+    def _repr_html_(self) -> str:
+        results = {"random": self.against_random, "greedy": self.against_greedy}
+        rows = [[name, *result.cells()] for name, result in results.items() if result]
+        last = self.metrics[-1]
+        caption = f"{self.path}: {last['steps']:,} steps of {self.game} in {last['time/seconds']:.0f} seconds."
+        if self.exploitability is not None:
+            caption += f" Its exploitability is {self.exploitability:.2f}; that of perfect play is 0."
+        return html.table(["Against", *COLUMNS], rows, caption)
 
 
 def fresh_folder(stem: str) -> Path:
@@ -144,7 +157,7 @@ def run_training(
             folder = Path(out) if out else fresh_folder(stem)
             training.run(folder, overwrite=overwrite, display=stack.enter_context(display(folder)))
         figures = _final_figures(folder, game, is_slow=settings_class.searches or game.is_slow)
-    return TrainedRun(folder, game, training.agent, metrics.read(folder), *figures)
+    return TrainedRun(folder, game, training.agent, metrics.read(folder), *figures, user_code.offered())
 
 
 def train(
@@ -170,7 +183,9 @@ def train(
         resume: Go on with the run in `out`.
         ray: The address of a Ray cluster for AlphaZero's games.
         progress: Is called with the share of training that is done, and the latest figures in words.
-        **values: Any of the agent's settings, such as `minutes` and `seed`. `network` may be a torch module's class.
+            In a notebook, a bar shows them by default.
+        **values: Any of the agent's settings, such as `minutes`, `seed` and `label`. AlphaZero also takes your own
+            `network`, `targets`, `loss`, `optimizer` and `selection`.
 
     Examples:
         >>> import tempfile
@@ -181,18 +196,16 @@ def train(
     settings_class = registry.settings_class(agent)
     call = [repr(agent), repr(str(game)), *(f"{name}={short_repr(value, 200)}" for name, value in values.items())]
     call += [f"{name}={value!r}" for name, value in (("config", config), ("resume", resume), ("ray", ray)) if value]
-    networks = [values["network"]] if callable(values.get("network")) else []
-    if networks:
-        values["network"] = user_networks.name_of(networks[0])
-    values = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in values.items()}
+    values, code = settings.from_python(settings_class, values)
     game, given = with_config(settings_class, as_game(game), values, config, None)
 
     @contextmanager
     def display(folder: Path) -> Iterator[Any]:
-        yield (lambda share, remark, chart: progress(share, remark)) if progress else None
+        with progress_for(progress, f"The last checkpoint is in {folder}. Give resume=True to go on.") as show:
+            yield lambda share, remark, chart: show(share, remark)
 
     command = f"gamesenv_train.train({', '.join(call)})"
-    with user_networks.offering(networks):
+    with user_code.offering(code):
         return run_training(
             settings_class,
             game,

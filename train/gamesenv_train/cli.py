@@ -18,6 +18,7 @@ from gamesenv_train.commands import (
     dataset,
     demo,
     engine,
+    export,
     games,
     grade,
     play,
@@ -72,6 +73,7 @@ app.command()(solve.solve)
 app.command()(analyze.analyze)
 app.command()(dataset.dataset)
 app.command()(report.report)
+app.command()(export.export)
 app.command()(play.play)
 app.command()(play.serve)
 app.command()(engine.engine)

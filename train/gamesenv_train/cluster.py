@@ -25,8 +25,9 @@ from gamesenv_agents.alphazero.actor_pool import ThreadActorPool
 from gamesenv_agents.alphazero.agent import AlphaZero
 from gamesenv_agents.alphazero.network import make_network
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.runs.checkpoints import Checkpoint, to_arrays, to_tensors
-from gamesenv_agents.user_networks import NetworkClass
+from gamesenv_agents.user_code import NetworkClass
 
 try:
     import ray
@@ -39,10 +40,10 @@ _FAILED_STARTS = 3
 _log = logging.getLogger("gamesenv")
 
 
-def send_users_code(game: Game, network_classes: Sequence[NetworkClass]) -> None:
-    """Have Ray pickle the modules of a game in Python and of networks whole, so that no node has to import them."""
+def send_users_code(game: Game, objects: Sequence[Any]) -> None:
+    """Have Ray pickle the modules of a game in Python and of a user's objects whole, so that no node imports them."""
     families = [game.family] if hasattr(game, "family") else []
-    for each in [*families, *network_classes]:
+    for each in [*families, *objects]:
         module = getattr(each, "func", each).__module__
         if module.partition(".")[0] != "gamesenv":
             ray.cloudpickle.register_pickle_by_value(sys.modules[module])
@@ -50,11 +51,16 @@ def send_users_code(game: Game, network_classes: Sequence[NetworkClass]) -> None
 
 class _Worker:
     def __init__(
-        self, search: Search, settings: AlphaZeroSettings, network_class: NetworkClass | None, rng: np.random.Generator
+        self,
+        search: Search,
+        settings: AlphaZeroSettings,
+        targets: Targets,
+        network_class: NetworkClass | None,
+        rng: np.random.Generator,
     ) -> None:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
-        self._pool = ThreadActorPool(search, settings, [rng])
+        self._pool = ThreadActorPool(search, settings, targets, [rng])
         self._networks = [make_network(search.simulator, settings, network_class) for _ in range(2)]
 
     def _loaded(self, *weights: Checkpoint) -> list[Module]:
@@ -84,11 +90,14 @@ class RayActorPool:
         self,
         search: Search,
         settings: AlphaZeroSettings,
+        targets: Targets,
         streams: list[np.random.Generator],
         network_class: NetworkClass | None = None,
     ) -> None:
-        send_users_code(search.simulator.game, [network_class] if network_class else [])
-        self._worker_arguments = (search, settings, network_class)
+        send_users_code(
+            search.simulator.game, [*targets.functions.values(), *([network_class] if network_class else [])]
+        )
+        self._worker_arguments = (search, settings, targets, network_class)
         self._streams = streams
         self._failures = 0
         self._workers: dict[int, Any] = {}

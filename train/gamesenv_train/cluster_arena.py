@@ -15,8 +15,8 @@ from gamesenv import Game, GamesenvError, Player
 from gamesenv.arena.matches import Played
 from gamesenv.arena.tally import Matchup
 from gamesenv.arena.tournament import Referee, play_batch
-from gamesenv_agents import user_networks
-from gamesenv_agents.user_networks import NetworkClass
+from gamesenv_agents import user_code
+from gamesenv_agents.user_code import NetworkClass
 from gamesenv_train.cluster import send_users_code
 
 _TASKS_PER_CPU = 2
@@ -34,7 +34,7 @@ def _play(
     os.environ["GAMESENV_THREADS"] = "1"
     if folder.is_dir():  # So that a relative path in a spec means what it meant to the command.
         os.chdir(folder)
-    with user_networks.offering(networks):
+    with user_code.offering(networks):
         return play_batch(_players(specs, game), batch, np.random.default_rng(seed))
 
 
@@ -53,7 +53,7 @@ def referee(cpus: int) -> Referee:
         specs: Sequence[Any], game: Game, batches: Iterator[list[Matchup]], rng: np.random.Generator
     ) -> Iterator[tuple[Matchup, Played]]:
         running = deque[tuple[list[Matchup], Any]]()
-        networks = user_networks.offered()
+        networks = user_code.offered()
         send_users_code(game, networks)
         for batch in batches:
             seed = int(rng.integers(2**63))

@@ -10,17 +10,16 @@ from typing import Any
 import ray
 
 from gamesenv.core.files import temporary_path, write_atomically
-from gamesenv_agents.settings import RunSettings
-from gamesenv_train import run_log, sweeps
-from gamesenv_train.sweeps import Job
+from gamesenv_train import run_log
+from gamesenv_train.launching import Job, Launcher, error_of
 
 
-def _train(words: list[str], folder: Path) -> str | dict[str, bytes]:
+def _train(launcher: Launcher, values: dict[str, Any], folder: Path) -> str | dict[str, bytes]:
     """The run's files by their paths, or its error."""
     if folder.is_dir():  # So that a relative path in a setting means what it meant to the command.
         os.chdir(folder)
     with tempfile.TemporaryDirectory() as out:
-        if error := sweeps.error_of(sweeps.start_command([*words, f"--out={out}"], threads=1)):
+        if error := error_of(launcher.start(values, Path(out), resume=False, threads=1)):
             return error
         paths = [path for path in Path(out).rglob("*") if path.is_file()]
         return {path.relative_to(out).as_posix(): path.read_bytes() for path in paths}
@@ -36,14 +35,14 @@ def _store(folder: Path, contents: dict[str, bytes]) -> None:
     temporary.rename(folder)
 
 
-def run(settings_class: type[RunSettings], command: list[str], jobs: Sequence[Job], show: Callable[[], None]) -> None:
+def run(launcher: Launcher, jobs: Sequence[Job], show: Callable[[], None]) -> None:
     remote: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_train)
     pending = {}
     for job in jobs:
         if run_log.is_finished(job.folder):
             job.has_ended = True
         else:
-            pending[remote.remote([*command, *job.words(settings_class, resume=False)], Path.cwd())] = job
+            pending[remote.remote(launcher, job.values, Path.cwd())] = job
     while pending:
         for task in ray.wait(list(pending), timeout=1)[0]:
             job = pending.pop(task)

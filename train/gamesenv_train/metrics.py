@@ -15,6 +15,8 @@ from gamesenv_agents.runs.config import damaged
 MAX_BYTES = 50_000_000
 SHARE = "time/share"
 """Of the planned training, the part that was done at a row."""
+CPU_SECONDS = "time/cpu_seconds"
+"""Of all threads of the trainer, without compiling and evaluating."""
 
 Row = dict[str, float]
 

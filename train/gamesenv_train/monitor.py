@@ -25,12 +25,17 @@ from gamesenv.search.solver import is_small
 from gamesenv_agents.progress import Progress
 from gamesenv_agents.settings import RunSettings
 from gamesenv_train import metrics
+from gamesenv_train.cpu_time import CpuClock
 from gamesenv_train.stopping import StopRequest
 
 LONGEST_GAP = 300.0
 """Seconds between rows of metrics, at most."""
 EVALUATION_SHARE = 0.25
 """Of a timed run, at most. A slow machine leaves rows out, and keeps its minutes for learning."""
+_FIRST_SNAPSHOT = 2.0
+"""CPU seconds. Each later one comes after twice as many."""
+_LAST_SNAPSHOT_SHARE = 0.85
+"""A later one would be nearly the final weights."""
 
 
 @dataclass(frozen=True)
@@ -83,18 +88,23 @@ class Monitor:
         progress: Progress,
         steps: int,
         save: Callable[[], None],
+        keep: Callable[[float], None],
         stop: StopRequest,
     ) -> None:
+        """`save` writes a checkpoint. `keep` adds the weights to the run's history, and is given the CPU seconds."""
         self._game = game
         self._player = player
         self._plan = plan
         self.progress = progress
         self._save = save
+        self._keep = keep
         self._stop = stop
         self._figures = ""
         self.logger: Logger = metrics.open_logger(folder, steps)
         self._graded = is_small(game)
         self._written_steps = metrics.last(folder).get("steps", -1)
+        self._cpu = CpuClock(metrics.last(folder).get(metrics.CPU_SECONDS, progress.seconds))
+        self._next_snapshot = max(2 * self._cpu.seconds, _FIRST_SNAPSHOT)
         self._plan_next_row(0.0)
 
     def _plan_next_row(self, cost: float) -> None:
@@ -111,6 +121,8 @@ class Monitor:
 
     def start(self, steps: int) -> None:
         """Evaluate the agent as it is, which also compiles all that is needed. Then start the clock."""
+        with self._cpu.paused() as seconds:
+            self._keep(seconds if steps else 0.0)
         if steps != self._written_steps:
             self._write_row(steps)
         self.progress.start_clock()
@@ -118,6 +130,10 @@ class Monitor:
     def update(self, steps: int) -> None:
         """Call it between rounds. It may write a checkpoint and a row of metrics, and may raise `Stopped`."""
         share = self.progress.share
+        if self._cpu.seconds >= self._next_snapshot and share < _LAST_SNAPSHOT_SHARE:
+            with self._cpu.paused() as seconds:
+                self._keep(seconds)
+                self._next_snapshot = 2 * seconds
         due = self.progress.done >= self._due_rounds or self.progress.seconds >= self._due_seconds
         if (due or self._stop.number) and share < 1:
             started = time.monotonic()
@@ -136,7 +152,8 @@ class Monitor:
         self.update(steps)
 
     def _write_row(self, steps: int) -> None:
-        with self._stop.all_saved():
+        with self._stop.all_saved(), self._cpu.paused() as seconds:
+            self.logger.record(metrics.CPU_SECONDS, seconds)
             self._evaluate()
         self.logger.dump(steps)
         self._written_steps = steps

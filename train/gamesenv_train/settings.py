@@ -1,11 +1,14 @@
 """Where the settings of a run come from: an agent's defaults, then a config file, then flags and `--set`."""
 
+import json
+import os
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, get_args, get_origin
 
+import numpy as np
 import yaml
 from pydantic import TypeAdapter
 
@@ -13,6 +16,7 @@ from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 from gamesenv.core.notation import normalize_characters
 from gamesenv.players.specs import starts_a_program
 from gamesenv.records.text import decode, read_limited
+from gamesenv_agents import user_code
 from gamesenv_agents.runs.config import CONFIG, GameReference, read_config
 from gamesenv_agents.settings import RunSettings
 
@@ -119,10 +123,40 @@ def typed(settings_class: type[RunSettings], name: str, written: Any) -> Any:
     return written
 
 
+def _takes_text(settings_class: type[RunSettings], name: str) -> bool:
+    kind = settings_class.model_fields[name].annotation
+    return str in (kind, *get_args(kind)) and get_origin(kind) is not list
+
+
 def parse_value(settings_class: type[RunSettings], name: str, text: str) -> Any:
     """One value. A list may come without its brackets, and a text may hold commas."""
     items = listed(text)
     value = typed(settings_class, name, items[0] if len(items) == 1 else items)
-    kind = settings_class.model_fields[name].annotation
-    takes_text = str in (kind, *get_args(kind)) and get_origin(kind) is not list
-    return text if takes_text and not isinstance(value, str) else value
+    return text if _takes_text(settings_class, name) and not isinstance(value, str) else value
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def from_python(settings_class: type[RunSettings], given: Mapping[str, Any]) -> tuple[dict[str, Any], list[Any]]:
+    """A call's keywords as settings, and the user's objects that those name. A text is read as `--set` reads it."""
+    values, objects = user_code.with_names(given)
+    for name in objects.keys() - settings_class.own_code:
+        raise GamesenvError(f"{name} cannot be {short_repr(given[name])} here, since a run could not store it.")
+    values = {name: _plain(value) for name, value in values.items()}
+    for name, value in values.items():
+        if isinstance(value, str) and name in settings_class.model_fields and not _takes_text(settings_class, name):
+            values[name] = parse_value(settings_class, name, value)
+    return values, list(objects.values())
+
+
+def as_text(value: Any) -> str:
+    """As `--set` reads it."""
+    if isinstance(value, list):
+        return f"[{','.join(map(as_text, value))}]"
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,61 +1,32 @@
-"""A sweep: a grid of settings by seeds. Each run is a `gamesenv train` command in a process of its own."""
+"""A sweep: arms of settings, each with several seeds. Each run has a process of its own."""
 
 import itertools
-import json
-import os
+import math
+import re
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from gamesenv import Game, GamesenvError
+from gamesenv.core import workers
 from gamesenv.core.errors import short_repr
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import CONFIG, read_config
 from gamesenv_agents.settings import RunSettings
-from gamesenv_train import metrics, run_log
+from gamesenv_train import run_log
+from gamesenv_train.launching import Job, Launcher, error_of
+from gamesenv_train.settings import as_text
+from gamesenv_train.stopping import StopRequest
 from gamesenv_train.training import Training
 
 MAX_RUNS = 1000
 _LONGEST_NAME = 200
 _POLL_SECONDS = 0.5
-
-
-@dataclass
-class Job:
-    folder: Path
-    values: dict[str, Any]
-    """Every setting that was given for this run."""
-    has_ended: bool = False
-    error: str | None = None
-
-    @property
-    def share(self) -> float:
-        """Of its training, as far as its metrics show."""
-        if self.has_ended:
-            return 1.0
-        with suppress(GamesenvError):  # The run itself will say that it is damaged.
-            return min(metrics.last(self.folder).get(metrics.SHARE, 0.0), 0.99)
-        return 0.0
-
-    def words(self, settings_class: type[RunSettings], resume: bool) -> list[str]:
-        """For `gamesenv train AGENT GAME`. A resumed run knows its own length."""
-        left_out = ("minutes", settings_class.unit) if resume else ()
-        settings = [f"--set={name}={as_text(value)}" for name, value in self.values.items() if name not in left_out]
-        return [*settings, *(["--resume"] if resume else [])]
-
-
-def as_text(value: Any) -> str:
-    """As `--set` reads it."""
-    if isinstance(value, list):
-        return f"[{','.join(map(as_text, value))}]"
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _check_existing(job: Job, game: Game, training: Training) -> None:
@@ -72,37 +43,50 @@ def _check_existing(job: Job, game: Game, training: Training) -> None:
         if stored.get(name) != value:
             raise GamesenvError(
                 f"{job.folder} holds another run, with {name} = {short_repr(stored.get(name))} and not "
-                f"{short_repr(value)}. Choose another --out."
+                f"{short_repr(value)}. Choose another --out (out=)."
             )
     training.agent.check_continues(job.folder, config)
+
+
+def _check_count(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise GamesenvError(f"That makes {runs:,} runs, and the limit is {MAX_RUNS:,}.")
+
+
+def folder_name(text: str) -> str:
+    """Different texts get different names, and none leaves its parent folder or is hidden."""
+    return re.sub(r"^\.", "%2E", quote(text, safe="[],+@"))
+
+
+def grid_arms(fixed: Mapping[str, Any], grid: Mapping[str, Sequence[Any]], seeds: int) -> dict[str, dict[str, Any]]:
+    """The settings of every combination, by the name of its folder."""
+    for name, choices in grid.items():
+        if len(set(map(as_text, choices))) < len(choices):
+            raise GamesenvError(f"--set {name} lists a value twice.")
+    _check_count(seeds * math.prod(map(len, grid.values())))
+    combinations = (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
+    return {
+        ",".join(f"{name}={folder_name(as_text(value))}" for name, value in varied.items()): {**fixed, **varied}
+        for varied in combinations
+    }
 
 
 def plan(
     settings_class: type[RunSettings],
     game: Game,
-    fixed: Mapping[str, Any],
-    grid: Mapping[str, Sequence[Any]],
+    arms: Mapping[str, dict[str, Any]],
     seeds: range,
     out: Path,
-    resolve: Callable[[dict[str, Any]], dict[str, Any]],
+    resolve: Callable[[dict[str, Any]], dict[str, Any]] = dict,
 ) -> list[Job]:
-    """Every run, seed by seed. Each combination is passed through `resolve`, and checked as `train` would."""
-    count = len(seeds)
-    for name, choices in grid.items():
-        count *= len(choices)
-        if len(set(map(as_text, choices))) < len(choices):
-            raise GamesenvError(f"--set {name} lists a value twice.")
-    if count > MAX_RUNS:
-        raise GamesenvError(f"That makes {count:,} runs, and the limit is {MAX_RUNS:,}.")
+    """Every run, seed by seed. Each arm's settings are passed through `resolve`, and checked as `train` would."""
+    _check_count(len(arms) * len(seeds))
     if out.is_file() or (out / CONFIG).exists():
         raise GamesenvError(f"{out} is a file or a run, so it is left alone. Choose another folder.")
     jobs = []
-    for combination in itertools.product(*grid.values()):
-        varied = dict(zip(grid, combination, strict=True))
-        name = ",".join(f"{name}={quote(as_text(value), safe='[],+@')}" for name, value in varied.items())
+    for name, values in arms.items():
         if len(name) > _LONGEST_NAME:
             raise GamesenvError(f"The folder's name {short_repr(name)} is over {_LONGEST_NAME} characters.")
-        values = {**fixed, **varied}
         training = Training(game, settings_class.for_new_run(resolve(values | {"seed": seeds[-1]})))
         for seed in seeds:
             jobs.append(Job(out / name / f"seed-{seed}", values | {"seed": seed}))
@@ -110,36 +94,9 @@ def plan(
     return sorted(jobs, key=lambda job: job.values["seed"])
 
 
-def start_command(words: Sequence[str], threads: int) -> "subprocess.Popen[str]":
-    """A `gamesenv` command, whose standard error can be read."""
-    environment = os.environ | {"GAMESENV_THREADS": str(threads), "OMP_NUM_THREADS": str(threads), "PYTHONUTF8": "1"}
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "gamesenv_train", *words],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        env=environment,
-        encoding="utf-8",
-        errors="replace",
-        start_new_session=True,  # Ctrl-C reaches it through the sweep, and so only once.
-    )
-
-
-def error_of(process: "subprocess.Popen[str]") -> str | None:
-    """Wait for a command to end. Returns its error, if it failed."""
-    *_, last_line = process.communicate()[1].strip().splitlines() or [""]
-    if process.returncode == 0:
-        return None
-    if process.returncode < 0:
-        return f"It was killed by signal {-process.returncode}."
-    return last_line.removeprefix("gamesenv: ") or f"It ended with the status {process.returncode}."
-
-
 @dataclass
 class LocalRunner:
-    settings_class: type[RunSettings]
-    command: list[str]
-    """The words of `gamesenv train AGENT GAME`, with the game's options."""
+    launcher: Launcher
     parallel: int
     threads: int
     _processes: list["subprocess.Popen[str]"] = field(default_factory=list)
@@ -161,8 +118,8 @@ class LocalRunner:
         if self._stopping:
             return
         if not run_log.is_finished(job.folder):
-            words = [*self.command, *job.words(self.settings_class, exists), f"--out={job.folder}"]
-            self._processes.append(process := start_command(words, self.threads))
+            process = self.launcher.start(job.values, job.folder, exists, self.threads)
+            self._processes.append(process)
             if self._stopping:
                 process.terminate()
             error = error_of(process)
@@ -184,3 +141,25 @@ class LocalRunner:
             for process in self._processes:
                 process.terminate()
             pool.shutdown(cancel_futures=True)
+
+
+def run(
+    launcher: Launcher, planned: Sequence[Job], jobs: int | None, ray: str | None, show: Callable[[float, str], None]
+) -> None:
+    """`jobs` runs at a time, or on a Ray cluster. `show` is given the share that is done, and a remark."""
+
+    def show_all() -> None:
+        failed = sum(job.error is not None for job in planned)
+        remark = f"{sum(job.has_ended for job in planned)} of {len(planned)} runs" + f", {failed} failed" * bool(failed)
+        show(sum(job.share for job in planned) / len(planned), remark)
+
+    stop = StopRequest()
+    with stop.listening(), stop.all_saved():
+        if ray is None:
+            parallel = min(jobs or workers.cores(), len(planned))
+            LocalRunner(launcher, parallel, max(workers.cores() // parallel, 1)).run(planned, show_all)
+            return
+        from gamesenv_train import cluster, cluster_sweep
+
+        with cluster.connect(ray):
+            cluster_sweep.run(launcher, planned, show_all)

@@ -11,7 +11,7 @@ from gamesenv import Game, GamesenvError
 from gamesenv.core.files import remove_temporaries, write_atomically
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.progress import DivergedError, Progress
-from gamesenv_agents.runs import checkpoints, folders
+from gamesenv_agents.runs import checkpoints, folders, history
 from gamesenv_agents.runs.config import damaged, read_config
 from gamesenv_agents.settings import Length, RunSettings
 from gamesenv_train import metrics, run_log
@@ -70,6 +70,7 @@ class Training:
                     f"The run {folder} is finished, after {done:,} {unit}. To go on, give --minutes, or more --{unit}."
                 )
             remove_temporaries(folder)
+            history.forget_after(folder, self._steps())
             before = (config.training or {}) | run_log.changed_settings(folder)
             now = self.settings.model_dump(include=set(run_log.CHANGEABLE)) | {
                 unit: planned.rounds,
@@ -112,12 +113,17 @@ class Training:
             checkpoints.write(folder, checkpoint)
         folders.write_weights(folder, tensors, self.agent.counters())
 
+    def _keep(self, folder: Path, cpu_seconds: float) -> None:
+        history.add(folder, self.agent.tensors_for_history(), self.agent.counters() | {"cpu_seconds": cpu_seconds})
+
     def _train(self, folder: Path, progress: Progress, display: ProgressDisplay | None) -> None:
         agent = self.agent
         stop = StopRequest()
         plan = EvaluationPlan.of(self.settings, self.game)
         save = partial(self._save, folder, progress)
-        monitor = Monitor(folder, self.game, self.player, plan, progress, self._steps(), save, stop)
+        monitor = Monitor(
+            folder, self.game, self.player, plan, progress, self._steps(), save, partial(self._keep, folder), stop
+        )
         if display:
             monitor.show = partial(display, chart=agent.chart)
         with stop.listening(), closing(monitor.logger), closing(agent):

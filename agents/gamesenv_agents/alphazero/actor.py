@@ -13,6 +13,7 @@ from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.runs.checkpoints import Checkpoint
 
 _DETOUR_TEMPERATURE = 3.0
@@ -43,7 +44,8 @@ class _Ply(NamedTuple):
 
 
 class Actor:
-    def __init__(self, search: Search, settings: AlphaZeroSettings, rng: np.random.Generator) -> None:
+    def __init__(self, search: Search, settings: AlphaZeroSettings, targets: Targets, rng: np.random.Generator) -> None:
+        self._targets = targets
         self._search = search
         self._no_search = Search(search.simulator, 0, search.settings)
         self._simulator = search.simulator
@@ -109,7 +111,8 @@ class Actor:
             result.proven[~greedy] = searched.proven
         return result
 
-    def _move(self, evaluator: Evaluator, stop: Ints, counts: Counter[str]) -> None:
+    def _move(self, evaluator: Evaluator, stop: Ints, counts: Counter[str]) -> NDArray[np.float32]:
+        """Returns the further targets of the games that it ends, of shape (games, seats, size)."""
         simulator = self._simulator
         rng = self._rng
         positions = self._positions
@@ -134,18 +137,28 @@ class Actor:
         self._lengths += 1
         counts.update(positions=len(actions), games=int(game_over.sum()), plies=int(self._lengths[game_over].sum()))
         counts.update(cut_short=int(simulator.cut_short(self._positions).sum()))
+        endings = np.zeros((len(actions), simulator.seats, self._targets.size), np.float32)
+        if self._targets.size:
+            endings[status.done] = self._targets.of_ends(simulator.states(self._positions[status.done]))
         self._positions[game_over] = self._new_games(int(game_over.sum()))
         self._lengths[game_over] = 0
         self._greedy[game_over] = self._draw_greedy_seats(int(game_over.sum()))
+        return endings
 
-    def _finished_examples(self) -> Examples:
-        """Going back from each game's end, a target mixes the search's value with the target after it."""
+    def _finished_examples(self, endings: list[NDArray[np.float32]]) -> Examples:
+        """Going back from each game's end, a target mixes the search's value with the target after it.
+
+        `endings` are those of the latest plies. The games that ended before them have been handed out.
+        """
         weight = self._settings.outcome_weight
         seats = np.arange(self._simulator.seats)
         targets = np.zeros((len(self._positions), len(seats)))
         ended = np.zeros(len(self._positions), bool)
         parts = []
+        further = np.zeros_like(endings[-1])
         for ply in reversed(self._history):
+            if endings:
+                further[ply.done] = endings.pop()[ply.done]
             later = self._search.settings.discount * np.where(ply.done[:, None], ply.returns, targets)
             searched = ply.examples.values
             targets = np.where(ply.use_search_value[:, None], searched, weight * later + (1 - weight) * searched)
@@ -153,16 +166,16 @@ class Actor:
             ready = ended & ply.waiting
             ply.waiting[ready] = False
             values = np.take_along_axis(targets[ready], (ply.movers[ready, None] + seats) % len(seats), axis=1)
-            parts.append([ply.examples.positions[ready], ply.examples.policies[ready], values.astype(np.float32)])
+            values = np.concatenate([values, further[ready, ply.movers[ready]]], axis=1, dtype=np.float32)
+            parts.append([ply.examples.positions[ready], ply.examples.policies[ready], values])
         self._history = [ply for ply in self._history if ply.waiting.any()]
         return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
     def play(self, evaluator: Evaluator, stop: Ints) -> SelfPlayResult:
         """One iteration's moves. Returns the examples of the games that ended, and counts for the metrics."""
         counts: Counter[str] = Counter()
-        for _ in range(self._settings.plies):
-            self._move(evaluator, stop, counts)
-        return self._finished_examples(), counts
+        endings = [self._move(evaluator, stop, counts) for _ in range(self._settings.plies)]
+        return self._finished_examples(endings), counts
 
     def checkpoint(self) -> Checkpoint:
         """With the games in flight, if their positions are numbers."""

@@ -14,6 +14,7 @@ from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor import Actor, SelfPlayResult
 from gamesenv_agents.alphazero.inference import frozen_evaluator
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.runs.checkpoints import Checkpoint
 
 
@@ -31,15 +32,17 @@ class ActorPool(Protocol):
         """Actors without a checkpoint start new games."""
 
 
-PoolFactory = Callable[[Search, AlphaZeroSettings, list[np.random.Generator]], ActorPool]
+PoolFactory = Callable[[Search, AlphaZeroSettings, Targets, list[np.random.Generator]], ActorPool]
 """Makes a pool with an actor for each random stream."""
 
 
 class ThreadActorPool:
-    def __init__(self, search: Search, settings: AlphaZeroSettings, streams: list[np.random.Generator]) -> None:
+    def __init__(
+        self, search: Search, settings: AlphaZeroSettings, targets: Targets, streams: list[np.random.Generator]
+    ) -> None:
         self._search = search
         self._precision = settings.precision
-        self._actors = [Actor(search, settings, stream) for stream in streams]
+        self._actors = [Actor(search, settings, targets, stream) for stream in streams]
 
     def _frozen(self, network: Module) -> Evaluator:
         return frozen_evaluator(network, self._search.simulator.game, self._precision)

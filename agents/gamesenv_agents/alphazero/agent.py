@@ -23,11 +23,13 @@ from gamesenv.core.trials import require_fair_search
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.networks import layouts
-from gamesenv.players.guided import Analysis, GuidedPlayer
+from gamesenv.players.analysis import Analysis
+from gamesenv.players.guided import GuidedPlayer
 from gamesenv.search.guided.roots import SearchResult
+from gamesenv.search.guided.rules import SelectionRule
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.tree import SearchSettings
-from gamesenv_agents import origins, pretrained, user_networks
+from gamesenv_agents import origins, pretrained, user_code
 from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero import storage
 from gamesenv_agents.alphazero.actor import sample_actions
@@ -35,8 +37,11 @@ from gamesenv_agents.alphazero.actor_pool import PoolFactory, ThreadActorPool
 from gamesenv_agents.alphazero.behaviour import behaviour_of
 from gamesenv_agents.alphazero.defaults import default_settings
 from gamesenv_agents.alphazero.inference import PublicEvaluator, TorchEvaluator, frozen_evaluator
+from gamesenv_agents.alphazero.learner import Changes, OptimizerFactory
+from gamesenv_agents.alphazero.losses import Loss
 from gamesenv_agents.alphazero.network import make_network
 from gamesenv_agents.alphazero.settings import OUR_NETWORKS, AlphaZeroRunSettings, AlphaZeroSettings
+from gamesenv_agents.alphazero.targets import TargetFunctions, Targets
 from gamesenv_agents.alphazero.trainer import Trainer
 from gamesenv_agents.devices import usable_device
 from gamesenv_agents.process_state import one_torch_thread, own_torch_generators, seed_torch
@@ -44,7 +49,7 @@ from gamesenv_agents.progress import Callback, Progress
 from gamesenv_agents.runs import checkpoints, folders
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 from gamesenv_agents.runs.tensor_files import Tensors
-from gamesenv_agents.user_networks import NetworkClass
+from gamesenv_agents.user_code import NetworkClass
 from gamesenv_agents.wrappers import our_game, wrappers_that_matter
 
 SIMULATIONS = 64
@@ -93,6 +98,12 @@ class AlphaZero(GuidedPlayer, Agent):
             A Gymnasium environment must have no wrapper that changes the game.
         network: "mlp", "convolutions", "patterns", or a torch module's class. That is made with
             `(observation_shape, num_actions, num_seats)`, and maps observations to logits and values.
+        targets: A dict of further things to predict: by name, a function from a game's final `State` and a seat to
+            a number or an array. Our own networks get a linear head for each.
+        loss: A function from the network's outputs and a batch to a tensor, like `alphazero_loss`.
+        optimizer: A function from a list of parameters to a torch optimizer. The schedule scales its rate.
+        selection: A function from a move's `prior`, `q_value`, `visits` and `parent_visits` to a score. Each
+            simulation follows the highest score. It is compiled into the search, in self-play and in play.
         init_from: A run folder or "pretrained", whose network and weights it starts from.
         simulations: Simulations for each move when it plays. With 0 it plays by the bare network.
         seconds: A time for each move, in place of `simulations`. It then keeps its tree, and solves endgames.
@@ -113,6 +124,10 @@ class AlphaZero(GuidedPlayer, Agent):
         env: Any,
         *,
         network: str | NetworkClass | None = None,
+        targets: TargetFunctions | str | None = None,
+        loss: Loss | str | None = None,
+        optimizer: OptimizerFactory | str | None = None,
+        selection: SelectionRule | str | None = None,
         init_from: origins.Source | None = None,
         simulations: int = SIMULATIONS,
         seconds: float | None = None,
@@ -125,18 +140,25 @@ class AlphaZero(GuidedPlayer, Agent):
         simulator = game.simulator
         if isinstance(network, torch.nn.Module):
             raise GamesenvError(f"network takes the class {type(network).__name__} itself, not an instance of it.")
-        if network is not None:
-            settings["network"] = user_networks.name_of(network) if callable(network) else network
+        seams = {"network": network, "targets": targets, "loss": loss, "optimizer": optimizer, "selection": selection}
+        names, self._code = user_code.with_names({name: given for name, given in seams.items() if given is not None})
+        settings |= names
         defaults = default_settings(game, settings.get("recipe"))
+        if targets:  # A game that is resigned has no end to read them from.
+            defaults["decided"] = 1.0
         if init_from is not None:
             source, self.origin = origins.read(init_from, game, "alphazero")
             defaults = storage.defaults_from(source, game, defaults, settings)
         self.settings = AlphaZeroSettings.checked(defaults | settings)
+        if self.settings.targets and self.settings.decided < 1:
+            raise GamesenvError("targets are read from the end of a game, so self-play must not resign: set decided=1.")
         self.network_class = network if callable(network) else None
         if self.network_class is None and self.settings.network not in OUR_NETWORKS:
-            self.network_class = user_networks.find(self.settings.network)
+            self.network_class = user_code.find(self.settings.network)
         self.temperature = temperature
-        super().__init__(simulator, _self_play_search(self.settings), simulations, seconds, seed)
+        super().__init__(
+            simulator, _self_play_search(self.settings), simulations, seconds, seed, self._own("selection")
+        )
         self._frozen: tuple[object, Evaluator] | None = None
         # A stream of its own, so that playing in between does not change what is learnt.
         self._learning_rng = self.rng.spawn(1)[0]
@@ -159,8 +181,14 @@ class AlphaZero(GuidedPlayer, Agent):
         if settings.minutes and not game.is_slow:
             given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
         agent = cls(game, seed=settings.seed, device=settings.device, init_from=settings.init_from, **given)
+        Targets(agent._own("targets") or {}, agent.game)  # So that bad ones are refused before a folder is made.
         agent.run_settings = settings.model_copy(update=agent.settings.model_dump())
         return agent
+
+    def _own(self, setting: str) -> Any:
+        """The user's object that a setting names, if any."""
+        name = getattr(self.settings, setting)
+        return name and (self._code[setting] if setting in self._code else user_code.find(name, setting))
 
     # Learning.
 
@@ -169,7 +197,8 @@ class AlphaZero(GuidedPlayer, Agent):
         require_fair_search(self.game, "AlphaZero")
         settings = self.settings
         search = Search(self._simulator, settings.search_simulations, self._short_search, settings.prior_temperature)
-        return Trainer(self.network, search, settings, self._learning_rng, self.make_pool)
+        changes = Changes(Targets(self._own("targets") or {}, self.game), self._own("loss"), self._own("optimizer"))
+        return Trainer(self.network, search, settings, changes, self._learning_rng, self.make_pool)
 
     def learn_round(self, share: float) -> dict[str, float]:
         """One iteration of self-play and training."""
@@ -298,7 +327,8 @@ class AlphaZero(GuidedPlayer, Agent):
         Args:
             path: The run folder, or "pretrained".
             env: The environment again, if the agent was trained on an external one; the game, for "pretrained".
-            **keywords: Replace stored settings. A run with your own network needs `network=` its class.
+            **keywords: Replace stored settings. A run needs its own `network` and `selection` again in order to
+                play, and its `targets`, `loss` and `optimizer` in order to learn.
         """
         if path != pretrained.NAME or env is None:
             return cls.from_run(folders.read(path), env, **keywords)

@@ -29,7 +29,7 @@ def behaviour_of(network: torch.nn.Module, game: Game) -> list[float]:
             if tensor.ndim > 1:
                 numbers = rng.normal(0, 1 / math.sqrt(max(tensor[0].numel(), 1)), tensor.shape)
             tensor.copy_(torch.as_tensor(numbers))
-        logits, values = probe(torch.from_numpy(rng.uniform(0, 1, (_POSITIONS, *game.observation_shape))).float())
+        logits, values, *_ = probe(torch.from_numpy(rng.uniform(0, 1, (_POSITIONS, *game.observation_shape))).float())
     outputs = torch.cat([logits[:, :_OUTPUTS], values.clamp(-1, 1)], dim=1)
     return [round(number, 5) for number in outputs.nan_to_num(0, 0, 0).flatten().tolist()]
 

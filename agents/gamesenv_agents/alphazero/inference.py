@@ -29,7 +29,7 @@ class TorchEvaluator:
     def __call__(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
         game = self._game
         with torch.inference_mode():
-            logits, values = run_network(self._network, game.observation_shape, observations, masks)
+            logits, values, _ = run_network(self._network, game.observation_shape, observations, masks)
         answers = logits.contiguous().cpu().numpy(), values.contiguous().cpu().numpy()
         check_answers(game, len(masks), *answers, "The network")
         return answers

@@ -1,20 +1,26 @@
 """The learner: it trains the network on batches from the replay buffer."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import cast
+from statistics import fmean
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
 from torch import nn
-from torch.nn import functional
 
+from gamesenv import GamesenvError
+from gamesenv.core.errors import short_repr
+from gamesenv.core.rows import Mask, Observation
 from gamesenv.core.simulator import Simulator
+from gamesenv_agents.alphazero import losses
 from gamesenv_agents.alphazero.centring import Centring
+from gamesenv_agents.alphazero.losses import Batch, Loss, Outputs
 from gamesenv_agents.alphazero.network import Network, main_weight, run_network
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.process_state import own_torch_generators, seed_torch
 from gamesenv_agents.progress import finite_loss
@@ -22,12 +28,27 @@ from gamesenv_agents.runs import checkpoints
 
 _WARM_UP_UPDATES = 50
 _FINAL_RATE_SHARE = 0.02
-_VALUE_LOSS_WEIGHT = 2
-_ILLEGAL_LOGIT = -1e4
+
+OptimizerFactory = Callable[[list[nn.Parameter]], torch.optim.Optimizer]
+
+
+class Changes(NamedTuple):
+    """What a user has changed in training. `targets` may be empty."""
+
+    targets: Targets
+    loss: Loss | None
+    optimizer: OptimizerFactory | None
+
+
+def _zeroed_head(inputs: int, outputs: int) -> nn.Linear:
+    head = cast(nn.Linear, nn.utils.skip_init(nn.Linear, inputs, outputs))  # type: ignore[no-untyped-call]
+    for weights in head.parameters():
+        nn.init.zeros_(weights)
+    return head
 
 
 class Learner:
-    def __init__(self, network: torch.nn.Module, simulator: Simulator, settings: AlphaZeroSettings) -> None:
+    def __init__(self, network: nn.Module, simulator: Simulator, settings: AlphaZeroSettings, changes: Changes) -> None:
         self.network = network
         self.updates = 0
         self.samples_due = 0.0
@@ -35,10 +56,42 @@ class Learner:
         self._simulator = simulator
         self._settings = settings
         self._device = main_weight(network).device
-        self._optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
         self._augmenter = SymmetryAugmenter(simulator.game, torch.device("cpu"))
-        self._patterns = network.patterns if isinstance(network, Network) else None
-        self._centring = Centring(cast(nn.Linear, network.trunk[0])) if isinstance(network, Network) else None
+        self._targets = changes.targets
+        self._target_orders = torch.from_numpy(changes.targets.orders)
+        self._loss = changes.loss or (losses.loss_with_targets if changes.targets.size else None)
+        self._patterns = None
+        self._centring = None
+        self._heads = None
+        """For the targets of our own network. They serve only training, so they are no part of it."""
+        if isinstance(network, Network):
+            self._patterns = network.patterns
+            self._centring = Centring(cast(nn.Linear, network.trunk[0]))
+            if changes.targets.size:
+                self._heads = _zeroed_head(network.hidden_size, changes.targets.size).to(self._device)
+
+        parameters = [*network.parameters(), *(self._heads.parameters() if self._heads else ())]
+        self._adamw = torch.optim.AdamW(
+            parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
+        )
+        """It also holds the rate and the moments of the pattern tables, which train in a way of their own."""
+        self._own_optimizer = changes.optimizer and self._made_by(changes.optimizer, parameters)
+        groups = [*self._adamw.param_groups, *(self._own_optimizer.param_groups if self._own_optimizer else ())]
+        self._highest_rates = [group["lr"] for group in groups]
+
+    def _made_by(self, factory: OptimizerFactory, parameters: list[nn.Parameter]) -> torch.optim.Optimizer:
+        tables = set(self._patterns.parameters()) if self._patterns else set()
+        optimizer = factory([parameter for parameter in parameters if parameter not in tables])
+        if not isinstance(optimizer, torch.optim.Optimizer):
+            raise GamesenvError(
+                f"optimizer must make a torch optimizer from the parameters, got {short_repr(optimizer)}."
+            )
+        return optimizer
+
+    def _set_rates(self, scheduled_share: float) -> None:
+        groups = [*self._adamw.param_groups, *(self._own_optimizer.param_groups if self._own_optimizer else ())]
+        for group, highest in zip(groups, self._highest_rates, strict=True):
+            group["lr"] = highest * scheduled_share * min(self.updates / _WARM_UP_UPDATES, 1)
 
     @contextmanager
     def _in_training_mode(self, rng: np.random.Generator) -> Iterator[None]:
@@ -56,55 +109,83 @@ class Learner:
         """Make the updates that are due, at this share of the training. Returns their mean losses."""
         settings = self._settings
         cosine = (1 + math.cos(math.pi * progress)) / 2
-        rate = settings.learning_rate * (_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * cosine)
-        losses = []
+        metrics = []
         with self._in_training_mode(rng):
             while self.samples_due >= settings.batch_size:
                 self.samples_due -= settings.batch_size
                 self.updates += 1
-                self._optimizer.param_groups[0]["lr"] = rate * min(self.updates / _WARM_UP_UPDATES, 1)
-                losses.append(self.update(replay.sample(settings.batch_size, rng)))
-        if not losses:
-            return {}
-        policy_loss, value_loss = np.mean(losses, axis=0).tolist()
-        return {"train/policy_loss": policy_loss, "train/value_loss": value_loss}
+                self._set_rates(_FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * cosine)
+                metrics.append(self.update(replay.sample(settings.batch_size, rng)))
+        return {name: fmean(each[name] for each in metrics) for name in metrics[0]} if metrics else {}
 
-    def _unpacked(self, batch: Examples) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """Observations, masks and policies, with each position turned by a symmetry."""
-        observations, masks = map(torch.from_numpy, self._simulator.unpack(batch.positions))
-        policies = torch.from_numpy(batch.policies).float()
+    def _unpacked(self, examples: Examples) -> tuple[Batch, tuple[Observation, Mask]]:
+        """With each position turned by a symmetry. Also returns the flat observations and the masks as arrays."""
         augmenter = self._augmenter
-        return augmenter.observations(observations), augmenter.by_action(masks), augmenter.by_action(policies)
-
-    def update(self, batch: Examples) -> tuple[float, float]:
-        """One step of the optimizer. Returns the policy loss and the value loss."""
-        network = self.network
+        simulator = self._simulator
+        observations, masks = map(torch.from_numpy, simulator.unpack(examples.positions))
+        observations = augmenter.observations(observations)
+        masks = augmenter.by_action(masks)
+        values, targets = torch.from_numpy(examples.values).tensor_split([simulator.seats], dim=1)
         device = self._device
-        observations, masks, policies = self._unpacked(batch)
-        arrays = observations.numpy(), masks.numpy()
+        batch = Batch(
+            observations=observations.view(-1, *simulator.observation_shape).to(device),
+            masks=masks.to(device),
+            policies=augmenter.by_action(torch.from_numpy(examples.policies).float()).to(device),
+            values=values.to(device),
+            targets=self._targets.by_name(augmenter.permuted(targets, self._target_orders).to(device)),
+        )
+        return batch, (observations.numpy(), masks.numpy())
 
-        precision = torch.autocast(device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16")
+    def _outputs(self, observations: Observation, masks: Mask) -> Outputs:
+        precision = torch.autocast(self._device.type, torch.bfloat16, enabled=self._settings.precision == "bfloat16")
         with precision, self._centring.forward_pass() if self._centring else nullcontext():
-            logits, values = run_network(network, self._simulator.observation_shape, *arrays)
-        legal_logits = logits.masked_fill(masks.to(device) == 0, _ILLEGAL_LOGIT)
-        policy_loss = functional.cross_entropy(legal_logits, policies.to(device))
-        targets = torch.from_numpy(batch.values).to(device)
-        known = ~targets.isnan()
-        value_loss = functional.mse_loss(values[known], targets[known])
-        losses = finite_loss(policy_loss.item()), finite_loss(value_loss.item())
+            outputs = run_network(self.network, self._simulator.observation_shape, observations, masks)
+        if self._heads:
+            outputs.extras.update(self._targets.by_name(self._heads(outputs.extras["hidden"])))
+        return outputs
 
-        (policy_loss + _VALUE_LOSS_WEIGHT * value_loss).backward()  # type: ignore[no-untyped-call]
+    def update(self, examples: Examples) -> dict[str, float]:
+        """One step of the optimizer. Returns the losses."""
+        batch, arrays = self._unpacked(examples)
+        outputs = self._outputs(*arrays)
+        policy_loss = losses.policy_loss(outputs, batch)
+        value_loss = losses.value_loss(outputs, batch)
+        metrics = {
+            "train/policy_loss": finite_loss(policy_loss.item()),
+            "train/value_loss": finite_loss(value_loss.item()),
+        }
+        loss = losses.combined(policy_loss, value_loss)
+        if self._loss:
+            own_loss = self._loss(outputs, batch)
+            if not torch.is_tensor(own_loss) or own_loss.ndim or not own_loss.requires_grad:
+                raise GamesenvError(
+                    f"loss must return one number, as a tensor of the outputs; got {short_repr(own_loss)}."
+                )
+            metrics["train/loss"] = finite_loss(own_loss.item())
+            loss = own_loss + 0 * loss  # The steps below need a gradient for every output, if only a zero.
+
+        loss.backward()  # type: ignore[no-untyped-call]
+        optimizer = self._own_optimizer or self._adamw
         if self._patterns:
-            self._patterns.step(self._optimizer)
+            self._patterns.step(self._adamw)
         if self._centring:
-            self._centring.step(self._optimizer)
+            self._centring.step(optimizer)
         else:
-            self._optimizer.step()
-        self._optimizer.zero_grad()
-        return losses
+            optimizer.step()
+        self._adamw.zero_grad()
+        return metrics
 
     def checkpoint(self) -> checkpoints.Checkpoint:
-        return checkpoints.network_checkpoint(self.network, self._optimizer)
+        checkpoint = checkpoints.network_checkpoint(self.network, self._adamw)
+        if self._heads:
+            checkpoint["heads"] = checkpoints.to_arrays(self._heads.state_dict())
+        if self._own_optimizer:
+            checkpoint["own_optimizer"] = checkpoints.optimizer_checkpoint(self._own_optimizer)
+        return checkpoint
 
     def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
-        checkpoints.restore_network(checkpoint, self.network, self._optimizer)
+        checkpoints.restore_network(checkpoint, self.network, self._adamw)
+        if self._heads:
+            self._heads.load_state_dict(checkpoints.to_tensors(checkpoint["heads"]))
+        if self._own_optimizer:
+            checkpoints.restore_optimizer(checkpoint["own_optimizer"], self._own_optimizer)

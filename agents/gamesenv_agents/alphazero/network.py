@@ -13,9 +13,10 @@ from gamesenv.core.rows import Mask, Observation
 from gamesenv.core.simulator import Simulator
 from gamesenv.networks import layouts
 from gamesenv.networks.patterns import VECTOR_LENGTH
+from gamesenv_agents.alphazero.losses import Outputs
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.pattern_tables import PatternTables
-from gamesenv_agents.user_networks import NetworkClass, name_of
+from gamesenv_agents.user_code import NetworkClass, name_of
 
 _HEAD_CHANNELS = 8
 _HEAD_WIDTH = 128
@@ -92,6 +93,7 @@ class Network(nn.Module):
             self.patterns = PatternTables(layout)
             inputs = VECTOR_LENGTH + inputs * self.reads_observation
             gains = gains + 1
+        self.hidden_size = width
         self.trunk = nn.Sequential(
             nn.Linear(inputs + extras.shape[1], width),
             nn.ReLU(),
@@ -111,22 +113,25 @@ class Network(nn.Module):
         parts = [masks, reader.of_positions(observations)] if self.reads_observation else [masks]
         return np.concatenate([*parts, _largest(by_action)], axis=1, dtype=np.float32), by_action
 
-    def forward(
-        self, observations: torch.Tensor, extras: torch.Tensor, by_action: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """From flat observations to logits, and values from the mover's seat on."""
+    def forward(self, observations: torch.Tensor, extras: torch.Tensor, by_action: torch.Tensor) -> Outputs:
+        """From flat observations."""
         if self.patterns is None:
             board, pattern_logits = self.board(observations), None
         else:
             board, pattern_logits = self.patterns(observations, extras[:, : self.actions])
             board = torch.cat([board, observations], dim=1) if self.reads_observation else board
-        outputs = self.trunk(torch.cat([board, extras.to(board.dtype)], dim=1)).float()
-        logits, values, gains = outputs.tensor_split([self.actions, self.actions + self.seats], dim=1)
+        hidden = torch.cat([board, extras.to(board.dtype)], dim=1)
+        *hidden_layers, last_layer = self.trunk
+        for layer in hidden_layers:
+            hidden = layer(hidden)
+        logits, values, gains = (
+            last_layer(hidden).float().tensor_split([self.actions, self.actions + self.seats], dim=1)
+        )
         if kinds := by_action.shape[1]:
             logits = logits + (gains[:, None, :kinds] @ by_action.float())[:, 0]
         if pattern_logits is not None:
             logits = logits + (1 + gains[:, -1:]) * pattern_logits
-        return logits, torch.tanh(values)
+        return Outputs(logits, torch.tanh(values), {"hidden": hidden})
 
 
 def _checked_user_network(network_class: NetworkClass, simulator: Simulator) -> nn.Module:
@@ -143,7 +148,7 @@ def _checked_user_network(network_class: NetworkClass, simulator: Simulator) -> 
     count = max(simulator.actions, simulator.seats) + 1  # So that no two axes can be mistaken for each other.
     wanted = (
         f"For observations of shape (n, {', '.join(map(str, shape))}), {name} must return logits of shape "
-        f"(n, {simulator.actions}) and values of shape (n, {simulator.seats})."
+        f"(n, {simulator.actions}) and values of shape (n, {simulator.seats}). A dict of tensors may follow."
     )
     try:
         with torch.no_grad():
@@ -151,6 +156,8 @@ def _checked_user_network(network_class: NetworkClass, simulator: Simulator) -> 
     except RuntimeError as error:
         raise GamesenvError(f"{wanted} It failed: {error}") from error
     parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+    if len(parts) == 3 and isinstance(parts[2], dict):
+        parts = parts[:2]
     shapes = [tuple(getattr(part, "shape", ())) for part in parts]
     if shapes != [(count, simulator.actions), (count, simulator.seats)]:
         raise GamesenvError(f"{wanted} With n = {count} it gave {' and '.join(map(str, shapes))}.")
@@ -168,14 +175,13 @@ def main_weight(network: nn.Module) -> torch.Tensor:
     return next((network.trunk if isinstance(network, Network) else network).parameters())
 
 
-def run_network(
-    network: nn.Module, shape: tuple[int, ...], observations: Observation, masks: Mask
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """The logits and values of our network or of a user's, for flat observations of this shape."""
+def run_network(network: nn.Module, shape: tuple[int, ...], observations: Observation, masks: Mask) -> Outputs:
+    """Of our network or of a user's, for flat observations of this shape."""
     weight = main_weight(network)
     if isinstance(network, Network):
         inputs = [observations, *network.extras(observations, masks)]
     else:
         inputs = [observations.reshape(-1, *shape)]
-    logits, values = network(*(torch.from_numpy(array).to(weight.device, weight.dtype) for array in inputs))
-    return logits.float(), values.float()
+    logits, values, *more = network(*(torch.from_numpy(array).to(weight.device, weight.dtype) for array in inputs))
+    extras = {name: tensor.float() for name, tensor in more[0].items()} if more else {}
+    return Outputs(logits.float(), values.float(), extras)

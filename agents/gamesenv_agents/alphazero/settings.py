@@ -28,6 +28,10 @@ class AlphaZeroSettings(Settings):
     network: Annotated[str, AfterValidator(_network_name)] = Field(
         "mlp", description="`mlp`, `convolutions`, `patterns`, or your own as `package.module:Class`"
     )
+    targets: str | None = Field(None, description="From Python: further things to predict. A run stores their names")
+    loss: str | None = Field(None, description="From Python: your own loss")
+    optimizer: str | None = Field(None, description="From Python: your own optimiser, in place of AdamW")
+    selection: str | None = Field(None, description="From Python: your own rule for the move that a simulation follows")
     action_features: bool = Field(False, description="Show the network what each action would bring about")
     width: int = Field(128, ge=1, le=4096, description="Units, or channels, in a layer")
     blocks: int = Field(1, ge=0, le=64, description="Residual blocks of two layers")
@@ -68,6 +72,7 @@ class AlphaZeroRunSettings(TorchRunSettings, AlphaZeroSettings):
     baselines = ("random", "alphabeta:2", "mcts:200")
     searches = True
     runs_on_ray = True
+    own_code = frozenset({"network", "targets", "loss", "optimizer", "selection"})
 
     eval_simulations: int = Field(64, ge=0, le=MAX_SIMULATIONS, description="Its simulations a move when evaluated")
     iterations: int | None = Field(

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from gamesenv import Game, GamesenvError
-from gamesenv_agents import origins, pretrained, user_networks
+from gamesenv_agents import origins, pretrained, user_code
 from gamesenv_agents.alphazero.behaviour import behaviour_of, is_same_behaviour
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import ARCHITECTURE, OUR_NETWORKS, AlphaZeroSettings
@@ -39,7 +39,7 @@ def check_fit(run: folders.Run, game: Game, given: Mapping[str, Any]) -> None:
         raise GamesenvError(f"The run {run.path} was not trained on an environment with {sizes}.")
     stored = settings_of(run)
     for name in given.keys() & ARCHITECTURE:
-        wanted = user_networks.name_of(given[name]) if callable(given[name]) else given[name]
+        wanted = user_code.name_of(given[name]) if callable(given[name]) else given[name]
         # Whether one class of the user's can stand in for another shows when the weights are loaded.
         both_are_the_users = name == "network" and stored[name] not in OUR_NETWORKS and wanted not in OUR_NETWORKS
         if wanted != stored[name] and not both_are_the_users:

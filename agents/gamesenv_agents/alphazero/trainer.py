@@ -13,7 +13,7 @@ from torch.nn import Module
 from gamesenv.search.guided.search import Search
 from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor_pool import PoolFactory
-from gamesenv_agents.alphazero.learner import Learner
+from gamesenv_agents.alphazero.learner import Changes, Learner
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.runs import checkpoints
@@ -25,6 +25,7 @@ class Trainer:
         network: Module,
         search: Search,
         settings: AlphaZeroSettings,
+        changes: Changes,
         rng: np.random.Generator,
         make_pool: PoolFactory,
     ) -> None:
@@ -33,11 +34,12 @@ class Trainer:
         no_examples = Examples(
             positions=simulator.pack(simulator.game.stack(simulator.game.starts())[:0]),
             policies=np.empty((0, simulator.actions), np.float16),
-            values=np.empty((0, simulator.seats), np.float32),
+            values=np.empty((0, simulator.seats + changes.targets.size), np.float32),
         )
         self.best_network = network
-        self.actors = make_pool(search, settings, rng.spawn(settings.actors))
-        self.learner = Learner(copy.deepcopy(network) if settings.promotion_every else network, simulator, settings)
+        self.actors = make_pool(search, settings, changes.targets, rng.spawn(settings.actors))
+        trained = copy.deepcopy(network) if settings.promotion_every else network
+        self.learner = Learner(trained, simulator, settings, changes)
         self.replay = ReplayBuffer(settings.window, no_examples)
         self._simulator = simulator
         self._settings = settings

@@ -16,6 +16,8 @@ from gamesenv.core.rows import Ints, Mask, Observation
 
 ILLEGAL = -1e30
 """The Q-value of an illegal action. Finite, because minus infinity times a finished game's zero is NaN."""
+Features = tuple[torch.Tensor, torch.Tensor]
+"""Those of the positions, and those of their actions."""
 
 
 @routine
@@ -91,6 +93,14 @@ class ActionFeatureQNetwork(QNetwork):
     def forward(self, obs: PyTorchObs) -> torch.Tensor:
         named = cast(dict[str, torch.Tensor], obs)
         return self._values(named["observation"], named["action_mask"] > 0)
+
+    def given_features(self, obs: dict[str, torch.Tensor], features: Features) -> torch.Tensor:
+        """`forward` in plain torch, which is slower since it values every action."""
+        of_positions, of_actions = features
+        shared = torch.cat([of_positions, of_actions.amax(dim=2).clamp(min=0)], dim=1)
+        own = of_actions.transpose(1, 2)
+        values = self.q_net(torch.cat([shared[:, None].expand(-1, own.shape[1], -1), own], dim=2))
+        return torch.where(obs["action_mask"] > 0, values[:, :, 0], ILLEGAL)
 
     def of_actions(self, obs: dict[str, torch.Tensor], actions: torch.Tensor) -> torch.Tensor:
         """The values of one action for each observation, both of shape (batch, 1)."""

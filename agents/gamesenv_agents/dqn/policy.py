@@ -13,7 +13,7 @@ from gamesenv import Game
 from gamesenv.core.features import NO_FEATURES
 from gamesenv.networks.layouts import lay_out
 from gamesenv.networks.patterns import VECTOR_LENGTH
-from gamesenv_agents.dqn.action_features import ILLEGAL, ActionFeatureQNetwork
+from gamesenv_agents.dqn.action_features import ILLEGAL, ActionFeatureQNetwork, Features
 from gamesenv_agents.dqn.features import BoardFeatures
 from gamesenv_agents.pattern_tables import PatternTables
 from gamesenv_agents.progress import DivergedError
@@ -39,29 +39,35 @@ class MaskedQNetwork(QNetwork):
             outputs = features.action_size + int(self.action_space.n) + dueling  # The last is the position's value.
             self.q_net = nn.Sequential(*create_mlp(inputs, outputs, self.net_arch, self.activation_fn))
 
-    def _outputs(self, obs: dict[str, torch.Tensor]) -> torch.Tensor:
+    def _outputs(self, obs: dict[str, torch.Tensor], features: Features | None) -> torch.Tensor:
         inputs = self.extract_features(obs, self.features_extractor)
         if self.patterns is None:
             return cast(torch.Tensor, self.q_net(inputs))
-        boards = obs["observation"].flatten(1)
-        vectors, logits = self.patterns(boards, obs["action_mask"])
+        vectors, logits = self.patterns(obs["observation"].flatten(1), obs["action_mask"])
         inputs = torch.cat([inputs, vectors], dim=1)
         by_action = _PATTERN_GAIN * logits
-        if self._game is None:
+        if features is None:
             outputs = self.q_net(inputs)
         else:
-            reader = self._game.feature_reader
-            flat = boards.float().cpu().numpy()
-            of_positions = torch.from_numpy(reader.of_positions(flat)).to(boards.device)
-            of_actions = torch.from_numpy(reader.of_actions(flat)).to(boards.device)
-            gains, outputs = self.q_net(torch.cat([inputs, of_positions], dim=1)).tensor_split([reader.action_size], 1)
+            of_positions, of_actions = features
+            gains, outputs = self.q_net(torch.cat([inputs, of_positions], dim=1)).tensor_split([of_actions.shape[1]], 1)
             by_action = by_action + (gains[:, None] @ of_actions)[:, 0]
         return cast(torch.Tensor, outputs + functional.pad(by_action, (0, int(self.dueling))))
 
     def forward(self, obs: PyTorchObs) -> torch.Tensor:
         named = cast(dict[str, torch.Tensor], obs)
-        legal = named["action_mask"] > 0
-        values = self._outputs(named)
+        if self._game is None:
+            return self.given_features(named, None)
+        boards = named["observation"]
+        flat = boards.flatten(1).float().cpu().numpy()
+        reader = self._game.feature_reader
+        of_positions = torch.from_numpy(reader.of_positions(flat)).to(boards.device)
+        return self.given_features(named, (of_positions, torch.from_numpy(reader.of_actions(flat)).to(boards.device)))
+
+    def given_features(self, obs: dict[str, torch.Tensor], features: Features | None) -> torch.Tensor:
+        """`forward`, with the game's features worked out already."""
+        legal = obs["action_mask"] > 0
+        values = self._outputs(obs, features)
         if self.dueling:
             advantages = torch.where(legal, values[:, :-1], 0.0)
             mean = advantages.sum(dim=1, keepdim=True) / legal.sum(dim=1, keepdim=True).clamp(min=1)

@@ -288,6 +288,10 @@ class Genetic(RowPlayer, Agent):
         arrays = {"population": self._evolution.genes, "hall": self._evolution.hall, **self.history.arrays()}
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
+    def tensors_for_history(self) -> Tensors:
+        arrays = {"population": self._evolution.genes, "hall": self._evolution.hall, **History(self.genome).arrays()}
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+
     def counters(self) -> dict[str, Any]:
         return {"steps": self._evolution.games, "generations": self.generation, "seed": self._evolution.seed}
 

@@ -179,7 +179,8 @@ def choose_genome(game: Game, kind: Kind | None) -> GenomeSpec:
 
 
 def _from_0_to_1(genes: Genes) -> Floats:
-    return (genes - genes.min()).astype(np.float64) / max(float(np.ptp(genes)), 1e-9)
+    heights: Floats = (genes - genes.min()).astype(np.float64) / max(float(np.ptp(genes)), 1e-9)
+    return heights
 
 
 class Genome:

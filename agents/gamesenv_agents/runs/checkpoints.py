@@ -24,19 +24,33 @@ def to_arrays(tensors: tensor_files.Tensors) -> Checkpoint:
     return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
 
-def to_tensors(arrays: Checkpoint) -> tensor_files.Tensors:
+def to_tensors(arrays: Checkpoint) -> dict[str, torch.Tensor]:
     return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
+def optimizer_checkpoint(optimizer: torch.optim.Optimizer) -> Checkpoint:
+    """Its state for each parameter. Most of that is tensors, but an optimizer may keep plain numbers too."""
+    return {
+        str(index): state | to_arrays({name: value for name, value in state.items() if torch.is_tensor(value)})
+        for index, state in optimizer.state_dict()["state"].items()
+    }
+
+
+def restore_optimizer(checkpoint: Checkpoint, optimizer: torch.optim.Optimizer) -> None:
+    states = {
+        int(index): state | to_tensors({name: value for name, value in state.items() if isinstance(value, np.ndarray)})
+        for index, state in checkpoint.items()
+    }
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
+
+
 def network_checkpoint(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Checkpoint:
-    moments = {str(index): to_arrays(state) for index, state in optimizer.state_dict()["state"].items()}
-    return {"weights": to_arrays(network.state_dict()), "moments": moments}
+    return {"weights": to_arrays(network.state_dict()), "moments": optimizer_checkpoint(optimizer)}
 
 
 def restore_network(checkpoint: Checkpoint, network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
     network.load_state_dict(to_tensors(checkpoint["weights"]))
-    moments = {int(index): to_tensors(state) for index, state in checkpoint["moments"].items()}
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+    restore_optimizer(checkpoint["moments"], optimizer)
 
 
 def _take_arrays(value: Any, tensors: dict[str, torch.Tensor]) -> Any:

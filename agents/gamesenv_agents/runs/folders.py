@@ -20,7 +20,7 @@ import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.core.files import temporary_path, write_atomically
 from gamesenv.networks import layouts
-from gamesenv_agents.runs import archives, checkpoints, tensor_files
+from gamesenv_agents.runs import archives, checkpoints, history, tensor_files
 from gamesenv_agents.runs.config import CONFIG, GameReference, RunConfig, damaged, holds_a_run, read_config
 from gamesenv_agents.runs.tensor_files import Tensors
 
@@ -119,7 +119,7 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
             # Without its weights, a half-replaced run says that it is damaged and cannot pass for either.
             for name in (WEIGHTS, METRICS, INDIVIDUALS, CARD, LOG):
                 (path / name).unlink(missing_ok=True)
-            for name in (TENSORBOARD, checkpoints.FOLDER):
+            for name in (TENSORBOARD, checkpoints.FOLDER, history.FOLDER):
                 shutil.rmtree(path / name, ignore_errors=True)
             for name in (CONFIG, WEIGHTS):
                 (temporary / name).replace(path / name)
@@ -175,14 +175,25 @@ def read(source: str | os.PathLike[str] | BinaryIO) -> Run:
             raise GamesenvError(str(error).replace(str(folder), str(name))) from None
 
 
-def _read_folder(path: Path) -> Run:
+def _read_folder(path: Path, weights: Path = Path(WEIGHTS)) -> Run:
     config = read_config(path)
-    if not (path / WEIGHTS).is_file():
-        raise damaged(path, f"it has no {WEIGHTS}.")
+    if not (path / weights).is_file():
+        raise damaged(path, f"it has no {weights}.")
     try:
-        tensors, notes = tensor_files.read_tensors(path / WEIGHTS)
+        tensors, notes = tensor_files.read_tensors(path / weights)
         return Run(path, config, _expanded(tensors), dict(notes["counters"]))
     except tensor_files.BrokenFileError as error:
-        raise damaged(path, f"{WEIGHTS} {error}") from None
+        raise damaged(path, f"{weights} {error}") from None
     except (KeyError, RuntimeError, TypeError, ValueError):
-        raise damaged(path, f"{WEIGHTS} does not hold a run's weights.") from None
+        raise damaged(path, f"{weights} does not hold a run's weights.") from None
+
+
+def read_at(path: Path, steps: int) -> Run:
+    """With the last weights that the run has kept from no more than so many steps."""
+    latest = read(path)
+    if steps >= latest.counters.get("steps", 0):
+        return latest
+    earlier = [snapshot for snapshot in history.snapshots(path) if snapshot.steps <= steps]
+    if not earlier:
+        raise GamesenvError(f"The run {path} has kept no weights from step {steps:,} or before.")
+    return _read_folder(path, earlier[-1].path.relative_to(path))

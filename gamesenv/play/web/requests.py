@@ -38,7 +38,7 @@ class Settings(RequestBody):
 class NewGameRequest(GameChoice):
     seats: list[str] = Field(max_length=4)
     record: str = ""
-    names: list[str] = Field([], max_length=4)
+    names: list[str] = Field(default=[], max_length=4)
     """Of the players in a record."""
     settings: Settings = Settings()
 

@@ -1,4 +1,4 @@
-"""Which move a simulation follows: Gumbel search (Danihelka et al., 2022) or PUCT.
+"""Which move a simulation follows: Gumbel search (Danihelka et al., 2022), PUCT, or a user's rule.
 
 Gumbel search starts with the best few root moves by noise plus logit, shares each phase's simulations
 evenly among them, and keeps the better half by noise + logit + sigma(Q). Below the root it visits
@@ -9,6 +9,7 @@ import numpy as np
 
 from gamesenv.core.bits import int64
 from gamesenv.core.jit import inline, kernel
+from gamesenv.search.guided.rules import call_rule
 from gamesenv.search.guided.tree import (
     CHANCE,
     DEPTH,
@@ -145,16 +146,45 @@ def _gumbel_at_root(tree: Tree, settings: SearchSettings, simulations: int) -> i
 
 
 @inline
-def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
+def _visits_and_untried_value(tree: Tree, settings: SearchSettings, index: int) -> tuple[int, float]:
+    """A node's visits, and the value that a move is assumed to have until it is tried."""
     node = tree.nodes[index]
     first = int64(node["first"])
-    mover = node["mover"]
     total = 1
     tried_prior = 0.0
     for edge in range(first, first + node["opened"]):
         total += tree.edges[edge]["visits"]
         tried_prior += tree.edges[edge]["prior"] if tree.edges[edge]["visits"] else 0.0
-    untried = tree.values[index, 0, mover] - settings.first_play_reduction * np.sqrt(tried_prior)
+    untried = tree.values[index, 0, node["mover"]] - settings.first_play_reduction * np.sqrt(tried_prior)
+    return total, 0.0 if settings.plain else untried
+
+
+@inline
+def _by_own_rule(tree: Tree, settings: SearchSettings, index: int) -> int:
+    """A move that is proven to lose is not offered to the rule."""
+    node = tree.nodes[index]
+    first = int64(node["first"])
+    total, untried = _visits_and_untried_value(tree, settings, index)
+    best = -np.inf
+    chosen = NONE
+    for edge in range(first, first + node["opened"]):
+        if sure_sign(tree, settings, edge, node["mover"]) < 0:
+            continue
+        visits = int64(tree.edges[edge]["visits"])
+        value = q_value(tree, settings, edge, node["mover"]) if visits else untried
+        score = call_rule(settings.rule, float(tree.edges[edge]["prior"]), value, visits, total)
+        if chosen == NONE or score > best:
+            best = score
+            chosen = edge
+    return max(chosen, first)
+
+
+@inline
+def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
+    node = tree.nodes[index]
+    first = int64(node["first"])
+    mover = node["mover"]
+    total, untried = _visits_and_untried_value(tree, settings, index)
     exploration = settings.scale * np.sqrt(total)
     best = -np.inf
     chosen = first
@@ -162,7 +192,7 @@ def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
         visits = tree.edges[edge]["visits"]
         bound = exploration * tree.edges[edge]["prior"] / (1 + visits)
         if visits == 0:
-            bound += 0.0 if settings.plain else untried
+            bound += untried
         elif is_settled(tree, settings, edge):  # There is nothing left to explore.
             bound = q_value(tree, settings, edge, mover) + _PROOF_BONUS * sure_sign(tree, settings, edge, mover)
         else:
@@ -201,6 +231,8 @@ def find_leaf(tree: Tree, settings: SearchSettings, simulations: int) -> bool:
         while node != NONE and not tree.nodes[node]["proven"] and depth < len(tree.path) - 1:
             if tree.nodes[node]["mover"] == CHANCE:
                 edge = _neglected_outcome(tree, node)
+            elif settings.rule:
+                edge = _by_own_rule(tree, settings, node)
             elif not settings.gumbel:
                 edge = _puct(tree, settings, node)
             elif depth == 0:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from gamesenv.core.bits import ZERO, Bits, int64
 from gamesenv.core.jit import inline
 from gamesenv.core.rows import Floats, Ints
+from gamesenv.search.guided.rules import NO_RULE
 
 NONE = -1
 CHANCE = -1
@@ -72,6 +73,8 @@ class SearchSettings(NamedTuple):
     """A proven value beyond this is a sure win or loss, though discounted. Chance must not mix its way this far."""
     completes_outcomes: bool = False
     """Whether an untried outcome of chance has the value of the position before it. Otherwise it does not count."""
+    rule: int = NO_RULE
+    """The address of a user's selection rule, which replaces PUCT's formula."""
 
     def with_any_odds(self) -> "SearchSettings":
         """For a game whose odds and returns may be any numbers."""

@@ -15,21 +15,7 @@ from gamesenv_train.commands.output import print_json, print_line, print_table, 
 
 
 def print_tournament(result: Tournament, pairings: bool = True) -> None:
-    print_table(
-        ["Player", "Wins", "Draws", "Losses", "Return", "Elo", "95% interval"],
-        [
-            (
-                standing.player,
-                standing.wins,
-                standing.draws,
-                standing.losses,
-                f"{standing.mean_return:+.2f}",
-                f"{standing.elo:+.0f}",
-                f"{standing.elo_low:+.0f} to {standing.elo_high:+.0f}",
-            )
-            for standing in result.standings
-        ],
-    )
+    print_table(*result.table())
     if pairings and len(result.pairings) > 1:
         print_line()
         print_table(
@@ -37,13 +23,7 @@ def print_tournament(result: Tournament, pairings: bool = True) -> None:
             [(pair.player, pair.opponent, pair.wins, pair.draws, pair.losses) for pair in result.pairings],
             left=(0, 1),
         )
-    plies = result.opening_plies
-    openings = (
-        f"balanced openings of {plies} plies" if result.balanced_openings else f"openings of {plies} random plies"
-    )
-    print_line(
-        f"\n{result.games:,} games of {result.game}, {result.distinct_games:,} of them distinct, from {openings}."
-    )
+    print_line(f"\n{result.summary()}")
     if test := result.sequential_test:
         verdict = f"chose {test.stronger}" if test.stronger else "has not decided. Give it more --games"
         print_line(f"The sequential test, for a lead of {test.elo:g} Elo, {verdict}.")

@@ -15,8 +15,8 @@ import typer
 import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import unknown_name
-from gamesenv_agents import user_networks
-from gamesenv_agents.user_networks import NetworkClass
+from gamesenv_agents import user_code
+from gamesenv_agents.user_code import NetworkClass
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="A name from `gamesenv list`.")]
 Options = Annotated[
@@ -78,7 +78,7 @@ def networks_named(names: Iterable[str | None]) -> list[NetworkClass]:
 def _offer_networks(context: typer.Context, names: list[str] | None) -> list[str] | None:
     if any(":" not in name for name in names or ()):
         raise GamesenvError(f"--network takes package.module:Class, got {' '.join(names or ())}.")
-    context.with_resource(user_networks.offering(networks_named(names or ())))
+    context.with_resource(user_code.offering(networks_named(names or ())))
     return names
 
 

@@ -113,7 +113,7 @@ def demo(
     )
     _print_league(game, folder, seed)
 
-    page = reports.write(reports.make([folder / name for name in _METHODS], seed), folder / "report", overwrite)
+    page = reports.write(reports.make([folder / name for name in _METHODS], seed).files, folder / "report", overwrite)
     print_line(f"\nThe runs are in {folder}. Their learning curves and games: {page}")
     print_line(f"See how to beat evolution: {command_for('grade', game, folder / 'genetic')}")
     print_line(f"Play one in the terminal:  {command_for('play', game, '--opponent', folder / 'alphazero')}")

@@ -5,11 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from gamesenv.core.errors import checked_int
-from gamesenv.core.seeding import MAX_SEED
-from gamesenv_train.api import fresh_folder
+from gamesenv_train import experiments
 from gamesenv_train.commands.arguments import Networks, Seed
-from gamesenv_train.commands.output import print_line
+from gamesenv_train.commands.output import print_line, printable
 
 
 def report(
@@ -20,14 +18,17 @@ def report(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The folder for the report. By default a new one in runs/.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the report in --out.")] = False,
+    elo: Annotated[
+        bool, typer.Option("--elo", help="Rate the runs' histories in one tournament, and say which group is stronger.")
+    ] = False,
+    games: Annotated[
+        int, typer.Option(help="With --elo: games for each meeting of two players.")
+    ] = experiments.ELO_GAMES,
     networks: Networks = None,
     seed: Seed = 0,
 ) -> None:
     """Compare runs over their seeds: one HTML page, with the table as CSV and Markdown and the plots as PNG and SVG."""
-    from gamesenv_train import reports
-
-    checked_int("The seed", seed, 0, MAX_SEED)
-    if out:
-        reports.check_free(out, overwrite)
-    files = reports.make(paths, seed, x)
-    print_line(f"The report is {reports.write(files, out or fresh_folder('report'), overwrite)}")
+    made = experiments.report(paths, elo=elo, games=games, x=x, out=out, overwrite=overwrite, seed=seed)
+    print_line(f"The report is {made.path}")
+    for sentence in made.verdict:
+        print_line(printable(sentence))

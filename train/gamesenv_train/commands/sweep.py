@@ -7,21 +7,20 @@ from typing import Annotated, Any
 import typer
 
 from gamesenv import GamesenvError
-from gamesenv.core import workers
-from gamesenv_agents import registry, user_networks
+from gamesenv_agents import registry, user_code
 from gamesenv_train import api, settings
 from gamesenv_train.commands import training_flags as flag
 from gamesenv_train.commands.arguments import Encoding, GameName, Options, global_words, load_game, networks_named
 from gamesenv_train.commands.output import print_error, print_line, progress_bar
 from gamesenv_train.commands.train import option_words
-from gamesenv_train.stopping import Stopped, StopRequest
+from gamesenv_train.stopping import Stopped
 
 
 def _with_module_name(values: dict[str, Any]) -> dict[str, Any]:
     """A network that is named by its file goes by its module's name in the settings."""
     if ":" not in values.get("network", ""):
         return values
-    return values | {"network": user_networks.name_of(user_networks.find(f":{values['network'].rpartition(':')[2]}"))}
+    return values | {"network": user_code.name_of(user_code.find(f":{values['network'].rpartition(':')[2]}"))}
 
 
 def sweep(
@@ -36,6 +35,7 @@ def sweep(
     iterations: flag.Iterations = None,
     generations: flag.Generations = None,
     seed: flag.Seed = None,
+    label: flag.Label = None,
     recipe: flag.Recipe = None,
     opponent: flag.Opponent = None,
     network: flag.Network = None,
@@ -67,36 +67,24 @@ def sweep(
     first_seed = settings_class.checked({"seed": fixed.get("seed", 0)}).seed
     networks = networks_named(lists.get("network", [flags.get("network")]))
 
-    from gamesenv_train import sweeps  # It brings torch, which `--help` should not wait for.
+    from gamesenv_train import launching, sweeps  # They bring torch, which `--help` should not wait for.
 
-    with user_networks.offering(networks):
-        planned = sweeps.plan(
-            settings_class, game, fixed, grid, range(first_seed, first_seed + seeds), out, _with_module_name
-        )
+    with user_code.offering(networks):
+        arms = sweeps.grid_arms(fixed, grid, seeds)
+        planned = sweeps.plan(settings_class, game, arms, range(first_seed, first_seed + seeds), out, _with_module_name)
     command = [*global_words.get(), "train", settings_class.command, game.name, *option_words(game)]
     reported = set[Path]()
-    stop = StopRequest()
     try:
-        with stop.listening(), stop.all_saved(), progress_bar("Sweeping") as display:
+        with progress_bar("Sweeping") as display:
 
-            def show() -> None:
+            def show(share: float, remark: str) -> None:
                 for job in planned:
                     if job.error and job.folder not in reported:
                         reported.add(job.folder)
                         print_error(f"The run {job.folder} failed. {job.error}")
-                ended = sum(job.has_ended for job in planned)
-                failed = f", {len(reported)} failed" if reported else ""
-                display(sum(job.share for job in planned) / len(planned), f"{ended} of {len(planned)} runs{failed}")
+                display(share, remark)
 
-            if ray is None:
-                parallel = min(jobs or workers.cores(), len(planned))
-                runner = sweeps.LocalRunner(settings_class, command, parallel, max(workers.cores() // parallel, 1))
-                runner.run(planned, show)
-            else:
-                from gamesenv_train import cluster, cluster_sweep
-
-                with cluster.connect(ray):
-                    cluster_sweep.run(settings_class, command, planned, show)
+            sweeps.run(launching.CommandLauncher(settings_class, command), planned, jobs, ray, show)
     except Stopped as stopped:
         typer.echo("Stopped. The same command finishes what is missing.", err=True)
         raise typer.Exit(128 + stopped.number) from None

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from gamesenv import Game
-from gamesenv.arena.evaluation import Evaluation
-from gamesenv_agents import registry, user_networks
+from gamesenv.arena.evaluation import COLUMNS, Evaluation
+from gamesenv_agents import registry, user_code
 from gamesenv_train import api, settings
 from gamesenv_train.commands import training_flags as flag
 from gamesenv_train.commands.arguments import Encoding, GameName, Json, Options, command_line, load_game, networks_named
@@ -32,13 +32,7 @@ def training_display(folder: Path) -> Iterator[Callable[..., None]]:
 
 
 def print_evaluations(heading: str, results: dict[str, Evaluation]) -> None:
-    rows = []
-    for name, result in results.items():
-        mean_return = f"{result.mean_return:+.3f} ± {1.96 * result.standard_error:.3f}"
-        rows.append(
-            (name, result.wins, result.draws, result.losses, result.distinct_games, mean_return, result.illegal_moves)
-        )
-    print_table([heading, "Wins", "Draws", "Losses", "Distinct", "Mean return", "Illegal moves"], rows)
+    print_table([heading, *COLUMNS], [[name, *result.cells()] for name, result in results.items()])
 
 
 def option_words(game: Game) -> list[str]:
@@ -59,6 +53,7 @@ def train(
     iterations: flag.Iterations = None,
     generations: flag.Generations = None,
     seed: flag.Seed = None,
+    label: flag.Label = None,
     recipe: flag.Recipe = None,
     opponent: flag.Opponent = None,
     network: flag.Network = None,
@@ -90,8 +85,8 @@ def train(
     game, given = api.with_config(settings_class, load_game(name, options), flags, config, encoding)
     networks = networks_named([flags.get("network")])
     if networks:  # A file's path becomes its module's name.
-        given["network"] = user_networks.name_of(networks[0])
-    with user_networks.offering(networks):
+        given["network"] = user_code.name_of(networks[0])
+    with user_code.offering(networks):
         run = api.run_training(
             settings_class,
             game,

@@ -16,6 +16,7 @@ Steps = Annotated[int | None, typer.Option(help="dqn: so many steps. A seed then
 Iterations = Annotated[int | None, typer.Option(help="alphazero: so many iterations. A seed then repeats the run.")]
 Generations = Annotated[int | None, typer.Option(help="genetic: so many generations. A seed then repeats the run.")]
 Seed = Annotated[int | None, typer.Option(help="Seeds the agent and its games. Default: 0.")]
+Label = Annotated[str | None, typer.Option(help="What reports call the run.")]
 Recipe = Annotated[str | None, typer.Option(help="dqn: duel. alphazero: classic. genetic: league or gauntlet.")]
 Opponent = Annotated[str | None, typer.Option(help="dqn and genetic: a player spec, or self.")]
 Network = Annotated[str | None, typer.Option(help="alphazero: mlp, convolutions, patterns or package.module:Class.")]
@@ -26,7 +27,7 @@ ConfigFile = Annotated[
     Path | None, typer.Option(help="A TOML file of settings, or a run's config.json to repeat it. Flags win over it.")
 ]
 _SETTINGS = (
-    *("minutes", "steps", "iterations", "generations", "seed"),
+    *("minutes", "steps", "iterations", "generations", "seed", "label"),
     *("recipe", "opponent", "network", "init_from", "device", "precision"),
 )
 

@@ -3,14 +3,19 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import gamesenv
 from gamesenv import GamesenvError
 from gamesenv.core.files import write_atomically
+from gamesenv.search.solver import is_small
 from gamesenv_agents import Genetic
 from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import read_config
 from gamesenv_train import animation
-from gamesenv_train.reports import charts, groups, page, tables
+from gamesenv_train.reports import charts, elo, groups, page, tables, verdicts
 from gamesenv_train.reports.groups import Group
 
 PAGE = "report.html"
@@ -19,7 +24,7 @@ MOST_SAMPLES = 24
 _MOST_CURVES_OF_MIXED_GAMES = 8
 _MOST_PANELS = 12
 _REPORT_FILE = re.compile(
-    r"report\.html|results\.(csv|md)|((learning|grades|training)(-of-[\w-]+)?|genes-\d+)\.(png|svg)|game-\d+\.gif"
+    r"report\.html|results\.(csv|md)|((learning|grades|training)(-of-[\w-]+)?|(genes|elo)-\d+)\.(png|svg)|game-\d+\.gif"
 )
 _SECTIONS = {
     "learning": ("Learning curves", "Mean return from -1 to 1, without exploration.", ("eval/",)),
@@ -114,17 +119,69 @@ def _sample_sections(all_groups: Sequence[Group], seed: int, files: dict[str, by
     )
 
 
-def make(paths: Sequence[Path], seed: int, x: str | None = None) -> dict[str, bytes]:
-    """The report's files, by name. `seed` is for the sample games, and `x` is "steps" or "seconds"."""
+class Contents(NamedTuple):
+    files: dict[str, bytes]
+    """By name."""
+    rows: list[dict[str, Any]]
+    verdict: list[str]
+
+
+def _rated_together(all_groups: Sequence[Group]) -> list[list[Group]]:
+    """By their game and its options."""
+    by_game: dict[str, list[Group]] = {}
+    for group in all_groups:
+        reference = read_config(group.members[0].path).game
+        if reference is None:
+            raise GamesenvError(
+                f"{group.members[0].path} was trained on an external environment, so it cannot be rated."
+            )
+        by_game.setdefault(reference.model_dump_json(), []).append(group)
+    return list(by_game.values())
+
+
+def _elo_sections(
+    all_groups: Sequence[Group], games: int, seed: int, files: dict[str, bytes]
+) -> tuple[list[str], list[str]]:
+    """The parts of the page, and the verdict. Each run's final rating is added to its last row of metrics."""
+    parts = []
+    verdict = []
+    for number, shown in enumerate(_rated_together(all_groups), start=1):
+        ratings = elo.rate(shown, games, seed)
+        for group, curves in zip(shown, ratings.curves, strict=True):
+            for member, curve in zip(group.members, curves, strict=True):
+                member.rows[-1:] = [(member.rows[-1] if member.rows else {}) | {"elo": float(curve.elo[-1])}]
+                if not is_small(ratings.game):  # There the return against `random` is soon 1, and says nothing.
+                    member.rows[:] = [
+                        {k: v for k, v in row.items() if not k.endswith("_vs_random")} for row in member.rows
+                    ]
+        final_elo = {group.label: np.array([member.rows[-1]["elo"] for member in group.members]) for group in shown}
+        verdict += verdicts.verdict(final_elo)
+        sheet = charts.elo_sheet(shown, ratings)
+        files |= {f"elo-{number}.{kind}": charts.as_file(sheet, kind) for kind in ("png", "svg")}
+        remark = (
+            f"From one tournament of {ratings.games:,} games, with random at 0. A band is the 95% interval over seeds."
+        )
+        parts += [page.heading(f"Strength over training: {ratings.game}", remark)]
+        parts += [page.figure(files[f"elo-{number}.svg"], "svg+xml", "Elo against CPU time", False, wide=True)]
+    return parts, verdict
+
+
+def make(paths: Sequence[Path], seed: int, x: str | None = None, elo_games: int | None = None) -> Contents:
+    """`seed` is for the games that it plays, and `x` is "steps" or "seconds". Without `elo_games` it rates nothing."""
     all_groups, left_out = groups.read(paths)
+    files: dict[str, bytes] = {}
+    strength, verdict = _elo_sections(all_groups, elo_games, seed, files) if elo_games else ([], [])
     rows = groups.final_rows(all_groups)
-    files = {"results.csv": tables.as_csv(rows), "results.md": tables.as_markdown(rows)}
+    files |= {"results.csv": tables.as_csv(rows), "results.md": tables.as_markdown(rows)}
     remark = "As last measured. Finished runs that differ only by seed form a group, with a mean and a 95% t-interval."
     parts = [page.heading("Results", remark), page.table(*tables.for_people(rows)), *map(page.remark, left_out)]
+    parts += strength
     parts += _curve_sections(all_groups, x, files)
     parts += _sample_sections(all_groups, seed, files)
     parts += [page.heading("Runs", "What each group holds."), page.table(*tables.runs_for_people(rows))]
-    return files | {PAGE: page.document("Training report", parts)}
+    if verdict:
+        parts += [page.heading("Verdict", "By each run's final rating."), *map(page.remark, verdict)]
+    return Contents(files | {PAGE: page.document("Training report", parts)}, rows, verdict)
 
 
 def write(files: Mapping[str, bytes], folder: Path, overwrite: bool) -> Path:

@@ -14,6 +14,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from gamesenv.core.shapes import INK
 from gamesenv_agents import Genetic
 from gamesenv_train.reports import groups
+from gamesenv_train.reports.elo import Ratings
 from gamesenv_train.reports.groups import Group
 
 _GREY = "#565e67"
@@ -63,6 +64,16 @@ def as_file(figure: Figure, kind: str) -> bytes:
     return content.getvalue()
 
 
+def _with_run_count(group: Group) -> str:
+    return f"{group.label} ({len(group.members)} runs)" if len(group.members) > 1 else group.label
+
+
+def _add_legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str], columns: int) -> None:
+    wrapped = [textwrap.fill(f" {label}", _LONGEST_LABEL) for label in labels]
+    for text in figure.legend(lines, wrapped, loc="outside lower center", ncols=columns, frameon=False).get_texts():
+        text.set_parse_math(False)
+
+
 class Curves:
     """A line for each group: its mean, in a band for the 95% interval over its runs."""
 
@@ -96,14 +107,10 @@ class Curves:
                 axes.autoscale_view()
         return lines
 
-    def _label(self, index: int) -> str:
-        group = self._groups[index]
-        return f"{group.label} ({len(group.members)} runs)" if len(group.members) > 1 else group.label
-
     def legend(self, metrics: Sequence[str]) -> list[tuple[str, str, str]]:
         """The colour, the sign and the label of each group that has one of the metrics."""
         return [
-            (_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)][1], self._label(index))
+            (_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)][1], _with_run_count(group))
             for index, group in enumerate(self._groups)
             if any(row.keys() & metrics for member in group.members for row in member.rows)
         ]
@@ -125,11 +132,28 @@ class Curves:
         for number, metric in enumerate(metrics, start=1):
             lines |= self._draw(figure.add_subplot(panel_rows, columns, number), metric)
         handles = [lines[index] for index in sorted(lines)]
-        labels = [textwrap.fill(f" {self._label(index)}", _LONGEST_LABEL) for index in sorted(lines)]
-        legend = figure.legend(handles, labels, loc="outside lower center", ncols=legend_columns, frameon=False)
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        _add_legend(figure, handles, [_with_run_count(self._groups[index]) for index in sorted(lines)], legend_columns)
         return figure
+
+
+def elo_sheet(shown: Sequence[Group], ratings: Ratings) -> Figure:
+    """A line for each group: its mean, in a band for the 95% interval over its runs."""
+    figure = Figure((8.4, 4.8), layout="constrained")
+    axes = figure.add_subplot()
+    unit = 60 if max(curve.cpu_seconds[-1] for runs in ratings.curves for curve in runs) > 180 else 1
+    _style(axes, f"Elo in {ratings.game}", "CPU minutes" if unit == 60 else "CPU seconds")
+    lines = []
+    for index, curves in enumerate(ratings.curves):
+        seconds, (mean, low, high) = groups.mean_curve(curves)
+        colour = _COLOURS[index % len(_COLOURS)]
+        if len(curves) > 1:
+            axes.fill_between(seconds / unit, low, high, color=colour, alpha=0.18, linewidth=0)
+        lines += axes.plot(seconds / unit, mean, color=colour, marker=_MARKERS[index % len(_MARKERS)][0], markersize=4)
+    for name, elo in ratings.baselines.items():
+        axes.axhline(elo, color=_GREY, linestyle=":", linewidth=1)
+        axes.text(1.01, elo, name, color=_GREY, fontsize=9, va="center", transform=axes.get_yaxis_transform())
+    _add_legend(figure, lines, list(map(_with_run_count, shown)), columns=2)
+    return figure
 
 
 def _draw_champion(axes: Any, agent: Genetic) -> None:

@@ -1,5 +1,6 @@
 """Runs in groups that differ only by their seeds, with means and intervals over those."""
 
+import hashlib
 import json
 import logging
 import math
@@ -15,9 +16,10 @@ from gamesenv.core.rows import Floats
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import CONFIG, RunConfig, holds_a_run, read_config
 from gamesenv_train import metrics, run_log
+from gamesenv_train.settings import as_text
 
 MOST_RUNS = 1000
-FINAL_METRICS = ("steps", "time/seconds", "eval/", "grade/")
+FINAL_METRICS = ("steps", "time/seconds", "eval/", "grade/", "elo")
 _UNITS = ("steps", "iterations", "generations")
 _log = logging.getLogger("gamesenv")
 
@@ -73,8 +75,11 @@ def curve(group: Group, metric: str, x_metric: str) -> tuple[Floats, Interval] |
     for member in group.members:
         if points := [(row.get(x_metric, 0), row[metric]) for row in member.rows if metric in row]:
             series.append(np.array(points).T)
-    if not series:
-        return None
+    return mean_curve(series, metric) if series else None
+
+
+def mean_curve(series: Sequence[Any], metric: str = "") -> tuple[Floats, Interval]:
+    """Each series is a run's xs and its ys."""
     start = max(xs[0] for xs, _ in series)
     end = min(xs[-1] for xs, _ in series)
     densest = max((xs for xs, _ in series), key=len)
@@ -100,12 +105,10 @@ def _settings(folder: Path, config: RunConfig) -> dict[str, Any]:
     if config.training is None:
         return {"run": str(folder)}
     options = config.game.options if config.game else {}
-    training = config.training | run_log.changed_settings(folder)
+    training = config.training | run_log.changed_settings(folder) | {"features": config.features}
+    if behaviour := config.model.get("behaviour"):  # Two of a user's networks may have one name.
+        training["network_code"] = hashlib.sha256(json.dumps(behaviour).encode()).hexdigest()[:8]
     return {**options, **{name: value for name, value in training.items() if name != "seed"}}
-
-
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _label(groups: Sequence[Group]) -> None:
@@ -117,12 +120,22 @@ def _label(groups: Sequence[Group]) -> None:
             for name, value in group.settings.items()
             if name == "run" or (value is not None and any(other.settings.get(name) != value for other in trained))
         }
-        words = [f"{name}={_as_text(value)}" for name, value in group.differing.items() if name != "run"]
+        words = [f"{name}={as_text(value)}" for name, value in group.differing.items() if name not in ("run", "label")]
         if any(other.game != group.game for other in groups):
             words.insert(0, group.game)
         if not words or any(other.agent != group.agent for other in groups):
             words.insert(0, group.agent)
         group.label = group.settings.get("run") or " ".join(words)
+        if label := group.settings.get("label"):
+            namesakes = [other for other in groups if other.settings.get("label") == label and other is not group]
+            unlike = {
+                name
+                for other in namesakes
+                for name in group.differing
+                if other.settings.get(name) != group.settings[name]
+            }
+            words = [word for word in words if "=" not in word or word.partition("=")[0] in unlike]
+            group.label = " ".join([label, *words]) if namesakes else label
         if not group.finished:
             group.label += f" (unfinished: {group.members[0].path})"
 
@@ -178,7 +191,7 @@ def final_rows(groups: Sequence[Group]) -> list[dict[str, Any]]:
         row["paths"] = [str(member.path) for member in group.members]
         row["seeds"] = [member.seed for member in group.members]
         row["finished"] = group.finished
-        row |= group.differing
+        row |= {name: value for name, value in group.differing.items() if name != "label"}
         lasts = [member.rows[-1] for member in group.members if member.rows]
         for metric in dict.fromkeys(name for last in lasts for name in last if name.startswith(FINAL_METRICS)):
             mean, low, high = interval(np.array([last[metric] for last in lasts if metric in last], float), metric)

@@ -10,6 +10,7 @@ main { max-width: 1180px; margin: 0 auto; padding: 24px 12px 48px; overflow-wrap
 h1 { margin: 0; } h2 { margin: 32px 0 4px; font-size: 20px; } p { margin: 0 0 12px; color: #565e67; }
 figure, .table { margin: 0 0 16px; padding: 8px; background: #fff; border: 1px solid #e2ddd0; border-radius: 12px; }
 .table { overflow-x: auto; } img { display: block; width: 100%; max-width: 480px; margin: auto; border-radius: 6px; }
+.wide img { max-width: 840px; }
 figcaption { margin-top: 8px; color: #565e67; text-align: center; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: 6px 8px; text-align: right; overflow-wrap: normal; }
@@ -52,10 +53,11 @@ def legend(entries: Iterable[tuple[str, str, str]]) -> str:
     return f'<ul class="legend">{"".join(items)}</ul>'
 
 
-def figure(content: bytes, kind: str, description: str, with_caption: bool = True) -> str:
+def figure(content: bytes, kind: str, description: str, with_caption: bool = True, wide: bool = False) -> str:
     source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
     caption = f"<figcaption>{escape(description)}</figcaption>" if with_caption else ""
-    return f'<figure><img src="{source}" alt="{escape("A game" if with_caption else description)}">{caption}</figure>'
+    image = f'<img src="{source}" alt="{escape("A game" if with_caption else description)}">'
+    return f'<figure class="{"wide" if wide else ""}">{image}{caption}</figure>'
 
 
 def grid(figures: Iterable[str]) -> str:

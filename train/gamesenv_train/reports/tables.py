@@ -34,7 +34,7 @@ def as_csv(rows: Sequence[Row]) -> bytes:
 def _figure(row: Row, metric: str) -> str:
     if metric not in row:
         return "-"
-    form = "+.2f" if metric.startswith("eval/") else ".1%" if "share" in metric else ".3f"
+    form = "+.2f" if metric.startswith("eval/") else ".1%" if "share" in metric else ".0f" if metric == "elo" else ".3f"
     mean, low, high = (format(row[metric + suffix], form) for suffix in ("", "_low", "_high"))
     return mean if low == high else f"{mean} ({low} to {high})"
 
@@ -44,6 +44,7 @@ def for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
     names = dict.fromkeys(name for row in rows for name in row)
     shown = [name for name in names if name.startswith(("eval/", "grade/")) and f"{name}_low" in names]
     shown = [name for name in shown if "worst_case" not in name]
+    shown = ["elo", *shown] if "elo" in names else shown
     header = ["Group", "Agent", "Game", "Runs", *map(title_of, shown), "Steps", "Seconds"]
     cells = [
         [

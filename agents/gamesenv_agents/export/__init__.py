@@ -1,0 +1,1 @@
+"""Networks in ONNX, for programs that have neither torch nor Numba."""

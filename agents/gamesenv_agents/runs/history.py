@@ -1,0 +1,35 @@
+"""A run's earlier weights, in `history/STEPS.safetensors`. Each has about twice the training of the one before."""
+
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gamesenv.core.files import remove_temporaries
+from gamesenv_agents.runs import tensor_files
+from gamesenv_agents.runs.tensor_files import Tensors
+
+FOLDER = "history"
+
+
+class Snapshot(NamedTuple):
+    steps: int
+    path: Path
+
+
+def snapshots(run: Path) -> list[Snapshot]:
+    """The earliest first."""
+    paths = [path for path in (run / FOLDER).glob("*") if re.fullmatch(r"[0-9]{1,18}\.safetensors", path.name)]
+    return sorted(Snapshot(int(path.stem), path) for path in paths)
+
+
+def add(run: Path, tensors: Tensors, counters: dict[str, Any]) -> None:
+    (run / FOLDER).mkdir(exist_ok=True)
+    remove_temporaries(run / FOLDER)
+    tensor_files.write_tensors(run / FOLDER / f"{counters['steps']}.safetensors", tensors, {"counters": counters})
+
+
+def forget_after(run: Path, steps: int) -> None:
+    """For a run that goes on from a checkpoint: what came after that was lost."""
+    for snapshot in snapshots(run):
+        if snapshot.steps > steps:
+            snapshot.path.unlink()

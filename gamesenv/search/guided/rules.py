@@ -1,0 +1,61 @@
+"""A user's selection rule, as the address of its compiled code. So one compiled search serves all rules."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core.errors import NumbaError
+from numba.extending import intrinsic
+
+from gamesenv.core.errors import GamesenvError, short_repr
+
+SelectionRule = Callable[[float, float, int, int], float]
+"""From a move's prior, its value to the mover, its visits and its parent's visits to its score."""
+NO_RULE = 0
+_SIGNATURE = types.float64(types.float64, types.float64, types.int64, types.int64)
+
+
+class RuleAddress(int):
+    """It keeps the code alive. In another process it compiles the rule again."""
+
+    _function: Any
+    _compiled: Any
+
+    def __new__(cls, function: Any) -> Self:
+        try:
+            compiled = numba.cfunc(_SIGNATURE, error_model="numpy")(function)
+        except (NumbaError, TypeError, AttributeError) as error:
+            reason = " ".join(str(error).split())[:400]
+            raise GamesenvError(
+                "selection must be a function of (prior, q_value, visits, parent_visits) that returns a number, and "
+                f"that Numba can compile. Of {short_repr(function)} it says: {reason}"
+            ) from None
+        address = super().__new__(cls, compiled.address)
+        address._function = function
+        address._compiled = compiled
+        return address
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RuleAddress, (self._function,)
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return self.__reduce__()
+
+
+def address_of(rule: SelectionRule) -> RuleAddress:
+    """Of a kernel or a plain function. The variables that it reads keep the values that they have now."""
+    return RuleAddress(getattr(rule, "py_func", rule))
+
+
+def _call_typer(context: Any, address: Any, prior: Any, q_value: Any, visits: Any, parent_visits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function_type = ir.FunctionType(ir.DoubleType(), [argument.type for argument in arguments[1:]])
+        return builder.call(builder.inttoptr(arguments[0], function_type.as_pointer()), arguments[1:])
+
+    return types.float64(types.int64, *_SIGNATURE.args), generate
+
+
+call_rule: Callable[[int, float, float, int, int], float] = intrinsic(_call_typer)
+"""In a kernel: the score that the rule at an address gives."""

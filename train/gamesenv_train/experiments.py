@@ -1,0 +1,168 @@
+"""What the commands `sweep` and `report` do, as functions."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from gamesenv import Game, GamesenvError
+from gamesenv.core import display
+from gamesenv.core.errors import checked_int, short_repr, unknown_name
+from gamesenv.core.seeding import MAX_SEED
+from gamesenv.games.catalog import as_game
+from gamesenv_agents import registry, user_code
+from gamesenv_train import settings
+from gamesenv_train.api import PathLike, fresh_folder
+from gamesenv_train.cell_progress import Show, progress_for
+
+ELO_GAMES = 20
+_MOST_ELO_GAMES = 2000
+
+
+@dataclass(frozen=True)
+class SweptRun:
+    """One of the runs that `sweep` returns. It stands for its folder wherever a path is wanted.
+
+    Attributes:
+        path: The run folder.
+        label: Its arm.
+        seed: Its seed.
+        code: The objects of your own that the sweep was given, which `report` needs in order to play it.
+    """
+
+    path: Path
+    label: str
+    seed: int
+    code: Sequence[Any] = field(default=(), repr=False)
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `report` returns. A notebook shows its table, its Elo plots and its verdict.
+
+    Attributes:
+        path: The page, `report.html`.
+        rows: The final table, as `summarize` gives it. With `elo`, each row has `elo`, `elo_low` and `elo_high`.
+        verdict: With `elo`, a sentence on the strongest group against each other one.
+    """
+
+    path: Path
+    rows: list[dict[str, Any]] = field(repr=False)
+    verdict: list[str]
+
+    def _repr_html_(self) -> str:
+        from gamesenv_train.reports import tables
+
+        plots = sorted(self.path.parent.glob("elo-*.png")) or sorted(self.path.parent.glob("learning*.png"))
+        return "".join(
+            [
+                display.table(*tables.for_people(self.rows), f"The whole report is {self.path}."),
+                *(display.image(plot.read_bytes(), "png", "Strength over training", 760) for plot in plots),
+                *map(display.text, self.verdict),
+            ]
+        )
+
+
+def sweep(
+    agent: str,
+    game: Game | str,
+    *,
+    arms: Mapping[str, Mapping[str, Any]],
+    seeds: int = 3,
+    out: PathLike | None = None,
+    jobs: int | None = None,
+    ray: str | None = None,
+    progress: Show | None = None,
+    **values: Any,
+) -> list[SweptRun]:
+    """Train each arm with several seeds, as `gamesenv sweep` does. The same call again finishes what is missing.
+
+    Args:
+        agent: "dqn", "alphazero", "genetic", or one that another package has added.
+        game: A game, or its name.
+        arms: By label, the settings in which each arm differs. They may be objects of your own, as in `train`.
+        seeds: Runs of each arm, with seeds from `seed` on.
+        out: The folder for the runs, each in `LABEL/seed-N`. By default a new one in `runs/`.
+        jobs: Runs at a time. By default one a core.
+        ray: The address of a Ray cluster to train on.
+        progress: Is called with the share that is done, and a remark. In a notebook, a bar shows them by default.
+        **values: The settings that all arms share, such as `minutes`.
+
+    Raises:
+        GamesenvError: If a run fails, once the others have ended.
+    """
+    from gamesenv_train import launching, sweeps  # They bring torch.
+
+    settings_class = registry.settings_class(agent)
+    game = as_game(game)
+    if not (isinstance(arms, Mapping) and arms and all(isinstance(arm, Mapping) for arm in arms.values())):
+        raise GamesenvError(
+            f'arms takes settings by label, like {{"plain": {{}}, "wide": {{"width": 256}}}}; got {short_repr(arms)}.'
+        )
+    if any("seed" in arm for arm in arms.values()):
+        raise GamesenvError("All arms have the same seeds. Give their number as seeds=, and the first as seed=.")
+    shared, code = settings.from_python(settings_class, values)
+    by_folder = {}
+    for label, arm in arms.items():
+        own, own_code = settings.from_python(settings_class, {"label": label, **arm})
+        by_folder[sweeps.folder_name(str(label))] = settings.merged(shared, own, settings_class.unit)
+        code += own_code
+    if len({name.casefold() for name in by_folder}) < len(arms):
+        raise GamesenvError("Two arms' labels differ only by case, so on some systems they would share a folder.")
+    first_seed = settings_class.checked({"seed": shared.get("seed") or 0}).seed
+    all_seeds = range(first_seed, first_seed + checked_int("seeds", seeds, 1, sweeps.MAX_RUNS))
+    jobs = None if jobs is None else checked_int("jobs", jobs, 1, 1024)
+    folder = Path(out) if out else fresh_folder(f"{game.name}-{settings_class.command}-sweep")
+    with user_code.offering(code):
+        planned = sweeps.plan(settings_class, game, by_folder, all_seeds, folder)
+
+    call = f"gamesenv_train.sweep({agent!r}, {str(game)!r}, arms={list(arms)}, seeds={seeds})"
+    with progress_for(progress, f"The same call with out={str(folder)!r} finishes what is missing.") as show:
+        sweeps.run(launching.CallLauncher(settings_class, game, code, call), planned, jobs, ray, show)
+    if failed := [job for job in planned if job.error]:
+        raise GamesenvError(
+            f"{len(failed)} of {len(planned)} runs failed. That in {failed[0].folder}: {failed[0].error}"
+        )
+    return [SweptRun(job.folder, job.values["label"], job.values["seed"], code) for job in planned]
+
+
+def report(
+    paths: PathLike | Sequence[PathLike],
+    *,
+    elo: bool = False,
+    games: int = ELO_GAMES,
+    x: Literal["seconds", "steps"] | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    code: Sequence[Any] = (),
+    seed: int = 0,
+) -> Report:
+    """Compare runs over their seeds, as `gamesenv report` does.
+
+    Args:
+        paths: Runs, folders with runs below them, or what `train` and `sweep` returned.
+        elo: Also rate the runs' histories and the baselines in one tournament, and say which group is stronger.
+        games: With `elo`, the games for each meeting of two players.
+        x: What the learning curves are drawn over. By default steps for one agent, and time for several.
+        out: The folder for the report. By default a new one in `runs/`.
+        overwrite: Replace the report in `out`.
+        code: Your own networks and selection rules, for runs that are given by their folders.
+        seed: The same seed gives the same games.
+    """
+    from gamesenv_train import reports  # It brings torch and Matplotlib.
+
+    checked_int("The seed", seed, 0, MAX_SEED)
+    checked_int("The number of games", games, 1, _MOST_ELO_GAMES)
+    if x not in (None, "seconds", "steps"):
+        raise unknown_name("x", x, ["seconds", "steps"])
+    if out:
+        reports.check_free(Path(out), overwrite)
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    with user_code.offering([*code, *(each for path in listed for each in getattr(path, "code", ()))]):
+        contents = reports.make([Path(path) for path in listed], seed, x, games if elo else None)
+    page = reports.write(contents.files, Path(out) if out else fresh_folder("report"), overwrite)
+    return Report(page, contents.rows, contents.verdict)
