@@ -59,6 +59,7 @@ nav:
       - docs/runs.md
       - docs/dqn.md
       - docs/alphazero.md
+      - docs/experiments.md
       - docs/ray.md
       - docs/genetic.md
       - docs/pretrained.md

@@ -26,6 +26,7 @@ def main(path: str, games: str = "100") -> None:
     first_marks, totals, reaches = [], [], []
     wrong = unchecked = 0
     for entry in islice(gamesenv.read_records(path, game), int(games)):
+        exact = review.by_solver(entry.states, solver, LAST_MOVES)  # First, since it also compiles the solver.
         started = time.perf_counter()
         running = RunningReview(entry.states, agent, name, [])
         first_mark = None
@@ -36,7 +37,6 @@ def main(path: str, games: str = "100") -> None:
         first_marks.append(first_mark or totals[-1])
         reaches.append(result["solved"])
 
-        exact = review.by_solver(entry.states, solver, LAST_MOVES)
         checked = review.last_moves(entry.states, exact.judged) if exact.judged else []
         marks = {mark["ply"]: mark["better"] for mark in result["mistakes"] if mark["ply"] - 1 in checked}
         wrong += marks != {mistake.ply: mistake.better for mistake in exact.mistakes}

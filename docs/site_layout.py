@@ -11,6 +11,7 @@ PUBLISHED = (
     "CHANGELOG.md",
     "CONTRIBUTING.md",
     "docs/**/*.md",
+    "docs/*.ipynb",
     "docs/pictures/*",
     "docs/site.css",
     "train/scripts/*.py",

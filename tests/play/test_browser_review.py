@@ -32,6 +32,7 @@ def test_a_review_has_the_solvers_marks_and_the_agents_and_steps_through_them(vi
     place = visitor.button("Previous mistake").bounding_box()
     visitor.button("Previous mistake").click()
     expect(page.locator("#status")).to_contain_text(f"After move {plies[-2] - 1}:")
+    page.evaluate("scrollTo(0, 0)")
     assert visitor.button("Previous mistake").bounding_box() == place
     for _ in range(7):
         page.keyboard.press("ArrowLeft")

@@ -6,11 +6,15 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.play.browser import IN_A_BROWSER, PHONE, SMALL_PHONE, on
+from tests.play.browser import FIREFOX, IN_A_BROWSER, PHONE, SMALL_PHONE, on
 
 pytestmark = IN_A_BROWSER
 on_phones = on(large=PHONE, small=SMALL_PHONE)
 SHOWN = "() => document.getElementById('confirm').hidden ? null : document.getElementById('place').textContent"
+EVENTS_OF_A_TAP = """([clientX, clientY]) => {
+  const where = { clientX, clientY, pointerType: "touch", bubbles: true };
+  for (const kind of ["pointerdown", "click"]) board.dispatchEvent(new PointerEvent(kind, where));
+}"""
 
 
 class Finger:
@@ -30,7 +34,10 @@ class Finger:
     def tap(self, x, y):
         """Returns the label of the move that is then shown, if any."""
         scale, left, top = self.matrix
-        self.page.touchscreen.tap(left + scale * x, top + scale * y)
+        if FIREFOX:  # Playwright cannot tap there.
+            self.page.evaluate(EVENTS_OF_A_TAP, [left + scale * x, top + scale * y])
+        else:
+            self.page.touchscreen.tap(left + scale * x, top + scale * y)
         shown = self.page.evaluate(SHOWN)
         return shown and shown.split(" ", 1)[1]
 
@@ -45,6 +52,7 @@ def test_a_tap_near_any_target_plays_nothing_and_shows_a_move_that_is_near(visit
     finger = Finger(visitor)
     rng = np.random.default_rng(0)
     shown = None
+    hits = 0
     for label, target in finger.targets.items():
         for _ in range(1 if target["kind"] == "rect" else 4):
             if shown and finger.targets[shown]["kind"] != "rect":  # A second tap there would be meant.
@@ -52,6 +60,8 @@ def test_a_tap_near_any_target_plays_nothing_and_shows_a_move_that_is_near(visit
             spot = np.add(finger.centre(label), rng.uniform(-0.45, 0.45, 2))
             shown = finger.tap(*spot)
             assert shown is None or math.dist(spot, finger.centre(shown)) < 1.2
+            hits += shown is not None
+    assert hits >= len(finger.targets) / 2
     assert (finger.sent, len(visitor.view()["moves"])) == ([], len(record.split()))
 
 
@@ -67,8 +77,8 @@ def test_a_wall_needs_its_button_and_a_pawn_a_second_tap(visitor):
     x, y = finger.centre("c6v")
     assert [finger.tap(x, y + 0.3), finger.tap(x, y - 0.9), finger.tap(x, y - 0.9)] == ["c6v", "c7v", "c7v"]
     assert finger.sent == []
-    visitor.button("Turn").tap()
-    visitor.button("Place c7h").tap()
+    visitor.button("Turn").click()
+    visitor.button("Place c7h").click()
     expect(page.locator("#moves button")).to_have_text(["1.c7h"])
 
     finger = Finger(visitor)

@@ -40,7 +40,8 @@ def test_players_who_never_met_do_not_pull_each_others_ratings_together():
 
 
 @pytest.mark.parametrize(
-    ("agent", "length"), [("genetic", {"generations": 12}), ("dqn", {"steps": 20_000}), ("alphazero", {"iterations": 4})]
+    ("agent", "length"),
+    [("genetic", {"generations": 12}), ("dqn", {"steps": 20_000}), ("alphazero", {"iterations": 4})],
 )
 def test_earlier_weights_of_a_run_are_kept_and_play(agent, length, tmp_path, monkeypatch):
     measuring.sparingly(monkeypatch)
@@ -95,7 +96,7 @@ def test_the_report_finds_an_arm_that_is_worse_on_purpose(tmp_path):
         return alphazero_loss(outputs, batch._replace(values=-batch.values))
 
     arms = {"plain": {}, "backwards": {"loss": backwards}}
-    settings = {"iterations": 30, "games": 128, "actors": 1, "search_simulations": 8, "batch_size": 256}
+    settings = {"iterations": 50, "games": 128, "actors": 1, "search_simulations": 8, "batch_size": 256}
     settings |= {"eval_opponents": [], "eval_simulations": 0, "seeds": 3, "out": tmp_path / "runs"}
     runs = gamesenv_train.sweep("alphazero", "Reversi-6x6", arms=arms, **settings)
     report = gamesenv_train.report(runs, elo=True, games=4, out=tmp_path / "report")

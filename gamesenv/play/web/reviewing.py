@@ -25,6 +25,8 @@ from gamesenv.search.solver import Solution, Solver
 SOLVER_SECONDS = 8.0
 AGENT_SECONDS = 4.5
 """Both are for a whole game."""
+THRESHOLD = 0.15
+"""Of an agent's value. A search this long is steady enough to tell such a loss from noise."""
 _SHORTEST_TRY = 0.25
 """Seconds. The solver gets twice as long for each further try at a position."""
 _SEARCHES_A_MOVE = 2
@@ -128,7 +130,7 @@ class _AgentJudge(_Judge):
         index = self.waiting.pop(0)
         move = self.moves[index] = review.judge_by_player(self.states, index, self._opinion_of)
         self.seat_values[index] = self._opinion_of(self.states[index]).seat_values or ()
-        if review.is_mistake(move, review.THRESHOLD):
+        if review.is_mistake(move, THRESHOLD):
             self.lines[index] = self._line(self.states[index], move.better[0])
         self.seconds += clock() - started
 
@@ -157,7 +159,7 @@ class RunningReview:
         return move.ply - 1 in self._solver.moves
 
     def _is_mistake(self, move: JudgedMove) -> bool:
-        return bool(move.better) if self._is_exact(move) else review.is_mistake(move, review.THRESHOLD)
+        return bool(move.better) if self._is_exact(move) else review.is_mistake(move, THRESHOLD)
 
     def _describe(self, move: JudgedMove) -> Json:
         game = self._game
@@ -186,7 +188,7 @@ class RunningReview:
         seat = next((seat for seat in losers if seat in self._people), losers[0])
         name = self._game.seat_names[seat]
         own = [move for move in moves if move.seat == seat]
-        lesson = lessons.lesson_of_a_loss(own, review.THRESHOLD)
+        lesson = lessons.lesson_of_a_loss(own, THRESHOLD)
         if lesson.move and self._is_mistake(lesson.move):
             return f"Move {lesson.move.ply} decided the game.", lesson.move
         if lesson.move:
