@@ -1,6 +1,6 @@
 """The agents of all installed packages. Each names its `RunSettings` class in the entry points `gamesenv.agents`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any
 
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.core.errors import unknown_name
-from gamesenv_agents import pretrained
+from gamesenv_agents import pretrained, user_code
 from gamesenv_agents.settings import RunSettings
 
 
@@ -25,7 +25,9 @@ def settings_class(command: str) -> type[RunSettings]:
     return found
 
 
-def load_player(path: Path | None, game: Game, effort: Mapping[str, Any], steps: int | None = None) -> Player:
+def load_player(
+    path: Path | None, game: Game, effort: Mapping[str, Any], steps: int | None = None, code: Sequence[Any] = ()
+) -> Player:
     """The player that a run stands for, now or after so many steps. Without a path, the pretrained one."""
     from gamesenv_agents.runs import folders
 
@@ -35,4 +37,5 @@ def load_player(path: Path | None, game: Game, effort: Mapping[str, Any], steps:
     run.check_game(game)
     if run.config.command not in _entries():
         raise GamesenvError(f"The run {path} holds a {run.config.agent!r} agent, which is not installed.")
-    return settings_class(run.config.command).agent_class(run.config.agent).player_from_run(run, game, effort)
+    with user_code.offering(code):
+        return settings_class(run.config.command).agent_class(run.config.agent).player_from_run(run, game, effort)

@@ -25,7 +25,7 @@ int64 = cast(Callable[[Any], int], np.int64)
 """A signed cast inside kernels, where `int()` would leave an unsigned number unsigned."""
 
 
-def _counting_instruction(name: str) -> Callable[[Bits], int]:
+def _counting_instruction(name: str, description: str) -> Callable[[Bits], int]:
     def typer(context: Any, bits: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             zero_is_undefined = [] if name == "ctpop" else [context.get_constant(types.boolean, False)]
@@ -34,14 +34,16 @@ def _counting_instruction(name: str) -> Callable[[Bits], int]:
         return types.int64(types.uint64), generate
 
     typer.__name__ = name
-    return cast(Callable[[Bits], int], intrinsic(typer))
+    instruction = intrinsic(typer)
+    instruction.__doc__ = description  # For `help()`.
+    return cast(Callable[[Bits], int], instruction)
 
 
-popcount = _counting_instruction("ctpop")
+popcount = _counting_instruction("ctpop", "The number of set bits. For use in kernels.")
 """The number of set bits. For use in kernels."""
-lowest = _counting_instruction("cttz")
+lowest = _counting_instruction("cttz", "The index of the lowest set bit. For use in kernels.")
 """The index of the lowest set bit. For use in kernels."""
-leading_zeros = _counting_instruction("ctlz")
+leading_zeros = _counting_instruction("ctlz", "The number of zeros above the highest set bit.")
 
 
 def _unpack_byte_typer(context: Any, array: Any, start: Any, bits: Any) -> Any:

@@ -41,10 +41,12 @@ _TEMPERATURE = 4.0
 _FIRST_PERFECT_LEVEL = 7
 """In a small game."""
 _OPENING_ROUNDS = 8
-_BEHIND = -0.3
 _FAVOURITES = 3
-_NEARLY_AS_GOOD = 0.2
+_FAR_BEHIND = -0.7
+_LEEWAY = 0.2
 """The value that a move may lose, and still be drawn."""
+_LEEWAY_IN_A_RACE = 0.04
+"""Where play can go round in circles, a wasted move costs only about 0.1, and several of them lose the game."""
 _LONGEST_THOUGHT = 1.5
 """Seconds, for MCTS."""
 
@@ -73,17 +75,20 @@ class DrawingPlayer(BatchPlayer):
 
 
 class VariedPlayer(DrawingPlayer):
-    """In the opening, and whenever it is behind, it draws among its favourite moves that are nearly the best."""
+    """In the opening, and whenever it is far behind, it draws among its favourite moves that are nearly the best."""
 
     def _chances(self, state: State, action: int, policy: Floats) -> Floats:
         def opinion_of(after: State) -> Opinion:
             return self._network.opinions([after], workers.new_stop())[0]
 
         values = {action: value_after(state, action, opinion_of)}
-        if len(state.history) < _OPENING_ROUNDS * state.game.num_players or values[action] < _BEHIND:
+        is_far_behind = values[action] < _FAR_BEHIND
+        if is_far_behind or len(state.history) < _OPENING_ROUNDS * state.game.num_players:
             others = sorted(set(state.legal_actions()) - {action}, key=lambda other: -policy[other])
             values |= {other: value_after(state, other, opinion_of) for other in others[: _FAVOURITES - 1]}
-        choices = [each for each, value in values.items() if value >= max(values.values()) - _NEARLY_AS_GOOD]
+        is_open_race = state.game.max_plies is not None and not is_far_behind
+        least = max(values.values()) - (_LEEWAY_IN_A_RACE if is_open_race else _LEEWAY)
+        choices = [each for each, value in values.items() if value >= least]
         return np.bincount(choices, minlength=len(policy)) / len(choices)
 
 

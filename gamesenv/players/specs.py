@@ -68,8 +68,10 @@ def _effort(text: str) -> dict[str, Any]:
     return {"simulations": _number(text)}
 
 
-def _from_run(path: Path, game: Game, effort: str | None = None, steps: int | None = None) -> Player:
-    loaded: Player = from_agents("load_player")(path, game, {} if effort is None else _effort(effort), steps)
+def _from_run(
+    path: Path, game: Game, effort: str | None = None, steps: int | None = None, code: Sequence[Any] = ()
+) -> Player:
+    loaded: Player = from_agents("load_player")(path, game, {} if effort is None else _effort(effort), steps, code)
     return loaded
 
 
@@ -120,7 +122,8 @@ def _make_player(spec: Any, game: Game) -> Player:
     if isinstance(spec, Player):
         return spec.for_game(game)
     if isinstance(spec, str | os.PathLike):
-        made = _from_text(spec, game) if isinstance(spec, str) else _from_run(Path(spec), game)
+        code = getattr(spec, "code", ())  # What `train` and `sweep` return brings the user's objects with it.
+        made = _from_text(spec, game) if isinstance(spec, str) else _from_run(Path(spec), game, code=code)
         made.name = os.fspath(spec)
         return made
     if isinstance(spec, list | tuple):

@@ -133,6 +133,7 @@ def test_a_run_with_every_seam_resumes_to_the_same_weights_and_imports_nothing(t
     with pytest.raises(GamesenvError, match="cannot make it"):
         train(out=tmp_path / "broken", resume=True, **seams | {"loss": alphazero_loss})
     assert same_weights(whole.agent, train(out=tmp_path / "broken", resume=True, **seams).agent)
+    assert gamesenv.player(whole, whole.game).act(whole.game.new()) == whole.agent.act(whole.game.new())
     with pytest.raises(GamesenvError, match="Pass it as selection="):
         AlphaZero.load(whole)
     with pytest.raises(GamesenvError, match="Pass it as targets="):

@@ -46,7 +46,7 @@ class TrainedRun:
         against_random: The saved run's results, over 4,000 games, or 200 with search or in a game in Python.
         against_greedy: Likewise, over 100 games from the arena's openings. None in a game that hides something.
         exploitability: As `gamesenv.grade` gives it. None in a game that is too large to hold whole.
-        code: The objects of your own that it was trained with, which `report` needs in order to play it.
+        code: The objects of your own that it was trained with, which it needs in order to play.
     """
 
     path: Path

@@ -28,7 +28,7 @@ class SweptRun:
         path: The run folder.
         label: Its arm.
         seed: Its seed.
-        code: The objects of your own that the sweep was given, which `report` needs in order to play it.
+        code: The objects of your own that the sweep was given, which it needs in order to play.
     """
 
     path: Path

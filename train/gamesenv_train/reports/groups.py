@@ -107,7 +107,7 @@ def _settings(folder: Path, config: RunConfig) -> dict[str, Any]:
     options = config.game.options if config.game else {}
     training = config.training | run_log.changed_settings(folder) | {"features": config.features}
     if behaviour := config.model.get("behaviour"):  # Two of a user's networks may have one name.
-        training["network_code"] = hashlib.sha256(json.dumps(behaviour).encode()).hexdigest()[:8]
+        training["network_code"] = hashlib.sha256((np.round(behaviour, 2) + 0.0).tobytes()).hexdigest()[:8]
     return {**options, **{name: value for name, value in training.items() if name != "seed"}}
 
 
