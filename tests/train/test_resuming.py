@@ -239,7 +239,9 @@ def test_checkpoints_come_every_five_minutes_and_leave_time_to_learn(
     progress, saved = Progress("steps", None, minutes), []
     monkeypatch.setattr(monitor, "time", SimpleNamespace(monotonic=lambda: seconds_each * len(saved)))
     plan = gamesenv.load("Stones-21"), gamesenv.player("random", "Stones-21"), monitor.EvaluationPlan(), progress, 0
-    watching = monitor.Monitor(tmp_path, *plan, lambda: saved.append(progress.seconds), stopping.StopRequest())
+    watching = monitor.Monitor(
+        tmp_path, *plan, lambda: saved.append(progress.seconds), lambda _: None, stopping.StopRequest()
+    )
     for progress.seconds in range(60 * minutes):
         watching.update(progress.seconds)
     assert len(saved) == checkpoints_between
