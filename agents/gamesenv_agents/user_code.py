@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, MethodType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,7 +27,7 @@ def _names_read(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
-def _essence(value: Any, callers: tuple[FunctionType, ...] = ()) -> object:
+def _essence(value: Any, callers: tuple[Any, ...] = ()) -> object:
     """What decides the results of a function: its code, and the constants and the user's functions that it reads."""
     value = getattr(value, "py_func", value)
     if isinstance(value, bool | int | float | str | bytes | np.generic | None):
@@ -53,7 +53,20 @@ def _essence(value: Any, callers: tuple[FunctionType, ...] = ()) -> object:
         return _essence((value.__code__, defaults, enclosed, read), (*callers, value))
     if callers or isinstance(value, type):  # A library's function, or an object that training may change.
         return getattr(value, "__qualname__", None)
-    return _essence((getattr(type(value), "__call__", None), tuple(getattr(value, "__dict__", {}).items())))  # noqa: B004
+    return _essence_of_an_object(value)
+
+
+def _essence_of_an_object(value: Any) -> object:
+    """Of one that was given itself, such as a callable instance or an argument of a `partial`."""
+    if isinstance(value, MethodType):
+        return _essence((value.__func__, value.__self__))
+    if isinstance(value, list | dict):
+        return _essence(tuple(value.items() if isinstance(value, dict) else value))
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    methods = [each for each in vars(type(value)).values() if isinstance(each, FunctionType)]
+    attributes = tuple(getattr(value, "__dict__", {}).items())
+    return type(value).__qualname__, _essence(tuple(methods)), _essence(attributes, tuple(methods) or (name_of,))
 
 
 def signed_name(code: Callable[..., Any] | Mapping[str, Callable[..., Any]]) -> str:

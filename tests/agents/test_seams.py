@@ -145,6 +145,7 @@ def test_functions_of_one_name_are_told_apart_by_what_they_compute():
         return lambda value: factor * value
 
     functions = [scaled(1), scaled(2), lambda value: value + 1, lambda value: value - 1]
-    functions += [functools.partial(sgd, lr=rate) for rate in (1, 2)]
+    functions += [functools.partial(sgd, lr=rate) for rate in (1, 2, [1], [2], torch.ones(1), torch.zeros(1))]
+    functions += [torch.nn.HuberLoss(delta=1), torch.nn.HuberLoss(delta=2), torch.nn.HuberLoss().forward, math.sqrt]
     assert len({user_code.signed_name(function).partition("#")[2] for function in functions}) == len(functions)
     assert user_code.signed_name(scaled(1)) == user_code.signed_name(scaled(1))
