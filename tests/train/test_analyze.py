@@ -97,8 +97,11 @@ def test_losses_agree_with_published_scores(analyze):
 @pytest.mark.slow
 def test_in_tournament_games_the_mistakes_explain_the_result(analyze):
     lines, game = outside_data("othello-games.txt"), gamesenv.load("Reversi-8x8")
-    result = analyze("Reversi-8x8 --seconds 0.2", (ROOT.parent / "shared" / "data" / "othello-games.txt").read_bytes())
+    result = analyze(
+        "Reversi-8x8 --seconds 0.2 --last 12", (ROOT.parent / "shared" / "data" / "othello-games.txt").read_bytes()
+    )
     assert len(result["games"]) == 300
+    assert sum(not found["out_of_reach"] for found in result["games"][:40]) > 30
     for line, found in zip(lines[:40], result["games"], strict=False):
         if not found["out_of_reach"]:
             black, white = map(int, line.split("\t")[1].split("-"))
