@@ -10,10 +10,13 @@ from gamesenv.core.shapes import Picture
 _BOARD_PIXELS = 340
 
 
+def data_url(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
 def image(content: bytes, kind: str, description: str, width: int | None = None) -> str:
-    source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
     size = f' width="{width}"' if width else ""
-    return f'<img src="{source}" alt="{escape(description)}"{size} style="max-width: 100%">'
+    return f'<img src="{data_url(content, kind)}" alt="{escape(description)}"{size} style="max-width: 100%">'
 
 
 def board(picture: Picture, description: str) -> str:

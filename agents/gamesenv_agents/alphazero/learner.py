@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from statistics import fmean
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -76,8 +76,7 @@ class Learner:
         )
         """It also holds the rate and the moments of the pattern tables, which train in a way of their own."""
         self._own_optimizer = changes.optimizer and self._made_by(changes.optimizer, parameters)
-        groups = [*self._adamw.param_groups, *(self._own_optimizer.param_groups if self._own_optimizer else ())]
-        self._highest_rates = [group["lr"] for group in groups]
+        self._highest_rates = [group["lr"] for group in self._param_groups()]
 
     def _made_by(self, factory: OptimizerFactory, parameters: list[nn.Parameter]) -> torch.optim.Optimizer:
         tables = set(self._patterns.parameters()) if self._patterns else set()
@@ -88,9 +87,11 @@ class Learner:
             )
         return optimizer
 
+    def _param_groups(self) -> list[dict[str, Any]]:
+        return [*self._adamw.param_groups, *(self._own_optimizer.param_groups if self._own_optimizer else ())]
+
     def _set_rates(self, scheduled_share: float) -> None:
-        groups = [*self._adamw.param_groups, *(self._own_optimizer.param_groups if self._own_optimizer else ())]
-        for group, highest in zip(groups, self._highest_rates, strict=True):
+        for group, highest in zip(self._param_groups(), self._highest_rates, strict=True):
             group["lr"] = highest * scheduled_share * min(self.updates / _WARM_UP_UPDATES, 1)
 
     @contextmanager

@@ -29,7 +29,6 @@ from torch.nn import functional
 
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.envs.base import observation_space
-from gamesenv.envs.episodes.batch import Batch
 from gamesenv.games.catalog import as_game
 from gamesenv.players.models import ModelPlayer, wrappers_that_change_observations
 from gamesenv_agents import origins
@@ -53,7 +52,6 @@ from gamesenv_agents.dqn.training import (
 from gamesenv_agents.pool import SnapshotPool
 from gamesenv_agents.process_state import seed_torch
 from gamesenv_agents.progress import Progress, finite_loss
-from gamesenv_agents.runs.checkpoints import Checkpoint
 from gamesenv_agents.runs.config import GameReference
 from gamesenv_agents.vec import SB3VecEnv, batched, game_of
 
@@ -138,7 +136,6 @@ class MaskedDQN(SavedDQN):
         self._plays_every_seat = False
         self._latest_q_values: deque[NDArray[np.float32]] = deque(maxlen=ROLLOUT)
         self._timer: Progress | None = None
-        self._pool: SnapshotPool | None = None
         keywords = sb3_keywords(settings) | kwargs
         if init_from is not None:  # It can play already, so it has no need to begin with random moves.
             keywords.setdefault("exploration_initial_eps", keywords["exploration_final_eps"])
@@ -392,37 +389,3 @@ class MaskedDQN(SavedDQN):
         rollout = super().collect_rollouts(env, callback, train_freq, *args, **kwargs)
         out_of_time = self._timer is not None and self.progress >= 1
         return rollout._replace(continue_training=False) if out_of_time else rollout
-
-    # Checkpoints.
-
-    def _batch(self) -> Batch:
-        env = None if self.env is None else self.env.unwrapped
-        if not isinstance(env, SB3VecEnv):
-            raise GamesenvError("A checkpoint holds the games in flight, so it needs an environment from make_vec_env.")
-        return env.envs.batch
-
-    def checkpoint(self) -> Checkpoint:
-        batch = self._batch()
-        checkpoint: Checkpoint = {"model": self.model_checkpoint()}
-        if self._pool:
-            checkpoint["pool"] = self._pool.checkpoint(batch)
-        if games := batch.checkpoint():  # Otherwise new games start after a resume.
-            checkpoint |= {"games": games, "rng": batch.rng.bit_generator.state}
-        return checkpoint
-
-    def restore(self, checkpoint: Checkpoint) -> None:
-        if "model" not in checkpoint:
-            self.restore_weights(checkpoint["weights"], checkpoint["counters"])
-            return
-        batch = self._batch()
-        assert self.env is not None
-        self.env.reset()
-        self.restore_model(checkpoint["model"])
-        if self._pool and "pool" in checkpoint:
-            self._pool.restore(checkpoint["pool"], batch, self.policy)
-        if "games" not in checkpoint:
-            return
-        batch.restore(checkpoint["games"])
-        batch.rng.bit_generator.state = checkpoint["rng"]
-        observations, masks = batch.game.simulator.observe(batch.games.rows)
-        self._last_obs = {"action_mask": masks, "observation": observations.reshape(-1, *batch.game.observation_shape)}

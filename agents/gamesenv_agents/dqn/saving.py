@@ -13,16 +13,18 @@ from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import get_system_info
 
 from gamesenv import Game, GamesenvError, Player
+from gamesenv.envs.episodes.batch import Batch
 from gamesenv_agents import origins
 from gamesenv_agents.agent import Agent, refuse_effort
 from gamesenv_agents.dqn import description
 from gamesenv_agents.dqn.description import StoredNormalizer
 from gamesenv_agents.dqn.player import DQNPlayer
+from gamesenv_agents.pool import SnapshotPool
 from gamesenv_agents.runs import archives, checkpoints, folders
 from gamesenv_agents.runs.checkpoints import Checkpoint
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 from gamesenv_agents.runs.tensor_files import Tensors
-from gamesenv_agents.vec import game_of
+from gamesenv_agents.vec import SB3VecEnv, game_of
 
 _BEST_MODEL = "best_model"
 """The name under which SB3's `EvalCallback` saves."""
@@ -43,6 +45,8 @@ class SavedDQN(DQN, Agent):
     """The wrappers that changed its observations. `gamesenv.player` cannot apply them, and so refuses the model."""
     _game_reference: GameReference | None = None
     _is_learning = False
+    _pool: SnapshotPool | None = None
+    """Its opponents, if they are its own earlier selves."""
 
     def run_config(self) -> RunConfig:
         game = self.policy_kwargs.get("features_of")
@@ -60,6 +64,38 @@ class SavedDQN(DQN, Agent):
 
     def counters(self) -> dict[str, Any]:
         return {"steps": self.num_timesteps, "updates": self._n_updates, "exploration_rate": self.exploration_rate}
+
+    def _batch(self) -> Batch:
+        env = None if self.env is None else self.env.unwrapped
+        if not isinstance(env, SB3VecEnv):
+            raise GamesenvError("A checkpoint holds the games in flight, so it needs an environment from make_vec_env.")
+        return env.envs.batch
+
+    def checkpoint(self) -> Checkpoint:
+        batch = self._batch()
+        checkpoint: Checkpoint = {"model": self.model_checkpoint()}
+        if self._pool:
+            checkpoint["pool"] = self._pool.checkpoint(batch)
+        if games := batch.checkpoint():  # Otherwise new games start after a resume.
+            checkpoint |= {"games": games, "rng": batch.rng.bit_generator.state}
+        return checkpoint
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        if "model" not in checkpoint:
+            self.restore_weights(checkpoint["weights"], checkpoint["counters"])
+            return
+        batch = self._batch()
+        assert self.env is not None
+        self.env.reset()
+        self.restore_model(checkpoint["model"])
+        if self._pool and "pool" in checkpoint:
+            self._pool.restore(checkpoint["pool"], batch, self.policy)
+        if "games" not in checkpoint:
+            return
+        batch.restore(checkpoint["games"])
+        batch.rng.bit_generator.state = checkpoint["rng"]
+        observations, masks = batch.game.simulator.observe(batch.games.rows)
+        self._last_obs = {"action_mask": masks, "observation": observations.reshape(-1, *batch.game.observation_shape)}
 
     def model_checkpoint(self) -> Checkpoint:
         """Of the networks, the optimizer and the replay buffer."""

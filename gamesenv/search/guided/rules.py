@@ -40,9 +40,6 @@ class RuleAddress(int):
     def __reduce__(self) -> tuple[Any, ...]:
         return RuleAddress, (self._function,)
 
-    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        return self.__reduce__()
-
 
 def address_of(rule: SelectionRule) -> RuleAddress:
     """Of a kernel or a plain function. The variables that it reads keep the values that they have now."""

@@ -55,7 +55,7 @@ def _stages(member: Member, most: int) -> list[Stage]:
     earlier = [snapshot.steps for snapshot in history.snapshots(member.path) if snapshot.steps < steps]
     stages = [
         Stage(f"{member.path}@step:{each}", folders.read_at(member.path, each).counters["cpu_seconds"])
-        for each in earlier[::-1][: most - 1][::-1]
+        for each in earlier[1 - most :]
     ]
     last = member.rows[-1] if member.rows else {}
     return [*stages, Stage(f"{member.path}@step:{steps}", last.get(metrics.CPU_SECONDS, last.get("time/seconds", 0.0)))]

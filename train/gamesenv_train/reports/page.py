@@ -1,8 +1,9 @@
 """A report's page: one HTML file that holds its pictures, and no script."""
 
-import base64
 from collections.abc import Iterable, Sequence
 from html import escape
+
+from gamesenv.core.display import data_url
 
 _STYLE = """
 body { margin: 0; background: #f6f3ec; color: #27303a; font: 16px/1.5 system-ui, sans-serif; }
@@ -54,7 +55,7 @@ def legend(entries: Iterable[tuple[str, str, str]]) -> str:
 
 
 def figure(content: bytes, kind: str, description: str, with_caption: bool = True, wide: bool = False) -> str:
-    source = f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+    source = data_url(content, kind)
     caption = f"<figcaption>{escape(description)}</figcaption>" if with_caption else ""
     image = f'<img src="{source}" alt="{escape("A game" if with_caption else description)}">'
     return f'<figure class="{"wide" if wide else ""}">{image}{caption}</figure>'

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,18 +10,12 @@ from gamesenv.core.rows import Floats
 _ERROR_RATE = 0.05
 
 
-class Lead(NamedTuple):
-    mean: float
-    low: float
-    high: float
-
-
-def lead_of(ahead: Floats, behind: Floats, error_rate: float = _ERROR_RATE) -> Lead:
-    """The difference of two means, with Welch's interval. Each side needs two runs."""
+def _interval_of_the_lead(ahead: Floats, behind: Floats, error_rate: float) -> tuple[float, float]:
+    """Welch's, for the difference of two means. Each side needs two runs."""
     from scipy import stats  # It takes a second to import.
 
-    interval = stats.ttest_ind(ahead, behind, equal_var=False).confidence_interval(1 - error_rate)
-    return Lead(float(ahead.mean() - behind.mean()), float(interval.low), float(interval.high))
+    low, high = stats.ttest_ind(ahead, behind, equal_var=False).confidence_interval(1 - error_rate)
+    return float(low), float(high)
 
 
 def verdict(final_elo: Mapping[str, Floats]) -> list[str]:
@@ -43,9 +36,9 @@ def verdict(final_elo: Mapping[str, Floats]) -> list[str]:
                 f"{undecided}: {best} leads by {gap:.0f} Elo, but one run shows no spread. Train more seeds."
             )
             continue
-        lead = lead_of(final_elo[best], final_elo[other], error_rate)
-        figures = f"by {gap:.0f} Elo (95% interval {lead.low:.0f} to {lead.high:.0f})"
+        low, high = _interval_of_the_lead(final_elo[best], final_elo[other], error_rate)
+        figures = f"by {gap:.0f} Elo (95% interval {low:.0f} to {high:.0f})"
         sentences.append(
-            f"{best} is stronger than {other}, {figures}." if lead.low > 0 else f"{undecided}: {best} leads {figures}."
+            f"{best} is stronger than {other}, {figures}." if low > 0 else f"{undecided}: {best} leads {figures}."
         )
     return sentences
