@@ -1,9 +1,10 @@
 """Turns a finished AlphaZero run into the `pretrained` player of its game, and measures what is shipped for its card.
 
-python benchmarks/pretrain.py pack RUN CPU_MINUTES "COMMAND"...    with the commands that trained it, in order
-python benchmarks/pretrain.py measure GAME [OPPONENT...]           by default, all of that game's measures
+python benchmarks/pretrain.py pack RUN "COMMAND" [RUN "COMMAND"...]    each stage with its command, in order
+python benchmarks/pretrain.py measure GAME [OPPONENT...]               by default, all of that game's measures
 """
 
+import csv
 import json
 import shutil
 import sys
@@ -32,14 +33,31 @@ def write_card(folder: Path, card: dict) -> None:
     (folder / folders.CARD).write_text(json.dumps(card, indent=2) + "\n")
 
 
-def pack(path: Path, cpu_minutes: float, commands: list[str]) -> None:
-    run = folders.read(path)
+def cpu_minutes(run: folders.Run) -> float:
+    with (run.path / folders.METRICS).open() as file:
+        return float(list(csv.DictReader(file))[-1]["time/cpu_seconds"]) / 60
+
+
+def pack(paths: list[Path], commands: list[str]) -> None:
+    """Stages that started from the shipped weights are added to those on their card."""
+    stages = list(map(folders.read, paths))
+    run = stages[-1]
     folder = pretrained.FOLDER / run.game().id
-    folders.create(folder, run.config, folders.compact(run.tensors), run.counters, overwrite=True)
-    card = {"commands": commands, "seed": run.config.training["seed"], "cpu_minutes": cpu_minutes}
+    earlier = {"commands": [], "cpu_minutes": 0, "games": 0}
+    if stages[0].config.training.get("init_from") == pretrained.NAME:
+        earlier = json.loads((folder / folders.CARD).read_text())
+    card = {
+        "commands": earlier["commands"] + commands,
+        "seed": run.config.training["seed"],
+        "cpu_minutes": round(earlier["cpu_minutes"] + sum(map(cpu_minutes, stages)), 1),
+        "games": earlier["games"] + sum(stage.counters["games"] for stage in stages),
+    }
     if run.config.training.get("greedy_seats"):
         card["opponents"] = "itself, and `greedy` in most seats"
-    write_card(folder, card | {"games": run.counters["games"], "strength": {}})
+    # The card names the stages, whose folders are not shipped.
+    config = run.config.model_copy(update={"init_from": None, "training": run.config.training | {"init_from": None}})
+    folders.create(folder, config, folders.compact(run.tensors), run.counters, overwrite=True)
+    write_card(folder, card | {"strength": {}})
 
 
 def match(game: gamesenv.Game, opponent: str) -> dict:
@@ -80,7 +98,7 @@ def measure(game: gamesenv.Game, opponents: list[str]) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["pack"]:
-        pack(Path(sys.argv[2]), float(sys.argv[3]), sys.argv[4:])
+        pack(list(map(Path, sys.argv[2::2])), sys.argv[3::2])
     elif sys.argv[1:2] == ["measure"]:
         measure(gamesenv.load(sys.argv[2]), sys.argv[3:])
     else:

@@ -18,6 +18,7 @@ from scores import summary
 import gamesenv
 from gamesenv.arena import openings
 from gamesenv.players.engine_process import EngineProcess
+from gamesenv.players.guided import GuidedPlayer
 
 
 class Zquoridor(gamesenv.Player):
@@ -39,10 +40,12 @@ class Zquoridor(gamesenv.Player):
 class Side:
     """A player, and the time of each of its moves."""
 
-    def __init__(self, spec: str, game: gamesenv.Game) -> None:
+    def __init__(self, spec: str, game: gamesenv.Game, threads: int = 1) -> None:
         kind, _, argument = spec.partition(":")
-        self.spec = spec
+        self.spec = spec if threads == 1 else f"{spec} on {threads} threads"
         self.player = Zquoridor(argument) if kind == "zquoridor" else gamesenv.player(spec, game, seed=0)
+        if isinstance(self.player, GuidedPlayer):
+            self.player.threads = threads
         self.seconds: list[float] = []
         self.player.warm_up()
         self.player.act(game.new())  # Starts an engine, off the clock.
@@ -69,19 +72,22 @@ def play(state: gamesenv.State, seating: list[Side]) -> tuple[float, ...]:
     return state.returns
 
 
-def main(name: str, player: str, opponent: str, games: str, seed: str = "0") -> None:
-    os.environ["GAMESENV_THREADS"] = "1"
-    game = gamesenv.load(name)
-    sides = [Side(player, game), Side(opponent, game)]
-    pairs = int(games) // 2
-    starts = openings.balanced_openings(game, openings.default_plies(game), pairs, np.random.default_rng(int(seed)))
+def match(game: gamesenv.Game, sides: list[Side], games: int, seed: int) -> None:
+    pairs = games // 2
+    starts = openings.balanced_openings(game, openings.default_plies(game), pairs, np.random.default_rng(seed))
     results = Counter()
     for opening in islice(starts.openings, pairs):
         for seat, seating in enumerate([sides, sides[::-1]]):
             results[np.sign(play(opening.state, seating)[seat])] += 1
-    print(f"{name}, {player} against {opponent}: {summary(results[1], results[0], results[-1])}")
+    print(f"{game.name}, {sides[0].spec} against {sides[1].spec}: {summary(results[1], results[0], results[-1])}")
     for side in sides:
         print(f"  {side.times()}")
+
+
+def main(name: str, player: str, opponent: str, games: str, seed: str = "0") -> None:
+    os.environ["GAMESENV_THREADS"] = "1"
+    game = gamesenv.load(name)
+    match(game, [Side(player, game), Side(opponent, game)], int(games), int(seed))
 
 
 if __name__ == "__main__":

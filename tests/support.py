@@ -83,3 +83,7 @@ def isolated(*command, cwd):
         if "timed out during startup" not in str(error):
             raise
         return run(script, *command, cwd=cwd)
+
+
+FEINSTEIN = "c2 b4 c5 d2 e4 e3 d1 c1 b1 d5 d6 f4 b3 b2 f3 f2 e2 b6 a4 c6 a6 a2 b5 a5 e6 e5 a3 a1 f5 f6 e1 f1"
+"""The perfect game of Reversi-6x6 that Joel Feinstein published. White wins it by four discs."""

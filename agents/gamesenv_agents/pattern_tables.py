@@ -9,10 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 
-from gamesenv.core.bits import Bits, int64
+from gamesenv.core.bits import Bits
 from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.rows import Ints, Mask, Observation
 from gamesenv.networks.layers import Matrix, Terms, Vector, sum_rows
@@ -22,6 +21,7 @@ from gamesenv.networks.patterns import (
     find_entries,
     logit_row,
     new_scratch,
+    region_count,
     spots_of,
     sum_logits,
     sum_vectors,
@@ -54,23 +54,24 @@ def _step_size(step: _Step, row: int, mean_square: float) -> float:
 
 @inline
 def _mean_square(vector: Vector) -> float:
-    """In two sums, each of which need not wait for the other."""
-    even = np.float32(0)
-    odd = np.float32(0)
-    for index in range(0, VECTOR_LENGTH, 2):
-        even += vector[index] * vector[index]
-        odd += vector[index + 1] * vector[index + 1]
-    return float(even + odd) / VECTOR_LENGTH
+    """In four sums, none of which need wait for another."""
+    first = second = third = fourth = np.float32(0)
+    for index in range(0, len(vector), 4):
+        first += vector[Bits(index)] ** 2
+        second += vector[Bits(index + 1)] ** 2
+        third += vector[Bits(index + 2)] ** 2
+        fourth += vector[Bits(index + 3)] ** 2
+    return float(first + second + third + fourth) / len(vector)
 
 
 @routine
 def _read(
     layout: PatternLayout, vectors: Matrix, table: Vector, observations: Observation, masks: Mask
 ) -> tuple[Ints, Ints, Matrix, Matrix]:
-    """For each position: its entries, its actions' targets, the sum of their vectors, and the legal actions' logits."""
+    """For each position: its entries, its actions' targets, the vectors' sums, and the legal actions' logits."""
     found = np.empty((len(masks), layout.patterns), np.int64)
     targets = np.zeros(masks.shape, np.int64)
-    totals = np.empty((len(masks), VECTOR_LENGTH), np.float32)
+    totals = np.empty((len(masks), region_count(layout) * vectors.shape[1]), np.float32)
     logits = np.zeros(masks.shape, np.float32)
     scratch = new_scratch(layout)
     for index in range(len(masks)):
@@ -84,25 +85,31 @@ def _read(
 
 
 @kernel
-def _group_by_row(entries: NDArray[np.int32], found: Ints, starts: Ints, users: Ints) -> None:
-    """A counting sort. The positions that use the vector r end up in `users[starts[r] : starts[r + 1]]`."""
+def _group_by_row(layout: PatternLayout, found: Ints, starts: Ints, users: Ints) -> None:
+    """A counting sort. The sums that use the vector r end up in `users[starts[r] : starts[r + 1]]`.
+
+    There is a sum for each position and region. It replaces each entry in `found` by the row of its vector.
+    """
     for index in range(len(found)):
-        for entry in found[index]:
-            starts[Bits(entries[Bits(entry), 0])] += 1
+        for pattern in range(layout.patterns):
+            found[index, pattern] = layout.entries[Bits(found[index, pattern]), 0]
+            starts[Bits(found[index, pattern])] += 1
     for row in range(1, len(starts)):
         starts[row] += starts[row - 1]
+    regions = region_count(layout)
     for index in range(len(found)):
-        for entry in found[index]:
-            row = int64(entries[Bits(entry), 0])
-            starts[Bits(row)] -= 1
-            users[Bits(starts[Bits(row)])] = index
+        for region in range(regions):
+            for pattern in layout.by_region[layout.region_starts[region] : layout.region_starts[region + 1]]:
+                row = Bits(found[index, Bits(pattern)])
+                starts[row] -= 1
+                users[Bits(starts[row])] = index * regions + region
 
 
 @kernel
 def _update_vectors(
     table: Matrix, step: _Step, used: Ints, starts: Ints, users: Ints, gradients: Matrix, ones: Vector, total: Vector
 ) -> None:
-    """The gradient of a row is the sum of those of the positions that use it. `total` is scratch."""
+    """The gradient of a row is the sum of those of the sums that it is part of. `total` is scratch."""
     for row in used:
         sum_rows(gradients, Terms(users[starts[row] :], ones), starts[row + 1] - starts[row], total)
         size = np.float32(_step_size(step, row, _mean_square(total)))
@@ -146,6 +153,7 @@ class PatternTables(nn.Module):
     def __init__(self, layout: PatternLayout) -> None:
         super().__init__()
         self.layout = layout
+        self.size = (len(layout.region_starts) - 1) * VECTOR_LENGTH
         self.vectors = nn.Parameter(torch.zeros(layout.vector_count, VECTOR_LENGTH))
         self.register_parameter(_LOGITS_KEY, nn.Parameter(torch.zeros(layout.logit_count)))
         self._logit_totals = np.zeros(layout.logit_count, np.float32)
@@ -161,7 +169,7 @@ class PatternTables(nn.Module):
         return logits
 
     def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The sum of the vectors, shape (positions, VECTOR_LENGTH), and of the logits, shape (positions, actions)."""
+        """The sums of the vectors, shape (positions, size), and of the logits, shape (positions, actions)."""
         arrays = observations.float().cpu().contiguous().numpy(), masks.to(torch.int8).cpu().contiguous().numpy()
         found, targets, *sums = _read(self.layout, self.vectors.detach().numpy(), self.logits.detach().numpy(), *arrays)
         vectors, logits = (torch.from_numpy(each).requires_grad_(torch.is_grad_enabled()) for each in sums)
@@ -181,9 +189,9 @@ class PatternTables(nn.Module):
         assert logits.grad is not None
         starts = np.zeros(len(self.vectors) + 1, np.int64)
         users = np.empty(found.size, np.int64)
-        _group_by_row(self.layout.entries, found, starts, users)
+        _group_by_row(self.layout, found.copy(), starts, users)
         used = np.flatnonzero(starts[1:] > starts[:-1])
-        gradients = vectors.grad.contiguous().numpy()
+        gradients = vectors.grad.contiguous().numpy().reshape(-1, VECTOR_LENGTH)
         scratch = np.ones(len(users), np.float32), np.empty(VECTOR_LENGTH, np.float32)
         step = _next_step(self.vectors, optimizer)
         _update_vectors(self.vectors.detach().numpy(), step, used, starts, users, gradients, *scratch)

@@ -56,7 +56,7 @@ class Features:
 
 NO_FEATURES = Features(version=0)
 _VECTOR = types.float32[::1]
-_FIELDS = {
+KERNEL_TYPES = {
     "params": ROW,
     "of_position": types.FunctionType(types.void(ROW, _VECTOR, _VECTOR)),
     "position_size": types.int64,
@@ -78,7 +78,7 @@ class FeatureKernels(bundles.Bundle):
 class _FeatureKernelsType(bundles.BundleType): ...
 
 
-bundles.define(FeatureKernels, _FeatureKernelsType, list(_FIELDS))
+bundles.define(FeatureKernels, _FeatureKernelsType, list(KERNEL_TYPES))
 
 
 @routine
@@ -106,11 +106,11 @@ class FeatureReader:
         self.position_size = features.position_size
         self.action_size = features.action_size
         self._actions = actions
-        self._fields = [params, *(getattr(features, name) for name in list(_FIELDS)[1:])]
+        self._fields = [params, *(getattr(features, name) for name in list(KERNEL_TYPES)[1:])]
 
     @cached_property
     def kernels(self) -> FeatureKernels:
-        kernels: FeatureKernels = bundles.with_pointers(_new_kernels, _FIELDS, *self._fields)
+        kernels: FeatureKernels = bundles.with_pointers(_new_kernels, KERNEL_TYPES, *self._fields)
         return kernels
 
     def of_positions(self, observations: Observation) -> Observation:

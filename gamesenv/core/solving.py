@@ -7,6 +7,9 @@ from typing import NamedTuple
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.rows import Ints, Row
 
+SCORE_LIMIT = 127
+"""No score lies further from zero."""
+
 
 class SolverLimitError(GamesenvError):
     """The position is too large to solve in the time or memory allowed."""
@@ -33,6 +36,8 @@ class Scoring(NamedTuple):
     """(params, row, beta): a score that the mover cannot exceed. It need be tight only if that brings it below beta."""
     lopsided_promise: Callable[[Row, Row], int] | None = None
     """(params, row): replaces `promise` while the question is whether one side wins by nearly the whole `ceiling`."""
+    ending: Callable[[Row, Row, int, int], int] | None = None
+    """(params, row, alpha, beta): replaces `finish` for live positions within `reach`. Alpha is always beta - 1."""
 
 
 ParallelFor = Callable[[int, Callable[[slice, Ints], object]], None]

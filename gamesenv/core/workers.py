@@ -57,8 +57,16 @@ def stop_after(seconds: float) -> Iterator[Ints]:
         finished.set()
 
 
-def run(jobs: Sequence[Callable[[Ints], object]], deadline: float = float("inf"), cancel: Ints | None = None) -> bool:
-    """Call each job with a stop flag. False if `clock()` passed the deadline first, or `cancel` was set."""
+def run(
+    jobs: Sequence[Callable[[Ints], object]],
+    deadline: float = float("inf"),
+    cancel: Ints | None = None,
+    meanwhile: Callable[[], object] | None = None,
+) -> bool:
+    """Call each job with a stop flag. False if `clock()` passed the deadline first, or `cancel` was set.
+
+    `meanwhile` is called on this thread, each time that it has waited for a while.
+    """
     stop = new_stop()
     pool = ThreadPoolExecutor(max(1, min(cores(), len(jobs))))
     try:
@@ -67,6 +75,8 @@ def run(jobs: Sequence[Callable[[Ints], object]], deadline: float = float("inf")
             finished, pending = wait(pending, min(left, _POLL_SECONDS), FIRST_EXCEPTION)
             for future in finished:
                 future.result()
+            if meanwhile and not finished:
+                meanwhile()
         return not pending
     finally:
         stop[0] = 1

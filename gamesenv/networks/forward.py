@@ -10,15 +10,15 @@ from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.rows import Ints, Mask, Observation, Row
 from gamesenv.networks import patterns
 from gamesenv.networks.layers import Matrix, Terms, Vector, aligned_zeros, apply_layer, apply_run_layer
-from gamesenv.networks.patterns import VECTOR_LENGTH, PatternLayout, find_entries, sum_logits, sum_vectors, target_of
+from gamesenv.networks.patterns import PatternLayout, find_entries, sum_logits, sum_vectors, target_of
 
 
 class CompiledNetwork(NamedTuple):
     """Frozen weights. Any number of threads may share them.
 
     The inputs are the patterns' summed vectors, the observation, the mask, the position's features, and the
-    largest of each feature of the actions. The outputs are the logits, the values, a gain for each feature of the
-    actions, and one for the patterns' logits.
+    largest of each feature of the actions. The outputs are the logits, the values, perhaps the margin, a gain for each
+    feature of the actions, and one for the patterns' logits.
     """
 
     first: Matrix
@@ -29,6 +29,7 @@ class CompiledNetwork(NamedTuple):
     position_feature_count: int
     action_feature_count: int
     reads_observation: bool
+    has_margin: bool
     layout: PatternLayout
     pattern_vectors: Matrix
     pattern_logits: Vector
@@ -42,7 +43,7 @@ class Activations(NamedTuple):
     action_features: Matrix
     hidden: Matrix
     outputs: Vector
-    """After `evaluate`: the logits by action, and then the values from the mover's seat on."""
+    """After `evaluate`: the logits by action, the values from the mover's seat on, and any margin."""
     terms: Terms
     pattern_scratch: patterns.Scratch
     entries: Ints
@@ -88,7 +89,7 @@ def _read_board(network: CompiledNetwork, work: Activations) -> int:
     if layout.patterns:
         find_entries(layout, work.observation, work.pattern_scratch, work.entries)
         sum_vectors(layout, network.pattern_vectors, work.entries, work.pattern_scratch, work.inputs)
-        count = VECTOR_LENGTH
+        count = patterns.region_count(layout) * network.pattern_vectors.shape[1]
     if network.reads_observation:
         inputs = work.inputs[count:]
         for index in range(len(work.observation)):
@@ -139,7 +140,7 @@ def evaluate(
     _run_trunk(network, work)
 
     outputs = work.outputs
-    gains = outputs[actions + seats :]
+    gains = outputs[actions + seats + network.has_margin :]
     for kind in range(kinds):
         gain = gains[kind]
         for action in range(actions):

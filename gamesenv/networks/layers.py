@@ -22,7 +22,7 @@ Vector: TypeAlias = NDArray[np.float32]
 Matrix: TypeAlias = NDArray[np.float32]
 
 LANES = 32
-"""A layer's outputs are padded to a multiple of this, and summed in vector registers so many at a time."""
+"""A layer's outputs are padded to a multiple of this, so that they fill vector registers."""
 _CACHE_LINE = 64
 
 
@@ -58,41 +58,56 @@ def make_run_layer(weights: NDArray[Any], bias: NDArray[Any]) -> Matrix:
     return make_layer(np.cumsum(weights[::-1], axis=0, dtype=np.float64)[::-1], bias, len(weights))
 
 
-def _sum_lanes_typer(context: Any, matrix: Any, column: Any, rows: Any, factors: Any, count: Any, out: Any) -> Any:
-    """Written in LLVM's vectors, because Numba would keep the sums in memory."""
+def _sum_of_lanes(parts: int) -> Callable[[Matrix, int, Ints, Vector, int, Vector], None]:
+    """For `parts * LANES` columns. It is written in LLVM's vectors, because Numba would keep the sums in memory."""
+    vector = ir.VectorType(ir.FloatType(), LANES)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def array(index: int) -> Any:
             return context.make_array(signature.args[index])(context, builder, arguments[index])
 
-        vector = ir.VectorType(ir.FloatType(), LANES)
         start = builder.gep(array(0).data, [arguments[1]])
         width = builder.extract_value(array(0).shape, 1)
         row_numbers = array(2).data
         row_factors = array(3).data
-        total = cgutils.alloca_once_value(builder, vector(None))
+        totals = {ir.IntType(64)(part): cgutils.alloca_once_value(builder, vector(None)) for part in range(parts)}
         with cgutils.for_range(builder, arguments[4]) as loop:
             offset = builder.mul(builder.load(builder.gep(row_numbers, [loop.index])), width)
-            row = builder.load(builder.bitcast(builder.gep(start, [offset]), vector.as_pointer()), align=4)
+            row = builder.bitcast(builder.gep(start, [offset]), vector.as_pointer())
             factor = builder.load(builder.gep(row_factors, [loop.index]))
             first_lane = builder.insert_element(vector(None), factor, ir.IntType(32)(0))
             every_lane = builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), LANES)(None))
-            product = builder.fmul(row, every_lane, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+            for part, total in totals.items():
+                product = builder.fmul(builder.load(builder.gep(row, [part]), align=4), every_lane, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
         target = builder.bitcast(builder.gep(array(5).data, [arguments[1]]), vector.as_pointer())
-        builder.store(builder.load(total), target, align=4)
+        for part, total in totals.items():
+            builder.store(builder.load(total), builder.gep(target, [part]), align=4)
 
-    return types.void(matrix, types.int64, rows, factors, types.int64, out), generate
+    def sum_lanes(context: Any, matrix: Any, column: Any, rows: Any, factors: Any, count: Any, out: Any) -> Any:
+        return types.void(matrix, types.int64, rows, factors, types.int64, out), generate
+
+    return cast(Callable[[Matrix, int, Ints, Vector, int, Vector], None], intrinsic(sum_lanes))
 
 
-_sum_lanes = cast(Callable[[Matrix, int, Ints, Vector, int, Vector], None], intrinsic(_sum_lanes_typer))
+_sum_once = _sum_of_lanes(1)
+_sum_twice = _sum_of_lanes(2)
+_sum_thrice = _sum_of_lanes(3)
 
 
 @inline
 def sum_rows(matrix: Matrix, terms: Terms, count: int, outputs: Vector) -> None:
     """Write the sum of the first `count` terms. All arrays are contiguous."""
-    for column in range(0, matrix.shape[1], LANES):
-        _sum_lanes(matrix, column, terms.rows, terms.factors, count, outputs)
+    # Each addition waits for the one before it. The more columns go side by side, the less that matters.
+    width = matrix.shape[1]
+    if width == LANES:
+        _sum_once(matrix, 0, terms.rows, terms.factors, count, outputs)
+        return
+    odd = 3 * LANES if width % (2 * LANES) else 0
+    if odd:
+        _sum_thrice(matrix, 0, terms.rows, terms.factors, count, outputs)
+    for column in range(odd, width, 2 * LANES):
+        _sum_twice(matrix, column, terms.rows, terms.factors, count, outputs)
 
 
 @inline

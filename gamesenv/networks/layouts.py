@@ -71,7 +71,15 @@ def _shape(image: Sequence[int], width: int) -> tuple[tuple[int, int], ...]:
     return tuple((cell // width - image[0] // width, cell % width - image[0] % width) for cell in image)
 
 
-def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool) -> PatternLayout:
+def _quarter(image: Sequence[int], board: Board) -> int:
+    """The one in which its middle lies. A middle on the border of two goes to the one that follows clockwise."""
+    rows, columns = np.divmod(image, board.width)
+    down = int(2 * rows.sum() - len(image) * (board.height - 1))
+    right = int(2 * columns.sum() - len(image) * (board.width - 1))
+    return [right > 0 <= down, down > 0 >= right, right < 0 >= down, True].index(True)
+
+
+def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool, in_quarters: bool) -> PatternLayout:
     states = int(board.state_of.max()) + 1
     longest = max(map(len, groups))
     patterns = list[Pattern]()
@@ -89,7 +97,7 @@ def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool) -> Patt
             weights = {cell: states**place for place, cell in enumerate(image)}
             columns = [(cell, 1 + place) for place, cell in enumerate(image)]
             columns += [(cell, longest + column) for cell, column in columns if shares_logits]
-            patterns.append(Pattern(sum(map(len, tables)), weights, columns))
+            patterns.append(Pattern(sum(map(len, tables)), weights, columns, _quarter(image, board) * in_quarters))
         tables.append(_entries(group, images, states, 1 + longest * (1 + shares_logits), vector_count, logit_count))
         shapes.append(_shape(group, board.width))
         vector_count = int(tables[-1][:, 0].max()) + 1
@@ -114,15 +122,17 @@ def _board_of_groups(game: Game) -> Board:
 
 
 @lru_cache(maxsize=16)
-def lay_out(game: Game) -> PatternLayout | None:
-    """None if the game has no board."""
+def lay_out(game: Game, in_quarters: bool = False) -> PatternLayout | None:
+    """None if the game has no board. Its regions are the quarters of the board, or else it has one."""
     if game.features.cell_groups:
-        return _lay_out(_board_of_groups(game), game.features.cell_groups, shares_logits=False)
+        return _lay_out(_board_of_groups(game), game.features.cell_groups, shares_logits=False, in_quarters=in_quarters)
     if (board := find_board(game)) is None:
         return None
     states = board.state_of.max() + 1
     longest = max(length for length in range(1, 8) if states**length <= _MOST_CONTENTS)
-    return _lay_out(board, [*_windows(board, longest), *_lines(board, longest)], shares_logits=True)
+    return _lay_out(
+        board, [*_windows(board, longest), *_lines(board, longest)], shares_logits=True, in_quarters=in_quarters
+    )
 
 
 def digest(game: Game | None) -> str | None:

@@ -1,8 +1,8 @@
 """Pattern tables: the one look-up that all agents use, in play and in training.
 
 A *pattern* is a group of cells. What stands on it picks an entry, which names a row of a table of vectors, and
-rows of a table of logits. A board's vectors are summed, and so are the logits that speak for each action's *target*,
-which as a rule is the cell that it fills.
+rows of a table of logits. The vectors are summed in each *region* of the board, and so are the logits that speak for
+each action's *target*, which as a rule is the cell that it fills.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from gamesenv.core.rows import Ints, Observation
 from gamesenv.networks.layers import Matrix, Terms, Vector, apply_layer, make_layer, sum_rows
 
 VECTOR_LENGTH = 32
+"""By default. Any multiple of `LANES` will do."""
 PHASES = 4
 """Parts of a game, by the number of pieces on the board."""
 PIECES, PHASE = -2, -1
@@ -38,6 +39,7 @@ class Pattern(NamedTuple):
     """By index into the board. The weighted sum, added to `first_entry`, is the entry."""
     columns: list[tuple[int, int]]
     """Each target that it speaks for, with the column of the entry that names the logit."""
+    region: int = 0
 
 
 class PatternLayout(NamedTuple):
@@ -55,6 +57,10 @@ class PatternLayout(NamedTuple):
     """By action, a row of cells. Its target is the first of them that is empty, or else the last number."""
     vector_count: int
     logit_count: int
+    by_region: Ints
+    """The patterns, region by region."""
+    region_starts: Ints
+    """Where each region starts in that list, and then where the last one ends."""
 
 
 def make_layout(
@@ -68,6 +74,7 @@ def make_layout(
         weights[list(pattern.weights), number] = list(pattern.weights.values())
     spots = [(target, number, column) for number, each in enumerate(patterns) for target, column in each.columns]
     by_target = np.array(sorted(spots), np.int64).reshape(-1, 3)
+    regions = np.array([pattern.region for pattern in patterns], np.int64)
     return PatternLayout(
         reading=reading,
         patterns=len(patterns),
@@ -78,6 +85,8 @@ def make_layout(
         landings=np.array(padded, np.int64).reshape(-1, longest),
         vector_count=int(entries[:, :1].max(initial=-1)) + 1,
         logit_count=int(entries[:, 1:].max(initial=-1)) + 1,
+        by_region=np.argsort(regions, kind="stable"),
+        region_starts=np.searchsorted(np.sort(regions), np.arange(regions.max(initial=0) + 2)),
     )
 
 
@@ -116,11 +125,19 @@ def find_entries(layout: PatternLayout, observation: Observation, scratch: Scrat
 
 
 @inline
-def sum_vectors(layout: PatternLayout, vectors: Matrix, found: Ints, scratch: Scratch, total: Vector) -> None:
-    for pattern in range(layout.patterns):
-        scratch.terms.rows[pattern] = layout.entries[Bits(found[pattern]), 0]
-        scratch.terms.factors[pattern] = 1.0
-    sum_rows(vectors, scratch.terms, layout.patterns, total)
+def region_count(layout: PatternLayout) -> int:
+    return len(layout.region_starts) - 1
+
+
+@inline
+def sum_vectors(layout: PatternLayout, vectors: Matrix, found: Ints, scratch: Scratch, totals: Vector) -> None:
+    """Write each region's sum, one after another."""
+    for region in range(region_count(layout)):
+        members = layout.by_region[layout.region_starts[region] : layout.region_starts[region + 1]]
+        for term in range(len(members)):
+            scratch.terms.rows[term] = layout.entries[Bits(found[Bits(members[term])]), 0]
+            scratch.terms.factors[term] = 1.0
+        sum_rows(vectors, scratch.terms, len(members), totals[region * vectors.shape[1] :])
 
 
 @inline

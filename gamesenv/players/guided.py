@@ -33,10 +33,13 @@ MAX_SIMULATIONS = 100_000
 MAX_SECONDS = 86_400.0
 LONGEST_SHORT_SEARCH = 100
 """Gumbel search makes the most of a few simulations. Past this many it grows narrow, and PUCT does better."""
-LONG_SEARCH = SearchSettings(gumbel=False, scale=1.5, policy_temperature=1.5, first_play_reduction=0.2)
-LONG_SEARCH_OF_FEW_ACTIONS = LONG_SEARCH._replace(policy_temperature=2.2)
+LONG_SEARCH = SearchSettings(
+    gumbel=False, scale=1.4, policy_temperature=1.5, first_play_reduction=0.2, growth=0.12, by_spread=0.7, stride=0.03
+)
+LONG_SEARCH_OF_FEW_ACTIONS = LONG_SEARCH._replace(scale=1.1, policy_temperature=2.2)
 """With few actions, it costs little to try those that the policy dislikes."""
 _FEW_ACTIONS = 70
+_MARGIN_WEIGHT_IN_A_LONG_SEARCH = 0.3
 _DEFAULT_SIMULATIONS = 200
 _BATCH = 256
 """Positions that share each call of an evaluator. Fixed, so that the number of threads changes nothing."""
@@ -64,6 +67,8 @@ class GuidedPlayer(RowPlayer):
         self.game = simulator.game.public
         self.simulations = simulations
         self.seconds = seconds
+        self.threads: int | None = None
+        """The most that a timed search uses. None stands for all cores."""
         self._simulator = simulator
         self._short_search = self._fitted(short_search)
         self._timed: TimedSearch | None = None
@@ -71,11 +76,11 @@ class GuidedPlayer(RowPlayer):
 
     def _fitted(self, settings: SearchSettings) -> SearchSettings:
         if self._rule:
-            settings = settings._replace(gumbel=False, rule=self._rule)
+            settings = settings._replace(gumbel=False, rule=self._rule, stride=0.0)
         return settings if self.game.is_zero_sum else settings.with_any_odds()
 
     @abstractmethod
-    def _evaluator(self) -> Evaluator:
+    def current_evaluator(self) -> Evaluator:
         """It returns the same object for as long as its answers stay the same."""
 
     @property
@@ -102,7 +107,11 @@ class GuidedPlayer(RowPlayer):
         if not long:
             return self._short_search
         settings = LONG_SEARCH_OF_FEW_ACTIONS if self._simulator.actions <= _FEW_ACTIONS else LONG_SEARCH
-        return self._fitted(settings._replace(discount=self._short_search.discount))
+        short = self._short_search
+        margin_weight = _MARGIN_WEIGHT_IN_A_LONG_SEARCH * (short.margin_weight > 0)
+        return self._fitted(
+            settings._replace(discount=short.discount, margin_weight=margin_weight, greedy_rivals=short.greedy_rivals)
+        )
 
     def _counted_search(self) -> Search:
         settings = self._search_settings(long=self.simulations > LONGEST_SHORT_SEARCH)
@@ -111,10 +120,12 @@ class GuidedPlayer(RowPlayer):
     @contextmanager
     def _timed_search(self, seconds: float) -> Iterator[TimedSearch]:
         """There is one tree, so threads that share this player take turns."""
-        evaluator = self._evaluator()
+        evaluator = self.current_evaluator()
         timed = self._timed
-        if timed is None or timed.evaluator is not evaluator or timed.seconds != seconds:
-            timed = self._timed = TimedSearch(self._simulator, evaluator, self._search_settings(long=True), seconds)
+        threads = min(workers.cores(), 1024 if self.threads is None else checked_int("threads", self.threads, 1, 1024))
+        if timed is None or timed.evaluator is not evaluator or (timed.seconds, timed.threads) != (seconds, threads):
+            settings = self._search_settings(long=True)
+            timed = self._timed = TimedSearch(self._simulator, evaluator, settings, seconds, threads)
         with timed.in_use:
             yield timed
 
@@ -126,7 +137,7 @@ class GuidedPlayer(RowPlayer):
                 return concatenated([timed.think(root, stop) for root in np.split(positions, len(positions))])
 
         search = self._counted_search()
-        evaluator = self._evaluator()
+        evaluator = self.current_evaluator()
         size = _BATCH
         if isinstance(evaluator, CompiledNetwork):  # It takes positions one by one, so any split gives the same.
             size = math.ceil(_SIMULATIONS_A_JOB / (1 + self.simulations))
@@ -178,7 +189,7 @@ class GuidedPlayer(RowPlayer):
         position = self._positions([state])
         self._check_search()
         if self.seconds is None:
-            result, actions = self._counted_search().best_line(position, self._evaluator(), stop)
+            result, actions = self._counted_search().best_line(position, self.current_evaluator(), stop)
         else:
             with self._timed_search(self.seconds) as timed:
                 result = timed.think(position, stop)
@@ -297,7 +308,7 @@ class GuidedSearch(GuidedPlayer):
         checked = _CheckedEvaluator(self._simulator, evaluator)
         self._checked: Evaluator = PositionEvaluator(checked.of_positions) if states else checked.of_observations
 
-    def _evaluator(self) -> Evaluator:
+    def current_evaluator(self) -> Evaluator:
         return self._checked
 
     def analyze(self, state: State) -> Analysis:

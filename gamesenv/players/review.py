@@ -10,7 +10,8 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.players.base import Opinion, Player, value_after
 from gamesenv.search.graph import TOLERANCE
-from gamesenv.search.solver import Solution, Solver
+from gamesenv.search.solutions import Solution
+from gamesenv.search.solver import Solver
 
 SOLVER_SECONDS = 1.0
 """For one position."""

@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
-from importlib.metadata import entry_points
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 from gamesenv.core.game import Game
+from gamesenv.core.hooks import from_agents
 from gamesenv.core.seeding import Seed, make_rng
 from gamesenv.games.catalog import as_game
 from gamesenv.players.adapters import ActorPlayer, FunctionPlayer, Mixture
@@ -46,14 +46,6 @@ def starts_a_program(spec: str) -> bool:
     """Whether a spec names a command. One that comes from a stored file must never be used."""
     kind, colon, _ = spec.partition(":")
     return f"{kind}{colon}COMMAND" in _BUILT_IN
-
-
-@cache
-def from_agents(name: str) -> Any:
-    """The suite does not import the agents, which need torch: they announce themselves by entry points."""
-    for entry in entry_points(group="gamesenv.hooks", name=name):
-        return entry.load()
-    raise GamesenvError("Trained agents need gamesenv to be installed, and up to date. Run `pip install .` first.")
 
 
 def _effort(text: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The exact solvers as a timed player uses them: on one thread, and keeping whatever is known when time is up."""
+"""The exact solvers as a timed player uses them: keeping whatever is known when time is up."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,15 +10,18 @@ from gamesenv.core import workers
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Ints
 from gamesenv.core.solving import SolverLimitError
+from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.search.exact import AlphaBeta
 from gamesenv.search.proofs import Prover, can_prove
-from gamesenv.search.solver import MoveValue, values_by_tablebase
+from gamesenv.search.solutions import MoveValue, values_by_tablebase
 
 MEMORY = 100_000_000
 """Bytes for a solver's tables."""
 _TABLE_POSITIONS_A_SECOND = 10_000_000
 _MOVES_IN_A_TENTH_OF_A_SECOND = 14
-"""How far beyond its game's `Scoring.reach` alpha-beta has a fair chance in that time."""
+"""How far from the end alpha-beta has a fair chance in that time."""
+_MOVES_FOR_EACH_OF_REACH = 0.8
+"""What a game's `Scoring.reach` adds to that."""
 _GROWTH_PER_MOVE = 2.3
 _SHARE_IN_REACH = 0.7
 _SHARE_TO_TRY = 0.15
@@ -34,8 +37,11 @@ class Verdict:
 
 
 class Endgames:
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, guide: CompiledNetwork | None, threads: int) -> None:
+        """The `guide` and the `threads` serve games with a `Scoring`."""
         self._game = game
+        self._guide = guide
+        self._threads = threads
         self._tablebase = game.tablebase()
         self.tells_wins_apart = bool(self._tablebase or game.scoring)
         """By their lengths or their margins. Otherwise it has nothing to add to a tree's own proof."""
@@ -48,7 +54,8 @@ class Endgames:
             return _SHARE_IN_REACH * (self._tablebase.count(state.row, limit) <= limit)
         if game.scoring is None or state.has_secret:
             return _SHARE_TO_TRY * can_prove(state)
-        reach = game.scoring.reach + _MOVES_IN_A_TENTH_OF_A_SECOND + math.log(10 * seconds, _GROWTH_PER_MOVE)
+        reach = _MOVES_IN_A_TENTH_OF_A_SECOND + _MOVES_FOR_EACH_OF_REACH * game.scoring.reach
+        reach += math.log(10 * seconds, _GROWTH_PER_MOVE)
         return _SHARE_IN_REACH * (game.scoring.remaining(game.params, state.row) <= reach)
 
     def judge(self, state: State, actions: Sequence[int], deadline: float, stop: Ints) -> Verdict:
@@ -95,9 +102,10 @@ class Endgames:
         """First it finds out who wins, which is quick. The rest of the time goes to the best margin."""
         search = self._alphabeta
         children = self._game.stack([state.play(action) for action in actions])
-        search.prepare(children, MEMORY)
+        search.prepare(children, MEMORY, self._guide)
+        score = partial(search.score, stop=stop, threads=self._threads)
         for action, child in zip(actions, children, strict=True):
-            value = -int(search.scores(child[None], stop, low=-1, high=1)[0])
+            value = -score(child, low=-1, high=1)
             if stop[0]:
                 return
             verdict.values[action] = value
@@ -105,9 +113,9 @@ class Endgames:
                 break
         verdict.best_action = max(verdict.values, key=verdict.values.__getitem__)
 
-        margin = -int(search.scores(children[None, actions.index(verdict.best_action)], stop)[0])
+        margin = -score(children[actions.index(verdict.best_action)])
         for action, child in zip(actions, children, strict=True):
-            at_least = -int(search.scores(child[None], stop, high=-margin, guess=-margin)[0])
+            at_least = -score(child, high=-margin, guess=-margin)
             if stop[0]:
                 return
             if at_least > margin:

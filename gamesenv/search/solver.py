@@ -11,9 +11,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,13 +19,16 @@ from gamesenv.core import workers
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
 from gamesenv.core.jit import clock
-from gamesenv.core.rows import Ints
-from gamesenv.core.solving import SolverLimitError, Tablebase
+from gamesenv.core.rows import Ints, Rows
+from gamesenv.core.solving import SCORE_LIMIT, SolverLimitError
 from gamesenv.core.trials import checked_symmetries, require_fair_search, what_is_hidden
+from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.search import expansion
-from gamesenv.search.exact import AlphaBeta
+from gamesenv.search.exact import AlphaBeta, Progress
 from gamesenv.search.graph import TOLERANCE, Graph
+from gamesenv.search.guides import pretrained_guide
 from gamesenv.search.proofs import Prover, TooDeepError, can_prove
+from gamesenv.search.solutions import MoveValue, Solution, values_by_tablebase
 
 SECONDS = 300.0
 GIGABYTES = 2.0
@@ -35,47 +36,13 @@ _LAST_MOVES = 2
 """Too few to be an endgame that is worth grading."""
 _QUICK_NODES = 20_000
 _QUICK_NODES_IN_PYTHON = 100
+_GUIDE_FROM = 10
+"""Moves beyond the game's `reach`. A shorter search ends before the pretrained network has been loaded."""
 _TABLE_SHARE = 0.15
 """Of the memory, for the `Prover`. A larger table gains little."""
 
-
-@dataclass(frozen=True)
-class Solution:
-    """What `solve` finds. Values and scores are the mover's, unless they say otherwise."""
-
-    value: float
-    """The mover's expected return under perfect play, with every other seat against it."""
-    score: float | None
-    """The mover's expected final margin, in a game that has one."""
-    plies: int | None
-    """Where play can repeat: how long a win takes, if the winner hurries and the loser holds out."""
-    best_moves: list[str]
-    """The moves that reach the value and, among those, the score or the plies."""
-    seat_values: tuple[float, ...]
-    """What each seat can make sure of, with all the others against it."""
-
-
-class MoveValue(NamedTuple):
-    """Of one move, to the mover."""
-
-    value: float
-    score: float | None = None
-    plies: float | None = None
-
-    def rank(self) -> tuple[float, float]:
-        """Orders moves by value, then by score. A win is better the sooner it comes, and a loss the later."""
-        return round(self.value / TOLERANCE), round((self.score or 0) - self.value * (self.plies or 0), 6)
-
-
-def values_by_tablebase(tablebase: Tablebase, state: State) -> dict[int, MoveValue]:
-    """The value of every move, from a tablebase that has been prepared for the state."""
-    move_values = {}
-    for action in state.legal_actions():
-        after = state.play(action)
-        won = after.returns[state.mover] > 0
-        value, plies = (-1, 0) if won else tablebase.look_up(after.row)
-        move_values[action] = MoveValue(float(-value), plies=None if plies is None else plies + 1)
-    return move_values
+Report = Callable[[float, str], object]
+"""Is given a guess at the share of the work that is done, and a remark."""
 
 
 @lru_cache(maxsize=4)
@@ -120,6 +87,10 @@ def _first_of_its_images(state: State) -> dict[int, int]:
     return {action: min(int(symmetry.actions[action]) for symmetry in own) for action in state.legal_actions()}
 
 
+def _ignore(share: float, remark: str) -> None:
+    """Nobody has asked for the progress."""
+
+
 class Solver:
     """Solves positions of one game, and keeps what it has worked out. The limits hold for each call."""
 
@@ -137,12 +108,14 @@ class Solver:
         self._goes_in_circles = False
         self._limit = seconds
         self._deadline = math.inf
+        self._report: Report = _ignore
         self._in_use = threading.Lock()
 
-    def solve(self, state: State, seconds: float | None = None) -> Solution:
+    def solve(self, state: State, seconds: float | None = None, progress: Report | None = None) -> Solution:
         """`seconds` replaces the limit for this call."""
         with self._in_use:
             self._limit = seconds or self.seconds
+            self._report = progress or _ignore
             return self._solve(state)
 
     def move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
@@ -155,7 +128,7 @@ class Solver:
         state = self._begin([state])[0]
         game = self.game
         if state.done:
-            score = game.scoring.finish(game.params, state.row, -127, 127) if game.scoring else None
+            score = game.scoring.finish(game.params, state.row, -SCORE_LIMIT, SCORE_LIMIT) if game.scoring else None
             return Solution(state.returns[state.mover], score, 0 if self._tablebase else None, [], state.returns)
         if self._is_for_prover(state):
             with self._unless_it_goes_in_circles():
@@ -200,12 +173,11 @@ class Solver:
     def _score_signs(self, states: Sequence[State]) -> list[int]:
         """By alpha-beta: 1 where the mover wins, -1 where it loses, and 0 for a draw."""
         rows = self.game.stack(states)
-        search = self._alphabeta
-        search.prepare(rows, self._memory)
+        search = self._prepared_alphabeta(rows)
         signs = np.zeros(len(rows), np.int64)
 
         def solve_part(part: slice, stop: Ints) -> None:
-            signs[part] = search.scores(rows[part], stop, low=-1, high=1)
+            signs[part] = [search.score(row, stop, low=-1, high=1) for row in rows[part]]
 
         self._parallel_for(len(rows), solve_part)
         return [int(sign) for sign in signs]
@@ -215,7 +187,6 @@ class Solver:
         self.game.check_own(states)
         if not self._tablebase:  # What is found out once about a game must not use up a short limit.
             is_small(self.game)
-        if not self._tablebase and not self.game.scoring:
             checked_symmetries(self.game)
         self._deadline = clock() + self._limit
         return [state.public() for state in states]
@@ -329,24 +300,45 @@ class Solver:
         assert self.game.scoring is not None
         return AlphaBeta(self.game, self.game.scoring)
 
+    @cached_property
+    def _guide(self) -> CompiledNetwork | None:
+        return pretrained_guide(self.game)
+
+    def _prepared_alphabeta(self, rows: Rows) -> AlphaBeta:
+        scoring = self.game.scoring
+        assert scoring is not None
+        guide = None
+        if max(scoring.remaining(self.game.params, row) for row in rows) - scoring.reach >= _GUIDE_FROM:
+            seconds_left = self._deadline - clock()
+            guide = self._guide
+            self._deadline = clock() + seconds_left  # Loading it must not use up a short limit.
+        self._alphabeta.prepare(rows, self._memory, guide)
+        return self._alphabeta
+
     def _best_by_alphabeta(self, state: State) -> dict[int, MoveValue]:
-        """Scores the likeliest move exactly, then tests on all cores whether any other is as good."""
-        search = self._alphabeta
-        actions = state.legal_actions()
+        """The values of moves that are not the best are only bounds."""
+        images = _first_of_its_images(state)
+        actions = sorted(set(images.values()))
         rows = self.game.stack([state.play(action) for action in actions])
-        search.prepare(rows, self._memory)
+        search = self._prepared_alphabeta(rows)
         scores: dict[int, int] = {}
 
-        def score(index: int, stop: Ints) -> None:
-            row = rows[index : index + 1]
-            best = max(scores.values(), default=None)
-            window = {} if best is None else {"high": 1 - best, "guess": 1 - best}
-            scores[actions[index]] = -int(search.scores(row, stop, **window)[0])
+        def score_all(stop: Ints) -> None:
+            scores.update(zip(actions, search.best_scores(rows, stop, workers.cores()), strict=True))
 
-        leader, *others = search.likeliest_first(rows)
-        for indices in ([leader], others):
-            self._run(score, indices)
-        return {action: MoveValue(float(np.sign(margin)), margin) for action, margin in scores.items()}
+        shares = [0.0]
+
+        def report() -> None:
+            progress = search.progress
+            shares.append(max(shares[-1], progress.share()))
+            remark = f"Move {self.game.moves[state.mover][actions[progress.child]]}"
+            if progress.low > -SCORE_LIMIT:
+                remark += f" scores at most {-progress.low:+}"
+            self._report(shares[-1], remark)
+
+        search.progress = Progress()
+        self._check_time(workers.run([score_all], self._deadline, meanwhile=report))
+        return {action: MoveValue(float(np.sign(scores[image])), scores[image]) for action, image in images.items()}
 
 
 @lru_cache(maxsize=2)
@@ -355,13 +347,17 @@ def shared_solver(game: Game, seconds: float, gigabytes: float) -> Solver:
     return Solver(game, seconds, gigabytes)
 
 
-def solve(state: State, *, seconds: float = SECONDS, gigabytes: float = GIGABYTES) -> Solution:
+def solve(
+    state: State, *, seconds: float = SECONDS, gigabytes: float = GIGABYTES, progress: Report | None = None
+) -> Solution:
     """Find the exact value and the best moves of a position, as its players know it.
 
     Args:
         state: The position.
         seconds: The time limit.
         gigabytes: The memory limit.
+        progress: In a long search of a game with a margin, it is called ten times a second with a guess at the share
+            that is done, and a remark.
 
     Raises:
         SolverLimitError: If it would take more time or memory.
@@ -373,4 +369,4 @@ def solve(state: State, *, seconds: float = SECONDS, gigabytes: float = GIGABYTE
     """
     if not isinstance(state, State):
         raise GamesenvError(f"solve takes a state, like gamesenv.load('Reversi-4x4').new(); got {short_repr(state)}.")
-    return shared_solver(state.game.public, seconds, gigabytes).solve(state)
+    return shared_solver(state.game.public, seconds, gigabytes).solve(state, progress=progress)

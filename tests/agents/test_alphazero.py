@@ -212,7 +212,7 @@ def test_pattern_tables_read_a_position_and_its_images_alike():
     boards, masks = game.observe([*(late.transformed(index) for index in range(8)), early])
     vectors, logits = patterns(torch.from_numpy(boards).flatten(1), torch.from_numpy(masks).float())
     for index, symmetry in enumerate(game.symmetries):
-        assert torch.allclose(vectors[index], vectors[0], atol=1e-4)
+        assert torch.allclose(*vectors[[index, 0]].view(2, 4, -1).sum(dim=1), atol=1e-4)  # Its quarters change places.
         assert torch.allclose(logits[index], logits[0][symmetry.actions], atol=1e-4)
     assert not torch.allclose(vectors[8], vectors[0], atol=1)
     assert (logits != 0).tolist() == (masks > 0).tolist()

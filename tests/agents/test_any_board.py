@@ -209,7 +209,7 @@ def test_a_centred_layer_learns_as_one_whose_inputs_are_centred():
     ours, plain = torch.nn.Linear(5, 2), torch.nn.Linear(5, 2)
     plain.weight.data = ours.weight.data.clone()
     plain.bias.data = ours(inputs.mean(dim=0)).detach()
-    centring = Centring(ours)
+    centring = Centring([ours])
     optimizers = [torch.optim.AdamW(layer.parameters(), lr=0.01) for layer in (ours, plain)]
     for _ in range(10):
         with centring.forward_pass():

@@ -36,7 +36,7 @@ def assert_agrees_with_torch(agent):
     logits, values = evaluate_batch(agent.game, compile_network(agent.network), observations, masks)
     torch_logits, torch_values = TorchEvaluator(agent.network, agent.game)(observations, masks)
     assert np.abs(logits - torch_logits)[masks > 0].max() < 1e-4
-    assert np.abs(values - torch_values).max() < 1e-4
+    assert np.abs(values - torch_values[:, : agent.game.num_players]).max() < 1e-4
 
 
 @every_id
@@ -54,14 +54,27 @@ def test_a_network_of_an_odd_width_agrees_with_torch(game):
 def test_the_compiled_search_and_the_batched_one_grow_the_same_trees(name, gumbel):
     game = gamesenv.load(name)
     network = compile_network(gamesenv.player("pretrained", game).network)
-    search = Search(game.simulator, 40, SearchSettings(gumbel, scale=1.0))
+    search = Search(
+        game.simulator, 40, SearchSettings(gumbel, scale=1.0, stride=0.1, greedy_rivals=0.8 * (game.num_players > 2))
+    )
 
     def in_python(observations, masks):
         return tuple(map(np.ascontiguousarray, evaluate_batch(game, network, observations, masks)))
 
     rows = live_rows(game, games=1)
-    for compiled, batched in zip(search.run(rows, network), search.run(rows, in_python), strict=True):
+    for compiled, batched in zip(search.run(rows, network)[:-1], search.run(rows, in_python)[:-1], strict=True):
         assert np.allclose(compiled, batched, atol=1e-6)
+
+
+def test_torch_and_the_compiled_network_give_a_search_the_same_margins():
+    agent = randomised(AlphaZero("Reversi-6x6"))
+    search = Search(agent.game.simulator, 10, SearchSettings(gumbel=False, scale=1.0, margin_weight=0.5))
+    rows = live_rows(agent.game, games=1)
+    compiled = search.run(rows, compile_network(agent.network))
+    in_torch = search.run(rows, TorchEvaluator(agent.network, agent.game))
+    assert np.abs(compiled.margins).max() > 0.1
+    assert np.median(np.abs(compiled.margins - in_torch.margins)) < 1e-4
+    assert compiled.margins[-1] == pytest.approx(in_torch.margins[-1])
 
 
 def test_convolutions_stay_in_torch():
@@ -85,7 +98,9 @@ def by_autograd(patterns, observations, masks):
     entries = torch.from_numpy(layout.entries[codes[:, : layout.patterns].astype(int)]).long()
     spots = [layout.spots[first:last].T for first, last in pairwise(layout.first_spots[:-1])]
     logits = [patterns.logits[entries[:, pattern, column]].sum(dim=1) for pattern, column in spots]
-    return patterns.vectors[entries[..., 0]].sum(dim=1), torch.stack(logits, dim=1) * torch.from_numpy(masks)
+    regions = np.split(layout.by_region, layout.region_starts[1:-1])
+    sums = [patterns.vectors[entries[:, region, 0]].sum(dim=1) for region in regions]
+    return torch.cat(sums, dim=1), torch.stack(logits, dim=1) * torch.from_numpy(masks)
 
 
 def test_a_sparse_step_is_rmsprop_on_the_gradient_that_autograd_finds():
@@ -118,7 +133,7 @@ def test_training_goes_on_from_the_moments_of_dense_tables():
     rows = live_rows(game)
     observations, masks = game.simulator.observe(rows)
     batch = Examples(rows, masks / masks.sum(axis=1, keepdims=True), np.tile(np.float32([0.5, -0.5]), (len(rows), 1)))
-    agent = AlphaZero(game, seed=0)
+    agent = AlphaZero(game, seed=0, margins=False)
     dense = torch.optim.AdamW(agent.network.parameters())
     sum(part.sum() for part in by_autograd(agent.network.patterns, observations, masks)).backward()
     dense.step()

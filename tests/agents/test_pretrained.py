@@ -43,3 +43,12 @@ def test_with_more_seats_it_does_better_than_each_greedy(name):
     best = max(standings, key=lambda standing: standing.mean_return)
     assert best.player == "pretrained@16"
     assert best.wins > 1.1 * 600 / game.num_players
+
+
+@pytest.mark.slow
+def test_at_a_table_of_four_search_adds_strength():
+    def wins(player):
+        standings = gamesenv.tournament([player, *["greedy"] * 3], "Quoridor-9x9-4p", games=400).standings
+        return next(standing.wins for standing in standings if standing.player == player)
+
+    assert wins("pretrained@200") >= max(wins("pretrained@0") + 20, 220)

@@ -149,3 +149,19 @@ def test_functions_of_one_name_are_told_apart_by_what_they_compute():
     functions += [torch.nn.HuberLoss(delta=1), torch.nn.HuberLoss(delta=2), torch.nn.HuberLoss().forward, math.sqrt]
     assert len({user_code.signed_name(function).partition("#")[2] for function in functions}) == len(functions)
     assert user_code.signed_name(scaled(1)) == user_code.signed_name(scaled(1))
+
+
+def test_the_margin_of_a_last_move_is_that_of_the_game():
+    game = gamesenv.load("Reversi-6x6")
+    agent = AlphaZero(game, seed=0, games=16, search_simulations=4).learn(8)
+    examples = agent._trainer.replay.sample(2000, np.random.default_rng(0))
+    pairs = zip(game.simulator.states(examples.positions), examples.values[:, 2].tolist(), strict=True)
+    last = [(state, margin) for state, margin in pairs if state.text().count("-") == 1]
+    assert len(last) > 20
+    assert [16 * margin for _, margin in last] == pytest.approx([gamesenv.solve(state).score for state, _ in last])
+
+
+def test_margins_are_refused_where_there_are_none():
+    with pytest.raises(gamesenv.GamesenvError, match="has a Scoring"):
+        AlphaZero("Quoridor-3x3", margins=True)
+    assert not AlphaZero("Reversi-6x6", network=Net).settings.margins

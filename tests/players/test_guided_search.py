@@ -129,7 +129,7 @@ def timed_search(game, seconds):
 
 
 def simulate(search, count):
-    search._expander.simulate(search._trees, search._rows, search.simulations + count, workers.new_stop())
+    search._simulate(0, count, workers.new_stop())
 
 
 def test_the_tree_below_the_move_that_was_played_is_kept():
@@ -155,7 +155,7 @@ def test_a_full_tree_forgets_and_goes_on(name, monkeypatch):
     for _ in range(200):
         search._make_room()
         simulate(search, 50)
-        fullest = max(fullest, editing.share_used(search._trees))
+        fullest = max(fullest, editing.share_used(search._views))
     assert fullest > 0.9
     assert search.simulations > 2 * search._trees.nodes.shape[1]
     assert game.new().is_legal(search._result().actions[0])

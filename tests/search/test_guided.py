@@ -87,3 +87,32 @@ def test_a_position_is_searched_alike_in_any_batch():
     rows, search = game.stack(positions(game, 2)), Search(game.simulator, 20, GUMBEL)
     alone = [search.run(row[None], level(game)).policies[0] for row in rows]
     assert np.array_equal(search.run(rows, level(game)).policies, alone)
+
+
+def test_a_modelled_rival_is_expected_to_play_as_greedy_does():
+    """`greedy` never steps onto 30 while it has another move. Its other moves all look the same to it."""
+    game = gamesenv.load("Counting-30-3p")
+    greedy = gamesenv.player("greedy", game)
+
+    def expected(state):
+        if state.done:
+            return state.returns[0]
+        values = np.array([expected(state.play(action)) for action in state.legal_actions()])
+        return values.max() if state.mover == 0 else greedy.probabilities([state])[0, state.legal_actions()] @ values
+
+    states = [game.position(f"{count} 0") for count in range(21, 29)]
+    settings = PUCT._replace(greedy_rivals=1 - 1e-3, sure=2.0)
+    found = Search(game.simulator, 30_000, settings).run(game.stack(states), level(game))
+    assert len({round(expected(state), 3) for state in states}) > 2
+    assert found.values[:, 0] == pytest.approx([expected(state) for state in states], abs=0.03)
+
+
+def test_with_a_weight_on_the_margin_it_finds_the_best_win():
+    game = gamesenv.load("Reversi-6x6")
+    states = [state for state in positions(game, 30) if state.text().count("-") == 2 and not state.is_legal(36)]
+    found = Search(game.simulator, 20, GUMBEL._replace(margin_weight=0.5, sure=2.0)).run(
+        game.stack(states), level(game)
+    )
+    scores = [gamesenv.solve(state).score * (1 - 2 * state.mover) for state in states]
+    assert len(states) >= 6
+    assert (16 * found.margins).tolist() == pytest.approx(scores)

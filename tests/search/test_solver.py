@@ -13,9 +13,7 @@ from gamesenv import SolverLimitError, solve
 from gamesenv.core import workers
 from gamesenv.search import expansion
 from gamesenv.search.solver import Solver
-from tests.support import outside_data, random_game
-
-FEINSTEIN = "c2 b4 c5 d2 e4 e3 d1 c1 b1 d5 d6 f4 b3 b2 f3 f2 e2 b6 a4 c6 a6 a2 b5 a5 e6 e5 a3 a1 f5 f6 e1 f1"
+from tests.support import FEINSTEIN, outside_data, random_game
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gamesenv.core.rows import Flags, Floats, Ints, Mask, Rows
 from gamesenv.players.baselines import AlphaBetaPlayer
+from gamesenv.search.guided.margins import final_margins
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv_agents.alphazero.replay import Examples
@@ -26,6 +27,11 @@ def sample_actions(weights: NDArray[Any], rng: np.random.Generator) -> Ints:
     return np.asarray((weights / rng.exponential(size=weights.shape)).argmax(axis=1), np.int64)
 
 
+def _signs(movers: Ints) -> Ints:
+    """What turns seat 0's margin into the mover's, and back."""
+    return 1 - 2 * movers
+
+
 SelfPlayResult = tuple[Examples, Counter[str]]
 
 
@@ -33,12 +39,13 @@ class _Ply(NamedTuple):
     """One move in every game of the group."""
 
     examples: Examples
-    """With the search's values, by seat."""
+    """With the search's values, by seat, and then perhaps seat 0's margin."""
     movers: Ints
     use_search_value: Flags
     """Where the search's value is the target as it stands: it is proven, or play did not follow the search."""
     done: Flags
     returns: Floats
+    """Laid out like the values."""
     waiting: Flags
     """Where the game has not ended yet, so that the example is still to be handed out."""
 
@@ -109,6 +116,7 @@ class Actor:
             result.policies[~greedy] = searched.policies
             result.values[~greedy] = searched.values
             result.proven[~greedy] = searched.proven
+            result.margins[~greedy] = searched.margins
         return result
 
     def _move(self, evaluator: Evaluator, stop: Ints, counts: Counter[str]) -> NDArray[np.float32]:
@@ -130,10 +138,14 @@ class Actor:
         use_search_value = (result.proven | left_the_search) & ~greedy | resigned
         # What `greedy` gets from a position does not show what the agent would get in its seat.
         values = np.where(self._greedy, np.float32("nan"), result.values)
+        returns = status.returns
+        if self._settings.margins:
+            values = np.column_stack([values, result.margins])
+            returns = np.column_stack([returns, final_margins(simulator.game, self._positions) * _signs(status.movers)])
         policies = np.where(greedy[:, None], 0, result.policies).astype(np.float16)  # Zeros add nothing to the loss.
         examples = Examples(simulator.pack(positions), policies, values)
         waiting = np.ones(len(actions), bool)
-        self._history.append(_Ply(examples, movers, use_search_value, game_over, status.returns, waiting))
+        self._history.append(_Ply(examples, movers, use_search_value, game_over, returns, waiting))
         self._lengths += 1
         counts.update(positions=len(actions), games=int(game_over.sum()), plies=int(self._lengths[game_over].sum()))
         counts.update(cut_short=int(simulator.cut_short(self._positions).sum()))
@@ -152,7 +164,7 @@ class Actor:
         """
         weight = self._settings.outcome_weight
         seats = np.arange(self._simulator.seats)
-        targets = np.zeros((len(self._positions), len(seats)))
+        targets = np.zeros_like(self._history[-1].returns)
         ended = np.zeros(len(self._positions), bool)
         parts = []
         further = np.zeros_like(endings[-1])
@@ -166,7 +178,8 @@ class Actor:
             ready = ended & ply.waiting
             ply.waiting[ready] = False
             values = np.take_along_axis(targets[ready], (ply.movers[ready, None] + seats) % len(seats), axis=1)
-            values = np.concatenate([values, further[ready, ply.movers[ready]]], axis=1, dtype=np.float32)
+            margins = targets[ready, len(seats) :] * _signs(ply.movers[ready, None])
+            values = np.concatenate([values, margins, further[ready, ply.movers[ready]]], axis=1, dtype=np.float32)
             parts.append([ply.examples.positions[ready], ply.examples.policies[ready], values])
         self._history = [ply for ply in self._history if ply.waiting.any()]
         return Examples(*map(np.concatenate, zip(*parts, strict=True)))

@@ -56,9 +56,9 @@ SIMULATIONS = 64
 _MOST_ACTORS = 64
 _CPU = torch.device("cpu")
 _COUNTERS = ("steps", "iterations", "games")
-_CAUTIOUS_SEARCH = SearchSettings(gumbel=False, scale=10.0, first_play_reduction=0.2)
-"""For a network that learnt against `greedy`. The tree's rivals play like the network instead, so its values mislead.
-This search leaves the policy only for a large gain or a proof."""
+_MARGIN_WEIGHT = 0.5
+_NEVER = 2.0
+"""No return is this far from 0."""
 
 
 def _game_of(env: Any) -> Game:
@@ -79,7 +79,7 @@ def _game_of(env: Any) -> Game:
     return gamesenv.from_pettingzoo(env)
 
 
-def _self_play_search(settings: AlphaZeroSettings) -> SearchSettings:
+def _short_search(settings: AlphaZeroSettings) -> SearchSettings:
     classic = settings.recipe == "classic"
     return SearchSettings(
         gumbel=not classic,
@@ -87,6 +87,8 @@ def _self_play_search(settings: AlphaZeroSettings) -> SearchSettings:
         candidates=settings.candidates,
         discount=float(settings.discount),
         plain=classic,
+        margin_weight=_MARGIN_WEIGHT * settings.margins,
+        greedy_rivals=float(settings.greedy_seats),
     )
 
 
@@ -146,6 +148,8 @@ class AlphaZero(GuidedPlayer, Agent):
         defaults = default_settings(game, settings.get("recipe"))
         if targets:  # A game that is resigned has no end to read them from.
             defaults["decided"] = 1.0
+        if settings.get("network", "mlp") not in OUR_NETWORKS:  # A user's network returns no margin.
+            defaults["margins"] = False
         if init_from is not None:
             source, self.origin = origins.read(init_from, game, "alphazero")
             defaults = storage.defaults_from(source, game, defaults, settings)
@@ -156,9 +160,7 @@ class AlphaZero(GuidedPlayer, Agent):
         if self.network_class is None and self.settings.network not in OUR_NETWORKS:
             self.network_class = user_code.find(self.settings.network)
         self.temperature = temperature
-        super().__init__(
-            simulator, _self_play_search(self.settings), simulations, seconds, seed, self._own("selection")
-        )
+        super().__init__(simulator, _short_search(self.settings), simulations, seconds, seed, self._own("selection"))
         self._frozen: tuple[object, Evaluator] | None = None
         # A stream of its own, so that playing in between does not change what is learnt.
         self._learning_rng = self.rng.spawn(1)[0]
@@ -196,7 +198,9 @@ class AlphaZero(GuidedPlayer, Agent):
     def _trainer(self) -> Trainer:
         require_fair_search(self.game, "AlphaZero")
         settings = self.settings
-        search = Search(self._simulator, settings.search_simulations, self._short_search, settings.prior_temperature)
+        # To learn margins, self-play must look for the best win, and not stop at the first.
+        of_self_play = self._short_search._replace(sure=_NEVER) if settings.margins else self._short_search
+        search = Search(self._simulator, settings.search_simulations, of_self_play, settings.prior_temperature)
         changes = Changes(Targets(self._own("targets") or {}, self.game), self._own("loss"), self._own("optimizer"))
         return Trainer(self.network, search, settings, changes, self._learning_rng, self.make_pool)
 
@@ -245,12 +249,7 @@ class AlphaZero(GuidedPlayer, Agent):
             raise GamesenvError(f"temperature must be a number from 0 up, got {short_repr(self.temperature)}.")
         super()._check_effort()
 
-    def _search_settings(self, long: bool) -> SearchSettings:
-        if self.settings.greedy_seats:
-            return self._fitted(_CAUTIOUS_SEARCH._replace(discount=self.settings.discount))
-        return super()._search_settings(long)
-
-    def _evaluator(self) -> Evaluator:
+    def current_evaluator(self) -> Evaluator:
         """A frozen copy of the network, which is made again when the weights have changed."""
         # Torch counts versions of a tensor, but not changes through `.data`. Those show in its first number.
         fingerprint = [
@@ -266,7 +265,7 @@ class AlphaZero(GuidedPlayer, Agent):
     @property
     def evaluator(self) -> PublicEvaluator:
         """The network as it is now, as an evaluator for `gamesenv.GuidedSearch`."""
-        return PublicEvaluator(self._evaluator(), self.game)
+        return PublicEvaluator(self.current_evaluator(), self.game)
 
     def _search_positions(self, positions: Rows, stop: Ints | None = None) -> SearchResult:
         with one_torch_thread():

@@ -1,39 +1,40 @@
-"""Trains a layer as if its inputs had a mean of 0, while its weights stay those for the inputs as they are.
+"""Trains layers as if their inputs had a mean of 0, while their weights stay those for the inputs as they are.
 
-Most inputs are 0 or 1, and some are always 1. Adam would move all their weights one way together, and such steps
-switch a ReLU unit off for good.
+A board's inputs and a ReLU's outputs are never below 0, and some are always on. Adam would move all their weights one
+way together, and such steps switch a unit off for good.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 import torch
 from torch import nn
 
 
 class Centring:
-    def __init__(self, layer: nn.Linear) -> None:
-        self._layer = layer
-        self._mean = torch.zeros_like(layer.weight[0].detach())
+    def __init__(self, layers: Sequence[nn.Linear]) -> None:
+        self._means = {layer: torch.zeros_like(layer.weight[0].detach()) for layer in layers}
 
     @contextmanager
     def forward_pass(self) -> Iterator[None]:
-        """Notes the mean of the batch that the layer is given."""
+        """Notes the mean of the batch that each layer is given."""
 
-        def note_mean(_: nn.Module, inputs: tuple[torch.Tensor]) -> None:
-            self._mean = inputs[0].detach().float().mean(dim=0)
+        def note_mean(layer: nn.Linear, inputs: tuple[torch.Tensor]) -> None:
+            self._means[layer] = inputs[0].detach().float().mean(dim=0)
 
-        with self._layer.register_forward_pre_hook(note_mean):
+        with ExitStack() as hooks:
+            for layer in self._means:
+                hooks.enter_context(layer.register_forward_pre_hook(note_mean))
             yield
 
     @torch.no_grad()
     def step(self, optimizer: torch.optim.Optimizer) -> None:
         """W x + b equals W (x - mean) + (b + W mean). The optimizer takes its step in that second form."""
-        weight = self._layer.weight
-        bias = self._layer.bias
-        assert weight.grad is not None
-        assert bias.grad is not None
-        weight.grad -= torch.outer(bias.grad, self._mean)
-        bias.add_(weight @ self._mean)
+        for layer, mean in self._means.items():
+            assert layer.weight.grad is not None
+            assert layer.bias.grad is not None
+            layer.weight.grad.addr_(layer.bias.grad, mean, alpha=-1)
+            layer.bias.addmv_(layer.weight, mean)
         optimizer.step()
-        bias.sub_(weight @ self._mean)
+        for layer, mean in self._means.items():
+            layer.bias.addmv_(layer.weight, mean, alpha=-1)

@@ -57,7 +57,10 @@ def _for_a_large_game(game: Game) -> dict[str, Any]:
         if sizes.is_learnt_by_patterns(game):
             settings |= {"network": "patterns", "width": 96, "blocks": 1, "learning_rate": 4e-3, "batch_size": 1024}
             settings |= {"search_simulations": 24, "search_scale": 0.8, "games": 512, "plies": 2}
-            settings |= {"window": 1_500_000, "reuse": 2.0, "decided": 0.9 if cell_count(game) > 36 else 1.0}
+            settings |= {"window": 1_500_000, "reuse": 2.0, "margins": game.scoring is not None}
+            settings["decided"] = 0.9 if cell_count(game) > 36 and not game.scoring else 1.0
+            if game.features.cell_groups:  # The network then sees no observation, so it must be told where they lie.
+                settings |= {"quarters": True, "width": 128, "games": 128, "plies": 8, "outcome_weight": 0.85}
         return settings
 
     # A random move mostly throws such a game away, and its long endings teach nothing.
@@ -77,6 +80,7 @@ def _classic(game: Game) -> dict[str, Any]:
     settings: dict[str, Any] = {
         "network": "mlp",
         "action_features": False,
+        "margins": False,
         "search_simulations": 50,
         "search_scale": 1.5,
         "discount": 1.0,

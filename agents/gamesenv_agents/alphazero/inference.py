@@ -29,10 +29,10 @@ class TorchEvaluator:
     def __call__(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
         game = self._game
         with torch.inference_mode():
-            logits, values, _ = run_network(self._network, game.observation_shape, observations, masks)
+            logits, values, _, margins = run_network(self._network, game.observation_shape, observations, masks)
         answers = logits.contiguous().cpu().numpy(), values.contiguous().cpu().numpy()
         check_answers(game, len(masks), *answers, "The network")
-        return answers
+        return answers[0], np.concatenate([answers[1], margins.nan_to_num(0, 0, 0).cpu().numpy()], axis=1)
 
 
 class PublicEvaluator:
@@ -58,7 +58,8 @@ class PublicEvaluator:
         if isinstance(self._evaluator, CompiledNetwork):
             return evaluate_batch(game, self._evaluator, flat, legal)
         assert isinstance(self._evaluator, TorchEvaluator)
-        return self._evaluator(flat, legal)
+        logits, values = self._evaluator(flat, legal)
+        return logits, values[:, : game.num_players]
 
 
 def _array(tensor: torch.Tensor) -> NDArray[np.float32]:
@@ -85,6 +86,7 @@ def compile_network(network: Network) -> CompiledNetwork:
         position_feature_count=network.position_feature_count,
         action_feature_count=network.action_feature_count,
         reads_observation=network.reads_observation,
+        has_margin=network.has_margin,
         layout=layout,
         pattern_vectors=vectors,
         pattern_logits=logits,

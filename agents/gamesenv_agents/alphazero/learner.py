@@ -66,7 +66,7 @@ class Learner:
         """For the targets of our own network. They serve only training, so they are no part of it."""
         if isinstance(network, Network):
             self._patterns = network.patterns
-            self._centring = Centring(cast(nn.Linear, network.trunk[0]))
+            self._centring = Centring([layer for layer in network.trunk.modules() if isinstance(layer, nn.Linear)])
             if changes.targets.size:
                 self._heads = _zeroed_head(network.hidden_size, changes.targets.size).to(self._device)
 
@@ -126,7 +126,8 @@ class Learner:
         observations, masks = map(torch.from_numpy, simulator.unpack(examples.positions))
         observations = augmenter.observations(observations)
         masks = augmenter.by_action(masks)
-        values, targets = torch.from_numpy(examples.values).tensor_split([simulator.seats], dim=1)
+        ends = [simulator.seats, simulator.seats + self._settings.margins]
+        values, margins, targets = torch.from_numpy(examples.values).tensor_split(ends, dim=1)
         device = self._device
         batch = Batch(
             observations=observations.view(-1, *simulator.observation_shape).to(device),
@@ -134,6 +135,7 @@ class Learner:
             policies=augmenter.by_action(torch.from_numpy(examples.policies).float()).to(device),
             values=values.to(device),
             targets=self._targets.by_name(augmenter.permuted(targets, self._target_orders).to(device)),
+            margins=margins.to(device),
         )
         return batch, (observations.numpy(), masks.numpy())
 

@@ -9,6 +9,8 @@ from torch.nn import functional
 from gamesenv import GamesenvError
 
 _VALUE_LOSS_WEIGHT = 2
+_MARGIN_LOSS_WEIGHT = 2
+"""Beside the returns, within the values' loss."""
 _ILLEGAL_LOGIT = -1e4
 
 
@@ -20,11 +22,13 @@ class Outputs(NamedTuple):
         values: Shape (n, seats), from the mover's seat on.
         extras: The third thing that your network returns. Ours gives `hidden`, its last hidden layer, and a
             linear head for each of the `targets`.
+        margins: Shape (n, 1) with the setting `margins`, and otherwise (n, 0): the mover's final margin.
     """
 
     logits: torch.Tensor
     values: torch.Tensor
     extras: dict[str, torch.Tensor]
+    margins: torch.Tensor
 
 
 class Batch(NamedTuple):
@@ -36,6 +40,7 @@ class Batch(NamedTuple):
         policies: Shape (n, actions): the search's. A row is zeros where `greedy` was to move.
         values: Shape (n, seats), from the mover's seat on. NaN for a seat that `greedy` played.
         targets: By name, what each of the `targets` gave for the mover, with a first axis of n.
+        margins: As in the outputs. A margin of 1 is half as many points as the game has moves.
     """
 
     observations: torch.Tensor
@@ -43,6 +48,7 @@ class Batch(NamedTuple):
     policies: torch.Tensor
     values: torch.Tensor
     targets: dict[str, torch.Tensor]
+    margins: torch.Tensor
 
 
 Loss = Callable[[Outputs, Batch], torch.Tensor]
@@ -52,9 +58,14 @@ def policy_loss(outputs: Outputs, batch: Batch) -> torch.Tensor:
     return functional.cross_entropy(outputs.logits.masked_fill(batch.masks == 0, _ILLEGAL_LOGIT), batch.policies)
 
 
+def _known_error(predicted: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    known = ~targets.isnan()
+    return functional.mse_loss(predicted[known], targets[known])
+
+
 def value_loss(outputs: Outputs, batch: Batch) -> torch.Tensor:
-    known = ~batch.values.isnan()
-    return functional.mse_loss(outputs.values[known], batch.values[known])
+    loss = _known_error(outputs.values, batch.values)
+    return loss + _MARGIN_LOSS_WEIGHT * _known_error(outputs.margins, batch.margins) if batch.margins.numel() else loss
 
 
 def combined(of_policy: torch.Tensor, of_values: torch.Tensor) -> torch.Tensor:

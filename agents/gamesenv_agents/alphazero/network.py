@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from itertools import accumulate
 
 import numpy as np
 import torch
@@ -12,7 +13,6 @@ from gamesenv.core.errors import short_repr
 from gamesenv.core.rows import Mask, Observation
 from gamesenv.core.simulator import Simulator
 from gamesenv.networks import layouts
-from gamesenv.networks.patterns import VECTOR_LENGTH
 from gamesenv_agents.alphazero.losses import Outputs
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.pattern_tables import PatternTables
@@ -67,6 +67,7 @@ class Network(nn.Module):
         shape = simulator.observation_shape
         self.actions = simulator.actions
         self.seats = simulator.seats
+        self.has_margin = settings.margins
         self._game = game
         self._by_action = settings.action_features
         width = settings.width
@@ -86,19 +87,19 @@ class Network(nn.Module):
             width = _HEAD_WIDTH
             blocks = []
         elif settings.network == "patterns":
-            if (layout := layouts.lay_out(game)) is None:
+            if (layout := layouts.lay_out(game, settings.quarters)) is None:
                 raise GamesenvError(
                     f"The network 'patterns' needs a board with a few kinds of pieces; {game} shows none."
                 )
             self.patterns = PatternTables(layout)
-            inputs = VECTOR_LENGTH + inputs * self.reads_observation
+            inputs = self.patterns.size + inputs * self.reads_observation
             gains = gains + 1
         self.hidden_size = width
         self.trunk = nn.Sequential(
             nn.Linear(inputs + extras.shape[1], width),
             nn.ReLU(),
             *blocks,
-            nn.Linear(width, self.actions + self.seats + gains),
+            nn.Linear(width, self.actions + self.seats + self.has_margin + gains),
         )
 
     @property
@@ -124,14 +125,13 @@ class Network(nn.Module):
         *hidden_layers, last_layer = self.trunk
         for layer in hidden_layers:
             hidden = layer(hidden)
-        logits, values, gains = (
-            last_layer(hidden).float().tensor_split([self.actions, self.actions + self.seats], dim=1)
-        )
+        ends = list(accumulate([self.actions, self.seats, self.has_margin]))
+        logits, values, margins, gains = last_layer(hidden).float().tensor_split(ends, dim=1)
         if kinds := by_action.shape[1]:
             logits = logits + (gains[:, None, :kinds] @ by_action.float())[:, 0]
         if pattern_logits is not None:
             logits = logits + (1 + gains[:, -1:]) * pattern_logits
-        return Outputs(logits, torch.tanh(values), {"hidden": hidden})
+        return Outputs(logits, torch.tanh(values), {"hidden": hidden}, margins)
 
 
 def _checked_user_network(network_class: NetworkClass, simulator: Simulator) -> nn.Module:
@@ -167,6 +167,8 @@ def _checked_user_network(network_class: NetworkClass, simulator: Simulator) -> 
 
 
 def make_network(simulator: Simulator, settings: AlphaZeroSettings, user_class: NetworkClass | None) -> nn.Module:
+    if settings.margins and (user_class or not simulator.game.scoring):
+        raise GamesenvError("margins needs one of our networks, and a game that has a Scoring.")
     return Network(simulator, settings) if user_class is None else _checked_user_network(user_class, simulator)
 
 
@@ -184,4 +186,5 @@ def run_network(network: nn.Module, shape: tuple[int, ...], observations: Observ
         inputs = [observations.reshape(-1, *shape)]
     logits, values, *more = network(*(torch.from_numpy(array).to(weight.device, weight.dtype) for array in inputs))
     extras = {name: tensor.float() for name, tensor in more[0].items()} if more else {}
-    return Outputs(logits.float(), values.float(), extras)
+    margins = more[1] if isinstance(network, Network) else values[:, :0]
+    return Outputs(logits.float(), values.float(), extras, margins.float())

@@ -16,7 +16,7 @@ class Examples(NamedTuple):
     policies: NDArray[Any]
     """All zeros where `greedy` was to move."""
     values: NDArray[Any]
-    """From the mover's seat on. NaN for a seat that `greedy` played. In replay, the numbers of any `Targets` follow."""
+    """From the mover's seat on. NaN for a seat that `greedy` played. Any margin follows, and then any `Targets`."""
 
 
 class ReplayBuffer:

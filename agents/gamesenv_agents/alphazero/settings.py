@@ -11,7 +11,7 @@ from gamesenv.players.guided import MAX_SIMULATIONS
 from gamesenv_agents.settings import Settings, TorchRunSettings
 
 OUR_NETWORKS = ("mlp", "convolutions", "patterns")
-ARCHITECTURE = ("network", "action_features", "width", "blocks")
+ARCHITECTURE = ("network", "action_features", "margins", "quarters", "width", "blocks")
 """The settings that weights depend on."""
 
 
@@ -33,6 +33,8 @@ class AlphaZeroSettings(Settings):
     optimizer: str | None = Field(None, description="From Python: your own optimiser, in place of AdamW")
     selection: str | None = Field(None, description="From Python: your own rule for the move that a simulation follows")
     action_features: bool = Field(False, description="Show the network what each action would bring about")
+    margins: bool = Field(False, description="Predict the final margin too, and play for it beside the result")
+    quarters: bool = Field(False, description="Sum the patterns' vectors for each quarter of the board apart")
     width: int = Field(128, ge=1, le=4096, description="Units, or channels, in a layer")
     blocks: int = Field(1, ge=0, le=64, description="Residual blocks of two layers")
     precision: Literal["float32", "bfloat16"] = Field(

@@ -34,7 +34,7 @@ class Trainer:
         no_examples = Examples(
             positions=simulator.pack(simulator.game.stack(simulator.game.starts())[:0]),
             policies=np.empty((0, simulator.actions), np.float16),
-            values=np.empty((0, simulator.seats + changes.targets.size), np.float32),
+            values=np.empty((0, simulator.seats + settings.margins + changes.targets.size), np.float32),
         )
         self.best_network = network
         self.actors = make_pool(search, settings, changes.targets, rng.spawn(settings.actors))

@@ -23,6 +23,9 @@ class PlainTables(nn.Module):
         self._first_entries = torch.tensor(layout.code_layer[-1, : layout.patterns])
         self._entries = torch.tensor(layout.entries)
         self._vectors = tables.vectors.detach()
+        regions = np.split(layout.by_region, layout.region_starts[1:-1])
+        members = np.array([np.isin(np.arange(layout.patterns), region) for region in regions])
+        self._patterns_of_regions = torch.tensor(members).float()
         self._logits = tables.logits.detach()
         self._spot_patterns, self._spot_columns = torch.tensor(layout.spots).unbind(1)
         targets = len(layout.first_spots) - 1
@@ -44,6 +47,6 @@ class PlainTables(nn.Module):
         pieces = (planes != 0).sum(dim=1, keepdim=True)
         board = torch.cat([states, pieces.float(), (pieces * PHASES // (self._cells + 1)).float()], dim=1)
         found = (board @ self._code_weights + self._first_entries).round().long()
-        vectors = self._vectors[self._entries[found, 0].long()].sum(dim=1)
+        vectors = (self._patterns_of_regions @ self._vectors[self._entries[found, 0].long()]).flatten(1)
         by_spot = self._logits[self._entries[found[:, self._spot_patterns], self._spot_columns].long()]
         return vectors, (by_spot @ self._spots_to_targets).gather(1, self._targets(states)) * (masks > 0)

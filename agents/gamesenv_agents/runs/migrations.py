@@ -33,7 +33,8 @@ def _dqn(config: Json) -> None:
 
 def _alphazero(config: Json) -> None:
     settings = config["model"]["settings"]
-    for each in (settings, config.get("training") or {}):
+    for each in filter(None, (settings, config.get("training"))):
+        each |= {"margins": False, "quarters": False}
         if "action_hints" in each:
             each["action_features"] = each.pop("action_hints")
     if ":" not in settings.get("network", ""):

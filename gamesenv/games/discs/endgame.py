@@ -1,11 +1,43 @@
-"""Reversi's last few moves, searched in registers. The general solver hands over to this near the end."""
+"""Reversi's last moves, searched in registers. The general solver hands over to this near the end.
 
-from gamesenv.core.bits import ZERO, Bits, bit, lowest, popcount
+Every board is searched as an 8x8 one, with a smaller board in its middle, so that the geometry is constant. Each search
+answers whether the score reaches `beta`: it returns a lower bound if so, and otherwise an upper bound.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest, popcount
 from gamesenv.core.jit import inline, kernel
+from gamesenv.core.machine import stack_words
 from gamesenv.core.rows import Row
-from gamesenv.games.discs.lines import CORNERS, SIZE, enclosed, placements
+from gamesenv.core.solving import SCORE_LIMIT
+from gamesenv.games.discs.lines import BOARD, CORNERS, RAYS, SIZE, around, enclosed, geometry, placements
+from gamesenv.games.discs.stability import column, most_achievable
 
-_WORST = -127
+_WORST = -SCORE_LIMIT
+_FULL = geometry(8)
+_SORTED_FROM = 7
+"""Empty cells. With fewer, sorting the moves costs more than it saves."""
+_BYTE = Bits(255)
+_EVERY_ROW = Bits(0x0101010101010101)
+_RAYS = _FULL[RAYS:].reshape(64, 8)
+_DIAGONALS = np.column_stack([_RAYS[:, 1] | _RAYS[:, 5], _RAYS[:, 3] | _RAYS[:, 7]])
+"""By cell."""
+_QUARTERS = np.array([0x0F0F0F0F << (cell & 36) for cell in range(64)], np.uint64)
+"""By cell."""
+
+
+def _turned_in_a_full_line() -> NDArray[np.uint8]:
+    """By the place of the last empty cell and the placer's discs: how many discs it turns."""
+    counts = np.zeros((8, 256), np.uint8)
+    for place, discs in np.ndindex(counts.shape):
+        for onward in (range(place + 1, 8), range(place - 1, -1, -1)):
+            counts[place, discs] += next((run for run, end in enumerate(onward) if discs >> end & 1), 0)
+    return counts
+
+
+_TURNED = _turned_in_a_full_line()
 
 
 @inline
@@ -20,54 +52,164 @@ def final_score(own: Bits, other: Bits, empty: Bits) -> int:
 
 
 @inline
-def _last_cell(params: Row, own: Bits, other: Bits, empty: Bits) -> int:
-    """The final score of a position with one empty cell."""
+def _count_turned(placer: Bits, cell: int) -> int:
+    """By a disc on the last empty cell. Each line through it is gathered into a byte."""
+    row = Bits(cell) >> Bits(3)
+    file = Bits(cell) & Bits(7)
+    count = int64(_TURNED[file, (placer >> (row << Bits(3))) & _BYTE])
+    count += int64(_TURNED[row, column(placer, int64(file))])
+    for diagonal in range(2):
+        count += int64(_TURNED[file, ((placer & _DIAGONALS[Bits(cell), diagonal]) * _EVERY_ROW) >> Bits(56)])
+    return count
+
+
+@inline
+def _one_left(own: Bits, other: Bits, cell: int) -> int:
+    """The exact score. Both sides' moves are worked out, which is quicker than a branch that is hard to predict."""
     lead = popcount(own) - popcount(other)
-    turned = enclosed(params, own, other, lowest(empty))
+    won = _count_turned(own, cell)
+    lost = _count_turned(other, cell)
+    if_passing = lead - 2 * lost - 1 if (lost > 0) | (lead < 0) else lead + 1
+    return lead + 2 * won + 1 if won else if_passing
+
+
+@inline
+def _best_of_two(own: Bits, other: Bits, first: int, second: int, beta: int) -> int:
+    """`_WORST` if the mover has to pass."""
+    best = _WORST
+    turned = enclosed(_FULL, own, other, first)
     if turned:
-        return lead + 2 * popcount(turned) + 1
-    turned = enclosed(params, other, own, lowest(empty))
+        best = -_one_left(other ^ turned, own | turned | bit(first), second)
+        if best >= beta:
+            return best
+    turned = enclosed(_FULL, own, other, second)
     if turned:
-        return lead - 2 * popcount(turned) - 1
+        best = max(best, -_one_left(other ^ turned, own | turned | bit(second), first))
+    return best
+
+
+@inline
+def _two_left(own: Bits, other: Bits, empty: Bits, beta: int) -> int:
+    first = lowest(empty)
+    second = lowest(empty & (empty - ONE))
+    sign = 1
+    for _ in range(2):  # The second time, after a pass.
+        best = _best_of_two(own, other, first, second, beta)
+        if best != _WORST:
+            return sign * best
+        own, other = other, own
+        beta = 1 - beta
+        sign = -1
     return final_score(own, other, empty)
 
 
 @inline
-def odd_quarters(params: Row, empty: Bits) -> Bits:
-    """The empty cells in quarters of an 8x8 board that hold an odd number: the last move there is the mover's."""
-    if params[SIZE] != Bits(8):
-        return empty
-    odd = ZERO
-    for shift in (0, 4, 32, 36):
-        quarter = empty & (Bits(0x0F0F0F0F) << Bits(shift))
-        odd |= quarter if popcount(quarter) & 1 else ZERO
-    return odd
+def _first_choice(moves: Bits, odd: Bits, corners: Bits) -> int:
+    """In a quarter with an odd number of empty cells, the mover may get the last move."""
+    preferred = moves & odd if moves & odd else moves
+    return lowest(preferred & corners if preferred & corners else preferred)
 
 
 @kernel
-def search(params: Row, own: Bits, other: Bits, empty: Bits, alpha: int, beta: int) -> int:
-    """Fail-soft alpha-beta to the end of the game. Corners and odd quarters go first."""
-    moves = placements(params, own, other)
+def _few_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, beta: int) -> int:
+    """For three empty cells or more. `odd` holds the quarters of the board that have an odd number."""
+    moves = placements(_FULL, own, other) & empty
     if not moves:
-        if placements(params, other, own):
-            return -search(params, other, own, empty, -beta, -alpha)
+        if placements(_FULL, other, own) & empty:
+            return -_few_left(other, own, empty, odd, corners, 1 - beta)
         return final_score(own, other, empty)
     best = _WORST
-    empties = popcount(empty)
-    odd = odd_quarters(params, empty) if empties > 2 else empty
-    while moves:
-        preferred = moves & odd if moves & odd else moves
-        preferred = preferred & params[CORNERS] if preferred & params[CORNERS] else preferred
-        cell = lowest(preferred)
+    are_three = popcount(empty) == 3
+    while moves and best < beta:
+        cell = _first_choice(moves, odd, corners)
         moves ^= bit(cell)
-        turned = enclosed(params, own, other, cell)
-        next_own = other ^ turned
-        next_other = own | turned | bit(cell)
-        if empties == 2:
-            score = -_last_cell(params, next_own, next_other, empty ^ bit(cell))
+        turned = enclosed(_FULL, own, other, cell)
+        gained = own | turned | bit(cell)
+        if are_three:
+            score = -_two_left(other ^ turned, gained, empty ^ bit(cell), 1 - beta)
         else:
-            score = -search(params, next_own, next_other, empty ^ bit(cell), -beta, -max(alpha, best))
+            next_odd = odd ^ _QUARTERS[Bits(cell)]
+            score = -_few_left(other ^ turned, gained, empty ^ bit(cell), next_odd, corners, 1 - beta)
+        best = max(best, score)
+    return best
+
+
+@inline
+def _trouble(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, cell: int) -> int:
+    """Of a move that has led to these discs, from 0 up. Few replies make a small tree."""
+    replies = placements(_FULL, other, own) & empty
+    points = 8 * (popcount(replies) + popcount(replies & corners)) + popcount(around(_FULL, own) & empty)
+    return points + 4 * (not corners & bit(cell)) + 4 * (not odd & bit(cell))
+
+
+@kernel
+def _many_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, beta: int) -> int:
+    """For `_SORTED_FROM` empty cells or more, up to 16."""
+    most = most_achievable(_FULL, own, other, beta) if corners == _FULL[CORNERS] else SCORE_LIMIT
+    if most < beta:
+        return most
+    moves = placements(_FULL, own, other) & empty
+    if not moves:
+        if placements(_FULL, other, own) & empty:
+            return -_many_left(other, own, empty, odd, corners, 1 - beta)
+        return final_score(own, other, empty)
+
+    # A key holds a move's trouble, its cell and its slot, so that the lowest key is the best move.
+    keys = stack_words()
+    turned_by = stack_words()
+    count = 0
+    while moves:
+        cell = lowest(moves)
+        moves &= moves - ONE
+        turned = enclosed(_FULL, own, other, cell)
+        turned_by[count] = turned
+        trouble = _trouble(own | turned | bit(cell), other ^ turned, empty ^ bit(cell), odd, corners, cell)
+        keys[count] = Bits(trouble << 16 | cell << 8 | count)
+        count += 1
+
+    best = _WORST
+    for _ in range(count):
+        key = keys[0]
+        for slot in range(1, count):
+            key = min(key, keys[slot])
+        keys[key & _BYTE] = ~ZERO
+        cell = int64((key >> Bits(8)) & _BYTE)
+        turned = turned_by[key & _BYTE]
+        gained = own | turned | bit(cell)
+        next_odd = odd ^ _QUARTERS[Bits(cell)]
+        if popcount(empty) > _SORTED_FROM:
+            score = -_many_left(other ^ turned, gained, empty ^ bit(cell), next_odd, corners, 1 - beta)
+        else:
+            score = -_few_left(other ^ turned, gained, empty ^ bit(cell), next_odd, corners, 1 - beta)
         best = max(best, score)
         if best >= beta:
             break
     return best
+
+
+@inline
+def _centred(params: Row, cells: Bits) -> Bits:
+    """The cells of a board of any size, on the 8x8 one."""
+    size = params[SIZE]
+    if size == Bits(8):
+        return cells
+    spread = ZERO
+    for row in range(int64(size)):
+        spread |= ((cells >> (Bits(row) * size)) & (bit(int64(size)) - ONE)) << Bits(8 * row)
+    return spread << Bits(9 * (4 - int64(size) // 2))
+
+
+@inline
+def bound(params: Row, own: Bits, other: Bits, beta: int) -> int:
+    """Of a live position with up to 16 empty cells."""
+    empty = _centred(params, params[BOARD] & ~(own | other))
+    own = _centred(params, own)
+    other = _centred(params, other)
+    odd = ZERO
+    for cell in (0, 7, 56, 63):
+        odd |= _QUARTERS[cell] if popcount(empty & _QUARTERS[cell]) & 1 else ZERO
+    if popcount(empty) >= _SORTED_FROM:
+        return _many_left(own, other, empty, odd, _centred(params, params[CORNERS]), beta)
+    if popcount(empty) > 2:
+        return _few_left(own, other, empty, odd, _centred(params, params[CORNERS]), beta)
+    return _two_left(own, other, empty, beta) if popcount(empty) == 2 else _one_left(own, other, lowest(empty))

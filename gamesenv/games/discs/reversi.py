@@ -34,7 +34,7 @@ from gamesenv.games.discs.lines import (
     list_cells,
     placements,
 )
-from gamesenv.games.discs.stability import stable_discs, stable_edge_count
+from gamesenv.games.discs.stability import most_achievable, stable_edge_count
 
 OWN, OTHER, MOVES, WORDS = range(HEADER, HEADER + 4)
 
@@ -149,30 +149,24 @@ def lopsided_promise(params: Row, row: Row) -> int:
 
 @kernel
 def finish(params: Row, row: Row, alpha: int, beta: int) -> int:
-    if row[RESULT]:
-        return endgame.final_score(row[OWN], row[OTHER], _empty(params, row))
-    return endgame.search(params, row[OWN], row[OTHER], _empty(params, row), alpha, beta)
+    return endgame.final_score(row[OWN], row[OTHER], _empty(params, row))
+
+
+@kernel
+def ending(params: Row, row: Row, alpha: int, beta: int) -> int:
+    return endgame.bound(params, row[OWN], row[OTHER], beta)
 
 
 @kernel
 def ceiling(params: Row, row: Row, beta: int) -> int:
-    """The other side keeps its stable discs."""
-    cells = _pass_action(params)
-    other = row[OTHER]
-    empty = _empty(params, row)
-    # Counting them is slow. It rarely pays while beta is low and much of the board is open.
-    if beta <= cells - 2 * popcount(other) or beta < min(2 * popcount(empty), cells - 8):
-        return cells
-    on_edges = stable_edge_count(other, row[OWN]) if cells == 64 else popcount(other & params[CORNERS])
-    too_early_for_inner_discs = on_edges == 0 and popcount(empty) > 12
-    if too_early_for_inner_discs or cells - 2 * on_edges < beta:
-        return cells - 2 * on_edges
-    return cells - 2 * max(on_edges, popcount(stable_discs(params, other, empty)))
+    return most_achievable(params, row[OWN], row[OTHER], beta)
 
 
 class Reversi(DiscGame):
     kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
-    scoring = Scoring(remaining, promise, finish, reach=6, ceiling=ceiling, lopsided_promise=lopsided_promise)
+    scoring = Scoring(
+        remaining, promise, finish, reach=9, ceiling=ceiling, lopsided_promise=lopsided_promise, ending=ending
+    )
     endgame_empties = range(3, 15)
     seat_names = ("Black", "White")
     letters = MappingProxyType({"X": "X", "x": "X", "*": "X", "O": "O", "o": "O", "-": "-", ".": "-"})

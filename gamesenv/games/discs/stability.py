@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.bits import ONE, ZERO, Bits, int64, popcount
-from gamesenv.core.jit import inline
+from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Ints, Row
-from gamesenv.games.discs.lines import BOARD, INNER, RAYS, SIZE
+from gamesenv.games.discs.lines import BOARD, CORNERS, INNER, RAYS, SIZE
 
 
 @inline
@@ -86,9 +86,9 @@ _WITHOUT_CORNERS = Bits(0x7E)
 
 
 @inline
-def _column(discs: Bits, column: int) -> Bits:
+def column(discs: Bits, file: int) -> Bits:
     """A column of an 8x8 board, as a byte."""
-    return (((discs >> Bits(column)) & Bits(0x0101010101010101)) * Bits(0x0102040810204080)) >> Bits(56)
+    return (((discs >> Bits(file)) & Bits(0x0101010101010101)) * Bits(0x0102040810204080)) >> Bits(56)
 
 
 @inline
@@ -96,6 +96,27 @@ def stable_edge_count(discs: Bits, others: Bits) -> int:
     """Exactly how many of one side's discs on the edges of an 8x8 board are stable along their edge."""
     top = Bits(_STABLE_ON_EDGE[discs & _BYTE, others & _BYTE])
     bottom = Bits(_STABLE_ON_EDGE[discs >> Bits(56), others >> Bits(56)])
-    left = Bits(_STABLE_ON_EDGE[_column(discs, 0), _column(others, 0)]) & _WITHOUT_CORNERS
-    right = Bits(_STABLE_ON_EDGE[_column(discs, 7), _column(others, 7)]) & _WITHOUT_CORNERS
+    left = Bits(_STABLE_ON_EDGE[column(discs, 0), column(others, 0)]) & _WITHOUT_CORNERS
+    right = Bits(_STABLE_ON_EDGE[column(discs, 7), column(others, 7)]) & _WITHOUT_CORNERS
     return popcount(top | bottom << Bits(8) | left << Bits(16) | right << Bits(24))
+
+
+@kernel
+def _most_beside_stable_discs(params: Row, own: Bits, other: Bits, beta: int) -> int:
+    cells = popcount(params[BOARD])
+    empty = params[BOARD] & ~(own | other)
+    on_edges = stable_edge_count(other, own) if cells == 64 else popcount(other & params[CORNERS])
+    too_early_for_inner_discs = on_edges == 0 and popcount(empty) > 12
+    if too_early_for_inner_discs or cells - 2 * on_edges < beta:
+        return cells - 2 * on_edges
+    return cells - 2 * max(on_edges, popcount(stable_discs(params, other, empty)))
+
+
+@inline
+def most_achievable(params: Row, own: Bits, other: Bits, beta: int) -> int:
+    """A margin that the mover cannot exceed, since the other side keeps its stable discs."""
+    cells = popcount(params[BOARD])
+    # Counting them is slow. It rarely pays while beta is low and much of the board is open.
+    if beta <= cells - 2 * popcount(other) or beta < min(2 * (cells - popcount(own | other)), cells - 8):
+        return cells
+    return _most_beside_stable_discs(params, own, other, beta)

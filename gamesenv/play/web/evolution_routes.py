@@ -9,6 +9,7 @@ from fastapi import APIRouter
 
 from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import Game
+from gamesenv.core.hooks import from_agents
 from gamesenv.games import catalog
 from gamesenv.games.counting import Counting
 from gamesenv.play.web import migrations, views
@@ -16,7 +17,6 @@ from gamesenv.play.web.champion_rule import counts, number_on_board, rule_json
 from gamesenv.play.web.requests import GameChoice, RequestBody
 from gamesenv.play.web.session_store import SessionStore
 from gamesenv.play.web.views import Json
-from gamesenv.players.specs import from_agents
 
 MAX_POPULATIONS = 16
 MAX_GENERATIONS = 1000

@@ -20,7 +20,8 @@ from gamesenv.players import review
 from gamesenv.players.base import Opinion, Player
 from gamesenv.players.guided import GuidedPlayer
 from gamesenv.players.review import JudgedMove
-from gamesenv.search.solver import Solution, Solver
+from gamesenv.search.solutions import Solution
+from gamesenv.search.solver import Solver
 
 SOLVER_SECONDS = 8.0
 AGENT_SECONDS = 4.5

@@ -5,31 +5,37 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gamesenv.core import workers
 from gamesenv.core.jit import kernel
 from gamesenv.core.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
 from gamesenv.core.simulator import Simulator
 from gamesenv.networks.layers import Matrix
+from gamesenv.search import alphabeta
+from gamesenv.search.guided.margins import final_margins
+from gamesenv.search.guided.rivals import expect_greedy, key_for
 from gamesenv.search.guided.selection import find_leaf
 from gamesenv.search.guided.tree import (
-    DEPTH,
     NONE,
     ROOT,
+    SEAT,
     SearchSettings,
     Tree,
+    add_final_node,
     add_live_node,
-    add_node,
-    attach,
-    back_up,
     branch_on_chance,
     find,
+    last_step,
     pending_move,
+    publish,
     tree_at,
 )
+from gamesenv.search.guided.values import finish_simulation, is_modelled
 
 BatchEvaluator = Callable[[Observation, Mask], tuple[Matrix, Matrix]]
 """From flat observations and masks to logits (positions, actions) and values (positions, seats from the mover on).
 
-The arrays are float32 and contiguous. Compiled code trusts their shapes.
+The mover's margin may be a further column of the values. The arrays are float32 and contiguous.
+Compiled code trusts their shapes.
 """
 
 
@@ -53,9 +59,12 @@ def _find_leaves(trees: Tree, settings: SearchSettings, simulations: int, reques
 
 
 @kernel
-def _look_up(trees: Tree, indices: Ints, keys: Row, nodes: Ints) -> None:
+def _look_up(trees: Tree, settings: SearchSettings, indices: Ints, keys: Row, nodes: Ints) -> None:
+    """Turns each position's key into that of its tree."""
     for request in range(len(indices)):
-        nodes[request] = find(tree_at(trees, indices[request]), keys[request])
+        tree = tree_at(trees, indices[request])
+        keys[request] = key_for(tree, settings, keys[request])
+        nodes[request] = find(tree, keys[request])
 
 
 @kernel
@@ -64,21 +73,22 @@ def _add_nodes(
     settings: SearchSettings,
     indices: Ints,
     keys: Row,
-    status: tuple[Ints, Flags, Floats],
-    evaluated: tuple[Mask, Matrix, Matrix],
+    status: tuple[Ints, Flags, Floats, Floats],
+    evaluated: tuple[Mask, Matrix, Matrix, Floats],
     legal: Ints,
     nodes: Ints,
 ) -> None:
     """Add a node to each of these trees. `evaluated` holds the live positions only, and `legal` is scratch."""
-    movers, done, returns = status
-    masks, logits, values = evaluated
+    movers, done, returns, margins = status
+    masks, logits, values, ratings = evaluated
     live = 0
     for request in range(len(indices)):
         tree = tree_at(trees, indices[request])
         if done[request]:
-            nodes[request] = add_node(tree, keys[request], movers[request], 0)
             for seat in range(returns.shape[1]):
-                tree.values[nodes[request], 0, seat] = returns[request, seat]
+                tree.sums[seat] = returns[request, seat]
+            nodes[request] = add_final_node(tree, keys[request], movers[request], margins[request])
+            publish(tree, nodes[request])
             continue
         count = 0
         for action in range(masks.shape[1]):
@@ -87,6 +97,9 @@ def _add_nodes(
         nodes[request] = add_live_node(
             tree, settings, keys[request], movers[request], legal[:count], logits[live], values[live]
         )
+        if is_modelled(tree, settings, movers[request]):
+            expect_greedy(tree, settings, nodes[request], ratings[live])
+        publish(tree, nodes[request])
         live += 1
 
 
@@ -96,13 +109,12 @@ def _attach_leaves(
 ) -> None:
     for request in range(len(indices)):
         tree = tree_at(trees, indices[request])
-        branch_on_chance(tree, outcomes[request])
+        branch_on_chance(tree, settings, outcomes[request])
         if outcomes[request] > 1:
-            chance_node = tree.nodes[tree.path[tree.counters[DEPTH] - 1, 0]]
+            chance_node = tree.nodes[last_step(tree)["node"]]
             for outcome in range(chance_node["size"]):
                 tree.edges[chance_node["first"] + outcome]["prior"] = odds[request, outcome]
-        attach(tree, nodes[request])
-        back_up(tree, settings)
+        finish_simulation(tree, settings, nodes[request])
 
 
 class BatchedExpander:
@@ -124,15 +136,24 @@ class BatchedExpander:
             return masks, *self._evaluate.function(live, masks)
         return masks, *self._evaluate(observations, masks)
 
+    def _greedy_ratings(self, live: Rows) -> Floats:
+        """By position and action, if rivals are modelled."""
+        simulator = self._simulator
+        ratings = np.empty((len(live), simulator.actions))
+        if self._settings.greedy_rivals:
+            simulator.runnable(alphabeta.rate_actions)(simulator.rules, live, 1, ratings, workers.new_stop())
+        return ratings
+
     def _find_or_add(self, trees: Tree, positions: Rows, indices: Ints, leaves: Rows) -> Ints:
         """The node of each leaf in its tree. Only those that are new to their trees are evaluated."""
         keys = self._simulator.keys(leaves)
         nodes = np.empty(len(indices), np.int64)
-        _look_up(trees, indices, keys, nodes)
+        _look_up(trees, self._settings, indices, keys, nodes)
         new = np.flatnonzero(nodes == NONE)
         leaves = leaves[new]
         status = self._simulator.status(leaves)
-        evaluated = self._evaluated(leaves[~status.done])
+        live = leaves[~status.done]
+        evaluated = *self._evaluated(live), self._greedy_ratings(live)
         added = np.empty(len(new), np.int64)
         scratch = np.empty(self._simulator.actions, np.int64)
         _add_nodes(
@@ -140,7 +161,7 @@ class BatchedExpander:
             self._settings,
             indices[new],
             keys[new],
-            (status.movers, status.done, status.returns),
+            (*status, final_margins(self._simulator.game, leaves)),
             evaluated,
             scratch,
             added,
@@ -150,11 +171,12 @@ class BatchedExpander:
         return nodes
 
     def set_roots(self, trees: Tree, positions: Rows, roots: Rows) -> None:
+        trees.counters[:, SEAT] = self._simulator.movers(roots)
         trees.counters[:, ROOT] = self._find_or_add(trees, positions, np.arange(len(roots)), roots)
 
     def simulate(self, trees: Tree, positions: Rows, simulations: int, stop: Ints) -> None:
         requests = np.empty((4, len(positions)), np.int64)
-        while not stop[0] and (count := _find_leaves(trees, self._settings, simulations, requests)):
+        while count := _find_leaves(trees, self._settings, 0 if stop[0] else simulations, requests):
             indices, parents, actions, picks = requests[:, :count].copy()
             leaves, outcomes, odds = self._simulator.play(positions[indices, parents], actions, picks)
             nodes = self._find_or_add(trees, positions, indices, leaves)

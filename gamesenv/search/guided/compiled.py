@@ -23,21 +23,25 @@ from gamesenv.core.rows import (
 )
 from gamesenv.core.rules import Rules
 from gamesenv.networks.forward import Activations, CompiledNetwork, evaluate, new_activations
+from gamesenv.search.guided.margins import Margins, final_margin, margins_of
+from gamesenv.search.guided.rivals import expect_greedy, key_for, rate_like_greedy
 from gamesenv.search.guided.selection import find_leaf
 from gamesenv.search.guided.tree import (
     NONE,
     ROOT,
+    SEAT,
     SearchSettings,
     Tree,
+    add_final_node,
     add_live_node,
-    add_node,
-    attach,
-    back_up,
     branch_on_chance,
     find,
     pending_move,
+    publish,
+    seats_of,
     tree_at,
 )
+from gamesenv.search.guided.values import finish_simulation, is_modelled
 
 
 class _Game(NamedTuple):
@@ -48,8 +52,11 @@ class _Game(NamedTuple):
     legal: Callable[[Row, Row, Ints], int]
     apply: Callable[[Row, Row, int], None]
     observe: Callable[[Row, Row, int, Observation], None]
+    heuristic: Callable[[Row, Row, int], float]
     of_position: PositionKernel
     of_actions: ActionKernel
+    finish: Callable[[Row, Row, int, int], int]
+    margin_unit: float
     actions: Ints
     row: Row
 
@@ -60,22 +67,27 @@ def _find_or_add(
 ) -> int:
     """The node of `game.row`. A position that is new to the tree is evaluated."""
     row = game.row
-    key = hash_row(row)
+    key = key_for(tree, settings, hash_row(row))
     node = find(tree, key)
     if node != NONE:
         return node
     mover = int64(row[MOVER])
-    seats = tree.values.shape[2]
+    seats = seats_of(tree)
     if row[RESULT]:
-        node = add_node(tree, key, mover, 0)
         for seat in range(seats):
-            tree.values[node, 0, seat] = payoff(row[RESULT], seat, seats)
+            tree.sums[seat] = payoff(row[RESULT], seat, seats)
+        node = add_final_node(tree, key, mover, final_margin(game.finish, game.margin_unit, game.params, row))
     else:
         legal = game.actions[: game.legal(game.params, row, game.actions)]
         game.observe(game.params, row, mover, work.observation)
         evaluate(network, work, game.params, game.of_position, game.of_actions, legal, seats)
-        node = add_live_node(tree, settings, key, mover, legal, work.outputs, work.outputs[len(game.actions) :])
+        values = work.outputs[len(game.actions) : len(game.actions) + seats + network.has_margin]
+        node = add_live_node(tree, settings, key, mover, legal, work.outputs, values)
+        if is_modelled(tree, settings, mover):
+            rate_like_greedy(game, tree, row, legal, rows[node])
+            expect_greedy(tree, settings, node, tree.scores)
     copy_row(row, rows[node])
+    publish(tree, node)
     return node
 
 
@@ -95,20 +107,22 @@ def _grow_trees(
         tree = tree_at(trees, index)
         if len(roots):
             copy_row(roots[index], game.row)
+            tree.counters[SEAT] = game.row[MOVER]
             tree.counters[ROOT] = _find_or_add(game, network, work, tree, settings, rows[index])
             continue
-        while not stop[0] and find_leaf(tree, settings, simulations):
+        while find_leaf(tree, settings, 0 if stop[0] else simulations):
             parent, action, outcome = pending_move(tree)
             copy_row(rows[index, parent], game.row)
-            branch_on_chance(tree, play_outcome(game.apply, game.params, game.secrets, game.row, action, outcome))
-            attach(tree, _find_or_add(game, network, work, tree, settings, rows[index]))
-            back_up(tree, settings)
+            outcomes = play_outcome(game.apply, game.params, game.secrets, game.row, action, outcome)
+            branch_on_chance(tree, settings, outcomes)
+            finish_simulation(tree, settings, _find_or_add(game, network, work, tree, settings, rows[index]))
 
 
 @routine
 def _grow(
     rules: Rules,
     features: FeatureKernels,
+    margins: Margins,
     network: CompiledNetwork,
     work: Activations,
     trees: Tree,
@@ -125,8 +139,11 @@ def _grow(
         rules.legal,
         rules.apply,
         rules.observe,
+        rules.heuristic,
         features.of_position,
         features.of_actions,
+        margins.finish,
+        margins.unit,
         np.empty(rules.actions, np.int64),
         np.empty(rows.shape[2], np.uint64),
     )
@@ -137,7 +154,7 @@ class CompiledExpander:
     """Grows trees, one after another. It is for one thread."""
 
     def __init__(self, game: Game, network: CompiledNetwork, settings: SearchSettings) -> None:
-        self._kernels = game.simulator.rules, game.search_feature_reader.kernels
+        self._kernels = game.simulator.rules, game.search_feature_reader.kernels, margins_of(game)
         self._network = network
         self._work = new_activations(game, network)
         self._settings = settings

@@ -1,4 +1,9 @@
-"""Changes to a tree between simulations: forgetting nodes, and taking in what a solver has proved."""
+"""Changes to one tree between simulations: forgetting nodes, sharing it among threads, and taking in proofs.
+
+Each function takes a batch of one tree, or `views`: such a batch for each of the threads that share the tree.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,19 +12,23 @@ from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Rows
 from gamesenv.search.guided.tree import (
     CHANCE,
+    DEPTH,
+    EDGE_LIMIT,
     EDGES,
     NO_KEY,
+    NODE_LIMIT,
     NODES,
     NONE,
     ROOT,
+    SIMULATIONS,
     SearchSettings,
     Tree,
-    add_node,
+    add_final_node,
     has_room,
-    table_slot,
+    publish,
     tree_at,
-    update_node,
 )
+from gamesenv.search.guided.values import update_node
 
 
 @inline
@@ -64,10 +73,9 @@ def _prune(trees: Tree, fewest_visits: int, new_index: NDArray[np.int32], stack:
             tree.edges[edges + slot] = tree.edges[node["first"] + slot]
         node["first"] = edges
         for kind in range(2):
-            for seat in range(tree.values.shape[2]):
-                tree.values[nodes, kind, seat] = tree.values[old, kind, seat]
-        if node["key"] != NO_KEY:
-            tree.table[table_slot(tree, node["key"])] = nodes
+            for entry in range(len(tree.sums)):
+                tree.values[nodes, kind, entry] = tree.values[old, kind, entry]
+        publish(tree, nodes)
         nodes += 1
         edges += node["size"]
 
@@ -79,30 +87,47 @@ def _prune(trees: Tree, fewest_visits: int, new_index: NDArray[np.int32], stack:
     tree.counters[EDGES] = edges
 
 
-def prune(trees: Tree, positions: Rows, fewest_visits: int) -> None:
-    """In a batch of one tree, keep only what the root reaches by edges with at least so many visits."""
-    new_index = np.full(trees.counters[0, NODES], NONE, np.int32)
+def views_for_threads(trees: Tree, threads: int) -> list[Tree]:
+    """The first is the tree itself. The others have no room until it is pruned."""
+    own_fields = ("counters", "path", "scores", "sums")
+    others = [{name: np.zeros_like(getattr(trees, name)) for name in own_fields} for _ in range(threads - 1)]
+    return [trees, *(trees._replace(**fields) for fields in others)]
+
+
+def prune(views: Sequence[Tree], positions: Rows, fewest_visits: int) -> None:
+    """Keep only what the root reaches by edges with at least so many visits, and share out the free room."""
+    trees = views[0]
+    new_index = np.full(max(view.counters[0, NODES] for view in views), NONE, np.int32)
     _prune(trees, fewest_visits, new_index, np.empty_like(new_index))
     kept = np.flatnonzero(new_index != NONE)
     positions[0, : len(kept)] = positions[0].take(kept, axis=0)
 
+    counters = trees.counters[0].copy()
+    node_bounds = np.linspace(counters[NODES], trees.nodes.shape[1], len(views) + 1, dtype=np.int64)
+    edge_bounds = np.linspace(counters[EDGES], trees.edges.shape[1], len(views) + 1, dtype=np.int64)
+    for number, view in enumerate(views):
+        counters[[NODES, NODE_LIMIT]] = node_bounds[number : number + 2]
+        counters[[EDGES, EDGE_LIMIT]] = edge_bounds[number : number + 2]
+        counters[[DEPTH, SIMULATIONS]] = 0, view.counters[0, SIMULATIONS]
+        view.counters[0] = counters
 
-def share_used(trees: Tree) -> float:
-    """How full a batch of one tree is, from 0 to 1."""
-    counters = trees.counters[0]
-    return float(max(counters[NODES] / trees.nodes.shape[1], counters[EDGES] / trees.edges.shape[1]))
+
+def share_used(views: Sequence[Tree]) -> float:
+    """How full the tree is, from 0 to 1, if every thread had as little room left as the one with the least."""
+    nodes_left = min(view.counters[0, NODE_LIMIT] - view.counters[0, NODES] for view in views)
+    edges_left = min(view.counters[0, EDGE_LIMIT] - view.counters[0, EDGES] for view in views)
+    return float(1 - len(views) * min(nodes_left / views[0].nodes.shape[1], edges_left / views[0].edges.shape[1]))
 
 
 @kernel
 def settle_move(trees: Tree, settings: SearchSettings, action: int, value: float) -> None:
-    """In a batch of one tree of a two-player game, fix the mover's value after one of the root's actions."""
+    """In a two-player game, fix the mover's value after one of the root's actions."""
     tree = tree_at(trees, 0)
     root = tree.nodes[tree.counters[ROOT]]
     for edge in range(root["first"], root["first"] + root["size"]):
         if tree.edges[edge]["action"] == action and has_room(tree):
-            child = add_node(tree, NO_KEY, 1 - root["mover"], 0)
-            tree.values[child, 0, root["mover"]] = value
-            tree.values[child, 0, 1 - root["mover"]] = -value
-            tree.edges[edge]["child"] = child
+            tree.sums[root["mover"]] = value
+            tree.sums[1 - root["mover"]] = -value
+            tree.edges[edge]["child"] = add_final_node(tree, NO_KEY, 1 - root["mover"], 0.0)
             tree.edges[edge]["visits"] += 1
     update_node(tree, settings, tree.counters[ROOT])

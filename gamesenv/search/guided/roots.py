@@ -6,22 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gamesenv.core.bits import int64
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Floats, Ints
 from gamesenv.search.guided.selection import fill_improved_policy, fill_sigmas
-from gamesenv.search.guided.tree import (
-    CHANCE,
-    NONE,
-    ROOT,
-    SIMULATIONS,
-    SearchSettings,
-    Tree,
-    is_settled,
-    q_value,
-    sure_sign,
-    tree_at,
-    update_node,
-)
+from gamesenv.search.guided.tree import CHANCE, MARGIN, MEAN, NONE, ROOT, SIMULATIONS, SearchSettings, Tree, tree_at
+from gamesenv.search.guided.values import exact_q_value, is_settled, sure_sign, update_node, value_after
 
 _DIRICHLET_MASS = 10.0
 _DIRICHLET_SHARE = 0.25
@@ -34,6 +24,8 @@ class SearchResult(NamedTuple):
     values: Floats
     """Shape (positions, seats)."""
     proven: NDArray[np.bool_]
+    margins: Floats
+    """Seat 0's final margin, in the unit of `margins.unit_of`. It means nothing unless the evaluator predicts it."""
 
 
 def concatenated(parts: Sequence[SearchResult]) -> SearchResult:
@@ -115,7 +107,7 @@ def _most_visited(tree: Tree, settings: SearchSettings, index: int) -> int:
         if node["mover"] == CHANCE:
             merit = 0.0
         elif node["proven"]:
-            merit = q_value(tree, settings, edge, node["mover"]) if is_settled(tree, settings, edge) else -2.0
+            merit = exact_q_value(tree, settings, edge, node["mover"]) if is_settled(tree, settings, edge) else -2.0
         else:
             merit = float(sure_sign(tree, settings, edge, node["mover"]))
         rank = (merit, tree.edges[edge]["visits"] + 0.5 * tree.edges[edge]["prior"])
@@ -139,6 +131,19 @@ def _fill_visit_shares(tree: Tree, settings: SearchSettings, chosen: int) -> Non
         tree.scores[slot] /= total
 
 
+@inline
+def _policy_value(tree: Tree, settings: SearchSettings, entry: int) -> float:
+    """One of the root's values under the policy in `tree.scores`, as far as its moves were tried."""
+    root = tree.nodes[tree.counters[ROOT]]
+    total = 0.0
+    tried = 0.0
+    for slot in range(root["size"]):
+        if tree.edges[root["first"] + slot]["visits"]:
+            tried += tree.scores[slot]
+            total += tree.scores[slot] * value_after(tree, settings, root["first"] + slot, entry)
+    return float(tree.values[tree.counters[ROOT], MEAN, entry]) if root["proven"] or tried < 0.01 else total / tried
+
+
 @kernel
 def _write_results(trees: Tree, settings: SearchSettings, result: SearchResult) -> None:
     for index in range(len(trees.counters)):
@@ -154,18 +159,11 @@ def _write_results(trees: Tree, settings: SearchSettings, result: SearchResult) 
         result.actions[index] = tree.edges[chosen]["action"]
         result.proven[index] = root["proven"]
 
-        # The value is that of the new policy, as far as its moves were tried.
-        values = result.values[index]
-        tried = 0.0
         for slot in range(root["size"]):
-            edge = root["first"] + slot
-            result.policies[index, tree.edges[edge]["action"]] = tree.scores[slot]
-            if tree.edges[edge]["visits"]:
-                tried += tree.scores[slot]
-                for seat in range(len(values)):
-                    values[seat] += tree.scores[slot] * q_value(tree, settings, edge, seat)
-        for seat in range(len(values)):
-            values[seat] = tree.values[node, 0, seat] if root["proven"] or tried < 0.01 else values[seat] / tried
+            result.policies[index, tree.edges[root["first"] + slot]["action"]] = tree.scores[slot]
+        for seat in range(result.values.shape[1]):
+            result.values[index, seat] = _policy_value(tree, settings, seat)
+        result.margins[index] = _policy_value(tree, settings, int64(MARGIN))
 
 
 def results(trees: Tree, settings: SearchSettings) -> SearchResult:
@@ -173,8 +171,9 @@ def results(trees: Tree, settings: SearchSettings) -> SearchResult:
     result = SearchResult(
         actions=np.empty(count, np.int64),
         policies=np.zeros((count, actions), np.float32),
-        values=np.zeros((count, trees.values.shape[-1])),
+        values=np.empty((count, trees.values.shape[-1] - 2)),
         proven=np.empty(count, np.bool_),
+        margins=np.empty(count),
     )
     _write_results(trees, settings, result)
     return result

@@ -12,22 +12,31 @@ from gamesenv.core.jit import inline, kernel
 from gamesenv.search.guided.rules import call_rule
 from gamesenv.search.guided.tree import (
     CHANCE,
+    CLAIMED,
     DEPTH,
+    ESTIMATE,
+    MEAN,
     NONE,
     ROOT,
     SIMULATIONS,
+    SQUARE,
     SearchSettings,
     Tree,
-    back_up,
+    extend_path,
     has_room,
-    is_settled,
-    q_value,
-    sure_sign,
+    hold,
+    last_step,
+    release,
 )
+from gamesenv.search.guided.values import back_up, is_modelled, is_settled, q_value, sure_sign, worth
 
 _VISIT_OFFSET = 50.0
 _PROOF_BONUS = 8.0
 """Added for a proven win and taken for a proven loss, so that no confident guess outranks a proof."""
+_VISITS_BEFORE_GROWTH = 100.0
+_USUAL_SPREAD = 0.25
+"""The standard deviation of the values below a node at which c is as it is set."""
+_VISITS_OF_THE_USUAL_SPREAD = 4
 
 
 @inline
@@ -48,7 +57,8 @@ def fill_sigmas(tree: Tree, settings: SearchSettings, index: int) -> tuple[int, 
             weighted += tree.edges[edge]["prior"] * q_value(tree, settings, edge, mover)
             mass += tree.edges[edge]["prior"]
     weight = (_VISIT_OFFSET + most) * settings.scale
-    untried = weight * (tree.values[index, 1, mover] + total * weighted / mass) / (1 + total)
+    estimate = worth(tree, index, ESTIMATE, mover, settings.margin_weight)
+    untried = weight * (estimate + total * weighted / mass) / (1 + total)
     for edge in range(first, first + node["opened"]):
         sigma = untried
         if tree.edges[edge]["visits"]:
@@ -155,7 +165,8 @@ def _visits_and_untried_value(tree: Tree, settings: SearchSettings, index: int) 
     for edge in range(first, first + node["opened"]):
         total += tree.edges[edge]["visits"]
         tried_prior += tree.edges[edge]["prior"] if tree.edges[edge]["visits"] else 0.0
-    untried = tree.values[index, 0, node["mover"]] - settings.first_play_reduction * np.sqrt(tried_prior)
+    value = worth(tree, index, MEAN, node["mover"], settings.margin_weight)
+    untried = value - settings.first_play_reduction * np.sqrt(tried_prior)
     return total, 0.0 if settings.plain else untried
 
 
@@ -180,15 +191,34 @@ def _by_own_rule(tree: Tree, settings: SearchSettings, index: int) -> int:
 
 
 @inline
+def _exploration(tree: Tree, settings: SearchSettings, index: int, visits: int) -> float:
+    """PUCT's c, times the root of the node's visits."""
+    scale = settings.scale
+    if settings.growth and visits > _VISITS_BEFORE_GROWTH:
+        scale *= 1 + settings.growth * np.log(np.float32(visits / _VISITS_BEFORE_GROWTH))
+    if settings.by_spread:
+        variance = max(tree.values[index, MEAN, SQUARE] - tree.values[index, MEAN, 0] ** 2, 0.0)
+        weight = visits - 1
+        relative = (weight * variance / _USUAL_SPREAD**2 + _VISITS_OF_THE_USUAL_SPREAD) / (
+            weight + _VISITS_OF_THE_USUAL_SPREAD
+        )
+        scale *= 1 + settings.by_spread * (np.sqrt(relative) - 1)
+    return float(scale * np.sqrt(visits))
+
+
+@inline
 def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
     node = tree.nodes[index]
     first = int64(node["first"])
     mover = node["mover"]
     total, untried = _visits_and_untried_value(tree, settings, index)
-    exploration = settings.scale * np.sqrt(total)
+    exploration = _exploration(tree, settings, index, total)
     best = -np.inf
     chosen = first
     for edge in range(first, first + node["opened"]):
+        child = tree.edges[edge]["child"]
+        if child == CLAIMED:
+            continue
         visits = tree.edges[edge]["visits"]
         bound = exploration * tree.edges[edge]["prior"] / (1 + visits)
         if visits == 0:
@@ -196,7 +226,8 @@ def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
         elif is_settled(tree, settings, edge):  # There is nothing left to explore.
             bound = q_value(tree, settings, edge, mover) + _PROOF_BONUS * sure_sign(tree, settings, edge, mover)
         else:
-            bound += q_value(tree, settings, edge, mover)
+            # A thread that is down there counts as one lost game, which sends this one elsewhere if it is close.
+            bound += q_value(tree, settings, edge, mover) - tree.nodes[child]["guests"] / (1 + visits)
         if bound > best:
             best = bound
             chosen = edge
@@ -204,12 +235,12 @@ def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
 
 
 @inline
-def _neglected_outcome(tree: Tree, index: int) -> int:
-    """The outcome with the fewest visits for its odds."""
+def _most_neglected(tree: Tree, index: int) -> int:
+    """The edge with the fewest visits for its prior."""
     first = int64(tree.nodes[index]["first"])
     best = 0.0
     chosen = first
-    for edge in range(first, first + tree.nodes[index]["size"]):
+    for edge in range(first, first + tree.nodes[index]["opened"]):
         claim = tree.edges[edge]["prior"] / (0.5 + tree.edges[edge]["visits"])
         if claim > best:
             best = claim
@@ -217,35 +248,56 @@ def _neglected_outcome(tree: Tree, index: int) -> int:
     return chosen
 
 
+@inline
+def _select(tree: Tree, settings: SearchSettings, index: int, simulations: int) -> int:
+    mover = tree.nodes[index]["mover"]
+    if mover == CHANCE or is_modelled(tree, settings, mover):
+        return _most_neglected(tree, index)
+    if settings.rule:
+        return _by_own_rule(tree, settings, index)
+    if not settings.gumbel:
+        return _puct(tree, settings, index)
+    if tree.counters[DEPTH] == 0:
+        return _gumbel_at_root(tree, settings, simulations)
+    return _gumbel_below_root(tree, settings, index)
+
+
+@inline
+def _descend(tree: Tree, settings: SearchSettings, simulations: int) -> int:
+    """Extend the path to its end. Returns the node there, or NONE for a new one, or CLAIMED if it must wait."""
+    counters = tree.counters
+    node = int64(counters[ROOT])
+    until = simulations
+    if counters[DEPTH]:
+        node = int64(tree.edges[last_step(tree)["edge"]]["child"])
+        until = int64(last_step(tree)["until"])
+    while node >= 0 and not tree.nodes[node]["proven"] and counters[DEPTH] < len(tree.path) - 1:
+        parent = node
+        hold(tree, settings, parent)
+        edge = _select(tree, settings, parent, simulations)
+        node = int64(tree.edges[edge]["child"])
+        if node != CLAIMED:
+            until = min(until, counters[SIMULATIONS] + 1 + int(settings.stride * tree.edges[edge]["visits"]))
+            extend_path(tree, settings, parent, edge, until)
+        release(tree, settings, parent)
+    return node
+
+
 @kernel
 def find_leaf(tree: Tree, settings: SearchSettings, simulations: int) -> bool:
-    """Walk down to an edge that has no child yet, and leave the way there in `tree.path`.
+    """Back up the last simulation, and walk down to an edge that has no child yet. The way there is in `tree.path`.
 
     A simulation that meets a proven node needs no evaluator, and is finished here. Returns False once the
     tree has had `simulations` in all, is full, or has a proven root.
     """
-    root = int64(tree.counters[ROOT])
-    while tree.counters[SIMULATIONS] < simulations and not tree.nodes[root]["proven"] and has_room(tree):
-        node = root
-        depth = 0
-        while node != NONE and not tree.nodes[node]["proven"] and depth < len(tree.path) - 1:
-            if tree.nodes[node]["mover"] == CHANCE:
-                edge = _neglected_outcome(tree, node)
-            elif settings.rule:
-                edge = _by_own_rule(tree, settings, node)
-            elif not settings.gumbel:
-                edge = _puct(tree, settings, node)
-            elif depth == 0:
-                edge = _gumbel_at_root(tree, settings, simulations)
-            else:
-                edge = _gumbel_below_root(tree, settings, node)
-            tree.path[depth, 0] = node
-            tree.path[depth, 1] = edge
-            node = int64(tree.edges[edge]["child"])
-            depth += 1
-        tree.counters[DEPTH] = depth
-        tree.counters[SIMULATIONS] += 1
-        if node == NONE:
+    root = tree.nodes[tree.counters[ROOT]]
+    end = int64(NONE)
+    while True:
+        is_over = tree.counters[SIMULATIONS] >= simulations or root["proven"] or not has_room(tree)
+        back_up(tree, settings, is_over or end == CLAIMED)
+        if is_over or (root["proven"] and tree.counters[DEPTH] == 0):
+            return False
+        end = _descend(tree, settings, simulations)
+        if end == NONE:
             return True
-        back_up(tree, settings)
-    return False
+        tree.counters[SIMULATIONS] += end != CLAIMED

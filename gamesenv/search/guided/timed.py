@@ -10,11 +10,13 @@ from gamesenv.core.jit import clock
 from gamesenv.core.openings import MAX_PLIES, random_opening
 from gamesenv.core.rows import Ints, Rows
 from gamesenv.core.simulator import Simulator
+from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.search.endgames import Endgames
 from gamesenv.search.guided import editing, roots
 from gamesenv.search.guided.roots import SearchResult
-from gamesenv.search.guided.search import Evaluator, Expander, make_expander, new_trees_for
+from gamesenv.search.guided.search import Evaluator, make_expander, new_trees_for
 from gamesenv.search.guided.tree import EDGE, NODE, ROOT, SIMULATIONS, SearchSettings, clear
+from gamesenv.search.guides import as_guide
 
 TREE_BYTES = 400_000_000
 """A tree that is this full forgets its least visited lines, and goes on."""
@@ -26,29 +28,42 @@ _RESERVE = 0.0005
 _SHARE_BEFORE_SOLVER = 0.15
 _NEARLY_FULL = 0.9
 _USUAL_OUTCOMES = 6
+_FEWEST_SLICES = 16
+_CATCHING_UP = 1.0
+"""The most of the remaining simulations that a runner-up is expected to gain on the best move."""
+_MOST_VISITS = 1 << 30
+"""An edge counts them in 32 bits."""
+_MOST_THREADS = 64
 
 
 class TimedSearch:
-    """It thinks on one thread, and is for one caller at a time: the one that holds `in_use`."""
+    """It is for one caller at a time: the one that holds `in_use`."""
 
-    def __init__(self, simulator: Simulator, evaluator: Evaluator, settings: SearchSettings, seconds: float) -> None:
+    def __init__(
+        self, simulator: Simulator, evaluator: Evaluator, settings: SearchSettings, seconds: float, threads: int
+    ) -> None:
+        """Only a compiled network can use more than one of the `threads`."""
         game = simulator.game
         like = game.stack(game.starts())
         self.evaluator = evaluator
         self.seconds = seconds
+        self.threads = threads
         self.in_use = threading.Lock()
         self._game = game
-        self._settings = settings
-        self._expander: Expander = make_expander(simulator, evaluator, settings)
-        self._endgames = Endgames(game)
+        self._endgames = Endgames(game, as_guide(evaluator), threads)
+        growers = min(threads, _MOST_THREADS) if isinstance(evaluator, CompiledNetwork) else 1
+        self._settings = settings._replace(shared=growers > 1)
+        self._expanders = [make_expander(simulator, evaluator, self._settings) for _ in range(growers)]
 
         # Few positions have half of all actions legal. If these do, the edges run out first, which is as good.
         edges_per_node = max(game.num_actions // 2, 2, min(simulator.most_outcomes, _USUAL_OUTCOMES))
-        table_and_values = 12 + 8 * game.num_players
+        table_and_values = 12 + 8 * (game.num_players + 2)
         node_bytes = NODE.itemsize + table_and_values + simulator.row_bytes + edges_per_node * EDGE.itemsize
-        nodes = min(int(seconds * _MOST_NODES_A_SECOND) + 10_000, TREE_BYTES // node_bytes)
+        nodes = min(growers * (int(seconds * _MOST_NODES_A_SECOND) + 10_000), TREE_BYTES // node_bytes)
         self._trees, self._rows = new_trees_for(simulator, like, 1, nodes, nodes * edges_per_node)
         clear(self._trees)
+        self._views = editing.views_for_threads(self._trees, growers)
+        self._has_root = False
 
     def think(self, root: Rows, stop: Ints) -> SearchResult:
         """Search a batch of one live, public position. Setting `stop` cuts it short."""
@@ -80,7 +95,7 @@ class TimedSearch:
     @property
     def simulations(self) -> int:
         """How many the last search made."""
-        return int(self._trees.counters[0, SIMULATIONS])
+        return sum(int(view.counters[0, SIMULATIONS]) for view in self._views)
 
     def _state(self, root: Rows) -> State:
         return self._game.state_at(root[0].copy())
@@ -92,32 +107,64 @@ class TimedSearch:
         return roots.results(self._trees, self._settings)
 
     def _move_root(self, root: Rows) -> None:
-        self._make_room()
-        self._expander.set_roots(self._trees, self._rows, root)
-        editing.prune(self._trees, self._rows, fewest_visits=0)
+        if self._has_root:
+            self._make_room()
+        self._expanders[0].set_roots(self._trees, self._rows, root)
+        self._has_root = True
+        editing.prune(self._views, self._rows, fewest_visits=0)
         roots.open_roots(self._trees, self._settings)
+        for view in self._views:
+            view.counters[0, SIMULATIONS] = 0
 
     def _make_room(self) -> None:
-        if editing.share_used(self._trees) < _NEARLY_FULL:
+        if editing.share_used(self._views) < _NEARLY_FULL:
             return
         fewest_visits = 4
-        while editing.share_used(self._trees) > 0.5:
-            editing.prune(self._trees, self._rows, fewest_visits)
+        while editing.share_used(self._views) > 0.5:
+            editing.prune(self._views, self._rows, fewest_visits)
             fewest_visits *= 4
 
+    def _simulate(self, thread: int, count: int, stop: Ints) -> None:
+        view = self._views[thread]
+        self._expanders[thread].simulate(view, self._rows, int(view.counters[0, SIMULATIONS]) + count, stop)
+
     def _simulate_until(self, deadline: float, stop: Ints) -> None:
-        """In slices, each of which should take half of the time that is left."""
+        """The other threads simulate for as long as this one does."""
+        is_finished = False
+        while not is_finished:
+            self._make_room()
+            helpers = range(1, len(self._views))
+            with workers.in_background(lambda thread, done: self._simulate(thread, _MOST_VISITS, done), helpers):
+                is_finished = self._simulate_in_slices(deadline, stop)
+
+    def _simulate_in_slices(self, deadline: float, stop: Ints) -> bool:
+        """Each should take half of the time that is left. Returns False if the tree needs room first."""
+        longest = min(_LONGEST_SLICE, self.seconds / _FEWEST_SLICES)
+        started = clock()
+        simulations_before = self.simulations
         count = 1
         while not stop[0] and not self._is_proven():
-            self._make_room()
+            if editing.share_used(self._views) >= _NEARLY_FULL:
+                return False
             before = clock()
-            self._expander.simulate(self._trees, self._rows, self.simulations + count, stop)
+            self._simulate(0, count, stop)
             now = clock()
-            affordable = count * min((deadline - now) / 2, _LONGEST_SLICE) / max(now - before, 1e-6)
+            affordable = count * min((deadline - now) / 2, longest) / max(now - before, 1e-6)
             count = min(int(affordable), 16 * count)
             if count < 1 and 2 * now - before > deadline:
-                return
+                break
             count = max(count, 1)
+            rate = (self.simulations - simulations_before) / max(now - started, 1e-6)
+            if now - started > longest and self._is_decided(rate * (deadline - now)):
+                break
+        return True
+
+    def _is_decided(self, simulations_left: float) -> bool:
+        """Whether another move could hardly become the most visited one any more."""
+        root = self._trees.nodes[0, self._trees.counters[0, ROOT]]
+        visits = self._trees.edges["visits"][0, root["first"] : root["first"] + root["size"]]
+        second, first = sorted([0, *visits.tolist()])[-2:]
+        return bool(first - second > _CATCHING_UP * simulations_left or first > _MOST_VISITS)
 
     def _solve(self, root: Rows, deadline: float, stop: Ints) -> SearchResult | None:
         """The result, if the solver finds a best move in time. The moves that it settles stay in the tree anyway."""

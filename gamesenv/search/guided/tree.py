@@ -1,8 +1,10 @@
-"""The search tree, and how a new leaf changes it.
+"""The search tree, and how a new leaf joins it.
 
 A position is stored once, however many lines of play lead to it, so the tree is also a cache of evaluations.
-Every node has a value for each seat, and its mover maximises its own. That value is the mean of the
-evaluator's estimate and of its children's values, weighted by their visits. It is *proven* once it is exact.
+Every node has a value for each seat, and its mover maximises its own.
+
+Several threads may grow one tree. Each has its own counters, path and scratch, and its own part of the free nodes and
+edges. A node's edges are read and written under its lock.
 """
 
 from typing import Any, NamedTuple
@@ -13,9 +15,12 @@ from numpy.typing import NDArray
 from gamesenv.core.bits import ZERO, Bits, int64
 from gamesenv.core.jit import inline
 from gamesenv.core.rows import Floats, Ints
+from gamesenv.search.guided.locks import fence, try_lock, unlock
 from gamesenv.search.guided.rules import NO_RULE
 
 NONE = -1
+CLAIMED = -2
+"""The child of an edge while another thread evaluates it."""
 CHANCE = -1
 """The mover of a node whose edges are the outcomes of one action."""
 NO_KEY = ZERO
@@ -23,36 +28,46 @@ NO_KEY = ZERO
 MAX_DEPTH = 512
 _SMALLEST_LOGIT = np.float32(-30)
 
+_SPAN = [("first", "i4"), ("size", "i4"), ("opened", "i4")]
 NODE = np.dtype(
-    [("key", "u8"), ("first", "i4"), ("size", "i4"), ("opened", "i4"), ("mover", "i2"), ("proven", "?")], align=True
+    [("key", "u8"), *_SPAN, ("mover", "i1"), ("proven", "?"), ("locked", "i1"), ("guests", "u1")], align=True
 )
 """A node has `size` edges from `first` on. Selection reads only the first `opened` of them: those that have been
-visited, and the one with the highest prior among the rest."""
+visited, and the one with the highest prior among the rest. `guests` counts the threads whose paths lead through it."""
 EDGE = np.dtype([("prior", "f4"), ("visits", "i4"), ("child", "i4"), ("action", "i4")], align=True)
+STEP = np.dtype([("node", "i4"), ("edge", "i4"), ("since", "i8"), ("until", "i8")], align=True)
+"""Of a path. The simulations from `since` to `until` all follow this edge, and are counted there together."""
 
 # The indices of `Tree.counters`.
-NODES, EDGES, SIMULATIONS, DEPTH, ROOT = range(5)
+NODES, EDGES, NODE_LIMIT, EDGE_LIMIT, SIMULATIONS, DEPTH, ROOT, SEAT, _COUNTERS = range(9)
+
+MEAN, ESTIMATE = range(2)
+"""A node's two sets of values: what the search has found, and what the evaluator said."""
+MARGIN, SQUARE = -2, -1
+"""Each set has a return for each seat, and then these two of seat 0: its final margin, and its return squared."""
 
 
 class Tree(NamedTuple):
     """One tree. A batch of trees is the same tuple, with a first axis for the tree in every array."""
 
     counters: Ints
-    """The nodes and edges in use, the simulations so far, the length of `path`, and the root."""
+    """The next free node and edge, their limits, the simulations so far, the length of `path`, the root, its mover."""
     nodes: NDArray[Any]
     edges: NDArray[Any]
     values: NDArray[np.float32]
-    """Shape (nodes, 2, seats): the node's value, and the evaluator's estimate."""
+    """Shape (nodes, 2, seats + 2), by `MEAN` and `ESTIMATE`."""
     table: NDArray[np.int32]
     """A hash table of nodes, by their keys."""
-    path: NDArray[np.int32]
-    """Shape (depth, 2): the nodes and edges that the current simulation has followed."""
+    path: NDArray[Any]
+    """The steps that the current simulation has followed."""
     root_scores: Floats
     """For Gumbel search, by edge of the root: its logit plus its noise."""
     running: NDArray[np.bool_]
     """For Gumbel search, by edge of the root: whether it is still a candidate."""
     scores: Floats
     """Scratch, one for each edge that a node can have."""
+    sums: Floats
+    """Scratch, for one set of values."""
 
 
 class SearchSettings(NamedTuple):
@@ -75,6 +90,18 @@ class SearchSettings(NamedTuple):
     """Whether an untried outcome of chance has the value of the position before it. Otherwise it does not count."""
     rule: int = NO_RULE
     """The address of a user's selection rule, which replaces PUCT's formula."""
+    margin_weight: float = 0.0
+    """What the final margin counts for, beside the return."""
+    greedy_rivals: float = 0.0
+    """Above 0, the other seats do not search. This share of their moves is `greedy`'s, and the rest the policy's."""
+    growth: float = 0.0
+    """In PUCT, the share by which c grows each time that a node's visits grow e-fold."""
+    by_spread: float = 0.0
+    """In PUCT, the share of c that is in proportion to the spread of the values below a node."""
+    stride: float = 0.0
+    """An edge that is chosen gets further simulations: this share of its visits. That spares the way down to it."""
+    shared: bool = False
+    """Whether other threads grow the tree too."""
 
     def with_any_odds(self) -> "SearchSettings":
         """For a game whose odds and returns may be any numbers."""
@@ -84,20 +111,23 @@ class SearchSettings(NamedTuple):
 def new_trees(count: int, nodes: int, edges: int, actions: int, seats: int, outcomes: int = 1) -> Tree:
     """A batch of trees, each with room for so many nodes and edges. `clear` them before use."""
     return Tree(
-        counters=np.empty((count, 5), np.int64),
+        counters=np.empty((count, _COUNTERS), np.int64),
         nodes=np.empty((count, nodes), NODE),
         edges=np.empty((count, edges), EDGE),
-        values=np.empty((count, nodes, 2, seats), np.float32),
+        values=np.empty((count, nodes, 2, seats + 2), np.float32),
         table=np.empty((count, 1 << (nodes + nodes // 2).bit_length()), np.int32),
-        path=np.empty((count, min(nodes, MAX_DEPTH) + 1, 2), np.int32),
+        path=np.empty((count, min(nodes, MAX_DEPTH) + 1), STEP),
         root_scores=np.empty((count, actions)),
         running=np.empty((count, actions), np.bool_),
         scores=np.empty((count, max(actions, outcomes))),
+        sums=np.empty((count, seats + 2)),
     )
 
 
 def clear(trees: Tree) -> None:
     trees.counters.fill(0)
+    trees.counters[:, NODE_LIMIT] = trees.nodes.shape[1]
+    trees.counters[:, EDGE_LIMIT] = trees.edges.shape[1]
     trees.table.fill(NONE)
 
 
@@ -114,34 +144,64 @@ def tree_at(trees: Tree, index: int) -> Tree:
         trees.root_scores[index],
         trees.running[index],
         trees.scores[index],
+        trees.sums[index],
     )
+
+
+@inline
+def seats_of(tree: Tree) -> int:
+    return len(tree.sums) - 2
 
 
 @inline
 def has_room(tree: Tree) -> bool:
     """Whether one more simulation fits. It may add a chance node as well as a leaf."""
+    counters = tree.counters
     widest = len(tree.scores)
-    return bool(tree.counters[NODES] + 2 <= len(tree.nodes) and tree.counters[EDGES] + 2 * widest <= len(tree.edges))
+    return bool(counters[NODES] + 2 <= counters[NODE_LIMIT] and counters[EDGES] + 2 * widest <= counters[EDGE_LIMIT])
 
 
 @inline
-def table_slot(tree: Tree, key: Bits) -> int:
-    """The slot of the table that holds this key, or else the empty one where it belongs."""
+def hold(tree: Tree, settings: SearchSettings, index: int) -> None:
+    while settings.shared and not try_lock(tree.nodes[index]):
+        pass
+
+
+@inline
+def release(tree: Tree, settings: SearchSettings, index: int) -> None:
+    if settings.shared:
+        unlock(tree.nodes[index])
+
+
+@inline
+def _look_up(tree: Tree, key: Bits) -> tuple[int, int]:
+    """The slot of the table that holds this key, and its node. Or else the empty slot where it belongs, and NONE."""
     last = len(tree.table) - 1
     slot = int64(key) & last
-    while tree.table[slot] != NONE and tree.nodes[tree.table[slot]]["key"] != key:
+    while True:
+        index = int64(tree.table[slot])
+        if index == NONE or tree.nodes[index]["key"] == key:
+            return slot, index
         slot = (slot + 1) & last
-    return slot
 
 
 @inline
 def find(tree: Tree, key: Bits) -> int:
     """The node with this key, or NONE."""
-    return NONE if key == NO_KEY else int64(tree.table[table_slot(tree, key)])
+    return NONE if key == NO_KEY else _look_up(tree, key)[1]
 
 
 @inline
-def add_node(tree: Tree, key: Bits, mover: int, size: int) -> int:
+def publish(tree: Tree, index: int) -> None:
+    """Let a finished node be found by its key. If two threads take one slot, one of the nodes is merely not found."""
+    key = tree.nodes[index]["key"]
+    fence()
+    if key != NO_KEY:
+        tree.table[_look_up(tree, key)[0]] = index
+
+
+@inline
+def _add_node(tree: Tree, key: Bits, mover: int, size: int) -> int:
     """A node with `size` edges. The caller fills in its values, and its edges' actions and priors."""
     index = int64(tree.counters[NODES])
     node = tree.nodes[index]
@@ -151,18 +211,36 @@ def add_node(tree: Tree, key: Bits, mover: int, size: int) -> int:
     node["opened"] = 0
     node["mover"] = mover
     node["proven"] = size == 0
+    node["locked"] = 0
+    node["guests"] = 0
     for edge in range(node["first"], node["first"] + size):
         tree.edges[edge]["visits"] = 0
         tree.edges[edge]["child"] = NONE
-    if key != NO_KEY:
-        tree.table[table_slot(tree, key)] = index
     tree.counters[NODES] += 1
     tree.counters[EDGES] += size
     return index
 
 
 @inline
-def _open_next_edge(tree: Tree, index: int) -> None:
+def _set_values(tree: Tree, index: int, mover: int, margin: float) -> None:
+    """From the returns by seat in `tree.sums`, and the mover's margin."""
+    tree.sums[MARGIN] = -margin if mover else margin
+    tree.sums[SQUARE] = tree.sums[0] ** 2
+    for entry in range(len(tree.sums)):
+        tree.values[index, MEAN, entry] = tree.sums[entry]
+        tree.values[index, ESTIMATE, entry] = tree.sums[entry]
+
+
+@inline
+def add_final_node(tree: Tree, key: Bits, mover: int, margin: float) -> int:
+    """A node whose returns are exact. They are given in `tree.sums`, by seat. `margin` is the mover's."""
+    index = _add_node(tree, key, mover, 0)
+    _set_values(tree, index, mover, margin)
+    return index
+
+
+@inline
+def open_next_edge(tree: Tree, index: int) -> None:
     """Move the unopened edge with the highest prior to the end of the opened ones."""
     node = tree.nodes[index]
     if node["opened"] == node["size"]:
@@ -192,13 +270,15 @@ def add_live_node(
     logits: NDArray[np.float32],
     values: NDArray[np.float32],
 ) -> int:
-    """`actions` are the legal ones, `logits` is by action, and `values` go from the mover's seat on."""
-    index = add_node(tree, key, mover, len(actions))
-    seats = tree.values.shape[2]
+    """`actions` are the legal ones, and `logits` is by action.
+
+    `values` are the returns from the mover's seat on. The mover's margin may follow.
+    """
+    index = _add_node(tree, key, mover, len(actions))
+    seats = seats_of(tree)
     for turn in range(seats):
-        seat = mover + turn - (seats if mover + turn >= seats else 0)
-        tree.values[index, 0, seat] = values[turn]
-        tree.values[index, 1, seat] = values[turn]
+        tree.sums[mover + turn - (seats if mover + turn >= seats else 0)] = values[turn]
+    _set_values(tree, index, mover, float(values[seats]) if len(values) > seats else 0.0)
 
     edges = tree.edges[tree.nodes[index]["first"] :]
     top = np.float32(-1e9)
@@ -214,134 +294,65 @@ def add_live_node(
     share = np.float32(1) / total
     for slot in range(len(actions)):
         edges[slot]["prior"] *= share
-    _open_next_edge(tree, index)
+    open_next_edge(tree, index)
     return index
 
 
 @inline
-def last_edge(tree: Tree) -> int:
-    return int64(tree.path[tree.counters[DEPTH] - 1, 1])
+def last_step(tree: Tree) -> Any:
+    return tree.path[tree.counters[DEPTH] - 1]
+
+
+@inline
+def extend_path(tree: Tree, settings: SearchSettings, index: int, edge: int, until: int) -> None:
+    """Follow an edge of a node that this thread holds. One without a child is claimed."""
+    node = tree.nodes[index]
+    step = tree.path[tree.counters[DEPTH]]
+    step["node"] = index
+    step["edge"] = edge
+    step["since"] = tree.counters[SIMULATIONS]
+    step["until"] = until
+    tree.counters[DEPTH] += 1
+    if edge == node["first"] + node["opened"] - 1:
+        open_next_edge(tree, index)
+    if settings.shared:
+        node["guests"] += 1
+        if tree.edges[edge]["child"] == NONE:
+            tree.edges[edge]["child"] = CLAIMED
 
 
 @inline
 def pending_move(tree: Tree) -> tuple[int, int, int]:
     """At the end of the path: the node of the position to play in, the action, and which of its outcomes."""
-    depth = tree.counters[DEPTH]
-    parent = int64(tree.path[depth - 1, 0])
-    edge = last_edge(tree)
+    parent = int64(last_step(tree)["node"])
+    edge = int64(last_step(tree)["edge"])
     action = int64(tree.edges[edge]["action"])
     if tree.nodes[parent]["mover"] == CHANCE:
-        return int64(tree.path[depth - 2, 0]), action, edge - tree.nodes[parent]["first"]
+        return int64(tree.path[tree.counters[DEPTH] - 2]["node"]), action, edge - tree.nodes[parent]["first"]
     return parent, action, 0
 
 
 @inline
-def attach(tree: Tree, child: int) -> None:
-    """Make a node the child of the path's last edge."""
-    parent = tree.path[tree.counters[DEPTH] - 1, 0]
-    tree.edges[last_edge(tree)]["child"] = child
-    if last_edge(tree) == tree.nodes[parent]["first"] + tree.nodes[parent]["opened"] - 1:
-        _open_next_edge(tree, parent)
+def attach(tree: Tree, settings: SearchSettings, step: Any, child: int) -> None:
+    """Make a node the child of a step's edge."""
+    hold(tree, settings, step["node"])
+    tree.edges[step["edge"]]["child"] = child
+    release(tree, settings, step["node"])
 
 
 @inline
-def branch_on_chance(tree: Tree, outcomes: int) -> None:
+def branch_on_chance(tree: Tree, settings: SearchSettings, outcomes: int) -> None:
     """If the pending move turns out to have several outcomes, extend the path by a chance node and its first edge."""
-    depth = tree.counters[DEPTH]
-    if outcomes == 1 or tree.nodes[tree.path[depth - 1, 0]]["mover"] == CHANCE:
+    move = last_step(tree)
+    if outcomes == 1 or tree.nodes[move["node"]]["mover"] == CHANCE:
         return
-    index = add_node(tree, NO_KEY, CHANCE, outcomes)
+    index = _add_node(tree, NO_KEY, CHANCE, outcomes)
     node = tree.nodes[index]
     node["opened"] = outcomes
-    for seat in range(tree.values.shape[2]):
-        tree.values[index, 1, seat] = tree.values[tree.path[depth - 1, 0], 1, seat]
+    for entry in range(len(tree.sums)):
+        tree.values[index, ESTIMATE, entry] = tree.values[move["node"], ESTIMATE, entry]
     for edge in range(node["first"], node["first"] + outcomes):
-        tree.edges[edge]["action"] = tree.edges[last_edge(tree)]["action"]
+        tree.edges[edge]["action"] = tree.edges[move["edge"]]["action"]
         tree.edges[edge]["prior"] = 1 / outcomes
-    attach(tree, index)
-    tree.path[depth, 0] = index
-    tree.path[depth, 1] = node["first"]
-    tree.counters[DEPTH] += 1
-
-
-@inline
-def q_value(tree: Tree, settings: SearchSettings, edge: int, seat: int) -> float:
-    """The value of a visited edge."""
-    return float(settings.discount * tree.values[tree.edges[edge]["child"], 0, seat])
-
-
-@inline
-def is_settled(tree: Tree, settings: SearchSettings, edge: int) -> bool:
-    """Whether the edge's value is exact."""
-    child = tree.edges[edge]["child"]
-    return bool(child != NONE and tree.nodes[child]["proven"] and not settings.plain)
-
-
-@inline
-def sure_sign(tree: Tree, settings: SearchSettings, edge: int, mover: int) -> int:
-    """1 if the move is proven to win, -1 if to lose, and otherwise 0."""
-    if not is_settled(tree, settings, edge) or abs(q_value(tree, settings, edge, mover)) < settings.sure:
-        return 0
-    return 1 if q_value(tree, settings, edge, mover) > 0 else -1
-
-
-@inline
-def _update_chance_node(tree: Tree, settings: SearchSettings, index: int) -> None:
-    node = tree.nodes[index]
-    edges = range(node["first"], node["first"] + node["size"])
-    node["proven"] = True
-    for edge in edges:
-        node["proven"] &= is_settled(tree, settings, edge)
-    for seat in range(tree.values.shape[2]):
-        total = 0.0
-        probability = 0.0
-        for edge in range(node["first"], node["first"] + node["size"]):
-            if tree.edges[edge]["visits"]:
-                total += tree.edges[edge]["prior"] * tree.values[tree.edges[edge]["child"], 0, seat]
-                probability += tree.edges[edge]["prior"]
-        if settings.completes_outcomes:
-            tree.values[index, 0, seat] = total + (1 - probability) * tree.values[index, 1, seat]
-        else:
-            tree.values[index, 0, seat] = total / probability
-
-
-@inline
-def update_node(tree: Tree, settings: SearchSettings, index: int) -> None:
-    """Work out the value of a mover's node, and whether it is proven, from its children."""
-    node = tree.nodes[index]
-    mover = node["mover"]
-    value = tree.values[index, 0]
-    best = NONE
-    settled = 0
-    weight = 1
-    for seat in range(len(value)):
-        value[seat] = tree.values[index, 1, seat]
-    for edge in range(node["first"], node["first"] + node["opened"]):
-        visits = tree.edges[edge]["visits"]
-        if visits == 0:
-            continue
-        if is_settled(tree, settings, edge):
-            settled += 1
-            if best == NONE or q_value(tree, settings, edge, mover) > q_value(tree, settings, best, mover):
-                best = edge
-            # A move that is known to lose will not be played, so it says nothing of the position.
-            if sure_sign(tree, settings, edge, mover) < 0:
-                continue
-        weight += visits
-        for seat in range(len(value)):
-            value[seat] += visits * q_value(tree, settings, edge, seat)
-    node["proven"] = settled == node["size"] or (best != NONE and sure_sign(tree, settings, best, mover) > 0)
-    for seat in range(len(value)):
-        value[seat] = q_value(tree, settings, best, seat) if node["proven"] else value[seat] / weight
-
-
-@inline
-def back_up(tree: Tree, settings: SearchSettings) -> None:
-    """Count a visit to each edge of the path, and bring the values along it up to date."""
-    for depth in range(tree.counters[DEPTH] - 1, -1, -1):
-        node = tree.path[depth, 0]
-        tree.edges[tree.path[depth, 1]]["visits"] += 1
-        if tree.nodes[node]["mover"] == CHANCE:
-            _update_chance_node(tree, settings, node)
-        else:
-            update_node(tree, settings, node)
+    extend_path(tree, settings, index, node["first"], tree.counters[SIMULATIONS])
+    attach(tree, settings, move, index)

@@ -1,15 +1,36 @@
 """`gamesenv solve`."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from functools import cache
+from itertools import count
 from typing import Annotated
 
 import typer
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv.search.solver import GIGABYTES, SECONDS
+from gamesenv.search.solver import GIGABYTES, SECONDS, Report
 from gamesenv_train.commands.arguments import GameName, Json, Options, Seed, load_game
-from gamesenv_train.commands.output import print_json, print_line
+from gamesenv_train.commands.output import print_json, print_line, progress_bar
+
+_REPORTS_BEFORE_THE_BAR = 10
+
+
+@contextmanager
+def _bar_once_it_takes_long() -> Iterator[Report]:
+    reports = count(1)
+    with ExitStack() as stack:
+        bar = cache(lambda: stack.enter_context(progress_bar("Solving")))
+
+        def report(share: float, remark: str) -> None:
+            if next(reports) > _REPORTS_BEFORE_THE_BAR:
+                bar()(share, remark)
+
+        yield report
+        if next(reports) > _REPORTS_BEFORE_THE_BAR + 1:
+            bar()(1.0, "Solved")
 
 
 def solve(
@@ -27,7 +48,8 @@ def solve(
     if moves is not None and position is not None:
         raise GamesenvError("Give --moves or --position, not both.")
     state = game.replay(moves or "", seed) if position is None else game.position(position, seed)
-    solution = gamesenv.solve(state, seconds=seconds, gigabytes=gigabytes)
+    with _bar_once_it_takes_long() as progress:
+        solution = gamesenv.solve(state, seconds=seconds, gigabytes=gigabytes, progress=progress)
     if as_json:
         print_json({"game": str(game), "position": state.text(), "mover": state.mover, **asdict(solution)})
         return

@@ -1,0 +1,44 @@
+"""The share of each shipped network's hidden units that are off in every position of some of its own games.
+
+python benchmarks/dead_units.py [RUN GAME]
+"""
+
+import sys
+
+import numpy as np
+import torch
+
+import gamesenv
+from gamesenv.core.rows import Rows
+from gamesenv_agents import AlphaZero
+from gamesenv_agents.alphazero.network import Block, run_network
+
+GAMES = 200
+
+
+def positions(agent: AlphaZero) -> Rows:
+    simulator = agent.game.simulator
+    rng = np.random.default_rng(0)
+    seen = [simulator.public(simulator.openings(np.arange(GAMES) % 12, rng))]
+    while len(seen[-1]):
+        rows = simulator.play_by_chance(seen[-1], agent.choose_rows(seen[-1]), rng)
+        seen.append(rows[~simulator.done(rows)])
+    return np.concatenate(seen)
+
+
+def report(run: str, name: str) -> None:
+    agent = AlphaZero.load(run, name, simulations=0)
+    alive = []
+    trunk = agent.network.trunk
+    blocks = [layer for layer in trunk if isinstance(layer, Block)]
+    for layer in (trunk[0], *blocks, *(block.first for block in blocks)):
+        layer.register_forward_hook(lambda _, inputs, outputs: alive.append((outputs > 0).any(dim=0)))
+    with torch.no_grad():
+        run_network(agent.network, agent.game.observation_shape, *agent.game.simulator.observe(positions(agent)))
+    by_layer = ", ".join(f"{(~layer).sum()} of {len(layer)}" for layer in alive)
+    print(f"{name}: {(~torch.cat(alive)).float().mean():.1%} are dead ({by_layer})")
+
+
+if __name__ == "__main__":
+    for arguments in [sys.argv[1:]] if sys.argv[1:] else [("pretrained", name) for name in gamesenv.names()]:
+        report(*arguments)

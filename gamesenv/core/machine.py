@@ -1,0 +1,37 @@
+"""Instructions for kernels that Numba does not offer: memory on the stack, and fetching memory ahead of its use."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from gamesenv.core.rows import Row
+
+_STACK_WORDS = 16
+
+
+def _stack_typer(context: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.IntType(64), size=_STACK_WORDS)
+
+    return types.CPointer(types.uint64)(), generate
+
+
+def _prefetch_typer(context: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = builder.bitcast(context.make_array(array)(context, builder, arguments[0]).data, cgutils.voidptr_t)
+        number = ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        prefetch = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(prefetch, [start, number(0), number(3), number(1)])  # To read, into every level, of data.
+
+    return types.void(array), generate
+
+
+stack_words = cast(Callable[[], Row], intrinsic(_stack_typer))
+"""Sixteen words that last until the kernel returns. They can be indexed, and nothing else."""
+prefetch = cast(Callable[[Row], None], intrinsic(_prefetch_typer))
+"""Start to load an array's first cache line."""

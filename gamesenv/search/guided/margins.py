@@ -1,0 +1,71 @@
+"""A game's final margin, as networks and trees hold it.
+
+Who wins says little about a lopsided position. By how much says something about every one.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from gamesenv.core import bundles
+from gamesenv.core.game import Game
+from gamesenv.core.jit import inline, kernel, routine
+from gamesenv.core.rows import RESULT, Floats, Row, Rows
+from gamesenv.core.rules import ROW
+from gamesenv.core.solving import SCORE_LIMIT
+
+_FIELDS = {"finish": types.FunctionType(types.int64(ROW, ROW, types.int64, types.int64)), "unit": types.float64}
+
+
+class Margins(bundles.Bundle):
+    """`Scoring.finish` and the game's unit, for compiled code to call."""
+
+    finish: Callable[[Row, Row, int, int], int]
+    unit: float
+
+
+class _MarginsType(bundles.BundleType): ...
+
+
+bundles.define(Margins, _MarginsType, list(_FIELDS))
+
+
+@routine
+def _new_margins(finish: Any, unit: float) -> Margins:
+    return Margins(finish, unit)
+
+
+@kernel
+def _no_margin(params: Row, row: Row, alpha: int, beta: int) -> int:
+    return 0
+
+
+@inline
+def final_margin(finish: Any, unit: float, params: Row, row: Row) -> float:
+    """The mover's, in a finished position."""
+    return float(finish(params, row, np.int64(-SCORE_LIMIT), np.int64(SCORE_LIMIT)) / unit)
+
+
+@lru_cache(maxsize=16)
+def unit_of(game: Game) -> float:
+    """The score that counts as a margin of 1: half as many points as the game has moves."""
+    return max(game.scoring.remaining(game.params, game.new(seed=0).row), 2) / 2 if game.scoring else 1.0
+
+
+@lru_cache(maxsize=16)
+def margins_of(game: Game) -> Margins:
+    finish = game.scoring.finish if game.scoring else _no_margin
+    margins: Margins = bundles.with_pointers(_new_margins, _FIELDS, finish, unit_of(game))
+    return margins
+
+
+def final_margins(game: Game, rows: Rows) -> Floats:
+    """The mover's margin in each finished row. It is 0 in the others, and in a game without a `Scoring`."""
+    scores = np.zeros(len(rows))
+    if game.scoring:
+        for index in np.flatnonzero(rows[:, RESULT]):
+            scores[index] = game.scoring.finish(game.params, rows[index], -SCORE_LIMIT, SCORE_LIMIT)
+    return scores / unit_of(game)

@@ -1,0 +1,179 @@
+"""The values in a tree, and how a simulation backs them up.
+
+A node's value is the mean of the evaluator's estimate and of its children's values, weighted by their visits. It is
+*proven* once its returns are exact.
+"""
+
+from gamesenv.core.bits import int64
+from gamesenv.core.jit import inline
+from gamesenv.search.guided.locks import fence
+from gamesenv.search.guided.tree import (
+    CHANCE,
+    DEPTH,
+    ESTIMATE,
+    MARGIN,
+    MEAN,
+    NONE,
+    SEAT,
+    SIMULATIONS,
+    SearchSettings,
+    Tree,
+    attach,
+    hold,
+    last_step,
+    release,
+)
+
+_TIE_BREAK = 1e-4
+"""The weight of the margin among proven moves. It only tells equal returns apart."""
+
+
+@inline
+def worth(tree: Tree, index: int, kind: int, seat: int, margin_weight: float) -> float:
+    """What a seat maximises at a node: its return, and a share of its margin. `kind` is `MEAN` or `ESTIMATE`."""
+    return float(tree.values[index, kind, seat] + margin_weight * (1 - 2 * seat) * tree.values[index, kind, MARGIN])
+
+
+@inline
+def q_value(tree: Tree, settings: SearchSettings, edge: int, seat: int) -> float:
+    """The worth of a visited edge."""
+    return settings.discount * worth(tree, tree.edges[edge]["child"], MEAN, seat, settings.margin_weight)
+
+
+@inline
+def exact_q_value(tree: Tree, settings: SearchSettings, edge: int, seat: int) -> float:
+    """What settled edges are compared by."""
+    return settings.discount * worth(tree, tree.edges[edge]["child"], MEAN, seat, _TIE_BREAK)
+
+
+@inline
+def value_after(tree: Tree, settings: SearchSettings, edge: int, entry: int) -> float:
+    """One of the values of a visited edge: a seat's return, `MARGIN` or `SQUARE`."""
+    return float(settings.discount * tree.values[tree.edges[edge]["child"], MEAN, entry])
+
+
+@inline
+def is_settled(tree: Tree, settings: SearchSettings, edge: int) -> bool:
+    """Whether the edge's returns are exact."""
+    child = tree.edges[edge]["child"]
+    if child < 0 or not tree.nodes[child]["proven"] or settings.plain:
+        return False
+    fence()
+    return True
+
+
+@inline
+def sure_sign(tree: Tree, settings: SearchSettings, edge: int, mover: int) -> int:
+    """1 if the move is proven to win, -1 if to lose, and otherwise 0."""
+    if not is_settled(tree, settings, edge) or abs(value_after(tree, settings, edge, mover)) < settings.sure:
+        return 0
+    return 1 if value_after(tree, settings, edge, mover) > 0 else -1
+
+
+@inline
+def is_modelled(tree: Tree, settings: SearchSettings, mover: int) -> bool:
+    """Whether this seat is a rival whose moves go by their priors, and not by their values."""
+    return bool(settings.greedy_rivals > 0 and mover != tree.counters[SEAT])
+
+
+@inline
+def _start_sums(tree: Tree, index: int, weight: float) -> None:
+    for entry in range(len(tree.sums)):
+        tree.sums[entry] = weight * tree.values[index, ESTIMATE, entry]
+
+
+@inline
+def _add_to_sums(tree: Tree, edge: int, weight: float) -> None:
+    child = tree.edges[edge]["child"]
+    for entry in range(len(tree.sums)):
+        tree.sums[entry] += weight * tree.values[child, MEAN, entry]
+
+
+@inline
+def _sum_by_priors(tree: Tree, settings: SearchSettings, index: int) -> tuple[float, bool]:
+    """For chance, or a rival that is modelled. Returns the weight of the sums, and whether they are exact."""
+    node = tree.nodes[index]
+    is_chance = node["mover"] == CHANCE
+    discount = 1.0 if is_chance else settings.discount
+    probability = 0.0
+    settled = 0
+    _start_sums(tree, index, 0.0)
+    for edge in range(node["first"], node["first"] + node["opened"]):
+        if tree.edges[edge]["visits"]:
+            settled += is_settled(tree, settings, edge)
+            probability += tree.edges[edge]["prior"]
+            _add_to_sums(tree, edge, discount * tree.edges[edge]["prior"])
+    if is_chance and settings.completes_outcomes:
+        for entry in range(len(tree.sums)):
+            tree.sums[entry] += (1 - probability) * tree.values[index, ESTIMATE, entry]
+        probability = 1.0
+    return probability, settled == node["size"]
+
+
+@inline
+def _sum_by_visits(tree: Tree, settings: SearchSettings, index: int) -> tuple[float, bool]:
+    """For a mover that searches. Returns the weight of the sums, and whether they are exact."""
+    node = tree.nodes[index]
+    mover = int64(node["mover"])
+    best = NONE
+    settled = 0
+    weight = 1
+    _start_sums(tree, index, 1.0)
+    for edge in range(node["first"], node["first"] + node["opened"]):
+        visits = tree.edges[edge]["visits"]
+        if visits == 0:
+            continue
+        if is_settled(tree, settings, edge):
+            settled += 1
+            if best == NONE or exact_q_value(tree, settings, edge, mover) > exact_q_value(tree, settings, best, mover):
+                best = edge
+            # A move that is known to lose will not be played, so it says nothing of the position.
+            if sure_sign(tree, settings, edge, mover) < 0:
+                continue
+        weight += visits
+        _add_to_sums(tree, edge, settings.discount * visits)
+    if settled == node["size"] or (best != NONE and sure_sign(tree, settings, best, mover) > 0):
+        _start_sums(tree, index, 0.0)
+        _add_to_sums(tree, best, settings.discount)
+        return 1.0, True
+    return float(weight), False
+
+
+@inline
+def update_node(tree: Tree, settings: SearchSettings, index: int) -> None:
+    """Work out a node's value, and whether it is proven, from its children."""
+    node = tree.nodes[index]
+    if node["mover"] == CHANCE or is_modelled(tree, settings, node["mover"]):
+        weight, proven = _sum_by_priors(tree, settings, index)
+    else:
+        weight, proven = _sum_by_visits(tree, settings, index)
+    share = 1 / weight
+    for entry in range(len(tree.sums)):
+        tree.values[index, MEAN, entry] = share * tree.sums[entry]
+    fence()
+    node["proven"] = proven
+
+
+@inline
+def back_up(tree: Tree, settings: SearchSettings, whole_path: bool) -> None:
+    """Take the steps whose simulations are done off the path. Count their visits, and update their nodes."""
+    simulations = tree.counters[SIMULATIONS]
+    while tree.counters[DEPTH]:
+        step = last_step(tree)
+        edge = tree.edges[step["edge"]]
+        if not whole_path and simulations < step["until"] and not tree.nodes[edge["child"]]["proven"]:
+            return
+        hold(tree, settings, step["node"])
+        if simulations > step["since"]:
+            edge["visits"] += simulations - step["since"]
+            update_node(tree, settings, step["node"])
+        tree.nodes[step["node"]]["guests"] -= settings.shared
+        release(tree, settings, step["node"])
+        tree.counters[DEPTH] -= 1
+
+
+@inline
+def finish_simulation(tree: Tree, settings: SearchSettings, leaf: int) -> None:
+    """Make a node the child of the path's last edge. The next `find_leaf` backs its value up."""
+    attach(tree, settings, last_step(tree), leaf)
+    tree.counters[SIMULATIONS] += 1
