@@ -100,9 +100,9 @@ def _group_by_row(layout: PatternLayout, found: Ints, starts: Ints, users: Ints)
     for index in range(len(found)):
         for region in range(regions):
             for pattern in layout.by_region[layout.region_starts[region] : layout.region_starts[region + 1]]:
-                row = Bits(found[index, Bits(pattern)])
-                starts[row] -= 1
-                users[Bits(starts[row])] = index * regions + region
+                row = found[index, Bits(pattern)]
+                starts[Bits(row)] -= 1
+                users[Bits(starts[Bits(row)])] = index * regions + region
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numba import typeof, types
 
 from gamesenv.core import bundles
@@ -60,7 +59,7 @@ def predict(guide: Guide, params: Row, row: Row, legal: Ints) -> float:
     """The mover's final score in a live position. `logit_of` then gives the logits of the `legal` actions."""
     network, work, observe, of_position, of_actions, unit = bundles.fields_of(guide)
     observe(params, row, int64(row[MOVER]), work.observation)
-    evaluate(network, work, params, of_position, of_actions, legal, np.int64(2))
+    evaluate(network, work, params, of_position, of_actions, legal, int64(2))
     return float(unit * work.outputs[work.action_features.shape[1] + 2])
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gamesenv.core.errors import unknown_name
 from gamesenv.core.game import Game
+from gamesenv.core.hooks import from_agents
 from gamesenv.core.trials import what_is_hidden
 from gamesenv.players import specs
 from gamesenv.players.base import Player
@@ -68,7 +69,7 @@ class PlayerCatalog:
         for config in sorted([*self._runs.glob("*/config.json"), *self._runs.glob("*/*/config.json")]):
             name = config.parent.relative_to(self._runs).as_posix().encode(errors="replace").decode()
             is_hidden = name.startswith(".") or "/." in name
-            if not is_hidden and specs.from_agents("is_run_for")(config.parent, game):
+            if not is_hidden and from_agents("is_run_for")(config.parent, game):
                 found[f"run:{name}"] = Entry(name, "Your runs", config.parent)
         baselines = {"random": "Random"}
         if can_be_searched:
