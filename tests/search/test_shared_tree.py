@@ -6,7 +6,6 @@ import pytest
 import gamesenv
 from gamesenv.core import workers
 from gamesenv.search.guided import timed
-from gamesenv.search.guided.roots import results
 from gamesenv.search.guided.tree import CHANCE, CLAIMED, MEAN, NODES, ROOT
 from tests.support import random_game
 
@@ -68,11 +67,15 @@ def test_what_threads_prove_is_what_the_solver_finds():
     game = gamesenv.load("Reversi-6x6")
     states = [states[22] for seed in range(12) if len(states := random_game(game, seed)) > 28]
     assert len(states) > 8
+    checked = 0
     for state in states:
-        search = searched(state, 100_000)
-        result = results(search._trees, search._settings)
-        assert result.proven[0]
-        assert result.values[0, state.mover] == gamesenv.solve(state).value
+        search = searched(state, 2000)
+        nodes = search._trees.nodes[0]
+        for index in [index for index in reachable(search._trees) if nodes[index]["proven"]][:60]:
+            proven = game.state_at(search._rows[0, index].copy())
+            assert tuple(search._trees.values[0, index, MEAN, :2]) == gamesenv.solve(proven).seat_values
+            checked += not proven.done
+    assert checked > 200
 
 
 def test_a_full_tree_is_shared_out_again(monkeypatch):
@@ -81,7 +84,7 @@ def test_a_full_tree_is_shared_out_again(monkeypatch):
     search = searched(game.new(), 10**6)
     for _ in range(5):
         search._make_room()
-        assert max(view.counters[0, NODES] for view in search._views[:1]) <= search._trees.nodes.shape[1] / 2
+        assert search._trees.counters[0, NODES] <= search._trees.nodes.shape[1] / 2
         workers.map_jobs(lambda thread, stop: search._simulate(thread, 10**6, stop), range(THREADS))
     assert search.simulations > 2 * search._trees.nodes.shape[1]
     assert game.new().is_legal(search._result().actions[0])
