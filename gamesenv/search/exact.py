@@ -38,8 +38,7 @@ class Progress:
     child: int = 0
     """The index of the one that is being searched."""
     low: int = -SCORE_LIMIT
-    high: int = SCORE_LIMIT
-    """What the last `score` has found out so far."""
+    """A score that this child's mover is proven to reach."""
     start: float = 0.0
     end: float = 1.0
     """The part of the whole work that is left for this child."""
@@ -139,8 +138,7 @@ class AlphaBeta:
         beta = guess
         outcomes: list[bool] = []
         while low < high and not stop[0]:
-            progress.low = low
-            progress.high = high
+            progress.low = -SCORE_LIMIT if trust else low
             beta = min(max(beta, low + 1), high)
             bound = self._bound(row, beta, stop, threads, trust)
             progress.steps = None

@@ -5,7 +5,7 @@ import pytest
 
 import gamesenv
 from gamesenv.core import workers
-from gamesenv.search.guided import timed
+from gamesenv.search.guided import editing, timed
 from gamesenv.search.guided.tree import CHANCE, CLAIMED, MEAN, NODES, ROOT
 from tests.support import random_game
 
@@ -106,4 +106,13 @@ def test_it_moves_once_no_other_move_can_catch_up():
     search = searched(gamesenv.load("Reversi-8x8").replay("f5 d6 c3 d3"), 1000)
     second, first = np.sort(edges_of(search._trees, search._trees.counters[0, ROOT])["visits"])[-2:]
     assert search._is_decided(simulations_left=first - second - 1)
-    assert not search._is_decided(simulations_left=4 * (first - second))
+    assert not search._is_decided(simulations_left=first - second)
+
+
+def test_the_visits_of_a_move_that_turns_out_to_lose_decide_nothing():
+    search = searched(gamesenv.load("Reversi-8x8").replay("f5 d6 c3 d3"), 1000)
+    edges = np.sort(edges_of(search._trees, search._trees.counters[0, ROOT]), order="visits")
+    editing.settle_move(search._trees, search._settings, int(edges[-1]["action"]), -1.0)
+    lead = edges[-2]["visits"] - edges[-3]["visits"]
+    assert search._is_decided(simulations_left=lead - 1)
+    assert not search._is_decided(simulations_left=lead)

@@ -29,8 +29,6 @@ _SHARE_BEFORE_SOLVER = 0.15
 _NEARLY_FULL = 0.9
 _USUAL_OUTCOMES = 6
 _FEWEST_SLICES = 16
-_CATCHING_UP = 1.0
-"""The most of the remaining simulations that a runner-up is expected to gain on the best move."""
 _MOST_VISITS = 1 << 30
 """An edge counts them in 32 bits."""
 _MOST_THREADS = 64
@@ -160,11 +158,12 @@ class TimedSearch:
         return True
 
     def _is_decided(self, simulations_left: float) -> bool:
-        """Whether another move could hardly become the most visited one any more."""
+        """Whether no other move can become the most visited one any more, of those that are not proven to lose."""
         root = self._trees.nodes[0, self._trees.counters[0, ROOT]]
-        visits = self._trees.edges["visits"][0, root["first"] : root["first"] + root["size"]]
-        second, first = sorted([0, *visits.tolist()])[-2:]
-        return bool(first - second > _CATCHING_UP * simulations_left or first > _MOST_VISITS)
+        edges = self._trees.edges[0, root["first"] : root["first"] + root["size"]]
+        may_be_played = self._result().policies[0, edges["action"]] > 0
+        second, first = sorted([0, 0, *edges["visits"][may_be_played].tolist()])[-2:]
+        return bool(first - second > simulations_left or first > _MOST_VISITS)
 
     def _solve(self, root: Rows, deadline: float, stop: Ints) -> SearchResult | None:
         """The result, if the solver finds a best move in time. The moves that it settles stay in the tree anyway."""
