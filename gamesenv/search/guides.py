@@ -13,7 +13,7 @@ from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.rows import MOVER, Ints, Row
 from gamesenv.core.rules import SIGNATURES
 from gamesenv.networks.forward import CompiledNetwork, evaluate, new_activations
-from gamesenv.search.guided.margins import unit_of
+from gamesenv.search.margins import unit_of
 
 
 class Guide(bundles.Bundle):

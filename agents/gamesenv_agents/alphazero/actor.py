@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from gamesenv.core.rows import Flags, Floats, Ints, Mask, Rows
 from gamesenv.players.baselines import AlphaBetaPlayer
-from gamesenv.search.guided.margins import final_margins
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
+from gamesenv.search.margins import final_margins
 from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.alphazero.targets import Targets

@@ -11,7 +11,6 @@ from gamesenv.core.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
 from gamesenv.core.simulator import Simulator
 from gamesenv.networks.layers import Matrix
 from gamesenv.search import alphabeta
-from gamesenv.search.guided.margins import final_margins
 from gamesenv.search.guided.rivals import expect_greedy, key_for
 from gamesenv.search.guided.selection import find_leaf
 from gamesenv.search.guided.tree import (
@@ -30,6 +29,7 @@ from gamesenv.search.guided.tree import (
     tree_at,
 )
 from gamesenv.search.guided.values import finish_simulation, is_modelled
+from gamesenv.search.margins import final_margins
 
 BatchEvaluator = Callable[[Observation, Mask], tuple[Matrix, Matrix]]
 """From flat observations and masks to logits (positions, actions) and values (positions, seats from the mover on).

@@ -23,7 +23,6 @@ from gamesenv.core.rows import (
 )
 from gamesenv.core.rules import Rules
 from gamesenv.networks.forward import Activations, CompiledNetwork, evaluate, new_activations
-from gamesenv.search.guided.margins import Margins, final_margin, margins_of
 from gamesenv.search.guided.rivals import expect_greedy, key_for, rate_like_greedy
 from gamesenv.search.guided.selection import find_leaf
 from gamesenv.search.guided.tree import (
@@ -42,6 +41,7 @@ from gamesenv.search.guided.tree import (
     tree_at,
 )
 from gamesenv.search.guided.values import finish_simulation, is_modelled
+from gamesenv.search.margins import Margins, final_margin, margins_of
 
 
 class _Game(NamedTuple):
