@@ -76,7 +76,13 @@ def _quarter(image: Sequence[int], board: Board) -> int:
     rows, columns = np.divmod(image, board.width)
     down = int(2 * rows.sum() - len(image) * (board.height - 1))
     right = int(2 * columns.sum() - len(image) * (board.width - 1))
-    return [right > 0 <= down, down > 0 >= right, right < 0 >= down, True].index(True)
+    if right > 0 and down >= 0:
+        return 0
+    if down > 0 and right <= 0:
+        return 1
+    if right < 0 and down <= 0:
+        return 2
+    return 3
 
 
 def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool, in_quarters: bool) -> PatternLayout:
@@ -121,9 +127,13 @@ def _board_of_groups(game: Game) -> Board:
     return Board(height, width, places, highest_plane, landings, cell_symmetries(game, game.symmetries, places))
 
 
-@lru_cache(maxsize=16)
 def lay_out(game: Game, in_quarters: bool = False) -> PatternLayout | None:
     """None if the game has no board. Its regions are the quarters of the board, or else it has one."""
+    return _layout_of(game, in_quarters)  # A cache on this function would tell a default from the same value given.
+
+
+@lru_cache(maxsize=16)
+def _layout_of(game: Game, in_quarters: bool) -> PatternLayout | None:
     if game.features.cell_groups:
         return _lay_out(_board_of_groups(game), game.features.cell_groups, shares_logits=False, in_quarters=in_quarters)
     if (board := find_board(game)) is None:

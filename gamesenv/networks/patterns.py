@@ -16,7 +16,6 @@ from gamesenv.core.rows import Ints, Observation
 from gamesenv.networks.layers import Matrix, Terms, Vector, apply_layer, make_layer, sum_rows
 
 VECTOR_LENGTH = 32
-"""By default. Any multiple of `LANES` will do."""
 PHASES = 4
 """Parts of a game, by the number of pieces on the board."""
 PIECES, PHASE = -2, -1
