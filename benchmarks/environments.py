@@ -1,12 +1,6 @@
 """Random play on one core, with observations and masks: ours beside pgx, OpenSpiel and PettingZoo in one run."""
 
-import os
 import runpy
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 import gymnasium as gym
@@ -16,11 +10,6 @@ import pettingzoo
 from timing import rates, use_one_core
 
 BATCH = 1024
-FIRST_STEP = """
-import gymnasium as gym
-env = gym.make("gamesenv:{}-v0")
-env.step(env.reset(seed=0)[0]["action_mask"].argmax())
-"""
 
 
 def vector_steps(name: str, batch: int = BATCH, least: int = 400_000, **keywords) -> peers.Job:
@@ -50,13 +39,6 @@ def single_steps(name: str) -> peers.Job:
         return peers.PLIES // 2
 
     return job
-
-
-def first_step_seconds(name: str, cache: str) -> float:
-    started = time.perf_counter()
-    command = [sys.executable, "-c", FIRST_STEP.format(name)]
-    subprocess.run(command, env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True, capture_output=True)
-    return time.perf_counter() - started
 
 
 def main() -> None:
@@ -90,10 +72,6 @@ def main() -> None:
     print("| Ours | A second | Peer | Its plies a second | Ratio |")
     for name, (_, peer) in ours.items():
         print(f"| {name} | {rate[name]:,.0f} | {peer} | {rate[peer]:,.0f} | {rate[name] / rate[peer]:.2f} |")
-    for name in [] if "--no-starts" in sys.argv else ["Reversi-8x8", "Quoridor-9x9"]:
-        with tempfile.TemporaryDirectory() as cache:
-            cold, *warm = (first_step_seconds(name, cache) for _ in range(4))
-        print(f"First step of {name} in a new process: {cold:.1f} s cold, {statistics.median(warm):.1f} s warm")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from numbers import Real
 
 from gamesenv import GamesenvError
-from gamesenv.core import jit
+from gamesenv.core.compiling.clock import clock as clock_without_compiling
 from gamesenv.core.errors import checked_int, short_repr
 
 Callback = Callable[[float, dict[str, float]], None]
@@ -32,7 +32,7 @@ class Progress:
         minutes: float | None,
         done: int = 0,
         seconds: float = 0,
-        clock: Callable[[], float] = jit.clock,
+        clock: Callable[[], float] = clock_without_compiling,
     ) -> None:
         if (rounds is None) == (minutes is None):
             raise GamesenvError(f"learn needs either {unit} or minutes, got {rounds} and {minutes}.")

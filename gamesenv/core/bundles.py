@@ -25,6 +25,7 @@ class BundleType(types.StructRef):  # type: ignore[misc]
 def define(bundle: type[Bundle], numba_type: type[BundleType], fields: Sequence[str]) -> None:
     """Let kernels make the bundle, by calling its class with these fields."""
     structref.define_proxy(bundle, structref.register(numba_type), list(fields))
+    bundle._fields = tuple(fields)  # For the fingerprints of those kernels.
     stands_in_for(bundle)(namedtuple(bundle.__name__, fields))
 
 

@@ -6,7 +6,6 @@ Every game's kernels have the same signatures, so search is compiled once for al
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba import types
 
@@ -126,7 +125,7 @@ def _sampler_from_legal(legal: Callable[[Row, Row, Ints], int], actions: int) ->
         listed = np.empty(actions, np.int64)
         return int(listed[random_below(random, legal(params, row, listed))])
 
-    return numba.njit(nogil=True)(sample)
+    return routine(sample)
 
 
 def bind(kernels: Kernels, params: Row, players: int, actions: int, secrets: int) -> Rules:

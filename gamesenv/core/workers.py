@@ -15,8 +15,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from gamesenv.core.compiling.clock import clock
 from gamesenv.core.errors import checked_int
-from gamesenv.core.jit import clock
 from gamesenv.core.rows import Ints
 
 T = TypeVar("T")

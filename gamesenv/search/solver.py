@@ -16,9 +16,9 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from gamesenv.core import workers
+from gamesenv.core.compiling.clock import clock
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
-from gamesenv.core.jit import clock
 from gamesenv.core.rows import Ints, Rows
 from gamesenv.core.solving import SCORE_LIMIT, SolverLimitError
 from gamesenv.core.trials import checked_symmetries, require_fair_search, what_is_hidden

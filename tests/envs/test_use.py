@@ -1,6 +1,5 @@
 """Seats, opponents, starting positions and imports."""
 
-import os
 import pickle
 from collections import Counter
 
@@ -167,13 +166,6 @@ env.step(env.reset(seed=0)[0]["action_mask"].argmax())
 print(sorted({"torch", "pygame", "PIL.ImageDraw", "scipy.stats"} & set(sys.modules)))
 """
     assert python(code).stdout.strip() == "[]"
-
-
-@pytest.mark.slow
-def test_only_the_first_compile_is_announced(tmp_path):
-    code = "import gamesenv; gamesenv.load('Stones-21').new().play('1')"
-    cold, warm = (python(code, env={**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}).stderr for _ in range(2))
-    assert (cold.count("compiling"), warm) == (1, "")
 
 
 def test_the_missing_extra_is_named():

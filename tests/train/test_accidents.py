@@ -9,7 +9,6 @@ import pytest
 import gamesenv
 from gamesenv_agents.runs import folders
 from gamesenv_train import cli
-from tests.support import python
 
 
 def with_closed_outputs(line, folder):
@@ -32,19 +31,6 @@ def test_the_arena_writes_its_records_although_nobody_reads_its_output(tmp_path)
 def test_training_ends_although_nobody_reads_its_output(tmp_path):
     assert with_closed_outputs("train genetic Stones-21 --generations 5 --out run", tmp_path) == 0
     assert folders.read(tmp_path / "run").counters["generations"] == 5
-
-
-@pytest.mark.slow
-def test_empty_and_cut_files_in_the_compile_cache_are_compiled_again(tmp_path):
-    code = "import gamesenv; print(gamesenv.load('Stones-21').replay('3 2').legal_moves())"
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    wanted = python(code, env=environment).stdout
-    for pattern, share in (("*.nbi", 0), ("*.nbc", 0), ("*.nb?", 0.5)):
-        paths = list(tmp_path.rglob(pattern))
-        assert paths
-        for path in paths:
-            os.truncate(path, int(share * path.stat().st_size))
-        assert python(code, env=environment).stdout == wanted
 
 
 def test_a_windows_path_in_toml_gets_a_hint(tmp_path, capsys):

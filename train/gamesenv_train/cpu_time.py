@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gamesenv.core import jit
+from gamesenv.core.compiling.clock import clock
 
 
 def _now() -> float:
     """Of all threads of this process. The compiler uses one thread, so its time on the clock is taken off."""
-    return time.process_time() - (time.monotonic() - jit.clock())
+    return time.process_time() - (time.perf_counter() - clock())
 
 
 class CpuClock:

@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from gamesenv.core.compiling import progress
 from gamesenv.core.errors import GamesenvError
 from gamesenv.play.web import evolution_routes, record_routes
 from gamesenv.play.web.guard import LocalOnlyMiddleware
@@ -30,6 +31,11 @@ def _error_response(request: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
 
 
+async def _compiling() -> dict[str, str]:
+    """It is answered without a thread, and so at once."""
+    return {"text": str(progress.current() or "")}
+
+
 def create_app(runs: Path, seconds: float = THINKING_SECONDS) -> FastAPI:
     """The runs in `runs` may take a seat, and games are stored there. An agent thinks for `seconds` at most."""
     app = FastAPI(openapi_url=None)  # Its documentation pages would load scripts from elsewhere.
@@ -38,6 +44,7 @@ def create_app(runs: Path, seconds: float = THINKING_SECONDS) -> FastAPI:
         app.add_exception_handler(kind, _error_response)
     for routes in (TableRoutes(runs, seconds).router, record_routes.router, evolution_routes.create(runs)):
         app.include_router(routes)
+    app.get("/api/compiling")(_compiling)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry can say otherwise, and modules then fail to load.
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

@@ -10,8 +10,8 @@ from contextlib import suppress
 from functools import cache, lru_cache, partial
 
 from gamesenv.core import workers
+from gamesenv.core.compiling.clock import clock
 from gamesenv.core.game import Game, State
-from gamesenv.core.jit import clock
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.core.verdicts import verdicts
 from gamesenv.play.web import lessons

@@ -89,7 +89,7 @@ def _gumbel_choice(tree: Tree, settings: SearchSettings) -> int:
     for slot in range(root["size"]):
         edge = root["first"] + slot
         finalist = tree.edges[edge]["visits"] > 0 and (tree.running[slot] or is_settled(tree, settings, edge))
-        sign = sure_sign(tree, settings, edge, root["mover"])
+        sign = sure_sign(tree, settings, edge, int64(root["mover"]))
         rank = (2 * sign + 1 if sign else int(finalist), tree.scores[slot] + tree.root_scores[slot])
         if rank > best:
             best = rank
@@ -107,9 +107,11 @@ def _most_visited(tree: Tree, settings: SearchSettings, index: int) -> int:
         if node["mover"] == CHANCE:
             merit = 0.0
         elif node["proven"]:
-            merit = exact_q_value(tree, settings, edge, node["mover"]) if is_settled(tree, settings, edge) else -2.0
+            merit = (
+                exact_q_value(tree, settings, edge, int64(node["mover"])) if is_settled(tree, settings, edge) else -2.0
+            )
         else:
-            merit = float(sure_sign(tree, settings, edge, node["mover"]))
+            merit = float(sure_sign(tree, settings, edge, int64(node["mover"])))
         rank = (merit, tree.edges[edge]["visits"] + 0.5 * tree.edges[edge]["prior"])
         if rank > best:
             best = rank
@@ -124,7 +126,7 @@ def _fill_visit_shares(tree: Tree, settings: SearchSettings, chosen: int) -> Non
     total = 0.0
     for slot in range(root["size"]):
         edge = root["first"] + slot
-        ruled_out = edge != chosen and (root["proven"] or sure_sign(tree, settings, edge, root["mover"]) < 0)
+        ruled_out = edge != chosen and (root["proven"] or sure_sign(tree, settings, edge, int64(root["mover"])) < 0)
         tree.scores[slot] = 0.0 if ruled_out else tree.edges[edge]["visits"] + 1e-3 * tree.edges[edge]["prior"]
         total += tree.scores[slot]
     for slot in range(root["size"]):

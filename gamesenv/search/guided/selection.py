@@ -44,7 +44,7 @@ def fill_sigmas(tree: Tree, settings: SearchSettings, index: int) -> tuple[int, 
     """Write sigma(Q) for each opened edge into `tree.scores`. Returns the visits, and the sigma of an untried move."""
     node = tree.nodes[index]
     first = node["first"]
-    mover = node["mover"]
+    mover = int64(node["mover"])
     total = 0
     most = 0
     weighted = 0.0
@@ -165,7 +165,7 @@ def _visits_and_untried_value(tree: Tree, settings: SearchSettings, index: int) 
     for edge in range(first, first + node["opened"]):
         total += tree.edges[edge]["visits"]
         tried_prior += tree.edges[edge]["prior"] if tree.edges[edge]["visits"] else 0.0
-    value = worth(tree, index, MEAN, node["mover"], settings.margin_weight)
+    value = worth(tree, index, MEAN, int64(node["mover"]), settings.margin_weight)
     untried = value - settings.first_play_reduction * np.sqrt(tried_prior)
     return total, 0.0 if settings.plain else untried
 
@@ -179,10 +179,10 @@ def _by_own_rule(tree: Tree, settings: SearchSettings, index: int) -> int:
     best = -np.inf
     chosen = NONE
     for edge in range(first, first + node["opened"]):
-        if sure_sign(tree, settings, edge, node["mover"]) < 0:
+        if sure_sign(tree, settings, edge, int64(node["mover"])) < 0:
             continue
         visits = int64(tree.edges[edge]["visits"])
-        value = q_value(tree, settings, edge, node["mover"]) if visits else untried
+        value = q_value(tree, settings, edge, int64(node["mover"])) if visits else untried
         score = call_rule(settings.rule, float(tree.edges[edge]["prior"]), value, visits, total)
         if chosen == NONE or score > best:
             best = score
@@ -210,7 +210,7 @@ def _exploration(tree: Tree, settings: SearchSettings, index: int, visits: int) 
 def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
     node = tree.nodes[index]
     first = int64(node["first"])
-    mover = node["mover"]
+    mover = int64(node["mover"])
     total, untried = _visits_and_untried_value(tree, settings, index)
     exploration = _exploration(tree, settings, index, total)
     best = -np.inf
@@ -250,7 +250,7 @@ def _most_neglected(tree: Tree, index: int) -> int:
 
 @inline
 def _select(tree: Tree, settings: SearchSettings, index: int, simulations: int) -> int:
-    mover = tree.nodes[index]["mover"]
+    mover = int64(tree.nodes[index]["mover"])
     if mover == CHANCE or is_modelled(tree, settings, mover):
         return _most_neglected(tree, index)
     if settings.rule:

@@ -5,8 +5,8 @@ import threading
 import numpy as np
 
 from gamesenv.core import workers
+from gamesenv.core.compiling.clock import clock
 from gamesenv.core.game import State
-from gamesenv.core.jit import clock
 from gamesenv.core.openings import MAX_PLIES, random_opening
 from gamesenv.core.rows import Ints, Rows
 from gamesenv.core.simulator import Simulator

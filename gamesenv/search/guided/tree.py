@@ -335,9 +335,9 @@ def pending_move(tree: Tree) -> tuple[int, int, int]:
 @inline
 def attach(tree: Tree, settings: SearchSettings, step: Any, child: int) -> None:
     """Make a node the child of a step's edge."""
-    hold(tree, settings, step["node"])
+    hold(tree, settings, int64(step["node"]))
     tree.edges[step["edge"]]["child"] = child
-    release(tree, settings, step["node"])
+    release(tree, settings, int64(step["node"]))
 
 
 @inline
@@ -354,5 +354,5 @@ def branch_on_chance(tree: Tree, settings: SearchSettings, outcomes: int) -> Non
     for edge in range(node["first"], node["first"] + outcomes):
         tree.edges[edge]["action"] = tree.edges[move["edge"]]["action"]
         tree.edges[edge]["prior"] = 1 / outcomes
-    extend_path(tree, settings, index, node["first"], tree.counters[SIMULATIONS])
+    extend_path(tree, settings, index, int64(node["first"]), tree.counters[SIMULATIONS])
     attach(tree, settings, move, index)

@@ -37,13 +37,13 @@ def worth(tree: Tree, index: int, kind: int, seat: int, margin_weight: float) ->
 @inline
 def q_value(tree: Tree, settings: SearchSettings, edge: int, seat: int) -> float:
     """The worth of a visited edge."""
-    return settings.discount * worth(tree, tree.edges[edge]["child"], MEAN, seat, settings.margin_weight)
+    return settings.discount * worth(tree, int64(tree.edges[edge]["child"]), MEAN, seat, settings.margin_weight)
 
 
 @inline
 def exact_q_value(tree: Tree, settings: SearchSettings, edge: int, seat: int) -> float:
     """What settled edges are compared by."""
-    return settings.discount * worth(tree, tree.edges[edge]["child"], MEAN, seat, _TIE_BREAK)
+    return settings.discount * worth(tree, int64(tree.edges[edge]["child"]), MEAN, seat, _TIE_BREAK)
 
 
 @inline
@@ -143,7 +143,7 @@ def _sum_by_visits(tree: Tree, settings: SearchSettings, index: int) -> tuple[fl
 def update_node(tree: Tree, settings: SearchSettings, index: int) -> None:
     """Work out a node's value, and whether it is proven, from its children."""
     node = tree.nodes[index]
-    if node["mover"] == CHANCE or is_modelled(tree, settings, node["mover"]):
+    if node["mover"] == CHANCE or is_modelled(tree, settings, int64(node["mover"])):
         weight, proven = _sum_by_priors(tree, settings, index)
     else:
         weight, proven = _sum_by_visits(tree, settings, index)
@@ -163,12 +163,13 @@ def back_up(tree: Tree, settings: SearchSettings, whole_path: bool) -> None:
         edge = tree.edges[step["edge"]]
         if not whole_path and simulations < step["until"] and not tree.nodes[edge["child"]]["proven"]:
             return
-        hold(tree, settings, step["node"])
+        index = int64(step["node"])
+        hold(tree, settings, index)
         if simulations > step["since"]:
             edge["visits"] += simulations - step["since"]
-            update_node(tree, settings, step["node"])
-        tree.nodes[step["node"]]["guests"] -= settings.shared
-        release(tree, settings, step["node"])
+            update_node(tree, settings, index)
+        tree.nodes[index]["guests"] -= settings.shared
+        release(tree, settings, index)
         tree.counters[DEPTH] -= 1
 
 

@@ -14,6 +14,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from gamesenv.core.compiling import progress as compiler
+
 _LINES_WITHOUT_A_TERMINAL = 10
 _REFRESHES = 4
 
@@ -61,9 +63,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: S
 
 class _BarOverChart(Progress):
     chart = ""
+    compiling: compiler.Work | None = None
+
+    def note_compiling(self, work: compiler.Work | None) -> None:
+        self.compiling = work
 
     def get_renderables(self) -> Iterable[RenderableType]:
         yield from super().get_renderables()
+        if self.compiling:
+            yield Text(str(self.compiling), no_wrap=True)
         if self.chart:
             yield Text(self.chart, no_wrap=True)
 
@@ -85,15 +93,15 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
             bar.tasks[0].total = None
             bar.update(task, description=remark)
             return
-        if chart and (share == 1 or time.monotonic() - drawn_at > 1 / _REFRESHES):
+        if chart and (share == 1 or time.perf_counter() - drawn_at > 1 / _REFRESHES):
             bar.chart = chart() if blocks_show else re.sub("[^\x00-\x7f]", "#", chart())
-            drawn_at = time.monotonic()
+            drawn_at = time.perf_counter()
         bar.update(task, completed=share, description=remark)
         if not console.is_terminal and int(share * _LINES_WITHOUT_A_TERMINAL) > printed:
             printed = int(share * _LINES_WITHOUT_A_TERMINAL)
             console.print(f"{title} {share:4.0%}  {remark}", soft_wrap=True)
 
-    with bar if console.is_terminal else nullcontext():
+    with bar if console.is_terminal else nullcontext(), compiler.shown_by(bar.note_compiling):
         yield show
     if bar.chart and not console.is_terminal:
         console.print(bar.chart, soft_wrap=True)

@@ -21,11 +21,34 @@ function requestWith(body) {
   return body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
 }
 
+const COMPILING_POLL_MS = 500;
+let unanswered = 0;
+let watching = false;
+
+/** While an answer is slow, shows what the server is compiling. A popover lies above an open dialog. */
+async function watchCompiling() {
+  if (watching) return;
+  watching = true;
+  const notice = byId("compiling");
+  do {
+    await new Promise((resume) => setTimeout(resume, COMPILING_POLL_MS));
+    const answer = unanswered && (await fetch("api/compiling").then((response) => response.json()).catch(() => null));
+    // Between two kernels the server has nothing to say, and the last text stays.
+    if (answer?.text || !unanswered) notice.textContent = (unanswered && answer.text) || "";
+    notice.togglePopover?.(notice.textContent !== "");
+  } while (unanswered);
+  watching = false;
+}
+
 /** GET without a body, POST with one. A refusal is thrown as an Error with the server's words and `status`. */
 export async function ask(path, body) {
-  const response = await fetch(`api/${path}`, requestWith(body)).catch(() => {
-    throw new Error("The server does not answer. Start gamesenv serve again; nothing is lost.");
-  });
+  unanswered += 1;
+  watchCompiling();
+  const response = await fetch(`api/${path}`, requestWith(body))
+    .catch(() => {
+      throw new Error("The server does not answer. Start gamesenv serve again; nothing is lost.");
+    })
+    .finally(() => (unanswered -= 1));
   const answer = await response.json().catch(() => ({ error: `The server failed with status ${response.status}.` }));
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;

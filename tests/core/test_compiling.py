@@ -1,0 +1,188 @@
+"""How kernels are compiled, where the code is kept, and what the user sees of it."""
+
+import io
+import os
+import sys
+import textwrap
+from collections import namedtuple
+
+import numba
+import numpy as np
+import pytest
+
+from gamesenv.core import jit
+from gamesenv.core.compiling import cache, progress
+from gamesenv.games import kit
+from tests.support import ROOT, python
+
+READ_ONLY = """
+import tempfile
+real = tempfile.TemporaryFile
+
+def refusing(*arguments, dir=None, **keywords):
+    if any(part in str(dir) for part in {refused!r}):
+        raise PermissionError(13, "Read-only file system")
+    return real(*arguments, dir=dir, **keywords)
+
+tempfile.TemporaryFile = refusing  # File modes do not stop root, and this is how we try a folder.
+from mine import rules
+print(rules.answer())
+"""
+
+
+@pytest.mark.parametrize("refused", [("__pycache__",), ("__pycache__", "user-cache")])
+@pytest.mark.slow
+def test_in_a_read_only_install_an_edit_of_an_inlined_kernel_takes_effect(refused, tmp_path):
+    (tmp_path / "mine").mkdir()
+    source = """
+        from gamesenv.games import kit
+        from mine.helper import number
+
+        @kit.kernel
+        def answer():
+            return number()
+    """
+    (tmp_path / "mine" / "rules.py").write_text(textwrap.dedent(source))
+    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "user-cache"), "PYTHONDONTWRITEBYTECODE": "1"}
+    environment.pop("NUMBA_CACHE_DIR", None)
+    for number in (1, 2):
+        helper = f"from gamesenv.games import kit\n\n@kit.inline\ndef number():\n    return {number}\n"
+        (tmp_path / "mine" / "helper.py").write_text(helper)
+        assert python(READ_ONLY.format(refused=refused), cwd=tmp_path, env=environment).stdout == f"{number}\n"
+
+
+@pytest.fixture
+def new_process(tmp_path, monkeypatch):
+    """Starts with an empty cache. A call runs a script as if for the first time, and says what it had to compile."""
+    monkeypatch.setattr(cache, "_folder", lambda processor: tmp_path)
+
+    def run(script):
+        monkeypatch.setattr(jit, "_results", {})
+        names = {"__name__": "a_notebook", "kit": kit, "np": np, "numba": numba, "namedtuple": namedtuple}
+        shown = []
+        with progress.shown_by(shown.append):
+            exec(textwrap.dedent(script), names)
+        return names["result"], bool(shown)
+
+    return run
+
+
+SCRIPT = """
+    LIMIT = 3
+    TABLE = np.array([10, 20])
+    Pair = namedtuple("Pair", "first second")
+
+    def times(factor):
+        return kit.inline(lambda number: factor * number)
+
+    double = times(2)
+
+    @kit.inline
+    def helper(number, offset=100):
+        return double(number) + LIMIT + TABLE[1] + offset + kit.lowest(kit.bit(4))
+
+    @kit.kernel
+    def answer(pair):
+        return helper(pair.first) + 1000
+
+    result = answer(Pair(5, 7))
+"""
+
+
+def test_the_kernels_of_a_script_or_a_notebook_are_compiled_once(new_process):
+    assert new_process(SCRIPT) == (1137, True)
+    assert new_process("\n    # Lines move.\n" + SCRIPT) == (1137, False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "wanted"),
+    [
+        ("1000", "2000", 2137),
+        ("LIMIT = 3", "LIMIT = 4", 1138),
+        ("[10, 20]", "[10, 30]", 1147),
+        ("times(2)", "times(3)", 1142),
+        ("offset=100", "offset=200", 1237),
+        ("+ LIMIT", "- LIMIT", 1131),
+        ("kit.lowest", "kit.popcount", 1134),
+        ('"first second"', '"second first"', 1141),
+    ],
+)
+def test_an_edit_of_anything_that_a_kernel_reads_takes_effect(old, new, wanted, new_process):
+    new_process(SCRIPT)
+    assert new_process(SCRIPT.replace(old, new)) == (wanted, True)
+
+
+def test_a_helper_that_was_compiled_before_its_constant_changed_does_not_spoil_the_cache(new_process):
+    script = """
+        LIMIT = {first}
+        helper = kit.inline(lambda: LIMIT)
+        {in_between}
+        result = kit.kernel(lambda: helper() + 10)()
+    """
+    assert new_process(script.format(first=1, in_between="helper(); LIMIT = 2"))[0] == 11
+    assert new_process(script.format(first=2, in_between=""))[0] == 12
+
+
+def test_a_kernel_that_calls_what_cannot_be_seen_into_is_never_cached(new_process):
+    script = """
+        def stub(): ...
+        numba.extending.overload(stub)(lambda: lambda: {})
+        result = kit.kernel(lambda: stub())()
+    """
+    assert [new_process(script.format(number)) for number in (1, 2)] == [(1, True), (2, True)]
+
+
+def test_kernels_may_call_each_other_in_a_circle_and_be_called_by_numbas_own(new_process):
+    script = """
+        @kit.kernel
+        def is_even(number):
+            if number == 0:
+                return True
+            return is_odd(number - 1)
+
+        @kit.kernel
+        def is_odd(number):
+            if number == 0:
+                return False
+            return is_even(number - 1)
+
+        result = [is_even(10), is_odd(10), numba.njit(lambda number: is_even(number))(7)]
+    """
+    assert [new_process(script) for _ in range(2)] == [([True, False, False], compiled) for compiled in (True, False)]
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_an_empty_or_cut_file_in_the_cache_is_compiled_again(share, new_process, tmp_path):
+    new_process(SCRIPT)
+    (path,) = tmp_path.iterdir()
+    os.truncate(path, int(share * path.stat().st_size))
+    assert [new_process(SCRIPT) for _ in range(2)] == [(1137, True), (1137, False)]
+
+
+@pytest.mark.parametrize("kind", ["terminal", "notebook", "pipe"])
+def test_a_terminal_and_a_notebook_show_progress_and_a_pipe_does_not(kind, new_process, monkeypatch):
+    module = "ipykernel.iostream" if kind == "notebook" else "io"
+    stream = type("Stream", (io.StringIO,), {"__module__": module, "isatty": lambda self: kind == "terminal"})()
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr(jit, "_results", {})
+    helper = kit.inline(lambda: 1)
+    assert kit.kernel(lambda: helper() + 1)() == 2
+    lines = [line.strip() for line in stream.getvalue().split("\r") if line]
+    steps = [f"Compiling your kernels for this machine, once only: {percent}%" for percent in (0, 35, 70)]
+    assert lines == {"terminal": [*steps, ""], "notebook": [*steps, "Compiled for this machine."], "pipe": []}[kind]
+
+
+@pytest.mark.slow
+def test_a_second_process_compiles_nothing(tmp_path):
+    code = """
+import runpy, sys
+from gamesenv.core.compiling import progress
+import gamesenv
+shown = []
+with progress.shown_by(shown.append):
+    runpy.run_path(sys.argv[1])
+    print(gamesenv.evaluate("mcts:50", "Hex", games=4).wins, bool(shown))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    cold, warm = (python(code, ROOT / "train" / "scripts" / "hex.py", env=environment).stdout.split() for _ in range(2))
+    assert (cold[1], warm) == ("True", [cold[0], "False"])
