@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test test-all test-slow test-learning lint docs site bench
+.PHONY: demo test test-all test-slow test-learning test-windows lint docs site bench
 
 demo: .venv/installed
 	$(BIN)/gamesenv demo
@@ -18,6 +18,9 @@ test-slow: .venv/installed-dev .venv-rllib/installed
 
 test-learning: .venv/installed-dev .venv-rllib/installed
 	$(PYTEST) -m learning
+
+test-windows: .venv/installed
+	tests/windows.sh
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -5,9 +5,11 @@ import torch
 from gamesenv import GamesenvError
 
 
-def usable_device(name: str) -> torch.device:
+def usable_device(name: str | torch.device) -> torch.device:
     try:
         torch.zeros(1, device=name).item()
     except (AssertionError, ImportError, RuntimeError) as error:
-        raise GamesenvError(f"The device {name!r} cannot be used here: {str(error).splitlines()[0][:120]}") from None
+        raise GamesenvError(
+            f"The device {str(name)!r} cannot be used here: {str(error).splitlines()[0][:120]}"
+        ) from None
     return torch.device(name)

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import queue
-import shlex
 import subprocess
 import threading
 import time
@@ -12,6 +11,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import IO, Any
 
+from gamesenv.core import command_lines
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
 from gamesenv.core.seeding import Seed
@@ -55,7 +55,7 @@ class EngineProcess:
     """One running engine. It ends when closed, when forgotten, or when Python exits."""
 
     def __init__(self, arguments: list[str]) -> None:
-        self._name = short_repr(shlex.join(arguments))
+        self._name = short_repr(command_lines.join(arguments))
         self._timeout = _timeout()
         try:
             self._process = subprocess.Popen(
@@ -77,10 +77,10 @@ class EngineProcess:
 
     def ask(self, command: str) -> Iterator[str]:
         """Send a command, and yield lines until the caller has its answer. It raises if they stop or time runs out."""
-        deadline = time.monotonic() + self._timeout
+        deadline = time.perf_counter() + self._timeout
         self.tell(command)
         with contextlib.suppress(queue.Empty):
-            while (left := deadline - time.monotonic()) > 0:
+            while (left := deadline - time.perf_counter()) > 0:
                 line = self._lines.get(timeout=left)
                 if line is None:
                     self.close()
@@ -95,7 +95,7 @@ class EnginePlayer(Player):
     def __init__(self, game: Game, command: str, seed: Seed = None) -> None:
         super().__init__(seed)
         try:
-            self._arguments = [word.strip('"') for word in shlex.split(command, posix=os.name != "nt")]
+            self._arguments = command_lines.split(command)
         except ValueError as error:
             raise GamesenvError(f"The engine's command {short_repr(command)} cannot be read: {error}.") from None
         if not self._arguments:

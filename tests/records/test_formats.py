@@ -11,7 +11,7 @@ from tests.records.writers import WRITERS, placed
 from tests.support import DATA, random_game
 
 ARCHIVES = DATA / "archives"
-CASES = [json.loads(line) for line in (ARCHIVES / "expected.jsonl").read_text().splitlines()]
+CASES = [json.loads(line) for line in (ARCHIVES / "expected.jsonl").read_text(encoding="utf-8").splitlines()]
 REVERSI = gamesenv.load("Reversi-8x8")
 
 

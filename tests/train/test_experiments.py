@@ -179,12 +179,9 @@ def test_a_sweep_does_not_take_runs_with_other_settings_for_its_own(name, first,
 
 @pytest.mark.parametrize("status", [0, 130])
 def test_a_sweep_does_not_count_a_run_that_ended_without_a_word(status, monkeypatch, capsys):
-    def silent(*arguments):
-        return subprocess.Popen(
-            [sys.executable, "-c", f"raise SystemExit({status})"], stderr=subprocess.PIPE, text=True
-        )
-
-    monkeypatch.setattr(launching, "_start_python", silent)
+    start = subprocess.Popen
+    silent = [sys.executable, "-c", f"raise SystemExit({status})"]
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **keywords: start(silent, **keywords))
     assert cli.run(["sweep", "genetic", "Stones-21", "--seeds", "1", "--out", "sweep"]) == 1
     assert "0 of 1 runs are finished" in capsys.readouterr().out
 

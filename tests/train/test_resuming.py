@@ -237,7 +237,7 @@ def test_checkpoints_come_every_five_minutes_and_leave_time_to_learn(
     minutes, seconds_each, checkpoints_between, tmp_path, monkeypatch
 ):
     progress, saved = Progress("steps", None, minutes), []
-    monkeypatch.setattr(monitor, "time", SimpleNamespace(monotonic=lambda: seconds_each * len(saved)))
+    monkeypatch.setattr(monitor, "time", SimpleNamespace(perf_counter=lambda: seconds_each * len(saved)))
     plan = gamesenv.load("Stones-21"), gamesenv.player("random", "Stones-21"), monitor.EvaluationPlan(), progress, 0
     watching = monitor.Monitor(
         tmp_path, *plan, lambda: saved.append(progress.seconds), lambda _: None, stopping.StopRequest()

@@ -36,8 +36,8 @@ def progress_for(given: Show | None, way_on: str) -> Iterator[Show]:
     def show(share: float, remark: str) -> None:
         nonlocal shown, shown_at
         shown = share
-        if share == 1 or time.monotonic() - shown_at > _SECONDS_BETWEEN_UPDATES:
-            shown_at = time.monotonic()
+        if share == 1 or time.perf_counter() - shown_at > _SECONDS_BETWEEN_UPDATES:
+            shown_at = time.perf_counter()
             draw(remark)
 
     try:

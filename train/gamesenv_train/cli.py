@@ -1,6 +1,5 @@
 """The `gamesenv` command. A user's mistake exits with status 2 and one line on standard error."""
 
-import shlex
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ import typer
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.core import command_lines
 from gamesenv_train.commands import (
     analyze,
     arena,
@@ -112,7 +112,7 @@ def _status(arguments: Sequence[str]) -> int:
 
 def run(arguments: Sequence[str]) -> int:
     """The exit status of one command line."""
-    command_line.set(shlex.join(["gamesenv", *arguments]))
+    command_line.set(command_lines.join(["gamesenv", *arguments]))
     with surviving_closed_outputs(), warnings.catch_warnings():
         warnings.showwarning = _show_warning
         return _status(arguments)

@@ -132,7 +132,7 @@ class RayActorPool:
 
     def _ready(self) -> list[int]:
         """The indices of the workers that have started. It waits until there is at least one."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.perf_counter() + PATIENCE
         while self._starting:
             calls = list(self._starting.values())
             if len(self._starting) == len(self._workers):
@@ -145,7 +145,7 @@ class RayActorPool:
             self._collect(started)
             if len(self._starting) < len(self._workers):
                 break
-            if time.monotonic() > deadline:
+            if time.perf_counter() > deadline:
                 raise GamesenvError(f"The Ray cluster had no CPU free for a worker within {PATIENCE:g} seconds.")
         return [index for index in sorted(self._workers) if index not in self._starting]
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import ray
 
-from gamesenv.core.files import temporary_path, write_atomically
+from gamesenv.core.files import move, temporary_path, write_atomically
 from gamesenv_train import run_log
-from gamesenv_train.launching import Job, Launcher, error_of
+from gamesenv_train.launching import Job, Launcher
 
 
 def _train(launcher: Launcher, values: dict[str, Any], folder: Path) -> str | dict[str, bytes]:
@@ -19,7 +19,7 @@ def _train(launcher: Launcher, values: dict[str, Any], folder: Path) -> str | di
     if folder.is_dir():  # So that a relative path in a setting means what it meant to the command.
         os.chdir(folder)
     with tempfile.TemporaryDirectory() as out:
-        if error := error_of(launcher.start(values, Path(out), resume=False, threads=1)):
+        if error := launcher.start(values, Path(out), resume=False, threads=1).error():
             return error
         paths = [path for path in Path(out).rglob("*") if path.is_file()]
         return {path.relative_to(out).as_posix(): path.read_bytes() for path in paths}
@@ -32,7 +32,7 @@ def _store(folder: Path, contents: dict[str, bytes]) -> None:
         (temporary / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(temporary / name, content)
     shutil.rmtree(folder, ignore_errors=True)
-    temporary.rename(folder)
+    move(temporary, folder)
 
 
 def run(launcher: Launcher, jobs: Sequence[Job], show: Callable[[], None]) -> None:

@@ -1,16 +1,15 @@
-"""One run of a sweep, in a process of its own: as a `gamesenv train` command, or as a call from Python.
-
-Run as a module, this is such a process. It reads the call from its standard input, which only its parent can write.
-"""
+"""Starts one run of a sweep in a process of its own: as a `gamesenv train` command, or as a call from Python."""
 
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
+import threading
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -18,11 +17,10 @@ from typing import IO, Any
 import cloudpickle
 
 from gamesenv import Game, GamesenvError
-from gamesenv.envs.registration import register_all
+from gamesenv.core.files import remove_unless_in_use
 from gamesenv.games import catalog
-from gamesenv_agents import user_code
 from gamesenv_agents.settings import RunSettings
-from gamesenv_train import api, metrics
+from gamesenv_train import metrics
 from gamesenv_train.settings import as_text
 
 
@@ -44,41 +42,58 @@ class Job:
         return 0.0
 
 
-def _start_python(words: Sequence[str], threads: int, stdin: IO[bytes] | int) -> "subprocess.Popen[str]":
-    """A module, whose standard error can be read."""
-    environment = os.environ | {"GAMESENV_THREADS": str(threads), "OMP_NUM_THREADS": str(threads), "PYTHONUTF8": "1"}
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", *words],
-        stdin=stdin,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        env=environment,
-        encoding="utf-8",
-        errors="replace",
-        start_new_session=True,  # Ctrl-C reaches it through the sweep, and so only once.
-    )
+class RunProcess:
+    """A run that has started. It is told to stop through a file, since Windows can signal a process only to kill it."""
 
+    def __init__(self, words: Sequence[str], threads: int, stdin: IO[bytes] | int) -> None:
+        """`words` are those of a `gamesenv` command. With none, `stdin` holds a call."""
+        self._stop_file = Path(tempfile.gettempdir(), f"gamesenv-stop-{uuid.uuid4().hex}")
+        self._has_ended = False
+        self._lock = threading.Lock()
+        environment = {"GAMESENV_THREADS": str(threads), "OMP_NUM_THREADS": str(threads), "PYTHONUTF8": "1"}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "gamesenv_train.launched", str(self._stop_file), *words],
+            stdin=stdin,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            env=os.environ | environment,
+            encoding="utf-8",
+            errors="replace",
+            # Ctrl-C reaches it through the sweep, and so only once. Each system ignores the other's way to say so.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
 
-def error_of(process: "subprocess.Popen[str]") -> str | None:
-    """Wait for a process to end. Returns its error, if it failed."""
-    *_, last_line = process.communicate()[1].strip().splitlines() or [""]
-    if process.returncode == 0:
-        return None
-    if process.returncode < 0:
-        return f"It was killed by signal {-process.returncode}."
-    return last_line.removeprefix("gamesenv: ") or f"It ended with the status {process.returncode}."
+    def stop(self) -> None:
+        """Ask it to save a checkpoint and end."""
+        with self._lock:
+            if not self._has_ended:
+                self._stop_file.touch()
+
+    def error(self) -> str | None:
+        """Wait for it to end. Returns its error, if it failed."""
+        *_, last_line = self._process.communicate()[1].strip().splitlines() or [""]
+        with self._lock:
+            self._has_ended = True
+            remove_unless_in_use(self._stop_file)
+        status = self._process.returncode
+        if status == 0:
+            return None
+        if status < 0:
+            return f"It was killed by signal {-status}."
+        return last_line.removeprefix("gamesenv: ") or f"It ended with the status {status}."
 
 
 @dataclass
 class Launcher(ABC):
     settings_class: type[RunSettings]
 
-    def start(self, values: Mapping[str, Any], out: Path, resume: bool, threads: int) -> "subprocess.Popen[str]":
+    def start(self, values: Mapping[str, Any], out: Path, resume: bool, threads: int) -> RunProcess:
         lengths = ("minutes", self.settings_class.unit) if resume else ()  # A resumed run knows its own.
         return self._start({name: value for name, value in values.items() if name not in lengths}, out, resume, threads)
 
     @abstractmethod
-    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> "subprocess.Popen[str]": ...
+    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> RunProcess: ...
 
 
 @dataclass
@@ -86,10 +101,10 @@ class CommandLauncher(Launcher):
     command: list[str]
     """The words of `gamesenv train AGENT GAME`, with the game's options."""
 
-    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> "subprocess.Popen[str]":
+    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> RunProcess:
         settings = [f"--set={name}={as_text(value)}" for name, value in values.items()]
         words = [*self.command, *settings, *["--resume"] * resume, f"--out={out}"]
-        return _start_python(["gamesenv_train", *words], threads, subprocess.DEVNULL)
+        return RunProcess(words, threads, subprocess.DEVNULL)
 
 
 class CallLauncher(Launcher):
@@ -104,36 +119,8 @@ class CallLauncher(Launcher):
             raise GamesenvError(f"A sweep sends your code to other processes, and cannot pickle it: {error}") from None
         self._import_path = [str(Path(folder).resolve()) for folder in sys.path]
 
-    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> "subprocess.Popen[str]":
+    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> RunProcess:
         with tempfile.TemporaryFile() as call:
             pickle.dump((self._import_path, self._context, values, out, resume), call)
             call.seek(0)
-            return _start_python(["gamesenv_train.launching"], threads, call)
-
-
-def _make_the_call() -> None:
-    import_path, context, values, out, resume = pickle.load(sys.stdin.buffer)
-    sys.path += import_path
-    settings_class, game, entry, code, command = pickle.loads(context)
-    if entry:
-        catalog.add(game.name, entry)
-        register_all()
-    with user_code.offering(code):
-        api.run_training(
-            settings_class,
-            game,
-            values,
-            out=out,
-            overwrite=False,
-            resume=resume,
-            ray=None,
-            command=command,
-            display=lambda folder: nullcontext(),
-        )
-
-
-if __name__ == "__main__":
-    try:
-        _make_the_call()
-    except GamesenvError as error:
-        sys.exit(str(error))
+            return RunProcess([], threads, call)

@@ -136,10 +136,10 @@ class Monitor:
                 self._next_snapshot = 2 * seconds
         due = self.progress.done >= self._due_rounds or self.progress.seconds >= self._due_seconds
         if (due or self._stop.number) and share < 1:
-            started = time.monotonic()
+            started = time.perf_counter()
             self._save()
             self._write_row(steps)
-            self._plan_next_row(time.monotonic() - started)
+            self._plan_next_row(time.perf_counter() - started)
         if self.show:
             if steps != self._written_steps:  # 100% is shown only with the final figures.
                 share = min(share, 0.99)

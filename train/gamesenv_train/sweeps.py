@@ -3,7 +3,6 @@
 import itertools
 import math
 import re
-import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -19,7 +18,7 @@ from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import CONFIG, read_config
 from gamesenv_agents.settings import RunSettings
 from gamesenv_train import run_log
-from gamesenv_train.launching import Job, Launcher, error_of
+from gamesenv_train.launching import Job, Launcher, RunProcess
 from gamesenv_train.settings import as_text
 from gamesenv_train.stopping import StopRequest
 from gamesenv_train.training import Training
@@ -99,7 +98,7 @@ class LocalRunner:
     launcher: Launcher
     parallel: int
     threads: int
-    _processes: list["subprocess.Popen[str]"] = field(default_factory=list)
+    _processes: list[RunProcess] = field(default_factory=list)
     _stopping: bool = False
 
     def _wait_for_other_trainer(self, folder: Path) -> None:
@@ -121,8 +120,8 @@ class LocalRunner:
             process = self.launcher.start(job.values, job.folder, exists, self.threads)
             self._processes.append(process)
             if self._stopping:
-                process.terminate()
-            error = error_of(process)
+                process.stop()
+            error = process.error()
             job.error = None if run_log.is_finished(job.folder) else error or "It ended before it had finished."
         job.has_ended = True
 
@@ -139,7 +138,7 @@ class LocalRunner:
         finally:
             self._stopping = True
             for process in self._processes:
-                process.terminate()
+                process.stop()
             pool.shutdown(cancel_futures=True)
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import gamesenv
 from gamesenv import Game, GamesenvError
-from gamesenv.core.files import remove_temporaries, write_atomically
+from gamesenv.core.files import putting_off_files_in_use, remove_temporaries, write_atomically
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.progress import DivergedError, Progress
 from gamesenv_agents.runs import checkpoints, folders, history
@@ -126,7 +126,7 @@ class Training:
         )
         if display:
             monitor.show = partial(display, chart=agent.chart)
-        with stop.listening(), closing(monitor.logger), closing(agent):
+        with putting_off_files_in_use(), stop.listening(), closing(monitor.logger), closing(agent):
             monitor.start(self._steps())
             try:
                 agent.learn_on_schedule(progress, monitor.logger, lambda: monitor.update(self._steps()))
@@ -136,4 +136,5 @@ class Training:
             finally:
                 for name, content in agent.exports().items():
                     write_atomically(folder / name, content)
-        run_log.add(folder, run_log.FINISH, self._command, self._steps())
+        with putting_off_files_in_use():
+            run_log.add(folder, run_log.FINISH, self._command, self._steps())

@@ -206,14 +206,14 @@ class AlphaZero(GuidedPlayer, Agent):
 
     def learn_round(self, share: float) -> dict[str, float]:
         """One iteration of self-play and training."""
-        started = time.monotonic()
+        started = time.perf_counter()
         self._frozen = None
         with one_torch_thread():
             counts, metrics = self._trainer.iterate(share)
         self.iterations += 1
         self.positions += counts["positions"]
         self.games += counts["games"]
-        return metrics | _self_play_metrics(counts, time.monotonic() - started)
+        return metrics | _self_play_metrics(counts, time.perf_counter() - started)
 
     def learn(
         self, iterations: int | None = None, callback: Callback | None = None, *, minutes: float | None = None

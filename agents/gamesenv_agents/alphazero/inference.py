@@ -13,7 +13,7 @@ from gamesenv.networks.layers import Matrix, aligned_zeros, make_layer, make_run
 from gamesenv.networks.patterns import NO_PATTERNS, VECTOR_LENGTH
 from gamesenv.players.guided import check_answers
 from gamesenv.search.guided.search import Evaluator
-from gamesenv_agents.alphazero.network import Network, run_network
+from gamesenv_agents.alphazero.network import Network, main_weight, run_network
 
 WIDEST_COMPILED = 512
 """The weights of a wider layer overflow the processor's cache, and then a batch in torch is faster."""
@@ -63,7 +63,7 @@ class PublicEvaluator:
 
 
 def _array(tensor: torch.Tensor) -> NDArray[np.float32]:
-    return tensor.detach().numpy()
+    return tensor.detach().cpu().numpy()
 
 
 def compile_network(network: Network) -> CompiledNetwork:
@@ -94,12 +94,11 @@ def compile_network(network: Network) -> CompiledNetwork:
 
 
 def frozen_evaluator(network: torch.nn.Module, game: Game, precision: str = "float32") -> Evaluator:
-    """The fastest way to search with the weights as they are now."""
-    if not isinstance(network, Network):
-        return TorchEvaluator(copy.deepcopy(network).eval(), game)
-    weight = next(network.trunk.parameters())
-    if network.can_be_compiled and weight.device.type == "cpu" and len(weight) <= WIDEST_COMPILED:
+    """The fastest way to search with the weights as they are now. Several threads may use it."""
+    if isinstance(network, Network) and network.can_be_compiled and network.hidden_size <= WIDEST_COMPILED:
         return compile_network(network)
-    frozen = copy.deepcopy(network)
-    has_convolutions = len(network.board) > 0
+    frozen = copy.deepcopy(network).eval()
+    if main_weight(frozen).device.type == "mps":  # Torch does not guard that device against several threads.
+        frozen.cpu()
+    has_convolutions = isinstance(network, Network) and len(network.board) > 0
     return TorchEvaluator(frozen.to(torch.bfloat16) if has_convolutions and precision == "bfloat16" else frozen, game)

@@ -34,6 +34,7 @@ from gamesenv.players.models import ModelPlayer, wrappers_that_change_observatio
 from gamesenv_agents import origins
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.augmentation import SymmetryAugmenter
+from gamesenv_agents.devices import usable_device
 from gamesenv_agents.dqn import description
 from gamesenv_agents.dqn.defaults import suits_self_play
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy, MaskedQNetwork
@@ -82,7 +83,8 @@ class MaskedDQN(SavedDQN):
         patterns: Read the board through pattern tables. It is the default on a large board, unless one of
             those or `action_features` is given.
         init_from: A run whose network and weights it starts from. Of a duel, it takes seat 0's.
-        **kwargs: The keywords of SB3's `DQN`, with defaults for short games.
+        **kwargs: The keywords of SB3's `DQN`, with defaults for short games. `device` is "cpu", where small
+            networks are fastest.
 
     Examples:
         >>> model = MaskedDQN(make_vec_env("Stones-21"), seed=0).learn(2000)
@@ -136,7 +138,9 @@ class MaskedDQN(SavedDQN):
         self._plays_every_seat = False
         self._latest_q_values: deque[NDArray[np.float32]] = deque(maxlen=ROLLOUT)
         self._timer: Progress | None = None
-        keywords = sb3_keywords(settings) | kwargs
+        keywords: dict[str, Any] = sb3_keywords(settings) | {"device": _DEFAULTS.device} | kwargs
+        if keywords["device"] != "auto":  # SB3 would take the CPU, without a word, for a GPU that is not there.
+            keywords["device"] = usable_device(keywords["device"])
         if init_from is not None:  # It can play already, so it has no need to begin with random moves.
             keywords.setdefault("exploration_initial_eps", keywords["exploration_final_eps"])
         super().__init__(policy, cast(GymEnv, env), policy_kwargs=policy_kwargs, _init_setup_model=False, **keywords)
@@ -320,7 +324,7 @@ class MaskedDQN(SavedDQN):
             self.logger.record_mean("train/loss", finite_loss(loss.item()))
             self.policy.optimizer.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
-            torch.nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm, foreach=True)
+            torch.nn.utils.clip_grad_norm_(self.q_net.parameters(), self.max_grad_norm)
             if network.patterns:
                 network.patterns.step(self.policy.optimizer)
             self.policy.optimizer.step()

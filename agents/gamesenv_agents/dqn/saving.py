@@ -173,7 +173,7 @@ class SavedDQN(DQN, Agent):
         cls,
         path: Any,
         env: GymEnv | None = None,
-        device: Any = "auto",
+        device: Any = "cpu",
         custom_objects: dict[str, Any] | None = None,
         print_system_info: bool = False,
         force_reset: bool = True,

@@ -14,7 +14,6 @@ from gamesenv.networks.layouts import lay_out
 from gamesenv.players.models import wrappers_that_change_observations
 from gamesenv_agents import origins
 from gamesenv_agents.augmentation import SymmetryAugmenter
-from gamesenv_agents.devices import usable_device
 from gamesenv_agents.dqn import description
 from gamesenv_agents.dqn.defaults import default_network
 from gamesenv_agents.dqn.settings import DQNRunSettings
@@ -87,7 +86,7 @@ def model_keywords(settings: DQNRunSettings) -> dict[str, Any]:
         "action_features": settings.action_features,
         "patterns": settings.patterns,
         "init_from": settings.init_from,
-        "device": usable_device(settings.device),
+        "device": settings.device,
         "policy_kwargs": {"net_arch": settings.layers, "features_extractor_kwargs": {"channels": settings.channels}},
     }
 

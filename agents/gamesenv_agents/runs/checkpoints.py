@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from gamesenv import GamesenvError
-from gamesenv.core.files import remove_temporaries
+from gamesenv.core.files import remove_temporaries, remove_unless_in_use
 from gamesenv_agents.runs import tensor_files
 
 FORMAT = 2
@@ -92,7 +92,7 @@ def write(run: Path, checkpoint: Checkpoint) -> None:
     remove_temporaries(run / FOLDER)
     tensor_files.write_tensors(run / FOLDER / f"{number:06}.safetensors", tensors, metadata)
     for path in older[KEPT - 1 :]:
-        path.unlink()
+        remove_unless_in_use(path)
 
 
 def _read(path: Path) -> Checkpoint:

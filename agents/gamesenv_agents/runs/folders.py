@@ -18,6 +18,7 @@ import torch
 
 import gamesenv
 from gamesenv import Game, GamesenvError
+from gamesenv.core import files
 from gamesenv.core.files import temporary_path, write_atomically
 from gamesenv.networks import layouts
 from gamesenv_agents.runs import archives, checkpoints, history, tensor_files
@@ -112,17 +113,18 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
         write_atomically(temporary / CONFIG, config.model_dump_json(indent=2).encode() + b"\n")
         write_weights(temporary, tensors, counters)
         if not path.exists():
-            temporary.rename(path)
+            files.move(temporary, path)
             return
         check_free(path, overwrite)
         with locked(path) if (path / LOCK).exists() else nullcontext():
             # Without its weights, a half-replaced run says that it is damaged and cannot pass for either.
-            for name in (WEIGHTS, METRICS, INDIVIDUALS, CARD, LOG):
-                (path / name).unlink(missing_ok=True)
+            # They go last, since a file that another program has open stops this.
+            for name in (METRICS, INDIVIDUALS, LOG, CARD, WEIGHTS):
+                files.remove(path / name)
             for name in (TENSORBOARD, checkpoints.FOLDER, history.FOLDER):
                 shutil.rmtree(path / name, ignore_errors=True)
             for name in (CONFIG, WEIGHTS):
-                (temporary / name).replace(path / name)
+                files.move(temporary / name, path / name)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
 
@@ -135,7 +137,7 @@ def zipped(config: RunConfig, tensors: Tensors, counters: Mapping[str, Any]) -> 
 
 def write_weights(path: Path, tensors: Tensors, counters: Mapping[str, Any]) -> None:
     tensor_files.write_tensors(path / WEIGHTS, tensors, {"counters": counters})
-    (path / CARD).unlink(missing_ok=True)  # In a copy of a pretrained run, it would describe the old weights.
+    files.remove(path / CARD)  # In a copy of a pretrained run, it would describe the old weights.
 
 
 def compact(tensors: Tensors) -> Tensors:

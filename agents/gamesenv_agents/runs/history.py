@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gamesenv.core.files import remove_temporaries
+from gamesenv.core.files import remove, remove_temporaries
 from gamesenv_agents.runs import tensor_files
 from gamesenv_agents.runs.tensor_files import Tensors
 
@@ -32,4 +32,4 @@ def forget_after(run: Path, steps: int) -> None:
     """For a run that goes on from a checkpoint: what came after that was lost."""
     for snapshot in snapshots(run):
         if snapshot.steps > steps:
-            snapshot.path.unlink()
+            remove(snapshot.path)

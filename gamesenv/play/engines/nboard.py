@@ -32,10 +32,10 @@ def _go(player: Player, state: State, stop: Ints) -> Iterator[str]:
     if state.done:
         yield "status The game is over."
         return
-    started = time.monotonic()
+    started = time.perf_counter()
     action = player.act_until(state, stop)
     state.play(action)  # It raises for an illegal action, which must not be sent.
-    yield f"=== {_written(state.game.moves[state.mover][action])}//{time.monotonic() - started:.3f}"
+    yield f"=== {_written(state.game.moves[state.mover][action])}//{time.perf_counter() - started:.3f}"
 
 
 def _hint(player: Player, state: State, stop: Ints) -> Iterator[str]:

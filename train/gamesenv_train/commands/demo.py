@@ -1,7 +1,6 @@
 """`gamesenv demo`."""
 
 import io
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +9,7 @@ import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError, Player
+from gamesenv.core import command_lines
 from gamesenv.core.files import write_atomically
 from gamesenv_agents import registry
 from gamesenv_train.animation import sample_game
@@ -117,4 +117,4 @@ def demo(
     print_line(f"\nThe runs are in {folder}. Their learning curves and games: {page}")
     print_line(f"See how to beat evolution: {command_for('grade', game, folder / 'genetic')}")
     print_line(f"Play one in the terminal:  {command_for('play', game, '--opponent', folder / 'alphazero')}")
-    print_line(f"Play them in the browser:  {shlex.join(['gamesenv', 'serve', '--runs', str(folder)])}")
+    print_line(f"Play them in the browser:  {command_lines.join(['gamesenv', 'serve', '--runs', str(folder)])}")

@@ -1,12 +1,12 @@
 """`gamesenv sweep`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from gamesenv import GamesenvError
+from gamesenv.core import command_lines
 from gamesenv_agents import registry, user_code
 from gamesenv_train import api, settings
 from gamesenv_train.commands import training_flags as flag
@@ -88,7 +88,7 @@ def sweep(
     except Stopped as stopped:
         typer.echo("Stopped. The same command finishes what is missing.", err=True)
         raise typer.Exit(128 + stopped.number) from None
-    next_command = shlex.join(["gamesenv", *global_words.get(), "report", str(out)])
+    next_command = command_lines.join(["gamesenv", *global_words.get(), "report", str(out)])
     print_line(f"{len(planned) - len(reported)} of {len(planned)} runs are finished in {out}. Next: {next_command}")
     if reported:
         raise typer.Exit(1)

@@ -1,6 +1,5 @@
 """`gamesenv train`."""
 
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -11,6 +10,7 @@ import typer
 
 from gamesenv import Game
 from gamesenv.arena.evaluation import COLUMNS, Evaluation
+from gamesenv.core import command_lines
 from gamesenv_agents import registry, user_code
 from gamesenv_train import api, settings
 from gamesenv_train.commands import training_flags as flag
@@ -41,7 +41,7 @@ def option_words(game: Game) -> list[str]:
 
 def command_for(command: str, game: Game, *words: object) -> str:
     """A command line for the user to copy, with the game's options."""
-    return shlex.join(["gamesenv", command, game.name, *map(str, words), *option_words(game)])
+    return command_lines.join(["gamesenv", command, game.name, *map(str, words), *option_words(game)])
 
 
 def train(
