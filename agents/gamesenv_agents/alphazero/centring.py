@@ -14,13 +14,21 @@ from torch import nn
 class Centring:
     def __init__(self, layers: Sequence[nn.Linear]) -> None:
         self._means = {layer: torch.zeros_like(layer.weight[0].detach()) for layer in layers}
+        self._unseen = set(layers)
 
     @contextmanager
     def forward_pass(self) -> Iterator[None]:
-        """Notes the mean of the batch that each layer is given."""
+        """Notes the mean of the batch that each layer is given.
+
+        A bias that is still zero is first made zero for centred inputs, so that no unit starts switched off.
+        """
 
         def note_mean(layer: nn.Linear, inputs: tuple[torch.Tensor]) -> None:
             self._means[layer] = inputs[0].detach().float().mean(dim=0)
+            if layer in self._unseen:
+                self._unseen.remove(layer)
+                if not layer.bias.any():
+                    layer.bias.detach().addmv_(layer.weight.detach(), self._means[layer], alpha=-1)
 
         with ExitStack() as hooks:
             for layer in self._means:

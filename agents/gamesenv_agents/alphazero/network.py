@@ -101,6 +101,9 @@ class Network(nn.Module):
             *blocks,
             nn.Linear(width, self.actions + self.seats + self.has_margin + gains),
         )
+        for layer in self.trunk.modules():
+            if isinstance(layer, nn.Linear):
+                nn.init.zeros_(layer.bias)  # The first batch sets it: see `Centring`.
 
     @property
     def can_be_compiled(self) -> bool:
