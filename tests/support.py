@@ -39,6 +39,8 @@ def outside_data(name):
 
 
 def grhino():
+    if "WINEPREFIX" in os.environ and sys.platform == "win32":
+        pytest.skip("gtp-rhino is a Linux program here, to which Wine makes no pipes")
     path = shutil.which("gtp-rhino", path=f"{os.environ['PATH']}{os.pathsep}/usr/games")
     return path or pytest.skip("gtp-rhino is absent: install Debian's grhino")
 

@@ -55,8 +55,8 @@ def test_commands_run(page, tmp_path, monkeypatch):
     for line in lines:
         if "gtp-rhino" in line:
             grhino()
-        if re.match(r"gamesenv (--games \S+ )?serve|.*--ray", line):
-            continue  # These have tests of their own, with a browser or a cluster.
+        if re.match(r"gamesenv (--games \S+ )?serve|gamesenv demo|.*--ray", line):
+            continue  # These have tests of their own.
         words = shlex.split(re.sub(r"--minutes \S+", "--minutes 0.02", line), comments=True)
         assert cli.run(words[1:]) == 0, line
 

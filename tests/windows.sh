@@ -41,6 +41,7 @@ wheel=$(echo "$work"/wheel/*.whl)
 mkdir "$work/checkout"
 git -C "$root" ls-files -z -- ':!gamesenv' ':!agents' ':!train/gamesenv_train' |
   tar --create --null --directory "$root" --files-from - | tar --extract --directory "$work/checkout"
+ln -sfn "$root/../shared" "$work/shared" # Third-party data, where there is any.
 cd "$work/checkout"
 export WINEPATH="Z:$python;Z:$python/Library/bin" NUMBA_CACHE_DIR="Z:$work/kernels"
 wine "$python/python.exe" -m pytest -q -rs -m "not slow" "$@" </dev/null 2>&1 | cat

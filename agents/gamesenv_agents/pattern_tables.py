@@ -187,20 +187,20 @@ class PatternTables(nn.Module):
         self._last_read = None
         assert vectors.grad is not None
         assert logits.grad is not None
-        starts = np.zeros(len(self.vectors) + 1, np.int64)
-        users = np.empty(found.size, np.int64)
-        _group_by_row(self.layout, found.copy(), starts, users)
-        used = np.flatnonzero(starts[1:] > starts[:-1])
-        gradients = vectors.grad.contiguous().numpy().reshape(-1, VECTOR_LENGTH)
-        scratch = np.ones(len(users), np.float32), np.empty(VECTOR_LENGTH, np.float32)
-        step = _next_step(self.vectors, optimizer)
-        _update_vectors(self.vectors.detach().numpy(), step, used, starts, users, gradients, *scratch)
-
         gradients = logits.grad.contiguous().numpy()
         used = np.empty(np.count_nonzero(gradients) * np.diff(self.layout.first_spots).max(), np.int64)
         step = _next_step(self.logits, optimizer)
         table = self.logits.detach().numpy()
         _update_logits(self.layout, table, step, found, targets, gradients, self._logit_totals, used)
+
+        starts = np.zeros(len(self.vectors) + 1, np.int64)
+        users = np.empty(found.size, np.int64)
+        _group_by_row(self.layout, found, starts, users)
+        used = np.flatnonzero(starts[1:] > starts[:-1])
+        gradients = vectors.grad.contiguous().numpy().reshape(-1, VECTOR_LENGTH)
+        scratch = np.ones(len(users), np.float32), np.empty(VECTOR_LENGTH, np.float32)
+        step = _next_step(self.vectors, optimizer)
+        _update_vectors(self.vectors.detach().numpy(), step, used, starts, users, gradients, *scratch)
 
 
 def _next_step(table: torch.Tensor, optimizer: torch.optim.Optimizer) -> _Step:

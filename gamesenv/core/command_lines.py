@@ -8,6 +8,8 @@ from collections.abc import Iterable
 ON_WINDOWS = sys.platform == "win32"
 _PLAIN_ON_WINDOWS = re.compile(r"[\w.:/\\+=-][\w.:/\\+=@-]*")
 """Neither cmd.exe nor PowerShell gives such a word a meaning of its own."""
+_QUOTED_ON_WINDOWS = r'"(?:[^"]|"")*"'
+"""Two quotes inside stand for one. Backslashes and apostrophes are plain, since paths have them."""
 
 
 def _quoted_for_windows(word: str) -> str:
@@ -23,10 +25,9 @@ def join(words: Iterable[str]) -> str:
 
 def split(line: str) -> list[str]:
     """It raises `ValueError` for a quote that is not closed."""
-    reader = shlex.shlex(line, posix=True)
-    reader.whitespace_split = True
-    reader.commenters = ""
-    if ON_WINDOWS:  # A backslash or an apostrophe is part of a path there.
-        reader.escape = ""
-        reader.quotes = '"'
-    return list(reader)
+    if not ON_WINDOWS:
+        return shlex.split(line)
+    if line.count('"') % 2:
+        raise ValueError("No closing quotation")
+    words = re.findall(f'(?:{_QUOTED_ON_WINDOWS}|[^\\s"])+', line)
+    return [re.sub(_QUOTED_ON_WINDOWS, lambda quoted: quoted[0][1:-1].replace('""', '"'), word) for word in words]

@@ -19,7 +19,7 @@ from gamesenv.core.compiling.parts import Parts
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_results: dict[str, Any] = {}
+_results: dict[str | None, Any] = {}
 """By fingerprint. Equal kernels share their machine code."""
 
 
@@ -49,6 +49,10 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def source(self) -> Source:
         return self._parts.source()
 
+    @property
+    def has_parts(self) -> bool:
+        return self._parts.has_parts
+
     def compile(self, signature: Any) -> Any:
         argument_types = tuple(sigutils.normalize_signature(signature)[0])
         if argument_types not in self.overloads:
@@ -57,25 +61,28 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
                     self.add_overload(self._result(argument_types))
         return self.overloads[argument_types].entry_point
 
-    def _new_entry(self, argument_types: tuple[Any, ...], symbol: str, kernels: list[Any]) -> entries.Entry:
-        parts_to_compile = sum(not getattr(each, "_parts", each).overloads for each in kernels)
-        with progress.showing(self.py_func.__module__, parts_to_compile):
-            self._parts.compile(argument_types)
-            return entries.link_entry(self._parts.overloads[argument_types], symbol)
-
     def _result(self, argument_types: tuple[Any, ...]) -> Any:
         self.targetctx.refresh()
         digest, kernels = fingerprints.fingerprint(self, argument_types)
-        symbol = f"kernel_{digest or uuid.uuid4().hex}"
-        if symbol not in _results:
+        if digest not in _results:
             entry = cache.load(digest, self.targetctx.codegen()) if digest else None
             if entry is None:
-                entry = self._new_entry(argument_types, symbol, kernels)
-                if digest:
-                    cache.save(digest, entry)
-            _results[symbol] = entries.compile_result(entry, self.targetctx, argument_types)
-        result = _results[symbol]
+                with progress.showing(self.__module__, sum(not each.has_parts for each in kernels)):
+                    digest, entry = self._new_entry(argument_types)
+            _results[digest] = entries.compile_result(entry, self.targetctx, argument_types)
+        result = _results[digest]
         return result._replace(signature=result.signature.return_type(*argument_types))
+
+    def _new_entry(self, argument_types: tuple[Any, ...]) -> tuple[str, entries.Entry]:
+        """With its fingerprint, or else a name of its own."""
+        self._parts.compile(argument_types)
+        # A helper may just have been compiled for further types, and from other constants than before.
+        digest = fingerprints.fingerprint(self, argument_types).digest
+        name = digest or uuid.uuid4().hex
+        entry = entries.link_entry(self._parts.overloads[argument_types], f"kernel_{name}")
+        if digest:
+            cache.save(digest, entry)
+        return name, entry
 
 
 def _jit(function: F, **flags: bool) -> F:

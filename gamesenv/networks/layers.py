@@ -37,10 +37,10 @@ def padded(size: int) -> int:
     return -(-size // LANES) * LANES
 
 
-def aligned_zeros(*shape: int) -> Matrix:
+def aligned_zeros(*shape: int, dtype: type[np.generic] = np.float32) -> NDArray[Any]:
     """It starts on a cache line, so that no vector load straddles two."""
     size = int(np.prod(shape))
-    room = np.zeros(size + _CACHE_LINE, np.float32)
+    room = np.zeros(size + _CACHE_LINE, dtype)
     start = -room.ctypes.data % _CACHE_LINE // room.itemsize
     return room[start : start + size].reshape(shape)
 

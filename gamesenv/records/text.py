@@ -1,5 +1,6 @@
 """Files as text, however an editor has saved them."""
 
+import os
 import re
 from pathlib import Path
 
@@ -18,7 +19,9 @@ def read_limited(path: Path, limit: int) -> bytes:
         with path.open("rb") as file:
             content = file.read(limit + 1)
     except OSError as error:
-        raise GamesenvError(f"Cannot read {path}: {error.strerror}.") from None
+        is_folder = os.path.isdir(path)  # noqa: PTH112
+        reason = "it is a folder" if is_folder else error.strerror  # Windows says only that permission is denied.
+        raise GamesenvError(f"Cannot read {path}: {reason}.") from None
     if len(content) > limit:
         raise GamesenvError(f"{path} is over the limit of {limit / 1e6:g} MB.")
     return content

@@ -10,6 +10,7 @@ from gamesenv.core.bits import ZERO, Bits, int64
 from gamesenv.core.jit import inline
 from gamesenv.core.rows import Rows
 from gamesenv.core.solving import SCORE_LIMIT
+from gamesenv.networks.layers import aligned_zeros
 
 NO_ACTION = 0xFFFF
 _WAYS = 4
@@ -20,9 +21,7 @@ BUCKET_BYTES = 8 * _WORDS
 
 def new_table(buckets: int) -> Rows:
     """`buckets` is a power of two."""
-    room = np.zeros((buckets + 1) * _WORDS, np.uint64)
-    start = -room.ctypes.data % BUCKET_BYTES // room.itemsize
-    return room[start : start + buckets * _WORDS].reshape(buckets, _WORDS)
+    return aligned_zeros(buckets, _WORDS, dtype=np.uint64)
 
 
 @inline

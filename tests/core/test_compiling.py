@@ -186,3 +186,14 @@ with progress.shown_by(shown.append):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     cold, warm = (python(code, ROOT / "train" / "scripts" / "hex.py", env=environment).stdout.split() for _ in range(2))
     assert (cold[1], warm) == ("True", [cold[0], "False"])
+
+
+def test_a_kernel_that_is_compiled_for_further_types_after_its_constant_changed_does_not_spoil_the_cache(new_process):
+    script = """
+        LIMIT = 1
+        add = kit.kernel(lambda number: number + LIMIT)
+        {in_between}
+        result = add(0.5)
+    """
+    assert new_process(script.format(in_between="add(0); LIMIT = 2"))[0] == 2.5
+    assert new_process(script.format(in_between=""))[0] == 1.5

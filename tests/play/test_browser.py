@@ -341,3 +341,15 @@ def test_a_report_reads_on_a_phone(browser, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert serious_faults(page) == []
     page.close()
+
+
+def test_the_page_says_what_is_being_compiled_while_it_waits(visitor):
+    page = visitor.page
+    text = "Compiling the search for this machine, once only: 35%"
+    waiting = []
+    page.route("**/api/compiling", lambda route: route.fulfill(json={"text": text}))
+    page.route("**/api/slow", lambda route: waiting.append(route))
+    page.evaluate("import('./dom.js').then(({ask}) => { ask('slow'); })")
+    expect(page.get_by_text(text)).to_be_visible()
+    waiting[0].fulfill(json={})
+    expect(page.locator("#compiling")).to_be_hidden()

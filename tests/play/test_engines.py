@@ -1,6 +1,5 @@
 """`gamesenv engine`, and the `nboard:` player."""
 
-import shlex
 import sys
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.core import command_lines
 from gamesenv.play.engines import gtp, nboard
 from gamesenv_train import cli
 from tests.support import first_legal, random_game
@@ -27,7 +27,7 @@ def test_through_either_protocol_a_player_makes_the_moves_that_it_makes_directly
     game = gamesenv.load("Reversi-6x6")
     states = [state for seed in range(12) for state in random_game(game, seed)[:-1]]
     assert any("pass" in state.history for state in states)
-    engine = gamesenv.player(f"{protocol}:{shlex.join([*command, '--protocol', protocol])}", game)
+    engine = gamesenv.player(f"{protocol}:{command_lines.join([*command, '--protocol', protocol])}", game)
     assert [engine.act(state) for state in states] == gamesenv.player("pretrained@8", game).act_batch(states)
     engine.close()
 
@@ -98,7 +98,7 @@ for line in sys.stdin:
     if line.startswith("go"):
         {on_go}
 """
-    return "nboard:" + shlex.join([sys.executable, "-c", code])
+    return "nboard:" + command_lines.join([sys.executable, "-c", code])
 
 
 def test_an_nboard_engine_is_told_its_depth():

@@ -1,5 +1,4 @@
 import copy
-import shlex
 import sys
 
 import gymnasium as gym
@@ -7,6 +6,7 @@ import pytest
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.core import command_lines
 from tests.support import first_legal, grhino, random_game
 
 GAME = gamesenv.load("Reversi-8x8")
@@ -21,7 +21,7 @@ for line in sys.stdin:
     else:
         print("=\\n", flush=True)
 """
-    return "gtp:" + shlex.join([sys.executable, "-c", code])
+    return "gtp:" + command_lines.join([sys.executable, "-c", code])
 
 
 def test_grhino_beats_random_over_interleaved_games():

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -16,8 +17,8 @@ import gamesenv
         ("mcts:0", "from 1 to 100000000, got 0"),
         ("alphabeta:deep", "from 1 to 60, got 'deep'"),
         ("gtp:", "needs the engine's command"),
-        ("gtp:'open", "cannot be read"),
-        ("runs/absent", "There is no run at runs/absent"),
+        ('gtp:"open', "cannot be read"),
+        ("runs/absent", f"There is no run at {Path('runs/absent')}"),
         ("", "Unknown player ''"),
         ([], "at least one"),
     ],

@@ -4,13 +4,16 @@ import errno
 import logging
 import os
 import shutil
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from gamesenv.core import command_lines, files
-from gamesenv_agents.runs import folders
+from gamesenv_agents.runs import checkpoints, folders, history
 from gamesenv_train import cli, metrics, run_log
+from gamesenv_train.launching import RunProcess
 from tests import measuring
 
 TRAIN = ["train", "genetic", "Stones-21", "--generations", "10", "--set", "population=8"]
@@ -85,6 +88,7 @@ def test_a_run_whose_metrics_are_open_is_not_half_overwritten(held, capsys):
     [
         (["serve", "--runs", r"runs\demo"], r"serve --runs runs\demo"),
         ([r"C:\Program Files\engine.exe", "-l", "3"], r'"C:\Program Files\engine.exe" -l 3'),
+        (["-c", 'print("a")'], '-c "print(""a"")"'),
         (["R&D", "a,b", "", "O'Brien", "run@64"], '"R&D" "a,b" "" "O\'Brien" run@64'),
     ],
 )
@@ -102,3 +106,15 @@ def test_an_engines_command_may_hold_apostrophes_and_quotes_inside_a_word(monkey
         "#1",
     ]
     assert command_lines.join(["my runs\\"]) == r'"my runs\\"'
+
+
+@pytest.mark.slow
+def test_a_run_of_a_sweep_that_is_told_to_stop_saves_its_training_first(tmp_path):
+    words = ["train", "genetic", "Stones-21", "--minutes", "10", f"--out={tmp_path}"]
+    process = RunProcess(words, threads=1, stdin=subprocess.DEVNULL)
+    deadline = time.perf_counter() + 300
+    while len(history.snapshots(tmp_path)) < 2 and time.perf_counter() < deadline:
+        time.sleep(0.1)
+    process.stop()
+    assert "All the training so far" in process.error()
+    assert checkpoints.latest(tmp_path)["done"] == folders.read(tmp_path).counters["generations"] > 0

@@ -34,6 +34,10 @@ UNKNOWN = Source(None, ())
 
 @runtime_checkable
 class HasSource(Protocol):
+    @property
+    def has_parts(self) -> bool:
+        """Whether it has been compiled in this process."""
+
     def source(self) -> Source: ...
 
 

@@ -22,6 +22,7 @@ from numba.core.typed_passes import NativeLowering
 from gamesenv.core.compiling import progress
 from gamesenv.core.compiling.fingerprints import UNKNOWN, Source, source_of
 
+_CONSTANTS = (types.IntegerLiteral, types.BooleanLiteral)
 _parts: dict[int, Any] = {}
 """By the number that Numba gives each function that it compiles."""
 
@@ -129,15 +130,21 @@ class Parts(CPUDispatcher):  # type: ignore[misc]
         super().__init__(py_func, locals, targetoptions, _PartCompiler)
 
     def fold_argument_types(self, args: Any, kws: Any) -> Any:
-        """Numba would compile a part for each constant that it is called with. LLVM makes use of those anyway."""
+        """Numba would compile a part for each number that it is called with. LLVM makes use of those anyway."""
         python_signature, argument_types = super().fold_argument_types(args, kws)
-        return python_signature, tuple(map(types.unliteral, argument_types))
+        return python_signature, tuple(
+            types.unliteral(each) if isinstance(each, _CONSTANTS) else each for each in argument_types
+        )
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         return super().get_call_template(self.fold_argument_types(args, kws)[1], {})
 
     def _present_source(self) -> Source:
         return source_of(self.py_func, self.targetoptions)
+
+    @property
+    def has_parts(self) -> bool:
+        return bool(self.overloads)
 
     def source(self) -> Source:
         """A part keeps the values that global variables had when it was compiled."""
