@@ -129,13 +129,13 @@ def test_a_sweep_finishes_what_is_missing_and_its_report_has_a_band_for_each_gro
         "--out",
         "sweep",
     ]
-    start_python = launching._start_python
+    start_run = launching.RunProcess
 
     def one_fails(words, *others):
-        return start_python([*words, "--crash"] if "0.002/seed-1" in " ".join(words) else words, *others)
+        return start_run([*words, "--crash"] if "0.002/seed-1" in " ".join(words) else words, *others)
 
     with monkeypatch.context() as patch:
-        patch.setattr(launching, "_start_python", one_fails)
+        patch.setattr(launching, "RunProcess", one_fails)
         assert cli.run(sweep) == 1
     assert "3 of 4 runs are finished" in capsys.readouterr().out
     assert cli.run(sweep) == 0
