@@ -68,7 +68,7 @@ def test_only_a_promotion_changes_the_classic_agent():
 
 def test_greedy_plays_the_seats_that_it_is_given():
     """With no walls, `greedy` crosses the board in 8 moves, or 9 round a pawn. An untrained network wanders."""
-    game = gamesenv.load("Quoridor-9x9", walls=0)
+    game = gamesenv.load("Quoridor-9x9", walls=0, max_plies=50)
     settings = TINY | {"plies": 60, "opening_plies": 0, "random_moves": 0.5}
     lengths = []
     for share in (1.0, 0.0):
