@@ -31,6 +31,7 @@ from gamesenv.core.rows import (
 from gamesenv.core.rules import Rules
 from gamesenv.core.streams import next_float, next_index
 
+_RANGE_OF_32_BITS = 2.0**32
 Scratch = tuple[Ints, Mask, Row]
 """Room for a list of actions, a mark for each action, and a row."""
 
@@ -199,7 +200,7 @@ def play_openings(rules: Rules, rows: Rows, plies: Ints, seeds: Row, logs: MoveL
     for index in range(len(rows)):
         for ply in range(plies[index]):
             seeds[index] = next_random(seeds[index])
-            draw = (seeds[index] >> np.uint64(32)) * 2.0**-32
+            draw = (seeds[index] >> np.uint64(32)) / _RANGE_OF_32_BITS
             if not try_opening_move(
                 rules.legal, rules.apply, rules.params, rules.players, rows[index], draw, logs[index], ply, scratch
             ):

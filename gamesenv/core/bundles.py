@@ -7,8 +7,9 @@ from typing import Any
 from numba import types
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.runtime.context import NRTContext
+from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.experimental import structref
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin
 
 from gamesenv.core.interpreter import stands_in_for
 from gamesenv.core.jit import compiled
@@ -22,9 +23,27 @@ class BundleType(types.StructRef):  # type: ignore[misc]
     """Numba needs a subclass of this for each subclass of `Bundle`."""
 
 
+def _generate_bundle(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+    """Numba's own constructor is a function with machine code of its own, which takes several times as long to make."""
+    result = signature.return_type
+    new = context.typing_context.resolve_value_type(structref.new)
+    call = new.get_call_type(context.typing_context, (types.TypeRef(result),), {})
+    bundle = context.get_function(new, call)(builder, [context.get_dummy_value()])
+    for (name, field_type), value in zip(result.field_dict.items(), values, strict=True):
+        context.get_setattr(name, types.void(result, field_type))(builder, (bundle, value))
+    return bundle
+
+
 def define(bundle: type[Bundle], numba_type: type[BundleType], fields: Sequence[str]) -> None:
     """Let kernels make the bundle, by calling its class with these fields."""
-    structref.define_proxy(bundle, structref.register(numba_type), list(fields))
+    structref.define_boxing(structref.register(numba_type), bundle)
+
+    @infer_global(bundle)
+    class Constructor(AbstractTemplate):  # type: ignore[misc]
+        def generic(self, field_types: Sequence[Any], keywords: object) -> Any:
+            return numba_type(list(zip(fields, field_types, strict=True)))(*field_types)
+
+    lower_builtin(bundle, types.VarArg(types.Any))(_generate_bundle)
     bundle._fields = tuple(fields)  # For the fingerprints of those kernels.
     stands_in_for(bundle)(namedtuple(bundle.__name__, fields))
 

@@ -106,12 +106,22 @@ class FeatureReader:
         self.position_size = features.position_size
         self.action_size = features.action_size
         self._actions = actions
-        self._fields = [params, *(getattr(features, name) for name in list(KERNEL_TYPES)[1:])]
+        self._features = features
+        self._params = params
+
+    def _bundled(self, of_position: PositionKernel, position_size: int) -> FeatureKernels:
+        fields = self._params, of_position, position_size, self._features.of_actions, self.action_size
+        kernels: FeatureKernels = bundles.with_pointers(_new_kernels, KERNEL_TYPES, *fields)
+        return kernels
 
     @cached_property
     def kernels(self) -> FeatureKernels:
-        kernels: FeatureKernels = bundles.with_pointers(_new_kernels, KERNEL_TYPES, *self._fields)
-        return kernels
+        return self._bundled(self._features.of_position, self.position_size)
+
+    @cached_property
+    def action_kernels(self) -> FeatureKernels:
+        """Without the position's features, which then need not be compiled."""
+        return self._bundled(_none_of_the_position, 0)
 
     def of_positions(self, observations: Observation) -> Observation:
         """From flat observations to the shape (positions, position_size)."""
@@ -124,5 +134,5 @@ class FeatureReader:
         """From flat observations to the shape (positions, action_size, actions)."""
         numbers = np.zeros((len(observations), self.action_size, self._actions), np.float32)
         if numbers.size:
-            _fill_actions(self.kernels, np.ascontiguousarray(observations), numbers)
+            _fill_actions(self.action_kernels, np.ascontiguousarray(observations), numbers)
         return numbers

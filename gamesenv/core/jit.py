@@ -8,10 +8,12 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.cpython.hashing  # It defines symbols that stored code may use.
 from numba.core import sigutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 
 from gamesenv.core.compiling import cache, entries, fingerprints, progress
 from gamesenv.core.compiling.fingerprints import Source
@@ -62,7 +64,7 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         return self.overloads[argument_types].entry_point
 
     def _result(self, argument_types: tuple[Any, ...]) -> Any:
-        self.targetctx.refresh()
+        rtsys.initialize(self.targetctx)  # Stored code needs Numba's runtime, but none of its compiler.
         digest, kernels = fingerprints.fingerprint(self, argument_types)
         if digest not in _results:
             entry = cache.load(digest, self.targetctx.codegen()) if digest else None

@@ -66,6 +66,11 @@ def new_activations(game: Game, network: CompiledNetwork) -> Activations:
     )
 
 
+def feature_kernels(game: Game, network: CompiledNetwork) -> FeatureKernels:
+    reader = game.search_feature_reader
+    return reader.kernels if network.position_feature_count else reader.action_kernels
+
+
 @inline
 def zero(vector: Vector) -> None:
     for index in range(len(vector)):
@@ -184,6 +189,6 @@ def evaluate_batch(
     """What the search sees: logits, of which only the legal actions' mean anything, and values."""
     outputs = np.empty((len(masks), game.num_actions + game.num_players), np.float32)
     _evaluate_batch(
-        game.search_feature_reader.kernels, network, new_activations(game, network), observations, masks, outputs
+        feature_kernels(game, network), network, new_activations(game, network), observations, masks, outputs
     )
     return outputs[:, : game.num_actions], outputs[:, game.num_actions :]

@@ -2,6 +2,7 @@
 
 import io
 import os
+import subprocess
 import sys
 import textwrap
 from collections import namedtuple
@@ -197,3 +198,23 @@ def test_a_kernel_that_is_compiled_for_further_types_after_its_constant_changed_
     """
     assert new_process(script.format(in_between="add(0); LIMIT = 2"))[0] == 2.5
     assert new_process(script.format(in_between=""))[0] == 1.5
+
+
+def test_stored_code_runs_in_a_process_that_never_loads_the_compiler(tmp_path):
+    """It may call into Numba's runtime: here for a dictionary, the hash of a text, and a random number."""
+    script = """
+        import sys
+        import numpy as np
+        from gamesenv.core.jit import routine
+
+        @routine
+        def total(number):
+            by_name = {"a": number, "b": int(np.random.random() < 2)}
+            return by_name["a"] + by_name["b"]
+
+        print(total(4), "numba.np.arraymath" in sys.modules)
+    """
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    outputs = [subprocess.check_output(command, env=environment, text=True).split() for _ in range(2)]
+    assert outputs == [["5", "True"], ["5", "False"]]

@@ -13,13 +13,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import filelock
 import torch
 
 import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.core import files
-from gamesenv.core.files import temporary_path, write_atomically
+from gamesenv.core.files import temporary_path, try_lock, write_atomically
 from gamesenv.networks import layouts
 from gamesenv_agents.runs import archives, checkpoints, history, tensor_files
 from gamesenv_agents.runs.config import CONFIG, GameReference, RunConfig, damaged, holds_a_run, read_config
@@ -77,13 +76,8 @@ class Run:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """One writer at a time. The system frees the lock however its holder ends."""
-    lock = filelock.FileLock(path / LOCK, timeout=0)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise GamesenvError(
-            f"Another trainer is writing to the run {path}. Stop it, or choose another folder."
-        ) from None
+    if (lock := try_lock(path / LOCK)) is None:
+        raise GamesenvError(f"Another trainer is writing to the run {path}. Stop it, or choose another folder.")
     try:
         yield
     finally:

@@ -107,6 +107,16 @@ class _LoweringPass(NativeLowering):  # type: ignore[misc]
     lowering_class = _Lowering
 
 
+class _Flags(compiler.Flags):  # type: ignore[misc]
+    """Numba looks up each operation by the flags. Comparing them in its way takes a tenth of the compiler's time."""
+
+    def __hash__(self) -> int:
+        return hash((self.nrt, self.forceinline))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Flags) and self._values == other._values
+
+
 class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         (pipeline,) = super().define_pipelines()
@@ -115,7 +125,7 @@ class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
         return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
-        flags = self.state.flags
+        flags = self.state.flags = _Flags(self.state.flags)
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         self.state.library = _PartLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)

@@ -71,9 +71,8 @@ class Batch:
         self.ready = False
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("_bound", "_advance_call", "_sample_call")
-        }
+        left_out = ("_bound", "_scratch", "_advance_call", "_sample_call")
+        return {name: value for name, value in vars(self).items() if name not in left_out}
 
     def opponent_of(self, index: int) -> Player:
         opponent: Player = self.opponent_set.opponents[self.games.status[index, arrays.OPPONENT]]
@@ -197,6 +196,16 @@ class Batch:
         self.ready = True
         return out
 
+    def _new_scratch(self) -> arrays.Scratch:
+        actions = self.game.num_actions
+        rows = np.empty_like(self.games.rows[:1])
+        return np.empty(actions, _INT), np.empty(actions, np.int8), rows, np.empty(1, np.uint64)
+
+    @cached_property
+    def _scratch(self) -> arrays.Scratch:
+        """For the caller's thread."""
+        return self._new_scratch()
+
     def _new_outputs(self) -> PlainOutputs:
         size = self.size
         return (
@@ -245,7 +254,7 @@ class Batch:
         advance = self._advance_call
         # A search runs in a thread even on one core, so that Ctrl-C can stop it.
         if self.size * effort < THREADS_FROM or (effort == 1 and workers.cores() == 1):
-            count: int = advance.call(bound, out, actions, 0, self.size, self._stop)
+            count: int = advance.call(bound, out, actions, 0, self.size, self._scratch, self._stop)
             return count
         games = self.games
         refused = stepping.first_refused(games.status, games.masks, actions, self.setup.mode, self.setup.strict)
@@ -254,7 +263,7 @@ class Batch:
         waiting: list[int] = []
 
         def advance_part(part: slice, stop: Ints) -> None:
-            waiting.append(advance.call(bound, out, actions, part.start, part.stop, stop))
+            waiting.append(advance.call(bound, out, actions, part.start, part.stop, self._new_scratch(), stop))
 
         workers.parallel_for(self.size, advance_part)
         return sum(waiting)

@@ -54,7 +54,8 @@ class Episode(Batch):
         # A watcher must see every move, and Ctrl-C must reach a long search. Asked in Python, both play the same.
         if self.watcher or self.opponent_set.effort >= THREADS_FROM:
             setup = setup._replace(members=np.full_like(setup.members, arrays.IN_PYTHON))
-        return self.game.simulator.runnable(stepping.keep_for_one)(super()._bind(setup), self.out, self._stop)
+        keep = self.game.simulator.runnable(stepping.keep_for_one)
+        return keep(super()._bind(setup), self.out, np.zeros(1, np.int64), self._scratch, self._stop)
 
     def _borrow(self, rng: np.random.Generator) -> None:
         self.rng = self._lender = rng

@@ -7,8 +7,6 @@ turn of an opponent that must be asked in Python, and goes on in a later call th
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gamesenv.core.batch import copy_start, draw_start, drawn_action, fill_samples, try_opening_move
 from gamesenv.core.bits import Bits, int64
 from gamesenv.core.bundles import fields_of
@@ -67,6 +65,7 @@ from gamesenv.envs.episodes.arrays import (
     Games,
     Outputs,
     PlainOutputs,
+    Scratch,
     Setup,
     StatusTable,
 )
@@ -313,9 +312,9 @@ def sample(bound: Bound, seed: int, actions: Ints) -> None:
 
 
 @routine
-def _new_context(bound: Bound, stop: Ints) -> _Context:
+def _new_context(bound: Bound, scratch: Scratch, stop: Ints) -> _Context:
     rules = bound.rules
-    rows = bound.games.rows
+    actions, marks, spare, seed = scratch
     return _Context(
         rules,
         rules.params,
@@ -329,15 +328,17 @@ def _new_context(bound: Bound, stop: Ints) -> _Context:
         bound.searches.alphabeta,
         bound.searches.mcts,
         stop,
-        np.empty(rules.actions, np.int64),
-        np.empty(rules.actions, np.int8),
-        np.empty((1, rows.shape[1]), rows.dtype),
-        np.empty(1, np.uint64),
+        actions,
+        marks,
+        spare,
+        seed,
     )
 
 
 @routine
-def advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last: int, stop: Ints) -> int:
+def advance(
+    bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last: int, scratch: Scratch, stop: Ints
+) -> int:
     """Step games `first` to `last`. With no actions, go on with those that wait. Returns how many still wait.
 
     A call for all the games checks their actions first. If it refuses one, it returns `-1 - index`.
@@ -348,13 +349,13 @@ def advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last
         refused = first_refused(games.status, games.masks, actions, setup.mode, setup.strict)
         if refused >= 0:
             return -1 - refused
-    return _step_games(_new_context(bound, stop), setup, games, Outputs(*outputs), actions, first, last)
+    return _step_games(_new_context(bound, scratch, stop), setup, games, Outputs(*outputs), actions, first, last)
 
 
 @routine
-def keep_for_one(bound: Bound, out: Outputs, stop: Ints) -> Any:
+def keep_for_one(bound: Bound, out: Outputs, actions: Ints, scratch: Scratch, stop: Ints) -> Any:
     """All that `advance_one` needs, made once."""
-    return One(_new_context(bound, stop), bound.setup, bound.games, out, np.zeros(1, np.int64))
+    return One(_new_context(bound, scratch, stop), bound.setup, bound.games, out, actions)
 
 
 @routine

@@ -132,5 +132,5 @@ def fill_actions(params: Row, observation: Observation, numbers: Observation, sc
         numbers[6, cell] = has(other_moves, cell)
     # The pass is the last action. Its numbers describe the whole position.
     numbers[7, -1] = popcount(other_moves) / size
-    numbers[8, -1] = popcount(empty) / size**2
+    numbers[8, -1] = popcount(empty) / (size * size)
     numbers[9, -1] = popcount(empty) & 1

@@ -22,7 +22,7 @@ from gamesenv.core.rows import (
     play_outcome,
 )
 from gamesenv.core.rules import Rules
-from gamesenv.networks.forward import Activations, CompiledNetwork, evaluate, new_activations
+from gamesenv.networks.forward import Activations, CompiledNetwork, evaluate, feature_kernels, new_activations
 from gamesenv.search.guided.rivals import expect_greedy, key_for, rate_like_greedy
 from gamesenv.search.guided.selection import find_leaf
 from gamesenv.search.guided.tree import (
@@ -154,7 +154,7 @@ class CompiledExpander:
     """Grows trees, one after another. It is for one thread."""
 
     def __init__(self, game: Game, network: CompiledNetwork, settings: SearchSettings) -> None:
-        self._kernels = game.simulator.rules, game.search_feature_reader.kernels, margins_of(game)
+        self._kernels = game.simulator.rules, feature_kernels(game, network), margins_of(game)
         self._network = network
         self._work = new_activations(game, network)
         self._settings = settings

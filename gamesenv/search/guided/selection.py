@@ -34,8 +34,8 @@ _VISIT_OFFSET = 50.0
 _PROOF_BONUS = 8.0
 """Added for a proven win and taken for a proven loss, so that no confident guess outranks a proof."""
 _VISITS_BEFORE_GROWTH = 100.0
-_USUAL_SPREAD = 0.25
-"""The standard deviation of the values below a node at which c is as it is set."""
+_USUAL_VARIANCE = 0.25**2
+"""That of the values below a node at which c is as it is set."""
 _VISITS_OF_THE_USUAL_SPREAD = 4
 
 
@@ -197,9 +197,9 @@ def _exploration(tree: Tree, settings: SearchSettings, index: int, visits: int) 
     if settings.growth and visits > _VISITS_BEFORE_GROWTH:
         scale *= 1 + settings.growth * np.log(np.float32(visits / _VISITS_BEFORE_GROWTH))
     if settings.by_spread:
-        variance = max(tree.values[index, MEAN, SQUARE] - tree.values[index, MEAN, 0] ** 2, 0.0)
+        variance = max(tree.values[index, MEAN, SQUARE] - np.square(tree.values[index, MEAN, 0]), 0.0)
         weight = visits - 1
-        relative = (weight * variance / _USUAL_SPREAD**2 + _VISITS_OF_THE_USUAL_SPREAD) / (
+        relative = (weight * variance / _USUAL_VARIANCE + _VISITS_OF_THE_USUAL_SPREAD) / (
             weight + _VISITS_OF_THE_USUAL_SPREAD
         )
         scale *= 1 + settings.by_spread * (np.sqrt(relative) - 1)

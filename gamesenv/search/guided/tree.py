@@ -225,7 +225,7 @@ def _add_node(tree: Tree, key: Bits, mover: int, size: int) -> int:
 def _set_values(tree: Tree, index: int, mover: int, margin: float) -> None:
     """From the returns by seat in `tree.sums`, and the mover's margin."""
     tree.sums[MARGIN] = -margin if mover else margin
-    tree.sums[SQUARE] = tree.sums[0] ** 2
+    tree.sums[SQUARE] = np.square(tree.sums[0])
     for entry in range(len(tree.sums)):
         tree.values[index, MEAN, entry] = tree.sums[entry]
         tree.values[index, ESTIMATE, entry] = tree.sums[entry]
