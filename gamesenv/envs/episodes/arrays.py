@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.move_log import MoveLog
-from gamesenv.core.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
+from gamesenv.core.rows import Flags, Floats, Ints, Mask, Observation, Rows
 
 StatusTable: TypeAlias = NDArray[np.int32]
 
@@ -101,5 +101,3 @@ class Outputs(NamedTuple):
 
 PlainOutputs: TypeAlias = tuple[Observation, Flags, Ints, Floats, Floats, Rows]
 """`Outputs` as a plain tuple, which Python makes faster."""
-Scratch: TypeAlias = tuple[Ints, Mask, Rows, Row]
-"""For one thread: room for a list of actions, a mark for each action, a batch of one row, and a seed."""

@@ -71,7 +71,7 @@ class Batch:
         self.ready = False
 
     def __getstate__(self) -> dict[str, Any]:
-        left_out = ("_bound", "_scratch", "_advance_call", "_sample_call")
+        left_out = ("_bound", "_bind_call", "_advance_call", "_sample_call")
         return {name: value for name, value in vars(self).items() if name not in left_out}
 
     def opponent_of(self, index: int) -> Player:
@@ -182,29 +182,17 @@ class Batch:
         """If an action is refused, nothing has changed. `setup` stands in for the usual one."""
         if not self.ready and len(actions):
             self.check_ready()
-        bound = self._bind(setup) if setup else self._bound or self._bind_usual()
         out = self._new_outputs()
         self.ready = False  # An error on the way leaves games in mid-step.
-        while waiting := self._advance(bound, out, actions):
+        while waiting := self._advance(setup, out, actions):
             if waiting < 0:
                 self._refuse(-1 - waiting, actions[-1 - waiting])
-            if self._unblock(out[1]):
-                bound = self._bind(setup or self.setup)
+            self._unblock(out[1])
             actions = _NO_ACTIONS
         if self._memories:
             self._forget_earlier_games(out[1])
         self.ready = True
         return out
-
-    def _new_scratch(self) -> arrays.Scratch:
-        actions = self.game.num_actions
-        rows = np.empty_like(self.games.rows[:1])
-        return np.empty(actions, _INT), np.empty(actions, np.int8), rows, np.empty(1, np.uint64)
-
-    @cached_property
-    def _scratch(self) -> arrays.Scratch:
-        """For the caller's thread."""
-        return self._new_scratch()
 
     def _new_outputs(self) -> PlainOutputs:
         size = self.size
@@ -225,14 +213,22 @@ class Batch:
     def _sample_call(self) -> EntryPoint:
         return EntryPoint(self.game.simulator.runnable(stepping.sample))
 
-    def _bind(self, setup: Setup) -> Any:
+    @cached_property
+    def _bind_call(self) -> EntryPoint:
+        return EntryPoint(self.game.simulator.runnable(stepping.bind))
+
+    def _bind(self, setup: Setup, stop: Ints) -> Any:
+        """For one thread."""
         simulator = self.game.simulator
         kinds = setup.members[:, 0].tolist()
         searches = simulator.runnable(bound.searches)(arrays.ALPHABETA in kinds, arrays.MCTS in kinds)
-        return simulator.runnable(bound.bind)(simulator.rules, searches, setup, self.games)
+        actions = self.game.num_actions
+        spare = np.empty_like(self.games.rows[:1])
+        scratch = np.empty(actions, _INT), np.empty(actions, np.int8), spare, np.empty(1, np.uint64)
+        return self._bind_call.call(simulator.rules, searches, setup, self.games, stop, scratch)
 
     def _bind_usual(self) -> Any:
-        self._bound = self._bind(self.setup)
+        self._bound = self._bind(self.setup, self._stop)
         return self._bound
 
     def _refuse(self, index: int, action: int) -> None:
@@ -248,13 +244,14 @@ class Batch:
         except GamesenvError as error:
             raise GamesenvError(f"{prefix} {error}") from None
 
-    def _advance(self, bound: Any, out: PlainOutputs, actions: Ints) -> int:
+    def _advance(self, setup: Setup | None, out: PlainOutputs, actions: Ints) -> int:
         """Run the kernel, on all cores if that pays. Returns what `stepping.advance` does."""
         effort = self.opponent_set.effort
         advance = self._advance_call
         # A search runs in a thread even on one core, so that Ctrl-C can stop it.
         if self.size * effort < THREADS_FROM or (effort == 1 and workers.cores() == 1):
-            count: int = advance.call(bound, out, actions, 0, self.size, self._scratch, self._stop)
+            bound = self._bind(setup, self._stop) if setup else self._bound or self._bind_usual()
+            count: int = advance.call(bound, out, actions, 0, self.size)
             return count
         games = self.games
         refused = stepping.first_refused(games.status, games.masks, actions, self.setup.mode, self.setup.strict)
@@ -263,7 +260,7 @@ class Batch:
         waiting: list[int] = []
 
         def advance_part(part: slice, stop: Ints) -> None:
-            waiting.append(advance.call(bound, out, actions, part.start, part.stop, self._new_scratch(), stop))
+            waiting.append(advance.call(self._bind(setup or self.setup, stop), out, actions, part.start, part.stop))
 
         workers.parallel_for(self.size, advance_part)
         return sum(waiting)

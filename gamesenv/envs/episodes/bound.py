@@ -11,7 +11,6 @@ from gamesenv.core.interpreter import interpreted, stands_in_for
 from gamesenv.core.jit import routine
 from gamesenv.core.rows import Ints, Row, Rows
 from gamesenv.core.rules import ROW, RULES, Rules
-from gamesenv.envs.episodes.arrays import Games, Setup
 from gamesenv.search import alphabeta, mcts
 
 Choose = Callable[[Rules, Rows, Row, int, Ints, Ints], None]
@@ -25,11 +24,11 @@ class Searches(bundles.Bundle):
 
 
 class Bound(bundles.Bundle):
-    """All that `stepping.advance` needs of a batch."""
+    """All that `stepping.advance` needs of a batch, with scratch for one thread."""
 
 
 class One(bundles.Bundle):
-    """Likewise for a batch of one game, with its outputs and scratch."""
+    """Likewise for a batch of one game, with its outputs."""
 
 
 class _SearchesType(bundles.BundleType): ...
@@ -42,7 +41,7 @@ class _OneType(bundles.BundleType): ...
 
 
 bundles.define(Searches, _SearchesType, list(_POINTERS))
-bundles.define(Bound, _BoundType, ["rules", "searches", "setup", "games"])
+bundles.define(Bound, _BoundType, ["context", "setup", "games"])
 bundles.define(One, _OneType, ["context", "setup", "games", "out", "actions"])
 
 
@@ -65,8 +64,3 @@ def searches(with_alphabeta: bool, with_mcts: bool) -> Any:
 @stands_in_for(searches)
 def _searches_in_python(with_alphabeta: bool, with_mcts: bool) -> Any:
     return interpreted(_new_searches)(interpreted(alphabeta.choose), interpreted(mcts.choose))
-
-
-@routine
-def bind(rules: Rules, pointers: Searches, setup: Setup, games: Games) -> Bound:
-    return Bound(rules, pointers, setup, games)

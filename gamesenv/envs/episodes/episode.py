@@ -11,6 +11,7 @@ from gymnasium.error import ResetNeeded
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
 from gamesenv.core.jit import EntryPoint
+from gamesenv.core.rows import Ints
 from gamesenv.envs.episodes import arrays, stepping
 from gamesenv.envs.episodes.arrays import GO_ON, PLAYED, REFUSED, RESET, WAITING, Outputs, Setup
 from gamesenv.envs.episodes.batch import THREADS_FROM, Batch
@@ -50,12 +51,12 @@ class Episode(Batch):
     def _advance_one(self) -> EntryPoint:
         return EntryPoint(self.game.simulator.runnable(stepping.advance_one))
 
-    def _bind(self, setup: Setup) -> Any:
+    def _bind(self, setup: Setup, stop: Ints) -> Any:
         # A watcher must see every move, and Ctrl-C must reach a long search. Asked in Python, both play the same.
         if self.watcher or self.opponent_set.effort >= THREADS_FROM:
             setup = setup._replace(members=np.full_like(setup.members, arrays.IN_PYTHON))
         keep = self.game.simulator.runnable(stepping.keep_for_one)
-        return keep(super()._bind(setup), self.out, np.zeros(1, np.int64), self._scratch, self._stop)
+        return keep(super()._bind(setup, stop), self.out, np.zeros(1, np.int64))
 
     def _borrow(self, rng: np.random.Generator) -> None:
         self.rng = self._lender = rng
@@ -68,7 +69,7 @@ class Episode(Batch):
             if self.watcher:
                 self.watcher()
             if self._unblock(self.out.flags):
-                bound = self._bind(setup or self.setup)
+                bound = self._bind(setup or self.setup, self._stop)
             outcome = self._advance_one.call(bound, GO_ON)
         return outcome
 
@@ -76,7 +77,7 @@ class Episode(Batch):
         setup = self._setup_for(options, [0]) if options else None
         if rng is not self._lender:
             self._borrow(rng)
-        bound = self._bind(setup) if setup else self._bound or self._bind_usual()
+        bound = self._bind(setup, self._stop) if setup else self._bound or self._bind_usual()
         self.ready = False
         self._memories = {}
         if self._advance_one.call(bound, RESET):

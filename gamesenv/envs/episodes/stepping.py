@@ -65,15 +65,14 @@ from gamesenv.envs.episodes.arrays import (
     Games,
     Outputs,
     PlainOutputs,
-    Scratch,
     Setup,
     StatusTable,
 )
-from gamesenv.envs.episodes.bound import Bound, Choose, One
+from gamesenv.envs.episodes.bound import Bound, Choose, One, Searches
 
 
 class _Context(NamedTuple):
-    """The fields of `Rules` and `Bound`, for kernels that count no references, and then scratch arrays."""
+    """The fields of `Rules` and `Searches`, for kernels that count no references, and then scratch arrays."""
 
     rules: Rules
     params: Row
@@ -307,15 +306,15 @@ def first_refused(status: StatusTable, masks: Mask, actions: Ints, mode: int, st
 @routine
 def sample(bound: Bound, seed: int, actions: Ints) -> None:
     """Write a random legal action for each game."""
-    rules = bound.rules
+    rules = bound.context.rules
     fill_samples(rules.sample, rules.params, bound.games.rows, Bits(seed), actions)
 
 
 @routine
-def _new_context(bound: Bound, scratch: Scratch, stop: Ints) -> _Context:
-    rules = bound.rules
+def bind(rules: Rules, searches: Searches, setup: Setup, games: Games, stop: Ints, scratch: Any) -> Bound:
+    """`scratch` holds the last four fields of `_Context`."""
     actions, marks, spare, seed = scratch
-    return _Context(
+    context = _Context(
         rules,
         rules.params,
         rules.players,
@@ -325,37 +324,40 @@ def _new_context(bound: Bound, scratch: Scratch, stop: Ints) -> _Context:
         rules.observe,
         rules.has_mask,
         rules.mask,
-        bound.searches.alphabeta,
-        bound.searches.mcts,
+        searches.alphabeta,
+        searches.mcts,
         stop,
         actions,
         marks,
         spare,
         seed,
     )
+    return Bound(context, setup, games)
 
 
 @routine
-def advance(
-    bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last: int, scratch: Scratch, stop: Ints
-) -> int:
+def advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last: int) -> int:
     """Step games `first` to `last`. With no actions, go on with those that wait. Returns how many still wait.
 
     A call for all the games checks their actions first. If it refuses one, it returns `-1 - index`.
     """
-    setup = bound.setup
-    games = bound.games
+    return _advance(bound, outputs, actions, first, last)
+
+
+@inline
+def _advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last: int) -> int:
+    context, setup, games = fields_of(bound)
     if last - first == len(actions):
         refused = first_refused(games.status, games.masks, actions, setup.mode, setup.strict)
         if refused >= 0:
             return -1 - refused
-    return _step_games(_new_context(bound, scratch, stop), setup, games, Outputs(*outputs), actions, first, last)
+    return _step_games(context, setup, games, Outputs(*outputs), actions, first, last)
 
 
 @routine
-def keep_for_one(bound: Bound, out: Outputs, actions: Ints, scratch: Scratch, stop: Ints) -> Any:
+def keep_for_one(bound: Any, out: Outputs, actions: Ints) -> Any:
     """All that `advance_one` needs, made once."""
-    return One(_new_context(bound, scratch, stop), bound.setup, bound.games, out, actions)
+    return One(bound.context, bound.setup, bound.games, out, actions)
 
 
 @routine
