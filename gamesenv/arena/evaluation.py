@@ -97,8 +97,9 @@ def measure(
     our_seats = np.resize(seats, games)
     ends = np.zeros((games, game.num_players))
     illegal = 0
-    distinct = set()
+    first_of_each: dict[int, int] = {}
     with open_players([player, opponent], game) as (ours, theirs):
+        are_deterministic = ours.is_deterministic and theirs.is_deterministic
         if chosen is None and opening_plies != 0:
             chosen = openings.choose(game, opening_plies, math.ceil(games / len(seats)), rng.spawn(1)[0])
         starts = _starts(game, chosen, len(seats), rng)
@@ -109,12 +110,13 @@ def measure(
             for number, (own, played) in enumerate(zip(batch, finished, strict=True), start=first):
                 ends[number] = played.state.returns
                 illegal += played.offender == own
-                distinct.add(hash((own, played.state.history, played.state.public())))
+                first_of_each.setdefault(hash((own, played.state.history, played.state.public())), number)
     returns = ends[np.arange(games), our_seats]
     results = verdicts(ends)[np.arange(games), our_seats]
     groups = np.array([chosen.group(number // len(seats)) if chosen else number for number in range(games)])
-    # If each seat only ever played one game, its repeats are no evidence.
-    evidence = slice(len(seats) if len(distinct) == len(seats) else games)
+    # Repeats are no evidence if the players could play no other games, or if each seat only ever played one.
+    must_repeat = are_deterministic or len(first_of_each) == len(seats)
+    evidence = np.array(list(first_of_each.values()) if must_repeat else range(games))
     return Evaluation(
         games=games,
         wins=int(np.sum(results > 0)),
@@ -124,7 +126,7 @@ def measure(
         standard_error=_standard_error(returns[evidence], our_seats[evidence], groups[evidence]),
         by_seat=tuple(float(returns[our_seats == each].mean()) if each in seats else math.nan for each in all_seats),
         illegal_moves=illegal,
-        distinct_games=len(distinct),
+        distinct_games=len(first_of_each),
     )
 
 

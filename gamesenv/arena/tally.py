@@ -1,6 +1,7 @@
 """The results of an arena's games, added up into standings and pairings."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
@@ -12,6 +13,7 @@ from gamesenv.arena.openings import Opening
 from gamesenv.core.game import State
 from gamesenv.core.rows import Ints
 from gamesenv.core.verdicts import leads, verdicts
+from gamesenv.players.base import Player
 from gamesenv.records import pgn
 
 
@@ -50,13 +52,16 @@ class Matchup(NamedTuple):
 
 
 class Tally:
-    def __init__(self, names: list[str]) -> None:
+    def __init__(self, names: list[str], players: Sequence[Player]) -> None:
         self.names = names
+        self._deterministic = {index for index, player in enumerate(players) if player.is_deterministic}
         self.returns: list[list[float]] = [[] for _ in names]
         self.verdicts = [Counter[int]() for _ in names]
         self.illegal = [0] * len(names)
         self.comparisons: list[tuple[int, int, int, int]] = []
         """(player, a later player, the first one's half-points, group)"""
+        self._evidence: list[tuple[int, int, int, int]] = []
+        """The comparisons, without those of games that deterministic players could only repeat."""
         self.distinct: set[tuple[Any, ...]] = set()
         self.records: list[str] = []
 
@@ -65,24 +70,28 @@ class Tally:
         for player, value, verdict in zip(matchup.seating, end.returns, verdicts(end.returns).tolist(), strict=True):
             self.returns[player].append(value)
             self.verdicts[player][verdict] += 1
+        game = matchup.seating, end.history, end
+        is_evidence = game not in self.distinct or not self._deterministic.issuperset(matchup.seating)
+        self.distinct.add(game)
         for (one, ours), (other, theirs) in combinations(results, 2):
             # Sharing a win or a loss says nothing about which of the two is stronger.
             if one != other and (ours != theirs or ours == 0):
                 half_points = 1 + int(np.sign(ours - theirs))
                 self.comparisons.append((one, other, half_points, matchup.group))
+                if is_evidence:
+                    self._evidence.append(self.comparisons[-1])
         tags = {f"Seat{seat}": self.names[player] for seat, player in enumerate(matchup.seating)}
         tags["Returns"] = " ".join(f"{value:.3g}" for value in end.returns)
         if offender is not None:
             self.illegal[matchup.seating[offender]] += 1
             tags["Termination"] = f"illegal action by seat {offender}"
-        self.distinct.add((matchup.seating, end.history, end))
         self.records.append(pgn.write(end, matchup.opening.secret, tags))
 
     def standings(self, met: Ints | None = None) -> list[Standing]:
         """`met` lists the pairs that played, where not all did."""
         from gamesenv.arena.ratings import rate  # SciPy takes a second to import.
 
-        table = np.array(self.comparisons, np.int64).reshape(-1, 4)
+        table = np.array(self._evidence, np.int64).reshape(-1, 4)
         ratings = rate(len(self.names), table[:, :2], table[:, 2] / 2, table[:, 3], met)
         standings = []
         for player, name in enumerate(self.names):
@@ -103,6 +112,6 @@ class Tally:
     def first_players_scores(self) -> list[float]:
         """Between two players: the first one's mean score in each group of games."""
         by_group = defaultdict(list)
-        for _, _, half_points, group in self.comparisons:
+        for _, _, half_points, group in self._evidence:
             by_group[group].append(half_points / 2)
         return [fmean(scores) for scores in by_group.values()]

@@ -146,7 +146,7 @@ def run_tournament(
                 pair for batch in batches for pair in zip(batch, play_batch(contestants, batch, rng), strict=True)
             )
 
-        tally = Tally(_distinct_names([str(contestant) for contestant in contestants]))
+        tally = Tally(_distinct_names([str(contestant) for contestant in contestants]), contestants)
         test = None
         for played, (matchup, result) in enumerate(results, start=1):
             tally.add(matchup, *result)

@@ -55,6 +55,21 @@ def test_a_sequential_test_stops_early_with_the_stronger_player(players):
     assert result.games < 100
 
 
+def test_games_that_deterministic_players_repeat_add_no_evidence():
+    players = ["pretrained@4", "pretrained@0"]
+    short, long = (tournament(players, "Reversi-6x6", games=games, opening_plies=1, sprt=20) for games in (80, 400))
+    assert short.distinct_games == long.distinct_games == 8
+    assert long.sequential_test == short.sequential_test
+    assert long.sequential_test.stronger is None
+    assert long.standings[0].elo_low == pytest.approx(short.standings[0].elo_low)
+    with pytest.warns(UserWarning, match="distinct"):
+        errors = [
+            gamesenv.evaluate(players[0], "Reversi-6x6", players[1], games=games, opening_plies=1).standard_error
+            for games in (80, 400)
+        ]
+    assert errors[0] == pytest.approx(errors[1])
+
+
 def test_a_sequential_test_may_run_out_of_games():
     assert tournament(["random", "random"], "Reversi-4x4", games=8, sprt=5).sequential_test.stronger is None
 

@@ -98,8 +98,8 @@ def rate(groups: Sequence[Group], games: int, seed: int) -> Ratings:
     rounds = -(-games // seats)
     tables = [tuple(islice(cycle(pair), seats)) for pair in meetings]
     matchups = matchups_of(tables, rounds, openings.choose(game, None, rounds * len(tables), rng), rng)
-    tally = Tally(specs)
     with open_players(specs, game) as players:
+        tally = Tally(specs, players)
         while batch := list(islice(matchups, _BATCH)):
             for matchup, played in zip(batch, play_batch(players, batch, rng), strict=True):
                 tally.add(matchup, *played)
