@@ -36,10 +36,10 @@ LONGEST_SHORT_SEARCH = 100
 LONG_SEARCH = SearchSettings(
     gumbel=False, scale=1.4, policy_temperature=1.5, first_play_reduction=0.2, growth=0.12, by_spread=0.7, stride=0.03
 )
-LONG_SEARCH_OF_FEW_ACTIONS = LONG_SEARCH._replace(scale=1.1, policy_temperature=2.2)
-"""With few actions, it costs little to try those that the policy dislikes."""
+LONG_SEARCH_OF_FEW_ACTIONS = LONG_SEARCH._replace(scale=1.1, policy_temperature=2.2, caution=1.3)
+"""With few actions, it costs little to try those that the policy dislikes. Their visits then say less."""
 _FEW_ACTIONS = 70
-_MARGIN_WEIGHT_IN_A_LONG_SEARCH = 0.3
+_MARGIN_WEIGHT_IN_A_LONG_SEARCH = 0.8
 _DEFAULT_SIMULATIONS = 200
 _BATCH = 256
 """Positions that share each call of an evaluator. Fixed, so that the number of threads changes nothing."""
@@ -76,7 +76,7 @@ class GuidedPlayer(RowPlayer):
 
     def _fitted(self, settings: SearchSettings) -> SearchSettings:
         if self._rule:
-            settings = settings._replace(gumbel=False, rule=self._rule, stride=0.0)
+            settings = settings._replace(gumbel=False, rule=self._rule, stride=0.0, caution=0.0)
         return settings if self.game.is_zero_sum else settings.with_any_odds()
 
     @abstractmethod

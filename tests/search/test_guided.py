@@ -89,6 +89,32 @@ def test_a_position_is_searched_alike_in_any_batch():
     assert np.array_equal(search.run(rows, level(game)).policies, alone)
 
 
+def test_with_caution_a_move_that_turns_out_best_is_played_before_it_has_the_most_visits():
+    game = gamesenv.load("Reversi-8x8")
+    start = game.new()
+    liked, *_, good = start.legal_actions()
+
+    def evaluator(observations, masks):
+        """Black is well off once the good cell is filled. After the first move, nobody thinks of it."""
+        discs = observations.reshape(len(masks), 2, -1).sum(axis=1)
+        black_moves = discs.sum(axis=1) % 2 == 0
+        logits = np.zeros(masks.shape, np.float32)
+        logits[:, liked] = 3
+        logits[discs.sum(axis=1) > 4, good] = -30
+        value = 0.5 * discs[:, good] * np.where(black_moves, 1, -1)
+        return logits, np.column_stack([value, -value]).astype(np.float32)
+
+    def simulations_needed(settings):
+        for simulations in range(1, 400):
+            found = Search(game.simulator, simulations, settings).run(game.stack([start]), evaluator)
+            assert found.policies.argmax() == found.actions[0]
+            if found.actions[0] == good:
+                return simulations
+        return None
+
+    assert simulations_needed(PUCT._replace(caution=1.3)) < 0.8 * simulations_needed(PUCT)
+
+
 def test_a_modelled_rival_is_expected_to_play_as_greedy_does():
     """`greedy` never steps onto 30 while it has another move. Its other moves all look the same to it."""
     game = gamesenv.load("Counting-30-3p")

@@ -11,10 +11,12 @@ from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Floats, Ints
 from gamesenv.search.guided.selection import fill_improved_policy, fill_sigmas
 from gamesenv.search.guided.tree import CHANCE, MARGIN, MEAN, NONE, ROOT, SIMULATIONS, SearchSettings, Tree, tree_at
-from gamesenv.search.guided.values import exact_q_value, is_settled, sure_sign, update_node, value_after
+from gamesenv.search.guided.values import exact_q_value, is_settled, q_value, sure_sign, update_node, value_after
 
 _DIRICHLET_MASS = 10.0
 _DIRICHLET_SHARE = 0.25
+_BELOW_ANY_BOUND = -100.0
+_JUST_BELOW = 0.99
 
 
 class SearchResult(NamedTuple):
@@ -98,8 +100,21 @@ def _gumbel_choice(tree: Tree, settings: SearchSettings) -> int:
 
 
 @inline
-def _most_visited(tree: Tree, settings: SearchSettings, index: int) -> int:
-    """At a proven node, the move with the best value. Elsewhere the most visited one that is not proven to lose."""
+def _trust(tree: Tree, settings: SearchSettings, edge: int, mover: int) -> float:
+    """A move that turns out best late in a search has few visits, so a lower bound on its worth says more."""
+    visits = tree.edges[edge]["visits"]
+    weight = visits + 0.5 * tree.edges[edge]["prior"]
+    if not settings.caution or mover == CHANCE:
+        return float(weight)
+    if not visits:
+        return float(_BELOW_ANY_BOUND + weight)
+    doubt = 0.0 if is_settled(tree, settings, edge) else settings.caution / np.sqrt(weight)
+    return float(q_value(tree, settings, edge, mover) - doubt)
+
+
+@inline
+def _puct_choice(tree: Tree, settings: SearchSettings, index: int) -> int:
+    """At a proven node, the move with the best value. Elsewhere the most trusted one that is not proven to lose."""
     node = tree.nodes[index]
     best = (-np.inf, -np.inf)
     chosen = node["first"]
@@ -112,7 +127,7 @@ def _most_visited(tree: Tree, settings: SearchSettings, index: int) -> int:
             )
         else:
             merit = float(sure_sign(tree, settings, edge, int64(node["mover"])))
-        rank = (merit, tree.edges[edge]["visits"] + 0.5 * tree.edges[edge]["prior"])
+        rank = (merit, _trust(tree, settings, edge, int64(node["mover"])))
         if rank > best:
             best = rank
             chosen = edge
@@ -121,13 +136,18 @@ def _most_visited(tree: Tree, settings: SearchSettings, index: int) -> int:
 
 @inline
 def _fill_visit_shares(tree: Tree, settings: SearchSettings, chosen: int) -> None:
-    """Write PUCT's policy into `tree.scores`. A move that is known to be worse than the chosen one gets nothing."""
+    """Write PUCT's policy into `tree.scores`.
+
+    The chosen move gets the most, and one that is known to be worse gets nothing.
+    """
     root = tree.nodes[tree.counters[ROOT]]
+    most = tree.edges[chosen]["visits"] + 1e-3 * tree.edges[chosen]["prior"]
     total = 0.0
     for slot in range(root["size"]):
         edge = root["first"] + slot
         ruled_out = edge != chosen and (root["proven"] or sure_sign(tree, settings, edge, int64(root["mover"])) < 0)
-        tree.scores[slot] = 0.0 if ruled_out else tree.edges[edge]["visits"] + 1e-3 * tree.edges[edge]["prior"]
+        weight = tree.edges[edge]["visits"] + 1e-3 * tree.edges[edge]["prior"]
+        tree.scores[slot] = 0.0 if ruled_out else _JUST_BELOW * most if weight > most else weight
         total += tree.scores[slot]
     for slot in range(root["size"]):
         tree.scores[slot] /= total
@@ -156,7 +176,7 @@ def _write_results(trees: Tree, settings: SearchSettings, result: SearchResult) 
             chosen = _gumbel_choice(tree, settings)
             fill_improved_policy(tree, settings, node)
         else:
-            chosen = _most_visited(tree, settings, node)
+            chosen = _puct_choice(tree, settings, node)
             _fill_visit_shares(tree, settings, chosen)
         result.actions[index] = tree.edges[chosen]["action"]
         result.proven[index] = root["proven"]
@@ -191,7 +211,7 @@ def _follow_best_line(trees: Tree, settings: SearchSettings, actions: Ints) -> i
         node = tree.edges[edge]["child"]
         if node == NONE or tree.nodes[node]["size"] == 0 or tree.nodes[node]["mover"] == CHANCE:
             return length
-        edge = _most_visited(tree, settings, node)
+        edge = _puct_choice(tree, settings, node)
         actions[length] = tree.edges[edge]["action"]
     return len(actions)
 

@@ -158,12 +158,14 @@ class TimedSearch:
         return True
 
     def _is_decided(self, simulations_left: float) -> bool:
-        """Whether no other move can become the most visited one any more, of those that are not proven to lose."""
+        """Whether the chosen move will stay the most visited one, of those that are not proven to lose."""
         root = self._trees.nodes[0, self._trees.counters[0, ROOT]]
         edges = self._trees.edges[0, root["first"] : root["first"] + root["size"]]
-        may_be_played = self._result().policies[0, edges["action"]] > 0
-        second, first = sorted([0, 0, *edges["visits"][may_be_played].tolist()])[-2:]
-        return bool(first - second > simulations_left or first > _MOST_VISITS)
+        result = self._result()
+        is_chosen = edges["action"] == result.actions[0]
+        is_rival = (result.policies[0, edges["action"]] > 0) & ~is_chosen
+        lead = int(edges["visits"][is_chosen][0]) - int(edges["visits"][is_rival].max(initial=0))
+        return bool(lead > simulations_left or edges["visits"].max() > _MOST_VISITS)
 
     def _solve(self, root: Rows, deadline: float, stop: Ints) -> SearchResult | None:
         """The result, if the solver finds a best move in time. The moves that it settles stay in the tree anyway."""

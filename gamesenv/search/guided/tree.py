@@ -100,6 +100,8 @@ class SearchSettings(NamedTuple):
     """In PUCT, the share of c that is in proportion to the spread of the values below a node."""
     stride: float = 0.0
     """An edge that is chosen gets further simulations: this share of its visits. That spares the way down to it."""
+    caution: float = 0.0
+    """Above 0, PUCT plays the move with the best worth less this over the root of its visits. Else the most visited."""
     shared: bool = False
     """Whether other threads grow the tree too."""
 
