@@ -10,8 +10,9 @@ install=("$root/.venv/bin/python" "$root/tests/pip_for.py" windows 3.12 install 
 for_tests=(pytest pytest-xdist httpx onnxruntime sb3-contrib open_spiel nbclient playwright axe-playwright-python)
 
 export WINEPREFIX=$work/prefix WINEDEBUG=-all
-export WINEDLLOVERRIDES="mscoree=;mshtml=;ucrtbase=n" # No .NET, no browser, and Microsoft's own C library.
-export KMP_AFFINITY=disabled                          # Torch's OpenMP asks for what Wine does not know.
+# No .NET and no browser. The C and C++ libraries are Microsoft's: with Wine's, an error in torch corrupts the heap.
+export WINEDLLOVERRIDES="mscoree=;mshtml=;ucrtbase,vcruntime140,vcruntime140_1,msvcp140,msvcp140_1,msvcp140_atomic_wait=n"
+export KMP_AFFINITY=disabled # Torch's OpenMP asks for what Wine does not know.
 
 set_up() {
   mkdir -p "$work"

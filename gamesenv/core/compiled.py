@@ -44,7 +44,7 @@ class CompiledSimulator(Simulator):
 
     def new_games(self, seeds: Row) -> Rows:
         starts = self.starts_by_secret(self.game.start_state)
-        return starts.take(seeds % np.uint64(len(starts)), axis=0)
+        return starts.take((seeds % np.uint64(len(starts))).astype(np.int64), axis=0)
 
     def starts_by_secret(self, start: "Callable[[int], State]") -> Rows:
         return self.game.stack([start(secret) for secret in self.game.possible_secrets()])
