@@ -196,8 +196,9 @@ def play_opening(rules: Rules, rows: Rows, plies: int, stream: Row, log: MoveLog
 def play_openings(rules: Rules, rows: Rows, plies: Ints, seeds: Row, logs: MoveLog) -> Ints:
     """An opening in each row, drawn from a seed of its own, which is advanced. Returns the plies played in each."""
     scratch = new_scratch(rules, rows)
-    played = np.zeros(len(rows), np.int64)
+    played = np.empty(len(rows), np.int64)
     for index in range(len(rows)):
+        played[index] = 0
         for ply in range(plies[index]):
             seeds[index] = next_random(seeds[index])
             draw = (seeds[index] >> np.uint64(32)) / _RANGE_OF_32_BITS

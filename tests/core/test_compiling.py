@@ -218,3 +218,21 @@ def test_stored_code_runs_in_a_process_that_never_loads_the_compiler(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     outputs = [subprocess.check_output(command, env=environment, text=True).split() for _ in range(2)]
     assert outputs == [["5", "True"], ["5", "False"]]
+
+
+def test_an_inlined_helper_may_replace_pass_on_and_return_a_named_tuple(new_process):
+    script = """
+        Count = namedtuple("Count", "cells total")
+        read = kit.kernel(lambda count: count.cells[0] + count.total)
+
+        @kit.inline
+        def raised(count, times):
+            for _ in range(times):
+                count = Count(count.cells, read(count))
+            return count
+
+        same = kit.inline(lambda count: count)
+        result = kit.kernel(lambda count: same(raised(count, 3)).total + read(same(count)))(Count(np.array([10]), 1))
+    """
+    assert new_process(script) == (42, True)
+    assert new_process(script) == (42, False)

@@ -19,7 +19,7 @@ from numba.core import serialize
 from gamesenv.core.compiling.entries import Entry
 from gamesenv.core.files import write_atomically
 
-_COMPILER_SOURCE = [Path(__file__).with_name(name).read_bytes() for name in ("parts.py", "entries.py")]
+_COMPILER_SOURCE = [Path(__file__).with_name(name).read_bytes() for name in ("parts.py", "tuples.py", "entries.py")]
 
 
 @cache

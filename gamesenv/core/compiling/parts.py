@@ -19,7 +19,7 @@ from numba.core.lowering import Lower
 from numba.core.registry import CPUDispatcher
 from numba.core.typed_passes import NativeLowering
 
-from gamesenv.core.compiling import progress
+from gamesenv.core.compiling import progress, tuples
 from gamesenv.core.compiling.fingerprints import UNKNOWN, Source, source_of
 
 _CONSTANTS = (types.IntegerLiteral, types.BooleanLiteral)
@@ -142,9 +142,9 @@ class Parts(CPUDispatcher):  # type: ignore[misc]
     def fold_argument_types(self, args: Any, kws: Any) -> Any:
         """Numba would compile a part for each number that it is called with. LLVM makes use of those anyway."""
         python_signature, argument_types = super().fold_argument_types(args, kws)
-        return python_signature, tuple(
-            types.unliteral(each) if isinstance(each, _CONSTANTS) else each for each in argument_types
-        )
+        plain = (types.unliteral(each) if isinstance(each, _CONSTANTS) else each for each in argument_types)
+        is_inlined = self.targetoptions.get("forceinline", False)
+        return python_signature, tuple(tuples.passed(each, whole=is_inlined) for each in plain)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         return super().get_call_template(self.fold_argument_types(args, kws)[1], {})
@@ -161,6 +161,7 @@ class Parts(CPUDispatcher):  # type: ignore[misc]
         return self._compiled_from or self._present_source()
 
     def add_overload(self, part: Any) -> None:
+        part = part._replace(type_annotation=None, metadata=None)  # They hold all of the compiler's working memory.
         # Numba finds a callee by its entry point, which for a part only has to be a key.
         self.overloads[tuple(part.signature.args)] = part._replace(entry_point=part.fndesc)
         self.targetctx.insert_user_function(part.fndesc, part.fndesc, [part.library])
