@@ -28,10 +28,12 @@ class _WholeTupleModel(models.TupleModel):  # type: ignore[misc]
         return value
 
 
-@lower_cast(types.NamedTuple, _WholeTuple)
-@lower_cast(_WholeTuple, types.NamedTuple)
 def _as_it_is(context: Any, builder: Any, from_type: Any, to_type: Any, value: Any) -> Any:
     return value
+
+
+lower_cast(types.NamedTuple, _WholeTuple)(_as_it_is)
+lower_cast(_WholeTuple, types.NamedTuple)(_as_it_is)
 
 
 def passed(argument_type: Any, *, whole: bool) -> Any:
