@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from gamesenv.core import workers
+from gamesenv.core.compiling.clock import clock
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Ints
 from gamesenv.core.solving import SolverLimitError
@@ -26,6 +27,8 @@ _GROWTH_PER_MOVE = 2.3
 _SHARE_IN_REACH = 0.7
 _SHARE_TO_TRY = 0.15
 """Where only trying shows how far the solver reaches. Its table keeps what it found for the next move."""
+_SHARE_FOR_THE_MARGIN = 0.25
+"""Of the solver's time. The result is known by then, and the margin cannot change it."""
 
 
 @dataclass
@@ -61,8 +64,12 @@ class Endgames:
     def judge(self, state: State, actions: Sequence[int], deadline: float, stop: Ints) -> Verdict:
         """Solve a position that has a share of the time, trying its legal actions in this order."""
         verdict = Verdict()
+        seconds = deadline - clock()
         method = self._by_tablebase if self._tablebase else self._by_alphabeta if self._game.scoring else self._by_proof
         workers.run([partial(method, state, actions, verdict)], deadline, stop)
+        if method == self._by_alphabeta and verdict.best_action is not None:
+            deadline = min(deadline, clock() + _SHARE_FOR_THE_MARGIN * seconds)
+            workers.run([partial(self._improve_margin, state, actions, verdict)], deadline, stop)
         return verdict
 
     @cached_property
@@ -99,13 +106,11 @@ class Endgames:
         return AlphaBeta(self._game, self._game.scoring)
 
     def _by_alphabeta(self, state: State, actions: Sequence[int], verdict: Verdict, stop: Ints) -> None:
-        """First it finds out who wins, which is quick. The rest of the time goes to the best margin."""
-        search = self._alphabeta
+        """Finds out who wins, which is far quicker than by how much."""
         children = self._game.stack([state.play(action) for action in actions])
-        search.prepare(children, MEMORY, self._guide)
-        score = partial(search.score, stop=stop, threads=self._threads)
+        self._alphabeta.prepare(children, MEMORY, self._guide)
         for action, child in zip(actions, children, strict=True):
-            value = -score(child, low=-1, high=1)
+            value = -self._alphabeta.score(child, stop, low=-1, high=1, threads=self._threads)
             if stop[0]:
                 return
             verdict.values[action] = value
@@ -113,6 +118,11 @@ class Endgames:
                 break
         verdict.best_action = max(verdict.values, key=verdict.values.__getitem__)
 
+    def _improve_margin(self, state: State, actions: Sequence[int], verdict: Verdict, stop: Ints) -> None:
+        """Replace the best action by each that is proven to have a better margin."""
+        assert verdict.best_action is not None
+        score = partial(self._alphabeta.score, stop=stop, threads=self._threads)
+        children = self._game.stack([state.play(action) for action in actions])
         margin = -score(children[actions.index(verdict.best_action)])
         for action, child in zip(actions, children, strict=True):
             at_least = -score(child, high=-margin, guess=-margin)

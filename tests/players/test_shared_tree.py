@@ -1,5 +1,7 @@
 """Timed search on several threads, and simulations that stay on one path for a while."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -116,3 +118,22 @@ def test_the_visits_of_a_move_that_turns_out_to_lose_decide_nothing():
     lead = edges[-2]["visits"] - edges[-3]["visits"]
     assert search._is_decided(simulations_left=lead - 1)
     assert not search._is_decided(simulations_left=lead)
+
+
+@pytest.mark.parametrize("free_simulations", [0, 300, 5000])
+def test_simulations_that_cost_nothing_do_not_make_it_late(monkeypatch, free_simulations):
+    search = searched(gamesenv.load("Reversi-8x8").new(), 10)
+    counters = search._trees.counters[0]
+    clock = SimpleNamespace(now=0.0, free=free_simulations)
+
+    def simulate(thread, count, stop):
+        evaluations = max(count - clock.free, 0)
+        clock.free -= count - evaluations
+        clock.now += 1e-6 + 1e-4 * evaluations
+        counters[NODES] += evaluations
+
+    monkeypatch.setattr(search, "_simulate", simulate)
+    monkeypatch.setattr(search, "_is_decided", lambda simulations_left: False)
+    monkeypatch.setattr(timed, "clock", lambda: clock.now)
+    search._simulate_in_slices(0.01, workers.new_stop())
+    assert 0.009 < clock.now < 0.0102

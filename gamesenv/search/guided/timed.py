@@ -15,7 +15,7 @@ from gamesenv.search.endgames import Endgames
 from gamesenv.search.guided import editing, roots
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, make_expander, new_trees_for
-from gamesenv.search.guided.tree import EDGE, NODE, ROOT, SIMULATIONS, SearchSettings, clear
+from gamesenv.search.guided.tree import EDGE, NODE, NODES, ROOT, SIMULATIONS, SearchSettings, clear
 from gamesenv.search.guides import as_guide
 
 TREE_BYTES = 400_000_000
@@ -26,6 +26,8 @@ _LONGEST_SLICE = 0.02
 _RESERVE = 0.0005
 """Seconds that are left for reading the result."""
 _SHARE_BEFORE_SOLVER = 0.15
+_RIVALS_SHARE = 0.4
+"""Of the simulations that are left, a move that is behind seldom gets more."""
 _NEARLY_FULL = 0.9
 _USUAL_OUTCOMES = 6
 _FEWEST_SLICES = 16
@@ -140,25 +142,31 @@ class TimedSearch:
         longest = min(_LONGEST_SLICE, self.seconds / _FEWEST_SLICES)
         started = clock()
         simulations_before = self.simulations
+        counters = self._trees.counters[0]
+        # A simulation that ends in a known node costs next to nothing, so only the others tell how many fit.
+        evaluations = 0
         count = 1
         while not stop[0] and not self._is_proven():
             if editing.share_used(self._views) >= _NEARLY_FULL:
                 return False
             before = clock()
+            nodes_before = int(counters[NODES])
             self._simulate(0, count, stop)
             now = clock()
-            affordable = count * min((deadline - now) / 2, longest) / max(now - before, 1e-6)
+            evaluations += min(int(counters[NODES]) - nodes_before, count)
+            elapsed = max(now - started, 1e-6)
+            affordable = evaluations / elapsed * min((deadline - now) / 2, longest)
             count = min(int(affordable), 16 * count)
             if count < 1 and 2 * now - before > deadline:
                 break
             count = max(count, 1)
-            rate = (self.simulations - simulations_before) / max(now - started, 1e-6)
-            if now - started > longest and self._is_decided(rate * (deadline - now)):
+            simulations_left = (self.simulations - simulations_before) / elapsed * (deadline - now)
+            if elapsed > longest and self._is_decided(_RIVALS_SHARE * simulations_left):
                 break
         return True
 
     def _is_decided(self, simulations_left: float) -> bool:
-        """Whether the chosen move will stay the most visited one, of those that are not proven to lose."""
+        """Whether the chosen move stays the most visited if these all go to a rival that is not proven to lose."""
         root = self._trees.nodes[0, self._trees.counters[0, ROOT]]
         edges = self._trees.edges[0, root["first"] : root["first"] + root["size"]]
         result = self._result()
