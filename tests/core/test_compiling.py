@@ -236,3 +236,21 @@ def test_an_inlined_helper_may_replace_pass_on_and_return_a_named_tuple(new_proc
     """
     assert new_process(script) == (42, True)
     assert new_process(script) == (42, False)
+
+
+def test_other_numba_code_in_the_process_uses_none_of_our_helpers():
+    """Ours may lack the check for an array that is not there yet, as `row` is at first."""
+    code = """
+import gymnasium as gym, numba, numpy as np, gamesenv
+
+gym.make("Tricolore-5x5-v0").reset(seed=0)
+
+@numba.njit
+def last_row(count):
+    for size in range(count):
+        row = np.ones(size + 1)
+    return row
+
+print(last_row(3).sum())
+"""
+    assert python(code).stdout.strip() == "3.0"

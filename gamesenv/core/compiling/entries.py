@@ -54,7 +54,8 @@ def link_entry(part: Any, symbol: str) -> Entry:
         if function.name == part.fndesc.mangled_name:
             function.name = description.mangled_name
         elif not function.is_declaration:
-            function.linkage = "internal"
+            # LLVM fits a helper to its callers here, so it must have no symbol that other code could bind to.
+            function.linkage = "private"
 
     library = _EntryLibrary(context.codegen(), description.qualname)
     library.enable_object_caching()
