@@ -10,14 +10,17 @@ from numba.extending import intrinsic
 
 from gamesenv.core.rows import Row
 
-_STACK_WORDS = 16
 
+def stack_of(words: int) -> Callable[[], Row]:
+    """A function that gives a kernel so many words until it returns. They can be indexed, and nothing else."""
 
-def _stack_typer(context: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, ir.IntType(64), size=_STACK_WORDS)
+        return cgutils.alloca_once(builder, ir.IntType(64), size=words)
 
-    return types.CPointer(types.uint64)(), generate
+    def stack_words(context: Any) -> Any:
+        return types.CPointer(types.uint64)(), generate
+
+    return cast(Callable[[], Row], intrinsic(stack_words))
 
 
 def _prefetch_typer(context: Any, array: Any) -> Any:
@@ -31,7 +34,5 @@ def _prefetch_typer(context: Any, array: Any) -> Any:
     return types.void(array), generate
 
 
-stack_words = cast(Callable[[], Row], intrinsic(_stack_typer))
-"""Sixteen words that last until the kernel returns. They can be indexed, and nothing else."""
 prefetch = cast(Callable[[Row], None], intrinsic(_prefetch_typer))
 """Start to load an array's first cache line."""

@@ -205,22 +205,33 @@ class Race:
             return [square for square in self.squares if square[0] == self.height - 1 - rank]
         return [square for square in self.squares if square[1] == self.width - 1 - file]
 
-    def distances(self, seat, more=()):
-        walls = self.walls | set(more)
-        found = dict.fromkeys(self.goals[seat], 0)
+    def beside(self, here, more=()):
+        """The squares that are one step away."""
+        rank, file = here
+        found = []
+        for there in [(rank + 1, file), (rank - 1, file), (rank, file + 1), (rank, file - 1)]:
+            row, column = min(here, there)
+            across = {(1, row, column), (1, row - 1, column)}
+            if there[1] == file:
+                across = {(0, row, column), (0, row, column - 1)}
+            on_board = 0 <= there[0] < self.height and 0 <= there[1] < self.width
+            if on_board and across.isdisjoint(self.walls) and across.isdisjoint(more):
+                found.append(there)
+        return found
+
+    def distances_to(self, squares, more=()):
+        found = dict.fromkeys(squares, 0)
         queue = deque(found)
         while queue:
-            rank, file = here = queue.popleft()
-            for there in [(rank + 1, file), (rank - 1, file), (rank, file + 1), (rank, file - 1)]:
-                row, column = min(here, there)
-                across = {(1, row, column), (1, row - 1, column)}
-                if there[1] == file:
-                    across = {(0, row, column), (0, row, column - 1)}
-                on_board = 0 <= there[0] < self.height and 0 <= there[1] < self.width
-                if on_board and there not in found and not across & walls:
+            here = queue.popleft()
+            for there in self.beside(here, more):
+                if there not in found:
                     found[there] = found[here] + 1
                     queue.append(there)
         return found
+
+    def distances(self, seat, more=()):
+        return self.distances_to(self.goals[seat], more)
 
     def steps(self, seat, more=(), pawn=None):
         return self.distances(seat, more).get(pawn or self.pawns[seat], np.inf)
@@ -282,7 +293,65 @@ def test_quoridors_positions(options):
             expected += [np.clip(distances.get(square, np.inf) - steps, -3, 3) / 3 for square in race.squares]
             expected += [steps > level for level in range(16)]
             expected += [steps - own + 8 > level for level in range(16)]
-        assert close(read(state.game.search_feature_reader, state)[0], expected)
+        assert close(read(state.game.search_feature_reader, state)[0][: len(expected)], expected)
+
+
+def steps_against_one_wall(race, seat, other):
+    """At each square the rival may place a wall beside the pawn, or wait."""
+    after = {slot: race.distances(seat, [slot]) for slot in race.free_slots() if race.steps(other, [slot]) < np.inf}
+    steps = dict.fromkeys(race.squares, np.inf) | dict.fromkeys(race.goals[seat], 0)
+    for _, square in itertools.product(race.squares, set(race.squares) - set(race.goals[seat])):
+        walled = [found[square] for slot, found in after.items() if touches(slot, square) and square in found]
+        steps[square] = max([1 + min((steps[there] for there in race.beside(square)), default=np.inf), *walled])
+    return steps[race.pawns[seat]]
+
+
+def late_walls(race, seat, other, square, more):
+    """For each step of the first shortest path: its square, the longest delay by a wall across it, and that wall."""
+    distances = race.distances(seat, more)
+    found = []
+    while distances[square]:
+        onward = min(there for there in race.beside(square, more) if distances[there] < distances[square])
+        delays = {None: 0}
+        for slot in race.free_slots(more):
+            walls = [*more, slot]
+            if onward not in race.beside(square, walls) and race.steps(other, walls) < np.inf:
+                delays[slot] = race.distances(seat, walls).get(square, 0) - distances[square]
+        worst = max(delays, key=delays.get)
+        found.append((square, delays[worst], worst))
+        square = onward
+    return found
+
+
+def exposure_of(race, seat, other):
+    """A side's nine numbers, and its steps against one wall and against several."""
+    hostile_walls = int(race.in_hand.sum() - race.in_hand[seat])
+    steps, square = race.steps(seat), race.pawns[seat]
+    delays = [delay for _, delay, _ in late_walls(race, seat, other, square, [])] if hostile_walls else [0]
+    one = steps_against_one_wall(race, seat, other) if hostile_walls else steps
+    several, more = steps, []
+    for _ in range(min(hostile_walls, 3)):
+        square, delay, wall = max(late_walls(race, seat, other, square, more), key=lambda step: step[1])
+        if not delay:
+            break
+        several += delay
+        more.append(wall)
+    numbers = [race.in_hand[seat], 6 + race.steps(seat, pawn=race.pawns[other]) - steps]
+    numbers += [np.argmax(delays), np.count_nonzero(delays), len(np.trim_zeros(delays, "b"))]
+    numbers += [one - steps, several - steps, 6 + one - race.steps(other), 6 + several - race.steps(other)]
+    return numbers, np.array([one, several])
+
+
+@pytest.mark.parametrize("options", [{}, {"width": 3, "height": 9}, {"players": 4}], ids=str)
+def test_quoridors_exposure_to_walls(options):
+    for state in quoridor_positions(options, seeds=3):
+        race = Race(state)
+        own, own_steps = exposure_of(race, 0, race.rival)
+        theirs, their_steps = exposure_of(race, race.rival, 0)
+        gap = race.distances_to([race.pawns[0]]).get(race.pawns[race.rival], np.inf)
+        counts = [*own, *theirs, 6 + race.in_hand[0] - race.in_hand[race.rival], gap, *(6 + their_steps - own_steps)]
+        found = read(state.game.search_feature_reader, state)[0][-22 * 12 :]
+        assert close(found, (np.array(counts)[:, None] > np.arange(12)).ravel())
 
 
 @pytest.mark.filterwarnings("ignore:invalid value")

@@ -2,7 +2,9 @@
 
 import inspect
 import math
+from collections.abc import Mapping
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +22,7 @@ from gamesenv_agents.user_code import NetworkClass, name_of
 
 _HEAD_CHANNELS = 8
 _HEAD_WIDTH = 128
+_FIRST_WEIGHTS = "trunk.0.weight"
 
 
 class Block(nn.Module):
@@ -109,6 +112,19 @@ class Network(nn.Module):
     def can_be_compiled(self) -> bool:
         """Into a search, which must be able to call the rules."""
         return self._game.simulator.is_compiled and len(self.board) == 0
+
+    def widened(self, stored: torch.Tensor) -> torch.Tensor:
+        """From the first layer's weights, or numbers like them, of a time before the game's `added_size` features."""
+        added = (self._game.features.for_search or self._game.features).added_size * self.reads_observation
+        inputs = main_weight(self).shape[1]
+        if stored.ndim != 2 or stored.shape[1] != inputs - added:
+            return stored
+        before, after = stored.tensor_split([inputs - added - self.action_feature_count], dim=1)
+        return torch.cat([before, stored.new_zeros(len(stored), added), after], dim=1)
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *arguments: Any, **keywords: Any) -> Any:
+        tensors = {name: self.widened(each) if name == _FIRST_WEIGHTS else each for name, each in state_dict.items()}
+        return super().load_state_dict(tensors, *arguments, **keywords)
 
     def extras(self, observations: Observation, masks: Mask) -> tuple[Observation, Observation]:
         """The inputs beside the board (the mask, the position's features, the largest of the actions'), and those."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest, popcount
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.machine import stack_words
+from gamesenv.core.machine import stack_of
 from gamesenv.core.rows import Row
 from gamesenv.core.solving import SCORE_LIMIT
 from gamesenv.games.discs.lines import BOARD, CORNERS, RAYS, SIZE, around, enclosed, geometry, placements
@@ -19,6 +19,7 @@ _WORST = -SCORE_LIMIT
 _FULL = geometry(8)
 _SORTED_FROM = 7
 """Empty cells. With fewer, sorting the moves costs more than it saves."""
+_word_for_each_move = stack_of(16)
 _BYTE = Bits(255)
 _EVERY_ROW = Bits(0x0101010101010101)
 _RAYS = _FULL[RAYS:].reshape(64, 8)
@@ -155,8 +156,8 @@ def _many_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, be
         return final_score(own, other, empty)
 
     # A key holds a move's trouble, its cell and its slot, so that the lowest key is the best move.
-    keys = stack_words()
-    turned_by = stack_words()
+    keys = _word_for_each_move()
+    turned_by = _word_for_each_move()
     count = 0
     while moves:
         cell = lowest(moves)

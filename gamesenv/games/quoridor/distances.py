@@ -5,60 +5,23 @@ For each seat in turn: how much further from its goal each square is than its pa
 length and its lead over the observer, both in unary.
 """
 
-from gamesenv.core.bits import ONE, ZERO, Bits, int64, lowest
+from gamesenv.core.bits import ZERO, Bits, int64
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Observation, Row
 from gamesenv.games.quoridor.board import (
-    SLOT_STRIDE,
     STRIDE,
     Exits,
     distance,
     first_cell,
     goal,
     neighbours,
-    with_wall,
     without_first,
 )
-from gamesenv.games.quoridor.rules import HEIGHT, OPEN_EXITS, PLAYERS, WIDTH
+from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WIDTH
+from gamesenv.games.quoridor.seen import exits_between, seen_pawn, seen_walls
 
 LEVELS = 16
 _FURTHEST = 3
-
-
-@inline
-def seen_walls(params: Row, observation: Observation, vertical: int) -> Bits:
-    """The slots of the horizontal or the vertical walls in an observation."""
-    width = int64(params[WIDTH])
-    height = int64(params[HEIGHT])
-    plane = (int64(params[PLAYERS]) + vertical) * width * height
-    walls = ZERO
-    for rank in range(height - 1):
-        for file in range(width - 1):
-            walls |= Bits(observation[Bits(plane + rank * width + file)] != 0) << Bits(rank * SLOT_STRIDE + file)
-    return walls
-
-
-@inline
-def exits_between(params: Row, horizontal: Bits, vertical: Bits) -> Exits:
-    """The exits that these walls leave."""
-    exits = params[OPEN_EXITS], params[OPEN_EXITS + 1], params[OPEN_EXITS + 2], params[OPEN_EXITS + 3]
-    for slots, are_vertical in ((horizontal, False), (vertical, True)):
-        while slots:
-            exits = with_wall(exits, lowest(slots), are_vertical)
-            slots &= slots - ONE
-    return exits
-
-
-@inline
-def seen_pawn(params: Row, observation: Observation, seat: int) -> int:
-    """The cell of a pawn in an observation. Seats count from the observer's."""
-    width = int64(params[WIDTH])
-    cells = int64(params[WIDTH] * params[HEIGHT])
-    square = 0
-    for each in range(cells):  # With no early exit, this loop is vectorised.
-        square += each if observation[Bits(seat * cells + each)] else 0
-    square = min(square, cells - 1)
-    return square // width * STRIDE + square % width
 
 
 @inline

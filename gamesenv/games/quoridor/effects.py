@@ -24,8 +24,8 @@ from gamesenv.games.quoridor.board import (
     with_wall,
     without_first,
 )
-from gamesenv.games.quoridor.distances import exits_between, seen_pawn, seen_walls
 from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WIDTH
+from gamesenv.games.quoridor.seen import exits_between, seen_pawn, seen_walls
 
 PROGRESS, SLOWS_RIVAL, RIVAL_DELAY, OWN_DELAY, GAIN, LOSS, JOINS, BY_OWN, BY_RIVAL, KINDS = range(10)
 _LONG_DELAY = 4

@@ -9,7 +9,6 @@ from gamesenv.core.jit import inline, kernel
 from gamesenv.core.rows import Observation, Row
 from gamesenv.games.quoridor import effects, threats
 from gamesenv.games.quoridor.board import (
-    NOWHERE,
     STRIDE,
     Area,
     Exits,
@@ -20,8 +19,8 @@ from gamesenv.games.quoridor.board import (
     goal,
     without_first,
 )
-from gamesenv.games.quoridor.distances import exits_between, seen_pawn, seen_walls
-from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WALLS, WIDTH
+from gamesenv.games.quoridor.rules import HEIGHT, PLAYERS, WIDTH
+from gamesenv.games.quoridor.seen import exits_between, nearest_rival, seen_pawn, seen_walls, walls_in_hand
 
 IS_WALL, RETREAT, GIVES_JUMP, THREAT, PROSPECT, KINDS = range(effects.KINDS, effects.KINDS + 6)
 SIZE = 12
@@ -32,32 +31,13 @@ def _seen_exits(params: Row, observation: Observation) -> Exits:
     return exits_between(params, seen_walls(params, observation, 0), seen_walls(params, observation, 1))
 
 
-@inline
-def _nearest_rival(params: Row, observation: Observation, exits: Exits) -> tuple[int, int]:
-    """Its seat, and the length of its path."""
-    rival = 1
-    shortest = NOWHERE + 1
-    for seat in range(1, int64(params[PLAYERS])):
-        steps = distance(exits, seen_pawn(params, observation, seat), goal(params, seat))
-        if steps < shortest:
-            rival = seat
-            shortest = steps
-    return rival, shortest
-
-
-@inline
-def _walls_in_hand(params: Row, observation: Observation, seat: int) -> float:
-    plane = int64(params[PLAYERS]) + 2 + seat
-    return float(observation[plane * int64(params[WIDTH] * params[HEIGHT])] * int64(params[WALLS]))
-
-
 @kernel
 def fill_position(params: Row, observation: Observation, features: Observation) -> None:
     exits = _seen_exits(params, observation)
     own_steps = distance(exits, seen_pawn(params, observation, 0), goal(params, 0))
-    rival, rival_steps = _nearest_rival(params, observation, exits)
-    own_walls = _walls_in_hand(params, observation, 0)
-    rival_walls = _walls_in_hand(params, observation, rival)
+    rival, rival_steps = nearest_rival(params, observation, exits)
+    own_walls = walls_in_hand(params, observation, 0)
+    rival_walls = walls_in_hand(params, observation, rival)
     lead = rival_steps - own_steps + 0.5  # The mover wins an even race.
     features[0] = lead / (abs(lead) + 2)
     features[1] = lead > 0
@@ -94,11 +74,11 @@ def fill_actions(params: Row, observation: Observation, features: Observation, s
 
     exits = _seen_exits(params, observation)
     pawn = seen_pawn(params, observation, 0)
-    rival, _ = _nearest_rival(params, observation, exits)
+    rival, _ = nearest_rival(params, observation, exits)
     rival_pawn = seen_pawn(params, observation, rival)
     walls = seen_walls(params, observation, 0), seen_walls(params, observation, 1)
-    own_walls = _walls_in_hand(params, observation, 0)
-    rival_has_walls = _walls_in_hand(params, observation, rival) > 0.5
+    own_walls = walls_in_hand(params, observation, 0)
+    rival_has_walls = walls_in_hand(params, observation, rival) > 0.5
     if rival_has_walls and own_walls > 0.5:
         threats.fill_wall_threats(params, walls, exits, (pawn, 0), (rival_pawn, rival), features, THREAT, scratch)
     if own_walls > 1.5:

@@ -16,7 +16,7 @@ from gamesenv.core.rules import Kernels
 from gamesenv.core.shapes import Picture
 from gamesenv.core.solving import Tablebase
 from gamesenv.core.symmetries import Symmetry
-from gamesenv.games.quoridor import board, distances, drawing, effects, features, rules
+from gamesenv.games.quoridor import board, distances, drawing, effects, exposure, features, rules
 from gamesenv.games.quoridor.board import LOW_CELLS, NOWHERE, SLOT_STRIDE, STRIDE
 from gamesenv.games.quoridor.layout import Layout, Square, Wall
 from gamesenv.games.quoridor.rules import HORIZONTAL, PAWNS, PLACES, PLY, STOCKS, VERTICAL, WALL
@@ -75,8 +75,8 @@ class Quoridor(Game):
         self._views = [self._view(seat * 4 // players) for seat in range(players)]
         self.num_actions = len(self._views[0]) + 1
         self.params = self._params()
-        size = players * (len(self._squares) + 2 * distances.LEVELS)
-        for_search = Features(1, distances.fill_position, size, effects.fill, effects.KINDS)
+        size = players * (len(self._squares) + 2 * distances.LEVELS) + exposure.SIZE
+        for_search = Features(1, exposure.fill_position, size, effects.fill, effects.KINDS, added_size=exposure.SIZE)
         self.features = replace(features.FEATURES, for_search=for_search)
 
     def _view(self, quarters: int) -> list[Square | Wall]:

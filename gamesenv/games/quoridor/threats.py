@@ -53,7 +53,7 @@ def best_wall(params: Row, walls: Walls, exits: Exits, victim: Pawn, builder: Pa
 
 
 @inline
-def _added(walls: Walls, slot: int, direction: int) -> Walls:
+def added(walls: Walls, slot: int, direction: int) -> Walls:
     return (walls[0], walls[1] | bit(slot)) if direction else (walls[0] | bit(slot), walls[1])
 
 
@@ -85,7 +85,7 @@ def fill_wall_threats(
             gain_after = gain
             if (gain > 1 and in_its_way & bit(slot)) or features[GAIN, action] > _LARGE_GAIN:
                 after = with_wall(exits, slot, direction == 1)
-                gain_after, _ = best_wall(params, _added(walls, slot, direction), after, own, rival, layers)
+                gain_after, _ = best_wall(params, added(walls, slot, direction), after, own, rival, layers)
             features[kind, action] = squashed(gain_after)
 
 
@@ -104,5 +104,5 @@ def fill_prospects(
             action = wall_action(params, slot, direction)
             if near & bit(slot) or features[GAIN, action] > _LARGE_GAIN:
                 after = with_wall(exits, slot, direction == 1)
-                gain, _ = best_wall(params, _added(walls, slot, direction), after, rival, own, layers)
+                gain, _ = best_wall(params, added(walls, slot, direction), after, rival, own, layers)
                 features[kind, action] = squashed(gain)
