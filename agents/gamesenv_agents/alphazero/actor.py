@@ -58,8 +58,8 @@ class Actor:
         self._simulator = search.simulator
         self._settings = settings
         self._rng = rng
-        self._spare_openings = self._simulator.game.stack(self._simulator.game.starts())[:0]
-        self._positions = self._new_games(settings.games)
+        self._positions = self._random_openings(draws=1)
+        self._spare_openings = self._positions[:0]
         self._lengths = np.zeros(settings.games, np.int64)
         self._greedy = self._draw_greedy_seats(settings.games)
         self._history: list[_Ply] = []
@@ -81,13 +81,25 @@ class Actor:
         AlphaBetaPlayer(self._simulator.game, depth=1).search(positions, seeds, actions, stop)
         return actions
 
-    def _new_games(self, count: int) -> Rows:
+    def _random_openings(self, draws: int) -> Rows:
+        """So many of one length for each game of the group."""
+        settings = self._settings
+        plies = self._rng.integers(settings.opening_plies + 1, size=settings.games)
+        has_opening = self._rng.random(len(plies)) < settings.opening_share
+        return self._simulator.public(self._simulator.openings(np.repeat(plies * has_opening, draws), self._rng))
+
+    def _level_openings(self, evaluator: Evaluator) -> Rows:
+        """One for each game of the group. A lopsided game teaches little about the positions that decide matches."""
+        draws = self._settings.opening_draws
+        openings = self._random_openings(draws)
+        if draws == 1:
+            return openings
+        leads = self._no_search.run(openings, evaluator).values.max(axis=1).reshape(-1, draws)
+        return openings[draws * np.arange(len(leads)) + leads.argmin(axis=1)]
+
+    def _new_games(self, count: int, evaluator: Evaluator) -> Rows:
         if count > len(self._spare_openings):  # Openings are made many at a time.
-            settings = self._settings
-            rng = self._rng
-            plies = rng.integers(settings.opening_plies + 1, size=settings.games)
-            has_opening = rng.random(len(plies)) < settings.opening_share
-            self._spare_openings = self._simulator.public(self._simulator.openings(plies * has_opening, rng))
+            self._spare_openings = self._level_openings(evaluator)
         taken = self._spare_openings[:count]
         self._spare_openings = self._spare_openings[count:]
         return taken
@@ -152,7 +164,7 @@ class Actor:
         endings = np.zeros((len(actions), simulator.seats, self._targets.size), np.float32)
         if self._targets.size:
             endings[status.done] = self._targets.of_ends(simulator.states(self._positions[status.done]))
-        self._positions[game_over] = self._new_games(int(game_over.sum()))
+        self._positions[game_over] = self._new_games(int(game_over.sum()), evaluator)
         self._lengths[game_over] = 0
         self._greedy[game_over] = self._draw_greedy_seats(int(game_over.sum()))
         return endings

@@ -49,6 +49,7 @@ class AlphaZeroSettings(Settings):
     plies: int = Field(4, ge=1, le=10_000, description="Moves in each of them for one iteration")
     opening_plies: int = Field(0, ge=0, le=10_000, description="Up to this many random first moves")
     opening_share: float = Field(0.7, ge=0, le=1, description="The share of games that have such an opening")
+    opening_draws: int = Field(1, ge=1, le=100, description="An opening is the most level of this many random ones")
     random_moves: float = Field(0.1, ge=0, le=1, description="The chance that a move is random, not the search's")
     detours: float = Field(0.0, ge=0, le=1, description="The chance that a move is sampled at temperature 3")
     greedy_seats: float = Field(
