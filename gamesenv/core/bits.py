@@ -43,7 +43,6 @@ popcount = _counting_instruction("ctpop", "The number of set bits. For use in ke
 """The number of set bits. For use in kernels."""
 lowest = _counting_instruction("cttz", "The index of the lowest set bit. For use in kernels.")
 """The index of the lowest set bit. For use in kernels."""
-leading_zeros = _counting_instruction("ctlz", "The number of zeros above the highest set bit.")
 
 
 def _unpack_byte_typer(context: Any, array: Any, start: Any, bits: Any) -> Any:

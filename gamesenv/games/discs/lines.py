@@ -15,13 +15,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from gamesenv.core.bits import ONE, ZERO, Bits, leading_zeros, lowest, unpack_bits
+from gamesenv.core.bits import ONE, Bits, lowest, unpack_bits
 from gamesenv.core.jit import inline
 from gamesenv.core.rows import Ints, Observation, Row
 
 SIZE, BOARD, INNER, CORNERS, VARIANT, RAYS = range(6)
 _DIRECTIONS = ((0, 1), (1, -1), (1, 0), (1, 1), (0, -1), (-1, 1), (-1, 0), (-1, -1))
-_TOP_BIT = Bits(1 << 63)
+_FOUR = types.UniTuple(types.uint64, 4)
+_FOUR_WORDS = ir.VectorType(ir.IntType(64), 4)
 
 
 def geometry(size: int, variant: int = 0) -> Row:
@@ -42,18 +43,22 @@ def geometry(size: int, variant: int = 0) -> Row:
     return np.array([size, mask(cells), inner, corners, variant, *rays], np.uint64)
 
 
+def _lanes(builder: Any, words: list[Any]) -> Any:
+    """One of LLVM's vectors, with a lane for each axis. Numba would work the four out one by one."""
+    vector = _FOUR_WORDS(None)
+    for lane, word in enumerate(words):
+        vector = builder.insert_element(vector, word, ir.IntType(32)(lane))
+    return vector
+
+
+def _union(builder: Any, vector: Any) -> Any:
+    return reduce(builder.or_, (builder.extract_element(vector, ir.IntType(32)(lane)) for lane in range(4)))
+
+
 def _beyond_runs_typer(context: Any, ends: Any, runs: Any, steps: Any) -> Any:
-    """Written in LLVM's vectors, with a lane for each axis, because Numba would work the four out one by one."""
-
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def lanes(words: list[Any]) -> Any:
-            vector = ir.Constant(ir.VectorType(ir.IntType(64), len(words)), None)
-            for lane, word in enumerate(words):
-                vector = builder.insert_element(vector, word, ir.IntType(32)(lane))
-            return vector
-
-        start = lanes([arguments[0]] * 4)
-        inside, step = (lanes(cgutils.unpack_tuple(builder, each)) for each in arguments[1:])
+        start = _lanes(builder, [arguments[0]] * 4)
+        inside, step = (_lanes(builder, cgutils.unpack_tuple(builder, each)) for each in arguments[1:])
         stride = builder.add(step, step)
         beyond = []
         for shift in (builder.shl, builder.lshr):
@@ -62,15 +67,44 @@ def _beyond_runs_typer(context: Any, ends: Any, runs: Any, steps: Any) -> Any:
             for through, by in ((inside, step), (pairs, stride), (pairs, stride)):
                 reached = builder.or_(reached, builder.and_(through, shift(reached, by)))
             beyond.append(shift(reached, step))
-        both = builder.or_(*beyond)
-        return reduce(builder.or_, (builder.extract_element(both, ir.IntType(32)(lane)) for lane in range(4)))
+        return _union(builder, builder.or_(*beyond))
 
-    four = types.UniTuple(types.uint64, 4)
-    return types.uint64(types.uint64, four, four), generate
+    return types.uint64(types.uint64, _FOUR, _FOUR), generate
+
+
+def _runs_on_rays_typer(context: Any, params: Any, first_ray: Any, ends: Any, runs: Any, steps: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = context.make_array(params)(context, builder, arguments[0]).data
+        rays = builder.bitcast(builder.gep(words, [arguments[1]]), _FOUR_WORDS.as_pointer())
+        ends = _lanes(builder, [arguments[2]] * 4)
+        no_runs = _lanes(builder, [builder.not_(arguments[3])] * 4)
+        step = _lanes(builder, cgutils.unpack_tuple(builder, arguments[4]))
+        nothing = _FOUR_WORDS(None)
+
+        # Towards higher cells, a run ends at the lowest bit of the ray that is not part of it.
+        ray = builder.load(rays, align=8)
+        stops = builder.and_(ray, no_runs)
+        stop = builder.and_(builder.and_(stops, builder.sub(nothing, stops)), ends)
+        run = builder.and_(ray, builder.sub(stop, _FOUR_WORDS([1] * 4)))
+        upwards = builder.select(builder.icmp_unsigned("==", stop, nothing), nothing, run)
+
+        # Towards lower cells, it ends at the highest such bit.
+        ray = builder.load(builder.gep(rays, [ir.IntType(64)(1)]), align=8)
+        stops = builder.and_(ray, no_runs)
+        is_enclosed = builder.icmp_signed(">", builder.and_(stops, ends), builder.and_(stops, builder.not_(ends)))
+        for _ in range(3):  # Fill in the rest of the ray.
+            stops = builder.or_(stops, builder.lshr(stops, step))
+            step = builder.add(step, step)
+        downwards = builder.select(is_enclosed, builder.and_(ray, builder.not_(stops)), nothing)
+        return _union(builder, builder.or_(upwards, downwards))
+
+    return types.uint64(params, types.int64, types.uint64, types.uint64, _FOUR), generate
 
 
 _beyond_runs = cast(Callable[[Bits, tuple[Bits, ...], tuple[Bits, ...]], Bits], intrinsic(_beyond_runs_typer))
 """The cells just past each run, of up to six discs, that starts beside `ends`. It takes each axis's runs and step."""
+_runs_on_rays = cast(Callable[[Row, int, Bits, Bits, tuple[Bits, ...]], Bits], intrinsic(_runs_on_rays_typer))
+"""The runs that one of `ends` closes, on the eight rays from `first_ray` on. It takes each axis's step."""
 
 
 @inline
@@ -86,19 +120,8 @@ def placements(params: Row, ends: Bits, runs: Bits) -> Bits:
 @inline
 def enclosed(params: Row, ends: Bits, runs: Bits, cell: int) -> Bits:
     """The discs of `runs` that a disc on `cell` would turn."""
-    turned = ZERO
-    first_ray = Bits(RAYS + 8 * cell)
-    for direction in range(4):
-        # Towards higher cells, a run ends at the lowest bit of the ray that is not part of it.
-        ray = params[first_ray + Bits(direction)]
-        stops = ray & ~runs
-        stop = stops & (ZERO - stops) & ends
-        turned |= ray & (stop - ONE) if stop else ZERO
-        # Towards lower cells, it ends at the highest such bit.
-        ray = params[first_ray + Bits(direction + 4)]
-        stop = (_TOP_BIT >> Bits(leading_zeros((ray & ~runs) | ONE))) & ray & ends
-        turned |= ray & (ZERO - stop - stop)
-    return turned
+    size = params[SIZE]
+    return _runs_on_rays(params, RAYS + 8 * cell, ends, runs, (ONE, size - ONE, size, size + ONE))
 
 
 @inline
