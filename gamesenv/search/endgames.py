@@ -1,7 +1,7 @@
 """The exact solvers as a timed player uses them: keeping whatever is known when time is up."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from gamesenv.core import workers
 from gamesenv.core.compiling.clock import clock
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Ints
+from gamesenv.core.rows import Ints, Row
 from gamesenv.core.solving import SolverLimitError
 from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.search.exact import AlphaBeta
@@ -64,12 +64,12 @@ class Endgames:
     def judge(self, state: State, actions: Sequence[int], deadline: float, stop: Ints) -> Verdict:
         """Solve a position that has a share of the time, trying its legal actions in this order."""
         verdict = Verdict()
-        seconds = deadline - clock()
-        method = self._by_tablebase if self._tablebase else self._by_alphabeta if self._game.scoring else self._by_proof
-        workers.run([partial(method, state, actions, verdict)], deadline, stop)
-        if method == self._by_alphabeta and verdict.best_action is not None:
-            deadline = min(deadline, clock() + _SHARE_FOR_THE_MARGIN * seconds)
-            workers.run([partial(self._improve_margin, state, actions, verdict)], deadline, stop)
+        if self._tablebase:
+            workers.run([partial(self._by_tablebase, state, actions, verdict)], deadline, stop)
+        elif self._game.scoring:
+            self._by_alphabeta(state, actions, verdict, deadline, stop)
+        else:
+            workers.run([partial(self._by_proof, state, actions, verdict)], deadline, stop)
         return verdict
 
     @cached_property
@@ -105,11 +105,21 @@ class Endgames:
         assert self._game.scoring is not None
         return AlphaBeta(self._game, self._game.scoring)
 
-    def _by_alphabeta(self, state: State, actions: Sequence[int], verdict: Verdict, stop: Ints) -> None:
-        """Finds out who wins, which is far quicker than by how much."""
-        children = self._game.stack([state.play(action) for action in actions])
-        self._alphabeta.prepare(children, MEMORY, self._guide)
-        for action, child in zip(actions, children, strict=True):
+    def _by_alphabeta(
+        self, state: State, actions: Sequence[int], verdict: Verdict, deadline: float, stop: Ints
+    ) -> None:
+        """First finds out who wins, which is far quicker than by how much."""
+        seconds = deadline - clock()
+        rows = self._game.stack([state.play(action) for action in actions])
+        self._alphabeta.prepare(rows, MEMORY, self._guide)
+        children = dict(zip(actions, rows, strict=True))
+        workers.run([partial(self._find_winner, children, verdict)], deadline, stop)
+        if verdict.best_action is not None:
+            deadline = min(deadline, clock() + _SHARE_FOR_THE_MARGIN * seconds)
+            workers.run([partial(self._improve_margin, children, verdict)], deadline, stop)
+
+    def _find_winner(self, children: Mapping[int, Row], verdict: Verdict, stop: Ints) -> None:
+        for action, child in children.items():
             value = -self._alphabeta.score(child, stop, low=-1, high=1, threads=self._threads)
             if stop[0]:
                 return
@@ -118,13 +128,12 @@ class Endgames:
                 break
         verdict.best_action = max(verdict.values, key=verdict.values.__getitem__)
 
-    def _improve_margin(self, state: State, actions: Sequence[int], verdict: Verdict, stop: Ints) -> None:
+    def _improve_margin(self, children: Mapping[int, Row], verdict: Verdict, stop: Ints) -> None:
         """Replace the best action by each that is proven to have a better margin."""
         assert verdict.best_action is not None
         score = partial(self._alphabeta.score, stop=stop, threads=self._threads)
-        children = self._game.stack([state.play(action) for action in actions])
-        margin = -score(children[actions.index(verdict.best_action)])
-        for action, child in zip(actions, children, strict=True):
+        margin = -score(children[verdict.best_action])
+        for action, child in children.items():
             at_least = -score(child, high=-margin, guess=-margin)
             if stop[0]:
                 return

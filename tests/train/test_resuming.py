@@ -13,6 +13,7 @@ import pytest
 import torch
 
 import gamesenv
+from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.learner import Learner
 from gamesenv_agents.dqn.model import MaskedDQN
 from gamesenv_agents.progress import Progress
@@ -228,6 +229,19 @@ def test_a_checkpoint_of_format_2_resumes():
     assert checkpoints.latest(run)["done"] == 4
     assert cli.run(["train", "alphazero", "Counting-30-3p", "--out", "run", "--resume", "--iterations", "6"]) == 0
     assert folders.read(run).counters["iterations"] == 6
+
+
+def test_a_run_from_before_the_latest_features_plays_as_it_did_and_resumes():
+    run = shutil.copytree(DATA / "alphazero-quoridor-format-3", Path("run"))
+    agent = AlphaZero.load(run, simulations=0)
+    analysis = agent.analyze(agent.game.replay("a1h"))
+    assert analysis.value == pytest.approx(-0.534321, abs=1e-5)
+    assert analysis.probabilities[[0, 2, 4]] == pytest.approx([0.225468, 0.149753, 0.240432], abs=1e-5)
+
+    assert cli.run(["train", "alphazero", "Quoridor-3x3", "--out", "run", "--resume", "--iterations", "9"]) == 0
+    was_unused = ~agent.tensors()["trunk.0.weight"].any(dim=0)
+    assert was_unused.sum() == 264
+    assert folders.read(run).tensors["trunk.0.weight"][:, was_unused].any()
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ class Actor:
         if draws == 1:
             return openings
         leads = self._no_search.run(openings, evaluator).values.max(axis=1).reshape(-1, draws)
-        return openings[draws * np.arange(len(leads)) + leads.argmin(axis=1)]
+        return np.take(openings, draws * np.arange(len(leads)) + leads.argmin(axis=1), axis=0)
 
     def _new_games(self, count: int, evaluator: Evaluator) -> Rows:
         if count > len(self._spare_openings):  # Openings are made many at a time.
