@@ -24,11 +24,15 @@ _MOVES_IN_A_TENTH_OF_A_SECOND = 14
 _MOVES_FOR_EACH_OF_REACH = 0.8
 """What a game's `Scoring.reach` adds to that."""
 _GROWTH_PER_MOVE = 2.3
+_HOPELESS_MOVES = 100
+"""So many moves beyond that take longer than any limit. More could overflow a float."""
 _SHARE_IN_REACH = 0.7
 _SHARE_TO_TRY = 0.15
 """Where only trying shows how far the solver reaches. Its table keeps what it found for the next move."""
 _SHARE_FOR_THE_MARGIN = 0.25
 """Of the solver's time. The result is known by then, and the margin cannot change it."""
+_MARGIN_COST = 5
+"""The best margin takes about so many times as long to find as the winner."""
 
 
 @dataclass
@@ -57,9 +61,16 @@ class Endgames:
             return _SHARE_IN_REACH * (self._tablebase.count(state.row, limit) <= limit)
         if game.scoring is None or state.has_secret:
             return _SHARE_TO_TRY * can_prove(state)
-        reach = _MOVES_IN_A_TENTH_OF_A_SECOND + _MOVES_FOR_EACH_OF_REACH * game.scoring.reach
-        reach += math.log(10 * seconds, _GROWTH_PER_MOVE)
-        return _SHARE_IN_REACH * (game.scoring.remaining(game.params, state.row) <= reach)
+        return _SHARE_IN_REACH * (self.likely_seconds(state) <= seconds)
+
+    def likely_seconds(self, state: State) -> float:
+        """The time in which alpha-beta has a fair chance to find out who wins. Infinite without a `Scoring`."""
+        scoring = self._game.scoring
+        if scoring is None:
+            return math.inf
+        reach = _MOVES_IN_A_TENTH_OF_A_SECOND + _MOVES_FOR_EACH_OF_REACH * scoring.reach
+        moves_beyond = min(scoring.remaining(self._game.params, state.row) - reach, _HOPELESS_MOVES)
+        return 0.1 * math.pow(_GROWTH_PER_MOVE, moves_beyond)
 
     def judge(self, state: State, actions: Sequence[int], deadline: float, stop: Ints) -> Verdict:
         """Solve a position that has a share of the time, trying its legal actions in this order."""
@@ -109,13 +120,13 @@ class Endgames:
         self, state: State, actions: Sequence[int], verdict: Verdict, deadline: float, stop: Ints
     ) -> None:
         """First finds out who wins, which is far quicker than by how much."""
-        seconds = deadline - clock()
+        margin_seconds = _SHARE_FOR_THE_MARGIN * (deadline - clock())
         rows = self._game.stack([state.play(action) for action in actions])
         self._alphabeta.prepare(rows, MEMORY, self._guide)
         children = dict(zip(actions, rows, strict=True))
         workers.run([partial(self._find_winner, children, verdict)], deadline, stop)
-        if verdict.best_action is not None:
-            deadline = min(deadline, clock() + _SHARE_FOR_THE_MARGIN * seconds)
+        if verdict.best_action is not None and _MARGIN_COST * self.likely_seconds(state) <= margin_seconds:
+            deadline = min(deadline, clock() + margin_seconds)
             workers.run([partial(self._improve_margin, children, verdict)], deadline, stop)
 
     def _find_winner(self, children: Mapping[int, Row], verdict: Verdict, stop: Ints) -> None:

@@ -101,6 +101,14 @@ def test_a_timed_player_plays_a_disc_endgame_for_the_best_margin(monkeypatch):
         assert game.moves[0][player.act(state)] in gamesenv.solve(state).best_moves
 
 
+def test_the_tree_hands_over_at_once_where_the_solver_is_quick():
+    game = gamesenv.load("Reversi-8x8")
+    player = gamesenv.player("pretrained@3600s", game)
+    player.threads = 1
+    player.act(random_game(game, 0)[44])
+    assert player._timed.simulations < 5000  # The tree alone takes far more to prove 16 empty squares.
+
+
 def test_a_timed_player_runs_a_race_in_the_fewest_plies(monkeypatch):
     monkeypatch.setattr(timed, "_SHARE_BEFORE_SOLVER", 0)
     game = gamesenv.load("Quoridor-9x9")

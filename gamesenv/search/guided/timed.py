@@ -26,6 +26,7 @@ _LONGEST_SLICE = 0.02
 _RESERVE = 0.0005
 """Seconds that are left for reading the result."""
 _SHARE_BEFORE_SOLVER = 0.15
+"""For the tree to order the solver's moves. Of the move's time, or of the solver's if that is likely to be less."""
 _RIVALS_SHARE = 0.4
 """Of the simulations that are left, a move that is behind seldom gets more."""
 _NEARLY_FULL = 0.9
@@ -72,8 +73,10 @@ class TimedSearch:
         if self._trees.nodes["size"][0, self._trees.counters[0, ROOT]] == 1:  # The move is forced.
             self._simulate_until(started + min(_SHARE_BEFORE_SOLVER * self.seconds, _LONGEST_SLICE), stop)
             return self._result()
-        if share := self._endgames.share_for(self._state(root), self.seconds):
-            self._simulate_until(started + _SHARE_BEFORE_SOLVER * self.seconds, stop)
+        state = self._state(root)
+        if share := self._endgames.share_for(state, self.seconds):
+            seconds_at_stake = min(self.seconds, self._endgames.likely_seconds(state))
+            self._simulate_until(started + _SHARE_BEFORE_SOLVER * seconds_at_stake, stop)
             is_open = self._endgames.tells_wins_apart or not self._is_proven()
             if is_open and (solved := self._solve(root, started + (_SHARE_BEFORE_SOLVER + share) * self.seconds, stop)):
                 return solved
