@@ -9,7 +9,7 @@ import torch
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv_agents import BoardFeatures, MaskedDQN
+from gamesenv_agents import AlphaZero, BoardFeatures, MaskedDQN
 from gamesenv_agents.runs import folders
 from tests.support import DATA, python, random_game
 
@@ -164,11 +164,15 @@ def test_a_users_own_class_is_asked_for_and_not_imported(tmp_path):
     assert np.array_equal(*(player.act_batch(random_game(game, 0)[:-1]) for player in players))
 
 
-def test_compact_weights_are_a_quarter_of_the_size_and_load_close_to_the_whole_ones(tmp_path):
-    model = MaskedDQN(gym.make("Tricolore-5x5-v0"), seed=0)
+@pytest.mark.parametrize(("name", "share_of_size"), [("Tricolore-5x5", 0.51), ("Reversi-8x8", 0.32)])
+def test_compact_weights_are_smaller_and_load_close_to_the_whole_ones(name, share_of_size, tmp_path):
+    model = AlphaZero(name, seed=0)
+    with torch.no_grad():
+        for weights in model.network.parameters():
+            weights.normal_()
     model.save(tmp_path / "whole")
     folders.create(tmp_path / "compact", model.run_config(), folders.compact(model.tensors()), model.counters(), False)
     sizes = [(tmp_path / name / folders.WEIGHTS).stat().st_size for name in ("whole", "compact")]
-    assert sizes[1] < 0.27 * sizes[0]
-    for name, tensor in MaskedDQN.load(tmp_path / "compact").tensors().items():
-        assert (tensor - model.tensors()[name]).abs().max() <= model.tensors()[name].abs().max() / 200
+    assert sizes[1] < share_of_size * sizes[0]
+    for key, tensor in AlphaZero.load(tmp_path / "compact").tensors().items():
+        assert (tensor - model.tensors()[key]).abs().max() <= model.tensors()[key].abs().max() / 200

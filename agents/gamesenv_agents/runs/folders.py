@@ -33,6 +33,8 @@ LOCK = ".lock"
 CARD = "card.json"
 """Beside pretrained weights: how they were trained, and how strong they are."""
 _SCALE = ".scale"
+_LONG_TABLE = 4096
+"""Rows. No layer has more, but pattern tables do."""
 
 
 @dataclass(frozen=True)
@@ -135,10 +137,10 @@ def write_weights(path: Path, tensors: Tensors, counters: Mapping[str, Any]) -> 
 
 
 def compact(tensors: Tensors) -> Tensors:
-    """Weights at a quarter of the size: matrices in 8 bits with a scale for each row, and the rest in 16."""
+    """Weights in 16 bits. A long table is most of its network, and is kept in 8 bits with a scale for each row."""
     stored = {}
     for name, tensor in tensors.items():
-        if tensor.ndim == 2:
+        if tensor.ndim == 2 and len(tensor) > _LONG_TABLE:
             largest = tensor.abs().amax(dim=1, keepdim=True)
             scale = (largest / 126).clamp(min=1e-6).half()
             stored[name] = (tensor / scale).round().clamp(-127, 127).to(torch.int8)
