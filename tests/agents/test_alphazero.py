@@ -8,8 +8,13 @@ import torch
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.search.guided.search import Search
+from gamesenv.search.guided.tree import SearchSettings
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero import replay
+from gamesenv_agents.alphazero.actor import Actor
+from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.runs import folders
 from tests import nim
 from tests.support import DATA, PRECISION, SEED, every_id, random_game
@@ -83,6 +88,20 @@ def test_nothing_is_learnt_from_the_seats_that_greedy_plays():
     has_target = ~np.isnan(examples.values)
     assert (has_target.sum(axis=1) == 1).all()
     assert np.array_equal(examples.policies.sum(axis=1) > 0, has_target[:, 0])
+
+
+def test_an_opening_is_the_most_level_of_those_drawn():
+    """A search judges what the bare network has chosen."""
+    judge = AlphaZero.load("pretrained", "Reversi-6x6", simulations=100)
+    search = Search(judge.game.simulator, 1, SearchSettings(gumbel=True, scale=1.0))
+
+    def mean_lead(draws):
+        settings = AlphaZeroSettings(games=100, opening_plies=16, opening_share=1.0, opening_draws=draws)
+        actor = Actor(search, settings, Targets({}, judge.game), np.random.default_rng(SEED))
+        openings = judge.game.simulator.states(actor._level_openings(judge.current_evaluator()))
+        return np.mean([abs(judge.analyze(state).value) for state in openings])
+
+    assert mean_lead(draws=20) < 0.7 * mean_lead(draws=1)
 
 
 def test_games_that_reach_the_ply_limit_are_counted():
