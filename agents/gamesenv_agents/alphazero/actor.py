@@ -95,7 +95,8 @@ class Actor:
         if draws == 1:
             return openings
         leads = self._no_search.run(openings, evaluator).values.max(axis=1).reshape(-1, draws)
-        return np.take(openings, draws * np.arange(len(leads)) + leads.argmin(axis=1), axis=0)
+        most_level: Ints = draws * np.arange(len(leads)) + leads.argmin(axis=1)
+        return openings[most_level]
 
     def _new_games(self, count: int, evaluator: Evaluator) -> Rows:
         if count > len(self._spare_openings):  # Openings are made many at a time.
