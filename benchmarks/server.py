@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
@@ -31,34 +32,41 @@ def peoples_moves(client: httpx.Client) -> str:
 
 def watch(address: str, agent: str, warm: threading.Event, finished: threading.Event) -> None:
     with httpx.Client(base_url=address, timeout=120) as client:
-        view = {"done": True, "id": None}
+        view = {"done": True}
         while not finished.is_set():
             if view["done"]:
-                view = post(client, "tables", game="Reversi-8x8", seats=[agent] * 2, replaces=view["id"])
+                view = post(client, "tables", game="Reversi-8x8", seats=[agent] * 2)
             view = post(client, f"tables/{view['id']}/think", plies=len(view["moves"]))
             warm.set()
+
+
+def beside_thinking_agents(client: httpx.Client, address: str) -> str:
+    finished = threading.Event()
+    tabs = []
+    with ThreadPoolExecutor() as pool:
+        try:
+            for agent in ("mcts:200000", "pretrained@400"):
+                warm = threading.Event()
+                tabs.append(pool.submit(watch, address, agent, warm, finished))
+                warm.wait(120)
+            times = peoples_moves(client)
+        finally:
+            finished.set()
+    for tab in tabs:
+        tab.result()  # The times mean nothing if a tab has failed.
+    return times
 
 
 def main() -> None:
     command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", "0", "--runs", tempfile.mkdtemp()]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        address, finished = re.search(r"http://\S+", server.stdout.readline())[0] + "api/", threading.Event()
+        address = re.search(r"http://\S+", server.stdout.readline())[0] + "api/"
         try:
             with httpx.Client(base_url=address, timeout=120) as client:
                 peoples_moves(client)  # Compiles, or loads what is compiled.
                 print(f"Alone: {peoples_moves(client)}")
-                watchers = []
-                for agent in ("mcts:200000", "pretrained@400"):
-                    warm = threading.Event()
-                    watchers.append(threading.Thread(target=watch, args=(address, agent, warm, finished)))
-                    watchers[-1].start()
-                    warm.wait(120)
-                print(f"Beside two tabs whose agents think without pause: {peoples_moves(client)}")
-                finished.set()
-                for watcher in watchers:
-                    watcher.join()
+                print(f"Beside two tabs whose agents think without pause: {beside_thinking_agents(client, address)}")
         finally:
-            finished.set()
             server.terminate()
 
 
