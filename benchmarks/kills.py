@@ -11,6 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import torch
+
 import gamesenv
 from gamesenv_agents.runs import checkpoints, folders
 from gamesenv_train import cli, monitor
@@ -32,6 +34,7 @@ def done(folder: Path) -> int:
 
 def main(agent: str, kills: int) -> None:
     os.environ["GAMESENV_THREADS"] = "1"
+    torch.set_num_threads(1)  # A forked trainer would wait forever for the OpenMP threads of its parent.
     scratch, fork, rng = (
         Path(tempfile.mkdtemp(prefix="gamesenv-")),
         multiprocessing.get_context("fork"),
