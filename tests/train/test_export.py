@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -22,6 +23,7 @@ def outputs_in_onnx(folder, words, game):
     """It computes the features by the call that the file's own description gives."""
     assert cli.run(["export", *map(str, words), "--onnx", str(folder / "net.onnx")]) == 0
     assert b"site-packages" not in (folder / "net.onnx").read_bytes()
+    assert [(each.domain, each.version) for each in onnx.load(folder / "net.onnx").opset_import] == [("", 18)]
     session = onnxruntime.InferenceSession(folder / "net.onnx")
     description = json.loads(session.get_modelmeta().custom_metadata_map["gamesenv"])
     states = random_game(game, 0)[:-1][:40]

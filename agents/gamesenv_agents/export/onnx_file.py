@@ -14,6 +14,8 @@ from gamesenv_agents.export.networks import Exported, exported
 
 METADATA_KEY = "gamesenv"
 FORMAT = 1
+OPSET = 18
+"""The ONNX operator set of every exported file. Torch's default differs between its versions."""
 _EXAMPLES = 3
 
 
@@ -50,7 +52,7 @@ def _description(game: Game, network: Exported, inputs: dict[str, torch.Tensor])
 
 
 def as_onnx(player: Player, game: Game) -> tuple[bytes, dict[str, Any]]:
-    """The file's content, and its description. It takes over the player's network."""
+    """Return the ONNX file's content and its description. The player's network is changed, so do not reuse it."""
     if not find_spec("onnxscript"):
         raise GamesenvError("Exporting needs the 'onnx' extra: pip install '.[onnx]' in a clone.")
     network = exported(player)
@@ -66,6 +68,7 @@ def as_onnx(player: Player, game: Game) -> tuple[bytes, dict[str, Any]]:
                 input_names=list(inputs),
                 output_names=list(network.outputs),
                 dynamic_shapes={"inputs": batch},
+                opset_version=OPSET,
                 dynamo=True,
                 verbose=False,
             )
