@@ -13,19 +13,41 @@ from gamesenv.core.seeding import Seed
 from gamesenv.players.base import Player, RowPlayer, require_live
 
 
+def _observations_fit(game: Game, space: Any) -> bool:
+    """Return whether `space` describes the game's Dict observation, its board alone, or its flattened board."""
+    boards: list[Any] = [spaces.Box(*game.observation_bounds, game.observation_shape, np.float32)]
+    mask_types: list[Any] = [np.int8]
+    # A game made from another library's environment shows that environment's own values, converted to float32.
+    # So a model that was trained directly on that environment fits as well.
+    if layout := getattr(getattr(game, "definition", None), "_layout", None):
+        boards += [layout.board] if layout.board.shape == game.observation_shape else []
+        mask_types += [np.bool_, np.uint8, np.int32, np.int64, np.float32, np.float64]
+    if not isinstance(space, spaces.Dict):
+        return isinstance(space, spaces.Box) and space in (*boards, *map(spaces.flatten_space, boards))
+    masks = [spaces.MultiBinary(game.num_actions), *(spaces.Box(0, 1, (game.num_actions,), t) for t in mask_types)]
+    has_our_keys = set(space.spaces) == {"observation", "action_mask"}
+    return has_our_keys and space["observation"] in boards and space["action_mask"] in masks
+
+
 def _check_spaces(game: Game, model: Any) -> None:
-    """Refuse a model whose declared spaces are not the game's. A flat `Box` will do."""
+    """Refuse a model that declares other observations (keys, shape, bounds or dtype) or actions than the game's."""
+    name = type(model).__name__
     space = getattr(model, "observation_space", None)
-    board = space.spaces.get("observation") if isinstance(space, spaces.Dict) else space
-    shape = getattr(board, "shape", None)
-    is_flat = isinstance(space, spaces.Box) and shape == (game.observation_size,)
-    shape_fits = space is None or is_flat or shape == game.observation_shape
-    actions = getattr(getattr(model, "action_space", None), "n", game.num_actions)
-    if not shape_fits or actions != game.num_actions:
+    if space is not None and not _observations_fit(game, space):
+        low, high = game.observation_bounds
         raise GamesenvError(
-            f"The {type(model).__name__} takes observations of shape {shape} and has {actions} actions, "
-            f"but {game} has {game.observation_shape} and {game.num_actions}. If it was trained under a wrapper that "
-            "changes observations, such as VecFrameStack, give a function that applies the wrapper and calls it."
+            f"The {name} takes observations of {space}, but {game} gives a float32 'observation' of shape "
+            f"{game.observation_shape} with values from {low:g} to {high:g}, and an int8 'action_mask' of "
+            f"{game.num_actions} actions. If the model was trained under a wrapper that changes observations, such as "
+            "RescaleObservation or VecFrameStack, give a function that makes the same change and calls its predict."
+        )
+    actions = getattr(model, "action_space", None)
+    if isinstance(actions, spaces.Space) and not (
+        isinstance(actions, spaces.Discrete) and (actions.start, actions.n) == (0, game.num_actions)
+    ):
+        raise GamesenvError(
+            f"The {name} has the actions {actions}, but {game} has {game.num_actions} actions, numbered from 0. "
+            "Give a model that was trained on this game, or a function that translates its actions."
         )
 
 
