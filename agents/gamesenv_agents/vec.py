@@ -1,11 +1,13 @@
 """Stable-Baselines3's `VecEnv`, over our batched environment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
@@ -16,12 +18,39 @@ from gamesenv.games.catalog import as_game
 
 
 class SB3VecEnv(VecEnv):
+    """A `GameVectorEnv` with same-step resets, as an SB3 `VecEnv`.
+
+    In self-play (`opponent=None`), the caller moves for both seats of a zero-sum game. Rewards are then the first
+    seat's, so that a `VecMonitor` adds up the return of one seat. SB3's algorithms and `evaluate_policy` would take
+    that for the agent's own return, so `step` is refused outside `moving_for_both_seats`.
+    """
+
+    buf_infos: Sequence[dict[str, Any]] = ({},)
+    """The infos of the latest step, under the name that `DummyVecEnv` uses."""
+    _caller_moves_for_both_seats = False
+
     def __init__(self, envs: GameVectorEnv) -> None:
-        """`envs` resets in the same step, as SB3 expects."""
         self.envs = envs
         self._seat_key = "mover" if envs.opponent is None else "seat"
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata = envs.metadata
+
+    @property
+    def is_self_play(self) -> bool:
+        return self._seat_key == "mover"
+
+    def mover_signs(self) -> NDArray[np.float32]:
+        """Return, for each game in self-play, +1 if the first seat is to move and -1 if the second is."""
+        return np.where(self.envs.batch.seats() == 0, 1, -1).astype(np.float32)
+
+    @contextmanager
+    def moving_for_both_seats(self) -> Iterator[None]:
+        """Allow `step` in self-play, for a caller that accounts for the change of seats."""
+        self._caller_moves_for_both_seats = True
+        try:
+            yield
+        finally:
+            self._caller_moves_for_both_seats = False
 
     def _split(self, info: dict[str, Any]) -> list[dict[str, Any]]:
         """From Gymnasium's dict of arrays to SB3's list of dicts."""
@@ -44,6 +73,9 @@ class SB3VecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
+        if self.is_self_play and not self._caller_moves_for_both_seats:
+            raise no_opponent(self)
+        signs = self.mover_signs() if self.is_self_play else 1
         observation, rewards, terminated, truncated, info = self.envs.step(self._actions)
         infos = self._split(info)
         dones = terminated | truncated
@@ -57,7 +89,8 @@ class SB3VecEnv(VecEnv):
                 "terminal_observation": info["final_obs"][index],
                 "TimeLimit.truncated": not terminated[index],
             }
-        return observation, rewards.astype(np.float32), dones, infos
+        self.buf_infos = infos
+        return observation, signs * rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
         self.envs.close()
@@ -113,9 +146,25 @@ def make_vec_env(game: Game | str, n_envs: int = 32, *, opponent: Any = "random"
 
 
 def batched(game: Game, n_envs: int, **kwargs: Any) -> VecEnv:
-    """`make_vec_env`, where the opponent may also be None. An info's `seat` is then the next mover."""
+    """Return what `make_vec_env` does, but allow `opponent=None` for self-play. An info's `seat` is then the mover."""
     keywords = {**kwargs, "autoreset_mode": AutoresetMode.SAME_STEP}
     return VecMonitor(SB3VecEnv(GameVectorEnv(game, checked_int("n_envs", n_envs, 1, 65_536), **keywords)))
+
+
+def self_play_env(env: VecEnv | None) -> SB3VecEnv | None:
+    """Return the self-play environment inside `env`'s wrappers, or None if `env` has an opponent."""
+    inner = None if env is None else env.unwrapped
+    return inner if isinstance(inner, SB3VecEnv) and inner.is_self_play else None
+
+
+def no_opponent(env: SB3VecEnv) -> GamesenvError:
+    """Return the error for a use of the self-play environment that needs an opponent."""
+    game = env.envs.game.id
+    return GamesenvError(
+        "This is a self-play environment: it has no opponent, so its rewards do not measure a model, and only "
+        f"MaskedDQN.learn can step it. Use make_vec_env({game!r}, opponent=...) in its place, "
+        f"or measure a model with gamesenv.evaluate(model, {game!r})."
+    )
 
 
 def game_of(env: VecEnv | None) -> Game | None:

@@ -3,14 +3,16 @@
 Classes are stored by name. Loading looks names up in a fixed list and never imports one.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
+import math
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3 import DQN
+from stable_baselines3.common.buffers import DictReplayBuffer
 from stable_baselines3.common.torch_layers import CombinedExtractor
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import nn
@@ -18,6 +20,7 @@ from torch import nn
 from gamesenv import GamesenvError
 from gamesenv.networks import layouts
 from gamesenv_agents.dqn.features import BoardFeatures
+from gamesenv_agents.dqn.policy import MaskedDQNPolicy
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import CONFIG, damaged
 from gamesenv_agents.runs.tensor_files import Tensors
@@ -46,7 +49,9 @@ SETTINGS = (
     "exploration_initial_eps",
     "exploration_final_eps",
 )
-"""The keywords that a run stores. No other is taken from a file."""
+"""The keywords that every run stores. Only these and `OPTIONAL_SETTINGS` are taken from a file."""
+OPTIONAL_SETTINGS = ("replay_buffer_class", "replay_buffer_kwargs", "optimize_memory_usage", "stats_window_size")
+"""The keywords that older runs lack. They matter only for further training."""
 
 _CLASSES: dict[str, type] = {
     known.__name__: known
@@ -55,6 +60,7 @@ _CLASSES: dict[str, type] = {
         *(getattr(torch.optim, name) for name in ("Adam", "AdamW", "NAdam", "RAdam", "RMSprop", "SGD")),
         BoardFeatures,
         CombinedExtractor,
+        DictReplayBuffer,
     )
 }
 
@@ -110,7 +116,9 @@ def keywords_to_json(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [keywords_to_json(part) for part in value]
     if isinstance(value, np.generic):
-        return value.item()
+        return keywords_to_json(value.item())
+    if isinstance(value, float) and not math.isfinite(value):  # JSON has no infinity.
+        return {"float": str(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, type) and _CLASSES.get(value.__name__) is value:
@@ -118,18 +126,21 @@ def keywords_to_json(value: Any) -> Any:
     return {"yours": getattr(value, "__qualname__", type(value).__qualname__)}
 
 
-def keywords_from_json(value: Any) -> Any:
+def keywords_from_json(value: Any, keyword: str) -> Any:
+    """Undo `keywords_to_json`. If `value` needs the user's own code, the error asks for `keyword`."""
     if isinstance(value, list):
-        return [keywords_from_json(part) for part in value]
+        return [keywords_from_json(part, keyword) for part in value]
     if not isinstance(value, dict):
         return value
     if list(value) == ["yours"]:
         raise GamesenvError(
-            f"The run uses your own {value['yours']}, and a run stores no code: pass the same policy_kwargs to load."
+            f"The run uses your own {value['yours']}, and a run stores no code: pass the same {keyword} to load."
         )
     if list(value) == ["class"]:
         return _CLASSES[value["class"]]
-    return {key: keywords_from_json(part) for key, part in value.items()}
+    if list(value) == ["float"]:
+        return float(value["float"])
+    return {key: keywords_from_json(part, keyword) for key, part in value.items()}
 
 
 class SampledSchedule(NamedTuple):
@@ -153,8 +164,9 @@ def _learning_rate(stored: list[float]) -> float | SampledSchedule:
 
 
 def describe(model: DQN) -> dict[str, Any]:
-    """The `model` of a run's config."""
-    settings = {name: getattr(model, name) for name in SETTINGS}
+    """Return the `model` entry of a run's config."""
+    settings = {name: getattr(model, name) for name in (*SETTINGS, *OPTIONAL_SETTINGS) if name != "stats_window_size"}
+    settings["stats_window_size"] = model._stats_window_size
     settings["learning_rate"] = float(model.lr_schedule(1.0))
     frequency: Any = model.train_freq
     settings["train_freq"] = [frequency.frequency, frequency.unit.value]
@@ -163,6 +175,7 @@ def describe(model: DQN) -> dict[str, Any]:
         "action_space": space_to_json(model.action_space),
         "settings": keywords_to_json(settings),
         "learning_rates": SampledSchedule.of(model.lr_schedule).values,
+        "policy_class": None if model.policy_class is MaskedDQNPolicy else keywords_to_json(model.policy_class),
         "trained_under": getattr(model, "trained_under", []),
         "policy_kwargs": keywords_to_json({k: v for k, v in model.policy_kwargs.items() if k not in GAME_KEYWORDS}),
         "action_features": "features_of" in model.policy_kwargs,
@@ -192,6 +205,15 @@ class StoredNormalizer(NamedTuple):
             if _NORMALIZER + "mean" in tensors
             else None
         )
+
+    def give_to(self, normalizer: VecNormalize, steps: int) -> None:
+        """Give these statistics, worth `steps` observations, to a `VecNormalize` that has seen fewer."""
+        board = cast(Any, normalizer).obs_rms["observation"]
+        if board.count < max(steps, 1):
+            board.mean = self.mean.copy()
+            board.var = np.maximum(self.deviation**2 - normalizer.epsilon, 0)
+            board.count = max(steps, 1)
+            normalizer.clip_obs = float(self.clip[0])
 
     def tensors(self) -> Tensors:
         return {_NORMALIZER + name: torch.tensor(array) for name, array in self._asdict().items()}
@@ -232,17 +254,27 @@ def _tensors(run: folders.Run, seat: int | None) -> Tensors:
     return tensors
 
 
-def read(run: folders.Run, seat: int | None, policy_kwargs: dict[str, Any] | None) -> Stored:
-    """`policy_kwargs` stand in for stored ones of the same name."""
+def read(
+    run: folders.Run, seat: int | None, policy_kwargs: dict[str, Any] | None, optional: Collection[str] = ()
+) -> Stored:
+    """Return what a run holds of one DQN.
+
+    Args:
+        run: The run of a DQN or of a duel.
+        seat: Which network of a duel to read.
+        policy_kwargs: These replace the stored ones of the same name.
+        optional: The names of the `OPTIONAL_SETTINGS` to read.
+    """
     tensors = _tensors(run, seat)
     model = run.config.model
     given = policy_kwargs or {}
     try:
         kept = {name: value for name, value in model["policy_kwargs"].items() if name not in given}
-        keywords = {name: model["settings"][name] for name in SETTINGS}
+        names = [*SETTINGS, *(name for name in optional if name in model["settings"])]
+        keywords = {name: keywords_from_json(model["settings"][name], name) for name in names}
         keywords["learning_rate"] = _learning_rate(model["learning_rates"])
         keywords["train_freq"] = tuple(keywords["train_freq"])
-        keywords["policy_kwargs"] = {**keywords_from_json(kept), **given}
+        keywords["policy_kwargs"] = {**keywords_from_json(kept, "policy_kwargs"), **given}
         keywords["action_features"] = bool(model["action_features"])
         keywords["patterns"] = bool(model["patterns"])
         return Stored(
@@ -261,6 +293,13 @@ def read(run: folders.Run, seat: int | None, policy_kwargs: dict[str, Any] | Non
         raise damaged(run.path, f"{CONFIG} does not describe a DQN ({error!r}).") from None
 
 
+def check_needs_no_policy_class(run: folders.Run) -> None:
+    """Refuse a run whose policy was of the user's own class."""
+    if stored := run.config.model.get("policy_class"):
+        name = stored.get("yours") if isinstance(stored, dict) else stored
+        raise GamesenvError(f"The run uses your own {name}, and a run stores no code: pass policy_class= to load.")
+
+
 def network_settings(stored: Stored) -> dict[str, Any]:
     """The settings of `gamesenv train dqn` that give the stored network."""
     policy = stored.keywords["policy_kwargs"]
@@ -272,8 +311,9 @@ def network_settings(stored: Stored) -> dict[str, Any]:
 
 
 def custom_keywords(custom_objects: Mapping[str, Any]) -> dict[str, Any]:
-    """Of SB3's `custom_objects`, those that stand for something that a run stores. SB3 ignores the others too."""
-    keywords = {name: value for name, value in custom_objects.items() if name in (*SETTINGS, "policy_kwargs")}
+    """Return those of SB3's `custom_objects` that replace something that a run stores. SB3 ignores the others too."""
+    known = (*SETTINGS, *OPTIONAL_SETTINGS, "policy_class", "policy_kwargs")
+    keywords = {name: value for name, value in custom_objects.items() if name in known}
     if "lr_schedule" in custom_objects:
         keywords.setdefault("learning_rate", custom_objects["lr_schedule"])
     return keywords

@@ -3,7 +3,6 @@
 import math
 import random
 import sys
-from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self, cast
 
@@ -20,26 +19,23 @@ from stable_baselines3.common.type_aliases import (
     DictReplayBufferSamples,
     GymEnv,
     MaybeCallback,
-    TrainFreq,
-    TrainFrequencyUnit,
+    RolloutReturn,
 )
-from stable_baselines3.common.utils import obs_as_tensor
-from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
+from stable_baselines3.common.vec_env import unwrap_vec_normalize
 from torch.nn import functional
 
 from gamesenv import Game, GamesenvError, Player, State
-from gamesenv.envs.base import observation_space
 from gamesenv.games.catalog import as_game
 from gamesenv.players.models import ModelPlayer, wrappers_that_change_observations
 from gamesenv_agents import origins
 from gamesenv_agents.agent import check_opponent
 from gamesenv_agents.augmentation import SymmetryAugmenter
 from gamesenv_agents.devices import usable_device
-from gamesenv_agents.dqn import description
+from gamesenv_agents.dqn import description, fitting, replay
 from gamesenv_agents.dqn.defaults import suits_self_play
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy, MaskedQNetwork
 from gamesenv_agents.dqn.saving import SavedDQN
-from gamesenv_agents.dqn.self_play import OTHER_SEAT_MOVES, ROLLOUT, Examples, Rollout, explore
+from gamesenv_agents.dqn.self_play import Examples, Rollout
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.dqn.training import (
     RoundCallback,
@@ -47,6 +43,7 @@ from gamesenv_agents.dqn.training import (
     filled_in,
     model_keywords,
     network_defaults,
+    normalized,
     own_game,
     sb3_keywords,
 )
@@ -54,7 +51,7 @@ from gamesenv_agents.pool import SnapshotPool
 from gamesenv_agents.process_state import seed_torch
 from gamesenv_agents.progress import Progress, finite_loss
 from gamesenv_agents.runs.config import GameReference
-from gamesenv_agents.vec import SB3VecEnv, batched, game_of
+from gamesenv_agents.vec import batched, game_of, self_play_env
 
 _DEFAULTS = DQNRunSettings.checked({})
 """They suit short games with one reward at the end."""
@@ -63,6 +60,16 @@ _ENDLESS = sys.maxsize // 2
 _STEPS_PER_UPDATE = 16
 _HUBER_DELTA = 2.0
 """Errors in returns from -1 to 1 stay within the squared part, so Q learns their mean."""
+
+
+def _narrowed(legal: NDArray[np.bool_], action_masks: Any) -> NDArray[np.bool_]:
+    """Return the legal actions that `action_masks` allows too."""
+    if np.size(action_masks) != legal.size:
+        raise GamesenvError(f"action_masks must have the shape {legal.shape}, got {np.shape(action_masks)}.")
+    allowed: NDArray[np.bool_] = legal & (np.reshape(action_masks, legal.shape) > 0)
+    if (legal.any(axis=-1) & ~allowed.any(axis=-1)).any():
+        raise GamesenvError("action_masks rules out every legal action of an observation. Allow at least one.")
+    return allowed
 
 
 class MaskedDQN(SavedDQN):
@@ -135,8 +142,6 @@ class MaskedDQN(SavedDQN):
         self.augment = augment
         self.rng = np.random.default_rng()
         self._augmenter: SymmetryAugmenter | None = None
-        self._plays_every_seat = False
-        self._latest_q_values: deque[NDArray[np.float32]] = deque(maxlen=ROLLOUT)
         self._timer: Progress | None = None
         keywords: dict[str, Any] = sb3_keywords(settings) | {"device": _DEFAULTS.device} | kwargs
         if keywords["device"] != "auto":  # SB3 would take the CPU, without a word, for a GPU that is not there.
@@ -159,12 +164,10 @@ class MaskedDQN(SavedDQN):
         opponent: str | None = settings.opponent
         if opponent == "self":
             opponent = None
-            keywords["buffer_size"] = ROLLOUT * settings.envs
         elif opponent == "snapshots":
             opponent = "random"
         env = batched(game, settings.envs, opponent=opponent, opening_plies=settings.opening_plies)
         model = cls(env, **keywords)
-        model.buffer_size = settings.buffer_size  # Once loaded, it may go on against an opponent.
         check_opponent(env.get_attr("opponent", 0)[0], game)
         if settings.opponent == "snapshots":
             model._pool = SnapshotPool(settings.pool_size, settings.snapshot_every, settings.pool_noise)
@@ -173,7 +176,10 @@ class MaskedDQN(SavedDQN):
 
     @classmethod
     def self_play(cls, game: Game | str, **settings: Any) -> Self:
-        """An untrained model whose `learn` moves for both seats of a two-player game.
+        """Return an untrained model whose `learn` moves for both seats of a two-player game.
+
+        The model has no replay buffer, and its environment has no opponent. To measure it, use `gamesenv.evaluate`,
+        or give SB3's `evaluate_policy` an environment from `make_vec_env`.
 
         Args:
             game: A game, or its name.
@@ -192,25 +198,58 @@ class MaskedDQN(SavedDQN):
             raise GamesenvError(
                 f"MaskedDQN needs a Dict observation with an 'action_mask' of shape ({actions},), got {space}."
             )
-        super()._setup_model()
+        replay.check_settings(self)
+        if self.env is not None:
+            fitting.check_env(self, self.env, self.augment)
+        if self_play_env(self.env):
+            # SB3 allocates a whole replay buffer unless it finds one, and self-play needs none.
+            self.replay_buffer = DictReplayBuffer(1, cast(spaces.Dict, space), self.action_space, self.device)
+            super()._setup_model()
+            self.replay_buffer = None
+        else:
+            super()._setup_model()
         self._adopt_env()
 
     def set_env(self, env: GymEnv, force_reset: bool = True) -> None:
-        super().set_env(env, force_reset)
+        """Go on learning in another environment. If that is refused, the model is unchanged.
+
+        A model from self-play gets an empty replay buffer of `buffer_size` when it first has an opponent.
+        The number of environments may change as long as the replay buffer is empty.
+
+        Args:
+            env: An environment with the same spaces, and with the wrappers that the model was trained under.
+            force_reset: If False, the games in progress go on, provided that `env` holds the same games as before.
+        """
+        env = self._wrap_env(env, self.verbose)
+        fitting.check_env(self, env, self.augment)
+        buffer = self.replay_buffer
+        if self_play_env(env):  # Stored transitions are kept for the next opponent.
+            buffer = buffer if buffer is not None and buffer.size() else None
+        elif buffer is None or buffer.n_envs != env.num_envs:
+            if buffer is not None and buffer.size():
+                raise GamesenvError(
+                    f"The replay buffer was filled by {buffer.n_envs} environments, and this VecEnv has "
+                    f"{env.num_envs}. Give it n_envs={buffer.n_envs}, or save the model and load it with env=."
+                )
+            buffer = replay.new_buffer(self, env.num_envs)
+        self._expect_observations(env, self.trained_under, self._statistics(), self.num_timesteps)
+        same_games = self.env is not None and self.env.unwrapped is env.unwrapped
+        same_scale = self.get_vec_normalize_env() is unwrap_vec_normalize(env)
+        self.replay_buffer = buffer
+        self.n_envs = env.num_envs
+        super().set_env(env, force_reset or not (same_games and same_scale))
+        if self._last_obs is None:
+            self._mark = None
+            self._steps = ()
         self._adopt_env()
 
     def _adopt_env(self) -> None:
+        """Note the environment's game and wrappers, which a saved run describes."""
         if self.env is None:
             return
-        normalizer = unwrap_vec_normalize(self.env)
-        if normalizer and normalizer.norm_obs and "action_mask" in (normalizer.norm_obs_keys or ()):
-            raise GamesenvError("VecNormalize would scale the mask: pass it norm_obs_keys=['observation'].")
         game = game_of(self.env)
-        if self.augment and (game is None or self.observation_space != observation_space(game)):
-            raise GamesenvError("augment=True needs a gamesenv environment with its own observations.")
         self._game_reference = GameReference.of(game)
         self.trained_under = wrappers_that_change_observations(self.env)
-        self._plays_every_seat = isinstance(self.env.unwrapped, SB3VecEnv) and self.env.unwrapped.envs.opponent is None
         self._augmenter = None
         if game and self.augment and len(game.symmetries) > 1:
             self._augmenter = SymmetryAugmenter(game, self.device)
@@ -232,26 +271,6 @@ class MaskedDQN(SavedDQN):
 
     # Choosing actions.
 
-    def _random_legal(self, masks: Any) -> NDArray[np.int64]:
-        scores = np.where(np.asarray(masks) > 0, self.rng.random(np.shape(masks)), -1)
-        return np.asarray(scores.argmax(axis=-1))
-
-    def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[Any, Any]:
-        observation = cast(dict[str, Any], self._last_obs)
-        if self._plays_every_seat:
-            self._latest_q_values.append(self._current_q_values())
-            actions = explore(self._latest_q_values[-1], observation["action_mask"], self.exploration_rate, self.rng)
-        elif self.num_timesteps < learning_starts:
-            actions = self._random_legal(observation["action_mask"])
-        else:
-            actions, _ = self.predict(observation)
-        return actions, actions
-
-    @torch.no_grad()
-    def _current_q_values(self) -> NDArray[np.float32]:
-        q_values = self.q_net(obs_as_tensor(cast(dict[str, Any], self._last_obs), self.device))
-        return np.asarray(q_values.cpu().numpy())
-
     def for_game(self, game: Game) -> Player:
         return ModelPlayer(game, self)
 
@@ -265,57 +284,76 @@ class MaskedDQN(SavedDQN):
             self.env.close()
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
     ) -> tuple[Any, Any]:
-        """SB3's call. Unless `deterministic`, each action is a random legal one with the chance `exploration_rate`."""
+        """Return a legal action for one observation or for each of a batch, and `state`, as in SB3.
+
+        Unless `deterministic`, each action is a random legal one with the chance `exploration_rate`.
+        `action_masks`, which sb3-contrib's tools pass, can rule out further actions besides the observation's mask.
+        """
         actions, state = self.policy.predict(observation, state, episode_start, deterministic=True)
+        allowed = np.asarray(observation["action_mask"]) > 0
+        if action_masks is not None:
+            allowed = _narrowed(allowed, action_masks)
+            if not np.take_along_axis(allowed, actions[..., None], axis=-1).all():
+                with torch.no_grad():
+                    q_values = self.q_net(self.policy.obs_to_tensor(observation)[0]).cpu().numpy()
+                actions = np.asarray(np.where(allowed, q_values.reshape(allowed.shape), -np.inf).argmax(axis=-1))
         if not deterministic:
             explore = self.rng.random(actions.shape) < self.exploration_rate
-            actions = np.where(explore, self._random_legal(observation["action_mask"]), actions)
+            actions = np.where(explore, self._random_legal(allowed), actions)
         return actions, state
 
     # Learning.
 
     @torch.no_grad()
     def targets(self, batch: DictReplayBufferSamples) -> torch.Tensor:
-        """Shape (batch, 1): the reward, plus the discounted value of the best legal next action."""
+        """Return the reward plus the discounted value of the best legal next action, with the shape (batch, 1).
+
+        The discount is the batch's `discounts` if it has them, as an n-step buffer's does, and otherwise `gamma`.
+        """
         next_observations = batch.next_observations
         next_q_values = self.q_net_target(next_observations)
         choosing_q_values = self.q_net(next_observations) if self.double else next_q_values
         next_actions = choosing_q_values.argmax(dim=1, keepdim=True)
         has_next_action = (next_observations["action_mask"] > 0).any(dim=1, keepdim=True)
         next_values = torch.where((batch.dones == 0) & has_next_action, next_q_values.gather(1, next_actions), 0.0)
-        return batch.rewards + self.gamma * next_values
+        return batch.rewards + (self.gamma if batch.discounts is None else batch.discounts) * next_values
 
     def _sample_batch(self, size: int) -> DictReplayBufferSamples:
         assert self.replay_buffer is not None
-        batch = cast(DictReplayBufferSamples, self.replay_buffer.sample(size, self._vec_normalize_env))
-        return augmented(batch, self._augmenter) if self._augmenter else batch
-
-    def _store_transition(
-        self, replay_buffer: Any, buffer_action: Any, new_obs: Any, reward: Any, dones: Any, infos: Any
-    ) -> None:
-        super()._store_transition(replay_buffer, buffer_action, new_obs, reward, dones, infos)
-        if self._plays_every_seat:
-            batch = self._batch()
-            turn_passed = (batch.last_movers() != batch.seats()) & ~dones
-            replay_buffer.dones[replay_buffer.pos - 1, turn_passed] = OTHER_SEAT_MOVES
+        normalizer = self._vec_normalize_env
+        if self._augmenter is None:
+            return cast(DictReplayBufferSamples, self.replay_buffer.sample(size, normalizer))
+        # Each cell has its own statistics, so a board is turned before it is normalized.
+        batch = augmented(cast(DictReplayBufferSamples, self.replay_buffer.sample(size, None)), self._augmenter)
+        return normalized(batch, normalizer) if normalizer else batch
 
     def _examples_from_replay(self, count: int, size: int) -> Iterator[Examples]:
+        if self.replay_buffer is None or not self.replay_buffer.size():
+            return
         for _ in range(count):
             batch = self._sample_batch(size)
             yield batch.observations, batch.actions.long(), self.targets(batch)
 
     def _examples_from_self_play(self, size: int) -> Iterator[Examples]:
-        rollout = Rollout.latest(cast(DictReplayBuffer, self.replay_buffer), len(self._latest_q_values))
-        q_values = np.stack([*self._latest_q_values, self._current_q_values()])
-        return rollout.examples(rollout.targets(q_values, self.gamma), size, self._augmenter, self.rng)
+        if not self._steps:
+            return
+        rollout = Rollout.of(self._steps, self.device)
+        q_values = np.stack([*(step.q_values for step in self._steps), self._current_q_values()])
+        yield from rollout.examples(rollout.targets(q_values, self.gamma), size, self._augmenter, self.rng)
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
+        """Update the network on `gradient_steps` replayed batches or, in self-play, on each step of the rollout."""
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
         network = cast(MaskedQNetwork, self.q_net)
-        if self._plays_every_seat:
+        if self_play_env(self.env):
             examples = self._examples_from_self_play(batch_size)
         else:
             examples = self._examples_from_replay(gradient_steps, batch_size)
@@ -385,11 +423,8 @@ class MaskedDQN(SavedDQN):
             done = self._timer.share
         self._current_progress_remaining = max(1.0 - done, 0.0)
 
-    def collect_rollouts(
-        self, env: VecEnv, callback: BaseCallback, train_freq: TrainFreq, *args: Any, **kwargs: Any
-    ) -> Any:
-        if self._plays_every_seat:
-            train_freq = TrainFreq(ROLLOUT, TrainFrequencyUnit.STEP)
-        rollout = super().collect_rollouts(env, callback, train_freq, *args, **kwargs)
+    def collect_rollouts(self, *args: Any, **kwargs: Any) -> RolloutReturn:
+        """Play until the next update is due, and end training if its minutes are over."""
+        rollout = super().collect_rollouts(*args, **kwargs)
         out_of_time = self._timer is not None and self.progress >= 1
         return rollout._replace(continue_training=False) if out_of_time else rollout

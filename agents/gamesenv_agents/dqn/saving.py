@@ -7,29 +7,37 @@ from typing import Any, Self, cast
 
 import numpy as np
 import torch
-from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import DictReplayBuffer
 from stable_baselines3.common.type_aliases import GymEnv
 from stable_baselines3.common.utils import get_system_info
+from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.envs.episodes.batch import Batch
 from gamesenv_agents import origins
 from gamesenv_agents.agent import Agent, refuse_effort
-from gamesenv_agents.dqn import description
+from gamesenv_agents.dqn import description, fitting, replay
+from gamesenv_agents.dqn.collecting import CollectingDQN
 from gamesenv_agents.dqn.description import StoredNormalizer
 from gamesenv_agents.dqn.player import DQNPlayer
+from gamesenv_agents.dqn.self_play import Step
 from gamesenv_agents.pool import SnapshotPool
 from gamesenv_agents.runs import archives, checkpoints, folders
 from gamesenv_agents.runs.checkpoints import Checkpoint
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 from gamesenv_agents.runs.tensor_files import Tensors
-from gamesenv_agents.vec import SB3VecEnv, game_of
+from gamesenv_agents.vec import SB3VecEnv, game_of, self_play_env
 
 _BEST_MODEL = "best_model"
 """The name under which SB3's `EvalCallback` saves."""
 
 
+_PLAYING_ONLY: dict[str, Any] = {
+    "replay_buffer_class": None,
+    "replay_buffer_kwargs": None,
+    "optimize_memory_usage": False,
+}
+"""The keywords that load a model without its own kind of replay buffer, which it does not need in order to play."""
 _COUNTS = ("num_timesteps", "_n_updates", "_n_calls", "_episode_num", "exploration_rate")
 
 
@@ -38,7 +46,7 @@ def _columns(buffer: DictReplayBuffer) -> list[np.ndarray[Any, Any]]:
     return [*observations, buffer.actions, buffer.rewards, buffer.dones, buffer.timeouts]
 
 
-class SavedDQN(DQN, Agent):
+class SavedDQN(CollectingDQN, Agent):
     stored_normalizer: StoredNormalizer | None = None
     """Of a loaded model that was trained under `VecNormalize`. `gamesenv.player` applies it."""
     trained_under: Sequence[str] = ()
@@ -58,8 +66,27 @@ class SavedDQN(DQN, Agent):
             features=game and game.features.version,
         )
 
+    def _statistics(self) -> StoredNormalizer | None:
+        """Return the statistics by which the network's observations are normalized, if they are."""
+        return StoredNormalizer.of(self.get_vec_normalize_env()) or self.stored_normalizer
+
+    def _expect_observations(
+        self, env: VecEnv | None, trained_under: Sequence[str], statistics: StoredNormalizer | None, steps: int
+    ) -> None:
+        """Prepare for weights that were trained for `steps` steps under these wrappers and statistics.
+
+        An environment that lacks such a wrapper is refused, and a new `VecNormalize` receives the statistics.
+        """
+        if env is None:
+            self.trained_under = trained_under
+        else:
+            fitting.check_wrappers(env, trained_under, statistics)
+            if statistics and (normalizer := unwrap_vec_normalize(env)):
+                statistics.give_to(normalizer, steps)
+        self.stored_normalizer = statistics
+
     def tensors(self) -> Tensors:
-        normalizer = StoredNormalizer.of(self.get_vec_normalize_env()) or self.stored_normalizer
+        normalizer = self._statistics()
         return {**self.q_net.state_dict(), **(normalizer.tensors() if normalizer else {})}
 
     def counters(self) -> dict[str, Any]:
@@ -69,6 +96,8 @@ class SavedDQN(DQN, Agent):
         env = None if self.env is None else self.env.unwrapped
         if not isinstance(env, SB3VecEnv):
             raise GamesenvError("A checkpoint holds the games in flight, so it needs an environment from make_vec_env.")
+        if self.get_vec_normalize_env():
+            raise GamesenvError("A checkpoint cannot hold the state of VecNormalize. Use save and save_replay_buffer.")
         return env.envs.batch
 
     def checkpoint(self) -> Checkpoint:
@@ -78,6 +107,8 @@ class SavedDQN(DQN, Agent):
             checkpoint["pool"] = self._pool.checkpoint(batch)
         if games := batch.checkpoint():  # Otherwise new games start after a resume.
             checkpoint |= {"games": games, "rng": batch.rng.bit_generator.state}
+            if self._steps and not self._rollout_is_complete and self._is_in_step_with_env():
+                checkpoint["steps"] = [list(step) for step in self._steps]
         return checkpoint
 
     def restore(self, checkpoint: Checkpoint) -> None:
@@ -87,6 +118,7 @@ class SavedDQN(DQN, Agent):
         batch = self._batch()
         assert self.env is not None
         self.env.reset()
+        self._mark = None
         self.restore_model(checkpoint["model"])
         if self._pool and "pool" in checkpoint:
             self._pool.restore(checkpoint["pool"], batch, self.policy)
@@ -95,14 +127,18 @@ class SavedDQN(DQN, Agent):
         batch.restore(checkpoint["games"])
         batch.rng.bit_generator.state = checkpoint["rng"]
         observations, masks = batch.game.simulator.observe(batch.games.rows)
-        self._last_obs = {"action_mask": masks, "observation": observations.reshape(-1, *batch.game.observation_shape)}
+        self._go_on_from({"action_mask": masks, "observation": observations.reshape(-1, *batch.game.observation_shape)})
+        self._steps = tuple(Step(*step) for step in checkpoint.get("steps", ()))
+        self._rollout_is_complete = False
 
     def model_checkpoint(self) -> Checkpoint:
-        """Of the networks, the optimizer and the replay buffer."""
-        buffer = cast(DictReplayBuffer, self.replay_buffer)
+        """Return the checkpoint of the networks, the optimizer and the replay buffer, without the environment."""
+        buffer = cast(DictReplayBuffer | None, self.replay_buffer)
         return {
             "policy": checkpoints.network_checkpoint(self.policy, self.policy.optimizer),
-            "replay": [buffer.pos, buffer.full, [column[: buffer.size()] for column in _columns(buffer)]],
+            "replay": None
+            if buffer is None
+            else [buffer.pos, buffer.full, [column[: buffer.size()] for column in _columns(buffer)]],
             "counts": {name: getattr(self, name) for name in _COUNTS},
             "rng": self.rng.bit_generator.state,
             "numpy": np.random.get_state(legacy=False),  # SB3 draws its batches from the global generator.
@@ -110,10 +146,11 @@ class SavedDQN(DQN, Agent):
 
     def restore_model(self, checkpoint: Checkpoint) -> None:
         checkpoints.restore_network(checkpoint["policy"], self.policy, self.policy.optimizer)
-        buffer = cast(DictReplayBuffer, self.replay_buffer)
-        buffer.pos, buffer.full, columns = checkpoint["replay"]
-        for column, stored in zip(_columns(buffer), columns, strict=True):
-            column[: len(stored)] = stored
+        buffer = cast(DictReplayBuffer | None, self.replay_buffer)
+        if buffer is not None and checkpoint["replay"]:
+            buffer.pos, buffer.full, columns = checkpoint["replay"]
+            for column, stored in zip(_columns(buffer), columns, strict=True):
+                column[: len(stored)] = stored
         for name in _COUNTS:
             setattr(self, name, checkpoint["counts"][name])
         self.rng.bit_generator.state = checkpoint["rng"]
@@ -141,19 +178,48 @@ class SavedDQN(DQN, Agent):
             overwrite |= path.suffix == archives.SUFFIX and path.is_file()
         Agent.save(self, path, overwrite=overwrite)
 
+    def save_replay_buffer(self, path: Any) -> None:
+        """Write the replay buffer in SB3's format. A model that has only played itself has none."""
+        if self.replay_buffer is None:
+            raise GamesenvError("Self-play uses no replay buffer, so there is none to save. `save` alone is enough.")
+        super().save_replay_buffer(path)
+
+    def load_replay_buffer(self, path: Any, truncate_last_traj: bool = True) -> None:
+        """Replace the replay buffer and its settings with those of a saved one. Loading runs no code."""
+        if self_play_env(self.env):
+            raise GamesenvError(
+                f"Self-play uses no replay buffer, so it cannot learn from {path}. "
+                "First give the model an opponent, with set_env(make_vec_env(...))."
+            )
+        buffer = replay.read_buffer(path, self)
+        if type(buffer) is not self.replay_buffer_class:
+            self.replay_buffer_class = type(buffer)
+            self.replay_buffer_kwargs = {}
+        if buffer.handle_timeout_termination != self.replay_buffer_kwargs.get("handle_timeout_termination", True):
+            self.replay_buffer_kwargs = self.replay_buffer_kwargs | {
+                "handle_timeout_termination": buffer.handle_timeout_termination
+            }
+        if self.buffer_size // buffer.n_envs != buffer.buffer_size:
+            self.buffer_size = buffer.buffer_size * buffer.n_envs
+        self.replay_buffer = buffer
+
     def set_weights(self, tensors: Tensors) -> None:
-        """Of the online and of the target network."""
+        """Set the weights of both the online and the target network."""
         self.q_net.load_state_dict(tensors)
         self.q_net_target.load_state_dict(tensors)
+        self._steps = ()  # They hold the Q-values of the old weights.
 
     def _start_from(self, source: Any, stored: description.Stored) -> None:
-        """Take over the weights of another run."""
+        """Take over the weights of another run, if they were trained on this model's observations."""
         if stored.spaces != (self.observation_space, self.action_space):
             raise origins.misfit(source, "the spaces", stored.spaces, (self.observation_space, self.action_space))
+        if self.env is not None:
+            fitting.check_wrappers(self.env, stored.trained_under, stored.normalizer)
         try:
             self.set_weights(stored.tensors)
         except RuntimeError as error:
             raise GamesenvError(f"The weights of {source} do not fit this network. {_one_line(error)}") from None
+        self._expect_observations(self.env, stored.trained_under, stored.normalizer, stored.steps)
 
     def set_parameters(self, load_path_or_dict: Any, exact_match: bool = True, device: Any = "auto") -> None:
         """SB3's call. From a saved run it takes the weights, and leaves the optimizer as it is."""
@@ -166,7 +232,7 @@ class SavedDQN(DQN, Agent):
     @classmethod
     def player_from_run(cls, run: folders.Run, game: Game, effort: Mapping[str, Any]) -> Player:
         refuse_effort(run, effort)
-        return DQNPlayer(game, [cls.from_run(run, game=game, device="cpu")])
+        return DQNPlayer(game, [cls.from_run(run, game=game, device="cpu", **_PLAYING_ONLY)])
 
     @classmethod
     def load(
@@ -193,25 +259,28 @@ class SavedDQN(DQN, Agent):
     def from_run(
         cls, run: folders.Run, env: Any = None, *, seat: int | None = None, game: Game | None = None, **kwargs: Any
     ) -> Self:
-        """`game` is for a run that does not name its own."""
+        """Return the model of a run that has been read, as `load` does. Give `game` if the run names none."""
+        if "policy_class" not in kwargs:
+            description.check_needs_no_policy_class(run)
+        policy = kwargs.pop("policy_class", "MultiInputPolicy")
         own_policy_kwargs = kwargs.pop("policy_kwargs", None)
-        stored = description.read(run, seat, own_policy_kwargs)
+        stored = description.read(run, seat, own_policy_kwargs, set(description.OPTIONAL_SETTINGS) - kwargs.keys())
         keywords = stored.keywords | kwargs
         for name, keyword in description.GAME_KEYWORD_OF.items():
             if env is None and keywords[name]:
                 keywords["policy_kwargs"][keyword] = game or run.game()
-        model = cls("MultiInputPolicy", env, _init_setup_model=False, **keywords)
+        model = cls(policy, env, _init_setup_model=False, **keywords)
         if game := game_of(model.env):
             run.check_game(game)
         if env is not None and (model.observation_space, model.action_space) != stored.spaces:
             raise GamesenvError(
-                f"The run {run.path} was trained on the spaces {stored.spaces}, not this environment's."
+                f"The run {run.path} was trained on the spaces {stored.spaces}, not this environment's "
+                f"{model.observation_space, model.action_space}. Give it the game and the wrappers that it had."
             )
         if env is None:
             model.observation_space, model.action_space = stored.spaces
             model.n_envs = 1
             model._game_reference = run.config.game
-            model.trained_under = stored.trained_under
         try:
             # Building a network draws its first weights; that must not move the caller's random stream.
             with torch.random.fork_rng(devices=[], enabled=model.seed is None):
@@ -220,13 +289,14 @@ class SavedDQN(DQN, Agent):
         except GamesenvError:
             raise
         except (RuntimeError, TypeError, ValueError) as error:
-            if names := ", ".join(sorted({*kwargs, *(own_policy_kwargs or ())} - {"device"})):
+            given = {name for name, value in kwargs.items() if value or name not in _PLAYING_ONLY}
+            if names := ", ".join(sorted({*given, *(own_policy_kwargs or ())} - {"device"})):
                 raise GamesenvError(f"The run {run.path} does not fit the given {names}. {_one_line(error)}") from None
             raise damaged(run.path, f"its weights and settings do not fit together ({error}).") from None
         model.num_timesteps = stored.steps
         model._n_updates = stored.updates
         model.exploration_rate = stored.exploration_rate
-        model.stored_normalizer = stored.normalizer
+        model._expect_observations(model.env, stored.trained_under, stored.normalizer, stored.steps)
         model.origin = run.config.init_from
         return model
 

@@ -3,13 +3,12 @@
 It learns from the latest steps of all games, by Q(lambda) targets, with no target network (Gallici et al., 2024).
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from stable_baselines3.common.buffers import DictReplayBuffer
 
 from gamesenv.core.rows import Floats, Ints, Mask
 from gamesenv_agents.augmentation import SymmetryAugmenter
@@ -18,8 +17,6 @@ Examples = tuple[dict[str, torch.Tensor], torch.Tensor, torch.Tensor]
 """Observations, actions, and the values that those should have."""
 ROLLOUT = 16
 """Steps of each game between two rounds of updates."""
-OTHER_SEAT_MOVES = 2.0
-"""In the buffer's `dones`, beside 1 for the end and 0 for the same seat. So `1 - dones` is the next value's sign."""
 _TEMPERATURE = 0.05
 _LAMBDA = 0.85
 _CLEARLY_WORSE = 0.1
@@ -32,8 +29,25 @@ def explore(q_values: NDArray[np.float32], masks: Mask, rate: float, rng: np.ran
     return np.asarray(np.where(masks > 0, scores, -np.inf).argmax(axis=1))
 
 
+class Step(NamedTuple):
+    """One move in each game. The first axis of every array is the game."""
+
+    observation: dict[str, NDArray[Any]]
+    q_values: NDArray[np.float32]
+    actions: Ints
+    movers: NDArray[np.float32]
+    """+1 where the first seat moved, and -1 where the second did."""
+    rewards: NDArray[np.float32]
+    """The first seat's rewards."""
+    signs: NDArray[np.float32]
+    """The sign of the next position's value: +1 if the same seat moves again, -1 if the other does, 0 at the end."""
+
+
 class Rollout(NamedTuple):
-    """The latest steps, step by step and then game by game."""
+    """Consecutive steps of all games.
+
+    `rewards` (the mover's) and `signs` have the shape (steps, games). The tensors have steps * games rows.
+    """
 
     observations: dict[str, torch.Tensor]
     actions: torch.Tensor
@@ -41,13 +55,14 @@ class Rollout(NamedTuple):
     signs: Floats
 
     @classmethod
-    def latest(cls, buffer: DictReplayBuffer, steps: int) -> "Rollout":
-        slots = np.arange(buffer.pos - steps, buffer.pos) % buffer.buffer_size
+    def of(cls, steps: Sequence[Step], device: torch.device) -> "Rollout":
         observations = {
-            key: buffer.to_torch(column[slots], copy=False).flatten(0, 1) for key, column in buffer.observations.items()
+            key: torch.as_tensor(np.concatenate([step.observation[key] for step in steps]), device=device)
+            for key in steps[0].observation
         }
-        actions = buffer.to_torch(buffer.actions[slots].reshape(-1, 1))
-        return cls(observations, actions, buffer.rewards[slots], 1 - buffer.dones[slots])
+        actions = torch.as_tensor(np.concatenate([step.actions for step in steps])[:, None], device=device)
+        rewards = np.array([step.movers * step.rewards for step in steps])
+        return cls(observations, actions, rewards, np.array([step.signs for step in steps]))
 
     def targets(self, q_values: NDArray[np.float32], gamma: float) -> torch.Tensor:
         """Shape (steps * games, 1), from Q-values of shape (steps + 1, games, actions).

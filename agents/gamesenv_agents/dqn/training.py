@@ -1,12 +1,13 @@
 """What `MaskedDQN` needs around SB3's loop: its keywords, augmented batches, and a callback between rounds."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import DictReplayBufferSamples
-from stable_baselines3.common.utils import LinearSchedule
-from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
+from stable_baselines3.common.utils import LinearSchedule, obs_as_tensor
+from stable_baselines3.common.vec_env import VecEnv, VecNormalize, unwrap_vec_normalize
 
 from gamesenv import Game, GamesenvError
 from gamesenv.envs.base import observation_space
@@ -96,6 +97,20 @@ def augmented(batch: DictReplayBufferSamples, augmenter: SymmetryAugmenter) -> D
         observations=augmenter.dict_observations(batch.observations),
         next_observations=augmenter.dict_observations(batch.next_observations),
         actions=augmenter.actions(batch.actions),
+    )
+
+
+def normalized(batch: DictReplayBufferSamples, normalizer: VecNormalize) -> DictReplayBufferSamples:
+    """Return a batch of raw transitions as `normalizer` would show them."""
+
+    def shown(observations: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        arrays = normalizer.normalize_obs({key: tensor.cpu().numpy() for key, tensor in observations.items()})
+        return cast(dict[str, torch.Tensor], obs_as_tensor(arrays, batch.rewards.device))
+
+    return batch._replace(
+        observations=shown(batch.observations),
+        next_observations=shown(batch.next_observations),
+        rewards=batch.rewards.new_tensor(normalizer.normalize_reward(batch.rewards.cpu().numpy())),
     )
 
 
