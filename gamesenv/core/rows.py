@@ -14,7 +14,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, int64, next_random, popcount, random_below
+from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, int64, popcount, random_below
+from gamesenv.core.errors import GamesenvError
+from gamesenv.core.hashing import xxh64
 from gamesenv.core.jit import inline
 
 Row: TypeAlias = NDArray[np.uint64]
@@ -72,11 +74,8 @@ def copy_row(source: Row, target: Row) -> None:
 
 @inline
 def hash_row(row: Row) -> Bits:
-    mixed = ZERO
-    for word in range(len(row)):
-        mixed = (mixed ^ row[word]) * Bits(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> Bits(29)
-    return next_random(mixed)
+    """Return the 64-bit key that identifies a position in a table or a tree."""
+    return xxh64(row)
 
 
 @inline
@@ -97,6 +96,17 @@ def forfeit(row: Row, players: int) -> None:
 def urgent_value(result: Bits, seat: int, players: int, plies_to_spare: int) -> float:
     """A finished game's worth to a search. It outweighs any heuristic, and an earlier end outweighs a later one."""
     return float(np.sign(payoff(result, seat, players))) * (1.0 + 0.01 * plies_to_spare)
+
+
+@inline
+def checked_heuristic(value: float) -> float:
+    """Return a heuristic's value if it is in range. A larger one would outweigh a win, and mislead the search."""
+    if not -1 <= value <= 1:
+        raise GamesenvError(
+            "The game's heuristic gave a value that is not from -1 to 1. Scale it, for example with tanh. "
+            "gamesenv.check_game shows where this happens."
+        )
+    return value
 
 
 # Chance.

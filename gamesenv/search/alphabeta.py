@@ -15,6 +15,7 @@ from gamesenv.core.rows import (
     Ints,
     Row,
     Rows,
+    checked_heuristic,
     copy_row,
     odds_of,
     play_outcome,
@@ -31,7 +32,7 @@ _TIE_MARGIN = 1e-9
 def _leaf_value(rules: Rules, row: Row, seat: int, depth: int) -> float:
     if row[RESULT]:
         return urgent_value(row[RESULT], seat, rules.players, depth)
-    return rules.heuristic(rules.params, row, seat)
+    return checked_heuristic(rules.heuristic(rules.params, row, seat))
 
 
 @routine

@@ -1,8 +1,12 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.games import kit
+from gamesenv.games.counting import Stones
+from tests.examples import family
 from tests.support import every_variant, random_game
 
 SEARCHERS = ["greedy", "alphabeta:3", "mcts:50"]
@@ -124,3 +128,21 @@ def test_a_finished_game_has_no_move(spec):
     game = gamesenv.load("Stones-21")
     with pytest.raises(GamesenvError, match="game is over"):
         gamesenv.player(spec, game).act(game.position("0 0"))
+
+
+@pytest.mark.parametrize("points", [5, -500, float("nan")])
+def test_a_heuristic_outside_the_range_of_returns_is_refused(points):
+    class InPython(family("pig.py", "Pig")):
+        def heuristic(self, position, seat):
+            return points
+
+    class Compiled(Stones):
+        kernels = Stones.kernels._replace(heuristic=kit.kernel(lambda params, row, seat: float(points)))
+
+    gamesenv.register("InPython", InPython, goal=10)
+    gamesenv.register("Compiled", Compiled, target=21, max_take=3, players=2)
+    for name in ("InPython", "Compiled"):
+        with pytest.raises(gamesenv.GamesenvError, match=r"heuristic .* from -1 to 1"):
+            gamesenv.player("greedy", name).act(gamesenv.load(name).new())
+        with pytest.raises(gamesenv.GamesenvError, match=r"heuristic .* from -1 to 1"):
+            gym.make(f"{name}-v0", opponent="alphabeta:2", seat=1).reset(seed=0)

@@ -80,7 +80,7 @@ class PythonGame(ABC):
         """What a seat sees of a live or finished position, from its own side: numbers from 0 to 1."""
 
     def heuristic(self, position: Any, seat: int) -> float:
-        """A guess at a seat's return in a live position, for `greedy` and `alphabeta`.
+        """Estimate a seat's return in a live position, from -1 to 1. `greedy` and `alphabeta` use this.
 
         By default it is the mean return of all seats in trial games.
         """

@@ -3,7 +3,6 @@
 All that the user's rules return is checked here, so that an error names the rule that is broken.
 """
 
-import math
 import operator
 import random
 from collections.abc import Iterator, Mapping, Sequence
@@ -134,8 +133,8 @@ class InterpretedGame(Game):
         if not self.has_heuristic:
             return usual_return(self)
         guess = float(self.definition.heuristic(position, seat))
-        if not math.isfinite(guess):
-            raise self._broken("heuristic must give a finite number", position, guess)
+        if not -1 <= guess <= 1:
+            raise self._broken("heuristic must give a number from -1 to 1 (scale it, or use tanh)", position, guess)
         return guess
 
     def observation_of(self, position: Any, seat: int) -> Observation:

@@ -131,6 +131,9 @@ def _urgent_value(result: Any, seat: int, players: int, plies_to_spare: int) -> 
     return float(result[seat]) * (1 + _HURRY * plies_to_spare)
 
 
+stands_in_for(rows.checked_heuristic)(float)  # `heuristic_of` checks it, and names the position.
+
+
 @stands_in_for(rows.forfeit)
 def _forfeit(row: Any, players: int) -> None:
     put(row, row[STATE].forfeit())

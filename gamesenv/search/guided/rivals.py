@@ -10,7 +10,7 @@ import numpy as np
 
 from gamesenv.core.bits import Bits, int64, next_random
 from gamesenv.core.jit import inline
-from gamesenv.core.rows import MOVER, RESULT, Floats, Ints, Row, copy_row, play_outcome, urgent_value
+from gamesenv.core.rows import MOVER, RESULT, Floats, Ints, Row, checked_heuristic, copy_row, play_outcome, urgent_value
 from gamesenv.search.guided.tree import NO_KEY, SEAT, SearchSettings, Tree, open_next_edge, seats_of
 
 
@@ -30,7 +30,7 @@ def rate_like_greedy(game: Any, tree: Tree, row: Row, legal: Ints, child: Row) -
         if child[RESULT]:
             tree.scores[action] = urgent_value(child[RESULT], mover, seats_of(tree), 1)
         else:
-            tree.scores[action] = game.heuristic(game.params, child, mover)
+            tree.scores[action] = checked_heuristic(game.heuristic(game.params, child, mover))
 
 
 @inline
