@@ -10,12 +10,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
-
-from gamesenv.core.errors import GamesenvError
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from typing import BinaryIO
 
 _TEMPORARY_NAME = ".*.tmp"
 _IN_USE = (5, 32)
@@ -125,32 +120,3 @@ def putting_off_files_in_use() -> Iterator[None]:
         _put_off.reset(token)
         for temporary in put_off.values():
             remove_unless_in_use(temporary)
-
-
-def try_lock(path: Path) -> "BaseFileLock | None":
-    """The lock of this file, or None if another holds it."""
-    import filelock  # It installs an audit hook, which slows the whole process. Most programs need no lock.
-
-    lock = filelock.FileLock(path, timeout=0)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        return None
-    return lock
-
-
-@contextmanager
-def claimed(path: Path, flag: str) -> Iterator[None]:
-    """Reserve the name of a new file for as long as the work on its content takes. `flag` is what named it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock_path = path.with_name(f".{path.name}.lock")
-    if (lock := try_lock(lock_path)) is None:
-        raise GamesenvError(f"Another command is writing {path}. Give {flag} another name.")
-    try:
-        if path.exists():
-            raise GamesenvError(f"{path} exists. Give {flag} the name of a new file.")
-        yield
-    finally:
-        with suppress(OSError):  # Windows deletes no open file, and there `release` does it.
-            lock_path.unlink()
-        lock.release()

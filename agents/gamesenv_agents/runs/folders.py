@@ -7,8 +7,8 @@ with a checksum, and is replaced in one step, so a reader always finds a matchin
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,7 +18,8 @@ import torch
 import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.core import files
-from gamesenv.core.files import temporary_path, try_lock, write_atomically
+from gamesenv.core.file_locks import holding
+from gamesenv.core.files import temporary_path, write_atomically
 from gamesenv.networks import layouts
 from gamesenv_agents.runs import archives, checkpoints, history, tensor_files
 from gamesenv_agents.runs.config import CONFIG, GameReference, RunConfig, damaged, holds_a_run, read_config
@@ -75,15 +76,9 @@ class Run:
             )
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """One writer at a time. The system frees the lock however its holder ends."""
-    if (lock := try_lock(path / LOCK)) is None:
-        raise GamesenvError(f"Another trainer is writing to the run {path}. Stop it, or choose another folder.")
-    try:
-        yield
-    finally:
-        lock.release()
+def locked(path: Path) -> AbstractContextManager[None]:
+    """Hold a run folder's lock, so that it has one writer at a time."""
+    return holding(path / LOCK, f"Another trainer is writing to the run {path}. Stop it, or choose another folder.")
 
 
 def check_free(path: Path, overwrite: bool) -> None:

@@ -15,7 +15,8 @@ from gamesenv.arena.datasets.labels import Labeller, Labels, Part, Repeats
 from gamesenv.arena.datasets.sources import GAMES_A_BATCH, Trajectory, played_games, recorded_games
 from gamesenv.arena.matches import MAX_GAMES
 from gamesenv.core.errors import GamesenvError, checked_int, unknown_name
-from gamesenv.core.files import claimed, write_atomically
+from gamesenv.core.file_locks import claimed
+from gamesenv.core.files import write_atomically
 from gamesenv.core.game import Game
 from gamesenv.core.openings import MAX_PLIES
 from gamesenv.core.seeding import Seed, make_rng

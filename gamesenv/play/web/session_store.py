@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
-import filelock
 from fastapi import HTTPException
 
 from gamesenv.core.errors import GamesenvError
+from gamesenv.core.file_locks import holding
 from gamesenv.core.files import write_atomically
 
 T = TypeVar("T")
@@ -28,6 +28,7 @@ FORMAT = 2
 FOLDER = ".serve"
 """In the folder of runs."""
 _MAX_BYTES = 2_000_000
+_LOCK_SECONDS = 120
 _KEY = re.compile(r"[\w-]{1,40}", re.ASCII)
 _DAMAGE = (AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError)
 
@@ -107,7 +108,8 @@ class SessionStore(Generic[T]):
         held = self._hold(key, _Held())
         with held.lock, ExitStack() as stack:
             with suppress(OSError):  # Where no lock can be written, no item can be either.
-                stack.enter_context(filelock.FileLock(self._locks / key))
+                refusal = f"Another server is using that {self._what}. Try again later."
+                stack.enter_context(holding(self._locks / key, refusal, _LOCK_SECONDS))
             yield held
 
     @contextmanager

@@ -12,7 +12,8 @@ import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError, State
-from gamesenv.core.files import claimed, write_atomically
+from gamesenv.core.file_locks import claimed
+from gamesenv.core.files import write_atomically
 from gamesenv.players import review
 from gamesenv.players.review import Review
 from gamesenv.records import reader

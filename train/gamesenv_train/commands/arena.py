@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from gamesenv.arena.tournament import Tournament, run_tournament
-from gamesenv.core.files import claimed, write_atomically
+from gamesenv.core.file_locks import claimed
+from gamesenv.core.files import write_atomically
 from gamesenv.core.seeding import make_rng
 from gamesenv_train.commands.arguments import PLAYER_HELP, GameName, Json, Networks, Options, Seed, load_game
 from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar

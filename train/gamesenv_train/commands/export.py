@@ -7,7 +7,8 @@ import typer
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv.core.files import claimed, write_atomically
+from gamesenv.core.file_locks import claimed
+from gamesenv.core.files import write_atomically
 from gamesenv_train.commands.arguments import Networks, Options, load_game
 from gamesenv_train.commands.output import print_line, print_table
 
