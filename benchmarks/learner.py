@@ -27,8 +27,7 @@ def main(game: str) -> None:
 
     started = time.process_time()
     for _ in range(ITERATIONS):
-        with trainer.actors.start(agent.network) as finished_games:
-            finished_games()
+        trainer.actors.play(agent.network, meanwhile=lambda: None)
     made = ITERATIONS * settings.games * settings.plies / (time.process_time() - started)
 
     started = time.process_time()

@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from gamesenv.core.bits import Bits
+from gamesenv.core.compiling.signals import uninterrupted
 from gamesenv.core.jit import inline, kernel, routine
 from gamesenv.core.rows import Ints, Mask, Observation
 from gamesenv.networks.layers import Matrix, Terms, Vector, sum_rows
@@ -171,7 +172,8 @@ class PatternTables(nn.Module):
     def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The sums of the vectors, shape (positions, size), and of the logits, shape (positions, actions)."""
         arrays = observations.float().cpu().contiguous().numpy(), masks.to(torch.int8).cpu().contiguous().numpy()
-        found, targets, *sums = _read(self.layout, self.vectors.detach().numpy(), self.logits.detach().numpy(), *arrays)
+        tables = self.vectors.detach().numpy(), self.logits.detach().numpy()
+        found, targets, *sums = uninterrupted(_read, self.layout, *tables, *arrays)
         vectors, logits = (torch.from_numpy(each).requires_grad_(torch.is_grad_enabled()) for each in sums)
         if torch.is_grad_enabled():
             self._last_read = found, targets, vectors, logits

@@ -11,10 +11,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function, make_bytearray
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from gamesenv.core.jit import inline
+from gamesenv.core.jit import inline, instruction
 
 Bits: TypeAlias = np.uint64
 """An unsigned 64-bit word. Shift a bitboard by `Bits(n)`, not by a plain int."""
@@ -25,7 +24,7 @@ int64 = cast(Callable[[Any], int], np.int64)
 """A signed cast inside kernels, where `int()` would leave an unsigned number unsigned."""
 
 
-def _counting_instruction(name: str, description: str) -> Callable[[Bits], int]:
+def _counting_typer(name: str) -> Callable[..., Any]:
     def typer(context: Any, bits: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             zero_is_undefined = [] if name == "ctpop" else [context.get_constant(types.boolean, False)]
@@ -34,20 +33,22 @@ def _counting_instruction(name: str, description: str) -> Callable[[Bits], int]:
         return types.int64(types.uint64), generate
 
     typer.__name__ = name
-    instruction = intrinsic(typer)
-    instruction.__doc__ = description  # For `help()`.
-    return cast(Callable[[Bits], int], instruction)
+    return typer
 
 
-popcount = _counting_instruction("ctpop", "The number of set bits. For use in kernels.")
-"""The number of set bits. For use in kernels."""
-lowest = _counting_instruction("cttz", "The index of the lowest set bit. For use in kernels.")
-"""The index of the lowest set bit. For use in kernels."""
+@instruction(_counting_typer("ctpop"))
+def popcount(bits: Bits) -> int:
+    """Return the number of set bits. Only kernels can call this."""
+    return int(bits).bit_count()
+
+
+@instruction(_counting_typer("cttz"))
+def lowest(bits: Bits) -> int:
+    """Return the index of the lowest set bit, or 64 if there is none. Only kernels can call this."""
+    return (int(bits) & -int(bits)).bit_length() - 1 if bits else 64
 
 
 def _unpack_byte_typer(context: Any, array: Any, start: Any, bits: Any) -> Any:
-    """Writes the lowest eight bits as eight array elements, with one vector load and one vector store."""
-
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array_value, offset, word = arguments
         data = context.make_array(array)(context, builder, array_value).data
@@ -64,7 +65,10 @@ def _unpack_byte_typer(context: Any, array: Any, start: Any, bits: Any) -> Any:
     return types.void(array, types.int64, types.uint64), generate
 
 
-_unpack_byte = cast(Callable[[NDArray[Any], int, Bits], None], intrinsic(_unpack_byte_typer))
+@instruction(_unpack_byte_typer)
+def _unpack_byte(array: NDArray[Any], start: int, bits: Bits) -> None:
+    """Write the lowest eight bits as eight array elements, with one vector load and one vector store."""
+    array[start : start + 8] = [int(bits) >> index & 1 for index in range(8)]
 
 
 @inline
@@ -99,8 +103,10 @@ def _deposit_typer(context: Any, value: Any, bits: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), generate
 
 
-_deposit = cast(Callable[[Bits, Bits], Bits], intrinsic(_deposit_typer))
-"""x86's PDEP, or zero on a processor without it."""
+@instruction(_deposit_typer)
+def _deposit(value: Bits, bits: Bits) -> Bits:
+    """Return the result of x86's PDEP instruction, or zero where that instruction is not available."""
+    return ZERO
 
 
 @inline

@@ -2,17 +2,18 @@
 
 from collections import namedtuple
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from numba import types
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.runtime.context import NRTContext
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.experimental import structref
-from numba.extending import intrinsic, lower_builtin
+from numba.extending import lower_builtin
 
+from gamesenv.core.compiling.signals import uninterrupted
 from gamesenv.core.interpreter import stands_in_for
-from gamesenv.core.jit import compiled
+from gamesenv.core.jit import IS_ENABLED, compiled, instruction
 
 
 class Bundle(structref.StructRefProxy):  # type: ignore[misc]
@@ -45,7 +46,9 @@ def define(bundle: type[Bundle], numba_type: type[BundleType], fields: Sequence[
 
     lower_builtin(bundle, types.VarArg(types.Any))(_generate_bundle)
     bundle._fields = tuple(fields)  # For the fingerprints of those kernels.
-    stands_in_for(bundle)(namedtuple(bundle.__name__, fields))
+    in_python = stands_in_for(bundle)(namedtuple(bundle.__name__, fields))
+    if not IS_ENABLED:
+        bundle.__new__ = lambda cls, *values: in_python(*values)  # type: ignore[assignment]
 
 
 def with_pointers(constructor: Callable[..., Any], field_types: Mapping[str, Any], *values: Any) -> Any:
@@ -56,9 +59,7 @@ def with_pointers(constructor: Callable[..., Any], field_types: Mapping[str, Any
     for field_type, value in zip(field_types.values(), values, strict=True):
         if isinstance(field_type, types.FunctionType):
             compiled(value, field_type.signature.args)
-    signature = tuple(field_types.values())
-    entry_point: Any = compiled(constructor, signature)
-    return entry_point.get_overload(signature)(*values)
+    return uninterrupted(cast(Any, constructor).compile(tuple(field_types.values())), *values)
 
 
 def _fields_typer(context: Any, bundle: Any) -> Any:
@@ -76,6 +77,10 @@ def _fields_typer(context: Any, bundle: Any) -> Any:
     return result(bundle), generate
 
 
-fields_of: Callable[[Any], Any] = intrinsic(_fields_typer)
-"""A bundle's fields as a tuple, in a `kernel`. Reading them in a `routine` counts a reference to each array."""
+@instruction(_fields_typer)
+def fields_of(bundle: Any) -> Any:
+    """Return a bundle's fields as a tuple, in a `kernel`. Reading them in a `routine` counts a reference to each."""
+    return tuple(bundle)
+
+
 stands_in_for(fields_of)(tuple)

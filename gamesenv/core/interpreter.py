@@ -11,7 +11,7 @@ from functools import cache
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
-from numba.core.dispatcher import Dispatcher
+from gamesenv.core.jit import is_kernel
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,7 +30,7 @@ def stands_in_for(original: Callable[..., Any]) -> Callable[[F], F]:
 
 
 def _is_generic(value: Any, module: str) -> bool:
-    own_module = value.py_func.__module__ if isinstance(value, Dispatcher) else ""
+    own_module = value.py_func.__module__ if is_kernel(value) else ""
     return id(value) in _STAND_INS or own_module == module or own_module.startswith("gamesenv.core.")
 
 
@@ -42,7 +42,7 @@ _lock = threading.RLock()
 def interpreted(function: F) -> F:
     if stand_in := _STAND_INS.get(id(function)):
         return cast(F, stand_in)
-    original = cast(Dispatcher, function).py_func
+    original = cast(Any, function).py_func
     module = original.__module__
     with _lock:
         if module not in _namespaces:  # It is entered before it is filled, because its kernels call each other.

@@ -4,22 +4,27 @@ import gc
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.cpython.hashing  # It defines symbols that stored code may use.
+import numpy as np
 from numba.core import sigutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
+from numba.extending import intrinsic
 
 from gamesenv.core.compiling import cache, entries, fingerprints, progress
 from gamesenv.core.compiling.fingerprints import Source
 from gamesenv.core.compiling.parts import Parts
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+IS_ENABLED = not numba.config.DISABLE_JIT
+"""False under `NUMBA_DISABLE_JIT=1`. All kernels then run as plain Python, which a debugger can step through."""
 
 _results: dict[str | None, Any] = {}
 """By fingerprint. Equal kernels share their machine code."""
@@ -87,9 +92,46 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         return name, entry
 
 
+class _PythonKernel:
+    """A kernel that is not compiled. As in compiled code, its arithmetic wraps round without a warning."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.py_func = function
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        with np.errstate(all="ignore"):
+            result = self.py_func(*arguments, **keywords)
+        return int(result) if isinstance(result, np.int64) else result
+
+    def compile(self, signature: Any) -> "_PythonKernel":
+        return self
+
+
+def is_kernel(value: object) -> bool:
+    """Return whether a value was made by `kernel`, `inline` or `routine`. Its `py_func` is then the plain function."""
+    return isinstance(value, Dispatcher | _PythonKernel)
+
+
+def instruction(typer: Callable[..., Any]) -> Callable[[F], F]:
+    """Decorate a Python function that compiled code replaces by the Numba intrinsic that `typer` defines.
+
+    The function states what the instruction does, and it runs only when compiling is disabled.
+    """
+
+    def decorate(function: F) -> F:
+        if not IS_ENABLED:
+            return function
+        replacement = intrinsic(typer)
+        replacement.__doc__ = function.__doc__
+        return cast(F, replacement)
+
+    return decorate
+
+
 def _jit(function: F, **flags: bool) -> F:
-    if numba.config.DISABLE_JIT:
-        return function
+    if not IS_ENABLED:
+        return cast(F, _PythonKernel(function))
     return cast(F, _Kernel(function, {}, {"nopython": True, "nogil": True, "error_model": "numpy", **flags}))
 
 
@@ -104,7 +146,10 @@ def inline(function: F) -> F:
 
 
 def routine(function: F) -> F:
-    """Like `kernel`, for a function that makes arrays or takes `Rules`. Both need Numba's reference counting."""
+    """Like `kernel`, for a function that makes arrays or takes `Rules`. Both need Numba's reference counting.
+
+    One that returns a tuple or a bundle to Python must be called through `signals.uninterrupted`.
+    """
     return _jit(function, _nrt=True)
 
 

@@ -1,13 +1,14 @@
 """Instructions for kernels that Numba does not offer: memory on the stack, and fetching memory ahead of its use."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from gamesenv.core.jit import instruction
 from gamesenv.core.rows import Row
 
 
@@ -20,7 +21,7 @@ def stack_of(words: int) -> Callable[[], Row]:
     def stack_words(context: Any) -> Any:
         return types.CPointer(types.uint64)(), generate
 
-    return cast(Callable[[], Row], intrinsic(stack_words))
+    return instruction(stack_words)(lambda: np.empty(words, np.uint64))
 
 
 def _prefetch_typer(context: Any, array: Any) -> Any:
@@ -34,5 +35,6 @@ def _prefetch_typer(context: Any, array: Any) -> Any:
     return types.void(array), generate
 
 
-prefetch = cast(Callable[[Row], None], intrinsic(_prefetch_typer))
-"""Start to load an array's first cache line."""
+@instruction(_prefetch_typer)
+def prefetch(array: Row) -> None:
+    """Start to load an array's first cache line."""

@@ -5,16 +5,14 @@ which is odd. Or it is borrowed from a `Generator`: the addresses of two functio
 """
 
 import ctypes
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from gamesenv.core.bits import Bits, int64
-from gamesenv.core.jit import inline
+from gamesenv.core.jit import inline, instruction
 from gamesenv.core.rows import Row, Rows
 from gamesenv.core.seeding import make_rng
 
@@ -32,11 +30,14 @@ def _high_product_typer(context: Any, first: Any, second: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), generate
 
 
-_high_product = cast(Callable[[Bits, Bits], Bits], intrinsic(_high_product_typer))
+@instruction(_high_product_typer)
+def _high_product(first: Bits, second: Bits) -> Bits:
+    """Return the upper 64 bits of a 128-bit product."""
+    return Bits(int(first) * int(second) >> 64)
 
 
-def _calling(result: Any) -> Any:
-    """An intrinsic that calls the C function at one address with another address."""
+def _calling_typer(result: Any) -> Any:
+    """Return the typer of an instruction that calls the C function at one address with another address."""
 
     def typer(context: Any, function: Any, state: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -48,11 +49,17 @@ def _calling(result: Any) -> Any:
         return result(types.uint64, types.uint64), generate
 
     typer.__name__ = f"call_{result}"
-    return intrinsic(typer)
+    return typer
 
 
-_call_for_word = cast(Callable[[Bits, Bits], Bits], _calling(types.uint64))
-_call_for_float = cast(Callable[[Bits, Bits], float], _calling(types.float64))
+@instruction(_calling_typer(types.uint64))
+def _call_for_word(function: Bits, state: Bits) -> Bits:
+    return Bits(ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_void_p)(int(function))(int(state)))
+
+
+@instruction(_calling_typer(types.float64))
+def _call_for_float(function: Bits, state: Bits) -> float:
+    return float(ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)(int(function))(int(state)))
 
 
 def borrowed(rng: np.random.Generator) -> Row:

@@ -1,10 +1,12 @@
 """Random trial games, which show what the rules of a user's game do not state."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from gamesenv.core.deadlines import cached_with_deadline, check_deadline
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
 from gamesenv.core.symmetries import Symmetry
@@ -35,7 +37,7 @@ class _Trial(NamedTuple):
     """The step that was taken in each state but the last."""
 
 
-def _trials(game: Game) -> list[_Trial]:
+def _trials(game: Game, deadline: float = math.inf) -> list[_Trial]:
     rng = np.random.default_rng(0)
     trials: list[_Trial] = []
     plies = 0
@@ -43,6 +45,7 @@ def _trials(game: Game) -> list[_Trial]:
         states = [game.new(rng).public()]
         steps: list[_Step] = []
         while not states[-1].done and len(steps) < _LONGEST_GAME:
+            check_deadline(deadline)
             steps.append(_Step.drawn(states[-1], rng))
             states.append(steps[-1].taken(states[-1]))
         trials.append(_Trial(states, steps))
@@ -66,7 +69,7 @@ def _look_alike(state: State, other: State) -> bool:
     return state.legal_actions() == other.legal_actions() and np.array_equal(state.observation(), other.observation())
 
 
-def _fooled_seat(trial: _Trial, ply: int, detour: _Step) -> int | None:
+def _fooled_seat(trial: _Trial, ply: int, detour: _Step, deadline: float) -> int | None:
     """A seat that has to move without having seen the detour, although the same moves then end another way."""
     before = trial.states[ply]
     unaware = set(range(before.game.num_players))
@@ -75,6 +78,7 @@ def _fooled_seat(trial: _Trial, ply: int, detour: _Step) -> int | None:
     fooled = None
     twin = detour.taken(before)
     for state, step in zip(trial.states[ply + 1 :], trial.steps[ply + 1 :], strict=False):
+        check_deadline(deadline)
         if twin == state or (fooled is None and not unaware):
             return None
         if twin.done or twin.mover != state.mover:
@@ -90,8 +94,8 @@ def _fooled_seat(trial: _Trial, ply: int, detour: _Step) -> int | None:
     return fooled if (twin.done, twin.returns) != (end.done, end.returns) else None
 
 
-@lru_cache(maxsize=256)
-def what_is_hidden(game: Game) -> str | None:
+@cached_with_deadline(256)
+def what_is_hidden(game: Game, deadline: float) -> str | None:
     """Why a search of the game would know more than its seat does, or None if nothing shows that it would."""
     if game.hides_chance:
         return (
@@ -101,11 +105,13 @@ def what_is_hidden(game: Game) -> str | None:
     if game.perfect_information:
         return None
     rng = np.random.default_rng(1)
-    turns = [(trial, ply) for trial in _trials(game) for ply in range(len(trial.steps))]
+    turns = [(trial, ply) for trial in _trials(game, deadline) for ply in range(len(trial.steps))]
     share_tried = _REPLAYED_PLIES / max(sum(ply for _, ply in turns), 1)
     for trial, ply in turns:
-        state = trial.states[ply]
-        if rng.random() < share_tried and (seat := _fooled_seat(trial, ply, _Step.drawn(state, rng))) is not None:
+        if rng.random() >= share_tried:
+            continue
+        check_deadline(deadline)
+        if (seat := _fooled_seat(trial, ply, _Step.drawn(trial.states[ply], rng), deadline)) is not None:
             return (
                 f"Trial games show that {game} hides what decides the result: seat {seat} cannot see what happens "
                 f"on ply {ply + 1}, and a search would. If players do know the whole position, show it in the "
@@ -114,9 +120,9 @@ def what_is_hidden(game: Game) -> str | None:
     return None
 
 
-def require_fair_search(game: Game, searcher: str) -> None:
+def require_fair_search(game: Game, searcher: str, deadline: float = math.inf) -> None:
     """Raise `GamesenvError` if a search or the solver would see what a seat cannot."""
-    if reason := what_is_hidden(game.public):
+    if reason := what_is_hidden(game.public, deadline):
         raise GamesenvError(f"{searcher} cannot be used. {reason} The DQN and the genetic agent need no search.")
 
 
@@ -133,11 +139,12 @@ def _breaks_symmetry(trial: _Trial, index: int) -> bool:
     return image != trial.states[-1].transformed(index)
 
 
-@lru_cache(maxsize=256)
-def checked_symmetries(game: Game) -> tuple[Symmetry, ...]:
+@cached_with_deadline(256)
+def checked_symmetries(game: Game, deadline: float) -> tuple[Symmetry, ...]:
     """`game.symmetries`. A wrong one would spoil training and the solver's results without a sign, so it raises."""
-    for trial in _trials(game) if len(game.symmetries) > 1 else ():
+    for trial in _trials(game, deadline) if len(game.symmetries) > 1 else ():
         for index in range(len(game.symmetries)):
+            check_deadline(deadline)
             if _breaks_symmetry(trial, index):
                 raise GamesenvError(
                     f"Symmetry {index} of {game} is wrong: the image of '{' '.join(trial.states[-1].history)}' "

@@ -1,6 +1,6 @@
 """A residual MLP, with its features and pattern tables, that compiled code evaluates without torch."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def new_activations(game: Game, network: CompiledNetwork) -> Activations:
         hidden=aligned_zeros(3, width),
         outputs=np.empty(network.last.shape[1], np.float32),
         terms=Terms(np.empty(longest, np.int64), np.empty(longest, np.float32)),
-        pattern_scratch=patterns.new_scratch(network.layout),
+        pattern_scratch=cast(Any, patterns.new_scratch).py_func(network.layout),  # Ctrl-C is safe in plain Python.
         entries=np.empty(network.layout.patterns, np.int64),
         feature_scratch=np.empty(SCRATCH_WORDS, np.uint64),
     )

@@ -5,17 +5,16 @@ output is a weighted sum of a few rows. That is quicker than a matrix product ov
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from gamesenv.core.bits import Bits
-from gamesenv.core.jit import inline
+from gamesenv.core.jit import inline, instruction
 from gamesenv.core.rows import Ints
 
 Vector: TypeAlias = NDArray[np.float32]
@@ -87,7 +86,12 @@ def _sum_of_lanes(parts: int) -> Callable[[Matrix, int, Ints, Vector, int, Vecto
     def sum_lanes(context: Any, matrix: Any, column: Any, rows: Any, factors: Any, count: Any, out: Any) -> Any:
         return types.void(matrix, types.int64, rows, factors, types.int64, out), generate
 
-    return cast(Callable[[Matrix, int, Ints, Vector, int, Vector], None], intrinsic(sum_lanes))
+    @instruction(sum_lanes)
+    def sum_columns(matrix: Matrix, column: int, rows: Ints, factors: Vector, count: int, out: Vector) -> None:
+        columns = slice(column, column + parts * LANES)
+        out[columns] = factors[:count] @ matrix[rows[:count], columns]
+
+    return sum_columns
 
 
 _sum_once = _sum_of_lanes(1)

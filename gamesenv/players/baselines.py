@@ -45,14 +45,12 @@ class SearchPlayer(RowPlayer):
 
     @abstractmethod
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
-        """Write an action for each public row into `chosen`."""
+        """Write a legal action for each public row into `chosen`, even if `stop` is set."""
 
     def act_until(self, state: State, stop: Ints) -> int:
         rows = self.game.stack([require_live(state).public()])
         chosen = np.zeros(1, np.int64)
         self.search(rows, self.rng.bit_generator.random_raw(1), chosen, stop)
-        if not state.is_legal(chosen[0]):  # It was stopped before it had tried any move.
-            return random_action(state, self.rng)
         return int(chosen[0])
 
     def warm_up(self) -> None:

@@ -1,11 +1,11 @@
 """Players that search with an evaluator: `GuidedSearch`, and the base class that it shares with AlphaZero."""
 
 import math
+import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,8 @@ from gamesenv.search.guided.rules import NO_RULE, SelectionRule, address_of
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.timed import TimedSearch
 from gamesenv.search.guided.tree import SearchSettings
+
+T = TypeVar("T")
 
 MAX_SIMULATIONS = 100_000
 MAX_SECONDS = 86_400.0
@@ -72,6 +74,7 @@ class GuidedPlayer(RowPlayer):
         self._simulator = simulator
         self._short_search = self._fitted(short_search)
         self._timed: TimedSearch | None = None
+        self._timed_lock = threading.Lock()
         self._check_effort()
 
     def _fitted(self, settings: SearchSettings) -> SearchSettings:
@@ -117,24 +120,29 @@ class GuidedPlayer(RowPlayer):
         settings = self._search_settings(long=self.simulations > LONGEST_SHORT_SEARCH)
         return _shared_search(self._simulator, int(self.simulations), settings)
 
-    @contextmanager
-    def _timed_search(self, seconds: float) -> Iterator[TimedSearch]:
-        """There is one tree, so threads that share this player take turns."""
+    def _with_timed_search(self, seconds: float, use: Callable[[TimedSearch], T]) -> T:
+        """Return `use(search)` for the timed search. Threads that share this player take turns.
+
+        The search is kept for the next move only if `use` returns. After Ctrl-C or an error, a new one is made.
+        """
         evaluator = self.current_evaluator()
-        timed = self._timed
         threads = min(workers.cores(), 1024 if self.threads is None else checked_int("threads", self.threads, 1, 1024))
-        if timed is None or timed.evaluator is not evaluator or (timed.seconds, timed.threads) != (seconds, threads):
-            settings = self._search_settings(long=True)
-            timed = self._timed = TimedSearch(self._simulator, evaluator, settings, seconds, threads)
-        with timed.in_use:
-            yield timed
+        with self._timed_lock:
+            timed, self._timed = self._timed, None
+            if not timed or timed.evaluator is not evaluator or (timed.seconds, timed.threads) != (seconds, threads):
+                timed = TimedSearch(self._simulator, evaluator, self._search_settings(long=True), seconds, threads)
+            result = use(timed)
+            self._timed = timed
+        return result
 
     def _search_positions(self, positions: Rows, stop: Ints | None = None) -> SearchResult:
         self._check_search()
         if self.seconds is not None:
-            stop = workers.new_stop() if stop is None else stop
-            with self._timed_search(self.seconds) as timed:
-                return concatenated([timed.think(root, stop) for root in np.split(positions, len(positions))])
+            flag = workers.new_stop() if stop is None else stop
+            roots = np.split(positions, len(positions))
+            return self._with_timed_search(
+                self.seconds, lambda timed: concatenated([timed.think(root, flag) for root in roots])
+            )
 
         search = self._counted_search()
         evaluator = self.current_evaluator()
@@ -191,9 +199,7 @@ class GuidedPlayer(RowPlayer):
         if self.seconds is None:
             result, actions = self._counted_search().best_line(position, self.current_evaluator(), stop)
         else:
-            with self._timed_search(self.seconds) as timed:
-                result = timed.think(position, stop)
-                actions = timed.best_line(int(result.actions[0]))
+            result, actions = self._with_timed_search(self.seconds, lambda timed: timed.best_line(position, stop))
         value = float(result.values[0, state.mover])
         moves = []
         for action in actions:
@@ -205,15 +211,17 @@ class GuidedPlayer(RowPlayer):
         start = self.game.stack(self.game.starts()[:1])
         self._search_positions(start, stop=np.ones(1, np.int64))
         if self.seconds is not None:
-            with self._timed_search(self.seconds) as timed:
-                timed.warm_up()
+            self._with_timed_search(self.seconds, TimedSearch.warm_up)
 
     def close(self) -> None:
         """Forget the kept tree."""
         self._timed = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_timed": None}
+        return {**vars(self), "_timed": None, "_timed_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _timed_lock=threading.Lock())
 
 
 @lru_cache(maxsize=2)

@@ -118,6 +118,7 @@ def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Revi
     solved = cache(lambda state, plies_left: solver.solve(state))
     indices = last_moves(states, last)
     judged: list[JudgedMove] = []
+    solver.warm_up(states[indices[0] if indices else 0])
     with suppress(SolverLimitError):
         for index in reversed(indices):
             judged.append(judge_by_solver(states, index, lambda state: solved(state, state.plies_left)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -84,8 +85,9 @@ class AlphaBeta:
 
     @contextmanager
     def _workspace(self, row: Row, stop: Ints) -> Iterator[tuple[Workspace, Guide | None]]:
+        idle = self._idle  # If `prepare` replaces this list, the workspace must not join the new one.
         try:
-            work, guide = self._idle.pop()
+            work, guide = idle.pop()
         except IndexError:
             shape = self._plies, self._game.num_actions
             work = Workspace(
@@ -102,7 +104,7 @@ class AlphaBeta:
             guide = None if self._network is None else new_guide(self._game, self._network)
         work.progress.fill(0)
         yield work._replace(stop=stop), guide
-        self._idle.append((work, guide))
+        idle.append((work, guide))
 
     def _bound(self, row: Row, beta: int, stop: Ints, threads: int, trust: int) -> int:
         helpers = threads - 1 if self._remaining(row) - self._scoring.reach >= _THREADS_FROM else 0
@@ -114,10 +116,7 @@ class AlphaBeta:
                     self.progress.steps = work.progress
                 return null_window.bound(self._scorers, guide, work._replace(busy=busy, trust=trust), row, 0, beta)
 
-        if not helpers:
-            return search(0, stop)
-        with workers.in_background(search, range(1, threads)):
-            return search(0, stop)
+        return workers.with_helpers(partial(search, 0, stop), [partial(search, 1 + each) for each in range(helpers)])
 
     def score(
         self,

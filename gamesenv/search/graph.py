@@ -6,15 +6,15 @@ Positions are as the players know them. An edge is an action, and has a child fo
 
 import math
 import weakref
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.batch import slot_of
+from gamesenv.core.deadlines import Cached, cached_with_deadline, check_deadline
 from gamesenv.core.game import Game, State
 from gamesenv.core.jit import kernel, routine
 from gamesenv.core.openings import MAX_PLIES
@@ -215,7 +215,9 @@ class Graph:
             return len(self._order) < len(self)
         return bool((self._heights > self.plies_left).any())
 
-    def _back_up(self, seat: int, policy: Floats, delay: int | None, edge_values: Floats) -> tuple[Floats, float]:
+    def _back_up(
+        self, seat: int, policy: Floats, delay: int | None, edge_values: Floats, deadline: float = math.inf
+    ) -> tuple[Floats, float]:
         """The seat's values, and after how many plies they settle.
 
         With a `delay`, the limit on plies counts, and each node is reached so many plies later than it can be.
@@ -234,6 +236,7 @@ class Graph:
         kept = values[:, 0].copy()
         later = values.copy()
         for plies in range(1, plies_left.max() + 1):
+            check_deadline(deadline)
             values, later = later, values
             due = plies_left >= plies
             arrays = (later, values, due & is_best_play, edge_values)
@@ -248,27 +251,27 @@ class Graph:
         values, _ = self._back_up(seat, policy, 0 if self._can_run_out else None, np.empty((0, 2)))
         return values
 
-    def _work_out_best_play(self, delay: int | None) -> BestPlay:
+    def _work_out_best_play(self, delay: int | None, deadline: float) -> BestPlay:
         edges = np.zeros((len(self.actions), 2))
-        by_seat = [self._back_up(seat, np.empty(0), delay, edges) for seat in range(self.game.num_players)]
+        by_seat = [self._back_up(seat, np.empty(0), delay, edges, deadline) for seat in range(self.game.num_players)]
         values, settled_after = zip(*by_seat, strict=True)
         return BestPlay(np.array(values), edges, max(settled_after))
 
     @cached_property
-    def _best_play(self) -> Callable[[int | None], BestPlay]:
+    def _best_play(self) -> Cached[int | None, BestPlay]:
         # Through a weak reference, so that a large graph is freed as soon as it is dropped.
-        return lru_cache(_KEPT_DELAYS)(partial(Graph._work_out_best_play, weakref.proxy(self)))
+        return cached_with_deadline(_KEPT_DELAYS)(partial(Graph._work_out_best_play, weakref.proxy(self)))
 
-    def best_play(self, node: int = 0, plies_left: int | None = None) -> BestPlay:
+    def best_play(self, node: int = 0, plies_left: int | None = None, deadline: float = math.inf) -> BestPlay:
         """Values that hold for a node with so many plies left. By default they hold for every node at its soonest."""
-        soonest = self._best_play(0 if self._can_run_out else None)
+        soonest = self._best_play(0 if self._can_run_out else None, deadline)
         if plies_left is None or self.plies_left is None:
             return soonest
         own_plies_left = int(self.plies_left[node])
         enough = soonest.settled_after if self._can_run_out else self._heights[node]
         if min(plies_left, own_plies_left) >= enough:
             return soonest
-        return self._best_play(own_plies_left - plies_left)
+        return self._best_play(own_plies_left - plies_left, deadline)
 
     @cached_property
     def states(self) -> list[State]:

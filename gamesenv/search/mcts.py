@@ -54,7 +54,7 @@ def _clear(tree: _Tree, node: int) -> None:
     tree.visits[node] = 0
     tree.mean[node] = 0.0
     tree.proven[node] = 0
-    tree.children[node, :, _COUNT] = 0
+    tree.children[node] = 0
 
 
 @inline
@@ -149,6 +149,7 @@ def search(
 
     If `counts` and `values` have rows, they get each action's visits and each seat's mean return.
     A search ends early once its root is proven. Only the best action then counts as visited.
+    If `stop` is set before a root's first simulation, its action is a random legal one.
     """
     params = rules.params
     legal = rules.legal
@@ -217,7 +218,7 @@ def search(
             _back_up(tree, path, depth, result, rules.players)
             if len(values):
                 _update_means(values[index], proven[0] if proven[0] else result, 1 if proven[0] else visits[0] - 1)
-        chosen[index] = _best_action(tree)
+        chosen[index] = _best_action(tree) if children[0, 0, _TRIED] else rules.sample(params, root, random)
         if len(counts):
             counts[index, chosen[index]] = 1
             for child in range(1, 1 if proven[0] else 1 + children[0, 0, _TRIED]):

@@ -8,15 +8,18 @@
 """
 
 import math
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache, partial
+from typing import TypeVar
 
 import numpy as np
 
 from gamesenv.core import workers
 from gamesenv.core.compiling.clock import clock
+from gamesenv.core.deadlines import OutOfTimeError, cached_with_deadline, check_deadline
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
 from gamesenv.core.rows import Ints, Rows
@@ -30,6 +33,8 @@ from gamesenv.search.guides import pretrained_guide
 from gamesenv.search.proofs import Prover, TooDeepError, can_prove
 from gamesenv.search.solutions import MoveValue, Solution, values_by_tablebase
 
+T = TypeVar("T")
+
 SECONDS = 300.0
 GIGABYTES = 2.0
 _LAST_MOVES = 2
@@ -38,6 +43,12 @@ _QUICK_NODES = 20_000
 _QUICK_NODES_IN_PYTHON = 100
 _GUIDE_FROM = 10
 """Moves beyond the game's `reach`. A shorter search ends before the pretrained network has been loaded."""
+_SECONDS_WORTH_LOADING_TORCH = 5.0
+"""With less time than this, loading torch for the guide would cost more than the guide saves."""
+_SECONDS_FOR_TRIALS = 1.0
+"""The trial games of a new game may take this long even under a shorter limit, or no such call could ever succeed."""
+_EXPLORING_SHARE = 0.4
+"""The share of a call's time that may be spent on finding out whether the whole game is small."""
 _TABLE_SHARE = 0.15
 """Of the memory, for the `Prover`. A larger table gains little."""
 
@@ -45,18 +56,26 @@ Report = Callable[[float, str], object]
 """Is given a guess at the share of the work that is done, and a remark."""
 
 
-@lru_cache(maxsize=4)
-def whole_game(game: Game) -> Graph | None:
-    """The graph of a public game, if it is small."""
-    if what_is_hidden(game):
+def _graph_below(game: Game, roots: Rows, max_nodes: int, deadline: float) -> Graph | None:
+    """Return the graph of all positions that can follow the roots, or None if it has more than `max_nodes`."""
+    built: list[Graph | None] = []
+    if not workers.run([lambda stop: built.append(expansion.build(game, roots, max_nodes, stop))], deadline):
+        raise OutOfTimeError
+    return built[0]
+
+
+@cached_with_deadline(4)
+def whole_game(game: Game, deadline: float) -> Graph | None:
+    """Return the graph of a public game, or None if the game is not small."""
+    if what_is_hidden(game, deadline):
         return None
-    return expansion.build(game, game.stack(game.starts()), game.most_positions_held, workers.new_stop())
+    return _graph_below(game, game.stack(game.starts()), game.most_positions_held, deadline)
 
 
-@lru_cache(maxsize=256)
-def is_small(game: Game) -> bool:
-    """Whether any position of the game is solved at once."""
-    return whole_game(game.public) is not None
+@cached_with_deadline(256)
+def is_small(game: Game, deadline: float) -> bool:
+    """Return whether the solver can hold all of the game's positions, so that any of them is solved at once."""
+    return whole_game(game.public, deadline) is not None
 
 
 def quick_move_values(state: State, stop: Ints) -> dict[int, float] | None:
@@ -98,34 +117,73 @@ class Solver:
         for name, limit in (("seconds", seconds), ("gigabytes", gigabytes)):
             if not isinstance(limit, int | float) or not 0 < limit < math.inf:
                 raise GamesenvError(f"The solver's limit in {name} must be a number above 0, got {short_repr(limit)}.")
-        require_fair_search(game, "The solver")
         self.game = game.public
         self.seconds = seconds
         self.gigabytes = gigabytes
         self._memory = gigabytes * 1e9
         self._tablebase = self.game.tablebase()
+        self._whole_game: Graph | None = None
+        self._explored_seconds = 0.0
+        """The length of the longest attempt to explore the whole game that ran out of time."""
+        self._guide: CompiledNetwork | None = None
         self._graph: Graph | None = None
         self._goes_in_circles = False
-        self._limit = seconds
         self._deadline = math.inf
         self._report: Report = _ignore
         self._in_use = threading.Lock()
 
     def solve(self, state: State, seconds: float | None = None, progress: Report | None = None) -> Solution:
-        """`seconds` replaces the limit for this call."""
-        with self._in_use:
-            self._limit = seconds or self.seconds
-            self._report = progress or _ignore
-            return self._solve(state)
+        """Solve one position. `seconds` replaces the time limit for this call."""
+        return self._within(seconds or self.seconds, [state], lambda public: self._solve(public[0]), progress)
 
     def move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
-        """For each live state, the mover's value after each legal action. Cheaper than scores."""
+        """Return the mover's value after each legal action, for each live state. This is cheaper than scores."""
+        return self._within(self.seconds, states, self._move_values, None)
+
+    def warm_up(self, state: State) -> None:
+        """Do the one-time work for this game and position now, so that it does not use up a short limit."""
         with self._in_use:
-            self._limit = self.seconds
-            return self._move_values(states)
+            self._deadline = math.inf
+            self._study_game()
+            if self.game.scoring:
+                self._load_guide(self.game.stack([state]))
+
+    def _within(
+        self, seconds: float, states: Sequence[State], work: Callable[[list[State]], T], progress: Report | None
+    ) -> T:
+        """Start the clock, and return `work` of the states as the players know them."""
+        self.game.check_own(states)
+        deadline = clock() + seconds
+        with self._in_use:
+            self._deadline = deadline
+            self._report = progress or _ignore
+            try:
+                self._study_game()
+                return work([state.public() for state in states])
+            except OutOfTimeError:
+                raise SolverLimitError(
+                    f"{self.game} was not solved from this position within the limit of {seconds:g} seconds. "
+                    "Raise the limit, or start later in the game."
+                ) from None
+
+    def _study_game(self) -> None:
+        """Check the game by trial games, and find out whether it is small if that takes only a part of the time."""
+        deadline_for_trials = max(self._deadline, clock() + _SECONDS_FOR_TRIALS)
+        require_fair_search(self.game, "The solver", deadline_for_trials)
+        if self._tablebase:
+            return
+        checked_symmetries(self.game, deadline_for_trials)
+        seconds = _EXPLORING_SHARE * (self._deadline - clock())
+        if seconds < 2 * self._explored_seconds:  # Another attempt would fail too, so only a cached answer is taken.
+            seconds = 0
+        deadline = clock() + seconds
+        try:
+            if self._whole_game is None and is_small(self.game, deadline):
+                self._whole_game = whole_game(self.game, deadline)
+        except OutOfTimeError:
+            self._explored_seconds = max(self._explored_seconds, seconds)
 
     def _solve(self, state: State) -> Solution:
-        state = self._begin([state])[0]
         game = self.game
         if state.done:
             score = game.scoring.finish(game.params, state.row, -SCORE_LIMIT, SCORE_LIMIT) if game.scoring else None
@@ -140,12 +198,11 @@ class Solver:
             values = tuple((best.value if seat == state.mover else -best.value) + 0.0 for seat in range(2))
         else:
             solved, node = self._node(state)
-            values = tuple(solved.best_play(node, state.plies_left).values[:, node].tolist())
+            values = tuple(solved.best_play(node, state.plies_left, self._deadline).values[:, node].tolist())
         plies = None if best.plies is None or game.has_dice else round(best.plies)
         return Solution(best.value + 0.0, best.score, plies, moves, values)
 
     def _move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
-        states = self._begin(states)
         values: list[dict[int, float]] = [{} for _ in states]
 
         def prove(index: int, stop: Ints) -> None:
@@ -157,6 +214,7 @@ class Solver:
                 self._run(prove, for_prover)
         for index, state in enumerate(states):
             if not values[index]:
+                check_deadline(self._deadline)
                 values[index] = {action: each.value for action, each in self._values_without_alphabeta(state).items()}
         unsolved = [
             (index, action)
@@ -182,15 +240,6 @@ class Solver:
         self._parallel_for(len(rows), solve_part)
         return [int(sign) for sign in signs]
 
-    def _begin(self, states: Sequence[State]) -> list[State]:
-        """Start the clock, and return the states as players know them."""
-        self.game.check_own(states)
-        if not self._tablebase:  # What is found out once about a game must not use up a short limit.
-            is_small(self.game)
-            checked_symmetries(self.game)
-        self._deadline = clock() + self._limit
-        return [state.public() for state in states]
-
     def _parallel_for(self, count: int, job: Callable[[slice, Ints], object]) -> None:
         self._check_time(workers.parallel_for(count, job, self._deadline))
 
@@ -199,10 +248,7 @@ class Solver:
 
     def _check_time(self, finished: bool) -> None:
         if not finished:
-            raise SolverLimitError(
-                f"{self.game} was not solved from this position within the limit of {self._limit:g} seconds. "
-                "Raise the limit, or start later in the game."
-            )
+            raise OutOfTimeError
 
     def _out_of_memory(self) -> SolverLimitError:
         return SolverLimitError(
@@ -218,7 +264,7 @@ class Solver:
             return {}
         solved, node = self._node(state)
         edges = solved.edges(node)
-        best_play = solved.best_play(node, state.plies_left)
+        best_play = solved.best_play(node, state.plies_left, self._deadline)
         move_values = {}
         for action, (value, score) in zip(solved.actions[edges].tolist(), best_play.edges[edges].tolist(), strict=True):
             if best_play.settled_after:
@@ -228,24 +274,19 @@ class Solver:
         return move_values
 
     def _is_in_whole_game(self, state: State) -> bool:
-        whole = whole_game(self.game)
-        return whole is not None and whole.find(state) is not None
+        return self._whole_game is not None and self._whole_game.find(state) is not None
 
     def _node(self, state: State) -> tuple[Graph, int]:
         """A graph that holds the state, which is built if need be, and the state's node in it."""
-        for known in (whole_game(self.game), self._graph):
+        for known in (self._whole_game, self._graph):
             if known and (node := known.find(state)) is not None:
                 return known, node
         self._graph = None  # Free its memory before the next one is built.
         max_nodes = int(self._memory // expansion.node_bytes(self.game))
-        root = self.game.stack([state])
-        built: list[Graph | None] = []
-        # In a thread, where the deadline and Ctrl-C can stop it.
-        self._parallel_for(1, lambda _, stop: built.append(expansion.build(self.game, root, max_nodes, stop)))
-        if built[0] is None:
+        self._graph = _graph_below(self.game, self.game.stack([state]), max_nodes, self._deadline)
+        if self._graph is None:
             raise self._out_of_memory()
-        self._graph = built[0]
-        return built[0], 0
+        return self._graph, 0
 
     def _by_tablebase(self, state: State) -> dict[int, MoveValue]:
         assert self._tablebase is not None
@@ -300,19 +341,19 @@ class Solver:
         assert self.game.scoring is not None
         return AlphaBeta(self.game, self.game.scoring)
 
-    @cached_property
-    def _guide(self) -> CompiledNetwork | None:
-        return pretrained_guide(self.game)
-
-    def _prepared_alphabeta(self, rows: Rows) -> AlphaBeta:
+    def _load_guide(self, rows: Rows) -> CompiledNetwork | None:
+        """Return the network that orders the moves, if the search from these rows is long enough to gain from it."""
         scoring = self.game.scoring
         assert scoring is not None
-        guide = None
-        if max(scoring.remaining(self.game.params, row) for row in rows) - scoring.reach >= _GUIDE_FROM:
-            seconds_left = self._deadline - clock()
-            guide = self._guide
-            self._deadline = clock() + seconds_left  # Loading it must not use up a short limit.
-        self._alphabeta.prepare(rows, self._memory, guide)
+        if max(scoring.remaining(self.game.params, row) for row in rows) - scoring.reach < _GUIDE_FROM:
+            return None
+        has_time = "torch" in sys.modules or self._deadline - clock() >= _SECONDS_WORTH_LOADING_TORCH
+        if self._guide is None and has_time:
+            self._guide = pretrained_guide(self.game)
+        return self._guide
+
+    def _prepared_alphabeta(self, rows: Rows) -> AlphaBeta:
+        self._alphabeta.prepare(rows, self._memory, self._load_guide(rows))
         return self._alphabeta
 
     def _best_by_alphabeta(self, state: State) -> dict[int, MoveValue]:
@@ -337,7 +378,7 @@ class Solver:
             self._report(shares[-1], remark)
 
         search.progress = Progress()
-        self._check_time(workers.run([score_all], self._deadline, meanwhile=report))
+        self._check_time(workers.run([score_all], self._deadline, on_wait=report))
         return {action: MoveValue(float(np.sign(scores[image])), scores[image]) for action, image in images.items()}
 
 
@@ -354,7 +395,7 @@ def solve(
 
     Args:
         state: The position.
-        seconds: The time limit.
+        seconds: The time limit. It covers everything but compiling.
         gigabytes: The memory limit.
         progress: In a long search of a game with a margin, it is called ten times a second with a guess at the share
             that is done, and a remark.

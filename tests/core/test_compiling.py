@@ -17,15 +17,15 @@ from gamesenv.games import kit
 from tests.support import ROOT, python
 
 READ_ONLY = """
-import tempfile
-real = tempfile.TemporaryFile
+import pathlib
+real = pathlib.Path.open
 
-def refusing(*arguments, dir=None, **keywords):
-    if any(part in str(dir) for part in {refused!r}):
+def refusing(path, mode="r", *arguments, **keywords):
+    if "w" in mode and any(part in str(path) for part in {refused!r}):
         raise PermissionError(13, "Read-only file system")
-    return real(*arguments, dir=dir, **keywords)
+    return real(path, mode, *arguments, **keywords)
 
-tempfile.TemporaryFile = refusing  # File modes do not stop root, and this is how we try a folder.
+pathlib.Path.open = refusing  # File modes do not stop root.
 from mine import rules
 print(rules.answer())
 """
@@ -55,7 +55,7 @@ def test_in_a_read_only_install_an_edit_of_an_inlined_kernel_takes_effect(refuse
 @pytest.fixture
 def new_process(tmp_path, monkeypatch):
     """Starts with an empty cache. A call runs a script as if for the first time, and says what it had to compile."""
-    monkeypatch.setattr(cache, "_folder", lambda processor: tmp_path)
+    monkeypatch.setattr(cache, "_folders", lambda processor: [tmp_path])
 
     def run(script):
         monkeypatch.setattr(jit, "_results", {})
@@ -126,8 +126,8 @@ def test_a_helper_that_was_compiled_before_its_constant_changed_does_not_spoil_t
 
 def test_a_kernel_that_calls_what_cannot_be_seen_into_is_never_cached(new_process):
     script = """
-        def stub(): ...
-        numba.extending.overload(stub)(lambda: lambda: {})
+        def stub(): return {}
+        numba.extending.register_jitable(stub)
         result = kit.kernel(lambda: stub())()
     """
     assert [new_process(script.format(number)) for number in (1, 2)] == [(1, True), (2, True)]
@@ -152,12 +152,93 @@ def test_kernels_may_call_each_other_in_a_circle_and_be_called_by_numbas_own(new
     assert [new_process(script) for _ in range(2)] == [([True, False, False], compiled) for compiled in (True, False)]
 
 
-@pytest.mark.parametrize("share", [0, 0.5])
-def test_an_empty_or_cut_file_in_the_cache_is_compiled_again(share, new_process, tmp_path):
+def test_a_damaged_file_in_the_cache_is_compiled_again(new_process, tmp_path):
     new_process(SCRIPT)
     (path,) = tmp_path.iterdir()
-    os.truncate(path, int(share * path.stat().st_size))
-    assert [new_process(SCRIPT) for _ in range(2)] == [(1137, True), (1137, False)]
+    whole = path.read_bytes()
+    flipped = bytearray(whole)
+    flipped[np.random.default_rng(0).integers(len(whole))] ^= 4
+    for damaged in (b"", whole[: len(whole) // 2], whole[:1024] + bytes(512) + whole[1536:], flipped, whole + b"."):
+        path.write_bytes(damaged)
+        assert [new_process(SCRIPT) for _ in range(2)] == [(1137, True), (1137, False)]
+
+
+def test_another_kernels_file_in_the_cache_is_not_used(new_process, tmp_path):
+    new_process(SCRIPT)
+    new_process(SCRIPT.replace("1000", "2000"))
+    first, second = tmp_path.iterdir()
+    contents = first.read_bytes(), second.read_bytes()
+    second.write_bytes(contents[0])
+    first.write_bytes(contents[1])
+    assert new_process(SCRIPT) == (1137, True)
+
+
+def test_a_cache_that_cannot_be_written_to_is_still_read(new_process, monkeypatch):
+    new_process(SCRIPT)
+
+    def refuse(*arguments, **keywords):
+        raise PermissionError(30, "Read-only file system")
+
+    monkeypatch.setattr(cache, "write_atomically", refuse)
+    monkeypatch.setattr(cache.Path, "mkdir", refuse)
+    assert new_process(SCRIPT) == (1137, False)
+    assert new_process(SCRIPT.replace("1000", "2000")) == (2137, True)
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "turtle = ModuleType('turtle'); turtle.GOAL = {}; read = kit.inline(lambda: turtle.GOAL)",
+        "turtle = ModuleType('turtle'); turtle.GOAL = {}; read = (lambda own: kit.inline(lambda: own.GOAL))(turtle)",
+        "import math; math.gamesenv_goal = {}; read = kit.inline(lambda: math.gamesenv_goal)",
+        "read = lambda: {}; read.__module__ = 'queue'; read = numba.njit(read)",
+        "read = lambda: {}; read.__module__, read.__name__ = 'numpy', 'sum'; read = numba.njit(read)",
+        "import enum; Goal = enum.IntEnum('Goal', dict(A={}), module='code'); read = kit.inline(lambda: Goal.A.value)",
+    ],
+)
+def test_an_edit_takes_effect_whatever_the_name_of_its_module(definition, new_process):
+    script = f"from types import ModuleType\n{definition}\nresult = kit.kernel(lambda: read())()"
+    assert [new_process(script.format(goal))[0] for goal in (10, 200)] == [10, 200]
+
+
+def test_an_edit_of_an_overloaded_method_takes_effect(tmp_path):
+    script = """
+import numba, numpy as np
+from gamesenv.games import kit
+numba.extending.overload_method(numba.types.Array, "goal")(lambda array: lambda array: {})
+print(kit.kernel(lambda array: array.goal())(np.zeros(1)))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert [python(script.format(goal), env=environment).stdout for goal in (10, 200)] == ["10\n", "200\n"]
+
+
+def test_every_kernel_of_ours_can_be_cached():
+    modules = [module for name, module in sys.modules.items() if name.startswith("gamesenv.")]
+    kernels = [value for module in modules for value in vars(module).values() if jit.is_kernel(value)]
+    assert len(kernels) > 200
+    assert [each.__name__ for each in kernels if each.source().text is None] == []
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs setitimer")
+def test_ctrl_c_in_the_first_compilation_arrives_after_it_and_does_no_harm(tmp_path):
+    script = """
+import signal, time
+from gamesenv.core.compiling.clock import clock
+from gamesenv.games import kit
+signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+double = kit.kernel(lambda number: 2 * number)
+try:
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+    double(1)
+except KeyboardInterrupt:
+    print("interrupted")
+started = clock()
+time.sleep(0.01)
+print(kit.kernel(lambda number: double(number) + 1)(2), clock() > started)
+print(signal.getsignal(signal.SIGVTALRM) is signal.default_int_handler)
+"""
+    output = python(script, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}).stdout
+    assert output.split() == ["interrupted", "5", "True", "True"]
 
 
 @pytest.mark.parametrize("kind", ["terminal", "notebook", "pipe"])

@@ -132,8 +132,7 @@ def root_visits(search):
 
 
 def timed_search(game, seconds):
-    with gamesenv.player("pretrained", game)._timed_search(seconds) as search:
-        return search
+    return gamesenv.player("pretrained", game)._with_timed_search(seconds, lambda search: search)
 
 
 def simulate(search, count):

@@ -21,10 +21,10 @@ def more_threads_than_cores(monkeypatch):
 
 
 def searched(state, simulations_each):
-    with gamesenv.player("pretrained", state.game)._timed_search(1.0) as search:
-        search._move_root(state.game.stack([state.public()]))
-        workers.map_jobs(lambda thread, stop: search._simulate(thread, simulations_each, stop), range(THREADS))
-        return search
+    search = gamesenv.player("pretrained", state.game)._with_timed_search(1.0, lambda search: search)
+    search._move_root(state.game.stack([state.public()]))
+    workers.map_jobs(lambda thread, stop: search._simulate(thread, simulations_each, stop), range(THREADS))
+    return search
 
 
 def edges_of(trees, index):

@@ -72,8 +72,7 @@ class _Worker:
         self._pool.restore([checkpoint])
 
     def play(self, weights: Checkpoint) -> SelfPlayResult:
-        with self._pool.start(self._loaded(weights)[0]) as finished_games:
-            return finished_games()[0]
+        return self._pool.play(self._loaded(weights)[0], meanwhile=lambda: None)[0]
 
     def challenge(self, challenger: Checkpoint, best: Checkpoint, match: Rows) -> float:
         first, second = self._loaded(challenger, best)
@@ -149,18 +148,14 @@ class RayActorPool:
                 raise GamesenvError(f"The Ray cluster had no CPU free for a worker within {PATIENCE:g} seconds.")
         return [index for index in sorted(self._workers) if index not in self._starting]
 
-    @contextmanager
-    def start(self, network: Module) -> Iterator[Callable[[], list[SelfPlayResult]]]:
+    def play(self, network: Module, meanwhile: Callable[[], object]) -> list[SelfPlayResult]:
         weights = ray.put(to_arrays(network.state_dict()))
         calls = {index: self._workers[index].play.remote(weights) for index in self._ready()}
-
-        def finished_games() -> list[SelfPlayResult]:
-            results = list(self._collect(calls).values())
-            if results:
-                self._failures = 0
-            return results
-
-        yield finished_games
+        meanwhile()
+        results = list(self._collect(calls).values())
+        if results:
+            self._failures = 0
+        return results
 
     def challenge(self, challenger: Module, best: Module, matches: Sequence[Rows]) -> float:
         weights = [ray.put(to_arrays(network.state_dict())) for network in (challenger, best)]

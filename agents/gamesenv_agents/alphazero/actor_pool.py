@@ -1,7 +1,6 @@
 """Who plays the games of self-play and of promotion matches: by default, threads of this process."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from typing import Protocol
 
 import numpy as np
@@ -19,8 +18,8 @@ from gamesenv_agents.runs.checkpoints import Checkpoint
 
 
 class ActorPool(Protocol):
-    def start(self, network: Module) -> AbstractContextManager[Callable[[], list[SelfPlayResult]]]:
-        """Start one iteration of every actor, with a copy of the weights. Yields a function that waits for them."""
+    def play(self, network: Module, meanwhile: Callable[[], object]) -> list[SelfPlayResult]:
+        """Run one iteration of every actor with a copy of the weights, and call `meanwhile` while they play."""
 
     def challenge(self, challenger: Module, best: Module, matches: Sequence[Rows]) -> float:
         """The challenger's total return."""
@@ -47,9 +46,9 @@ class ThreadActorPool:
     def _frozen(self, network: Module) -> Evaluator:
         return frozen_evaluator(network, self._search.simulator.game, self._precision)
 
-    def start(self, network: Module) -> AbstractContextManager[Callable[[], list[SelfPlayResult]]]:
+    def play(self, network: Module, meanwhile: Callable[[], object]) -> list[SelfPlayResult]:
         evaluator = self._frozen(network)
-        return workers.in_background(lambda actor, stop: actor.play(evaluator, stop), self._actors)
+        return workers.map_jobs(lambda actor, stop: actor.play(evaluator, stop), self._actors, meanwhile)
 
     def challenge(self, challenger: Module, best: Module, matches: Sequence[Rows]) -> float:
         evaluators = (self._frozen(challenger), self._frozen(best))

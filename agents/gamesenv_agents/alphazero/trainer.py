@@ -48,10 +48,12 @@ class Trainer:
 
     def iterate(self, progress: float) -> tuple[Counter[str], dict[str, float]]:
         """One iteration, at this share of the training. Returns self-play's counts, and the learner's metrics."""
-        with self.actors.start(self.best_network) as finished_games:  # They play while the learner trains.
-            metrics = self.learner.train(self.replay, progress, self._rng)
-            results = finished_games()
+        metrics: dict[str, float] = {}
 
+        def train() -> None:
+            metrics.update(self.learner.train(self.replay, progress, self._rng))
+
+        results = self.actors.play(self.best_network, meanwhile=train)
         total_counts = Counter[str]()
         for examples, counts in results:
             self.replay.add(examples)

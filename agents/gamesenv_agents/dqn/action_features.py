@@ -10,6 +10,7 @@ from stable_baselines3.dqn.policies import QNetwork
 from torch import nn
 
 from gamesenv import Game
+from gamesenv.core.compiling.signals import uninterrupted
 from gamesenv.core.features import SCRATCH_WORDS, FeatureKernels
 from gamesenv.core.jit import routine
 from gamesenv.core.rows import Ints, Mask, Observation
@@ -82,7 +83,8 @@ class ActionFeatureQNetwork(QNetwork):
         )
 
     def _values(self, boards: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
-        inputs, indices = _network_inputs(
+        inputs, indices = uninterrupted(
+            _network_inputs,
             self._game.feature_reader.kernels,
             boards.flatten(1).float().contiguous().cpu().numpy(),
             wanted.to(torch.int8).contiguous().cpu().numpy(),

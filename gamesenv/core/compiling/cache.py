@@ -1,10 +1,9 @@
-"""Machine code on disk: a file for each entry, named by its fingerprint. So nothing there can be stale."""
+"""The disk cache of machine code. It has one file for each entry, which is named by the entry's fingerprint."""
 
 import hashlib
 import os
 import pickle
 import sys
-import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,46 +18,45 @@ from numba.core import serialize
 from gamesenv.core.compiling.entries import Entry
 from gamesenv.core.files import write_atomically
 
-_COMPILER_SOURCE = [Path(__file__).with_name(name).read_bytes() for name in ("parts.py", "tuples.py", "entries.py")]
+_COMPILER_FILES = ("parts.py", "tuples.py", "entries.py", "fingerprints.py", "../jit.py", "../bundles.py")
+_COMPILER_SOURCE = [(Path(__file__).parent / name).read_bytes() for name in _COMPILER_FILES]
+_CHECKSUM_BYTES = 32
 
 
 @cache
-def _folder(processor: tuple[str, ...]) -> Path | None:
-    """In the first of the usual places that can be written to. It is named for all that the entries have in common."""
+def _folders(processor: tuple[str, ...]) -> list[Path]:
+    """Return the cache's folders in order of preference. Their name is a hash of all that their entries share."""
     versions = (sys.version, np.__version__, numba.__version__, llvmlite.__version__)
     switches = (numba.config.BOUNDSCHECK, int(numba.config.OPT), numba.config.DEBUGINFO_DEFAULT)
     name = hashlib.sha256(repr((versions, switches, processor, _COMPILER_SOURCE)).encode()).hexdigest()[:16]
-    in_package = Path(__file__).parent / "__pycache__"
-    for root in (os.environ.get("NUMBA_CACHE_DIR"), in_package, platformdirs.user_cache_dir("gamesenv")):
-        if root:
-            with suppress(OSError):
-                folder = Path(root, name)
-                folder.mkdir(parents=True, exist_ok=True)
-                tempfile.TemporaryFile(dir=folder).close()
-                return folder
-    return None
+    first = os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).parent / "__pycache__"
+    return [Path(first, name), Path(platformdirs.user_cache_dir("gamesenv"), name)]
 
 
-def _path(digest: str, codegen: Any) -> Path | None:
-    folder = _folder(codegen.magic_tuple())
-    return folder and folder / f"{digest}.kernel"
+def _checksum(digest: str, content: bytes) -> bytes:
+    return hashlib.sha256(digest.encode() + content).digest()
 
 
 def load(digest: str, codegen: Any) -> Entry | None:
-    """None also for a file that is empty or cut short, and for one that names a class that is gone."""
-    if (path := _path(digest, codegen)) is None:
-        return None
-    try:
-        code, description, constants = pickle.loads(path.read_bytes())
-    except (OSError, EOFError, pickle.UnpicklingError, ImportError, AttributeError):
-        return None
-    return Entry(codegen.unserialize_library(code), description, constants)
+    """Return the stored entry from any of the folders, or None if none holds an undamaged one."""
+    for folder in _folders(codegen.magic_tuple()):
+        # An entry is also of no use if it names a class that no longer exists.
+        with suppress(OSError, ImportError, AttributeError):
+            stored = (folder / f"{digest}.kernel").read_bytes()
+            content = stored[_CHECKSUM_BYTES:]
+            if stored[:_CHECKSUM_BYTES] == _checksum(digest, content):
+                code, description, constants = pickle.loads(content)
+                return Entry(codegen.unserialize_library(code), description, constants)
+    return None
 
 
 def save(digest: str, entry: Entry) -> None:
-    path = _path(digest, entry.library.codegen)
-    if path is None or entry.library.has_dynamic_globals:  # Those are addresses in this process.
+    """Store an entry in the first folder that can be written to, if there is one."""
+    if entry.library.has_dynamic_globals:  # Those are addresses in this process.
         return
-    code = entry.library.serialize_using_object_code()
-    with suppress(OSError):  # The code runs all the same.
-        write_atomically(path, serialize.dumps((code, entry.description, entry.constants)))
+    content = serialize.dumps((entry.library.serialize_using_object_code(), entry.description, entry.constants))
+    for folder in _folders(entry.library.codegen.magic_tuple()):
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / f"{digest}.kernel", _checksum(digest, content) + content)
+            return

@@ -6,9 +6,14 @@ from typing import Any
 
 from numba.core import event
 
+from gamesenv.core.compiling.signals import HOLD
+
 
 class _CompileTimer(event.Listener):  # type: ignore[misc]
-    """Adds up the time in which any thread is compiling, or loading compiled code from the cache."""
+    """Adds up the time in which any thread is compiling, or loading compiled code from the cache.
+
+    It also holds back signals for that time, so that an exception cannot leave the clock standing still.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -17,6 +22,7 @@ class _CompileTimer(event.Listener):  # type: ignore[misc]
         self._total = 0.0
 
     def on_start(self, started: Any) -> None:
+        HOLD.begin()
         with self._lock:
             if self._depth == 0:
                 self._started = time.perf_counter()
@@ -27,6 +33,7 @@ class _CompileTimer(event.Listener):  # type: ignore[misc]
             self._depth = max(self._depth - 1, 0)
             if self._depth == 0:
                 self._total += time.perf_counter() - self._started
+        HOLD.end()
 
     def clock(self) -> float:
         with self._lock:

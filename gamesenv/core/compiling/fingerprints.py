@@ -1,5 +1,10 @@
-"""A hash of all that goes into a kernel's machine code. It is read from the functions in memory, not from files."""
+"""A hash of everything that goes into a kernel's machine code, read from the functions in memory.
 
+A kernel gets a fingerprint only if every value that it reads is of a kind that is listed here. Any other kernel is
+compiled anew in each process, because stale code would be far worse than a slow start.
+"""
+
+import builtins
 import dis
 import enum
 import hashlib
@@ -14,10 +19,12 @@ from llvmlite import ir
 from numba import types
 from numba.core.extending import _Intrinsic
 from numba.core.typing import Signature
+from numba.core.typing.templates import builtin_registry
 
-_LIBRARIES = frozenset({"numpy", "numba", "llvmlite"}) | sys.stdlib_module_names
-"""What comes from these is known by its name. The cache's folder is named for their versions."""
-_TOLD_BY_REPR = (type(None), int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc, ir.Type, Signature)
+_LIBRARIES = frozenset({"numpy", "numba", "llvmlite", "builtins", "math", "cmath", "typing", "_operator", "_functools"})
+"""A function of these packages is identified by its name, because the cache's folder is named for their versions."""
+_OUR_PACKAGES = frozenset({"gamesenv", "gamesenv_agents"})
+_TOLD_BY_REPR = frozenset({type(None), type(...), bool, int, float, complex, str, bytes, range, slice, Signature})
 
 
 class Source(NamedTuple):
@@ -44,8 +51,25 @@ class HasSource(Protocol):
 class _UnknownError(Exception): ...
 
 
-def _is_from_a_library(module: object) -> bool:
-    return str(module).partition(".")[0] in _LIBRARIES
+def _package_of(function: Any) -> str:
+    return str(getattr(function, "__module__", None)).partition(".")[0]
+
+
+def _library_name(value: Any) -> str | None:
+    """Return the full name of a library's function or class. A user's object that borrows such a name has none."""
+    module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None)
+    name = getattr(value, "__name__", None)
+    if not (isinstance(module, str) and isinstance(name, str) and module.partition(".")[0] in _LIBRARIES):
+        return None
+    return f"{module}.{name}" if getattr(sys.modules.get(module), name, None) is value else None
+
+
+def _numba_has_foreign_overloads() -> bool:
+    """Return whether code outside Numba has used `overload`, which can change what any operator or method means."""
+    templates = [*builtin_registry.functions, *builtin_registry.attributes]
+    overloads = [template._overload_func for template in templates if hasattr(template, "_overload_func")]
+    # Numba generates some of its own overloads, and those have no module.
+    return any(each.__module__ and _package_of(each) not in {"numba", *_OUR_PACKAGES} for each in overloads)
 
 
 @cache
@@ -67,8 +91,8 @@ def _global_paths(code: CodeType) -> list[list[str]]:
 
 def _globals_read(function: Any) -> Iterator[Any]:
     for name, *attributes in _global_paths(function.__code__):
-        value = function.__globals__.get(name)  # None for a built-in.
-        while attributes and isinstance(value, ModuleType) and not _is_from_a_library(value.__name__):
+        value = function.__globals__.get(name, getattr(builtins, name, None))
+        while attributes and isinstance(value, ModuleType):
             value = getattr(value, attributes.pop(0), None)
         yield value
 
@@ -80,7 +104,8 @@ class _Reader:
 
     def function(self, function: Any) -> str:
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
-        return self.value((function.__code__, function.__defaults__, *enclosed, *_globals_read(function)))
+        defaults = function.__defaults__, tuple((function.__kwdefaults__ or {}).items())
+        return self.value((function.__code__, defaults, *enclosed, *_globals_read(function)))
 
     def _intrinsic(self, intrinsic: Any) -> str:
         self._open_intrinsics += 1
@@ -90,7 +115,11 @@ class _Reader:
 
     def _class(self, value: type) -> str:
         if issubclass(value, enum.Enum):
-            return repr(value.__members__)
+            return value.__qualname__ + self.value(
+                tuple((name, each.value) for name, each in value.__members__.items())
+            )
+        if issubclass(value, BaseException):
+            return f"{value.__module__}.{value.__qualname__}"
         if hasattr(value, "_fields"):
             defaults = tuple(getattr(value, "_field_defaults", {}).values())
             return f"{value.__qualname__}{value._fields}{self.value(defaults)}"
@@ -109,25 +138,28 @@ class _Reader:
         return str(value)
 
     def value(self, value: Any) -> str:
-        if isinstance(value, _TOLD_BY_REPR):
+        if type(value) in _TOLD_BY_REPR or isinstance(value, np.dtype | ir.Type):
             return repr(value)
+        if isinstance(value, enum.Enum):
+            return self.value((type(value), value.name))
         if isinstance(value, tuple | frozenset):
             return f"{getattr(value, '_fields', '')}({', '.join(map(self.value, value))})"
         if isinstance(value, CodeType):
-            return self.value((value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_argcount))
+            names = value.co_names, value.co_varnames, value.co_argcount
+            return self.value((value.co_code, value.co_exceptiontable, value.co_consts, *names))
+        if isinstance(value, np.generic):
+            return f"{value.dtype}:{value.tobytes().hex()}"
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return f"{value.dtype}{value.shape}{value.strides}{hashlib.sha256(value.tobytes()).hexdigest()}"
         if isinstance(value, types.Type):
             return self._numba_type(value)
         if isinstance(value, _Intrinsic):
             return self._intrinsic(value)
-        if isinstance(value, ModuleType) and _is_from_a_library(value.__name__):
-            return value.__name__
         if isinstance(value, HasSource):
             self.kernels.append(value)
             return "kernel"
-        if hasattr(value, "__qualname__") and _is_from_a_library(value.__module__):
-            return f"{value.__module__}.{value.__qualname__}"
+        if name := _library_name(value):
+            return name
         if isinstance(value, type):
             return self._class(value)
         if isinstance(value, FunctionType) and self._open_intrinsics:  # It writes the intrinsic's instructions.
@@ -144,8 +176,10 @@ def _read(describe: Callable[[_Reader], str]) -> Source:
 
 
 def source_of(function: Callable[..., Any], options: object) -> Source:
-    """As it is now. `options` are those of the compiler."""
-    return _read(lambda reader: f"{options} {reader.function(function)}")
+    """Describe a function as it is now. `options` are those of the compiler."""
+    source = _read(lambda reader: f"{options} {reader.function(function)}")
+    may_use_overloads = _package_of(function) not in _OUR_PACKAGES and _numba_has_foreign_overloads()
+    return source._replace(text=None) if may_use_overloads else source
 
 
 class Fingerprint(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from gamesenv.core import streams, workers
+from gamesenv.core.compiling.signals import uninterrupted
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
 from gamesenv.core.jit import EntryPoint
@@ -131,12 +132,6 @@ class Batch:
     def seats(self) -> Ints:
         return self.games.status[:, SEAT].astype(np.int64)
 
-    def last_movers(self) -> Ints:
-        """The seat that made the latest move, in each game that has had one."""
-        latest = self.games.log[np.arange(self.size), self.games.status[:, PLIES] - 1]
-        movers: Ints = latest.astype(np.int64) % self.game.num_players
-        return movers
-
     def finals(self, indices: Ints) -> tuple[Observation, Mask, Ints]:
         """The last observations, masks and seats of games that the latest step ended and reset."""
         seats = self._final_rows[indices, -1].astype(np.int64)
@@ -225,7 +220,7 @@ class Batch:
         actions = self.game.num_actions
         spare = np.empty_like(self.games.rows[:1])
         scratch = np.empty(actions, _INT), np.empty(actions, np.int8), spare, np.empty(1, np.uint64)
-        return self._bind_call.call(simulator.rules, searches, setup, self.games, stop, scratch)
+        return uninterrupted(self._bind_call.call, simulator.rules, searches, setup, self.games, stop, scratch)
 
     def _bind_usual(self) -> Any:
         self._bound = self._bind(self.setup, self._stop)

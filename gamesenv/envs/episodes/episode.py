@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
+from gamesenv.core.compiling.signals import uninterrupted
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
 from gamesenv.core.jit import EntryPoint
@@ -56,7 +57,7 @@ class Episode(Batch):
         if self.watcher or self.opponent_set.effort >= THREADS_FROM:
             setup = setup._replace(members=np.full_like(setup.members, arrays.IN_PYTHON))
         keep = self.game.simulator.runnable(stepping.keep_for_one)
-        return keep(super()._bind(setup, stop), self.out, np.zeros(1, np.int64))
+        return uninterrupted(keep, super()._bind(setup, stop), self.out, np.zeros(1, np.int64))
 
     def _borrow(self, rng: np.random.Generator) -> None:
         self.rng = self._lender = rng

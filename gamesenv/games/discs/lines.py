@@ -5,18 +5,16 @@ columns) and CORNERS, a word for the game's own use, and from RAYS on eight mask
 rays towards higher cells, then the four towards lower ones.
 """
 
-from collections.abc import Callable
 from functools import reduce
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from gamesenv.core.bits import ONE, Bits, lowest, unpack_bits
-from gamesenv.core.jit import inline
+from gamesenv.core.bits import ONE, ZERO, Bits, lowest, unpack_bits
+from gamesenv.core.jit import inline, instruction
 from gamesenv.core.rows import Ints, Observation, Row
 
 SIZE, BOARD, INNER, CORNERS, VARIANT, RAYS = range(6)
@@ -101,10 +99,32 @@ def _runs_on_rays_typer(context: Any, params: Any, first_ray: Any, ends: Any, ru
     return types.uint64(params, types.int64, types.uint64, types.uint64, _FOUR), generate
 
 
-_beyond_runs = cast(Callable[[Bits, tuple[Bits, ...], tuple[Bits, ...]], Bits], intrinsic(_beyond_runs_typer))
-"""The cells just past each run, of up to six discs, that starts beside `ends`. It takes each axis's runs and step."""
-_runs_on_rays = cast(Callable[[Row, int, Bits, Bits, tuple[Bits, ...]], Bits], intrinsic(_runs_on_rays_typer))
-"""The runs that one of `ends` closes, on the eight rays from `first_ray` on. It takes each axis's step."""
+@instruction(_beyond_runs_typer)
+def _beyond_runs(ends: Bits, runs: tuple[Bits, ...], steps: tuple[Bits, ...]) -> Bits:
+    """Return the cells just past each run of up to six discs that starts beside `ends`.
+
+    `runs` and `steps` hold, for each of the four axes, the discs that can form a run and the distance between cells.
+    """
+    beyond = ZERO
+    for inside, step in zip(runs, steps, strict=True):
+        for shift in (np.left_shift, np.right_shift):
+            reached = inside & shift(ends, step)
+            for _ in range(5):
+                reached |= inside & shift(reached, step)
+            beyond |= shift(reached, step)
+    return beyond
+
+
+@instruction(_runs_on_rays_typer)
+def _runs_on_rays(params: Row, first_ray: int, ends: Bits, runs: Bits, steps: tuple[Bits, ...]) -> Bits:
+    """Return the runs that one of `ends` closes, on the eight rays from `params[first_ray]` on."""
+    closed = 0
+    for number, ray in enumerate(params[first_ray : first_ray + 8].tolist()):
+        stops = ray & ~int(runs)
+        stop = stops & -stops if number < 4 else 1 << stops.bit_length() >> 1
+        if stop & int(ends):
+            closed |= ray & (stop - 1 if number < 4 else -2 * stop)
+    return Bits(closed)
 
 
 @inline

@@ -63,15 +63,23 @@ class _Layers:
     def _table_bytes(self) -> int:
         return sum(table.nbytes for table in self.tables.values())
 
-    def solve(self, memory: float, parallel_for: ParallelFor) -> None:
-        """Two neighbouring layers must fit in memory. Deeper ones are kept for as long as they fit too."""
-        sizes: list[int] = []
-        set_bytes = 0
-        for added, size in enumerate(self.sizes()):
-            set_bytes += size // (self.entries * self.splits(added)) * _SET_BYTES
+    def _list_sets(self, memory: float, sizes: list[int], part: slice, stop: Ints) -> None:
+        """List the sets of walls of every layer, and append each layer's number of positions to `sizes`."""
+        for size in self.sizes():
             sizes.append(size)
-            if set_bytes + sum(sizes[-2:]) > memory:
+            if self._set_bytes(sizes) + sum(sizes[-2:]) > memory:
                 raise MemoryError
+            if stop[0]:
+                return
+
+    def _set_bytes(self, sizes: list[int]) -> int:
+        return sum(size // (self.entries * self.splits(added)) * _SET_BYTES for added, size in enumerate(sizes))
+
+    def solve(self, memory: float, parallel_for: ParallelFor) -> None:
+        """Solve all layers. Two neighbouring ones must fit in memory, and deeper ones are kept while they fit too."""
+        sizes: list[int] = []
+        parallel_for(1, partial(self._list_sets, memory, sizes))
+        set_bytes = self._set_bytes(sizes)
         for added in reversed(range(len(self.sets))):
             while set_bytes + sizes[added] + self._table_bytes() > memory and max(self.tables) > added + 1:
                 del self.tables[max(self.tables)]

@@ -46,12 +46,12 @@ class PositionEvaluator(NamedTuple):
 
 
 @kernel
-def _find_leaves(trees: Tree, settings: SearchSettings, simulations: int, requests: Ints) -> int:
+def _find_leaves(trees: Tree, settings: SearchSettings, simulations: int, stop: Ints, requests: Ints) -> int:
     """Returns how many trees want a move played. `requests[:, i]` is (tree, parent, action, outcome)."""
     count = 0
     for index in range(len(trees.counters)):
         tree = tree_at(trees, index)
-        if find_leaf(tree, settings, simulations):
+        if find_leaf(tree, settings, simulations, stop):
             requests[0, count] = index
             requests[1, count], requests[2, count], requests[3, count] = pending_move(tree)
             count += 1
@@ -176,7 +176,7 @@ class BatchedExpander:
 
     def simulate(self, trees: Tree, positions: Rows, simulations: int, stop: Ints) -> None:
         requests = np.empty((4, len(positions)), np.int64)
-        while count := _find_leaves(trees, self._settings, 0 if stop[0] else simulations, requests):
+        while count := _find_leaves(trees, self._settings, simulations, stop, requests):
             indices, parents, actions, picks = requests[:, :count].copy()
             leaves, outcomes, odds = self._simulator.play(positions[indices, parents], actions, picks)
             nodes = self._find_or_add(trees, positions, indices, leaves)

@@ -110,7 +110,7 @@ def _grow_trees(
             tree.counters[SEAT] = game.row[MOVER]
             tree.counters[ROOT] = _find_or_add(game, network, work, tree, settings, rows[index])
             continue
-        while find_leaf(tree, settings, 0 if stop[0] else simulations):
+        while find_leaf(tree, settings, simulations, stop):
             parent, action, outcome = pending_move(tree)
             copy_row(rows[index, parent], game.row)
             outcomes = play_outcome(game.apply, game.params, game.secrets, game.row, action, outcome)

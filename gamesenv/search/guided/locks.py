@@ -1,13 +1,23 @@
-"""What lets several threads grow one tree: a spin lock in each node, and a fence. They are for kernels."""
+"""The instructions with which several threads grow one tree: a lock in each node, a memory fence, and a yield."""
 
-from collections.abc import Callable
-from typing import Any, cast
+import ctypes
+import sys
+import threading
+import time
+from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
-from numba.extending import intrinsic
+from numba.core import cgutils
+
+from gamesenv.core.jit import instruction
 
 _BYTE = ir.IntType(8)
+_exchange_lock = threading.Lock()
+"""Makes `try_lock` atomic when compiling is disabled."""
+_YIELD_SYMBOL = "gamesenv_yield"
+_SYSTEM_YIELD = ctypes.CDLL("kernel32").SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
+binding.add_symbol(_YIELD_SYMBOL, ctypes.cast(_SYSTEM_YIELD, ctypes.c_void_p).value)
 
 
 def _lock_byte(builder: Any, node_type: Any, node: Any) -> Any:
@@ -36,8 +46,33 @@ def _fence_typer(context: Any) -> Any:
     return types.void(), generate
 
 
-try_lock = cast(Callable[[Any], bool], intrinsic(_try_lock_typer))
-"""Takes a record with the field `locked`. False if another thread holds it."""
-unlock = cast(Callable[[Any], None], intrinsic(_unlock_typer))
-fence = cast(Callable[[], None], intrinsic(_fence_typer))
-"""Keeps the writes on its two sides in their order, and the reads too. It stands between data and their flag."""
+def _yield_typer(context: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function_type = ir.FunctionType(ir.IntType(32), [])
+        builder.call(cgutils.get_or_insert_function(builder.module, function_type, _YIELD_SYMBOL), [])
+
+    return types.void(), generate
+
+
+@instruction(_try_lock_typer)
+def try_lock(node: Any) -> bool:
+    """Take the lock of a record with the field `locked`. Return False if another thread holds it."""
+    with _exchange_lock:
+        before, node["locked"] = node["locked"], 1
+    return not before
+
+
+@instruction(_unlock_typer)
+def unlock(node: Any) -> None:
+    node["locked"] = 0
+
+
+@instruction(_fence_typer)
+def fence() -> None:
+    """Keep the processor from moving reads and writes across this point. It stands between data and their flag."""
+
+
+@instruction(_yield_typer)
+def yield_processor() -> None:
+    """Let another thread run. A thread that waits must do so, because the one that it waits for may have no core."""
+    time.sleep(0)

@@ -1,5 +1,6 @@
 """A user's selection rule, as the address of its compiled code. So one compiled search serves all rules."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -7,9 +8,9 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core.errors import NumbaError
-from numba.extending import intrinsic
 
 from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.jit import instruction
 
 SelectionRule = Callable[[float, float, int, int], float]
 """From a move's prior, its value to the mover, its visits and its parent's visits to its score."""
@@ -54,5 +55,8 @@ def _call_typer(context: Any, address: Any, prior: Any, q_value: Any, visits: An
     return types.float64(types.int64, *_SIGNATURE.args), generate
 
 
-call_rule: Callable[[int, float, float, int, int], float] = intrinsic(_call_typer)
-"""In a kernel: the score that the rule at an address gives."""
+@instruction(_call_typer)
+def call_rule(address: int, prior: float, q_value: float, visits: int, parent_visits: int) -> float:
+    """Return the score that the compiled rule at an address gives."""
+    prototype = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double, ctypes.c_double, ctypes.c_int64, ctypes.c_int64)
+    return float(prototype(address)(prior, q_value, visits, parent_visits))

@@ -9,6 +9,8 @@ import numpy as np
 
 from gamesenv.core.bits import int64
 from gamesenv.core.jit import inline, kernel
+from gamesenv.core.rows import Ints
+from gamesenv.search.guided.locks import yield_processor
 from gamesenv.search.guided.rules import call_rule
 from gamesenv.search.guided.tree import (
     CHANCE,
@@ -284,20 +286,23 @@ def _descend(tree: Tree, settings: SearchSettings, simulations: int) -> int:
 
 
 @kernel
-def find_leaf(tree: Tree, settings: SearchSettings, simulations: int) -> bool:
+def find_leaf(tree: Tree, settings: SearchSettings, simulations: int, stop: Ints) -> bool:
     """Back up the last simulation, and walk down to an edge that has no child yet. The way there is in `tree.path`.
 
     A simulation that meets a proven node needs no evaluator, and is finished here. Returns False once the
-    tree has had `simulations` in all, is full, or has a proven root.
+    tree has had `simulations` in all, is full or has a proven root, or once `stop` is set.
     """
     root = tree.nodes[tree.counters[ROOT]]
     end = int64(NONE)
     while True:
-        is_over = tree.counters[SIMULATIONS] >= simulations or root["proven"] or not has_room(tree)
+        is_over = tree.counters[SIMULATIONS] >= simulations or root["proven"] or stop[0] != 0 or not has_room(tree)
         back_up(tree, settings, is_over or end == CLAIMED)
         if is_over or (root["proven"] and tree.counters[DEPTH] == 0):
             return False
         end = _descend(tree, settings, simulations)
         if end == NONE:
             return True
-        tree.counters[SIMULATIONS] += end != CLAIMED
+        if end == CLAIMED:
+            yield_processor()
+        else:
+            tree.counters[SIMULATIONS] += 1

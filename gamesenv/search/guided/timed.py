@@ -1,6 +1,6 @@
 """The strongest move that can be found in a given time, with a tree that is kept from move to move."""
 
-import threading
+from functools import partial
 
 import numpy as np
 
@@ -38,7 +38,7 @@ _MOST_THREADS = 64
 
 
 class TimedSearch:
-    """It is for one caller at a time: the one that holds `in_use`."""
+    """Searches for one caller at a time. After an exception its tree may be half edited, so it must be discarded."""
 
     def __init__(
         self, simulator: Simulator, evaluator: Evaluator, settings: SearchSettings, seconds: float, threads: int
@@ -49,7 +49,6 @@ class TimedSearch:
         self.evaluator = evaluator
         self.seconds = seconds
         self.threads = threads
-        self.in_use = threading.Lock()
         self._game = game
         self._endgames = Endgames(game, as_guide(evaluator), threads)
         growers = min(threads, _MOST_THREADS) if isinstance(evaluator, CompiledNetwork) else 1
@@ -91,9 +90,10 @@ class TimedSearch:
         if self._endgames.share_for(self._state(root), self.seconds):
             self._solve(root, clock() + _LONGEST_SLICE, workers.new_stop())
 
-    def best_line(self, action: int) -> list[int]:
-        """The actions that the last search expects, from this one on."""
-        return roots.best_line(self._trees, self._settings, action)
+    def best_line(self, root: Rows, stop: Ints) -> tuple[SearchResult, list[int]]:
+        """Return the result of `think`, and the actions that the search expects to be played."""
+        result = self.think(root, stop)
+        return result, roots.best_line(self._trees, self._settings, int(result.actions[0]))
 
     @property
     def simulations(self) -> int:
@@ -132,13 +132,12 @@ class TimedSearch:
         self._expanders[thread].simulate(view, self._rows, int(view.counters[0, SIMULATIONS]) + count, stop)
 
     def _simulate_until(self, deadline: float, stop: Ints) -> None:
-        """The other threads simulate for as long as this one does."""
+        """Simulate on this thread until the deadline, and on the helper threads for just as long."""
+        helpers = [partial(self._simulate, thread, _MOST_VISITS) for thread in range(1, len(self._views))]
         is_finished = False
         while not is_finished:
             self._make_room()
-            helpers = range(1, len(self._views))
-            with workers.in_background(lambda thread, done: self._simulate(thread, _MOST_VISITS, done), helpers):
-                is_finished = self._simulate_in_slices(deadline, stop)
+            is_finished = workers.with_helpers(partial(self._simulate_in_slices, deadline, stop), helpers)
 
     def _simulate_in_slices(self, deadline: float, stop: Ints) -> bool:
         """Each should take half of the time that is left. Returns False if the tree needs room first."""

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gamesenv.core.bits import ZERO, Bits, int64
 from gamesenv.core.jit import inline
 from gamesenv.core.rows import Floats, Ints
-from gamesenv.search.guided.locks import fence, try_lock, unlock
+from gamesenv.search.guided.locks import fence, try_lock, unlock, yield_processor
 from gamesenv.search.guided.rules import NO_RULE
 
 NONE = -1
@@ -27,6 +27,8 @@ NO_KEY = ZERO
 """The key of a node that is not looked up by its position."""
 MAX_DEPTH = 512
 _SMALLEST_LOGIT = np.float32(-30)
+_TRIES_BEFORE_YIELDING = 200
+"""A thread that is running releases a node's lock within about this many tries."""
 
 _SPAN = [("first", "i4"), ("size", "i4"), ("opened", "i4")]
 NODE = np.dtype(
@@ -165,8 +167,11 @@ def has_room(tree: Tree) -> bool:
 
 @inline
 def hold(tree: Tree, settings: SearchSettings, index: int) -> None:
+    tries = 0
     while settings.shared and not try_lock(tree.nodes[index]):
-        pass
+        tries += 1
+        if tries > _TRIES_BEFORE_YIELDING:
+            yield_processor()
 
 
 @inline
