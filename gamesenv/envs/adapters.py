@@ -1,6 +1,7 @@
 """Observations in the forms that other libraries ask for."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
 import gymnasium as gym
@@ -12,6 +13,9 @@ from pettingzoo import AECEnv
 from pettingzoo.utils import BaseWrapper
 
 from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
+from gamesenv.envs.aec import GameAECEnv
+from gamesenv.envs.single import GameEnv
+from gamesenv.envs.vector import GameVectorEnv
 
 
 class _Form(NamedTuple):
@@ -28,33 +32,81 @@ _FORMS = {
 }
 
 
-class _Reshaper:
-    def __init__(self, form: _Form, space: Any) -> None:
-        if not isinstance(space, spaces.Dict) or set(space.keys()) != {"observation", "action_mask"}:
-            raise GamesenvError(f"adapt needs observations with 'observation' and 'action_mask', got {space}.")
-        shape = space["observation"].shape or ()
-        self._form = form
-        self._shape = (math.prod(shape),) if form.flat else shape
-        given: Any = space["observation"]
-        board = spaces.Box(float(given.low.min()), float(given.high.max()), self._shape, np.float32)
-        mask = spaces.Box(0, 1, space["action_mask"].shape, form.mask_type)
-        self.space = spaces.Dict(dict(zip(form.keys, (board, mask), strict=True))) if form.keys else board
+class _WrappedObservations:
+    """Checks observations that a wrapper may have changed, and restores the types and the mask that the forms need."""
 
-    def __call__(self, observation: Any) -> Any:
-        """For one observation or a batch."""
-        mask = observation["action_mask"]
-        board = observation["observation"].reshape(*mask.shape[:-1], *self._shape)
+    def __init__(self, env: Any, space: Any, actions: Any, needs_mask: bool) -> None:
+        self._name = str(env)
+        if not isinstance(space, spaces.Dict) or set(space.keys()) != {"observation", "action_mask"}:
+            raise self._refusal(f"its observations need just 'observation' and 'action_mask', got {space}")
+        board, mask = space["observation"], space["action_mask"]
+        if not isinstance(board, spaces.Box):
+            raise self._refusal(f"its 'observation' must be a Box, got {board}")
+        self.board = spaces.Box(float(board.low.min()), float(board.high.max()), board.shape, np.float32)
+        self._mask_shape = (mask.shape or ()) if needs_mask else None
+        is_a_mask = isinstance(actions, spaces.Discrete) and (mask.shape or ())[-1:] == (actions.n,)
+        if needs_mask and not (is_a_mask and len(mask.shape or ()) <= 2):
+            raise self._refusal(f"its 'action_mask' is neither a mask of {actions} nor a stack of masks, got {mask}")
+
+    def _refusal(self, reason: str) -> GamesenvError:
+        return GamesenvError(f"adapt cannot wrap {self._name}: {reason}. Call adapt first, and wrap its result.")
+
+    def _array(self, observation: Any, key: str, shape: tuple[int, ...]) -> Any:
+        found = np.shape(observation[key]) if isinstance(observation, Mapping) and key in observation else None
+        if found != shape:
+            raise self._refusal(f"its space gives {key!r} the shape {shape}, but the observation has {found}")
+        return np.asarray(observation[key])
+
+    def __call__(self, observation: Any, batch: tuple[int, ...]) -> dict[str, Any]:
+        board = self._array(observation, "observation", (*batch, *self.board.shape)).astype(np.float32, copy=False)
+        low, high = self.board.low.flat[0], self.board.high.flat[0]
+        if not low <= board.min() <= board.max() <= high:
+            found = f"{board.min():g} to {board.max():g}"
+            raise self._refusal(f"its space allows values from {low:g} to {high:g}, but the observation has {found}")
+        if self._mask_shape is None:
+            return {"observation": board}
+        mask = self._array(observation, "action_mask", (*batch, *self._mask_shape))
+        if len(self._mask_shape) == 2:  # In a stack of frames, the last mask is that of the present position.
+            mask = mask[..., -1, :]
+        if not ((mask == 0) | (mask == 1)).all():
+            raise self._refusal("its 'action_mask' holds values other than 0 and 1")
+        return {"observation": board, "action_mask": mask}
+
+
+class _Reshaper:
+    """Converts the observations of one environment to a form. `space` is the space of the results."""
+
+    _wrapped: _WrappedObservations | None = None
+    """None for one of our own environments without wrappers, whose observations need no check."""
+
+    def __init__(self, form: _Form, env: Any, space: Any, actions: Any) -> None:
+        checked = _WrappedObservations(env, space, actions, needs_mask=form.keys is not None)
+        if type(env) not in (GameEnv, GameVectorEnv, GameAECEnv):
+            self._wrapped = checked
+        given = checked.board
+        self._form = form
+        self._shape = (math.prod(given.shape),) if form.flat else given.shape
+        self.space: Any = spaces.Box(given.low.reshape(self._shape), given.high.reshape(self._shape))
+        if form.keys:
+            mask = spaces.Box(0, 1, (int(actions.n),), form.mask_type)
+            self.space = spaces.Dict(dict(zip(form.keys, (self.space, mask), strict=True)))
+
+    def __call__(self, observation: Any, batch: tuple[int, ...] = ()) -> Any:
+        """Convert one observation, or a batch whose leading axes have the shape `batch`."""
+        if self._wrapped:
+            observation = self._wrapped(observation, batch)
+        board = observation["observation"].reshape(*batch, *self._shape)
         if self._form.keys is None:
             return board
         board_key, mask_key = self._form.keys
-        return {board_key: board, mask_key: mask.astype(self._form.mask_type, copy=False)}
+        return {board_key: board, mask_key: observation["action_mask"].astype(self._form.mask_type, copy=False)}
 
 
 class _Single(gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructorArgs):
     def __init__(self, env: gym.Env[Any, Any], form: str) -> None:
         gym.utils.RecordConstructorArgs.__init__(self, form=form)
         gym.ObservationWrapper.__init__(self, env)
-        self._reshape = _Reshaper(_FORMS[form], env.observation_space)
+        self._reshape = _Reshaper(_FORMS[form], env, env.observation_space, env.action_space)
         self.observation_space = self._reshape.space
 
     def observation(self, observation: Any) -> Any:
@@ -67,7 +119,7 @@ class _Single(gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructor
 class _Vector(VectorObservationWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], form: str) -> None:
         gym.vector.VectorWrapper.__init__(self, env)  # The nearer base refuses same-step resets in some versions.
-        self._reshape = _Reshaper(_FORMS[form], env.single_observation_space)
+        self._reshape = _Reshaper(_FORMS[form], env, env.single_observation_space, env.single_action_space)
         self.single_observation_space = self._reshape.space
         self.observation_space = batch_space(self._reshape.space, env.num_envs)
         self.autoreset_mode = env.metadata["autoreset_mode"]  # TorchRL reads it.
@@ -76,19 +128,22 @@ class _Vector(VectorObservationWrapper):
         return np.array(cast(Any, self.unwrapped).call("action_masks"))
 
     def observations(self, observations: Any) -> Any:
-        return self._reshape(observations)
+        return self._reshape(observations, (self.num_envs,))
 
     def step(self, actions: Any) -> Any:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         for index in np.flatnonzero(info.get("_final_obs", ())):
             info["final_obs"][index] = self._reshape(info["final_obs"][index])
-        return self._reshape(observations), rewards, terminated, truncated, info
+        return self.observations(observations), rewards, terminated, truncated, info
 
 
 class _AEC(BaseWrapper):  # type: ignore[misc]
     def __init__(self, env: AECEnv, form: str) -> None:
         super().__init__(env)
-        self._reshapers = {a: _Reshaper(_FORMS[form], env.observation_space(a)) for a in env.possible_agents}
+        self._reshapers = {
+            agent: _Reshaper(_FORMS[form], env, env.observation_space(agent), env.action_space(agent))
+            for agent in env.possible_agents
+        }
         self.observation_spaces = {agent: reshape.space for agent, reshape in self._reshapers.items()}
 
     def observation_space(self, agent: str) -> Any:
@@ -96,14 +151,15 @@ class _AEC(BaseWrapper):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Any:
         observation = self.env.observe(agent)
-        return self._reshapers[agent](observation)
+        return None if observation is None else self._reshapers[agent](observation)
 
 
 def adapt(env: Any, form: str) -> Any:
     """Wrap an environment so that its observations have the form that another library expects.
 
     Args:
-        env: A Gymnasium, vector or PettingZoo AEC environment of ours.
+        env: A Gymnasium, vector or PettingZoo AEC environment of ours, with or without wrappers. The board
+            becomes float32. Of a stack of frames, all boards and the newest mask are kept.
         form: One of:
 
             - "flat": a Box of the board alone, flattened. The mask stays in the info and in `action_masks()`.
