@@ -3,17 +3,21 @@
 import hashlib
 import io
 import pickle
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.utils import EzPickle
+from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.rows import Observation
+from gamesenv.envs.external.snapshots import Snapshot, copy_of, is_foreign_environment
 from gamesenv.envs.external.spaces import Layout
 
+STEPPING = threading.RLock()
+"""Held while any external environment is used. Two games may share an environment that cannot be copied."""
 _LARGEST_STATE = 20_000
 """Bytes. Reading more at every step would cost more than recognising a position saves."""
 
@@ -24,8 +28,8 @@ class _StatePickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Space):
             return tuple, ()
-        if isinstance(value, AECEnv | EzPickle):
-            return dict, (vars(value),)
+        if isinstance(value, AECEnv) or is_foreign_environment(value):
+            return tuple, ([object.__getstate__(value)],)
         return NotImplemented
 
 
@@ -54,6 +58,21 @@ class Driver:
         self._layout = layout
         self._agents = list(env.possible_agents)
         self._rewards = np.zeros(len(self._agents))
+
+    def copy(self) -> "Driver":
+        """Return a driver of a copy of the environment, in the same position."""
+        return _driver(copy_of(self.env), self._layout, self._rewards)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        try:
+            with STEPPING:
+                snapshot = Snapshot.of(self.env)
+        except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
+            raise GamesenvError(
+                f"The environment {self.env} cannot be pickled with all its attributes ({error}), so another process "
+                "could get other rules. Remove that attribute, or build the game inside each process."
+            ) from None
+        return _unpickled_driver, (snapshot, self._layout, self._rewards)
 
     def reset(self, seed: int) -> None:
         self.env.reset(seed=seed)
@@ -105,3 +124,13 @@ class Driver:
         mover = env.agent_selection
         mask = layout.read_mask(seen[mover], env.infos[mover])
         return View(observations, tuple(np.flatnonzero(mask).tolist()), self._agents.index(mover), rewards)
+
+
+def _driver(env: Any, layout: Layout, rewards: NDArray[np.float64]) -> Driver:
+    driver = Driver(env, layout)
+    driver._rewards = rewards
+    return driver
+
+
+def _unpickled_driver(snapshot: Snapshot, layout: Layout, rewards: NDArray[np.float64]) -> Driver:
+    return _driver(snapshot.restore(), layout, rewards)

@@ -2,6 +2,7 @@
 
 import math
 import uuid
+from collections.abc import Hashable
 from typing import Any, ClassVar
 
 from gamesenv.core.errors import GamesenvError, short_repr
@@ -15,7 +16,7 @@ _TOLERANCE = 1e-6
 
 
 class ExternalGame(InterpretedGame):
-    """Games that were made from the same environment object are equal."""
+    """Two games are equal if they were made from the same environment object, with the same attributes."""
 
     most_positions_held: ClassVar[int] = 10_000
     plays_one_game_at_a_time = True
@@ -23,7 +24,7 @@ class ExternalGame(InterpretedGame):
     source: Any = None
     """The caller's environment. While it is held, no other object can have its `id`."""
 
-    def __init__(self, name: str, definition: ExternalRules, token: tuple[int, int], largest_return: float) -> None:
+    def __init__(self, name: str, definition: ExternalRules, token: Hashable, largest_return: float) -> None:
         self.definition = definition
         self._token = token
         self.largest_return = largest_return
@@ -34,9 +35,10 @@ class ExternalGame(InterpretedGame):
 
     @classmethod
     def of(cls, env: Any, largest_return: float = math.inf) -> "ExternalGame":
-        """It takes an environment that cannot be brought back to a position too. That can only be played forwards."""
+        """Make a game of `env`. If its positions cannot be restored, the game can only be played forwards."""
         name = str(getattr(env, "metadata", {}).get("name") or type(env.unwrapped).__name__)
-        game = cls(name, ExternalRules(env), (_PROCESS, id(env)), largest_return)
+        rules = ExternalRules(env)
+        game = cls(name, rules, (_PROCESS, id(env), rules.fingerprint()), largest_return)
         game.source = env
         return game
 
@@ -68,20 +70,21 @@ class ExternalGame(InterpretedGame):
 def from_pettingzoo(env: Any) -> Game:
     """Make a `Game` of a turn-based PettingZoo environment with action masks, together with its wrappers.
 
-    It plays some trial games first. If they show chance or hidden information, searching players, the solver
-    and `grade` refuse the game, since they would see what no seat can.
+    The game plays on a copy that has all the attributes which `env` has now. It plays some trial games first.
+    If they show chance or hidden information, searching players, the solver and `grade` refuse the game, since
+    they would see what no seat can.
 
     Args:
         env: An AEC environment with Discrete actions and returns from -1 to 1. Either `reset(seed)` and the same
-            actions must repeat a game, or `copy.deepcopy` must work in mid-game.
+            actions must repeat a game, or its attributes must be picklable.
 
     Examples:
-        >>> import pettingzoo
+        >>> import pettingzoo  # Its tic-tac-toe needs pygame, which is in the extra `human`.
         >>> game = gamesenv.from_pettingzoo(pettingzoo.make("aec", "classic/tictactoe-v3"))
         >>> game.replay([0, 3, 1, 4, 2]).returns
         (1.0, -1.0)
     """
-    if isinstance(env, GameAECEnv):
+    if type(env) is GameAECEnv:  # A subclass may have other rules.
         return env.game
     if not hasattr(env, "agent_iter"):
         raise GamesenvError(f"Expected a PettingZoo AEC environment, got {short_repr(env)}.")

@@ -6,9 +6,7 @@ are remembered.
 """
 
 import contextlib
-import copy
 import math
-import threading
 import uuid
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -19,12 +17,13 @@ from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.move_log import MOST_ENTRIES
 from gamesenv.core.python.definition import PythonGame
 from gamesenv.core.rows import Observation
-from gamesenv.envs.external.driver import Driver, View
+from gamesenv.envs.external.driver import STEPPING, Driver, View
+from gamesenv.envs.external.snapshots import attributes_digest, copy_of
 from gamesenv.envs.external.spaces import Layout
 from gamesenv.envs.external.trials import run_trials
 
 CANNOT_GO_BACK = (
-    "This environment cannot be searched: a copy made by copy.deepcopy does not go on as the original does, "
+    "This environment cannot be searched: it cannot be copied in mid-game, "
     "and reset(seed) with the same actions does not repeat a game. It needs one of the two."
 )
 _REMEMBERED_BYTES = 100_000_000
@@ -55,19 +54,28 @@ class ExternalRules(PythonGame):
         self.num_actions = checked_int("The actions", self._layout.actions, 1, MOST_ENTRIES // self.num_players)
         self.observation_shape = self._layout.shape
         self.observation_bounds = self._layout.bounds
-        with contextlib.suppress(Exception):  # An environment of our own leaves the caller's game alone.
-            env = copy.deepcopy(env)
-        self._driver = Driver(env, self._layout)
-        self.findings = run_trials(self._driver)
+        with STEPPING:
+            with contextlib.suppress(Exception):  # Copying can fail in any way. We then play on the caller's object.
+                env = copy_of(env)
+            self._driver = Driver(env, self._layout)
+            self.findings = run_trials(self._driver)
         self._make_caches()
 
     def _make_caches(self) -> None:
         view_bytes = 4 * self.num_players * math.prod(self.observation_shape) + _BYTES_BESIDE_ARRAYS
         size = _REMEMBERED_BYTES // view_bytes if self.findings.repeats else 0
-        self._lock = threading.Lock()
         self._driver_at: Position | None = None
         self.start_from = lru_cache(size)(self._reset)
         self._step_from = lru_cache(size)(self._step)
+
+    def fingerprint(self) -> bytes | None:
+        """Return a digest of the environment's attributes after a reset, or None if they cannot be pickled."""
+        with STEPPING:
+            self._driver_at = None
+            self._driver.reset(0)
+            with contextlib.suppress(Exception):
+                return attributes_digest(self._driver.env)
+            return None
 
     def _position(self, driver: Driver, seed: int, actions: tuple[int, ...], keep: bool) -> Position:
         """Where the driver stands. With `keep`, the position takes the driver for its own."""
@@ -79,21 +87,22 @@ class ExternalRules(PythonGame):
         return position
 
     def _reset(self, seed: int) -> Position:
-        with self._lock:
+        with STEPPING:
             self._driver_at = None
             self._driver.reset(seed)
             keep = self.findings.copies and not self.findings.repeats
-            return self._position(copy.deepcopy(self._driver) if keep else self._driver, seed, (), keep)
+            return self._position(self._driver.copy() if keep else self._driver, seed, (), keep)
 
     def position_of(self, env: Any) -> Position:
         """The position that a live environment is in."""
         if not self.findings.copies:
             raise GamesenvError("This environment cannot be copied in mid-game: give the actions so far and the seed.")
         unknown_past = -uuid.uuid4().int  # In the place of a seed, it sets this game apart from all others.
-        return self._position(Driver(copy.deepcopy(env), self._layout), unknown_past, (), keep=True)
+        return self._position(Driver(copy_of(env), self._layout), unknown_past, (), keep=True)
 
     def _drive_to(self, position: Position) -> None:
-        if self._driver_at is position:
+        """Bring the driver to `position`. Others may have moved an environment that we could not copy."""
+        if self._driver_at is position and (self.findings.copies or not self.findings.repeats):
             return
         if not self.findings.repeats:
             raise GamesenvError(CANNOT_GO_BACK)
@@ -103,9 +112,9 @@ class ExternalRules(PythonGame):
             self._driver.step(action)
 
     def _step(self, position: Position, action: int) -> Position:
-        with self._lock:
+        with STEPPING:
             if position.copy:
-                driver = copy.deepcopy(position.copy)
+                driver = position.copy.copy()
             else:
                 self._drive_to(position)
                 self._driver_at = None
@@ -142,7 +151,7 @@ class ExternalRules(PythonGame):
         return "\n".join("   ".join(" ".join(f"{cell:.2g}" for cell in line) for line in row) for row in rows)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_lock": None, "_driver_at": None, "start_from": None, "_step_from": None}
+        return {**vars(self), "_driver_at": None, "start_from": None, "_step_from": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

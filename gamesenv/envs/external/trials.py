@@ -1,7 +1,6 @@
 """Trial games, which show how an environment can be brought back to a position, and whether it has chance."""
 
 import contextlib
-import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ class Findings(NamedTuple):
     repeats: bool
     """`reset(seed)` and the same actions give the same game."""
     copies: bool
-    """A copy from `copy.deepcopy` goes on from the same position, and leaves the original alone."""
+    """A copy goes on from the same position, and leaves the original alone."""
     has_chance: bool
     """The same actions gave another game under another seed."""
     states_tell: bool
@@ -63,7 +62,7 @@ def _copying_works(driver: Driver, seed: int) -> bool:
             view = driver.view()
             if not view.legal_actions:
                 break
-            twin = copy.deepcopy(driver)
+            twin = driver.copy()
             if twin.view().digest != view.digest:
                 return False
             twin.step(view.legal_actions[0])
