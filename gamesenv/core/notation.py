@@ -22,7 +22,22 @@ _TAG_OR_COMMENT = re.compile(_TAG + r"|\{[^{}]*+\}|#[^\n]*+", re.MULTILINE)
 SEMICOLON_COMMENT = r"(?:(?<!\w);|;(?![A-Za-z]?\d))[^\n]*+"
 _PGN_TAG_OR_COMMENT = re.compile(rf"{_TAG_OR_COMMENT.pattern}|{SEMICOLON_COMMENT}|\$\d++", re.MULTILINE)
 _GGF_PROPERTY = re.compile(r"(?<![A-Za-z])([A-Za-z]+)\[([^\[\]]*)\]")
-_BOARD_AND_MOVER = re.compile(r"([-xo*]{16,}+\s++[xo*])(?!\w)[\s;]*+")
+# A board of discs, whole or row by row, and the side to move. The patterns also take letters that no game reads, and
+# a mistyped cell, so that the game's own parser gets to name the mistake.
+_CELL = r"[-.xo*?bw_]"
+_BOARD = re.compile(
+    rf'(?!(?<=\d)\.)(?P<cells>{_CELL}{{4,}}+(?:(?:\s++|/){_CELL}{{4,}}+)*+[^\s,;|"]*+)'
+    r'(?:(?:\s++|[ ,;|"]++(?=[xo]))(?P<mover>black|white|red|blue|[xo*bw])(?: to (?:move|play))?(?!\w))?',
+    re.IGNORECASE,
+)
+_CELLS = re.compile(_CELL, re.IGNORECASE)
+_FEWEST_CELLS = 16
+_PAWNS_AND_WALLS = re.compile(
+    r"(?:[a-z]\d *+){2,4}/[a-z\d ]*+/ *+\d++(?: ++\d++){1,3} *+/ *+\d++(?: *+/ *+\d++)?", re.IGNORECASE
+)
+_START_TAGS = {"board", "start", "startpos", "startposition", "initialposition", "setup"}
+SCORED_MOVE = re.compile(r"(?<!\w)(?:[a-z]\d[hvw]?|pass|pa|ps) ?: ?[+-]?\d++(?:\.\d++)?(?![\w:])", re.IGNORECASE)
+"""In a problem, a move with its score, as in `B1:-2`. Such moves are alternatives, and are not played."""
 _SCORE = re.compile(r"\*|1/2-1/2|\(?(?:\d{1,2}[-:]\d{1,2}|[bw]?[+-]\d{1,2}(?:\.\d+)?)\)?")
 _CHESS_RESULTS = {"*", "1-0", "0-1", "1/2-1/2"}
 _SIGNED_MOVES = re.compile(r"((?:[+-](?:[a-z]\d|pa(?:ss)?)\s*+)++)(?::[\s\d+-]*+)?")
@@ -42,6 +57,13 @@ class Record(NamedTuple):
     """By their names in lower case."""
     movers: Sequence[int] = ()
     """The seat that made each move, in a format that tells it."""
+
+
+class FoundPosition(NamedTuple):
+    text: str
+    """The position as `Game.position` takes it. Whether it is valid has not been checked."""
+    start: int
+    end: int
 
 
 def normalize_characters(text: str) -> str:
@@ -149,6 +171,50 @@ def split_moves(game: GameSpec, movetext: str) -> list[str]:
     return [word for word in _SEPARATOR_OR_MOVE_NUMBER.split(movetext) if word and word not in _CHESS_RESULTS]
 
 
+def mover_letter(game: GameSpec, mover: str) -> str:
+    """Return X or O for a side's name or initial, and any other text as it is."""
+    letters = {"b": "X", "w": "O"} if game.seat_names[0] == "Black" else {}
+    letters |= {name.lower(): letter for name, letter in zip(game.seat_names, "XO", strict=False)}
+    return letters.get(mover.lower(), mover)
+
+
+def _position_from(game: GameSpec, board: re.Match[str]) -> FoundPosition | None:
+    """Return the position in a match of `_BOARD`, or None if the match is too short or only a ruled line."""
+    cells = _CELLS.findall(board["cells"])
+    is_mostly_cells = len(cells) >= max(_FEWEST_CELLS, 0.7 * len(board["cells"]))
+    if not is_mostly_cells or not (board["mover"] or (len(set(cells)) > 1 and set(cells) & set("XOxoBWbw"))):
+        return None
+    text = f"{board['cells'].replace('/', ' ')} {mover_letter(game, board['mover'] or '')}"
+    return FoundPosition(text.strip(), *board.span())
+
+
+def find_positions(game: GameSpec, text: str) -> list[FoundPosition]:
+    """Return each part of `text` that has the shape of a position: a board of discs, or pawns and walls."""
+    found = [position for board in _BOARD.finditer(text) if (position := _position_from(game, board))]
+    if not found and text.count("/") >= 3:
+        return [FoundPosition(each[0], *each.span()) for each in _PAWNS_AND_WALLS.finditer(text)]
+    return found
+
+
+def is_part_of_a_board(text: str) -> bool:
+    """Return whether `text` is nothing but a row or two of a board, with a disc in it."""
+    board = _BOARD.fullmatch(text)
+    return bool(board and not _CELLS.sub("", board["cells"]).strip() and set(board["cells"]) & set("XOxo"))
+
+
+def _leading_position(game: GameSpec, text: str) -> FoundPosition | None:
+    if board := _BOARD.match(text):
+        return _position_from(game, board)
+    found = _PAWNS_AND_WALLS.match(text)
+    return FoundPosition(found[0], *found.span()) if found else None
+
+
+def _after_a_position(movetext: str) -> str:
+    """Return the moves that follow a position. A problem's scored moves and its % remark are left out."""
+    movetext = re.sub(r"%[^\n]*+", "", movetext).strip(" \t\n,;")
+    return movetext if SCORED_MOVE.sub("", movetext).strip(" \t\n,;") else ""
+
+
 def parse(game: GameSpec, record: str | Sequence[str | int] | Record) -> Record:
     """Split a record into moves and tags. Whether the moves are legal is not checked here."""
     if isinstance(record, Record):
@@ -165,10 +231,14 @@ def parse(game: GameSpec, record: str | Sequence[str | int] | Record) -> Record:
     text = normalize_outside_tags(text).strip()
     skipped = _PGN_TAG_OR_COMMENT if TAG.search(text) else _TAG_OR_COMMENT
     tags = {name.lower(): re.sub(r'\\(["\\])', r"\1", value) for name, value in skipped.findall(text) if name}
-    movetext = skipped.sub(" ", text).lower().strip()
-    if set_up := _BOARD_AND_MOVER.match(movetext):
-        tags["position"] = set_up[1].upper()
-        movetext = movetext[set_up.end() :]
+    for name in sorted(_START_TAGS & tags.keys()):
+        if set_up := _leading_position(game, normalize_text(tags[name])):
+            tags.setdefault("position", set_up.text)
+    movetext = skipped.sub(" ", text).strip()
+    if set_up := _leading_position(game, movetext):
+        tags["position"] = set_up.text
+        movetext = _after_a_position(movetext[set_up.end :])
+    movetext = movetext.lower()  # Only now, because the case of a board's letters can matter.
     if "+" in movetext and (signed := _SIGNED_MOVES.fullmatch(movetext)):
         signs, moves = zip(*re.findall(r"([+-])(\w+)", signed[1]), strict=True)
         return Record(moves, tags, ["+-".index(sign) for sign in signs])

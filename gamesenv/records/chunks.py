@@ -16,3 +16,5 @@ class Chunk(NamedTuple):
     """Why it cannot be read, if that is known already."""
     is_remark: bool = False
     """It starts as a remark does, though it may be a row of a table."""
+    is_between_games: bool = False
+    """It stands outside the brackets of an SGF or GGF file's games, where any text is allowed."""

@@ -13,7 +13,7 @@ _WHOLE_GAME = r"\(;(?:(?!\(;|;\)).)*+;\)"
 _CUT_GAME = r"\(;(?:(?!\(;)[^\n]|\n(?=[ \t]*+[A-Z]++\[))*+"
 _GAME = re.compile(f"{_WHOLE_GAME}|{_CUT_GAME}", re.DOTALL)
 _MOVE = re.compile(r"\b[BW]\[")
-_COUNT = re.compile(r"[\s\d]*")
+_COUNT = re.compile(r"(?<!\S)\d++ ++\Z")
 """Before the games of a line, servers write how many there are."""
 
 
@@ -26,7 +26,7 @@ def split(game: Game, text: str) -> Iterator[Chunk]:
     line = 1
     position = 0
     for found in _GAME.finditer(text):
-        yield from _between(game, text[position : found.start()], line)
+        yield from _between(game, _COUNT.sub("", text[position : found.start()]), line)
         line += text.count("\n", position, found.start())
         yield Chunk(line, found[0], tagged=True)
         line += found[0].count("\n")
@@ -35,8 +35,9 @@ def split(game: Game, text: str) -> Iterator[Chunk]:
 
 
 def _between(game: Game, text: str, first_line: int) -> Iterator[Chunk]:
-    if _COUNT.fullmatch(text):
+    if text.isspace():
         return
-    for chunk in lines.split(game, text.rstrip(" 0123456789") if text.endswith(" ") else text, first_line):
+    for chunk in lines.split(game, text, first_line):
         is_lost = not chunk.is_remark and _MOVE.search(str(chunk.content))
-        yield chunk._replace(error="These moves stand outside a game's '(;' and ';)'.") if is_lost else chunk
+        error = "These moves stand outside a game's '(;' and ';)'." if is_lost else None
+        yield chunk._replace(error=error, is_between_games=True)

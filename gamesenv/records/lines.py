@@ -50,11 +50,12 @@ class _OpenGame:
         return most_moves <= (max(step, 1) + 1) * self.game.num_players
 
     def continues_with(self, line: str) -> bool:
+        """Return whether `line` belongs to this game. New tags or a position end a PGN game that has no result."""
         if not self.in_pgn:
             return self._has_a_later_move_number(pgn.movetext(line, after_tags=False))
         if line.startswith("[") or pgn.is_tag_line(line):
             return not self.last_moves and not self.tags & pgn.tag_names(line)
-        return True
+        return not (self.last_moves and any(found.start == 0 for found in notation.find_positions(self.game, line)))
 
     def add(self, written: str, line: str) -> None:
         """`line` is `written` in its normal form."""

@@ -4,68 +4,47 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
-from gamesenv.core import display, notation
+from gamesenv.core import notation
 from gamesenv.core.errors import GamesenvError, short_repr
-from gamesenv.core.game import Game, State, replay_states
+from gamesenv.core.game import Game, replay_states
 from gamesenv.games.catalog import as_game
-from gamesenv.records import ggf, lines, sgf, tables, wthor
+from gamesenv.records import ggf, lines, sgf, starts, tables, wthor
 from gamesenv.records.chunks import Chunk
+from gamesenv.records.entries import Entry, Records, Skip
 from gamesenv.records.text import decode, read_limited
 
 MAX_FILE_BYTES = 50_000_000
 _MOST_HEADING_LINES = 20
 _FIRST_MOVE_NUMBER = re.compile(r"\s*1 ?[.:)]")
+_FILLER = re.compile(r'[ \t,;|"`]*+|(?=.*?[-=_*~]{3})[-=_*~ \t|:+]++')
+"""An empty row, the end of a block of Markdown, or a ruled line."""
 
 Source = str | os.PathLike[str] | bytes | IO[Any]
 
 
-class Entry(NamedTuple):
-    """One game of a file.
-
-    Attributes:
-        line: Where the record begins, from 1. In a WTHOR file, the number of the game.
-        states: Every state from the start, or none if the record cannot be read.
-        error: Why it cannot be read, if so.
-        names: The player in each seat, or "" where the record names none.
-        tags: The record's tags, by their names in lower case.
-    """
-
-    line: int
-    states: list[State]
-    error: str | None = None
-    names: tuple[str, ...] = ()
-    tags: Mapping[str, str] = {}
-
-    def _repr_html_(self) -> str:
-        if self.error:
-            return display.text(f"Line {self.line} cannot be read: {self.error}")
-        end = self.states[-1]
-        seats = display.table(["Seat", "Player"], zip(end.game.seat_names, self.names, strict=False)) * any(self.names)
-        return display.side_by_side(
-            end._repr_html_(), seats + display.text(f"{' '.join(end.history)}. {end.status()}.")
-        )
-
-
 def _replayed(game: Game, line: int, content: str | notation.Record, more_tags: Mapping[str, str] = {}) -> Entry:
+    """Play through one record. `more_tags` are those that its table gives."""
     try:
         record = notation.parse(game, content)
-        states = replay_states(game, record, game.possible_secrets()[0])
+        tags = {**more_tags, **record.tags}
+        states = replay_states(game, notation.Record(record.moves, tags, record.movers), game.possible_secrets()[0])
     except GamesenvError as error:
         return Entry(line, [], str(error))
-    tags = {**more_tags, **record.tags}
     names = (tags.get(f"seat{seat}") or tags.get(name.lower(), "") for seat, name in enumerate(game.seat_names))
     return Entry(line, states, None, tuple("" if name == "?" else name for name in names), tags)
 
 
-def _row_or_line(game: Game, number: int, line: str, table: tables.Table) -> Entry:
-    """Text without tags, which may be the row of a table."""
+def _moves_of_line(game: Game, number: int, line: str, table: tables.Table, start: Mapping[str, str]) -> Entry:
+    """Play the moves of a plain line or a table row. `start` holds the position tag, if there is one."""
     try:
         if (cell := table.known_cell(line)) is not None:
-            return _replayed(game, number, cell, table.names(line))
-        whole = _replayed(game, number, line)
+            entry = _replayed(game, number, cell, {**table.tags(line), **start})
+            return Entry(number, [], "The row has no moves.") if entry.is_empty else entry
+        whole = _replayed(game, number, line, start)
         if not whole.error and len(whole.states) > 1:
             if notation.has_numeric_moves(game):
                 table.check_no_column_of_numbers(line)
@@ -76,9 +55,32 @@ def _row_or_line(game: Game, number: int, line: str, table: tables.Table) -> Ent
     if guess is None:
         return whole
     cell, may_go_on = guess
-    entry = _replayed(game, number, cell)
+    entry = _replayed(game, number, cell, {**table.tags(line), **start})
     is_cut_short = may_go_on and entry.states and not entry.states[-1].done
     return whole._replace(error=f"{whole.error} {tables.ADVICE}") if is_cut_short else entry
+
+
+def _row_or_line(game: Game, number: int, line: str, table: tables.Table) -> Entry:
+    """Read text without tags, which may be a row of a table, and may give a start position."""
+    try:
+        row = table.split_positions(line)
+        if row.positions and table.is_only_a_position(row):
+            return _replayed(game, number, "", {**table.tags(row.rest), "position": row.positions[0]})
+    except GamesenvError as error:
+        return Entry(number, [], str(error))
+    if not row.positions:
+        entry = _moves_of_line(game, number, row.rest, table, {})
+        if entry.error and notation.is_part_of_a_board(notation.normalize_text(line)):
+            return Entry(
+                number, [], "This is only part of a board. Write a position on one line, with the side to move."
+            )
+        return entry
+    entry = _moves_of_line(game, number, row.rest, table, {"position": row.positions[0]})
+    if entry.error:  # The position may be one that the game arrives at, and not its start.
+        usual = _moves_of_line(game, number, row.rest, table, {})
+        if not usual.error and starts.is_reached(row.positions[0], usual.states):
+            return usual
+    return entry
 
 
 def _looks_wrapped(text: str, entry: Entry, previous_text: str, follows_directly: bool) -> bool:
@@ -105,13 +107,19 @@ def _split_after_the_end(game: Game, entry: Entry, text: str) -> list[Entry]:
     count = bisect_left(range(len(rows)), True, key=is_over)
     if count == len(rows) or (finished := first_rows(count)).error:
         return [entry]
-    return [finished, Entry(entry.line + count, [], "These lines follow the end of a game, and begin none.")]
+    first, last = entry.line + count, entry.line + len(rows) - 1
+    where = f"Line {first} follows" if first == last else f"Lines {first} to {last} follow"
+    error = f"{where} the end of a game. If a new game starts there, give it tags, or end the last with its result."
+    return [finished, Entry(first, [], error)]
 
 
-def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterator[Entry]:
-    """A line is joined to an unfinished game before it if it fits only or better there."""
+def _entries(game: Game, chunks: Iterator[Chunk], column: str | None, skip: Skip) -> Iterator[Entry]:
+    """Make each chunk an entry or a part of one, or else pass it to `skip`.
+
+    A line is joined to an unfinished game before it if it fits only or better there.
+    """
     table = tables.Table(game, column)
-    headings: list[Entry] = []
+    headings: list[Chunk] = []
     held: Entry | None = None
     held_text = ""
     next_line = 0
@@ -121,6 +129,7 @@ def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterato
         if chunk.is_remark and not table.is_row(text):
             if is_above_games:
                 table.take_remark(text)
+            skip(chunk.line, text, "remark")
             continue
         follows_directly = chunk.line == next_line
         next_line = chunk.line + text.count("\n") + 1
@@ -128,15 +137,27 @@ def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterato
             entry = Entry(chunk.line, [], chunk.error)
         elif chunk.tagged or len(text) > notation.MAX_BYTES:
             entry = _replayed(game, chunk.line, chunk.content)
-        elif not notation.normalize_text(text).strip(' \t,;|"`'):  # An empty row, or the end of a block of Markdown.
+        elif _FILLER.fullmatch(notation.normalize_text(text)):
+            skip(chunk.line, text, "filler")
             continue
         elif is_above_games and table.take_heading(text):
-            headings.append(_replayed(game, chunk.line, text))
+            headings.append(chunk)
+            continue
+        elif chunk.is_between_games and not (table.holds_moves(text) or table.shows_a_board(text)):
+            skip(chunk.line, text, "title")
             continue
         else:
             entry = _row_or_line(game, chunk.line, text, table)
-        if not (entry.error or len(entry.states) > 1 or chunk.tagged or entry.tags.get("position")):
+            if entry.error and held and table.take_later_header(text):
+                skip(chunk.line, text, "header")
+                continue
+        if entry.is_empty and not chunk.tagged:
+            skip(chunk.line, text, "filler")
             continue
+        if held is None:
+            for heading in headings:
+                is_header = heading is headings[-1] and table.has_known_headings()
+                skip(heading.line, str(heading.content), "header" if is_header else "title")
 
         if held and held.states and not held.states[-1].done and held_text and not (chunk.tagged or table.has_rows):
             joined_text = f"{held_text}\n{text}"
@@ -152,8 +173,13 @@ def _entries(game: Game, chunks: Iterator[Chunk], column: str | None) -> Iterato
         held_text = text
     if held:
         yield from _split_after_the_end(game, held, held_text)
-    else:  # Headings without a game below them are no headings.
-        yield from (entry for entry in headings if entry.error)
+        return
+    for heading in headings:  # Without a game below them, these lines are bad records.
+        entry = _replayed(game, heading.line, heading.content)
+        if entry.is_empty:
+            skip(heading.line, str(heading.content), "filler")
+        else:
+            yield entry
 
 
 def as_text(content: bytes | str, name: object, encoding: str | None = None) -> bytes | str:
@@ -168,7 +194,7 @@ def _chunks(game: Game, content: bytes | str) -> Iterator[Chunk]:
         return wthor.split(content)
     text = content.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
     if sgf.is_sgf(text):
-        return sgf.split(text)
+        return sgf.split(game, text)
     return ggf.split(game, text) if ggf.is_ggf(text) else lines.split(game, text)
 
 
@@ -178,9 +204,11 @@ def read(
     name: object = "The record",
     encoding: str | None = None,
     column: str | None = None,
-) -> Iterator[Entry]:
-    """The games in a file's content, one at a time. `name` is what an error calls the file."""
-    return _entries(game, _chunks(game, as_text(content, name, encoding)), column)
+    log_titles: bool = False,
+) -> Records:
+    """Return the entries of a file's content, one at a time. `name` is what messages call the file."""
+    chunks = _chunks(game, as_text(content, name, encoding))
+    return Records(partial(_entries, game, chunks, column), name, log_titles)
 
 
 def content_of(source: Source) -> tuple[bytes | str, object]:
@@ -197,10 +225,11 @@ def content_of(source: Source) -> tuple[bytes | str, object]:
 
 def read_records(
     source: Source, game: Game | str, *, encoding: str | None = None, column: str | int | None = None
-) -> Iterator[Entry]:
+) -> Records:
     """Read the games of a file, one at a time. A bad record gives an entry with an error, and the rest go on.
 
     It reads plain, numbered and signed moves, PGN, GGF, SGF, WTHOR's .wtb, and tables such as CSV.
+    A line that belongs to no record, such as a title, is listed in the result's `skipped`. Titles are also logged.
 
     Args:
         source: A path, the bytes of a file, or an open file; up to 50 MB.
@@ -214,4 +243,4 @@ def read_records(
         [('f5', 'd6', 'c3')]
     """
     content, name = content_of(source)
-    return read(as_game(game), content, name, encoding, None if column is None else str(column))
+    return read(as_game(game), content, name, encoding, None if column is None else str(column), log_titles=True)

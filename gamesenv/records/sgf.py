@@ -7,7 +7,9 @@ from itertools import pairwise
 from sgfmill import sgf_grammar
 
 from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.game import Game
 from gamesenv.core.notation import MAX_BYTES, Record, normalize_text
+from gamesenv.records import lines
 from gamesenv.records.chunks import Chunk
 
 _START = re.compile(r"^[ \t]*+\(\s*+;", re.MULTILINE)
@@ -18,7 +20,7 @@ _OPENING_OF_A_LINE = re.compile(rb"^\(\s*+;", re.MULTILINE)
 _ROOT = re.compile(rb"\(\s*+;(?:\s*+[A-Z]++(?:\s*+\[[^][]*+\])++){0,40}?\s*+(?:FF|GM|SZ)\s*+\[\d++\]")
 """Only a game's first node has these properties, so here a game begins whatever went before."""
 _MOVE = re.compile(rb";\s*+[BW]\[")
-_CHARSET = re.compile(rb"\(\s*+;[^;]{0,2000}?(?<![A-Z])CA\[([-\w]{1,40})\]")
+_CHARSET = re.compile(rb"\(\s*+;[^;]{0,2000}?(?<![A-Z])CA\[(?!(?i:utf))([-\w]{1,40})\]")
 _OTHELLO = "2"
 _LARGEST_BOARD = 19
 
@@ -37,6 +39,7 @@ def is_sgf(text: str) -> bool:
 
 
 def declared_encoding(content: bytes) -> str | None:
+    """Return the encoding that the property CA names, unless that is a UTF form."""
     found = _CHARSET.search(content, 0, _SIGNS_WITHIN)
     return found[1].decode() if found else None
 
@@ -113,13 +116,17 @@ def _game(content: bytes) -> Record:
     return _record(list(sgf_grammar.main_sequence_iter(tree)))
 
 
-def _games_in(part: bytes) -> Iterator[tuple[int, Record | GamesenvError]]:
-    """Each game with its offset. Only the first can have a `_ROOT`."""
+def _games_in(part: bytes) -> Iterator[tuple[int, Record | GamesenvError | str]]:
+    """Yield each game, and the text between the games, with its offset. Only the first game can have a `_ROOT`."""
     position = 0
     while True:
         opening = _OPENING.search(part, position)
         start = opening.start() if opening else len(part)
-        if lost := _MOVE.search(part, position, start):
+        lost = _MOVE.search(part, position, start)
+        text_ends = max(position, part.rfind(b"\n", position, lost.start())) if lost else start
+        if part[position:text_ends].strip():
+            yield position, part[position:text_ends].decode(errors="replace")
+        if lost:
             yield lost.start(), GamesenvError("The record is not whole SGF: these moves stand outside a game.")
         if opening is None:
             return
@@ -134,7 +141,8 @@ def _games_in(part: bytes) -> Iterator[tuple[int, Record | GamesenvError]]:
             yield start, error
 
 
-def split(text: str) -> Iterator[Chunk]:
+def split(game: Game, text: str) -> Iterator[Chunk]:
+    """Cut a file into its games. Whatever stands between them is read as plain lines."""
     content = text.encode(errors="replace")
     bounds = [0, *(root.start() for root in _ROOT.finditer(content)), len(content)]
     line = 1
@@ -143,4 +151,9 @@ def split(text: str) -> Iterator[Chunk]:
         for offset, found in _games_in(content[first:last]):
             line += content.count(b"\n", counted, first + offset)
             counted = first + offset
-            yield Chunk(line, found, tagged=True) if isinstance(found, Record) else Chunk(line, "", True, str(found))
+            if isinstance(found, str):
+                yield from (chunk._replace(is_between_games=True) for chunk in lines.split(game, found, line))
+            elif isinstance(found, Record):
+                yield Chunk(line, found, tagged=True)
+            else:
+                yield Chunk(line, "", tagged=True, error=str(found))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from gamesenv.core import notation
 from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 from gamesenv.core.game import Game
+from gamesenv.records import starts
 
 ADVICE = "If this is a table, name the column of the moves with --column."
 _DELIMITERS = "\t;,|"
@@ -20,6 +21,8 @@ _CURLY_QUOTE = re.compile(r"(?:^|[,;\t|]) *[\u201c\uff02]")
 _MARKED_CELL = re.compile(r"\s*+[#%][^\s,;|]*+[,;\t|]")
 _HEADING_OF_MOVES = re.compile(r"(?:game.?)?(?:moves?(?:.?list)?|record|transcript|sequence|kifu)")
 _HEADING_OF_NAMES = re.compile(r"(black|white|red|blue)(?:.?(?:player|name))*")
+_PERCENT_REMARK = re.compile(r"(?<![^\s;])%.*")
+_OTHER_RULES = re.compile(r"anti|mis[e\u00e8]re|komi|revers(?:e|ed)\b", re.IGNORECASE)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -63,14 +66,72 @@ class Table:
     def _named_columns(self) -> list[int]:
         return [index for index, heading in enumerate(self.headings or ()) if _HEADING_OF_MOVES.fullmatch(heading)]
 
+    def _has_position_column(self) -> bool:
+        return any(map(starts.names_a_position, self.headings or ()))
+
+    def take_later_header(self, line: str) -> bool:
+        """Return whether a line below the first record is a header, as in joined files. It then replaces the last."""
+        new = Table(self.game, self.column)
+        if not (new.take_heading(line) and new.has_known_headings()):
+            return False
+        if self.has_known_headings() and new.headings != self.headings and not new._named_columns():
+            return False
+        self.headings, self.delimiter, self.index = new.headings, new.delimiter, None
+        return True
+
+    def has_known_headings(self) -> bool:
+        """Return whether a heading names the moves or a position, which shows that the header is no title."""
+        is_chosen = self.column is not None and self.column.lower() in (self.headings or ())
+        return is_chosen or bool(self._named_columns()) or self._has_position_column()
+
+    def shows_a_board(self, line: str) -> bool:
+        """Return whether a line holds a position, or is one row of a board."""
+        text = notation.normalize_text(line)
+        return bool(notation.find_positions(self.game, text)) or notation.is_part_of_a_board(text)
+
+    def holds_moves(self, line: str) -> bool:
+        """Return whether any word of a line is a move of the game. Where moves are numbers, a cell needs several."""
+        if notation.has_numeric_moves(self.game):
+            return any(self._count_moves(cell) > 1 for cell in _cells(line, self.delimiter or ","))
+        words = self._words(re.sub(r'[|":]', " ", line))
+        return any(word.partition("/")[0] in self.game.actions[0] for word in words)
+
+    def is_only_a_position(self, row: starts.Row) -> bool:
+        """Return whether a row has no moves to play beside its position, not even mistyped ones."""
+        rest = notation.SCORED_MOVE.sub("", row.rest)
+        if self.column is not None or self._named_columns():
+            cell = self.known_cell(rest)
+            if cell is not None:
+                return not cell.strip(" ,;")
+        first_words = self._words(rest)[:1] if rest[:1] in " \t,;|" and not self.headings else []
+        return not self.holds_moves(rest) and not any(map(_MISTYPED_MOVE.fullmatch, first_words))
+
+    def split_positions(self, line: str) -> starts.Row:
+        """Separate the positions of a row or a plain line from the rest of it."""
+        normal = notation.normalize_characters(line)
+        found = starts.split_line(self.game, normal)
+        if not self.headings:
+            found = found._replace(rest=_PERCENT_REMARK.sub("", found.rest))
+            return found if found.positions else starts.Row([], line)
+        if not (found.positions or self._has_position_column()):
+            return starts.Row([], line)
+        chosen = (self.column or "").lower()
+        of_moves = [
+            index for index, heading in enumerate(self.headings) if chosen and chosen in (heading, str(index + 1))
+        ]
+        cells = _cells(line, self.delimiter)
+        row = starts.split_row(self.game, self.headings, cells, self.delimiter, of_moves or self._named_columns())
+        return row or (found if found.positions else starts.Row([], line))
+
     def is_row(self, remark: str) -> bool:
         """Whether a line that starts with # or % is a row, whose first cell happens to start so."""
+        has_position = bool(notation.find_positions(self.game, remark))
         if self.headings and len(cells := _cells(remark, self.delimiter)) == len(self.headings):
-            return any(self._count_moves(cell) > 1 for cell in cells[1:])
+            return has_position or any(self._count_moves(cell) > 1 for cell in cells[1:])
         marked = _MARKED_CELL.match(remark)
         if not marked or any(map(_MOVE_SHAPE.fullmatch, self._words(marked[0].strip()[1:-1]))):
             return False
-        return sum(self._count_moves(cell) > 1 for cell in _cells(remark, marked[0][-1])[1:]) == 1
+        return has_position or sum(self._count_moves(cell) > 1 for cell in _cells(remark, marked[0][-1])[1:]) == 1
 
     def take_remark(self, remark: str) -> None:
         """One above the first game may be a header: its first heading can be "#", and NumPy puts a # before it."""
@@ -86,7 +147,9 @@ class Table:
             self.delimiter = header.delimiter
 
     def take_heading(self, line: str) -> bool:
-        """Whether a line above the first game is a title or a header. The last header's headings are kept."""
+        """Return whether a line above the first game is a title or a header. The last header's headings are kept."""
+        if self.shows_a_board(line):
+            return False
         cells, delimiter = max(((_cells(line, each), each) for each in _DELIMITERS), key=lambda pair: len(pair[0]))
         has_words = _WORD.search(notation.normalize_text(line)) or (self.column or "").lower() in map(
             str.lower, filter(None, cells)
@@ -98,9 +161,12 @@ class Table:
         if any(word in self.game.actions[0] for cell in cells for word in self._words(cell)[:1]):
             return False
         headings = [notation.normalize_text(cell).lower() for cell in cells]
-        if self._named_columns() and not any(map(_HEADING_OF_MOVES.fullmatch, headings)):
+        is_known = any(_HEADING_OF_MOVES.fullmatch(each) or starts.names_a_position(each) for each in headings)
+        names_moves = any(map(_HEADING_OF_MOVES.fullmatch, headings))
+        if (self._named_columns() and not names_moves) or (self._has_position_column() and not is_known):
             return False  # Below such a header, it is a row that lacks its moves.
-        self.headings = headings if len(cells) > 1 else None
+        heads_numbers = has_numbers and "pos" in line.lower() and any(map(starts.names_a_position, headings))
+        self.headings = headings if len(cells) > 1 or heads_numbers else None
         self.delimiter = delimiter if self.headings else ""
         return True
 
@@ -168,11 +234,17 @@ class Table:
         self.has_rows |= cell is not None
         return cell
 
-    def names(self, line: str) -> dict[str, str]:
-        """The players' names in a row, as tags."""
-        pairs = zip(self.headings or (), _cells(line, self.delimiter or ","), strict=False)
-        named = ((_HEADING_OF_NAMES.fullmatch(heading), cell) for heading, cell in pairs)
-        return {heading[1]: cell for heading, cell in named if heading and not cell.isdecimal()}
+    def tags(self, line: str) -> dict[str, str]:
+        """Return the tags that a row gives: the players' names, a variant with other rules, and the game's secret."""
+        tags = {}
+        for heading, cell in zip(self.headings or (), _cells(line, self.delimiter or ","), strict=False):
+            if (side := _HEADING_OF_NAMES.fullmatch(heading)) and not cell.isdecimal():
+                tags[side[1]] = cell
+            elif heading in ("variant", "rules") and _OTHER_RULES.search(cell):
+                tags["variant"] = cell
+            elif heading == self.game.secret_option and cell:
+                tags[heading] = cell
+        return tags
 
     def check_no_column_of_numbers(self, line: str) -> None:
         """Where moves are numbers, a list of them beside a delimiter may be a row, with an id or a score."""

@@ -10,8 +10,8 @@ from gamesenv.core.errors import GamesenvError, short_repr
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _USUAL_OTHERS = ["cp932", "cp1252"]
-_END_OF_FILE = "\x1a"
-"""Old Windows programs write it after the last line."""
+_END_OF_FILE = b"\x1a"
+"""Old Windows programs write this byte after the last line."""
 
 
 def read_limited(path: Path, limit: int) -> bytes:
@@ -28,29 +28,33 @@ def read_limited(path: Path, limit: int) -> bytes:
 
 
 def decode(content: bytes, name: object, encoding: str | None = None, declared: str | None = None) -> str:
-    """The text, with every line ending as a newline. `name` is what an error calls the file.
+    """Return a file's text, with every line ending as a newline.
 
-    An encoding that the file has `declared` is only a candidate, since an editor may have saved it in another.
+    Args:
+        content: The bytes of the file.
+        name: What an error calls the file.
+        encoding: The user's choice. Without it, chardet chooses among the UTF forms, Shift-JIS and Windows-1252.
+        declared: An encoding that the file's format names. It takes the place of the last two.
     """
-    errors = "strict" if encoding else "replace"  # One damaged byte must not cost the whole file.
-    if encoding is None:
-        others = [declared] if declared and not declared.lower().startswith("utf") else _USUAL_OTHERS
-        sample = content.removesuffix(_END_OF_FILE.encode())
-        try:
-            found = chardet.detect(
-                sample, max_bytes=len(content) + 1, include_encodings=_UNICODE + others, no_match_encoding=others[0]
-            )
-        except ValueError:
-            raise GamesenvError(f"{name} declares the unknown encoding {declared}. Give --encoding.") from None
-        encoding = found["encoding"]
-    if encoding is None:
-        raise GamesenvError(f"{name} is not text in a usual encoding. Save it as UTF-8, or give --encoding.")
+    candidates = _UNICODE + ([declared] if declared else _USUAL_OTHERS)
     try:
-        text = content.decode(encoding, errors)
-    except LookupError:
-        raise GamesenvError(f"Unknown encoding {short_repr(encoding)}. Try utf-8, utf-16, cp932 or cp1252.") from None
+        chosen = (
+            encoding
+            or chardet.detect(
+                content.removesuffix(_END_OF_FILE),
+                max_bytes=len(content) + 1,
+                include_encodings=candidates,
+                no_match_encoding=candidates[-1],
+            )["encoding"]
+        )
+        if chosen is None:
+            raise UnicodeError
+        text = content.decode(chosen, "strict" if encoding else "replace")
     except UnicodeError:
+        tried = encoding or "a usual encoding"
+        raise GamesenvError(f"{name} is not text in {tried}. Save it as UTF-8, or give the right --encoding.") from None
+    except (LookupError, ValueError):
         raise GamesenvError(
-            f"{name} is not text in {encoding}. Save it as UTF-8, or give another --encoding."
+            f"Unknown encoding {short_repr(encoding or declared)}. Give --encoding utf-8, utf-16, cp932 or cp1252."
         ) from None
-    return re.sub(r"\r\r\n|\r\n?", "\n", text).removeprefix("\ufeff").rstrip(_END_OF_FILE)
+    return re.sub(r"\r\r\n|\r\n?", "\n", text).removeprefix("\ufeff").rstrip("\x1a")

@@ -279,6 +279,13 @@ def test_play_on_keeps_the_opponent_of_the_record_or_else_of_the_board(visitor):
     assert [seat["id"] for seat in visitor.view()["seats"]] == ["person", "level:6"]
 
 
+def test_the_dialog_names_the_lines_that_it_skips(visitor):
+    visitor.resume("Reversi-8x8", "")
+    visitor.button("Open a record").click()
+    visitor.page.locator("#record-text").fill("<b>Club</b> games\nf5 d6\n")
+    expect(visitor.page.locator("#record-remark")).to_contain_text("Skipped line 1 (title “<b>Club</b> games”).")
+
+
 def test_a_runs_name_stays_text_and_agents_can_be_watched(visitor):
     visitor.start("Stones-21", "random", f"run:{MARKUP}", target=9)
     expect(visitor.page.locator(".banner.over")).to_be_visible()

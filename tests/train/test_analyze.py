@@ -115,3 +115,9 @@ def test_a_gif_has_a_frame_for_each_ply_and_replaces_nothing(analyze):
     with Image.open("out/game.gif") as gif:
         assert gif.n_frames == 4
     assert "exists" in analyze("Stones-21 --gif out/game.gif", "3", status=2)["stderr"]
+
+
+def test_skipped_lines_are_shown(analyze):
+    result = analyze("Reversi-8x8 --player greedy", "Club games\nid,moves\n1,f5d6\n")
+    assert [(each["line"], each["kind"]) for each in result["skipped"]] == [(1, "title"), (2, "header")]
+    assert "line 1: skipped the title 'Club games'" in result["stderr"]

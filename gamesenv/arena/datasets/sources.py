@@ -14,7 +14,7 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.openings import random_opening
 from gamesenv.core.rows import Ints
 from gamesenv.players.base import Player
-from gamesenv.records import reader
+from gamesenv.records.entries import Entry
 
 GAMES_A_BATCH = 128
 
@@ -75,12 +75,16 @@ def played_games(
         yield from _played_batch(starts, player, with_policies, rng)
 
 
-def recorded_games(game: Game, entries: Iterator[reader.Entry], needs_outcome: bool) -> Iterator[Trajectory]:
-    """A record that cannot be used is reported, and keeps its number."""
+def recorded_games(game: Game, entries: Iterator[Entry], needs_outcome: bool) -> Iterator[Trajectory]:
+    """Yield the game of each entry. A record that cannot be used gives a warning, and keeps its number."""
     for entry in entries:
         states = entry.states
-        if entry.error or (needs_outcome and not states[-1].done):
-            reason = entry.error or "The game is not finished, so it has no outcome."
+        reason = entry.error
+        if len(states) == 1:
+            reason = "It has no moves, and a data set holds only positions in which a move was played."
+        elif states and needs_outcome and not states[-1].done:
+            reason = "The game is not finished, so it has no outcome."
+        if reason:
             warnings.warn(f"The record on line {entry.line} is left out. {reason}", stacklevel=2)
             yield Trajectory([], game.start_state(0))
             continue

@@ -11,14 +11,17 @@ from gamesenv.play.session import record_of
 from gamesenv.play.web.requests import GameChoice
 from gamesenv.play.web.views import Json
 from gamesenv.records import guessing, reader
+from gamesenv.records.entries import Entry
 
 MOST_GAMES = 300
-"""Of a file, so many are offered."""
+"""The largest number of games listed from one uploaded file."""
+_MOST_SKIPPED_SHOWN = 5
+_LONGEST_SKIPPED_TEXT = 40
 
 router = APIRouter(prefix="/api")
 
 
-def _entry_json(entry: reader.Entry) -> Json:
+def _entry_json(entry: Entry) -> Json:
     if entry.error:
         return {"line": entry.line, "error": entry.error.replace("with --column", "under Column")}
     end = entry.states[-1]
@@ -33,12 +36,15 @@ def _entry_json(entry: reader.Entry) -> Json:
 
 
 def _read(content: bytes, preferred: Game, column: str | None) -> Json:
+    """Return the likeliest game of a file, its first records, and the lines that were skipped among them."""
     text = reader.as_text(content, "The file")
     game, *others = guessing.likely_games(text, preferred, column)
-    entries = list(islice(reader.read(game, text, column=column), MOST_GAMES + 1))
-    entries = [entry for entry in entries if len(entry.states) != 1 or "position" in entry.tags]
-    if not entries:
+    found = reader.read(game, text, column=column)
+    entries = list(islice(found, MOST_GAMES + 1))
+    if all(entry.is_empty for entry in entries):
         raise GamesenvError("That holds no moves.")
+    entries = [Entry(entry.line, [], "The record has no moves.") if entry.is_empty else entry for entry in entries]
+    titles_first = sorted(found.skipped, key=lambda each: each.kind != "title")
     listed = [_entry_json(entry) for entry in entries[:MOST_GAMES]]
     if all(entry.error for entry in entries):
         raise GamesenvError(
@@ -51,6 +57,11 @@ def _read(content: bytes, preferred: Game, column: str | None) -> Json:
         "seatNames": game.seat_names,
         "alternatives": [other.name for other in others if other.name != game.name],
         "entries": listed,
+        "skippedCount": len(found.skipped),
+        "skipped": [
+            {"line": each.line, "kind": each.kind, "text": each.text[:_LONGEST_SKIPPED_TEXT]}
+            for each in sorted(titles_first[:_MOST_SKIPPED_SHOWN])
+        ],
         "hasMore": len(entries) > MOST_GAMES,
     }
 

@@ -12,11 +12,13 @@ import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError, State
+from gamesenv.core.errors import short_repr
 from gamesenv.core.file_locks import claimed
 from gamesenv.core.files import write_atomically
 from gamesenv.players import review
 from gamesenv.players.review import Review
 from gamesenv.records import reader
+from gamesenv.records.entries import Entry, Skipped
 from gamesenv.search.solver import Solver
 from gamesenv_train import animation
 from gamesenv_train.commands.arguments import (
@@ -34,11 +36,12 @@ from gamesenv_train.commands.output import print_error, print_json_with_list, pr
 from gamesenv_train.commands.pipes import nobody_reads
 
 MOST_GIFS = 1000
+_MOST_SKIPPED_SHOWN = 10
 
 Judge = Callable[[Sequence[State]], Review]
 
 
-def _print(number: int, entry: reader.Entry, verdict: Review) -> None:
+def _print(number: int, entry: Entry, verdict: Review) -> None:
     end = entry.states[-1]
     unsolved = f"; {verdict.out_of_reach} earlier ones were beyond the solver's limits" if verdict.out_of_reach else ""
     counted = f"Mistakes: {len(verdict.mistakes)} in {verdict.judged} moves{unsolved}"
@@ -49,7 +52,16 @@ def _print(number: int, entry: reader.Entry, verdict: Review) -> None:
         print_line(f"  {mistake.ply:3}. {side}'s {mistake.move} {mistake.cost(end.game)}. Better: {better}")
 
 
-def _gif_paths(gif: Path, entries: Iterator[reader.Entry]) -> list[Path]:
+def _print_skipped(file: Path, skipped: list[Skipped]) -> None:
+    """Name the lines that belong to no record. Titles come first, because a title may be a mistyped record."""
+    shown = sorted(skipped, key=lambda each: each.kind != "title")[:_MOST_SKIPPED_SHOWN]
+    for each in sorted(shown):
+        print_error(f"{file}, line {each.line}: skipped the {each.kind} {short_repr(each.text)}.")
+    if len(skipped) > len(shown):
+        print_error(f"{file}: {len(skipped) - len(shown):,} more lines were skipped. --json lists them all.")
+
+
+def _gif_paths(gif: Path, entries: Iterator[Entry]) -> list[Path]:
     count = sum(1 for _ in islice(entries, MOST_GIFS + 1))
     if gif.suffix.lower() != ".gif":
         raise GamesenvError(f"--gif takes a name that ends in .gif, got {gif}.")
@@ -71,8 +83,8 @@ def _judge(game: Game, player: str | None, last: int | None, seconds: float, thr
 
 
 def _reviews(
-    file: Path, entries: Iterator[reader.Entry], judge: Judge, gifs: list[Path], errors: list[dict[str, Any]]
-) -> Iterator[tuple[int, reader.Entry, Review]]:
+    file: Path, entries: Iterator[Entry], judge: Judge, gifs: list[Path], errors: list[dict[str, Any]]
+) -> Iterator[tuple[int, Entry, Review]]:
     """One game at a time. A bad record is reported, and added to `errors`."""
     for number, entry in enumerate(entries, start=1):
         if nobody_reads() and not gifs:
@@ -89,7 +101,7 @@ def _reviews(
         yield number, entry, verdict
 
 
-def _as_json(number: int, entry: reader.Entry, verdict: Review) -> dict[str, Any]:
+def _as_json(number: int, entry: Entry, verdict: Review) -> dict[str, Any]:
     end = entry.states[-1]
     return {"game": number, "line": entry.line, "moves": end.history, "status": end.status(), **asdict(verdict)}
 
@@ -129,7 +141,13 @@ def analyze(
     )
     if as_json:
         heading = {"game": str(game), "judge": player or "solver"}
-        print_json_with_list(heading, "games", (_as_json(*each) for each in reviews), {"errors": errors})
+        after: dict[str, Any] = {"errors": errors}
+
+        def games() -> Iterator[dict[str, Any]]:
+            yield from (_as_json(*each) for each in reviews)
+            after["skipped"] = [each._asdict() for each in entries.skipped]
+
+        print_json_with_list(heading, "games", games(), after)
     else:
         totals = Counter[str]()
         for number, entry, verdict in reviews:
@@ -137,5 +155,6 @@ def analyze(
             totals.update(games=1, mistakes=len(verdict.mistakes), moves=verdict.judged)
         if totals["games"] > 1:
             print_line(f"\n{totals['games']:,} games: {totals['mistakes']:,} mistakes in {totals['moves']:,} moves.")
+    _print_skipped(file, entries.skipped)
     if errors:
         raise typer.Exit(2)

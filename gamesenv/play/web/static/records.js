@@ -11,6 +11,14 @@ function entryTitle(entry) {
   return `${players}${counted(entry.plies, "move")}, ${entry.status}`;
 }
 
+/** Names the lines that belong to no record, such as titles. */
+function skippedRemark({ skipped, skippedCount }) {
+  if (!skippedCount) return "";
+  const named = skipped.map(({ line, kind, text }) => `line ${line} (${kind} “${text}”)`);
+  const more = skippedCount > skipped.length ? ` and ${skippedCount - skipped.length} more` : "";
+  return `Skipped ${named.join(", ")}${more}.`;
+}
+
 function showFound(found, current) {
   const option = (value, text) => html("option", { value }, text);
   const bad = found.entries.filter((entry) => entry.error).length;
@@ -24,6 +32,7 @@ function showFound(found, current) {
   byId("record-remark").textContent = [
     found.alternatives.length ? "These moves fit several games." : "",
     bad ? `${counted(bad, "record")} of the list cannot be read.` : "",
+    skippedRemark(found),
     found.hasMore ? `Only the first ${found.entries.length} records are listed.` : "",
   ].join(" ");
   for (const id of ["record-entry", "record-side"]) byId(id).onchange = () => showOpponents(found, current);
