@@ -94,21 +94,31 @@ def _is_score(game: GameSpec, words: Sequence[str | int]) -> bool:
     return is_numbers and len(words) <= 2 and not notation.has_numeric_moves(game)
 
 
+def _played(state: S, move: str | int) -> S | None:
+    """Return the state after `move`, or None if the move cannot be played."""
+    try:
+        return state.play(move)
+    except GamesenvError:
+        return None
+
+
 def _play_moves(game: GameSpec, start: S, record: notation.Record) -> list[S]:
+    """Return every state of a record from `start` on, with the forced passes that it leaves out."""
     states = [start]
     for number, written in enumerate(record.moves, start=1):
         if states[-1].done and _is_score(game, record.moves[number - 1 :]):
             break
         try:
             move = "pass" if isinstance(written, str) and written in _PASSES else written
-            while _omits_forced_pass(game, states[-1], move):
+            after = _played(states[-1], move)
+            while after is None and _omits_forced_pass(game, states[-1], move):
                 states.append(states[-1].play("pass"))
             mover = states[-1].mover
             if record.movers and record.movers[number - 1] != mover and not states[-1].done:
                 raise GamesenvError(
                     f"{short_repr(move)} is marked as the other side's, but {game.seat_names[mover]} is to move."
                 )
-            states.append(states[-1].play(move))
+            states.append(states[-1].play(move) if after is None else after)
         except GamesenvError as error:
             raise _BadMoveError(number, error) from None
     return states

@@ -176,7 +176,9 @@ def _entries(game: Game, chunks: Iterator[Chunk], column: str | None, skip: Skip
         return
     for heading in headings:  # Without a game below them, these lines are bad records.
         entry = _replayed(game, heading.line, heading.content)
-        if entry.is_empty:
+        if heading is headings[-1] and table.has_known_headings():
+            skip(heading.line, str(heading.content), "header")
+        elif entry.is_empty:
             skip(heading.line, str(heading.content), "filler")
         else:
             yield entry

@@ -18,6 +18,7 @@ _ANSWER = re.compile(r"best.*")
 # Under a heading such as "position", "start" or "board", a cell may be about the tournament, or say "standard".
 _RANK_OR_DATE = re.compile(r"(?!.*\d{10})(?:[^\w\[{(]*+\d++(?:[TZx]|st|nd|rd|th)?){0,9}+\W{0,3}(?i:[ap]m|[a-z])?")
 _FEW_WORDS = re.compile(r"(?=.*(?i:[^\W\d_xobwa-f]))(?=.*(?:[^\W\d_]{2}|[^\x00-\x7f]))[\w ,.:'#-]{1,30}")
+_USUAL_START = re.compile(r"(?i)start(?:ing)?|startpos|standard|initial|default|usual|normal|none|null|nan|n/?a")
 _NUMBER_AND_MOVER = re.compile(r"\d++[ ,/]++\d++")
 _COMMENT = re.compile(r"\{[^{}]*+\}")
 _CELL_CONTENT = re.compile(r'[^,;|\t"]++')
@@ -75,7 +76,8 @@ def _position_in_cell(game: Game, heading: str, cell: str, has_mover: bool, has_
     with contextlib.suppress(GamesenvError):
         if (end := game.replay(cell, seed=0)).history:  # The position is given by the moves that lead to it.
             return end.text() if has_moves_column else None
-    return None if _RANK_OR_DATE.fullmatch(cell) or _FEW_WORDS.fullmatch(cell) else cell
+    harmless_words = _FEW_WORDS if heading in ("board", "start", "state") else _USUAL_START
+    return None if _RANK_OR_DATE.fullmatch(cell) or harmless_words.fullmatch(cell) else cell
 
 
 def _with_mover(game: Game, position: str, mover: str) -> str:

@@ -236,8 +236,10 @@ class Table:
 
     def tags(self, line: str) -> dict[str, str]:
         """Return the tags that a row gives: the players' names, a variant with other rules, and the game's secret."""
-        tags = {}
-        for heading, cell in zip(self.headings or (), _cells(line, self.delimiter or ","), strict=False):
+        tags: dict[str, str] = {}
+        if not self.headings:
+            return tags
+        for heading, cell in zip(self.headings, _cells(line, self.delimiter), strict=False):
             if (side := _HEADING_OF_NAMES.fullmatch(heading)) and not cell.isdecimal():
                 tags[side[1]] = cell
             elif heading in ("variant", "rules") and _OTHER_RULES.search(cell):

@@ -104,3 +104,8 @@ def test_each_of_several_joined_tables_is_read_by_its_own_header():
     found = gamesenv.read_records(b"id,moves\n1,3 3\nmoves,position\n2 1,9 1\n", "Stones-21")
     assert [(entry.states[0].text(), entry.states[-1].text()) for entry in found] == [("21 0", "15 0"), ("9 1", "6 1")]
     assert [each.line for each in found.skipped] == [1, 3]
+
+
+def test_a_table_without_rows_has_no_entries():
+    found = gamesenv.read_records(b"id,moves\n", "Reversi-8x8")
+    assert (list(found), found.skipped) == ([], [(1, "id,moves", "header")])

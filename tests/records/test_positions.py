@@ -111,6 +111,7 @@ def test_a_column_that_is_no_start_leaves_the_game_as_it_is(form):
         ("fen,moves\n8/8/8/3wb3/3bw3/8/8/8 b,f5f6", REVERSI, "A position of"),
         ("position,moves\n0 0 0 0 0 1 2 0 0 2 1 0 0 0 0 0,b1a1", "Reversi-4x4", "A position of"),
         ("position,moves\n0x810000000 0x1008000000,f5f6", REVERSI, "A position of"),
+        ("position,moves\nTiger,f5f6", REVERSI, "A position of"),
         ("position,moves\n3,1 2", "Stones-21", "the start or a rank"),
         ("variant,moves\nAnti-Othello,f5f6", REVERSI, "whose rules"),
         ("centre,moves\n2,c1", "Tricolore-5x5", "centre '2'"),
