@@ -19,7 +19,7 @@ def _observations_fit(game: Game, space: Any) -> bool:
     mask_types: list[Any] = [np.int8]
     # A game made from another library's environment shows that environment's own values, converted to float32.
     # So a model that was trained directly on that environment fits as well.
-    if layout := getattr(getattr(game, "definition", None), "_layout", None):
+    if layout := getattr(getattr(game, "definition", None), "layout", None):
         boards += [layout.board] if layout.board.shape == game.observation_shape else []
         mask_types += [np.bool_, np.uint8, np.int32, np.int64, np.float32, np.float64]
     if not isinstance(space, spaces.Dict):

@@ -150,6 +150,11 @@ class ExternalRules(PythonGame):
         rows = planes.swapaxes(0, 1).tolist()
         return "\n".join("   ".join(" ".join(f"{cell:.2g}" for cell in line) for line in row) for row in rows)
 
+    @property
+    def layout(self) -> Layout:
+        """The environment's own spaces."""
+        return self._layout
+
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_driver_at": None, "start_from": None, "_step_from": None}
 
