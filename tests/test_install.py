@@ -1,6 +1,7 @@
 """The package as a user gets it: installed, and run far from the checkout."""
 
 import json
+import re
 import sys
 import sysconfig
 from pathlib import Path
@@ -26,7 +27,7 @@ if __name__ == "__main__":
 
 
 def check_demo(output, folder):
-    assert [line.split()[:2] for line in output.splitlines() if "±" in line] == [
+    assert [line.split()[:2] for line in output.splitlines() if re.search(r"[+-]\d\.\d{3} to ", line)] == [
         [agent, when] for agent in ("dqn", "alphazero", "genetic") for when in ("before", "after")
     ]
     for agent in ("alphazero", "genetic"):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gamesenv.arena import openings
+from gamesenv.arena import intervals, openings
 from gamesenv.arena.matches import BATCH, MAX_GAMES, play_games
 from gamesenv.core import display
 from gamesenv.core.errors import checked_int
@@ -21,7 +21,7 @@ from gamesenv.games.catalog import as_game
 from gamesenv.players.specs import open_players
 
 _FEW_GAMES = 30
-COLUMNS = ("Wins", "Draws", "Losses", "Distinct", "Mean return", "Illegal moves")
+COLUMNS = ("Wins", "Draws", "Losses", "Distinct", "Mean return", "95% interval", "Illegal moves")
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,13 @@ class Evaluation:
         draws: Games in which it was that mean.
         losses: Games in which it was below.
         mean_return: From -1 to 1.
-        standard_error: Of `mean_return`: how far it would spread over seeds.
+        standard_error: The standard deviation that `mean_return` would have over seeds.
         by_seat: The mean return from each seat; NaN for a seat that the player never took.
         illegal_moves: Games that the player lost by an illegal action.
         distinct_games: Games that differ in their moves or in the player's seat.
+        mean_return_low: The lower end of the 95% interval of `mean_return`. Near -1 and 1 the interval is far from
+            symmetric, so use it and not a multiple of `standard_error`.
+        mean_return_high: The upper end of that interval.
     """
 
     games: int
@@ -49,25 +52,40 @@ class Evaluation:
     by_seat: tuple[float, ...]
     illegal_moves: int
     distinct_games: int = 0
+    mean_return_low: float = -1.0
+    mean_return_high: float = 1.0
 
     def cells(self) -> list[object]:
-        """Its row of a table, under `COLUMNS`. The mean return has its 95% interval."""
-        mean_return = f"{self.mean_return:+.3f} ± {1.96 * self.standard_error:.3f}"
-        return [self.wins, self.draws, self.losses, self.distinct_games, mean_return, self.illegal_moves]
+        """Return its row of a table, under `COLUMNS`."""
+        mean_return = f"{self.mean_return:+.3f}", f"{self.mean_return_low:+.3f} to {self.mean_return_high:+.3f}"
+        return [self.wins, self.draws, self.losses, self.distinct_games, *mean_return, self.illegal_moves]
 
     def _repr_html_(self) -> str:
         return display.table(COLUMNS, [self.cells()])
 
 
+def _residuals(returns: Floats, seats: Ints) -> Floats:
+    """Return each game's return minus the mean of its seat. Seats are taken in turn, so their gap adds no variance."""
+    games_by_seat = np.bincount(seats)
+    seat_means = np.bincount(seats, returns) / np.maximum(games_by_seat, 1)
+    residuals: Floats = returns - (seat_means[seats] if games_by_seat.max() > 1 else returns.mean())
+    return residuals
+
+
+def _independent_games(returns: Floats, seats: Ints, groups: Ints) -> float:
+    """Return the number of independent wins and losses that would say as much about the mean as these games do."""
+    chances = np.full(len(returns), (returns.mean() + 1) / 2)
+    residuals = _residuals(returns, seats) / 2
+    fitted = len(np.unique(seats))
+    return len(returns) / intervals.design_effect(residuals, chances, np.ones(len(returns)), groups, fitted)
+
+
 def _standard_error(returns: Floats, seats: Ints, groups: Ints) -> float:
-    """The seats are taken in turn, so the gap between them adds nothing. Games of one group share an opening.
+    """Return the standard error of the mean return. Games of one group share an opening.
 
     One win and one loss are added, after Agresti and Coull: without them, two won games would be certainty.
     """
-    games_by_seat = np.bincount(seats)
-    seat_means = np.bincount(seats, returns) / np.maximum(games_by_seat, 1)
-    centres = seat_means[seats] if games_by_seat.max() > 1 else returns.mean()
-    by_group = np.bincount(groups, returns - centres)
+    by_group = np.bincount(groups, _residuals(returns, seats))
     added = 2 + 2 * returns.mean() ** 2
     return math.sqrt(np.square(by_group).sum() + added) / (len(returns) + 2)
 
@@ -89,7 +107,7 @@ def measure(
     opening_plies: int | None = 0,
     chosen: openings.Choice | None = None,
 ) -> Evaluation:
-    """`evaluate`, without its warning. `chosen` gives openings that have been picked already."""
+    """Do what `evaluate` does, without its warning. `chosen` gives openings that have been picked already."""
     rng = make_rng(seed)
     all_seats = range(game.num_players)
     seats = all_seats if seat is None else [checked_int("The seat", seat, 0, game.num_players - 1)]
@@ -117,6 +135,8 @@ def measure(
     # Repeats are no evidence if the players could play no other games, or if each seat only ever played one.
     must_repeat = are_deterministic or len(first_of_each) == len(seats)
     evidence = np.array(list(first_of_each.values()) if must_repeat else range(games))
+    independent_games = _independent_games(returns[evidence], our_seats[evidence], groups[evidence])
+    low, high = intervals.return_interval(float(returns.mean()), independent_games)
     return Evaluation(
         games=games,
         wins=int(np.sum(results > 0)),
@@ -127,6 +147,8 @@ def measure(
         by_seat=tuple(float(returns[our_seats == each].mean()) if each in seats else math.nan for each in all_seats),
         illegal_moves=illegal,
         distinct_games=len(first_of_each),
+        mean_return_low=low,
+        mean_return_high=high,
     )
 
 

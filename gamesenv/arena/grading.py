@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gamesenv.arena import endgames
+from gamesenv.arena.intervals import share_interval
 from gamesenv.arena.matches import play_games
 from gamesenv.arena.policies import GraphPolicy, action_probabilities
 from gamesenv.core import display
@@ -66,15 +67,24 @@ class Grade:
     """A game that shows the player's weakness, if one was found."""
     draws: int = 1
     """How often it was asked in each position. Above 1 the player is random, and the figures are estimates."""
+    optimal_share_interval: tuple[float, float] | None = None
+    """The 95% interval of `optimal_share`. Both ends equal the share if it is exact."""
+
+    def optimal_share_text(self) -> str:
+        """Return `optimal_share` in percent, with its interval or the word "exact"."""
+        if self.optimal_share is None or self.optimal_share_interval is None:
+            return "-"
+        low, high = self.optimal_share_interval
+        return f"{self.optimal_share:.1%} ({'exact' if low == high else f'{low:.1%} to {high:.1%}'})"
 
     def _repr_html_(self) -> str:
         rows: list[tuple[str, object]] = []
         if self.worst_case and self.game_value:
-            rows.append(("Exploitability", f"{self.exploitability:.3f}"))
+            rows.append(("Exploitability", f"{self.exploitability:.3f}" + " (estimate)" * (self.draws > 1)))
             for seat, (worst, ideal) in enumerate(zip(self.worst_case, self.game_value, strict=True)):
                 rows.append((f"Worst case from seat {seat}", f"{worst:+.3f}, where perfect play has {ideal:+.3f}"))
         if self.optimal_share is not None:
-            rows.append(("Optimal moves", f"{self.optimal_share:.1%} of {self.positions:,} positions"))
+            rows.append(("Optimal moves", f"{self.optimal_share_text()} of {self.positions:,} positions"))
         rows.append(("Illegal moves", self.illegal_moves))
         caption = (
             f"A line in which it gets {self.line.result:+g} from seat {self.line.seat}: {self.line.record}"
@@ -132,7 +142,7 @@ def _mean_at(values: Floats, nodes: Ints) -> float:
 def _grade_whole(
     player: Player, game: Game, graph: Graph, rng: np.random.Generator, max_positions: int | None, seed: int
 ) -> Grade:
-    """For a game that is small enough to hold whole, where the best response is exact."""
+    """Grade a player in a game that is small enough to hold whole, where the best response is exact."""
     roots = np.array([graph.find(start) for start in game.starts()])
     policy = GraphPolicy.wherever_reached(graph, player, rng, roots)
     seats = range(game.num_players)
@@ -153,16 +163,23 @@ def _grade_whole(
         sampled = True
         nodes = make_rng(seed).choice(nodes, max_positions, replace=False)
     policy.ask_at(nodes)
+    share = interval = None
+    if len(nodes):
+        share = _mean_at(policy.per_node(keeps_value), nodes)
+        interval = share, share
+        if sampled or policy.draws > 1:
+            interval = share_interval(share, len(nodes) * (1 if sampled else policy.draws))
     return Grade(
         worst_case=worst_case,
         game_value=game_value,
         exploitability=float(np.mean(np.subtract(game_value, worst_case))),
-        optimal_share=_mean_at(policy.per_node(keeps_value), nodes) if len(nodes) else None,
+        optimal_share=share,
         positions=len(nodes),
         sampled=sampled,
         illegal_moves=int(np.sum(policy.per_node()[policy.asked] < 1 - TOLERANCE)),
         line=line,
         draws=policy.draws,
+        optimal_share_interval=interval,
     )
 
 
@@ -182,7 +199,7 @@ def _line_after_mistake(
 
 
 def _grade_sample(player: Player, game: Game, rng: np.random.Generator, count: int, seed: int) -> Grade:
-    """For a large game, on a sample of endgames."""
+    """Grade a player in a large game, on a sample of endgames."""
     sample = endgames.sample(game.public, count, seed)
     if not sample:
         raise GamesenvError(f"{game} has no positions that are quick to solve, so it cannot be graded. Use the arena.")
@@ -192,11 +209,13 @@ def _grade_sample(player: Player, game: Game, rng: np.random.Generator, count: i
         row[list(endgame.values)] = list(endgame.values.values())
     keeps = values == values.max(axis=1, keepdims=True)
     losing = zip(*np.nonzero((probabilities > 0) & ~keeps & (values < 0)), strict=True)
+    share = round(float(probabilities[keeps].sum() / len(sample)), 12)
     return Grade(
         worst_case=None,
         game_value=None,
         exploitability=None,
-        optimal_share=round(float(probabilities[keeps].sum() / len(sample)), 12),
+        optimal_share=share,
+        optimal_share_interval=share_interval(share, len(sample)),
         positions=len(sample),
         sampled=True,
         illegal_moves=int(np.any((probabilities > 0) & np.isinf(values), axis=1).sum()),

@@ -1,20 +1,28 @@
 """Elo ratings with 95% intervals.
 
-The ratings are the Bradley-Terry fit, with a draw as half a win and a mean of zero. Each pair that
-met is given half a drawn game more, which keeps a clean sweep finite. Games that share an opening
-are not independent, so the intervals come from the spread between such groups (a sandwich
-estimate), not from the number of games.
+The ratings are the Bradley-Terry fit, with a draw as half a win and a mean of zero. Each pair that met is given half a
+drawn game more, which keeps a clean sweep finite.
+
+To test a value of a rating, all ratings are fitted again under the constraint that this value is the true one. The
+value is inside the interval unless both the score test and the likelihood-ratio test reject it. Each test alone covers
+only about 85% at some scores near 0 or 1, and they fail on opposite sides. Both statistics are divided by the design
+effect (see `intervals.py`), because games that share an opening are not independent.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special, stats
+from scipy import optimize, special
 
+from gamesenv.arena.intervals import ERROR_RATE, design_effect
 from gamesenv.core.rows import Floats, Ints
 
 ELO_PER_LOGIT = 400 / np.log(10)
 _VIRTUAL_GAMES = 0.5
+_NEWTON_STEPS = 200
+_LONGEST_STEP = 4.0
+"""In logits. Where one player wins nearly every game, the loss is almost linear and a full Newton step overshoots."""
+_LOSS_TOLERANCE = 1e-9
 
 
 class Rating(NamedTuple):
@@ -23,63 +31,109 @@ class Rating(NamedTuple):
     high: float
 
 
-def _fit(design: Floats, games: Floats, earned: Floats) -> tuple[Floats, Floats]:
-    """The most likely strengths in logits, and the loss's Hessian there.
+class Fit:
+    """The Bradley-Terry fit of a set of games, which gives a rating with its interval for any player or lead.
 
-    `design` has a row for each pair, with 1 for its first player and -1 for its second. `games` and `earned`
-    are each pair's games, and its first player's points. A penalty on the sum pins the mean at zero.
+    Args:
+        players: The number of players.
+        pairs: The two players of each comparison. Shape (comparisons, 2).
+        points: What the first of the two earned: 1, 0.5 or 0. Shape (comparisons,).
+        groups: A number that is the same for comparisons from games that share an opening. Shape (comparisons,).
+        met: The pairs that played, if not all did. They must connect all players. Shape (pairs, 2).
     """
 
-    def loss_and_gradient(logits: Floats) -> tuple[float, Floats]:
-        leads = design @ logits
-        loss = games @ np.logaddexp(0, leads) - earned @ leads + logits.sum() ** 2 / 2
-        gradient = design.T @ (games * special.expit(leads) - earned) + logits.sum()
-        return loss, gradient
+    def __init__(self, players: int, pairs: Ints, points: Floats, groups: Ints, met: Ints | None = None) -> None:
+        # Number the pairs, each with its lower player first.
+        first, second = np.triu_indices(players, 1) if met is None else np.unique(np.sort(met, axis=1), axis=0).T
+        pair_numbers = np.zeros((players, players), np.int64)
+        pair_numbers[first, second] = np.arange(len(first))
+        self._players, self._first, self._second = players, first, second
+        self._pair = pair_numbers[pairs.min(axis=1), pairs.max(axis=1)]
+        self._points = np.where(pairs[:, 0] < pairs[:, 1], points, 1 - points)
+        self._groups = np.unique(groups, return_inverse=True)[1]
+        self._games = np.bincount(self._pair, minlength=len(first)) + _VIRTUAL_GAMES
+        self._earned = np.bincount(self._pair, self._points, minlength=len(first)) + _VIRTUAL_GAMES / 2
+        self._logits, _ = self._minimize(np.zeros(players))
 
-    def hessian(logits: Floats) -> Floats:
-        chances = special.expit(design @ logits)
-        return _weighted_gram(design, games * chances * (1 - chances)) + 1.0
+    @property
+    def elo(self) -> Floats:
+        """The rating of each player. Shape (players,)."""
+        ratings: Floats = ELO_PER_LOGIT * self._logits
+        return ratings
 
-    start = np.zeros(design.shape[1])
-    with np.errstate(invalid="ignore"):  # SciPy divides 0 by 0 in a trial step that it then does not take.
-        logits = optimize.minimize(loss_and_gradient, start, jac=True, hess=hessian, method="trust-exact").x
-    return logits, hessian(logits)
+    def _leads(self, values: Floats) -> Floats:
+        leads: Floats = values[self._first] - values[self._second]
+        return leads
 
+    def _loss(self, logits: Floats) -> float:
+        """Return the negative log-likelihood, plus a penalty that pins the mean of the logits at zero."""
+        leads = self._leads(logits)
+        return float(self._games @ np.logaddexp(0, leads) - self._earned @ leads + logits.sum() ** 2 / 2)
 
-def _weighted_gram(design: Floats, weights: Floats) -> Floats:
-    return design.T @ (weights[:, None] * design)
+    def _derivatives(self, logits: Floats) -> tuple[Floats, Floats]:
+        """Return the gradient and the Hessian of the loss."""
+        leads = self._leads(logits)
+        excess = self._games * special.expit(leads) - self._earned
+        gradient = np.bincount(self._first, excess, self._players) - np.bincount(self._second, excess, self._players)
+        information = np.zeros((self._players, self._players))
+        # The floor keeps the Hessian invertible at leads of thousands of Elo.
+        information[self._first, self._second] = self._games * special.expit(leads) * special.expit(-leads) + 1e-9
+        information += information.T
+        return gradient + logits.sum(), np.diag(information.sum(axis=1)) - information + 1.0
+
+    def _minimize(self, logits: Floats, fixed: Floats | None = None) -> tuple[Floats, float]:
+        """Minimize the loss by Newton's method from `logits`, and keep `fixed @ logits` as it is.
+
+        Returns the logits, and the score statistic of that constraint.
+        """
+        score = 0.0
+        for _ in range(_NEWTON_STEPS):
+            gradient, hessian = self._derivatives(logits)
+            step = -np.linalg.solve(hessian, gradient)
+            if fixed is not None:
+                score = float(-gradient @ step)
+                direction = np.linalg.solve(hessian, fixed)
+                step -= direction * (fixed @ step) / (fixed @ direction)
+            step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
+            loss = self._loss(logits)
+            while self._loss(logits + step) > loss and -gradient @ step > _LOSS_TOLERANCE:
+                step /= 2
+            logits = logits + step
+            if -gradient @ step <= _LOSS_TOLERANCE:
+                break
+        return logits, score
+
+    def rating(self, weights: Floats, error_rate: float = ERROR_RATE) -> Rating:
+        """Return `weights @ elo` with its interval. A weight of 1 and one of -1 give one player's lead over another."""
+        contrast = weights - weights.mean()
+        direction = np.linalg.solve(self._derivatives(self._logits)[1], contrast)
+        variance = contrast @ direction
+        chances = special.expit(self._leads(self._logits))[self._pair]
+        influence = self._leads(direction)[self._pair]
+        effect = design_effect(self._points - chances, chances, influence, self._groups, self._players - 1)
+        limit = effect * special.ndtri(1 - error_rate / 2) ** 2
+        least_loss = self._loss(self._logits)
+
+        def excess(shift: float) -> float:
+            """Return a positive number if both tests reject a value that is `shift` logits from the estimate."""
+            logits, score = self._minimize(self._logits + shift * direction / variance, contrast)
+            statistic = min(score, 2 * (self._loss(logits) - least_loss))
+            return float(np.sqrt(max(statistic, 0)) - np.sqrt(limit))
+
+        def margin(sign: int) -> float:
+            inside, outside = 0.0, sign * np.sqrt(limit * variance)
+            while excess(outside) < 0:
+                inside, outside = outside, 1.5 * outside
+            return float(optimize.brentq(excess, inside, outside, xtol=1e-4))
+
+        estimate = contrast @ self._logits
+        return Rating(*(float(ELO_PER_LOGIT * (estimate + shift)) for shift in (0, margin(-1), margin(1))))
+
+    def ratings(self) -> list[Rating]:
+        """Return each player's rating, with its 95% interval."""
+        return [self.rating(weights) for weights in np.eye(self._players)]
 
 
 def rate(players: int, pairs: Ints, points: Floats, groups: Ints, met: Ints | None = None) -> list[Rating]:
-    """Comparison `k` is between the players `pairs[k]`, of whom the first earned `points[k]`: 1, 0.5 or 0.
-
-    `met` lists the pairs that played, where not all did. They must join all players into one whole.
-    """
-    # Number the pairs, each with its lower player first.
-    first, second = np.triu_indices(players, 1) if met is None else np.unique(np.sort(met, axis=1), axis=0).T
-    design = np.eye(players)[first] - np.eye(players)[second]
-    pair_numbers = np.zeros((players, players), np.int64)
-    pair_numbers[first, second] = np.arange(len(first))
-    pair = pair_numbers[pairs.min(axis=1), pairs.max(axis=1)]
-    points = np.where(pairs[:, 0] < pairs[:, 1], points, 1 - points)
-
-    games = np.bincount(pair, minlength=len(first)).astype(np.float64) + _VIRTUAL_GAMES
-    earned = np.bincount(pair, points, minlength=len(first)).astype(np.float64) + _VIRTUAL_GAMES / 2
-    logits, hessian = _fit(design, games, earned)
-
-    # The sandwich estimate, from each player's residuals summed within each group.
-    residuals = points - special.expit(design @ logits)[pair]
-    labels, group = np.unique(groups, return_inverse=True)
-    by_group = np.zeros((len(labels), players))
-    np.add.at(by_group, (group, first[pair]), residuals)
-    np.add.at(by_group, (group, second[pair]), -residuals)
-    degrees_of_freedom = max(len(labels) - (players - 1), 1)
-    # The virtual games bring their own variance, which stands in where the real ones show none.
-    virtual_spread = _weighted_gram(design, np.full(len(first), _VIRTUAL_GAMES / 2))
-    spread = by_group.T @ by_group * len(labels) / degrees_of_freedom + virtual_spread
-    inverse = np.linalg.inv(hessian)
-    margins = stats.t.ppf(0.975, degrees_of_freedom) * np.sqrt(np.diag(inverse @ spread @ inverse))
-    return [
-        Rating(*(float(ELO_PER_LOGIT * value) for value in (logit, logit - margin, logit + margin)))
-        for logit, margin in zip(logits, margins, strict=True)
-    ]
+    """Return each player's rating, with its 95% interval. The arguments are those of `Fit`."""
+    return Fit(players, pairs, points, groups, met).ratings()

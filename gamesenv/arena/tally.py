@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from gamesenv.core.rows import Ints
 from gamesenv.core.verdicts import leads, verdicts
 from gamesenv.players.base import Player
 from gamesenv.records import pgn
+
+if TYPE_CHECKING:
+    from gamesenv.arena.ratings import Fit
 
 
 @dataclass(frozen=True)
@@ -87,12 +90,16 @@ class Tally:
             tags["Termination"] = f"illegal action by seat {offender}"
         self.records.append(pgn.write(end, matchup.opening.secret, tags))
 
-    def standings(self, met: Ints | None = None) -> list[Standing]:
-        """`met` lists the pairs that played, where not all did."""
-        from gamesenv.arena.ratings import rate  # SciPy takes a second to import.
+    def fit(self, met: Ints | None = None) -> "Fit":
+        """Fit ratings to the games so far. `met` lists the pairs that played, if not all did."""
+        from gamesenv.arena.ratings import Fit  # SciPy takes a second to import.
 
         table = np.array(self._evidence, np.int64).reshape(-1, 4)
-        ratings = rate(len(self.names), table[:, :2], table[:, 2] / 2, table[:, 3], met)
+        return Fit(len(self.names), table[:, :2], table[:, 2] / 2, table[:, 3], met)
+
+    def standings(self) -> list[Standing]:
+        """Return each player's results, the highest rating first."""
+        ratings = self.fit().ratings()
         standings = []
         for player, name in enumerate(self.names):
             counts = self.verdicts[player]

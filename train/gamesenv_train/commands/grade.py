@@ -52,6 +52,9 @@ def grade(
     if result.optimal_share is not None:
         which = f"a sample of {result.positions:,}" if result.sampled else f"all {result.positions:,}"
         print_line(f"Optimal share:  {result.optimal_share:.4f} of {which} positions in which a move can lose value")
+        low, high = result.optimal_share_interval or (0, 0)
+        if low < high:
+            print_line(f"Its 95% interval: {low:.4f} to {high:.4f}")
     if result.illegal_moves:
         print_line(f"Illegal actions, each counted as a loss: in {result.illegal_moves:,} positions")
     if result.line:
