@@ -1,6 +1,6 @@
 """The agents of all installed packages. Each names its `RunSettings` class in the entry points `gamesenv.agents`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -8,8 +8,9 @@ from typing import Any
 
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.core.errors import unknown_name
-from gamesenv_agents import pretrained, user_code
+from gamesenv_agents import pretrained
 from gamesenv_agents.settings import RunSettings
+from gamesenv_agents.user_code import Code
 
 
 @cache
@@ -26,9 +27,12 @@ def settings_class(command: str) -> type[RunSettings]:
 
 
 def load_player(
-    path: Path | None, game: Game, effort: Mapping[str, Any], steps: int | None = None, code: Sequence[Any] = ()
+    path: Path | None, game: Game, effort: Mapping[str, Any], steps: int | None = None, code: Code | None = None
 ) -> Player:
-    """The player that a run stands for, now or after so many steps. Without a path, the pretrained one."""
+    """Return the player that a run stands for, or the pretrained one if `path` is None.
+
+    `steps` selects earlier weights from the run's history. `code` holds the user's objects for this run.
+    """
     from gamesenv_agents.runs import folders
 
     if path is None:
@@ -37,5 +41,5 @@ def load_player(
     run.check_game(game)
     if run.config.command not in _entries():
         raise GamesenvError(f"The run {path} holds a {run.config.agent!r} agent, which is not installed.")
-    with user_code.offering(code):
-        return settings_class(run.config.command).agent_class(run.config.agent).player_from_run(run, game, effort)
+    agent_class = settings_class(run.config.command).agent_class(run.config.agent)
+    return agent_class.player_from_run(run, game, {**(code or {}), **effort})

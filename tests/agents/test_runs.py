@@ -91,7 +91,7 @@ def flip_last_byte(path):
         (lambda run: (run / folders.CONFIG).unlink(), "has no config.json"),
         (lambda run: (run / folders.CONFIG).write_text("{"), "not JSON"),
         (lambda run: (run / folders.CONFIG).write_text("[]"), "not a JSON object"),
-        (lambda run: edit_config(run, lambda c: c.update(format=5)), "has format 5"),
+        (lambda run: edit_config(run, lambda c: c.update(format=6)), "has format 6"),
         (lambda run: edit_config(run, lambda c: c.pop("model")), "model: Field required"),
         (lambda run: edit_config(run, lambda c: c.update(agent="chess")), "'chess' agent"),
         (lambda run: edit_config(run, lambda c: c["game"].update(id="Tricolore-5x5-v7")), "no version v7"),

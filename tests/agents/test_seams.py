@@ -13,7 +13,8 @@ import gamesenv
 import gamesenv_train
 from gamesenv import GamesenvError
 from gamesenv.games import kit
-from gamesenv_agents import AlphaZero, alphazero_loss, user_code
+from gamesenv_agents import AlphaZero, alphazero_loss
+from gamesenv_train import final_evaluation
 from tests import measuring
 from tests.networks import Net
 
@@ -118,7 +119,7 @@ def test_the_search_follows_the_rule_and_so_does_a_pickled_one():
 
 def test_a_run_with_every_seam_resumes_to_the_same_weights_and_imports_nothing(tmp_path, monkeypatch):
     measuring.sparingly(monkeypatch, rows=2)
-    monkeypatch.setattr(gamesenv_train.api, "FINAL_GAMES_WITH_SEARCH", 4)
+    monkeypatch.setattr(final_evaluation, "GAMES_WITH_SEARCH", 4)
     seams = {"targets": {"margin": margin}, "loss": with_margin, "optimizer": sgd, "selection": puct}
     settings = SMALL | {"iterations": 20, "eval_opponents": "random", "eval_simulations": 0}
     train = functools.partial(gamesenv_train.train, "alphazero", "Reversi-6x6", **settings)
@@ -135,20 +136,9 @@ def test_a_run_with_every_seam_resumes_to_the_same_weights_and_imports_nothing(t
     assert same_weights(whole.agent, train(out=tmp_path / "broken", resume=True, **seams).agent)
     assert gamesenv.player(whole, whole.game).act(whole.game.new()) == whole.agent.act(whole.game.new())
     with pytest.raises(GamesenvError, match="Pass it as selection="):
-        AlphaZero.load(whole)
+        AlphaZero.load(whole.path)
     with pytest.raises(GamesenvError, match="Pass it as targets="):
-        AlphaZero.load(whole, selection=puct).learn(1)
-
-
-def test_functions_of_one_name_are_told_apart_by_what_they_compute():
-    def scaled(factor):
-        return lambda value: factor * value
-
-    functions = [scaled(1), scaled(2), lambda value: value + 1, lambda value: value - 1]
-    functions += [functools.partial(sgd, lr=rate) for rate in (1, 2, [1], [2], torch.ones(1), torch.zeros(1))]
-    functions += [torch.nn.HuberLoss(delta=1), torch.nn.HuberLoss(delta=2), torch.nn.HuberLoss().forward, math.sqrt]
-    assert len({user_code.signed_name(function).partition("#")[2] for function in functions}) == len(functions)
-    assert user_code.signed_name(scaled(1)) == user_code.signed_name(scaled(1))
+        AlphaZero.load(whole.path, selection=puct).learn(1)
 
 
 def test_the_margin_of_a_last_move_is_that_of_the_game():

@@ -1,5 +1,6 @@
 """Labels, sweeps from Python, a run's history, and ratings with their verdict."""
 
+import math
 import re
 
 import numpy as np
@@ -18,18 +19,33 @@ from tests import measuring
 from tests.nim import Nim
 
 
+def games_allow(low, high):
+    return lambda ahead, behind, error_rate: (low, high)
+
+
 @pytest.mark.parametrize(("arms", "seeds"), [(2, 3), (2, 5), (4, 3)])
 def test_equal_arms_are_seldom_told_apart(arms, seeds):
     trials = np.random.default_rng(0).normal(500, 40, (400, arms, seeds))
-    verdicts = [" ".join(verdict({f"arm{n}": elo for n, elo in enumerate(trial)})) for trial in trials]
+    verdicts = [
+        " ".join(verdict({f"arm{n}": elo for n, elo in enumerate(trial)}, games_allow(math.inf, -math.inf)))
+        for trial in trials
+    ]
     assert np.mean(["is stronger than" in each for each in verdicts]) < 0.075
 
 
 def test_the_verdict_names_the_stronger_arm_and_its_lead():
     # Each mean has a standard error of 10 / sqrt(3), and Student's t at 4 degrees of freedom is 2.776.
     elo = {"worse": np.array([90.0, 100, 110]), "better": np.array([290.0, 300, 310])}
-    assert verdict(elo) == ["better is stronger than worse, by 200 Elo (95% interval 177 to 223)."]
-    assert "cannot tell" in verdict({"one": np.array([0.0]), "other": np.array([900.0])})[0]
+    assert verdict(elo, games_allow(190, 210)) == [
+        "better is stronger than worse, by 200 Elo (95% interval 177 to 223)."
+    ]
+    assert "cannot tell" in verdict({"one": np.array([0.0]), "other": np.array([900.0])}, games_allow(800, 1000))[0]
+
+
+def test_seeds_that_agree_by_chance_do_not_outweigh_the_games():
+    elo = {"one": np.array([10.0, 10.0]), "other": np.array([0.0, 0.0])}
+    (sentence,) = verdict(elo, games_allow(-40, 60))
+    assert ("cannot tell" in sentence, "-40 to 60" in sentence) == (True, True)
 
 
 def test_players_who_never_met_do_not_pull_each_others_ratings_together():

@@ -7,6 +7,7 @@ import pytest
 import gamesenv
 import gamesenv_train
 from gamesenv import GamesenvError
+from gamesenv_agents.runs import folders
 from gamesenv_train import metrics
 from tests.support import PRECISION, ROOT, SEED, isolated
 
@@ -37,9 +38,10 @@ for address in "127.0.0.1:6379", "nonsense":
 
 def test_a_cluster_plays_the_same_arena_games_trains_a_users_network_and_runs_a_sweep(tmp_path):
     shutil.copy(ROOT / "tests" / "networks.py", tmp_path)
+    shutil.copy(ROOT / "tests" / "own_code.py", tmp_path)
     code = """
 from ray.cluster_utils import Cluster
-import gamesenv_train
+import gamesenv_train, own_code
 from gamesenv_train import cli
 cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 2, "include_dashboard": False})
 arena = ["arena", "Reversi-6x6", "pretrained@0", "pretrained@8", "--games", "40", "--records"]
@@ -55,11 +57,15 @@ seams = {
 }
 small = {"iterations": 8, "games": 8, "batch_size": 16, "eval_opponents": [], "ray": cluster.address}
 gamesenv_train.train("alphazero", "Stones-21", out="seams", **seams, **small)
-gamesenv_train.sweep("alphazero", "Stones-21", arms={"seams": seams}, seeds=1, out="arms", **small)
+arms = {str(width): own_code.arm(width) | seams for width in (3, 5)}
+gamesenv_train.sweep("alphazero", "Stones-21", arms=arms, seeds=1, out="arms", **small)
 cluster.shutdown()
 """
     isolated(sys.executable, "-c", code, cwd=tmp_path)
-    assert all("train/loss" in metrics.last(tmp_path / run) for run in ("seams", "arms/seams/seed-0"))
+    assert "train/loss" in metrics.last(tmp_path / "seams")
+    for width in (3, 5):
+        run = tmp_path / "arms" / str(width) / "seed-0"
+        assert (len(folders.read(run).tensors["body.bias"]), metrics.last(run)["train/loss"]) == (width, width)
     assert metrics.last(tmp_path / "own")["steps"] > 0
     assert [row["runs"] for row in gamesenv_train.summarize(tmp_path / "sweep")] == [2]
     games = (tmp_path / "there.pgn").read_text().splitlines()

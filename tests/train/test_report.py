@@ -1,5 +1,4 @@
 import contextlib
-import math
 import re
 import shutil
 from pathlib import Path
@@ -10,7 +9,7 @@ from PIL import Image
 
 import gamesenv_train
 from gamesenv_train import cli
-from gamesenv_train.reports import groups
+from gamesenv_train.reports import estimates
 from tests import measuring
 from tests.support import DATA
 
@@ -59,7 +58,7 @@ def test_a_report_holds_all_its_pictures_and_keeps_names_as_text(tmp_path, monke
 def test_the_interval_covers_the_true_mean_19_times_in_20(seeds, spread):
     rng = np.random.default_rng(seeds)
     values = rng.normal(0.3, 0.1, (seeds, 4000)) if spread == "normal" else rng.uniform(0.1, 0.5, (seeds, 4000))
-    _, low, high = groups.interval(values, "eval/return_vs_random")
+    _, low, high = estimates.interval(values, "eval/return_vs_random")
     assert 0.91 < np.mean((low <= 0.3) & (high >= 0.3)) < 0.965
 
 
@@ -85,9 +84,9 @@ def test_only_finished_runs_with_seeds_of_their_own_are_averaged(tmp_path, monke
 
     rows = gamesenv_train.summarize("runs")
     assert [(row["seeds"], row["finished"]) for row in rows] == [([1, 2], True), ([3], False), ([5], True)]
-    assert math.isnan(rows[2]["eval/return_vs_random_low"])
+    assert rows[2]["eval/return_vs_random_low"] < rows[2]["eval/return_vs_random"]
     assert cli.run(["report", "runs", "--out", "out"]) == 0
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert all(str(Path("runs", name)) in page for name in ("1", "2", "3", "4", "5", "copy"))
     assert "before it had trained" in caplog.text
-    assert "same settings and seed" in caplog.text
+    assert "same settings, seed and weights" in caplog.text

@@ -210,7 +210,11 @@ def test_the_checkpoint_before_a_damaged_one_is_used(caplog):
 
 @pytest.mark.parametrize(
     ("name", "version"),
-    [*product(["dqn", "duel", "alphazero", "genetic"], [1, 2]), *product(["dqn", "alphazero", "genetic"], [4])],
+    [
+        *product(["dqn", "duel", "alphazero", "genetic"], [1, 2]),
+        *product(["dqn", "alphazero", "genetic"], [4]),
+        ("genetic", 5),
+    ],
 )
 def test_a_stored_run_of_each_format_plays_and_resumes(name, version):
     run = folders.read(shutil.copytree(DATA / f"{name}-format-{version}", "run"))

@@ -8,25 +8,21 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import gamesenv
 from gamesenv import Game, GamesenvError
-from gamesenv.arena.evaluation import COLUMNS, Evaluation, measure
+from gamesenv.arena.evaluation import COLUMNS, Evaluation
+from gamesenv.arena.grading import Grade
 from gamesenv.core import display as html
 from gamesenv.core.errors import short_repr
-from gamesenv.core.trials import what_is_hidden
 from gamesenv.games.catalog import as_game
-from gamesenv.search.solver import is_small
 from gamesenv_agents import registry, user_code
 from gamesenv_agents.settings import RunSettings
-from gamesenv_train import settings
+from gamesenv_agents.user_code import Code
+from gamesenv_train import final_evaluation, settings
 from gamesenv_train.cell_progress import progress_for
 
 if TYPE_CHECKING:
     from gamesenv_agents.agent import Agent
 
-FINAL_GAMES = 4000
-FINAL_GAMES_WITH_SEARCH = 200
-FINAL_GAMES_AGAINST_GREEDY = 100
 _MOST_RAY_ACTORS = 1024
 
 PathLike = str | os.PathLike[str]
@@ -46,7 +42,8 @@ class TrainedRun:
         against_random: The saved run's results, over 4,000 games, or 200 with search or in a game in Python.
         against_greedy: Likewise, over 100 games from the arena's openings. None in a game that hides something.
         exploitability: As `gamesenv.grade` gives it. None in a game that is too large to hold whole.
-        code: The objects of your own that it was trained with, which it needs in order to play.
+        code: Your own objects that it was trained with, by setting. It needs them in order to play.
+        grade: The whole result of `gamesenv.grade`, on up to 1,000 positions. None where `exploitability` is.
     """
 
     path: Path
@@ -56,7 +53,8 @@ class TrainedRun:
     against_random: Evaluation
     against_greedy: Evaluation | None
     exploitability: float | None
-    code: Sequence[Any] = field(default=(), repr=False)
+    code: Code = field(default_factory=dict, repr=False)
+    grade: Grade | None = field(default=None, repr=False)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -66,9 +64,17 @@ class TrainedRun:
         rows = [[name, *result.cells()] for name, result in results.items() if result]
         last = self.metrics[-1]
         caption = f"{self.path}: {last['steps']:,} steps of {self.game} in {last['time/seconds']:.0f} seconds."
-        if self.exploitability is not None:
-            caption += f" Its exploitability is {self.exploitability:.2f}; that of perfect play is 0."
-        return html.table(["Against", *COLUMNS], rows, caption)
+        return html.table(["Against", *COLUMNS], rows, " ".join([caption, *self.grade_in_words()]))
+
+    def grade_in_words(self) -> list[str]:
+        """Return sentences on its distance from perfect play, or none if the game is too large to grade."""
+        if self.grade is None:
+            return []
+        kind = "exact" if self.grade.draws == 1 else "an estimate, since the player is random"
+        sentences = [f"Exploitability: {self.exploitability:.2f} ({kind}). That of perfect play is 0."]
+        if self.grade.optimal_share is not None:
+            sentences.append(f"Optimal moves: {self.grade.optimal_share_text()} of {self.grade.positions:,} positions.")
+        return sentences
 
 
 def fresh_folder(stem: str) -> Path:
@@ -97,22 +103,11 @@ def with_config(
     return game, settings.merged(file.values, given, settings_class.unit)
 
 
-def _final_figures(folder: Path, game: Game, is_slow: bool) -> tuple[Evaluation, Evaluation | None, float | None]:
-    """A high return against `random` alone says little."""
-    saved = gamesenv.player(folder, game)
-    games = FINAL_GAMES_WITH_SEARCH if is_slow else FINAL_GAMES
-    against_random = measure(saved, game, "random", games, seed=1)
-    if what_is_hidden(game.public):
-        return against_random, None, None
-    against_greedy = measure(saved, game, "greedy", FINAL_GAMES_AGAINST_GREEDY, seed=1, opening_plies=None)
-    exploitability = gamesenv.grade(saved, game, positions=1).exploitability if is_small(game) else None
-    return against_random, against_greedy, exploitability
-
-
 def run_training(
     settings_class: type[RunSettings],
     game: Game,
     given: Mapping[str, Any],
+    code: Code,
     *,
     out: PathLike | None,
     overwrite: bool,
@@ -121,6 +116,7 @@ def run_training(
     command: str,
     display: Display,
 ) -> TrainedRun:
+    """Train or resume one run, and evaluate it. `code` holds the user's objects that `given` names."""
     if resume and overwrite:
         raise GamesenvError("Give --resume or --overwrite, not both.")
     if ray is not None and not settings_class.runs_on_ray:
@@ -141,23 +137,27 @@ def run_training(
 
     with ExitStack() as stack:
         stack.enter_context(process_state.for_training(usable_device(getattr(run_settings, "device", "cpu"))))
+        stack.enter_context(user_code.offering(code.values()))  # An opponent may be a run with the same network.
         if ray is None:
-            training = Training(game, run_settings, command)
+            training = Training(game, run_settings, command, code)
         else:
             from gamesenv_train import cluster
 
             cpus = stack.enter_context(cluster.connect(ray))
             if "actors" not in given:
                 run_settings = run_settings.model_copy(update={"actors": min(max(cpus, 1), _MOST_RAY_ACTORS)})
-            training = Training(game, run_settings, command)
+            training = Training(game, run_settings, command, code)
             cluster.use_ray_actors(training.agent)
         if resume:
             training.resume(folder, new_length, stack.enter_context(display(folder)))
         else:
             folder = Path(out) if out else fresh_folder(stem)
             training.run(folder, overwrite=overwrite, display=stack.enter_context(display(folder)))
-        figures = _final_figures(folder, game, is_slow=settings_class.searches or game.is_slow)
-    return TrainedRun(folder, game, training.agent, metrics.read(folder), *figures, user_code.offered())
+        final = final_evaluation.evaluate(registry.load_player(folder, game.public, {}, code=code), game, run_settings)
+        final.write(folder, training.agent.counters()["steps"])
+    exploitability = final.grade.exploitability if final.grade else None
+    results = final.against_random, final.against_greedy, exploitability
+    return TrainedRun(folder, game, training.agent, metrics.read(folder), *results, code, final.grade)
 
 
 def train(
@@ -180,7 +180,7 @@ def train(
         out: The run folder. By default a new one in `runs/`.
         config: A TOML file of settings, or the `config.json` of a run to repeat.
         overwrite: Replace the run in `out`.
-        resume: Go on with the run in `out`.
+        resume: Go on with the run in `out`. Pass your own objects again, unchanged: the run knows only their names.
         ray: The address of a Ray cluster for AlphaZero's games.
         progress: Is called with the share of training that is done, and the latest figures in words.
             In a notebook, a bar shows them by default.
@@ -205,32 +205,33 @@ def train(
             yield lambda share, remark, chart: show(share, remark)
 
     command = f"gamesenv_train.train({', '.join(call)})"
-    with user_code.offering(code):
-        return run_training(
-            settings_class,
-            game,
-            given,
-            out=out,
-            overwrite=overwrite,
-            resume=resume,
-            ray=ray,
-            command=command,
-            display=display,
-        )
+    return run_training(
+        settings_class,
+        game,
+        given,
+        code,
+        out=out,
+        overwrite=overwrite,
+        resume=resume,
+        ray=ray,
+        command=command,
+        display=display,
+    )
 
 
 def summarize(paths: PathLike | Sequence[PathLike]) -> list[dict[str, Any]]:
-    """The final table of `gamesenv report`: a row for each group of runs that differ only by their seeds.
+    """Return the final table of `gamesenv report`: a row for each group of runs that differ only by their seeds.
 
     Args:
         paths: Runs, or folders with runs below them.
 
     Returns:
         Rows with `label`, `agent`, `game`, `runs`, their `paths` and `seeds`, whether they are `finished`, the settings
-        that differ between groups, and for each metric its mean at the end of the runs. Its 95% interval has the same
-        name and `_low` or `_high`, and is NaN for one run. Runs that are left out are logged.
+        that differ between groups, and each metric's mean at the end of the runs. The ends of its 95% interval have
+        the same name with `_low` and `_high`. They equal the mean if it is exact, and are NaN if no interval can be
+        given. Runs that are left out are logged.
     """
-    from gamesenv_train.reports import groups
+    from gamesenv_train.reports import estimates, groups
 
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return groups.final_rows(groups.read([Path(path) for path in listed]).groups)
+    return list(map(estimates.final_row, groups.read([Path(path) for path in listed]).groups))

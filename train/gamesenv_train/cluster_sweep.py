@@ -35,14 +35,15 @@ def _store(folder: Path, contents: dict[str, bytes]) -> None:
     move(temporary, folder)
 
 
-def run(launcher: Launcher, jobs: Sequence[Job], show: Callable[[], None]) -> None:
+def run(jobs: Sequence[Job], show: Callable[[], None]) -> None:
+    """Train every unfinished job on the cluster. An unfinished run starts again from its beginning."""
     remote: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_train)
     pending = {}
     for job in jobs:
         if run_log.is_finished(job.folder):
             job.has_ended = True
         else:
-            pending[remote.remote(launcher, job.values, Path.cwd())] = job
+            pending[remote.remote(job.launcher, job.values, Path.cwd())] = job
     while pending:
         for task in ray.wait(list(pending), timeout=1)[0]:
             job = pending.pop(task)

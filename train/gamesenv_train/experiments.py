@@ -12,6 +12,7 @@ from gamesenv.core.errors import checked_int, short_repr, unknown_name
 from gamesenv.core.seeding import MAX_SEED
 from gamesenv.games.catalog import as_game
 from gamesenv_agents import registry, user_code
+from gamesenv_agents.user_code import Code
 from gamesenv_train import settings
 from gamesenv_train.api import PathLike, fresh_folder
 from gamesenv_train.cell_progress import Show, progress_for
@@ -28,13 +29,13 @@ class SweptRun:
         path: The run folder.
         label: Its arm.
         seed: Its seed.
-        code: The objects of your own that the sweep was given, which it needs in order to play.
+        code: Your own objects that its arm was trained with, by setting. It needs them in order to play.
     """
 
     path: Path
     label: str
     seed: int
-    code: Sequence[Any] = field(default=(), repr=False)
+    code: Code = field(default_factory=dict, repr=False)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -67,6 +68,13 @@ class Report:
         )
 
 
+def _check_arms(arms: Any) -> None:
+    if not (isinstance(arms, Mapping) and arms and all(isinstance(arm, Mapping) for arm in arms.values())):
+        raise GamesenvError(
+            f'arms takes settings by label, like {{"plain": {{}}, "wide": {{"width": 256}}}}; got {short_repr(arms)}.'
+        )
+
+
 def sweep(
     agent: str,
     game: Game | str,
@@ -74,19 +82,23 @@ def sweep(
     arms: Mapping[str, Mapping[str, Any]],
     seeds: int = 3,
     out: PathLike | None = None,
+    resume: bool = False,
     jobs: int | None = None,
     ray: str | None = None,
     progress: Show | None = None,
     **values: Any,
 ) -> list[SweptRun]:
-    """Train each arm with several seeds, as `gamesenv sweep` does. The same call again finishes what is missing.
+    """Train each arm with several seeds, as `gamesenv sweep` does. Runs that `out` already holds are kept.
 
     Args:
         agent: "dqn", "alphazero", "genetic", or one that another package has added.
         game: A game, or its name.
         arms: By label, the settings in which each arm differs. They may be objects of your own, as in `train`.
+            None gives an arm the default in place of a shared setting.
         seeds: Runs of each arm, with seeds from `seed` on.
         out: The folder for the runs, each in `LABEL/seed-N`. By default a new one in `runs/`.
+        resume: Keep the runs in `out` although they used your own code or game. Without it such runs are refused,
+            because a sweep cannot tell whether that code has changed. With it you say that it has not.
         jobs: Runs at a time. By default one a core.
         ray: The address of a Ray cluster to train on.
         progress: Is called with the share that is done, and a remark. In a notebook, a bar shows them by default.
@@ -99,35 +111,44 @@ def sweep(
 
     settings_class = registry.settings_class(agent)
     game = as_game(game)
-    if not (isinstance(arms, Mapping) and arms and all(isinstance(arm, Mapping) for arm in arms.values())):
-        raise GamesenvError(
-            f'arms takes settings by label, like {{"plain": {{}}, "wide": {{"width": 256}}}}; got {short_repr(arms)}.'
-        )
+    _check_arms(arms)
     if any("seed" in arm for arm in arms.values()):
         raise GamesenvError("All arms have the same seeds. Give their number as seeds=, and the first as seed=.")
-    shared, code = settings.from_python(settings_class, values)
+    if resume and not out:
+        raise GamesenvError("resume=True goes on with the sweep in a folder. Name that folder as out=.")
+    call = f"gamesenv_train.sweep({agent!r}, {str(game)!r}, arms={list(arms)}, seeds={seeds})"
     by_folder = {}
     for label, arm in arms.items():
-        own, own_code = settings.from_python(settings_class, {"label": label, **arm})
-        by_folder[sweeps.folder_name(str(label))] = settings.merged(shared, own, settings_class.unit)
-        code += own_code
+        shared = {name: value for name, value in values.items() if name not in arm and value is not None}
+        given = settings.merged(shared, {"label": label, **arm}, settings_class.unit)
+        own, code = settings.from_python(settings_class, given)
+        launcher = launching.CallLauncher(settings_class, game, code, call)
+        by_folder[sweeps.folder_name(str(label))] = sweeps.Arm(own, code, launcher)
     if len({name.casefold() for name in by_folder}) < len(arms):
         raise GamesenvError("Two arms' labels differ only by case, so on some systems they would share a folder.")
-    first_seed = settings_class.checked({"seed": shared.get("seed") or 0}).seed
+    labels = [arm.values.get("label") for arm in by_folder.values() if arm.code]
+    if repeated := [label for label in labels if labels.count(label) > 1]:
+        raise GamesenvError(
+            f"Two arms with your own code have the label {short_repr(repeated[0])}, so a report would pool their runs. "
+            "Give each arm a label of its own."
+        )
+    first_seed = settings_class.checked({"seed": next(iter(by_folder.values())).values.get("seed", 0)}).seed
     all_seeds = range(first_seed, first_seed + checked_int("seeds", seeds, 1, sweeps.MAX_RUNS))
     jobs = None if jobs is None else checked_int("jobs", jobs, 1, 1024)
     folder = Path(out) if out else fresh_folder(f"{game.name}-{settings_class.command}-sweep")
-    with user_code.offering(code):
-        planned = sweeps.plan(settings_class, game, by_folder, all_seeds, folder)
+    planned = sweeps.plan(settings_class, game, by_folder, all_seeds, folder, resume)
 
-    call = f"gamesenv_train.sweep({agent!r}, {str(game)!r}, arms={list(arms)}, seeds={seeds})"
-    with progress_for(progress, f"The same call with out={str(folder)!r} finishes what is missing.") as show:
-        sweeps.run(launching.CallLauncher(settings_class, game, code, call), planned, jobs, ray, show)
+    way_on = f"The same call with out={str(folder)!r} and resume=True finishes what is missing."
+    with progress_for(progress, way_on) as show:
+        sweeps.run(planned, jobs, ray, show)
     if failed := [job for job in planned if job.error]:
         raise GamesenvError(
             f"{len(failed)} of {len(planned)} runs failed. That in {failed[0].folder}: {failed[0].error}"
         )
-    return [SweptRun(job.folder, job.values["label"], job.values["seed"], code) for job in planned]
+    code_of = {folder / name: arm.code for name, arm in by_folder.items()}
+    return [
+        SweptRun(job.folder, job.values["label"], job.values["seed"], code_of[job.folder.parent]) for job in planned
+    ]
 
 
 def report(
@@ -138,7 +159,8 @@ def report(
     x: Literal["seconds", "steps"] | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
-    code: Sequence[Any] = (),
+    code: Sequence[Any] | Code = (),
+    arms: Mapping[str, Mapping[str, Any]] | None = None,
     seed: int = 0,
 ) -> Report:
     """Compare runs over their seeds, as `gamesenv report` does.
@@ -150,10 +172,13 @@ def report(
         x: What the learning curves are drawn over. By default steps for one agent, and time for several.
         out: The folder for the report. By default a new one in `runs/`.
         overwrite: Replace the report in `out`.
-        code: Your own networks and selection rules, for runs that are given by their folders.
+        code: Your own networks and selection rules, for runs that are given by their folders. They are found by name.
+        arms: The `arms` of a sweep that is given by its folder. Each run then plays with the objects of the arm that
+            has its label. Use this where names do not tell the objects apart, as with two lambdas.
         seed: The same seed gives the same games.
     """
     from gamesenv_train import reports  # It brings torch and Matplotlib.
+    from gamesenv_train.reports.players import OwnCode
 
     checked_int("The seed", seed, 0, MAX_SEED)
     checked_int("The number of games", games, 1, _MOST_ELO_GAMES)
@@ -161,8 +186,14 @@ def report(
         raise unknown_name("x", x, ["seconds", "steps"])
     if out:
         reports.check_free(Path(out), overwrite)
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    with user_code.offering([*code, *(each for path in listed for each in getattr(path, "code", ()))]):
-        contents = reports.make([Path(path) for path in listed], seed, x, games if elo else None)
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if arms is not None:
+        _check_arms(arms)
+    own_code = OwnCode(
+        by_folder={Path(path).resolve(): own for path in listed if (own := getattr(path, "code", None))},
+        by_label={arm.get("label", label): user_code.with_names(arm)[1] for label, arm in (arms or {}).items()},
+    )
+    with user_code.offering(code.values() if isinstance(code, Mapping) else code):
+        contents = reports.make([Path(path) for path in listed], seed, x, games if elo else None, own_code)
     page = reports.write(contents.files, Path(out) if out else fresh_folder("report"), overwrite)
     return Report(page, contents.rows, contents.verdict)

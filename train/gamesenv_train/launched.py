@@ -14,7 +14,6 @@ from pathlib import Path
 from gamesenv import GamesenvError
 from gamesenv.envs.registration import register_all
 from gamesenv.games import catalog
-from gamesenv_agents import user_code
 from gamesenv_train import api, cli
 
 _POLL_SECONDS = 0.2
@@ -27,18 +26,18 @@ def _make_the_call() -> None:
     if entry:
         catalog.add(game.name, entry)
         register_all()
-    with user_code.offering(code):
-        api.run_training(
-            settings_class,
-            game,
-            values,
-            out=out,
-            overwrite=False,
-            resume=resume,
-            ray=None,
-            command=command,
-            display=lambda folder: nullcontext(),
-        )
+    api.run_training(
+        settings_class,
+        game,
+        values,
+        code,
+        out=out,
+        overwrite=False,
+        resume=resume,
+        ray=None,
+        command=command,
+        display=lambda folder: nullcontext(),
+    )
 
 
 def _stop_at_request(stop_file: Path) -> None:

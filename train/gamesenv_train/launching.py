@@ -4,14 +4,16 @@ import os
 import pickle
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import threading
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import IO, Any
 
 import cloudpickle
@@ -20,15 +22,20 @@ from gamesenv import Game, GamesenvError
 from gamesenv.core.files import remove_unless_in_use
 from gamesenv.games import catalog
 from gamesenv_agents.settings import RunSettings
+from gamesenv_agents.user_code import Code
 from gamesenv_train import metrics
 from gamesenv_train.settings import as_text
 
 
 @dataclass
 class Job:
+    """One run of a sweep."""
+
     folder: Path
     values: dict[str, Any]
     """Every setting that was given for this run."""
+    launcher: "Launcher"
+    """The launcher of its arm, which holds that arm's code and no other's."""
     has_ended: bool = False
     error: str | None = None
 
@@ -107,14 +114,37 @@ class CommandLauncher(Launcher):
         return RunProcess(words, threads, subprocess.DEVNULL)
 
 
-class CallLauncher(Launcher):
-    """It hands on the user's game and code, which may exist only in a notebook."""
+def _users_modules(code: Code) -> set[ModuleType]:
+    """Return the modules that define these objects, except those of gamesenv and of installed libraries."""
+    objects = [each for value in code.values() for each in (value.values() if isinstance(value, Mapping) else [value])]
+    names = {str(getattr(getattr(each, "func", each), "__module__", "")) for each in objects}
+    libraries = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
+    return {
+        sys.modules[name]
+        for name in names
+        if name.partition(".")[0] not in ("gamesenv", "gamesenv_agents", "torch")
+        and (file := getattr(sys.modules.get(name), "__file__", None))
+        and not any(map(Path(file).is_relative_to, libraries))
+    }
 
-    def __init__(self, settings_class: type[RunSettings], game: Game, code: Sequence[Any], command: str) -> None:
+
+class CallLauncher(Launcher):
+    """Sends the user's game and one arm's code to each run's process. They may exist only in a notebook.
+
+    The code is pickled by value. If the process imported the user's module instead, it would train with what the file
+    says, and not with the values that the caller has set in that module since.
+    """
+
+    def __init__(self, settings_class: type[RunSettings], game: Game, code: Code, command: str) -> None:
         super().__init__(settings_class)
         entry = catalog.entry_of(game) if game.name not in catalog.BUILT_IN else None
         try:
-            self._context = cloudpickle.dumps((settings_class, game, entry, code, command))
+            with ExitStack() as stack:
+                for module in _users_modules(code):
+                    if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                        cloudpickle.register_pickle_by_value(module)
+                        stack.callback(cloudpickle.unregister_pickle_by_value, module)
+                self._context = cloudpickle.dumps((settings_class, game, entry, code, command))
         except (pickle.PicklingError, TypeError) as error:
             raise GamesenvError(f"A sweep sends your code to other processes, and cannot pickle it: {error}") from None
         self._import_path = [str(Path(folder).resolve()) for folder in sys.path]

@@ -5,7 +5,7 @@ import math
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -16,7 +16,7 @@ from stable_baselines3.common.logger import Logger
 import gamesenv
 from gamesenv import Game, Player
 from gamesenv.arena import openings
-from gamesenv.arena.evaluation import measure
+from gamesenv.arena.evaluation import Evaluation, measure
 from gamesenv.arena.openings import Opening
 from gamesenv.core.seeding import make_rng
 from gamesenv.core.trials import what_is_hidden
@@ -49,22 +49,24 @@ class EvaluationPlan:
     positions: int = 1000
     simulations: int | None = None
     """For an agent that searches."""
+    seed: int = 0
+    """Seeds the games and the positions. It is the run's own, so that the seeds of a group do not share their luck."""
+
+    @classmethod
+    def sized(cls, searches: bool, eval_games: int | None) -> Self:
+        """Return a plan with the numbers of games and positions for an agent. One that searches gets fewer."""
+        return cls(games=eval_games or 24, positions=200) if searches else cls(games=eval_games or cls.games)
 
     @classmethod
     def of(cls, settings: RunSettings, game: Game) -> Self:
         baselines = ("random",) if what_is_hidden(game) else settings.baselines
         opponents = tuple(baselines if settings.eval_opponents is None else settings.eval_opponents)
+        plan = replace(cls.sized(settings.searches, settings.eval_games), opponents=opponents, seed=settings.seed)
         if not settings.searches:
-            return cls(opponents=opponents, games=settings.eval_games or cls.games)
-        # A player that searches is slow to evaluate, so it plays fewer games, about once a minute.
+            return plan
+        # A player that searches is slow to evaluate, so it is evaluated about once a minute.
         rows = min(max(round(settings.minutes or 10), 4), 20)
-        return cls(
-            rows,
-            opponents,
-            settings.eval_games or 24,
-            positions=200,
-            simulations=getattr(settings, "eval_simulations", None),
-        )
+        return replace(plan, rows=rows, simulations=getattr(settings, "eval_simulations", None))
 
     def metric_name(self, opponent: str) -> str:
         """Its kind, or its whole spec where two opponents are of one kind."""
@@ -176,25 +178,26 @@ class Monitor:
     @cached_property
     def _openings(self) -> list[Opening]:
         wanted = math.ceil(self._plan.games / self._game.num_players)
-        return list(islice(openings.choose(self._game, None, wanted, make_rng(0)).openings, wanted))
+        return list(islice(openings.choose(self._game, None, wanted, make_rng(self._plan.seed)).openings, wanted))
 
-    def _mean_return(self, player: Player, opponent: str) -> float:
-        """From the usual start, any opponent but `random` would repeat a few games."""
+    def _measure(self, player: Player, opponent: str) -> Evaluation:
+        """Play from the arena's openings, except against `random`: other opponents would repeat a few games."""
         chosen = None if opponent == "random" else openings.Choice(iter(self._openings), plies=0)
         games = max(self._plan.games, self._game.num_players)
-        return measure(player, self._game, opponent, games, chosen=chosen).mean_return
+        return measure(player, self._game, opponent, games, self._plan.seed, chosen=chosen)
 
     def _record(self, player: Player, prefix: str) -> str:
-        """Returns the main figures in words."""
+        """Evaluate the player, log the results, and return the main ones as text for the progress bar."""
         plan = self._plan
         figures = ""
         for opponent in plan.opponents:
-            mean_return = self._mean_return(player, opponent)
-            self.logger.record(f"eval/{prefix}return_vs_{plan.metric_name(opponent)}", mean_return)
-            figures = f"vs {opponent} {mean_return:+.2f}"
+            result = self._measure(player, opponent)
+            self.logger.record(f"eval/{prefix}return_vs_{plan.metric_name(opponent)}", result.mean_return)
+            interval = f"{result.mean_return_low:+.2f} to {result.mean_return_high:+.2f}"
+            figures = f"vs {opponent} {result.mean_return:+.2f} ({interval})"
         if not self._graded:
             return figures
-        grade = gamesenv.grade(player, self._game, positions=plan.positions)
+        grade = gamesenv.grade(player, self._game, positions=plan.positions, seed=plan.seed)
         for seat, value in enumerate(() if prefix else grade.worst_case or ()):
             self.logger.record(f"grade/worst_case_{seat}", value)
         self.logger.record(f"grade/{prefix}exploitability", grade.exploitability)

@@ -19,6 +19,7 @@ from gamesenv.records.text import decode, read_limited
 from gamesenv_agents import user_code
 from gamesenv_agents.runs.config import CONFIG, GameReference, read_config
 from gamesenv_agents.settings import RunSettings
+from gamesenv_agents.user_code import Code
 
 MAX_FILE_BYTES = 1_000_000
 _BACKSLASHES = (
@@ -143,8 +144,8 @@ def _plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def from_python(settings_class: type[RunSettings], given: Mapping[str, Any]) -> tuple[dict[str, Any], list[Any]]:
-    """A call's keywords as settings, and the user's objects that those name. A text is read as `--set` reads it."""
+def from_python(settings_class: type[RunSettings], given: Mapping[str, Any]) -> tuple[dict[str, Any], Code]:
+    """Split a call's keywords into storable settings and the user's objects. A text is read as `--set` reads it."""
     values, objects = user_code.with_names(given)
     for name in objects.keys() - settings_class.own_code:
         raise GamesenvError(f"{name} cannot be {short_repr(given[name])} here, since a run could not store it.")
@@ -152,7 +153,7 @@ def from_python(settings_class: type[RunSettings], given: Mapping[str, Any]) -> 
     for name, value in values.items():
         if isinstance(value, str) and name in settings_class.model_fields and not _takes_text(settings_class, name):
             values[name] = parse_value(settings_class, name, value)
-    return values, list(objects.values())
+    return values, objects
 
 
 def as_text(value: Any) -> str:

@@ -8,15 +8,18 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core import workers
 from gamesenv.core.errors import short_repr
+from gamesenv.games import catalog
+from gamesenv_agents import user_code
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import CONFIG, read_config
 from gamesenv_agents.settings import RunSettings
+from gamesenv_agents.user_code import Code
 from gamesenv_train import run_log
 from gamesenv_train.launching import Job, Launcher, RunProcess
 from gamesenv_train.settings import as_text
@@ -28,8 +31,26 @@ _LONGEST_NAME = 200
 _POLL_SECONDS = 0.5
 
 
+class Arm(NamedTuple):
+    """What the runs of a sweep that differ only by their seeds have in common."""
+
+    values: dict[str, Any]
+    """The settings that were given, as the launcher takes them."""
+    code: Code
+    """The user's objects that those settings name."""
+    launcher: Launcher
+
+
+def _users_parts(training: Training) -> list[str]:
+    """Name the parts of a run that are the user's code, and so may have been edited since the run was trained."""
+    settings = training.settings
+    parts = [name for name in sorted(settings.own_code) if ":" in (getattr(settings, name) or "")]
+    is_our_agent = type(settings).__module__.startswith("gamesenv_agents.")
+    return [*parts, *["game"] * (training.game.name not in catalog.BUILT_IN), *["agent"] * (not is_our_agent)]
+
+
 def _check_existing(job: Job, game: Game, training: Training) -> None:
-    """A folder may hold this very run, finished or not."""
+    """Refuse the job's folder unless it is free or holds a run with the job's settings, finished or not."""
     folders.check_free(job.folder, overwrite=True)
     if not (job.folder / CONFIG).exists():
         return
@@ -71,31 +92,38 @@ def grid_arms(fixed: Mapping[str, Any], grid: Mapping[str, Sequence[Any]], seeds
 
 
 def plan(
-    settings_class: type[RunSettings],
-    game: Game,
-    arms: Mapping[str, dict[str, Any]],
-    seeds: range,
-    out: Path,
-    resolve: Callable[[dict[str, Any]], dict[str, Any]] = dict,
+    settings_class: type[RunSettings], game: Game, arms: Mapping[str, Arm], seeds: range, out: Path, resume: bool
 ) -> list[Job]:
-    """Every run, seed by seed. Each arm's settings are passed through `resolve`, and checked as `train` would."""
+    """Check every arm as `train` would, and return the jobs, seed by seed. Nothing is written.
+
+    `arms` are keyed by their folders' names. A run in `out` that used the user's code is accepted only with `resume`.
+    """
     _check_count(len(arms) * len(seeds))
     if out.is_file() or (out / CONFIG).exists():
         raise GamesenvError(f"{out} is a file or a run, so it is left alone. Choose another folder.")
     jobs = []
-    for name, values in arms.items():
+    for name, arm in arms.items():
         if len(name) > _LONGEST_NAME:
             raise GamesenvError(f"The folder's name {short_repr(name)} is over {_LONGEST_NAME} characters.")
-        training = Training(game, settings_class.for_new_run(resolve(values | {"seed": seeds[-1]})))
+        named, _ = user_code.with_names({**arm.values, **arm.code, "seed": seeds[-1]})
+        with user_code.offering(arm.code.values()):  # An opponent may be a run with the same network.
+            training = Training(game, settings_class.for_new_run(named), code=arm.code)
+        yours = _users_parts(training)
         for seed in seeds:
-            jobs.append(Job(out / name / f"seed-{seed}", values | {"seed": seed}))
-            _check_existing(jobs[-1], game, training)
+            job = Job(out / name / f"seed-{seed}", arm.values | {"seed": seed}, arm.launcher)
+            _check_existing(job, game, training)
+            if yours and not resume and (job.folder / CONFIG).exists():
+                raise GamesenvError(
+                    f"{job.folder} already holds a run that used your own {' and '.join(yours)}, and gamesenv cannot "
+                    "tell whether that code has changed since. If it has not, give --resume (resume=True) to keep "
+                    "the runs and finish the sweep. If it has, choose another --out (out=)."
+                )
+            jobs.append(job)
     return sorted(jobs, key=lambda job: job.values["seed"])
 
 
 @dataclass
 class LocalRunner:
-    launcher: Launcher
     parallel: int
     threads: int
     _processes: list[RunProcess] = field(default_factory=list)
@@ -117,7 +145,7 @@ class LocalRunner:
         if self._stopping:
             return
         if not run_log.is_finished(job.folder):
-            process = self.launcher.start(job.values, job.folder, exists, self.threads)
+            process = job.launcher.start(job.values, job.folder, exists, self.threads)
             self._processes.append(process)
             if self._stopping:
                 process.stop()
@@ -142,10 +170,8 @@ class LocalRunner:
             pool.shutdown(cancel_futures=True)
 
 
-def run(
-    launcher: Launcher, planned: Sequence[Job], jobs: int | None, ray: str | None, show: Callable[[float, str], None]
-) -> None:
-    """`jobs` runs at a time, or on a Ray cluster. `show` is given the share that is done, and a remark."""
+def run(planned: Sequence[Job], jobs: int | None, ray: str | None, show: Callable[[float, str], None]) -> None:
+    """Train the planned runs, `jobs` at a time or on a Ray cluster. `show` gets the share that is done and a remark."""
 
     def show_all() -> None:
         failed = sum(job.error is not None for job in planned)
@@ -156,9 +182,9 @@ def run(
     with stop.listening(), stop.all_saved():
         if ray is None:
             parallel = min(jobs or workers.cores(), len(planned))
-            LocalRunner(launcher, parallel, max(workers.cores() // parallel, 1)).run(planned, show_all)
+            LocalRunner(parallel, max(workers.cores() // parallel, 1)).run(planned, show_all)
             return
         from gamesenv_train import cluster, cluster_sweep
 
         with cluster.connect(ray):
-            cluster_sweep.run(launcher, planned, show_all)
+            cluster_sweep.run(planned, show_all)

@@ -14,6 +14,7 @@ from gamesenv_agents.progress import DivergedError, Progress
 from gamesenv_agents.runs import checkpoints, folders, history
 from gamesenv_agents.runs.config import damaged, read_config
 from gamesenv_agents.settings import Length, RunSettings
+from gamesenv_agents.user_code import Code
 from gamesenv_train import metrics, run_log
 from gamesenv_train.monitor import EvaluationPlan, Monitor
 from gamesenv_train.stopping import StopRequest
@@ -31,11 +32,11 @@ class ProgressDisplay(Protocol):
 class Training:
     """A run that is ready to start: all its input has been checked, and nothing has been written."""
 
-    def __init__(self, game: Game, settings: RunSettings, command: str = "") -> None:
-        """`command` is what the run's log will say that the user typed or called."""
+    def __init__(self, game: Game, settings: RunSettings, command: str = "", code: Code | None = None) -> None:
+        """`command` is what the user typed or called, for the log. `code` holds the objects that the settings name."""
         self._command = command
         self.game = game
-        self.agent = settings.agent_class(settings.agent).from_settings(game, settings)
+        self.agent = settings.agent_class(settings.agent).from_settings(game, settings, **(code or {}))
         self.settings = self.agent.run_settings
         self.player = gamesenv.player(self.agent, game)
         """Plays with the agent's weights as they are at that moment."""

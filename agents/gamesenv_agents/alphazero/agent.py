@@ -5,7 +5,8 @@ import os
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -176,9 +177,10 @@ class AlphaZero(GuidedPlayer, Agent):
         self.make_pool: PoolFactory = ThreadActorPool
 
     @classmethod
-    def from_settings(cls, game: Game, settings: AlphaZeroRunSettings) -> Self:
+    def from_settings(cls, game: Game, settings: AlphaZeroRunSettings, **code: Any) -> Self:
+        """Make an untrained agent. `code` holds the user's objects that the settings name."""
         require_fair_search(game, "AlphaZero")
-        given = settings.given(among=AlphaZeroSettings)
+        given = settings.given(among=AlphaZeroSettings) | code
         # A timed run cannot be repeated anyway, so it may depend on the machine.
         if settings.minutes and not game.is_slow:
             given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
@@ -188,7 +190,7 @@ class AlphaZero(GuidedPlayer, Agent):
         return agent
 
     def _own(self, setting: str) -> Any:
-        """The user's object that a setting names, if any."""
+        """Return the user's object for a setting, or None if the setting is not used."""
         name = getattr(self.settings, setting)
         return name and (self._code[setting] if setting in self._code else user_code.find(name, setting))
 
@@ -315,28 +317,35 @@ class AlphaZero(GuidedPlayer, Agent):
             model["patterns"] = layouts.digest(self.game)
         if self.network_class:
             model[storage.BEHAVIOUR] = behaviour_of(self.network, self.game)
+        if isinstance(self.network_class, partial):
+            model[storage.ARGUMENTS] = storage.arguments_of(self.network_class)
         features = None if self.network_class else self.game.features.version
         reference = GameReference.of(self.game)
         return RunConfig(agent="alphazero", game=reference, model=model, init_from=self.origin, features=features)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
-        """The agent in a run folder. Loading runs no code.
+        """Load the agent in a run folder. Loading runs no code.
 
         Args:
-            path: The run folder, or "pretrained".
+            path: The run folder, or "pretrained". A run that `train` or `sweep` returned brings its own code along.
             env: The environment again, if the agent was trained on an external one; the game, for "pretrained".
             **keywords: Replace stored settings. A run needs its own `network` and `selection` again in order to
                 play, and its `targets`, `loss` and `optimizer` in order to learn.
         """
         if path != pretrained.NAME or env is None:
-            return cls.from_run(folders.read(path), env, **keywords)
+            return cls.from_run(folders.read(path), env, **{**getattr(path, "code", {}), **keywords})
         game = _game_of(env)
         return cls.from_run(storage.pretrained_run(game), game, **keywords)
 
     @classmethod
     def player_from_run(cls, run: folders.Run, game: Game, effort: Mapping[str, Any]) -> Player:
-        return cls.from_run(run, game, **effort)
+        """Return the run as a player. Of several offered networks with the run's name, it takes the one that fits."""
+        networks = [] if "network" in effort else user_code.candidates(storage.settings_of(run)["network"])
+        for network in networks[:-1]:
+            with suppress(GamesenvError):  # Loading refuses a class that computes something else than the run's did.
+                return cls.from_run(run, game, network=network, **effort)
+        return cls.from_run(run, game, **effort, **({"network": networks[-1]} if networks else {}))
 
     def check_continues(self, folder: Path, config: RunConfig) -> None:
         storage.check_same_network(self.network, self.settings.network, folder, config, self.game)

@@ -1,8 +1,10 @@
 """Whether a stored AlphaZero fits a game and the caller's settings, and its weights into a network."""
 
 import dataclasses
+import re
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ _FINE_TUNING_RATE = 0.2
 """Of the usual learning rate. The first games are few, and the full rate would forget more than they teach."""
 BEHAVIOUR = "behaviour"
 """In the config of a run with a user's network."""
+ARGUMENTS = "network_arguments"
+"""The key, in a run's config, of the arguments of a network that was given as a `functools.partial`."""
 _warned: set[Game] = set()
 
 
@@ -56,6 +60,12 @@ def defaults_from(run: folders.Run, game: Game, usual: Mapping[str, Any], given:
         **{name: stored[name] for name in ARCHITECTURE},
         "learning_rate": round(rate * _FINE_TUNING_RATE, 8),
     }
+
+
+def arguments_of(network: partial[Any]) -> str:
+    """Return a partial's arguments as text, without memory addresses. Reports tell runs of one class apart by it."""
+    words = [*map(repr, network.args), *(f"{name}={value!r}" for name, value in sorted(network.keywords.items()))]
+    return re.sub(r" at 0x[0-9A-Fa-f]+", "", ",".join(words))[:1000]
 
 
 def check_same_network(network: torch.nn.Module, name: str, folder: Path, config: RunConfig, game: Game) -> None:

@@ -14,7 +14,7 @@ from gamesenv.core.game import Game
 from gamesenv.games.catalog import is_registered
 from gamesenv_agents.runs import migrations
 
-FORMAT = 4
+FORMAT = 5
 """The version of the run folder's format."""
 CONFIG = "config.json"
 MAX_BYTES = 10_000_000

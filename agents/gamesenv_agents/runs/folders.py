@@ -29,6 +29,7 @@ WEIGHTS = "weights.safetensors"
 METRICS = "metrics.csv"
 TENSORBOARD = "tensorboard"
 INDIVIDUALS = "individuals.csv"
+EVALUATION = "evaluation.json"
 LOG = "log.jsonl"
 LOCK = ".lock"
 CARD = "card.json"
@@ -110,7 +111,7 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
         with locked(path) if (path / LOCK).exists() else nullcontext():
             # Without its weights, a half-replaced run says that it is damaged and cannot pass for either.
             # They go last, since a file that another program has open stops this.
-            for name in (METRICS, INDIVIDUALS, LOG, CARD, WEIGHTS):
+            for name in (METRICS, EVALUATION, INDIVIDUALS, LOG, CARD, WEIGHTS):
                 files.remove(path / name)
             for name in (TENSORBOARD, checkpoints.FOLDER, history.FOLDER):
                 shutil.rmtree(path / name, ignore_errors=True)

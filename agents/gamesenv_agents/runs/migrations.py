@@ -1,5 +1,6 @@
 """Brings the config of an older run up to today's format, so that no other code need know the older ones."""
 
+import re
 from typing import Any
 
 Json = dict[str, Any]
@@ -53,8 +54,21 @@ def _genetic(config: Json) -> None:
 _TO_FORMAT_4 = {"dqn": _dqn, "dqn-duel": _dqn, "alphazero": _alphazero, "genetic": _genetic}
 
 
+def _move_digests_out_of_names(config: Json) -> None:
+    """Format 4 named a user's function `module:name#digest`. Reports still use the digests to keep such runs apart."""
+    digests = {}
+    for settings in filter(None, (config["model"]["settings"], config.get("training"))):
+        for setting in ("targets", "loss", "optimizer", "selection"):
+            if signed := re.fullmatch(r"(.*)#([0-9a-f]{8})", settings.get(setting) or "", re.DOTALL):
+                settings[setting], digests[setting] = signed.groups()
+    if digests:
+        config["model"]["code_digests"] = digests
+
+
 def upgraded(config: Json) -> Json:
-    """It changes `config`, and keeps the number of the format that is on the disk."""
+    """Upgrade `config` in place and return it. Its `format` stays the number that is on the disk."""
     if config["format"] < 4 and config["agent"] in _TO_FORMAT_4:
         _TO_FORMAT_4[config["agent"]](config)
+    if config["format"] < 5 and config["agent"] == "alphazero":
+        _move_digests_out_of_names(config)
     return config

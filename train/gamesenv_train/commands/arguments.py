@@ -16,7 +16,7 @@ import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import unknown_name
 from gamesenv_agents import user_code
-from gamesenv_agents.user_code import NetworkClass
+from gamesenv_agents.user_code import Code, NetworkClass
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="A name from `gamesenv list`.")]
 Options = Annotated[
@@ -73,6 +73,12 @@ def networks_named(names: Iterable[str | None]) -> list[NetworkClass]:
                 raise unknown_name(f"class in {module_name}", class_name, [n for n in vars(module) if n[0].isupper()])
             classes.append(found)
     return classes
+
+
+def typed_network(name: str | None) -> Code:
+    """Import the network that the user has typed for a run, as that run's code. One of our networks gives none."""
+    networks = networks_named([name])
+    return {"network": networks[0]} if networks else {}
 
 
 def _offer_networks(context: typer.Context, names: list[str] | None) -> list[str] | None:

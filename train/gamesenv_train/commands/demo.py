@@ -18,6 +18,7 @@ from gamesenv_train.commands.arena import print_tournament
 from gamesenv_train.commands.arguments import Seed, command_line
 from gamesenv_train.commands.output import print_line, print_table
 from gamesenv_train.commands.train import command_for, print_evaluations, training_display
+from gamesenv_train.final_evaluation import FinalEvaluation
 
 GAME = "Tricolore-5x5"
 _GAMES = 1000
@@ -100,6 +101,8 @@ def demo(
         with for_training(usable_device("cpu")), training_display(folder / name) as display:
             training.run(folder / name, overwrite=overwrite, display=display)
         measure(f"{name} after", training.player)
+        final = FinalEvaluation(results[f"{name} after"], None, grades[f"{name} after"])
+        final.write(folder / name, training.agent.counters()["steps"])
         write_atomically(folder / name / "game.png", _picture_of_a_game(game, folder / name, seed))
 
     print_line()
@@ -108,8 +111,8 @@ def demo(
     for name in _BASELINES:
         grades[name] = gamesenv.grade(name, game, positions=_POSITIONS)
     print_table(
-        ["Against perfect play", "Optimal moves", "Exploitability"],
-        [(label, f"{grade.optimal_share:.1%}", f"{grade.exploitability:.3f}") for label, grade in grades.items()],
+        ["Against perfect play", "Optimal moves (95% interval)", "Exploitability"],
+        [(label, grade.optimal_share_text(), f"{grade.exploitability:.3f}") for label, grade in grades.items()],
     )
     _print_league(game, folder, seed)
 

@@ -1,26 +1,19 @@
 """`gamesenv sweep`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from gamesenv import GamesenvError
 from gamesenv.core import command_lines
-from gamesenv_agents import registry, user_code
+from gamesenv_agents import registry
 from gamesenv_train import api, settings
 from gamesenv_train.commands import training_flags as flag
-from gamesenv_train.commands.arguments import Encoding, GameName, Options, global_words, load_game, networks_named
+from gamesenv_train.commands.arguments import Encoding, GameName, Options, global_words, load_game, typed_network
 from gamesenv_train.commands.output import print_error, print_line, progress_bar
 from gamesenv_train.commands.train import option_words
 from gamesenv_train.stopping import Stopped
-
-
-def _with_module_name(values: dict[str, Any]) -> dict[str, Any]:
-    """A network that is named by its file goes by its module's name in the settings."""
-    if ":" not in values.get("network", ""):
-        return values
-    return values | {"network": user_code.name_of(user_code.find(f":{values['network'].rpartition(':')[2]}"))}
 
 
 def sweep(
@@ -50,6 +43,10 @@ def sweep(
     encoding: Encoding = None,
     jobs: Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at a time. By default one a core.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="[ADDRESS]", help="Train on this Ray cluster.")] = None,
+    resume: Annotated[
+        bool,
+        typer.Option("--resume", help="Keep the runs in --out although they used your own code, which is unchanged."),
+    ] = False,
     options: Options = None,
 ) -> None:
     """Train a grid of settings, each with several seeds."""
@@ -65,14 +62,18 @@ def sweep(
     game, fixed = api.with_config(settings_class, load_game(name, options), flags | firsts, config, encoding)
     grid = {setting: values for setting, values in lists.items() if len(values) > 1}
     first_seed = settings_class.checked({"seed": fixed.get("seed", 0)}).seed
-    networks = networks_named(lists.get("network", [flags.get("network")]))
+    networks = {
+        each: typed_network(each) for each in lists.get("network", [flags.get("network")]) if isinstance(each, str)
+    }
 
     from gamesenv_train import launching, sweeps  # They bring torch, which `--help` should not wait for.
 
-    with user_code.offering(networks):
-        arms = sweeps.grid_arms(fixed, grid, seeds)
-        planned = sweeps.plan(settings_class, game, arms, range(first_seed, first_seed + seeds), out, _with_module_name)
     command = [*global_words.get(), "train", settings_class.command, game.name, *option_words(game)]
+    launcher = launching.CommandLauncher(settings_class, command)
+    arms = {}
+    for folder, values in sweeps.grid_arms(fixed, grid, seeds).items():
+        arms[folder] = sweeps.Arm(values, networks.get(str(values.get("network")), {}), launcher)
+    planned = sweeps.plan(settings_class, game, arms, range(first_seed, first_seed + seeds), out, resume)
     reported = set[Path]()
     try:
         with progress_bar("Sweeping") as display:
@@ -84,9 +85,9 @@ def sweep(
                         print_error(f"The run {job.folder} failed. {job.error}")
                 display(share, remark)
 
-            sweeps.run(launching.CommandLauncher(settings_class, command), planned, jobs, ray, show)
+            sweeps.run(planned, jobs, ray, show)
     except Stopped as stopped:
-        typer.echo("Stopped. The same command finishes what is missing.", err=True)
+        typer.echo("Stopped. The same command with --resume finishes what is missing.", err=True)
         raise typer.Exit(128 + stopped.number) from None
     next_command = command_lines.join(["gamesenv", *global_words.get(), "report", str(out)])
     print_line(f"{len(planned) - len(reported)} of {len(planned)} runs are finished in {out}. Next: {next_command}")

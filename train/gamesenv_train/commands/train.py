@@ -14,7 +14,7 @@ from gamesenv.core import command_lines
 from gamesenv_agents import registry, user_code
 from gamesenv_train import api, settings
 from gamesenv_train.commands import training_flags as flag
-from gamesenv_train.commands.arguments import Encoding, GameName, Json, Options, command_line, load_game, networks_named
+from gamesenv_train.commands.arguments import Encoding, GameName, Json, Options, command_line, load_game, typed_network
 from gamesenv_train.commands.output import print_json, print_line, print_table, progress_bar
 from gamesenv_train.stopping import Stopped
 
@@ -83,21 +83,20 @@ def train(
     for setting, text in flag.assignments(settings_class, sets, flags).items():
         flags[setting] = settings.parse_value(settings_class, setting, text)
     game, given = api.with_config(settings_class, load_game(name, options), flags, config, encoding)
-    networks = networks_named([flags.get("network")])
-    if networks:  # A file's path becomes its module's name.
-        given["network"] = user_code.name_of(networks[0])
-    with user_code.offering(networks):
-        run = api.run_training(
-            settings_class,
-            game,
-            given,
-            out=out,
-            overwrite=overwrite,
-            resume=resume,
-            ray=ray,
-            command=command_line.get(),
-            display=training_display,
-        )
+    code = typed_network(flags.get("network"))
+    given |= user_code.with_names(code)[0]  # A file's path becomes its module's name.
+    run = api.run_training(
+        settings_class,
+        game,
+        given,
+        code,
+        out=out,
+        overwrite=overwrite,
+        resume=resume,
+        ray=ray,
+        command=command_line.get(),
+        display=training_display,
+    )
     results = {"random": run.against_random}
     if run.against_greedy:
         results["greedy"] = run.against_greedy
@@ -106,9 +105,9 @@ def train(
         print_json({"run": str(run.path), **run.agent.counters(), **figures, "exploitability": run.exploitability})
         return
     print_evaluations("Against", results)
-    if run.exploitability is not None:
-        print_line(f"\nExploitability: {run.exploitability:.2f}. That of perfect play is 0.")
-    own_network = ["--network", flags["network"]] if networks else []
+    if sentences := run.grade_in_words():
+        print_line("\n".join(["", *sentences]))
+    own_network = ["--network", flags["network"]] if code else []
     print_line(
         f"\nThe run is in {run.path}. Next: {command_for('arena', game, run.path, 'greedy', 'mcts:200', *own_network)}"
     )

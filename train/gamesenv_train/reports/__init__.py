@@ -5,18 +5,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 import gamesenv
-from gamesenv import GamesenvError
+from gamesenv import GamesenvError, Player
 from gamesenv.core.files import write_atomically
 from gamesenv.search.solver import is_small
 from gamesenv_agents import Genetic
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import read_config
 from gamesenv_train import animation
-from gamesenv_train.reports import charts, elo, groups, page, tables, verdicts
+from gamesenv_train.reports import charts, elo, estimates, groups, page, tables, verdicts
 from gamesenv_train.reports.groups import Group
+from gamesenv_train.reports.players import OwnCode
 
 PAGE = "report.html"
 MOST_SAMPLES = 24
@@ -27,8 +26,16 @@ _REPORT_FILE = re.compile(
     r"report\.html|results\.(csv|md)|((learning|grades|training)(-of-[\w-]+)?|(genes|elo)-\d+)\.(png|svg)|game-\d+\.gif"
 )
 _SECTIONS = {
-    "learning": ("Learning curves", "Mean return from -1 to 1, without exploration.", ("eval/",)),
-    "grades": ("Exact grades", "Against perfect play, by the solver.", ("grade/",)),
+    "learning": (
+        "Learning curves",
+        "Mean return from -1 to 1, without exploration. A point is from a few games, and a band is its 95% interval.",
+        ("eval/",),
+    ),
+    "grades": (
+        "Grades",
+        "Against perfect play, by the solver. The share of optimal moves is estimated from a sample of positions.",
+        ("grade/",),
+    ),
     "training": (
         "Inside training",
         "What each learner saw.",
@@ -44,6 +51,13 @@ _SECTIONS = {
         ),
     ),
 }
+
+
+_RESULTS_REMARK = (
+    "Finished runs that differ only by seed form a group. Brackets hold the 95% interval of a group's mean. "
+    "With one seed, the interval is for that run alone, and another seed may fall outside it. Figures are from each "
+    "run's final evaluation, or else from its last row of metrics, which has fewer games and so a wider interval."
+)
 
 
 def check_free(folder: Path, overwrite: bool) -> None:
@@ -85,15 +99,15 @@ def _curve_sections(all_groups: Sequence[Group], x: str | None, files: dict[str,
     return parts
 
 
-def _sample_game(run: folders.Run, seed: int) -> tuple[bytes, str]:
+def _sample_game(run: folders.Run, player: Player, seed: int) -> tuple[bytes, str]:
     game = run.game()
-    seating = [gamesenv.player(run.path, game), *[gamesenv.player("random", game)] * (game.num_players - 1)]
+    seating = [player, *[gamesenv.player("random", game)] * (game.num_players - 1)]
     states = animation.sample_game(game, seating, seed)
     return animation.gif(states), f"{run.path} as {game.seat_names[0]} against random. {states[-1].status()}."
 
 
-def _sample_sections(all_groups: Sequence[Group], seed: int, files: dict[str, bytes]) -> list[str]:
-    """Of the first run of each group. One that needs the user's game or network, and lacks it, says so."""
+def _sample_sections(all_groups: Sequence[Group], seed: int, code: OwnCode, files: dict[str, bytes]) -> list[str]:
+    """Show a game of each group's first run. If that needs a game or code that was not given, say so instead."""
     parts = []
     games = []
     for number, group in enumerate(all_groups[:MOST_SAMPLES], start=1):
@@ -107,7 +121,8 @@ def _sample_sections(all_groups: Sequence[Group], seed: int, files: dict[str, by
                 panels = [page.figure(chart, "svg+xml", "Genes", False) for chart in charts.genes_panels(agent)]
                 parts += [page.heading("Genes", remark), page.grid(panels)]
             if run.config.game:
-                gif, caption = _sample_game(run, seed)
+                player = code.player(all_groups, group, group.members[0], run.game(), None)
+                gif, caption = _sample_game(run, player, seed)
                 files[f"game-{number}.gif"] = gif
                 games.append(page.figure(gif, "gif", caption))
         except GamesenvError as error:
@@ -139,45 +154,60 @@ def _rated_together(all_groups: Sequence[Group]) -> list[list[Group]]:
     return list(by_game.values())
 
 
-def _elo_sections(
-    all_groups: Sequence[Group], games: int, seed: int, files: dict[str, bytes]
-) -> tuple[list[str], list[str]]:
-    """The parts of the page, and the verdict. Each run's final rating is added to its last row of metrics."""
-    parts = []
-    verdict = []
-    for number, shown in enumerate(_rated_together(all_groups), start=1):
-        ratings = elo.rate(shown, games, seed)
-        for group, curves in zip(shown, ratings.curves, strict=True):
-            for member, curve in zip(group.members, curves, strict=True):
-                member.rows[-1:] = [(member.rows[-1] if member.rows else {}) | {"elo": float(curve.elo[-1])}]
-                if not is_small(ratings.game):  # There the return against `random` is soon 1, and says nothing.
-                    member.rows[:] = [
-                        {k: v for k, v in row.items() if not k.endswith("_vs_random")} for row in member.rows
-                    ]
-        final_elo = {group.label: np.array([member.rows[-1]["elo"] for member in group.members]) for group in shown}
-        verdict += verdicts.verdict(final_elo)
-        sheet = charts.elo_sheet(shown, ratings)
-        files |= {f"elo-{number}.{kind}": charts.as_file(sheet, kind) for kind in ("png", "svg")}
-        remark = (
-            f"From one tournament of {ratings.games:,} games, with random at 0. A band is the 95% interval over seeds."
-        )
-        parts += [page.heading(f"Strength over training: {ratings.game}", remark)]
-        parts += [page.figure(files[f"elo-{number}.svg"], "svg+xml", "Elo against CPU time", False, wide=True)]
-    return parts, verdict
+def _verdict(shown: Sequence[Group], ratings: elo.Ratings) -> list[str]:
+    by_label = {group.label: group for group in shown}
+
+    def from_games(ahead: str, behind: str, error_rate: float) -> tuple[float, float]:
+        lead = ratings.lead(by_label[ahead], by_label[behind], error_rate)
+        return lead.low, lead.high
+
+    return verdicts.verdict({label: ratings.final_by_seed(group) for label, group in by_label.items()}, from_games)
 
 
-def make(paths: Sequence[Path], seed: int, x: str | None = None, elo_games: int | None = None) -> Contents:
-    """`seed` is for the games that it plays, and `x` is "steps" or "seconds". Without `elo_games` it rates nothing."""
-    all_groups, left_out = groups.read(paths)
+def _forget_random(group: Group) -> None:
+    """Drop the returns against `random`. In a large game they soon reach 1, and a rating says more."""
+    for member in group.members:
+        all_figures: list[dict[str, Any]] = [*member.rows, member.evaluation]
+        for figures in all_figures:
+            for name in [name for name in figures if name.endswith("_vs_random")]:
+                del figures[name]
+
+
+def _elo_section(shown: Sequence[Group], ratings: elo.Ratings, number: int, files: dict[str, bytes]) -> list[str]:
+    sheet = charts.elo_sheet(shown, ratings)
+    files |= {f"elo-{number}.{kind}": charts.as_file(sheet, kind) for kind in ("png", "svg")}
+    remark = f"From one tournament of {ratings.games:,} games, with random at 0. A band is the 95% interval."
+    return [
+        page.heading(f"Strength over training: {ratings.game}", remark),
+        page.figure(files[f"elo-{number}.svg"], "svg+xml", "Elo against CPU time", False, wide=True),
+    ]
+
+
+def make(
+    paths: Sequence[Path], seed: int, x: str | None = None, elo_games: int | None = None, code: OwnCode | None = None
+) -> Contents:
+    """Make a report's files in memory.
+
+    `seed` is for the games that it plays, and `x` is "steps" or "seconds". Without `elo_games` it rates nothing.
+    """
+    code = code or OwnCode()
+    all_groups, remarks = groups.read(paths)
     files: dict[str, bytes] = {}
-    strength, verdict = _elo_sections(all_groups, elo_games, seed, files) if elo_games else ([], [])
-    rows = groups.final_rows(all_groups)
+    strength, verdict, elo_columns = [], [], {}
+    for number, shown in enumerate(_rated_together(all_groups) if elo_games else [], start=1):
+        ratings = elo.rate(shown, elo_games or 0, seed, code)
+        strength += _elo_section(shown, ratings, number, files)
+        verdict += _verdict(shown, ratings)
+        for group in shown:
+            elo_columns[group.members[0].path] = estimates.columns("elo", ratings.final(group))
+            if not is_small(ratings.game):
+                _forget_random(group)
+    rows = [estimates.final_row(group) | elo_columns.get(group.members[0].path, {}) for group in all_groups]
     files |= {"results.csv": tables.as_csv(rows), "results.md": tables.as_markdown(rows)}
-    remark = "As last measured. Finished runs that differ only by seed form a group, with a mean and a 95% t-interval."
-    parts = [page.heading("Results", remark), page.table(*tables.for_people(rows)), *map(page.remark, left_out)]
+    parts = [page.heading("Results", _RESULTS_REMARK), page.table(*tables.for_people(rows)), *map(page.remark, remarks)]
     parts += strength
     parts += _curve_sections(all_groups, x, files)
-    parts += _sample_sections(all_groups, seed, files)
+    parts += _sample_sections(all_groups, seed, code, files)
     parts += [page.heading("Runs", "What each group holds."), page.table(*tables.runs_for_people(rows))]
     if verdict:
         parts += [page.heading("Verdict", "By each run's final rating."), *map(page.remark, verdict)]

@@ -13,7 +13,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from gamesenv.core.shapes import INK
 from gamesenv_agents import Genetic
-from gamesenv_train.reports import groups
+from gamesenv_train.reports import estimates
 from gamesenv_train.reports.elo import Ratings
 from gamesenv_train.reports.groups import Group
 
@@ -75,7 +75,7 @@ def _add_legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str], col
 
 
 class Curves:
-    """A line for each group: its mean, in a band for the 95% interval over its runs."""
+    """Draws a line for each group's mean, in a band for its 95% interval."""
 
     def __init__(self, shown: Sequence[Group], x: str | None) -> None:
         """By default one agent is drawn by its steps, and several by the clock, since their steps differ in kind."""
@@ -92,13 +92,13 @@ class Curves:
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if self._x_metric == "steps" else "{x:g}")
         lines = {}
         for index, group in enumerate(self._groups):
-            if (found := groups.curve(group, metric, self._x_metric)) is None:
+            if (found := estimates.curve(group, metric, self._x_metric)) is None:
                 continue
             xs = found[0] / self._x_unit
             mean, low, high = found[1]
             colour = _COLOURS[index % len(_COLOURS)]
             marker, _ = _MARKERS[index % len(_MARKERS)]
-            if len(group.members) > 1:
+            if np.any(low < high):
                 axes.fill_between(xs, low, high, color=colour, alpha=0.18, linewidth=0, gid=f"band-{metric}-{index}")
             (lines[index],) = axes.plot(xs, mean, color=colour, marker=marker, linewidth=1.6, markersize=3.5)
         for prefix, whole_range in _RANGES.items():
@@ -137,17 +137,16 @@ class Curves:
 
 
 def elo_sheet(shown: Sequence[Group], ratings: Ratings) -> Figure:
-    """A line for each group: its mean, in a band for the 95% interval over its runs."""
+    """Draw each group's mean rating over its training time, in a band for its 95% interval."""
     figure = Figure((8.4, 4.8), layout="constrained")
     axes = figure.add_subplot()
-    unit = 60 if max(curve.cpu_seconds[-1] for runs in ratings.curves for curve in runs) > 180 else 1
+    unit = 60 if ratings.cpu_seconds.max() > 180 else 1
     _style(axes, f"Elo in {ratings.game}", "CPU minutes" if unit == 60 else "CPU seconds")
     lines = []
-    for index, curves in enumerate(ratings.curves):
-        seconds, (mean, low, high) = groups.mean_curve(curves)
+    for index, group in enumerate(shown):
+        seconds, (mean, low, high) = ratings.curve(group)
         colour = _COLOURS[index % len(_COLOURS)]
-        if len(curves) > 1:
-            axes.fill_between(seconds / unit, low, high, color=colour, alpha=0.18, linewidth=0)
+        axes.fill_between(seconds / unit, low, high, color=colour, alpha=0.18, linewidth=0)
         lines += axes.plot(seconds / unit, mean, color=colour, marker=_MARKERS[index % len(_MARKERS)][0], markersize=4)
     for name, elo in ratings.baselines.items():
         axes.axhline(elo, color=_GREY, linestyle=":", linewidth=1)

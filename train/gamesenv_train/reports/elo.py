@@ -1,13 +1,18 @@
 """Strength over training: the kept weights of several runs, and the baselines, in one tournament."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from itertools import combinations, cycle, islice, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from gamesenv import Game, GamesenvError
 from gamesenv.arena import openings
+from gamesenv.arena.intervals import ERROR_RATE
+from gamesenv.arena.ratings import Fit, Rating
 from gamesenv.arena.tally import Tally
 from gamesenv.arena.tournament import matchups_of, play_batch
 from gamesenv.core.rows import Floats
@@ -15,7 +20,10 @@ from gamesenv.core.trials import what_is_hidden
 from gamesenv.players.specs import open_players
 from gamesenv_agents.runs import folders, history
 from gamesenv_train import metrics
+from gamesenv_train.final_evaluation import Estimate
+from gamesenv_train.reports import estimates
 from gamesenv_train.reports.groups import Group, Member
+from gamesenv_train.reports.players import OwnCode
 
 MOST_RUNS = 60
 BASELINES = ("random", "greedy", "mcts:200")
@@ -28,37 +36,80 @@ _BATCH = 4096
 
 
 class Stage(NamedTuple):
-    """A run at one time."""
+    """A run at one time of its training."""
 
-    spec: str
+    steps: int
     cpu_seconds: float
 
 
-class Curve(NamedTuple):
-    cpu_seconds: Floats
-    elo: Floats
-
-
-class Ratings(NamedTuple):
-    """`random` has 0."""
+@dataclass(frozen=True)
+class Ratings:
+    """The result of a report's tournament, on a scale on which `random` has 0. Players are known by their numbers."""
 
     game: Game
-    curves: list[list[Curve]]
-    """For each group, one for each of its runs."""
-    baselines: dict[str, float]
     games: int
+    fit: Fit
+    cpu_seconds: Floats
+    """The training time of each player that is a stage of a run."""
+    runs: dict[Path, range]
+    """The players of each run, the earliest stage first."""
+    baseline_players: dict[str, int]
+
+    @property
+    def elo(self) -> Floats:
+        elo: Floats = self.fit.elo - self.fit.elo[self.baseline_players["random"]]
+        return elo
+
+    @property
+    def baselines(self) -> dict[str, float]:
+        return {name: float(self.elo[player]) for name, player in self.baseline_players.items()}
+
+    def _runs_of(self, group: Group) -> list[range]:
+        return [self.runs[member.path] for member in group.members]
+
+    def _final_weights(self, group: Group) -> Floats:
+        """Return weights, shape (seeds, players), that give the final rating of each of the group's seeds."""
+        return estimates.by_seed(group.members, list(np.eye(len(self.elo))[[run[-1] for run in self._runs_of(group)]]))
+
+    def _above_random(self, weights: Floats) -> Rating:
+        return self.fit.rating(weights - np.eye(len(weights))[self.baseline_players["random"]])
+
+    def final_by_seed(self, group: Group) -> Floats:
+        return self._final_weights(group) @ self.elo
+
+    def final(self, group: Group) -> Estimate:
+        """Return the group's mean final rating, with an interval that allows for both its seeds and the games."""
+        mean, low, high = estimates.interval(self.final_by_seed(group))
+        from_games = self._above_random(self._final_weights(group).mean(axis=0))
+        return Estimate(float(mean), float(np.fmin(low, from_games.low)), float(np.fmax(high, from_games.high)))
+
+    def lead(self, ahead: Group, behind: Group, error_rate: float = ERROR_RATE) -> Rating:
+        """Return how far one group's final weights lead another's, with the interval that the games alone allow."""
+        weights = self._final_weights(ahead).mean(axis=0) - self._final_weights(behind).mean(axis=0)
+        return self.fit.rating(weights, error_rate)
+
+    def curve(self, group: Group) -> tuple[Floats, estimates.Interval]:
+        """Return the group's mean rating over CPU seconds, with an interval like that of `final`."""
+        runs = self._runs_of(group)
+        seconds, (mean, low, high) = estimates.mean_curve(
+            group.members, [(self.cpu_seconds[run], self.elo[run]) for run in runs]
+        )
+        # A point between two stages is a weighted sum of their ratings.
+        weights = np.zeros((len(runs), len(seconds), len(self.elo)))
+        for own, run in zip(weights, runs, strict=True):
+            own[:, run] = np.transpose([np.interp(seconds, self.cpu_seconds[run], unit) for unit in np.eye(len(run))])
+        points = estimates.by_seed(group.members, list(weights)).mean(axis=0)
+        _, lows, highs = np.array([self._above_random(point) for point in points]).T
+        return seconds, estimates.Interval(mean, np.fmin(low, lows), np.fmax(high, highs))
 
 
 def _stages(member: Member, most: int) -> list[Stage]:
-    """The latest ones. The last is the run as it is now."""
+    """Return up to `most` of the run's latest stages. The last is the run as it is now."""
     steps = folders.read(member.path).counters.get("steps", 0)
     earlier = [snapshot.steps for snapshot in history.snapshots(member.path) if snapshot.steps < steps]
-    stages = [
-        Stage(f"{member.path}@step:{each}", folders.read_at(member.path, each).counters["cpu_seconds"])
-        for each in earlier[1 - most :]
-    ]
+    stages = [Stage(each, folders.read_at(member.path, each).counters["cpu_seconds"]) for each in earlier[1 - most :]]
     last = member.rows[-1] if member.rows else {}
-    return [*stages, Stage(f"{member.path}@step:{steps}", last.get(metrics.CPU_SECONDS, last.get("time/seconds", 0.0)))]
+    return [*stages, Stage(steps, last.get(metrics.CPU_SECONDS, last.get("time/seconds", 0.0)))]
 
 
 def _meetings(
@@ -80,8 +131,8 @@ def _meetings(
     return meetings + [(one, other) for one, other in islice(cycle(finals), count)]
 
 
-def rate(groups: Sequence[Group], games: int, seed: int) -> Ratings:
-    """The groups are of one game with the same options. `games` is for each meeting of two players."""
+def rate(groups: Sequence[Group], games: int, seed: int, code: OwnCode) -> Ratings:
+    """Rate groups of one game with the same options. `games` is the number of games in a meeting of two players."""
     members = [member for group in groups for member in group.members]
     if len(members) > MOST_RUNS:
         raise GamesenvError(f"--elo rates up to {MOST_RUNS} runs of a game, got {len(members)}.")
@@ -90,22 +141,27 @@ def rate(groups: Sequence[Group], games: int, seed: int) -> Ratings:
     runs = [range(start, end) for start, end in pairwise(np.cumsum([0, *map(len, stages)]).tolist())]
     seconds = np.array([stage.cpu_seconds for run in stages for stage in run])
     baselines = BASELINES[:1] if what_is_hidden(game) else BASELINES
-    specs = [*(stage.spec for run in stages for stage in run), *baselines]
+    owners = [(group, member) for group in groups for member in group.members]
+    entrants = [(*owner, stage.steps) for owner, run in zip(owners, stages, strict=True) for stage in run]
+    names = [*(f"{member.path}@step:{steps}" for _, member, steps in entrants), *baselines]
 
     rng = np.random.default_rng(seed)
-    meetings = _meetings(runs, seconds, range(len(seconds), len(specs)), rng)
+    meetings = _meetings(runs, seconds, range(len(seconds), len(names)), rng)
     seats = game.num_players
     rounds = -(-games // seats)
     tables = [tuple(islice(cycle(pair), seats)) for pair in meetings]
     matchups = matchups_of(tables, rounds, openings.choose(game, None, rounds * len(tables), rng), rng)
-    with open_players(specs, game) as players:
-        tally = Tally(specs, players)
+    with ExitStack() as stack:
+        players = []
+        for group, member, steps in entrants:
+            players.append(code.player(groups, group, member, game, steps))
+            stack.callback(players[-1].close)
+        players += stack.enter_context(open_players(baselines, game))
+        tally = Tally(names, players)
         while batch := list(islice(matchups, _BATCH)):
             for matchup, played in zip(batch, play_batch(players, batch, rng), strict=True):
                 tally.add(matchup, *played)
 
-    by_spec = {standing.player: standing.elo for standing in tally.standings(met=np.array(meetings))}
-    elo = np.array([by_spec[spec] - by_spec["random"] for spec in specs])
-    curves = (Curve(seconds[run], elo[run]) for run in runs)
-    by_group = [list(islice(curves, len(group.members))) for group in groups]
-    return Ratings(game, by_group, dict(zip(baselines, elo[len(seconds) :].tolist(), strict=True)), len(tally.records))
+    by_path = {member.path: run for member, run in zip(members, runs, strict=True)}
+    numbers = {name: names.index(name) for name in baselines}
+    return Ratings(game, len(tally.records), tally.fit(np.array(meetings)), seconds, by_path, numbers)

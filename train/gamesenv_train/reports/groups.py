@@ -1,26 +1,30 @@
-"""Runs in groups that differ only by their seeds, with means and intervals over those."""
+"""Reads the runs of a report, and puts those that differ only by their seeds into one group."""
 
 import hashlib
 import json
 import logging
-import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gamesenv import GamesenvError
-from gamesenv.core.rows import Floats
+from gamesenv_agents import registry
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import CONFIG, RunConfig, holds_a_run, read_config
-from gamesenv_train import metrics, run_log
+from gamesenv_train import final_evaluation, metrics, run_log
+from gamesenv_train.final_evaluation import Estimate
+from gamesenv_train.monitor import EvaluationPlan
 from gamesenv_train.settings import as_text
 
 MOST_RUNS = 1000
-FINAL_METRICS = ("steps", "time/seconds", "eval/", "grade/", "elo")
 _UNITS = ("steps", "iterations", "generations")
+_FUNCTIONS = ("targets", "loss", "optimizer", "selection")
+"""AlphaZero's settings of which a run stores only a name."""
 _log = logging.getLogger("gamesenv")
 
 
@@ -28,6 +32,10 @@ class Member(NamedTuple):
     path: Path
     seed: int | None
     rows: list[metrics.Row]
+    evaluation: dict[str, Estimate]
+    """The final evaluation by metric. It is empty for a run that was stopped, or is from before format 5."""
+    code_digest: str | None
+    """A digest of the user's functions. Only runs of format 4 have one."""
 
 
 @dataclass
@@ -35,56 +43,16 @@ class Group:
     agent: str
     game: str
     settings: dict[str, Any]
-    """With the game's options."""
+    """The settings of its runs, and the game's options."""
+    plan: EvaluationPlan
+    """The numbers of games and positions behind each row of its runs' metrics."""
+    seats: int
     finished: bool = True
     """A run that was stopped early is a group by itself."""
     members: list[Member] = field(default_factory=list)
     label: str = ""
     differing: dict[str, Any] = field(default_factory=dict)
     """The settings in which it differs from a group of the same agent and game."""
-
-
-class Interval(NamedTuple):
-    mean: Floats
-    low: Floats
-    high: Floats
-
-
-def limits_of(metric: str) -> tuple[float, float]:
-    """What a metric can be at all."""
-    if metric.startswith(("eval/", "grade/worst_case")):
-        return -1, 1
-    if metric.startswith("grade/"):
-        return 0, 1 if "share" in metric else 2
-    return -math.inf, math.inf
-
-
-def interval(values: Floats, metric: str = "") -> Interval:
-    """The mean over the first axis, which holds the runs, with Student's 95% interval. One run has none."""
-    from scipy import stats  # It takes a second to import.
-
-    count = len(values)
-    mean = values.mean(axis=0)
-    margin = stats.t.ppf(0.975, count - 1) * values.std(axis=0, ddof=1) / math.sqrt(count) if count > 1 else math.nan
-    return Interval(mean, np.clip(mean - margin, *limits_of(metric)), np.clip(mean + margin, *limits_of(metric)))
-
-
-def curve(group: Group, metric: str, x_metric: str) -> tuple[Floats, Interval] | None:
-    """The group's metric where all its runs have it. Between its own rows, each run is interpolated."""
-    series = []
-    for member in group.members:
-        if points := [(row.get(x_metric, 0), row[metric]) for row in member.rows if metric in row]:
-            series.append(np.array(points).T)
-    return mean_curve(series, metric) if series else None
-
-
-def mean_curve(series: Sequence[Any], metric: str = "") -> tuple[Floats, Interval]:
-    """Each series is a run's xs and its ys."""
-    start = max(xs[0] for xs, _ in series)
-    end = min(xs[-1] for xs, _ in series)
-    densest = max((xs for xs, _ in series), key=len)
-    grid = np.unique(np.clip(densest, min(start, end), end))
-    return grid, interval(np.array([np.interp(grid, xs, ys) for xs, ys in series]), metric)
 
 
 def _run_folders(paths: Sequence[Path]) -> list[Path]:
@@ -101,13 +69,15 @@ def _run_folders(paths: Sequence[Path]) -> list[Path]:
 
 
 def _settings(folder: Path, config: RunConfig) -> dict[str, Any]:
-    """All that tells a run from others, its seed aside. One that was saved from Python has only its path for that."""
+    """Return all that tells a run from others, except its seed. A run saved from Python has only its path for that."""
     if config.training is None:
         return {"run": str(folder)}
     options = config.game.options if config.game else {}
     training = config.training | run_log.changed_settings(folder) | {"features": config.features}
     if behaviour := config.model.get("behaviour"):  # Two of a user's networks may have one name.
         training["network_code"] = hashlib.sha256((np.round(behaviour, 2) + 0.0).tobytes()).hexdigest()[:8]
+    if arguments := config.model.get("network_arguments"):
+        training["network_arguments"] = arguments
     return {**options, **{name: value for name, value in training.items() if name != "seed"}}
 
 
@@ -152,51 +122,82 @@ def _is_finished(folder: Path, config: RunConfig, last: metrics.Row) -> bool:
 
 class Reading(NamedTuple):
     groups: list[Group]
-    left_out: list[str]
-    """A sentence about each run that is in no group."""
+    remarks: list[str]
+    """Sentences about the runs that are in no group, or that could not be pooled."""
+
+
+def _new_group(folder: Path, config: RunConfig, last: metrics.Row) -> Group:
+    """Return an empty group for a run. If its agent or game is not installed, the wider intervals are assumed."""
+    searches, seats = True, 4
+    with suppress(GamesenvError):
+        searches = registry.settings_class(config.command).searches
+    with suppress(GamesenvError):
+        seats = folders.Run(folder, config, {}, {}).game().num_players
+    plan = EvaluationPlan.sized(searches, (config.training or {}).get("eval_games"))
+    game = config.game.id.rpartition("-v")[0] if config.game else "-"
+    return Group(config.agent, game, _settings(folder, config), plan, seats, _is_finished(folder, config, last))
+
+
+def _repeats(member: Member, other: Member, is_timed: bool) -> bool:
+    """Return whether two runs with equal settings are one result. Timed runs are so only if one is a copy."""
+    if member.seed != other.seed or member.code_digest != other.code_digest or (is_timed and member.rows != other.rows):
+        return False
+    ours, theirs = (folders.read(each.path).tensors for each in (member, other))
+    return ours.keys() == theirs.keys() and all(tensor.equal(theirs[name]) for name, tensor in ours.items())
+
+
+def _split_by_code(group: Group) -> list[Group]:
+    """Split a group whose runs may have used different functions under one name.
+
+    A label is the user's word that its runs belong together, unless the runs show otherwise: their digests differ, or
+    one seed gave two results although a count of iterations makes training repeatable.
+    """
+    if group.agent != "alphazero" or not any(map(group.settings.get, _FUNCTIONS)):
+        return [group]
+    digests = {member.code_digest for member in group.members} - {None}
+    repeats_a_seed = len({member.seed for member in group.members}) < len(group.members)
+    if group.settings.get("label") and len(digests) < 2 and (group.settings.get("minutes") or not repeats_a_seed):
+        return [group]
+    by_code = defaultdict(list)
+    for member in group.members:
+        by_code[member.code_digest or str(member.path)].append(member)
+    if len(by_code) == 1:
+        return [group]
+    return [replace(group, settings=group.settings | {"code": code}, members=runs) for code, runs in by_code.items()]
 
 
 def read(paths: Sequence[Path]) -> Reading:
+    """Read the runs at or below these paths, and group them. The remarks are also logged."""
     groups: dict[str, Group] = {}
-    left_out = []
+    remarks = []
     for folder in _run_folders(paths):
         config = read_config(folder)
-        member = Member(folder, (config.training or {}).get("seed"), metrics.read(folder))
-        last = member.rows[-1] if member.rows else {}
+        rows = metrics.read(folder)
+        last = rows[-1] if rows else {}
         if config.training is not None and not last.get("steps"):
-            left_out.append(f"{folder} is left out: it was stopped before it had trained.")
+            remarks.append(f"{folder} is left out: it was stopped before it had trained.")
             continue
-        game = config.game.id.rpartition("-v")[0] if config.game else "-"
-        new = Group(config.agent, game, _settings(folder, config), _is_finished(folder, config, last))
+        digests = config.model.get("code_digests")
+        digest = hashlib.sha256(json.dumps(digests, sort_keys=True).encode()).hexdigest()[:8] if digests else None
+        evaluation = final_evaluation.read(folder, int(last.get("steps", -1)))
+        member = Member(folder, (config.training or {}).get("seed"), rows, evaluation, digest)
+        new = _new_group(folder, config, last)
         given = {name: value for name, value in new.settings.items() if value is not None}
         key = json.dumps([new.agent, new.game, given, new.finished or str(folder)], sort_keys=True)
         members = groups.setdefault(key, new).members
-        if twin := next((other for other in members if other.seed == member.seed), None):
-            left_out.append(f"{folder} is left out: it has the same settings and seed as {twin.path}.")
+        if twin := next((other for other in members if _repeats(member, other, "minutes" in given)), None):
+            remarks.append(f"{folder} is left out: it has the same settings, seed and weights as {twin.path}.")
         else:
             members.append(member)
     if not groups:
-        raise GamesenvError(f"There is no run to report on. {' '.join(left_out[:1])}")
-    for sentence in left_out:
+        raise GamesenvError(f"There is no run to report on. {' '.join(remarks[:1])}")
+    listed = [part for group in groups.values() for part in _split_by_code(group)]
+    if any("code" in group.settings and not group.settings.get("label") for group in listed):
+        remarks.append(
+            "Runs that use your own functions and have no label are not pooled, because one name can stand for "
+            "different code. Train them with one label= to pool their seeds."
+        )
+    for sentence in remarks:
         _log.warning("gamesenv: %s", sentence)
-    listed = list(groups.values())
     _label(listed)
-    return Reading(listed, left_out)
-
-
-def final_rows(groups: Sequence[Group]) -> list[dict[str, Any]]:
-    rows = []
-    for group in groups:
-        row = {"label": group.label, "agent": group.agent, "game": group.game, "runs": len(group.members)}
-        row["paths"] = [str(member.path) for member in group.members]
-        row["seeds"] = [member.seed for member in group.members]
-        row["finished"] = group.finished
-        row |= {name: value for name, value in group.differing.items() if name != "label"}
-        lasts = [member.rows[-1] for member in group.members if member.rows]
-        for metric in dict.fromkeys(name for last in lasts for name in last if name.startswith(FINAL_METRICS)):
-            mean, low, high = interval(np.array([last[metric] for last in lasts if metric in last], float), metric)
-            # `steps` may be a setting too. As a metric it is how far the runs have come.
-            name = "steps_done" if metric == "steps" else metric
-            row |= {name: float(mean), f"{name}_low": float(low), f"{name}_high": float(high)}
-        rows.append(row)
-    return rows
+    return Reading(listed, remarks)

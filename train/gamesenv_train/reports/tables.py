@@ -32,15 +32,18 @@ def as_csv(rows: Sequence[Row]) -> bytes:
 
 
 def _figure(row: Row, metric: str) -> str:
+    """Format a figure with its interval, or with the reason why it has none."""
     if metric not in row:
         return "-"
     form = "+.2f" if metric.startswith("eval/") else ".1%" if "share" in metric else ".0f" if metric == "elo" else ".3f"
     mean, low, high = (format(row[metric + suffix], form) for suffix in ("", "_low", "_high"))
-    return mean if low == high else f"{mean} ({low} to {high})"
+    if math.isnan(row[f"{metric}_low"]):
+        return f"{mean} ({'in every seed' if len(set(row['seeds'])) > 1 else 'estimate'})"
+    return f"{mean} ({'exact' if row[f'{metric}_low'] == row[f'{metric}_high'] else f'{low} to {high}'})"
 
 
 def for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-    """The header and the cells."""
+    """Return the header and the cells of the final table."""
     names = dict.fromkeys(name for row in rows for name in row)
     shown = [name for name in names if name.startswith(("eval/", "grade/")) and f"{name}_low" in names]
     shown = [name for name in shown if "worst_case" not in name]

@@ -1,42 +1,53 @@
-"""Which group of runs is the stronger, as far as their seeds can tell."""
+"""Which group of runs is the stronger, as far as their seeds and their games can tell."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from gamesenv.arena.intervals import ERROR_RATE
 from gamesenv.core.rows import Floats
 
-_ERROR_RATE = 0.05
+LeadInterval = Callable[[str, str, float], tuple[float, float]]
+"""From two groups' labels and an error rate to the interval of the first one's lead that the games alone allow."""
 
 
-def _interval_of_the_lead(ahead: Floats, behind: Floats, error_rate: float) -> tuple[float, float]:
-    """Welch's, for the difference of two means. Each side needs two runs."""
+def _welch_interval(ahead: Floats, behind: Floats, error_rate: float) -> tuple[float, float]:
+    """Return Welch's interval for the difference of two means. Each side needs two values."""
     from scipy import stats  # It takes a second to import.
 
-    low, high = stats.ttest_ind(ahead, behind, equal_var=False).confidence_interval(1 - error_rate)
-    return float(low), float(high)
+    gap = float(np.mean(ahead) - np.mean(behind))
+    variances = np.array([np.var(each, ddof=1) / len(each) for each in (ahead, behind)])
+    if not variances.any():
+        return gap, gap
+    freedom = variances.sum() ** 2 / np.sum(variances**2 / [len(ahead) - 1, len(behind) - 1])
+    margin = float(stats.t.ppf(1 - error_rate / 2, freedom) * np.sqrt(variances.sum()))
+    return gap - margin, gap + margin
 
 
-def verdict(final_elo: Mapping[str, Floats]) -> list[str]:
-    """From each group's final ratings, a sentence on the best group against each other one.
+def verdict(final_elo: Mapping[str, Floats], from_games: LeadInterval) -> list[str]:
+    """Return a sentence on the best group against each other one. `final_elo` has each group's rating for each seed.
 
-    The best was picked by looking, so the intervals are widened for all the pairs that could have been compared.
+    The interval of a lead is Welch's over the seeds, but never narrower than the games allow. The best group was
+    picked by looking, so the intervals are widened for all the pairs that could have been compared (Bonferroni).
     """
     if len(final_elo) < 2:
         return []
     best, *others = sorted(final_elo, key=lambda label: -np.mean(final_elo[label]))
-    error_rate = _ERROR_RATE / math.comb(len(final_elo), 2)
+    error_rate = ERROR_RATE / math.comb(len(final_elo), 2)
     sentences = []
     for other in others:
         gap = np.mean(final_elo[best]) - np.mean(final_elo[other])
         undecided = f"The seeds cannot tell whether {best} or {other} is stronger"
+        low, high = from_games(best, other, error_rate)
         if min(len(final_elo[best]), len(final_elo[other])) < 2:
             sentences.append(
-                f"{undecided}: {best} leads by {gap:.0f} Elo, but one run shows no spread. Train more seeds."
+                f"{undecided}: {best} leads by {gap:.0f} Elo (95% interval {low:.0f} to {high:.0f} for these runs), "
+                "but one seed shows no spread. Train more seeds."
             )
             continue
-        low, high = _interval_of_the_lead(final_elo[best], final_elo[other], error_rate)
+        seeds_low, seeds_high = _welch_interval(final_elo[best], final_elo[other], error_rate)
+        low, high = min(low, seeds_low), max(high, seeds_high)
         figures = f"by {gap:.0f} Elo (95% interval {low:.0f} to {high:.0f})"
         sentences.append(
             f"{best} is stronger than {other}, {figures}." if low > 0 else f"{undecided}: {best} leads {figures}."
