@@ -42,6 +42,16 @@ class Stage(NamedTuple):
     cpu_seconds: float
 
 
+def _combined(over_seeds: estimates.Interval, from_games: Floats) -> estimates.Interval:
+    """Add the margins of the seeds and of the games in quadrature. `from_games` holds the rating and its two bounds.
+
+    All seeds share the error in the rating of `random`, so their spread does not show it.
+    """
+    mean, (_, low, high) = over_seeds.mean, from_games
+    margin = np.nan_to_num(over_seeds.high - mean)  # One seed has none.
+    return estimates.Interval(mean, mean - np.hypot(margin, mean - low), mean + np.hypot(margin, high - mean))
+
+
 @dataclass(frozen=True)
 class Ratings:
     """The result of a report's tournament, on a scale on which `random` has 0. Players are known by their numbers."""
@@ -79,9 +89,8 @@ class Ratings:
 
     def final(self, group: Group) -> Estimate:
         """Return the group's mean final rating, with an interval that allows for both its seeds and the games."""
-        mean, low, high = estimates.interval(self.final_by_seed(group))
         from_games = self._above_random(self._final_weights(group).mean(axis=0))
-        return Estimate(float(mean), float(np.fmin(low, from_games.low)), float(np.fmax(high, from_games.high)))
+        return Estimate(*map(float, _combined(estimates.interval(self.final_by_seed(group)), np.array(from_games))))
 
     def lead(self, ahead: Group, behind: Group, error_rate: float = ERROR_RATE) -> Rating:
         """Return how far one group's final weights lead another's, with the interval that the games alone allow."""
@@ -91,16 +100,14 @@ class Ratings:
     def curve(self, group: Group) -> tuple[Floats, estimates.Interval]:
         """Return the group's mean rating over CPU seconds, with an interval like that of `final`."""
         runs = self._runs_of(group)
-        seconds, (mean, low, high) = estimates.mean_curve(
-            group.members, [(self.cpu_seconds[run], self.elo[run]) for run in runs]
-        )
+        series = [(self.cpu_seconds[run], self.elo[run]) for run in runs]
+        seconds, over_seeds = estimates.mean_curve(group.members, series)
         # A point between two stages is a weighted sum of their ratings.
         weights = np.zeros((len(runs), len(seconds), len(self.elo)))
         for own, run in zip(weights, runs, strict=True):
             own[:, run] = np.transpose([np.interp(seconds, self.cpu_seconds[run], unit) for unit in np.eye(len(run))])
         points = estimates.by_seed(group.members, list(weights)).mean(axis=0)
-        _, lows, highs = np.array([self._above_random(point) for point in points]).T
-        return seconds, estimates.Interval(mean, np.fmin(low, lows), np.fmax(high, highs))
+        return seconds, _combined(over_seeds, np.array([self._above_random(point) for point in points]).T)
 
 
 def _stages(member: Member, most: int) -> list[Stage]:

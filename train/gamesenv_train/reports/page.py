@@ -1,5 +1,6 @@
 """A report's page: one HTML file that holds its pictures, and no script."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
@@ -16,6 +17,7 @@ figcaption { margin-top: 8px; color: #565e67; text-align: center; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: 6px 8px; text-align: right; overflow-wrap: normal; }
 th { color: #565e67; border-bottom: 1px solid #e2ddd0; vertical-align: bottom; }
+td small { display: block; color: #565e67; font-size: 12px; white-space: nowrap; }
 th:nth-child(-n+3), td:nth-child(-n+3) { text-align: left; }
 .grid { display: grid; gap: 0 16px; grid-template-columns: repeat(auto-fill, minmax(min(340px, 100%), 1fr)); }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 20px; margin: 0 0 12px; padding: 0; list-style: none; }
@@ -38,10 +40,13 @@ def heading(title: str, text: str) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """On a narrow screen each row becomes a list, and its cells name their columns."""
+    """Return a table, with each interval below its figure. On a narrow screen each row becomes a list."""
 
     def cell(name: str, text: str) -> str:
-        return f'<td data-name="{escape(name)}" class="{"empty" if text == "-" else ""}">{escape(text)}</td>'
+        content = escape(text)
+        if estimate := re.fullmatch(r"([-+\d.%]+) (\(.*\))", content):
+            content = f"<span>{estimate[1]} <small>{estimate[2]}</small></span>"
+        return f'<td data-name="{escape(name)}" class="{"empty" if text == "-" else ""}">{content}</td>'
 
     head = "".join(f"<th>{escape(name)}</th>" for name in header)
     body = "".join(f"<tr>{''.join(map(cell, header, row))}</tr>" for row in rows)

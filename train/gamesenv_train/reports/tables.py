@@ -11,6 +11,8 @@ from typing import Any
 from gamesenv_train.reports.charts import title_of
 
 Row = Mapping[str, Any]
+_FINAL_EVALUATION = ("eval/return_vs_random", "eval/return_vs_greedy", "grade/exploitability", "grade/optimal_share")
+"""These columns come first, since they are measured most closely."""
 
 
 def _csv_cell(value: Any) -> Any:
@@ -46,7 +48,9 @@ def for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
     """Return the header and the cells of the final table."""
     names = dict.fromkeys(name for row in rows for name in row)
     shown = [name for name in names if name.startswith(("eval/", "grade/")) and f"{name}_low" in names]
-    shown = [name for name in shown if "worst_case" not in name]
+    first = [name for name in _FINAL_EVALUATION if name in shown]
+    others = [name for name in shown if name not in first and "worst_case" not in name]
+    shown = [*first, *sorted(others, key=lambda name: "/bare_" in name)]
     shown = ["elo", *shown] if "elo" in names else shown
     header = ["Group", "Agent", "Game", "Runs", *map(title_of, shown), "Steps", "Seconds"]
     cells = [
