@@ -1,7 +1,8 @@
 """Elo ratings with 95% intervals.
 
-The ratings are the Bradley-Terry fit, with a draw as half a win and a mean of zero. Each pair that met is given half a
-drawn game more, which keeps a clean sweep finite.
+The ratings are the Bradley-Terry fit, with a draw as half a win and a mean of zero. A few virtual draws keep a clean
+sweep finite. As in Firth's bias reduction, each pair gets them in proportion to its leverage. A draw between two
+players who are far apart would pull the whole table together, and such a pair has almost no leverage.
 
 To test a value of a rating, all ratings are fitted again under the constraint that this value is the true one. The
 value is inside the interval unless both the score test and the likelihood-ratio test reject it. Each test alone covers
@@ -19,6 +20,8 @@ from gamesenv.core.rows import Floats, Ints
 
 ELO_PER_LOGIT = 400 / np.log(10)
 _VIRTUAL_GAMES = 0.5
+"""The drawn games that are added for a pair with a leverage of 1, such as the only pair of a match."""
+_LEVERAGE_ROUNDS = 50
 _NEWTON_STEPS = 200
 _LONGEST_STEP = 4.0
 """In logits. Where one player wins nearly every game, the loss is almost linear and a full Newton step overshoots."""
@@ -51,9 +54,18 @@ class Fit:
         self._pair = pair_numbers[pairs.min(axis=1), pairs.max(axis=1)]
         self._points = np.where(pairs[:, 0] < pairs[:, 1], points, 1 - points)
         self._groups = np.unique(groups, return_inverse=True)[1]
-        self._games = np.bincount(self._pair, minlength=len(first)) + _VIRTUAL_GAMES
-        self._earned = np.bincount(self._pair, self._points, minlength=len(first)) + _VIRTUAL_GAMES / 2
-        self._logits, _ = self._minimize(np.zeros(players))
+        games = np.bincount(self._pair, minlength=len(first))
+        earned = np.bincount(self._pair, self._points, minlength=len(first))
+        # The leverages and the ratings depend on each other, so they are found in turns.
+        leverages = np.full(len(first), (players - 1) / len(first))
+        self._logits: Floats = np.zeros(players)
+        for _ in range(_LEVERAGE_ROUNDS):
+            self._games = games + _VIRTUAL_GAMES * leverages
+            self._earned = earned + _VIRTUAL_GAMES * leverages / 2
+            self._logits = self._minimize(self._logits)[0]
+            before, leverages = leverages, self._leverages()
+            if np.allclose(before, leverages, rtol=0, atol=1e-4):
+                break
 
     @property
     def elo(self) -> Floats:
@@ -70,14 +82,26 @@ class Fit:
         leads = self._leads(logits)
         return float(self._games @ np.logaddexp(0, leads) - self._earned @ leads + logits.sum() ** 2 / 2)
 
+    def _information(self, logits: Floats) -> Floats:
+        """Return each pair's Fisher information. A floor keeps the Hessian invertible at leads of thousands of Elo."""
+        leads = self._leads(logits)
+        information: Floats = self._games * special.expit(leads) * special.expit(-leads) + 1e-9
+        return information
+
+    def _leverages(self) -> Floats:
+        """Return, for each pair, the share of what is known about its lead that comes from its own games."""
+        covariance = np.linalg.inv(self._derivatives(self._logits)[1])
+        variances = covariance.diagonal()
+        of_leads = variances[self._first] + variances[self._second] - 2 * covariance[self._first, self._second]
+        leverages: Floats = self._information(self._logits) * of_leads
+        return leverages
+
     def _derivatives(self, logits: Floats) -> tuple[Floats, Floats]:
         """Return the gradient and the Hessian of the loss."""
-        leads = self._leads(logits)
-        excess = self._games * special.expit(leads) - self._earned
+        excess = self._games * special.expit(self._leads(logits)) - self._earned
         gradient = np.bincount(self._first, excess, self._players) - np.bincount(self._second, excess, self._players)
         information = np.zeros((self._players, self._players))
-        # The floor keeps the Hessian invertible at leads of thousands of Elo.
-        information[self._first, self._second] = self._games * special.expit(leads) * special.expit(-leads) + 1e-9
+        information[self._first, self._second] = self._information(logits)
         information += information.T
         return gradient + logits.sum(), np.diag(information.sum(axis=1)) - information + 1.0
 

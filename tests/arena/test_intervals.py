@@ -51,6 +51,16 @@ def test_three_players_who_sweep_each_other_in_order_are_told_apart():
     assert middle.low < 0 < middle.high
 
 
+def test_a_long_ladder_is_not_pulled_together():
+    truth = 300 * (np.arange(8) - 3.5)
+    pairs = np.repeat(list(combinations(range(8), 2)), 50, axis=0)
+    chances = 1 / (1 + 10 ** ((truth[pairs[:, 1]] - truth[pairs[:, 0]]) / 400))
+    trials = np.random.default_rng(0).random((40, len(pairs))) < chances
+    tops = [Fit(8, pairs, points * 1.0, np.arange(len(pairs)) // 2).rating(np.eye(8)[7]) for points in trials]
+    assert np.mean([top.elo for top in tops]) == pytest.approx(truth[7], rel=0.05)
+    assert np.mean([top.low <= truth[7] <= top.high for top in tops]) >= 0.9
+
+
 def test_players_without_a_comparison_get_a_wide_interval():
     first, _ = rate(2, np.zeros((0, 2), int), np.zeros(0), np.zeros(0, int))
     assert first.low < -200 < 200 < first.high

@@ -25,7 +25,7 @@ def installed(tmp_path, monkeypatch):
     (info / "METADATA").write_text("Name: climber\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[gamesenv.agents]\nclimber = tests.climber:ClimberSettings\n")
     monkeypatch.syspath_prepend(info.parent)
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(info.parent), str(ROOT)]))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(info.parent), str(ROOT)]), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
     measuring.sparingly(monkeypatch, rows=2)
     registry._entries.cache_clear()
