@@ -70,6 +70,12 @@ class Grade:
     optimal_share_interval: tuple[float, float] | None = None
     """The 95% interval of `optimal_share`. Both ends equal the share if it is exact."""
 
+    def exploitability_text(self) -> str:
+        """Return `exploitability`, with a word that says whether it is exact."""
+        if self.exploitability is None:
+            return "-"
+        return f"{self.exploitability:.3f} ({'exact' if self.draws == 1 else 'estimate'})"
+
     def optimal_share_text(self) -> str:
         """Return `optimal_share` in percent, with its interval or the word "exact"."""
         if self.optimal_share is None or self.optimal_share_interval is None:
@@ -80,7 +86,7 @@ class Grade:
     def _repr_html_(self) -> str:
         rows: list[tuple[str, object]] = []
         if self.worst_case and self.game_value:
-            rows.append(("Exploitability", f"{self.exploitability:.3f}" + " (estimate)" * (self.draws > 1)))
+            rows.append(("Exploitability", self.exploitability_text()))
             for seat, (worst, ideal) in enumerate(zip(self.worst_case, self.game_value, strict=True)):
                 rows.append((f"Worst case from seat {seat}", f"{worst:+.3f}, where perfect play has {ideal:+.3f}"))
         if self.optimal_share is not None:

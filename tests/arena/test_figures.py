@@ -50,6 +50,7 @@ def test_a_player_that_slips_now_and_then_is_never_called_perfect(draw):
     game = gamesenv.load("Stones-21")
     result = gamesenv.grade(Slips(game, draw), game)
     assert result.draws > 1
+    assert "estimate" in result.exploitability_text()
     assert 0.03 < result.exploitability < 0.2  # It has five or six chances to slip, and a slip costs 2 in one seat.
 
 

@@ -70,8 +70,7 @@ class TrainedRun:
         """Return sentences on its distance from perfect play, or none if the game is too large to grade."""
         if self.grade is None:
             return []
-        kind = "exact" if self.grade.draws == 1 else "an estimate, since the player is random"
-        sentences = [f"Exploitability: {self.exploitability:.2f} ({kind}). That of perfect play is 0."]
+        sentences = [f"Exploitability: {self.grade.exploitability_text()}. That of perfect play is 0."]
         if self.grade.optimal_share is not None:
             sentences.append(f"Optimal moves: {self.grade.optimal_share_text()} of {self.grade.positions:,} positions.")
         return sentences

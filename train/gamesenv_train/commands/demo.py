@@ -112,7 +112,7 @@ def demo(
         grades[name] = gamesenv.grade(name, game, positions=_POSITIONS)
     print_table(
         ["Against perfect play", "Optimal moves (95% interval)", "Exploitability"],
-        [(label, grade.optimal_share_text(), f"{grade.exploitability:.3f}") for label, grade in grades.items()],
+        [(label, grade.optimal_share_text(), grade.exploitability_text()) for label, grade in grades.items()],
     )
     _print_league(game, folder, seed)
 
