@@ -50,7 +50,7 @@ __all__ = [
     "widget",
 ]
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 migrations.install()
 register_all()

@@ -17,7 +17,7 @@ def read(release, name):
     return pickle.loads((DATA / f"pickles-{release}" / f"{name}.pickle").read_bytes())
 
 
-@pytest.fixture(params=["0.1.0", "0.3.0"])
+@pytest.fixture(params=["0.1.0", "0.3.0", "0.4.0"])
 def unpickled(request):
     return partial(read, request.param)
 
@@ -61,14 +61,27 @@ def test_a_vector_environment_steps_on_as_a_new_one_would(unpickled):
     assert data_equivalence(unpickled("vector").step([0, 1, 2]), new.step([0, 1, 2]), exact=True)
 
 
-def test_a_game_in_python_goes_on_with_its_own_dice():
+@pytest.mark.parametrize("release", ["0.3.0", "0.4.0"])
+def test_a_game_in_python_goes_on_with_its_own_dice(release):
     gamesenv.register("Dice", Dice)
     expected = gamesenv.load("Dice").replay("walk leap/1", seed=0)
-    assert read("0.3.0", "states")["Dice"].play("leap").history == expected.play("leap").history
+    assert read(release, "states")["Dice"].play("leap").history == expected.play("leap").history
 
-    old = read("0.3.0", "vector-in-python")
+    old = read(release, "vector-in-python")
     new = gym.make_vec("Dice-v0", num_envs=3)
     new.reset(seed=1)
     for _ in range(12):
         assert data_equivalence(old.step([1, 1, 0]), new.step([1, 1, 0]), exact=True)
     assert old.game_state(0).history == new.game_state(0).history
+
+
+def test_an_agent_a_solution_and_an_external_game_open():
+    stored = read("0.4.0", "others")
+    start = gamesenv.load("Stones-21").new()
+    assert stored["solution"] == gamesenv.solve(start)
+    assert stored["external"].play(1).observation().argmax() == 4  # Three of the seven sticks are gone.
+
+    env = stored["against an agent"]
+    assert env.unwrapped.opponent.analyze(start).probabilities == pytest.approx(stored["probabilities"], abs=1e-5)
+    env.step(0)
+    assert len(env.unwrapped.game_state.history) == 2

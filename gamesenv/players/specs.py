@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -61,9 +61,11 @@ def _effort(text: str) -> dict[str, Any]:
 
 
 def _from_run(
-    path: Path, game: Game, effort: str | None = None, steps: int | None = None, code: Sequence[Any] = ()
+    path: Path, game: Game, effort: str | None = None, steps: int | None = None, code: Mapping[str, Any] | None = None
 ) -> Player:
-    loaded: Player = from_agents("load_player")(path, game, {} if effort is None else _effort(effort), steps, code)
+    loaded: Player = from_agents("load_player")(
+        path, game, {} if effort is None else _effort(effort), steps, code or {}
+    )
     return loaded
 
 
@@ -114,7 +116,7 @@ def _make_player(spec: Any, game: Game) -> Player:
     if isinstance(spec, Player):
         return spec.for_game(game)
     if isinstance(spec, str | os.PathLike):
-        code = getattr(spec, "code", ())  # What `train` and `sweep` return brings the user's objects with it.
+        code = getattr(spec, "code", None)  # What `train` and `sweep` return brings the user's objects with it.
         made = _from_text(spec, game) if isinstance(spec, str) else _from_run(Path(spec), game, code=code)
         made.name = os.fspath(spec)
         return made

@@ -186,7 +186,7 @@ def scramble_rows(tensors, notes):
     [
         (lambda path: path.write_bytes(path.read_bytes()[:-9]), "is not a whole safetensors file"),
         (lambda path: path.write_bytes(pickle.dumps(Trap("sprung"))), "is not a whole safetensors file"),
-        (rewritten(lambda tensors, notes: notes.update(format=3)), "has format 3"),
+        (rewritten(lambda tensors, notes: notes.update(format=4)), "has format 4"),
         (rewritten(scramble_rows), "impossible in Stones-21"),
     ],
 )
@@ -213,7 +213,7 @@ def test_the_checkpoint_before_a_damaged_one_is_used(caplog):
     [
         *product(["dqn", "duel", "alphazero", "genetic"], [1, 2]),
         *product(["dqn", "alphazero", "genetic"], [4]),
-        ("genetic", 5),
+        *product(["dqn", "genetic"], [5]),
     ],
 )
 def test_a_stored_run_of_each_format_plays_and_resumes(name, version):

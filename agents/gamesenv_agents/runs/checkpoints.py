@@ -12,7 +12,7 @@ from gamesenv import GamesenvError
 from gamesenv.core.files import remove_temporaries, remove_unless_in_use
 from gamesenv_agents.runs import tensor_files
 
-FORMAT = 2
+FORMAT = 3
 FOLDER = "checkpoints"
 KEPT = 2
 
