@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 import gamesenv
-from gamesenv.core.rows import Rows
+from gamesenv.core.simulator.rows import Rows
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.network import Block, run_network
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import gamesenv
-from gamesenv.search.solver import Solver
+from gamesenv.search.exact.solver import Solver
 
 REPEATS = 3
 GAME = gamesenv.load("Reversi-8x8")

@@ -16,7 +16,7 @@ from gamesenv.play.web.champion_rule import rule_json
 from gamesenv.play.web.evolution_routes import MAX_GENERATIONS
 from gamesenv_agents import Genetic
 from gamesenv_agents.genetic.settings import GeneticRunSettings
-from gamesenv_train.training import Training
+from gamesenv_train.training.training_run import Training
 
 COUNTING = [
     ("Counting-30", {}),

@@ -15,7 +15,8 @@ import torch
 
 import gamesenv
 from gamesenv_agents.runs import checkpoints, folders
-from gamesenv_train import cli, monitor
+from gamesenv_train import cli
+from gamesenv_train.training import monitor
 
 GAME = "Stones-21"
 LENGTHS = {"dqn": "--steps=120000 --opponent=self", "alphazero": "--iterations=150", "genetic": "--generations=400"}

@@ -11,7 +11,7 @@ import pyspiel
 from timing import rates, use_one_core
 
 import gamesenv
-from gamesenv.core.openings import random_opening
+from gamesenv.core.game.openings import random_opening
 
 PEERS = {"Reversi-8x8": "othello", "Quoridor-9x9": "quoridor(board_size=9,wall_count=10)"}
 SPEED_SIMULATIONS = 1000

@@ -13,7 +13,7 @@ from pathlib import Path
 import scores
 
 import gamesenv
-from gamesenv.search.solver import is_small
+from gamesenv.search.exact.solver import is_small
 from gamesenv_agents import pretrained
 from gamesenv_agents.runs import folders
 

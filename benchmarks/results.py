@@ -16,7 +16,7 @@ import numpy as np
 import scores
 
 import gamesenv
-from gamesenv.search.solver import is_small
+from gamesenv.search.exact.solver import is_small
 
 AGENTS = {"dqn": "DQN", "genetic": "Genetic", "alphazero": "AlphaZero"}
 MINUTES = {

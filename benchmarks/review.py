@@ -11,7 +11,7 @@ import gamesenv
 from gamesenv.play.web.player_catalog import adviser
 from gamesenv.play.web.reviewing import RunningReview
 from gamesenv.players import review
-from gamesenv.search.solver import Solver
+from gamesenv.search.exact.solver import Solver
 
 LAST_MOVES = 18
 PATIENCE = 60

@@ -10,7 +10,7 @@ import numpy as np
 from timing import rates, use_one_core
 
 import gamesenv
-from gamesenv.core.openings import random_opening
+from gamesenv.core.game.openings import random_opening
 from gamesenv.games import kit
 from gamesenv_agents import AlphaZero
 

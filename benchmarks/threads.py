@@ -11,7 +11,7 @@ import numpy as np
 from strength import Side, match
 
 import gamesenv
-from gamesenv.core.openings import random_opening
+from gamesenv.core.game.openings import random_opening
 
 POSITIONS = 30
 

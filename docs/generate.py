@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 import gamesenv
-from gamesenv.core.openings import random_opening
+from gamesenv.core.game.openings import random_opening
 from gamesenv_agents import AlphaZero, Genetic, pretrained, registry
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.runs import folders

@@ -11,7 +11,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 import gamesenv
-from gamesenv.core.openings import random_opening, typical_length
+from gamesenv.core.game.openings import random_opening, typical_length
 from tests.play.browser import DESKTOP, PHONE, SIDEWAYS, Visitor, launched, serving
 from tests.support import DATA
 

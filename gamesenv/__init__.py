@@ -7,8 +7,8 @@ from gamesenv.arena.grading import grade
 from gamesenv.arena.tournament import tournament
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.python.definition import PythonGame
-from gamesenv.core.solving import SolverLimitError
+from gamesenv.core.game.python_game import PythonGame
+from gamesenv.core.game.solver_support import SolverLimitError
 from gamesenv.envs.adapters import adapt
 from gamesenv.envs.contract import check_game
 from gamesenv.envs.external.game import from_pettingzoo
@@ -21,7 +21,7 @@ from gamesenv.players.base import Player
 from gamesenv.players.guided import GuidedSearch
 from gamesenv.players.specs import player
 from gamesenv.records.reader import read_records
-from gamesenv.search.solver import solve
+from gamesenv.search.exact.solver import solve
 
 __all__ = [
     "Game",

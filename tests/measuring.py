@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gamesenv_train import monitor, training
+from gamesenv_train.training import monitor, training_run
 
 
 def sparingly(monkeypatch, rows=1):
@@ -11,4 +11,4 @@ def sparingly(monkeypatch, rows=1):
     def watch(folder, game, player, plan, *others):
         return monitor.Monitor(folder, game, player, replace(plan, rows=rows, games=4, positions=10), *others)
 
-    monkeypatch.setattr(training, "Monitor", watch)
+    monkeypatch.setattr(training_run, "Monitor", watch)

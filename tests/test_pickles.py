@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 import gamesenv
 from tests.dice import Dice
-from tests.support import DATA, first_legal
+from tests.support import DATA, first_legal, python
 
 
 def read(release, name):
@@ -85,3 +85,13 @@ def test_an_agent_a_solution_and_an_external_game_open():
     assert env.unwrapped.opponent.analyze(start).probabilities == pytest.approx(stored["probabilities"], abs=1e-5)
     env.step(0)
     assert len(env.unwrapped.game_state.history) == 2
+
+
+def test_moved_modules_are_resolved_only_when_they_are_asked_for():
+    code = """
+import importlib, sys, gamesenv
+from gamesenv.migrations.moved_modules import MOVED_MODULES
+print(sorted(set(MOVED_MODULES) & set(sys.modules)), all(map(importlib.util.find_spec, MOVED_MODULES.values())))
+print(importlib.import_module("gamesenv.core.python.definition").PythonGame is gamesenv.PythonGame)
+"""
+    assert python(code).stdout.split() == ["[]", "True", "True"]

@@ -3,16 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import gamesenv  # noqa: F401  # It finds the moved modules that old pickles name.
+
 if TYPE_CHECKING:
     from gamesenv_agents.agent import Agent
     from gamesenv_agents.alphazero.agent import AlphaZero
     from gamesenv_agents.alphazero.losses import alphazero_loss
+    from gamesenv_agents.common.run_settings import RunSettings
+    from gamesenv_agents.common.snapshot_pool import SnapshotPool
+    from gamesenv_agents.common.vec_env import make_vec_env
     from gamesenv_agents.dqn.features import BoardFeatures
     from gamesenv_agents.dqn.model import MaskedDQN
     from gamesenv_agents.genetic.agent import Genetic
-    from gamesenv_agents.pool import SnapshotPool
-    from gamesenv_agents.settings import RunSettings
-    from gamesenv_agents.vec import make_vec_env
 
 __all__ = [
     "Agent",

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.arena.evaluation import measure
-from gamesenv.core.files import write_atomically
+from gamesenv.core.system.files import write_atomically
 from gamesenv_agents import registry
-from gamesenv_agents.progress import Callback, Progress
+from gamesenv_agents.common.progress import Callback, Progress
+from gamesenv_agents.common.run_settings import RunSettings
 from gamesenv_agents.runs import archives, checkpoints, folders
 from gamesenv_agents.runs.checkpoints import Checkpoint
 from gamesenv_agents.runs.config import GameReference, Origin, RunConfig
 from gamesenv_agents.runs.tensor_files import Tensors
-from gamesenv_agents.settings import RunSettings
 
 if TYPE_CHECKING:
     from stable_baselines3.common.logger import Logger

@@ -9,8 +9,8 @@ from typing import Any
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.core.errors import unknown_name
 from gamesenv_agents import pretrained
-from gamesenv_agents.settings import RunSettings
-from gamesenv_agents.user_code import Code
+from gamesenv_agents.common.run_settings import RunSettings
+from gamesenv_agents.common.user_code import Code
 
 
 @cache

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.core import workers
 from gamesenv.core.game import Game, State
-from gamesenv.core.openings import random_action
-from gamesenv.core.rows import Ints
-from gamesenv.search.solver import GIGABYTES, SECONDS, quick_move_values, shared_solver
+from gamesenv.core.game.openings import random_action
+from gamesenv.core.simulator.rows import Ints
+from gamesenv.core.system import workers
+from gamesenv.search.exact.solver import GIGABYTES, SECONDS, quick_move_values, shared_solver
 
 _GAMES_PER_ROUND = 100
 _GIVE_UP_AFTER = 3

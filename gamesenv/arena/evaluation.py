@@ -11,12 +11,12 @@ import numpy as np
 
 from gamesenv.arena import intervals, openings
 from gamesenv.arena.matches import BATCH, MAX_GAMES, play_games
-from gamesenv.core import display
+from gamesenv.core.drawing import display
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.game.verdicts import verdicts
 from gamesenv.core.seeding import Seed, make_rng
-from gamesenv.core.verdicts import verdicts
+from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv.games.catalog import as_game
 from gamesenv.players.specs import open_players
 

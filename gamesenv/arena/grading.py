@@ -10,20 +10,20 @@ from gamesenv.arena import endgames
 from gamesenv.arena.intervals import share_interval
 from gamesenv.arena.matches import play_games
 from gamesenv.arena.policies import GraphPolicy, action_probabilities
-from gamesenv.core import display
+from gamesenv.core.drawing import display
 from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import Game, State
-from gamesenv.core.replay import secret_tags
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.game.replay import secret_tags
+from gamesenv.core.game.trials import require_fair_search, usual_return
+from gamesenv.core.game.verdicts import verdicts
 from gamesenv.core.seeding import make_rng
-from gamesenv.core.trials import require_fair_search, usual_return
-from gamesenv.core.verdicts import verdicts
+from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv.games.catalog import as_game
 from gamesenv.players.base import Player
 from gamesenv.players.perfect import PerfectPlayer
 from gamesenv.players.specs import open_players
-from gamesenv.search.graph import TOLERANCE, Graph
-from gamesenv.search.solver import whole_game
+from gamesenv.search.exact.graph.graph_values import TOLERANCE, Graph
+from gamesenv.search.exact.solver import whole_game
 
 SAMPLE = 1000
 MAX_POSITIONS = 1_000_000

@@ -6,7 +6,7 @@ design effect, which is estimated from the spread between openings. The number o
 
 import numpy as np
 
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.simulator.rows import Floats, Ints
 
 ERROR_RATE = 0.05
 _PRIOR_GROUPS = 2.5

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.core import batch
 from gamesenv.core.game import Game, State
-from gamesenv.core.move_log import first_length, logged_moves, widened
-from gamesenv.core.rows import Ints, Rows
+from gamesenv.core.simulator import row_loops
+from gamesenv.core.simulator.move_log import first_length, logged_moves, widened
+from gamesenv.core.simulator.rows import Ints, Rows
 from gamesenv.players.base import Player, RowPlayer, ask, ask_rows
 from gamesenv.players.baselines import RandomPlayer
 
@@ -50,7 +50,7 @@ class Boards:
         """Its actions in those games, by the quickest way that it allows."""
         simulator = self.game.simulator
         if type(player) is RandomPlayer:
-            return simulator.runnable(batch.drawn_actions)(
+            return simulator.runnable(row_loops.drawn_actions)(
                 simulator.rules, self.rows[indices], rng.random(len(indices))
             )
         if isinstance(player, RowPlayer):
@@ -64,7 +64,7 @@ class Boards:
         if not is_legal.all():
             offending = indices[~is_legal]
             self.offenders |= zip(offending.tolist(), simulator.movers(self.rows[offending]).tolist(), strict=True)
-        play = simulator.runnable(batch.play_or_forfeit)
+        play = simulator.runnable(row_loops.play_or_forfeit)
         play(simulator.rules, self.rows, indices, actions, is_legal, self.logs, self.lengths)
 
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesenv.arena.matches import play_games
-from gamesenv.core import workers
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
-from gamesenv.core.openings import MAX_PLIES, random_opening, typical_length
-from gamesenv.core.trials import what_is_hidden
-from gamesenv.core.verdicts import verdicts
+from gamesenv.core.game.openings import MAX_PLIES, random_opening, typical_length
+from gamesenv.core.game.trials import what_is_hidden
+from gamesenv.core.game.verdicts import verdicts
+from gamesenv.core.system import workers
 from gamesenv.players.specs import player
-from gamesenv.search import alphabeta
-from gamesenv.search.graph import TOLERANCE
-from gamesenv.search.solver import is_small, solve
+from gamesenv.search.baselines import alphabeta
+from gamesenv.search.exact.graph.graph_values import TOLERANCE
+from gamesenv.search.exact.solver import is_small, solve
 
 _GREEDY_GAMES = 9
 _DRAWS_WITHOUT_A_WIN = 20

@@ -7,9 +7,9 @@ import numpy as np
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import State
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv.players.base import Player, ask
-from gamesenv.search.graph import Graph
+from gamesenv.search.exact.graph.graph_values import Graph
 
 _BATCH = 4096
 _ALL_DRAWS = 1_000_000

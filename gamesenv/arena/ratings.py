@@ -16,7 +16,7 @@ import numpy as np
 from scipy import optimize, special
 
 from gamesenv.arena.intervals import ERROR_RATE, design_effect
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.simulator.rows import Floats, Ints
 
 ELO_PER_LOGIT = 400 / np.log(10)
 _VIRTUAL_GAMES = 0.5

@@ -11,8 +11,8 @@ import numpy as np
 
 from gamesenv.arena.openings import Opening
 from gamesenv.core.game import State
-from gamesenv.core.rows import Ints
-from gamesenv.core.verdicts import leads, verdicts
+from gamesenv.core.game.verdicts import leads, verdicts
+from gamesenv.core.simulator.rows import Ints
 from gamesenv.players.base import Player
 from gamesenv.records import pgn
 

@@ -14,7 +14,7 @@ from gamesenv.arena import openings, sequential
 from gamesenv.arena.matches import BATCH, MAX_GAMES, Played, play_games
 from gamesenv.arena.sequential import SequentialTest
 from gamesenv.arena.tally import Matchup, Pairing, Standing, Tally
-from gamesenv.core import display
+from gamesenv.core.drawing import display
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import Game
 from gamesenv.core.seeding import Seed, make_rng

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gamesenv.core.errors import GamesenvError, checked_int, unknown_name
 from gamesenv.core.game import Game, State
-from gamesenv.core.openings import MAX_PLIES
+from gamesenv.core.game.openings import MAX_PLIES
 from gamesenv.envs import rendering
 from gamesenv.envs.episodes import arrays
 from gamesenv.envs.episodes.episode import Episode

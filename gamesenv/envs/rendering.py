@@ -16,7 +16,7 @@ Frame = NDArray[np.uint8]
 
 def picture(state: State) -> Frame:
     """A position as a uint8 RGB array of shape (height, width, 3)."""
-    from gamesenv.core.painter import paint
+    from gamesenv.core.drawing.painter import paint
 
     return paint(state.game.picture(state))
 

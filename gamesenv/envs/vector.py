@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr, unknown_name
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Floats, Ints, Mask, Observation
+from gamesenv.core.simulator.rows import Floats, Ints, Mask, Observation
 from gamesenv.envs import base, rendering
 from gamesenv.envs.episodes import arrays
 from gamesenv.envs.episodes.array_pool import ArrayPool

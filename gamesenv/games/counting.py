@@ -11,15 +11,15 @@ import re
 
 import numpy as np
 
-from gamesenv.core import shapes
-from gamesenv.core.bits import Bits, int64, random_below
+from gamesenv.core.drawing import shapes
+from gamesenv.core.drawing.shapes import Circle, Picture, Shape, Text
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import Game, State
+from gamesenv.core.game.options import Option
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.options import Option
-from gamesenv.core.rows import HEADER, MOVER, RESULT, Ints, Observation, Row, Rows, lost_by
-from gamesenv.core.rules import Kernels
-from gamesenv.core.shapes import Circle, Picture, Shape, Text
+from gamesenv.core.jit.bits import Bits, int64, random_below
+from gamesenv.core.simulator.kernel_table import Kernels
+from gamesenv.core.simulator.rows import HEADER, MOVER, RESULT, Ints, Observation, Row, Rows, lost_by
 
 COUNT = HEADER
 TARGET, MAX_TAKE, PLAYERS = range(3)

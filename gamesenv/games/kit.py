@@ -1,15 +1,15 @@
 """Everything that a user's own game needs. The manual's page "Add your own game" shows how the parts fit."""
 
-from gamesenv.core.bits import Bits, bit, has, int64, lowest, popcount
-from gamesenv.core.features import Features
+from gamesenv.core.drawing.shapes import SEAT_COLOURS, Circle, Picture, Rect, Text
 from gamesenv.core.game import Game
+from gamesenv.core.game.features import Features
+from gamesenv.core.game.options import Option
+from gamesenv.core.game.solver_support import Scoring
+from gamesenv.core.game.symmetries import Symmetry
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.options import Option
-from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, lost_by, won_by
-from gamesenv.core.rules import Kernels
-from gamesenv.core.shapes import SEAT_COLOURS, Circle, Picture, Rect, Text
-from gamesenv.core.solving import Scoring
-from gamesenv.core.symmetries import Symmetry
+from gamesenv.core.jit.bits import Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.simulator.kernel_table import Kernels
+from gamesenv.core.simulator.rows import DRAWN, HEADER, MOVER, RESULT, lost_by, won_by
 
 __all__ = [
     "DRAWN",

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.game import Game
-from gamesenv.core.rows import Flags, Ints, Observation
-from gamesenv.core.symmetries import Symmetry
-from gamesenv.core.trials import checked_symmetries
+from gamesenv.core.game.symmetries import Symmetry
+from gamesenv.core.game.trials import checked_symmetries
+from gamesenv.core.simulator.rows import Flags, Ints, Observation
 from gamesenv.networks.patterns import Reading
 
 MOST_STATES = 6

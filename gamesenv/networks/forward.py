@@ -4,10 +4,10 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from gamesenv.core.features import SCRATCH_WORDS, ActionKernel, FeatureKernels, PositionKernel
 from gamesenv.core.game import Game
-from gamesenv.core.jit import inline, kernel, routine
-from gamesenv.core.rows import Ints, Mask, Observation, Row
+from gamesenv.core.game.features import SCRATCH_WORDS, ActionKernel, FeatureKernels, PositionKernel
+from gamesenv.core.jit import allocating_kernel, inline, kernel
+from gamesenv.core.simulator.rows import Ints, Mask, Observation, Row
 from gamesenv.networks import patterns
 from gamesenv.networks.layers import Matrix, Terms, Vector, aligned_zeros, apply_layer, apply_run_layer
 from gamesenv.networks.patterns import PatternLayout, find_entries, sum_logits, sum_vectors, target_of
@@ -159,7 +159,7 @@ def evaluate(
         outputs[actions + seat] = np.tanh(outputs[actions + seat])
 
 
-@routine
+@allocating_kernel
 def _evaluate_batch(
     features: FeatureKernels,
     network: CompiledNetwork,

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
-from gamesenv.core.rows import Observation
+from gamesenv.core.simulator.rows import Observation
 from gamesenv.games.catalog import as_game
 
 

@@ -13,9 +13,9 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from gamesenv.core.bits import Bits
 from gamesenv.core.jit import inline, instruction
-from gamesenv.core.rows import Ints
+from gamesenv.core.jit.bits import Bits
+from gamesenv.core.simulator.rows import Ints
 
 Vector: TypeAlias = NDArray[np.float32]
 Matrix: TypeAlias = NDArray[np.float32]

@@ -17,7 +17,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from gamesenv.core.game import Game
-from gamesenv.core.rows import Ints
+from gamesenv.core.simulator.rows import Ints
 from gamesenv.networks.boards import Board, cell_symmetries, find_board
 from gamesenv.networks.patterns import Pattern, PatternLayout, make_layout
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.bits import Bits, int64
-from gamesenv.core.jit import inline, routine
-from gamesenv.core.rows import Ints, Observation
+from gamesenv.core.jit import allocating_kernel, inline
+from gamesenv.core.jit.bits import Bits, int64
+from gamesenv.core.simulator.rows import Ints, Observation
 from gamesenv.networks.layers import Matrix, Terms, Vector, apply_layer, make_layer, sum_rows
 
 VECTOR_LENGTH = 32
@@ -98,7 +98,7 @@ class Scratch(NamedTuple):
     codes: Vector
 
 
-@routine
+@allocating_kernel
 def new_scratch(layout: PatternLayout) -> Scratch:
     inputs, outputs = layout.code_layer.shape
     terms = Terms(np.empty(max(inputs, outputs), np.int64), np.empty(max(inputs, outputs), np.float32))

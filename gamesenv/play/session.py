@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from gamesenv.core import notation
 from gamesenv.core.errors import GamesenvError, short_repr
-from gamesenv.core.game import Game, State, replay_states
-from gamesenv.core.rows import SECRET
+from gamesenv.core.game import Game, State, notation
+from gamesenv.core.game.game_and_state import replay_states
 from gamesenv.core.seeding import Seed
+from gamesenv.core.simulator.rows import SECRET
 from gamesenv.players.base import Player
 from gamesenv.records import pgn
 

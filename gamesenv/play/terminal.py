@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import State
-from gamesenv.core.notation import normalize_text
+from gamesenv.core.game.notation import normalize_text
 from gamesenv.play.session import GameSession
 from gamesenv.players.base import Player
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core import display
+from gamesenv.core.drawing import display
 from gamesenv.core.game import State
 
 _MOVES_SHOWN = 8

@@ -10,8 +10,8 @@ import numpy as np
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Floats, Ints, Rows
 from gamesenv.core.seeding import Seed, make_rng
+from gamesenv.core.simulator.rows import Floats, Ints, Rows
 
 
 class Opinion(NamedTuple):

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gamesenv.core import workers
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
-from gamesenv.core.openings import random_action
-from gamesenv.core.rows import Floats, Ints, Row, Rows
+from gamesenv.core.game.openings import random_action
+from gamesenv.core.game.trials import require_fair_search
 from gamesenv.core.seeding import Seed
-from gamesenv.core.trials import require_fair_search
+from gamesenv.core.simulator.rows import Floats, Ints, Row, Rows
+from gamesenv.core.system import workers
 from gamesenv.players.base import Opinion, Player, RowPlayer, require_live
-from gamesenv.search import alphabeta, mcts
+from gamesenv.search.baselines import alphabeta, mcts
 
 MAX_DEPTH = 60
 MAX_SIMULATIONS = 100_000_000

@@ -11,10 +11,10 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import IO, Any
 
-from gamesenv.core import command_lines
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
 from gamesenv.core.seeding import Seed
+from gamesenv.core.system import command_lines
 from gamesenv.players.base import Player, require_live
 
 TIMEOUT = 60.0

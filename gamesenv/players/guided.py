@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core import workers
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Ints, Mask, Observation, Rows
+from gamesenv.core.game.trials import require_fair_search
 from gamesenv.core.seeding import Seed
-from gamesenv.core.simulator import Simulator
-from gamesenv.core.trials import require_fair_search
+from gamesenv.core.simulator.interface import Simulator
+from gamesenv.core.simulator.rows import Ints, Mask, Observation, Rows
+from gamesenv.core.system import workers
 from gamesenv.games.catalog import as_game
 from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.networks.layers import Matrix
@@ -24,10 +24,10 @@ from gamesenv.players.analysis import Analysis
 from gamesenv.players.base import Opinion, RowPlayer, require_live
 from gamesenv.search.guided.batched import PositionEvaluator
 from gamesenv.search.guided.roots import SearchResult, concatenated
-from gamesenv.search.guided.rules import NO_RULE, SelectionRule, address_of
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.timed import TimedSearch
 from gamesenv.search.guided.tree import SearchSettings
+from gamesenv.search.guided.user_selection import NO_RULE, SelectionRule, address_of
 
 T = TypeVar("T")
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.core import workers
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Floats, Ints, Row, Rows
+from gamesenv.core.simulator.rows import Floats, Ints, Row, Rows
+from gamesenv.core.system import workers
 from gamesenv.players.base import BatchPlayer, Opinion, Player, ask, value_after
 from gamesenv.players.baselines import MCTSPlayer
 from gamesenv.players.guided import GuidedPlayer
 from gamesenv.players.perfect import PerfectPlayer
-from gamesenv.search.solver import is_small
+from gamesenv.search.exact.solver import is_small
 
 
 class Level(NamedTuple):

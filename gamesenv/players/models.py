@@ -8,8 +8,8 @@ from gymnasium import Wrapper, spaces
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Ints, Rows
 from gamesenv.core.seeding import Seed
+from gamesenv.core.simulator.rows import Ints, Rows
 from gamesenv.players.base import Player, RowPlayer, require_live
 
 

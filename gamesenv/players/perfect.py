@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Floats
+from gamesenv.core.game.solver_support import SolverLimitError
 from gamesenv.core.seeding import Seed
-from gamesenv.core.solving import SolverLimitError
+from gamesenv.core.simulator.rows import Floats
 from gamesenv.players.base import Player, require_live
-from gamesenv.search.solver import solve
+from gamesenv.search.exact.solver import solve
 
 MOST_MOVES_LEFT = 26
 """Further from the end of a scored game, the solver would only run into its time limit."""

@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from gamesenv.core import workers
 from gamesenv.core.game import Game, State
-from gamesenv.core.solving import SolverLimitError
+from gamesenv.core.game.solver_support import SolverLimitError
+from gamesenv.core.system import workers
 from gamesenv.players.base import Opinion, Player, value_after
-from gamesenv.search.graph import TOLERANCE
-from gamesenv.search.solutions import Solution
-from gamesenv.search.solver import Solver
+from gamesenv.search.exact.graph.graph_values import TOLERANCE
+from gamesenv.search.exact.solutions import Solution
+from gamesenv.search.exact.solver import Solver
 
 SOLVER_SECONDS = 1.0
 """For one position."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gamesenv.core.notation import Record
+from gamesenv.core.game.notation import Record
 
 
 class Chunk(NamedTuple):

@@ -5,7 +5,7 @@ from bisect import insort
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from gamesenv.core import display
+from gamesenv.core.drawing import display
 from gamesenv.core.errors import short_repr
 from gamesenv.core.game import State
 

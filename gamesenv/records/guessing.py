@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
-from gamesenv.core.notation import TAG
+from gamesenv.core.game.notation import TAG
 from gamesenv.games import catalog
 from gamesenv.records import reader
 

@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gamesenv.core import notation
-from gamesenv.core.game import Game
+from gamesenv.core.game import Game, notation
 from gamesenv.records import pgn
 from gamesenv.records.chunks import Chunk
 

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from gamesenv.core import replay
-from gamesenv.core.game import State
-from gamesenv.core.notation import SEMICOLON_COMMENT, TAG
+from gamesenv.core.game import State, replay
+from gamesenv.core.game.notation import SEMICOLON_COMMENT, TAG
 
 _RESULT_AT_END = re.compile(r"(^|\s)(\*|1/2-1/2|\d{1,2}-\d{1,2})$")
 _COMMENT = re.compile(r"\{[^{}]*+\}")

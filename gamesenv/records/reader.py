@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from gamesenv.core import notation
 from gamesenv.core.errors import GamesenvError, short_repr
-from gamesenv.core.game import Game, replay_states
+from gamesenv.core.game import Game, notation
+from gamesenv.core.game.game_and_state import replay_states
 from gamesenv.games.catalog import as_game
 from gamesenv.records import ggf, lines, sgf, starts, tables, wthor
 from gamesenv.records.chunks import Chunk

@@ -8,7 +8,7 @@ from sgfmill import sgf_grammar
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game
-from gamesenv.core.notation import MAX_BYTES, Record, normalize_text
+from gamesenv.core.game.notation import MAX_BYTES, Record, normalize_text
 from gamesenv.records import lines
 from gamesenv.records.chunks import Chunk
 

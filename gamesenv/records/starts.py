@@ -6,9 +6,8 @@ import io
 import re
 from typing import NamedTuple
 
-from gamesenv.core import notation
 from gamesenv.core.errors import GamesenvError, short_repr
-from gamesenv.core.game import Game, State
+from gamesenv.core.game import Game, State, notation
 
 _START = re.compile(r"(?:start(?:ing)?|initial)(?:.?(?:position|pos|board|state|fen))?|set.?up")
 _POSITION = re.compile(r"positions?|pos|board|state|fen")

@@ -7,9 +7,8 @@ import csv
 import re
 from dataclasses import dataclass
 
-from gamesenv.core import notation
 from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
-from gamesenv.core.game import Game
+from gamesenv.core.game import Game, notation
 from gamesenv.records import starts
 
 ADVICE = "If this is a table, name the column of the moves with --column."

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 
 from gamesenv.core.errors import GamesenvError
-from gamesenv.core.notation import Record
+from gamesenv.core.game.notation import Record
 from gamesenv.records.chunks import Chunk
 
 _HEADER = struct.Struct("<4BI2H4B")

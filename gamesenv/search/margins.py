@@ -10,30 +10,29 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from gamesenv.core import bundles
 from gamesenv.core.game import Game
-from gamesenv.core.jit import inline, kernel, routine
-from gamesenv.core.rows import RESULT, Floats, Row, Rows
-from gamesenv.core.rules import ROW
-from gamesenv.core.solving import SCORE_LIMIT
+from gamesenv.core.game.solver_support import SCORE_LIMIT
+from gamesenv.core.jit import allocating_kernel, inline, kernel, structs
+from gamesenv.core.simulator.kernel_table import ROW
+from gamesenv.core.simulator.rows import RESULT, Floats, Row, Rows
 
 _FIELDS = {"finish": types.FunctionType(types.int64(ROW, ROW, types.int64, types.int64)), "unit": types.float64}
 
 
-class Margins(bundles.Bundle):
+class Margins(structs.Struct):
     """`Scoring.finish` and the game's unit, for compiled code to call."""
 
     finish: Callable[[Row, Row, int, int], int]
     unit: float
 
 
-class _MarginsType(bundles.BundleType): ...
+class _MarginsType(structs.StructType): ...
 
 
-bundles.define(Margins, _MarginsType, list(_FIELDS))
+structs.define(Margins, _MarginsType, list(_FIELDS))
 
 
-@routine
+@allocating_kernel
 def _new_margins(finish: Any, unit: float) -> Margins:
     return Margins(finish, unit)
 
@@ -58,7 +57,7 @@ def unit_of(game: Game) -> float:
 @lru_cache(maxsize=16)
 def margins_of(game: Game) -> Margins:
     finish = game.scoring.finish if game.scoring else _no_margin
-    margins: Margins = bundles.with_pointers(_new_margins, _FIELDS, finish, unit_of(game))
+    margins: Margins = structs.with_pointers(_new_margins, _FIELDS, finish, unit_of(game))
     return margins
 
 

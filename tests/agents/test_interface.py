@@ -8,7 +8,7 @@ from gamesenv.games import kit
 from gamesenv.games.counting import Stones
 from gamesenv.games.quoridor.game import Quoridor
 from gamesenv_agents import Genetic, registry
-from gamesenv_agents.progress import Progress
+from gamesenv_agents.common.progress import Progress
 from gamesenv_agents.runs import folders
 from tests.support import random_game
 

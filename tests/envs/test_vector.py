@@ -13,7 +13,7 @@ from gymnasium.vector import AutoresetMode
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv.core import streams
+from gamesenv.core.simulator import streams
 from gamesenv.envs.contract.vector import compare_with_sync
 from gamesenv.envs.episodes import batch
 from tests.support import first_legal

@@ -18,7 +18,7 @@ IMPORTED = f"import sys; sys.path.insert(0, {str(EXAMPLE.parent)!r}); import con
 def test_the_example_keeps_the_contract_and_agrees_with_open_spiel_and_published_counts():
     code = """
 import numpy as np, pyspiel
-from gamesenv.search.solver import whole_game
+from gamesenv.search.exact.solver import whole_game
 gamesenv.check_game("ConnectFour")
 rng = np.random.default_rng(0)
 for _ in range(200):

@@ -9,7 +9,7 @@ import pytest
 import gamesenv
 import gamesenv_train
 from gamesenv import GamesenvError
-from gamesenv.core.trials import what_is_hidden
+from gamesenv.core.game.trials import what_is_hidden
 from gamesenv_agents import AlphaZero
 from tests import measuring, nim, toys
 from tests.dice import Dice

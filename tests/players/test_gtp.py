@@ -6,7 +6,7 @@ import pytest
 
 import gamesenv
 from gamesenv import GamesenvError
-from gamesenv.core import command_lines
+from gamesenv.core.system import command_lines
 from tests.support import first_legal, grhino, random_game
 
 GAME = gamesenv.load("Reversi-8x8")

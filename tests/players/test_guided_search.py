@@ -7,7 +7,7 @@ import pytest
 
 import gamesenv
 from gamesenv import GamesenvError, GuidedSearch
-from gamesenv.core import workers
+from gamesenv.core.system import workers
 from gamesenv.search.guided import editing, timed
 from gamesenv.search.guided.tree import NODES, ROOT
 from gamesenv_agents import AlphaZero

@@ -15,9 +15,9 @@ from contextlib import suppress
 import numpy as np
 
 import gamesenv
-from gamesenv.core import workers
+from gamesenv.core.system import workers
 from gamesenv.players.perfect import PerfectPlayer
-from gamesenv.search.solver import Solver
+from gamesenv.search.exact.solver import Solver
 from tests.examples import connect_four, family
 from tests.support import FEINSTEIN, random_game
 

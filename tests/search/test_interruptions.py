@@ -8,8 +8,8 @@ import pytest
 
 import gamesenv
 from gamesenv import SolverLimitError
-from gamesenv.core import deadlines, workers
-from gamesenv.search import solver
+from gamesenv.core.system import deadlines, workers
+from gamesenv.search.exact import solver
 from tests.examples import family
 from tests.support import ROOT, python
 

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any
 from gamesenv import Game, GamesenvError
 from gamesenv.arena.evaluation import COLUMNS, Evaluation
 from gamesenv.arena.grading import Grade
-from gamesenv.core import display as html
+from gamesenv.core.drawing import display as html
 from gamesenv.core.errors import short_repr
 from gamesenv.games.catalog import as_game
-from gamesenv_agents import registry, user_code
-from gamesenv_agents.settings import RunSettings
-from gamesenv_agents.user_code import Code
-from gamesenv_train import final_evaluation, settings
-from gamesenv_train.cell_progress import progress_for
+from gamesenv_agents import registry
+from gamesenv_agents.common import user_code
+from gamesenv_agents.common.run_settings import RunSettings
+from gamesenv_agents.common.user_code import Code
+from gamesenv_train.training import final_evaluation, settings
+from gamesenv_train.training.cell_progress import progress_for
 
 if TYPE_CHECKING:
     from gamesenv_agents.agent import Agent
@@ -122,17 +123,17 @@ def run_training(
         raise GamesenvError(f"Only AlphaZero's games can be spread over Ray, not those of {settings_class.command}.")
     stem = f"{game.name}-{settings_class.command}"
     if resume:
-        from gamesenv_train import resuming  # These imports bring torch, which `--help` should not wait for.
+        from gamesenv_train.training import resuming  # These imports bring torch, which `--help` should not wait for.
 
         folder = Path(out) if out else resuming.latest_folder(stem)
         run_settings, new_length = resuming.stored_settings(folder, game, settings_class, given)
     else:
         run_settings = settings_class.for_new_run(given)
 
-    from gamesenv_agents import process_state
-    from gamesenv_agents.devices import usable_device
-    from gamesenv_train import metrics
-    from gamesenv_train.training import Training
+    from gamesenv_agents.common import process_state
+    from gamesenv_agents.common.devices import usable_device
+    from gamesenv_train.training import metrics
+    from gamesenv_train.training.training_run import Training
 
     with ExitStack() as stack:
         stack.enter_context(process_state.for_training(usable_device(getattr(run_settings, "device", "cpu"))))
@@ -140,13 +141,13 @@ def run_training(
         if ray is None:
             training = Training(game, run_settings, command, code)
         else:
-            from gamesenv_train import cluster
+            from gamesenv_train.cluster import ray_actors
 
-            cpus = stack.enter_context(cluster.connect(ray))
+            cpus = stack.enter_context(ray_actors.connect(ray))
             if "actors" not in given:
                 run_settings = run_settings.model_copy(update={"actors": min(max(cpus, 1), _MOST_RAY_ACTORS)})
             training = Training(game, run_settings, command, code)
-            cluster.use_ray_actors(training.agent)
+            ray_actors.use_ray_actors(training.agent)
         if resume:
             training.resume(folder, new_length, stack.enter_context(display(folder)))
         else:

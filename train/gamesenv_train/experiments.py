@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gamesenv import Game, GamesenvError
-from gamesenv.core import display
+from gamesenv.core.drawing import display
 from gamesenv.core.errors import checked_int, short_repr, unknown_name
 from gamesenv.core.seeding import MAX_SEED
 from gamesenv.games.catalog import as_game
-from gamesenv_agents import registry, user_code
-from gamesenv_agents.user_code import Code
-from gamesenv_train import settings
+from gamesenv_agents import registry
+from gamesenv_agents.common import user_code
+from gamesenv_agents.common.user_code import Code
 from gamesenv_train.api import PathLike, fresh_folder
-from gamesenv_train.cell_progress import Show, progress_for
+from gamesenv_train.training import settings
+from gamesenv_train.training.cell_progress import Show, progress_for
 
 ELO_GAMES = 20
 _MOST_ELO_GAMES = 2000
@@ -107,7 +108,10 @@ def sweep(
     Raises:
         GamesenvError: If a run fails, once the others have ended.
     """
-    from gamesenv_train import launching, sweeps  # They bring torch.
+    from gamesenv_train.sweeps import (
+        launching,  # They bring torch.
+        planning,
+    )
 
     settings_class = registry.settings_class(agent)
     game = as_game(game)
@@ -123,7 +127,7 @@ def sweep(
         given = settings.merged(shared, {"label": label, **arm}, settings_class.unit)
         own, code = settings.from_python(settings_class, given)
         launcher = launching.CallLauncher(settings_class, game, code, call)
-        by_folder[sweeps.folder_name(str(label))] = sweeps.Arm(own, code, launcher)
+        by_folder[planning.folder_name(str(label))] = planning.Arm(own, code, launcher)
     if len({name.casefold() for name in by_folder}) < len(arms):
         raise GamesenvError("Two arms' labels differ only by case, so on some systems they would share a folder.")
     labels = [arm.values.get("label") for arm in by_folder.values() if arm.code]
@@ -133,14 +137,14 @@ def sweep(
             "Give each arm a label of its own."
         )
     first_seed = settings_class.checked({"seed": next(iter(by_folder.values())).values.get("seed", 0)}).seed
-    all_seeds = range(first_seed, first_seed + checked_int("seeds", seeds, 1, sweeps.MAX_RUNS))
+    all_seeds = range(first_seed, first_seed + checked_int("seeds", seeds, 1, planning.MAX_RUNS))
     jobs = None if jobs is None else checked_int("jobs", jobs, 1, 1024)
     folder = Path(out) if out else fresh_folder(f"{game.name}-{settings_class.command}-sweep")
-    planned = sweeps.plan(settings_class, game, by_folder, all_seeds, folder, resume)
+    planned = planning.plan(settings_class, game, by_folder, all_seeds, folder, resume)
 
     way_on = f"The same call with out={str(folder)!r} and resume=True finishes what is missing."
     with progress_for(progress, way_on) as show:
-        sweeps.run(planned, jobs, ray, show)
+        planning.run(planned, jobs, ray, show)
     if failed := [job for job in planned if job.error]:
         raise GamesenvError(
             f"{len(failed)} of {len(planned)} runs failed. That in {failed[0].folder}: {failed[0].error}"
@@ -177,7 +181,7 @@ def report(
             has its label. Use this where names do not tell the objects apart, as with two lambdas.
         seed: The same seed gives the same games.
     """
-    from gamesenv_train import reports  # It brings torch and Matplotlib.
+    from gamesenv_train.reports import assembly  # It brings torch and Matplotlib.
     from gamesenv_train.reports.players import OwnCode
 
     checked_int("The seed", seed, 0, MAX_SEED)
@@ -185,7 +189,7 @@ def report(
     if x not in (None, "seconds", "steps"):
         raise unknown_name("x", x, ["seconds", "steps"])
     if out:
-        reports.check_free(Path(out), overwrite)
+        assembly.check_free(Path(out), overwrite)
     listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if arms is not None:
         _check_arms(arms)
@@ -194,6 +198,6 @@ def report(
         by_label={arm.get("label", label): user_code.with_names(arm)[1] for label, arm in (arms or {}).items()},
     )
     with user_code.offering(code.values() if isinstance(code, Mapping) else code):
-        contents = reports.make([Path(path) for path in listed], seed, x, games if elo else None, own_code)
-    page = reports.write(contents.files, Path(out) if out else fresh_folder("report"), overwrite)
+        contents = assembly.make([Path(path) for path in listed], seed, x, games if elo else None, own_code)
+    page = assembly.write(contents.files, Path(out) if out else fresh_folder("report"), overwrite)
     return Report(page, contents.rows, contents.verdict)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.rows import Flags, Floats, Ints, Mask, Rows
+from gamesenv.core.simulator.rows import Flags, Floats, Ints, Mask, Rows
 from gamesenv.players.baselines import AlphaBetaPlayer
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search

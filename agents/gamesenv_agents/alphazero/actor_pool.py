@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from torch.nn import Module
 
-from gamesenv.core import workers
-from gamesenv.core.rows import Rows
+from gamesenv.core.simulator.rows import Rows
+from gamesenv.core.system import workers
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor import Actor, SelfPlayResult

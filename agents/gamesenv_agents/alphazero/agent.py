@@ -16,21 +16,21 @@ from numpy.typing import NDArray
 
 import gamesenv
 from gamesenv import Game, GamesenvError, Player, State
-from gamesenv.core import workers
 from gamesenv.core.errors import short_repr
-from gamesenv.core.rows import Floats, Ints, Rows
+from gamesenv.core.game.trials import require_fair_search
 from gamesenv.core.seeding import Seed
-from gamesenv.core.trials import require_fair_search
+from gamesenv.core.simulator.rows import Floats, Ints, Rows
+from gamesenv.core.system import workers
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.networks import layouts
 from gamesenv.players.analysis import Analysis
 from gamesenv.players.guided import GuidedPlayer
 from gamesenv.search.guided.roots import SearchResult
-from gamesenv.search.guided.rules import SelectionRule
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.tree import SearchSettings
-from gamesenv_agents import origins, pretrained, user_code
+from gamesenv.search.guided.user_selection import SelectionRule
+from gamesenv_agents import pretrained
 from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero import storage
 from gamesenv_agents.alphazero.actor import sample_actions
@@ -44,14 +44,15 @@ from gamesenv_agents.alphazero.network import make_network
 from gamesenv_agents.alphazero.settings import OUR_NETWORKS, AlphaZeroRunSettings, AlphaZeroSettings
 from gamesenv_agents.alphazero.targets import TargetFunctions, Targets
 from gamesenv_agents.alphazero.trainer import Trainer
-from gamesenv_agents.devices import usable_device
-from gamesenv_agents.process_state import one_torch_thread, own_torch_generators, seed_torch
-from gamesenv_agents.progress import Callback, Progress
+from gamesenv_agents.common import origins, user_code
+from gamesenv_agents.common.devices import usable_device
+from gamesenv_agents.common.process_state import one_torch_thread, own_torch_generators, seed_torch
+from gamesenv_agents.common.progress import Callback, Progress
+from gamesenv_agents.common.user_code import NetworkClass
+from gamesenv_agents.common.wrappers import our_game, wrappers_that_matter
 from gamesenv_agents.runs import checkpoints, folders
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 from gamesenv_agents.runs.tensor_files import Tensors
-from gamesenv_agents.user_code import NetworkClass
-from gamesenv_agents.wrappers import our_game, wrappers_that_matter
 
 SIMULATIONS = 64
 _MOST_ACTORS = 64

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from gamesenv import Game
-from gamesenv_agents.process_state import own_torch_generators, seed_torch
+from gamesenv_agents.common.process_state import own_torch_generators, seed_torch
 
 _POSITIONS = 2
 _OUTPUTS = 6

@@ -6,9 +6,9 @@ Each rule that holds for a game changes some settings. A later rule wins over an
 from typing import Any
 
 from gamesenv import Game
-from gamesenv.core.openings import typical_length
+from gamesenv.core.game.openings import typical_length
 from gamesenv.networks.boards import cell_count
-from gamesenv_agents import sizes
+from gamesenv_agents.common import sizes
 
 _MANY_ACTIONS = 80
 

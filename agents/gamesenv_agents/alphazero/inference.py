@@ -7,7 +7,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from gamesenv import Game, GamesenvError
-from gamesenv.core.rows import Mask, Observation
+from gamesenv.core.simulator.rows import Mask, Observation
 from gamesenv.networks.forward import CompiledNetwork, evaluate_batch
 from gamesenv.networks.layers import Matrix, aligned_zeros, make_layer, make_run_layer, padded
 from gamesenv.networks.patterns import NO_PATTERNS, VECTOR_LENGTH

@@ -12,8 +12,8 @@ from torch import nn
 
 from gamesenv import GamesenvError
 from gamesenv.core.errors import short_repr
-from gamesenv.core.rows import Mask, Observation
-from gamesenv.core.simulator import Simulator
+from gamesenv.core.simulator.interface import Simulator
+from gamesenv.core.simulator.rows import Mask, Observation
 from gamesenv_agents.alphazero import losses
 from gamesenv_agents.alphazero.centring import Centring
 from gamesenv_agents.alphazero.losses import Batch, Loss, Outputs
@@ -21,9 +21,9 @@ from gamesenv_agents.alphazero.network import Network, main_weight, run_network
 from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.alphazero.targets import Targets
-from gamesenv_agents.augmentation import SymmetryAugmenter
-from gamesenv_agents.process_state import own_torch_generators, seed_torch
-from gamesenv_agents.progress import finite_loss
+from gamesenv_agents.common.augmentation import SymmetryAugmenter
+from gamesenv_agents.common.process_state import own_torch_generators, seed_torch
+from gamesenv_agents.common.progress import finite_loss
 from gamesenv_agents.runs import checkpoints
 
 _WARM_UP_UPDATES = 50

@@ -12,13 +12,13 @@ from torch import nn
 
 from gamesenv import GamesenvError
 from gamesenv.core.errors import short_repr
-from gamesenv.core.rows import Mask, Observation
-from gamesenv.core.simulator import Simulator
+from gamesenv.core.simulator.interface import Simulator
+from gamesenv.core.simulator.rows import Mask, Observation
 from gamesenv.networks import layouts
 from gamesenv_agents.alphazero.losses import Outputs
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
-from gamesenv_agents.pattern_tables import PatternTables
-from gamesenv_agents.user_code import NetworkClass, name_of
+from gamesenv_agents.common.pattern_tables import PatternTables
+from gamesenv_agents.common.user_code import NetworkClass, name_of
 
 _HEAD_CHANNELS = 8
 _HEAD_WIDTH = 128

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from gamesenv.arena.matches import Boards, run_games
-from gamesenv.core.rows import Ints, Rows
-from gamesenv.core.simulator import Simulator
-from gamesenv.core.verdicts import leads
+from gamesenv.core.game.verdicts import leads
+from gamesenv.core.simulator.interface import Simulator
+from gamesenv.core.simulator.rows import Ints, Rows
 from gamesenv.search.guided.search import Evaluator, Search
 
 MARGIN = 0.0

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from pydantic_core import PydanticCustomError
 
 from gamesenv.players.guided import MAX_SIMULATIONS
-from gamesenv_agents.settings import Settings, TorchRunSettings
+from gamesenv_agents.common.run_settings import Settings, TorchRunSettings
 
 OUR_NETWORKS = ("mlp", "convolutions", "patterns")
 ARCHITECTURE = ("network", "action_features", "margins", "quarters", "width", "blocks")

@@ -11,10 +11,11 @@ from typing import Any
 import torch
 
 from gamesenv import Game, GamesenvError
-from gamesenv_agents import origins, pretrained, user_code
+from gamesenv_agents import pretrained
 from gamesenv_agents.alphazero.behaviour import behaviour_of, is_same_behaviour
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import ARCHITECTURE, OUR_NETWORKS, AlphaZeroSettings
+from gamesenv_agents.common import origins, user_code
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from gamesenv import Game, GamesenvError, State
 from gamesenv.core.errors import short_repr
-from gamesenv.core.openings import random_action
-from gamesenv.core.rows import Ints
-from gamesenv_agents.augmentation import usable_symmetries
+from gamesenv.core.game.openings import random_action
+from gamesenv.core.simulator.rows import Ints
+from gamesenv_agents.common.augmentation import usable_symmetries
 
 TargetFunctions = Mapping[str, Callable[[State, int], Any]]
 """By name: from a finished state and a seat to a number or an array."""

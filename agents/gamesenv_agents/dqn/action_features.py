@@ -10,10 +10,10 @@ from stable_baselines3.dqn.policies import QNetwork
 from torch import nn
 
 from gamesenv import Game
-from gamesenv.core.compiling.signals import uninterrupted
-from gamesenv.core.features import SCRATCH_WORDS, FeatureKernels
-from gamesenv.core.jit import routine
-from gamesenv.core.rows import Ints, Mask, Observation
+from gamesenv.core.game.features import SCRATCH_WORDS, FeatureKernels
+from gamesenv.core.jit import allocating_kernel
+from gamesenv.core.simulator.rows import Ints, Mask, Observation
+from gamesenv.core.system.signals import uninterrupted
 
 ILLEGAL = -1e30
 """The Q-value of an illegal action. Finite, because minus infinity times a finished game's zero is NaN."""
@@ -21,7 +21,7 @@ Features = tuple[torch.Tensor, torch.Tensor]
 """Those of the positions, and those of their actions."""
 
 
-@routine
+@allocating_kernel
 def _network_inputs(features: FeatureKernels, observations: Observation, wanted: Mask) -> tuple[Observation, Ints]:
     """An input for each wanted action, and the index of each action's input, or -1.
 

@@ -14,8 +14,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from gamesenv import GamesenvError
 from gamesenv.envs.base import BaseGameEnv
+from gamesenv_agents.common.vec_env import SB3VecEnv, no_opponent, self_play_env
 from gamesenv_agents.dqn.self_play import ROLLOUT, Step, explore
-from gamesenv_agents.vec import SB3VecEnv, no_opponent, self_play_env
 
 
 class _Mark(NamedTuple):

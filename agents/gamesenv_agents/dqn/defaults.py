@@ -3,9 +3,9 @@
 from typing import Any
 
 from gamesenv import Game
-from gamesenv.core.openings import typical_length
-from gamesenv.core.trials import returns_sum_to_zero, what_is_hidden
-from gamesenv_agents import sizes
+from gamesenv.core.game.openings import typical_length
+from gamesenv.core.game.trials import returns_sum_to_zero, what_is_hidden
+from gamesenv_agents.common import sizes
 
 
 def suits_self_play(game: Game) -> bool:

@@ -14,19 +14,19 @@ from stable_baselines3.common.logger import Logger
 
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.arena.matches import NOBODY, Boards, run_games
-from gamesenv.core.rows import Ints, Mask, Rows
+from gamesenv.core.simulator.rows import Ints, Mask, Rows
 from gamesenv_agents.agent import Agent
+from gamesenv_agents.common.progress import Progress
+from gamesenv_agents.common.vec_env import make_vec_env
 from gamesenv_agents.dqn import description
 from gamesenv_agents.dqn.model import MaskedDQN
 from gamesenv_agents.dqn.player import DQNPlayer
 from gamesenv_agents.dqn.settings import DQNRunSettings
 from gamesenv_agents.dqn.training import filled_in, model_keywords
-from gamesenv_agents.progress import Progress
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.checkpoints import Checkpoint
 from gamesenv_agents.runs.config import RunConfig
 from gamesenv_agents.runs.tensor_files import Tensors
-from gamesenv_agents.vec import make_vec_env
 
 _SEATS = range(2)
 

@@ -9,9 +9,9 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, unwrap_vec_n
 from gamesenv import GamesenvError
 from gamesenv.envs.base import observation_space
 from gamesenv.players.models import wrappers_that_change_observations
+from gamesenv_agents.common.vec_env import game_of, self_play_env
 from gamesenv_agents.dqn.description import GAME_KEYWORDS, StoredNormalizer
 from gamesenv_agents.dqn.training import own_game
-from gamesenv_agents.vec import game_of, self_play_env
 
 
 def check_env(model: DQN, env: VecEnv, augment: bool) -> None:

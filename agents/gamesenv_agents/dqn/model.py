@@ -27,10 +27,14 @@ from torch.nn import functional
 from gamesenv import Game, GamesenvError, Player, State
 from gamesenv.games.catalog import as_game
 from gamesenv.players.models import ModelPlayer, wrappers_that_change_observations
-from gamesenv_agents import origins
 from gamesenv_agents.agent import check_opponent
-from gamesenv_agents.augmentation import SymmetryAugmenter
-from gamesenv_agents.devices import usable_device
+from gamesenv_agents.common import origins
+from gamesenv_agents.common.augmentation import SymmetryAugmenter
+from gamesenv_agents.common.devices import usable_device
+from gamesenv_agents.common.process_state import seed_torch
+from gamesenv_agents.common.progress import Progress, finite_loss
+from gamesenv_agents.common.snapshot_pool import SnapshotPool
+from gamesenv_agents.common.vec_env import batched, game_of, self_play_env
 from gamesenv_agents.dqn import description, fitting, replay
 from gamesenv_agents.dqn.defaults import suits_self_play
 from gamesenv_agents.dqn.policy import MaskedDQNPolicy, MaskedQNetwork
@@ -47,11 +51,7 @@ from gamesenv_agents.dqn.training import (
     own_game,
     sb3_keywords,
 )
-from gamesenv_agents.pool import SnapshotPool
-from gamesenv_agents.process_state import seed_torch
-from gamesenv_agents.progress import Progress, finite_loss
 from gamesenv_agents.runs.config import GameReference
-from gamesenv_agents.vec import batched, game_of, self_play_env
 
 _DEFAULTS = DQNRunSettings.checked({})
 """They suit short games with one reward at the end."""

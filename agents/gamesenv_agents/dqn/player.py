@@ -7,7 +7,7 @@ import torch
 from stable_baselines3 import DQN
 
 from gamesenv import Game, State
-from gamesenv.core.rows import Ints, Rows
+from gamesenv.core.simulator.rows import Ints, Rows
 from gamesenv.players.base import Opinion, RowPlayer
 from gamesenv.players.models import ModelPlayer
 

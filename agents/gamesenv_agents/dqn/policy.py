@@ -10,13 +10,13 @@ from torch import nn
 from torch.nn import functional
 
 from gamesenv import Game
-from gamesenv.core.features import NO_FEATURES
+from gamesenv.core.game.features import NO_FEATURES
 from gamesenv.networks.layouts import lay_out
 from gamesenv.networks.patterns import VECTOR_LENGTH
+from gamesenv_agents.common.pattern_tables import PatternTables
+from gamesenv_agents.common.progress import DivergedError
 from gamesenv_agents.dqn.action_features import ILLEGAL, ActionFeatureQNetwork, Features
 from gamesenv_agents.dqn.features import BoardFeatures
-from gamesenv_agents.pattern_tables import PatternTables
-from gamesenv_agents.progress import DivergedError
 
 _PATTERN_GAIN = 0.25
 """Many logits speak for an action, and its value is at most 1."""

@@ -14,19 +14,19 @@ from stable_baselines3.common.vec_env import VecEnv, unwrap_vec_normalize
 
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.envs.episodes.batch import Batch
-from gamesenv_agents import origins
 from gamesenv_agents.agent import Agent, refuse_effort
+from gamesenv_agents.common import origins
+from gamesenv_agents.common.snapshot_pool import SnapshotPool
+from gamesenv_agents.common.vec_env import SB3VecEnv, game_of, self_play_env
 from gamesenv_agents.dqn import description, fitting, replay
 from gamesenv_agents.dqn.collecting import CollectingDQN
 from gamesenv_agents.dqn.description import StoredNormalizer
 from gamesenv_agents.dqn.player import DQNPlayer
 from gamesenv_agents.dqn.self_play import Step
-from gamesenv_agents.pool import SnapshotPool
 from gamesenv_agents.runs import archives, checkpoints, folders
 from gamesenv_agents.runs.checkpoints import Checkpoint
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 from gamesenv_agents.runs.tensor_files import Tensors
-from gamesenv_agents.vec import SB3VecEnv, game_of, self_play_env
 
 _BEST_MODEL = "best_model"
 """The name under which SB3's `EvalCallback` saves."""

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from gamesenv.core.rows import Floats, Ints, Mask
-from gamesenv_agents.augmentation import SymmetryAugmenter
+from gamesenv.core.simulator.rows import Floats, Ints, Mask
+from gamesenv_agents.common.augmentation import SymmetryAugmenter
 
 Examples = tuple[dict[str, torch.Tensor], torch.Tensor, torch.Tensor]
 """Observations, actions, and the values that those should have."""

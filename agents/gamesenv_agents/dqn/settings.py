@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from gamesenv import Game, GamesenvError
-from gamesenv.core.openings import typical_length
+from gamesenv.core.game.openings import typical_length
 from gamesenv.players.specs import is_baseline
+from gamesenv_agents.common.run_settings import TorchRunSettings
 from gamesenv_agents.dqn.defaults import default_network, default_opponent, for_self_play, suits_self_play
-from gamesenv_agents.settings import TorchRunSettings
 
 _Width = Annotated[int, Field(ge=1, le=4096)]
 

@@ -13,14 +13,14 @@ from gamesenv import Game, GamesenvError
 from gamesenv.envs.base import observation_space
 from gamesenv.networks.layouts import lay_out
 from gamesenv.players.models import wrappers_that_change_observations
-from gamesenv_agents import origins
-from gamesenv_agents.augmentation import SymmetryAugmenter
+from gamesenv_agents.common import origins
+from gamesenv_agents.common.augmentation import SymmetryAugmenter
+from gamesenv_agents.common.progress import Progress
+from gamesenv_agents.common.vec_env import game_of
+from gamesenv_agents.common.wrappers import our_game
 from gamesenv_agents.dqn import description
 from gamesenv_agents.dqn.defaults import default_network
 from gamesenv_agents.dqn.settings import DQNRunSettings
-from gamesenv_agents.progress import Progress
-from gamesenv_agents.vec import game_of
-from gamesenv_agents.wrappers import our_game
 
 _SAME_NAME_IN_SB3 = {
     "batch_size",

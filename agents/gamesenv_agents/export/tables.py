@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from gamesenv.networks.patterns import PHASES
-from gamesenv_agents.pattern_tables import PatternTables
+from gamesenv_agents.common.pattern_tables import PatternTables
 
 
 class PlainTables(nn.Module):

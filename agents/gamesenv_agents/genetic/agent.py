@@ -9,15 +9,18 @@ from numpy.typing import NDArray
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr, unknown_name
-from gamesenv.core.rows import Ints, Rows
 from gamesenv.core.seeding import Seed
+from gamesenv.core.simulator.rows import Ints, Rows
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.envs.external.one_seat import OneSeat
 from gamesenv.envs.single import GameEnv
 from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.players.base import RowPlayer
-from gamesenv_agents import origins
 from gamesenv_agents.agent import Agent, check_opponent
+from gamesenv_agents.common import origins
+from gamesenv_agents.common.progress import Callback, Progress
+from gamesenv_agents.common.run_settings import DEFAULT_MINUTES
+from gamesenv_agents.common.wrappers import our_game, wrappers_that_matter
 from gamesenv_agents.genetic import operators, storage
 from gamesenv_agents.genetic.chart import champion_chart
 from gamesenv_agents.genetic.defaults import default_genome, default_opponent, default_settings
@@ -27,12 +30,9 @@ from gamesenv_agents.genetic.genomes import Genome, choose_genome
 from gamesenv_agents.genetic.history import History, Population
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.genetic.settings import GENERATIONS, GeneticRunSettings, GeneticSettings
-from gamesenv_agents.progress import Callback, Progress
 from gamesenv_agents.runs import checkpoints, folders
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 from gamesenv_agents.runs.tensor_files import Tensors
-from gamesenv_agents.settings import DEFAULT_MINUTES
-from gamesenv_agents.wrappers import our_game, wrappers_that_matter
 
 if TYPE_CHECKING:
     from stable_baselines3.common.logger import Logger

@@ -3,9 +3,9 @@
 from typing import Any
 
 from gamesenv import Game
-from gamesenv.core.openings import typical_length
-from gamesenv.core.trials import what_is_hidden
-from gamesenv_agents import sizes
+from gamesenv.core.game.openings import typical_length
+from gamesenv.core.game.trials import what_is_hidden
+from gamesenv_agents.common import sizes
 from gamesenv_agents.genetic.fitness import SELF
 from gamesenv_agents.genetic.genomes import Genome, counts_up, fills_cells
 

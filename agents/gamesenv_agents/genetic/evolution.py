@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesenv import GamesenvError
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv_agents.genetic.fitness import Candidates, Fitness
 from gamesenv_agents.genetic.genomes import Genome
 from gamesenv_agents.genetic.history import History, Population

@@ -7,15 +7,15 @@ import numpy as np
 import gamesenv
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.arena.matches import Boards, run_games
-from gamesenv.core import workers
-from gamesenv.core.batch import play_openings
-from gamesenv.core.bits import int64, next_random, random_below
 from gamesenv.core.errors import short_repr
-from gamesenv.core.features import FeatureKernels
-from gamesenv.core.jit import kernel, routine
-from gamesenv.core.move_log import MoveLog, append_ply
-from gamesenv.core.rows import MOVER, RESULT, Flags, Floats, Ints, Row, Rows
-from gamesenv.core.rules import Rules
+from gamesenv.core.game.features import FeatureKernels
+from gamesenv.core.jit import allocating_kernel, kernel
+from gamesenv.core.jit.bits import int64, next_random, random_below
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.move_log import MoveLog, append_ply
+from gamesenv.core.simulator.row_loops import play_openings
+from gamesenv.core.simulator.rows import MOVER, RESULT, Flags, Floats, Ints, Row, Rows
+from gamesenv.core.system import workers
 from gamesenv.players.adapters import Mixture
 from gamesenv.players.baselines import RandomPlayer, SearchPlayer
 from gamesenv_agents.genetic.genomes import Genome
@@ -51,7 +51,7 @@ class Candidates(NamedTuple):
     hall_noise: float
 
 
-@routine
+@allocating_kernel
 def _play_on(
     rules: Rules,
     individuals: tuple[Layout, FeatureKernels, Genes, int, int, int],

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from gamesenv import Game, GamesenvError, State
-from gamesenv.core.features import NO_FEATURES, FeatureKernels, FeatureReader
-from gamesenv.core.openings import random_action
-from gamesenv.core.rows import Floats, Ints, Mask, Observation
+from gamesenv.core.game.features import NO_FEATURES, FeatureKernels, FeatureReader
+from gamesenv.core.game.openings import random_action
+from gamesenv.core.simulator.rows import Floats, Ints, Mask, Observation
 from gamesenv.networks.boards import find_board
 from gamesenv.networks.patterns import NO_PATTERNS
+from gamesenv_agents.common.run_settings import Settings
 from gamesenv_agents.genetic import patterns, policy
 from gamesenv_agents.genetic.policy import Genes
 from gamesenv_agents.genetic.windows import StoredBoard, build_windows
-from gamesenv_agents.settings import Settings
 
 Kind = Literal["values", "actions", "patterns", "network", "features", "windows"]
 _SCORING = {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gamesenv import GamesenvError
 from gamesenv.core.errors import short_repr
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv_agents.genetic.genomes import Genome
 from gamesenv_agents.genetic.policy import Genes
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv_agents.genetic.genomes import Genome
 from gamesenv_agents.genetic.policy import Genes
 

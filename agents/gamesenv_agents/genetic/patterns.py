@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gamesenv.core.symmetries import square_symmetries
+from gamesenv.core.game.symmetries import square_symmetries
 from gamesenv.networks.patterns import PHASE, PHASES, PIECES, Pattern, PatternLayout, Reading, make_layout
 
 Cell = tuple[int, int]

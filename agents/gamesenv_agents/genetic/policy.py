@@ -5,11 +5,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.bits import int64
-from gamesenv.core.bundles import fields_of
-from gamesenv.core.features import SCRATCH_WORDS, FeatureKernels
-from gamesenv.core.jit import inline, kernel, routine
-from gamesenv.core.rows import Ints, Mask, Observation, Row
+from gamesenv.core.game.features import SCRATCH_WORDS, FeatureKernels
+from gamesenv.core.jit import allocating_kernel, inline, kernel
+from gamesenv.core.jit.bits import int64
+from gamesenv.core.jit.structs import fields_of
+from gamesenv.core.simulator.rows import Ints, Mask, Observation, Row
 from gamesenv.networks import patterns
 from gamesenv.networks.patterns import PatternLayout, find_entries, sum_logits, target_of
 
@@ -127,7 +127,7 @@ def choose(
     return _best_scored(layout, genes, observation, legal, scratch)
 
 
-@routine
+@allocating_kernel
 def new_scratch(layout: Layout, features: FeatureKernels) -> Scratch:
     return Scratch(
         np.empty(max(HIDDEN, features.position_size), np.float32),
@@ -139,7 +139,7 @@ def new_scratch(layout: Layout, features: FeatureKernels) -> Scratch:
     )
 
 
-@routine
+@allocating_kernel
 def choose_all(layout: Layout, features: FeatureKernels, genes: Genes, observations: Observation, masks: Mask) -> Ints:
     """One individual's action for each flat observation; 0 where none is legal."""
     chosen = np.zeros(len(masks), np.int64)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.rows import Floats, Ints
-from gamesenv.core.verdicts import verdicts
+from gamesenv.core.game.verdicts import verdicts
+from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv_agents.genetic.fitness import OPPONENT, Matchups
 from gamesenv_agents.genetic.settings import GeneticSettings
 

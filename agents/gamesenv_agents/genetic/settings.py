@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from gamesenv import GamesenvError
+from gamesenv_agents.common.run_settings import RunSettings, Settings
 from gamesenv_agents.genetic.genomes import Genome, Kind
-from gamesenv_agents.settings import RunSettings, Settings
 
 GENERATIONS = 200
 MAX_GENES = 50_000_000

@@ -8,7 +8,7 @@ import numpy as np
 
 from gamesenv import Game, GamesenvError
 from gamesenv.players.specs import is_baseline, starts_a_program
-from gamesenv_agents import origins
+from gamesenv_agents.common import origins
 from gamesenv_agents.genetic.genomes import Genome, GenomeSpec
 from gamesenv_agents.runs import checkpoints, folders
 from gamesenv_agents.runs.config import RunConfig, damaged

@@ -14,10 +14,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from gamesenv.core.rows import Ints
+from gamesenv.core.simulator.rows import Ints
 from gamesenv.networks.boards import MOST_CELLS, MOST_STATES, Board
 from gamesenv.networks.patterns import PHASE, PHASES, Pattern, PatternLayout, make_layout
-from gamesenv_agents.settings import Settings
+from gamesenv_agents.common.run_settings import Settings
 
 _Cell = Annotated[int, Field(ge=0, lt=MOST_CELLS)]
 _LINE_LENGTHS = (4, 5)

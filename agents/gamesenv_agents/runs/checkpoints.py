@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from gamesenv import GamesenvError
-from gamesenv.core.files import remove_temporaries, remove_unless_in_use
+from gamesenv.core.system.files import remove_temporaries, remove_unless_in_use
 from gamesenv_agents.runs import tensor_files
 
 FORMAT = 3

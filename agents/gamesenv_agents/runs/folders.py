@@ -17,9 +17,9 @@ import torch
 
 import gamesenv
 from gamesenv import Game, GamesenvError
-from gamesenv.core import files
-from gamesenv.core.file_locks import holding
-from gamesenv.core.files import temporary_path, write_atomically
+from gamesenv.core.system import files
+from gamesenv.core.system.file_locks import holding
+from gamesenv.core.system.files import temporary_path, write_atomically
 from gamesenv.networks import layouts
 from gamesenv_agents.runs import archives, checkpoints, history, tensor_files
 from gamesenv_agents.runs.config import CONFIG, GameReference, RunConfig, damaged, holds_a_run, read_config

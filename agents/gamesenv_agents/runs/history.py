@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gamesenv.core.files import remove, remove_temporaries
+from gamesenv.core.system.files import remove, remove_temporaries
 from gamesenv_agents.runs import tensor_files
 from gamesenv_agents.runs.tensor_files import Tensors
 

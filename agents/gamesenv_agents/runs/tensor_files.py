@@ -10,7 +10,7 @@ import safetensors
 import safetensors.torch
 import torch
 
-from gamesenv.core.files import write_atomically
+from gamesenv.core.system.files import write_atomically
 
 Tensors = Mapping[str, torch.Tensor]
 

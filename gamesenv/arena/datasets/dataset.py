@@ -15,12 +15,12 @@ from gamesenv.arena.datasets.labels import Labeller, Labels, Part, Repeats
 from gamesenv.arena.datasets.sources import GAMES_A_BATCH, Trajectory, played_games, recorded_games
 from gamesenv.arena.matches import MAX_GAMES
 from gamesenv.core.errors import GamesenvError, checked_int, unknown_name
-from gamesenv.core.file_locks import claimed
-from gamesenv.core.files import write_atomically
 from gamesenv.core.game import Game
-from gamesenv.core.openings import MAX_PLIES
+from gamesenv.core.game.openings import MAX_PLIES
+from gamesenv.core.game.trials import require_fair_search
 from gamesenv.core.seeding import Seed, make_rng
-from gamesenv.core.trials import require_fair_search
+from gamesenv.core.system.file_locks import claimed
+from gamesenv.core.system.files import write_atomically
 from gamesenv.games.catalog import as_game
 from gamesenv.players.specs import open_players
 from gamesenv.records import reader

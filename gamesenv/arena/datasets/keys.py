@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.game import Game
-from gamesenv.core.hashing import xxh64
-from gamesenv.core.jit import routine
-from gamesenv.core.rows import Ints, Row, Rows
+from gamesenv.core.jit import allocating_kernel
+from gamesenv.core.jit.hashing import xxh64
+from gamesenv.core.simulator.rows import Ints, Row, Rows
 
 
-@routine
+@allocating_kernel
 def _lower_keys(numbers: NDArray[np.float32], order: Ints, keys: Row) -> None:
     """Hash each row of `numbers` in the given order, and keep the hash where it is below the row's key."""
     words = np.zeros((len(order) + 1) // 2, np.uint64)

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from gamesenv.arena.datasets.keys import position_keys
 from gamesenv.arena.datasets.sources import Trajectory, search_policies
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Ints, Row, Rows
+from gamesenv.core.simulator.rows import Ints, Row, Rows
 from gamesenv.players.base import Player
-from gamesenv.search.graph import TOLERANCE
-from gamesenv.search.solver import GIGABYTES, SECONDS, is_quick, is_small, shared_solver
+from gamesenv.search.exact.graph.graph_values import TOLERANCE
+from gamesenv.search.exact.solver import GIGABYTES, SECONDS, is_quick, is_small, shared_solver
 
 Labels = Literal["outcome", "search", "solver"]
 Repeats = Literal["keep", "drop", "drop-symmetric"]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from gamesenv.arena.matches import Boards, numbered, run_games
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.openings import random_opening
-from gamesenv.core.rows import Ints
+from gamesenv.core.game.openings import random_opening
+from gamesenv.core.simulator.rows import Ints
 from gamesenv.players.base import Player
 from gamesenv.records.entries import Entry
 

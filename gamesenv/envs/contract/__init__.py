@@ -12,10 +12,10 @@ Check = Callable[[Game], None]
 
 def all_checks(compiled: bool = True) -> list[Check]:
     """The rules' first: the others would crash on rules that write out of bounds."""
-    from gamesenv.envs.contract import python_rules, rules, single, vector
+    from gamesenv.envs.contract import kernel_checks, python_checks, single, vector
 
-    own = rules.KERNEL_CHECKS if compiled else python_rules.CHECKS
-    return [*own, *rules.CHECKS, *single.CHECKS, *vector.CHECKS]
+    own = kernel_checks.KERNEL_CHECKS if compiled else python_checks.CHECKS
+    return [*own, *kernel_checks.CHECKS, *single.CHECKS, *vector.CHECKS]
 
 
 def check_game(game: Game | str) -> None:

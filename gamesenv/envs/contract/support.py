@@ -9,7 +9,7 @@ import pettingzoo
 from gymnasium.utils.env_checker import data_equivalence
 
 from gamesenv.core.game import Game, State
-from gamesenv.core.openings import random_action
+from gamesenv.core.game.openings import random_action
 
 LONGEST_GAME = 10_000
 

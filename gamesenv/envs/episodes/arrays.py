@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.move_log import MoveLog
-from gamesenv.core.rows import Flags, Floats, Ints, Mask, Observation, Rows
+from gamesenv.core.simulator.move_log import MoveLog
+from gamesenv.core.simulator.rows import Flags, Floats, Ints, Mask, Observation, Rows
 
 StatusTable: TypeAlias = NDArray[np.int32]
 

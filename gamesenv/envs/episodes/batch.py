@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from gamesenv.core import streams, workers
-from gamesenv.core.compiling.signals import uninterrupted
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.jit import EntryPoint
-from gamesenv.core.move_log import first_length, logged_moves, widened
-from gamesenv.core.rows import MOVER, Flags, Ints, Mask, Observation
+from gamesenv.core.jit.decorators import EntryPoint
+from gamesenv.core.simulator import streams
+from gamesenv.core.simulator.move_log import first_length, logged_moves, widened
+from gamesenv.core.simulator.rows import MOVER, Flags, Ints, Mask, Observation
+from gamesenv.core.system import workers
+from gamesenv.core.system.signals import uninterrupted
 from gamesenv.envs.episodes import arrays, bound, stepping
 from gamesenv.envs.episodes.array_pool import ArrayPool
 from gamesenv.envs.episodes.arrays import (

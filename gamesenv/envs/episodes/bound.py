@@ -6,12 +6,12 @@ from typing import Any
 
 from numba import typeof, types
 
-from gamesenv.core import bundles, workers
-from gamesenv.core.interpreter import interpreted, stands_in_for
-from gamesenv.core.jit import routine
-from gamesenv.core.rows import Ints, Row, Rows
-from gamesenv.core.rules import ROW, RULES, Rules
-from gamesenv.search import alphabeta, mcts
+from gamesenv.core.jit import allocating_kernel, structs
+from gamesenv.core.jit.interpreter import interpreted, stands_in_for
+from gamesenv.core.simulator.kernel_table import ROW, RULES, Rules
+from gamesenv.core.simulator.rows import Ints, Row, Rows
+from gamesenv.core.system import workers
+from gamesenv.search.baselines import alphabeta, mcts
 
 Choose = Callable[[Rules, Rows, Row, int, Ints, Ints], None]
 _INTS = typeof(workers.new_stop())
@@ -19,38 +19,38 @@ _SIGNATURE = types.void(RULES, types.uint64[:, ::1], ROW, types.int64, _INTS, _I
 _POINTERS = dict.fromkeys(["alphabeta", "mcts"], types.FunctionType(_SIGNATURE))
 
 
-class Searches(bundles.Bundle):
+class Searches(structs.Struct):
     """The baselines' searches as pointers, so that the stepping kernel need not be compiled with them."""
 
 
-class Bound(bundles.Bundle):
+class Bound(structs.Struct):
     """All that `stepping.advance` needs of a batch, with scratch for one thread."""
 
 
-class One(bundles.Bundle):
+class One(structs.Struct):
     """Likewise for a batch of one game, with its outputs."""
 
 
-class _SearchesType(bundles.BundleType): ...
+class _SearchesType(structs.StructType): ...
 
 
-class _BoundType(bundles.BundleType): ...
+class _BoundType(structs.StructType): ...
 
 
-class _OneType(bundles.BundleType): ...
+class _OneType(structs.StructType): ...
 
 
-bundles.define(Searches, _SearchesType, list(_POINTERS))
-bundles.define(Bound, _BoundType, ["context", "setup", "games"])
-bundles.define(One, _OneType, ["context", "setup", "games", "out", "actions"])
+structs.define(Searches, _SearchesType, list(_POINTERS))
+structs.define(Bound, _BoundType, ["context", "setup", "games"])
+structs.define(One, _OneType, ["context", "setup", "games", "out", "actions"])
 
 
-@routine
+@allocating_kernel
 def _unused(rules: Rules, roots: Rows, seeds: Row, effort: int, chosen: Ints, stop: Ints) -> None:
     """Fills the place of a search that no opponent uses, which saves compiling that."""
 
 
-@routine
+@allocating_kernel
 def _new_searches(by_alphabeta: Choose, by_mcts: Choose) -> Searches:
     return Searches(by_alphabeta, by_mcts)
 
@@ -58,7 +58,7 @@ def _new_searches(by_alphabeta: Choose, by_mcts: Choose) -> Searches:
 @cache
 def searches(with_alphabeta: bool, with_mcts: bool) -> Any:
     chosen = alphabeta.choose if with_alphabeta else _unused, mcts.choose if with_mcts else _unused
-    return bundles.with_pointers(_new_searches, _POINTERS, *chosen)
+    return structs.with_pointers(_new_searches, _POINTERS, *chosen)
 
 
 @stands_in_for(searches)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from gamesenv.core.compiling.signals import uninterrupted
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
-from gamesenv.core.jit import EntryPoint
-from gamesenv.core.rows import Ints
+from gamesenv.core.jit.decorators import EntryPoint
+from gamesenv.core.simulator.rows import Ints
+from gamesenv.core.system.signals import uninterrupted
 from gamesenv.envs.episodes import arrays, stepping
 from gamesenv.envs.episodes.arrays import GO_ON, PLAYED, REFUSED, RESET, WAITING, Outputs, Setup
 from gamesenv.envs.episodes.batch import THREADS_FROM, Batch

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gamesenv.core.rows import Ints
+from gamesenv.core.simulator.rows import Ints
 from gamesenv.envs.episodes.arrays import ALPHABETA, IN_PYTHON, MCTS, OPPONENT, RANDOM, SEATED, StatusTable
 from gamesenv.players.adapters import Mixture
 from gamesenv.players.base import Player

@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from gamesenv.core.errors import GamesenvError
-from gamesenv.core.game import Game, State, replay_states
+from gamesenv.core.game import Game, State
+from gamesenv.core.game.game_and_state import replay_states
 
 
 def _live_start(game: Game, moves: Any, position: Any, secret: int) -> State:

@@ -7,12 +7,13 @@ turn of an opponent that must be asked in Python, and goes on in a later call th
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from gamesenv.core.batch import copy_start, draw_start, drawn_action, fill_samples, try_opening_move
-from gamesenv.core.bits import Bits, int64
-from gamesenv.core.bundles import fields_of
-from gamesenv.core.jit import inline, kernel, routine
-from gamesenv.core.move_log import append_ply
-from gamesenv.core.rows import (
+from gamesenv.core.jit import allocating_kernel, inline, kernel
+from gamesenv.core.jit.bits import Bits, int64
+from gamesenv.core.jit.structs import fields_of
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.move_log import append_ply
+from gamesenv.core.simulator.row_loops import copy_start, draw_start, drawn_action, fill_samples, try_opening_move
+from gamesenv.core.simulator.rows import (
     MOVER,
     RESULT,
     Ints,
@@ -25,8 +26,7 @@ from gamesenv.core.rows import (
     make_public,
     payoff,
 )
-from gamesenv.core.rules import Rules
-from gamesenv.core.streams import next_float, next_index, next_word
+from gamesenv.core.simulator.streams import next_float, next_index, next_word
 from gamesenv.envs.episodes.arrays import (
     ALPHABETA,
     ANY_SEAT,
@@ -303,14 +303,14 @@ def first_refused(status: StatusTable, masks: Mask, actions: Ints, mode: int, st
     return -1
 
 
-@routine
+@allocating_kernel
 def sample(bound: Bound, seed: int, actions: Ints) -> None:
     """Write a random legal action for each game."""
     rules = bound.context.rules
     fill_samples(rules.sample, rules.params, bound.games.rows, Bits(seed), actions)
 
 
-@routine
+@allocating_kernel
 def bind(rules: Rules, searches: Searches, setup: Setup, games: Games, stop: Ints, scratch: Any) -> Bound:
     """`scratch` holds the last four fields of `_Context`."""
     actions, marks, spare, seed = scratch
@@ -335,7 +335,7 @@ def bind(rules: Rules, searches: Searches, setup: Setup, games: Games, stop: Int
     return Bound(context, setup, games)
 
 
-@routine
+@allocating_kernel
 def advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last: int) -> int:
     """Step games `first` to `last`. With no actions, go on with those that wait. Returns how many still wait.
 
@@ -354,13 +354,13 @@ def _advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, las
     return _step_games(context, setup, games, Outputs(*outputs), actions, first, last)
 
 
-@routine
+@allocating_kernel
 def keep_for_one(bound: Any, out: Outputs, actions: Ints) -> Any:
     """All that `advance_one` needs, made once."""
     return One(bound.context, bound.setup, bound.games, out, actions)
 
 
-@routine
+@allocating_kernel
 def advance_one(one: Any, action: int) -> int:
     """`advance` for a batch of one game. The action may be `GO_ON` or `RESET`.
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from gamesenv.core.errors import GamesenvError
-from gamesenv.core.rows import Observation
+from gamesenv.core.simulator.rows import Observation
 from gamesenv.envs.external.snapshots import Snapshot, copy_of, is_foreign_environment
 from gamesenv.envs.external.spaces import Layout
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
-from gamesenv.core.python.game import InterpretedGame, InterpretedState
+from gamesenv.core.game.interpreted_game import InterpretedGame, InterpretedState
 from gamesenv.envs.aec import GameAECEnv
-from gamesenv.envs.external.rules import CANNOT_GO_BACK, ExternalRules, Position
+from gamesenv.envs.external.positions import CANNOT_GO_BACK, ExternalRules, Position
 
 _PROCESS = uuid.uuid4().int
 _TOLERANCE = 1e-6

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gamesenv.core.errors import GamesenvError
-from gamesenv.core.rows import Mask, Observation
+from gamesenv.core.simulator.rows import Mask, Observation
 
 
 class Layout(NamedTuple):

@@ -7,11 +7,11 @@ answers whether the score reaches `beta`: it returns a lower bound if so, and ot
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest, popcount
+from gamesenv.core.game.solver_support import SCORE_LIMIT
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.machine import stack_of
-from gamesenv.core.rows import Row
-from gamesenv.core.solving import SCORE_LIMIT
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, int64, lowest, popcount
+from gamesenv.core.jit.memory import stack_of
+from gamesenv.core.simulator.rows import Row
 from gamesenv.games.discs.lines import BOARD, CORNERS, RAYS, SIZE, around, enclosed, geometry, placements
 from gamesenv.games.discs.stability import column, most_achievable
 

@@ -3,10 +3,10 @@
 They are worked out from an observation alone, whose first two planes are the observer's and the other side's discs.
 """
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
-from gamesenv.core.features import NO_FEATURES, Features
+from gamesenv.core.game.features import NO_FEATURES, Features
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Observation, Row
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.simulator.rows import Observation, Row
 from gamesenv.games.discs import search_features
 from gamesenv.games.discs.lines import BOARD, CORNERS, INNER, SIZE, around, beside_open_corners, enclosed, placements
 from gamesenv.games.discs.stability import stable_discs

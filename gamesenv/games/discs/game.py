@@ -7,12 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from gamesenv.core import shapes
+from gamesenv.core.drawing import shapes
+from gamesenv.core.drawing.shapes import Circle, Picture, Rect, Shape, Text
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import HEADER, MOVER, Ints, Row, Rows
-from gamesenv.core.shapes import Circle, Picture, Rect, Shape, Text
-from gamesenv.core.symmetries import Symmetry, square_symmetries
+from gamesenv.core.game.symmetries import Symmetry, square_symmetries
+from gamesenv.core.simulator.rows import HEADER, MOVER, Ints, Row, Rows
 from gamesenv.games.discs.lines import BOARD
 
 _MARGIN = 0.75

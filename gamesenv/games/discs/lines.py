@@ -13,9 +13,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from gamesenv.core.bits import ONE, ZERO, Bits, lowest, unpack_bits
 from gamesenv.core.jit import inline, instruction
-from gamesenv.core.rows import Ints, Observation, Row
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, lowest, unpack_bits
+from gamesenv.core.simulator.rows import Ints, Observation, Row
 
 SIZE, BOARD, INNER, CORNERS, VARIANT, RAYS = range(6)
 _DIRECTIONS = ((0, 1), (1, -1), (1, 0), (1, 1), (0, -1), (-1, 1), (-1, 0), (-1, -1))

@@ -13,13 +13,13 @@ from types import MappingProxyType
 
 import numpy as np
 
-from gamesenv.core.bits import ONE, Bits, bit, int64, nth_set_bit, popcount, random_below, unpack_bits
-from gamesenv.core.features import Features
+from gamesenv.core.drawing.shapes import Circle, Shape
+from gamesenv.core.game.features import Features
+from gamesenv.core.game.solver_support import Scoring
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Mask, Observation, Row, won_by
-from gamesenv.core.rules import Kernels
-from gamesenv.core.shapes import Circle, Shape
-from gamesenv.core.solving import Scoring
+from gamesenv.core.jit.bits import ONE, Bits, bit, int64, nth_set_bit, popcount, random_below, unpack_bits
+from gamesenv.core.simulator.kernel_table import Kernels
+from gamesenv.core.simulator.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Mask, Observation, Row, won_by
 from gamesenv.games.discs import endgame, lines, search_features
 from gamesenv.games.discs import features as disc_features
 from gamesenv.games.discs.game import DiscGame, bitboard

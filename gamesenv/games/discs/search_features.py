@@ -7,9 +7,9 @@ their region holds an odd number. Then `TOTALS` counts.
 The features of each placement are listed in `fill_actions`.
 """
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Observation, Row
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.simulator.rows import Observation, Row
 from gamesenv.games.discs.lines import BOARD, CORNERS, SIZE, around, enclosed, placements
 from gamesenv.games.discs.stability import shifted, stable_discs
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.bits import ONE, ZERO, Bits, int64, popcount
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Ints, Row
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, int64, popcount
+from gamesenv.core.simulator.rows import Ints, Row
 from gamesenv.games.discs.lines import BOARD, CORNERS, INNER, RAYS, SIZE
 
 

@@ -16,16 +16,16 @@ from types import MappingProxyType
 
 import numpy as np
 
-from gamesenv.core import shapes
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, nth_set_bit, popcount, random_below, unpack_bits
+from gamesenv.core.drawing import shapes
+from gamesenv.core.drawing.shapes import Circle, Rect, Shape
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
+from gamesenv.core.game.options import Option
+from gamesenv.core.game.solver_support import Scoring
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.options import Option
-from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, won_by
-from gamesenv.core.rules import Kernels
-from gamesenv.core.shapes import Circle, Rect, Shape
-from gamesenv.core.solving import Scoring
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, int64, nth_set_bit, popcount, random_below, unpack_bits
+from gamesenv.core.simulator.kernel_table import Kernels
+from gamesenv.core.simulator.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, won_by
 from gamesenv.games.discs import features as disc_features
 from gamesenv.games.discs import lines
 from gamesenv.games.discs.game import DiscGame, bitboard

@@ -7,9 +7,9 @@ also the *post* at the wall's middle; the wall's ends touch the posts on either 
 
 from typing import TypeAlias
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, has, lowest
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Row
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, has, lowest
+from gamesenv.core.simulator.rows import Row
 
 Area: TypeAlias = tuple[Bits, Bits]
 Exits: TypeAlias = tuple[Bits, Bits, Bits, Bits]

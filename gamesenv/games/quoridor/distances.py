@@ -5,9 +5,9 @@ For each seat in turn: how much further from its goal each square is than its pa
 length and its lead over the observer, both in unary.
 """
 
-from gamesenv.core.bits import ZERO, Bits, int64
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Observation, Row
+from gamesenv.core.jit.bits import ZERO, Bits, int64
+from gamesenv.core.simulator.rows import Observation, Row
 from gamesenv.games.quoridor.board import (
     STRIDE,
     Exits,

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from gamesenv.core import shapes
+from gamesenv.core.drawing import shapes
+from gamesenv.core.drawing.shapes import Circle, Picture, Rect, Shape, Text
 from gamesenv.core.game import State
-from gamesenv.core.shapes import Circle, Picture, Rect, Shape, Text
 from gamesenv.games.quoridor.layout import Layout, Square, Wall
 
 _MARGIN = 0.8

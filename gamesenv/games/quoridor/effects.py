@@ -4,9 +4,9 @@ The rival is the other pawn that is nearest to its goal. Walls are judged whethe
 that they also show what the rival threatens.
 """
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Observation, Row
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, int64, lowest
+from gamesenv.core.simulator.rows import Observation, Row
 from gamesenv.games.quoridor.board import (
     NOWHERE,
     SLOT_STRIDE,

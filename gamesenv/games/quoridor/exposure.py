@@ -4,10 +4,10 @@ A wall hurts most when it comes late, once the pawn stands before it and has to 
 is judged from the square beside it, and not from where the pawn is now.
 """
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.machine import stack_of
-from gamesenv.core.rows import Observation, Row
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, int64, lowest
+from gamesenv.core.jit.memory import stack_of
+from gamesenv.core.simulator.rows import Observation, Row
 from gamesenv.games.quoridor import distances
 from gamesenv.games.quoridor.board import (
     NOWHERE,

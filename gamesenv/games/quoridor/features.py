@@ -3,10 +3,10 @@
 They are worked out from an observation alone. The rival is the other pawn that is nearest to its goal.
 """
 
-from gamesenv.core.bits import int64
-from gamesenv.core.features import Features
+from gamesenv.core.game.features import Features
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Observation, Row
+from gamesenv.core.jit.bits import int64
+from gamesenv.core.simulator.rows import Observation, Row
 from gamesenv.games.quoridor import effects, threats
 from gamesenv.games.quoridor.board import (
     STRIDE,

@@ -7,15 +7,15 @@ from typing import TypeVar
 
 import numpy as np
 
+from gamesenv.core.drawing.shapes import Picture
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
-from gamesenv.core.features import Features
 from gamesenv.core.game import Game, State
-from gamesenv.core.options import Option
-from gamesenv.core.rows import DRAWN, MOVER, RESULT, Row, Rows, won_by
-from gamesenv.core.rules import Kernels
-from gamesenv.core.shapes import Picture
-from gamesenv.core.solving import Tablebase
-from gamesenv.core.symmetries import Symmetry
+from gamesenv.core.game.features import Features
+from gamesenv.core.game.options import Option
+from gamesenv.core.game.solver_support import Tablebase
+from gamesenv.core.game.symmetries import Symmetry
+from gamesenv.core.simulator.kernel_table import Kernels
+from gamesenv.core.simulator.rows import DRAWN, MOVER, RESULT, Row, Rows, won_by
 from gamesenv.games.quoridor import board, distances, drawing, effects, exposure, features, rules
 from gamesenv.games.quoridor.board import LOW_CELLS, NOWHERE, SLOT_STRIDE, STRIDE
 from gamesenv.games.quoridor.layout import Layout, Square, Wall

@@ -15,9 +15,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
-from gamesenv.core.jit import inline, kernel, routine
-from gamesenv.core.rows import Ints, Row, Rows
+from gamesenv.core.jit import allocating_kernel, inline, kernel
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, int64, lowest
+from gamesenv.core.simulator.rows import Ints, Row, Rows
 from gamesenv.games.quoridor.board import (
     NOWHERE,
     STRIDE,
@@ -192,7 +192,7 @@ def _take_lower(target: Values, source: Values) -> None:
         target[index] = min(target[index], source[index])
 
 
-@routine
+@allocating_kernel
 def solve_sets(
     params: Row,
     root: Row,

@@ -11,9 +11,9 @@ the board. A *place* is a move on the board: a cell, WALL + slot, WALL + 64 + sl
 vertical, or PASS. TO_ACTION maps places to the seat's actions, and TO_PLACE maps them back.
 """
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest, next_random, nth_set_bit, popcount, random_below
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Observation, Row, won_by
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, int64, lowest, next_random, nth_set_bit, popcount, random_below
+from gamesenv.core.simulator.rows import DRAWN, HEADER, MOVER, RESULT, Ints, Observation, Row, won_by
 from gamesenv.games.quoridor.board import (
     GEOMETRY,
     LOW_CELLS,

@@ -1,8 +1,8 @@
 """The board as an observation shows it: in the observer's frame, where it is seat 0."""
 
-from gamesenv.core.bits import ONE, ZERO, Bits, int64, lowest
 from gamesenv.core.jit import inline
-from gamesenv.core.rows import Observation, Row
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, int64, lowest
+from gamesenv.core.simulator.rows import Observation, Row
 from gamesenv.games.quoridor.board import NOWHERE, SLOT_STRIDE, STRIDE, Exits, distance, goal, with_wall
 from gamesenv.games.quoridor.rules import HEIGHT, OPEN_EXITS, PLAYERS, WALLS, WIDTH
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from gamesenv.core.rows import MOVER, Ints, Row, Rows
-from gamesenv.core.solving import ParallelFor, Tablebase
+from gamesenv.core.game.solver_support import ParallelFor, Tablebase
+from gamesenv.core.simulator.rows import MOVER, Ints, Row, Rows
 from gamesenv.games.quoridor import races
 from gamesenv.games.quoridor.races import DRAW, WIN, Values
 from gamesenv.games.quoridor.rules import HORIZONTAL, MAX_PLIES, PAWNS, PLY, STOCKS, VERTICAL

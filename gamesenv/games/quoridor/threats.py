@@ -3,9 +3,9 @@
 Each takes a search of all the walls on a path, so it is worked out only for the actions that are likely to change it.
 """
 
-from gamesenv.core.bits import ONE, ZERO, Bits, bit, int64, lowest
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Observation, Row
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, int64, lowest
+from gamesenv.core.simulator.rows import Observation, Row
 from gamesenv.games.quoridor.board import (
     NOWHERE,
     SLOT_STRIDE,

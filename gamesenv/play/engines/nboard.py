@@ -5,10 +5,10 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 
-from gamesenv.core import workers
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.rows import Ints
+from gamesenv.core.simulator.rows import Ints
+from gamesenv.core.system import workers
 from gamesenv.players.base import Player
 from gamesenv.players.guided import GuidedPlayer
 

@@ -9,8 +9,8 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from gamesenv.core.compiling import progress
 from gamesenv.core.errors import GamesenvError
+from gamesenv.core.jit import progress
 from gamesenv.play.web import evolution_routes, record_routes
 from gamesenv.play.web.guard import LocalOnlyMiddleware
 from gamesenv.play.web.table_routes import TableRoutes

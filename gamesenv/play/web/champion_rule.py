@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from gamesenv.core.game import Game, State
 from gamesenv.players.base import Player
-from gamesenv.search.graph import TOLERANCE
-from gamesenv.search.solver import Solver, whole_game
+from gamesenv.search.exact.graph.graph_values import TOLERANCE
+from gamesenv.search.exact.solver import Solver, whole_game
 
 
 class Count(NamedTuple):

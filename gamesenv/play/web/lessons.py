@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gamesenv.core.game import State
 from gamesenv.players.review import JudgedMove, is_mistake
-from gamesenv.search.graph import TOLERANCE
+from gamesenv.search.exact.graph.graph_values import TOLERANCE
 
 _HOPELESS = -0.8
 """A seat whose value never rose above this had no real chance."""

@@ -1,7 +1,7 @@
 """Brings the browser app's older files up to today's format."""
 
 from gamesenv.core.game import Game
-from gamesenv.core.openings import typical_length
+from gamesenv.core.game.openings import typical_length
 from gamesenv.play.web.views import Json
 
 

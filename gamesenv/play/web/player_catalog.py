@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from gamesenv.core.errors import unknown_name
 from gamesenv.core.game import Game
+from gamesenv.core.game.trials import what_is_hidden
 from gamesenv.core.hooks import from_agents
-from gamesenv.core.trials import what_is_hidden
 from gamesenv.players import specs
 from gamesenv.players.base import Player
 from gamesenv.players.levels import LEVELS
-from gamesenv.search.solver import is_small
+from gamesenv.search.exact.solver import is_small
 
 PERSON = "person"
 _LEVELS = {f"level:{number}": f"Level {number}" for number in range(1, len(LEVELS) + 1)}

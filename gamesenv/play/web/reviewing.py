@@ -9,19 +9,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 
-from gamesenv.core import workers
-from gamesenv.core.compiling.clock import clock
 from gamesenv.core.game import Game, State
-from gamesenv.core.solving import SolverLimitError
-from gamesenv.core.verdicts import verdicts
+from gamesenv.core.game.solver_support import SolverLimitError
+from gamesenv.core.game.verdicts import verdicts
+from gamesenv.core.system import workers
+from gamesenv.core.system.clock import clock
 from gamesenv.play.web import lessons
 from gamesenv.play.web.views import Json, labels
 from gamesenv.players import review
 from gamesenv.players.base import Opinion, Player
 from gamesenv.players.guided import GuidedPlayer
 from gamesenv.players.review import JudgedMove
-from gamesenv.search.solutions import Solution
-from gamesenv.search.solver import Solver
+from gamesenv.search.exact.solutions import Solution
+from gamesenv.search.exact.solver import Solver
 
 SOLVER_SECONDS = 8.0
 AGENT_SECONDS = 4.5

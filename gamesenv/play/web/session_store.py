@@ -18,8 +18,8 @@ from weakref import WeakValueDictionary
 from fastapi import HTTPException
 
 from gamesenv.core.errors import GamesenvError
-from gamesenv.core.file_locks import holding
-from gamesenv.core.files import write_atomically
+from gamesenv.core.system.file_locks import holding
+from gamesenv.core.system.files import write_atomically
 
 T = TypeVar("T")
 Json = dict[str, Any]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import State
-from gamesenv.core.verdicts import verdicts
+from gamesenv.core.game.verdicts import verdicts
 from gamesenv.play.session import GameSession
 from gamesenv.play.web import migrations, views
 from gamesenv.play.web.player_catalog import PERSON, PlayerCatalog, next_level

@@ -10,10 +10,10 @@ from fastapi import APIRouter, HTTPException
 from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 
-from gamesenv.core import workers
 from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import Game
-from gamesenv.core.trials import require_fair_search
+from gamesenv.core.game.trials import require_fair_search
+from gamesenv.core.system import workers
 from gamesenv.games import catalog
 from gamesenv.play.web import views
 from gamesenv.play.web.player_catalog import PERSON, PlayerCatalog, adviser
@@ -22,7 +22,7 @@ from gamesenv.play.web.reviewing import RunningReview
 from gamesenv.play.web.session_store import SessionStore
 from gamesenv.play.web.table import OpenGame, Summary
 from gamesenv.play.web.views import Json
-from gamesenv.search.solver import is_small
+from gamesenv.search.exact.solver import is_small
 
 MAX_OPEN_GAMES = 100
 MAX_SEARCHES = 16

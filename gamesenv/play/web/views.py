@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from gamesenv.core import workers
+from gamesenv.core.drawing.shapes import Shape
 from gamesenv.core.game import Game, State
-from gamesenv.core.shapes import Shape
-from gamesenv.core.solving import SolverLimitError
-from gamesenv.core.trials import what_is_hidden
-from gamesenv.core.verdicts import verdicts
+from gamesenv.core.game.solver_support import SolverLimitError
+from gamesenv.core.game.trials import what_is_hidden
+from gamesenv.core.game.verdicts import verdicts
+from gamesenv.core.system import workers
 from gamesenv.play.session import GameSession
 from gamesenv.players.base import Opinion, Player
-from gamesenv.search.solver import Solver, is_quick
+from gamesenv.search.exact.solver import Solver, is_quick
 
 Json = dict[str, Any]
 SOLVER_SECONDS = 2.0

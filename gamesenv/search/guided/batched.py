@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.core import workers
 from gamesenv.core.jit import kernel
-from gamesenv.core.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
-from gamesenv.core.simulator import Simulator
+from gamesenv.core.simulator.interface import Simulator
+from gamesenv.core.simulator.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
+from gamesenv.core.system import workers
 from gamesenv.networks.layers import Matrix
-from gamesenv.search import alphabeta
+from gamesenv.search.baselines import alphabeta
 from gamesenv.search.guided.rivals import expect_greedy, key_for
 from gamesenv.search.guided.selection import find_leaf
 from gamesenv.search.guided.tree import (

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.core.bits import int64
-from gamesenv.core.features import ActionKernel, FeatureKernels, PositionKernel
 from gamesenv.core.game import Game
-from gamesenv.core.jit import kernel, routine
-from gamesenv.core.rows import (
+from gamesenv.core.game.features import ActionKernel, FeatureKernels, PositionKernel
+from gamesenv.core.jit import allocating_kernel, kernel
+from gamesenv.core.jit.bits import int64
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.rows import (
     MOVER,
     RESULT,
     Ints,
@@ -21,7 +22,6 @@ from gamesenv.core.rows import (
     payoff,
     play_outcome,
 )
-from gamesenv.core.rules import Rules
 from gamesenv.networks.forward import Activations, CompiledNetwork, evaluate, feature_kernels, new_activations
 from gamesenv.search.guided.rivals import expect_greedy, key_for, rate_like_greedy
 from gamesenv.search.guided.selection import find_leaf
@@ -118,7 +118,7 @@ def _grow_trees(
             finish_simulation(tree, settings, _find_or_add(game, network, work, tree, settings, rows[index]))
 
 
-@routine
+@allocating_kernel
 def _grow(
     rules: Rules,
     features: FeatureKernels,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Rows
+from gamesenv.core.simulator.rows import Rows
 from gamesenv.search.guided.tree import (
     CHANCE,
     DEPTH,

@@ -8,9 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from gamesenv.core.bits import Bits, int64, next_random
 from gamesenv.core.jit import inline
-from gamesenv.core.rows import MOVER, RESULT, Floats, Ints, Row, checked_heuristic, copy_row, play_outcome, urgent_value
+from gamesenv.core.jit.bits import Bits, int64, next_random
+from gamesenv.core.simulator.rows import (
+    MOVER,
+    RESULT,
+    Floats,
+    Ints,
+    Row,
+    checked_heuristic,
+    copy_row,
+    play_outcome,
+    urgent_value,
+)
 from gamesenv.search.guided.tree import NO_KEY, SEAT, SearchSettings, Tree, open_next_edge, seats_of
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.bits import int64
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.jit.bits import int64
+from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv.search.guided.selection import fill_improved_policy, fill_sigmas
 from gamesenv.search.guided.tree import CHANCE, MARGIN, MEAN, NONE, ROOT, SIMULATIONS, SearchSettings, Tree, tree_at
 from gamesenv.search.guided.values import exact_q_value, is_settled, q_value, sure_sign, update_node, value_after

@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gamesenv.core import workers
-from gamesenv.core.rows import Ints, Rows
-from gamesenv.core.simulator import Simulator
+from gamesenv.core.simulator.interface import Simulator
+from gamesenv.core.simulator.rows import Ints, Rows
+from gamesenv.core.system import workers
 from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.search.guided import roots as tree_roots
 from gamesenv.search.guided.batched import BatchedExpander, BatchEvaluator, PositionEvaluator

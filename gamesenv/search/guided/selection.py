@@ -7,11 +7,10 @@ moves in proportion to softmax(logit + sigma(Q)), which at the root is also the 
 
 import numpy as np
 
-from gamesenv.core.bits import int64
 from gamesenv.core.jit import inline, kernel
-from gamesenv.core.rows import Ints
+from gamesenv.core.jit.bits import int64
+from gamesenv.core.simulator.rows import Ints
 from gamesenv.search.guided.locks import yield_processor
-from gamesenv.search.guided.rules import call_rule
 from gamesenv.search.guided.tree import (
     CHANCE,
     CLAIMED,
@@ -30,6 +29,7 @@ from gamesenv.search.guided.tree import (
     last_step,
     release,
 )
+from gamesenv.search.guided.user_selection import call_rule
 from gamesenv.search.guided.values import back_up, is_modelled, is_settled, q_value, sure_sign, worth
 
 _VISIT_OFFSET = 50.0

@@ -4,19 +4,19 @@ from functools import partial
 
 import numpy as np
 
-from gamesenv.core import workers
-from gamesenv.core.compiling.clock import clock
 from gamesenv.core.game import State
-from gamesenv.core.openings import MAX_PLIES, random_opening
-from gamesenv.core.rows import Ints, Rows
-from gamesenv.core.simulator import Simulator
+from gamesenv.core.game.openings import MAX_PLIES, random_opening
+from gamesenv.core.simulator.interface import Simulator
+from gamesenv.core.simulator.rows import Ints, Rows
+from gamesenv.core.system import workers
+from gamesenv.core.system.clock import clock
 from gamesenv.networks.forward import CompiledNetwork
-from gamesenv.search.endgames import Endgames
+from gamesenv.search.exact.by_margin.ordering_network import as_guide
+from gamesenv.search.exact.timed_endgames import Endgames
 from gamesenv.search.guided import editing, roots
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, make_expander, new_trees_for
 from gamesenv.search.guided.tree import EDGE, NODE, NODES, ROOT, SIMULATIONS, SearchSettings, clear
-from gamesenv.search.guides import as_guide
 
 TREE_BYTES = 400_000_000
 """A tree that is this full forgets its least visited lines, and goes on."""

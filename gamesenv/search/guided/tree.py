@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.bits import ZERO, Bits, int64
 from gamesenv.core.jit import inline
-from gamesenv.core.rows import Floats, Ints
+from gamesenv.core.jit.bits import ZERO, Bits, int64
+from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv.search.guided.locks import fence, try_lock, unlock, yield_processor
-from gamesenv.search.guided.rules import NO_RULE
+from gamesenv.search.guided.user_selection import NO_RULE
 
 NONE = -1
 CLAIMED = -2

@@ -4,8 +4,8 @@ A node's value is the mean of the evaluator's estimate and of its children's val
 *proven* once its returns are exact.
 """
 
-from gamesenv.core.bits import int64
 from gamesenv.core.jit import inline
+from gamesenv.core.jit.bits import int64
 from gamesenv.search.guided.locks import fence
 from gamesenv.search.guided.tree import (
     CHANCE,

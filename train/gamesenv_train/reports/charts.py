@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from gamesenv.core.shapes import INK
+from gamesenv.core.drawing.shapes import INK
 from gamesenv_agents import Genetic
 from gamesenv_train.reports import estimates
 from gamesenv_train.reports.elo import Ratings

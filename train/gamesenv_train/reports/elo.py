@@ -15,15 +15,15 @@ from gamesenv.arena.intervals import ERROR_RATE
 from gamesenv.arena.ratings import Fit, Rating
 from gamesenv.arena.tally import Tally
 from gamesenv.arena.tournament import matchups_of, play_batch
-from gamesenv.core.rows import Floats
-from gamesenv.core.trials import what_is_hidden
+from gamesenv.core.game.trials import what_is_hidden
+from gamesenv.core.simulator.rows import Floats
 from gamesenv.players.specs import open_players
 from gamesenv_agents.runs import folders, history
-from gamesenv_train import metrics
-from gamesenv_train.final_evaluation import Estimate
 from gamesenv_train.reports import estimates
 from gamesenv_train.reports.groups import Group, Member
 from gamesenv_train.reports.players import OwnCode
+from gamesenv_train.training import metrics
+from gamesenv_train.training.final_evaluation import Estimate
 
 MOST_RUNS = 60
 BASELINES = ("random", "greedy", "mcts:200")

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamesenv.arena.intervals import return_interval, share_interval
-from gamesenv.core.rows import Floats
-from gamesenv_train.final_evaluation import Estimate
+from gamesenv.core.simulator.rows import Floats
 from gamesenv_train.reports.groups import Group, Member
+from gamesenv_train.training.final_evaluation import Estimate
 
 FINAL_METRICS = ("steps", "time/seconds", "eval/", "grade/")
 _OUR_AGENTS = ("dqn", "dqn-duel", "alphazero", "genetic")

@@ -16,10 +16,10 @@ from gamesenv import GamesenvError
 from gamesenv_agents import registry
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import CONFIG, RunConfig, holds_a_run, read_config
-from gamesenv_train import final_evaluation, metrics, run_log
-from gamesenv_train.final_evaluation import Estimate
-from gamesenv_train.monitor import EvaluationPlan
-from gamesenv_train.settings import as_text
+from gamesenv_train.training import final_evaluation, metrics, run_log
+from gamesenv_train.training.final_evaluation import Estimate
+from gamesenv_train.training.monitor import EvaluationPlan
+from gamesenv_train.training.settings import as_text
 
 MOST_RUNS = 1000
 _UNITS = ("steps", "iterations", "generations")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from gamesenv.core.display import data_url
+from gamesenv.core.drawing.display import data_url
 
 _STYLE = """
 body { margin: 0; background: #f6f3ec; color: #27303a; font: 16px/1.5 system-ui, sans-serif; }

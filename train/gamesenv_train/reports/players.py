@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gamesenv import Game, GamesenvError, Player
-from gamesenv_agents import registry, user_code
-from gamesenv_agents.user_code import Code
+from gamesenv_agents import registry
+from gamesenv_agents.common import user_code
+from gamesenv_agents.common.user_code import Code
 from gamesenv_train.reports.groups import Group, Member
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from gamesenv.arena.intervals import ERROR_RATE
-from gamesenv.core.rows import Floats
+from gamesenv.core.simulator.rows import Floats
 
 LeadInterval = Callable[[str, str, float], tuple[float, float]]
 """From two groups' labels and an error rate to the interval of the first one's lead that the games alone allow."""

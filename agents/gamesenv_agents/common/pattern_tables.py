@@ -1,0 +1,223 @@
+"""Pattern tables as a torch module, trained in a time that depends on the batch and not on the tables' size.
+
+The update is Adam's, with two changes that spare the rows which a batch does not use. A gradient takes its
+whole effect at once, where momentum would spread it over the following steps. And a row has one second
+moment, not one for each of its numbers.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import nn
+
+from gamesenv.core.jit import allocating_kernel, inline, kernel
+from gamesenv.core.jit.bits import Bits
+from gamesenv.core.simulator.rows import Ints, Mask, Observation
+from gamesenv.core.system.signals import uninterrupted
+from gamesenv.networks.layers import Matrix, Terms, Vector, sum_rows
+from gamesenv.networks.patterns import (
+    VECTOR_LENGTH,
+    PatternLayout,
+    find_entries,
+    logit_row,
+    new_scratch,
+    region_count,
+    spots_of,
+    sum_logits,
+    sum_vectors,
+    target_of,
+)
+
+_LOGITS_KEY = "likings"
+"""The name of the table of logits in stored weights."""
+_BETA = 0.999
+_EPSILON = 1e-8
+_DECAY_EVERY = 32
+"""Weight decay must visit every row, so it is applied for this many steps at once."""
+
+
+class _Step(NamedTuple):
+    """What one update of a table needs beside its gradients."""
+
+    moments: Vector
+    """Each row's second moment, already decayed."""
+    rate: float
+    bias_correction: float
+
+
+@inline
+def _step_size(step: _Step, row: int, mean_square: float) -> float:
+    """Add a row's squared gradient to its moment, and return what to multiply the gradient by."""
+    step.moments[row] += (1 - _BETA) * mean_square
+    return float(step.rate / (np.sqrt(step.moments[row] / step.bias_correction) + _EPSILON))
+
+
+@inline
+def _mean_square(vector: Vector) -> float:
+    """In four sums, none of which need wait for another."""
+    first = second = third = fourth = np.float32(0)
+    for index in range(0, len(vector), 4):
+        first += vector[Bits(index)] ** 2
+        second += vector[Bits(index + 1)] ** 2
+        third += vector[Bits(index + 2)] ** 2
+        fourth += vector[Bits(index + 3)] ** 2
+    return float(first + second + third + fourth) / len(vector)
+
+
+@allocating_kernel
+def _read(
+    layout: PatternLayout, vectors: Matrix, table: Vector, observations: Observation, masks: Mask
+) -> tuple[Ints, Ints, Matrix, Matrix]:
+    """For each position: its entries, its actions' targets, the vectors' sums, and the legal actions' logits."""
+    found = np.empty((len(masks), layout.patterns), np.int64)
+    targets = np.zeros(masks.shape, np.int64)
+    totals = np.empty((len(masks), region_count(layout) * vectors.shape[1]), np.float32)
+    logits = np.zeros(masks.shape, np.float32)
+    scratch = new_scratch(layout)
+    for index in range(len(masks)):
+        find_entries(layout, observations[index], scratch, found[index])
+        sum_vectors(layout, vectors, found[index], scratch, totals[index])
+        for action in range(masks.shape[1]):
+            if masks[index, action]:
+                targets[index, action] = target_of(layout, scratch, action)
+                logits[index, action] = sum_logits(layout, table, found[index], targets[index, action])
+    return found, targets, totals, logits
+
+
+@kernel
+def _group_by_row(layout: PatternLayout, found: Ints, starts: Ints, users: Ints) -> None:
+    """A counting sort. The sums that use the vector r end up in `users[starts[r] : starts[r + 1]]`.
+
+    There is a sum for each position and region. It replaces each entry in `found` by the row of its vector.
+    """
+    for index in range(len(found)):
+        for pattern in range(layout.patterns):
+            found[index, pattern] = layout.entries[Bits(found[index, pattern]), 0]
+            starts[Bits(found[index, pattern])] += 1
+    for row in range(1, len(starts)):
+        starts[row] += starts[row - 1]
+    regions = region_count(layout)
+    for index in range(len(found)):
+        for region in range(regions):
+            for pattern in layout.by_region[layout.region_starts[region] : layout.region_starts[region + 1]]:
+                row = found[index, Bits(pattern)]
+                starts[Bits(row)] -= 1
+                users[Bits(starts[Bits(row)])] = index * regions + region
+
+
+@kernel
+def _update_vectors(
+    table: Matrix, step: _Step, used: Ints, starts: Ints, users: Ints, gradients: Matrix, ones: Vector, total: Vector
+) -> None:
+    """The gradient of a row is the sum of those of the sums that it is part of. `total` is scratch."""
+    for row in used:
+        sum_rows(gradients, Terms(users[starts[row] :], ones), starts[row + 1] - starts[row], total)
+        size = np.float32(_step_size(step, row, _mean_square(total)))
+        weights = table[Bits(row)]
+        for column in range(len(weights)):
+            weights[column] -= size * total[column]
+
+
+@kernel
+def _update_logits(
+    layout: PatternLayout,
+    table: Vector,
+    step: _Step,
+    found: Ints,
+    targets: Ints,
+    gradients: Matrix,
+    totals: Vector,
+    used: Ints,
+) -> None:
+    """`totals` holds a zero for each row of the table, before and after. `used` is scratch."""
+    count = 0
+    for index in range(len(found)):
+        for action in range(gradients.shape[1]):
+            if gradients[index, action]:
+                for spot in spots_of(layout, targets[index, action]):
+                    used[count] = logit_row(layout, found[index], spot)
+                    totals[Bits(used[count])] += gradients[index, action]
+                    count += 1
+    for row in used[:count]:
+        total = totals[Bits(row)]
+        table[Bits(row)] -= _step_size(step, row, total * total) * total
+        totals[Bits(row)] = 0
+
+
+class PatternTables(nn.Module):
+    """The tables stay on the CPU and outside autograd: an optimizer skips them, and `step` trains them.
+
+    A look-up costs far less than a layer, and learns from every position in which the same cells recur.
+    """
+
+    def __init__(self, layout: PatternLayout) -> None:
+        super().__init__()
+        self.layout = layout
+        self.size = (len(layout.region_starts) - 1) * VECTOR_LENGTH
+        self.vectors = nn.Parameter(torch.zeros(layout.vector_count, VECTOR_LENGTH))
+        self.register_parameter(_LOGITS_KEY, nn.Parameter(torch.zeros(layout.logit_count)))
+        self._logit_totals = np.zeros(layout.logit_count, np.float32)
+        self._last_read: tuple[Ints, Ints, torch.Tensor, torch.Tensor] | None = None
+
+    def _apply(self, fn: object, recurse: bool = True) -> Self:
+        """What `to` calls to change the device or the type."""
+        return self
+
+    @property
+    def logits(self) -> torch.Tensor:
+        logits: torch.Tensor = getattr(self, _LOGITS_KEY)
+        return logits
+
+    def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The sums of the vectors, shape (positions, size), and of the logits, shape (positions, actions)."""
+        arrays = observations.float().cpu().contiguous().numpy(), masks.to(torch.int8).cpu().contiguous().numpy()
+        tables = self.vectors.detach().numpy(), self.logits.detach().numpy()
+        found, targets, *sums = uninterrupted(_read, self.layout, *tables, *arrays)
+        vectors, logits = (torch.from_numpy(each).requires_grad_(torch.is_grad_enabled()) for each in sums)
+        if torch.is_grad_enabled():
+            self._last_read = found, targets, vectors, logits
+        return vectors.to(observations.device), logits.to(observations.device)
+
+    def step(self, optimizer: torch.optim.Optimizer) -> None:
+        """Update the rows that the last `forward` read, once its results have their gradients.
+
+        The moments are kept in the optimizer's state, so that a checkpoint stores them with the others.
+        """
+        assert self._last_read is not None
+        found, targets, vectors, logits = self._last_read
+        self._last_read = None
+        assert vectors.grad is not None
+        assert logits.grad is not None
+        gradients = logits.grad.contiguous().numpy()
+        used = np.empty(np.count_nonzero(gradients) * np.diff(self.layout.first_spots).max(), np.int64)
+        step = _next_step(self.logits, optimizer)
+        table = self.logits.detach().numpy()
+        _update_logits(self.layout, table, step, found, targets, gradients, self._logit_totals, used)
+
+        starts = np.zeros(len(self.vectors) + 1, np.int64)
+        users = np.empty(found.size, np.int64)
+        _group_by_row(self.layout, found, starts, users)
+        used = np.flatnonzero(starts[1:] > starts[:-1])
+        gradients = vectors.grad.contiguous().numpy().reshape(-1, VECTOR_LENGTH)
+        scratch = np.ones(len(users), np.float32), np.empty(VECTOR_LENGTH, np.float32)
+        step = _next_step(self.vectors, optimizer)
+        _update_vectors(self.vectors.detach().numpy(), step, used, starts, users, gradients, *scratch)
+
+
+def _next_step(table: torch.Tensor, optimizer: torch.optim.Optimizer) -> _Step:
+    """Count a step of this table, and decay its moments and its weights."""
+    state: dict[str, torch.Tensor] = optimizer.state[table]
+    if not state:
+        state.update(step=torch.zeros(()), row_moments=torch.zeros(len(table)))
+    elif "exp_avg_sq" in state:  # AdamW's own, from a checkpoint of format 1 or one that was made on a GPU.
+        state["row_moments"] = state.pop("exp_avg_sq").view(len(table), -1).mean(dim=1)
+        del state["exp_avg"]
+    if state["row_moments"].shape != (len(table),):
+        raise ValueError("the moments do not fit the pattern tables")
+    group = optimizer.param_groups[0]
+    state["step"] += 1
+    steps = int(state["step"])
+    if steps % _DECAY_EVERY == 0:
+        table.detach().mul_((1 - group["lr"] * group["weight_decay"]) ** _DECAY_EVERY)
+    return _Step(state["row_moments"].mul_(_BETA).numpy(), float(group["lr"]), 1 - _BETA**steps)

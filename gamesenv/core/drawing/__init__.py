@@ -1,0 +1,1 @@
+"""The shapes that describe a position, and the code that paints them."""

@@ -1,0 +1,40 @@
+"""Paints a game's shapes into an RGB array."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from gamesenv.core.drawing.shapes import PAPER, Circle, Picture, Rect
+
+_OVERSAMPLING = 2
+_OUTLINE = 0.04
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def paint(picture: Picture) -> NDArray[np.uint8]:
+    """Shape (height, width, 3). Both sides are even, as video encoders require."""
+    cell = max(560 / max(picture.width, picture.height), 28)
+    width, height = (2 * round(side * cell / 2) for side in (picture.width, picture.height))
+    image = Image.new("RGB", (width * _OVERSAMPLING, height * _OVERSAMPLING), PAPER)
+    draw = ImageDraw.Draw(image)
+    scale = cell * _OVERSAMPLING
+    for shape in picture.shapes:
+        x = shape.x * scale
+        y = shape.y * scale
+        if isinstance(shape, Rect):
+            if shape.fill:
+                box = (x, y, x + shape.width * scale, y + shape.height * scale)
+                draw.rounded_rectangle([round(edge) for edge in box], round(shape.corner * scale), shape.fill)
+        elif isinstance(shape, Circle):
+            radius = shape.radius * scale
+            box = (x - radius, y - radius, x + radius, y + radius)
+            draw.ellipse(box, shape.fill, shape.outline, round(_OUTLINE * scale))
+        else:
+            draw.text((x, y), shape.text, shape.fill, _font(round(shape.size * scale)), anchor="mm")
+    return np.array(image.reduce(_OVERSAMPLING))

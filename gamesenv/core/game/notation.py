@@ -1,0 +1,245 @@
+"""The moves and tags in the record of one game, as people write it: plain, numbered, signed, PGN or GGF."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.game.spec import GameSpec
+
+MAX_BYTES = 1_000_000
+
+_DASHES = dict.fromkeys([0x2010, 0x2011, 0x2012, 0x2013, 0x2212], "-") | {0x2014: "--"}
+_INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F, 0x1A], "")
+_QUOTES = dict.fromkeys([0x201C, 0x201D], '"')
+# A value may hold quotes that are not escaped. It never runs into the next tag, which keeps the search linear.
+_TAG = r'\[\s*+(\w++)\s++"((?:[^"\\\n\[]|\\(?!"\s*+\]\s*+$).?|\\|"(?!\s*+\])|\[(?!\s*+\w++\s++"))*+)"\s*+\]'
+TAG = re.compile(_TAG, re.MULTILINE)
+_TAG_OR_COMMENT = re.compile(_TAG + r"|\{[^{}]*+\}|#[^\n]*+", re.MULTILINE)
+# In PGN a semicolon starts a comment too, unless it stands between two moves without a space.
+SEMICOLON_COMMENT = r"(?:(?<!\w);|;(?![A-Za-z]?\d))[^\n]*+"
+_PGN_TAG_OR_COMMENT = re.compile(rf"{_TAG_OR_COMMENT.pattern}|{SEMICOLON_COMMENT}|\$\d++", re.MULTILINE)
+_GGF_PROPERTY = re.compile(r"(?<![A-Za-z])([A-Za-z]+)\[([^\[\]]*)\]")
+# A board of discs, whole or row by row, and the side to move. The patterns also take letters that no game reads, and
+# a mistyped cell, so that the game's own parser gets to name the mistake.
+_CELL = r"[-.xo*?bw_]"
+_BOARD = re.compile(
+    rf'(?!(?<=\d)\.)(?P<cells>{_CELL}{{4,}}+(?:(?:\s++|/){_CELL}{{4,}}+)*+[^\s,;|"]*+)'
+    r'(?:(?:\s++|[ ,;|"]++(?=[xo]))(?P<mover>black|white|red|blue|[xo*bw])(?: to (?:move|play))?(?!\w))?',
+    re.IGNORECASE,
+)
+_CELLS = re.compile(_CELL, re.IGNORECASE)
+_FEWEST_CELLS = 16
+_PAWNS_AND_WALLS = re.compile(
+    r"(?:[a-z]\d *+){2,4}/[a-z\d ]*+/ *+\d++(?: ++\d++){1,3} *+/ *+\d++(?: *+/ *+\d++)?", re.IGNORECASE
+)
+_START_TAGS = {"board", "start", "startpos", "startposition", "initialposition", "setup"}
+SCORED_MOVE = re.compile(r"(?<!\w)(?:[a-z]\d[hvw]?|pass|pa|ps) ?: ?[+-]?\d++(?:\.\d++)?(?![\w:])", re.IGNORECASE)
+"""In a problem, a move with its score, as in `B1:-2`. Such moves are alternatives, and are not played."""
+_SCORE = re.compile(r"\*|1/2-1/2|\(?(?:\d{1,2}[-:]\d{1,2}|[bw]?[+-]\d{1,2}(?:\.\d+)?)\)?")
+_CHESS_RESULTS = {"*", "1-0", "0-1", "1/2-1/2"}
+_SIGNED_MOVES = re.compile(r"((?:[+-](?:[a-z]\d|pa(?:ss)?)\s*+)++)(?::[\s\d+-]*+)?")
+_SEPARATOR_OR_MOVE_NUMBER = re.compile(r"[\s,;]+|\b\d+\.+")
+# A wall's or a white disc's letter is no suffix where a digit follows: "e3h4" is e3, then h4.
+_TOKEN = re.compile(
+    r"(?P<number>\d++(?:[.:)]+|(?=[a-z]\d)))"
+    r"|(?P<move>pass|(?:pa|ps)(?![a-z]{2})|--|[a-z]\d(?:[hvw](?!\d))?(?!\d)|[hv][a-z]\d(?!\d)|\d++(?!\w))[!?]*"
+    r"|(?P<gap>[\s,;/\u3001]+|(?<!\s)-|-(?!\d)|\.)"
+    r"|(?P<other>[^\s,;]+)"
+)
+
+
+class Record(NamedTuple):
+    moves: Sequence[str | int]
+    tags: Mapping[str, str]
+    """By their names in lower case."""
+    movers: Sequence[int] = ()
+    """The seat that made each move, in a format that tells it."""
+
+
+class FoundPosition(NamedTuple):
+    text: str
+    """The position as `Game.position` takes it. Whether it is valid has not been checked."""
+    start: int
+    end: int
+
+
+def normalize_characters(text: str) -> str:
+    """Text without what editors add: full-width forms, typographic dashes and quotes, and invisible marks."""
+    return text if text.isascii() and "\x1a" not in text else _normalized(text)
+
+
+def _normalized(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_DASHES | _INVISIBLE | _QUOTES)
+
+
+def normalize_text(text: str) -> str:
+    return normalize_characters(text).strip()
+
+
+def normalize_outside_tags(text: str) -> str:
+    """The value of a tag may be a name, which stays as it is written."""
+    if text.isascii():
+        return normalize_characters(text)
+    parts = []
+    position = 0
+    for tag in TAG.finditer(text):
+        parts += [_normalized(text[position : tag.start()]), tag[0]]
+        position = tag.end()
+    return "".join([*parts, _normalized(text[position:])])
+
+
+def _ggf_tags(properties: Mapping[str, str]) -> dict[str, str]:
+    tags = {"black": properties.get("PB", ""), "white": properties.get("PW", "")}
+    kind = properties.get("TY", "").lower()
+    if size := re.search(r"\d+", kind or properties.get("BO", "")):
+        tags["size"] = size[0]
+    if properties.get("GM", "othello").lower() not in ("othello", "reversi"):
+        tags["variant"] = properties["GM"]
+    elif "a" in kind:
+        tags["variant"] = "anti-Othello"
+    elif "k" in kind:
+        tags["variant"] = "Othello with komi"
+    if board := properties.get("BO"):
+        tags["position"] = board.strip().lstrip("0123456789")
+    elif "r" in kind and "variant" not in tags:
+        raise GamesenvError("The record has a random start, but no BO to say what it was.")
+    return tags
+
+
+def _parse_ggf(text: str) -> Record:
+    if text.count("(;") > 1 or not text.endswith(";)"):
+        raise GamesenvError("A GGF record must hold one game, from '(;' to ';)'.")
+    properties = [(name.upper(), value) for name, value in _GGF_PROPERTY.findall(text)]
+    played = [(name, value) for name, value in properties if name in ("B", "W")]
+    # A move may be followed by an evaluation and a time, after slashes.
+    moves = [normalize_text(value).split("/")[0].strip().lower() for _, value in played]
+    return Record(moves, _ggf_tags(dict(properties)), ["BW".index(name) for name, _ in played])
+
+
+def _without_result(text: str, numeric: bool) -> str:
+    *body, last = text.rsplit(maxsplit=1) or [""]
+    is_result = last in _CHESS_RESULTS or (not numeric and _SCORE.fullmatch(last))
+    return "".join(body).rstrip(":") if is_result else text
+
+
+def _split_moves(text: str, numeric: bool) -> Iterator[str]:
+    """`numeric` says that moves are bare numbers, which a score or a move number could be mistaken for.
+
+    In such a game a doubtful move number is passed on as a move, so that replaying names it in an error.
+    """
+    number_without_move = None
+    previous_number = 0
+    for token in _TOKEN.finditer(_without_result(text, numeric)):
+        if token["number"] and numeric:
+            number = int(token["number"].rstrip(".:)")[:9])
+            in_order = number == 1 if previous_number == 0 else number > previous_number
+            if number_without_move or not in_order:
+                yield token["number"]
+            number_without_move = token["number"]
+            previous_number = number
+        elif word := token["move"] or token["other"]:
+            number_without_move = None
+            yield word
+    if number_without_move:
+        yield number_without_move
+
+
+@lru_cache(maxsize=64)
+def has_usual_move_names(game: GameSpec) -> bool:
+    """Whether `_TOKEN` knows the game's moves. Those of a user's game may have to be separated by spaces."""
+    tokens = map(_TOKEN.fullmatch, game.moves[0])
+    return not game.has_dice and all(token and token["move"] for token in tokens)
+
+
+def has_numeric_moves(game: GameSpec) -> bool:
+    return game.moves[0][0].isdigit()
+
+
+def _direction_last(game: GameSpec, move: str) -> str:
+    """Some programs write a wall's direction first."""
+    turned = move[1:] + move[0]
+    return turned if move[0] in "hv" and move not in game.actions[0] and turned in game.actions[0] else move
+
+
+def split_moves(game: GameSpec, movetext: str) -> list[str]:
+    """The words of lower-case text that stand where moves should."""
+    if has_usual_move_names(game):
+        return [_direction_last(game, move) for move in _split_moves(movetext, has_numeric_moves(game))]
+    return [word for word in _SEPARATOR_OR_MOVE_NUMBER.split(movetext) if word and word not in _CHESS_RESULTS]
+
+
+def mover_letter(game: GameSpec, mover: str) -> str:
+    """Return X or O for a side's name or initial, and any other text as it is."""
+    letters = {"b": "X", "w": "O"} if game.seat_names[0] == "Black" else {}
+    letters |= {name.lower(): letter for name, letter in zip(game.seat_names, "XO", strict=False)}
+    return letters.get(mover.lower(), mover)
+
+
+def _position_from(game: GameSpec, board: re.Match[str]) -> FoundPosition | None:
+    """Return the position in a match of `_BOARD`, or None if the match is too short or only a ruled line."""
+    cells = _CELLS.findall(board["cells"])
+    is_mostly_cells = len(cells) >= max(_FEWEST_CELLS, 0.7 * len(board["cells"]))
+    if not is_mostly_cells or not (board["mover"] or (len(set(cells)) > 1 and set(cells) & set("XOxoBWbw"))):
+        return None
+    text = f"{board['cells'].replace('/', ' ')} {mover_letter(game, board['mover'] or '')}"
+    return FoundPosition(text.strip(), *board.span())
+
+
+def find_positions(game: GameSpec, text: str) -> list[FoundPosition]:
+    """Return each part of `text` that has the shape of a position: a board of discs, or pawns and walls."""
+    found = [position for board in _BOARD.finditer(text) if (position := _position_from(game, board))]
+    if not found and text.count("/") >= 3:
+        return [FoundPosition(each[0], *each.span()) for each in _PAWNS_AND_WALLS.finditer(text)]
+    return found
+
+
+def is_part_of_a_board(text: str) -> bool:
+    """Return whether `text` is nothing but a row or two of a board, with a disc in it."""
+    board = _BOARD.fullmatch(text)
+    return bool(board and not _CELLS.sub("", board["cells"]).strip() and set(board["cells"]) & set("XOxo"))
+
+
+def _leading_position(game: GameSpec, text: str) -> FoundPosition | None:
+    if board := _BOARD.match(text):
+        return _position_from(game, board)
+    found = _PAWNS_AND_WALLS.match(text)
+    return FoundPosition(found[0], *found.span()) if found else None
+
+
+def _after_a_position(movetext: str) -> str:
+    """Return the moves that follow a position. A problem's scored moves and its % remark are left out."""
+    movetext = re.sub(r"%[^\n]*+", "", movetext).strip(" \t\n,;")
+    return movetext if SCORED_MOVE.sub("", movetext).strip(" \t\n,;") else ""
+
+
+def parse(game: GameSpec, record: str | Sequence[str | int] | Record) -> Record:
+    """Split a record into moves and tags. Whether the moves are legal is not checked here."""
+    if isinstance(record, Record):
+        return record
+    if isinstance(record, bytes | bytearray) or not hasattr(record, "__len__"):
+        raise GamesenvError(f"A record is text or a list of moves, got {short_repr(record)}.")
+    if len(record) > MAX_BYTES or (isinstance(record, str) and len(record.encode(errors="replace")) > MAX_BYTES):
+        raise GamesenvError("The record is over the limit of 1 MB a game.")
+    if not isinstance(record, str):
+        return Record(list(record), {})
+    text = record.replace("\r", "\n").translate(_INVISIBLE).strip()
+    if text.startswith("(;"):
+        return _parse_ggf(text)
+    text = normalize_outside_tags(text).strip()
+    skipped = _PGN_TAG_OR_COMMENT if TAG.search(text) else _TAG_OR_COMMENT
+    tags = {name.lower(): re.sub(r'\\(["\\])', r"\1", value) for name, value in skipped.findall(text) if name}
+    for name in sorted(_START_TAGS & tags.keys()):
+        if set_up := _leading_position(game, normalize_text(tags[name])):
+            tags.setdefault("position", set_up.text)
+    movetext = skipped.sub(" ", text).strip()
+    if set_up := _leading_position(game, movetext):
+        tags["position"] = set_up.text
+        movetext = _after_a_position(movetext[set_up.end :])
+    movetext = movetext.lower()  # Only now, because the case of a board's letters can matter.
+    if "+" in movetext and (signed := _SIGNED_MOVES.fullmatch(movetext)):
+        signs, moves = zip(*re.findall(r"([+-])(\w+)", signed[1]), strict=True)
+        return Record(moves, tags, ["+-".index(sign) for sign in signs])
+    return Record(split_moves(game, movetext), tags)

@@ -1,0 +1,36 @@
+"""Random openings, which keep deterministic players from repeating one game."""
+
+import numpy as np
+
+from gamesenv.core.game.game_and_state import Game, State
+from gamesenv.core.simulator import row_loops
+from gamesenv.core.simulator.move_log import logged_moves
+
+MAX_PLIES = 10_000
+_SAMPLE_GAMES = 200
+_SAMPLE_GAMES_OF_A_SLOW_GAME = 40
+
+
+def random_action(state: State, rng: np.random.Generator) -> int:
+    actions = state.legal_actions()
+    return actions[int(rng.random() * len(actions))]
+
+
+def random_opening(state: State, plies: int, rng: np.random.Generator) -> State:
+    """The state after so many random moves, or fewer where the next would end the game."""
+    if plies == 0:
+        return state
+    game = state.game
+    simulator = game.simulator
+    rows = game.stack([state])
+    log = np.zeros(plies, np.uint16)
+    played = simulator.runnable(row_loops.play_opening)(simulator.rules, rows, plies, simulator.borrow_stream(rng), log)
+    return game.state_at(rows[0], state.history + logged_moves(game, log[:played]))
+
+
+def typical_length(game: Game) -> float:
+    """The mean number of plies in a fixed sample of random games."""
+    simulator = game.simulator
+    games = _SAMPLE_GAMES_OF_A_SLOW_GAME if game.is_slow else _SAMPLE_GAMES
+    rows = game.stack([game.public.new(seed) for seed in range(games)])
+    return simulator.runnable(row_loops.play_out_rows)(simulator.rules, rows, np.arange(games, dtype=np.uint64)) / games

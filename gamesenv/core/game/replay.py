@@ -1,0 +1,168 @@
+"""Plays through a record: checks its tags, fills in forced passes, and finds a secret that fits its moves."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol, Self, TypeVar
+
+from gamesenv.core.errors import GamesenvError, checked_int, short_repr
+from gamesenv.core.game import notation
+from gamesenv.core.game.spec import GameSpec
+from gamesenv.core.seeding import MAX_SEED
+
+FORMAT = 1
+"""The version in the `Format` tag of the records that we write."""
+
+_PASSES = {"pass", "pa", "ps", "--"}
+_CONVINCING_MOVES = 3
+_USUAL_VARIANTS = ("", "?", "standard", "normal", "othello", "xot", "from position")
+
+
+class _Playable(Protocol):
+    """What replaying needs of a `State`, whose own module imports this one."""
+
+    mover: int
+    done: bool
+
+    def legal_actions(self) -> list[int]: ...
+    def action(self, move: str | int) -> int: ...
+    def play(self, move: str | int) -> Self: ...
+
+
+S = TypeVar("S", bound=_Playable)
+
+
+class _BadMoveError(Exception):
+    def __init__(self, number: int, cause: Exception) -> None:
+        super().__init__(f"Move {number} of the record: {cause}")
+        self.number = number
+
+
+def options_tag(game: GameSpec) -> str:
+    """The value of a record's `Options` tag."""
+    return " ".join(f"{name}={value}" for name, value in game.public.changed_options.items())
+
+
+def secret_tags(game: GameSpec, secret: int) -> dict[str, str]:
+    """The tag that tells a secret, in a game whose records need one."""
+    if game.hides_chance:
+        return {"Seed": str(secret)}
+    return {game.secret_option.capitalize(): str(secret)} if game.secrets > 1 and game.secret_option else {}
+
+
+def _check_tags(game: GameSpec, tags: Mapping[str, str]) -> None:
+    if "fen" in tags:
+        raise GamesenvError('The FEN tag is not read: give the start as [Position "..."] instead.')
+    variant = tags.get("variant", "")
+    if variant.lower() not in (*_USUAL_VARIANTS, game.name.lower(), game.name.lower().partition("-")[0]):
+        raise GamesenvError(f"The record is a game of {short_repr(variant)}, whose rules are not those of {game}.")
+    if game.gtp_size and tags.get("size", str(game.gtp_size)) != str(game.gtp_size):
+        raise GamesenvError(f"The record is for a board of size {short_repr(tags['size'])}, not for {game}.")
+    if "format" not in tags or "environment" not in tags:
+        return
+    if tags["format"] != str(FORMAT):
+        raise GamesenvError(f"The record has format {short_repr(tags['format'])}; this gamesenv reads {FORMAT}.")
+    written_for = f"{tags['environment']} {tags.get('options', '')}".strip()
+    expected = f"{game.id} {options_tag(game)}".strip()
+    if written_for != expected:
+        raise GamesenvError(f"The record is a game of {short_repr(written_for)}, not of {expected!r}.")
+
+
+def _secrets_to_try(game: GameSpec, tags: Mapping[str, str], preferred: int) -> list[int]:
+    if game.hides_chance and "seed" in tags:
+        stated_seed = tags["seed"]
+        is_number = stated_seed.isdecimal() and len(stated_seed) < 21
+        return [checked_int("The record's seed", int(stated_seed) if is_number else stated_seed, 0, MAX_SEED)]
+    if game.secrets == 1:
+        return [preferred]
+    secrets = sorted(game.possible_secrets(), key=lambda secret: secret != preferred)
+    stated = tags.get(game.secret_option or "")
+    if stated is None:
+        return secrets
+    secrets = [secret for secret in secrets if str(secret) == stated]
+    if not secrets:
+        raise GamesenvError(f"The record's {game.secret_option} {short_repr(stated)} is impossible in {game}.")
+    return secrets
+
+
+def _omits_forced_pass(game: GameSpec, state: _Playable, move: str | int) -> bool:
+    pass_action = game.actions[state.mover].get("pass")
+    return state.legal_actions() == [pass_action] and state.action(move) != pass_action
+
+
+def _is_score(game: GameSpec, words: Sequence[str | int]) -> bool:
+    """Whether what follows the end of a game is its score."""
+    is_numbers = all(isinstance(word, str) and word.isdecimal() for word in words)
+    return is_numbers and len(words) <= 2 and not notation.has_numeric_moves(game)
+
+
+def _played(state: S, move: str | int) -> S | None:
+    """Return the state after `move`, or None if the move cannot be played."""
+    try:
+        return state.play(move)
+    except GamesenvError:
+        return None
+
+
+def _play_moves(game: GameSpec, start: S, record: notation.Record) -> list[S]:
+    """Return every state of a record from `start` on, with the forced passes that it leaves out."""
+    states = [start]
+    for number, written in enumerate(record.moves, start=1):
+        if states[-1].done and _is_score(game, record.moves[number - 1 :]):
+            break
+        try:
+            move = "pass" if isinstance(written, str) and written in _PASSES else written
+            after = _played(states[-1], move)
+            while after is None and _omits_forced_pass(game, states[-1], move):
+                states.append(states[-1].play("pass"))
+            mover = states[-1].mover
+            if record.movers and record.movers[number - 1] != mover and not states[-1].done:
+                raise GamesenvError(
+                    f"{short_repr(move)} is marked as the other side's, but {game.seat_names[mover]} is to move."
+                )
+            states.append(states[-1].play(move) if after is None else after)
+        except GamesenvError as error:
+            raise _BadMoveError(number, error) from None
+    return states
+
+
+def _check_side(
+    game: GameSpec, record: notation.Record, error: _BadMoveError, start: Callable[[int, str | None], _Playable]
+) -> None:
+    """Raise an error that says so, if a bad record would get further with the other side moving first."""
+    if "position" in record.tags or (other := game.other_side_first()) is None:
+        return
+    position, reason = other
+    try:
+        _play_moves(game, start(0, position), record)
+    except _BadMoveError as later:
+        if later.number <= error.number + _CONVINCING_MOVES:
+            return
+    move = short_repr(record.moves[error.number - 1])
+    raise GamesenvError(
+        f"Move {error.number} of the record: {move} fits a game that starts from the other side. {reason}"
+    )
+
+
+def play_record(
+    game: GameSpec,
+    record: str | Sequence[str | int] | notation.Record,
+    secret: int,
+    start: Callable[[int, str | None], S],
+) -> list[S]:
+    """Every state of a record, from its start. `secret` is used unless a tag or the moves rule it out.
+
+    `start` makes the first state from a secret and, if the record gives one, the text of a position.
+    """
+    record = notation.parse(game, record)
+    tags = {name: notation.normalize_text(value) for name, value in record.tags.items()}
+    _check_tags(game, tags)
+    errors = []
+    for candidate in _secrets_to_try(game, tags, secret):
+        first = start(candidate, tags.get("position"))
+        try:
+            return _play_moves(game, first, record)
+        except _BadMoveError as error:
+            errors.append(error)
+    # The attempt that got furthest names the real mistake.
+    furthest = max(errors, key=lambda error: error.number)
+    _check_side(game, record, furthest, start)
+    raise GamesenvError(str(furthest))

@@ -1,0 +1,40 @@
+"""Instructions for kernels that Numba does not offer: memory on the stack, and fetching memory ahead of its use."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+from gamesenv.core.jit.decorators import instruction
+
+
+def stack_of(words: int) -> Callable[[], NDArray[np.uint64]]:
+    """A function that gives a kernel so many words until it returns. They can be indexed, and nothing else."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.IntType(64), size=words)
+
+    def stack_words(context: Any) -> Any:
+        return types.CPointer(types.uint64)(), generate
+
+    return instruction(stack_words)(lambda: np.empty(words, np.uint64))
+
+
+def _prefetch_typer(context: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = builder.bitcast(context.make_array(array)(context, builder, arguments[0]).data, cgutils.voidptr_t)
+        number = ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        prefetch = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(prefetch, [start, number(0), number(3), number(1)])  # To read, into every level, of data.
+
+    return types.void(array), generate
+
+
+@instruction(_prefetch_typer)
+def prefetch(array: NDArray[np.uint64]) -> None:
+    """Start to load an array's first cache line."""

@@ -1,1 +1,0 @@
-"""Games whose rules are in plain Python, and the back end of `Simulator` that runs them."""

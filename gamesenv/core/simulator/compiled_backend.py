@@ -1,0 +1,98 @@
+"""The back end of `Simulator` for a game whose rules are kernels. Its rows are 64-bit words."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.jit import kernel
+from gamesenv.core.simulator import streams
+from gamesenv.core.simulator.interface import F, Simulator
+from gamesenv.core.simulator.kernel_table import Rules, bind
+from gamesenv.core.simulator.rows import (
+    DRAWN,
+    MOVER,
+    RESULT,
+    SECRET,
+    Flags,
+    Mask,
+    Observation,
+    Row,
+    Rows,
+    hash_row,
+    public_rows,
+)
+
+if TYPE_CHECKING:
+    from gamesenv.core.game import Game, State
+
+
+@kernel
+def _hash_rows(rows: Rows, keys: Row) -> None:
+    for index in range(len(rows)):
+        keys[index] = hash_row(rows[index])
+
+
+class CompiledSimulator(Simulator):
+    is_compiled = True
+
+    def __init__(self, game: "Game") -> None:
+        super().__init__(game)
+        self.most_outcomes = game.secrets
+        self.row_bytes = game.start_row(0).nbytes
+
+    @cached_property
+    def rules(self) -> Rules:
+        game = self.game
+        return bind(game.kernels, game.params, game.num_players, game.num_actions, game.secrets)
+
+    def runnable(self, function: F) -> F:
+        return function
+
+    def public(self, rows: Rows) -> Rows:
+        return public_rows(rows)
+
+    def new_games(self, seeds: Row) -> Rows:
+        starts = self.starts_by_secret(self.game.start_state)
+        return starts.take((seeds % np.uint64(len(starts))).astype(np.int64), axis=0)
+
+    def starts_by_secret(self, start: "Callable[[int], State]") -> Rows:
+        return self.game.stack([start(secret) for secret in self.game.possible_secrets()])
+
+    def new_streams(self, count: int) -> Rows:
+        return streams.unseeded(count)
+
+    def seeded_stream(self, seed: int) -> Row:
+        return streams.seeded(seed)
+
+    def borrow_stream(self, rng: np.random.Generator) -> Row:
+        return streams.borrowed(rng)
+
+    def keys(self, rows: Rows) -> Row:
+        keys = np.empty(len(rows), np.uint64)
+        _hash_rows(rows, keys)
+        return keys
+
+    def cut_short(self, rows: Rows) -> Flags:
+        drawn: Flags = rows[:, RESULT] == DRAWN
+        return drawn & (self.game.max_plies is not None)
+
+    def stored(self, rows: Rows) -> Rows:
+        return rows
+
+    def pack(self, rows: Rows) -> NDArray[Any]:
+        return rows
+
+    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]:
+        return self.observe(packed)
+
+    def checked(self, packed: NDArray[Any]) -> NDArray[Any]:
+        game = self.game
+        if packed.dtype != np.uint64 or packed.shape[1:] != game.start_row(0).shape:
+            raise ValueError(f"these are not rows of {game}")
+        bad_header = (packed[:, MOVER] >= self.seats) | self.done(packed) | (packed[:, SECRET] > game.secrets)
+        if bad_header.any() or not game.sound(packed):
+            raise ValueError(f"a stored position is impossible in {game}")
+        return packed

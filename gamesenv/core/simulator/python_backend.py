@@ -1,0 +1,88 @@
+"""The back end of `Simulator` for a game whose rules are in Python. Its rows hold states."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.jit.interpreter import interpreted
+from gamesenv.core.seeding import make_rng
+from gamesenv.core.simulator.interface import F, Simulator
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
+from gamesenv.core.simulator.stand_ins import MAX_OUTCOMES, STATE, PythonRules, Starts, make_public
+
+if TYPE_CHECKING:
+    from gamesenv.core.game import State
+    from gamesenv.core.game.interpreted_game import InterpretedGame
+
+SEEDS = 2**31
+"""The seed of a game's dice is below this, if it is drawn."""
+
+
+class PythonSimulator(Simulator):
+    game: "InterpretedGame"
+    is_compiled = False
+    row_bytes = 1500
+
+    def __init__(self, game: "InterpretedGame") -> None:
+        super().__init__(game)
+        self.most_outcomes = MAX_OUTCOMES if game.has_dice else 1
+
+    @cached_property
+    def rules(self) -> Rules:
+        return cast(Rules, PythonRules(self.game))
+
+    def runnable(self, function: F) -> F:
+        return cast(F, interpreted(function))
+
+    def public(self, rows: Rows) -> Rows:
+        rows = rows.copy()
+        for row in rows:
+            make_public(row)
+        return rows
+
+    def new_games(self, seeds: Row) -> Rows:
+        return self.game.stack([self.game.new(seed % SEEDS) for seed in seeds.tolist()])
+
+    def starts_by_secret(self, start: "Callable[[int], State]") -> Starts:
+        return Starts(self.game, start)
+
+    def new_streams(self, count: int) -> Rows:
+        return np.array([[rng] for rng in np.random.default_rng().spawn(count)])
+
+    def seeded_stream(self, seed: int) -> Row:
+        return self.borrow_stream(make_rng(seed))
+
+    def borrow_stream(self, rng: np.random.Generator) -> Row:
+        return np.array([rng])
+
+    def keys(self, rows: Rows) -> Row:
+        """Python's own hashes collide too often, and merged positions could form a circle."""
+        return np.zeros(len(rows), np.uint64)
+
+    def cut_short(self, rows: Rows) -> Flags:
+        return np.array([state.cut_short for state in rows[:, STATE]], bool)
+
+    def plies_left(self, rows: Rows) -> Ints:
+        return np.array([state.plies_left for state in rows[:, STATE]], np.int64)
+
+    def returns_at_limit(self, rows: Rows) -> Floats:
+        at_limit = self.game.returns_at_limit
+        return np.array([state.returns if state.done else at_limit(state.position) for state in rows[:, STATE]])
+
+    def stored(self, rows: Rows) -> None:
+        return None
+
+    def pack(self, rows: Rows) -> NDArray[Any]:
+        return np.concatenate(self.observe(rows), axis=1, dtype=np.float32)
+
+    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]:
+        return packed[:, : -self.actions].copy(), packed[:, -self.actions :].astype(np.int8)
+
+    def checked(self, packed: NDArray[Any]) -> NDArray[Any]:
+        if packed.shape[1:] != (self.game.observation_size + self.actions,):
+            raise ValueError(f"these are not observations of {self.game}")
+        return packed

@@ -1,0 +1,264 @@
+"""Loops over any game's rules, which `Simulator` runs: many rows at once, openings, perft and random playouts."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.jit import allocating_kernel, inline, kernel
+from gamesenv.core.jit.bits import Bits, int64, next_random
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.move_log import MoveLog, append_ply
+from gamesenv.core.simulator.rows import (
+    MOVER,
+    RESULT,
+    Flags,
+    Floats,
+    Ints,
+    Mask,
+    Observation,
+    Row,
+    Rows,
+    copy_row,
+    forfeit,
+    hash_row,
+    imagine_secret,
+    is_same_position,
+    make_public,
+    odds_of,
+    payoff,
+    play_outcome,
+)
+from gamesenv.core.simulator.streams import next_float, next_index
+
+_RANGE_OF_32_BITS = 2.0**32
+Scratch = tuple[Ints, Mask, Row]
+"""Room for a list of actions, a mark for each action, and a row."""
+
+
+@allocating_kernel
+def observe_rows(rules: Rules, rows: Rows, seats: Ints, observations: Observation, masks: Mask) -> None:
+    """Fill `observations` (rows, flat size) as those seats see them, and mark the zeroed `masks` (rows, actions)."""
+    params = rules.params
+    legal = rules.legal
+    observe = rules.observe
+    actions = np.empty(rules.actions, np.int64)
+    for index in range(len(rows)):
+        row = rows[index]
+        observe(params, row, seats[index], observations[index])
+        if not row[RESULT]:
+            for slot in range(legal(params, row, actions)):
+                masks[index, actions[slot]] = 1
+
+
+@allocating_kernel
+def returns_of(rows: Rows, seats: int) -> Floats:
+    returns = np.empty((len(rows), seats))
+    for index in range(len(rows)):
+        for seat in range(seats):
+            returns[index, seat] = payoff(rows[index, RESULT], seat, seats)
+    return returns
+
+
+@allocating_kernel
+def are_legal(rules: Rules, rows: Rows, chosen: Ints) -> Flags:
+    """Whether each live row allows the action that was chosen for it."""
+    actions = np.empty(rules.actions, np.int64)
+    found = np.zeros(len(rows), np.bool_)
+    for index in range(len(rows)):
+        for slot in range(rules.legal(rules.params, rows[index], actions)):
+            found[index] |= actions[slot] == chosen[index]
+    return found
+
+
+@allocating_kernel
+def play_or_forfeit(
+    rules: Rules, rows: Rows, indices: Ints, actions: Ints, is_legal: Flags, logs: MoveLog, lengths: Ints
+) -> None:
+    """Play an action in each of these rows, in place, and log it."""
+    for turn in range(len(indices)):
+        index = indices[turn]
+        row = rows[index]
+        if is_legal[turn]:
+            lengths[index] = append_ply(logs[index], lengths[index], actions[turn], int64(row[MOVER]), rules.players)
+            rules.apply(rules.params, row, actions[turn])
+        else:
+            forfeit(row, rules.players)
+
+
+@allocating_kernel
+def play_outcomes(rules: Rules, rows: Rows, actions: Ints, outcomes: Ints, counts: Ints, odds: Floats) -> None:
+    """Play one outcome of an action in each public row. Write how many outcomes it has, and their odds."""
+    for index in range(len(rows)):
+        row = rows[index]
+        counts[index] = play_outcome(rules.apply, rules.params, rules.secrets, row, actions[index], outcomes[index])
+        for outcome in range(counts[index]):
+            odds[index, outcome] = odds_of(row, outcome, counts[index])
+
+
+@allocating_kernel
+def play_by_chance(rules: Rules, rows: Rows, actions: Ints, seeds: Row) -> None:
+    for index in range(len(rows)):
+        imagine_secret(rows[index], seeds[index], rules.secrets)
+        rules.apply(rules.params, rows[index], actions[index])
+        make_public(rows[index])
+
+
+@inline
+def slot_of(rows: Rows, slots: NDArray[np.int32], row: Row) -> int:
+    """In a hash table whose slots hold an index into `rows` plus one: the position's slot, or an empty one for it."""
+    slot = int64(hash_row(row) % Bits(len(slots)))
+    while slots[slot] and not is_same_position(rows[slots[slot] - 1], row):
+        slot = slot + 1 if slot + 1 < len(slots) else 0
+    return slot
+
+
+@inline
+def draw_start(starts: Rows, secrets: int, stream: Row) -> int:
+    """The number of one of `Simulator.starts_by_secret`. It draws from the stream as `Game.draw_secret` would."""
+    return next_index(stream, len(starts)) if secrets > 1 else 0
+
+
+@inline
+def copy_start(starts: Rows, number: int, row: Row) -> None:
+    copy_row(starts[number], row)
+
+
+# Random play.
+
+
+@inline
+def drawn_action(legal: Any, params: Row, row: Row, draw: float, actions: Ints, marks: Mask) -> int:
+    """What `random_action` gives when `rng.random()` is `draw`. `actions` and `marks` are scratch, one an action."""
+    count = legal(params, row, actions)
+    rank = int64(draw * count)
+    # Most games list their actions in rising order, and then this is the answer.
+    lower = 0
+    for slot in range(count):
+        lower += actions[slot] < actions[rank]
+    if lower == rank:
+        return int64(actions[rank])
+    for action in range(len(marks)):
+        marks[action] = 0
+    for slot in range(count):
+        marks[Bits(actions[slot])] = 1
+    action = 0
+    while rank >= marks[Bits(action)]:
+        rank -= marks[Bits(action)]
+        action += 1
+    return action
+
+
+@allocating_kernel
+def new_scratch(rules: Rules, rows: Rows) -> Scratch:
+    return np.empty(rules.actions, np.int64), np.empty(rules.actions, np.int8), np.empty(rows.shape[1], rows.dtype)
+
+
+@allocating_kernel
+def drawn_actions(rules: Rules, rows: Rows, draws: Floats) -> Ints:
+    actions, marks, _ = new_scratch(rules, rows)
+    chosen = np.empty(len(rows), np.int64)
+    for index in range(len(rows)):
+        chosen[index] = drawn_action(rules.legal, rules.params, rows[index], draws[index], actions, marks)
+    return chosen
+
+
+@kernel
+def try_opening_move(
+    legal: Any, apply: Any, params: Row, players: int, row: Row, draw: float, log: MoveLog, ply: int, scratch: Scratch
+) -> bool:
+    """Play and log a random move, unless it would end the game. All openings are made of these."""
+    actions, marks, after = scratch
+    action = drawn_action(legal, params, row, draw, actions, marks)
+    copy_row(row, after)
+    apply(params, after, action)
+    if after[RESULT]:
+        return False
+    append_ply(log, ply, action, int64(row[MOVER]), players)
+    copy_row(after, row)
+    return True
+
+
+@allocating_kernel
+def play_opening(rules: Rules, rows: Rows, plies: int, stream: Row, log: MoveLog) -> int:
+    """An opening in the only row, drawn from a stream. Returns the plies played."""
+    scratch = new_scratch(rules, rows)
+    for ply in range(plies):
+        draw = next_float(stream)
+        if not try_opening_move(
+            rules.legal, rules.apply, rules.params, rules.players, rows[0], draw, log, ply, scratch
+        ):
+            return ply
+    return plies
+
+
+@allocating_kernel
+def play_openings(rules: Rules, rows: Rows, plies: Ints, seeds: Row, logs: MoveLog) -> Ints:
+    """An opening in each row, drawn from a seed of its own, which is advanced. Returns the plies played in each."""
+    scratch = new_scratch(rules, rows)
+    played = np.empty(len(rows), np.int64)
+    for index in range(len(rows)):
+        played[index] = 0
+        for ply in range(plies[index]):
+            seeds[index] = next_random(seeds[index])
+            draw = (seeds[index] >> np.uint64(32)) / _RANGE_OF_32_BITS
+            if not try_opening_move(
+                rules.legal, rules.apply, rules.params, rules.players, rows[index], draw, logs[index], ply, scratch
+            ):
+                break
+            played[index] += 1
+    return played
+
+
+@kernel
+def fill_samples(sample: Any, params: Row, rows: Rows, random: Bits, actions: Ints) -> None:
+    for index in range(len(rows)):
+        actions[index] = 0 if rows[index, RESULT] else sample(params, rows[index], next_random(random + Bits(index)))
+
+
+@allocating_kernel
+def sample_rows(rules: Rules, rows: Rows, seed: int) -> Ints:
+    """A random legal action for each row, and 0 for a finished one. The seed is below 2**63."""
+    actions = np.empty(len(rows), np.int64)
+    fill_samples(rules.sample, rules.params, rows, Bits(seed), actions)
+    return actions
+
+
+@allocating_kernel
+def play_out(rules: Rules, row: Row, random: Bits) -> int:
+    """Play random moves to the end, in place, and return how many it took."""
+    params = rules.params
+    sample = rules.sample
+    apply = rules.apply
+    plies = 0
+    while not row[RESULT]:
+        random = next_random(random)
+        apply(params, row, sample(params, row, random))
+        plies += 1
+    return plies
+
+
+@allocating_kernel
+def play_out_rows(rules: Rules, rows: Rows, seeds: Row) -> int:
+    """Finish every row with random moves, in place, and return the plies played."""
+    plies = 0
+    for index in range(len(rows)):
+        plies += play_out(rules, rows[index], seeds[index])
+    return plies
+
+
+@allocating_kernel
+def count_leaves(rules: Rules, rows: Rows, actions: Ints, ply: int) -> int:
+    """Perft from `rows[ply]`. The length of `rows` is the depth, and its later rows and `actions` are scratch."""
+    row = rows[ply]
+    if row[RESULT]:
+        return 1
+    count = rules.legal(rules.params, row, actions[ply])
+    if ply + 1 == len(rows):
+        return count
+    leaves = 0
+    for slot in range(count):
+        copy_row(row, rows[ply + 1])
+        rules.apply(rules.params, rows[ply + 1], actions[ply, slot])
+        leaves += count_leaves(rules, rows, actions, ply + 1)
+    return leaves

@@ -1,0 +1,189 @@
+"""What generic kernels call in a game in Python: its `Rules`, and stand-ins for the functions that read a row.
+
+A row is an array of objects. `RESULT` holds the returns or 0. `SECRET` holds 0 in a game without dice, 1 where the
+state rolls its own, and otherwise the random word from which a search imagines them.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gamesenv.core.jit import bits
+from gamesenv.core.jit.interpreter import stands_in_for
+from gamesenv.core.simulator import row_loops, rows, streams
+from gamesenv.core.simulator.rows import HEADER, MOVER, RESULT, SECRET, Ints, Observation
+
+if TYPE_CHECKING:
+    from gamesenv.core.game import State
+    from gamesenv.core.game.interpreted_game import InterpretedGame
+
+STATE = HEADER
+WORDS = HEADER + 1
+MAX_OUTCOMES = 256
+_HURRY = 1e-6
+"""For each ply sooner, a result counts for so much more."""
+_WORD = 2**64 - 1
+
+
+def put(row: Any, state: Any) -> None:
+    row[MOVER] = state.mover
+    row[RESULT] = state.returns if state.done else 0
+    row[STATE] = state
+
+
+class PythonRules:
+    """It has the fields of `Rules`."""
+
+    params = None
+    has_mask = False
+    mask = None
+
+    def __init__(self, game: "InterpretedGame") -> None:
+        self._game = game
+        self.players = game.num_players
+        self.actions = game.num_actions
+        self.secrets = MAX_OUTCOMES if game.has_dice else 1
+
+    def legal(self, params: None, row: Any, actions: Ints) -> int:
+        listed = row[STATE].legal_actions()
+        actions[: len(listed)] = listed
+        return len(listed)
+
+    def apply(self, params: None, row: Any, action: int) -> None:
+        if row[SECRET] > 1:
+            row[SECRET] = next_random(row[SECRET]) | 2
+            put(row, row[STATE].play_drawn(int(action), row[SECRET] / 2**64))
+        else:
+            put(row, row[STATE].play(int(action)))
+
+    def sample(self, params: None, row: Any, random: int) -> int:
+        listed: list[int] = row[STATE].legal_actions()
+        return listed[random_below(random, len(listed))]
+
+    def observe(self, params: None, row: Any, seat: int, observation: Observation) -> None:
+        observation[:] = self._game.observation_of(row[STATE].position, int(seat)).ravel()
+
+    def heuristic(self, params: None, row: Any, seat: int) -> float:
+        return self._game.heuristic_of(row[STATE].position, seat)
+
+
+class Starts(NamedTuple):
+    game: "InterpretedGame"
+    of_secret: "Callable[[int], State]"
+
+
+# Numbers.
+
+stands_in_for(bits.Bits)(int)
+stands_in_for(bits.int64)(int)
+
+
+@stands_in_for(bits.next_random)
+def next_random(seed: int) -> int:
+    mixed = (int(seed) + 0x9E3779B97F4A7C15) & _WORD
+    mixed = ((mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9) & _WORD
+    mixed = ((mixed ^ (mixed >> 27)) * 0x94D049BB133111EB) & _WORD
+    return mixed ^ (mixed >> 31)
+
+
+@stands_in_for(bits.random_below)
+def random_below(random: int, bound: int) -> int:
+    return ((int(random) >> 32) * int(bound)) >> 32
+
+
+@stands_in_for(streams.next_word)
+def _next_word(stream: Any) -> Any:
+    """A stream is an array that holds a `Generator`."""
+    return stream[0].bit_generator.random_raw()
+
+
+@stands_in_for(streams.next_float)
+def _next_float(stream: Any) -> Any:
+    return stream[0].random()
+
+
+# Rows.
+
+
+@stands_in_for(rows.copy_row)
+def _copy_row(source: Any, target: Any) -> None:
+    target[: len(source)] = source
+
+
+@stands_in_for(rows.hash_row)
+def _hash_row(row: Any) -> int:
+    return next_random(hash(row[STATE]))
+
+
+@stands_in_for(rows.is_same_position)
+def _is_same_position(row: Any, other: Any) -> bool:
+    """Whatever the plies that are left."""
+    return bool(row[STATE].position == other[STATE].position)
+
+
+@stands_in_for(rows.payoff)
+def _payoff(result: Any, seat: int, players: int) -> float:
+    return float(result[seat]) if result else 0.0
+
+
+@stands_in_for(rows.urgent_value)
+def _urgent_value(result: Any, seat: int, players: int, plies_to_spare: int) -> float:
+    return float(result[seat]) * (1 + _HURRY * plies_to_spare)
+
+
+stands_in_for(rows.checked_heuristic)(float)  # `heuristic_of` checks it, and names the position.
+
+
+@stands_in_for(rows.forfeit)
+def _forfeit(row: Any, players: int) -> None:
+    put(row, row[STATE].forfeit())
+
+
+# Chance.
+
+
+@stands_in_for(rows.make_public)
+def make_public(row: Any) -> None:
+    row[STATE] = row[STATE].public()
+    row[SECRET] = min(row[SECRET], 1)
+
+
+@stands_in_for(rows.imagine_secret)
+def _imagine_secret(row: Any, random: int, secrets: int) -> int:
+    if row[SECRET]:
+        row[SECRET] = int(random) | 2
+    return 0
+
+
+@stands_in_for(rows.outcome_met)
+def _outcome_met(row: Any, secret_word_before: int, secret: int) -> int:
+    return int(row[STATE].outcome) if len(row[STATE].odds) > 1 else -1
+
+
+@stands_in_for(rows.play_outcome)
+def _play_outcome(apply: Any, params: None, secrets: int, row: Any, action: int, outcome: int) -> int:
+    put(row, row[STATE].play_outcome(int(action), outcome))
+    return len(row[STATE].odds)
+
+
+@stands_in_for(rows.odds_of)
+def _odds_of(row: Any, outcome: int, outcomes: int) -> float:
+    return float(row[STATE].odds[outcome])
+
+
+@stands_in_for(row_loops.draw_start)
+def _draw_start(starts: Starts, secrets: int, stream: Any) -> int:
+    return starts.game.draw_secret(stream[0])
+
+
+@stands_in_for(row_loops.copy_start)
+def _copy_start(starts: Starts, number: int, row: Any) -> None:
+    row[:] = starts.of_secret(int(number)).row
+
+
+def row_of(state: Any) -> Any:
+    row = np.empty(WORDS, object)
+    put(row, state)
+    row[SECRET] = int(state.game.has_dice)
+    return row

@@ -1,0 +1,214 @@
+"""Runs compiled code on several threads, so that Ctrl-C and a deadline can stop it.
+
+Python cannot interrupt compiled code. Kernels therefore run in threads and poll a one-element `stop` array, while the
+main thread waits where signals reach it.
+
+A signal handler can raise an exception between almost any two lines of the main thread. That can leave the locks of
+`concurrent.futures`, `threading.Event` and `Thread.start` held for ever, and it can skip the exit of a context manager
+that is written in Python. So the calling thread uses only plain locks, `SimpleQueue` and `try`/`finally` here.
+"""
+
+import _thread
+import math
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from queue import Empty, SimpleQueue
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.errors import checked_int
+from gamesenv.core.system.clock import clock
+
+T = TypeVar("T")
+R = TypeVar("R")
+Stop = NDArray[np.int64]
+"""A stop flag: an array of one number, which is set to 1 to ask a job to end."""
+
+_POLL_SECONDS = 0.1
+_PIECES_PER_CORE = 4
+
+
+def cores() -> int:
+    """Return the number of threads to use: `GAMESENV_THREADS`, or else the CPUs that this process may use.
+
+    Both the affinity mask and a container's CPU quota limit that number.
+    """
+    if setting := os.environ.get("GAMESENV_THREADS"):
+        return checked_int("GAMESENV_THREADS", int(setting) if setting.isdecimal() else setting, 1, 1024)
+    return _usable_cpus(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None)
+
+
+@cache
+def _usable_cpus(affinity: int | None) -> int:
+    """Reading the quota takes as long as a small step, so it is read again only when the affinity has changed."""
+    import joblib  # The import takes 60 ms, and a single environment never needs it.
+
+    return int(joblib.cpu_count())
+
+
+def _use_one_torch_thread() -> None:
+    """A forked process inherits torch's thread pool without its threads, and would wait for them for ever."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_use_one_torch_thread)
+
+
+def new_stop() -> Stop:
+    return np.zeros(1, np.int64)
+
+
+class _Jobs(Generic[R]):
+    """Jobs that several threads work through. The caller must set `stop` and call `join` in a `finally` block."""
+
+    def __init__(self, jobs: Sequence[Callable[[Stop], R]], threads: int) -> None:
+        self.stop = new_stop()
+        self._count = len(jobs)
+        self._waiting = deque(enumerate(jobs))
+        self._outcomes: SimpleQueue[tuple[int, Any] | BaseException] = SimpleQueue()
+        self._results: dict[int, R] = {}
+        self._busy = [threading.Lock() for _ in range(min(threads, len(jobs)))]
+        """Each thread holds one of these locks while it works."""
+
+    def start(self) -> None:
+        """Start the threads from a temporary one, which no signal reaches and for which the caller need not wait."""
+        if self._busy:
+            _thread.start_new_thread(self._start_threads, ())
+
+    def _start_threads(self) -> None:
+        try:
+            for busy in self._busy:
+                if not self.stop[0]:
+                    threading.Thread(target=self._work, args=(busy,), name="gamesenv", daemon=False).start()
+        except RuntimeError as error:  # The system allows no more threads.
+            self._outcomes.put(error)
+
+    def _work(self, busy: threading.Lock) -> None:
+        with busy:
+            while not self.stop[0]:
+                try:
+                    number, job = self._waiting.popleft()
+                except IndexError:
+                    return
+                try:
+                    self._outcomes.put((number, job(self.stop)))
+                except BaseException as error:
+                    self._outcomes.put(error)
+
+    def wait(self, seconds: float) -> bool:
+        """Wait up to `seconds`, and return whether all jobs have finished. A job's exception is raised here."""
+        deadline = clock() + seconds
+        with suppress(Empty):
+            while len(self._results) < self._count:
+                outcome = self._outcomes.get(timeout=max(deadline - clock(), 0))
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                self._results[outcome[0]] = outcome[1]
+        return len(self._results) == self._count
+
+    def results(self) -> list[R]:
+        while not self.wait(_POLL_SECONDS):  # On Windows, Ctrl-C is noticed only between waits.
+            pass
+        return [self._results[number] for number in range(self._count)]
+
+    def join(self) -> None:
+        """Wait for the jobs that are running. Once `stop` is set, no other job starts."""
+        for busy in self._busy:
+            with busy:
+                pass
+
+
+def run(
+    jobs: Sequence[Callable[[Stop], object]],
+    deadline: float = math.inf,
+    cancel: Stop | None = None,
+    on_wait: Callable[[], object] | None = None,
+) -> bool:
+    """Call each job with a stop flag, on all cores, and return whether they all finished.
+
+    Args:
+        jobs: The functions to call.
+        deadline: The jobs are stopped when `clock()` passes this time.
+        cancel: The jobs are stopped when another thread sets this flag.
+        on_wait: This thread calls it ten times a second while it waits.
+    """
+    running = _Jobs(jobs, cores())
+    try:
+        running.start()
+        while (left := deadline - clock()) > 0 and (cancel is None or not cancel[0]):
+            if running.wait(min(left, _POLL_SECONDS)):
+                return True
+            if on_wait:
+                on_wait()
+        return not jobs
+    finally:
+        running.stop[0] = 1
+        running.join()
+
+
+def parallel_for(count: int, job: Callable[[slice, Stop], object], deadline: float = math.inf) -> bool:
+    """Call `job(part, stop)` for slices that cover `range(count)`, and return whether they finished in time."""
+    size = max(1, math.ceil(count / (cores() * _PIECES_PER_CORE)))
+    return run([partial(job, slice(start, min(start + size, count))) for start in range(0, count, size)], deadline)
+
+
+def map_jobs(job: Callable[[T, Stop], R], items: Sequence[T], meanwhile: Callable[[], object] | None = None) -> list[R]:
+    """Return `job(item, stop)` for each item, computed on all cores.
+
+    This thread calls `meanwhile` once while the jobs run. With one core, it does so before they start.
+    """
+    threads = cores()
+    running = _Jobs([partial(job, item) for item in items], threads)
+    try:
+        if meanwhile and threads == 1:
+            meanwhile()
+        running.start()
+        if meanwhile and threads > 1:
+            meanwhile()
+        return running.results()
+    finally:
+        running.stop[0] = 1
+        running.join()
+
+
+def with_helpers(main: Callable[[], R], helpers: Sequence[Callable[[Stop], object]]) -> R:
+    """Return `main()`, computed on this thread. Each helper runs on a thread of its own until `main` has returned."""
+    running = _Jobs(helpers, len(helpers))
+    try:
+        running.start()
+        result = main()
+    finally:
+        running.stop[0] = 1
+        running.join()
+    running.wait(0)  # This raises a helper's exception.
+    return result
+
+
+@contextmanager
+def stop_after(seconds: float) -> Iterator[Stop]:
+    """Yield a stop flag that sets itself after `seconds`."""
+    stop = new_stop()
+    deadline = clock() + seconds
+    finished: SimpleQueue[None] = SimpleQueue()
+
+    def watch() -> None:
+        while (left := deadline - clock()) > 0:
+            with suppress(Empty):
+                return finished.get(timeout=left)
+        stop[0] = 1
+        return None
+
+    _thread.start_new_thread(watch, ())
+    try:
+        yield stop
+    finally:
+        finished.put(None)

@@ -1,0 +1,122 @@
+"""Promises of a game's kernels, notation and pictures."""
+
+import numpy as np
+
+from gamesenv.core.game import Game, State
+from gamesenv.core.game.trials import checked_symmetries
+from gamesenv.core.simulator.rows import RESULT
+from gamesenv.envs.contract.support import expect, random_states, where
+
+_MARGIN = 4096
+"""Spare room after an array, so that a kernel that overruns it is caught and does no harm."""
+_DRAWS_PER_ACTION = 30
+
+
+def _check_observe(game: Game, state: State, seat: int) -> None:
+    padded = np.full(game.observation_size + _MARGIN, np.nan, np.float32)
+    observation = padded[:-_MARGIN]
+    game.calls.observe(game.params, state.row, seat, observation)
+    expect(np.isnan(padded[-_MARGIN:]).all(), "observe writes past the observation's end.")
+    in_range = (observation >= 0) & (observation <= 1)
+    expect(in_range.all(), f"observe must set every entry, from 0 to 1; {in_range.argmin()} is not {where(state)}.")
+
+
+def _checked_legal_actions(game: Game, state: State) -> list[int]:
+    padded = np.full(game.num_actions + _MARGIN, -1)
+    count = game.calls.legal(game.params, state.row, padded[:-_MARGIN])
+    listed: list[int] = padded[:count].tolist()
+    expect(listed, f"no action is legal {where(state)}. End the game there, or add a pass.")
+    distinct_and_known = len(set(listed) & set(range(game.num_actions))) == len(listed)
+    expect(distinct_and_known, f"legal lists {listed} {where(state)}.")
+    return listed
+
+
+def _check_mask(game: Game, state: State, legal_actions: list[int]) -> None:
+    if game.calls.mask:
+        padded = np.full(game.num_actions + _MARGIN, 2, np.int8)
+        game.calls.mask(game.params, state.row, padded[:-_MARGIN])
+        agrees = np.flatnonzero(padded[:-_MARGIN]).tolist() == sorted(legal_actions)
+        expect(agrees and (padded[-_MARGIN:] == 2).all(), f"mask and legal disagree {where(state)}.")
+
+
+def _check_apply(game: Game, state: State, action: int) -> None:
+    padded = np.concatenate([state.row, np.zeros(_MARGIN, np.uint64)])
+    game.calls.apply(game.params, padded[:-_MARGIN], action)
+    expect(not padded[-_MARGIN:].any(), "apply writes past the row's end: make start_row longer.")
+
+
+def kernels_stay_within_their_arrays(game: Game) -> None:
+    for state in random_states(game):
+        expect(state.mover < game.num_players, f"the mover is seat {state.mover} {where(state)}.")
+        for seat in range(game.num_players):
+            _check_observe(game, state, seat)
+        if not state.done:
+            legal_actions = _checked_legal_actions(game, state)
+            _check_mask(game, state, legal_actions)
+            for action in legal_actions:
+                _check_apply(game, state, action)
+
+
+def the_start_is_live(game: Game) -> None:
+    expect(not game.new(0).done, "the start is a finished game.")
+
+
+def results_are_wins_losses_or_draws(game: Game) -> None:
+    for state in random_states(game):
+        result = int(state.row[RESULT])
+        well_formed = result == 0 or (result & 1 and result < 2 ** (game.num_players + 1) - 1)
+        expect(well_formed, f"RESULT is {result} {where(state)}; set it to DRAWN, won_by or lost_by.")
+
+
+def sample_draws_every_legal_action_and_no_other(game: Game) -> None:
+    for state in random_states(game, games=3):
+        if not state.done:
+            rows = np.tile(state.row, (_DRAWS_PER_ACTION * len(state.legal_actions()), 1))
+            drawn = sorted(set(game.simulator.random_actions(rows, 0).tolist()))
+            expect(drawn == state.legal_actions(), f"it draws {drawn} {where(state)}.")
+
+
+def the_heuristic_lies_between_a_loss_and_a_win(game: Game) -> None:
+    for state in random_states(game):
+        if game.kernels.heuristic and not state.done:
+            values = [game.kernels.heuristic(game.params, state.row, seat) for seat in range(game.num_players)]
+            expect(all(-1 < value < 1 for value in values), f"it gives {values} {where(state)}.")
+
+
+def records_and_positions_read_back(game: Game) -> None:
+    for state in random_states(game, games=3):
+        if game.hides_chance:  # Its records need their seed.
+            return
+        again = game.replay(" ".join(state.history), seed=0)
+        expect(again.history == state.history, f"the record reads as {again.history} {where(state)}.")
+        if type(game).parse_row is not Game.parse_row and not state.done:
+            expect(
+                game.position(state.text()).public() == state.public(), f"{state.text()!r} reads as another position."
+            )
+
+
+def symmetries_commute_with_play(game: Game) -> None:
+    checked_symmetries(game.public)
+
+
+def pictures_keep_their_size_and_offer_the_legal_moves(game: Game) -> None:
+    first = game.picture(game.new(0))
+    for state in random_states(game, games=2):
+        picture = game.picture(state)
+        expect((picture.width, picture.height) == (first.width, first.height), f"the size changes {where(state)}.")
+        offered = {getattr(shape, "move", None) for shape in picture.shapes} - {None, "pass"}
+        expect(offered == set(state.legal_moves()) - {"pass"}, f"its shapes stand for {offered} {where(state)}.")
+
+
+KERNEL_CHECKS = [
+    kernels_stay_within_their_arrays,
+    results_are_wins_losses_or_draws,
+    sample_draws_every_legal_action_and_no_other,
+    the_heuristic_lies_between_a_loss_and_a_win,
+]
+CHECKS = [
+    the_start_is_live,
+    records_and_positions_read_back,
+    symmetries_commute_with_play,
+    pictures_keep_their_size_and_offer_the_legal_moves,
+]

@@ -1,0 +1,88 @@
+"""Converts the attributes of environments that versions 0.1.0 and 0.3.0 pickled in mid-game."""
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from gamesenv.core.game import State
+from gamesenv.envs.base import UNLIMITED, BaseGameEnv, episode_options
+from gamesenv.envs.episodes import arrays
+from gamesenv.envs.episodes.batch import Batch
+from gamesenv.envs.episodes.episode import Episode
+from gamesenv.players.base import Player
+from gamesenv.players.baselines import RandomPlayer
+
+
+def _put_game(batch: Batch, index: int, state: State, seat: int, seated: Mapping[int, Player], steps: int) -> None:
+    """Earlier releases held a game in progress as a `State`."""
+    games = batch.games
+    games.rows[index] = state.row
+    games.masks[index] = state.action_mask()
+    batch._earlier_moves[index] = (state.history,)
+    status = games.status[index]
+    status[[arrays.CHOSEN, arrays.REPLY, arrays.SEAT, arrays.STEPS]] = True, arrays.NO_REPLY, seat, steps
+    status[arrays.PHASE] = arrays.OVER if state.done or steps >= batch.setup.max_steps else arrays.READY
+    members = batch.opponent_set.members
+    first = batch.opponent_set.spans[status[arrays.OPPONENT], 0]
+    for other, player in seated.items():
+        status[arrays.SEATED + other] = members.index(player) if player in members else first
+    batch._memories[index] = dict(seated)
+    batch.ready = True
+
+
+def _restore_environment(env: BaseGameEnv, stored: dict[str, Any]) -> None:
+    vars(env).update(stored)
+    if "_episode" in stored:
+        return
+    game = env.game
+    is_aec = "possible_agents" in stored
+    fixed_seat = stored.get("_fixed_seat")
+    cycles = stored.get("max_cycles")
+    options = episode_options(
+        game,
+        "random" if fixed_seat is None else fixed_seat,
+        stored["illegal"],
+        stored["opening_plies"],
+        cycles and min(cycles * game.num_players, UNLIMITED),
+        arrays.DISABLED,
+        self_play=is_aec,
+    )
+    env._episode = episode = Episode(game, stored.get("_opponent", RandomPlayer()), options)
+    episode.watcher = env._show if env.render_mode == "human" else None
+    if state := stored["_state"]:
+        seat = state.mover if is_aec else stored["seat"]
+        _put_game(episode, 0, state, seat, stored.get("_seated", {}), stored.get("_plies", 0))
+        episode.board[...] = state.observation(seat)
+        vars(env)["_mover"] = f"player_{state.mover}"
+
+
+def _restore_batch(batch: Batch, stored: dict[str, Any]) -> None:
+    if "lineup" in stored:
+        stored["opponent_set"] = stored.pop("lineup")
+    if "_begun_from" in stored:
+        starts = stored.pop("_begun_from")
+        stored["_earlier_moves"] = {index: tuple(each.history for each in starts[index]) for index in starts}
+    vars(batch).update({"_memories": {}, **stored})
+
+
+class StateBatch(Batch):
+    """What a vector environment of a game in Python held."""
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        episodes: list[SimpleNamespace] = stored["_episodes"]
+        self.__class__ = Batch  # type: ignore[assignment]
+        Batch.__init__(self, stored["game"], stored["size"], episodes[0].opponent, stored["_options"])
+        self.rng = stored["rng"]
+        for opponent in {id(episode.opponent): episode.opponent for episode in episodes}.values():
+            self.set_opponent(opponent, np.flatnonzero([episode.opponent is opponent for episode in episodes]))
+        for index, episode in enumerate(episodes):
+            self.games.streams[index] = self.game.simulator.borrow_stream(episode.rng)
+            _put_game(self, index, episode.state, episode.seat, episode.seated, episode.steps)
+        self.ready = stored["ready"]
+
+
+def install() -> None:
+    BaseGameEnv.__setstate__ = _restore_environment  # type: ignore[attr-defined]
+    Batch.__setstate__ = _restore_batch  # type: ignore[attr-defined]

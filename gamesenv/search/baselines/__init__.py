@@ -1,0 +1,1 @@
+"""Searches that need no network: depth-limited alpha-beta and UCT."""

@@ -1,0 +1,168 @@
+"""Alpha-beta to a fixed depth over a game's heuristic.
+
+With more than two players, the others are assumed to play against the searcher. A move that
+has several outcomes is worth their mean.
+"""
+
+import numpy as np
+
+from gamesenv.core.jit import allocating_kernel
+from gamesenv.core.jit.bits import Bits, int64, next_random, random_below
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.rows import (
+    MOVER,
+    RESULT,
+    Floats,
+    Ints,
+    Row,
+    Rows,
+    checked_heuristic,
+    copy_row,
+    odds_of,
+    play_outcome,
+    urgent_value,
+)
+
+_INFINITY = 100.0
+_TIE_MARGIN = 1e-9
+"""A window this much below the best value tells an equal action from a worse one."""
+
+
+@allocating_kernel
+def _leaf_value(rules: Rules, row: Row, seat: int, depth: int) -> float:
+    if row[RESULT]:
+        return urgent_value(row[RESULT], seat, rules.players, depth)
+    return checked_heuristic(rules.heuristic(rules.params, row, seat))
+
+
+@allocating_kernel
+def _sort_moves(rules: Rules, rows: Rows, actions: Ints, keys: Floats, count: int, depth: int) -> None:
+    """Sort `actions` in place, the mover's most promising first; equal ones keep their order."""
+    row = rows[depth]
+    child = rows[depth - 1]
+    for index in range(count):
+        action = actions[index]
+        copy_row(row, child)
+        play_outcome(rules.apply, rules.params, rules.secrets, child, action, 0)
+        key = _leaf_value(rules, child, int64(row[MOVER]), 0)
+        slot = index
+        while slot > 0 and keys[slot - 1] < key:
+            keys[slot] = keys[slot - 1]
+            actions[slot] = actions[slot - 1]
+            slot -= 1
+        keys[slot] = key
+        actions[slot] = action
+
+
+@allocating_kernel
+def _action_value(
+    rules: Rules,
+    rows: Rows,
+    actions: Ints,
+    keys: Floats,
+    stop: Ints,
+    seat: int,
+    depth: int,
+    action: int,
+    alpha: float,
+    beta: float,
+) -> float:
+    """The value to `seat` of playing `action` in `rows[depth]`, looking `depth` plies ahead in all.
+
+    `rows` and `actions` are stacks with an entry for each depth, and `keys` is scratch for sorting.
+    """
+    parent = rows[depth]
+    row = rows[depth - 1]
+    total = 0.0
+    outcomes = 1
+    outcome = 0
+    while outcome < outcomes:
+        copy_row(parent, row)
+        outcomes = play_outcome(rules.apply, rules.params, rules.secrets, row, action, outcome)
+        odds = odds_of(row, outcome, outcomes)
+        outcome += 1
+        low = alpha
+        high = beta
+        if outcomes > 1:  # A mean needs exact values, so the window is opened.
+            low = -_INFINITY
+            high = _INFINITY
+        if depth == 1 or row[RESULT] or stop[0]:
+            total += odds * _leaf_value(rules, row, seat, depth)
+            continue
+        replies = actions[depth - 1]
+        count = rules.legal(rules.params, row, replies)
+        if depth > 2:
+            _sort_moves(rules, rows, replies, keys, count, depth - 1)
+        maximising = int64(row[MOVER]) == seat
+        for slot in range(count):
+            value = _action_value(rules, rows, actions, keys, stop, seat, depth - 1, replies[slot], low, high)
+            if maximising:
+                low = max(low, value)
+            else:
+                high = min(high, value)
+            if low >= high:
+                break
+        total += odds * (low if maximising else high)
+    return total
+
+
+@allocating_kernel
+def choose(rules: Rules, roots: Rows, seeds: Row, depth: int, chosen: Ints, stop: Ints) -> None:
+    """Write each live root's best action into `chosen`; its seed decides among equal ones."""
+    rows = np.empty((depth + 1, roots.shape[1]), roots.dtype)
+    actions = np.empty((depth + 1, rules.actions), np.int64)
+    keys = np.empty(rules.actions)
+    for index in range(len(roots)):
+        copy_row(roots[index], rows[depth])
+        options = actions[depth]
+        seat = int64(roots[index, MOVER])
+        count = rules.legal(rules.params, rows[depth], options)
+        random: Bits = seeds[index]
+        best = -_INFINITY
+        for slot in range(count):
+            # The actions are shuffled as they are tried, so that the first of equal ones is a random one.
+            random = next_random(random)
+            pick = slot + random_below(random, count - slot)
+            action = options[pick]
+            options[pick] = options[slot]
+            value = _action_value(rules, rows, actions, keys, stop, seat, depth, action, best, _INFINITY)
+            if value > best:
+                best = value
+                chosen[index] = action
+
+
+@allocating_kernel
+def rate_actions(rules: Rules, roots: Rows, depth: int, values: Floats, stop: Ints) -> None:
+    """Write the values of each live root's legal actions. Only those of its best actions are exact."""
+    rows = np.empty((depth + 1, roots.shape[1]), roots.dtype)
+    actions = np.empty((depth + 1, rules.actions), np.int64)
+    keys = np.empty(rules.actions)
+    for index in range(len(roots)):
+        copy_row(roots[index], rows[depth])
+        seat = int64(roots[index, MOVER])
+        best = -_INFINITY
+        for slot in range(rules.legal(rules.params, rows[depth], actions[depth])):
+            action = actions[depth, slot]
+            found = _action_value(rules, rows, actions, keys, stop, seat, depth, action, best - _TIE_MARGIN, _INFINITY)
+            values[index, action] = found
+            best = max(best, found)
+
+
+@allocating_kernel
+def value(rules: Rules, root: Row, seat: int, depth: int) -> float:
+    """The value of a live position to a seat, looking so many plies ahead."""
+    rows = np.empty((depth + 1, len(root)), root.dtype)
+    actions = np.empty((depth + 1, rules.actions), np.int64)
+    keys = np.empty(rules.actions)
+    stop = np.zeros(1, np.int64)
+    copy_row(root, rows[depth])
+    maximising = int64(root[MOVER]) == seat
+    low = -_INFINITY
+    high = _INFINITY
+    for slot in range(rules.legal(rules.params, root, actions[depth])):
+        found = _action_value(rules, rows, actions, keys, stop, seat, depth, actions[depth, slot], low, high)
+        if maximising:
+            low = max(low, found)
+        else:
+            high = min(high, found)
+    return low if maximising else high

@@ -1,0 +1,231 @@
+"""Plain Monte Carlo tree search: UCT with one random playout a simulation, for any number of players.
+
+A node is a move, and holds the mean return of the seat that played it. Each simulation draws
+chance afresh, and a move has a separate set of children for each of its outcomes. With two
+players, proven results are backed up the tree.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.jit import allocating_kernel, inline, kernel
+from gamesenv.core.jit.bits import ZERO, Bits, int64, next_random, random_below
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.row_loops import play_out
+from gamesenv.core.simulator.rows import (
+    MOVER,
+    RESULT,
+    SECRET,
+    Floats,
+    Ints,
+    Row,
+    Rows,
+    copy_row,
+    imagine_secret,
+    outcome_met,
+    payoff,
+)
+
+EXPLORATION = 1.4
+MAX_NODES = 8_000_000
+"""About 350 MB. A full tree stops growing, and the search goes on."""
+_MAX_DEPTH = 1024
+_FIRST, _COUNT, _TRIED = range(3)
+_NODE, _SEAT, _REVEALED = range(3)
+"""A step of a simulation's path: the node, the seat that moved into it, and whether that move met chance."""
+
+
+class _Tree(NamedTuple):
+    children: NDArray[np.int32]
+    """Shape (nodes, secrets, 3): the first child, how many there are (0 if not expanded), how many were tried."""
+    action: NDArray[np.int32]
+    visits: NDArray[np.int32]
+    mean: NDArray[np.float32]
+    uncertainty: NDArray[np.float32]
+    """1 / sqrt(visits), or 0 once proven."""
+    proven: Row
+    """The RESULT that best play gives, or 0."""
+
+
+@inline
+def _clear(tree: _Tree, node: int) -> None:
+    tree.visits[node] = 0
+    tree.mean[node] = 0.0
+    tree.proven[node] = 0
+    tree.children[node] = 0
+
+
+@inline
+def _select(tree: _Tree, node: int, secret: int, random: Bits) -> int:
+    """An untried child at random, or else the one with the highest upper bound."""
+    first = int64(tree.children[node, secret, _FIRST])
+    count = int64(tree.children[node, secret, _COUNT])
+    tried = int64(tree.children[node, secret, _TRIED])
+    if tried < count:
+        child = first + tried
+        pick = first + tried + random_below(random, count - tried)
+        tree.action[child], tree.action[pick] = tree.action[pick], tree.action[child]
+        tree.children[node, secret, _TRIED] += 1
+        _clear(tree, child)
+        return child
+    weight = np.float32(EXPLORATION * np.sqrt(np.log(float(tree.visits[node]))))
+    best = np.float32(-2.0)
+    chosen = first
+    for child in range(first, first + count):
+        bound = tree.mean[Bits(child)] + weight * tree.uncertainty[Bits(child)]
+        if bound > best:
+            best = bound
+            chosen = child
+    return chosen
+
+
+@inline
+def _proven_result(tree: _Tree, node: int, mover: int) -> Bits:
+    """The RESULT that a two-player node's children prove, or 0."""
+    first = tree.children[node, 0, _FIRST]
+    tried = tree.children[node, 0, _TRIED]
+    complete = tried == tree.children[node, 0, _COUNT]
+    best = -2.0
+    result = ZERO
+    for child in range(first, first + tried):
+        value = payoff(tree.proven[child], mover, 2)
+        if not tree.proven[child]:
+            complete = False
+        elif value > best:
+            best = value
+            result = tree.proven[child]
+    return result if complete or best >= 1 else ZERO
+
+
+@kernel
+def _back_up(tree: _Tree, path: Ints, depth: int, result: Bits, players: int) -> None:
+    """Count a simulation that ended in `result` at every node of its path, and pass a proof up as far as it holds."""
+    proving = bool(tree.proven[path[depth, _NODE]]) and players == 2
+    for step in range(depth, -1, -1):
+        node = path[step, _NODE]
+        seat = path[step, _SEAT]
+        if proving and step < depth:
+            tree.proven[node] = ZERO if path[step, _REVEALED] else _proven_result(tree, node, path[step + 1, _SEAT])
+            proving = bool(tree.proven[node])
+        tree.visits[node] += 1
+        if tree.proven[node]:
+            tree.mean[node] = payoff(tree.proven[node], seat, players)
+            tree.uncertainty[node] = 0.0
+        else:
+            tree.mean[node] += (payoff(result, seat, players) - tree.mean[node]) / tree.visits[node]
+            tree.uncertainty[node] = 1.0 / np.sqrt(float(tree.visits[node]))
+
+
+@kernel
+def _update_means(means: Floats, result: Bits, count: int) -> None:
+    """Each seat's mean return, when `result` is the last of so many."""
+    for seat in range(len(means)):
+        means[seat] += (payoff(result, seat, len(means)) - means[seat]) / count
+
+
+@kernel
+def _best_action(tree: _Tree) -> int:
+    """A proven win; else the most visited move, a proven loss last."""
+    first = tree.children[0, 0, _FIRST]
+    best = -np.inf
+    action = 0
+    for child in range(first, first + tree.children[0, 0, _TRIED]):
+        rank = tree.visits[child] + 0.4 * tree.mean[child]
+        if tree.proven[child] and (bool(tree.proven[0]) or abs(tree.mean[child]) == 1):
+            rank += 1e12 * tree.mean[child]
+        if rank > best:
+            best = rank
+            action = tree.action[child]
+    return action
+
+
+@allocating_kernel
+def search(
+    rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, counts: Floats, values: Floats, stop: Ints
+) -> None:
+    """Write each live root's best action into `chosen`.
+
+    If `counts` and `values` have rows, they get each action's visits and each seat's mean return.
+    A search ends early once its root is proven. Only the best action then counts as visited.
+    If `stop` is set before a root's first simulation, its action is a random legal one.
+    """
+    params = rules.params
+    legal = rules.legal
+    apply = rules.apply
+    secrets = rules.secrets
+    capacity = min(1 + simulations * rules.actions, MAX_NODES // max(secrets // 2, 1))
+    tree = _Tree(
+        np.empty((capacity, secrets, 3), np.int32),
+        np.empty(capacity, np.int32),
+        np.empty(capacity, np.int32),
+        np.empty(capacity, np.float32),
+        np.empty(capacity, np.float32),
+        np.empty(capacity, roots.dtype),
+    )
+    children = tree.children
+    moves = tree.action
+    visits = tree.visits
+    proven = tree.proven
+    row = np.empty(roots.shape[1], roots.dtype)
+    actions = np.empty(rules.actions, np.int64)
+    path = np.zeros((_MAX_DEPTH + 1, 3), np.int64)
+    for index in range(len(roots)):
+        root = roots[index]
+        random = seeds[index]
+        size = 1
+        _clear(tree, 0)
+        visits[0] = 1
+        for _ in range(simulations):
+            if stop[0] or proven[0]:
+                break
+            copy_row(root, row)
+            random = next_random(random)
+            secret = imagine_secret(row, random, secrets)
+            # Walk down to a node that has not been visited, expanding on the way.
+            node = 0
+            depth = 0
+            branch = 0
+            while visits[node] and not (proven[node] or row[RESULT]) and depth < _MAX_DEPTH:
+                if children[node, branch, _COUNT] == 0:
+                    if size + len(actions) > capacity:
+                        break
+                    count = legal(params, row, actions)
+                    children[node, branch, _FIRST] = size
+                    children[node, branch, _TRIED] = 0
+                    children[node, branch, _COUNT] = count
+                    for slot in range(count):
+                        moves[size + slot] = actions[slot]
+                    size += count
+                random = next_random(random)
+                node = _select(tree, node, branch, random)
+                depth = depth + 1
+                hidden = row[SECRET]
+                path[depth, _NODE] = node
+                path[depth, _SEAT] = row[MOVER]
+                apply(params, row, int64(moves[node]))
+                outcome = outcome_met(row, hidden, secret)
+                revealed = outcome >= 0
+                path[depth, _REVEALED] = revealed
+                branch = max(outcome, 0)
+                if row[RESULT] and not revealed:
+                    proven[node] = row[RESULT]
+            # Play on at random from there, and count the result.
+            if not proven[node]:
+                play_out(rules, row, random ^ Bits(0x5555555555555555))
+            result = proven[node] if proven[node] else row[RESULT]
+            _back_up(tree, path, depth, result, rules.players)
+            if len(values):
+                _update_means(values[index], proven[0] if proven[0] else result, 1 if proven[0] else visits[0] - 1)
+        chosen[index] = _best_action(tree) if children[0, 0, _TRIED] else rules.sample(params, root, random)
+        if len(counts):
+            counts[index, chosen[index]] = 1
+            for child in range(1, 1 if proven[0] else 1 + children[0, 0, _TRIED]):
+                counts[index, moves[child]] = visits[child]
+
+
+@allocating_kernel
+def choose(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, stop: Ints) -> None:
+    """`search`, with the signature that it shares with alpha-beta."""
+    search(rules, roots, seeds, simulations, chosen, np.empty((0, 0)), np.empty((0, 0)), stop)

@@ -1,0 +1,1 @@
+"""The exact solvers. `solver.py` chooses the method, and each method has a file or a folder."""

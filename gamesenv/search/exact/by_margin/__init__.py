@@ -1,0 +1,1 @@
+"""Exact alpha-beta for games that end in a margin, such as Reversi."""

@@ -1,0 +1,205 @@
+"""Exact scores in games with a `Scoring`, by null-window searches that close in from a guess."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gamesenv.core.game import Game
+from gamesenv.core.game.solver_support import SCORE_LIMIT, Scoring
+from gamesenv.core.simulator.rows import Ints, Row, Rows
+from gamesenv.core.system import workers
+from gamesenv.networks.forward import CompiledNetwork
+from gamesenv.search.exact.by_margin import null_window, transpositions
+from gamesenv.search.exact.by_margin.null_window import FAR, MOVES, POINTS, TURN, Workspace
+from gamesenv.search.exact.by_margin.ordering_network import Guide, new_guide
+
+_THREADS_FROM = 7
+"""Moves beyond the game's `reach`. A shorter search ends before a thread has started."""
+_BUSY_SLOTS = 4096
+_SMALL_STEPS = 3
+_PLIES_OF_PROGRESS = 12
+_LEADERS_WEIGHT = 3
+"""The likeliest move takes about as long as so many of the others."""
+_SELECTIVE_FROM = 9
+"""Moves beyond the game's `reach`. From there on, a selective search first finds the likely score and best moves."""
+_TRUST = 6
+_PATIENCE = 6
+"""Points by which a move may be worse than the guess before the others are tried."""
+_DEEPEST_AT_THE_ROOT = 3
+_MOST_BUCKET_BITS = 22
+
+
+@dataclass
+class Progress:
+    """Of `best_scores`. Another thread may read it."""
+
+    child: int = 0
+    """The index of the one that is being searched."""
+    low: int = -SCORE_LIMIT
+    """A score that this child's mover is proven to reach."""
+    start: float = 0.0
+    end: float = 1.0
+    """The part of the whole work that is left for this child."""
+    steps: Ints | None = None
+
+    def share(self) -> float:
+        """A rough guess at how much is done. A search spends its time at every other ply, where all moves are tried."""
+        steps = np.zeros((0, 2), np.int64) if self.steps is None else self.steps[:_PLIES_OF_PROGRESS].copy()
+        done = 0.0
+        for turn, moves in max(steps[::2], steps[1::2], key=lambda plies: plies[:, TURN].sum())[::-1].tolist():
+            done = (turn + done) / max(moves, 1)
+        return self.start + (self.end - self.start) * done / 2
+
+
+class AlphaBeta:
+    """Keeps its table from one position to the next. Its methods may run in several threads at once."""
+
+    def __init__(self, game: Game, scoring: Scoring) -> None:
+        self._game = game
+        self._scoring = scoring
+        self._scorers = null_window.scorers_of(game, scoring)
+        self._network: CompiledNetwork | None = None
+        self._table = transpositions.new_table(1)
+        self._plies = 0
+        self._idle: list[tuple[Workspace, Guide | None]] = []
+        self.progress = Progress()
+
+    def prepare(self, rows: Rows, memory: float, network: CompiledNetwork | None) -> None:
+        """For searches from these rows. A `network` that predicts margins orders the moves from now on."""
+        remaining = max(map(self._remaining, rows))
+        plies = 2 * remaining + 4  # Every move may be followed by a pass.
+        affordable_bits = max(int(memory // transpositions.BUCKET_BYTES).bit_length() - 1, 0)
+        buckets = 1 << min(max(remaining - 3, 12), _MOST_BUCKET_BITS, affordable_bits)
+        if buckets > len(self._table) or plies > self._plies or (network is not None and network is not self._network):
+            self._idle = []
+        if buckets > len(self._table):
+            self._table = transpositions.new_table(buckets)
+        self._plies = max(self._plies, plies)
+        self._network = self._network if network is None else network
+
+    def _remaining(self, row: Row) -> int:
+        return self._scoring.remaining(self._game.params, row)
+
+    @contextmanager
+    def _workspace(self, row: Row, stop: Ints) -> Iterator[tuple[Workspace, Guide | None]]:
+        idle = self._idle  # If `prepare` replaces this list, the workspace must not join the new one.
+        try:
+            work, guide = idle.pop()
+        except IndexError:
+            shape = self._plies, self._game.num_actions
+            work = Workspace(
+                table=self._table,
+                busy=np.zeros(0, np.uint64),
+                rows=np.empty((*shape, len(row)), np.uint64),
+                actions=np.empty(shape, np.int64),
+                hashes=np.zeros(shape, np.uint64),
+                keys=np.empty(shape, np.int64),
+                progress=np.zeros((self._plies, MOVES + 1), np.int64),
+                stop=stop,
+                trust=0,
+            )
+            guide = None if self._network is None else new_guide(self._game, self._network)
+        work.progress.fill(0)
+        yield work._replace(stop=stop), guide
+        idle.append((work, guide))
+
+    def _bound(self, row: Row, beta: int, stop: Ints, threads: int, trust: int) -> int:
+        helpers = threads - 1 if self._remaining(row) - self._scoring.reach >= _THREADS_FROM else 0
+        busy = np.zeros(_BUSY_SLOTS if helpers else 0, np.uint64)
+
+        def search(thread: int, stop: Ints) -> int:
+            with self._workspace(row, stop) as (work, guide):
+                if thread == 0:
+                    self.progress.steps = work.progress
+                return null_window.bound(self._scorers, guide, work._replace(busy=busy, trust=trust), row, 0, beta)
+
+        return workers.with_helpers(partial(search, 0, stop), [partial(search, 1 + each) for each in range(helpers)])
+
+    def score(
+        self,
+        row: Row,
+        stop: Ints,
+        low: int = -SCORE_LIMIT,
+        high: int = SCORE_LIMIT,
+        guess: int = 0,
+        threads: int = 1,
+        trust: int = 0,
+    ) -> int:
+        """The mover's exact score, clamped to [low, high]. Meaningless once `stop` is set.
+
+        Null windows step away from `guess`, ever faster, and then halve what is left. With `trust`, the search is
+        selective, and its score only likely.
+        """
+        progress = self.progress
+        beta = guess
+        outcomes: list[bool] = []
+        while low < high and not stop[0]:
+            progress.low = -SCORE_LIMIT if trust else low
+            beta = min(max(beta, low + 1), high)
+            bound = self._bound(row, beta, stop, threads, trust)
+            progress.steps = None
+            progress.start = (progress.start + progress.end) / 2
+            outcomes.append(bound >= beta)
+            leap = 2 * (1 << max(len(outcomes) - _SMALL_STEPS, 0)) - 2
+            if outcomes[-1]:
+                low = min(bound, high)
+                beta = low + 1 + leap
+            else:
+                high = max(bound, low)
+                beta = high - leap
+            if any(outcomes) and not all(outcomes):
+                beta = (low + high + 1) // 2
+        return low
+
+    def _likeliest_first(self, children: Rows, stop: Ints) -> tuple[list[int], int]:
+        """Their indices by ever deeper shallow searches, and a guess at the score of the first."""
+        height = self._remaining(children[0]) - self._scoring.reach
+        order = list(range(len(children)))
+        best = 0
+        with self._workspace(children[0], stop) as (work, guide):
+            for depth in range(min(max((height - 3) // 2, 0), _DEEPEST_AT_THE_ROOT * (2 if guide is None else 1)) + 1):
+                best = FAR
+                for index in list(order):
+                    score = null_window.shallow_score(
+                        self._scorers, guide, work, children[index], 0, depth, -FAR, best, False
+                    )
+                    if score < best:
+                        best = score
+                        order.insert(0, order.pop(order.index(index)))
+        return order, 0 if guide is None else round(best / POINTS)
+
+    def best_scores(self, children: Rows, stop: Ints, threads: int) -> Sequence[int]:
+        """For a position's children: their scores to its mover. Only the best are exact, and the others lie below."""
+        order, guess = self._likeliest_first(children, stop)
+        if self._network is not None and self._remaining(children[0]) - self._scoring.reach >= _SELECTIVE_FROM:
+            likely = self._scores_in_turn(children, order, guess, stop, threads, _TRUST)
+            order.sort(key=lambda index: likely[index] < max(likely))
+            guess = -max(likely)
+        return self._scores_in_turn(children, order, guess, stop, threads, 0)
+
+    def _scores_in_turn(
+        self, children: Rows, order: list[int], guess: int, stop: Ints, threads: int, trust: int
+    ) -> list[int]:
+        """The first child is scored. Each of the others is tested for whether it is as good as the best so far.
+
+        A child that is much worse than the guess is not scored, unless all the others are as bad.
+        """
+        ends = (np.arange(len(order) + 1) + _LEADERS_WEIGHT - 1) / (len(order) + _LEADERS_WEIGHT - 1)
+        ends[0] = 0
+        ends *= not trust  # A selective search is soon over.
+        patience = _PATIENCE
+        while True:
+            scores = [-SCORE_LIMIT] * len(order)
+            high = worst = min(guess + patience, SCORE_LIMIT)
+            for turn, index in enumerate(order):
+                self.progress = Progress(index, start=ends[turn], end=ends[turn + 1])
+                start = high if turn else guess
+                scores[index] = -self.score(children[index], stop, high=high, guess=start, threads=threads, trust=trust)
+                high = min(high, 1 - scores[index])
+            if -max(scores) < worst or worst == SCORE_LIMIT or stop[0]:
+                return scores
+            guess = worst + 1
+            patience *= 2

@@ -1,0 +1,342 @@
+"""The kernels of the exact alpha-beta: a null-window search of a game with a `Scoring`.
+
+Moves are ordered by the table, and by the game's `promise`. Further from the end they are also ordered by a guide's
+policy, and furthest by shallow searches of its margins, or else of `promise`.
+
+Threads share the work by running the same search (ABDADA; Weill, 1996). After a node's first move, each puts off the
+moves that another is busy with.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numba import types
+
+from gamesenv.core.game import Game
+from gamesenv.core.game.solver_support import SCORE_LIMIT, Scoring
+from gamesenv.core.jit import allocating_kernel, inline, kernel, structs
+from gamesenv.core.jit.bits import ZERO, Bits, int64
+from gamesenv.core.jit.memory import prefetch
+from gamesenv.core.simulator.kernel_table import ROW, SIGNATURES
+from gamesenv.core.simulator.rows import RESULT, Ints, Row, Rows, copy_row, hash_row
+from gamesenv.search.exact.by_margin.ordering_network import Guide, logit_of, predict
+from gamesenv.search.exact.by_margin.transpositions import NO_ACTION, bucket_index, probe, store
+
+POINTS = 8
+"""In a shallow search of a guide's margins, for each point of the score."""
+FAR = 1 << 20
+TURN, MOVES = range(2)
+"""The columns of `Workspace.progress`."""
+_SELECTIVE = Bits(0x5E1EC71FE5E1EC71)
+"""Changes the hashes of a selective search, so that an exact one never takes its bounds."""
+_PUT_OFF = 1 << 26
+_TRIED = 1 << 30
+_MAX_SHALLOW_DEPTH = 6
+
+# A position's height is the number of its moves beyond the game's `reach`. Each of these pays from some height on.
+_TRUSTED_FROM = 2
+_SHARED_FROM = 5
+_REFINED_FROM = 5
+_GUIDED_SEARCHES_FROM = 10
+
+_KEYS_A_LOGIT = 12
+_DOUBT_A_PLY = 2 * POINTS
+"""A shallow search ends where the guide is further from the window than this, times two more than its depth."""
+_DOUBT = 8
+"""Points of the score. A move's estimate matters only within so many of the window."""
+
+_OF_A_ROW = types.FunctionType(types.int64(ROW, ROW))
+_OF_A_WINDOW = types.FunctionType(types.int64(ROW, ROW, types.int64, types.int64))
+_FIELDS = {
+    "params": ROW,
+    "legal": types.FunctionType(SIGNATURES["legal"]),
+    "apply": types.FunctionType(SIGNATURES["apply"]),
+    "remaining": _OF_A_ROW,
+    "promise": _OF_A_ROW,
+    "lopsided_promise": _OF_A_ROW,
+    "finish": _OF_A_WINDOW,
+    "ending": _OF_A_WINDOW,
+    "ceiling": types.FunctionType(types.int64(ROW, ROW, types.int64)),
+    "reach": types.int64,
+    "lopsided_from": types.int64,
+}
+
+
+class _Game(NamedTuple):
+    params: Row
+    legal: Callable[[Row, Row, Ints], int]
+    apply: Callable[[Row, Row, int], None]
+    remaining: Callable[[Row, Row], int]
+    promise: Callable[[Row, Row], int]
+    lopsided_promise: Callable[[Row, Row], int]
+    finish: Callable[[Row, Row, int, int], int]
+    ending: Callable[[Row, Row, int, int], int]
+    ceiling: Callable[[Row, Row, int], int]
+    reach: int
+    lopsided_from: int
+    """A window this far from zero asks whether one side wins by nearly all that it can."""
+
+
+class Scorers(structs.Struct):
+    """A `_Game` behind one pointer, which is all that a recursive call then has to pass."""
+
+
+class _ScorersType(structs.StructType): ...
+
+
+structs.define(Scorers, _ScorersType, list(_FIELDS))
+
+
+@allocating_kernel
+def _new_scorers(
+    params: Row,
+    legal: Any,
+    apply: Any,
+    remaining: Any,
+    promise: Any,
+    lopsided_promise: Any,
+    finish: Any,
+    ending: Any,
+    ceiling: Any,
+    reach: int,
+    lopsided_from: int,
+) -> Scorers:
+    return Scorers(
+        params, legal, apply, remaining, promise, lopsided_promise, finish, ending, ceiling, reach, lopsided_from
+    )
+
+
+@kernel
+def _no_ceiling(params: Row, row: Row, beta: int) -> int:
+    return SCORE_LIMIT
+
+
+def scorers_of(game: Game, scoring: Scoring) -> Scorers:
+    ceiling = scoring.ceiling or _no_ceiling
+    rules = game.params, game.kernels.legal, game.kernels.apply
+    promises = scoring.promise, scoring.lopsided_promise or scoring.promise
+    scores = scoring.finish, scoring.ending or scoring.finish, ceiling
+    lopsided_from = ceiling(game.params, game.new(seed=0).row, -SCORE_LIMIT) * 3 // 4
+    fields = *rules, scoring.remaining, *promises, *scores, scoring.reach, lopsided_from
+    scorers: Scorers = structs.with_pointers(_new_scorers, _FIELDS, *fields)
+    return scorers
+
+
+class Workspace(NamedTuple):
+    """The first two arrays are shared. The others are one thread's, and have an entry for each ply."""
+
+    table: Rows
+    busy: Row
+    """A small table of the hashes of the positions that are being searched. It is empty for a thread that is alone."""
+    rows: Rows
+    """Shape (plies, actions, words): the children of the position at each ply."""
+    actions: Ints
+    hashes: Rows
+    keys: Ints
+    """The child with the lowest is searched next."""
+    progress: Ints
+    stop: Ints
+    trust: int
+    """Above 0, the search is selective: it believes the guide where that is so many points from the window."""
+
+
+@inline
+def _quick_ceiling(game: _Game, row: Row, beta: int) -> int:
+    """An upper bound on the score that takes no search. It is exact once the game is over."""
+    if row[RESULT]:
+        return game.finish(game.params, row, int64(-SCORE_LIMIT), int64(SCORE_LIMIT))
+    return game.ceiling(game.params, row, beta)
+
+
+@inline
+def _hash(work: Workspace, row: Row) -> Bits:
+    return hash_row(row) ^ (_SELECTIVE if work.trust else ZERO)
+
+
+@inline
+def _promise(game: _Game, row: Row, lopsided: bool) -> int:
+    return game.lopsided_promise(game.params, row) if lopsided else game.promise(game.params, row)
+
+
+@inline
+def _take_lowest(keys: Ints, count: int) -> tuple[int, int]:
+    """The slot with the lowest key, and that key. It is marked as tried."""
+    pick = 0
+    for slot in range(1, count):
+        pick = slot if keys[slot] < keys[pick] else pick
+    key = keys[pick]
+    keys[pick] = _TRIED
+    return pick, key
+
+
+@kernel
+def shallow_score(
+    scorers: Scorers,
+    guide: Guide | None,
+    work: Workspace,
+    row: Row,
+    ply: int,
+    depth: int,
+    alpha: int,
+    beta: int,
+    lopsided: bool,
+) -> int:
+    """Alpha-beta over the guide's margins, in `POINTS`, or else over `promise`."""
+    game = _Game(*structs.fields_of(scorers))
+    if row[RESULT]:
+        return (1000 if guide is None else POINTS) * _quick_ceiling(game, row, int64(0))
+    if guide is None and depth == 0:
+        return _promise(game, row, lopsided)
+    actions = work.actions[ply]
+    keys = work.keys[ply]
+    count = game.legal(game.params, row, actions)
+    for slot in range(count):
+        keys[slot] = 0
+    if guide is not None:
+        estimate = int(POINTS * predict(guide, game.params, row, actions[:count]))
+        doubt = _DOUBT_A_PLY * (depth + 2)
+        if depth == 0 or not alpha - doubt < estimate < beta + doubt:
+            return estimate
+        for slot in range(count):
+            keys[slot] = -int(POINTS * logit_of(guide, actions[slot]))
+    child = work.rows[ply, 0]
+    for _ in range(count):
+        copy_row(row, child)
+        game.apply(game.params, child, actions[_take_lowest(keys, count)[0]])
+        alpha = max(alpha, -shallow_score(scorers, guide, work, child, ply + 1, depth - 1, -beta, -alpha, lopsided))
+        if alpha >= beta or work.stop[0]:
+            break
+    return alpha
+
+
+@kernel
+def _refine_order(
+    scorers: Scorers, guide: Guide | None, work: Workspace, row: Row, ply: int, count: int, height: int, beta: int
+) -> None:
+    """Add to the keys of the children that have not been tried."""
+    game = _Game(*structs.fields_of(scorers))
+    lopsided = abs(beta) >= game.lopsided_from
+    keys = work.keys[ply]
+    if guide is None:
+        # In a lopsided window `ceiling` keeps the exact search small, so ordering it is worth less effort.
+        depth = (height - 7) // 3 if lopsided else (height - 6) // 2
+        is_worth_it = depth > 0
+        weight = 2
+        doubt = FAR
+    else:
+        estimate = predict(guide, game.params, row, work.actions[ply, :count])
+        for slot in range(count):
+            if keys[slot] < _TRIED:
+                keys[slot] -= int(_KEYS_A_LOGIT * logit_of(guide, work.actions[ply, slot]))
+        depth = (height - _GUIDED_SEARCHES_FROM) // 3
+        is_worth_it = depth >= 0 and estimate > beta - _DOUBT  # If every move will fail, any order will do.
+        weight = 1
+        doubt = POINTS * _DOUBT
+    depth = min(depth, _MAX_SHALLOW_DEPTH)
+    low = -POINTS * beta - doubt
+    high = -POINTS * beta + doubt
+    for slot in range(count if is_worth_it else 0):
+        if keys[slot] < _TRIED:
+            child = work.rows[ply, slot]
+            keys[slot] += weight * shallow_score(scorers, guide, work, child, ply + 1, depth, low, high, lopsided)
+
+
+@inline
+def _surplus(game: _Game, guide: Guide | None, row: Row, legal: Ints, beta: int) -> float:
+    """How far the guide puts the score above the window."""
+    if guide is None:
+        return 0.0
+    return predict(guide, game.params, row, legal) - beta + 0.5
+
+
+@inline
+def _make_children(game: _Game, work: Workspace, row: Row, ply: int, count: int, height: int, beta: int) -> int:
+    """With their hashes and keys. Returns a lower bound on the score, if one of them cuts off without a search."""
+    lopsided = abs(beta) >= game.lopsided_from
+    for slot in range(count):
+        child = work.rows[ply, slot]
+        copy_row(row, child)
+        game.apply(game.params, child, work.actions[ply, slot])
+        if height > 1:
+            work.hashes[ply, slot] = _hash(work, child)
+            prefetch(work.table[bucket_index(work.table, work.hashes[ply, slot])])
+        at_least = -_quick_ceiling(game, child, 1 - beta)
+        if at_least >= beta:
+            return at_least
+        work.keys[ply, slot] = _promise(game, child, lopsided)
+    for slot in range(count if height > 1 else 0):
+        at_least = -probe(work.table, work.hashes[ply, slot])[1]
+        if at_least >= beta:
+            return at_least
+    return -SCORE_LIMIT
+
+
+@inline
+def _next_child(work: Workspace, ply: int, count: int, may_put_off: bool) -> int:
+    while True:
+        pick, key = _take_lowest(work.keys[ply], count)
+        hashed = work.hashes[ply, pick]
+        if not may_put_off or key > _PUT_OFF // 2 or work.busy[hashed & Bits(len(work.busy) - 1)] != hashed:
+            return pick
+        work.keys[ply, pick] = key + _PUT_OFF
+
+
+@kernel
+def bound(scorers: Scorers, guide: Guide | None, work: Workspace, row: Row, ply: int, beta: int) -> int:
+    """A lower bound on the score if it is at least `beta`, and otherwise an upper bound."""
+    game = _Game(*structs.fields_of(scorers))
+    if ply == 0 or row[RESULT]:  # For any other position, its parent has asked.
+        ceiling = _quick_ceiling(game, row, beta)
+        if ceiling < beta or row[RESULT]:
+            return ceiling
+    remaining = game.remaining(game.params, row)
+    height = remaining - game.reach
+    if height <= 0:
+        return game.ending(game.params, row, beta - 1, beta)
+
+    hashed = _hash(work, row)
+    lower, upper, best_action = probe(work.table, hashed)
+    if lower >= beta or upper < beta:
+        return lower if lower >= beta else upper
+    actions = work.actions[ply]
+    count = game.legal(game.params, row, actions)
+    if work.trust and ply and height >= _TRUSTED_FROM:
+        surplus = _surplus(game, guide, row, actions[:count], beta)
+        if abs(surplus) > work.trust:
+            return beta if surplus > 0 else beta - 1
+    if best_action == NO_ACTION and height >= _REFINED_FROM:
+        best_action = probe(work.table, hashed ^ _SELECTIVE)[2]
+    at_least = _make_children(game, work, row, ply, count, height, beta)
+    if at_least >= beta:
+        return at_least
+    for slot in range(count):
+        if actions[slot] == best_action:
+            work.keys[ply, slot] = -_PUT_OFF
+
+    is_shared = len(work.busy) > 0 and height >= _SHARED_FROM
+    refine_at = int(best_action != NO_ACTION)  # Only once the table's action has failed to cut off.
+    best = -SCORE_LIMIT
+    work.progress[ply, MOVES] = count
+    for turn in range(count):
+        work.progress[ply, TURN] = turn
+        if turn == refine_at and turn + 1 < count and height >= _REFINED_FROM:
+            _refine_order(scorers, guide, work, row, ply, count, height, beta)
+        pick = _next_child(work, ply, count, is_shared and turn > 0)
+        busy_slot = work.hashes[ply, pick] & Bits(len(work.busy) - 1)
+        if is_shared:
+            work.busy[busy_slot] = work.hashes[ply, pick]
+        best = max(best, -bound(scorers, guide, work, work.rows[ply, pick], ply + 1, 1 - beta))
+        if is_shared:
+            work.busy[busy_slot] = ZERO
+        if work.stop[0]:
+            return 0
+        if best >= beta:
+            best_action = actions[pick]
+            break
+        found_meanwhile = probe(work.table, hashed)[0] if is_shared else lower
+        if found_meanwhile >= beta:
+            return found_meanwhile
+
+    work.progress[ply, TURN] = 0
+    store(work.table, hashed, best if best >= beta else lower, upper if best >= beta else best, best_action, remaining)
+    return best

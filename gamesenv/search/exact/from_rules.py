@@ -1,0 +1,400 @@
+"""Exact alpha-beta from the rules alone, for two players without chance.
+
+It asks whether a seat can make sure of a return. The order of the moves is learnt as it goes, as by the history
+heuristic: a move gains for each sibling that failed before it cut off. A move is known by what it changes in the row,
+which tells apart the cells on which one action can land. It has a weight for each bit of the row, so its merit
+depends on what else stands on the board.
+
+An entry of the table is one word, so threads share it without locks.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.game import Game, State
+from gamesenv.core.game.solver_support import SolverLimitError
+from gamesenv.core.jit import allocating_kernel, inline, kernel
+from gamesenv.core.jit.bits import ONE, ZERO, Bits, int64, lowest
+from gamesenv.core.jit.interpreter import stands_in_for
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.rows import HEADER, MOVER, RESULT, Ints, Row, Rows, copy_row, hash_row, payoff
+from gamesenv.core.simulator.stand_ins import STATE
+
+_WAYS = 8
+"""Entries in a bucket of the table, which is one cache line."""
+_DATA_BITS = 10
+"""Of an entry: 2 for each bound, and 6 for the work that it saves. The others are the key's."""
+_FEWEST_BUCKETS = 1 << _DATA_BITS
+"""So that a bucket's number holds the bits of the key that its entries lack."""
+_BYTES_OF_AN_ENTRY_IN_PYTHON = 500
+_CHANGE_BITS = 10
+_ROW_BITS = 256
+"""Further bits of a row share their weights with these."""
+_MIXER = Bits(0x9E3779B97F4A7C15)
+_FEWEST_NODES_TO_LEARN = 16
+"""The order of the moves hardly matters in a smaller tree, and there are so many of those that they would decide it."""
+_MEMORY_BITS = 14
+"""A weight forgets its past after gains of about so many bits."""
+_DEEPEST = 300
+"""Plies. Play that goes on for longer is likely to be going round in circles."""
+_TRIED = -(1 << 62)
+_NODES, _TOO_DEEP, _LAST_WIN = range(3)
+
+
+class TooDeepError(SolverLimitError):
+    """A line of play was too long for this search."""
+
+
+class _Workspace(NamedTuple):
+    """Of one thread. The first arrays are a stack of the children of the positions on the current line."""
+
+    rows: Rows
+    actions: Ints
+    keys: Row
+    changes: Ints
+    merits: Ints
+    tried: Ints
+    bits: Ints
+    """By ply: the bits that are set in its row."""
+    weights: NDArray[np.int32]
+    """By mover, change and bit."""
+    counters: Ints
+    """`_NODES`, `_TOO_DEEP`, and for each mover the `_LAST_WIN`: its latest action to decide the question at once."""
+
+
+class _Search(NamedTuple):
+    params: Row
+    legal: Any
+    apply: Any
+    actions: int
+    table: Any
+    seat: int
+    threshold: float
+    most_nodes: int
+    work: _Workspace
+    stop: Ints
+
+
+# The table. For rows of words it holds seat 0's bounds, which are whole numbers.
+
+
+@inline
+def _bit_length(number: int) -> int:
+    length = 1
+    while number >> length:
+        length += 1
+    return length
+
+
+@inline
+def _key_of(row: Row) -> Bits:
+    return hash_row(row)
+
+
+@inline
+def _probe(table: Rows, row: Row, key: Bits, seat: int) -> tuple[float, float]:
+    """The lowest and the highest that the seat's value can be."""
+    bucket = table[key & Bits(len(table) - 1)]
+    for way in range(_WAYS):
+        entry = bucket[way]
+        if (entry ^ key) >> Bits(_DATA_BITS) == ZERO and entry:
+            lower = float(int64(entry) & 3) - 1
+            upper = float(int64(entry) >> 2 & 3) - 1
+            return (-upper, -lower) if seat else (lower, upper)
+    return -1.0, 1.0
+
+
+@inline
+def _store(table: Rows, row: Row, key: Bits, seat: int, lower: float, upper: float, nodes: int) -> None:
+    """Replaces the position's own entry, or else the one that saves the least work."""
+    bucket = table[key & Bits(len(table) - 1)]
+    victim = 0
+    for way in range(_WAYS):
+        if (bucket[way] ^ key) >> Bits(_DATA_BITS) == ZERO:
+            victim = way
+            break
+        if int64(bucket[way]) >> 4 & 63 < int64(bucket[victim]) >> 4 & 63:
+            victim = way
+    if seat:
+        lower, upper = -upper, -lower
+    data = int64(lower + 1) | int64(upper + 1) << 2 | _bit_length(nodes) << 4
+    bucket[victim] = key >> Bits(_DATA_BITS) << Bits(_DATA_BITS) | Bits(data)
+
+
+class _Dictionary(dict[Any, tuple[float, float]]):
+    """The table of a game in Python. Python's hashes collide too often to stand for positions."""
+
+    capacity: int
+
+
+@stands_in_for(_key_of)
+def _no_key(row: Any) -> int:
+    return 0
+
+
+@stands_in_for(_probe)
+def _probe_in_python(table: _Dictionary, row: Any, key: int, seat: int) -> tuple[float, float]:
+    return table.get((row[STATE].position, row[STATE].plies_left, seat), (-np.inf, np.inf))
+
+
+@stands_in_for(_store)
+def _store_in_python(table: _Dictionary, row: Any, key: int, seat: int, lower: float, upper: float, nodes: int) -> None:
+    if len(table) >= table.capacity:
+        table.clear()
+    table[row[STATE].position, row[STATE].plies_left, seat] = lower, upper
+
+
+# The order of the moves.
+
+
+@inline
+def _change(row: Row, child: Row, action: int) -> int:
+    """A number for what a move changes: the bits that it sets, and the words in which it clears any."""
+    mixed = Bits(action)
+    for word in range(HEADER, len(row)):
+        mixed = (mixed * _MIXER + (child[word] & ~row[word]) + Bits(row[word] & ~child[word] != ZERO)) * _MIXER
+        mixed ^= mixed >> Bits(32)
+    return int64(mixed * _MIXER >> Bits(64 - _CHANGE_BITS))
+
+
+@stands_in_for(_change)
+def _action_as_change(row: Any, child: Any, action: int) -> int:
+    return action % (1 << _CHANGE_BITS)
+
+
+@inline
+def _list_bits(row: Row, bits: Ints) -> int:
+    """The first is a bias, which every row has. Returns how many there are."""
+    bits[0] = _ROW_BITS
+    count = 1
+    for word in range(HEADER, len(row)):
+        rest = row[word]
+        while rest and count < len(bits):
+            bits[count] = (64 * (word - HEADER) + lowest(rest)) % _ROW_BITS
+            rest &= rest - ONE
+            count += 1
+    return count
+
+
+@stands_in_for(_list_bits)
+def _only_the_bias(row: Any, bits: Ints) -> int:
+    bits[0] = _ROW_BITS
+    return 1
+
+
+@inline
+def _merit(weights: NDArray[np.int32], bits: Ints) -> int:
+    merit = 0
+    for bit in bits:
+        merit += int64(weights[Bits(bit)])
+    return merit
+
+
+@inline
+def _learn(weights: NDArray[np.int32], bits: Ints, gain: int) -> None:
+    gain = min(gain, 1 << _MEMORY_BITS)
+    for bit in bits:
+        weights[Bits(bit)] += (gain << 12) - (int64(weights[Bits(bit)]) * abs(gain) >> _MEMORY_BITS)
+
+
+# The search.
+
+
+@inline
+def _is_cut_off(search: _Search, maximising: bool, value: float) -> bool:
+    return (value >= search.threshold) == maximising
+
+
+@inline
+def _has_ended(search: _Search) -> bool:
+    return bool(search.stop[0] or search.work.counters[_TOO_DEEP] or search.work.counters[_NODES] > search.most_nodes)
+
+
+@kernel
+def _bound(search: _Search, row: Row, key: Bits, top: int, ply: int) -> float:
+    """A lower bound on the seat's value in a live position if it reaches the threshold, and otherwise an upper one.
+
+    The stack is free from `top` on.
+    """
+    work = search.work
+    counters = work.counters
+    if ply == _DEEPEST or top + search.actions > len(work.rows):
+        counters[_TOO_DEEP] = True
+        return 0.0
+    nodes_before = counters[_NODES]
+    counters[_NODES] += 1
+    mover = int64(row[MOVER])
+    maximising = mover == search.seat
+    best = -np.inf if maximising else np.inf
+    end = top + search.legal(search.params, row, work.actions[top:])
+
+    # Make the children, and look for one that decides the question at once. The last such move is the likeliest.
+    for slot in range(top, end):
+        if work.actions[slot] == counters[_LAST_WIN + mover]:
+            work.actions[slot], work.actions[top] = work.actions[top], work.actions[slot]
+    for slot in range(top, end):
+        child = work.rows[slot]
+        copy_row(row, child)
+        search.apply(search.params, child, work.actions[slot])
+        work.merits[slot] = 0
+        if child[RESULT]:
+            value = payoff(child[RESULT], search.seat, 2)
+            if _is_cut_off(search, maximising, value):
+                counters[_LAST_WIN + mover] = work.actions[slot]
+                return value
+            best = max(best, value) if maximising else min(best, value)
+            work.merits[slot] = _TRIED
+
+    # What the table knows of them. The others are ordered by their merits.
+    bits = work.bits[ply, : _list_bits(row, work.bits[ply])]
+    weights = work.weights[mover]
+    for slot in range(top, end):
+        work.keys[slot] = _key_of(work.rows[slot])
+    for slot in range(top, end):
+        if work.merits[slot] == _TRIED:
+            continue
+        lower, upper = _probe(search.table, work.rows[slot], work.keys[slot], search.seat)
+        if lower >= search.threshold or upper < search.threshold:
+            value = lower if lower >= search.threshold else upper
+            if _is_cut_off(search, maximising, value):
+                return value
+            best = max(best, value) if maximising else min(best, value)
+            work.merits[slot] = _TRIED
+        else:
+            work.changes[slot] = _change(row, work.rows[slot], work.actions[slot])
+            work.merits[slot] = _merit(weights[work.changes[slot]], bits)
+
+    for turn in range(end - top):
+        pick = top
+        for slot in range(top + 1, end):
+            pick = slot if work.merits[slot] > work.merits[pick] else pick
+        if work.merits[pick] == _TRIED:
+            break
+        work.merits[pick] = _TRIED
+        work.tried[top + turn] = pick
+        value = _bound(search, work.rows[pick], work.keys[pick], end, ply + 1)
+        if _has_ended(search):
+            return 0.0
+        best = max(best, value) if maximising else min(best, value)
+        if _is_cut_off(search, maximising, value):
+            if turn and counters[_NODES] - nodes_before > _FEWEST_NODES_TO_LEARN:
+                gain = _bit_length(counters[_NODES] - nodes_before)
+                _learn(weights[work.changes[pick]], bits, gain * turn)
+                for earlier in work.tried[top : top + turn]:
+                    _learn(weights[work.changes[earlier]], bits, -gain)
+            break
+
+    lower, upper = _probe(search.table, row, key, search.seat)
+    if best >= search.threshold:
+        lower = max(lower, best)
+    else:
+        upper = min(upper, best)
+    _store(search.table, row, key, search.seat, lower, upper, counters[_NODES] - nodes_before)
+    return best
+
+
+@allocating_kernel
+def _test(
+    rules: Rules,
+    table: Any,
+    row: Row,
+    question: tuple[int, float, int],
+    work: _Workspace,
+    stop: Ints,
+) -> float:
+    """`_bound` for any position. It is NaN if the search was ended."""
+    seat, threshold, most_nodes = question
+    if row[RESULT]:
+        return payoff(row[RESULT], seat, 2)
+    key = _key_of(row)
+    lower, upper = _probe(table, row, key, seat)
+    if lower >= threshold or upper < threshold:
+        return lower if lower >= threshold else upper
+    game = rules.params, rules.legal, rules.apply, rules.actions
+    search = _Search(*game, table, seat, threshold, most_nodes, work, stop)
+    bound = _bound(search, row, key, int64(0), int64(0))
+    return np.nan if _has_ended(search) else bound
+
+
+def _new_table(memory: float) -> Any:
+    """The system hands its pages out only as they are used."""
+    buckets = _FEWEST_BUCKETS
+    while 2 * buckets * _WAYS * 8 <= memory:
+        buckets *= 2
+    return np.zeros((buckets, _WAYS), np.uint64)
+
+
+@stands_in_for(_new_table)
+def _new_dictionary(memory: float) -> _Dictionary:
+    table = _Dictionary()
+    table.capacity = int(memory // _BYTES_OF_AN_ENTRY_IN_PYTHON)
+    return table
+
+
+def can_prove(state: State) -> bool:
+    game = state.game
+    return game.num_players == 2 and not (game.has_dice or game.hides_chance or state.has_secret)
+
+
+class Prover:
+    """Keeps its table and its order of moves from one position to the next. Several threads may use it at once."""
+
+    def __init__(self, game: Game, memory: float, most_nodes: int = 2**62) -> None:
+        """`most_nodes` is for all its searches together."""
+        self._game = game
+        self._no_rows = game.stack([game.new(0)])[:0]
+        self._table = game.simulator.runnable(_new_table)(memory)
+        self._idle: list[_Workspace] = []
+        self._nodes_left = most_nodes
+
+    def _new_workspace(self) -> _Workspace:
+        size = min(_DEEPEST * self._game.num_actions, 20_000 + 10 * self._game.num_actions)
+        actions, changes, merits, tried = np.empty((4, size), np.int64)
+        return _Workspace(
+            rows=np.empty((size, self._no_rows.shape[1]), self._no_rows.dtype),
+            actions=actions,
+            keys=np.empty(size, np.uint64),
+            changes=changes,
+            merits=merits,
+            tried=tried,
+            bits=np.empty((_DEEPEST, 128), np.int64),
+            weights=np.zeros((2, 2**_CHANGE_BITS, _ROW_BITS + 1), np.int32),
+            counters=np.zeros(_LAST_WIN + 2, np.int64),
+        )
+
+    def bound(self, state: State, seat: int, threshold: float, stop: Ints) -> float:
+        """At least `threshold` if the seat can make sure of that, and then a return that it can make sure of.
+
+        Otherwise it is one that the other seat can hold it to.
+
+        Raises:
+            SolverLimitError: If it is stopped, or runs out of nodes.
+        """
+        simulator = self._game.simulator
+        try:
+            work = self._idle.pop()
+        except IndexError:
+            work = self._new_workspace()
+        work.counters[:] = 0
+        question = seat, float(threshold), self._nodes_left
+        bound = simulator.runnable(_test)(simulator.rules, self._table, state.row, question, work, stop)
+        nodes, too_deep = work.counters[:_LAST_WIN].tolist()
+        self._idle.append(work)
+        self._nodes_left -= nodes
+        if too_deep:
+            raise TooDeepError
+        if np.isnan(bound):
+            raise SolverLimitError
+        return bound
+
+    def value(self, state: State, seat: int, stop: Ints) -> float:
+        """What the seat can make sure of. Each test that fails lowers the next threshold."""
+        threshold = 1.0
+        while (bound := self.bound(state, seat, threshold, stop)) < threshold:
+            threshold = bound
+        return bound + 0.0
+
+    def move_values(self, state: State, stop: Ints) -> dict[int, float]:
+        return {action: self.value(state.play(action), state.mover, stop) for action in state.legal_actions()}

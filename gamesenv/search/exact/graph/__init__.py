@@ -1,0 +1,1 @@
+"""Solves a position by listing every position that can follow it."""

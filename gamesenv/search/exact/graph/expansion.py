@@ -1,0 +1,122 @@
+"""Builds the `Graph` of a game, breadth first."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gamesenv.core.game import Game
+from gamesenv.core.jit import allocating_kernel, kernel
+from gamesenv.core.jit.bits import int64
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.row_loops import slot_of
+from gamesenv.core.simulator.rows import RESULT, Floats, Ints, Row, Rows, copy_row, odds_of, play_outcome
+from gamesenv.search.exact.graph.graph_values import Graph, Nodes
+
+_EDGES_PER_NODE = 12
+_FIRST_CAPACITY = 16_384
+_USUAL_OUTCOMES = 6
+_FULL = -1
+_TOO_NARROW = -2
+
+
+class _Arrays(NamedTuple):
+    """Room for the fields of a `Graph`."""
+
+    rows: Rows
+    slots: Nodes
+    first: Nodes
+    actions: Nodes
+    children: Nodes
+    odds: Floats
+
+
+@kernel
+def _find_or_add(rows: Rows, slots: Nodes, size: int, row: Row) -> int:
+    """The row's node; `size` if it is new."""
+    slot = slot_of(rows, slots, row)
+    if not slots[slot]:
+        copy_row(row, rows[size])
+        slots[slot] = size + 1
+    return int64(slots[slot] - 1)
+
+
+@allocating_kernel
+def _expand(rules: Rules, roots: Rows, arrays: _Arrays, stop: Ints) -> int:
+    """Returns the number of nodes, `_FULL` if there is no room for more, or `_TOO_NARROW` for a move's outcomes."""
+    rows, slots, first, actions, children, odds = arrays
+    width = children.shape[1]
+    size = 0
+    edges = 0
+    node = 0
+    legal = np.empty(rules.actions, np.int64)
+    child = np.empty(roots.shape[1], roots.dtype)
+    for root in roots:
+        if _find_or_add(rows, slots, size, root) == size:
+            size += 1
+    while node < size:
+        row = rows[node]
+        first[node] = edges
+        count = 0 if row[RESULT] else rules.legal(rules.params, row, legal)
+        if stop[0] or edges + count > len(actions) or size + count * width > len(rows):
+            return _FULL
+        for index in range(count):
+            actions[edges] = legal[index]
+            outcomes = 1
+            for outcome in range(width):
+                if outcome >= outcomes:
+                    children[edges, outcome] = children[edges, 0]
+                    continue
+                copy_row(row, child)
+                outcomes = play_outcome(rules.apply, rules.params, rules.secrets, child, legal[index], outcome)
+                if outcomes > width:
+                    return _TOO_NARROW
+                children[edges, outcome] = _find_or_add(rows, slots, size, child)
+                if children[edges, outcome] == size:
+                    size += 1
+                if len(odds) > 1:
+                    odds[edges, outcome] = odds_of(child, outcome, outcomes)
+            edges += 1
+        node += 1
+    first[size] = edges
+    return size
+
+
+def node_bytes(game: Game) -> int:
+    """What a node costs, with its share of the edges and of the values backed up later."""
+    outcomes = min(game.simulator.most_outcomes, _USUAL_OUTCOMES)
+    return game.simulator.row_bytes + 32 + 32 * game.num_players + _EDGES_PER_NODE * (28 + 20 * outcomes)
+
+
+def _new_arrays(game: Game, roots: Rows, capacity: int, width: int) -> _Arrays:
+    rows = np.empty((capacity + len(roots), roots.shape[1]), roots.dtype)
+    edges = capacity * _EDGES_PER_NODE
+    return _Arrays(
+        rows=rows,
+        slots=np.zeros(2 * len(rows) + 1, np.int32),
+        first=np.empty(len(rows) + 1, np.int32),
+        actions=np.empty(edges, np.int32),
+        children=np.empty((edges, width), np.int32),
+        odds=np.zeros((edges, width)) if game.has_dice else np.full((1, width), 1 / width),
+    )
+
+
+def build(game: Game, roots: Rows, max_nodes: int, stop: Ints) -> Graph | None:
+    """The graph below public `roots`, or None if it has over `max_nodes` nodes or `stop` is set."""
+    simulator = game.simulator
+    max_nodes = min(max_nodes, 2**31 // _EDGES_PER_NODE - 1)
+    capacity = min(_FIRST_CAPACITY, max_nodes)
+    width = min(simulator.most_outcomes, _USUAL_OUTCOMES)
+    while not stop[0]:
+        arrays = _new_arrays(game, roots, capacity, width)
+        size = simulator.runnable(_expand)(simulator.rules, roots, arrays, stop)
+        if size >= 0:
+            rows, slots, first, actions, children, odds = arrays
+            edges = first[size]
+            return Graph(game, rows[:size], slots, first[: size + 1], actions[:edges], children[:edges], odds[:edges])
+        if size == _TOO_NARROW:
+            width = min(2 * width, simulator.most_outcomes)
+        elif capacity == max_nodes:
+            break
+        else:
+            capacity = min(8 * capacity, max_nodes)
+    return None

@@ -1,0 +1,290 @@
+"""Every position that can follow from some roots, as a graph in arrays, and values backed up through it.
+
+Positions are as the players know them. An edge is an action, and has a child for each of its outcomes.
+`expansion` builds it.
+"""
+
+import math
+import weakref
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesenv.core.game import Game, State
+from gamesenv.core.game.openings import MAX_PLIES
+from gamesenv.core.jit import allocating_kernel, kernel
+from gamesenv.core.simulator.row_loops import slot_of
+from gamesenv.core.simulator.rows import Floats, Ints, Rows
+from gamesenv.core.system.deadlines import Cached, cached_with_deadline, check_deadline
+
+Nodes: TypeAlias = NDArray[np.int32]
+TOLERANCE = 1e-9
+_SETTLED = 1e-13
+_SCORE_SETTLED = 1e-4
+"""A change in a score counts for so much of the same change in a value."""
+_KEPT_DELAYS = 32
+
+
+class BestPlay(NamedTuple):
+    values: Floats
+    """Shape (seats, nodes): what each seat can make sure of, with all the others against it."""
+    edges: Floats
+    """Shape (edges, 2): the mover's expected return and score after each move."""
+    settled_after: float
+    """With so many plies left or more, the limit on plies changes no value. It is 0 where the limit plays no part.
+
+    Otherwise a score is minus the return times the plies to the end, so that a winner hurries.
+    """
+
+
+@allocating_kernel
+def _parents_first(first: Nodes, children: Nodes) -> Nodes:
+    """The nodes in topological order. Those on or after a cycle are left out."""
+    size = len(first) - 1
+    waiting = np.zeros(size, np.int32)
+    order = np.empty(size, np.int32)
+    count = 0
+    for child in children.ravel():
+        waiting[child] += 1
+    for node in range(size):
+        if waiting[node] == 0:
+            order[count] = node
+            count += 1
+    index = 0
+    while index < count:
+        for child in children[first[order[index]] : first[order[index] + 1]].ravel():
+            waiting[child] -= 1
+            if waiting[child] == 0:
+                order[count] = child
+                count += 1
+        index += 1
+    return order[:count]
+
+
+@kernel
+def _fill_heights(first: Nodes, children: Nodes, order: Nodes, heights: Ints) -> None:
+    for node in order[::-1]:
+        for edge in range(first[node], first[node + 1]):
+            for child in children[edge]:
+                heights[node] = max(heights[node], heights[child] + 1)
+
+
+@kernel
+def _sweep(
+    edges: tuple[Nodes, Nodes, Floats],
+    movers: Ints,
+    order: Nodes,
+    seat: int,
+    policy: Floats,
+    hurry: float,
+    before: Floats,
+    after: Floats,
+    due: NDArray[np.bool_],
+    edge_values: Floats,
+) -> float:
+    """Work out each live node from its children, the last in `order` first. Returns the largest change.
+
+    It reads a value and a score for each node from `before` and writes them to `after`, which may be the same array.
+    An empty `policy` means best play. Then the seat's own nodes that are `due` also fill in `edge_values`.
+    """
+    first, children, odds = edges
+    change = 0.0
+    for index in range(len(order) - 1, -1, -1):
+        node = order[index]
+        if first[node] == first[node + 1]:
+            continue
+        side = 1.0 if movers[node] == seat else -1.0
+        follows_policy = side > 0 and len(policy) > 0
+        best = -1.0 if follows_policy else -np.inf
+        best_score = 0.0
+        for edge in range(first[node], first[node + 1]):
+            value = 0.0
+            score = 0.0
+            for outcome in range(children.shape[1]):
+                weight = side * odds[min(edge, len(odds) - 1), outcome]
+                value += weight * before[children[edge, outcome], 0]
+                score += weight * before[children[edge, outcome], 1]
+            score -= hurry * value
+            if follows_policy:  # Whatever chance is missing went to illegal actions, which lose.
+                best += policy[edge] * (value + 1.0)
+                continue
+            if value > best + TOLERANCE or (value > best - TOLERANCE and score > best_score):
+                best_score = score
+            best = max(best, value)
+            if side > 0 and due[node]:
+                edge_values[edge, 0] = value
+                edge_values[edge, 1] = score
+        change = max(change, abs(side * best - before[node, 0]))
+        change = max(change, _SCORE_SETTLED * abs(side * best_score - before[node, 1]))
+        after[node, 0] = side * best + 0.0  # Adding zero turns -0.0 into 0.0.
+        after[node, 1] = side * best_score + 0.0
+    return change
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """The roots come first, and no node comes before the one that found it."""
+
+    game: Game
+    rows: Rows
+    slots: Nodes
+    """A hash table of the nodes, by their rows."""
+    first: Nodes
+    """A node's edges are `first[node] : first[node + 1]`. A finished game has none."""
+    actions: Nodes
+    children: Nodes
+    """Shape (edges, outcomes). An edge with fewer outcomes repeats its first child."""
+    odds: Floats
+    """Shape (edges, outcomes), or one row for all edges."""
+
+    @cached_property
+    def movers(self) -> Ints:
+        return self.game.simulator.movers(self.rows)
+
+    @cached_property
+    def plies_left(self) -> Ints | None:
+        """Where positions do not count the plies: how many are left when a node is reached as soon as it can be."""
+        return self.game.simulator.plies_left(self.rows)
+
+    def find(self, state: State) -> int | None:
+        """The node of a public state, if the graph holds all that can follow it."""
+        node = int(self.slots[self.game.simulator.runnable(slot_of)(self.rows, self.slots, state.row)]) - 1
+        if node < 0:
+            return None
+        plies_left = self.plies_left
+        if plies_left is not None and (state.plies_left or 0) > plies_left[node] and not plies_left.all():
+            return None
+        return node
+
+    def _results(self, seat: int, with_scores: bool) -> Floats:
+        """Shape (nodes, 2): a seat's return and margin if the game ends there."""
+        game = self.game
+        results = np.zeros((len(self), 2))
+        results[:, 0] = game.simulator.returns_at_limit(self.rows)[:, seat]
+        if game.scoring and with_scores:
+            for node in np.flatnonzero(game.simulator.done(self.rows)):
+                margin = game.scoring.finish(game.params, self.rows[node], -127, 127)
+                results[node, 1] = margin if self.movers[node] == seat else -margin
+        return results
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def edges(self, node: int) -> slice:
+        return slice(self.first[node], self.first[node + 1])
+
+    def edges_of(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """All the edges that leave some nodes, and for each edge the index in `nodes` of the node that it leaves."""
+        counts = self.first[nodes + 1] - self.first[nodes]
+        owners = np.repeat(np.arange(len(nodes)), counts)
+        starts_in_result = counts.cumsum() - counts
+        offsets = np.arange(len(owners)) - starts_in_result[owners]
+        return self.first[nodes][owners] + offsets, owners
+
+    def expected(self, values: Floats, edges: Ints) -> Floats:
+        """The mean of the nodes' values over the outcomes of each of these edges."""
+        odds = self.odds[np.minimum(edges, len(self.odds) - 1)]
+        means: Floats = (values[self.children[edges]] * odds).sum(axis=1)
+        return means
+
+    @cached_property
+    def parents(self) -> Ints:
+        """The node that each edge leaves."""
+        return np.repeat(np.arange(len(self)), np.diff(self.first))
+
+    @cached_property
+    def _order(self) -> Nodes:
+        return _parents_first(self.first, self.children)
+
+    @cached_property
+    def _heights(self) -> Floats | Ints:
+        """The most plies that can follow each node, which is without end if play can go round in circles."""
+        if len(self._order) < len(self):
+            return np.full(len(self), np.inf)
+        heights = np.zeros(len(self), np.int64)
+        _fill_heights(self.first, self.children, self._order, heights)
+        return heights
+
+    @cached_property
+    def _can_run_out(self) -> bool:
+        """Whether the limit on plies can end a game."""
+        if self.plies_left is None:
+            return len(self._order) < len(self)
+        return bool((self._heights > self.plies_left).any())
+
+    def _back_up(
+        self, seat: int, policy: Floats, delay: int | None, edge_values: Floats, deadline: float = math.inf
+    ) -> tuple[Floats, float]:
+        """The seat's values, and after how many plies they settle.
+
+        With a `delay`, the limit on plies counts, and each node is reached so many plies later than it can be.
+        """
+        edges = (self.first, self.children, self.odds)
+        is_best_play = len(policy) == 0
+        values = self._results(seat, with_scores=is_best_play and delay is None)
+        if delay is None:
+            due = np.full(len(self), is_best_play)
+            _sweep(edges, self.movers, self._order, seat, policy, 0.0, values, values, due, edge_values)
+            return values[:, 0].copy(), 0
+
+        # Each sweep gives the values with one more ply left. A node keeps those for its own number of plies.
+        plies_left = np.full(len(self), MAX_PLIES) if self.plies_left is None else self.plies_left - delay
+        order = np.arange(len(self), dtype=np.int32)
+        kept = values[:, 0].copy()
+        later = values.copy()
+        for plies in range(1, plies_left.max() + 1):
+            check_deadline(deadline)
+            values, later = later, values
+            due = plies_left >= plies
+            arrays = (later, values, due & is_best_play, edge_values)
+            change = _sweep(edges, self.movers, order, seat, policy, float(is_best_play), *arrays)
+            kept[due] = values[due, 0]
+            if change < _SETTLED:
+                return kept, plies
+        return kept, math.inf
+
+    def against_best_response(self, seat: int, policy: Floats) -> Floats:
+        """The seat's expected return at every node, if it takes each edge with that chance."""
+        values, _ = self._back_up(seat, policy, 0 if self._can_run_out else None, np.empty((0, 2)))
+        return values
+
+    def _work_out_best_play(self, delay: int | None, deadline: float) -> BestPlay:
+        edges = np.zeros((len(self.actions), 2))
+        by_seat = [self._back_up(seat, np.empty(0), delay, edges, deadline) for seat in range(self.game.num_players)]
+        values, settled_after = zip(*by_seat, strict=True)
+        return BestPlay(np.array(values), edges, max(settled_after))
+
+    @cached_property
+    def _best_play(self) -> Cached[int | None, BestPlay]:
+        # Through a weak reference, so that a large graph is freed as soon as it is dropped.
+        return cached_with_deadline(_KEPT_DELAYS)(partial(Graph._work_out_best_play, weakref.proxy(self)))
+
+    def best_play(self, node: int = 0, plies_left: int | None = None, deadline: float = math.inf) -> BestPlay:
+        """Values that hold for a node with so many plies left. By default they hold for every node at its soonest."""
+        soonest = self._best_play(0 if self._can_run_out else None, deadline)
+        if plies_left is None or self.plies_left is None:
+            return soonest
+        own_plies_left = int(self.plies_left[node])
+        enough = soonest.settled_after if self._can_run_out else self._heights[node]
+        if min(plies_left, own_plies_left) >= enough:
+            return soonest
+        return self._best_play(own_plies_left - plies_left, deadline)
+
+    @cached_property
+    def states(self) -> list[State]:
+        """Each node as a state, with a shortest history from a root."""
+        nodes, found_by = np.unique(self.children, return_index=True)
+        links = dict(zip(nodes.tolist(), found_by.tolist(), strict=True))
+        parents = self.parents.tolist()
+        states = list[State]()
+        for node in range(len(self)):
+            history: tuple[str, ...] = ()
+            edge = links.get(node, 0) // self.children.shape[1]
+            if node in links and parents[edge] < node:
+                parent = states[parents[edge]]
+                history = (*parent.history, self.game.moves[parent.mover][self.actions[edge]])
+            states.append(self.game.state_at(self.rows[node], history))
+        return states

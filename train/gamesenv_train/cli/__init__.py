@@ -1,0 +1,122 @@
+"""The `gamesenv` command. A user's mistake exits with status 2 and one line on standard error."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import gamesenv
+from gamesenv import GamesenvError
+from gamesenv.core.system import command_lines
+from gamesenv_train.cli.arguments import Networks, command_line, global_words, import_named
+from gamesenv_train.cli.commands import (
+    analyze,
+    arena,
+    dataset,
+    demo,
+    engine,
+    export,
+    games,
+    grade,
+    play,
+    report,
+    solve,
+    sweep,
+    train,
+)
+from gamesenv_train.cli.output import print_error
+from gamesenv_train.cli.pipes import surviving_closed_outputs
+
+app = typer.Typer(
+    help="Board games as RL environments, and agents graded against perfect play.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"gamesenv {gamesenv.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    modules: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--games", metavar="MODULE", envvar="GAMESENV_GAMES", help="A file or a module that registers your games."
+        ),
+    ] = None,
+    networks: Networks = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    for name in modules or ():
+        import_named(str(name), "--games")
+    given = [*(("--games", str(name)) for name in modules or ()), *(("--network", name) for name in networks or ())]
+    global_words.set(tuple(word for pair in given for word in pair))
+
+
+app.command("list")(games.list_games)
+app.command()(demo.demo)
+app.command()(train.train)
+app.command()(sweep.sweep)
+app.command()(arena.arena)
+app.command()(grade.grade)
+app.command()(solve.solve)
+app.command()(analyze.analyze)
+app.command()(dataset.dataset)
+app.command()(report.report)
+app.command()(export.export)
+app.command()(play.play)
+app.command()(play.serve)
+app.command()(engine.engine)
+
+
+def _with_ray_address(arguments: Sequence[str]) -> list[str]:
+    """A bare `--ray` means the cluster that runs on this machine."""
+    words = []
+    for word, following in pairwise([*arguments, "--"]):
+        words += [word, "auto"] if word == "--ray" and following.startswith("--") else [word]
+    return words
+
+
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
+    print_error(f"warning: {message}")
+
+
+def _status(arguments: Sequence[str]) -> int:
+    try:
+        return int(app(_with_ray_address(arguments) or ["--help"], prog_name="gamesenv", standalone_mode=False) or 0)
+    except KeyboardInterrupt:
+        return 130
+    except typer.Abort as error:
+        if not isinstance(error.__cause__, EOFError):
+            return 130
+        message = f"A file or the input ended too early: {error.__cause__}"
+    except typer.TyperException as error:
+        message = error.format_message()
+    except (GamesenvError, OSError) as error:
+        message = str(error)
+    except MemoryError as error:
+        message = f"Out of memory. {error}"
+    print_error(message)
+    return 2
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit status of one command line."""
+    command_line.set(command_lines.join(["gamesenv", *arguments]))
+    with surviving_closed_outputs(), warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        return _status(arguments)
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

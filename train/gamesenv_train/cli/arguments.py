@@ -1,0 +1,112 @@
+"""Arguments that several commands share."""
+
+import importlib
+import re
+import sys
+import traceback
+from collections.abc import Iterable
+from contextvars import ContextVar
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated
+
+import typer
+
+import gamesenv
+from gamesenv import Game, GamesenvError
+from gamesenv.core.errors import unknown_name
+from gamesenv_agents.common import user_code
+from gamesenv_agents.common.user_code import Code, NetworkClass
+
+GameName = Annotated[str, typer.Argument(metavar="GAME", help="A name from `gamesenv list`.")]
+Options = Annotated[
+    list[str] | None, typer.Option("--option", metavar="NAME=VALUE", help="A game option, like walls=4. Repeatable.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Encoding = Annotated[str | None, typer.Option(help="That of the text file, like cp932. By default it is detected.")]
+Column = Annotated[str | None, typer.Option(help="In a table, the heading of the moves or their column's number.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+PLAYER_HELP = (
+    "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, level:1 to level:8, gtp:COMMAND, nboard:COMMAND, "
+    "pretrained or a run folder. The last two may end in @400 or @100ms."
+)
+
+
+command_line = ContextVar("command_line", default="")
+"""The command that is running, as a shell would take it."""
+global_words = ContextVar[tuple[str, ...]]("global_words", default=())
+"""Its options before the name of the command."""
+
+
+def import_named(name: str, flag: str) -> ModuleType:
+    """A file or a module that the user names. A file is imported under its own name, so that it can be pickled."""
+    path = Path(name)
+    is_file = path.suffix == ".py"
+    module_name = path.stem if is_file else name
+    is_other_file = path.is_file() and not is_file
+    if is_other_file or (is_file and not path.is_file()) or not all(map(str.isidentifier, module_name.split("."))):
+        raise GamesenvError(f"{flag} takes a Python file like my_game.py, or a module like my.games; got {name}.")
+    sys.path.insert(0, str(path.resolve().parent if is_file else Path.cwd()))
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(module_name)
+    except Exception as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+        place = f" on line {frames[0].lineno}" if frames else ""
+        raise GamesenvError(f"{name} failed{place} with {type(error).__name__}: {error}") from None
+    finally:
+        sys.path.append(sys.path.pop(0))  # Its neighbours must not shadow other packages.
+    if is_file and Path(module.__file__ or "").resolve() != path.resolve():
+        raise GamesenvError(f"Another module is called {path.stem}. Rename {path}.")
+    return module
+
+
+def networks_named(names: Iterable[str | None]) -> list[NetworkClass]:
+    """Import the classes among these names of networks. Only what the user has typed may come here."""
+    classes = []
+    for name in names:
+        if name and ":" in name:
+            module_name, _, class_name = name.rpartition(":")
+            module = import_named(module_name, "--network")
+            found = getattr(module, class_name, None)
+            if not callable(found):
+                raise unknown_name(f"class in {module_name}", class_name, [n for n in vars(module) if n[0].isupper()])
+            classes.append(found)
+    return classes
+
+
+def typed_network(name: str | None) -> Code:
+    """Import the network that the user has typed for a run, as that run's code. One of our networks gives none."""
+    networks = networks_named([name])
+    return {"network": networks[0]} if networks else {}
+
+
+def _offer_networks(context: typer.Context, names: list[str] | None) -> list[str] | None:
+    if any(":" not in name for name in names or ()):
+        raise GamesenvError(f"--network takes package.module:Class, got {' '.join(names or ())}.")
+    context.with_resource(user_code.offering(networks_named(names or ())))
+    return names
+
+
+Networks = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--network", metavar="MODULE:CLASS", callback=_offer_networks, help="Your network, for a run that has it."
+    ),
+]
+
+
+def _option_value(text: str) -> int | str | None:
+    if re.fullmatch(r"-?\d{1,18}", text):
+        return int(text)
+    return None if text.lower() == "none" else text
+
+
+def load_game(name: str, options: list[str] | None) -> Game:
+    values = {}
+    for option in options or ():
+        key, equals, value = option.partition("=")
+        if not equals:
+            raise GamesenvError(f"Write an option as NAME=VALUE, like walls=4; got {option!r}.")
+        values[key.strip()] = _option_value(value.strip())
+    return gamesenv.load(name, **values)

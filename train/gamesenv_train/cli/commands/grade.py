@@ -1,0 +1,61 @@
+"""`gamesenv grade`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+import gamesenv
+from gamesenv import Game
+from gamesenv.arena.grading import Line
+from gamesenv_train.cli.arguments import PLAYER_HELP, GameName, Json, Networks, Options, Seed, load_game
+from gamesenv_train.cli.output import print_json, print_line, print_table
+
+
+def _describe(line: Line, game: Game, lost_anyway: bool) -> str:
+    what = "beats it" if line.is_loss else f"holds it to {line.result:+.4g}" if line.result else "holds it to a draw"
+    remark = ", a seat that perfect play loses too" if lost_anyway else ""
+    if line.random_plies:
+        remark = f", from a position that {line.random_plies} random plies lead to"
+    ending = "" if game.public.replay(line.record).done else "\nThere it chooses an illegal action."
+    return f"A line that {what} as {game.seat_names[line.seat]}{remark}:\n{line.record}{ending}"
+
+
+def grade(
+    name: GameName,
+    player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
+    positions: Annotated[
+        int | None, typer.Option(help="Positions for the optimal share: all of a small game, 1000 of a large one.")
+    ] = None,
+    networks: Networks = None,
+    options: Options = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Measure a player's distance from perfect play."""
+    game = load_game(name, options)
+    result = gamesenv.grade(player, game, positions=positions, seed=seed)
+    if as_json:
+        print_json({"game": str(game), "player": player, **asdict(result)})
+        return
+    if result.worst_case and result.game_value:
+        rows = zip(game.seat_names, result.worst_case, result.game_value, strict=True)
+        print_table(
+            ["Seat", "Worst case", "Perfect play"],
+            [(f"{seat} {name}", f"{worst:+.4f}", f"{ideal:+.4f}") for seat, (name, worst, ideal) in enumerate(rows)],
+        )
+        print_line(f"\nExploitability: {result.exploitability:.4f}")
+        if result.draws > 1:
+            print_line(f"The player is random, so these are estimates from {result.draws:,} answers in each position.")
+    else:
+        print_line(f"{game} is too large for an exact worst case.")
+    if result.optimal_share is not None:
+        which = f"a sample of {result.positions:,}" if result.sampled else f"all {result.positions:,}"
+        print_line(f"Optimal share:  {result.optimal_share:.4f} of {which} positions in which a move can lose value")
+        low, high = result.optimal_share_interval or (0, 0)
+        if low < high:
+            print_line(f"Its 95% interval: {low:.4f} to {high:.4f}")
+    if result.illegal_moves:
+        print_line(f"Illegal actions, each counted as a loss: in {result.illegal_moves:,} positions")
+    if result.line:
+        print_line("\n" + _describe(result.line, game, lost_anyway=result.exploitability == 0))

@@ -1,0 +1,34 @@
+"""`gamesenv report`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from gamesenv_train import experiments
+from gamesenv_train.cli.arguments import Networks, Seed
+from gamesenv_train.cli.output import print_line, printable
+
+
+def report(
+    paths: Annotated[list[Path], typer.Argument(metavar="RUN", help="Runs, or folders with runs below them.")],
+    x: Annotated[
+        Literal["seconds", "steps"] | None,
+        typer.Option("--x", help="What curves are drawn over. By default steps for one agent, and time for several."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder for the report. By default a new one in runs/.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the report in --out.")] = False,
+    elo: Annotated[
+        bool, typer.Option("--elo", help="Rate the runs' histories in one tournament, and say which group is stronger.")
+    ] = False,
+    games: Annotated[
+        int, typer.Option(help="With --elo: games for each meeting of two players.")
+    ] = experiments.ELO_GAMES,
+    networks: Networks = None,
+    seed: Seed = 0,
+) -> None:
+    """Compare runs over their seeds: one HTML page, with the table as CSV and Markdown and the plots as PNG and SVG."""
+    made = experiments.report(paths, elo=elo, games=games, x=x, out=out, overwrite=overwrite, seed=seed)
+    print_line(f"The report is {made.path}")
+    for sentence in made.verdict:
+        print_line(printable(sentence))

@@ -1,0 +1,48 @@
+"""The flags that `train` and `sweep` share. One that is left out is None, so that a config file's value stands."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gamesenv import GamesenvError
+from gamesenv_agents.common.run_settings import RunSettings
+from gamesenv_train.training import settings
+
+AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="dqn, alphazero, genetic, or another package's.")]
+Minutes = Annotated[float | None, typer.Option(help="Training time; 2 unless a count is given instead.")]
+Steps = Annotated[int | None, typer.Option(help="dqn: so many steps. A seed then repeats the run.")]
+Iterations = Annotated[int | None, typer.Option(help="alphazero: so many iterations. A seed then repeats the run.")]
+Generations = Annotated[int | None, typer.Option(help="genetic: so many generations. A seed then repeats the run.")]
+Seed = Annotated[int | None, typer.Option(help="Seeds the agent and its games. Default: 0.")]
+Label = Annotated[str | None, typer.Option(help="What reports call the run.")]
+Recipe = Annotated[str | None, typer.Option(help="dqn: duel. alphazero: classic. genetic: league or gauntlet.")]
+Opponent = Annotated[str | None, typer.Option(help="dqn and genetic: a player spec, or self.")]
+Network = Annotated[str | None, typer.Option(help="alphazero: mlp, convolutions, patterns or package.module:Class.")]
+InitFrom = Annotated[str | None, typer.Option(help="Start from the weights of this run folder, or of pretrained.")]
+Device = Annotated[str | None, typer.Option(help="dqn and alphazero: a torch device, such as cuda. Default: cpu.")]
+Precision = Annotated[str | None, typer.Option(help="alphazero: float32 or bfloat16, in training.")]
+ConfigFile = Annotated[
+    Path | None, typer.Option(help="A TOML file of settings, or a run's config.json to repeat it. Flags win over it.")
+]
+_SETTINGS = (
+    *("minutes", "steps", "iterations", "generations", "seed", "label"),
+    *("recipe", "opponent", "network", "init_from", "device", "precision"),
+)
+
+
+def given_flags(context: typer.Context) -> dict[str, Any]:
+    """By the names of their settings."""
+    return {name: context.params[name] for name in _SETTINGS if context.params[name] is not None}
+
+
+def assignments(settings_class: type[RunSettings], given: list[str] | None, flags: Mapping[str, Any]) -> dict[str, str]:
+    """The text of each `--set`, by its name."""
+    texts: dict[str, str] = {}
+    for assignment in given or ():
+        name, text = settings.split_assignment(settings_class, assignment)
+        if name in texts or name in flags:
+            raise GamesenvError(f"The setting {name} is given twice.")
+        texts[name] = text
+    return texts

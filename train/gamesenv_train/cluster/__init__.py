@@ -1,0 +1,1 @@
+"""Self-play and arena games on a Ray cluster."""

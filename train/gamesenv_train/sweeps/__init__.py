@@ -1,0 +1,1 @@
+"""Sweeps, which train several arms of settings with several seeds each."""

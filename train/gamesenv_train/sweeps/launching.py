@@ -1,0 +1,156 @@
+"""Starts one run of a sweep in a process of its own: as a `gamesenv train` command, or as a call from Python."""
+
+import os
+import pickle
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import threading
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import IO, Any
+
+import cloudpickle
+
+from gamesenv import Game, GamesenvError
+from gamesenv.core.system.files import remove_unless_in_use
+from gamesenv.games import catalog
+from gamesenv_agents.common.run_settings import RunSettings
+from gamesenv_agents.common.user_code import Code
+from gamesenv_train.training import metrics
+from gamesenv_train.training.settings import as_text
+
+
+@dataclass
+class Job:
+    """One run of a sweep."""
+
+    folder: Path
+    values: dict[str, Any]
+    """Every setting that was given for this run."""
+    launcher: "Launcher"
+    """The launcher of its arm, which holds that arm's code and no other's."""
+    has_ended: bool = False
+    error: str | None = None
+
+    @property
+    def share(self) -> float:
+        """Of its training, as far as its metrics show."""
+        if self.has_ended:
+            return 1.0
+        with suppress(GamesenvError):  # The run itself will say that it is damaged.
+            return min(metrics.last(self.folder).get(metrics.SHARE, 0.0), 0.99)
+        return 0.0
+
+
+class RunProcess:
+    """A run that has started. It is told to stop through a file, since Windows can signal a process only to kill it."""
+
+    def __init__(self, words: Sequence[str], threads: int, stdin: IO[bytes] | int) -> None:
+        """`words` are those of a `gamesenv` command. With none, `stdin` holds a call."""
+        self._stop_file = Path(tempfile.gettempdir(), f"gamesenv-stop-{uuid.uuid4().hex}")
+        self._has_ended = False
+        self._lock = threading.Lock()
+        environment = {"GAMESENV_THREADS": str(threads), "OMP_NUM_THREADS": str(threads), "PYTHONUTF8": "1"}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "gamesenv_train.cli.sweep_job", str(self._stop_file), *words],
+            stdin=stdin,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            env=os.environ | environment,
+            encoding="utf-8",
+            errors="replace",
+            # Ctrl-C reaches it through the sweep, and so only once. Each system ignores the other's way to say so.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+
+    def stop(self) -> None:
+        """Ask it to save a checkpoint and end."""
+        with self._lock:
+            if not self._has_ended:
+                self._stop_file.touch()
+
+    def error(self) -> str | None:
+        """Wait for it to end. Returns its error, if it failed."""
+        *_, last_line = self._process.communicate()[1].strip().splitlines() or [""]
+        with self._lock:
+            self._has_ended = True
+            remove_unless_in_use(self._stop_file)
+        status = self._process.returncode
+        if status == 0:
+            return None
+        if status < 0:
+            return f"It was killed by signal {-status}."
+        return last_line.removeprefix("gamesenv: ") or f"It ended with the status {status}."
+
+
+@dataclass
+class Launcher(ABC):
+    settings_class: type[RunSettings]
+
+    def start(self, values: Mapping[str, Any], out: Path, resume: bool, threads: int) -> RunProcess:
+        lengths = ("minutes", self.settings_class.unit) if resume else ()  # A resumed run knows its own.
+        return self._start({name: value for name, value in values.items() if name not in lengths}, out, resume, threads)
+
+    @abstractmethod
+    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> RunProcess: ...
+
+
+@dataclass
+class CommandLauncher(Launcher):
+    command: list[str]
+    """The words of `gamesenv train AGENT GAME`, with the game's options."""
+
+    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> RunProcess:
+        settings = [f"--set={name}={as_text(value)}" for name, value in values.items()]
+        words = [*self.command, *settings, *["--resume"] * resume, f"--out={out}"]
+        return RunProcess(words, threads, subprocess.DEVNULL)
+
+
+def _users_modules(code: Code) -> set[ModuleType]:
+    """Return the modules that define these objects, except those of gamesenv and of installed libraries."""
+    objects = [each for value in code.values() for each in (value.values() if isinstance(value, Mapping) else [value])]
+    names = {str(getattr(getattr(each, "func", each), "__module__", "")) for each in objects}
+    libraries = [sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib")]
+    return {
+        sys.modules[name]
+        for name in names
+        if name.partition(".")[0] not in ("gamesenv", "gamesenv_agents", "torch")
+        and (file := getattr(sys.modules.get(name), "__file__", None))
+        and not any(map(Path(file).is_relative_to, libraries))
+    }
+
+
+class CallLauncher(Launcher):
+    """Sends the user's game and one arm's code to each run's process. They may exist only in a notebook.
+
+    The code is pickled by value. If the process imported the user's module instead, it would train with what the file
+    says, and not with the values that the caller has set in that module since.
+    """
+
+    def __init__(self, settings_class: type[RunSettings], game: Game, code: Code, command: str) -> None:
+        super().__init__(settings_class)
+        entry = catalog.entry_of(game) if game.name not in catalog.BUILT_IN else None
+        try:
+            with ExitStack() as stack:
+                for module in _users_modules(code):
+                    if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                        cloudpickle.register_pickle_by_value(module)
+                        stack.callback(cloudpickle.unregister_pickle_by_value, module)
+                self._context = cloudpickle.dumps((settings_class, game, entry, code, command))
+        except (pickle.PicklingError, TypeError) as error:
+            raise GamesenvError(f"A sweep sends your code to other processes, and cannot pickle it: {error}") from None
+        self._import_path = [str(Path(folder).resolve()) for folder in sys.path]
+
+    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> RunProcess:
+        with tempfile.TemporaryFile() as call:
+            pickle.dump((self._import_path, self._context, values, out, resume), call)
+            call.seek(0)
+            return RunProcess([], threads, call)

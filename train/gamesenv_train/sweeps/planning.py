@@ -1,0 +1,191 @@
+"""A sweep: arms of settings, each with several seeds. Each run has a process of its own."""
+
+import itertools
+import math
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from gamesenv import Game, GamesenvError
+from gamesenv.core.errors import short_repr
+from gamesenv.core.system import workers
+from gamesenv.games import catalog
+from gamesenv_agents.common import user_code
+from gamesenv_agents.common.run_settings import RunSettings
+from gamesenv_agents.common.user_code import Code
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import CONFIG, read_config
+from gamesenv_train.sweeps.launching import Job, Launcher, RunProcess
+from gamesenv_train.training import run_log
+from gamesenv_train.training.settings import as_text
+from gamesenv_train.training.stopping import StopRequest
+from gamesenv_train.training.training_run import Training
+
+MAX_RUNS = 1000
+_LONGEST_NAME = 200
+_POLL_SECONDS = 0.5
+
+
+class Arm(NamedTuple):
+    """What the runs of a sweep that differ only by their seeds have in common."""
+
+    values: dict[str, Any]
+    """The settings that were given, as the launcher takes them."""
+    code: Code
+    """The user's objects that those settings name."""
+    launcher: Launcher
+
+
+def _users_parts(training: Training) -> list[str]:
+    """Name the parts of a run that are the user's code, and so may have been edited since the run was trained."""
+    settings = training.settings
+    parts = [name for name in sorted(settings.own_code) if ":" in (getattr(settings, name) or "")]
+    is_our_agent = type(settings).__module__.startswith("gamesenv_agents.")
+    return [*parts, *["game"] * (training.game.name not in catalog.BUILT_IN), *["agent"] * (not is_our_agent)]
+
+
+def _check_existing(job: Job, game: Game, training: Training) -> None:
+    """Refuse the job's folder unless it is free or holds a run with the job's settings, finished or not."""
+    folders.check_free(job.folder, overwrite=True)
+    if not (job.folder / CONFIG).exists():
+        return
+    config = read_config(job.folder)
+    folders.Run(job.folder, config, {}, {}).check_game(game)
+    stored = (config.training or {}) | run_log.changed_settings(job.folder)
+    # The number of actors follows the machine, unless it is given.
+    wanted = training.settings.model_dump(exclude={"actors"} - job.values.keys()) | {"seed": job.values["seed"]}
+    for name, value in wanted.items():
+        if stored.get(name) != value:
+            raise GamesenvError(
+                f"{job.folder} holds another run, with {name} = {short_repr(stored.get(name))} and not "
+                f"{short_repr(value)}. Choose another --out (out=)."
+            )
+    training.agent.check_continues(job.folder, config)
+
+
+def _check_count(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise GamesenvError(f"That makes {runs:,} runs, and the limit is {MAX_RUNS:,}.")
+
+
+def folder_name(text: str) -> str:
+    """Different texts get different names, and none leaves its parent folder or is hidden."""
+    return re.sub(r"^\.", "%2E", quote(text, safe="[],+@"))
+
+
+def grid_arms(fixed: Mapping[str, Any], grid: Mapping[str, Sequence[Any]], seeds: int) -> dict[str, dict[str, Any]]:
+    """The settings of every combination, by the name of its folder."""
+    for name, choices in grid.items():
+        if len(set(map(as_text, choices))) < len(choices):
+            raise GamesenvError(f"--set {name} lists a value twice.")
+    _check_count(seeds * math.prod(map(len, grid.values())))
+    combinations = (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
+    return {
+        ",".join(f"{name}={folder_name(as_text(value))}" for name, value in varied.items()): {**fixed, **varied}
+        for varied in combinations
+    }
+
+
+def plan(
+    settings_class: type[RunSettings], game: Game, arms: Mapping[str, Arm], seeds: range, out: Path, resume: bool
+) -> list[Job]:
+    """Check every arm as `train` would, and return the jobs, seed by seed. Nothing is written.
+
+    `arms` are keyed by their folders' names. A run in `out` that used the user's code is accepted only with `resume`.
+    """
+    _check_count(len(arms) * len(seeds))
+    if out.is_file() or (out / CONFIG).exists():
+        raise GamesenvError(f"{out} is a file or a run, so it is left alone. Choose another folder.")
+    jobs = []
+    for name, arm in arms.items():
+        if len(name) > _LONGEST_NAME:
+            raise GamesenvError(f"The folder's name {short_repr(name)} is over {_LONGEST_NAME} characters.")
+        named, _ = user_code.with_names({**arm.values, **arm.code, "seed": seeds[-1]})
+        with user_code.offering(arm.code.values()):  # An opponent may be a run with the same network.
+            training = Training(game, settings_class.for_new_run(named), code=arm.code)
+        yours = _users_parts(training)
+        for seed in seeds:
+            job = Job(out / name / f"seed-{seed}", arm.values | {"seed": seed}, arm.launcher)
+            _check_existing(job, game, training)
+            if yours and not resume and (job.folder / CONFIG).exists():
+                raise GamesenvError(
+                    f"{job.folder} already holds a run that used your own {' and '.join(yours)}, and gamesenv cannot "
+                    "tell whether that code has changed since. If it has not, give --resume (resume=True) to keep "
+                    "the runs and finish the sweep. If it has, choose another --out (out=)."
+                )
+            jobs.append(job)
+    return sorted(jobs, key=lambda job: job.values["seed"])
+
+
+@dataclass
+class LocalRunner:
+    parallel: int
+    threads: int
+    _processes: list[RunProcess] = field(default_factory=list)
+    _stopping: bool = False
+
+    def _wait_for_other_trainer(self, folder: Path) -> None:
+        """One that a killed sweep has left behind goes on to the end of its run."""
+        while not self._stopping:
+            try:
+                with folders.locked(folder):
+                    return
+            except GamesenvError:
+                time.sleep(_POLL_SECONDS)
+
+    def _run(self, job: Job) -> None:
+        exists = (job.folder / CONFIG).exists()
+        if exists:
+            self._wait_for_other_trainer(job.folder)
+        if self._stopping:
+            return
+        if not run_log.is_finished(job.folder):
+            process = job.launcher.start(job.values, job.folder, exists, self.threads)
+            self._processes.append(process)
+            if self._stopping:
+                process.stop()
+            error = process.error()
+            job.error = None if run_log.is_finished(job.folder) else error or "It ended before it had finished."
+        job.has_ended = True
+
+    def run(self, jobs: Sequence[Job], show: Callable[[], None]) -> None:
+        """If it is interrupted, each run saves a checkpoint first."""
+        pool = ThreadPoolExecutor(self.parallel)
+        try:
+            pending = {pool.submit(self._run, job) for job in jobs}
+            while pending:
+                finished, pending = wait(pending, _POLL_SECONDS)
+                for future in finished:
+                    future.result()
+                show()
+        finally:
+            self._stopping = True
+            for process in self._processes:
+                process.stop()
+            pool.shutdown(cancel_futures=True)
+
+
+def run(planned: Sequence[Job], jobs: int | None, ray: str | None, show: Callable[[float, str], None]) -> None:
+    """Train the planned runs, `jobs` at a time or on a Ray cluster. `show` gets the share that is done and a remark."""
+
+    def show_all() -> None:
+        failed = sum(job.error is not None for job in planned)
+        remark = f"{sum(job.has_ended for job in planned)} of {len(planned)} runs" + f", {failed} failed" * bool(failed)
+        show(sum(job.share for job in planned) / len(planned), remark)
+
+    stop = StopRequest()
+    with stop.listening(), stop.all_saved():
+        if ray is None:
+            parallel = min(jobs or workers.cores(), len(planned))
+            LocalRunner(parallel, max(workers.cores() // parallel, 1)).run(planned, show_all)
+            return
+        from gamesenv_train.cluster import ray_actors
+        from gamesenv_train.sweeps import on_ray
+
+        with ray_actors.connect(ray):
+            on_ray.run(planned, show_all)

@@ -1,0 +1,1 @@
+"""One training run: its settings, metrics, checkpoints and final evaluation."""

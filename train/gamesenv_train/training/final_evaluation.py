@@ -1,0 +1,110 @@
+"""The evaluation of a run when its training has ended. It is stored as `evaluation.json`, and reports read it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+import gamesenv
+from gamesenv import Game, Player
+from gamesenv.arena.evaluation import Evaluation, measure
+from gamesenv.arena.grading import Grade
+from gamesenv.core.game.trials import what_is_hidden
+from gamesenv.core.system.files import putting_off_files_in_use, write_atomically
+from gamesenv.records.text import read_limited
+from gamesenv.search.exact.solver import is_small
+from gamesenv_agents.common.run_settings import RunSettings
+
+GAMES = 4000
+GAMES_WITH_SEARCH = 200
+GAMES_AGAINST_GREEDY = 100
+POSITIONS = 1000
+_MAX_BYTES = 1_000_000
+
+
+class Estimate(NamedTuple):
+    """A figure with its 95% interval. The bounds equal the figure if it is exact, and are NaN if they are unknown."""
+
+    value: float
+    low: float
+    high: float
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="null")
+
+    format: Literal[1] = 1
+    steps: int
+    """The steps of the weights that were evaluated."""
+    figures: dict[str, tuple[float, float | None, float | None]]
+    """By the name of its metric, each figure with the bounds of its interval."""
+
+
+@dataclass(frozen=True)
+class FinalEvaluation:
+    """The results of a run's final weights. A part is None if the game does not allow it."""
+
+    against_random: Evaluation
+    against_greedy: Evaluation | None
+    grade: Grade | None
+
+    def figures(self) -> dict[str, Estimate]:
+        """Return the results by the names that their metrics have."""
+        results = {"random": self.against_random, "greedy": self.against_greedy}
+        figures = {
+            f"eval/return_vs_{name}": Estimate(result.mean_return, result.mean_return_low, result.mean_return_high)
+            for name, result in results.items()
+            if result
+        }
+        if (grade := self.grade) is None or grade.exploitability is None:
+            return figures
+        by_solver = {f"grade/worst_case_{seat}": value for seat, value in enumerate(grade.worst_case or ())}
+        for name, value in (by_solver | {"grade/exploitability": grade.exploitability}).items():
+            bound = value if grade.draws == 1 else math.nan
+            figures[name] = Estimate(value, bound, bound)
+        if grade.optimal_share is not None and grade.optimal_share_interval:
+            figures["grade/optimal_share"] = Estimate(grade.optimal_share, *grade.optimal_share_interval)
+        return figures
+
+    def write(self, folder: Path, steps: int) -> None:
+        """Store the figures in the run folder, as those of its weights after `steps` steps."""
+        from gamesenv_agents.runs import folders  # It imports torch, which `--help` should not wait for.
+
+        stored = _Stored(steps=steps, figures=dict(self.figures()))
+        with putting_off_files_in_use():
+            write_atomically(folder / folders.EVALUATION, stored.model_dump_json(indent=2).encode() + b"\n")
+
+
+def evaluate(player: Player, game: Game, settings: RunSettings) -> FinalEvaluation:
+    """Evaluate a trained player. The games depend on the run's seed, so that seeds do not share their luck."""
+    seed = settings.seed + 1
+    fewest = settings.eval_games or 0
+    games = GAMES_WITH_SEARCH if settings.searches or game.is_slow else GAMES
+    against_random = measure(player, game, "random", max(games, fewest), seed)
+    if what_is_hidden(game.public):
+        return FinalEvaluation(against_random, None, None)
+    against_greedy = measure(player, game, "greedy", max(GAMES_AGAINST_GREEDY, fewest), seed, opening_plies=None)
+    grade = gamesenv.grade(player, game, positions=POSITIONS, seed=seed) if is_small(game) else None
+    return FinalEvaluation(against_random, against_greedy, grade)
+
+
+def read(folder: Path, steps: int) -> dict[str, Estimate]:
+    """Return the stored figures by metric. There are none if the run's weights after `steps` were never evaluated."""
+    from gamesenv_agents.runs import config, folders  # It imports torch, which `--help` should not wait for.
+
+    path = folder / folders.EVALUATION
+    if not path.is_file():
+        return {}
+    try:
+        stored = _Stored.model_validate_json(read_limited(path, _MAX_BYTES))
+    except ValidationError as error:
+        reason = f"{folders.EVALUATION} cannot be read ({error.errors()[0]['msg']}). Delete it to report without it."
+        raise config.damaged(folder, reason) from None
+    if stored.steps != steps:
+        return {}
+    return {
+        name: Estimate(*(math.nan if number is None else number for number in figure))
+        for name, figure in stored.figures.items()
+    }

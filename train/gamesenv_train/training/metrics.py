@@ -1,0 +1,70 @@
+"""A run's metrics, as CSV and for TensorBoard, through SB3's logger."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
+
+from gamesenv.core.system.files import write_atomically
+from gamesenv.records.text import decode, read_limited
+from gamesenv_agents.runs import folders
+from gamesenv_agents.runs.config import damaged
+
+MAX_BYTES = 50_000_000
+SHARE = "time/share"
+"""Of the planned training, the part that was done at a row."""
+CPU_SECONDS = "time/cpu_seconds"
+"""Of all threads of the trainer, without compiling and evaluating."""
+
+Row = dict[str, float]
+
+
+def read(folder: Path) -> list[Row]:
+    """The rows without their empty cells. A run without metrics has no rows."""
+    path = folder / folders.METRICS
+    if not path.is_file():
+        return []
+    try:
+        rows = csv.DictReader(decode(read_limited(path, MAX_BYTES), path).splitlines())
+        numbers = [{name: float(text) for name, text in row.items() if text} for row in rows]
+        return [row | {"steps": round(row["steps"])} for row in numbers]
+    except (csv.Error, KeyError, OverflowError, TypeError, ValueError) as error:
+        raise damaged(folder, f"{folders.METRICS} is not a table of numbers with steps ({error}).") from None
+
+
+def last(folder: Path) -> Row:
+    rows = read(folder)
+    return rows[-1] if rows else {}
+
+
+class _AtomicCSV(KVWriter):
+    """SB3's own writer edits the file in place when a column appears, which a crash would leave torn."""
+
+    def __init__(self, path: Path, rows: list[Row]) -> None:
+        self._path = path
+        self._rows = rows
+
+    def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
+        self._rows.append({"steps": step, **dict(sorted(key_values.items()))})
+        text = io.StringIO()
+        columns = dict.fromkeys(name for row in self._rows for name in row)
+        writer = csv.DictWriter(text, columns, lineterminator="\n")
+        writer.writeheader()
+        for row in self._rows:
+            writer.writerow({name: _cell(name, value) for name, value in row.items()})
+        write_atomically(self._path, text.getvalue().encode())
+
+    def close(self) -> None:
+        """Nothing stays open between writes."""
+
+
+def _cell(name: str, value: float) -> str:
+    return f"{value:.15g}" if name == "steps" else f"{value:.8g}"
+
+
+def open_logger(folder: Path, steps: int) -> Logger:
+    """A logger that keeps the run's rows up to `steps`, and adds to them."""
+    table = _AtomicCSV(folder / folders.METRICS, [row for row in read(folder) if row["steps"] <= steps])
+    return Logger(str(folder), [table, TensorBoardOutputFormat(str(folder / folders.TENSORBOARD))])

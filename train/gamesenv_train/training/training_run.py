@@ -1,0 +1,141 @@
+"""A training run of any agent, from its folder being made or reopened to its last checkpoint."""
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+import gamesenv
+from gamesenv import Game, GamesenvError
+from gamesenv.core.system.files import putting_off_files_in_use, remove_temporaries, write_atomically
+from gamesenv_agents.agent import check_opponent
+from gamesenv_agents.common.progress import DivergedError, Progress
+from gamesenv_agents.common.run_settings import Length, RunSettings
+from gamesenv_agents.common.user_code import Code
+from gamesenv_agents.runs import checkpoints, folders, history
+from gamesenv_agents.runs.config import damaged, read_config
+from gamesenv_train.training import metrics, run_log
+from gamesenv_train.training.monitor import EvaluationPlan, Monitor
+from gamesenv_train.training.stopping import StopRequest
+
+
+class FinishedError(GamesenvError):
+    """A run that was to be resumed has nothing left to do."""
+
+
+class ProgressDisplay(Protocol):
+    def __call__(self, share: float, remark: str, chart: Callable[[], str]) -> None:
+        """Show the share of training that is done and the latest figures. `chart` draws what goes below them."""
+
+
+class Training:
+    """A run that is ready to start: all its input has been checked, and nothing has been written."""
+
+    def __init__(self, game: Game, settings: RunSettings, command: str = "", code: Code | None = None) -> None:
+        """`command` is what the user typed or called, for the log. `code` holds the objects that the settings name."""
+        self._command = command
+        self.game = game
+        self.agent = settings.agent_class(settings.agent).from_settings(game, settings, **(code or {}))
+        self.settings = self.agent.run_settings
+        self.player = gamesenv.player(self.agent, game)
+        """Plays with the agent's weights as they are at that moment."""
+        for opponent in self.settings.eval_opponents or ():
+            check_opponent(opponent, game)
+
+    def run(self, folder: Path, *, overwrite: bool = False, display: ProgressDisplay | None = None) -> None:
+        config = self.agent.run_config().model_copy(update={"training": self.settings.model_dump()})
+        folders.create(folder, config, self.agent.tensors(), self.agent.counters(), overwrite)
+        with folders.locked(folder):
+            if read_config(folder).model_dump_json() != config.model_dump_json():
+                raise GamesenvError(f"Another trainer has just taken the run {folder}. Choose another folder.")
+            run_log.add(folder, "start", self._command, self._steps())
+            self._train(folder, Progress(self.settings.unit, *self.settings.length), display)
+
+    def resume(self, folder: Path, length: Length, display: ProgressDisplay | None = None) -> None:
+        """Go on to the planned end, or else to `length`: so many rounds in all, or so many minutes more."""
+        unit = self.settings.unit
+        with folders.locked(folder):
+            config = read_config(folder)
+            self.agent.check_continues(folder, config)
+            planned, done, seconds = self._restore(folder)
+            if length.rounds:
+                planned = length
+            elif length.minutes:
+                planned = Length(None, length.minutes + seconds / 60)
+            progress = Progress(unit, planned.rounds, planned.minutes, done, seconds)
+            if progress.share == 1 and metrics.last(folder).get("steps") == self._steps():
+                if not run_log.is_finished(folder):  # It was killed just before it could say so.
+                    run_log.add(folder, run_log.FINISH, self._command, self._steps())
+                raise FinishedError(
+                    f"The run {folder} is finished, after {done:,} {unit}. To go on, give --minutes, or more --{unit}."
+                )
+            remove_temporaries(folder)
+            history.forget_after(folder, self._steps())
+            before = (config.training or {}) | run_log.changed_settings(folder)
+            now = self.settings.model_dump(include=set(run_log.CHANGEABLE)) | {
+                unit: planned.rounds,
+                "minutes": planned.minutes,
+            }
+            changes = {name: value for name, value in now.items() if before.get(name, value) != value}
+            run_log.add(folder, "resume", self._command, self._steps(), changes)
+            self._train(folder, progress, display)
+
+    def _steps(self) -> int:
+        return int(self.agent.counters()["steps"])
+
+    def _restore(self, folder: Path) -> tuple[Length, int, float]:
+        """Returns the planned length, and the rounds and seconds that have passed."""
+        checkpoint = checkpoints.latest(folder)
+        try:
+            if checkpoint is not None:
+                self.agent.restore(checkpoint["state"])
+                return Length(*checkpoint["length"]), int(checkpoint["done"]), float(checkpoint["seconds"])
+            run = folders.read(folder)
+            self.agent.restore({"weights": checkpoints.to_arrays(run.tensors), "counters": run.counters})
+            return self.settings.length, run.counters[self.settings.unit], metrics.last(folder).get("time/seconds", 0)
+        except GamesenvError:
+            raise
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            raise damaged(folder, f"what it stores does not fit its settings ({error!r}).") from None
+
+    def _save(self, folder: Path, progress: Progress) -> None:
+        """The checkpoint is written before the weights, so that resuming never falls behind what the folder shows."""
+        tensors = self.agent.tensors()
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise DivergedError("A weight became NaN or infinite, so training stopped. Try a lower learning_rate.")
+        if progress.done:
+            checkpoint = {
+                "state": self.agent.checkpoint(),
+                "length": [progress.rounds, progress.minutes],
+                "done": progress.done,
+                "seconds": progress.seconds,
+            }
+            checkpoints.write(folder, checkpoint)
+        folders.write_weights(folder, tensors, self.agent.counters())
+
+    def _keep(self, folder: Path, cpu_seconds: float) -> None:
+        history.add(folder, self.agent.tensors_for_history(), self.agent.counters() | {"cpu_seconds": cpu_seconds})
+
+    def _train(self, folder: Path, progress: Progress, display: ProgressDisplay | None) -> None:
+        agent = self.agent
+        stop = StopRequest()
+        plan = EvaluationPlan.of(self.settings, self.game)
+        save = partial(self._save, folder, progress)
+        monitor = Monitor(
+            folder, self.game, self.player, plan, progress, self._steps(), save, partial(self._keep, folder), stop
+        )
+        if display:
+            monitor.show = partial(display, chart=agent.chart)
+        with putting_off_files_in_use(), stop.listening(), closing(monitor.logger), closing(agent):
+            monitor.start(self._steps())
+            try:
+                agent.learn_on_schedule(progress, monitor.logger, lambda: monitor.update(self._steps()))
+                monitor.finish(self._steps())
+            except DivergedError as error:
+                raise DivergedError(f"{error} The last good checkpoint is in {folder}.") from None
+            finally:
+                for name, content in agent.exports().items():
+                    write_atomically(folder / name, content)
+        with putting_off_files_in_use():
+            run_log.add(folder, run_log.FINISH, self._command, self._steps())
