@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 import numpy as np
-from llvmlite import ir
-from numba import types
+from llvmlite import binding, ir
+from numba import config, types
 from numba.core.cgutils import get_or_insert_function, make_bytearray
 from numpy.typing import NDArray
 
@@ -95,7 +95,9 @@ def has(bits: Bits, index: int) -> bool:
 def _deposit_typer(context: Any, value: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = arguments[0].type
-        if "+bmi2" not in context.codegen().magic_tuple()[2].split(","):
+        # NUMBA_CPU_NAME and NUMBA_CPU_FEATURES make Numba compile for another processor than this one.
+        is_for_host = config.CPU_NAME is None and config.CPU_FEATURES is None
+        if not (is_for_host and binding.get_host_cpu_features().get("bmi2")):
             return word(0)
         deposit = get_or_insert_function(builder.module, ir.FunctionType(word, [word, word]), "llvm.x86.bmi.pdep.64")
         return builder.call(deposit, arguments)

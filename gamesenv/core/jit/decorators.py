@@ -1,117 +1,81 @@
-"""How kernels are compiled: on first use, without the GIL, into a disk cache that cannot go stale."""
+"""The decorators that turn Python functions into kernels, and the choice of the back end that compiles them.
 
-import gc
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property, update_wrapper
-from typing import Any, TypeVar, cast
+| Back end | When it is used |
+|---|---|
+| `accelerator` | On the series of Numba that it has been tested with, unless `GAMESENV_ACCELERATOR=0` |
+| `plain` | On any other Numba. It uses only documented interfaces, and compiles again in each process |
+| `uncompiled` | Under `NUMBA_DISABLE_JIT=1`, for a debugger |
+
+All three give the same results.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any, Protocol, TypeVar, cast
 
 import numba
-import numba.cpython.hashing  # It defines symbols that stored code may use.
-import numpy as np
-from numba.core import sigutils
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.dispatcher import Dispatcher
-from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
-from gamesenv.core.jit import progress
-from gamesenv.core.jit.accelerator import cache, entries, fingerprints
-from gamesenv.core.jit.accelerator.fingerprints import Source
-from gamesenv.core.jit.accelerator.parts import Parts
+from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.jit import listener
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-IS_ENABLED = not numba.config.DISABLE_JIT
-"""False under `NUMBA_DISABLE_JIT=1`. All kernels then run as plain Python, which a debugger can step through."""
-
-_results: dict[str | None, Any] = {}
-"""By fingerprint. Equal kernels share their machine code."""
+ACCELERATED_SERIES = ((0, 68),)
+"""The series of Numba, as (major, minor), on which all tests have run with the accelerator."""
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """The compiler makes so many objects that looking for cycles among them is a waste."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+class Backend(Protocol):
+    """What each back end's module defines."""
+
+    def jit(self, function: Callable[..., Any], *, allocates: bool, is_inlined: bool) -> Any:
+        """Return a kernel for a function. Its attribute `py_func` is the function."""
+
+    def specialised(self, kernel: Any, argument_types: tuple[Any, ...]) -> Callable[..., Any]:
+        """Return a quick way to call a kernel with arguments of exactly these Numba types."""
+
+    fields_of: Callable[[Any], Any]
+    """Gives a kernel all the fields of a struct, as a tuple."""
 
 
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    """A kernel as Python sees it. Compiled code sees its parts."""
-
-    @cached_property
-    def _parts(self) -> Parts:
-        return Parts(self.py_func, {}, self.targetoptions)
-
-    @property
-    def _numba_type_(self) -> Any:
-        return self._parts._numba_type_
-
-    def source(self) -> Source:
-        return self._parts.source()
-
-    @property
-    def has_parts(self) -> bool:
-        return self._parts.has_parts
-
-    def compile(self, signature: Any) -> Any:
-        argument_types = tuple(sigutils.normalize_signature(signature)[0])
-        if argument_types not in self.overloads:
-            with global_compiler_lock, _without_garbage_collection():
-                if argument_types not in self.overloads:  # Another thread may have been quicker.
-                    self.add_overload(self._result(argument_types))
-        return self.overloads[argument_types].entry_point
-
-    def _result(self, argument_types: tuple[Any, ...]) -> Any:
-        rtsys.initialize(self.targetctx)  # Stored code needs Numba's runtime, but none of its compiler.
-        digest, kernels = fingerprints.fingerprint(self, argument_types)
-        if digest not in _results:
-            entry = cache.load(digest, self.targetctx.codegen()) if digest else None
-            if entry is None:
-                with progress.showing(self.__module__, sum(not each.has_parts for each in kernels)):
-                    digest, entry = self._new_entry(argument_types)
-            _results[digest] = entries.compile_result(entry, self.targetctx, argument_types)
-        result = _results[digest]
-        return result._replace(signature=result.signature.return_type(*argument_types))
-
-    def _new_entry(self, argument_types: tuple[Any, ...]) -> tuple[str, entries.Entry]:
-        """With its fingerprint, or else a name of its own."""
-        self._parts.compile(argument_types)
-        # A helper may just have been compiled for further types, and from other constants than before.
-        digest = fingerprints.fingerprint(self, argument_types).digest
-        name = digest or uuid.uuid4().hex
-        entry = entries.link_entry(self._parts.overloads[argument_types], f"kernel_{name}")
-        if digest:
-            cache.save(digest, entry)
-        return name, entry
+def _backend_name() -> str:
+    setting = os.environ.get("GAMESENV_ACCELERATOR") or "1"
+    if setting not in ("0", "1"):
+        raise GamesenvError(f"GAMESENV_ACCELERATOR must be 0 or 1, got {short_repr(setting)}.")
+    if numba.config.DISABLE_JIT:
+        return "uncompiled"
+    is_tested = tuple(numba.version_info.short) in ACCELERATED_SERIES
+    return "accelerator" if setting == "1" and is_tested else "plain"
 
 
-class _PythonKernel:
-    """A kernel that is not compiled. As in compiled code, its arithmetic wraps round without a warning."""
+BACKEND_NAME = _backend_name()
+backend = cast(Backend, import_module(f"gamesenv.core.jit.{BACKEND_NAME}"))
+listener.install()
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.py_func = function
-        update_wrapper(self, function)
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        with np.errstate(all="ignore"):
-            result = self.py_func(*arguments, **keywords)
-        return int(result) if isinstance(result, np.int64) else result
-
-    def compile(self, signature: Any) -> "_PythonKernel":
-        return self
+_instructions: set[int] = set()
+"""The `id` of everything that `instruction` has returned."""
 
 
-def is_kernel(value: object) -> bool:
-    """Return whether a value was made by `kernel`, `inline` or `allocating_kernel`."""
-    return isinstance(value, Dispatcher | _PythonKernel)
+def kernel(function: F) -> F:
+    """Compile a function with Numba when it is first called.
+
+    The function may read and write the arrays that it is given, but it must not create any. It runs without the GIL.
+    """
+    return cast(F, backend.jit(function, allocates=False, is_inlined=False))
+
+
+def inline(function: F) -> F:
+    """Compile a small helper into each kernel that calls it. The rules of `kernel` apply to it too."""
+    return cast(F, backend.jit(function, allocates=False, is_inlined=True))
+
+
+def allocating_kernel(function: F) -> F:
+    """Compile a function that creates arrays or reads a struct's attributes. Both need Numba's reference counting.
+
+    If it returns a tuple or a struct to Python, call it through `signals.uninterrupted`.
+    """
+    return cast(F, backend.jit(function, allocates=True, is_inlined=False))
 
 
 def instruction(typer: Callable[..., Any]) -> Callable[[F], F]:
@@ -121,55 +85,39 @@ def instruction(typer: Callable[..., Any]) -> Callable[[F], F]:
     """
 
     def decorate(function: F) -> F:
-        if not IS_ENABLED:
-            return function
-        replacement = intrinsic(typer)
+        replacement = function if BACKEND_NAME == "uncompiled" else intrinsic(typer)
         replacement.__doc__ = function.__doc__
-        return cast(F, replacement)
+        _instructions.add(id(replacement))
+        return replacement
 
     return decorate
 
 
-def _jit(function: F, **flags: bool) -> F:
-    if not IS_ENABLED:
-        return cast(F, _PythonKernel(function))
-    return cast(F, _Kernel(function, {}, {"nopython": True, "nogil": True, "error_model": "numpy", **flags}))
+def is_kernel(value: object) -> bool:
+    """Return whether a value was made by `kernel`, `inline` or `allocating_kernel`."""
+    return hasattr(value, "py_func")
 
 
-def kernel(function: F) -> F:
-    """A decorator that compiles a function with Numba. It may work on the arrays that it is given, but not make any."""
-    return _jit(function, _nrt=False)
+def is_instruction(value: object) -> bool:
+    return id(value) in _instructions
 
 
-def inline(function: F) -> F:
-    """Like `kernel`, for a small helper. It is compiled into each of its callers."""
-    return _jit(function, _nrt=False, forceinline=True)
+def specialised(function: Callable[..., Any], argument_types: Sequence[Any]) -> Callable[..., Any]:
+    """Compile a kernel for these Numba types, and return a function that calls it with as little overhead as possible.
 
-
-def allocating_kernel(function: F) -> F:
-    """Like `kernel`, for a function that makes arrays or takes `Rules`. Both need Numba's reference counting.
-
-    One that returns a tuple or a bundle to Python must be called through `signals.uninterrupted`.
+    Every call must pass exactly these types, which may not be checked.
     """
-    return _jit(function, _nrt=True)
-
-
-def compiled(function: F, signature: Any) -> F:
-    """The kernel, compiled now for exactly this Numba signature."""
-    cast(Any, function).compile(signature)
-    return function
+    return backend.specialised(function, tuple(argument_types))
 
 
 class EntryPoint:
-    """`call` runs a kernel without Numba's choice among types, which costs more than a small kernel does.
-
-    Every call must have the types of the first. Nothing checks that. A plain function is called as it is.
-    """
+    """Calls a kernel that is specialised for the argument types of its first call. A plain function is just called."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function: Any = function
-        self.call: Callable[..., Any] = self._first_call if isinstance(function, Dispatcher) else function
+        self._function = function
+        needs_types = is_kernel(function) and BACKEND_NAME != "uncompiled"
+        self.call: Callable[..., Any] = self._first_call if needs_types else function
 
     def _first_call(self, *arguments: Any) -> Any:
-        self.call = self._function.compile(tuple(map(numba.typeof, arguments)))
+        self.call = specialised(self._function, [numba.typeof(argument) for argument in arguments])
         return self.call(*arguments)

@@ -1,4 +1,4 @@
-"""Says what is being compiled: on one line of a terminal or a notebook, and to whoever asks. A pipe gets nothing."""
+"""Shows what is being compiled, on one line of a terminal or a notebook. Nothing is written to a pipe."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -14,26 +14,30 @@ _SUBJECTS = {
     "gamesenv.": "the rules",
     "": "your kernels",
 }
-"""By the start of the name of a kernel's module. The first that fits counts."""
+"""What users are told is being compiled, by the start of the kernel's module name. The first match counts."""
 _LINKING_SHARE = 0.3
-"""Of the time, about this much comes after the last part."""
+"""The share of a compilation's time that is spent on linking, after its last kernel has been typed."""
 
 
 class Work(NamedTuple):
+    """A compilation in progress. `parts` is the number of kernels that it needs, or None if that is not known."""
+
     subject: str
-    parts: int
+    parts: int | None
     parts_done: int = 0
 
     @property
     def share(self) -> float:
-        return (1 - _LINKING_SHARE) * min(self.parts_done / max(self.parts, 1), 1)
+        return (1 - _LINKING_SHARE) * min(self.parts_done / max(self.parts or 0, 1), 1)
 
     def __str__(self) -> str:
+        if self.parts is None:
+            return f"Compiling {self.subject}"
         return f"Compiling {self.subject} for this machine, once only: {self.share:.0%}"
 
 
 def _show_on_a_line(work: Work | None) -> None:
-    """The cursor stays at the line's start, so that whatever is printed next replaces it."""
+    """Print the progress, and leave the cursor at the line's start so that the next output replaces it."""
     stream = sys.stderr
     in_notebook = type(stream).__module__.startswith("ipykernel")
     if in_notebook or (stream is not None and stream.isatty()):
@@ -42,7 +46,7 @@ def _show_on_a_line(work: Work | None) -> None:
 
 
 _work: Work | None = None
-"""There is one at a time, under Numba's lock."""
+"""The compilation in progress. Numba's lock allows only one at a time."""
 _displays: list[Callable[[Work | None], None]] = [_show_on_a_line]
 
 
@@ -58,7 +62,7 @@ def _set(work: Work | None) -> None:
 
 @contextmanager
 def shown_by(display: Callable[[Work | None], None]) -> Iterator[None]:
-    """For a program that draws on the terminal itself. `display` is told of each change, and None at the end."""
+    """Send the progress to `display` instead of the terminal. It gets each change, and None at the end."""
     _displays.append(display)
     try:
         yield
@@ -66,14 +70,13 @@ def shown_by(display: Callable[[Work | None], None]) -> Iterator[None]:
         _displays.remove(display)
 
 
-@contextmanager
-def showing(module: str, parts: int) -> Iterator[None]:
-    """While a kernel of this module is compiled."""
+def begin(module: str, parts: int | None) -> None:
+    """Show that a kernel of this module is being compiled."""
     _set(Work(next(subject for start, subject in _SUBJECTS.items() if str(module).startswith(start)), parts))
-    try:
-        yield
-    finally:
-        _set(None)
+
+
+def end() -> None:
+    _set(None)
 
 
 def count_a_part() -> None:

@@ -11,6 +11,7 @@ from numba import types
 
 from gamesenv.core.jit import allocating_kernel, kernel, structs
 from gamesenv.core.jit.bits import Bits, random_below
+from gamesenv.core.jit.decorators import specialised
 from gamesenv.core.simulator.rows import Ints, Mask, Observation, Row
 
 
@@ -55,7 +56,7 @@ class Calls(NamedTuple):
         entry_points = {}
         for name in cls._fields:
             function = getattr(kernels, name)
-            entry_points[name] = function and function.compile(SIGNATURES[name].args)
+            entry_points[name] = function and specialised(function, SIGNATURES[name].args)
         return cls(**entry_points)
 
 

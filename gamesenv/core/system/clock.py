@@ -1,46 +1,35 @@
-"""A clock that leaves out the compiler's time."""
+"""The clock on which every time limit runs. It stands still while any thread is compiling."""
 
 import threading
 import time
-from typing import Any
-
-from numba.core import event
-
-from gamesenv.core.system.signals import HOLD
 
 
-class _CompileTimer(event.Listener):  # type: ignore[misc]
-    """Adds up the time in which any thread is compiling, or loading compiled code from the cache.
-
-    It also holds back signals for that time, so that an exception cannot leave the clock standing still.
-    """
+class PausableClock:
+    """A clock that stands still between each `pause` and its `resume`. Pauses may overlap, on any threads."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._depth = 0
-        self._started = 0.0
-        self._total = 0.0
+        self._pauses = 0
+        self._paused_at = 0.0
+        self._seconds_paused = 0.0
 
-    def on_start(self, started: Any) -> None:
-        HOLD.begin()
+    def pause(self) -> None:
         with self._lock:
-            if self._depth == 0:
-                self._started = time.perf_counter()
-            self._depth += 1
+            if self._pauses == 0:
+                self._paused_at = time.perf_counter()
+            self._pauses += 1
 
-    def on_end(self, ended: Any) -> None:
+    def resume(self) -> None:
         with self._lock:
-            self._depth = max(self._depth - 1, 0)
-            if self._depth == 0:
-                self._total += time.perf_counter() - self._started
-        HOLD.end()
+            if self._pauses == 1:
+                self._seconds_paused += time.perf_counter() - self._paused_at
+            self._pauses = max(self._pauses - 1, 0)
 
-    def clock(self) -> float:
+    def now(self) -> float:
+        """Return the seconds since an arbitrary start, like `time.perf_counter`, but without the pauses."""
         with self._lock:
-            return (self._started if self._depth else time.perf_counter()) - self._total
+            return (self._paused_at if self._pauses else time.perf_counter()) - self._seconds_paused
 
 
-_timer = _CompileTimer()
-event.register("numba:compiler_lock", _timer)
-clock = _timer.clock
-"""Like `time.perf_counter`, but it stands still during compilation. Every time limit runs on this clock."""
+CLOCK = PausableClock()
+clock = CLOCK.now

@@ -1,1 +1,10 @@
-"""Our own linking and caching of machine code. It builds on Numba's internals, and only saves time."""
+"""The back end with our own linking and a disk cache. It builds on Numba's internals, and it only saves time.
+
+Nothing outside this folder may depend on it. To support a new series of Numba, run all tests with that series added to
+`decorators.ACCELERATED_SERIES`.
+"""
+
+from gamesenv.core.jit.accelerator.dispatcher import jit, specialised
+from gamesenv.core.jit.accelerator.struct_fields import fields_of
+
+__all__ = ["fields_of", "jit", "specialised"]

@@ -5,22 +5,15 @@ each of its callers. That would double the time.
 """
 
 import re
-from collections import Counter
-from itertools import chain
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba import types
-from numba.core import compiler, ir
-from numba.core.analysis import must_use_alloca
+from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary, RuntimeLinker
-from numba.core.compiler_machinery import register_pass
-from numba.core.lowering import Lower
 from numba.core.registry import CPUDispatcher
-from numba.core.typed_passes import NativeLowering
 
 from gamesenv.core.jit import progress
-from gamesenv.core.jit.accelerator import tuples
 from gamesenv.core.jit.accelerator.fingerprints import UNKNOWN, Source, source_of
 
 _CONSTANTS = (types.IntegerLiteral, types.BooleanLiteral)
@@ -87,46 +80,11 @@ class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
         return module
 
 
-class _Lowering(Lower):  # type: ignore[misc]
-    def _find_singly_assigned_variable(self) -> None:
-        """Keep what only the first block assigns out of memory. Numba copies a whole tuple to read one field."""
-        super()._find_singly_assigned_variable()
-        if self.context.enable_nrt or self.func_ir.is_generator:
-            return
-        assigned = {
-            label: [statement.target.name for statement in block.find_insts(ir.Assign)]
-            for label, block in self.blocks.items()
-        }
-        counts = Counter(chain(*assigned.values()))
-        in_memory = must_use_alloca(self.blocks)
-        self._singly_assigned_vars |= {name for name in assigned[min(assigned)] if counts[name] == 1} - in_memory
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _LoweringPass(NativeLowering):  # type: ignore[misc]
-    _name = "gamesenv_lowering"
-    lowering_class = _Lowering
-
-
-class _Flags(compiler.Flags):  # type: ignore[misc]
-    """Numba looks up each operation by the flags. Comparing them in its way takes a tenth of the compiler's time."""
-
-    def __hash__(self) -> int:
-        return hash((self.nrt, self.forceinline))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Flags) and self._values == other._values
-
-
 class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [(_LoweringPass if step is NativeLowering else step, name) for step, name in pipeline.passes]
-        pipeline.finalize()
-        return [pipeline]
+    """Numba's pipeline, without wrappers and without machine code."""
 
     def compile_extra(self, function: Any) -> Any:
-        flags = self.state.flags = _Flags(self.state.flags)
+        flags = self.state.flags
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         self.state.library = _PartLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
@@ -144,8 +102,7 @@ class Parts(CPUDispatcher):  # type: ignore[misc]
         """Numba would compile a part for each number that it is called with. LLVM makes use of those anyway."""
         python_signature, argument_types = super().fold_argument_types(args, kws)
         plain = (types.unliteral(each) if isinstance(each, _CONSTANTS) else each for each in argument_types)
-        is_inlined = self.targetoptions.get("forceinline", False)
-        return python_signature, tuple(tuples.passed(each, whole=is_inlined) for each in plain)
+        return python_signature, tuple(plain)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         return super().get_call_template(self.fold_argument_types(args, kws)[1], {})

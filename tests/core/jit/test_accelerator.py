@@ -1,4 +1,4 @@
-"""How kernels are compiled, where the code is kept, and what the user sees of it."""
+"""How the accelerator links kernels, where it keeps their code, and what the user sees of it."""
 
 import io
 import os
@@ -12,9 +12,13 @@ import numpy as np
 import pytest
 
 from gamesenv.core.jit import decorators, progress
-from gamesenv.core.jit.accelerator import cache
 from gamesenv.games import kit
 from tests.support import ROOT, python
+
+if decorators.BACKEND_NAME != "accelerator":
+    pytest.skip("the accelerator is off, or has not been tested with this Numba", allow_module_level=True)
+
+from gamesenv.core.jit.accelerator import cache, dispatcher
 
 READ_ONLY = """
 import pathlib
@@ -58,7 +62,7 @@ def new_process(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_folders", lambda processor: [tmp_path])
 
     def run(script):
-        monkeypatch.setattr(decorators, "_results", {})
+        monkeypatch.setattr(dispatcher, "_results", {})
         names = {"__name__": "a_notebook", "kit": kit, "np": np, "numba": numba, "namedtuple": namedtuple}
         shown = []
         with progress.shown_by(shown.append):
@@ -219,34 +223,12 @@ def test_every_kernel_of_ours_can_be_cached():
     assert [each.__name__ for each in kernels if each.source().text is None] == []
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs setitimer")
-def test_ctrl_c_in_the_first_compilation_arrives_after_it_and_does_no_harm(tmp_path):
-    script = """
-import signal, time
-from gamesenv.core.system.clock import clock
-from gamesenv.games import kit
-signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-double = kit.kernel(lambda number: 2 * number)
-try:
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-    double(1)
-except KeyboardInterrupt:
-    print("interrupted")
-started = clock()
-time.sleep(0.01)
-print(kit.kernel(lambda number: double(number) + 1)(2), clock() > started)
-print(signal.getsignal(signal.SIGVTALRM) is signal.default_int_handler)
-"""
-    output = python(script, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}).stdout
-    assert output.split() == ["interrupted", "5", "True", "True"]
-
-
 @pytest.mark.parametrize("kind", ["terminal", "notebook", "pipe"])
 def test_a_terminal_and_a_notebook_show_progress_and_a_pipe_does_not(kind, new_process, monkeypatch):
     module = "ipykernel.iostream" if kind == "notebook" else "io"
     stream = type("Stream", (io.StringIO,), {"__module__": module, "isatty": lambda self: kind == "terminal"})()
     monkeypatch.setattr(sys, "stderr", stream)
-    monkeypatch.setattr(decorators, "_results", {})
+    monkeypatch.setattr(dispatcher, "_results", {})
     helper = kit.inline(lambda: 1)
     assert kit.kernel(lambda: helper() + 1)() == 2
     lines = [line.strip() for line in stream.getvalue().split("\r") if line]
