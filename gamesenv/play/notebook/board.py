@@ -16,7 +16,8 @@ from gamesenv.play.web import views
 from gamesenv.players.base import ask
 
 _HERE = Path(__file__).parent
-_APP = _HERE.parent / "web" / "static"
+_SCRIPTS = _HERE.parent / "web" / "static" / "scripts"
+_STYLES = _HERE.parent / "web" / "static" / "styles"
 
 
 def _joined(*paths: Path) -> str:
@@ -28,8 +29,8 @@ def _joined(*paths: Path) -> str:
 class BoardWidget(anywidget.AnyWidget):  # type: ignore[misc]
     """What `gamesenv.widget` returns."""
 
-    _esm = _joined(_APP / "dom.js", _APP / "picture.js", _APP / "board.js", _HERE / "widget.js")
-    _css = _joined(_APP / "board.css", _HERE / "widget.css")
+    _esm = _joined(_SCRIPTS / "dom.js", _SCRIPTS / "picture.js", _SCRIPTS / "board.js", _HERE / "widget.js")
+    _css = _joined(_STYLES / "board.css", _HERE / "widget.css")
     view = traitlets.Dict().tag(sync=True)
 
     def __init__(self, new_session: Callable[[], GameSession], rng: np.random.Generator) -> None:

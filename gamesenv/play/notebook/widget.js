@@ -1,7 +1,7 @@
 // A game in a notebook's cell. board.py puts the modules that it imports in front of it.
 
-import { Board, isBar } from "../web/static/board.js";
-import { html, svg } from "../web/static/dom.js";
+import { Board, isBar } from "../web/static/scripts/board.js";
+import { html, svg } from "../web/static/scripts/dom.js";
 
 const REPLY_PAUSE_MS = 400;
 

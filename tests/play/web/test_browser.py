@@ -356,7 +356,7 @@ def test_the_page_says_what_is_being_compiled_while_it_waits(visitor):
     waiting = []
     page.route("**/api/compiling", lambda route: route.fulfill(json={"text": text}))
     page.route("**/api/slow", lambda route: waiting.append(route))
-    page.evaluate("import('./dom.js').then(({ask}) => { ask('slow'); })")
+    page.evaluate("import('./scripts/dom.js').then(({ask}) => { ask('slow'); })")
     expect(page.get_by_text(text)).to_be_visible()
     waiting[0].fulfill(json={})
     expect(page.locator("#compiling")).to_be_hidden()
