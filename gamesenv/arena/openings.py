@@ -26,9 +26,9 @@ _CANDIDATES_PER_OPENING = 8
 _FEWEST_OPENINGS = 8
 MOST_BALANCED_OPENINGS = 500
 """A longer match uses them again."""
-_JUDGES_LINES = 30_000
+_BALANCE_SEARCH_LEAVES = 30_000
 """The judge looks as deep as makes about this many lines of play."""
-_JUDGES_MAX_DEPTH = 10
+_BALANCE_SEARCH_MAX_DEPTH = 10
 
 
 class Opening(NamedTuple):
@@ -75,7 +75,7 @@ def _estimated_imbalance(state: State) -> float:
     """
     game = state.game
     branching = max(len(state.legal_actions()), 2)
-    depth = min(max(int(math.log(_JUDGES_LINES, branching)), 2), _JUDGES_MAX_DEPTH)
+    depth = min(max(int(math.log(_BALANCE_SEARCH_LEAVES, branching)), 2), _BALANCE_SEARCH_MAX_DEPTH)
     row = state.public().row
     rules = game.simulator.rules
 
@@ -125,13 +125,13 @@ def balanced_openings(game: Game, plies: int, wanted: int, rng: np.random.Genera
     return Choice(cycle([candidates[index] for index in rng.permutation(kept)]), plies, is_balanced, is_pool=True)
 
 
-def _has_judge(game: Game) -> bool:
+def _can_measure_balance(game: Game) -> bool:
     return not game.is_slow and (game.has_heuristic or _is_solved(game))
 
 
 def choose(game: Game, opening_plies: int | None, wanted: int, rng: np.random.Generator) -> Choice:
     """Openings of so many random moves, or with None the most balanced ones where the game has a judge of that."""
     plies = default_plies(game) if opening_plies is None else checked_int("opening_plies", opening_plies, 0, MAX_PLIES)
-    if opening_plies is None and _has_judge(game):
+    if opening_plies is None and _can_measure_balance(game):
         return balanced_openings(game, plies, wanted, rng)
     return Choice(random_openings(game, plies, rng), plies)

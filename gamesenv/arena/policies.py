@@ -12,10 +12,10 @@ from gamesenv.players.base import Player, ask
 from gamesenv.search.exact.graph.graph_values import Graph
 
 _BATCH = 4096
-_ALL_DRAWS = 1_000_000
+_TOTAL_SAMPLES = 1_000_000
 """Roughly how often a random player that states no probabilities is asked, over a whole game."""
-_FEWEST_DRAWS = 16
-_MOST_DRAWS = 1024
+_MIN_SAMPLES = 16
+_MAX_SAMPLES = 1024
 _PROBES = 1000
 """Questions that are repeated, to see whether the answers change."""
 
@@ -56,7 +56,7 @@ class GraphPolicy:
             return policy
         if rng.bit_generator.state == rng_before and policy._answers_repeat():
             return policy
-        policy = cls(graph, player, rng, draws=min(max(_ALL_DRAWS // len(graph), _FEWEST_DRAWS), _MOST_DRAWS))
+        policy = cls(graph, player, rng, draws=min(max(_TOTAL_SAMPLES // len(graph), _MIN_SAMPLES), _MAX_SAMPLES))
         policy._ask_in_all_seats(roots)
         return policy
 

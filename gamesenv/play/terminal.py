@@ -32,7 +32,7 @@ def _parse_move(state: State, typed: str) -> str | int:
     return int(typed) if typed.isdecimal() and len(typed) < 10 and not named_by_numbers else typed
 
 
-def _carry_out(session: GameSession, typed: str, adviser: Callable[[], Player]) -> str | None:
+def _run_command(session: GameSession, typed: str, adviser: Callable[[], Player]) -> str | None:
     """What to say before asking again; None once the position has changed."""
     state = session.state
     if typed in ("", "help", "?"):
@@ -62,7 +62,7 @@ def _take_turn(
         if typed in ("quit", "exit", "q"):
             raise EOFError
         try:
-            answer = _carry_out(session, typed, adviser)
+            answer = _run_command(session, typed, adviser)
         except GamesenvError as error:
             answer = str(error)
         if answer:

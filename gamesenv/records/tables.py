@@ -184,7 +184,7 @@ class Table:
             raise GamesenvError(f"The line has no column {short_repr(column)}.")
         return line.strip().strip('"')
 
-    def _holding_the_others(self, cells: list[str], candidates: list[int]) -> int | None:
+    def _column_that_extends_the_others(self, cells: list[str], candidates: list[int]) -> int | None:
         """The column whose moves begin with those of each other one, as a game begins with its opening."""
         moves = {index: self._words(cells[index]) for index in candidates}
         longest = max(candidates, key=lambda index: len(moves[index]))
@@ -196,12 +196,12 @@ class Table:
         if self.index in named:
             return self.index
         if self.index is not None:
-            longer = self._holding_the_others(cells, candidates) if self.index in candidates else None
+            longer = self._column_that_extends_the_others(cells, candidates) if self.index in candidates else None
             return self.index if longer is None else longer
         choices = [index for index in candidates if index in named] or candidates
         if not choices:
             return named[0] if len(named) == 1 else None
-        return self._holding_the_others(cells, choices)
+        return self._column_that_extends_the_others(cells, choices)
 
     def _cell_under_header(self, line: str, headings: list[str]) -> str | None:
         """None if the moves spread over several columns, or if the header turns out to be a title."""
@@ -270,7 +270,7 @@ class Table:
         candidates = [index for index, cell in enumerate(cells) if self._count_moves(cell) > 1]
         if not all(self._is_a_game(cells[index]) for index in candidates):
             return None
-        index = self._holding_the_others(cells, candidates)
+        index = self._column_that_extends_the_others(cells, candidates)
         if not notation.has_numeric_moves(self.game) and index is not None:
             return cells[index], False
         names = [short_repr(heading) for heading in self.headings or ()]

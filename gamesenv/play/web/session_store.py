@@ -30,11 +30,11 @@ FOLDER = ".serve"
 _MAX_BYTES = 2_000_000
 _LOCK_SECONDS = 120
 _KEY = re.compile(r"[\w-]{1,40}", re.ASCII)
-_DAMAGE = (AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError)
+_DAMAGED_FILE_ERRORS = (AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError)
 
 
 @dataclass(eq=False)
-class _Held(Generic[T]):
+class _CacheEntry(Generic[T]):
     item: T | None = None
     content: bytes | None = None
     """Of the file, when the item was last read from it or written to it."""
@@ -50,15 +50,15 @@ class SessionStore(Generic[T]):
         self._locks = runs / FOLDER / "locks"
         self._restore = restore
         self._lock = threading.Lock()
-        self._held = WeakValueDictionary[str, _Held[T]]()
+        self._held = WeakValueDictionary[str, _CacheEntry[T]]()
         """An item stays while a request uses it, while it is among the latest used, or while it is unsaved."""
-        self._latest = deque[_Held[T]](maxlen=in_memory)
-        self._unsaved: dict[str, _Held[T]] = {}
+        self._latest = deque[_CacheEntry[T]](maxlen=in_memory)
+        self._unsaved: dict[str, _CacheEntry[T]] = {}
 
     def _path(self, key: str) -> Path:
         return self._folder / f"{key}.json"
 
-    def _hold(self, key: str, new: _Held[T]) -> _Held[T]:
+    def _touch(self, key: str, new: _CacheEntry[T]) -> _CacheEntry[T]:
         with self._lock:
             held = self._held.setdefault(key, new)
             with suppress(ValueError):
@@ -69,7 +69,7 @@ class SessionStore(Generic[T]):
     def add(self, item: T) -> str:
         """Hold a new item, and return its key."""
         key = secrets.token_urlsafe(9)
-        self._unsaved[key] = self._hold(key, _Held(item))
+        self._unsaved[key] = self._touch(key, _CacheEntry(item))
         return key
 
     def _content(self, key: str) -> bytes | None:
@@ -84,7 +84,7 @@ class SessionStore(Generic[T]):
             raise GamesenvError(f"That {self._what} was stored by a newer gamesenv. Upgrade it.")
         return description
 
-    def _current(self, key: str, held: _Held[T]) -> T:
+    def _current(self, key: str, held: _CacheEntry[T]) -> T:
         try:
             content = self._content(key)
             if content is None and key not in self._unsaved:
@@ -94,7 +94,7 @@ class SessionStore(Generic[T]):
                 held.content = content
         except GamesenvError:
             raise
-        except _DAMAGE:
+        except _DAMAGED_FILE_ERRORS:
             raise GamesenvError(f"The file {self._path(key)} is damaged.") from None
         return held.item
 
@@ -102,10 +102,10 @@ class SessionStore(Generic[T]):
         return HTTPException(404, f"That {self._what} is not stored in {self._folder}. It may have been deleted.")
 
     @contextmanager
-    def _locked(self, key: str) -> Iterator[_Held[T]]:
+    def _locked(self, key: str) -> Iterator[_CacheEntry[T]]:
         if key not in self._held and not (_KEY.fullmatch(key) and self._path(key).is_file()):
             raise self._not_stored()
-        held = self._hold(key, _Held())
+        held = self._touch(key, _CacheEntry())
         with held.lock, ExitStack() as stack:
             with suppress(OSError):  # Where no lock can be written, no item can be either.
                 refusal = f"Another server is using that {self._what}. Try again later."
@@ -128,7 +128,7 @@ class SessionStore(Generic[T]):
 
     def save(self, key: str, description: Json) -> str | None:
         """Write the file of an item that is in use. Returns a warning for the page if that fails."""
-        held = self._hold(key, _Held())
+        held = self._touch(key, _CacheEntry())
         content = json.dumps({"format": FORMAT, **description}).encode()
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -146,6 +146,6 @@ class SessionStore(Generic[T]):
         """The keys and descriptions of the items that can be read, the latest used first."""
         found = []
         for path in self._folder.glob("*.json"):
-            with suppress(*_DAMAGE):
+            with suppress(*_DAMAGED_FILE_ERRORS):
                 found.append((path.stat().st_mtime_ns, path.stem, self._description(self._content(path.stem))))
         return [(key, description) for _, key, description in sorted(found, reverse=True)]

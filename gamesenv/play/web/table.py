@@ -119,12 +119,12 @@ class OpenGame:
     def plies(self) -> int:
         return len(self.session.states) - 1
 
-    def _line(self, plies: int) -> str:
+    def _history_hash(self, plies: int) -> str:
         return hashlib.sha256(" ".join(self.session.state.history[:plies]).encode()).hexdigest()[:16]
 
     def has_passed_through(self, turn: TurnRequest) -> bool:
         """Whether the moves that the page knows of are still the first moves of the game."""
-        return turn.plies <= self.plies and turn.line in ("", self._line(turn.plies))
+        return turn.plies <= self.plies and turn.line in ("", self._history_hash(turn.plies))
 
     def is_at(self, turn: TurnRequest) -> bool:
         return turn.plies == self.plies and self.has_passed_through(turn)
@@ -155,7 +155,7 @@ class OpenGame:
             "seats": self.seats,
             "names": self.names,
             "settings": self.settings.model_dump(),
-            "line": self._line(self.plies),
+            "line": self._history_hash(self.plies),
             "nextLevel": self._next_level(),
             **views.session_json(self.session, shown, memory),
             "record": self.session.record(self._names_in_a_record()),
