@@ -26,20 +26,20 @@ COLUMNS = ("Wins", "Draws", "Losses", "Distinct", "Mean return", "95% interval",
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What `evaluate` returns.
+    """A player's results against one opponent, as `evaluate` returns them.
 
     Attributes:
-        games: The games played.
-        wins: Games in which its return was above the mean of all seats' returns.
-        draws: Games in which it was that mean.
-        losses: Games in which it was below.
-        mean_return: From -1 to 1.
+        games: The number of games played.
+        wins: The number of games in which the player's return was above the mean of all seats' returns.
+        draws: The number of games in which the player's return equalled that mean.
+        losses: The number of games in which the player's return was below that mean.
+        mean_return: The player's mean return, from -1 to 1. Higher is better.
         standard_error: The standard deviation that `mean_return` would have over seeds.
-        by_seat: The mean return from each seat; NaN for a seat that the player never took.
-        illegal_moves: Games that the player lost by an illegal action.
-        distinct_games: Games that differ in their moves or in the player's seat.
-        mean_return_low: The lower end of the 95% interval of `mean_return`. Near -1 and 1 the interval is far from
-            symmetric, so use it and not a multiple of `standard_error`.
+        by_seat: The mean return from each seat, or NaN for a seat that the player never took.
+        illegal_moves: The number of games that the player lost by an illegal action.
+        distinct_games: The number of games that differ in their moves or in the player's seat.
+        mean_return_low: The lower end of the 95% confidence interval of `mean_return`. Near -1 and 1 the interval is
+            far from symmetric, so use it and not a multiple of `standard_error`.
         mean_return_high: The upper end of that interval.
     """
 
@@ -56,7 +56,7 @@ class Evaluation:
     mean_return_high: float = 1.0
 
     def cells(self) -> list[object]:
-        """Return its row of a table, under `COLUMNS`."""
+        """Return these results as a table row whose headings are `COLUMNS`."""
         mean_return = f"{self.mean_return:+.3f}", f"{self.mean_return_low:+.3f} to {self.mean_return_high:+.3f}"
         return [self.wins, self.draws, self.losses, self.distinct_games, *mean_return, self.illegal_moves]
 
@@ -73,7 +73,7 @@ def _residuals(returns: Floats, seats: Ints) -> Floats:
 
 
 def _independent_games(returns: Floats, seats: Ints, groups: Ints) -> float:
-    """Return the number of independent wins and losses that would say as much about the mean as these games do."""
+    """Return the effective sample size: the number of independent wins and losses that give the same precision."""
     chances = np.full(len(returns), (returns.mean() + 1) / 2)
     residuals = _residuals(returns, seats) / 2
     fitted = len(np.unique(seats))
@@ -83,7 +83,7 @@ def _independent_games(returns: Floats, seats: Ints, groups: Ints) -> float:
 def _standard_error(returns: Floats, seats: Ints, groups: Ints) -> float:
     """Return the standard error of the mean return. Games of one group share an opening.
 
-    One win and one loss are added, after Agresti and Coull: without them, two won games would be certainty.
+    One win and one loss are added, after Agresti and Coull: without them, two won games would give an error of zero.
     """
     by_group = np.bincount(groups, _residuals(returns, seats))
     added = 2 + 2 * returns.mean() ** 2
@@ -91,7 +91,7 @@ def _standard_error(returns: Floats, seats: Ints, groups: Ints) -> float:
 
 
 def _starts(game: Game, chosen: openings.Choice | None, seats: int, rng: np.random.Generator) -> Iterator[State]:
-    """An opening is played once from each of the player's seats."""
+    """Return an endless iterator of start states, which repeats each opening once for each of the player's seats."""
     if chosen is None:
         return (game.new(rng) for _ in count())
     return (opening.state for opening in chosen.openings for _ in range(seats))
@@ -107,7 +107,10 @@ def measure(
     opening_plies: int | None = 0,
     chosen: openings.Choice | None = None,
 ) -> Evaluation:
-    """Do what `evaluate` does, without its warning. `chosen` gives openings that have been picked already."""
+    """Evaluate a player as `evaluate` does, but without warning about repeated games.
+
+    If `chosen` is given, its openings are used and `opening_plies` is ignored.
+    """
     rng = make_rng(seed)
     all_seats = range(game.num_players)
     seats = all_seats if seat is None else [checked_int("The seat", seat, 0, game.num_players - 1)]
@@ -132,7 +135,7 @@ def measure(
     returns = ends[np.arange(games), our_seats]
     results = verdicts(ends)[np.arange(games), our_seats]
     groups = np.array([chosen.group(number // len(seats)) if chosen else number for number in range(games)])
-    # Repeats are no evidence if the players could play no other games, or if each seat only ever played one.
+    # Repeated games add no information if both players are deterministic, or if each seat only ever played one game.
     must_repeat = are_deterministic or len(first_of_each) == len(seats)
     evidence = np.array(list(first_of_each.values()) if must_repeat else range(games))
     independent_games = _independent_games(returns[evidence], our_seats[evidence], groups[evidence])
@@ -164,16 +167,22 @@ def evaluate(
 ) -> Evaluation:
     """Measure a player against one opponent, who takes all the other seats.
 
-    Deterministic players repeat the same few games from the usual start. It warns of that.
+    Deterministic players repeat the same few games from the usual start. A warning is given if few games are distinct.
 
     Args:
-        player: Anything that `gamesenv.player` takes.
+        player: The player to measure, as anything that `gamesenv.player` takes.
         game: A game, or its name.
-        opponent: Likewise a player.
-        games: How many games to play.
-        seat: The player's. By default it takes each in turn.
-        opening_plies: Start after so many random moves, or with None from the arena's balanced openings.
-        seed: The same seed gives the same games.
+        opponent: The opponent, as anything that `gamesenv.player` takes.
+        games: The number of games to play.
+        seat: The player's seat. By default the player takes each seat in turn.
+        opening_plies: The number of random moves that start each game, or None for the arena's balanced openings.
+        seed: The random seed. The same seed gives the same games.
+
+    Returns:
+        The results, from the point of view of `player`.
+
+    Raises:
+        GamesenvError: If a player or the game is unknown, or a number is out of range.
 
     Examples:
         >>> gamesenv.evaluate("perfect", "Counting-30", "perfect", games=10).by_seat

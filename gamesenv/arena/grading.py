@@ -1,4 +1,4 @@
-"""A player's distance from perfect play."""
+"""`grade`: how far a player is from perfect play, measured with the exact solver."""
 
 import copy
 from dataclasses import dataclass
@@ -26,47 +26,55 @@ from gamesenv.search.exact.graph.graph_values import TOLERANCE, Graph
 from gamesenv.search.exact.solver import whole_game
 
 SAMPLE = 1000
+"""The default number of endgames on which a player is graded in a large game."""
 MAX_POSITIONS = 1_000_000
 _ATTEMPTS_AT_A_LINE = 5
 
 
 @dataclass(frozen=True)
 class Line:
-    """A game in which the player ends up with less than it could have had, or loses."""
+    """An example game in which the graded player loses, or gets a lower return than it could have had."""
 
     seat: int
+    """The graded player's seat."""
     result: float
     """The player's return."""
     record: str
-    """What `Game.replay` reads. It stops before the end if the player's next action is illegal."""
+    """The game as text that `Game.replay` reads. It stops before the end if the player's next action is illegal."""
     random_plies: int = 0
-    """How many moves at its start were random, and not the player's or its opponent's."""
+    """The number of moves at the start that were random, and not chosen by the player or its opponent."""
     is_loss: bool = True
-    """Whether the player ends behind the others."""
+    """True if the player's return is below the mean of all seats' returns."""
 
 
 @dataclass(frozen=True)
 class Grade:
-    """What `grade` returns. The first three fields are None for a game that is too large to hold whole."""
+    """A player's distance from perfect play, as `grade` returns it.
+
+    The first three fields are None for a game that is too large for all its positions to be enumerated.
+    """
 
     worst_case: tuple[float, ...] | None
-    """For each seat, the player's expected return against an exact best response."""
+    """The player's expected return against an exact best response, for each seat."""
     game_value: tuple[float, ...] | None
-    """For each seat, the `worst_case` of perfect play."""
+    """The return that perfect play can guarantee in expectation, for each seat."""
     exploitability: float | None
-    """The mean over seats of `game_value` less `worst_case`."""
+    """The mean over seats of `game_value - worst_case`. Lower is better, and perfect play has 0."""
     optimal_share: float | None
-    """Among positions in which some move loses value, the share in which the player keeps it, if any."""
+    """The share of positions, from 0 to 1, in which the player chooses an optimal move.
+
+    A position counts only if it is possible to make a mistake in it. The share is None if there is no such position.
+    """
     positions: int
-    """How many such positions were tried."""
+    """The number of positions on which `optimal_share` was measured."""
     sampled: bool
-    """Whether they are a sample, or all that the game has."""
+    """True if those positions are a sample, and False if they are all that the game has."""
     illegal_moves: int
-    """Positions in which the player chose an illegal action, or might. That counts as a loss."""
+    """The number of positions in which the player chose an illegal action, or might. That counts as a loss."""
     line: Line | None
     """A game that shows the player's weakness, if one was found."""
     draws: int = 1
-    """How often it was asked in each position. Above 1 the player is random, and the figures are estimates."""
+    """The number of actions sampled in each position. Above 1 the player is random, and the figures are estimates."""
     optimal_share_interval: tuple[float, float] | None = None
     """The 95% interval of `optimal_share`. Both ends equal the share if it is exact."""
 
@@ -106,9 +114,9 @@ def _record(state: State, secret: int) -> str:
 
 
 def _worst_line(graph: Graph, policy: GraphPolicy, values: Floats, secret: int, seat: int) -> Line | None:
-    """Follow the best response, and whichever of the player's own choices and of chance is worst for it.
+    """Return the game against the best response in which the player's choices and chance go worst for `seat`.
 
-    There is no line if that goes round in a circle.
+    Return None if that line repeats a position or leaves the graph.
     """
     state = graph.game.start_state(secret).public()
     seen = set[State]()
@@ -133,7 +141,7 @@ def _worst_line(graph: Graph, policy: GraphPolicy, values: Floats, secret: int, 
 
 
 def _decisive_nodes(graph: Graph) -> tuple[Ints, Floats]:
-    """The nodes at which some move loses value, and for each edge 1 if it keeps it."""
+    """Return the nodes at which a mistake is possible, and an array that is 1 for each optimal edge and else 0."""
     best_play = graph.best_play()
     best = best_play.values[graph.movers[graph.parents], graph.parents]
     keeps = best_play.edges[:, 0] > best - TOLERANCE
@@ -141,14 +149,18 @@ def _decisive_nodes(graph: Graph) -> tuple[Ints, Floats]:
 
 
 def _mean_at(values: Floats, nodes: Ints) -> float:
-    """Rounded, so that sums of thirds do not leave a perfect player 1e-16 short. Adding zero turns -0.0 into 0.0."""
+    """Return the mean of `values` at `nodes`.
+
+    The mean is rounded so that floating-point error does not leave a perfect player 1e-16 short. Adding zero turns -0.0
+    into 0.0.
+    """
     return round(float(values[nodes].mean()), 12) + 0.0
 
 
 def _grade_whole(
     player: Player, game: Game, graph: Graph, rng: np.random.Generator, max_positions: int | None, seed: int
 ) -> Grade:
-    """Grade a player in a game that is small enough to hold whole, where the best response is exact."""
+    """Grade a player against an exact best response, in a game whose whole graph fits in memory."""
     roots = np.array([graph.find(start) for start in game.starts()])
     policy = GraphPolicy.wherever_reached(graph, player, rng, roots)
     seats = range(game.num_players)
@@ -192,7 +204,7 @@ def _grade_whole(
 def _line_after_mistake(
     player: Player, mistakes: list[tuple[endgames.Endgame, int]], rng: np.random.Generator
 ) -> Line | None:
-    """A game that the player loses to `perfect` after one of its mistakes."""
+    """Return a game that the player loses to perfect play after one of `mistakes`, or None if none is found."""
     for (state, secret, _), action in mistakes[:_ATTEMPTS_AT_A_LINE]:
         seat = state.mover
         perfect = PerfectPlayer(state.game)
@@ -233,11 +245,18 @@ def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: 
     """Measure a player's distance from perfect play.
 
     Args:
-        player: Anything that `gamesenv.player` takes.
+        player: The player to grade, as anything that `gamesenv.player` takes.
         game: A game, or its name.
-        positions: The most positions to try for `optimal_share`. By default all of a small game,
-            and 1,000 of a large one.
-        seed: Picks the positions, and seeds a player that is given as a spec. A `Player` keeps its own seed.
+        positions: The most positions to try for `optimal_share`. The default is all positions of a small game, and
+            1,000 endgames of a large one.
+        seed: The seed that picks the positions, and seeds a player that is given as a spec. A `Player` object keeps its
+            own seed.
+
+    Returns:
+        The player's share of optimal moves and, in a small game, its exploitability.
+
+    Raises:
+        GamesenvError: If the player has memory, or the solver cannot be used on the game.
 
     Examples:
         >>> gamesenv.grade("perfect", "Stones-21").exploitability

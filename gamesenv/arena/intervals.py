@@ -39,7 +39,7 @@ def design_effect(residuals: Floats, chances: Floats, weights: Floats, groups: I
 
 
 def share_interval(share: float, trials: float) -> tuple[float, float]:
-    """Return the 95% Clopper-Pearson interval of a share from 0 to 1 that was seen in so many independent trials."""
+    """Return the 95% Clopper-Pearson interval of a share from 0 to 1, observed in `trials` independent trials."""
     from scipy.special import betaincinv  # SciPy is slow to import.
 
     hits, misses = share * trials, (1 - share) * trials
@@ -49,6 +49,6 @@ def share_interval(share: float, trials: float) -> tuple[float, float]:
 
 
 def return_interval(mean_return: float, games: float) -> tuple[float, float]:
-    """Return the 95% interval of a mean return from -1 to 1 that was seen in so many independent games."""
+    """Return the 95% interval of a mean return from -1 to 1 that was observed in `games` independent games."""
     low, high = share_interval((mean_return + 1) / 2, games)
     return 2 * low - 1, 2 * high - 1

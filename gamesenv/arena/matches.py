@@ -1,4 +1,4 @@
-"""The match loop, under the arena, data sets and the matches of all three agents."""
+"""The loop that plays games between players. The arena, data sets and the matches of all three agents use it."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -14,40 +14,45 @@ from gamesenv.players.baselines import RandomPlayer
 
 MAX_GAMES = 1_000_000
 BATCH = 512
+"""The largest number of games that the arena plays at once."""
 NOBODY = -1
-"""In a seating: the game stops at this seat's turn."""
+"""The entry of a seating that makes a game stop when this seat is to move."""
 
 
 class Boards:
-    """Games side by side. An illegal action loses its game."""
+    """A batch of games in progress. An illegal action loses its game."""
 
     def __init__(self, game: Game, rows: Rows, histories: Sequence[tuple[str, ...]] | None = None) -> None:
-        """It plays in `rows`. Without `histories`, it keeps no moves."""
+        """Start from the positions in `rows`, which are then updated in place.
+
+        `histories` holds the moves that led to each position. If it is None, moves are not logged.
+        """
         self.game = game
         self.rows = rows
         self.logs = np.zeros((len(rows), 0 if histories is None else first_length(game)), np.uint16)
         self.lengths = np.zeros(len(rows), np.int64)
-        """Of the logs."""
+        """The number of plies in each game's move log."""
         self.offenders: dict[int, int] = {}
-        """By game, the seat that lost by an illegal action."""
+        """The seat that lost by an illegal action, by game index."""
         self._histories: list[tuple[str, ...]] = [()] * len(rows) if histories is None else list(histories)
         self._plies_in_histories = [0] * len(rows)
 
     def make_room(self, plies: int = 1) -> bool:
-        """In the logs. Returns whether there was too little."""
+        """Widen the move logs until every game has room for `plies` more. Return True if they had to be widened."""
         is_short = self.logs.size > 0 and self.lengths.max() + plies > self.logs.shape[1]
         while is_short and self.lengths.max() + plies > self.logs.shape[1]:
             self.logs = widened(self.logs)
         return is_short
 
     def state(self, index: int) -> State:
+        """Return game `index` as a `State`, with its move history."""
         plies = self.lengths.item(index)
         self._histories[index] += logged_moves(self.game, self.logs[index, self._plies_in_histories[index] : plies])
         self._plies_in_histories[index] = plies
         return self.game.state_at(self.rows[index].copy(), self._histories[index])
 
     def ask(self, player: Player, indices: Ints, rng: np.random.Generator) -> Ints:
-        """Its actions in those games, by the quickest way that it allows."""
+        """Return the player's actions in the games at `indices`, through the fastest interface that it supports."""
         simulator = self.game.simulator
         if type(player) is RandomPlayer:
             return simulator.runnable(row_loops.drawn_actions)(
@@ -58,6 +63,7 @@ class Boards:
         return np.array(ask(player, [self.state(index) for index in indices.tolist()], rng), np.int64)
 
     def play(self, indices: Ints, actions: Ints) -> None:
+        """Play one action in each of the games at `indices`. An illegal action forfeits its game."""
         simulator = self.game.simulator
         self.make_room()
         is_legal = simulator.are_legal(self.rows[indices], actions)
@@ -75,10 +81,15 @@ def run_games(
     play_on: Callable[[], None] = lambda: None,
     one_at_a_time: bool = False,
 ) -> None:
-    """Play the games to their ends. `seating[game, seat]` is the number of a player.
+    """Play each game of `boards` until it ends, or until a seat that holds `NOBODY` is to move.
 
-    In each round, `choose(player, indices)` gives a player's actions in all the games in which it is to move.
-    Before each round, `play_on` may make any moves that need no Python.
+    Args:
+        boards: The games, which are updated in place.
+        seating: The number of the player in each seat. Shape (games, seats).
+        choose: A function `choose(player, indices)` that returns a player's actions in the games at `indices`. In each
+            round it is called once for each player that is to move.
+        play_on: A function that is called before each round, and may make moves in compiled code.
+        one_at_a_time: If True, finish each game before starting the next.
     """
     simulator = boards.game.simulator
     live = np.arange(len(seating))
@@ -98,7 +109,13 @@ def run_games(
 
 
 def numbered(seatings: Sequence[Sequence[Player]], rng: np.random.Generator) -> tuple[list[Player], Ints]:
-    """The players that take these seats for one game each, and the seating by their numbers."""
+    """Convert seatings of `Player` objects to the form that `run_games` takes.
+
+    Each seat gets the instance that `Player.for_episode` returns.
+
+    Returns:
+        The distinct instances, and an array of shape (games, seats) that holds indices into that list.
+    """
     seated = [[player.for_episode(rng) for player in seating] for seating in seatings]
     players = list({id(player): player for seating in seated for player in seating}.values())
     numbers = {id(player): number for number, player in enumerate(players)}
@@ -106,13 +123,15 @@ def numbered(seatings: Sequence[Sequence[Player]], rng: np.random.Generator) -> 
 
 
 class Played(NamedTuple):
+    """A finished game: its final state, and the seat that forfeited it, if any."""
+
     state: State
     offender: int | None = None
     """The seat that lost by an illegal action, if one did."""
 
 
 def play_games(starts: Sequence[State], seatings: Sequence[Sequence[Player]], rng: np.random.Generator) -> list[Played]:
-    """`run_games` for states and `Player`s."""
+    """Play a game from each state of `starts`, with `seatings[game][seat]` in each seat, and return the results."""
     game = starts[0].game
     boards = Boards(game, game.stack(starts), [state.history for state in starts])
     players, seating = numbered(seatings, rng)

@@ -25,24 +25,27 @@ _DRAWS_WITHOUT_A_WIN = 20
 _CANDIDATES_PER_OPENING = 8
 _FEWEST_OPENINGS = 8
 MOST_BALANCED_OPENINGS = 500
-"""A longer match uses them again."""
+"""The largest number of balanced openings that are chosen for a match. A longer match reuses them."""
 _BALANCE_SEARCH_LEAVES = 30_000
-"""The judge looks as deep as makes about this many lines of play."""
+"""The approximate number of leaves, before pruning, of the search that estimates an opening's balance."""
 _BALANCE_SEARCH_MAX_DEPTH = 10
 
 
 class Opening(NamedTuple):
+    """The position after an opening, and the secret that fixes its game's hidden chance."""
+
     secret: int
     state: State
 
 
 @lru_cache(maxsize=64)
 def default_plies(game: Game) -> int:
-    """A fifth of a random game, but at most half of a game between `greedy` players; from 2 to 6.
+    """Return the default length of an opening, from 2 to 6 plies.
 
-    Random games can be far longer than real ones. In Quoridor, an opening cut to their size uses up the walls.
+    The length is a fifth of a random game, but at most half of a game between `greedy` players. The second limit is
+    needed because random games can be far longer than real ones. In Quoridor, a fifth of one uses up the walls.
     """
-    if what_is_hidden(game):  # `greedy` cannot play it.
+    if what_is_hidden(game):  # `greedy` cannot play a game with hidden information.
         return 2
     greedy = player("greedy", game)
     starts = [game.new(seed) for seed in range(_GREEDY_GAMES)]
@@ -52,7 +55,11 @@ def default_plies(game: Game) -> int:
 
 
 def draw_opening(game: Game, plies: int, rng: np.random.Generator) -> Opening:
-    """It is drawn again if the mover can win at once: such a game would say nothing about either player."""
+    """Return an opening of `plies` random moves, or fewer where the next move would end the game.
+
+    If the mover could win at once, the game would say nothing about either player. The opening is then drawn again, up
+    to `_DRAWS_WITHOUT_A_WIN` times in all.
+    """
     secret = game.draw_secret(rng)
     start = game.start_state(secret)
     for _ in range(_DRAWS_WITHOUT_A_WIN if plies else 1):
@@ -69,9 +76,10 @@ def random_openings(game: Game, plies: int, rng: np.random.Generator) -> Iterato
 
 
 def _estimated_imbalance(state: State) -> float:
-    """How far the best seat is ahead of the worst, by a search of the game's heuristic.
+    """Estimate how far the best seat is ahead of the worst, by alpha-beta search with the game's heuristic.
 
-    It takes the mean of two depths, because each depth favours the side that moves last. No player plays like that.
+    The values at two consecutive depths are averaged, because each depth favours the side that moves last. None of the
+    built-in players evaluates positions in this way.
     """
     game = state.game
     branching = max(len(state.legal_actions()), 2)
@@ -89,15 +97,17 @@ def _estimated_imbalance(state: State) -> float:
 
 
 class Choice(NamedTuple):
+    """The openings of a match, as an endless iterator, and their length in plies."""
+
     openings: Iterator[Opening]
     plies: int
     is_balanced: bool = False
-    """Whether a judge found them balanced."""
+    """True if the solver or the heuristic search found the openings balanced."""
     is_pool: bool = False
-    """Whether a long match uses the same ones again."""
+    """True if the openings come from a fixed pool, which a long match reuses."""
 
     def group(self, number: int) -> int:
-        """The same for openings that are not independent draws."""
+        """Return the group of opening `number`. Openings that are not independent samples share a group."""
         return number % MOST_BALANCED_OPENINGS if self.is_pool else number
 
 
@@ -106,9 +116,10 @@ def _is_solved(game: Game) -> bool:
 
 
 def balanced_openings(game: Game, plies: int, wanted: int, rng: np.random.Generator) -> Choice:
-    """The most balanced of many random openings, in random order, over and over.
+    """Draw many random openings, and cycle through up to `wanted` of the most balanced ones in random order.
 
-    The solver judges a small two-player game. The estimate decides among its equals, and in all other games.
+    In a small two-player game, openings are ranked by their exact value, and the heuristic estimate breaks ties. In
+    other games they are ranked by the estimate alone.
     """
     wanted = min(wanted, MOST_BALANCED_OPENINGS)
     drawn = [draw_opening(game, plies, rng) for _ in range(_CANDIDATES_PER_OPENING * wanted)]
@@ -116,7 +127,7 @@ def balanced_openings(game: Game, plies: int, wanted: int, rng: np.random.Genera
     estimates = workers.map_jobs(lambda opening, _: _estimated_imbalance(opening.state), candidates)
     solved = _is_solved(game)
     exact = [abs(solve(opening.state).value) if solved else 0.0 for opening in candidates]
-    # Where there are few openings, half of them stay, so that the games still differ.
+    # If there are few distinct openings, the better half is kept, so that the games still differ.
     count = min(wanted, math.ceil(len(candidates) / 2))
     # An opening that is known to be less balanced is used only if the others are very few.
     count = min(count, max(exact.count(min(exact)), _FEWEST_OPENINGS))
@@ -130,7 +141,15 @@ def _can_measure_balance(game: Game) -> bool:
 
 
 def choose(game: Game, opening_plies: int | None, wanted: int, rng: np.random.Generator) -> Choice:
-    """Openings of so many random moves, or with None the most balanced ones where the game has a judge of that."""
+    """Return the openings for a match.
+
+    Args:
+        game: The game to be played.
+        opening_plies: The number of random moves in each opening. With None, the openings have the default length, and
+            are balanced if the game's balance can be measured.
+        wanted: The number of openings that the match will use.
+        rng: The generator that draws the openings.
+    """
     plies = default_plies(game) if opening_plies is None else checked_int("opening_plies", opening_plies, 0, MAX_PLIES)
     if opening_plies is None and _can_measure_balance(game):
         return balanced_openings(game, plies, wanted, rng)

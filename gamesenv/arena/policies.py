@@ -1,4 +1,4 @@
-"""A player's probability of each action: what it states, or else what it is seen to do."""
+"""A player's action probabilities: those that it reports, or else estimates from sampling its actions."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -13,15 +13,21 @@ from gamesenv.search.exact.graph.graph_values import Graph
 
 _BATCH = 4096
 _TOTAL_SAMPLES = 1_000_000
-"""Roughly how often a random player that states no probabilities is asked, over a whole game."""
+"""The approximate number of actions sampled, over a whole game, from a random player that reports no policy."""
 _MIN_SAMPLES = 16
 _MAX_SAMPLES = 1024
 _PROBES = 1000
-"""Questions that are repeated, to see whether the answers change."""
+"""The number of queries that are repeated to test whether a player is deterministic."""
 
 
 def action_probabilities(player: Player, states: Sequence[State], rng: np.random.Generator, draws: int = 1) -> Floats:
-    """Shape (states, actions): what the player states, or else the shares of so many answers."""
+    """Return the player's probability of each action in each state, with shape (states, actions).
+
+    If the player reports no probabilities, they are estimated from `draws` sampled actions in each state.
+
+    Raises:
+        GamesenvError: If the reported probabilities have the wrong shape, or are not distributions.
+    """
     table = np.zeros((len(states), states[0].game.num_actions))
     stated = player.probabilities([state.public() for state in states])
     if stated is None:
@@ -36,7 +42,13 @@ def action_probabilities(player: Player, states: Sequence[State], rng: np.random
 
 
 class GraphPolicy:
-    """The chance of each edge of a graph, filled in for the nodes that turn out to matter."""
+    """A player's policy on a game graph, which is filled in only for the nodes that are needed.
+
+    Attributes:
+        draws: The number of actions sampled at each node, if the player reports no probabilities.
+        edges: The probability that the player takes each edge. Shape (edges,).
+        asked: True for each node at which the player has been queried. Shape (nodes,).
+    """
 
     def __init__(self, graph: Graph, player: Player, rng: np.random.Generator, draws: int) -> None:
         self.draws = draws
@@ -48,7 +60,10 @@ class GraphPolicy:
 
     @classmethod
     def wherever_reached(cls, graph: Graph, player: Player, rng: np.random.Generator, roots: Ints) -> Self:
-        """In every position that the player can meet, whatever the others do."""
+        """Return the policy at every node that the player can reach from `roots`, in any seat, against any opponent.
+
+        A player that turns out to be random, and reports no probabilities, is sampled many times at each node.
+        """
         rng_before = rng.bit_generator.state
         policy = cls(graph, player, rng, draws=1)
         policy._ask_in_all_seats(roots)
@@ -61,7 +76,7 @@ class GraphPolicy:
         return policy
 
     def _answers_repeat(self) -> bool:
-        """A player may have a source of chance of its own."""
+        """Return True if repeated queries give the same actions. A player may have its own source of randomness."""
         graph = self._graph
         nodes = np.resize(self._rng.permutation(np.flatnonzero(self.asked)), _PROBES)
         table = action_probabilities(self._player, [graph.states[node] for node in nodes.tolist()], self._rng)
@@ -73,6 +88,7 @@ class GraphPolicy:
             self._ask_in_seat(roots, seat)
 
     def ask_at(self, nodes: Ints) -> None:
+        """Fill in the policy at those of `nodes` where the player has not been queried yet."""
         graph = self._graph
         new = nodes[~self.asked[nodes]]
         for start in range(0, len(new), _BATCH):
@@ -98,5 +114,5 @@ class GraphPolicy:
             frontier = reached[~seen[reached]].astype(np.int64)
 
     def per_node(self, weights: Floats | float = 1.0) -> Floats:
-        """At each node, the sum over its edges of chance times weight."""
+        """Return `sum(probability * weight)` over each node's edges. By default this is the chance of a legal move."""
         return np.bincount(self._graph.parents, self.edges * weights, len(self.asked)).astype(np.float64)

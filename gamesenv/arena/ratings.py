@@ -24,11 +24,16 @@ _VIRTUAL_GAMES = 0.5
 _LEVERAGE_ROUNDS = 50
 _NEWTON_STEPS = 200
 _LONGEST_STEP = 4.0
-"""In logits. Where one player wins nearly every game, the loss is almost linear and a full Newton step overshoots."""
+"""The longest Newton step, in logits.
+
+If one player wins nearly every game, the loss is almost linear and a full Newton step overshoots.
+"""
 _LOSS_TOLERANCE = 1e-9
 
 
 class Rating(NamedTuple):
+    """An Elo rating, with the lower and upper ends of its confidence interval."""
+
     elo: float
     low: float
     high: float
@@ -40,7 +45,7 @@ class Fit:
     Args:
         players: The number of players.
         pairs: The two players of each comparison. Shape (comparisons, 2).
-        points: What the first of the two earned: 1, 0.5 or 0. Shape (comparisons,).
+        points: The score of the first of the two players: 1, 0.5 or 0. Shape (comparisons,).
         groups: A number that is the same for comparisons from games that share an opening. Shape (comparisons,).
         met: The pairs that played, if not all did. They must connect all players. Shape (pairs, 2).
     """

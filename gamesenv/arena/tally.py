@@ -22,7 +22,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Standing:
-    """One player's results. A win is a return above the mean of the game's. Each seat that it fills counts."""
+    """One player's results in a tournament, and its Elo rating with a 95% confidence interval.
+
+    A win is a return above the mean of all seats' returns in that game. A player that fills several seats of a game
+    gets a result for each.
+    """
 
     player: str
     wins: int
@@ -37,7 +41,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Pairing:
-    """How often `player` finished ahead of `opponent`, drew, and finished behind."""
+    """The numbers of times that `player` finished ahead of `opponent`, drew, and finished behind."""
 
     player: str
     opponent: str
@@ -47,14 +51,18 @@ class Pairing:
 
 
 class Matchup(NamedTuple):
+    """One scheduled game: who sits where, and from which opening it starts."""
+
     group: int
-    """Games that share an opening have the same number."""
+    """A number that is the same for games that share an opening."""
     seating: tuple[int, ...]
-    """The player in each seat."""
+    """The index of the player in each seat."""
     opening: Opening
 
 
 class Tally:
+    """The accumulated results and records of a tournament's games."""
+
     def __init__(self, names: list[str], players: Sequence[Player]) -> None:
         self.names = names
         self._deterministic = {index for index, player in enumerate(players) if player.is_deterministic}
@@ -62,13 +70,14 @@ class Tally:
         self.verdicts = [Counter[int]() for _ in names]
         self.illegal = [0] * len(names)
         self.comparisons: list[tuple[int, int, int, int]] = []
-        """(player, a later player, the first one's half-points, group)"""
+        """The pairwise results, as (player, player with a higher index, the first one's half-points, group)."""
         self._evidence: list[tuple[int, int, int, int]] = []
-        """The comparisons, without those of games that deterministic players could only repeat."""
+        """The comparisons that ratings and tests use. They omit repeats of a game between deterministic players."""
         self.distinct: set[tuple[Any, ...]] = set()
         self.records: list[str] = []
 
     def add(self, matchup: Matchup, end: State, offender: int | None) -> None:
+        """Count a game that finished in state `end`. `offender` is the seat that made an illegal move, if any."""
         results = sorted(zip(matchup.seating, leads(end.returns).tolist(), strict=True))
         for player, value, verdict in zip(matchup.seating, end.returns, verdicts(end.returns).tolist(), strict=True):
             self.returns[player].append(value)
@@ -117,7 +126,7 @@ class Tally:
         ]
 
     def first_players_scores(self) -> list[float]:
-        """Between two players: the first one's mean score in each group of games."""
+        """Return the first player's mean score, from 0 to 1, in each group of games of a two-player match."""
         by_group = defaultdict(list)
         for _, _, half_points, group in self._evidence:
             by_group[group].append(half_points / 2)

@@ -1,4 +1,4 @@
-"""All play all, with each opening played once from every seat."""
+"""`tournament`: a round robin in which each opening is played once from every seat."""
 
 import math
 from collections import Counter
@@ -25,34 +25,39 @@ from gamesenv.players.specs import open_players
 MAX_PLAYERS = 64
 _MOST_ELO = 400
 _SEQUENTIAL_ROUNDS = 4
-"""Openings that are played between two looks at a sequential test."""
+"""The number of openings that are played between two checks of a sequential test."""
 
 Referee = Callable[
     [Sequence[Any], Game, Iterator[list[Matchup]], np.random.Generator], Iterator[tuple[Matchup, Played]]
 ]
-"""Is given the players' specs, and plays batches of games. It yields each game with its result, in order."""
+"""A function that plays a tournament's games, for example on a cluster.
+
+It takes the players' specs, the game, batches of matchups and a generator. It yields each matchup with its result, in
+order.
+"""
 
 
 @dataclass(frozen=True)
 class Tournament:
-    """What `tournament` returns."""
+    """The results of a round robin, as `tournament` returns them."""
 
     game: str
     games: int
     distinct_games: int
-    """Games that differ in their moves or in who sat where."""
+    """The number of games that differ in their moves or in their seating."""
     opening_plies: int
     standings: list[Standing]
-    """The highest rating first."""
+    """The players' results and ratings, with the highest rating first."""
     pairings: list[Pairing]
     records: list[str]
     """A line of PGN for each game, which `Game.replay` reads."""
     balanced_openings: bool = False
-    """Whether the solver or the game's heuristic found the openings balanced."""
+    """True if the solver or the game's heuristic found the openings balanced."""
     sequential_test: SequentialTest | None = None
+    """The result of the sequential test, if `sprt` was given."""
 
     def table(self) -> tuple[list[str], list[list[object]]]:
-        """The standings as people read them: a header, and a row for each player."""
+        """Return the standings formatted for display, as a header and a row for each player."""
         rows: list[list[object]] = [
             [
                 *(each.player, each.wins, each.draws, each.losses),
@@ -65,7 +70,7 @@ class Tournament:
         return ["Player", "Wins", "Draws", "Losses", "Return", "Elo", "95% interval"], rows
 
     def summary(self) -> str:
-        """How many games were played, and from which openings."""
+        """Return a sentence that says how many games were played, and from which openings."""
         plies = self.opening_plies
         kind = f"balanced openings of {plies} plies" if self.balanced_openings else f"openings of {plies} random plies"
         return f"{self.games:,} games of {self.game}, {self.distinct_games:,} of them distinct, from {kind}."
@@ -75,7 +80,7 @@ class Tournament:
 
 
 def _groupings(players: int, seats: int) -> list[tuple[int, ...]]:
-    """Who meets whom. With too few players for the seats, each takes its turn to fill several."""
+    """Return the groups of players that meet. With fewer players than seats, players take turns to fill several."""
     if players >= seats:
         return list(combinations(range(players), seats))
     return [group for group in combinations_with_replacement(range(players), seats) if len(set(group)) == players]
@@ -89,7 +94,7 @@ def _distinct_names(names: Sequence[str]) -> list[str]:
 def matchups_of(
     groupings: list[tuple[int, ...]], rounds: int, chosen: openings.Choice, rng: np.random.Generator
 ) -> Iterator[Matchup]:
-    """Each group of games shares one opening, and rotates its players through the seats."""
+    """Yield the schedule. In each round, each grouping gets one opening and rotates its players through the seats."""
     for number, (members, opening) in enumerate(zip(groupings * rounds, chosen.openings, strict=False)):
         order = rng.permutation(members).tolist()
         for turn in range(len(order)):
@@ -118,7 +123,7 @@ def run_tournament(
     progress: Callable[[int, int], None] | None,
     referee: Referee | None = None,
 ) -> Tournament:
-    """`tournament`. With a referee, the games are played wherever it plays them."""
+    """Run a tournament as `tournament` does. If `referee` is given, it plays the games in place of this process."""
     seats = game.num_players
     if isinstance(players, str) or not 2 <= len(players) <= MAX_PLAYERS:
         raise GamesenvError(f"The arena needs a list of 2 to {MAX_PLAYERS} players, got {players!r:.60}.")
@@ -130,7 +135,7 @@ def run_tournament(
         raise GamesenvError(f"That makes {total:,} games in all, and the limit is {MAX_GAMES:,}.")
 
     with open_players(players, game) as contestants:
-        # A stream of their own, so that the openings do not depend on what the players draw.
+        # The openings have their own generator, so that they do not depend on the players' use of random numbers.
         opening_rng = rng.spawn(1)[0]
         chosen = openings.choose(game, opening_plies, total // seats, opening_rng)
         matchups = matchups_of(_groupings(len(players), seats), rounds, chosen, opening_rng)
@@ -179,18 +184,24 @@ def tournament(
     seed: Seed = 0,
     progress: Callable[[int, int], None] | None = None,
 ) -> Tournament:
-    """Play all against all, and rate the players. Each opening is played once from every seat.
+    """Play a round robin, and rate the players. Each opening is played once from every seat.
 
     Args:
-        players: Two or more of anything that `gamesenv.player` takes.
+        players: Two or more players, each as anything that `gamesenv.player` takes.
         game: A game, or its name.
-        games: Games for each group of players that meets, rounded up to a multiple of the seats.
-        opening_plies: Start each game after so many random moves. By default, the most balanced
-            of many openings are chosen, where the game has a heuristic or is solved.
-        sprt: With two players, stop as soon as a sequential test has found the stronger. This is the smallest
-            lead in Elo that matters, and `games` is then a limit.
-        seed: The same seed gives the same games.
-        progress: Is called with the games played so far, and the total.
+        games: The number of games for each group of players that meets, rounded up to a multiple of the seats.
+        opening_plies: The number of random moves that start each game. By default, the most balanced of many openings
+            are chosen, if the game has a heuristic or is solved.
+        sprt: The smallest Elo lead that matters. If given, a match of two players stops as soon as a sequential
+            probability ratio test has found the stronger one, and `games` is an upper limit.
+        seed: The random seed. The same seed gives the same games.
+        progress: A function that is called with the number of games played so far and the total.
+
+    Returns:
+        The standings with Elo ratings, the results of each pair, and the records of the games.
+
+    Raises:
+        GamesenvError: If a player or the game is unknown, or the number of players or games is out of range.
 
     Examples:
         >>> gamesenv.tournament(["random", "mcts:200"], "Reversi-6x6", games=20).standings[0].player

@@ -1,4 +1,4 @@
-"""Observations in the forms that other libraries ask for."""
+"""Wrappers that convert observations to the formats that other RL libraries expect."""
 
 import math
 from collections.abc import Mapping
@@ -19,8 +19,10 @@ from gamesenv.envs.vector import GameVectorEnv
 
 
 class _Form(NamedTuple):
+    """An observation format: its dictionary keys, whether the board is flattened, and the mask's dtype."""
+
     keys: tuple[str, str] | None
-    """Of the board and of the mask; None for the board alone."""
+    """The dictionary keys of the board and of the mask, or None if the observation is the board alone."""
     flat: bool
     mask_type: type = np.int8
 
@@ -33,7 +35,10 @@ _FORMS = {
 
 
 class _WrappedObservations:
-    """Checks observations that a wrapper may have changed, and restores the types and the mask that the forms need."""
+    """A validator for observations that a user's wrapper may have changed.
+
+    Calling it checks shapes and bounds, casts the board to float32, and keeps only the newest mask of a frame stack.
+    """
 
     def __init__(self, env: Any, space: Any, actions: Any, needs_mask: bool) -> None:
         self._name = str(env)
@@ -74,10 +79,10 @@ class _WrappedObservations:
 
 
 class _Reshaper:
-    """Converts the observations of one environment to a form. `space` is the space of the results."""
+    """A converter from one environment's observations to a `_Form`. `space` is the converted observation space."""
 
     _wrapped: _WrappedObservations | None = None
-    """None for one of our own environments without wrappers, whose observations need no check."""
+    """The validator, or None for an unwrapped gamesenv environment, whose observations need no check."""
 
     def __init__(self, form: _Form, env: Any, space: Any, actions: Any) -> None:
         checked = _WrappedObservations(env, space, actions, needs_mask=form.keys is not None)
@@ -118,11 +123,12 @@ class _Single(gym.ObservationWrapper[Any, Any, Any], gym.utils.RecordConstructor
 
 class _Vector(VectorObservationWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], form: str) -> None:
-        gym.vector.VectorWrapper.__init__(self, env)  # The nearer base refuses same-step resets in some versions.
+        # VectorObservationWrapper.__init__ is skipped because some Gymnasium versions reject same-step resets there.
+        gym.vector.VectorWrapper.__init__(self, env)
         self._reshape = _Reshaper(_FORMS[form], env, env.single_observation_space, env.single_action_space)
         self.single_observation_space = self._reshape.space
         self.observation_space = batch_space(self._reshape.space, env.num_envs)
-        self.autoreset_mode = env.metadata["autoreset_mode"]  # TorchRL reads it.
+        self.autoreset_mode = env.metadata["autoreset_mode"]  # TorchRL reads this attribute.
 
     def action_masks(self) -> Any:
         return np.array(cast(Any, self.unwrapped).call("action_masks"))
@@ -158,13 +164,20 @@ def adapt(env: Any, form: str) -> Any:
     """Wrap an environment so that its observations have the form that another library expects.
 
     Args:
-        env: A Gymnasium, vector or PettingZoo AEC environment of ours, with or without wrappers. The board
-            becomes float32. Of a stack of frames, all boards and the newest mask are kept.
-        form: One of:
+        env: A Gymnasium, vector or PettingZoo AEC environment of gamesenv, with or without wrappers. The board becomes
+            float32. If frames are stacked, all boards are kept, but only the newest mask.
+        form: The observation format.
 
             - "flat": a Box of the board alone, flattened. The mask stays in the info and in `action_masks()`.
             - "rllib": `observations`, flattened, and `action_mask`, both float32.
             - "tianshou": `obs`, and `mask` as booleans.
+
+    Returns:
+        A wrapper that has the same API as `env`.
+
+    Raises:
+        GamesenvError: If `form` is unknown, `env` is of another type, or a wrapper has changed the observations so that
+            they cannot be converted.
 
     Examples:
         >>> gamesenv.adapt(gymnasium.make("Reversi-4x4-v0"), "flat").observation_space.shape

@@ -1,4 +1,4 @@
-"""The PettingZoo AEC environment: one agent a seat."""
+"""The PettingZoo agent-environment cycle (AEC) environment, which has one agent for each seat."""
 
 import copy
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,10 @@ from gamesenv.players.baselines import RandomPlayer
 
 
 class _SetByReset:
-    """Explains a missing attribute. A `__getattr__` would do too, but it slows down the reading of every other."""
+    """A descriptor that raises a clear error when an attribute is read before `reset` has set it.
+
+    A `__getattr__` method could do the same, but it would slow down access to every other attribute.
+    """
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -31,6 +34,8 @@ class _SetByReset:
 
 
 class _InfoThatListsNoMask(dict[str, Any]):
+    """An info dictionary whose `items()` omits "action_mask". The mask can still be read by its key."""
+
     def items(self) -> Any:
         return [(key, value) for key, value in super().items() if key != "action_mask"]
 
@@ -39,7 +44,10 @@ class _InfoThatListsNoMask(dict[str, Any]):
 
 
 class _Infos(dict[str, dict[str, Any]]):
-    """TorchRL makes a deep copy of these, and fails if `items()` there lists a mask that the observation has too."""
+    """The agents' info dictionaries, whose deep copies hide the action mask from `items()`.
+
+    TorchRL makes a deep copy of `infos`, and fails if `items()` there lists a mask that the observation also has.
+    """
 
     def __deepcopy__(self, memo: dict[int, Any]) -> dict[str, dict[str, Any]]:
         return {agent: _InfoThatListsNoMask(copy.deepcopy(info, memo)) for agent, info in self.items()}
@@ -47,7 +55,7 @@ class _Infos(dict[str, dict[str, Any]]):
 
 @dataclass
 class _AgentIterator:
-    """PettingZoo's own iterator is slower than this generator."""
+    """The iterable that `agent_iter` returns. It is faster than PettingZoo's own iterator."""
 
     env: Any
     max_iter: int
@@ -61,7 +69,11 @@ class _AgentIterator:
 
 
 class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
-    """Agents are `player_0`, `player_1` and so on, by seat. Only the mover's mask has legal actions."""
+    """A game as a PettingZoo AEC environment.
+
+    The agents are named `player_0`, `player_1` and so on, by seat. The action mask is all zeros for every agent except
+    the one to move.
+    """
 
     metadata = {**METADATA, "is_parallelizable": False}  # noqa: RUF012 (copied for each instance)
     agents: Any = _SetByReset()
@@ -80,7 +92,16 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        """With `max_cycles`, the game is truncated after that many turns of every seat."""
+        """Create the environment.
+
+        Args:
+            game: The game's name or id.
+            illegal: "lose" makes an illegal action lose the game, and "raise" makes it raise an error.
+            opening_plies: The largest number of random moves that start each game.
+            max_cycles: If given, the game is truncated after `max_cycles * num_players` steps.
+            render_mode: "ansi", "rgb_array", "human" or None.
+            **options: The game's options.
+        """
         loaded = as_game(game, **options)
         self.max_cycles = None if max_cycles is None else checked_int("max_cycles", max_cycles, 1, 10**9)
         max_steps = self.max_cycles and min(self.max_cycles * loaded.num_players, UNLIMITED)
@@ -143,7 +164,7 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
         return self._episode.mask.copy() if agent == self._mover else np.zeros(self.game.num_actions, np.int8)
 
     def _info(self, agent: str) -> dict[str, Any]:
-        """Made when first asked for: most loops want only the mover's, from `last`."""
+        """Return an agent's info. It is built on first use, because most loops read only the mover's, via `last`."""
         info = self._infos.get(agent)
         if info is None:
             info = {"action_mask": self._mask(agent), "illegal_action": agent == self._offender}
@@ -187,5 +208,5 @@ class GameAECEnv(BaseGameEnv, AECEnv):  # type: ignore[misc]
         return _AgentIterator(self, max_iter)
 
     def state(self) -> NDArray[np.float32]:
-        """PettingZoo's global view: the board as seat 0 sees it. The position itself is `game_state`."""
+        """Return PettingZoo's global state, which is seat 0's observation. Use `game_state` for the `State`."""
         return self.game_state.observation(0)

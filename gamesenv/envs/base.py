@@ -1,4 +1,4 @@
-"""What the environments share around the episode driver: spaces, keywords and rendering."""
+"""Code that the environments share: observation spaces, argument checks and rendering."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,12 +16,14 @@ from gamesenv.envs.episodes.episode import Episode
 
 Observation = dict[str, NDArray[Any]]
 UNLIMITED = 2**31 - 1
+"""The step limit that stands for no truncation."""
 _RESET_ATTEMPTS = 200
-"""A game that ends before the agent's first turn is started again, up to so many times."""
+"""The most starts that one reset tries. A game that ends before the agent's first turn is started again."""
 METADATA: dict[str, Any] = {"render_modes": list(rendering.MODES), "render_fps": rendering.FPS}
 
 
 def observation_space(game: Game, *batch: int) -> spaces.Dict:
+    """Return the game's space of observations and action masks, with `batch` as the leading dimensions."""
     return spaces.Dict(
         {
             "observation": spaces.Box(*game.observation_bounds, (*batch, *game.observation_shape), np.float32),
@@ -31,7 +33,10 @@ def observation_space(game: Game, *batch: int) -> spaces.Dict:
 
 
 def metadata(game: Game, shared: Mapping[str, Any] = METADATA) -> dict[str, Any]:
-    """An instance's own copy: Gymnasium 1.2 writes into it."""
+    """Return a copy of `shared` for one environment, with the game's id as its name.
+
+    Each environment needs its own copy because Gymnasium 1.2 writes into it.
+    """
     return {**shared, "render_modes": list(rendering.MODES), "name": game.id}
 
 
@@ -44,7 +49,20 @@ def episode_options(
     mode: int,
     self_play: bool = False,
 ) -> arrays.Options:
-    """The caller's keywords, checked. In self-play, the caller moves for every seat."""
+    """Check an environment's constructor arguments, and convert them for the stepping kernel.
+
+    Args:
+        game: The game to be played.
+        seat: The agent's seat, or "random" to draw one for each episode.
+        illegal: "lose" or "raise", which is what an illegal action does.
+        opening_plies: The largest number of random moves that start each game.
+        max_steps: The number of steps after which an episode is truncated, or None for no limit.
+        mode: The autoreset mode: `arrays.NEXT_STEP`, `SAME_STEP` or `DISABLED`.
+        self_play: True if the caller moves for every seat. `seat` must then be "random".
+
+    Raises:
+        GamesenvError: If an argument is invalid.
+    """
     if illegal not in ("lose", "raise"):
         raise unknown_name("value for illegal", illegal, ("lose", "raise"))
     if seat == "random":
@@ -64,7 +82,7 @@ def episode_options(
 
 
 class BaseGameEnv:
-    """What the Gymnasium and the PettingZoo environment have in common."""
+    """The base class of the Gymnasium and PettingZoo environments, which handles masks and rendering."""
 
     metadata: dict[str, Any] = METADATA
 
@@ -79,12 +97,12 @@ class BaseGameEnv:
 
     @property
     def game_state(self) -> State:
-        """The current position, secret included. Give a player `game_state.public()`."""
+        """The current position, including any hidden information. Give a player `game_state.public()`."""
         self._episode.check_ready()
         return self._episode.state(0)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """The mover's legal actions, as sb3-contrib asks for them."""
+        """Return the mover's legal actions as booleans of shape (num_actions,), as sb3-contrib expects."""
         self._episode.check_ready()
         mask: NDArray[np.bool_] = self._episode.mask.astype(bool)
         return mask

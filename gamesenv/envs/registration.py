@@ -1,4 +1,4 @@
-"""Registers games with Gymnasium and PettingZoo."""
+"""Registration of games with Gymnasium and PettingZoo."""
 
 from typing import Any
 
@@ -29,6 +29,7 @@ def _register_id(env_id: str) -> None:
 
 
 def register_all() -> None:
+    """Register with Gymnasium and PettingZoo every game of the catalog that is not registered yet."""
     for env_id in catalog.ids():
         if env_id not in _registered:
             _register_id(env_id)
@@ -46,12 +47,15 @@ def _external_entry(game: ExternalGame, name: str, defaults: dict[str, Any]) -> 
 
 
 def register(name: str, family: type[PythonGame] | type[Game] | Game, /, **defaults: Any) -> None:
-    """Add a game of your own, so that `load`, `gym.make` and every command know it.
+    """Add a game of your own, so that `load`, `gym.make` and every command can find it by name.
 
     Args:
-        name: Letters, digits and hyphens. The id is the name, "-v" and the class's `version`.
-        family: A subclass of `PythonGame` or of `Game`, or what `from_pettingzoo` returned.
-        **defaults: A value for each of its `OPTIONS`.
+        name: The game's name, made of letters, digits and hyphens. Its id is the name, "-v" and the class's `version`.
+        family: A subclass of `PythonGame` or of `Game`, or a game that `from_pettingzoo` returned.
+        **defaults: The default value for each of the class's `OPTIONS`.
+
+    Raises:
+        GamesenvError: If the name is invalid, or Gymnasium already has another environment with the same id.
     """
     env_id = f"{name}-v{getattr(family, 'version', 0)}"
     if env_id in gym.registry and env_id not in _registered:

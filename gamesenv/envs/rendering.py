@@ -1,4 +1,4 @@
-"""The render modes. Nothing is drawn, or even imported, until a frame is asked for."""
+"""The environments' render modes. The drawing libraries are imported only when the first frame is requested."""
 
 import os
 from typing import Any
@@ -15,7 +15,7 @@ Frame = NDArray[np.uint8]
 
 
 def picture(state: State) -> Frame:
-    """A position as a uint8 RGB array of shape (height, width, 3)."""
+    """Return a picture of a position as a uint8 RGB array of shape (height, width, 3)."""
     from gamesenv.core.drawing.painter import paint
 
     return paint(state.game.picture(state))
@@ -33,6 +33,8 @@ def _pygame() -> Any:
 
 
 class Renderer:
+    """A renderer for one render mode. In "human" mode it also manages the pygame window."""
+
     def __init__(self, mode: str | None) -> None:
         if mode is not None and mode not in MODES:
             raise unknown_name("render mode", mode, MODES)
@@ -40,6 +42,10 @@ class Renderer:
         self._clock: Any = None
 
     def render(self, state: State, fps: float) -> str | Frame | None:
+        """Return text in "ansi" mode and an RGB array in "rgb_array" mode, and otherwise None.
+
+        In "human" mode, draw the position in the window, at no more than `fps` frames a second.
+        """
         if self.mode == "ansi":
             return str(state)
         if self.mode == "rgb_array":

@@ -14,7 +14,20 @@ from gamesenv.players.specs import player
 
 
 class GameEnv(BaseGameEnv, gym.Env[Observation, Any]):
-    """A step plays the agent's action and then every reply, up to the agent's next turn."""
+    """A game as a single-agent Gymnasium environment.
+
+    A step plays the agent's action and then every reply, up to the agent's next turn. The reward is 0 until the game
+    ends, and then it is the agent's return.
+
+    Args:
+        game: The game's name or id.
+        opponent: The player for all other seats, as anything that `gamesenv.player` takes.
+        seat: The agent's seat, or "random" to draw one for each episode.
+        illegal: "lose" makes an illegal action lose the game, and "raise" makes it raise an error.
+        opening_plies: The largest number of random moves that start each game.
+        render_mode: "ansi", "rgb_array", "human" or None.
+        **options: The game's options.
+    """
 
     metadata = METADATA
 
@@ -33,13 +46,16 @@ class GameEnv(BaseGameEnv, gym.Env[Observation, Any]):
         checked = episode_options(loaded, seat, illegal, opening_plies, None, DISABLED)
         super().__init__(Episode(loaded, player(opponent, loaded), checked), render_mode)
         self.seat = max(checked.seat, 0)
-        """The agent's, in the current game."""
+        """The agent's seat in the current game."""
         self.observation_space = cast("gym.Space[Observation]", observation_space(loaded))
         self.action_space = gym.spaces.Discrete(loaded.num_actions)
 
     @property
     def opponent(self) -> Player:
-        """May be set to anything that `gamesenv.player` takes; it plays from the next reset on."""
+        """The player for the other seats.
+
+        It can be set to anything that `gamesenv.player` takes. The change takes effect at the next reset.
+        """
         return self._episode.opponent_of(0)
 
     @opponent.setter

@@ -1,4 +1,4 @@
-"""The Gymnasium `VectorEnv`. From the same seed and actions, it plays the games that `SyncVectorEnv` would."""
+"""The Gymnasium `VectorEnv`. Given the same seed and actions, it plays the same games as `SyncVectorEnv` would."""
 
 import warnings
 from collections.abc import Sequence
@@ -30,8 +30,8 @@ _MODES = {
     AutoresetMode.DISABLED: arrays.DISABLED,
 }
 _MANY_MASK_ENTRIES = 32_768
-"""From here on, masks come from a pool."""
-# Looked up once, since a small batch spends most of a step on such things.
+"""The size of a batch of masks, in entries, from which the output arrays are reused through an `ArrayPool`."""
+# These are looked up once, because Python overhead takes most of the time of a small batch's step.
 _SAME_STEP = AutoresetMode.SAME_STEP
 _INT = np.dtype(np.int64)
 _TRUE = b"\1"
@@ -46,10 +46,12 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 
 
 class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
-    """Many games that step together.
+    """A Gymnasium vector environment that steps many games in one call.
 
-    With `opponent=None` the caller moves for every seat. An observation is then the next mover's,
+    With `opponent=None` the caller moves for every seat. An observation is then from the next mover's point of view,
     and a reward belongs to the seat that has just moved.
+
+    The arguments are those of `GameEnv`, and Gymnasium's `num_envs`, `autoreset_mode` and `max_episode_steps`.
     """
 
     def __init__(
@@ -100,7 +102,16 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[base.Observation, Info]:
-        """Environment `i` gets `seed + i`. Options are those of a single one, and Gymnasium's `reset_mask`."""
+        """Start new games, and return the observations and info of all environments.
+
+        Args:
+            seed: An integer, which seeds environment `i` with `seed + i`, or a list with a seed for each environment.
+            options: The options of a single environment ("moves" or "position"), and Gymnasium's "reset_mask", a
+                boolean array of shape (num_envs,) that selects the environments to reset.
+
+        Raises:
+            GamesenvError: If the seed or an option is invalid.
+        """
         seeds = self._seeds(seed)
         reset_mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
         if reset_mask.shape != (self.num_envs,) or reset_mask.dtype != bool:
@@ -126,7 +137,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         if self.render_mode == "human":
             self.render()
         same_step = self.autoreset_mode is _SAME_STEP
-        # A game that was reset has its flag in `final_info`.
+        # An illegal action ends the game, so after a same-step reset it is reported in `final_info` instead.
         flagged = np.zeros(len(illegal), bool) if same_step else illegal
         observations, info = self._observations_and_info(board, seats, flagged, returns)
         if same_step:
@@ -153,7 +164,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         return observations, self._info(masks[1], seats, illegal, returns, self._everywhere[0])
 
     def _info(self, masks: Mask, seats: Ints, illegal: NDArray[np.bool_], returns: Floats, held: Any) -> Info:
-        """Gymnasium's form: beside each key, `_key` says which environments hold it."""
+        """Build an info in Gymnasium's vector format, where `_key` marks the environments that have `key`."""
         info = {
             "action_mask": masks,
             "_action_mask": held.copy(),
@@ -167,6 +178,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         return info
 
     def _finals(self, ended: NDArray[np.bool_], illegal: NDArray[np.bool_], returns: Floats) -> Info:
+        """Return the "final_obs" and "final_info" entries for the games that ended and were reset in this step."""
         indices = np.flatnonzero(ended)
         finals = np.empty(self.num_envs, object)
         observations, masks, seats = self.batch.finals(indices)
@@ -179,30 +191,35 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         final_info = self._info(all_masks, all_seats, illegal, returns.copy(), ended)
         return {"final_obs": finals, "_final_obs": ended.copy(), "final_info": final_info, "_final_info": ended.copy()}
 
-    # Beside Gymnasium's API.
+    # The following methods extend Gymnasium's API.
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Return the legal actions as booleans of shape (num_envs, num_actions)."""
         self.batch.check_ready()
         return self.batch.games.masks.astype(bool)
 
     def random_actions(self) -> Ints:
-        """A uniformly random legal action for each environment. It leaves the games' own random streams alone."""
+        """Return a uniformly random legal action for each environment, without using the games' random streams."""
         return self.batch.random_actions()
 
     def game_state(self, index: int) -> State:
+        """Return the current position of environment `index`, including any hidden information."""
         self.batch.check_ready()
         return self.batch.state(checked_int("The index", index, 0, self.num_envs - 1))
 
     @property
     def opponent(self) -> Player | None:
-        """The first environment's. May be set, for all; it plays from each one's next reset on."""
+        """The first environment's opponent, or None in self-play.
+
+        Setting it changes the opponent of every environment, starting at that environment's next reset.
+        """
         return None if self._self_play else self.get_attr("opponent", [0])[0]
 
     @opponent.setter
     def opponent(self, spec: Any) -> None:
         self.set_attr("opponent", [spec], range(self.num_envs))
 
-    # What `SyncVectorEnv` would pass on to its environments.
+    # The following methods emulate the calls that `SyncVectorEnv` forwards to its sub-environments.
 
     def get_attr(self, name: str, indices: Sequence[int] | None = None) -> tuple[Any, ...]:
         chosen = range(self.num_envs) if indices is None else indices
@@ -224,7 +241,17 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         return self.render() or () if name == "render" else self.get_attr(name)
 
     def set_attr(self, name: str, values: Any, indices: Sequence[int] | None = None) -> None:
-        """Only `opponent` can be set: one for all, or a list with one for each."""
+        """Set the opponent of some environments, starting at their next reset.
+
+        Args:
+            name: The attribute's name, which must be "opponent".
+            values: One opponent for all the selected environments, or a list with one for each.
+            indices: The environments to change. The default is all of them.
+
+        Raises:
+            GamesenvError: If `name` is another attribute, there is no opponent (self-play), or the list has the wrong
+                length.
+        """
         if name != "opponent" or self._self_play:
             raise GamesenvError(f"Only an opponent can be set on batched environments that have one, not {name!r}.")
         chosen = np.arange(self.num_envs) if indices is None else np.array(indices, np.int64)
@@ -239,7 +266,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
             self.batch.set_opponent(opponent, chosen[uses_it])
 
     def render(self) -> tuple[Any, ...] | None:
-        """A frame of each environment. The `human` window shows the first."""
+        """Return a frame for each environment. In "human" mode, show the first environment and return None."""
         if self.render_mode is None:
             return None
         fps = self.metadata["render_fps"]

@@ -1,1 +1,1 @@
-"""Playing against any `Player`, in a terminal or a browser."""
+"""Interactive play against any `Player`: in a terminal, a browser or a notebook, or through an engine protocol."""

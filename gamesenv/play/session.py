@@ -12,7 +12,14 @@ from gamesenv.records import pgn
 
 
 class GameSession:
-    """A seat holds a player, or None for a person. Forced passes are made for everyone."""
+    """One game between people and computer players, with undo and redo. Forced passes are played automatically.
+
+    Args:
+        game: The game to play.
+        seats: The player in each seat, or None for a person.
+        record: The record of a game to continue from.
+        seed: The seed of the game's chance.
+    """
 
     def __init__(self, game: Game, seats: Sequence[Player | None], record: str = "", seed: Seed = None) -> None:
         if len(seats) != game.num_players:
@@ -20,7 +27,7 @@ class GameSession:
         self.game = game
         self.seats = list(seats)
         self.undone: list[list[str]] = []
-        """The moves that each `undo` took back, the latest last. A new move clears them."""
+        """The moves that each `undo` took back, with the latest undo last. A new move clears the list."""
         self._secret = game.draw_secret(seed)
         self.states = replay_states(game, record, self._secret)
         if game.hides_chance:
@@ -33,6 +40,7 @@ class GameSession:
 
     @property
     def player_to_move(self) -> Player | None:
+        """The computer player whose turn it is, or None if a person is to move or the game is over."""
         return None if self.state.done else self.seats[self.state.mover]
 
     def _make_passes(self) -> None:
@@ -40,6 +48,7 @@ class GameSession:
             self.states.append(self.state.play("pass"))
 
     def play(self, move: str | int) -> None:
+        """Play a move, given by name or action number, and any forced passes. Raise `GamesenvError` if illegal."""
         state = self.state
         if state.done:
             raise GamesenvError("The game is over.")
@@ -61,12 +70,15 @@ class GameSession:
         self.play(by_label.get(label, label))
 
     def _is_persons_move(self, ply: int) -> bool:
-        """Whether a person made a move other than a pass in `states[ply]`. If none plays, anyone's move will do."""
+        """Return whether a person made a move other than a pass in `states[ply]`.
+
+        If no seat holds a person, every player's moves count.
+        """
         by_person = self.seats[self.states[ply].mover] is None
         return (by_person or all(self.seats)) and self.states[ply + 1].history[-1] != "pass"
 
     def undo_point(self) -> int | None:
-        """The latest earlier ply at which a person had a move."""
+        """Return the ply that `undo` goes back to, which is where a person last moved, or None if there is none."""
         return next(filter(self._is_persons_move, reversed(range(len(self.states) - 1))), None)
 
     def undo(self) -> None:
@@ -83,7 +95,7 @@ class GameSession:
             self.states.append(self.state.play(move))
 
     def _in_words(self, ply: int) -> str:
-        """The move that was made in `states[ply]`."""
+        """Return a sentence that describes the move made in `states[ply]`."""
         state = self.states[ply]
         name = self.game.seat_names[state.mover]
         move = self.states[ply + 1].history[-1]
@@ -92,13 +104,16 @@ class GameSession:
         )
 
     def last_moves_in_words(self, ply: int) -> list[str]:
-        """The latest move up to a ply, and the passes since, in words."""
+        """Return sentences that describe the last move before `states[ply]`, and any passes that followed it."""
         history = self.states[ply].history
         last = max((index for index, move in enumerate(history) if move != "pass"), default=0)
         return [self._in_words(index) for index in range(last, ply)]
 
     def news(self, ply: int) -> list[str]:
-        """`last_moves_in_words`, after the earlier passes since a person last moved, which are still news."""
+        """Return `last_moves_in_words`, preceded by a sentence for each seat that passed earlier in this round.
+
+        The round starts at a person's latest move, because that person may not have seen the passes since then.
+        """
         latest = self.last_moves_in_words(ply)
         since = next(filter(self._is_persons_move, reversed(range(ply))), 0)
         passes = [index for index in range(since, ply - len(latest)) if self.states[index + 1].history[-1] == "pass"]
@@ -106,16 +121,24 @@ class GameSession:
         return [*(f"{self.game.seat_names[mover]} had no move and passed." for mover in movers), *latest]
 
     def record(self, names: Sequence[str] = ()) -> str:
-        """The game so far as PGN. It tells a secret only once the game has shown it."""
+        """Return the game so far as PGN, with the players' `names`. A secret is included only once it is revealed."""
         return record_of(self.states, self._secret, {f"Seat{seat}": name for seat, name in enumerate(names)})
 
     def whole_record(self, plies: int) -> str:
-        """Of the first plies, with the secret. It is for storing, and no player may see it."""
+        """Return the first `plies` moves as PGN, including the secret. It is for storage, and no player may see it."""
         return record_of(self.states[: plies + 1], self._secret, {}, tells_secret=True)
 
 
 def record_of(states: Sequence[State], secret: int, tags: Mapping[str, str], *, tells_secret: bool = False) -> str:
-    """`secret` is needed only for a game with dice, whose start does not show it."""
+    """Return a game as one line of PGN.
+
+    Args:
+        states: Every state of the game, from its start.
+        secret: The seed of the game's chance. It is used only if the game has dice or hides its chance. Otherwise the
+            secret is read from the start position.
+        tags: Further tags to write.
+        tells_secret: If True, write the start position's secret even if the game has not revealed it yet.
+    """
     start = states[0]
     end = states[-1]
     game = start.game
@@ -126,6 +149,6 @@ def record_of(states: Sequence[State], secret: int, tags: Mapping[str, str], *, 
         secret = usual_starts.index(start)
     else:
         tags = {"Position": start.text(), **tags}
-        secret = int(start.row[SECRET]) - 1  # Below zero if the position holds none.
+        secret = int(start.row[SECRET]) - 1  # This is -1 if the position has no secret.
     is_told = secret >= 0 and (tells_secret or not end.has_secret)
     return pgn.write(end, secret if is_told else None, tags)

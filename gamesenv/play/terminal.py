@@ -1,4 +1,4 @@
-"""A game by typed lines."""
+"""Play in a terminal, where a person types moves and commands."""
 
 import textwrap
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _LINE_WIDTH = 79
 
 
 def _list_moves(state: State, most: int | None = None) -> str:
-    """With their numbers, unless the names are numbers themselves."""
+    """Return a line that lists up to `most` legal moves, with action numbers unless the names are numbers too."""
     pairs = zip(state.legal_moves(), state.legal_actions(), strict=True)
     listed = [move if move.isdecimal() else f"{move} ({action})" for move, action in pairs]
     more = f" and {len(listed) - most} more" if most and len(listed) > most else ""
@@ -33,7 +33,7 @@ def _parse_move(state: State, typed: str) -> str | int:
 
 
 def _run_command(session: GameSession, typed: str, adviser: Callable[[], Player]) -> str | None:
-    """What to say before asking again; None once the position has changed."""
+    """Run a typed command or move. Return the text to show before asking again, or None if the position changed."""
     state = session.state
     if typed in ("", "help", "?"):
         return HELP
@@ -55,7 +55,7 @@ def _run_command(session: GameSession, typed: str, adviser: Callable[[], Player]
 def _take_turn(
     session: GameSession, adviser: Callable[[], Player], ask: Callable[[str], str], say: Callable[[str], None]
 ) -> None:
-    """Ask a person until the position has changed. Raises EOFError if they quit."""
+    """Prompt a person until the position has changed. Raise EOFError if they quit."""
     state = session.state
     while session.state is state:
         typed = normalize_text(ask(f"{session.game.seat_names[state.mover]}> ")).lower()
@@ -78,7 +78,12 @@ def play(
 ) -> None:
     """Play until the game ends, a person quits, or the input ends.
 
-    `adviser` makes the player that gives hints. With `memory` the board shows what a person would have to remember.
+    Args:
+        session: The game and its seats. It is updated in place.
+        adviser: A function that returns the player that gives hints.
+        ask: A function like `input`, which shows a prompt and returns the typed line.
+        say: A function like `print`, which shows text.
+        memory: If True, the board also shows what a person would otherwise have to remember.
     """
     shown_game = session.game if memory else session.game.on_the_table
     if session.game.describe_rules():

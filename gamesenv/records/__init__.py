@@ -1,1 +1,1 @@
-"""Files of game records. `reader.read` takes every format, and each other module handles one of them."""
+"""Readers for files of game records. `reader.read` accepts every format, and calls the module for that format."""

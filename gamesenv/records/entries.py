@@ -1,4 +1,4 @@
-"""What reading a file gives: an entry for each record, and a note of each line that belongs to no record."""
+"""The results of reading a file: an entry for each record, and a note of each line that belongs to no record."""
 
 import logging
 from bisect import insort
@@ -19,10 +19,10 @@ class Entry(NamedTuple):
     """One game of a file.
 
     Attributes:
-        line: Where the record begins, from 1. In a WTHOR file, the number of the game.
-        states: Every state from the start, or none if the record cannot be read.
-        error: Why it cannot be read, if so.
-        names: The player in each seat, or "" where the record names none.
+        line: The line on which the record begins, from 1. In a WTHOR file, it is the number of the game.
+        states: Every state of the game from its start, or an empty list if the record cannot be read.
+        error: The reason why the record cannot be read, or None if it was read.
+        names: The name of the player in each seat, or "" where the record names none.
         tags: The record's tags, by their names in lower case.
     """
 
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        """Whether the record was read, but has neither a move nor a start position."""
+        """True if the record was read, but has neither a move nor a start position."""
         return len(self.states) == 1 and not self.tags.get("position")
 
     def _repr_html_(self) -> str:
@@ -48,11 +48,11 @@ class Entry(NamedTuple):
 
 
 class Skipped(NamedTuple):
-    """A line of a file that is not empty, and is no part of any record.
+    """A non-empty line of a file that is not part of any record.
 
     Attributes:
-        line: Its number, from 1.
-        text: What it says.
+        line: The line number, from 1.
+        text: The line's text, without surrounding white space.
         kind: "title" for words without moves, "header" for a table's headings, "remark" for a line that starts
             with # or %, and "filler" for an empty row, a ruled line, or a result or comment on its own.
     """
@@ -63,6 +63,7 @@ class Skipped(NamedTuple):
 
 
 Skip = Callable[[int, str, Kind], None]
+"""A callback that reports skipped text. It takes the number of the first line, the text and its kind."""
 
 
 class Records(Iterator[Entry]):

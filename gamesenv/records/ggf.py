@@ -1,4 +1,4 @@
-"""GGF, the format of Othello servers: each game stands between "(;" and ";)"."""
+"""The reader for GGF (Generic Game Format), which Othello servers use. A game is enclosed in "(;" and ";)"."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _CUT_GAME = r"\(;(?:(?!\(;)[^\n]|\n(?=[ \t]*+[A-Z]++\[))*+"
 _GAME = re.compile(f"{_WHOLE_GAME}|{_CUT_GAME}", re.DOTALL)
 _MOVE = re.compile(r"\b[BW]\[")
 _COUNT = re.compile(r"(?<!\S)\d++ ++\Z")
-"""Before the games of a line, servers write how many there are."""
+"""The number of games on a line, which servers write before those games."""
 
 
 def is_ggf(text: str) -> bool:
@@ -22,7 +22,7 @@ def is_ggf(text: str) -> bool:
 
 
 def split(game: Game, text: str) -> Iterator[Chunk]:
-    """Whatever stands between the games is read as plain lines."""
+    """Split GGF text into a chunk for each game. Text between the games is read as plain lines."""
     line = 1
     position = 0
     for found in _GAME.finditer(text):

@@ -1,4 +1,4 @@
-"""Which game a file of records is of, for a reader who has not been told."""
+"""Detection of the game that a file of records belongs to, for when the user has not named it."""
 
 import re
 from itertools import islice
@@ -15,16 +15,18 @@ _SAMPLE_GAMES = 3
 
 
 class _Fit(NamedTuple):
-    """The greater, the better."""
+    """A measure of how well a game's rules fit the first records of a file. A greater tuple is a better fit."""
 
     read: int
+    """The number of records that were read without an error, and hold moves or a position."""
     finished: int
+    """The number of those records that reach the end of the game."""
     legal_moves: int
-    """In the records that could not be read, before the first bad one."""
+    """The number of legal moves before the first bad one, summed over the records that could not be read."""
 
 
 def _named_game(text: str) -> Game | None:
-    """From the tags that our own records carry."""
+    """Return the game that the first record's tags name, if gamesenv wrote that record, and otherwise None."""
     tags: dict[str, str] = {}
     for found in TAG.finditer(text):
         if found[1].lower() in tags:  # The next record has begun.
@@ -47,7 +49,19 @@ def _fit(game: Game, sample: bytes | str, column: str | None) -> _Fit:
 
 
 def likely_games(content: bytes | str, preferred: Game, column: str | None = None) -> list[Game]:
-    """The games that the first records fit best, the likeliest first. If they fit none, the one that gets furthest."""
+    """Return the games whose rules fit the first records best, with the likeliest first.
+
+    Args:
+        content: The file's text, or its bytes if it is a WTHOR file.
+        preferred: The game to list first if several fit equally well.
+        column: The column of a table that holds the moves, if the user has named one.
+
+    Returns:
+        The best-fitting games. If no game fits, the list holds the one that accepts the most moves.
+
+    Raises:
+        GamesenvError: If a WTHOR file holds no readable game.
+    """
     sample = content
     if isinstance(content, str):
         sample = content[:_SAMPLE_CHARACTERS]

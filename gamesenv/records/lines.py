@@ -1,6 +1,7 @@
-"""Plain text with a game a line, which may be mixed with PGN games and numbered moves that run over several.
+"""The reader for plain text with one game on each line. PGN games and numbered moves may span several lines.
 
-A quote or a brace carries a line over its end only if it is closed. So one that is not spoils one record.
+A quote or a brace continues past the end of a line only if it is closed later, so an unclosed one spoils only one
+record.
 """
 
 import re
@@ -24,7 +25,7 @@ _DATE_TIME_OR_DECIMAL = re.compile(r"\d++(?:\. ?\d++\.|:\d\d\b|\.\d++[,;\t|](?! 
 
 @dataclass
 class _OpenGame:
-    """The lines so far of a game that may go on."""
+    """The lines read so far of a game that may continue on the next line."""
 
     game: Game
     first_line: int
@@ -34,13 +35,17 @@ class _OpenGame:
     """The latest line that held moves, without its comments."""
     is_numbered: bool = False
     in_pgn: bool = False
-    """A line of tags opens a PGN game, which runs to its result or to the next tags."""
+    """True inside a PGN game, which starts at a line of tags and runs to its result or to the next tags."""
 
     def _moves_under_one_number(self, movetext: str) -> int:
         return len(notation.split_moves(self.game, movetext.lower())) if len(_NUMBER.findall(movetext)) == 1 else 0
 
     def _has_a_later_move_number(self, movetext: str) -> bool:
-        """In a numbered list of games, a line holds more moves than the step to the next number could stand for."""
+        """Return whether the line's leading number continues this game's move numbers.
+
+        The number might instead count the games of a list. In that case, a line holds more moves than the step from one
+        number to the next could account for.
+        """
         number = _leading_number(movetext)
         if not self.is_numbered or number is None or number <= 1:
             return False
@@ -57,7 +62,7 @@ class _OpenGame:
         return not (self.last_moves and any(found.start == 0 for found in notation.find_positions(self.game, line)))
 
     def add(self, written: str, line: str) -> None:
-        """`line` is `written` in its normal form."""
+        """Append a line to the game. `written` is its original text, and `line` is its normalised form."""
         self.lines.append(written)
         if pgn.is_tag_line(line) and (self.in_pgn or '"' in line):
             self.in_pgn = True
@@ -81,7 +86,7 @@ def _leading_number(movetext: str) -> int | None:
 
 
 def _line_at(text: str, position: int, in_pgn: bool) -> str:
-    """With the line breaks in its comments and quoted cells."""
+    """Return the logical line that starts at `position`, including line breaks inside comments and quoted cells."""
     pattern = _PGN_LINE if in_pgn or _OPENS_PGN.match(text, position) else _PLAIN_LINE
     found = _REMARK.match(text, position) or pattern.match(text, position)
     assert found is not None
@@ -89,9 +94,10 @@ def _line_at(text: str, position: int, in_pgn: bool) -> str:
 
 
 def split(game: Game, text: str, first_line: int = 1) -> Iterator[Chunk]:
+    """Split text into a chunk for each game and each remark. `first_line` is the number of the text's first line."""
     open_game: _OpenGame | None = None
     remarks: list[Chunk] = []
-    """Those since the last line of a game. Inside a game they are dropped."""
+    """The remarks since the latest line of a game. They are dropped if that game continues after them."""
     position = 0
     number = first_line
     while position <= len(text):

@@ -1,4 +1,4 @@
-"""PGN: tags in square brackets, and then the moves. It is the format that we write."""
+"""Helpers for PGN (Portable Game Notation), the format that gamesenv writes: tags in square brackets, then moves."""
 
 import re
 from collections.abc import Mapping
@@ -22,12 +22,12 @@ def tag_names(line: str) -> set[str]:
 
 
 def movetext(line: str, after_tags: bool) -> str:
-    """A line without its tags and comments."""
+    """Return a line without its tags and comments. A semicolon starts a comment only if `after_tags` is True."""
     return (_PGN_COMMENT if after_tags else _COMMENT).sub(" ", TAG.sub(" ", line)).strip()
 
 
 def is_tag_line(line: str) -> bool:
-    """Whether it holds tags and no moves. The tag may be damaged."""
+    """Return whether a line holds tags and no moves. A damaged tag also counts."""
     rest = movetext(line, after_tags=True)
     return not rest if TAG.match(line) else bool(_PART_OF_A_TAG.match(rest))
 
@@ -39,7 +39,13 @@ def _tag(name: str, value: str) -> str:
 
 
 def write(state: State, secret: int | None, tags: Mapping[str, str]) -> str:
-    """The game that led to `state`, as one line that `Game.replay` reads. A secret of None is left out."""
+    """Return the game that led to `state` as one line of PGN, which `Game.replay` reads.
+
+    Args:
+        state: The last state of the game.
+        secret: The secret that fixes the game's chance, or None to leave it out of the record.
+        tags: Further tags to write. Tags with empty values are left out.
+    """
     game = state.game
     header = {"Format": str(replay.FORMAT), "Environment": game.id, "Options": replay.options_tag(game)}
     if secret is not None:

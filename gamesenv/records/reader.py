@@ -1,4 +1,4 @@
-"""The one reader of files of records. It tells the formats apart, and replays each game."""
+"""The entry point for reading files of records. It detects the format, and replays each game to check it."""
 
 import os
 import re
@@ -21,13 +21,13 @@ MAX_FILE_BYTES = 50_000_000
 _MOST_HEADING_LINES = 20
 _FIRST_MOVE_NUMBER = re.compile(r"\s*1 ?[.:)]")
 _FILLER = re.compile(r'[ \t,;|"`]*+|(?=.*?[-=_*~]{3})[-=_*~ \t|:+]++')
-"""An empty row, the end of a block of Markdown, or a ruled line."""
+"""A line without content: an empty table row, a Markdown code fence, or a horizontal rule."""
 
 Source = str | os.PathLike[str] | bytes | IO[Any]
 
 
 def _replayed(game: Game, line: int, content: str | notation.Record, more_tags: Mapping[str, str] = {}) -> Entry:
-    """Play through one record. `more_tags` are those that its table gives."""
+    """Replay one record, and return its states or its error. `more_tags` holds tags from other cells of its row."""
     try:
         record = notation.parse(game, content)
         tags = {**more_tags, **record.tags}
@@ -84,7 +84,7 @@ def _row_or_line(game: Game, number: int, line: str, table: tables.Table) -> Ent
 
 
 def _looks_wrapped(text: str, entry: Entry, previous_text: str, follows_directly: bool) -> bool:
-    """Whether a line that is a game by itself is more likely the rest of the game before it."""
+    """Return whether a line that is a valid game by itself more likely continues the game before it."""
     if not follows_directly or _FIRST_MOVE_NUMBER.match(text):
         return False
     is_one_move = len(entry.states) == 2
@@ -92,7 +92,11 @@ def _looks_wrapped(text: str, entry: Entry, previous_text: str, follows_directly
 
 
 def _split_after_the_end(game: Game, entry: Entry, text: str) -> list[Entry]:
-    """If a record has lost its beginning, its lines seem to belong to the finished game above them."""
+    """Split a failed entry into a finished game and an error for the lines after it, if that explains the failure.
+
+    This happens when a record has lost its beginning, so that its lines seem to belong to the game above them. Any
+    other entry is returned unchanged, as a list of one.
+    """
     if not entry.error or "\n" not in text or len(text) > notation.MAX_BYTES:
         return [entry]
     rows = text.split("\n")
@@ -114,9 +118,9 @@ def _split_after_the_end(game: Game, entry: Entry, text: str) -> list[Entry]:
 
 
 def _entries(game: Game, chunks: Iterator[Chunk], column: str | None, skip: Skip) -> Iterator[Entry]:
-    """Make each chunk an entry or a part of one, or else pass it to `skip`.
+    """Yield the entries that the chunks make up, and pass every chunk that is part of no record to `skip`.
 
-    A line is joined to an unfinished game before it if it fits only or better there.
+    A line is joined to the unfinished game before it if it is valid only there, or looks like a wrapped line.
     """
     table = tables.Table(game, column)
     headings: list[Chunk] = []
@@ -185,7 +189,7 @@ def _entries(game: Game, chunks: Iterator[Chunk], column: str | None, skip: Skip
 
 
 def as_text(content: bytes | str, name: object, encoding: str | None = None) -> bytes | str:
-    """A file's text, unless its format is binary."""
+    """Decode a file's content to text. A binary WTHOR file is returned as bytes. Errors call the file `name`."""
     if isinstance(content, str) or wthor.is_wthor(content):
         return content
     return decode(content, name, encoding, sgf.declared_encoding(content))
@@ -214,7 +218,11 @@ def read(
 
 
 def content_of(source: Source) -> tuple[bytes | str, object]:
-    """A source's content, and what to call it."""
+    """Return the content of a path, bytes or an open file, and the name that messages should use for it.
+
+    Raises:
+        GamesenvError: If the source is of another type, cannot be read, or exceeds `MAX_FILE_BYTES`.
+    """
     if isinstance(source, str | os.PathLike):
         return read_limited(Path(source), MAX_FILE_BYTES), source
     if not isinstance(source, bytes) and not hasattr(source, "read"):
@@ -228,16 +236,22 @@ def content_of(source: Source) -> tuple[bytes | str, object]:
 def read_records(
     source: Source, game: Game | str, *, encoding: str | None = None, column: str | int | None = None
 ) -> Records:
-    """Read the games of a file, one at a time. A bad record gives an entry with an error, and the rest go on.
+    """Read the games of a file, one at a time. A bad record gives an entry with an error, and reading continues.
 
-    It reads plain, numbered and signed moves, PGN, GGF, SGF, WTHOR's .wtb, and tables such as CSV.
-    A line that belongs to no record, such as a title, is listed in the result's `skipped`. Titles are also logged.
+    The supported formats are plain, numbered and signed moves, PGN, GGF, SGF, WTHOR's .wtb, and tables such as CSV. A
+    line that belongs to no record, such as a title, is listed in the result's `skipped`. Titles are also logged.
 
     Args:
-        source: A path, the bytes of a file, or an open file; up to 50 MB.
+        source: A path, the bytes of a file, or an open file, of up to 50 MB.
         game: A game, or its name.
-        encoding: That of a text file, if it is not to be detected.
-        column: In a table, the heading of the moves or the number of their column, from 1.
+        encoding: The encoding of a text file. By default it is detected.
+        column: The column of a table that holds the moves, given by its heading or by its number from 1.
+
+    Returns:
+        An iterator with an `Entry` for each record.
+
+    Raises:
+        GamesenvError: If the file cannot be opened or decoded, or is too large.
 
     Examples:
         >>> entries = gamesenv.read_records(b"id,moves\\n7,f5d6c3\\n", "Reversi-8x8")

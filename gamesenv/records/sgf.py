@@ -1,4 +1,4 @@
-"""SGF. A move is two letters, the file and then the rank, and of a game's variations the first is the game."""
+"""The reader for SGF (Smart Game Format). A move is two letters, file then rank. Only the main line is read."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ _SIGNS_WITHIN = 20_000
 _OPENING = re.compile(rb"\(\s*+;")
 _OPENING_OF_A_LINE = re.compile(rb"^\(\s*+;", re.MULTILINE)
 _ROOT = re.compile(rb"\(\s*+;(?:\s*+[A-Z]++(?:\s*+\[[^][]*+\])++){0,40}?\s*+(?:FF|GM|SZ)\s*+\[\d++\]")
-"""Only a game's first node has these properties, so here a game begins whatever went before."""
+"""The start of a root node. Only root nodes have FF, GM or SZ, so a game begins here whatever came before."""
 _MOVE = re.compile(rb";\s*+[BW]\[")
 _CHARSET = re.compile(rb"\(\s*+;[^;]{0,2000}?(?<![A-Z])CA\[(?!(?i:utf))([-\w]{1,40})\]")
 _OTHELLO = "2"
@@ -32,7 +32,7 @@ class _NotWholeError(GamesenvError):
 
 
 def is_sgf(text: str) -> bool:
-    """It opens as GGF does."""
+    """Return whether text is SGF. GGF also opens with "(;", so the two are told apart by properties and endings."""
     start = _START.search(text)
     sample = text[start.start() : start.start() + _SIGNS_WITHIN] if start else ""
     return len(_SIGN.findall(sample)) > sample.count(";)")
@@ -55,7 +55,7 @@ def _move(point: str) -> str:
 
 
 def _corners(name: str, points: bytes, size: int) -> list[int]:
-    """Left, top, right and bottom of a cell or a rectangle. Some programs write a cell by its name."""
+    """Return the left, top, right and bottom of a cell or rectangle. Cell names such as "d4" are accepted too."""
     text = normalize_text(points.decode(errors="replace")).lower()
     if re.fullmatch(r"[a-z][a-z1-9](:[a-z][a-z1-9])?", text):
         corners = [ord(sign) - ord("1" if sign.isdigit() else "a") for sign in text[:2] + text[-2:]]
@@ -65,7 +65,7 @@ def _corners(name: str, points: bytes, size: int) -> list[int]:
 
 
 def _position(setup: Sequence[Node], size: int, first_mover: int) -> str:
-    """The board that AB and AW set up. Unless they give the centre, they add to the usual start."""
+    """Return the position that the AB, AW and AE properties set up, applied on top of the four usual centre discs."""
     low = size // 2 - 1
     cells = {(low, low): "O", (low + 1, low + 1): "O", (low, low + 1): "X", (low + 1, low): "X"}
     for node in setup:

@@ -1,4 +1,4 @@
-"""Finds the start position in a line or a table row, and separates it from the moves."""
+"""Code that finds the start position in a line or a table row, and separates it from the moves."""
 
 import contextlib
 import csv
@@ -24,6 +24,8 @@ _CELL_CONTENT = re.compile(r'[^,;|\t"]++')
 
 
 class Row(NamedTuple):
+    """A line of a file, split into its positions and its remaining text."""
+
     positions: list[str]
     """The positions that could be the start, with the likeliest first."""
     rest: str

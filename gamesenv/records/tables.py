@@ -1,6 +1,6 @@
-"""Tables such as CSV, with a game's moves in one column. A title and a header may stand above the rows.
+"""The reader for tables such as CSV, which have a game's moves in one column, and may have a title and a header.
 
-The delimiters of tables also separate moves, so a line counts as a row only if no move can be lost by that.
+The delimiters of tables can also separate moves, so a line is treated as a row only if that cannot drop a move.
 """
 
 import csv
@@ -25,7 +25,11 @@ _OTHER_RULES = re.compile(r"anti|mis[e\u00e8]re|komi|revers(?:e|ed)\b", re.IGNOR
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    """Names stay as they are written, unless the delimiters or the quotes themselves are in a wide or curly form."""
+    """Split a line into cells, or return an empty list if it is not valid CSV.
+
+    To preserve names, characters are normalised only if the line lacks the plain delimiter, or a cell opens with a
+    full-width or curly quote.
+    """
     if delimiter not in line or _CURLY_QUOTE.search(line):
         line = notation.normalize_characters(line)
     try:
@@ -36,16 +40,17 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 @dataclass
 class Table:
-    """What the lines of a file so far have shown of its columns."""
+    """The column layout of a file, as inferred from the lines read so far."""
 
     game: Game
     column: str | None
-    """The user's choice, by its heading or by its number from 1."""
+    """The column of moves that the user chose, given by its heading or by its number from 1."""
     headings: list[str] | None = None
     delimiter: str = ""
     index: int | None = None
-    """Of the column of moves, once a row or the user has settled it."""
+    """The index of the column of moves, once a row or the user has determined it."""
     has_rows: bool = False
+    """True once a line has been read as a row whose column of moves is known."""
 
     def _is_move(self, word: str) -> bool:
         if notation.has_numeric_moves(self.game):
@@ -57,7 +62,7 @@ class Table:
         return notation.split_moves(self.game, notation.normalize_text(cell).lower().replace("+", " "))
 
     def _count_moves(self, cell: str) -> int:
-        """Words that look like moves, in a cell that has few others."""
+        """Count the words of a cell that look like moves. If moves are numbers, return 0 unless most words are."""
         words = self._words(cell)
         moves = sum(map(self._is_move, words))
         return moves if moves > len(words) - moves or not notation.has_numeric_moves(self.game) else 0
@@ -69,7 +74,7 @@ class Table:
         return any(map(starts.names_a_position, self.headings or ()))
 
     def take_later_header(self, line: str) -> bool:
-        """Return whether a line below the first record is a header, as in joined files. It then replaces the last."""
+        """Return whether a line below the first record is a header, as in joined files. If so, adopt its headings."""
         new = Table(self.game, self.column)
         if not (new.take_heading(line) and new.has_known_headings()):
             return False
@@ -79,7 +84,7 @@ class Table:
         return True
 
     def has_known_headings(self) -> bool:
-        """Return whether a heading names the moves or a position, which shows that the header is no title."""
+        """Return whether a heading names the moves or a position, which shows that the header is not a title."""
         is_chosen = self.column is not None and self.column.lower() in (self.headings or ())
         return is_chosen or bool(self._named_columns()) or self._has_position_column()
 
@@ -123,7 +128,7 @@ class Table:
         return row or (found if found.positions else starts.Row([], line))
 
     def is_row(self, remark: str) -> bool:
-        """Whether a line that starts with # or % is a row, whose first cell happens to start so."""
+        """Return whether a line that starts with # or % is a table row whose first cell starts with that sign."""
         has_position = bool(notation.find_positions(self.game, remark))
         if self.headings and len(cells := _cells(remark, self.delimiter)) == len(self.headings):
             return has_position or any(self._count_moves(cell) > 1 for cell in cells[1:])
@@ -133,7 +138,10 @@ class Table:
         return has_position or sum(self._count_moves(cell) > 1 for cell in _cells(remark, marked[0][-1])[1:]) == 1
 
     def take_remark(self, remark: str) -> None:
-        """One above the first game may be a header: its first heading can be "#", and NumPy puts a # before it."""
+        """Adopt a remark above the first game as the header, if it looks like one.
+
+        A header can look like a remark because its first heading is "#", or because NumPy wrote a # before it.
+        """
         header = Table(self.game, self.column)
         if not header.take_heading(remark if _MARKED_CELL.match(remark) else remark.strip()[1:]):
             return
@@ -185,13 +193,16 @@ class Table:
         return line.strip().strip('"')
 
     def _column_that_extends_the_others(self, cells: list[str], candidates: list[int]) -> int | None:
-        """The column whose moves begin with those of each other one, as a game begins with its opening."""
+        """Return the candidate column whose moves start with those of every other candidate, or None.
+
+        This picks the whole game when another column holds only its opening.
+        """
         moves = {index: self._words(cells[index]) for index in candidates}
         longest = max(candidates, key=lambda index: len(moves[index]))
         return longest if all(moves[longest][: len(each)] == each for each in moves.values()) else None
 
     def _column_of(self, cells: list[str], candidates: list[int]) -> int | None:
-        """`candidates` are the columns that hold several moves in this row."""
+        """Return the index of this row's column of moves, or None. `candidates` are the columns with several moves."""
         named = self._named_columns()
         if self.index in named:
             return self.index
@@ -204,7 +215,7 @@ class Table:
         return self._column_that_extends_the_others(cells, choices)
 
     def _cell_under_header(self, line: str, headings: list[str]) -> str | None:
-        """None if the moves spread over several columns, or if the header turns out to be a title."""
+        """Return the row's cell of moves, or None if the moves span several columns or the header is only a title."""
         cells = _cells(line, self.delimiter)
         is_settled = self.index in self._named_columns()
         candidates = [] if is_settled else [index for index, cell in enumerate(cells) if self._count_moves(cell) > 1]
@@ -225,7 +236,7 @@ class Table:
         return cells[index]
 
     def known_cell(self, line: str) -> str | None:
-        """The moves of a row, if the user or a header has said which column holds them."""
+        """Return a row's cell of moves if the user or a header identifies its column, and otherwise None."""
         if self.column is not None:
             cell: str | None = self._chosen_cell(line, self.column)
         else:
@@ -248,7 +259,7 @@ class Table:
         return tags
 
     def check_no_column_of_numbers(self, line: str) -> None:
-        """Where moves are numbers, a list of them beside a delimiter may be a row, with an id or a score."""
+        """Raise `GamesenvError` if a line of numeric moves could also be a table row with an id or a score."""
         for delimiter in _DELIMITERS:
             counts = [self._count_moves(cell) for cell in _cells(line, delimiter) if cell]
             if self.headings is None and (len(counts) < 2 or max(counts) < 2):
@@ -266,7 +277,11 @@ class Table:
         return True
 
     def _one_of_several(self, cells: list[str]) -> tuple[str, bool] | None:
-        """None unless each cell with moves starts a game of its own."""
+        """Choose among several cells that hold moves, and return the choice in the form that `guessed_cell` does.
+
+        Return None unless each of those cells is a valid game by itself. Raise `GamesenvError` if the choice is
+        ambiguous.
+        """
         candidates = [index for index, cell in enumerate(cells) if self._count_moves(cell) > 1]
         if not all(self._is_a_game(cells[index]) for index in candidates):
             return None
@@ -278,7 +293,11 @@ class Table:
         raise GamesenvError(f"The columns {listed} could each hold the moves. {ADVICE}")
 
     def guessed_cell(self, line: str) -> tuple[str, bool] | None:
-        """The cell of a row that holds the most moves, and whether a later cell might be the rest of its game."""
+        """Guess which cell of a row holds the moves, by taking the one that has the most.
+
+        Returns:
+            The cell, and whether the next cell might continue its game. None means that the line is not a row.
+        """
         for delimiter in _DELIMITERS:
             cells = [cell for cell in _cells(line, delimiter) if cell]
             counts = [self._count_moves(cell) for cell in cells]

@@ -1,4 +1,4 @@
-"""Files as text, however an editor has saved them."""
+"""Reading and decoding of text files, in the encodings and line endings that editors commonly use."""
 
 import os
 import re
@@ -11,10 +11,11 @@ from gamesenv.core.errors import GamesenvError, short_repr
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _USUAL_OTHERS = ["cp932", "cp1252"]
 _END_OF_FILE = b"\x1a"
-"""Old Windows programs write this byte after the last line."""
+"""The Ctrl-Z byte, which old Windows programs write after the last line."""
 
 
 def read_limited(path: Path, limit: int) -> bytes:
+    """Return a file's bytes. Raise `GamesenvError` if it cannot be read, or is longer than `limit` bytes."""
     try:
         with path.open("rb") as file:
             content = file.read(limit + 1)
@@ -32,9 +33,12 @@ def decode(content: bytes, name: object, encoding: str | None = None, declared: 
 
     Args:
         content: The bytes of the file.
-        name: What an error calls the file.
-        encoding: The user's choice. Without it, chardet chooses among the UTF forms, Shift-JIS and Windows-1252.
-        declared: An encoding that the file's format names. It takes the place of the last two.
+        name: The name of the file in error messages.
+        encoding: The encoding to use. By default, chardet chooses among the UTF forms, Shift-JIS and Windows-1252.
+        declared: An encoding that the file itself declares. It replaces Shift-JIS and Windows-1252 as a candidate.
+
+    Raises:
+        GamesenvError: If the encoding is unknown, or the content is not text in it.
     """
     candidates = _UNICODE + ([declared] if declared else _USUAL_OTHERS)
     try:

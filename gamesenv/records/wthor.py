@@ -1,4 +1,4 @@
-"""WTHOR's .wtb, the binary format of the French Othello federation's archive. Passes are not written."""
+"""The reader for WTHOR's .wtb, the binary format of the French Othello federation's archive. It omits passes."""
 
 import struct
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ from gamesenv.core.game.notation import Record
 from gamesenv.records.chunks import Chunk
 
 _HEADER = struct.Struct("<4BI2H4B")
-"""The file's date, the number of games, two numbers of no use here, the board size, the kind, and two more."""
+"""The file header: the date, the number of games, two unused numbers, the board size, the kind, and two more."""
 _GAME = struct.Struct("<3H2B60s")
-"""The tournament and the two players by number, two disc counts, and the moves as `10 * rank + file`."""
+"""One game: the ids of the tournament and the two players, two disc counts, and the moves as `10 * rank + file`."""
 
 
 def is_wthor(content: bytes) -> bool:
-    """It opens with the century, the year, the month and the day on which it was made, which no text does."""
+    """Return whether content is a WTHOR file. Such a file opens with its date in binary, which no text does."""
     return len(content) >= _HEADER.size and content[0] in (19, 20, 21) and 1 <= content[2] <= 12 and content[7] == 0
 
 
@@ -24,6 +24,7 @@ def _move(code: int) -> str:
 
 
 def split(content: bytes) -> Iterator[Chunk]:
+    """Yield a chunk for each game, and a last chunk with an error if the file is truncated or damaged."""
     count, _, _, size, kind = _HEADER.unpack_from(content)[4:9]
     if size not in (0, 8) or kind:
         raise GamesenvError("This WTHOR file holds puzzles or games on another board. Only games on 8x8 are read.")

@@ -1,1 +1,1 @@
-"""Positions with labels, from games that players play or from a file of records, as arrays for supervised learning."""
+"""Data sets of labelled positions for supervised learning, made by playing games or by reading records."""

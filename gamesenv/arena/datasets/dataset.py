@@ -1,4 +1,4 @@
-"""`dataset`, and the arrays that it gives."""
+"""`dataset`: builds the arrays of a data set, and writes them to a .npz file."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -44,7 +44,7 @@ def _empty_arrays(game: Game, count: int) -> Arrays:
 
 
 def _assembled(game: Game, parts: list[Part]) -> Arrays:
-    """It empties `parts` as it goes, so that nothing is held twice."""
+    """Join `parts` into the data set's arrays. The list is emptied along the way, so that no data is held twice."""
     end = sum(len(part.keys) for part in parts)
     arrays = _empty_arrays(game, end)
     while parts:
@@ -104,29 +104,35 @@ def dataset(
     column: str | int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Arrays:
-    """Make a data set of positions with labels, of up to 8 GB.
+    """Make a data set of labelled positions, of up to 8 GB.
 
     Args:
         game: A game, or its name.
-        player: Anything that `gamesenv.player` takes. It plays every seat, or searches the positions of `records`.
-        games: How many games to play, or the most to take from `records`.
-        records: A file of games, as `read_records` takes it, with its `encoding` and `column`.
-        labels: "outcome" gives the move that was played and the mover's final return. "search" gives the
-            player's search policy and that return. "solver" gives all optimal moves and the exact value,
-            and of a large game takes only the endgames.
-        repeats: "drop-symmetric" keeps the first of positions that are equal up to symmetry, so that any split of
-            the set is fair. "drop" keeps the first of equal ones, and "keep" all.
-        opening_plies: Up to so many random moves, which are not in the set, start each game that is played.
-            By default twice the arena's number.
-        out: A new .npz file to write the arrays to.
-        seed: The same seed gives the same set.
-        encoding: See `records`.
-        column: See `records`.
-        progress: Is called with the numbers of games and of positions so far.
+        player: The player that fills every seat, or that searches the positions of `records`. It can be anything that
+            `gamesenv.player` takes.
+        games: The number of games to play, or the most to take from `records`.
+        records: A file of games, in any form that `read_records` takes.
+        labels: "outcome" gives the move that was played and the mover's final return. "search" gives the player's
+            search policy and that return. "solver" gives all optimal moves and the exact value; in a large game it
+            keeps only the endgames.
+        repeats: "drop-symmetric" keeps only the first of positions that are equal up to symmetry, so that no position
+            can be in both a training and a test split. "drop" keeps only the first of equal positions, and "keep" keeps
+            all.
+        opening_plies: The largest number of random moves that start each played game. They are not in the data set. The
+            default is twice the length of the arena's openings.
+        out: The path of a new .npz file to write the arrays to.
+        seed: The random seed. The same seed gives the same data set.
+        encoding: The text encoding of `records`, as for `read_records`.
+        column: The column of `records` that holds the moves, as for `read_records`.
+        progress: A function that is called with the numbers of games and of positions so far.
 
     Returns:
-        With a row for each position: `observations`, `action_masks`, `actions`, `policies`, `values` (the mover's),
-        `seats`, `games` (their numbers) and `keys` (equal for equal positions).
+        A dictionary of arrays with one row for each position: `observations`, `action_masks`, `actions`, `policies`,
+        `values` (from the mover's point of view), `seats` (the mover), `games` (the number of the position's game) and
+        `keys` (a hash that is equal for equal positions).
+
+    Raises:
+        GamesenvError: If an argument is invalid, no position can be labelled, or the arrays exceed the size limit.
 
     Examples:
         >>> arrays = gamesenv.dataset("Stones-21", "random", games=200, labels="solver")

@@ -1,4 +1,4 @@
-"""A key for each position, from what its mover sees. Positions that a network cannot tell apart have equal keys."""
+"""Hash keys of the mover's observations. Positions that a network cannot tell apart have equal keys."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from gamesenv.core.simulator.rows import Ints, Row, Rows
 
 @allocating_kernel
 def _lower_keys(numbers: NDArray[np.float32], order: Ints, keys: Row) -> None:
-    """Hash each row of `numbers` in the given order, and keep the hash where it is below the row's key."""
+    """Hash each row of `numbers` with its columns permuted by `order`, and set `keys[i] = min(keys[i], hash)`."""
     words = np.zeros((len(order) + 1) // 2, np.uint64)
     ordered = words.view(np.float32)
     for index in range(len(numbers)):

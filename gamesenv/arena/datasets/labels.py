@@ -1,4 +1,4 @@
-"""Which positions of some games go into a data set, and their labels."""
+"""The selection and labelling of the positions that go into a data set."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -19,7 +19,7 @@ Repeats = Literal["keep", "drop", "drop-symmetric"]
 
 
 class Part(NamedTuple):
-    """The positions of a batch of games, in a small form."""
+    """The labelled positions of one batch of games, stored as compact rows and not yet as observations."""
 
     rows: Rows
     actions: Ints
@@ -27,11 +27,11 @@ class Part(NamedTuple):
     games: Ints
     keys: Row
     policies: NDArray[np.float32] | None
-    """None if each is certainty in the action that was played."""
+    """The policy targets, of shape (positions, actions), or None if each is one-hot on the action played."""
 
 
 def _solver_labels(game: Game, states: list[State]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Policies that share their weight evenly among all the optimal moves, and the values."""
+    """Return policies that are uniform over the optimal moves, and the exact values for the mover."""
     policies = np.zeros((len(states), game.num_actions), np.float32)
     values = np.zeros(len(states), np.float32)
     for index, by_action in enumerate(shared_solver(game.public, SECONDS, GIGABYTES).move_values(states)):
@@ -43,6 +43,8 @@ def _solver_labels(game: Game, states: list[State]) -> tuple[NDArray[np.float32]
 
 
 class Labeller:
+    """A labeller for successive batches of games, which remembers the positions seen so that it can drop repeats."""
+
     def __init__(
         self, game: Game, labels: Labels, repeats: Repeats, player: Player | None, rng: np.random.Generator
     ) -> None:
@@ -64,6 +66,7 @@ class Labeller:
         return new
 
     def part(self, games: Sequence[Trajectory], first_number: int) -> Part | None:
+        """Label the positions of `games`, which are numbered from `first_number`. Return None if none is kept."""
         game = self._game
         turns = [
             (turn, number, each.state.returns[turn.state.mover])

@@ -1,4 +1,4 @@
-"""The games that a data set is made of: played now, or read from records."""
+"""The sources of a data set's games: self-play by a player, or a file of records."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -20,18 +20,23 @@ GAMES_A_BATCH = 128
 
 
 class Turn(NamedTuple):
+    """A position, and the action that was played in it."""
+
     state: State
     action: int
     policy: NDArray[Any] | None
-    """The search's, if it is known already."""
+    """The search policy in this position, if it was recorded while the game was played."""
 
 
 class Trajectory(NamedTuple):
+    """The turns of one game, and its last state."""
+
     turns: list[Turn]
     state: State
 
 
 def search_policies(player: Any, states: Sequence[State], rng: np.random.Generator) -> tuple[Ints, NDArray[Any]]:
+    """Return the player's actions and search policies in `states`, using `rng` in place of its own generator."""
     own_rng = player.rng
     player.rng = rng
     try:
@@ -68,6 +73,7 @@ def _played_batch(
 def played_games(
     game: Game, player: Player, count: int, most_opening_plies: int, with_policies: bool, rng: np.random.Generator
 ) -> Iterator[Trajectory]:
+    """Yield `count` games of self-play, each after a random opening of 0 to `most_opening_plies` moves."""
     batch = 1 if player.plays_one_game_at_a_time else GAMES_A_BATCH
     for first in range(0, count, batch):
         plies = rng.integers(most_opening_plies + 1, size=min(batch, count - first)).tolist()
@@ -76,7 +82,10 @@ def played_games(
 
 
 def recorded_games(game: Game, entries: Iterator[Entry], needs_outcome: bool) -> Iterator[Trajectory]:
-    """Yield the game of each entry. A record that cannot be used gives a warning, and keeps its number."""
+    """Yield the game of each entry.
+
+    A record that cannot be used gives a warning and an empty trajectory, so that later games keep their numbers.
+    """
     for entry in entries:
         states = entry.states
         reason = entry.error

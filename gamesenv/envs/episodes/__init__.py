@@ -1,1 +1,1 @@
-"""The rules of an episode, for every environment: seats, openings, replies, illegal actions, truncation, resets."""
+"""The episode logic that all environments share: seats, openings, replies, illegal actions, truncation and resets."""

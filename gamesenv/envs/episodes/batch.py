@@ -35,7 +35,7 @@ from gamesenv.envs.episodes.starts import chosen_start
 from gamesenv.players.base import Player, RowPlayer, ask, ask_rows
 
 THREADS_FROM = 8000
-"""Positions visited in a step. With fewer, starting threads takes as long as they save."""
+"""The number of positions visited in a step from which threads save more time than starting them costs."""
 _NO_ACTIONS = np.empty(0, np.int64)
 _NO_RETURNS = np.empty((0, 0))
 _BOOL = np.dtype(bool)
@@ -43,8 +43,10 @@ _INT = np.dtype(np.int64)
 
 
 class Batch:
+    """A batch of games and their opponents. It runs the stepping kernel, and queries opponents that need Python."""
+
     _bound: Any = None
-    """Of `setup` and `games`. It is made again when either has been replaced."""
+    """The cached struct that passes `setup` and `games` to the kernel. It is rebuilt when either is replaced."""
 
     def __init__(self, game: Game, size: int, opponent: Player, options: arrays.Options) -> None:
         simulator = game.simulator
@@ -52,9 +54,9 @@ class Batch:
         self.size = size
         self.opponent_set = OpponentSet([opponent])
         self.rng = np.random.default_rng()
-        """For opponents in Python, which are asked for many games at once."""
+        """The generator for `random_actions` and for opponents that run in Python, which move in many games at once."""
         self._earlier_moves: dict[int, tuple[tuple[str, ...], ...]] = {}
-        """For a game whose start the caller chose: the moves that lead to that, under each possible secret."""
+        """The moves that lead to a start that the caller chose, by game index and then by possible secret."""
         starts = simulator.starts_by_secret(game.start_state)
         self.setup = Setup(starts, False, self.opponent_set.spans, self.opponent_set.kinds, *options)
         rows = np.tile(game.stack([game.new(0)]), (size, 1))
@@ -69,7 +71,7 @@ class Batch:
         self._final_rows = np.empty((size, rows.shape[1] + 1), rows.dtype)
         self._stop = workers.new_stop()
         self._memories: dict[int, dict[int, Player]] = {}
-        """By game and seat, the opponents that were made for one game."""
+        """The opponent instances that `Player.for_episode` made for a single game, by game index and seat."""
         self.ready = False
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,20 +87,25 @@ class Batch:
             member.close()
 
     def set_opponent(self, opponent: Player, indices: Ints) -> None:
-        """It plays in each of those games from its next reset on."""
+        """Make `opponent` play in the games at `indices`, starting at each game's next reset."""
         self.use(self.opponent_set.with_opponent(opponent, indices, self.games.status))
 
     def use(self, opponent_set: OpponentSet) -> None:
+        """Replace the set of opponents. The indices in `games.status` must be valid for the new set."""
         self.opponent_set = opponent_set
         self.setup = self.setup._replace(opponents=opponent_set.spans, members=opponent_set.kinds)
         self._bound = None
 
     def checkpoint(self) -> list[Any] | None:
-        """The games for a checkpoint, or None if they cannot be stored."""
+        """Return the arrays of `games` for a checkpoint, or None if the positions cannot be stored as numbers."""
         return None if self.game.simulator.stored(self.games.rows) is None else list(self.games)
 
     def restore(self, stored: Sequence[Any]) -> None:
-        """Take over a `checkpoint`, as it was between two steps with same-step resets."""
+        """Load the arrays that `checkpoint` returned between two steps of a batch with same-step resets.
+
+        Raises:
+            ValueError: If the arrays do not fit this batch, or hold impossible values.
+        """
         games = Games(*stored)
         while games.log.shape[1] < self.games.log.shape[1] and games.log.size:
             games = games._replace(log=widened(games.log))
@@ -112,7 +119,7 @@ class Batch:
         limits[PLIES] = games.log.shape[1] + 1
         limits[START] = len(self.game.possible_secrets())
         limits[SEATED:] = len(self.opponent_set.members)
-        # A stream whose last word is zero would be taken for addresses.
+        # A stream whose last word is zero counts as borrowed, so its other words would be used as pointers.
         if (games.status < 0).any() or (games.status >= limits).any() or not games.streams[:, -1].all():
             raise ValueError("the stored games are impossible")
         games.status[:, REPLY] = arrays.NO_REPLY
@@ -134,7 +141,7 @@ class Batch:
         return self.games.status[:, SEAT].astype(np.int64)
 
     def finals(self, indices: Ints) -> tuple[Observation, Mask, Ints]:
-        """The last observations, masks and seats of games that the latest step ended and reset."""
+        """Return the final observations, masks and seats of games that the latest step ended and reset."""
         seats = self._final_rows[indices, -1].astype(np.int64)
         observations, masks = self.game.simulator.observe(self._final_rows[indices, :-1], seats)
         return observations, masks, seats
@@ -146,7 +153,10 @@ class Batch:
         return actions
 
     def _setup_for(self, options: Mapping[str, Any] | None, indices: Sequence[int]) -> Setup | None:
-        """None for the usual start. Bad options are refused before anything has changed."""
+        """Return the setup for the start that the reset options request, or None for the usual start.
+
+        Invalid options raise an error before anything has changed.
+        """
         game = self.game
         if (start := chosen_start(game, options)) is None:
             return None
@@ -156,7 +166,7 @@ class Batch:
         return self.setup._replace(starts=game.simulator.starts_by_secret(start), chosen=True)
 
     def reset(self, indices: Ints, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> Observation:
-        """Start those games anew, and return the observations of all games."""
+        """Restart the games at `indices`, each with its entry of `seeds`, and return the observations of all games."""
         simulator = self.game.simulator
         if len(indices) < self.size:
             self.check_ready()
@@ -175,11 +185,21 @@ class Batch:
         return observations
 
     def step(self, actions: Ints, setup: Setup | None = None) -> PlainOutputs:
-        """If an action is refused, nothing has changed. `setup` stands in for the usual one."""
+        """Play one action in each game, followed by the opponents' replies and any automatic resets.
+
+        If an action is rejected, an error is raised and no game has changed.
+
+        Args:
+            actions: The agents' actions, of shape (size,). An empty array only starts the games that are marked `NEW`.
+            setup: A setup to use in place of `self.setup` for this call.
+
+        Returns:
+            The fields of `arrays.Outputs`, as a plain tuple.
+        """
         if not self.ready and len(actions):
             self.check_ready()
         out = self._new_outputs()
-        self.ready = False  # An error on the way leaves games in mid-step.
+        self.ready = False  # An exception would leave games in mid-step, so they would need a reset.
         while waiting := self._advance(setup, out, actions):
             if waiting < 0:
                 self._refuse(-1 - waiting, actions[-1 - waiting])
@@ -214,7 +234,7 @@ class Batch:
         return EntryPoint(self.game.simulator.runnable(stepping.bind))
 
     def _bind(self, setup: Setup, stop: Ints) -> Any:
-        """For one thread."""
+        """Pack the batch into the struct that the stepping kernel takes. Each thread needs its own, for scratch."""
         simulator = self.game.simulator
         kinds = setup.members[:, 0].tolist()
         searches = simulator.runnable(bound.searches)(arrays.ALPHABETA in kinds, arrays.MCTS in kinds)
@@ -234,14 +254,14 @@ class Batch:
         self._raise_illegal(index, action, f"Environment {index}:")
 
     def _raise_illegal(self, index: int, action: int, prefix: str) -> None:
-        """`State.play` words the error."""
+        """Raise the error that `State.play` gives for an illegal action, with `prefix` before its message."""
         try:
             self.state(index).play(int(action))
         except GamesenvError as error:
             raise GamesenvError(f"{prefix} {error}") from None
 
     def _advance(self, setup: Setup | None, out: PlainOutputs, actions: Ints) -> int:
-        """Run the kernel, on all cores if that pays. Returns what `stepping.advance` does."""
+        """Run `stepping.advance` on all games and return its result. Use several threads if that is faster."""
         effort = self.opponent_set.effort
         advance = self._advance_call
         # A search runs in a thread even on one core, so that Ctrl-C can stop it.
@@ -261,10 +281,12 @@ class Batch:
         workers.parallel_for(self.size, advance_part)
         return sum(waiting)
 
-    # What waiting games wait for.
-
     def _unblock(self, flags: Flags) -> bool:
-        """Widen the log if a game has filled it, and return True then. Otherwise get the opponents' replies."""
+        """Give the waiting games what they need to continue: a longer move log, or else their opponents' replies.
+
+        Returns:
+            True if the log was widened, in which case the batch must be bound again.
+        """
         games = self.games
         by_member: dict[int, list[int]] = {}
         for index in np.flatnonzero(games.status[:, PHASE] > OVER).tolist():
@@ -282,6 +304,7 @@ class Batch:
         return False
 
     def _forget_earlier_games(self, flags: Flags) -> None:
+        """Drop the per-episode opponents of games that have restarted, and clear the `STARTED` flags."""
         started = flags[arrays.STARTED]
         self._memories = {index: seated for index, seated in self._memories.items() if not started[index]}
         started.fill(False)
@@ -294,7 +317,10 @@ class Batch:
         return ask(seated[state.mover], [state], self.rng)[0]
 
     def _ask(self, opponent: Player, indices: list[int]) -> None:
-        """Once, for all the games that wait for it."""
+        """Get the opponent's actions in the games at `indices`, and store them in the `REPLY` column.
+
+        The opponent is called once for all these games, unless it needs a separate instance for each episode.
+        """
         rows = self.games.rows[indices]
         if opponent.has_memory or type(opponent).for_episode is not Player.for_episode:
             replies = np.array([self._ask_in_one_game(opponent, index) for index in indices], _INT)

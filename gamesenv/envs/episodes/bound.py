@@ -1,4 +1,4 @@
-"""The bundles in which the stepping kernel is given a batch."""
+"""The structs through which a batch is passed to the stepping kernel."""
 
 from collections.abc import Callable
 from functools import cache
@@ -20,15 +20,15 @@ _POINTERS = dict.fromkeys(["alphabeta", "mcts"], types.FunctionType(_SIGNATURE))
 
 
 class Searches(structs.Struct):
-    """The baselines' searches as pointers, so that the stepping kernel need not be compiled with them."""
+    """A struct of function pointers to the baseline searches, so that the stepping kernel compiles without them."""
 
 
 class Bound(structs.Struct):
-    """All that `stepping.advance` needs of a batch, with scratch for one thread."""
+    """A struct with everything that `stepping.advance` needs from a batch, including scratch arrays for one thread."""
 
 
 class One(structs.Struct):
-    """Likewise for a batch of one game, with its outputs."""
+    """A struct like `Bound` for a batch of one game, which also holds the output and action arrays."""
 
 
 class _SearchesType(structs.StructType): ...
@@ -47,7 +47,7 @@ structs.define(One, _OneType, ["context", "setup", "games", "out", "actions"])
 
 @allocating_kernel
 def _unused(rules: Rules, roots: Rows, seeds: Row, effort: int, chosen: Ints, stop: Ints) -> None:
-    """Fills the place of a search that no opponent uses, which saves compiling that."""
+    """Do nothing. This placeholder avoids compiling a search that no opponent uses."""
 
 
 @allocating_kernel
@@ -57,6 +57,7 @@ def _new_searches(by_alphabeta: Choose, by_mcts: Choose) -> Searches:
 
 @cache
 def searches(with_alphabeta: bool, with_mcts: bool) -> Any:
+    """Return a `Searches` struct in which only the requested searches are compiled."""
     chosen = alphabeta.choose if with_alphabeta else _unused, mcts.choose if with_mcts else _unused
     return structs.with_pointers(_new_searches, _POINTERS, *chosen)
 

@@ -23,12 +23,15 @@ _WHOLE_NUMBERS = (int, np.int64, np.int32)
 
 
 class Episode(Batch):
-    """It draws from the caller's generator. Its outputs are written over in each step, so callers copy them."""
+    """A batch of one game, which draws its random numbers from the caller's generator.
+
+    Each step overwrites the output arrays, so callers must copy what they keep.
+    """
 
     _lender: np.random.Generator | None = None
-    """The generator that the game's stream is borrowed from."""
+    """The generator from which the game's random stream is borrowed."""
     watcher: Callable[[], object] | None = None
-    """Is called before each move of an opponent."""
+    """A callback that runs before each move of an opponent. The "human" render mode uses it."""
 
     def __init__(self, game: Game, opponent: Player, options: arrays.Options) -> None:
         super().__init__(game, 1, opponent, options)
@@ -41,7 +44,7 @@ class Episode(Batch):
 
     @cached_property
     def board(self) -> Any:
-        """What the agent sees, or with no opponent the mover."""
+        """A view of the current observation, from the agent's point of view or, in self-play, the mover's."""
         return self.out.observations.reshape(self.game.observation_shape)
 
     @cached_property
@@ -53,7 +56,8 @@ class Episode(Batch):
         return EntryPoint(self.game.simulator.runnable(stepping.advance_one))
 
     def _bind(self, setup: Setup, stop: Ints) -> Any:
-        # A watcher must see every move, and Ctrl-C must reach a long search. Asked in Python, both play the same.
+        # Opponents are called from Python if a watcher must see every move, or if Ctrl-C must be able to stop a long
+        # search. They play the same moves either way.
         if self.watcher or self.opponent_set.effort >= THREADS_FROM:
             setup = setup._replace(members=np.full_like(setup.members, arrays.IN_PYTHON))
         keep = self.game.simulator.runnable(stepping.keep_for_one)
@@ -64,7 +68,7 @@ class Episode(Batch):
         self.games.streams[0] = self.game.simulator.borrow_stream(rng)
 
     def _finish(self, bound: Any, setup: Setup | None) -> int:
-        """Go on with a game that waits."""
+        """Supply opponents' replies until the game stops waiting, and return the last code from `advance_one`."""
         outcome: int = WAITING
         while outcome == WAITING:
             if self.watcher:
@@ -75,6 +79,7 @@ class Episode(Batch):
         return outcome
 
     def begin(self, rng: np.random.Generator, options: Mapping[str, Any] | None) -> None:
+        """Start a new game from the reset options, and play up to the agent's first turn."""
         setup = self._setup_for(options, [0]) if options else None
         if rng is not self._lender:
             self._borrow(rng)
@@ -86,14 +91,14 @@ class Episode(Batch):
         self.ready = True
 
     def play(self, action: Any, rng: np.random.Generator) -> bool:
-        """The agent's action, and the replies. Returns whether the episode has ended."""
+        """Play the agent's action and the opponents' replies, and return True if the episode has ended."""
         if not self.ready:
             self.check_ready()
         if type(action) not in _WHOLE_NUMBERS or not 0 <= action < self.game.num_actions:
             action = self._as_number(action)
         if rng is not self._lender:
             self._borrow(rng)
-        self.ready = False  # An error on the way leaves the game in mid-step.
+        self.ready = False  # An exception would leave the game in mid-step, so it would need a reset.
         outcome = self._advance_one.call(self._bound or self._bind_usual(), action)
         if outcome == WAITING:
             outcome = self._finish(self._bound, None)
@@ -109,11 +114,11 @@ class Episode(Batch):
 
     @property
     def was_illegal(self) -> bool:
-        """Of the latest action."""
+        """True if the agent's latest action was illegal."""
         return bool(self.out.flags.item(arrays.ILLEGAL))
 
     def _as_number(self, action: Any) -> int:
-        number = self.state(0).action(action)  # It refuses an action outside the space.
+        number = self.state(0).action(action)  # This raises for an action outside the action space.
         if isinstance(action, str):
             raise GamesenvError(f"step takes an action number; {action!r} is {number} here.")
         return number
@@ -121,4 +126,4 @@ class Episode(Batch):
     def _refuse(self, index: int, action: int) -> None:
         if self.games.status[index, arrays.PHASE] != arrays.READY:
             raise ResetNeeded("The episode is over: call reset() before step().")
-        self.state(index).play(int(action))  # It words the error.
+        self.state(index).play(int(action))  # This raises an error that explains why the action is illegal.

@@ -16,7 +16,7 @@ from gamesenv.players.baselines import AlphaBetaPlayer, MCTSPlayer, RandomPlayer
 
 
 def _members(opponent: Player) -> list[Player]:
-    """Equally likely players. Where mixtures hold mixtures, some are listed several times."""
+    """Flatten an opponent into equally likely players. Nested mixtures repeat players to keep their probabilities."""
     if not isinstance(opponent, Mixture):
         return [opponent]
     parts = [_members(player) for player in opponent.players]
@@ -25,7 +25,7 @@ def _members(opponent: Player) -> list[Player]:
 
 
 def _kind(member: Player) -> tuple[int, int]:
-    """Its row of `Setup.members`. A subclass may play differently, so it is asked in Python."""
+    """Return a player's row of `Setup.members`. A subclass of a baseline may play differently, so it runs in Python."""
     if type(member) is AlphaBetaPlayer:
         return ALPHABETA, member.depth
     if type(member) is MCTSPlayer:
@@ -40,7 +40,11 @@ def _effort(member: Player) -> float:
 
 
 class OpponentSet:
-    """The members of all `opponents`, and then the `retired`, who only finish the games that they are in."""
+    """The opponents of a batch, with the `spans` and `kinds` tables for `Setup.opponents` and `Setup.members`.
+
+    `members` lists the members of all `opponents`, followed by the `retired` players. Those have been replaced, and
+    only finish the games that they are in.
+    """
 
     def __init__(self, opponents: Sequence[Player], retired: Sequence[Player] = ()) -> None:
         self.opponents = list(opponents)
@@ -56,10 +60,10 @@ class OpponentSet:
         self.spans = np.array(spans, np.int64)
         self.kinds = np.array([_kind(member) for member in self.members], np.int64)
         self.effort = max(map(_effort, self.members))
-        """A rough count of the positions that a compiled reply visits."""
+        """A rough count of the positions that the most expensive compiled opponent visits for one reply."""
 
     def with_opponent(self, opponent: Player, indices: Ints, status: StatusTable) -> "OpponentSet":
-        """The set once those games have a new opponent. Opponents and members are renumbered in `status`."""
+        """Return a new set in which the games at `indices` have `opponent`, and renumber `status` in place to match."""
         all_opponents = [*self.opponents, opponent]
         status[indices, OPPONENT] = len(all_opponents) - 1
         in_use, status[:, OPPONENT] = np.unique(status[:, OPPONENT], return_inverse=True)

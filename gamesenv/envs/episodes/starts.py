@@ -1,4 +1,4 @@
-"""The start that the options of `reset` ask for."""
+"""Start positions that are requested through the "moves" and "position" options of `reset`."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -10,7 +10,7 @@ from gamesenv.core.game.game_and_state import replay_states
 
 
 def _live_start(game: Game, moves: Any, position: Any, secret: int) -> State:
-    """Another secret is taken if this one would end the game."""
+    """Return the requested start under `secret`, or under another secret if this one would end the game."""
     for each in (secret, *game.possible_secrets()):
         state = replay_states(game, moves, each)[-1] if position is None else game.set_up(position, each)
         if not state.done:
@@ -19,7 +19,11 @@ def _live_start(game: Game, moves: Any, position: Any, secret: int) -> State:
 
 
 def chosen_start(game: Game, options: Mapping[str, Any] | None) -> Callable[[int], State] | None:
-    """The function from a secret to that start, or None for the usual one."""
+    """Return a function that maps a secret to the requested start state, or None if no start is requested.
+
+    Raises:
+        GamesenvError: If `options` has both "moves" and "position".
+    """
     moves = options.get("moves") if options else None
     position = options.get("position") if options else None
     if moves is None and position is None:

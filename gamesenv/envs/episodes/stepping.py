@@ -1,7 +1,7 @@
-"""One step of many games: the agents' actions, the opponents' replies, resets, observations and masks.
+"""The kernels that step a batch of games: the agents' actions, the opponents' replies, resets, observations and masks.
 
-These are the rules of an episode for every environment. Each game draws from a stream of its own. It stops at the
-turn of an opponent that must be asked in Python, and goes on in a later call that brings the reply.
+Every environment runs its episodes through this code. Each game has its own random stream. A game pauses at the turn of
+an opponent that runs in Python, and continues in a later call that supplies the reply.
 """
 
 from collections.abc import Callable
@@ -72,7 +72,7 @@ from gamesenv.envs.episodes.bound import Bound, Choose, One, Searches
 
 
 class _Context(NamedTuple):
-    """The fields of `Rules` and `Searches`, for kernels that count no references, and then scratch arrays."""
+    """The fields of `Rules` and `Searches`, unpacked for kernels without reference counting, and scratch arrays."""
 
     rules: Rules
     params: Row
@@ -102,7 +102,7 @@ def _play(context: _Context, games: Games, index: int, action: int) -> None:
 
 @kernel
 def _search(context: _Context, row: Row, stream: Row, kind: int, effort: int) -> int:
-    """A searching opponent's action, or NO_REPLY if the search was stopped."""
+    """Return the action of an alpha-beta or MCTS opponent, or NO_REPLY if the search was stopped."""
     copy_row(row, context.spare[0])
     make_public(context.spare[0])
     context.seed[0] = next_word(stream)
@@ -115,7 +115,11 @@ def _search(context: _Context, row: Row, stream: Row, kind: int, effort: int) ->
 
 @inline
 def _play_opponents(context: _Context, setup: Setup, games: Games, index: int) -> bool:
-    """Play up to the agent's turn or the end. False means that the game waits for a reply, or for a longer log."""
+    """Play the opponents' moves up to the agent's turn or the end of the game.
+
+    Returns:
+        False if the game must wait for a reply or for a longer move log, and otherwise True.
+    """
     row = games.rows[index]
     status = games.status[index]
     while not row[RESULT]:
@@ -156,7 +160,7 @@ def _play_random_opening(context: _Context, setup: Setup, games: Games, index: i
 
 @kernel
 def _start_game(context: _Context, setup: Setup, games: Games, index: int) -> None:
-    """Seat the players, and set up the start with its random opening."""
+    """Assign the seats, and set up the start position with its random opening."""
     status = games.status[index]
     stream = games.streams[index]
     row = games.rows[index]
@@ -203,7 +207,7 @@ def _observe(context: _Context, row: Row, seat: int, observation: Observation, m
 
 @inline
 def _end_step(context: _Context, setup: Setup, games: Games, out: Outputs, index: int) -> int:
-    """Count a step that is complete, and return the game's next phase."""
+    """Count a completed step, end the episode if it is over, and return the game's next phase."""
     status = games.status[index]
     status[STEPS] += 1
     if not games.rows[index, RESULT] and status[STEPS] < setup.max_steps:
@@ -232,6 +236,7 @@ def _end_episode(context: _Context, setup: Setup, games: Games, out: Outputs, in
 def _step_games(
     context: _Context, setup: Setup, games: Games, out: Outputs, actions: Ints, first: int, last: int
 ) -> int:
+    """Step the games in `range(first, last)`, and return how many of them are left waiting."""
     waiting = 0
     for index in range(Bits(first), Bits(last)):
         row = games.rows[index]
@@ -240,12 +245,12 @@ def _step_games(
         if phase <= OVER and not len(actions):  # An earlier call has finished this game's step.
             continue
 
-        # The agent's action.
+        # Play the agent's action.
         if phase == READY and games.masks[index, Bits(actions[index])]:
             _play(context, games, index, actions[index])
             goes_on = not row[RESULT] and status[STEPS] + 1 < setup.max_steps and status[PLIES] < games.log.shape[1]
             if setup.seat == EVERY_SEAT and goes_on:
-                # A short cut for nearly every step of self-play: nobody replies and nothing ends.
+                # This fast path covers most self-play steps, where nobody replies and the game continues.
                 status[STEPS] += 1
                 status[SEAT] = row[MOVER]
                 out.seats[index] = row[MOVER]
@@ -259,7 +264,7 @@ def _step_games(
         elif phase == OVER:
             phase = NEW
 
-        # Replies and resets, until the agent is to move.
+        # Play replies and do resets until the agent is to move.
         while phase > OVER and phase != STUCK:
             if phase == NEW:
                 _start_game(context, setup, games, index)
@@ -288,7 +293,11 @@ def _step_games(
 
 @kernel
 def first_refused(status: StatusTable, masks: Mask, actions: Ints, mode: int, strict: bool) -> int:
-    """The first game that cannot take its action, or -1."""
+    """Return the index of the first game whose action must be rejected, or -1 if there is none.
+
+    An action is rejected if it is out of range, if it is illegal and `strict` is set, or if its game is over and
+    automatic resets are disabled.
+    """
     any_out_of_range = False
     for index in range(len(actions)):
         any_out_of_range |= bool(Bits(actions[index]) >= Bits(masks.shape[1]))
@@ -305,14 +314,14 @@ def first_refused(status: StatusTable, masks: Mask, actions: Ints, mode: int, st
 
 @allocating_kernel
 def sample(bound: Bound, seed: int, actions: Ints) -> None:
-    """Write a random legal action for each game."""
+    """Write a random legal action for each game into `actions`."""
     rules = bound.context.rules
     fill_samples(rules.sample, rules.params, bound.games.rows, Bits(seed), actions)
 
 
 @allocating_kernel
 def bind(rules: Rules, searches: Searches, setup: Setup, games: Games, stop: Ints, scratch: Any) -> Bound:
-    """`scratch` holds the last four fields of `_Context`."""
+    """Pack a batch into a `Bound` struct. `scratch` is a tuple of the last four fields of `_Context`."""
     actions, marks, spare, seed = scratch
     context = _Context(
         rules,
@@ -337,9 +346,13 @@ def bind(rules: Rules, searches: Searches, setup: Setup, games: Games, stop: Int
 
 @allocating_kernel
 def advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, last: int) -> int:
-    """Step games `first` to `last`. With no actions, go on with those that wait. Returns how many still wait.
+    """Step the games in `range(first, last)`, and write their results into `outputs`.
 
-    A call for all the games checks their actions first. If it refuses one, it returns `-1 - index`.
+    If `actions` is empty, only the games that are waiting or marked `NEW` continue. A call that covers all games checks
+    the actions before it plays any.
+
+    Returns:
+        The number of games that are still waiting, or `-1 - index` if the action of game `index` was rejected.
     """
     return _advance(bound, outputs, actions, first, last)
 
@@ -356,15 +369,16 @@ def _advance(bound: Bound, outputs: PlainOutputs, actions: Ints, first: int, las
 
 @allocating_kernel
 def keep_for_one(bound: Any, out: Outputs, actions: Ints) -> Any:
-    """All that `advance_one` needs, made once."""
+    """Pack the arguments of `advance_one` into a `One` struct, which is built once and reused for every step."""
     return One(bound.context, bound.setup, bound.games, out, actions)
 
 
 @allocating_kernel
 def advance_one(one: Any, action: int) -> int:
-    """`advance` for a batch of one game. The action may be `GO_ON` or `RESET`.
+    """Step a batch of one game. `action` is an action number, `GO_ON` to resume after waiting, or `RESET`.
 
-    Returns `PLAYED` if the game simply goes on, and `ENDED`, `WAITING` or `REFUSED` otherwise.
+    Returns:
+        `PLAYED` if the agent is to move again, and otherwise `ENDED`, `WAITING` or `REFUSED`.
     """
     return _advance_one(one, action)
 

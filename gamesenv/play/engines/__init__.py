@@ -1,1 +1,1 @@
-"""A player as an Othello engine, for GUIs and referees. Each module speaks one protocol."""
+"""Protocols that run a player as an Othello engine for GUIs and referees. Each module implements one protocol."""

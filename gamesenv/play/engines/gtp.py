@@ -13,7 +13,10 @@ _OTHELLO = "Othello"
 
 
 class _Commands:
-    """Each public method is a command. It returns its answer, or raises `GamesenvError` with GTP's words."""
+    """The GTP commands, one for each public method.
+
+    A command returns its response, or raises `GamesenvError` with GTP's standard error message.
+    """
 
     def __init__(self, game: Game, player: Player, version: str) -> None:
         self._game = game
@@ -49,7 +52,7 @@ class _Commands:
         self.clear_board()
 
     def komi(self, points: str) -> None:
-        """GTP requires it. Othello has no use for it."""
+        """Ignore the komi. GTP requires this command, but Othello has no komi."""
 
     def clear_board(self) -> None:
         del self._states[1:]
@@ -60,7 +63,7 @@ class _Commands:
         self._player.rng = make_rng(int(seed[:18]))
 
     def _turn_of(self, colour: str) -> State:
-        """The position with this colour to move. A controller may leave out the other side's forced pass."""
+        """Return the position with `colour` to move, playing the other side's forced pass if it was omitted."""
         if colour.lower() not in _SEATS:
             raise GamesenvError("syntax error")
         state = self._states[-1]
@@ -103,7 +106,7 @@ class _Commands:
         return f"{'BW'[winner]}+{abs(margin)}" if margin else "0"
 
     def quit(self) -> None:
-        """`answers` stops after it."""
+        """Do nothing. `answers` stops after it has acknowledged this command."""
 
 
 _NAMES = [name for name in vars(_Commands) if not name.startswith("_")]
@@ -119,7 +122,7 @@ def _call(commands: _Commands, name: str, arguments: list[str]) -> str:
 
 
 def answers(game: Game, player: Player, version: str, lines: Iterable[str]) -> Iterator[str]:
-    """The answer to each command. Each must be written with a line break after it."""
+    """Yield the response to each GTP command in `lines`. The caller must write a line break after each response."""
     commands = _Commands(game, player, version)
     for line in lines:
         words = line.partition("#")[0].split()

@@ -18,7 +18,10 @@ def _written(move: str) -> str:
 
 
 def _after(state: State, written: str) -> State:
-    """`written` is a move, perhaps with "/value/seconds". A forced pass may have been left out before it."""
+    """Return the state after the move `written`, which may end in "/value/seconds".
+
+    If the GUI left out a forced pass before the move, that pass is played first.
+    """
     move = written.partition("/")[0].strip().lower()
     is_pass = move in ("pa", "pass")
     if is_pass and state.done:  # Some programs end a game with two passes.
@@ -34,12 +37,12 @@ def _go(player: Player, state: State, stop: Ints) -> Iterator[str]:
         return
     started = time.perf_counter()
     action = player.act_until(state, stop)
-    state.play(action)  # It raises for an illegal action, which must not be sent.
+    state.play(action)  # This raises for an illegal action, which must not be sent.
     yield f"=== {_written(state.game.moves[state.mover][action])}//{time.perf_counter() - started:.3f}"
 
 
 def _hint(player: Player, state: State, stop: Ints) -> Iterator[str]:
-    """The best move. Its value is the expected return, and not a number of discs."""
+    """Yield a "search" line with the best move. Its value is the mover's expected return, not a number of discs."""
     if state.done:
         return
     if isinstance(player, GuidedPlayer):
@@ -52,7 +55,7 @@ def _hint(player: Player, state: State, stop: Ints) -> Iterator[str]:
 
 
 def _read_ahead(lines: Iterable[str]) -> Iterator[tuple[str, Ints]]:
-    """Each line, with a flag that is set as soon as a later `ping` arrives. That must end a search."""
+    """Read lines in a thread, and pair each with a stop flag that a later `ping` sets to end a running search."""
     arrived = queue.SimpleQueue[tuple[str, Ints] | None]()
 
     def read() -> None:
@@ -73,7 +76,7 @@ def _read_ahead(lines: Iterable[str]) -> Iterator[tuple[str, Ints]]:
 
 
 def answers(game: Game, player: Player, version: str, lines: Iterable[str]) -> Iterator[str]:
-    """The lines to write in answer to the GUI's."""
+    """Yield the engine's output lines in answer to the GUI's `lines`. `version` becomes part of the engine's name."""
     state: State | None = game.new()
     for line, stop in _read_ahead(lines):
         try:
@@ -96,5 +99,5 @@ def answers(game: Game, player: Player, version: str, lines: Iterable[str]) -> I
                 case ["go" | "hint", *_]:
                     yield "status The position is unknown. Set the game again."
         except GamesenvError as error:
-            state = None  # It must not answer for a position other than the GUI's.
+            state = None  # The position may now differ from the GUI's, so the engine must not answer for it.
             yield f"status {error}"

@@ -1,4 +1,4 @@
-"""A game in a notebook's cell."""
+"""`widget`: an interactive board in a notebook cell."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -16,16 +16,21 @@ if TYPE_CHECKING:
 def widget(
     game: Game | str, opponent: Any = "level:3", *, seat: int = 0, moves: str = "", seed: Seed = None
 ) -> "BoardWidget":
-    """A board to play on by clicking, in a cell of a notebook. It needs the extra `notebook`.
-
-    The widget's `state` is the position as it is now, and its `record` is the game so far.
+    """Return a board for a notebook cell, on which you play by clicking. It needs the `notebook` extra.
 
     Args:
         game: A game, or its name.
-        opponent: Anything that `gamesenv.player` takes. It fills the other seats. With None, you play all seats.
+        opponent: The player for the other seats, as anything that `gamesenv.player` takes. With None, you play all
+            seats.
         seat: Your seat, from 0.
-        moves: A record to go on from.
-        seed: Seeds the game's chance and the opponent.
+        moves: The record of a game to continue from.
+        seed: The seed of the game's chance and of the opponent.
+
+    Returns:
+        A widget whose `state` is the current position, and whose `record` is the game so far.
+
+    Raises:
+        ImportError: If anywidget is not installed.
     """
     try:
         from gamesenv.play.notebook.board import BoardWidget

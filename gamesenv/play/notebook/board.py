@@ -21,13 +21,13 @@ _STYLES = _HERE.parent / "web" / "static" / "styles"
 
 
 def _joined(*paths: Path) -> str:
-    """A widget is one module and one style sheet, so the files' imports of each other are left out."""
+    """Concatenate files and drop their import lines, because a widget takes a single module and style sheet."""
     text = "\n".join(path.read_text(encoding="utf-8") for path in paths)
     return re.sub(r"^import .*\n", "", text, flags=re.MULTILINE)
 
 
 class BoardWidget(anywidget.AnyWidget):  # type: ignore[misc]
-    """What `gamesenv.widget` returns."""
+    """The interactive board that `gamesenv.widget` returns."""
 
     _esm = _joined(_SCRIPTS / "dom.js", _SCRIPTS / "picture.js", _SCRIPTS / "board.js", _HERE / "widget.js")
     _css = _joined(_STYLES / "board.css", _HERE / "widget.css")
@@ -43,7 +43,7 @@ class BoardWidget(anywidget.AnyWidget):  # type: ignore[misc]
 
     @property
     def state(self) -> State:
-        """The position, as the players know it."""
+        """The current position, without any information that is hidden from the players."""
         return self._session.state.public()
 
     @property
@@ -56,7 +56,7 @@ class BoardWidget(anywidget.AnyWidget):  # type: ignore[misc]
         self.view = views.session_json(session, len(session.states) - 1, memory=False) | {"error": error}
 
     def _answer(self, widget: object, request: dict[str, Any], buffers: object) -> None:
-        """A request that was made in an earlier position, as the second of a double click is, changes nothing."""
+        """Handle a request from the page. Ignore one made for an earlier position, such as a repeated click."""
         session = self._session
         if request["plies"] != len(session.states) - 1:
             return

@@ -1,4 +1,4 @@
-// A game in a notebook's cell. board.py puts the modules that it imports in front of it.
+// The notebook widget's front end. board.py prepends the modules that it imports, and removes the import lines.
 
 import { Board, isBar } from "../web/static/scripts/board.js";
 import { html, svg } from "../web/static/scripts/dom.js";

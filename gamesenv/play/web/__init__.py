@@ -1,1 +1,1 @@
-"""The browser app. The rules stay here; a page only draws shapes and sends moves by name."""
+"""The browser app. The server applies all rules, and a page only draws shapes and sends moves by name."""

@@ -1,4 +1,4 @@
-"""The browser app: its routes, its pages, and its errors in words."""
+"""The FastAPI application, which joins the API routes, the static pages and the error handler."""
 
 import mimetypes
 from pathlib import Path
@@ -32,19 +32,25 @@ def _error_response(request: Request, error: Exception) -> JSONResponse:
 
 
 async def _compiling() -> dict[str, str]:
-    """It is answered without a thread, and so at once."""
+    """Report what is being compiled. The route is async so that it never waits for a worker thread."""
     return {"text": str(progress.current() or "")}
 
 
 def create_app(runs: Path, seconds: float = THINKING_SECONDS) -> FastAPI:
-    """The runs in `runs` may take a seat, and games are stored there. An agent thinks for `seconds` at most."""
-    app = FastAPI(openapi_url=None)  # Its documentation pages would load scripts from elsewhere.
+    """Create the browser app.
+
+    Args:
+        runs: The folder of training runs that can be chosen as players. Games and populations are stored there too.
+        seconds: The longest time that an agent may take for a move, a hint or an analysis.
+    """
+    app = FastAPI(openapi_url=None)  # FastAPI's documentation pages would load scripts from other sites.
     app.add_middleware(LocalOnlyMiddleware)
     for kind in (GamesenvError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _error_response)
     for routes in (TableRoutes(runs, seconds).router, record_routes.router, evolution_routes.create(runs)):
         app.include_router(routes)
     app.get("/api/compiling")(_compiling)
-    mimetypes.add_type("text/javascript", ".js")  # Windows' registry can say otherwise, and modules then fail to load.
+    # The Windows registry can map .js to another type, and browsers then refuse to load the modules.
+    mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

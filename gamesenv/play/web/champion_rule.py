@@ -1,4 +1,4 @@
-"""What a player does at each count of a counting game, and what the solver says of that."""
+"""A player's move at each count of a counting game, compared with the solver's optimal moves."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,23 +10,26 @@ from gamesenv.search.exact.solver import Solver, whole_game
 
 
 class Count(NamedTuple):
+    """A position of a counting game, with its optimal actions."""
+
     state: State
     best: list[int]
     """The actions that keep the mover's value."""
 
     @property
     def matters(self) -> bool:
+        """True if it is possible to make a mistake in this position."""
         return len(self.best) < len(self.state.legal_actions())
 
 
 def number_on_board(state: State) -> str:
-    """The count, or the stones that are left."""
+    """Return the number that the board shows: the count, or the stones that are left."""
     return state.text().split()[0]
 
 
 @lru_cache(maxsize=8)
 def counts(game: Game) -> list[Count]:
-    """A live position for each count, from the start on."""
+    """Return one unfinished position for each count, in order from the start of the game."""
     graph = whole_game(game)
     assert graph is not None
     by_count = {int(state.observation().argmax()): state for state in graph.states if not state.done}
@@ -38,6 +41,7 @@ def counts(game: Game) -> list[Count]:
 
 
 def rule_json(player: Player, game: Game) -> dict[str, object]:
+    """Return the player's move at each count with the solver's verdict on it, as JSON for the evolution page."""
     positions = counts(game)
     actions = player.act_batch([count.state for count in positions])
     rows = []

@@ -1,4 +1,4 @@
-"""The routes of the browser's evolution page. The agent is reached through an entry point."""
+"""The routes of the evolution page. The genetic agent is loaded through an entry point, and not imported."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,7 @@ class Step(RequestBody):
 
 
 def _is_counting(game: Game) -> bool:
-    """Whether the observation is a count, so that each gene stands for one."""
+    """Return whether the game's observation is a count, so that each gene corresponds to one count."""
     return isinstance(game, Counting)
 
 
@@ -59,7 +59,7 @@ class _Evolution:
 
     @classmethod
     def new(cls, asked: NewEvolution, settings: Json | None = None) -> Self:
-        """`settings` replace the recipe's defaults."""
+        """Start the requested evolution. Any `settings` override the defaults of its recipe."""
         game = asked.load()
         if not _is_counting(game):
             raise GamesenvError(f"This page evolves the counting games, not {game}.")
@@ -68,7 +68,7 @@ class _Evolution:
 
     @classmethod
     def restored(cls, stored: Json) -> Self:
-        """The seed repeats the evolution, so only its settings and its length are stored."""
+        """Rebuild a stored evolution by running it again from its seed. Only its settings and length are stored."""
         asked = NewEvolution(**stored["asked"])
         settings = migrations.population_settings(stored, asked.load())
         if settings["opponent"] not in ("random", "self") or "init_from" in settings:
@@ -91,7 +91,10 @@ class _Evolution:
         }
 
     def view(self, key: str, generation: int | None = None) -> Json:
-        """By default of the generation that is playing, or of the one before if that has played no game yet."""
+        """Return the JSON that the page draws, with the population of `generation`.
+
+        The default is the current generation, or the previous one if the current one has not played a game yet.
+        """
         agent = self.agent
         genome = agent.genome
         played, games, rated = agent.progress
@@ -135,7 +138,7 @@ class _Evolution:
 
 
 def create(runs: Path) -> APIRouter:
-    """Populations are stored in `runs`, and champions are saved there."""
+    """Return the evolution page's router. Populations are stored, and champions are saved, in the folder `runs`."""
     routes = APIRouter(prefix="/api/evolutions")
     store = SessionStore("population", runs, MAX_POPULATIONS, _Evolution.restored)
 
@@ -154,12 +157,12 @@ def create(runs: Path) -> APIRouter:
 
     @routes.get("/all")
     def stored() -> list[Json]:
-        """All of them, the latest used first."""
+        """List all stored populations, with the most recently used first."""
         return [{"id": key, **description} for key, description in store.descriptions()]
 
     @routes.post("/{key}/save")
     def save(key: str) -> Json:
-        """The run's name holds the key and the generation, so saving the same champion again changes nothing."""
+        """Save the champion as a run. Its name holds the key and the generation, so saving again changes nothing."""
         with store.using(key) as evolution:
             name = f"{evolution.agent.game.name}-champion-{key[:6]}-{evolution.agent.generation}"
             try:

@@ -1,4 +1,4 @@
-"""Keeps other sites and oversized requests away from the local server."""
+"""Middleware that protects the local server from other sites and from oversized requests."""
 
 import re
 
@@ -21,7 +21,7 @@ _HEADERS = {
 def _reason_to_refuse(scope: Scope) -> str | None:
     headers = Headers(scope=scope)
     host = headers.get("host", "").lower()
-    if not _LOOPBACK.fullmatch(host):  # A name that an outsider points at 127.0.0.1 fails here.
+    if not _LOOPBACK.fullmatch(host):  # This blocks DNS rebinding, where another site's name points at 127.0.0.1.
         return "This server answers only as localhost."
     from_other_site = headers.get("sec-fetch-site") in ("cross-site", "same-site") and scope["path"].startswith("/api")
     if from_other_site or headers.get("origin", f"http://{host}") != f"http://{host}":
@@ -30,6 +30,8 @@ def _reason_to_refuse(scope: Scope) -> str | None:
 
 
 class LocalOnlyMiddleware:
+    """ASGI middleware that rejects foreign hosts, foreign origins and large bodies, and adds security headers."""
+
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -1,4 +1,4 @@
-"""What a review says of a game as a whole: the move that decided it, and how often each seat played the best."""
+"""The summary of a reviewed game: the move that decided it, and how often each seat played a best move."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,25 +8,33 @@ from gamesenv.players.review import JudgedMove, is_mistake
 from gamesenv.search.exact.graph.graph_values import TOLERANCE
 
 _HOPELESS = -0.8
-"""A seat whose value never rose above this had no real chance."""
+"""The value, from -1 to 1, that a seat must reach at some point to have had a real chance."""
 
 
 class Lesson(NamedTuple):
-    """Of a seat that lost."""
+    """The explanation of why a seat lost."""
 
     move: JudgedMove | None
-    """The move that decided its game, if one did."""
+    """The move that lost the game, if a single move did."""
     was_lost_from_the_start: bool = False
 
 
 def costliest(moves: Sequence[JudgedMove]) -> JudgedMove | None:
-    """Of equals, the last. None if no move cost any value."""
+    """Return the move that lost the most value, taking the last of equals, or None if no move lost any."""
     worst = max(reversed(moves), key=lambda move: move.value_lost, default=None)
     return worst if worst and worst.value_lost > TOLERANCE else None
 
 
 def lesson_of_a_loss(moves: Sequence[JudgedMove], threshold: float) -> Lesson:
-    """From all of one seat's moves. A mistake that the seat recovered from did not decide the game."""
+    """Find the move that decided a lost game.
+
+    A mistake from which the seat recovered did not decide the game. So the costliest move since the seat was last even
+    or ahead is chosen if it is a mistake, and otherwise the costliest move of the game.
+
+    Args:
+        moves: All the moves of the losing seat, in order.
+        threshold: The threshold that `is_mistake` applies to a move's loss of value.
+    """
     values = [move.value_before or 0.0 for move in moves]
     if values and max(values) < _HOPELESS:
         return Lesson(None, was_lost_from_the_start=True)
@@ -36,6 +44,6 @@ def lesson_of_a_loss(moves: Sequence[JudgedMove], threshold: float) -> Lesson:
 
 
 def best_moves(states: Sequence[State], moves: Sequence[JudgedMove]) -> tuple[int, int]:
-    """How many of these moves were as good as any, and of how many. Forced moves do not count."""
+    """Return how many of `moves` were best moves, and how many were counted. Forced moves are not counted."""
     chosen = [move for move in moves if len(states[move.ply - 1].legal_actions()) > 1]
     return sum(not move.better for move in chosen), len(chosen)

@@ -1,4 +1,4 @@
-"""Brings the browser app's older files up to today's format."""
+"""Migrations that upgrade the browser app's older files to the current format."""
 
 from gamesenv.core.game import Game
 from gamesenv.core.game.openings import typical_length
@@ -6,14 +6,18 @@ from gamesenv.play.web.views import Json
 
 
 def upgraded_game(stored: Json) -> Json:
+    """Return a stored game's JSON in the current format."""
     if stored["format"] > 1:
         return stored
-    # Format 1 named the judge of a review.
+    # In format 1, "review" held the name of the reviewer. It is now a boolean.
     return stored | {"settings": stored["settings"] | {"review": bool(stored["settings"].get("review"))}}
 
 
 def population_settings(stored: Json, game: Game) -> Json:
-    """Format 1 holds none. It gets those defaults of its time that have changed since."""
+    """Return the genetic agent's settings for a stored population.
+
+    Format 1 stored no settings, so such a population gets the old values of the defaults that have changed since.
+    """
     if stored["format"] > 1:
         return dict(stored["settings"])
     if stored["asked"]["recipe"] != "default":

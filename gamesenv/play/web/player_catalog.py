@@ -1,4 +1,4 @@
-"""Who may take a seat. A request names an entry of this list, and is never read as a spec or a path."""
+"""The players that a page can choose from. A request names an entry, and is never parsed as a spec or a path."""
 
 from functools import lru_cache
 from itertools import pairwise
@@ -33,6 +33,8 @@ _ADVISERS_SIMULATIONS = 8000
 
 
 class Entry(NamedTuple):
+    """A player in the menu: its label, its menu group, and its spec or run folder, which is None for a person."""
+
     label: str
     group: str
     spec: str | Path | None
@@ -40,16 +42,17 @@ class Entry(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _load(spec: str | Path, game: Game, written: float) -> Player:
-    """`written` makes a run that is still training load anew."""
+    """Load and cache a player. `written` is a modification time, so a run that is still training is reloaded."""
     return specs.player(spec, game)
 
 
 def next_level(name: str) -> str | None:
+    """Return the level above `name`, or None if `name` is the top level or is not a level."""
     return dict(pairwise(_LEVELS)).get(name)
 
 
 def adviser(game: Game) -> tuple[str, Player]:
-    """The name and the player of our strongest agent that estimates values."""
+    """Return the label and the player of the strongest built-in agent that estimates values for this game."""
     if specs.pretrained_run(game):
         return _PRETRAINED["pretrained"], _load(f"pretrained@{_ADVISERS_SIMULATIONS}", game, 0.0)
     return "MCTS", _load(f"mcts:{_ADVISERS_SIMULATIONS}", game, 0.0)
@@ -60,6 +63,7 @@ class PlayerCatalog:
         self._runs = runs
 
     def entries(self, game: Game) -> dict[str, Entry]:
+        """Return the players that are available for a game, by the ids that requests use."""
         found = {PERSON: Entry("A person", "People", None)}
         can_be_searched = not what_is_hidden(game)
         if can_be_searched:
@@ -79,11 +83,14 @@ class PlayerCatalog:
         return found | {spec: Entry(label, "Baselines", spec) for spec, label in baselines.items()}
 
     def called(self, name: str, game: Game) -> str | None:
-        """The entry that a name in a record stands for, if any. We write labels, and the arena writes specs."""
+        """Return the id of the entry that a name in a record refers to, or None.
+
+        Both labels and ids match, because the browser writes labels into records and the arena writes specs.
+        """
         return next((key for key, entry in self.entries(game).items() if name in (key, entry.label)), None)
 
     def seat(self, name: str, game: Game) -> tuple[str, Player | None]:
-        """The entry's label, and its player unless it is a person."""
+        """Return the label and the player of the entry `name`. The player is None for a person."""
         entries = self.entries(game)
         if name not in entries:
             raise unknown_name("player", name, entries)

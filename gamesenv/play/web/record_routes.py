@@ -68,7 +68,10 @@ def _read(content: bytes, preferred: Game, column: str | None) -> Json:
 
 @router.post("/records")
 async def records(request: Request, prefer: str, column: str | None = None) -> Json:
-    """The body is the file. `prefer` is a `GameChoice` as JSON: the game to take if the records fit several."""
+    """Read the file in the request body, and return its game and its records.
+
+    `prefer` is a `GameChoice` as JSON, which names the game to choose if the records fit several.
+    """
     try:
         choice = GameChoice.model_validate_json(prefer)
     except ValueError:

@@ -1,4 +1,4 @@
-"""What a page may send."""
+"""The pydantic models of the request bodies that the pages send."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ class RequestBody(BaseModel):
 class GameChoice(RequestBody):
     game: str
     options: dict[str, Any] = {}
-    """The game checks them, in its own words."""
+    """The game's options. The game validates them itself, so that its own error messages are shown."""
 
     def load(self) -> Game:
         game = catalog.load(self.game, **self.options)
@@ -26,7 +26,7 @@ class GameChoice(RequestBody):
 
 
 class Settings(RequestBody):
-    """How a page shows a game. They are stored with it."""
+    """The display settings of one game, which are stored with that game."""
 
     memory: bool = False
     analysis: bool = False
@@ -39,18 +39,18 @@ class NewGameRequest(GameChoice):
     seats: list[str] = Field(max_length=4)
     record: str = ""
     names: list[str] = Field(default=[], max_length=4)
-    """Of the players in a record."""
+    """The players' names from an imported record, by seat."""
     settings: Settings = Settings()
 
 
 class TurnRequest(RequestBody):
     plies: int
-    """How long the page takes the game to be, so that a double click or a second tab changes nothing twice."""
+    """The number of plies that the page knows of. It stops a double click or a second tab from acting twice."""
     line: str = ""
-    """The server's name for those moves, which tells them from others that are as many."""
+    """The server's hash of those plies, which distinguishes them from another sequence of the same length."""
     move: str = ""
     label: str = ""
-    """The move as the board shows it, in place of its name."""
+    """The move's label as the board shows it. If it is given, `move` is ignored."""
     memory: bool = False
 
 
@@ -61,4 +61,4 @@ class AnalysisRequest(RequestBody):
 
 class RetryRequest(RequestBody):
     ply: int
-    """The new game has so many plies of this one."""
+    """The number of plies of this game that the new game starts with."""

@@ -1,6 +1,6 @@
-"""What the server holds for its pages: a JSON file for each item, and the latest used ones in memory too.
+"""The server's storage for games and populations: a JSON file for each item, and a cache of recently used items.
 
-The file is what counts, since several servers may share a folder.
+The file is authoritative, because several servers may share a folder.
 """
 
 import json
@@ -24,9 +24,9 @@ from gamesenv.core.system.files import write_atomically
 T = TypeVar("T")
 Json = dict[str, Any]
 FORMAT = 2
-"""`restore` is given descriptions of every earlier format too."""
+"""The version of the files that are written. A store's `restore` must accept every earlier version too."""
 FOLDER = ".serve"
-"""In the folder of runs."""
+"""The name of the store's subfolder in the folder of runs."""
 _MAX_BYTES = 2_000_000
 _LOCK_SECONDS = 120
 _KEY = re.compile(r"[\w-]{1,40}", re.ASCII)
@@ -37,12 +37,20 @@ _DAMAGED_FILE_ERRORS = (AttributeError, LookupError, OSError, RecursionError, Ty
 class _CacheEntry(Generic[T]):
     item: T | None = None
     content: bytes | None = None
-    """Of the file, when the item was last read from it or written to it."""
+    """The file's bytes when the item was last read or written, which show whether the file has changed since."""
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class SessionStore(Generic[T]):
-    """`restore` makes an item from its file: after a restart, or when another server has changed it."""
+    """A persistent store of items of one kind, with a lock for each item.
+
+    Args:
+        what: The noun for an item, such as "game". It names the subfolder and appears in messages.
+        runs: The folder of runs, in which the files are stored.
+        in_memory: The number of recently used items to keep in memory.
+        restore: A function that rebuilds an item from its stored JSON. It is called when the item is not in memory, or
+            when another server has changed the file.
+    """
 
     def __init__(self, what: str, runs: Path, in_memory: int, restore: Callable[[Json], T]) -> None:
         self._what = what
@@ -51,7 +59,7 @@ class SessionStore(Generic[T]):
         self._restore = restore
         self._lock = threading.Lock()
         self._held = WeakValueDictionary[str, _CacheEntry[T]]()
-        """An item stays while a request uses it, while it is among the latest used, or while it is unsaved."""
+        """The cache. An entry lives while a request uses it, while it is recently used, or while it is unsaved."""
         self._latest = deque[_CacheEntry[T]](maxlen=in_memory)
         self._unsaved: dict[str, _CacheEntry[T]] = {}
 
@@ -59,6 +67,7 @@ class SessionStore(Generic[T]):
         return self._folder / f"{key}.json"
 
     def _touch(self, key: str, new: _CacheEntry[T]) -> _CacheEntry[T]:
+        """Return the cache entry for `key`, inserting `new` if there is none, and mark it as most recently used."""
         with self._lock:
             held = self._held.setdefault(key, new)
             with suppress(ValueError):
@@ -67,7 +76,7 @@ class SessionStore(Generic[T]):
             return held
 
     def add(self, item: T) -> str:
-        """Hold a new item, and return its key."""
+        """Add a new item in memory, and return its key. The item has no file until `save` is called."""
         key = secrets.token_urlsafe(9)
         self._unsaved[key] = self._touch(key, _CacheEntry(item))
         return key
@@ -107,14 +116,14 @@ class SessionStore(Generic[T]):
             raise self._not_stored()
         held = self._touch(key, _CacheEntry())
         with held.lock, ExitStack() as stack:
-            with suppress(OSError):  # Where no lock can be written, no item can be either.
+            with suppress(OSError):  # If the lock file cannot be written, the item cannot be changed on disk either.
                 refusal = f"Another server is using that {self._what}. Try again later."
                 stack.enter_context(holding(self._locks / key, refusal, _LOCK_SECONDS))
             yield held
 
     @contextmanager
     def using(self, key: str) -> Iterator[T]:
-        """The item as it is now. No other request, on this server or another, gets it in the meantime."""
+        """Lock an item and yield its current version. Other requests, on this server or another, wait for it."""
         with self._locked(key) as held:
             yield self._current(key, held)
 
@@ -127,7 +136,7 @@ class SessionStore(Generic[T]):
             self._unsaved.pop(key, None)
 
     def save(self, key: str, description: Json) -> str | None:
-        """Write the file of an item that is in use. Returns a warning for the page if that fails."""
+        """Write the file of an item that is locked by `using`. Return a warning for the page if that fails."""
         held = self._touch(key, _CacheEntry())
         content = json.dumps({"format": FORMAT, **description}).encode()
         try:
@@ -143,7 +152,7 @@ class SessionStore(Generic[T]):
         return None
 
     def descriptions(self) -> list[tuple[str, Json]]:
-        """The keys and descriptions of the items that can be read, the latest used first."""
+        """Return the key and stored JSON of every readable item, with the most recently used first."""
         found = []
         for path in self._folder.glob("*.json"):
             with suppress(*_DAMAGED_FILE_ERRORS):

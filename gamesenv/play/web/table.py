@@ -1,4 +1,4 @@
-"""`OpenGame`: a game that pages look at, with all that is stored of it."""
+"""`OpenGame`: a game in the browser app, with everything that is stored about it."""
 
 import hashlib
 import secrets
@@ -23,7 +23,7 @@ _LONGEST_NAME = 80
 
 
 class Summary(BaseModel):
-    """What a list of games shows."""
+    """One row of the list of stored games. `time` is when the game was last used, in seconds since the epoch."""
 
     game: str
     players: list[str]
@@ -34,14 +34,16 @@ class Summary(BaseModel):
 
 @dataclass
 class OpenGame:
+    """A game in the browser app: its session, its seats, its display settings, and its cached analysis and review."""
+
     session: GameSession
     seats: list[Json]
     names: list[str]
     seed: int
-    """Of its chance. No page is told it."""
+    """The game's random seed. It is never sent to the browser."""
     settings: Settings
     ply: int | None = None
-    """The earlier position that is being looked at, if any."""
+    """The ply of the earlier position that the page shows, or None if it shows the latest position."""
     analyst: Player | None = None
     opinions: dict[State, Opinion] = field(default_factory=dict)
     review: RunningReview | None = None
@@ -59,7 +61,7 @@ class OpenGame:
 
     @classmethod
     def restored(cls, stored: Json, player_catalog: PlayerCatalog) -> Self:
-        """A person takes the seat of a run that is gone."""
+        """Rebuild a game from its stored JSON. A seat whose run no longer exists is given to a person."""
         stored = migrations.upgraded_game(stored)
         asked = NewGameRequest(**{name: stored[name] for name in NewGameRequest.model_fields if name in stored})
         known = player_catalog.entries(asked.load())
@@ -70,7 +72,7 @@ class OpenGame:
         return opened
 
     def retried(self, ply: int, player_catalog: PlayerCatalog) -> Self:
-        """A new game from an earlier position, with the same chance, in which a person has the move."""
+        """Return a new game that continues from `ply` with the same seed, and in which a person is to move."""
         game = self.session.game
         ply = checked_int("The ply", ply, 0, max(self.plies - 1, 0))
         mover = self.session.states[ply].mover
@@ -91,7 +93,7 @@ class OpenGame:
         return self.new(asked, player_catalog, self.seed)
 
     def description(self) -> Json:
-        """What `restored` reads, and what a list of games shows."""
+        """Return the JSON to store, which holds what `restored` reads and the summary for the list of games."""
         session = self.session
         return {
             "game": session.game.name,
@@ -123,10 +125,11 @@ class OpenGame:
         return hashlib.sha256(" ".join(self.session.state.history[:plies]).encode()).hexdigest()[:16]
 
     def has_passed_through(self, turn: TurnRequest) -> bool:
-        """Whether the moves that the page knows of are still the first moves of the game."""
+        """Return whether the game still begins with the moves that the page knows of."""
         return turn.plies <= self.plies and turn.line in ("", self._history_hash(turn.plies))
 
     def is_at(self, turn: TurnRequest) -> bool:
+        """Return whether the game consists of exactly the moves that the page knows of."""
         return turn.plies == self.plies and self.has_passed_through(turn)
 
     def look_at(self, ply: int | None) -> None:
@@ -135,7 +138,7 @@ class OpenGame:
         self.ply = None if ply is None or ply >= self.plies else ply
 
     def _next_level(self) -> list[str] | None:
-        """The seats of the next game, if the one person has just beaten a level."""
+        """Return the seats of a game one level harder if the only person has just beaten a level, or else None."""
         seats = [seat["id"] for seat in self.seats]
         if seats.count(PERSON) != 1 or verdicts(self.session.state.returns)[seats.index(PERSON)] <= 0:
             return None
@@ -143,7 +146,7 @@ class OpenGame:
         return harder if harder != seats else None
 
     def _names_in_a_record(self) -> list[str]:
-        """An agent's label lets a game that goes on from the record have the same opponent."""
+        """Return the names for a record. Agents are named by label, so that a continued game can reuse them."""
         return [
             name if seat["id"] == PERSON else seat["label"] for name, seat in zip(self.names, self.seats, strict=True)
         ]

@@ -29,6 +29,8 @@ MAX_SEARCHES = 16
 
 
 class TableRoutes:
+    """The API routes of the play page. A table is one stored game, and `key` is its id."""
+
     def __init__(self, runs: Path, seconds: float) -> None:
         self._seconds = seconds
         self._players = PlayerCatalog(runs)
@@ -48,7 +50,10 @@ class TableRoutes:
 
     @contextmanager
     def _searching(self) -> Iterator[None]:
-        """Refusing, where waiting would use up the threads that quick requests need."""
+        """Occupy one of the `MAX_SEARCHES` search slots, or respond with status 429 if none is free.
+
+        Waiting for a slot would use up the threads that quick requests need.
+        """
         if not self._searches.acquire(blocking=False):
             raise HTTPException(429, f"{MAX_SEARCHES} searches are running, which is the limit. Try again.")
         try:
@@ -57,7 +62,7 @@ class TableRoutes:
             self._searches.release()
 
     def _saved_view(self, key: str, opened: OpenGame, memory: bool, overtaken: bool = False) -> JSONResponse:
-        """`overtaken` says that the request was for a position that the game has left."""
+        """Save the game and return its view. `overtaken` tells the page that its request was for an old position."""
         warning = self._store.save(key, opened.description())
         return JSONResponse(opened.view(key, memory) | {"warning": warning, "overtaken": overtaken})
 
@@ -79,7 +84,7 @@ class TableRoutes:
         }
 
     def _summary(self, key: str, stored: Json) -> Json | None:
-        """One that is damaged is made again from the game."""
+        """Return a stored game's summary. Rebuild a damaged one from the game, and return None if that fails too."""
         with suppress(ValidationError):
             return Summary.model_validate(stored.get("summary")).model_dump()
         with suppress(GamesenvError, HTTPException), self._store.using(key) as opened:
@@ -87,7 +92,7 @@ class TableRoutes:
         return None
 
     def stored_games(self) -> list[Json]:
-        """All of them, the latest used first."""
+        """List the summaries of all stored games, with the most recently used first."""
         summaries = ((key, self._summary(key, stored)) for key, stored in self._store.descriptions())
         return [summary | {"id": key} for key, summary in summaries if summary]
 
@@ -109,7 +114,7 @@ class TableRoutes:
         return {}
 
     def look(self, key: str, ply: int | None = None, memory: bool = False, resume: bool = False) -> JSONResponse:
-        """With `resume`, as the game was last looked at."""
+        """Show the position after `ply`, or the latest one. With `resume`, show the game as it was last viewed."""
         with self._store.using(key) as opened:
             if not resume:
                 opened.look_at(ply)
@@ -133,6 +138,7 @@ class TableRoutes:
             return self._saved_view(key, opened, turn.memory, overtaken)
 
     def think(self, key: str, turn: TurnRequest) -> JSONResponse:
+        """Let the agent whose turn it is choose and play a move. The game is not locked while it searches."""
         with self._store.using(key) as opened:
             state = opened.session.state
             player = opened.session.player_to_move
@@ -160,7 +166,7 @@ class TableRoutes:
             return self._saved_view(key, opened, turn.memory)
 
     def hint(self, key: str, turn: TurnRequest) -> Json:
-        """For the position after `turn.plies`."""
+        """Suggest a move for the position after `turn.plies` plies."""
         with self._store.using(key) as opened:
             session = opened.session
             states = list(session.states)
@@ -187,7 +193,7 @@ class TableRoutes:
             return views.analysis_json(states, ply, analyst, known, self._seconds)
 
     def review(self, key: str) -> Json:
-        """Ask again until the answer says that it is done."""
+        """Advance the game's review, and return its results so far. The page repeats this until the review is done."""
         game = self._game(key)
         require_fair_search(game, "A review")
         name, agent = adviser(game)

@@ -1,4 +1,4 @@
-"""What a page is told. Everything is worked out from public states, so no reply can betray a secret."""
+"""The JSON that is sent to the pages. It is computed from public states, so that no response reveals a secret."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -20,6 +20,7 @@ SOLVER_GIGABYTES = 0.3
 
 
 def game_json(game: Game) -> Json:
+    """Return a game's name and the options that a page may set, with their allowed values."""
     options = []
     for option in game.OPTIONS:
         if option.name in game.options and option.name != game.secret_option:
@@ -37,6 +38,11 @@ def _shape(shape: Shape) -> Json:
 
 
 def board_json(state: State, memory: bool = True) -> Json:
+    """Return the shapes of a position's picture, and the targets that can be clicked.
+
+    An illegal target carries the reason as its "refusal". With `memory`, the picture also shows what a person would
+    otherwise have to remember.
+    """
     state = state.public()
     game = state.game
     picture = (game if memory else game.on_the_table).picture(state)
@@ -56,7 +62,7 @@ def board_json(state: State, memory: bool = True) -> Json:
 
 
 def labels(state: State, moves: Sequence[str]) -> list[str]:
-    """What the board calls each move of a line from a state."""
+    """Return the label that the board shows for each of `moves`, when they are played in order from `state`."""
     named = []
     for move in moves:
         named.append(state.game.move_label(state, move))
@@ -65,6 +71,7 @@ def labels(state: State, moves: Sequence[str]) -> list[str]:
 
 
 def session_json(session: GameSession, ply: int, memory: bool) -> Json:
+    """Return what a page needs to draw a session, showing the position after `ply` plies."""
     game = session.game
     state = session.states[ply].public()
     latest = session.state
@@ -102,7 +109,10 @@ def _quick_solver(game: Game) -> Solver:
 
 @lru_cache(maxsize=1024)
 def _exact_values(state: State, plies_left: int | None) -> dict[int, float]:
-    """Equal states can differ in `plies_left`, and then in their values."""
+    """Return the solver's value of each action, or an empty dictionary if the position cannot be solved quickly.
+
+    `plies_left` is only part of the cache key. Equal states can differ in it, and then in their values.
+    """
     if what_is_hidden(state.game) or not is_quick(state):
         return {}
     try:
@@ -114,7 +124,10 @@ def _exact_values(state: State, plies_left: int | None) -> dict[int, float]:
 def _gather_opinions(
     states: list[State], first: State, analyst: Player, known: dict[State, Opinion], seconds: float
 ) -> dict[State, Opinion]:
-    """The analyst's opinion of `first`, and then of the other states if it gives values. It updates `known`."""
+    """Return the analyst's opinion of `first` and, if it estimates values, of the other `states`.
+
+    `known` is a cache of opinions, and is updated unless the time limit cut the search short.
+    """
     found = dict(known)
     with workers.stop_after(seconds) as stop:
         if not first.done and first not in found:
@@ -129,7 +142,11 @@ def _gather_opinions(
 
 
 def analysis_json(states: list[State], ply: int, analyst: Player, known: dict[State, Opinion], seconds: float) -> Json:
-    """The analyst's view of one ply and of the whole game, and the solver's of that ply. It adds to `known`."""
+    """Return the analyst's value of every position, and its ranking of the moves in `states[ply]`.
+
+    Each move also has its exact value if the solver is quick enough. `known` is a cache of the analyst's opinions,
+    which is updated, and `seconds` limits the analyst's time.
+    """
     states = [state.public() for state in states]
     shown = states[ply]
     last_live = states[max(ply - 1, 0)] if shown.done else shown

@@ -1,4 +1,4 @@
-// What an agent and the solver think of a position: badges on the board, and a list of moves.
+// The analysis panel, which shows an agent's and the solver's evaluations as badges on the board and as a list.
 
 import { ask, byId, html, listPlayers, svg } from "./dom.js";
 import { centre, element } from "./picture.js";
@@ -10,7 +10,7 @@ const USUAL_ANALYSTS = ["pretrained", "mcts:5000"];
 const signed = (value) => `${value < -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 const worded = ({ worth }, areValues) => (areValues ? signed(worth) : `${Math.round(100 * worth)}%`);
 
-/** [mark, word]: the mark keeps a verdict from resting on colour. */
+/** Return the solver's verdict on a move as [symbol, word]. The symbol lets it be read without colour. */
 function verdictOf({ verdict }) {
   if (verdict === null) return ["", ""];
   if (Math.abs(verdict) < 1e-9) return ["=", "even"];
@@ -21,7 +21,7 @@ function verdictOf({ verdict }) {
 function badge(target, text, isBest) {
   const [x, middle] = centre(target);
   const width = Math.min(0.16 + 0.15 * text.length, 0.94);
-  const y = middle + (target.radius > 0.3 ? 0.42 : 0); // Below a token that has a number of its own.
+  const y = middle + (target.radius > 0.3 ? 0.42 : 0); // On a large token, the badge goes below the token's own number.
   const box = { kind: "rect", x: x - width / 2, y: y - 0.16, width, height: 0.32, corner: 0.1 };
   const words = { kind: "text", x, y, size: text.length > 5 ? 0.2 : 0.23, text };
   return svg("g", { class: isBest ? "badge best" : "badge" }, element(box), element(words));
@@ -43,7 +43,7 @@ function badges(view, analysis, way) {
   return [...bars, ...labels];
 }
 
-/** The best moves, and always the one that was played. */
+/** List the best moves, and always include the move that was played. */
 function drawAdvice(view, { moves, areValues, values }) {
   const played = view.moves[view.ply]?.move.split("/")[0];
   const item = (move) => {
@@ -65,7 +65,7 @@ export class Analysis {
   #subject = null;
   #result = null;
 
-  /** `changed` is called with each answer, and `complain` is given each error. */
+  /** Create the panel. `changed` is called when a result arrives, and `complain` is called with each error. */
   constructor(changed, complain) {
     Object.assign(this, { changed, complain });
   }
@@ -82,7 +82,7 @@ export class Analysis {
     this.#game = id;
   }
 
-  /** Asks again whenever the position or the analyst has changed. */
+  /** Request a new analysis if the position or the analyst has changed. */
   async follow(view) {
     const { analysis, analyst } = view.settings;
     const subject = analysis ? JSON.stringify([view.id, view.record, view.ply, analyst]) : null;
@@ -101,7 +101,7 @@ export class Analysis {
     }
   }
 
-  /** `overlay` is the board's layer for the badges. */
+  /** Draw the list of moves, and put the badges into `overlay`, which is a layer of the board. */
   draw(view, overlay, way) {
     byId("analysis").hidden = !view.settings.analysis;
     byId("analysis").setAttribute("aria-busy", !this.#result);

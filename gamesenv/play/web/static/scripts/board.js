@@ -1,12 +1,12 @@
-// The board as an input: pointer, touch and keys choose among the targets that the server lists.
+// The interactive board. The mouse, touch and keys choose among targets, which are the moves that the server lists.
 
 import { svg } from "./dom.js";
 import { centre, element, paint } from "./picture.js";
 
-// In board cells: from a round target's centre to the edge of its square, and to the edge of its cell.
+// The distances, in board cells, from a round target's centre to the edge of its square and to the edge of its cell.
 const SQUARE = 0.41;
 const CELL = 0.5;
-// Around a bar. A finger that is well within a square chooses none.
+// The clickable margin around a bar (a wall), in board cells. A tap well inside a square selects no bar.
 const BAR_MARGIN = { mouse: 0.07, finger: 0.2 };
 const TO_PLAY = ": Enter plays it.";
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -15,20 +15,20 @@ export const isBar = (target) => target?.kind === "rect" && Math.min(target.widt
 const distance = (target, [x, y]) => Math.hypot(centre(target)[0] - x, centre(target)[1] - y);
 const least = (items, cost) => items.reduce((best, item) => (!best || cost(item) < cost(best) ? item : best), null);
 
-/** `reach` counts from a round target's centre, and from the edge of any other. */
+/** Return whether a point is within `reach` of a round target's centre, or of any other target's edge. */
 function covers(target, [x, y], reach) {
   const across = Math.abs(centre(target)[0] - x) - (target.width ?? 0) / 2;
   const down = Math.abs(centre(target)[1] - y) - (target.height ?? 0) / 2;
   return Math.max(across, down) <= reach;
 }
 
-/** At a crossing, the bar whose own line is nearer. */
+/** Return the bar nearest to a point. Where two bars cross, prefer the one whose centre line is nearer. */
 function nearestBar(bars, [x, y]) {
   const offLine = (bar) => Math.abs(bar.width > bar.height ? centre(bar)[1] - y : centre(bar)[0] - x);
   return least(bars, (bar) => distance(bar, [x, y]) + 4 * offLine(bar));
 }
 
-/** A target's outline, as large as a piece. */
+/** Return an SVG outline of a target. A round target is outlined at the size of a piece. */
 export const outline = (target, className) =>
   element(target.kind === "circle" ? { ...target, radius: 0.44 } : target, { class: className });
 
@@ -40,8 +40,10 @@ export class Board {
   #closed = "";
 
   /**
-   * `play` is given a move's name, and `tell` a sentence and whether it is a refusal.
-   * `offer` is given the target that a finger has chosen and that waits to be confirmed, or null.
+   * Create a board in the SVG element `root`.
+   * `play(move)` is called with the name of the move that the user plays.
+   * `tell(text, refused)` is called with a message to show, and whether it explains a refusal.
+   * `offer(target)` is called with the tapped target that is waiting for confirmation, or with null.
    */
   constructor(root, { play, tell, offer }) {
     Object.assign(this, { root, play, tell, offer });
@@ -56,7 +58,10 @@ export class Board {
     root.addEventListener("keydown", (event) => this.#key(event));
   }
 
-  /** `way` picks among the ways to place a piece. `closed` says why nothing can be chosen, if that is so. */
+  /**
+   * Draw a picture, and offer the targets whose way of placing a piece is `way`. If `closed` is not empty, no move can
+   * be chosen, and `closed` is the reason to show.
+   */
   show(picture, { way, closed, animated }) {
     const ways = new Map(picture.targets.map((target) => [target.move, target.way]));
     const isSame = JSON.stringify(picture.shapes) === JSON.stringify(this.#picture?.shapes);
@@ -71,7 +76,7 @@ export class Board {
     if (!this.#chosen) this.#preview(null, false);
   }
 
-  /** For the buttons under a target that waits to be confirmed. */
+  /** Play the selected target, if it is legal. */
   confirm() {
     if (this.#chosen && !this.#chosen.refusal) this.play(this.#chosen.move);
   }
@@ -95,7 +100,7 @@ export class Board {
     const others = this.#targets.filter((target) => !isBar(target));
     const within = (reach) => others.find((target) => covers(target, point, target.kind === "circle" ? reach : 0));
     const nearBars = bars.filter((bar) => covers(bar, point, byFinger ? BAR_MARGIN.finger : BAR_MARGIN.mouse));
-    // A finger beside a groove means the wall. A mouse is exact, so it keeps the whole square.
+    // A tap beside a groove selects the wall. A mouse is precise, so anywhere in a square selects that square.
     return (byFinger ? null : within(SQUARE)) ?? nearestBar(nearBars, point) ?? within(CELL) ?? null;
   }
 

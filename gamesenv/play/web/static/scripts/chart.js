@@ -1,4 +1,4 @@
-// Who was ahead, move by move, with a mark at each mistake.
+// The chart of who was ahead after each move, with a mark at each mistake.
 
 import { byId, svg } from "./dom.js";
 
@@ -7,7 +7,7 @@ const HEIGHT = 96;
 const INSET = 8;
 const LABEL = 18;
 
-/** `values` has each seat's value for each position, or is null. Then the marks stand on the middle line. */
+/** Draw the chart. `values[ply][seat]` is a seat's value. If `values` is null, the marks lie on the middle line. */
 export function drawChart(view, values, mistakes, goTo) {
   const chart = byId("values");
   chart.toggleAttribute("hidden", !values && !mistakes.length);

@@ -1,4 +1,4 @@
-// Making elements, and asking the server. Text only ever goes in as text nodes.
+// Helpers that create elements and call the server. Text is only ever inserted as text nodes, never as HTML.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -25,7 +25,7 @@ const COMPILING_POLL_MS = 500;
 let unanswered = 0;
 let watching = false;
 
-/** While an answer is slow, shows what the server is compiling. A popover lies above an open dialog. */
+/** Show what the server is compiling while a request is pending. A popover is used so that it covers dialogs. */
 async function watchCompiling() {
   if (watching) return;
   watching = true;
@@ -33,14 +33,17 @@ async function watchCompiling() {
   do {
     await new Promise((resume) => setTimeout(resume, COMPILING_POLL_MS));
     const answer = unanswered && (await fetch("api/compiling").then((response) => response.json()).catch(() => null));
-    // Between two kernels the server has nothing to say, and the last text stays.
+    // The server reports no text between two kernels, so the previous text stays on screen.
     if (answer?.text || !unanswered) notice.textContent = (unanswered && answer.text) || "";
     notice.togglePopover?.(notice.textContent !== "");
   } while (unanswered);
   watching = false;
 }
 
-/** GET without a body, POST with one. A refusal is thrown as an Error with the server's words and `status`. */
+/**
+ * Call the API, with POST if there is a body and otherwise with GET, and return the parsed JSON. A failed request
+ * throws an Error with the server's message and `status`.
+ */
 export async function ask(path, body) {
   unanswered += 1;
   watchCompiling();
@@ -54,7 +57,7 @@ export async function ask(path, body) {
   return answer;
 }
 
-/** Fills a select with players, in their groups. */
+/** Fill a select element with players in their groups, and select the first id of `chosen` that is available. */
 export function listPlayers(select, players, chosen) {
   const groups = [...new Set(players.map((player) => player.group))];
   const option = (player) => html("option", { value: player.id }, player.label);
@@ -65,12 +68,15 @@ export function listPlayers(select, players, chosen) {
   return select;
 }
 
-/** Unlike `disabled`, this lets a button keep the keyboard's focus. Its action must do nothing meanwhile. */
+/**
+ * Mark a button as enabled or disabled with `aria-disabled`, which unlike `disabled` keeps the keyboard focus. The
+ * button can still be pressed, so its action must do nothing while it is disabled.
+ */
 export const enable = (id, enabled) => byId(id).setAttribute("aria-disabled", !enabled);
 
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-/** Shows a dialog until `submit` succeeds; what it throws is shown there. A second press meanwhile does nothing. */
+/** Show a dialog until `submit` succeeds, and display its errors. Presses are ignored while it is pending. */
 export function openDialog(dialog, submit) {
   const error = dialog.querySelector(".error");
   const button = dialog.querySelector(".primary");

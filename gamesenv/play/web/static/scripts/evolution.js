@@ -15,7 +15,7 @@ const RECIPES = {
 let games = [];
 let view = null;
 let running = null;
-let queue = Promise.resolve(); // Requests go one after another, so that every click counts and in its order.
+let queue = Promise.resolve(); // Requests are sent one at a time, so that every click is handled in order.
 
 function inTurn(task, errors = byId("error")) {
   queue = queue.then(async () => {
@@ -25,7 +25,7 @@ function inTurn(task, errors = byId("error")) {
   }).catch((refusal) => {
     setRunning(false);
     errors.textContent = refusal.message;
-    if (view) showChoices(); // So that the controls show what really runs.
+    if (view) showChoices(); // Reset the controls to the population that is actually running.
   });
   return queue;
 }
@@ -76,7 +76,7 @@ function setRunning(on) {
   byId("run").textContent = on ? "Stop" : "Run";
 }
 
-/** It stops by itself when the champion becomes perfect. */
+/** Start or stop running generations. The run stops when the champion becomes perfect, or at the generation limit. */
 async function run() {
   setRunning(!running);
   const mine = running;
@@ -128,7 +128,7 @@ byId("generation").oninput = () => {
 };
 addEventListener("resize", () => view && drawEvolution(view));
 
-/** The population in the address, or else the latest, or else a new one. */
+/** Open the population that the URL names, or else the most recent one, or else a new one. */
 inTurn(async () => {
   const names = await ask("evolutions");
   games = (await ask("games")).filter((game) => names.includes(game.name));

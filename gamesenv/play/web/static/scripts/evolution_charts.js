@@ -1,4 +1,4 @@
-// What the evolution page draws: the champion's rule and genes, and the population.
+// The evolution page's charts and tables: the champion's rule and genes, and the population.
 
 import { byId, counted, html, svg } from "./dom.js";
 import { paint } from "./picture.js";
@@ -6,7 +6,7 @@ import { paint } from "./picture.js";
 const CHART_HEIGHT = 150;
 const AXIS = 20;
 const LABEL_PX = 22;
-const MOST_GENES = 40; // Of a longer game, the charts and the table show the last ones.
+const MOST_GENES = 40; // If there are more genes than this, the charts and the table show only the last ones.
 const MOST_STOPS = 12;
 const SIGNS = { right: "✓", wrong: "✗", any: "" };
 
@@ -35,7 +35,7 @@ function drawRule(view) {
   byId("rule-counts").replaceChildren(...rule.counts.map(item));
 }
 
-/** A column for each gene, over its number on the board. `column` gives a gene's shapes from its left edge and width. */
+/** Draw a column for each gene, labelled with its number on the board. `column(gene, x, width)` gives its shapes. */
 function chart(view, root, column) {
   const genes = shownGenes(view);
   const pitch = root.clientWidth / genes.length;

@@ -1,4 +1,4 @@
-// A game's options as fields, each with its meaning below it.
+// Form fields for a game's options, each with its help text below it.
 
 import { html } from "./dom.js";
 
@@ -19,7 +19,7 @@ export function showOptions(container, options, chosen = {}) {
   container.replaceChildren(...options.map((option) => field(option, chosen[option.name])));
 }
 
-/** What was typed, as a whole number if it is one. The server says what is wrong with anything else. */
+/** Return a field's value, as a number if it is an integer. Other text is left for the server to validate. */
 export function typedValue(control) {
   const text = control.value.normalize("NFKC").trim();
   if (text === "" && control.placeholder) return null;

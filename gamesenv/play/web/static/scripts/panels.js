@@ -1,4 +1,4 @@
-// What stands around the board: the banner, the seats, the list of moves and the buttons.
+// The panels around the board: the banner, the seats, the list of moves and the buttons.
 
 import { byId, enable, html } from "./dom.js";
 import { isLatest, isWatched } from "./table.js";
@@ -34,7 +34,7 @@ function drawSeats(view) {
   byId("seats").replaceChildren(...view.seats.map(line));
 }
 
-/** A mistake leads to the position before it, where the better move can be shown. */
+/** Draw the list of moves. Clicking a mistake goes to the position before it, where the better move can be shown. */
 export function drawMoves(view, mistakes, goTo) {
   const list = byId("moves");
   const hadFocus = list.contains(document.activeElement);
@@ -75,7 +75,7 @@ function drawButtons(view) {
   enable("back", view.ply > 0);
   enable("forward", !isLatest(view));
   enable("last", !isLatest(view));
-  // These three share one place.
+  // The Retry, Hint and Pause buttons share one place, so only one of them is visible.
   const canRetry = view.settings.review && !isLatest(view);
   byId("retry").hidden = !canRetry;
   byId("hint").hidden = canRetry || canPause;

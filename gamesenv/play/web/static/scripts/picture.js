@@ -1,8 +1,8 @@
-// Draws the shapes that a game describes, and animates what has changed. Lengths are in board cells.
+// SVG drawing of the shapes that a game describes, with animation of what changed. Lengths are in board cells.
 
 import { svg } from "./dom.js";
 
-const TYPE_SCALE = 100; // Browsers lay out type badly at sizes below a pixel.
+const TYPE_SCALE = 100; // Text is drawn large and scaled down, because browsers lay out tiny font sizes badly.
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
 
 export const centre = (shape) =>
@@ -44,7 +44,7 @@ function animate(group, now, before) {
   return group.animate({ transform: ["scaleX(0)", "none"] }, { duration: 150, delay: 150, fill: "backwards" });
 }
 
-/** Paints `picture` into a layer, leaving out shapes that stand for moves which `offered` rejects. */
+/** Paint `picture` into a layer, animating changes from `previous`. Skip shapes whose move `offered` rejects. */
 export function paint(layer, picture, previous = null, offered = () => true) {
   const [now, before, groups] = [pieces(picture), pieces(previous), new Map()];
   layer.closest("svg").setAttribute("viewBox", `0 0 ${picture.width} ${picture.height}`);

@@ -20,9 +20,9 @@ const analysis = new Analysis(drawAdvice, complain);
 const review = new Review(onReviewed, complain);
 
 let way = 0;
-let standing = ""; // What the note says while the pointer is on no move.
+let standing = ""; // The text of the note while the pointer is not on a move.
 let hint = null;
-let opensAtLesson = false; // Whether the review, once done, goes to the move that it leads with.
+let opensAtLesson = false; // If true, a finished review jumps to the move that its summary leads with.
 let shownPosition = null;
 
 function tell(text, refused = false) {
@@ -46,7 +46,7 @@ function offer(target) {
   enable("place", !target?.refusal);
 }
 
-/** Why no move can be made on the board, or nothing. */
+/** Return the reason why no move can be made on the board, or an empty string if one can. */
 function whyClosed(view) {
   if (!isLatest(view)) return "This is an earlier position. Press » to go to the latest one, and play there.";
   if (view.done) return "The game is over. Undo a move, or start a new game.";
@@ -60,7 +60,7 @@ async function play(choice) {
   return accepted;
 }
 
-/** What arrives after the position: the analysis, the review and a hint. */
+/** Draw the parts that arrive later than the position: the analysis, the review and a hint. */
 function drawAdvice() {
   const { view } = table;
   analysis.draw(view, board.overlay, way);
@@ -89,7 +89,7 @@ function show(view, animated) {
     const offered = view.board.targets.filter((target) => !target.refusal).map((target) => target.way);
     if (!offered.includes(way)) way = offered[0] ?? 0;
     shownPosition = position;
-    // The banner then has the ending, and a pass may have come only a moment before.
+    // When the game is over the banner shows the ending, so the note reports any pass just before it.
     standing = view.done && view.news.length > 1 && !view.settings.review ? view.news.join(" ") : "";
     hint = null;
     tell("");
@@ -190,7 +190,10 @@ document.addEventListener("visibilitychange", () => !document.hidden && table.vi
 const idInAddress = () => location.hash.match(/^#([\w-]+)$/)?.[1];
 addEventListener("hashchange", () => idInAddress() && table.open(idInAddress()).catch(complain));
 
-/** This game, or else the latest, or else a gentle first one. It gives way to a game that is started meanwhile. */
+/**
+ * Open the game `wanted`, or else the most recent game, or else start an easy first game. Do nothing more if the user
+ * starts another game in the meantime.
+ */
 async function openAny(wanted) {
   const before = table.view;
   const id = wanted ?? (await ask("tables"))[0]?.id;

@@ -1,4 +1,4 @@
-// The dialog that opens a pasted or uploaded record. The server says which game it is of.
+// The dialog that opens a pasted or uploaded record. The server detects which game the record belongs to.
 
 import { ask, byId, counted, html, listPlayers, openDialog } from "./dom.js";
 import { FIRST_OPPONENT } from "./setup.js";
@@ -11,7 +11,7 @@ function entryTitle(entry) {
   return `${players}${counted(entry.plies, "move")}, ${entry.status}`;
 }
 
-/** Names the lines that belong to no record, such as titles. */
+/** Return a sentence that lists the lines that belong to no record, such as titles. */
 function skippedRemark({ skipped, skippedCount }) {
   if (!skippedCount) return "";
   const named = skipped.map(({ line, kind, text }) => `line ${line} (${kind} “${text}”)`);
@@ -39,7 +39,7 @@ function showFound(found, current) {
   showOpponents(found, current);
 }
 
-/** It suggests the record's own opponent, or else the one on the board. */
+/** Fill the menu of opponents, and preselect the record's own opponent, or else that of the current game. */
 function showOpponents(found, current) {
   const side = byId("record-side").value;
   const { names = [] } = found.entries[byId("record-entry").value];
@@ -69,7 +69,10 @@ function description(found) {
   };
 }
 
-/** `current` is the game on the board, which stays as it is; `start` is given the new one's description. */
+/**
+ * Open the dialog with `text` filled in. `current` is the view of the game on the board, which is not changed. `start`
+ * is called with the description of the new game.
+ */
 export function askForRecord(current, text, start) {
   const dialog = byId("record");
   const error = dialog.querySelector(".error");

@@ -10,7 +10,7 @@ export class Review {
   #result = null;
   #failed = false;
 
-  /** `changed` is called with each answer, and told whether it was the last; `complain` is given each error. */
+  /** Create the review. `changed(done)` is called after each response, and `complain` is called with each error. */
   constructor(changed, complain) {
     Object.assign(this, { changed, complain });
   }
@@ -23,12 +23,12 @@ export class Review {
     return this.#result?.values ?? null;
   }
 
-  /** Of the move that the review leads with, if any. */
+  /** The ply of the move that the review's summary leads with, if there is one. */
   get leadPly() {
     return this.#result?.leadPly;
   }
 
-  /** Starts again whenever the game has changed. */
+  /** Restart the review if the game has changed, and poll the server until the review is done. */
   async follow(view) {
     const subject = view.settings.review ? JSON.stringify([view.id, view.record]) : null;
     if (subject === this.#subject) return;
@@ -51,7 +51,7 @@ export class Review {
     }
   }
 
-  /** The ply before the nearest mistake in that direction, 1 or -1, or undefined. */
+  /** Return the ply before the next mistake (`direction` 1) or the previous one (-1), or undefined if none. */
   nearest(ply, direction) {
     const plies = this.mistakes.map((mistake) => mistake.ply - 1);
     return direction > 0 ? plies.find((each) => each > ply) : plies.findLast((each) => each < ply);
@@ -99,7 +99,7 @@ export class Review {
     return [html("p", {}, html("b", {}, result.lead), ` ${found}`), html("p", { class: "small" }, this.#shares(view))];
   }
 
-  /** `marks` is the board's layer for the played and the better move. */
+  /** Draw the review, and outline the played and the better move in `marks`, which is a layer of the board. */
   draw(view, marks) {
     const isOn = view.settings.review && !this.#failed;
     const summary = this.#result?.done && this.#result.total ? [this.#result.lead, this.#shares(view), this.#scope()] : [];

@@ -10,7 +10,10 @@ const SMALL_GAME = "This game is small, so levels 7 and 8 play it perfectly.";
 const chosenGame = () => ({ game: byId("game").value, options: chosenOptions(byId("options")) });
 const chosenSeats = () => [...byId("seating").querySelectorAll("select")].map((select) => select.value);
 
-/** `current` is the game on the board, if any; `start` is given the new one's description. */
+/**
+ * Open the dialog. `current` is the view of the game on the board, if any. `start` is called with the description of
+ * the new game.
+ */
 export async function askForGame(current, start) {
   const games = await ask("games");
   const dialog = byId("setup");

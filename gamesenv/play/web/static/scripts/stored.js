@@ -1,4 +1,4 @@
-// The dialog that lists every game which the server keeps, to open or to delete.
+// The dialog that lists the games stored on the server, and lets the user open or delete them.
 
 import { ask, byId, counted, html } from "./dom.js";
 
@@ -7,7 +7,7 @@ const title = ({ game, players }) => `${game}: ${players.join(" against ")}`;
 const details = ({ plies, status, time }) => `${counted(plies, "move")}. ${status}. ${when(time)}`;
 const folded = (text) => text.normalize("NFKC").toLowerCase();
 
-/** `open` is given the id of the game that is chosen. `leave` is called when the one on the table is deleted. */
+/** Open the dialog. `open` is called with the chosen game's id, and `leave` when the current game is deleted. */
 export async function askForStoredGame(table, { open, leave }) {
   const dialog = byId("stored");
   const error = dialog.querySelector(".error");

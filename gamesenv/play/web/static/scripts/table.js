@@ -1,27 +1,28 @@
-// One game on the server. Requests go one after another, so that every click and key counts, and in its order.
+// The client for one game on the server. Requests are sent one at a time, so that all input is handled in order.
 
 import { ask } from "./dom.js";
 
-const PAUSE_MS = { reply: 380, watching: 650, afterPass: 1400 }; // Long enough to see the discs turn, or to read.
+// The pauses before an agent moves are long enough to see the discs turn, or to read about a pass.
+const PAUSE_MS = { reply: 380, watching: 650, afterPass: 1400 };
 
 export const isWatched = (view) => view.seats.every((seat) => seat.id !== "person");
 export const isLatest = (view) => view.ply === view.moves.length;
 
-/** The moves that a request builds on. */
+/** Return the fields that tell the server which moves the page knows of. */
 const turnOf = (view) => ({ plies: view.moves.length, line: view.line });
 
 export class Table {
   view = null;
   #queue = Promise.resolve();
-  #wantedPly = null; // Where the steps so far lead, while the server has yet to show it.
+  #wantedPly = null; // The ply that the user has navigated to, until the server has returned its view.
   #thinkingIn = null; // The id of the game in which an agent has been asked to move.
 
-  /** `show` is given each new view and whether to animate it, and `complain` each error. */
+  /** Create the client. `show(view, animated)` is called with each new view, and `complain` with each error. */
   constructor(show, complain) {
     Object.assign(this, { show, complain });
   }
 
-  /** `request` is called in its turn, and gives the next view, or nothing. */
+  /** Queue `request`, a function that returns the next view or nothing, and show that view when it arrives. */
   #load(request, animated = true) {
     const loaded = this.#queue.then(request).then((view) => {
       if (!view) return;
@@ -42,12 +43,12 @@ export class Table {
     return this.#load(() => ask("tables", { ...description, settings: { memory, analysis, review } }), false);
   }
 
-  /** A new game from the position that is shown, against the same opponent. */
+  /** Start a new game from the position that is shown, against the same opponent. */
   retry() {
     return this.#load(() => ask(`tables/${this.view.id}/retry`, { ply: this.view.ply }), false);
   }
 
-  /** Shows what has happened elsewhere: an agent's move, or another tab's. */
+  /** Reload the view, to show a move that an agent or another tab has made. */
   refresh() {
     const again = () => {
       const ply = isLatest(this.view) ? "" : `&ply=${this.view.ply}`;
@@ -56,7 +57,7 @@ export class Table {
     return this.#load(again).catch(this.complain);
   }
 
-  /** `what` is "move", "undo" or "redo". A move is meant for the position that is shown now. */
+  /** Send "move", "undo" or "redo", and resolve to true on success. A move is for the position now shown. */
   act(what, more = {}) {
     const shown = this.view;
     const turn = () => turnOf(what === "move" ? shown : this.view);
@@ -67,7 +68,7 @@ export class Table {
   change(changes) {
     const changed = () => ask(`tables/${this.view.id}/settings`, { ...this.view.settings, ...changes });
     return this.#load(changed, false).catch((refusal) => {
-      this.show(this.view, false); // So that the switches show what is really set.
+      this.show(this.view, false); // Reset the switches to the settings that are actually in effect.
       this.complain(refusal);
     });
   }
@@ -102,7 +103,7 @@ export class Table {
       if (this.view.id === id && this.#isAgentsTurn()) await ask(`tables/${id}/think`, turnOf(this.view));
     } catch (refusal) {
       if (this.view.id !== id) return;
-      this.view.settings.paused = true; // Go on then tries again.
+      this.view.settings.paused = true; // The "Go on" button then retries the request.
       this.show(this.view, false);
       return this.complain(refusal);
     } finally {
