@@ -1,4 +1,4 @@
-"""The error for a caller's mistake, and helpers that word it."""
+"""The exception for invalid input, and helpers that write its messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,20 +6,26 @@ from numbers import Integral
 
 
 class GamesenvError(ValueError):
-    """Bad input. The message is one line that names the bad value and the way out. It is a `ValueError`."""
+    """The `ValueError` that gamesenv raises for invalid input.
+
+    Its message is one line that names the bad value and says how to correct it.
+    """
 
 
 def short_repr(value: object, limit: int = 60) -> str:
-    """`repr(value)`, cut short so that a huge input does not become a huge message."""
+    """Return `repr(value)` cut to `limit` characters, so that a huge input does not become a huge message."""
     text = repr(value)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> GamesenvError:
-    """The error for a name that is not in `known`. It suggests the nearest one that is."""
+    """Return an error which says that `name` is not in `known`, and suggests the closest match.
+
+    `kind` says what sort of name it is, such as "game". The caller raises the error.
+    """
 
     def stem(text: str) -> str:
-        return text.lower().partition(":")[0]  # So that "mtcs:50" is near "mcts:SIMULATIONS".
+        return text.lower().partition(":")[0]  # Without its argument, "mtcs:50" matches "mcts:SIMULATIONS".
 
     choices = {stem(choice): choice for choice in known}
     if not choices:
@@ -30,7 +36,11 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> GamesenvError
 
 
 def checked_int(name: str, value: object, low: int, high: int) -> int:
-    """`value` as an int, if it is a whole number from `low` to `high`."""
+    """Return `value` as an int, after checking that it is an integer from `low` to `high` inclusive.
+
+    Raises:
+        GamesenvError: The value is out of range, is a bool, or is not an integer. The message calls it `name`.
+    """
     if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
         return int(value)
     raise GamesenvError(f"{name} must be a whole number from {low} to {high}, got {short_repr(value)}.")

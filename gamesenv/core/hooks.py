@@ -1,4 +1,4 @@
-"""What the suite needs of the agents. It does not import them, since they need torch: they announce themselves."""
+"""Access to the agents package through entry points, so that gamesenv itself never imports it or torch."""
 
 from functools import cache
 from importlib.metadata import entry_points
@@ -9,7 +9,11 @@ from gamesenv.core.errors import GamesenvError
 
 @cache
 def from_agents(name: str) -> Any:
-    """By its name among the entry points `gamesenv.hooks`."""
+    """Load and return the object that is registered as `name` in the entry point group `gamesenv.hooks`.
+
+    Raises:
+        GamesenvError: No such entry point is installed.
+    """
     for entry in entry_points(group="gamesenv.hooks", name=name):
         return entry.load()
     raise GamesenvError("Trained agents need gamesenv to be installed, and up to date. Run `pip install .` first.")

@@ -1,4 +1,4 @@
-"""Random generators from the seeds that users pass."""
+"""Conversion of the seeds that users pass into random generators."""
 
 import numpy as np
 
@@ -9,7 +9,11 @@ MAX_SEED = 2**64 - 1
 
 
 def make_rng(seed: Seed) -> np.random.Generator:
-    """A generator is returned as it is, and None gives an unpredictable one."""
+    """Return a NumPy generator for `seed`. A generator is returned unchanged, and None gives an unpredictable one.
+
+    Raises:
+        GamesenvError: The seed is not an integer from 0 to `MAX_SEED`.
+    """
     if seed is None or isinstance(seed, np.random.Generator):
         return np.random.default_rng(seed)
     return np.random.default_rng(checked_int("The seed", seed, 0, MAX_SEED))

@@ -1,4 +1,4 @@
-"""Converts the attributes of environments that versions 0.1.0 and 0.3.0 pickled in mid-game."""
+"""The migration of environments that versions 0.1.0 and 0.3.0 pickled in the middle of a game."""
 
 from collections.abc import Mapping
 from types import SimpleNamespace
@@ -16,7 +16,7 @@ from gamesenv.players.baselines import RandomPlayer
 
 
 def _put_game(batch: Batch, index: int, state: State, seat: int, seated: Mapping[int, Player], steps: int) -> None:
-    """Earlier releases held a game in progress as a `State`."""
+    """Load a game in progress, which earlier releases stored as a `State`, into slot `index` of `batch`."""
     games = batch.games
     games.rows[index] = state.row
     games.masks[index] = state.action_mask()
@@ -33,6 +33,7 @@ def _put_game(batch: Batch, index: int, state: State, seat: int, seated: Mapping
 
 
 def _restore_environment(env: BaseGameEnv, stored: dict[str, Any]) -> None:
+    """Restore a pickled environment, and build its `Episode` if it was pickled without one."""
     vars(env).update(stored)
     if "_episode" in stored:
         return
@@ -59,6 +60,7 @@ def _restore_environment(env: BaseGameEnv, stored: dict[str, Any]) -> None:
 
 
 def _restore_batch(batch: Batch, stored: dict[str, Any]) -> None:
+    """Restore a pickled `Batch`, converting the attributes that earlier releases named differently."""
     if "lineup" in stored:
         stored["opponent_set"] = stored.pop("lineup")
     if "_begun_from" in stored:
@@ -68,7 +70,7 @@ def _restore_batch(batch: Batch, stored: dict[str, Any]) -> None:
 
 
 class StateBatch(Batch):
-    """What a vector environment of a game in Python held."""
+    """The class that earlier releases pickled for a vector environment of a Python game. It unpickles as a `Batch`."""
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         episodes: list[SimpleNamespace] = stored["_episodes"]
@@ -84,5 +86,6 @@ class StateBatch(Batch):
 
 
 def install() -> None:
+    """Add the `__setstate__` methods that convert old pickles to `BaseGameEnv` and `Batch`."""
     BaseGameEnv.__setstate__ = _restore_environment  # type: ignore[attr-defined]
     Batch.__setstate__ = _restore_batch  # type: ignore[attr-defined]

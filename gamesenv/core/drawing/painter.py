@@ -1,4 +1,4 @@
-"""Paints a game's shapes into an RGB array."""
+"""The painter, which renders a game's shapes into an RGB array with Pillow."""
 
 from functools import cache
 
@@ -9,7 +9,9 @@ from PIL import Image, ImageDraw, ImageFont
 from gamesenv.core.drawing.shapes import PAPER, Circle, Picture, Rect
 
 _OVERSAMPLING = 2
+"""The factor by which a picture is drawn too large and then scaled down, for anti-aliasing."""
 _OUTLINE = 0.04
+"""The width of a circle's outline, in board cells."""
 
 
 @cache
@@ -18,7 +20,10 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 def paint(picture: Picture) -> NDArray[np.uint8]:
-    """Shape (height, width, 3). Both sides are even, as video encoders require."""
+    """Render a picture as an RGB array of shape (height, width, 3).
+
+    The height and the width are even, as video encoders require.
+    """
     cell = max(560 / max(picture.width, picture.height), 28)
     width, height = (2 * round(side * cell / 2) for side in (picture.width, picture.height))
     image = Image.new("RGB", (width * _OVERSAMPLING, height * _OVERSAMPLING), PAPER)

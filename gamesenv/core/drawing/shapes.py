@@ -1,7 +1,7 @@
-"""A picture as plain shapes, which a game describes once and any painter can draw.
+"""Plain shapes with which a game describes a position once, for both the painter and the browser to draw.
 
-Lengths are in board cells, from the top left. A shape with a `move` stands for that legal move;
-one without a colour is only a place to click. Shapes with the same `piece` turn over or slide together.
+Lengths are in board cells, measured from the top left corner. A shape with a `move` stands for that legal move, and a
+shape without a colour is an invisible click target. The browser flips or slides shapes with the same `piece` together.
 """
 
 import math
@@ -14,12 +14,19 @@ FADED = "#7b828a"
 ACCENT = "#f2b134"
 SEAT_NAMES = ("Red", "Blue", "Green", "Purple")
 SEAT_COLOURS = ("#d1403a", "#2563b8", "#2e9663", "#8a55b5")
-"""A colour for each seat, as our own games use them."""
+"""The colour of each seat in the built-in games, as a hex string."""
 
 
 @dataclass(frozen=True)
 class Rect:
-    """A rectangle whose top left corner is (x, y). With `move`, clicking it plays that move."""
+    """A rectangle whose top left corner is (x, y).
+
+    Attributes:
+        fill: The colour, or None for an invisible click target.
+        corner: The radius of the rounded corners.
+        move: The name of the move that a click on the rectangle plays, if any.
+        piece: The name of the piece that the rectangle is part of, if any. A piece is animated as a whole.
+    """
 
     x: float
     y: float
@@ -33,7 +40,14 @@ class Rect:
 
 @dataclass(frozen=True)
 class Circle:
-    """A circle whose centre is (x, y). With `move`, clicking it plays that move."""
+    """A circle whose centre is (x, y).
+
+    Attributes:
+        fill: The colour of the inside, or None to leave it unpainted.
+        outline: The colour of the outline, or None for no outline.
+        move: The name of the move that a click on the circle plays, if any.
+        piece: The name of the piece that the circle is part of, if any. A piece is animated as a whole.
+    """
 
     x: float
     y: float
@@ -46,7 +60,7 @@ class Circle:
 
 @dataclass(frozen=True)
 class Text:
-    """Text that is centred on (x, y)."""
+    """A line of text that is centred on (x, y). `size` is the font size in board cells, and `fill` is the colour."""
 
     x: float
     y: float
@@ -61,22 +75,33 @@ Shape = Rect | Circle | Text
 
 @dataclass(frozen=True)
 class Picture:
-    """Shapes in painting order, measured in board cells. Every position of a game has the same width and height."""
+    """A drawing of one position, as shapes in painting order.
+
+    The width and the height are in board cells, and must be the same for every position of a game.
+    """
 
     width: float
     height: float
     shapes: tuple[Shape, ...]
     refused: tuple[Rect | Circle, ...] = ()
-    """Where a player may try a move that is not legal, and is then told why. They are not painted."""
+    """Invisible click targets for illegal moves. Clicking one tells the player why that move is refused."""
 
 
 def as_piece(name: str, parts: Sequence[Shape]) -> list[Shape]:
-    """The shapes, marked as one piece so that the browser animates them together."""
+    """Return copies of `parts` that belong to the piece `name`, so that the browser animates them together."""
     return [replace(shape, piece=name) for shape in parts]
 
 
 def coordinates(left: float, top: float, files: int, ranks: list[int], size: float) -> list[Shape]:
-    """File letters above a board whose first cell's corner is (left, top), and rank numbers beside it."""
+    """Return the labels of a board: file letters above it, and rank numbers to its left.
+
+    Args:
+        left: The x coordinate of the board's top left corner.
+        top: The y coordinate of that corner.
+        files: The number of columns.
+        ranks: The number to show beside each row, from the top down.
+        size: The font size.
+    """
     return [
         *(Text(left + file + 0.5, top - 0.36, chr(ord("a") + file), size, FADED) for file in range(files)),
         *(Text(left - 0.36, top + line + 0.5, str(rank), size, FADED) for line, rank in enumerate(ranks)),
@@ -84,7 +109,13 @@ def coordinates(left: float, top: float, files: int, ranks: list[int], size: flo
 
 
 def picture_of_diagram(diagram: str, moves: Sequence[str], legal: Sequence[str]) -> Picture:
-    """For a game without a picture of its own: its diagram, over a button for each legal move."""
+    """Return the default picture of a position: its text diagram, above a button for each legal move.
+
+    Args:
+        diagram: The position as text.
+        moves: The names of all moves. Each has a fixed place, so that the buttons do not move between positions.
+        legal: The names of the moves that get a button.
+    """
     lines = diagram.splitlines()
     width = max(0.5 * max(map(len, lines)) + 1, 6)
     drawn: list[Shape] = [

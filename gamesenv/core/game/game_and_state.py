@@ -1,6 +1,6 @@
-"""`Game` and `State`. They share a module because each makes or holds the other.
+"""The classes `Game` and `State`, which share a module because each refers to the other.
 
-Kernels check no bounds. These two classes check all input before a kernel sees it.
+Kernels do no bounds checking, so these two classes validate all input before a kernel sees it.
 """
 
 import operator
@@ -29,9 +29,10 @@ _BYTE = np.dtype(np.int8)
 
 
 class Game(GameSpec):
-    """One set of rules with its options fixed. `gamesenv.load` makes one, and a new game is a subclass.
+    """The rules of a game, with its options fixed.
 
-    A game is immutable, and equal to any game with the same name and options.
+    Call `gamesenv.load` to get a game. To add a game with compiled kernels, subclass this class. A game is immutable,
+    and equal to any game with the same name and options.
 
     Examples:
         >>> game = gamesenv.load("Reversi-8x8")
@@ -39,120 +40,163 @@ class Game(GameSpec):
         ['c3', 'c4', 'c5', 'c6', 'c7']
     """
 
-    # What a subclass must define, beside the abstract methods of `GameSpec`.
+    # A subclass must define this method, as well as the abstract methods of `GameSpec`.
 
     @abstractmethod
     def diagram(self, state: "State") -> str:
-        """The board as text, for a terminal."""
+        """Return the board of `state` as text, for a terminal."""
 
-    # What a subclass may define.
+    # A subclass may override these methods.
 
     def picture(self, state: "State") -> Picture:
-        """The board as shapes, for frames and the browser. By default it is the diagram over a row of buttons."""
+        """Return the board of `state` as shapes, for rendered frames and the browser.
+
+        The default is the text diagram above a button for each legal move.
+        """
         return shapes.picture_of_diagram(self.diagram(state), self.moves[state.mover], state.legal_moves())
 
     @cached_property
     def on_the_table(self) -> "Game":
-        """This game with pictures of only what lies face up. Its own may also show what a player could remember."""
+        """The variant of this game whose pictures show only what would be visible on a real table.
+
+        The game's own pictures may also show what a player could remember, such as the backs of Tricolore's discs. The
+        default is the game itself.
+        """
         return self
 
     def refusal(self, state: "State", action: int) -> str:
-        """Why an action is not legal in a live position, as a sentence for a person."""
+        """Return a sentence that tells a person why `action` is illegal in the unfinished position `state`."""
         return "That move is not legal here."
 
     def describe_rules(self) -> str:
-        """The rules with this game's options, in a few sentences for a beginner. By default the class's docstring."""
+        """Return the rules under this game's options, in a few sentences for a beginner.
+
+        The default is the docstring of the game's class.
+        """
         return " ".join((type(self).__doc__ or "").split())
 
     def describe_ending(self, state: "State") -> str:
-        """Why a finished game is over, in one sentence."""
+        """Return one sentence that says why the finished game `state` ended. The default is an empty string."""
         return ""
 
     def describe_position(self, state: "State") -> str:
-        """A position in a few words, in a game where that can be done."""
+        """Return a few words that sum up the position `state`. The default is `state.status()`."""
         return state.status()
 
     def describe_move(self, state: "State", move: str) -> str:
-        """What follows a seat's name when it makes this move, such as "played f5"."""
+        """Return the phrase that follows a seat's name when it makes `move` in `state`, such as "played f5"."""
         return f"played {move}"
 
     def move_label(self, state: "State", move: str) -> str:
-        """What the picture of this state calls a move. By default its name."""
+        """Return the label that `move` has in the picture of `state`. The default is the move's name."""
         return move
 
     def is_endgame(self, state: "State") -> bool | None:
-        """Whether a position is quick to solve. A large game is graded on such positions. None means: try it."""
+        """Return whether `state` is quick to solve exactly, or None if the solver has to try it to find out.
+
+        In a game that is too large to solve, players are graded on such positions.
+        """
         return None
 
-    # What every game offers.
+    # Every game inherits these methods.
 
     @cached_property
     def simulator(self) -> Simulator:
-        """The rules for many positions at once, as the library's own searches and environments use them."""
+        """The `Simulator` that applies the rules to batches of positions. Searches and environments use it."""
         return CompiledSimulator(self)
 
     def new(self, seed: Seed = None) -> "State":
-        """The starting position. The seed matters only in a game with chance."""
+        """Return the starting position.
+
+        Args:
+            seed: An integer or a NumPy generator that decides the game's chance events, or None for unpredictable ones.
+                A game without chance ignores it.
+        """
         return self.start_state(self.draw_secret(seed))
 
     def start_state(self, secret: int) -> "State":
-        """Like `new`, with the secret given and not drawn."""
+        """Return the starting position for a given `secret`, the outcome of chance that `new` would draw."""
         return State(self, self.start_row(secret))
 
     def starts(self) -> list["State"]:
-        """The equally likely starting positions as players know them, one for each possible secret."""
+        """Return the equally likely starting positions, one for each possible secret, as public states."""
         return [self.start_state(secret).public() for secret in self.possible_secrets()]
 
     def position(self, text: str, seed: Seed = None) -> "State":
-        """The position that `text` describes, in the form that `State.text` writes."""
+        """Return the position that a text describes.
+
+        Args:
+            text: A position in the notation that `State.text` writes.
+            seed: In a game with chance, the seed that decides whatever the text leaves unknown.
+
+        Raises:
+            GamesenvError: The text is not a valid position, or the game has no notation for positions.
+        """
         return self.set_up(text, self.draw_secret(seed))
 
     def set_up(self, text: str, secret: int) -> "State":
-        """Like `position`, with the secret given and not drawn."""
+        """Return the position that `text` describes, like `position`, but with a given `secret` in place of a seed."""
         if not isinstance(text, str) or len(text) > MAX_POSITION_LENGTH:
             raise GamesenvError(f"A position is up to {MAX_POSITION_LENGTH:,} characters, got {short_repr(text)}.")
         return State(self, self.parse_row(notation.normalize_text(text), secret))
 
     def replay(self, record: str | Sequence[str | int], seed: Seed = None) -> "State":
-        """The position at the end of a record.
+        """Play through the record of a game, and return the position at its end.
 
         Args:
-            record: One game as text (plain moves, PGN or GGF), or a list of moves or actions.
-                Forced passes may be left out.
-            seed: Draws the secret of a game with chance, unless the record settles it.
+            record: One game as text (plain moves, PGN or GGF), or a list of move names or actions. Forced passes may be
+                left out.
+            seed: In a game with chance, the seed that decides whatever the record leaves unknown.
+
+        Raises:
+            GamesenvError: The record cannot be read, is of another game, or has an illegal move.
         """
         return replay_states(self, record, self.draw_secret(seed))[-1]
 
     def perft(self, depth: int, state: "State | None" = None) -> int:
-        """The number of move sequences that are `depth` plies long. A pass is a ply. A finished game counts once."""
+        """Count the move sequences of a given length, which is the usual check of a rules engine.
+
+        Args:
+            depth: The length in plies. A pass counts as a ply, and a game that ends sooner counts as one sequence.
+            state: The position to start from. The default is the starting position with seed 0.
+        """
         if checked_int("The depth", depth, 0, 1000) == 0:
             return 1
         rows = np.tile(self.stack([state or self.new(seed=0)]), (depth, 1))
         return row_loops.count_leaves(self.simulator.rules, rows, np.empty((depth, self.num_actions), np.int64), 0)
 
     def stack(self, states: Sequence["State"]) -> Rows:
-        """A copy of the states' rows, shape (states, words). It refuses a state of another game."""
+        """Return copies of the rows of `states` as one array of shape (states, words).
+
+        Raises:
+            GamesenvError: A state belongs to another game.
+        """
         self.check_own(states)
         return np.array([state.row for state in states], np.uint64)
 
     def state_at(self, row: Row, history: tuple[str, ...] = ()) -> "State":
-        """Undoes `stack` for one row, which the state keeps."""
+        """Return the state for one row of `stack`. The row is not copied, so do not change it afterwards."""
         return State(self, row, history)
 
     def check_own(self, states: Sequence["State"]) -> None:
-        """Raise `GamesenvError` if a state is of another game."""
+        """Raise `GamesenvError` if any of `states` belongs to another game."""
         for state in states:
             if state.game is not self and state.game.public != self.public:
                 raise GamesenvError(f"Expected a position of {self}, got one of {state.game}.")
 
     def observe(self, states: Sequence["State"]) -> tuple[Observation, Mask]:
-        """The movers' observations, shape (states, *observation_shape), and masks, shape (states, actions)."""
+        """Return the observation and the action mask of the seat to move, for each of `states`.
+
+        Returns:
+            A float32 array of shape (states, *observation_shape), and an int8 array of shape (states, actions) in which
+            1 marks a legal action.
+        """
         observations, masks = self.simulator.observe(self.stack(states))
         return observations.reshape(-1, *self.observation_shape), masks
 
 
 def replay_states(game: Game, record: str | Sequence[str | int] | notation.Record, secret: int) -> list["State"]:
-    """Every state of a record, from its start. `secret` is used unless the record rules it out."""
+    """Return every state of a record, from the start to the end. `secret` is used unless the record rules it out."""
 
     def start(secret: int, position: str | None) -> State:
         return game.start_state(secret) if position is None else game.set_up(position, secret)
@@ -166,9 +210,10 @@ def _returns(result: int, players: int) -> tuple[float, ...]:
 
 
 class State:
-    """One position of a game. Get one from `Game.new`, `Game.replay` or `Game.position`.
+    """One position of a game, with the moves that led to it.
 
-    A state is immutable, hashable and picklable. Two states are equal if they hold the same position.
+    Get a state from `Game.new`, `Game.replay` or `Game.position`. A state is immutable, hashable and picklable. Two
+    states are equal if they hold the same position, whatever their histories.
 
     Examples:
         >>> state = gamesenv.load("Stones-21").new().play("3")
@@ -179,7 +224,7 @@ class State:
     __slots__ = ("_done", "_game", "_history", "_legal", "_mask", "_mover", "_row")
 
     def __init__(self, game: Game, row: Row, history: tuple[str, ...] = ()) -> None:
-        """The state keeps `row`, so the caller must not change it afterwards."""
+        """Wrap `row` without copying it. The caller must not change it afterwards."""
         self._game = game
         self._row = row
         self._history = history
@@ -190,38 +235,44 @@ class State:
 
     @property
     def game(self) -> Game:
-        """The game that this is a position of."""
+        """The game that this position belongs to."""
         return self._game
 
     @property
     def row(self) -> Row:
-        """A copy of the words that the kernels work on. Their layout is not public."""
+        """A copy of the position as the 64-bit words that kernels work on. Their layout is not public."""
         return self._row.copy()
 
     @property
     def history(self) -> tuple[str, ...]:
-        """The moves that led here, passes included."""
+        """The names of the moves that led to this position, including passes."""
         return self._history
 
-    # `attrgetter` is quicker than a method, and these two are read several times a ply.
+    # These two properties are read several times per ply, and `attrgetter` is faster than a method.
     mover = cast(int, property(operator.attrgetter("_mover"), doc="The seat to move."))
-    """The seat to move, from 0."""
+    """The seat to move, counted from 0."""
     done = cast(bool, property(operator.attrgetter("_done"), doc="Whether the game is over."))
-    """Whether the game is over."""
+    """True if the game is over."""
 
     @property
     def returns(self) -> tuple[float, ...]:
-        """One for each seat. All are zero until the game ends. In our own games they sum to zero."""
+        """The return of each seat, from -1 to 1.
+
+        All returns are zero until the game ends. In the built-in games they sum to zero.
+        """
         return _returns(self._row.item(RESULT), self._game.num_players)
 
     @property
     def plies_left(self) -> int | None:
-        """Until the game is drawn, where its position does not count the plies itself. Otherwise None."""
+        """The number of plies until a game written in Python reaches its ply limit.
+
+        It is None in a game with kernels, where any ply counter is part of the position.
+        """
         return None
 
     @property
     def has_secret(self) -> bool:
-        """Whether chance has fixed something that nobody has seen yet."""
+        """True if chance has fixed a value that no player has seen yet, such as the owner of Tricolore's centre."""
         return bool(self._row.item(SECRET))
 
     def _legal_array(self) -> Ints:
@@ -233,20 +284,20 @@ class State:
         return self._legal
 
     def legal_actions(self) -> list[int]:
-        """The mover's legal actions, in rising order. A finished game has none."""
+        """Return the mover's legal actions in ascending order. A finished game has none."""
         return sorted(self._legal_array().tolist())
 
     def legal_moves(self) -> list[str]:
-        """The names of `legal_actions()`, in the same order."""
+        """Return the names of the legal actions, in the order of `legal_actions()`."""
         names = self._game.moves[self.mover]
         return [names[action] for action in self.legal_actions()]
 
     def is_legal(self, action: int) -> bool:
-        """Whether the mover may play this action."""
+        """Return whether the mover may play `action`."""
         return action in self._legal_array().tolist()
 
     def action_mask(self) -> Mask:
-        """An int8 array of shape (actions,), with 1 for each legal action."""
+        """Return an int8 array of shape (actions,), with 1 for each legal action and 0 for the others."""
         mask = self._mask
         if mask is None:
             game = self._game
@@ -260,7 +311,14 @@ class State:
         return mask.copy()
 
     def observation(self, seat: int | None = None) -> Observation:
-        """What a seat sees, from its own side: a float32 array of `game.observation_shape`. By default the mover's."""
+        """Return the position as one seat sees it, from that seat's point of view.
+
+        Args:
+            seat: The observing seat. The default is the mover.
+
+        Returns:
+            A float32 array of shape `game.observation_shape`.
+        """
         game = self._game
         if seat is None:
             seat = self.mover
@@ -271,7 +329,11 @@ class State:
         return observation
 
     def action(self, move: str | SupportsIndex) -> int:
-        """The mover's action for a move's name or number, whether or not it is legal here."""
+        """Return the mover's action for a move's name or number, whether or not it is legal in this position.
+
+        Raises:
+            GamesenvError: The game has no such move.
+        """
         game = self._game
         if isinstance(move, str):
             action = game.actions[self.mover].get(move.strip().lower())
@@ -289,7 +351,14 @@ class State:
         return action
 
     def play(self, move: str | SupportsIndex) -> "State":
-        """The state after a move, given by name or as an action. Raises `GamesenvError` if it is illegal."""
+        """Return the state after a move. This state does not change.
+
+        Args:
+            move: The move's name, such as "f5", or its action number.
+
+        Raises:
+            GamesenvError: The move is unknown or illegal.
+        """
         game = self._game
         action = move if type(move) is int and 0 <= move < game.num_actions else self.action(move)
         name = game.moves[self._mover][action]
@@ -313,14 +382,14 @@ class State:
         return f" Legal moves: {' '.join(moves[:_MOVES_LISTED])}{more}."
 
     def forfeit(self) -> "State":
-        """The same board, with the game lost by the mover. A finished game keeps its result."""
+        """Return a state with the same board, in which the mover has lost. A finished game keeps its result."""
         row = self._row.copy()
         if not self._done:
             row[RESULT] = lost_by(self.mover, self._game.num_players)
         return State(self._game, row, self._history)
 
     def public(self) -> "State":
-        """The state as players are given it: nothing in it depends on a secret that nobody has seen."""
+        """Return the state as players receive it, with the value of any unseen secret removed."""
         if self._game.secrets == 1:
             return self
         row = self._row.copy()
@@ -328,7 +397,13 @@ class State:
         return State(self._game.public, row, self._history)
 
     def chances(self, move: str | SupportsIndex) -> list[tuple[float, "State"]]:
-        """The public states that a move can lead to, each after its probability."""
+        """Return the possible outcomes of a move, as pairs of a probability and a public state.
+
+        A move that involves no chance has one outcome, with probability 1.
+
+        Raises:
+            GamesenvError: The move is unknown or illegal.
+        """
         known = self.public()
         outcomes = [known.play(move)]
         reveals_secret = known._row[SECRET] and not outcomes[0]._row[SECRET]
@@ -340,16 +415,16 @@ class State:
         return [(1 / len(outcomes), outcome) for outcome in outcomes]
 
     def transformed(self, symmetry: int) -> "State":
-        """The image under `game.symmetries[symmetry]`, without a history."""
+        """Return the position rotated or mirrored by `game.symmetries[symmetry]`. The result has no history."""
         symmetry = checked_int("The symmetry", symmetry, 0, len(self._game.symmetries) - 1)
         return State(self._game, self._game.transform_row(self.row, symmetry))
 
     def text(self) -> str:
-        """The position on one line, as `Game.position` reads it."""
+        """Return the position as one line of text, in the notation that `Game.position` reads."""
         return self._game.format_row(self._row)
 
     def status(self) -> str:
-        """Whose turn it is, or how the game ended, in words."""
+        """Return a phrase that says whose turn it is or how the game ended, such as "Black to move"."""
         names = self._game.seat_names
         if not self.done:
             return f"{names[self.mover]} to move"

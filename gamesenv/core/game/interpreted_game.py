@@ -1,6 +1,6 @@
-"""A `Game` and its `State` over rules in Python.
+"""The `Game` and `State` classes that run a `PythonGame` in the Python interpreter.
 
-All that the user's rules return is checked here, so that an error names the rule that is broken.
+Every value that the user's methods return is validated here, so that an error can name the faulty method.
 """
 
 import operator
@@ -25,18 +25,30 @@ from gamesenv.core.simulator.rows import Mask, Observation, Row
 from gamesenv.core.simulator.stand_ins import MAX_OUTCOMES, STATE, WORDS, next_random, row_of
 
 OUTCOME_MARK = "/"
-"""In a history, "roll/3" is the move "roll" with its third outcome."""
+"""The separator between a move and its chance outcome. In a history, "roll/3" is "roll" with its third outcome."""
 _TOLERANCE = 1e-6
 _DIAGRAM_COLUMNS = 32
 _DIAGRAM_LINES = 6
 
 
 def _listed(answer: Any) -> Any:
-    """A generator is run here, outside the checks of its items, so that an error in it keeps its traceback."""
+    """Return a generator's items as a list, and any other value unchanged.
+
+    Callers do this outside their `try` blocks, so that an error in the user's generator keeps its traceback.
+    """
     return list(answer) if isinstance(answer, Iterator) else answer
 
 
 class InterpretedGame(Game):
+    """A `Game` whose rules are the methods of a `PythonGame`.
+
+    Attributes:
+        family: The user's subclass of `PythonGame`.
+        definition: The instance of that class for this game's options.
+        ply_limit: The number of plies after which an unfinished game is cut short.
+        largest_return: The largest absolute return that the rules may give.
+    """
+
     is_slow = True
     is_zero_sum = False
     most_positions_held: ClassVar[int] = 100_000
@@ -74,7 +86,7 @@ class InterpretedGame(Game):
     def __reduce__(self) -> tuple[Any, ...]:
         return InterpretedGame, (self.family, self.name, dict(self.defaults), dict(self.options))
 
-    # The user's rules, checked.
+    # These methods call the user's rules and validate the results.
 
     def _broken(self, rule: str, position: Any, found: object) -> GamesenvError:
         return GamesenvError(f"{self}: {rule}, but in the position {short_repr(position)} it gave {short_repr(found)}.")
@@ -99,6 +111,7 @@ class InterpretedGame(Game):
         return returns
 
     def returns_at_limit(self, position: Any) -> tuple[float, ...]:
+        """Return each seat's return in a game that the ply limit cuts short at `position`. The default is a draw."""
         return (0.0,) * self.num_players
 
     def legal_actions_of(self, position: Any) -> list[int]:
@@ -115,7 +128,7 @@ class InterpretedGame(Game):
         return actions
 
     def outcomes_of(self, position: Any, action: int) -> list[tuple[float, Any]]:
-        """Those that are possible."""
+        """Return the (probability, position) pairs that `action` can lead to, without those of probability 0."""
         given = _listed(self.definition.outcomes(position, action))
         try:
             pairs = [(float(probability), after) for probability, after in given]
@@ -143,14 +156,14 @@ class InterpretedGame(Game):
             raise self._broken(f"observe must give the shape {self.observation_shape}", position, observation.shape)
         return observation
 
-    # `Game`'s methods.
+    # These methods implement `Game`.
 
     @cached_property
     def simulator(self) -> PythonSimulator:
         return PythonSimulator(self)
 
     def check_definition(self) -> None:
-        """`configure` has checked it."""
+        """Do nothing, because `configure` has already checked the definition."""
 
     def start_row(self, secret: int) -> Row:
         return self.start_state(secret).row
@@ -162,7 +175,7 @@ class InterpretedGame(Game):
         return self.definition.move_names or [str(action) for action in range(self.num_actions)]
 
     def draw_secret(self, seed: Seed) -> int:
-        """The seed of the game's dice."""
+        """Return the seed for the game's chance events, or 0 in a game without chance."""
         if not (self.has_dice or self.hides_chance):
             return 0
         if isinstance(seed, Integral):
@@ -186,7 +199,7 @@ class InterpretedGame(Game):
         )
 
     def picture(self, state: State) -> Picture:
-        """The diagram is cut or padded to one size, which the start's decides."""
+        """Return the default picture, with the diagram cut or padded to a fixed size that depends on the start's."""
         first = self.diagram(self.start_state(0)).splitlines()
         columns = max([_DIAGRAM_COLUMNS, *(len(line) + 8 for line in first)])
         height = min(len(first) + 1, max(len(first), _DIAGRAM_LINES))
@@ -206,7 +219,11 @@ class InterpretedGame(Game):
 
 
 class InterpretedState(State):
-    """It holds the seed of the dice, so `play` repeats. A public state has no seed, and its `play` rolls anew."""
+    """A state of an `InterpretedGame`, which wraps the user's position object.
+
+    In a game with chance, the state holds the seed of the dice, so the same move always has the same outcome. A public
+    state has no seed, so its `play` draws a new outcome on every call.
+    """
 
     __slots__ = ("_actions", "_dice", "_result", "cut_short", "odds", "outcome", "position")
     _game: InterpretedGame
@@ -220,7 +237,16 @@ class InterpretedState(State):
         mover_at_end: int = 0,
         result: tuple[float, ...] | None = None,
     ) -> None:
-        """`result` ends the game whatever the rules say. The rules name no mover once it has ended."""
+        """Wrap a position of the user's rules.
+
+        Args:
+            game: The game that the position belongs to.
+            position: The user's position object.
+            history: The names of the moves that led here.
+            dice: The seed for later chance events, or None in a public state.
+            mover_at_end: The value of `mover` if the game is over, since the rules name no mover then.
+            result: The returns with which to end the game regardless of the rules, as after a forfeit.
+        """
         self._game = game
         self.position = position
         self._history = history
@@ -233,7 +259,7 @@ class InterpretedState(State):
         self._mover = mover_at_end if self._done else game.mover_of(position)
         self._actions: list[int] | None = None
         self.odds: Sequence[float] = (1.0,)
-        """Of the outcomes of the move that led here, of which this is number `outcome`."""
+        """The probability of each outcome of the move that led here. `outcome` is the index of the actual one."""
         self.outcome = 0
 
     @property
@@ -308,12 +334,12 @@ class InterpretedState(State):
         return self._after(action, outcomes, index, dice)
 
     def play_drawn(self, action: int, draw: float) -> State:
-        """`play`, with a number from 0 to 1 in place of the state's own dice."""
+        """Return the public state after `action`, with the outcome chosen by the random number `draw` in [0, 1)."""
         _, outcomes = self._outcomes(action)
         return self._after(action, outcomes, drawn_outcome(outcomes, draw), None)
 
     def play_outcome(self, action: int, index: int) -> State:
-        """One of `chances`."""
+        """Return the public state after `action`, with the outcome that has this index in `chances(action)`."""
         _, outcomes = self._outcomes(action)
         return self._after(action, outcomes, index, None)
 
@@ -360,7 +386,7 @@ class InterpretedState(State):
 
 
 def drawn_outcome(outcomes: Sequence[tuple[float, Any]], draw: float) -> int:
-    """The index of the outcome on which a number from 0 to 1 falls."""
+    """Return the index of the outcome that the uniform random number `draw` in [0, 1) selects."""
     for index, (probability, _) in enumerate(outcomes):
         draw -= probability
         if draw < 0:

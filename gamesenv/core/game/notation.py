@@ -1,4 +1,7 @@
-"""The moves and tags in the record of one game, as people write it: plain, numbered, signed, PGN or GGF."""
+"""The parser that splits the record of one game into moves and tags.
+
+It reads plain move lists, numbered moves, signed moves (`+f5-d6`), PGN and GGF.
+"""
 
 import re
 import unicodedata
@@ -14,7 +17,8 @@ MAX_BYTES = 1_000_000
 _DASHES = dict.fromkeys([0x2010, 0x2011, 0x2012, 0x2013, 0x2212], "-") | {0x2014: "--"}
 _INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F, 0x1A], "")
 _QUOTES = dict.fromkeys([0x201C, 0x201D], '"')
-# A value may hold quotes that are not escaped. It never runs into the next tag, which keeps the search linear.
+# This matches a PGN tag, whose value may contain unescaped quotes. A value never extends into the next tag, which keeps
+# the search linear in time.
 _TAG = r'\[\s*+(\w++)\s++"((?:[^"\\\n\[]|\\(?!"\s*+\]\s*+$).?|\\|"(?!\s*+\])|\[(?!\s*+\w++\s++"))*+)"\s*+\]'
 TAG = re.compile(_TAG, re.MULTILINE)
 _TAG_OR_COMMENT = re.compile(_TAG + r"|\{[^{}]*+\}|#[^\n]*+", re.MULTILINE)
@@ -22,8 +26,8 @@ _TAG_OR_COMMENT = re.compile(_TAG + r"|\{[^{}]*+\}|#[^\n]*+", re.MULTILINE)
 SEMICOLON_COMMENT = r"(?:(?<!\w);|;(?![A-Za-z]?\d))[^\n]*+"
 _PGN_TAG_OR_COMMENT = re.compile(rf"{_TAG_OR_COMMENT.pattern}|{SEMICOLON_COMMENT}|\$\d++", re.MULTILINE)
 _GGF_PROPERTY = re.compile(r"(?<![A-Za-z])([A-Za-z]+)\[([^\[\]]*)\]")
-# A board of discs, whole or row by row, and the side to move. The patterns also take letters that no game reads, and
-# a mistyped cell, so that the game's own parser gets to name the mistake.
+# `_BOARD` matches a board of discs, written whole or row by row, and the side to move. It also accepts letters that no
+# game uses, and a mistyped cell, so that the game's own parser can report the mistake.
 _CELL = r"[-.xo*?bw_]"
 _BOARD = re.compile(
     rf'(?!(?<=\d)\.)(?P<cells>{_CELL}{{4,}}+(?:(?:\s++|/){_CELL}{{4,}}+)*+[^\s,;|"]*+)'
@@ -37,12 +41,15 @@ _PAWNS_AND_WALLS = re.compile(
 )
 _START_TAGS = {"board", "start", "startpos", "startposition", "initialposition", "setup"}
 SCORED_MOVE = re.compile(r"(?<!\w)(?:[a-z]\d[hvw]?|pass|pa|ps) ?: ?[+-]?\d++(?:\.\d++)?(?![\w:])", re.IGNORECASE)
-"""In a problem, a move with its score, as in `B1:-2`. Such moves are alternatives, and are not played."""
+"""The pattern of a move with its score in an endgame problem, as in `B1:-2`.
+
+Such moves list the alternatives, and are not played.
+"""
 _SCORE = re.compile(r"\*|1/2-1/2|\(?(?:\d{1,2}[-:]\d{1,2}|[bw]?[+-]\d{1,2}(?:\.\d+)?)\)?")
 _CHESS_RESULTS = {"*", "1-0", "0-1", "1/2-1/2"}
 _SIGNED_MOVES = re.compile(r"((?:[+-](?:[a-z]\d|pa(?:ss)?)\s*+)++)(?::[\s\d+-]*+)?")
 _SEPARATOR_OR_MOVE_NUMBER = re.compile(r"[\s,;]+|\b\d+\.+")
-# A wall's or a white disc's letter is no suffix where a digit follows: "e3h4" is e3, then h4.
+# The suffix of a wall (h, v) or a white disc (w) cannot be followed by a digit: "e3h4" is e3 and then h4.
 _TOKEN = re.compile(
     r"(?P<number>\d++(?:[.:)]+|(?=[a-z]\d)))"
     r"|(?P<move>pass|(?:pa|ps)(?![a-z]{2})|--|[a-z]\d(?:[hvw](?!\d))?(?!\d)|[hv][a-z]\d(?!\d)|\d++(?!\w))[!?]*"
@@ -52,22 +59,26 @@ _TOKEN = re.compile(
 
 
 class Record(NamedTuple):
+    """The parsed record of one game. Its moves have not been checked for legality."""
+
     moves: Sequence[str | int]
     tags: Mapping[str, str]
-    """By their names in lower case."""
+    """The values of the record's tags, keyed by their names in lower case."""
     movers: Sequence[int] = ()
-    """The seat that made each move, in a format that tells it."""
+    """The seat that made each move, or an empty sequence if the format does not say."""
 
 
 class FoundPosition(NamedTuple):
+    """A position that was found in a longer text, where it spans the indices `start` to `end`."""
+
     text: str
-    """The position as `Game.position` takes it. Whether it is valid has not been checked."""
+    """The position in the notation of `Game.position`. It has not been validated."""
     start: int
     end: int
 
 
 def normalize_characters(text: str) -> str:
-    """Text without what editors add: full-width forms, typographic dashes and quotes, and invisible marks."""
+    """Return `text` with plain forms of full-width characters, dashes and quotes, and without invisible marks."""
     return text if text.isascii() and "\x1a" not in text else _normalized(text)
 
 
@@ -80,7 +91,7 @@ def normalize_text(text: str) -> str:
 
 
 def normalize_outside_tags(text: str) -> str:
-    """The value of a tag may be a name, which stays as it is written."""
+    """Normalise the characters of `text`, except inside tags, whose values may be people's names."""
     if text.isascii():
         return normalize_characters(text)
     parts = []
@@ -92,6 +103,7 @@ def normalize_outside_tags(text: str) -> str:
 
 
 def _ggf_tags(properties: Mapping[str, str]) -> dict[str, str]:
+    """Convert the properties of a GGF record to the equivalent PGN tags."""
     tags = {"black": properties.get("PB", ""), "white": properties.get("PW", "")}
     kind = properties.get("TY", "").lower()
     if size := re.search(r"\d+", kind or properties.get("BO", "")):
@@ -120,15 +132,17 @@ def _parse_ggf(text: str) -> Record:
 
 
 def _without_result(text: str, numeric: bool) -> str:
+    """Remove a trailing result or score. If moves are `numeric`, remove only a chess-style result such as 1-0."""
     *body, last = text.rsplit(maxsplit=1) or [""]
     is_result = last in _CHESS_RESULTS or (not numeric and _SCORE.fullmatch(last))
     return "".join(body).rstrip(":") if is_result else text
 
 
 def _split_moves(text: str, numeric: bool) -> Iterator[str]:
-    """`numeric` says that moves are bare numbers, which a score or a move number could be mistaken for.
+    """Yield the moves in `text`, skipping move numbers, separators and the final result.
 
-    In such a game a doubtful move number is passed on as a move, so that replaying names it in an error.
+    `numeric` means that the game's moves are bare numbers, which are easily confused with scores and move numbers. In
+    such a game a suspicious move number is yielded as a move, so that replaying the record reports it.
     """
     number_without_move = None
     previous_number = 0
@@ -149,23 +163,27 @@ def _split_moves(text: str, numeric: bool) -> Iterator[str]:
 
 @lru_cache(maxsize=64)
 def has_usual_move_names(game: GameSpec) -> bool:
-    """Whether `_TOKEN` knows the game's moves. Those of a user's game may have to be separated by spaces."""
+    """Return whether the standard tokeniser recognises all of the game's move names.
+
+    If it does not, as may happen in a user's game, the moves of a record need separators between them.
+    """
     tokens = map(_TOKEN.fullmatch, game.moves[0])
     return not game.has_dice and all(token and token["move"] for token in tokens)
 
 
 def has_numeric_moves(game: GameSpec) -> bool:
+    """Return whether the game's moves are named by numbers, as in Stones."""
     return game.moves[0][0].isdigit()
 
 
 def _direction_last(game: GameSpec, move: str) -> str:
-    """Some programs write a wall's direction first."""
+    """Convert a wall that is written with its direction first, as some programs do: "he3" becomes "e3h"."""
     turned = move[1:] + move[0]
     return turned if move[0] in "hv" and move not in game.actions[0] and turned in game.actions[0] else move
 
 
 def split_moves(game: GameSpec, movetext: str) -> list[str]:
-    """The words of lower-case text that stand where moves should."""
+    """Split lower-case text into the words that should be moves. Unknown words are kept, to be reported later."""
     if has_usual_move_names(game):
         return [_direction_last(game, move) for move in _split_moves(movetext, has_numeric_moves(game))]
     return [word for word in _SEPARATOR_OR_MOVE_NUMBER.split(movetext) if word and word not in _CHESS_RESULTS]
@@ -210,13 +228,17 @@ def _leading_position(game: GameSpec, text: str) -> FoundPosition | None:
 
 
 def _after_a_position(movetext: str) -> str:
-    """Return the moves that follow a position. A problem's scored moves and its % remark are left out."""
+    """Return the moves that follow a position, without an endgame problem's scored moves and its % comment."""
     movetext = re.sub(r"%[^\n]*+", "", movetext).strip(" \t\n,;")
     return movetext if SCORED_MOVE.sub("", movetext).strip(" \t\n,;") else ""
 
 
 def parse(game: GameSpec, record: str | Sequence[str | int] | Record) -> Record:
-    """Split a record into moves and tags. Whether the moves are legal is not checked here."""
+    """Split a record into moves and tags, without checking that the moves are legal.
+
+    Raises:
+        GamesenvError: The record is neither text nor a list, is larger than 1 MB, or is malformed GGF.
+    """
     if isinstance(record, Record):
         return record
     if isinstance(record, bytes | bytearray) or not hasattr(record, "__len__"):
@@ -238,7 +260,7 @@ def parse(game: GameSpec, record: str | Sequence[str | int] | Record) -> Record:
     if set_up := _leading_position(game, movetext):
         tags["position"] = set_up.text
         movetext = _after_a_position(movetext[set_up.end :])
-    movetext = movetext.lower()  # Only now, because the case of a board's letters can matter.
+    movetext = movetext.lower()  # This comes last because the case of a board's letters can matter.
     if "+" in movetext and (signed := _SIGNED_MOVES.fullmatch(movetext)):
         signs, moves = zip(*re.findall(r"([+-])(\w+)", signed[1]), strict=True)
         return Record(moves, tags, ["+-".index(sign) for sign in signs])

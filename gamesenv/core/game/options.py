@@ -1,4 +1,4 @@
-"""A game's options: what each may be, and the check of what a user passed."""
+"""The declaration of a game's options, and the validation of the values that a user passes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ class Option:
     """One option of a game, such as its number of walls.
 
     Attributes:
-        name: The keyword of `gamesenv.load` and `gym.make`.
-        allowed: A range, or a sequence of numbers or strings.
-        help: What it means, in a few words.
-        optional: Whether None is allowed too.
+        name: The keyword argument of `gamesenv.load` and `gym.make` that sets the option.
+        allowed: The allowed values, as a range or a sequence of numbers or strings.
+        help: A few words that say what the option means.
+        optional: True if None is allowed too.
     """
 
     name: str
@@ -25,13 +25,14 @@ class Option:
     optional: bool = False
 
     def describe(self) -> str:
-        """The allowed values in words."""
+        """Return the allowed values in words, such as "a whole number from 2 to 4"."""
         if isinstance(self.allowed, range):
             return f"a whole number from {self.allowed[0]} to {self.allowed[-1]}"
         *most, last = map(repr, self.allowed)
         return f"{', '.join(most)} or {last}"
 
     def check(self, game: str, value: object) -> int | str | None:
+        """Return `value` if it is allowed. Otherwise raise a `GamesenvError` that names the game `game`."""
         if value is None and self.optional:
             return None
         if isinstance(value, Integral) and not isinstance(value, bool) and int(value) in self.allowed:
@@ -44,7 +45,13 @@ class Option:
 def resolve(
     game: str, options: Sequence[Option], defaults: Mapping[str, Any], given: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """The defaults with the checked `given` values over them. A game has the options that it has defaults for."""
+    """Return the values of a game's options: `defaults`, overridden by `given`.
+
+    A game accepts only the options that it has defaults for.
+
+    Raises:
+        GamesenvError: An option is unknown, or its value is not allowed.
+    """
     by_name = {option.name: option for option in options}
     for name in given:
         if name not in defaults:

@@ -1,4 +1,4 @@
-"""`PythonGame`: the class in which a user writes rules in plain Python."""
+"""`PythonGame`, the base class for games whose rules are written in plain Python."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -11,10 +11,11 @@ from gamesenv.core.game.options import Option
 
 
 class PythonGame(ABC):
-    """The rules of a game, in plain Python. `gamesenv.register` makes a `Game` of them.
+    """The base class for a game whose rules are written in plain Python.
 
-    A position is any hashable value, such as a tuple. The methods must give the same answer for the same position.
-    A game with chance defines `outcomes`, and one without defines `play`.
+    Pass a subclass to `gamesenv.register` to make a `Game` of it. A position is any hashable value, such as a tuple.
+    Each method must always give the same result for the same position. A game with chance defines `outcomes`, and a
+    game without chance defines `play`.
 
     Examples:
         >>> class Race(gamesenv.PythonGame):
@@ -29,63 +30,71 @@ class PythonGame(ABC):
     """
 
     OPTIONS: ClassVar[tuple[Option, ...]] = ()
-    """The options that `gamesenv.load` takes. Their values are passed to `__init__` as keywords."""
+    """The options that `gamesenv.load` accepts. Their values are passed to `__init__` as keyword arguments."""
     version: ClassVar[int] = 0
-    """The number in the game's id. Raise it when rules, observations or actions change."""
+    """The version number in the game's id. Increase it when the rules, observations or actions change."""
 
     num_players: int = 2
     """The number of seats, from 2 to 4."""
     num_actions: int
-    """Actions are the numbers below this."""
+    """The number of actions. An action is an integer from 0 to `num_actions - 1`."""
     observation_shape: tuple[int, ...]
-    """The shape of what `observe` returns."""
+    """The shape of the array that `observe` returns."""
     move_names: Sequence[str] = ()
-    """A name for each action, in lower-case letters and digits. By default its number."""
+    """The name of each action, in lower-case letters and digits. The default name is the action's number."""
     max_plies: int = 1000
-    """A game that is still live after so many plies is drawn."""
+    """The number of plies after which an unfinished game ends in a draw."""
     features: Features = NO_FEATURES
-    """Further inputs for the agents. Their kernels read the observation, and their `params` hold nothing."""
+    """Extra inputs for the agents. Their kernels read only the observation, and `params` holds no data."""
     perfect_information: bool = False
-    """Set it if every seat knows the whole position, though `observe` shows only a part.
+    """A flag that declares that every seat knows the whole position, even if `observe` shows only a part of it.
 
-    Otherwise trial games look for hidden information, and searches refuse the game if they find any.
+    If it is False, gamesenv plays a few test games to look for hidden information, and searches refuse the game if any
+    is found.
     """
 
     @abstractmethod
     def start(self) -> Any:
-        """The starting position."""
+        """Return the starting position."""
 
     @abstractmethod
     def mover(self, position: Any) -> int:
-        """The seat to move in a live position, from 0."""
+        """Return the seat to move in an unfinished position, counted from 0."""
 
     @abstractmethod
     def legal_actions(self, position: Any) -> Iterable[int]:
-        """At least one action, for a live position."""
+        """Return the legal actions of an unfinished position. There must be at least one, even if it is a pass."""
 
     def play(self, position: Any, action: int) -> Any:
-        """The position after a legal action, in a game without chance."""
+        """Return the position after a legal action. Define this method in a game without chance."""
         raise NotImplementedError
 
     def outcomes(self, position: Any, action: int) -> Iterable[tuple[float, Any]]:
-        """Pairs of a probability and the position that a legal action then leads to. They sum to 1."""
+        """Return the (probability, position) pairs that a legal action can lead to.
+
+        Define this method in a game with chance. The probabilities must sum to 1.
+        """
         return [(1.0, self.play(position, action))]
 
     @abstractmethod
     def returns(self, position: Any) -> Sequence[float] | None:
-        """A number from -1 to 1 for each seat, or None while the game is live."""
+        """Return each seat's final return, from -1 to 1, or None if the game is not over."""
 
     @abstractmethod
     def observe(self, position: Any, seat: int) -> ArrayLike:
-        """What a seat sees of a live or finished position, from its own side: numbers from 0 to 1."""
+        """Return the position as `seat` sees it, from that seat's point of view.
+
+        The result has the shape `observation_shape` and values from 0 to 1. The position may be a finished one.
+        """
 
     def heuristic(self, position: Any, seat: int) -> float:
-        """Estimate a seat's return in a live position, from -1 to 1. `greedy` and `alphabeta` use this.
+        """Estimate the return of `seat` in an unfinished position, from -1 to 1.
 
-        By default it is the mean return of all seats in trial games.
+        The players `greedy` and `alphabeta` use this estimate. If you do not override the method, they use a constant:
+        the mean return of all seats in a few test games.
         """
         return 0.0
 
     def diagram(self, position: Any) -> str:
-        """The position as text, for the terminal and for pictures."""
+        """Return the position as text, for the terminal and for pictures."""
         return repr(position)

@@ -1,4 +1,4 @@
-"""Plays through a record: checks its tags, fills in forced passes, and finds a secret that fits its moves."""
+"""Replay of a record: checking its tags, inserting forced passes, and finding a secret that fits its moves."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, Self, TypeVar
@@ -9,15 +9,16 @@ from gamesenv.core.game.spec import GameSpec
 from gamesenv.core.seeding import MAX_SEED
 
 FORMAT = 1
-"""The version in the `Format` tag of the records that we write."""
+"""The version in the `Format` tag of the records that gamesenv writes."""
 
 _PASSES = {"pass", "pa", "ps", "--"}
 _CONVINCING_MOVES = 3
+"""A record must get more than this many moves further with the other side first for an error to suggest that."""
 _USUAL_VARIANTS = ("", "?", "standard", "normal", "othello", "xot", "from position")
 
 
 class _Playable(Protocol):
-    """What replaying needs of a `State`, whose own module imports this one."""
+    """The part of `State` that replay needs. Importing `State` itself would be circular."""
 
     mover: int
     done: bool
@@ -37,12 +38,12 @@ class _BadMoveError(Exception):
 
 
 def options_tag(game: GameSpec) -> str:
-    """The value of a record's `Options` tag."""
+    """Return the value of a record's `Options` tag, which lists the options that differ from their defaults."""
     return " ".join(f"{name}={value}" for name, value in game.public.changed_options.items())
 
 
 def secret_tags(game: GameSpec, secret: int) -> dict[str, str]:
-    """The tag that tells a secret, in a game whose records need one."""
+    """Return the tag that records a game's secret or seed, or an empty dict if the game needs none."""
     if game.hides_chance:
         return {"Seed": str(secret)}
     return {game.secret_option.capitalize(): str(secret)} if game.secrets > 1 and game.secret_option else {}
@@ -67,6 +68,7 @@ def _check_tags(game: GameSpec, tags: Mapping[str, str]) -> None:
 
 
 def _secrets_to_try(game: GameSpec, tags: Mapping[str, str], preferred: int) -> list[int]:
+    """Return the secrets that the record's tags allow, with `preferred` first if it is among them."""
     if game.hides_chance and "seed" in tags:
         stated_seed = tags["seed"]
         is_number = stated_seed.isdecimal() and len(stated_seed) < 21
@@ -89,7 +91,7 @@ def _omits_forced_pass(game: GameSpec, state: _Playable, move: str | int) -> boo
 
 
 def _is_score(game: GameSpec, words: Sequence[str | int]) -> bool:
-    """Whether what follows the end of a game is its score."""
+    """Return whether `words`, which follow the last move of a game, are its final score."""
     is_numbers = all(isinstance(word, str) and word.isdecimal() for word in words)
     return is_numbers and len(words) <= 2 and not notation.has_numeric_moves(game)
 
@@ -103,7 +105,7 @@ def _played(state: S, move: str | int) -> S | None:
 
 
 def _play_moves(game: GameSpec, start: S, record: notation.Record) -> list[S]:
-    """Return every state of a record from `start` on, with the forced passes that it leaves out."""
+    """Return every state of a record from `start` on, inserting the forced passes that the record leaves out."""
     states = [start]
     for number, written in enumerate(record.moves, start=1):
         if states[-1].done and _is_score(game, record.moves[number - 1 :]):
@@ -127,7 +129,7 @@ def _play_moves(game: GameSpec, start: S, record: notation.Record) -> list[S]:
 def _check_side(
     game: GameSpec, record: notation.Record, error: _BadMoveError, start: Callable[[int, str | None], _Playable]
 ) -> None:
-    """Raise an error that says so, if a bad record would get further with the other side moving first."""
+    """Raise a more helpful error if the invalid record would get clearly further with the other side moving first."""
     if "position" in record.tags or (other := game.other_side_first()) is None:
         return
     position, reason = other
@@ -148,9 +150,17 @@ def play_record(
     secret: int,
     start: Callable[[int, str | None], S],
 ) -> list[S]:
-    """Every state of a record, from its start. `secret` is used unless a tag or the moves rule it out.
+    """Return every state of a record, from the start to the end.
 
-    `start` makes the first state from a secret and, if the record gives one, the text of a position.
+    Args:
+        game: The game that the record must belong to.
+        record: The record as text, as a list of moves, or already parsed.
+        secret: The secret to use, unless a tag or the moves rule it out.
+        start: A function that makes the first state from a secret and the record's starting position, which is text or
+            None.
+
+    Raises:
+        GamesenvError: The record cannot be read, is of another game, or has an illegal move under every secret.
     """
     record = notation.parse(game, record)
     tags = {name: notation.normalize_text(value) for name, value in record.tags.items()}
@@ -162,7 +172,7 @@ def play_record(
             return _play_moves(game, first, record)
         except _BadMoveError as error:
             errors.append(error)
-    # The attempt that got furthest names the real mistake.
+    # The attempt that got furthest is the most likely to show the real mistake.
     furthest = max(errors, key=lambda error: error.number)
     _check_side(game, record, furthest, start)
     raise GamesenvError(str(furthest))

@@ -1,4 +1,4 @@
-"""`GameSpec`: the half of `Game` that works on rows and arrays, and so needs no `State`."""
+"""`GameSpec`, the part of `Game` that works on rows and arrays and does not depend on `State`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -20,64 +20,69 @@ from gamesenv.core.simulator.rows import HEADER, Row, Rows, public_rows
 
 
 class GameSpec(ABC):
-    """A game's options, sizes, move names and kernels. Games subclass `Game`, which extends this."""
+    """A game's options, sizes, move names and kernels. To add a game, subclass `Game`, which extends this class."""
 
     OPTIONS: ClassVar[tuple[Option, ...]] = ()
-    """The options that `gamesenv.load` takes. Their values are in `options`."""
+    """The options that `gamesenv.load` accepts. Their values are in `options`."""
     kernels: ClassVar[Kernels]
-    """The compiled rules."""
+    """The kernels that implement the rules."""
     version: ClassVar[int] = 0
-    """The number in the game's id. Raise it when rules, observations or actions change."""
+    """The version number in the game's id. Increase it when the rules, observations or actions change."""
     scoring: ClassVar[Scoring | None] = None
-    """Lets the solver use alpha-beta, in a two-player game that ends in a margin."""
+    """The kernels that let the exact solver use alpha-beta, in a two-player game that ends with a margin."""
     score_unit: ClassVar[str] = "in score"
-    """Follows a margin, as in "loses 4 discs"."""
+    """The words that follow a margin in messages, such as "discs" in "loses 4 discs"."""
     secret_option: ClassVar[str | None] = None
-    """The option that fixes what chance would draw at the start, in a game that has chance."""
+    """The name of the option that fixes the secret, which chance would otherwise draw at the start."""
 
     is_slow: ClassVar[bool] = False
-    """Whether a ply takes microseconds and not nanoseconds, so that defaults must play fewer games."""
+    """True if a ply takes microseconds rather than nanoseconds. Default settings then play fewer games."""
     is_zero_sum: ClassVar[bool] = True
-    """Whether the game is sure to end in a win, a loss or a draw, with returns that sum to zero."""
+    """True if every game is known to end in a win, a loss or a draw, with returns that sum to zero."""
     plays_one_game_at_a_time: ClassVar[bool] = False
-    """Whether it is costly to turn from one of its games to another."""
+    """True if switching between games in progress is costly, so that matches should finish each before the next."""
     most_positions_held: ClassVar[int] = 600_000
-    """A game with no more positions than this counts as small: the solver holds it whole."""
+    """The largest number of positions for which the game counts as small, so that the solver stores them all."""
 
     has_dice: bool = False
-    """Whether actions have outcomes with stated odds, as in a `PythonGame`."""
+    """True if actions have chance outcomes with known probabilities, as given by `PythonGame.outcomes`."""
     has_heuristic: bool = False
+    """True if the game defines a heuristic that estimates who is ahead."""
     hides_chance: bool = False
-    """Whether there is chance whose odds are not stated, as in some external environments."""
+    """True if the game has chance with unknown probabilities, as some external environments do."""
     needs_memory: bool = False
-    """Whether an observation leaves out some of what its seat has seen earlier."""
+    """True if an observation leaves out information that its seat saw earlier in the game."""
     perfect_information: bool = False
-    """Set it if every seat knows the whole position, though its observation shows only a part.
+    """A flag that declares that every seat knows the whole position, even if its observation shows only a part.
 
-    Otherwise trial games look for hidden information, and searches refuse the game if they find any.
+    If it is False, gamesenv plays a few test games to look for hidden information, and searches refuse the game if any
+    is found.
     """
     observation_bounds: tuple[float, float] = (0.0, 1.0)
-    """The lowest and the highest number in an observation."""
+    """The lowest and the highest value that an observation can contain."""
     num_players: int = 2
     """The number of seats, from 2 to 4."""
     num_actions: int
-    """Actions are the numbers below this."""
+    """The number of actions. An action is an integer from 0 to `num_actions - 1`."""
     observation_shape: tuple[int, ...]
     """The shape of one observation."""
     seat_names: tuple[str, ...]
-    """What people call each seat, such as "Black"."""
+    """The display name of each seat, such as "Black"."""
     params: Row = np.zeros(1, np.uint64)
-    """The options and tables that every kernel is given."""
+    """The constants that every kernel receives as its first argument, such as options and lookup tables."""
     secrets: int = 1
-    """How many equally likely ways there are to start."""
+    """The number of equally likely secrets. A secret is a value that chance draws at the start of a game."""
     max_plies: int | None = None
-    """After this many plies the game is drawn, in a game that could otherwise go on for ever."""
+    """The number of plies after which the game is drawn, or None if its rules always end it."""
     gtp_size: int | None = None
-    """The board size to tell an outside engine, in a game that such engines play."""
+    """The board size to send to an external engine, or None if such engines do not play this game."""
     ways: tuple[str, ...] = ()
-    """Labels for the ways to place a piece on one cell, such as "White side up". A person picks the way first."""
+    """Labels for the different ways to place a piece on a cell, such as "White side up".
+
+    In the browser, a person picks the way first and then the cell.
+    """
     features: Features = NO_FEATURES
-    """Further inputs for the agents."""
+    """Extra inputs for the agents, which are computed from the observation."""
 
     def __init__(self, name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]) -> None:
         self.name = name
@@ -89,45 +94,54 @@ class GameSpec(ABC):
         if not hasattr(self, "seat_names"):
             self.seat_names = shapes.SEAT_NAMES[: self.num_players]
 
-    # What a subclass must define.
+    # A subclass must define these methods.
 
     @abstractmethod
     def configure(self) -> None:
-        """Set the sizes and `params` from `self.options`."""
+        """Set `num_actions`, `observation_shape`, `params` and any other attributes that depend on `self.options`."""
 
     @abstractmethod
     def start_row(self, secret: int) -> Row:
-        """A new row for the starting position. `secret` is what chance drew, and 0 in a game without chance."""
+        """Return a new row for the starting position. `secret` is what chance drew, or 0 in a game without chance."""
 
     @abstractmethod
     def name_moves(self, seat: int) -> Sequence[str]:
-        """The move that each action stands for when `seat` plays it."""
+        """Return the name of each action when `seat` plays it, in the order of the actions."""
 
-    # What a subclass may define.
+    # A subclass may override these methods.
 
     def parse_row(self, text: str, secret: int) -> Row:
-        """The row for a position's text. `secret` fills in what the text leaves unknown."""
+        """Return the row for a position written as text. `secret` decides whatever the text leaves unknown.
+
+        Raises:
+            GamesenvError: The text is invalid. The default always raises, because a game need not have a notation.
+        """
         raise GamesenvError(f"{self} has no notation for positions. Give the moves that lead there instead.")
 
     def format_row(self, row: Row) -> str:
-        """The text that `parse_row` reads."""
+        """Return a row as the text that `parse_row` reads. The default lists the public words in hexadecimal."""
         words = row if self.secrets == 1 else public_rows(row)
         return " ".join(f"{word:x}" for word in words.tolist())
 
     def other_side_first(self) -> tuple[str, str] | None:
-        """If some programs let the other side begin: the text of that start, and a sentence on who begins here."""
+        """Describe the start of programs that let the other side move first, so that errors in records can mention it.
+
+        Returns:
+            That starting position as text and a sentence that says who starts in this game, or None if there is no such
+            convention.
+        """
         return None
 
     def describe_observation(self) -> list[tuple[str, str]]:
-        """For the manual: pairs of indices on the first axis and what they hold."""
+        """Return the manual's table of the observation: pairs of indices on the first axis and what they hold."""
         return []
 
     def describe_actions(self) -> list[tuple[range, str]]:
-        """For the manual: pairs of actions and what they do."""
+        """Return the manual's table of the actions: pairs of a range of actions and what they do."""
         return []
 
     def way_of(self, move: str) -> int:
-        """The index in `ways` of the way in which a move places its piece."""
+        """Return the index in `ways` of the way in which `move` places its piece."""
         return 0
 
     @cached_property
@@ -136,21 +150,24 @@ class GameSpec(ABC):
         return (Symmetry(np.arange(self.observation_size), np.arange(self.num_actions)),)
 
     def transform_row(self, row: Row, symmetry: int) -> Row:
-        """A row's image under `symmetries[symmetry]`."""
+        """Return `row` rotated or mirrored by `symmetries[symmetry]`."""
         return row
 
     def sound(self, rows: Rows) -> bool:
-        """Whether rows from a file are safe to use: the kernels would stay within their arrays."""
+        """Return whether rows that were read from a file are safe: no kernel would index out of bounds on them."""
         return True
 
     def tablebase(self) -> Tablebase | None:
-        """A new, empty solver of the game's own, if it has one."""
+        """Return a new, empty instance of the game's own exact solver, or None if it has none."""
         return None
 
-    # What every game offers.
+    # Every game inherits these methods.
 
     def check_definition(self) -> None:
-        """Kernels check no bounds, so the sizes and arrays of a user's game are checked before any kernel runs."""
+        """Raise `GamesenvError` if a required attribute is missing, or the start row or `params` is malformed.
+
+        Kernels do no bounds checking, so a user's game is checked before any of them runs.
+        """
         for name in ("kernels", "num_actions", "observation_shape"):
             if not hasattr(self, name):
                 raise GamesenvError(f"{self} must set {name}.")
@@ -161,7 +178,7 @@ class GameSpec(ABC):
 
     @property
     def id(self) -> str:
-        """The name under which Gymnasium and PettingZoo know the game, such as "Reversi-8x8-v0"."""
+        """The name under which the game is registered with Gymnasium and PettingZoo, such as "Reversi-8x8-v0"."""
         return f"{self.name}-v{self.version}"
 
     @property
@@ -171,48 +188,52 @@ class GameSpec(ABC):
 
     @cached_property
     def observation_size(self) -> int:
-        """The length of a flat observation."""
+        """The length of a flattened observation."""
         return int(np.prod(self.observation_shape))
 
     @cached_property
     def moves(self) -> tuple[tuple[str, ...], ...]:
-        """`moves[seat][action]` is the name of that action for that seat."""
+        """The names of the actions: `moves[seat][action]` is the name of that action when that seat plays it."""
         return tuple(tuple(self.name_moves(seat)) for seat in range(self.num_players))
 
     @cached_property
     def actions(self) -> tuple[dict[str, int], ...]:
-        """`actions[seat][move]` is the number of that move for that seat."""
+        """The inverse of `moves`: `actions[seat][move]` is the action that has that name for that seat."""
         return tuple({move: action for action, move in enumerate(names)} for names in self.moves)
 
     @cached_property
     def feature_reader(self) -> FeatureReader:
-        """Of `features`."""
+        """The `FeatureReader` that computes `features`."""
         return FeatureReader(self.features, self.params, self.num_actions)
 
     @cached_property
     def search_feature_reader(self) -> FeatureReader:
-        """Of the features that a network reads inside a search."""
+        """The `FeatureReader` that computes a network's inputs inside a tree search."""
         return FeatureReader(self.features.for_search or self.features, self.params, self.num_actions)
 
     @cached_property
     def calls(self) -> Calls:
-        """The kernels, for Python to call."""
+        """The compiled entry points through which Python code calls the kernels."""
         return Calls.of(self.kernels)
 
     @cached_property
     def public(self) -> Self:
-        """The game as its players know it: without an option that fixes the secret."""
+        """The game as its players know it, which is without any option that fixes the secret."""
         if self.secret_option is None or self.options.get(self.secret_option) is None:
             return self
         return type(self)(self.name, self.defaults, {**self.options, self.secret_option: None})
 
     def possible_secrets(self) -> list[int]:
-        """The values that chance may draw at the start. There is only one if an option fixes it."""
+        """Return the secrets that chance may draw at the start. There is only one if an option fixes it."""
         fixed = self.options.get(self.secret_option or "")
         return list(range(self.secrets)) if fixed is None else [fixed]
 
     def draw_secret(self, seed: Seed) -> int:
-        """One of `possible_secrets`. It draws a number even if the secret is fixed, so later draws do not betray it."""
+        """Draw one of `possible_secrets()` at random.
+
+        A random number is consumed even if an option fixes the secret, so that later draws from the same generator do
+        not reveal it.
+        """
         if self.secrets == 1:
             return 0
         possible = self.possible_secrets()

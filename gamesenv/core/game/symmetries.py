@@ -9,10 +9,10 @@ from gamesenv.core.simulator.rows import Ints
 
 
 class Symmetry(NamedTuple):
-    """Two permutations that turn a position into its rotated or mirrored image.
+    """A rotation or reflection of the board, as permutations of the observation and of the actions.
 
-    The image's flat observation is `observation.ravel()[symmetry.observation]`. Its mask, or a policy,
-    is `mask[symmetry.actions]`. So action `a` in the image is action `symmetry.actions[a]` in the original.
+    The transformed flat observation is `observation.ravel()[symmetry.observation]`. The transformed mask, or policy, is
+    `mask[symmetry.actions]`. So action `a` in the transformed position is action `symmetry.actions[a]` in the original.
 
     Attributes:
         observation: Indices into a flat observation.
@@ -25,9 +25,9 @@ class Symmetry(NamedTuple):
 
 @cache
 def square_symmetries(size: int) -> tuple[Ints, ...]:
-    """The eight rotations and reflections of a square board, the identity first.
+    """Return the eight rotations and reflections of a square board, starting with the identity.
 
-    Each is a permutation of the cells `row * size + column`: the image of a board is `board[permutation]`.
+    Each is a permutation of the cells `row * size + column`. The transformed flat board is `board[permutation]`.
     """
     grid = np.arange(size * size).reshape(size, size)
     return tuple(np.rot90(side, turns).flatten() for side in (grid, np.fliplr(grid)) for turns in range(4))

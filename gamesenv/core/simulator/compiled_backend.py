@@ -36,6 +36,8 @@ def _hash_rows(rows: Rows, keys: Row) -> None:
 
 
 class CompiledSimulator(Simulator):
+    """The `Simulator` of a game with kernels. It passes arrays of 64-bit words directly to compiled code."""
+
     is_compiled = True
 
     def __init__(self, game: "Game") -> None:

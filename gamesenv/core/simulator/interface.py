@@ -1,7 +1,8 @@
-"""`Simulator`: many positions of a game at once, as the rows of an array.
+"""`Simulator`, the interface that applies a game's rules to many positions at once, as the rows of an array.
 
-All code above `core/` works on a game through this. A loop that must be fast is written once, as a kernel that takes
-`rules` and rows. `runnable` gives it compiled for a game with kernels, and as plain Python for a game in Python.
+All code above `core/` works on a game through this interface. A loop that must be fast is written once, as a generic
+kernel that takes `rules` and rows. `runnable` returns that kernel compiled for a game with kernels, and as plain Python
+for a game written in Python.
 """
 
 from abc import ABC, abstractmethod
@@ -22,29 +23,36 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Status(NamedTuple):
+    """The seat to move, the finished flag and the returns of each position in a batch."""
+
     movers: Ints
     done: Flags
     returns: Floats
-    """Shape (positions, seats)."""
+    """The return of each seat, with shape (positions, seats). It is zero in unfinished positions."""
 
 
 class Played(NamedTuple):
+    """The result of `Simulator.play`: the new rows, and the chance outcomes that each action could have had."""
+
     rows: Rows
     outcomes: Ints
-    """How many each action has."""
+    """The number of outcomes of each action, with shape (positions,)."""
     odds: Floats
-    """Shape (positions, outcomes). Only so many in each row are set."""
+    """The outcomes' probabilities, with shape (positions, most_outcomes). Row `i` has `outcomes[i]` valid entries."""
 
 
 class Simulator(ABC):
-    """It checks no input: rows must be this game's, and actions legal."""
+    """A game's rules, applied to a batch of positions that are the rows of an array.
+
+    A simulator does not validate its input. Rows must belong to this game, and actions must be legal.
+    """
 
     is_compiled: ClassVar[bool]
-    """Whether compiled code can call the rules. They then release the GIL, so threads make them faster."""
+    """True if compiled code can call the rules. The rules then release the GIL, so threads can run in parallel."""
     most_outcomes: int
-    """Of one action."""
+    """The largest number of chance outcomes that one action can have."""
     row_bytes: int
-    """The memory that a position takes, roughly."""
+    """The approximate memory that one position takes, in bytes."""
 
     def __init__(self, game: "Game") -> None:
         self.game = game
@@ -55,76 +63,87 @@ class Simulator(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (self.game, "simulator")
 
-    # What each back end defines.
+    # Each back end defines these methods.
 
     @property
     @abstractmethod
     def rules(self) -> Rules:
-        """The first argument of a generic kernel."""
+        """The game's `Rules` struct, which generic kernels take as their first argument."""
 
     @abstractmethod
     def runnable(self, function: F) -> F:
-        """A generic kernel, in the form that can take this game's rules and rows."""
+        """Return the generic kernel `function` in the form, compiled or interpreted, that accepts this game's rows."""
 
     @abstractmethod
     def public(self, rows: Rows) -> Rows:
-        """A copy that holds only what the players know."""
+        """Return a copy of `rows` without the secrets that the players have not seen."""
 
     @abstractmethod
     def new_games(self, seeds: Row) -> Rows:
-        """A start for each random word, which decides its chance."""
+        """Return a starting row for each of the random 64-bit `seeds`, which decides that game's chance events."""
 
     @abstractmethod
     def starts_by_secret(self, start: "Callable[[int], State]") -> Any:
-        """What `draw_start` and `copy_start` take, from the function that gives the start for each secret."""
+        """Return the `starts` argument of `draw_start` and `copy_start`. `start` maps a secret to its first state."""
 
     @abstractmethod
     def new_streams(self, count: int) -> Rows:
-        """Unseeded streams of random numbers, one in each row."""
+        """Return `count` unpredictable random streams, one in each row."""
 
     @abstractmethod
     def seeded_stream(self, seed: int) -> Row:
-        """A stream that draws what `np.random.default_rng(seed)` would."""
+        """Return a random stream that draws the same numbers as `np.random.default_rng(seed)`."""
 
     @abstractmethod
     def borrow_stream(self, rng: np.random.Generator) -> Row:
-        """A stream that draws from `rng`, which the caller must keep alive."""
+        """Return a random stream that draws from `rng`. The caller must keep `rng` alive while the stream is in use."""
 
     @abstractmethod
     def keys(self, rows: Rows) -> Row:
-        """A 64-bit hash of each position, or 0 where equal positions are not to be merged."""
+        """Return a 64-bit hash of each position, for finding transpositions. A key of 0 means "never merge"."""
 
     @abstractmethod
     def cut_short(self, rows: Rows) -> Flags:
-        """Whether a limit on plies has ended each game."""
+        """Return, for each row, whether the ply limit has ended its game."""
 
     @abstractmethod
     def stored(self, rows: Rows) -> Rows | None:
-        """Rows for a checkpoint, or None if they are not numbers."""
+        """Return `rows` in the form that a checkpoint stores, or None if they hold Python objects."""
 
     @abstractmethod
     def pack(self, rows: Rows) -> NDArray[Any]:
-        """Plain numbers from which `unpack` gives what `observe` would. Where rows can be `stored`, they are those."""
+        """Return a numeric array from which `unpack` recovers the observations and masks of `rows`.
+
+        If the rows are numeric, the packed form is the rows themselves.
+        """
 
     @abstractmethod
-    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]: ...
+    def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]:
+        """Return the movers' flat observations and masks for positions that `pack` has packed."""
 
     @abstractmethod
     def checked(self, packed: NDArray[Any]) -> NDArray[Any]:
-        """Packed live positions from a file, unchanged. Raises ValueError if they are not safe to work on."""
+        """Validate packed, unfinished positions that were read from a file, and return them unchanged.
+
+        Raises:
+            ValueError: The positions are not safe to use with this game.
+        """
 
     def plies_left(self, rows: Rows) -> Ints | None:
-        """`State.plies_left` for each row, or None if the positions count their plies themselves."""
+        """Return `State.plies_left` for each row, or None if any ply counter is part of the position itself."""
         return None
 
     def returns_at_limit(self, rows: Rows) -> Floats:
-        """The returns of each game if it ended now, by its rules or by the limit on plies."""
+        """Return the returns, with shape (positions, seats), that each game would have if it were cut short now.
+
+        A finished game keeps its own returns.
+        """
         return self.status(rows).returns
 
-    # What is written once.
+    # Both back ends share these methods.
 
     def states(self, rows: Rows) -> "list[State]":
-        """Their histories may be empty."""
+        """Return a `State` for each row. The states' histories may be empty."""
         return [self.game.state_at(row) for row in rows.copy()]
 
     def movers(self, rows: Rows) -> Ints:
@@ -138,7 +157,10 @@ class Simulator(ABC):
         return Status(self.movers(rows), self.done(rows), returns)
 
     def observe(self, rows: Rows, seats: Ints | None = None) -> tuple[Observation, Mask]:
-        """Flat observations, by default the movers', and the movers' masks."""
+        """Return flat observations, with shape (positions, size), and the movers' masks, (positions, actions).
+
+        `seats` gives the observing seat for each row. The default is its mover.
+        """
         observations = np.empty((len(rows), self.game.observation_size), np.float32)
         masks = np.zeros((len(rows), self.actions), np.int8)
         if len(rows):
@@ -147,27 +169,30 @@ class Simulator(ABC):
         return observations, masks
 
     def are_legal(self, rows: Rows, actions: Ints) -> Flags:
-        """Whether each live row allows the action that was chosen for it, which may be any number."""
+        """Return, for each unfinished row, whether its entry in `actions` is legal. The entries may be any integers."""
         return self.runnable(row_loops.are_legal)(self.rules, rows, actions)
 
     def random_actions(self, rows: Rows, seed: int) -> Ints:
-        """A random legal action for each row, and 0 for a finished one. The seed is below 2**63."""
+        """Return a random legal action for each row, or 0 for a finished one. `seed` must be below 2**63."""
         return self.runnable(row_loops.sample_rows)(self.rules, rows, seed)
 
     def play(self, rows: Rows, actions: Ints, outcomes: Ints) -> Played:
-        """New public rows after an action in each. `outcomes` picks one of each action's outcomes."""
+        """Play one action in a copy of each public row. `outcomes` gives the index of each action's chance outcome."""
         played = Played(rows.copy(), np.empty(len(rows), np.int64), np.empty((len(rows), self.most_outcomes)))
         self.runnable(row_loops.play_outcomes)(self.rules, played.rows, actions, outcomes, played.outcomes, played.odds)
         return played
 
     def play_by_chance(self, rows: Rows, actions: Ints, rng: np.random.Generator) -> Rows:
-        """`play`, with the outcomes drawn at random."""
+        """Play one action in a copy of each public row, with chance outcomes drawn from `rng`, and return the copies."""
         rows = rows.copy()
         self.runnable(row_loops.play_by_chance)(self.rules, rows, actions, rng.bit_generator.random_raw(len(rows)))
         return rows
 
     def openings(self, plies: Ints, rng: np.random.Generator) -> Rows:
-        """A live position after each number of random moves, or fewer where the next would end the game."""
+        """Return one unfinished position for each entry of `plies`, reached by that many random moves.
+
+        An opening stops early if its next move would end the game.
+        """
         start_seeds, move_seeds = rng.bit_generator.random_raw((2, len(plies)))
         rows = self.new_games(start_seeds)
         no_logs = np.empty((len(rows), 0), np.uint16)

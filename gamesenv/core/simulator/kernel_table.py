@@ -1,6 +1,6 @@
-"""The kernels that make a game, and the one object through which generic compiled code calls them.
+"""The kernels that define a game, and the struct through which generic compiled code calls them.
 
-Every game's kernels have the same signatures, so search is compiled once for all games.
+Every game's kernels have the same signatures, so each search is compiled once for all games.
 """
 
 from collections.abc import Callable
@@ -16,20 +16,35 @@ from gamesenv.core.simulator.rows import Ints, Mask, Observation, Row
 
 
 class Kernels(NamedTuple):
-    """A game's compiled rules. Each function takes the game's `params` and a position's row, and checks neither."""
+    """The compiled functions that implement a game's rules.
+
+    Each kernel takes the game's `params` and a position's `row` as its first two arguments, and validates neither.
+    """
 
     legal: Callable[[Row, Row, Ints], int]
-    """Write a live position's legal actions, in any order, and return how many there are."""
+    """The kernel `(params, row, actions)` that lists the legal actions of an unfinished position.
+
+    It writes them to the start of `actions`, in any order, and returns how many there are.
+    """
     apply: Callable[[Row, Row, int], None]
-    """Play a legal action, in place."""
+    """The kernel `(params, row, action)` that plays a legal action by changing `row` in place."""
     observe: Callable[[Row, Row, int, Observation], None]
-    """Write what a seat sees over the whole of a flat array."""
+    """The kernel `(params, row, seat, observation)` that writes what `seat` sees into every element of a flat array."""
     sample: Callable[[Row, Row, Bits], int] | None = None
-    """A uniformly random legal action, from a random word. By default it is drawn from `legal`'s list."""
+    """An optional kernel `(params, row, random)` that picks a legal action uniformly, given a random 64-bit word.
+
+    The default picks from the list that `legal` writes.
+    """
     heuristic: Callable[[Row, Row, int], float] | None = None
-    """How good a live position looks for a seat, strictly between -1 and 1. By default 0."""
+    """An optional kernel `(params, row, seat)` that estimates how good an unfinished position is for `seat`.
+
+    The estimate must lie strictly between -1 and 1. The default is always 0.
+    """
     mask: Callable[[Row, Row, Mask], None] | None = None
-    """Write a live position's whole mask, where that is quicker than going by `legal`'s list."""
+    """An optional kernel `(params, row, mask)` that writes the whole action mask of an unfinished position.
+
+    Define it if that is faster than building the mask from the list that `legal` writes.
+    """
 
 
 ROW = types.uint64[::1]
@@ -44,7 +59,10 @@ SIGNATURES = {
 
 
 class Calls(NamedTuple):
-    """Kernels for Python to call. They skip Numba's type dispatch, which costs more than most kernels do."""
+    """Entry points through which Python calls a game's kernels.
+
+    They skip Numba's type dispatch, which takes longer than most kernels do.
+    """
 
     legal: Callable[[Row, Row, Ints], int]
     apply: Callable[[Row, Row, int], None]
@@ -71,7 +89,7 @@ _FIELDS = {
 
 
 class Rules(structs.Struct):
-    """A game's kernels with its parameters."""
+    """A struct that holds a game's parameters, its sizes, and function pointers to its kernels."""
 
     params: Row
     players: int
@@ -117,7 +135,7 @@ def _no_heuristic(params: Row, row: Row, seat: int) -> float:
 
 @kernel
 def _no_mask(params: Row, row: Row, mask: Mask) -> None:
-    """Never called: it fills the place of a kernel that the game lacks."""
+    """Stand in for the `mask` kernel of a game that has none. It is never called."""
 
 
 def _sampler_from_legal(legal: Callable[[Row, Row, Ints], int], actions: int) -> Any:
@@ -129,7 +147,7 @@ def _sampler_from_legal(legal: Callable[[Row, Row, Ints], int], actions: int) ->
 
 
 def bind(kernels: Kernels, params: Row, players: int, actions: int, secrets: int) -> Rules:
-    """Compile a game's kernels, with defaults for the optional ones, and pack them into `Rules`."""
+    """Compile a game's kernels, with defaults for the optional ones, and return them as a `Rules` struct."""
     has_mask = kernels.mask is not None
     kernels = kernels._replace(
         sample=kernels.sample or _sampler_from_legal(kernels.legal, actions),

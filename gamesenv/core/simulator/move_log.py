@@ -1,4 +1,4 @@
-"""A game's moves so far, in an array that compiled code can write: a number for each ply."""
+"""Move logs, which record the moves of a game in an array that compiled code can write."""
 
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -12,13 +12,14 @@ if TYPE_CHECKING:
     from gamesenv.core.game.spec import GameSpec
 
 MoveLog: TypeAlias = NDArray[np.uint16]
-"""Each entry is `action * players + mover`."""
+"""An array with one entry for each ply, which holds `action * players + mover`."""
 MOST_ENTRIES = 2**16
+"""The number of different values that an entry can hold."""
 
 
 @inline
 def append_ply(log: MoveLog, length: int, action: int, mover: int, players: int) -> int:
-    """Add a ply to a log that holds `length`, and return its new length. A full log stays as it is."""
+    """Append a ply to a log that has `length` entries, and return the new length. A full log is left unchanged."""
     if length >= len(log):
         return length
     log[Bits(length)] = action * players + mover
@@ -26,15 +27,16 @@ def append_ply(log: MoveLog, length: int, action: int, mover: int, players: int)
 
 
 def first_length(game: "GameSpec") -> int:
-    """Room that is enough for most games. A log that fills up is `widened`."""
+    """Return an initial capacity that is enough for most games. Use `widened` when a log fills up."""
     return game.max_plies or game.observation_size + 2 * game.num_actions
 
 
 def widened(logs: MoveLog) -> MoveLog:
-    """A row for each game, with twice the room."""
+    """Return a copy of `logs`, which has one row for each game, with twice the capacity."""
     return np.hstack([logs, np.zeros_like(logs)])
 
 
 def logged_moves(game: "GameSpec", log: MoveLog) -> tuple[str, ...]:
+    """Return the names of the moves in `log`, which must be cut to its used length."""
     plies = (divmod(entry, game.num_players) for entry in log.tolist())
     return tuple(game.moves[mover][action] for action, mover in plies)

@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from gamesenv.core.game.interpreted_game import InterpretedGame
 
 SEEDS = 2**31
-"""The seed of a game's dice is below this, if it is drawn."""
+"""The exclusive upper limit of a randomly drawn seed for a game's dice."""
 
 
 class PythonSimulator(Simulator):
+    """The `Simulator` of a game written in Python. Its rows hold `State` objects, and its kernels are interpreted."""
+
     game: "InterpretedGame"
     is_compiled = False
     row_bytes = 1500
@@ -60,7 +62,10 @@ class PythonSimulator(Simulator):
         return np.array([rng])
 
     def keys(self, rows: Rows) -> Row:
-        """Python's own hashes collide too often, and merged positions could form a circle."""
+        """Return zeros, so that searches never merge positions.
+
+        Python's hashes collide too often, and merged positions could form a cycle.
+        """
         return np.zeros(len(rows), np.uint64)
 
     def cut_short(self, rows: Rows) -> Flags:

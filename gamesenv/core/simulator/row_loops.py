@@ -1,4 +1,4 @@
-"""Loops over any game's rules, which `Simulator` runs: many rows at once, openings, perft and random playouts."""
+"""Generic kernels that work for any game's rules: operations on batches of rows, openings, playouts and perft."""
 
 from typing import Any
 
@@ -33,12 +33,15 @@ from gamesenv.core.simulator.streams import next_float, next_index
 
 _RANGE_OF_32_BITS = 2.0**32
 Scratch = tuple[Ints, Mask, Row]
-"""Room for a list of actions, a mark for each action, and a row."""
+"""Working memory for random moves: a list of actions, one flag for each action, and a spare row."""
 
 
 @allocating_kernel
 def observe_rows(rules: Rules, rows: Rows, seats: Ints, observations: Observation, masks: Mask) -> None:
-    """Fill `observations` (rows, flat size) as those seats see them, and mark the zeroed `masks` (rows, actions)."""
+    """Write what `seats` see into `observations` (rows, size), and the movers' masks into `masks` (rows, actions).
+
+    `masks` must be zeroed beforehand.
+    """
     params = rules.params
     legal = rules.legal
     observe = rules.observe
@@ -53,6 +56,7 @@ def observe_rows(rules: Rules, rows: Rows, seats: Ints, observations: Observatio
 
 @allocating_kernel
 def returns_of(rows: Rows, seats: int) -> Floats:
+    """Return every seat's return in every row, with shape (rows, seats)."""
     returns = np.empty((len(rows), seats))
     for index in range(len(rows)):
         for seat in range(seats):
@@ -62,7 +66,7 @@ def returns_of(rows: Rows, seats: int) -> Floats:
 
 @allocating_kernel
 def are_legal(rules: Rules, rows: Rows, chosen: Ints) -> Flags:
-    """Whether each live row allows the action that was chosen for it."""
+    """Return, for each unfinished row, whether its action in `chosen` is legal."""
     actions = np.empty(rules.actions, np.int64)
     found = np.zeros(len(rows), np.bool_)
     for index in range(len(rows)):
@@ -75,7 +79,7 @@ def are_legal(rules: Rules, rows: Rows, chosen: Ints) -> Flags:
 def play_or_forfeit(
     rules: Rules, rows: Rows, indices: Ints, actions: Ints, is_legal: Flags, logs: MoveLog, lengths: Ints
 ) -> None:
-    """Play an action in each of these rows, in place, and log it."""
+    """Play and log `actions[i]` in `rows[indices[i]]`, in place. If `is_legal[i]` is false, the mover forfeits."""
     for turn in range(len(indices)):
         index = indices[turn]
         row = rows[index]
@@ -88,7 +92,10 @@ def play_or_forfeit(
 
 @allocating_kernel
 def play_outcomes(rules: Rules, rows: Rows, actions: Ints, outcomes: Ints, counts: Ints, odds: Floats) -> None:
-    """Play one outcome of an action in each public row. Write how many outcomes it has, and their odds."""
+    """Play an action with a chosen chance outcome in each public row, in place.
+
+    The number of outcomes of each action is written to `counts`, and their probabilities to `odds`.
+    """
     for index in range(len(rows)):
         row = rows[index]
         counts[index] = play_outcome(rules.apply, rules.params, rules.secrets, row, actions[index], outcomes[index])
@@ -98,6 +105,7 @@ def play_outcomes(rules: Rules, rows: Rows, actions: Ints, outcomes: Ints, count
 
 @allocating_kernel
 def play_by_chance(rules: Rules, rows: Rows, actions: Ints, seeds: Row) -> None:
+    """Play an action in each public row, in place, with the chance outcome decided by that row's seed."""
     for index in range(len(rows)):
         imagine_secret(rows[index], seeds[index], rules.secrets)
         rules.apply(rules.params, rows[index], actions[index])
@@ -106,7 +114,10 @@ def play_by_chance(rules: Rules, rows: Rows, actions: Ints, seeds: Row) -> None:
 
 @inline
 def slot_of(rows: Rows, slots: NDArray[np.int32], row: Row) -> int:
-    """In a hash table whose slots hold an index into `rows` plus one: the position's slot, or an empty one for it."""
+    """Return the slot of `row` in an open-addressing hash table, or the empty slot where it belongs.
+
+    Each entry of `slots` is an index into `rows` plus one, or 0 if the slot is empty.
+    """
     slot = int64(hash_row(row) % Bits(len(slots)))
     while slots[slot] and not is_same_position(rows[slots[slot] - 1], row):
         slot = slot + 1 if slot + 1 < len(slots) else 0
@@ -115,7 +126,10 @@ def slot_of(rows: Rows, slots: NDArray[np.int32], row: Row) -> int:
 
 @inline
 def draw_start(starts: Rows, secrets: int, stream: Row) -> int:
-    """The number of one of `Simulator.starts_by_secret`. It draws from the stream as `Game.draw_secret` would."""
+    """Draw the number of a start for `copy_start`, consuming `stream` as `Game.draw_secret` consumes a generator.
+
+    `starts` comes from `Simulator.starts_by_secret`.
+    """
     return next_index(stream, len(starts)) if secrets > 1 else 0
 
 
@@ -124,15 +138,19 @@ def copy_start(starts: Rows, number: int, row: Row) -> None:
     copy_row(starts[number], row)
 
 
-# Random play.
+# These kernels play random moves.
 
 
 @inline
 def drawn_action(legal: Any, params: Row, row: Row, draw: float, actions: Ints, marks: Mask) -> int:
-    """What `random_action` gives when `rng.random()` is `draw`. `actions` and `marks` are scratch, one an action."""
+    """Return the legal action that `random_action` picks when `rng.random()` gives `draw`.
+
+    That is the action at index `int(draw * count)` in ascending order. `actions` and `marks` are scratch arrays with
+    one element for each action.
+    """
     count = legal(params, row, actions)
     rank = int64(draw * count)
-    # Most games list their actions in rising order, and then this is the answer.
+    # Most games list their actions in ascending order, so first check whether `actions[rank]` has the right rank.
     lower = 0
     for slot in range(count):
         lower += actions[slot] < actions[rank]
@@ -156,6 +174,7 @@ def new_scratch(rules: Rules, rows: Rows) -> Scratch:
 
 @allocating_kernel
 def drawn_actions(rules: Rules, rows: Rows, draws: Floats) -> Ints:
+    """Return `drawn_action` for each row and its entry in `draws`."""
     actions, marks, _ = new_scratch(rules, rows)
     chosen = np.empty(len(rows), np.int64)
     for index in range(len(rows)):
@@ -167,7 +186,7 @@ def drawn_actions(rules: Rules, rows: Rows, draws: Floats) -> Ints:
 def try_opening_move(
     legal: Any, apply: Any, params: Row, players: int, row: Row, draw: float, log: MoveLog, ply: int, scratch: Scratch
 ) -> bool:
-    """Play and log a random move, unless it would end the game. All openings are made of these."""
+    """Play and log one random move of an opening, unless it would end the game. Return whether it was played."""
     actions, marks, after = scratch
     action = drawn_action(legal, params, row, draw, actions, marks)
     copy_row(row, after)
@@ -181,7 +200,7 @@ def try_opening_move(
 
 @allocating_kernel
 def play_opening(rules: Rules, rows: Rows, plies: int, stream: Row, log: MoveLog) -> int:
-    """An opening in the only row, drawn from a stream. Returns the plies played."""
+    """Play up to `plies` random moves in `rows[0]`, drawn from `stream`, and return how many were played."""
     scratch = new_scratch(rules, rows)
     for ply in range(plies):
         draw = next_float(stream)
@@ -194,7 +213,10 @@ def play_opening(rules: Rules, rows: Rows, plies: int, stream: Row, log: MoveLog
 
 @allocating_kernel
 def play_openings(rules: Rules, rows: Rows, plies: Ints, seeds: Row, logs: MoveLog) -> Ints:
-    """An opening in each row, drawn from a seed of its own, which is advanced. Returns the plies played in each."""
+    """Play up to `plies[i]` random moves in each row, and return how many were played in each.
+
+    Each row draws from its own entry of `seeds`, which is advanced in place.
+    """
     scratch = new_scratch(rules, rows)
     played = np.empty(len(rows), np.int64)
     for index in range(len(rows)):
@@ -218,7 +240,7 @@ def fill_samples(sample: Any, params: Row, rows: Rows, random: Bits, actions: In
 
 @allocating_kernel
 def sample_rows(rules: Rules, rows: Rows, seed: int) -> Ints:
-    """A random legal action for each row, and 0 for a finished one. The seed is below 2**63."""
+    """Return a random legal action for each row, or 0 for a finished one. `seed` must be below 2**63."""
     actions = np.empty(len(rows), np.int64)
     fill_samples(rules.sample, rules.params, rows, Bits(seed), actions)
     return actions
@@ -226,7 +248,7 @@ def sample_rows(rules: Rules, rows: Rows, seed: int) -> Ints:
 
 @allocating_kernel
 def play_out(rules: Rules, row: Row, random: Bits) -> int:
-    """Play random moves to the end, in place, and return how many it took."""
+    """Play random moves in `row` until the game ends, and return the number of plies played."""
     params = rules.params
     sample = rules.sample
     apply = rules.apply
@@ -240,7 +262,7 @@ def play_out(rules: Rules, row: Row, random: Bits) -> int:
 
 @allocating_kernel
 def play_out_rows(rules: Rules, rows: Rows, seeds: Row) -> int:
-    """Finish every row with random moves, in place, and return the plies played."""
+    """Play every row to its end with random moves, in place, and return the total number of plies played."""
     plies = 0
     for index in range(len(rows)):
         plies += play_out(rules, rows[index], seeds[index])
@@ -249,7 +271,10 @@ def play_out_rows(rules: Rules, rows: Rows, seeds: Row) -> int:
 
 @allocating_kernel
 def count_leaves(rules: Rules, rows: Rows, actions: Ints, ply: int) -> int:
-    """Perft from `rows[ply]`. The length of `rows` is the depth, and its later rows and `actions` are scratch."""
+    """Return the perft count of `rows[ply]`, to a depth of `len(rows) - ply` plies.
+
+    The later rows of `rows`, and `actions` with shape (depth, actions), are scratch space.
+    """
     row = rows[ply]
     if row[RESULT]:
         return 1

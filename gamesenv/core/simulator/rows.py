@@ -1,12 +1,13 @@
-"""A position as a row of 64-bit words, and the header that every game's row starts with.
+"""The representation of a position as a row of 64-bit words, and the header that starts every game's row.
 
 MOVER   The seat to move.
-RESULT  0 while the game is live. Then 1, plus bit `seat + 1` for each winner; a draw has no winner.
-SECRET  0, or 1 + a value that chance has fixed and nobody has seen. Only `apply` may read the
-        value, and it clears the word when it does. Search treats that moment as a chance event.
+RESULT  0 while the game is unfinished. Afterwards bit 0 is set, and so is bit `seat + 1` for each winner.
+        A draw has no winner.
+SECRET  0, or 1 + a value that chance has fixed and no player has seen. Only `apply` may read the value,
+        and it clears the word when it does. Searches treat that move as a chance node.
 
-A game in Python has rows of objects with the same header. Generic code reads a result and handles chance only
-through the functions here, for each of which `core/simulator/stand_ins.py` has a stand-in.
+A game written in Python has rows of objects with the same header. Generic code must read results and handle chance only
+through the functions of this module, which `stand_ins.py` replaces with Python equivalents for such a game.
 """
 
 from typing import Any, TypeAlias
@@ -30,16 +31,17 @@ Flags: TypeAlias = NDArray[np.bool_]
 MOVER = 0
 """The index of the word that holds the seat to move."""
 RESULT = 1
-"""The index of the word that holds the result: 0 while the game is live, then `DRAWN`, `won_by` or `lost_by`."""
+"""The index of the word that holds the result: 0 until the game ends, then `DRAWN`, `won_by` or `lost_by`."""
 SECRET = 2
+"""The index of the word that holds 1 + the unseen secret, or 0 if there is none."""
 HEADER = 3
-"""The number of words that every row starts with. A game's own words follow."""
+"""The number of words in the header that starts every row. A game's own words follow it."""
 DRAWN = ONE
-"""The result of a draw."""
+"""The value of the `RESULT` word in a drawn game."""
 
 
 def public_rows(rows: Rows) -> Rows:
-    """A copy of one row or many that says only whether there is a secret, and not its value."""
+    """Return a copy of one row or many in which `SECRET` shows only whether there is a secret, and not its value."""
     copied = rows.copy()
     copied[..., SECRET] = rows[..., SECRET] != 0
     return copied
@@ -47,19 +49,19 @@ def public_rows(rows: Rows) -> Rows:
 
 @inline
 def won_by(seat: int) -> Bits:
-    """The result of a game that this seat wins alone."""
+    """Return the value of the `RESULT` word for a game that `seat` wins alone."""
     return ONE | bit(seat + 1)
 
 
 @inline
 def lost_by(seat: int, players: int) -> Bits:
-    """The result of a game that this seat loses, and all the others win."""
+    """Return the value of the `RESULT` word for a game that `seat` loses and all other `players` win."""
     return (bit(players + 1) - ONE) ^ bit(seat + 1)
 
 
 @inline
 def payoff(result: Bits, seat: int, players: int) -> float:
-    """A seat's return: the winners share +1 and the others share -1."""
+    """Return the return of `seat` for a `RESULT` word. The winners share +1, the losers share -1, and a draw is 0."""
     winners = popcount(result >> ONE)
     if winners == 0:
         return 0.0
@@ -88,19 +90,26 @@ def is_same_position(row: Row, other: Row) -> bool:
 
 @inline
 def forfeit(row: Row, players: int) -> None:
-    """End a live game as the mover's loss."""
+    """End an unfinished game as a loss for the mover, in place."""
     row[RESULT] = lost_by(int64(row[MOVER]), players)
 
 
 @inline
 def urgent_value(result: Bits, seat: int, players: int, plies_to_spare: int) -> float:
-    """A finished game's worth to a search. It outweighs any heuristic, and an earlier end outweighs a later one."""
+    """Return the value of a finished game for `seat` in a depth-limited search.
+
+    A win or a loss outweighs any heuristic value. Its size grows with `plies_to_spare`, the unused search depth, so
+    that the search prefers quick wins and slow losses.
+    """
     return float(np.sign(payoff(result, seat, players))) * (1.0 + 0.01 * plies_to_spare)
 
 
 @inline
 def checked_heuristic(value: float) -> float:
-    """Return a heuristic's value if it is in range. A larger one would outweigh a win, and mislead the search."""
+    """Return a heuristic's value, or raise `GamesenvError` if it is not from -1 to 1.
+
+    A larger value would outweigh a win and mislead the search.
+    """
     if not -1 <= value <= 1:
         raise GamesenvError(
             "The game's heuristic gave a value that is not from -1 to 1. Scale it, for example with tanh. "
@@ -109,17 +118,18 @@ def checked_heuristic(value: float) -> float:
     return value
 
 
-# Chance.
+# These functions handle chance.
 
 
 @inline
 def make_public(row: Row) -> None:
+    """Remove the value of the secret from `row`, in place, keeping only whether there is one."""
     row[SECRET] = row[SECRET] != 0
 
 
 @inline
 def imagine_secret(row: Row, random: Bits, secrets: int) -> int:
-    """Put a random secret into a public row, and return it."""
+    """Draw a secret from the word `random` and return it. If the public `row` has an unseen secret, store it there."""
     secret = random_below(random, secrets)
     if row[SECRET]:
         row[SECRET] = 1 + secret
@@ -128,13 +138,19 @@ def imagine_secret(row: Row, random: Bits, secrets: int) -> int:
 
 @inline
 def outcome_met(row: Row, secret_word_before: Bits, secret: int) -> int:
-    """Which outcome the move that led to a row had, under that imagined secret. It is -1 if there was no chance."""
+    """Return the index of the chance outcome of the move just played in `row`, or -1 if it involved no chance.
+
+    `secret` is the result of `imagine_secret`, and `secret_word_before` is the `SECRET` word before the move.
+    """
     return secret if secret_word_before != ZERO and row[SECRET] == ZERO else -1
 
 
 @inline
 def play_outcome(apply: Any, params: Row, secrets: int, row: Row, action: int, outcome: int) -> int:
-    """Play an action in a public row, which stays public. Returns its number of outcomes, of which this is one."""
+    """Play `action` in a public row, with the chance outcome of index `outcome`, and return the number of outcomes.
+
+    The row is changed in place and stays public.
+    """
     hidden = row[SECRET]
     if hidden:
         row[SECRET] += Bits(outcome)
@@ -146,5 +162,5 @@ def play_outcome(apply: Any, params: Row, secrets: int, row: Row, action: int, o
 
 @inline
 def odds_of(row: Row, outcome: int, outcomes: int) -> float:
-    """The probability of one of the outcomes of the move that `play_outcome` has just made in the row."""
+    """Return the probability of outcome number `outcome` of the move that `play_outcome` has just played in `row`."""
     return 1.0 if outcomes == 1 else 1.0 / outcomes

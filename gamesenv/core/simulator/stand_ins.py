@@ -1,7 +1,8 @@
-"""What generic kernels call in a game in Python: its `Rules`, and stand-ins for the functions that read a row.
+"""Python replacements for `Rules` and for the row functions, which generic kernels call in a game written in Python.
 
-A row is an array of objects. `RESULT` holds the returns or 0. `SECRET` holds 0 in a game without dice, 1 where the
-state rolls its own, and otherwise the random word from which a search imagines them.
+Here a row is an array of objects: the header, and then a `State`. `RESULT` holds the returns, or 0 in an unfinished
+game. `SECRET` holds 0 in a game without chance, and 1 if the state draws its own outcomes. A larger value is the random
+word from which a search draws them.
 """
 
 from collections.abc import Callable
@@ -22,18 +23,19 @@ STATE = HEADER
 WORDS = HEADER + 1
 MAX_OUTCOMES = 256
 _HURRY = 1e-6
-"""For each ply sooner, a result counts for so much more."""
+"""The relative bonus of a result for each ply by which it comes sooner. It only breaks ties between equal returns."""
 _WORD = 2**64 - 1
 
 
 def put(row: Any, state: Any) -> None:
+    """Store `state` in `row`, and update the row's `MOVER` and `RESULT` to match."""
     row[MOVER] = state.mover
     row[RESULT] = state.returns if state.done else 0
     row[STATE] = state
 
 
 class PythonRules:
-    """It has the fields of `Rules`."""
+    """The replacement for the `Rules` struct. It has the same fields, and calls the methods of each row's `State`."""
 
     params = None
     has_mask = False
@@ -69,11 +71,13 @@ class PythonRules:
 
 
 class Starts(NamedTuple):
+    """The replacement for an array of starting rows: the game, and a function from a secret to its starting state."""
+
     game: "InterpretedGame"
     of_secret: "Callable[[int], State]"
 
 
-# Numbers.
+# These stand-ins replace integer conversions and random numbers.
 
 stands_in_for(bits.Bits)(int)
 stands_in_for(bits.int64)(int)
@@ -94,7 +98,7 @@ def random_below(random: int, bound: int) -> int:
 
 @stands_in_for(streams.next_word)
 def _next_word(stream: Any) -> Any:
-    """A stream is an array that holds a `Generator`."""
+    """Return a random 64-bit word. In a game written in Python, a stream is an array that holds one `Generator`."""
     return stream[0].bit_generator.random_raw()
 
 
@@ -103,7 +107,7 @@ def _next_float(stream: Any) -> Any:
     return stream[0].random()
 
 
-# Rows.
+# These stand-ins replace the functions that read and copy rows.
 
 
 @stands_in_for(rows.copy_row)
@@ -118,7 +122,7 @@ def _hash_row(row: Any) -> int:
 
 @stands_in_for(rows.is_same_position)
 def _is_same_position(row: Any, other: Any) -> bool:
-    """Whatever the plies that are left."""
+    """Compare only the positions, ignoring how many plies are left until the limit."""
     return bool(row[STATE].position == other[STATE].position)
 
 
@@ -132,7 +136,7 @@ def _urgent_value(result: Any, seat: int, players: int, plies_to_spare: int) -> 
     return float(result[seat]) * (1 + _HURRY * plies_to_spare)
 
 
-stands_in_for(rows.checked_heuristic)(float)  # `heuristic_of` checks it, and names the position.
+stands_in_for(rows.checked_heuristic)(float)  # `heuristic_of` has already checked the range.
 
 
 @stands_in_for(rows.forfeit)
@@ -140,7 +144,7 @@ def _forfeit(row: Any, players: int) -> None:
     put(row, row[STATE].forfeit())
 
 
-# Chance.
+# These stand-ins replace the functions that handle chance.
 
 
 @stands_in_for(rows.make_public)
@@ -183,6 +187,7 @@ def _copy_start(starts: Starts, number: int, row: Any) -> None:
 
 
 def row_of(state: Any) -> Any:
+    """Return a new row that holds `state`."""
     row = np.empty(WORDS, object)
     put(row, state)
     row[SECRET] = int(state.game.has_dice)

@@ -1,7 +1,8 @@
-"""NumPy's random numbers in compiled code, so that a kernel draws what a `Generator` would.
+"""Random streams, which let a kernel draw the same numbers as a NumPy `Generator`.
 
-A stream is four words. It is either a PCG64 of its own: the high and low halves of its state, and of its increment,
-which is odd. Or it is borrowed from a `Generator`: the addresses of two functions and of their state, and a zero.
+A stream is an array of four words, in one of two forms. A stream with its own PCG64 generator holds the high and low
+halves of the state, and then those of the increment, which is odd. A stream that is borrowed from a `Generator` holds
+the addresses of its `next_uint64` and `next_double` functions, the address of its state, and a zero.
 """
 
 import ctypes
@@ -37,7 +38,7 @@ def _high_product(first: Bits, second: Bits) -> Bits:
 
 
 def _calling_typer(result: Any) -> Any:
-    """Return the typer of an instruction that calls the C function at one address with another address."""
+    """Return the typer of an instruction that calls a C function, given its address and a pointer argument."""
 
     def typer(context: Any, function: Any, state: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -63,26 +64,28 @@ def _call_for_float(function: Bits, state: Bits) -> float:
 
 
 def borrowed(rng: np.random.Generator) -> Row:
-    """Draws from it advance `rng`, which the caller must keep alive."""
+    """Return a stream whose draws advance `rng`. The caller must keep `rng` alive while the stream is in use."""
     interface = rng.bit_generator.ctypes
     functions = (ctypes.cast(each, ctypes.c_void_p).value for each in (interface.next_uint64, interface.next_double))
     return np.array([*functions, interface.state_address, 0], np.uint64)
 
 
 def seeded(seed: int) -> Row:
+    """Return a stream that draws the same numbers as `np.random.default_rng(seed)`."""
     state = make_rng(seed).bit_generator.state["state"]
     return np.array([*divmod(state["state"], 2**64), *divmod(state["inc"], 2**64)], np.uint64)
 
 
 def unseeded(count: int) -> Rows:
+    """Return `count` unpredictable streams, one in each row."""
     streams = np.random.default_rng().bit_generator.random_raw((count, WORDS))
-    streams[:, -1] |= Bits(1)  # An increment is odd.
+    streams[:, -1] |= Bits(1)  # PCG64 needs an odd increment.
     return streams
 
 
 @inline
 def next_word(stream: Row) -> Bits:
-    """`rng.bit_generator.random_raw()`."""
+    """Return the stream's next 64-bit word, as `rng.bit_generator.random_raw()` would."""
     if not stream[3]:
         return _call_for_word(stream[0], stream[2])
     high = stream[0] * _MULTIPLIER_LOW + stream[1] * _MULTIPLIER_HIGH + _high_product(stream[1], _MULTIPLIER_LOW)
@@ -97,7 +100,7 @@ def next_word(stream: Row) -> Bits:
 
 @inline
 def next_float(stream: Row) -> float:
-    """`rng.random()`."""
+    """Return the stream's next float in [0, 1), as `rng.random()` would."""
     if not stream[3]:
         return _call_for_float(stream[1], stream[2])
     return int64(next_word(stream) >> Bits(11)) * 2.0**-53
@@ -105,5 +108,5 @@ def next_float(stream: Row) -> float:
 
 @inline
 def next_index(stream: Row, count: int) -> int:
-    """`int(rng.random() * count)`."""
+    """Return a random index below `count`, as `int(rng.random() * count)` would."""
     return int64(next_float(stream) * count)

@@ -1,4 +1,4 @@
-"""Command lines as the user's shell writes them: by POSIX rules, or by those of Windows."""
+"""Quoting and splitting of command lines, by the rules of Windows on Windows and by POSIX rules elsewhere."""
 
 import re
 import shlex
@@ -7,24 +7,32 @@ from collections.abc import Iterable
 
 ON_WINDOWS = sys.platform == "win32"
 _PLAIN_ON_WINDOWS = re.compile(r"[\w.:/\\+=-][\w.:/\\+=@-]*")
-"""Neither cmd.exe nor PowerShell gives such a word a meaning of its own."""
+"""The pattern of a word that needs no quotes, because neither cmd.exe nor PowerShell treats it specially."""
 _QUOTED_ON_WINDOWS = r'"(?:[^"]|"")*"'
-"""Two quotes inside stand for one. Backslashes and apostrophes are plain, since paths have them."""
+"""The pattern of a quoted string, in which a doubled quote stands for one quote.
+
+Backslashes and apostrophes are ordinary characters, because paths contain them.
+"""
 
 
 def _quoted_for_windows(word: str) -> str:
     if _PLAIN_ON_WINDOWS.fullmatch(word):
         return word
-    doubled_backslashes = re.sub(r'(\\+)("|$)', r"\1\1\2", word)  # Before a quote, they would escape it.
+    doubled_backslashes = re.sub(r'(\\+)("|$)', r"\1\1\2", word)  # A single backslash would escape a quote.
     return '"' + doubled_backslashes.replace('"', '""') + '"'
 
 
 def join(words: Iterable[str]) -> str:
+    """Join `words` into a command line, quoted for the user's shell."""
     return " ".join(map(_quoted_for_windows, words)) if ON_WINDOWS else shlex.join(words)
 
 
 def split(line: str) -> list[str]:
-    """It raises `ValueError` for a quote that is not closed."""
+    """Split a command line into its words.
+
+    Raises:
+        ValueError: A quotation mark is not closed.
+    """
     if not ON_WINDOWS:
         return shlex.split(line)
     if line.count('"') % 2:

@@ -1,4 +1,4 @@
-"""Writing files so that nothing is lost: each is whole or absent, and a new one never replaces another."""
+"""Atomic file writes, and file operations that retry while another program on Windows has the file open."""
 
 import logging
 import math
@@ -14,20 +14,22 @@ from typing import BinaryIO
 
 _TEMPORARY_NAME = ".*.tmp"
 _IN_USE = (5, 32)
-"""Windows' error numbers for a file that another program has open."""
+"""The error numbers that Windows gives for a file that another program has open."""
 _PATIENCE = 1.0
-"""Seconds. A virus scanner, or another command that reads the file, lets go of it sooner."""
+"""The number of seconds for which to retry. A virus scanner or another reader usually closes the file sooner."""
 _PAUSE = 0.02
+"""The number of seconds between two attempts."""
 _log = logging.getLogger("gamesenv")
 _put_off: ContextVar[dict[Path, Path] | None] = ContextVar("put_off", default=None)
-"""For each file that was in use, the temporary one that is to replace it."""
+"""The deferred writes: a map from each file that was in use to the temporary file that will replace it."""
 
 
 class FileInUseError(PermissionError):
-    """Windows neither replaces nor deletes a file that another program has open."""
+    """The error for a file that Windows cannot replace or delete because another program has it open."""
 
 
 def _patiently(path: Path, change: Callable[[], object], seconds: float) -> None:
+    """Call `change`, retrying for up to `seconds` while `path` is in use, and then raise `FileInUseError`."""
     deadline = time.perf_counter() + seconds
     while True:
         try:
@@ -44,34 +46,51 @@ def _patiently(path: Path, change: Callable[[], object], seconds: float) -> None
 
 
 def move(source: Path, target: Path) -> None:
-    """A file or a folder. A file replaces one that is there."""
+    """Rename a file or a folder. A file replaces any existing file at `target`.
+
+    Raises:
+        FileInUseError: Another program kept the file open for more than a second.
+    """
     _patiently(target, partial(source.replace, target), _PATIENCE)
 
 
 def remove(path: Path) -> None:
-    """A file, if it exists."""
+    """Delete a file if it exists.
+
+    Raises:
+        FileInUseError: Another program kept the file open for more than a second.
+    """
     _patiently(path, partial(path.unlink, missing_ok=True), _PATIENCE)
 
 
 def remove_unless_in_use(path: Path) -> None:
-    """For a file that does no harm by staying."""
+    """Delete a file if it exists, unless another program has it open. Use this for files that are harmless to keep."""
     with suppress(FileInUseError):
         _patiently(path, partial(path.unlink, missing_ok=True), 0)
 
 
 def temporary_path(path: Path) -> Path:
+    """Return a unique, hidden path in the folder of `path`, of the form that `remove_temporaries` deletes."""
     return path.with_name(_TEMPORARY_NAME.replace("*", f"{path.name}.{uuid.uuid4().hex}"))
 
 
 def remove_temporaries(folder: Path) -> None:
-    """Delete the temporary files that a killed writer left."""
+    """Delete the temporary files that a killed process left in `folder`."""
     for temporary in folder.glob(_TEMPORARY_NAME.replace("*", "*." + "[0-9a-f]" * 32)):
         if temporary.is_file():
             remove_unless_in_use(temporary)
 
 
 def write_atomically(path: Path, content: bytes | Callable[[BinaryIO], object]) -> None:
-    """After a crash or a full disk, the file is either as it was or complete. `content` may write itself."""
+    """Write a file so that, even after a crash or a full disk, it is either unchanged or complete.
+
+    Args:
+        path: The file to create or replace.
+        content: The bytes to write, or a function that writes them to an open binary file.
+
+    Raises:
+        OSError: The file could not be written. The error names `path`, and not the temporary file.
+    """
     temporary = temporary_path(path)
     try:
         with temporary.open("wb") as file:
@@ -90,6 +109,7 @@ def write_atomically(path: Path, content: bytes | Callable[[BinaryIO], object]) 
 
 
 def _move_or_put_off(temporary: Path, path: Path) -> None:
+    """Move `temporary` to `path`. Inside `putting_off_files_in_use`, defer the move if `path` is in use."""
     put_off = _put_off.get()
     if put_off is None:
         move(temporary, path)
@@ -105,7 +125,12 @@ def _move_or_put_off(temporary: Path, path: Path) -> None:
 
 @contextmanager
 def putting_off_files_in_use() -> Iterator[None]:
-    """Inside, `write_atomically` goes on past a file that is in use. At the end, this waits until each is free."""
+    """Defer writes to files that another program has open, instead of failing.
+
+    Inside the `with` block, `write_atomically` keeps the latest content of such a file in a temporary file. When the
+    block ends normally, it waits until each file is free and replaces it. After an exception, the deferred content is
+    discarded.
+    """
     put_off: dict[Path, Path] = {}
     token = _put_off.set(put_off)
     try:
