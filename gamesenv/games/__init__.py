@@ -1,1 +1,1 @@
-"""The games: their rules, notation, pictures and heuristics. Only this package knows one game from another."""
+"""The built-in games, with their rules, notation, pictures and heuristics. No other package tells them apart."""

@@ -1,9 +1,9 @@
-"""Counting ("Terror of 30") and Stones: one game under two names.
+"""Counting ("Terror of 30") and Stones, which are the same game under two names.
 
-A move says the next 1 to `max_take` numbers, or takes that many stones, never past the target.
-Whoever reaches the target loses, and the others share the win.
+A move says the next 1 to `max_take` numbers, or takes that many stones, but never goes past the target. The player who
+reaches the target loses, and the others share the win.
 
-Row: the header, then COUNT, the last number said or the stones taken so far.
+A row holds the header and then COUNT, which is the last number said or the number of stones taken so far.
 """
 
 import math
@@ -24,6 +24,7 @@ from gamesenv.core.simulator.rows import HEADER, MOVER, RESULT, Ints, Observatio
 COUNT = HEADER
 TARGET, MAX_TAKE, PLAYERS = range(3)
 _MOST_LINES = 6
+"""The largest number of lines of tokens that a picture shows."""
 
 
 @inline
@@ -60,13 +61,15 @@ def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
 
 
 class Counting(Game):
+    """The counting game, in which the player who says the target number loses."""
+
     OPTIONS = (
         Option("target", range(2, 1001), "The number that loses, or the stones at the start"),
         Option("max_take", range(2, 11), "The largest amount in one move"),
         Option("players", range(2, 5), "Seats at the table"),
     )
     perfect_information = True
-    kernels = Kernels(legal, apply, observe, sample)  # No heuristic: any useful one would be the solution itself.
+    kernels = Kernels(legal, apply, observe, sample)  # Any useful heuristic would be the solution itself.
     _number_meaning = "the last number said"
     _initial_offset = 0.28
 
@@ -78,7 +81,7 @@ class Counting(Game):
         self.params = np.array([self.target, self.num_actions, self.num_players], np.uint64)
 
     def _quoted_number(self, count: int) -> int:
-        """The number that people quote for a count. Its own inverse."""
+        """Convert between COUNT and the number that a position's text shows. The conversion is its own inverse."""
         return count
 
     def _caption(self, count: int) -> str:
@@ -119,7 +122,7 @@ class Counting(Game):
         return "\n".join([*lines, self._caption(count)])
 
     def _takers(self, state: State) -> dict[int, int]:
-        """The seat that took each number, as far back as the history goes."""
+        """Return a map from each number to the seat that took it, as far back as the state's history goes."""
         count = int(state.row[COUNT])
         seat = state.mover
         takers = {}
@@ -130,7 +133,10 @@ class Counting(Game):
         return takers
 
     def _token(self, x: float, y: float, number: int, taken_by: str | None, move: str | None) -> list[Shape]:
-        """The shapes for one number. `taken_by` is a colour, and `move` is the legal move that ends on it."""
+        """Return the shapes for one number.
+
+        `taken_by` is the colour of the seat that took it, and `move` is the legal move that ends on it, if any.
+        """
         is_last = number == self.target
         fill = taken_by or (shapes.INK if is_last else "#ffffff")
         outline = None if taken_by else "#d5d0c4"
@@ -143,7 +149,7 @@ class Counting(Game):
         return 7 if self.target <= 21 else 10
 
     def _shown_lines(self, count: int) -> range:
-        """A long game shows only the lines around the count."""
+        """Return the lines of tokens to draw. A long game shows only the lines around the current count."""
         lines = math.ceil(self.target / self._columns())
         first = max(min(count // self._columns() - 1, lines - _MOST_LINES), 0)
         return range(first, min(first + _MOST_LINES, lines))
@@ -163,7 +169,7 @@ class Counting(Game):
             x = column + 0.9
             y = line - shown.start + 0.9
             drawn += self._token(x, y, number, colour if number <= count else None, move)
-            if number in takers:  # The seat's initial, so that hue is not the only difference.
+            if number in takers:  # Show the seat's initial, so that colour is not the only cue.
                 drawn.append(Text(x, y + self._initial_offset, self.seat_names[takers[number]][0], 0.2, "#ffffff"))
         font_size = 0.14 + columns * 0.025
         caption = f"{self._caption(count)}.  {state.status()}"
@@ -200,6 +206,8 @@ class Counting(Game):
 
 
 class Stones(Counting):
+    """The counting game played with a pile of stones, in which the player who takes the last stone loses."""
+
     _number_meaning = "the number of stones left"
     _initial_offset = 0.0
 

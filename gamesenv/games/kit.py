@@ -1,4 +1,4 @@
-"""Everything that a user's own game needs. The manual's page "Add your own game" shows how the parts fit."""
+"""The names that a user needs to write a game with kernels. The manual's page "Add your own game" explains them."""
 
 from gamesenv.core.drawing.shapes import SEAT_COLOURS, Circle, Picture, Rect, Text
 from gamesenv.core.game import Game

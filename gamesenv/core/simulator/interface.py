@@ -183,7 +183,7 @@ class Simulator(ABC):
         return played
 
     def play_by_chance(self, rows: Rows, actions: Ints, rng: np.random.Generator) -> Rows:
-        """Play one action in a copy of each public row, with chance outcomes drawn from `rng`, and return the copies."""
+        """Return copies of the public rows after one action in each, with chance outcomes drawn from `rng`."""
         rows = rows.copy()
         self.runnable(row_loops.play_by_chance)(self.rules, rows, actions, rng.bit_generator.random_raw(len(rows)))
         return rows

@@ -1,1 +1,1 @@
-"""Games in which a placed disc turns the runs that it encloses."""
+"""Reversi and Tricolore, the games in which a placed disc flips the runs of discs that it encloses."""

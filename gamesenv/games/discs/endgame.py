@@ -1,7 +1,17 @@
-"""Reversi's last moves, searched in registers. The general solver hands over to this near the end.
+"""A fast exact search of Reversi's last moves, which the general solver calls near the end of a game.
 
-Every board is searched as an 8x8 one, with a smaller board in its middle, so that the geometry is constant. Each search
-answers whether the score reaches `beta`: it returns a lower bound if so, and otherwise an upper bound.
+The search is a fail-soft, null-window alpha-beta. It asks whether the mover's final disc margin is at least `beta`, and
+returns a lower bound on that margin if it is, and an upper bound otherwise. It passes bitboards as arguments and uses
+no rows and no transposition table. The fewer empty cells there are, the less it spends on move ordering:
+
+7 to 16 empty cells  `_many_left` tries a stability cutoff, and sorts the moves by the opponent's mobility.
+3 to 6               `_few_left` orders the moves only by quadrant parity and corners.
+2                    `_two_left` tries both cells without generating moves.
+1                    `_one_left` looks up the number of flips in a table.
+
+Throughout, `own` and `other` are the discs of the mover and of the opponent, and `odd` is the mask of the quadrants
+that have an odd number of empty cells. A smaller board is placed in the middle of an 8x8 one, so that the geometry is a
+compile-time constant.
 """
 
 import numpy as np
@@ -18,19 +28,23 @@ from gamesenv.games.discs.stability import column, most_achievable
 _WORST = -SCORE_LIMIT
 _FULL = geometry(8)
 _SORTED_FROM = 7
-"""Empty cells. With fewer, sorting the moves costs more than it saves."""
+"""The smallest number of empty cells at which moves are sorted. With fewer, sorting costs more than it saves."""
 _word_for_each_move = stack_of(16)
 _BYTE = Bits(255)
 _EVERY_ROW = Bits(0x0101010101010101)
 _RAYS = _FULL[RAYS:].reshape(64, 8)
 _DIAGONALS = np.column_stack([_RAYS[:, 1] | _RAYS[:, 5], _RAYS[:, 3] | _RAYS[:, 7]])
-"""By cell."""
+"""`_DIAGONALS[cell]` holds the masks of the two diagonals through that cell."""
 _QUARTERS = np.array([0x0F0F0F0F << (cell & 36) for cell in range(64)], np.uint64)
-"""By cell."""
+"""`_QUARTERS[cell]` is the mask of the 4x4 quadrant that contains that cell."""
 
 
 def _turned_in_a_full_line() -> NDArray[np.uint8]:
-    """By the place of the last empty cell and the placer's discs: how many discs it turns."""
+    """Return the table of flips along a line of eight cells that has only one empty cell.
+
+    `table[place, discs]` is the number of discs flipped by a move at index `place`, where the byte `discs` marks the
+    mover's discs. All other cells count as the opponent's.
+    """
     counts = np.zeros((8, 256), np.uint8)
     for place, discs in np.ndindex(counts.shape):
         for onward in (range(place + 1, 8), range(place - 1, -1, -1)):
@@ -43,7 +57,7 @@ _TURNED = _turned_in_a_full_line()
 
 @inline
 def final_score(own: Bits, other: Bits, empty: Bits) -> int:
-    """The disc margin, with the empty cells going to the winner."""
+    """Return the mover's final disc margin. The empty cells count for the winner."""
     lead = popcount(own) - popcount(other)
     if lead > 0:
         return lead + popcount(empty)
@@ -54,7 +68,10 @@ def final_score(own: Bits, other: Bits, empty: Bits) -> int:
 
 @inline
 def _count_turned(placer: Bits, cell: int) -> int:
-    """By a disc on the last empty cell. Each line through it is gathered into a byte."""
+    """Return how many discs the side with the discs `placer` flips by playing on the last empty cell.
+
+    Each of the four lines through the cell is gathered into a byte, which is looked up in `_TURNED`.
+    """
     row = Bits(cell) >> Bits(3)
     file = Bits(cell) & Bits(7)
     count = int64(_TURNED[file, (placer >> (row << Bits(3))) & _BYTE])
@@ -66,7 +83,10 @@ def _count_turned(placer: Bits, cell: int) -> int:
 
 @inline
 def _one_left(own: Bits, other: Bits, cell: int) -> int:
-    """The exact score. Both sides' moves are worked out, which is quicker than a branch that is hard to predict."""
+    """Return the mover's exact score when `cell` is the only empty cell.
+
+    The flips of both sides are always computed, which is faster than a branch that is hard to predict.
+    """
     lead = popcount(own) - popcount(other)
     won = _count_turned(own, cell)
     lost = _count_turned(other, cell)
@@ -76,7 +96,7 @@ def _one_left(own: Bits, other: Bits, cell: int) -> int:
 
 @inline
 def _best_of_two(own: Bits, other: Bits, first: int, second: int, beta: int) -> int:
-    """`_WORST` if the mover has to pass."""
+    """Search the mover's moves on the last two empty cells. Return `_WORST` if the mover has to pass."""
     best = _WORST
     turned = enclosed(_FULL, own, other, first)
     if turned:
@@ -91,10 +111,11 @@ def _best_of_two(own: Bits, other: Bits, first: int, second: int, beta: int) -> 
 
 @inline
 def _two_left(own: Bits, other: Bits, empty: Bits, beta: int) -> int:
+    """Return a bound on the mover's score in a position with exactly two empty cells."""
     first = lowest(empty)
     second = lowest(empty & (empty - ONE))
     sign = 1
-    for _ in range(2):  # The second time, after a pass.
+    for _ in range(2):  # The second round is the opponent's turn after a pass.
         best = _best_of_two(own, other, first, second, beta)
         if best != _WORST:
             return sign * best
@@ -106,14 +127,17 @@ def _two_left(own: Bits, other: Bits, empty: Bits, beta: int) -> int:
 
 @inline
 def _first_choice(moves: Bits, odd: Bits, corners: Bits) -> int:
-    """In a quarter with an odd number of empty cells, the mover may get the last move."""
+    """Return the cell of `moves` to try first, preferring odd quadrants and then corners.
+
+    In a quadrant with an odd number of empty cells, the mover is likely to get the last move.
+    """
     preferred = moves & odd if moves & odd else moves
     return lowest(preferred & corners if preferred & corners else preferred)
 
 
 @kernel
 def _few_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, beta: int) -> int:
-    """For three empty cells or more. `odd` holds the quarters of the board that have an odd number."""
+    """Return a bound on the mover's score in a position with at least three empty cells, without sorting moves."""
     moves = placements(_FULL, own, other) & empty
     if not moves:
         if placements(_FULL, other, own) & empty:
@@ -137,7 +161,11 @@ def _few_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, bet
 
 @inline
 def _trouble(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, cell: int) -> int:
-    """Of a move that has led to these discs, from 0 up. Few replies make a small tree."""
+    """Return the move-ordering cost of the move on `cell`, which is at least 0. Cheaper moves are searched first.
+
+    The discs are those after the move, and `own` belongs to the side that made it. The cost mostly counts the
+    opponent's replies, because a move that leaves few of them has a small subtree ("fastest first").
+    """
     replies = placements(_FULL, other, own) & empty
     points = 8 * (popcount(replies) + popcount(replies & corners)) + popcount(around(_FULL, own) & empty)
     return points + 4 * (not corners & bit(cell)) + 4 * (not odd & bit(cell))
@@ -145,7 +173,7 @@ def _trouble(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, cell
 
 @kernel
 def _many_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, beta: int) -> int:
-    """For `_SORTED_FROM` empty cells or more, up to 16."""
+    """Return a bound on the mover's score in a position with `_SORTED_FROM` to 16 empty cells."""
     most = most_achievable(_FULL, own, other, beta) if corners == _FULL[CORNERS] else SCORE_LIMIT
     if most < beta:
         return most
@@ -155,7 +183,7 @@ def _many_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, be
             return -_many_left(other, own, empty, odd, corners, 1 - beta)
         return final_score(own, other, empty)
 
-    # A key holds a move's trouble, its cell and its slot, so that the lowest key is the best move.
+    # A key packs a move's ordering cost, its cell and its slot, so the lowest key is the move to search next.
     keys = _word_for_each_move()
     turned_by = _word_for_each_move()
     count = 0
@@ -190,7 +218,7 @@ def _many_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, be
 
 @inline
 def _centred(params: Row, cells: Bits) -> Bits:
-    """The cells of a board of any size, on the 8x8 one."""
+    """Convert a bitboard of the game's board size to an 8x8 bitboard, with the smaller board in the middle."""
     size = params[SIZE]
     if size == Bits(8):
         return cells
@@ -202,7 +230,10 @@ def _centred(params: Row, cells: Bits) -> Bits:
 
 @inline
 def bound(params: Row, own: Bits, other: Bits, beta: int) -> int:
-    """Of a live position with up to 16 empty cells."""
+    """Return a bound on the mover's final margin in an unfinished position with at most 16 empty cells.
+
+    A result of at least `beta` is a lower bound, and a smaller result is an upper bound.
+    """
     empty = _centred(params, params[BOARD] & ~(own | other))
     own = _centred(params, own)
     other = _centred(params, other)

@@ -1,6 +1,35 @@
-"""The stage of a disc game, and what each placement would do, in a few numbers that mean the same on every board.
+"""The features of the disc games: a few numbers for the position and for each move, on any board size.
 
-They are worked out from an observation alone, whose first two planes are the observer's and the other side's discs.
+They are computed from an observation alone, whose first two planes hold the observer's discs and the opponent's. The
+kernels rebuild the bitboards from those planes. To describe a move, they play it on the bitboards and count the things
+that players look at. Counts are scaled to be roughly between 0 and 1. Illegal moves and the pass keep zeros.
+
+Both games have these features for each move:
+
+CORNER              1 if the cell is a corner.
+DIAGONAL_TO_CORNER  1 if it is diagonally next to an empty corner (an X-square).
+BESIDE_CORNER       1 if it is next to an empty corner along an edge (a C-square).
+EDGE                1 if it is on an edge and is not a corner.
+OWN_GAIN            The number of discs that the observer gains.
+OTHER_LOSS          In Reversi, 1 / (1 + the opponent's remaining discs). In Tricolore, the discs that it loses.
+REPLIES             The number of moves that the opponent then has.
+FEW_REPLIES         1 / (1 + that number).
+CORNER_REPLY        1 if the opponent can then take a corner.
+OWN_MOVES           The number of moves that the observer would have if it moved again.
+OWN_CORNER_NEXT     1 if one of those moves is a corner.
+ODD_REGION          1 if the cell is in a connected region with an odd number of empty cells.
+
+Reversi adds these:
+
+NEW_FRONTIER        The number of gained discs that are next to an empty cell.
+STABLE_GAIN         The increase in the observer's stable discs, which can never be flipped.
+
+Tricolore adds these, and counts only colour-side-up moves in REPLIES and OWN_MOVES:
+
+WHITE_UP            1 if the disc is placed white side up.
+EXPOSED             The largest share of the observer's discs that one reply can flip.
+ENDS_AHEAD          1 if the move ends the game with a win.
+ENDS_BEHIND         1 if the move ends the game with a loss.
 """
 
 from gamesenv.core.game.features import NO_FEATURES, Features
@@ -20,6 +49,7 @@ POSITION_SIZE = 8
 
 @inline
 def _plane(params: Row, observation: Observation, plane: int) -> Bits:
+    """Return one plane of a flat observation as a bitboard."""
     cells = int64(params[SIZE] * params[SIZE])
     discs = ZERO
     for cell in range(cells):
@@ -29,6 +59,11 @@ def _plane(params: Row, observation: Observation, plane: int) -> Bits:
 
 @inline
 def _fill_position(params: Row, own: Bits, other: Bits, occupied: Bits, features: Observation) -> None:
+    """Write the `POSITION_SIZE` features of a position.
+
+    They are the filled share of the board, the nearness of the end, the parity of the empty cells, the observer's lead
+    in discs, each side's nearness to having no discs, and each side's corners.
+    """
     size = int64(params[SIZE])
     empties = size * size - popcount(occupied)
     features[0] = 1 - empties / size**2
@@ -43,7 +78,7 @@ def _fill_position(params: Row, own: Bits, other: Bits, occupied: Bits, features
 
 @inline
 def _fill_cell(params: Row, occupied: Bits, cell: int, features: Observation) -> None:
-    """Where the cell lies. `features` has one number of each kind."""
+    """Write the features that say where `cell` lies. `features` is the column of one action."""
     size = params[SIZE]
     on_edge = not has(params[INNER], cell) or cell < int64(size) or cell >= int64(size * (size - ONE))
     open_corners = params[CORNERS] & ~occupied
@@ -61,6 +96,7 @@ def _fill_cell(params: Row, occupied: Bits, cell: int, features: Observation) ->
 
 @inline
 def _fill_mobility(params: Row, replies: Bits, own_moves: Bits, features: Observation) -> None:
+    """Write the mobility features of one action, from the moves that the opponent and the observer have after it."""
     size = int64(params[SIZE])
     features[REPLIES] = popcount(replies) / size
     features[FEW_REPLIES] = 1 / (1 + popcount(replies))
@@ -71,6 +107,7 @@ def _fill_mobility(params: Row, replies: Bits, own_moves: Bits, features: Observ
 
 @kernel
 def reversi_position(params: Row, observation: Observation, features: Observation) -> None:
+    """Write the position features of a Reversi observation."""
     own = _plane(params, observation, 0)
     other = _plane(params, observation, 1)
     _fill_position(params, own, other, own | other, features)
@@ -78,6 +115,7 @@ def reversi_position(params: Row, observation: Observation, features: Observatio
 
 @kernel
 def reversi_actions(params: Row, observation: Observation, features: Observation, scratch: Row) -> None:
+    """Write the features of each legal Reversi move into the zeroed `features`, of shape (REVERSI_KINDS, actions)."""
     own = _plane(params, observation, 0)
     other = _plane(params, observation, 1)
     empty = params[BOARD] & ~(own | other)
@@ -104,6 +142,7 @@ def reversi_actions(params: Row, observation: Observation, features: Observation
 
 @kernel
 def tricolore_position(params: Row, observation: Observation, features: Observation) -> None:
+    """Write the position features of a Tricolore observation. White discs fill cells, but count for neither side."""
     own = _plane(params, observation, 0)
     other = _plane(params, observation, 1)
     _fill_position(params, own, other, own | other | _plane(params, observation, 2), features)
@@ -111,7 +150,7 @@ def tricolore_position(params: Row, observation: Observation, features: Observat
 
 @inline
 def _most_turned(params: Row, ends: Bits, runs: Bits, moves: Bits, prey: Bits) -> int:
-    """The most discs of `prey` that one of these placements turns."""
+    """Return the largest number of the discs `prey` that any one of the placements `moves` flips."""
     most = 0
     while moves:
         most = max(most, popcount(enclosed(params, ends, runs, lowest(moves)) & prey))
@@ -121,7 +160,10 @@ def _most_turned(params: Row, ends: Bits, runs: Bits, moves: Bits, prey: Bits) -
 
 @kernel
 def tricolore_actions(params: Row, observation: Observation, features: Observation, scratch: Row) -> None:
-    """A white disc whose back is not known to be the other side's counts as the observer's."""
+    """Write the features of each legal Tricolore move into the zeroed `features`, of shape (TRICOLORE_KINDS, actions).
+
+    A flipped white disc is assumed to be the observer's, unless its back is known to be the opponent's.
+    """
     cells = int64(params[SIZE] * params[SIZE])
     own = _plane(params, observation, 0)
     other = _plane(params, observation, 1)

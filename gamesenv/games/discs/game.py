@@ -1,4 +1,4 @@
-"""What Reversi and Tricolore share: cell names, position text, symmetries and the board's picture."""
+"""The base class of Reversi and Tricolore, with their cell names, position text, symmetries and picture."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -19,37 +19,41 @@ _MARGIN = 0.75
 
 
 def bitboard(cells: str, letters: str) -> int:
-    """The cells that hold one of `letters`."""
+    """Return the bitboard of the cells of the board string `cells` that hold one of `letters`."""
     return sum(1 << cell for cell, letter in enumerate(cells) if letter in letters)
 
 
 class DiscGame(Game):
-    """A board is a string with a letter a cell: X and O for the seats' colours, - for empty."""
+    """A two-player game of discs on a square board.
+
+    Its methods write a board as a string with one letter for each cell, row by row: X for seat 0's colour, O for seat
+    1's, and - for an empty cell.
+    """
 
     num_players = 2
     perfect_information = True
     score_unit = "discs"
     letters: ClassVar[Mapping[str, str]]
-    """Each character that a position may hold, and the letter that it stands for."""
+    """A map from each character that a position's text may contain to the standard letter that it stands for."""
     endgame_empties: ClassVar[range]
-    """A position with this many empty cells counts as an endgame."""
+    """The numbers of empty cells at which a position counts as an endgame."""
     felt: ClassVar[tuple[str, str]]
     """The colours of the board's frame and of its cells."""
 
     @abstractmethod
     def build_row(self, cells: str, mover: int, secret: int) -> Row:
-        """The row for a board."""
+        """Return the row for the board string `cells`, with `mover` to move."""
 
     @abstractmethod
     def cells(self, row: Row) -> str:
-        """The board of a row."""
+        """Return the board string of a row."""
 
     @abstractmethod
     def disc(self, x: float, y: float, radius: float, letter: str) -> list[Shape]:
-        """The shapes of one disc."""
+        """Return the shapes of one disc that is centred on (x, y). `letter` is its letter in a board string."""
 
     def visible_cells(self, row: Row) -> str:
-        """The board as it is shown to a person."""
+        """Return the board string as a person is shown it, without any information that the game hides."""
         return self.cells(row)
 
     @cached_property
@@ -94,7 +98,7 @@ class DiscGame(Game):
         )
 
     def board_with(self, **discs: str) -> str:
-        """A board that is empty but for the named cells."""
+        """Return a board string that is empty except for the named cells, as in `board_with(c3="X")`."""
         return "".join(discs.get(name, "-") for name in self.cell_names)
 
     def parse_row(self, text: str, secret: int) -> Row:
@@ -120,7 +124,7 @@ class DiscGame(Game):
     @cached_property
     def symmetries(self) -> tuple[Symmetry, ...]:
         def on_each_plane(permutation: Ints, length: int) -> Ints:
-            """A permutation of `length` entries, which are whole boards and then perhaps the pass."""
+            """Extend a permutation of the cells to `length` entries: several boards, and perhaps a final pass."""
             indices = np.arange(length)
             on_boards = length - length % len(permutation)
             indices[:on_boards] = indices[:on_boards].reshape(-1, len(permutation))[:, permutation].ravel()
@@ -148,7 +152,7 @@ class DiscGame(Game):
         return "\n".join([header, *lines, tally])
 
     def _score_line(self, state: State, y: float, font_size: float) -> list[Shape]:
-        """Each side's count of discs, with the status between them."""
+        """Return the shapes of the line below the board: each side's disc count, with the status between them."""
         cells = self.visible_cells(state.row)
         drawn: list[Shape] = []
         for letter, x, inwards in (("X", _MARGIN + 0.2, 1), ("O", _MARGIN + self.size - 0.2, -1)):

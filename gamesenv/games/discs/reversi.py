@@ -1,10 +1,10 @@
-"""Reversi on 4x4, 6x6 and 8x8.
+"""Reversi on boards of 4x4, 6x6 and 8x8.
 
-A disc must enclose a run of the other colour, which changes sides. A mover who cannot place
-passes. The game ends as soon as neither side can place, and more discs win.
+A placed disc must enclose a run of the other colour, which is then flipped. A player who cannot place a disc passes.
+The game ends as soon as neither side can place one, and the side with more discs wins.
 
-Row: the header, then bitboards of the mover's discs (OWN), the other side's (OTHER), and the
-cells where the mover can place (MOVES).
+A row holds the header and then three bitboards: the mover's discs (OWN), the opponent's discs (OTHER), and the cells
+where the mover can place (MOVES).
 """
 
 from dataclasses import replace
@@ -46,7 +46,7 @@ def _pass_action(params: Row) -> int:
 
 @inline
 def update_moves_and_result(params: Row, row: Row) -> None:
-    """Work out MOVES and RESULT from the discs."""
+    """Compute the row's MOVES from its discs, and set its RESULT if neither side can place."""
     own = row[OWN]
     other = row[OTHER]
     row[MOVES] = placements(params, own, other)
@@ -59,7 +59,7 @@ def update_moves_and_result(params: Row, row: Row) -> None:
 
 @kernel
 def legal(params: Row, row: Row, actions: Ints) -> int:
-    actions[0] = _pass_action(params)  # It is overwritten if there is a placement.
+    actions[0] = _pass_action(params)  # The first placement, if there is one, overwrites the pass.
     return max(list_cells(row[MOVES], 0, actions, 0), 1)
 
 
@@ -99,7 +99,10 @@ def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
 
 @kernel
 def heuristic(params: Row, row: Row, seat: int) -> float:
-    """Mobility and corners, less discs beside open corners; the disc count matters only near the end."""
+    """Estimate the position for `seat` from mobility, corners, and a penalty for X-squares beside empty corners.
+
+    The disc count matters only near the end. The result is strictly between -1 and 1.
+    """
     own = row[OWN]
     other = row[OTHER]
     risky = beside_open_corners(params, own | other)
@@ -117,12 +120,16 @@ def _empty(params: Row, row: Row) -> Bits:
 
 @kernel
 def remaining(params: Row, row: Row) -> int:
+    """Return the number of empty cells."""
     return popcount(_empty(params, row))
 
 
 @kernel
 def promise(params: Row, row: Row) -> int:
-    """Few replies make a small tree, so mobility counts most."""
+    """Return the solver's move-ordering score, which is higher if the mover stands better.
+
+    Mobility has the most weight, because a move that leaves few replies has a small subtree.
+    """
     own = row[OWN]
     other = row[OTHER]
     corners = params[CORNERS]
@@ -138,7 +145,10 @@ def promise(params: Row, row: Row) -> int:
 
 @kernel
 def lopsided_promise(params: Row, row: Row) -> int:
-    """One side must turn nearly every disc, so each disc that is safe on an edge counts."""
+    """Return the move-ordering score for searches in which one side must win by nearly the whole board.
+
+    That side has to flip almost every disc, so the disc count and the stable edge discs are added to `promise`.
+    """
     own = row[OWN]
     other = row[OTHER]
     points = promise(params, row) + popcount(own) - popcount(other)
@@ -149,20 +159,25 @@ def lopsided_promise(params: Row, row: Row) -> int:
 
 @kernel
 def finish(params: Row, row: Row, alpha: int, beta: int) -> int:
+    """Return the mover's disc margin in a finished position."""
     return endgame.final_score(row[OWN], row[OTHER], _empty(params, row))
 
 
 @kernel
 def ending(params: Row, row: Row, alpha: int, beta: int) -> int:
+    """Return a bound on the mover's final margin, from a null-window search at `beta`."""
     return endgame.bound(params, row[OWN], row[OTHER], beta)
 
 
 @kernel
 def ceiling(params: Row, row: Row, beta: int) -> int:
+    """Return an upper bound on the mover's final margin, from the opponent's stable discs."""
     return most_achievable(params, row[OWN], row[OTHER], beta)
 
 
 class Reversi(DiscGame):
+    """Reversi (Othello) on a square board whose size is the last number in the game's name."""
+
     kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
     scoring = Scoring(
         remaining, promise, finish, reach=9, ceiling=ceiling, lopsided_promise=lopsided_promise, ending=ending

@@ -1,10 +1,15 @@
-"""What Reversi players count, as inputs for a network. They are worked out from an observation alone.
+"""Reversi's inputs for AlphaZero's network: the quantities that strong players count.
 
-Five planes: the other side's placements; for each own placement, the replies that it leaves, and
-whether a corner is among them; the discs that can never be turned; and the empty cells, by whether
-their region holds an odd number. Then `TOTALS` counts.
+They are computed from an observation alone, at every node of a search. `fill_position` writes five planes with one
+number for each cell, followed by `TOTALS` numbers for the whole board. The planes are:
 
-The features of each placement are listed in `fill_actions`.
+0  1 where the opponent could place a disc.
+1  2 / (1 + the opponent's replies), on each of the observer's legal placements.
+2  1 on each legal placement that lets the opponent take a corner.
+3  1 on the observer's stable discs, which can never be flipped, and -1 on the opponent's.
+4  1 on the empty cells whose connected region has an odd size, and -1 on the other empty cells.
+
+`fill_actions` writes `KINDS` numbers for each action.
 """
 
 from gamesenv.core.jit import inline, kernel
@@ -20,7 +25,7 @@ KINDS = 10
 
 @inline
 def _region(params: Row, empty: Bits) -> Bits:
-    """The empty cells that connect to the first one by their sides."""
+    """Return the region of empty cells that is connected horizontally and vertically to the lowest empty cell."""
     region = ZERO
     grown = empty & (ZERO - empty)
     while grown != region:
@@ -33,7 +38,10 @@ def _region(params: Row, empty: Bits) -> Bits:
 
 @inline
 def odd_regions(params: Row, empty: Bits) -> Bits:
-    """The empty cells whose region holds an odd number of them."""
+    """Return the empty cells whose connected region has an odd size.
+
+    The player who moves first in such a region tends to get its last move too.
+    """
     odd = ZERO
     while empty:
         region = _region(params, empty)
@@ -45,7 +53,7 @@ def odd_regions(params: Row, empty: Bits) -> Bits:
 
 @inline
 def _mark(numbers: Observation, first: int, cells: Bits, value: float) -> None:
-    """Set these cells of the plane that starts at `first`."""
+    """Set `cells` to `value` in the plane that starts at index `first` of `numbers`."""
     while cells:
         numbers[first + lowest(cells)] = value
         cells &= cells - ONE
@@ -53,7 +61,7 @@ def _mark(numbers: Observation, first: int, cells: Bits, value: float) -> None:
 
 @inline
 def _mark_replies(params: Row, own: Bits, other: Bits, numbers: Observation, cells: int) -> int:
-    """Fill planes 1 and 2, and return the fewest replies that any placement leaves."""
+    """Fill planes 1 and 2, and return the fewest replies that a placement leaves, capped at the board's side."""
     moves = placements(params, own, other)
     fewest = int64(params[SIZE])
     while moves:
@@ -79,6 +87,12 @@ def _read_discs(observation: Observation, cells: int) -> tuple[Bits, Bits]:
 
 @kernel
 def fill_position(params: Row, observation: Observation, numbers: Observation) -> None:
+    """Write the five planes and then the totals into the zeroed `numbers`.
+
+    The totals are each side's mobility, each side's stable discs, the observer's lead in discs, its excess of frontier
+    discs (those next to an empty cell), the empty share of the board, the parity of the empty cells, and the fewest
+    replies that a placement leaves.
+    """
     size = int64(params[SIZE])
     cells = size * size
     own, other = _read_discs(observation, cells)
@@ -110,6 +124,16 @@ def fill_position(params: Row, observation: Observation, numbers: Observation) -
 
 @kernel
 def fill_actions(params: Row, observation: Observation, numbers: Observation, scratch: Row) -> None:
+    """Write the features of each legal placement, and of the pass, into the zeroed `numbers` (KINDS, actions).
+
+    0, 1  The number of replies that the move leaves, as 2 / (1 + replies) and as replies / size.
+    2     1 if a reply can take a corner.
+    3     The number of moves that the observer would have if it moved again.
+    4     The number of gained discs that are next to an empty cell.
+    5     1 if the cell is in a region with an odd number of empty cells.
+    6     1 if the opponent could place on the same cell.
+    7-9   For the pass only: the opponent's mobility, the empty share of the board, and the empty cells' parity.
+    """
     size = int64(params[SIZE])
     own, other = _read_discs(observation, size * size)
     empty = params[BOARD] & ~(own | other)
@@ -130,7 +154,6 @@ def fill_actions(params: Row, observation: Observation, numbers: Observation, sc
         numbers[4, cell] = popcount(new_frontier) / 4
         numbers[5, cell] = has(odd, cell)
         numbers[6, cell] = has(other_moves, cell)
-    # The pass is the last action. Its numbers describe the whole position.
     numbers[7, -1] = popcount(other_moves) / size
     numbers[8, -1] = popcount(empty) / (size * size)
     numbers[9, -1] = popcount(empty) & 1

@@ -1,4 +1,9 @@
-"""Reversi's stable discs: those that can never be turned again."""
+"""Detection of Reversi's stable discs, which can never be flipped again.
+
+The opponent's stable discs put an upper bound on the mover's final margin, which lets the solver cut off a search.
+`stable_discs` finds stable discs anywhere on a board of any size, but may miss some. `stable_edge_count` looks only at
+the edges of an 8x8 board, in a precomputed table.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +16,11 @@ from gamesenv.games.discs.lines import BOARD, CORNERS, INNER, RAYS, SIZE
 
 @inline
 def shifted(params: Row, cells: Bits, axis: int) -> tuple[Bits, Bits]:
-    """The cells one step up and one step down an axis: across, the anti-diagonal, down, the diagonal."""
+    """Return `cells` shifted one step along an axis towards higher cells, and one step towards lower cells.
+
+    The axes are 0 (horizontal), 1 (anti-diagonal), 2 (vertical) and 3 (diagonal). Cells that leave the board are
+    dropped.
+    """
     size = params[SIZE]
     left = params[RAYS + 2] | ONE
     right = params[BOARD] ^ params[INNER] ^ left
@@ -25,7 +34,7 @@ def shifted(params: Row, cells: Bits, axis: int) -> tuple[Bits, Bits]:
 
 @inline
 def _open_lines(params: Row, empty: Bits, axis: int) -> Bits:
-    """The cells that share a line along an axis with an empty one."""
+    """Return the cells whose line along `axis` contains an empty cell."""
     for _ in range(int64(params[SIZE]) - 1):
         up, down = shifted(params, empty, axis)
         empty |= up | down
@@ -34,7 +43,12 @@ def _open_lines(params: Row, empty: Bits, axis: int) -> Bits:
 
 @inline
 def stable_discs(params: Row, discs: Bits, empty: Bits) -> Bits:
-    """Those of one side's discs that have, on every axis, a full line or the edge or a stable one beside them."""
+    """Return those of one side's `discs` that are provably stable.
+
+    A disc cannot be flipped along an axis if that line is full, or if one of its two neighbours on the axis is off the
+    board or is a stable disc of the same side. A disc is stable if this holds on all four axes. The set is grown from
+    nothing until it stops changing.
+    """
     open_lines = (
         _open_lines(params, empty, 0),
         _open_lines(params, empty, 1),
@@ -53,7 +67,10 @@ def stable_discs(params: Row, discs: Bits, empty: Bits) -> Bits:
 
 
 def _after_placing(placer: Ints, other: Ints, cell: int) -> tuple[Ints, Ints]:
-    """Both sides' discs on an edge of eight, after a disc is placed. It need turn none there."""
+    """Return both sides' discs on edges of eight cells, as bytes, after `placer` plays on `cell`.
+
+    The move need not flip a disc on the edge, because it may be legal through flips in another direction.
+    """
     turned = np.zeros_like(placer)
     for onward in (range(cell + 1, 8), range(cell - 1, -1, -1)):
         run = 0
@@ -64,7 +81,10 @@ def _after_placing(placer: Ints, other: Ints, cell: int) -> tuple[Ints, Ints]:
 
 
 def _edge_table() -> NDArray[np.uint8]:
-    """By one side's discs on an edge of eight, and the other side's: those of the first that no play can turn."""
+    """Return the table of stable discs on an edge of eight cells.
+
+    `table[own, other]` is the byte of those discs of `own` that no sequence of placements on the edge can flip.
+    """
     contents = np.arange(3**8)[:, None] // 3 ** np.arange(8) % 3
     own = (contents == 1) @ (1 << np.arange(8))
     other = (contents == 2) @ (1 << np.arange(8))
@@ -75,7 +95,8 @@ def _edge_table() -> NDArray[np.uint8]:
             following.append(np.where(contents[:, cell] == 0, own_after * 256 + other_after, edges))
     table = np.zeros(256 * 256, np.uint8)
     table[edges] = own
-    for _ in range(8):  # A disc is stable if it is so after every placement. Each round looks one further ahead.
+    # A disc is stable if it stays stable after every placement. Each round looks one placement further ahead.
+    for _ in range(8):
         table[edges] &= np.bitwise_and.reduce(table[np.array(following)])
     return table.reshape(256, 256)
 
@@ -87,13 +108,13 @@ _WITHOUT_CORNERS = Bits(0x7E)
 
 @inline
 def column(discs: Bits, file: int) -> Bits:
-    """A column of an 8x8 board, as a byte."""
+    """Return one column of an 8x8 bitboard as a byte, with one bit for each row."""
     return (((discs >> Bits(file)) & Bits(0x0101010101010101)) * Bits(0x0102040810204080)) >> Bits(56)
 
 
 @inline
 def stable_edge_count(discs: Bits, others: Bits) -> int:
-    """Exactly how many of one side's discs on the edges of an 8x8 board are stable along their edge."""
+    """Return how many of one side's `discs` on the edges of an 8x8 board are stable. `others` is the other side's."""
     top = Bits(_STABLE_ON_EDGE[discs & _BYTE, others & _BYTE])
     bottom = Bits(_STABLE_ON_EDGE[discs >> Bits(56), others >> Bits(56)])
     left = Bits(_STABLE_ON_EDGE[column(discs, 0), column(others, 0)]) & _WITHOUT_CORNERS
@@ -103,6 +124,11 @@ def stable_edge_count(discs: Bits, others: Bits) -> int:
 
 @kernel
 def _most_beside_stable_discs(params: Row, own: Bits, other: Bits, beta: int) -> int:
+    """Return the mover's margin if it got every cell except the opponent's stable discs.
+
+    The cheap count on the edges comes first. The full count is skipped if that is already below `beta`, or if it is too
+    early in the game for the full count to find more.
+    """
     cells = popcount(params[BOARD])
     empty = params[BOARD] & ~(own | other)
     on_edges = stable_edge_count(other, own) if cells == 64 else popcount(other & params[CORNERS])
@@ -114,9 +140,12 @@ def _most_beside_stable_discs(params: Row, own: Bits, other: Bits, beta: int) ->
 
 @inline
 def most_achievable(params: Row, own: Bits, other: Bits, beta: int) -> int:
-    """A margin that the mover cannot exceed, since the other side keeps its stable discs."""
+    """Return an upper bound on the mover's final margin, given that the opponent keeps its stable discs.
+
+    If the bound is unlikely to fall below `beta`, the result is simply the number of cells on the board.
+    """
     cells = popcount(params[BOARD])
-    # Counting them is slow. It rarely pays while beta is low and much of the board is open.
+    # Counting stable discs is slow, and rarely gives a cutoff while beta is low and much of the board is empty.
     if beta <= cells - 2 * popcount(other) or beta < min(2 * (cells - popcount(own | other)), cells - 8):
         return cells
     return _most_beside_stable_discs(params, own, other, beta)

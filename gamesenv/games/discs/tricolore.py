@@ -1,14 +1,16 @@
-"""Tricolore: Othello in which a captured disc is turned over, and every disc's back is white.
+"""Tricolore, a variant of Othello in which every disc is red or blue on one side and white on the other.
 
-A disc placed colour side up encloses runs of discs that do not show the mover's colour. On 6x6 a
-disc may also go white side up, and then encloses runs of coloured discs against any white one.
-Only discs that show a colour count. On 5x5 the centre starts white, and chance picks its owner.
+A disc that is placed colour side up encloses runs of discs that do not show the mover's colour, and these are flipped.
+On 6x6, which the code calls the table game, a disc may also be placed white side up. It then encloses runs of coloured
+discs against any white disc. Only discs that show a colour count for the score. On 5x5 the centre disc starts white,
+and chance picks its owner.
 
-Row: the header, then bitboards of the discs that show RED, BLUE and WHITE, the white discs known
-to have BLUE_BACKS, and the cells where the mover can place COLOUR_UP and WHITE_UP. Until the
-centre is turned, its owner is in SECRET and nowhere else.
+A row holds the header and then six bitboards: the discs that show RED, BLUE and WHITE, the white discs that are known
+to have BLUE_BACKS, and the cells where the mover can place COLOUR_UP and WHITE_UP. Until the centre disc is flipped,
+its owner is stored only in SECRET.
 
-Position text: X and O show red and blue, x and o are white with that back, ? is the unturned centre.
+In a position's text, X and O are discs that show red and blue, x and o are white discs with those backs, and ? is the
+centre disc before it is flipped.
 """
 
 from functools import cached_property
@@ -33,7 +35,9 @@ from gamesenv.games.discs.lines import CORNERS, SIZE, VARIANT, enclosed, fill_pl
 
 RED, BLUE, WHITE, BLUE_BACKS, COLOUR_UP, WHITE_UP, WORDS = range(HEADER, HEADER + 7)
 TABLE_GAME = Bits(1)
+"""The flag in `params[VARIANT]` for the 6x6 rules, which allow placing a disc white side up."""
 HIDE_BACKS = Bits(2)
+"""The flag in `params[VARIANT]` that keeps the owners of white discs out of the observation."""
 _CENTRE = 12
 
 
@@ -49,12 +53,13 @@ def _pass_action(params: Row) -> int:
 
 @inline
 def _colour_up(params: Row, row: Row, seat: int) -> Bits:
+    """Return the cells where `seat` can place a disc colour side up."""
     return placements(params, row[RED + seat], row[BLUE - seat] | row[WHITE])
 
 
 @inline
 def update_moves_and_result(params: Row, row: Row) -> None:
-    """Work out COLOUR_UP, WHITE_UP and RESULT from the discs."""
+    """Compute the row's COLOUR_UP and WHITE_UP from its discs, and set its RESULT if the game is over."""
     mover = int64(row[MOVER])
     red = row[RED]
     blue = row[BLUE]
@@ -69,6 +74,7 @@ def update_moves_and_result(params: Row, row: Row) -> None:
 
 @inline
 def _turn_over(row: Row, turned: Bits) -> None:
+    """Flip the discs `turned` in place. Flipping the centre disc for the first time reveals the secret."""
     if row[SECRET] and turned & bit(_CENTRE):
         row[BLUE_BACKS] |= (row[SECRET] - ONE) << Bits(_CENTRE)
         row[SECRET] = ZERO
@@ -81,7 +87,7 @@ def _turn_over(row: Row, turned: Bits) -> None:
 
 @kernel
 def legal(params: Row, row: Row, actions: Ints) -> int:
-    actions[0] = _pass_action(params)  # It is overwritten if there is a placement.
+    actions[0] = _pass_action(params)  # The first placement, if there is one, overwrites the pass.
     count = list_cells(row[COLOUR_UP], 0, actions, 0)
     return max(list_cells(row[WHITE_UP], _cells(params), actions, count), 1)
 
@@ -136,7 +142,7 @@ def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
 
 @kernel
 def heuristic(params: Row, row: Row, seat: int) -> float:
-    """Discs that show a colour, corners and mobility: only what is on the table."""
+    """Estimate the position for `seat` from coloured discs, corners and mobility, without using any disc's back."""
     own = row[RED + seat]
     other = row[BLUE - seat]
     points = 2.0 * (popcount(own) - popcount(other))
@@ -147,21 +153,26 @@ def heuristic(params: Row, row: Row, seat: int) -> float:
 
 @kernel
 def remaining(params: Row, row: Row) -> int:
+    """Return the number of empty cells."""
     return _cells(params) - popcount(row[RED] | row[BLUE] | row[WHITE])
 
 
 @kernel
 def finish(params: Row, row: Row, alpha: int, beta: int) -> int:
+    """Return the mover's lead in discs that show a colour, which is its score in a finished position."""
     mover = int64(row[MOVER])
     return popcount(row[RED + mover]) - popcount(row[BLUE - mover])
 
 
 @kernel
 def promise(params: Row, row: Row) -> int:
+    """Return the solver's move-ordering score, from the mover's lead in discs and its mobility."""
     return 2 * finish(params, row, int64(0), int64(0)) + 3 * (popcount(row[COLOUR_UP]) + popcount(row[WHITE_UP]))
 
 
 class Tricolore(DiscGame):
+    """Tricolore on a 5x5 board with an unknown centre disc, or on 6x6 with moves that place white side up."""
+
     OPTIONS = (
         Option(
             "backs",
@@ -243,7 +254,7 @@ class Tricolore(DiscGame):
         return [*self.cell_names, *(name + "w" for name in self.cell_names if self._table_game), "pass"]
 
     def disc(self, x: float, y: float, radius: float, letter: str) -> list[Shape]:
-        """Red is marked with a dot and blue with a square, so that hue is not the only difference."""
+        """Return a disc's shapes. Red has a dot and blue has a square, so that colour is not the only cue."""
         red, blue = shapes.SEAT_COLOURS[:2]
         fill = {"X": red, "O": blue}.get(letter, "#fdfcf9")
         drawn: list[Shape] = [Circle(x, y, radius, fill)]

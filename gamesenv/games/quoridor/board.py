@@ -1,8 +1,12 @@
-"""Quoridor's board as bitboards: where pawns can step, and where walls can stand.
+"""Quoridor's board as bitboards: where pawns can step, how far they are from a goal, and where walls can stand.
 
-Cell `rank * 9 + file` (both from 0) is a bit of an `Area`, two words that hold ranks 0-6 and 7-8.
-A wall's slot `rank * 8 + file` is a bit of one word, with a word for each direction. A slot is
-also the *post* at the wall's middle; the wall's ends touch the posts on either side, or the rim.
+Cell `rank * 9 + file`, with both counted from 0, is one bit of an `Area`. This numbering is the same on every board
+size. A path length is found by breadth-first search on whole areas: `neighbours` advances the entire frontier by one
+step with a few shifts.
+
+A wall's *slot* is `rank * 8 + file`, and is one bit of a word. There is one word for horizontal walls and one for
+vertical walls. A slot also names the *post* at the wall's middle, which is the point where four cells meet. The wall's
+ends touch the posts on either side, or the rim of the board.
 """
 
 from typing import TypeAlias
@@ -12,16 +16,17 @@ from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, has, lowest
 from gamesenv.core.simulator.rows import Row
 
 Area: TypeAlias = tuple[Bits, Bits]
+"""A set of cells as two words: `low` holds ranks 0 to 6, and `high` holds ranks 7 and 8."""
 Exits: TypeAlias = tuple[Bits, Bits, Bits, Bits]
-"""Two areas end to end: the cells from which one can step north, and those from which one can step east."""
+"""The steps that no wall blocks, as two areas: the cells with an open step north, then those with one east."""
 
 STRIDE = 9
 SLOT_STRIDE = 8
 LOW_CELLS = 63
 NOWHERE = 1000
-"""The distance to a goal that cannot be reached."""
+"""The distance that is reported for a goal that cannot be reached."""
 
-# The start of a game's params: masks of all slots and of those beside each rim, then four goal areas.
+# A game's params start with the mask of all slots, the masks of the slots beside each rim, and four goal areas.
 SLOTS, WEST_SLOTS, EAST_SLOTS, SOUTH_SLOTS, NORTH_SLOTS, GOALS = range(6)
 GEOMETRY = GOALS + 8
 
@@ -33,7 +38,7 @@ _LOW = Bits((1 << LOW_CELLS) - 1)
 
 @inline
 def area_of(cell: int) -> Area:
-    """The area that holds just this cell."""
+    """Return the area that contains only `cell`."""
     return (bit(cell), ZERO) if cell < LOW_CELLS else (ZERO, bit(cell - LOW_CELLS))
 
 
@@ -59,7 +64,7 @@ def goal(params: Row, seat: int) -> Area:
 
 @inline
 def with_wall(exits: Exits, slot: int, vertical: bool) -> Exits:
-    """The exits that are left once a wall stands in this slot."""
+    """Return the exits that remain after a wall is placed in `slot`."""
     cell = slot + slot // SLOT_STRIDE
     first = area_of(cell)
     second = area_of(cell + (STRIDE if vertical else 1))
@@ -72,7 +77,7 @@ def with_wall(exits: Exits, slot: int, vertical: bool) -> Exits:
 
 @inline
 def neighbours(exits: Exits, low: Bits, high: Bits) -> Area:
-    """The cells one step from an area, pawns aside."""
+    """Return the cells that are one open step away from a cell of the area (low, high), ignoring pawns."""
     north_low, north_high, east_low, east_high = exits
     rising = low & north_low
     next_low = ((rising << _RANK) & _LOW) | (((low >> _RANK) | (high << _TOP_RANK)) & north_low)
@@ -84,7 +89,7 @@ def neighbours(exits: Exits, low: Bits, high: Bits) -> Area:
 
 @inline
 def distance(exits: Exits, cell: int, target: Area) -> int:
-    """Steps from a cell to the nearest cell of `target`, pawns aside, or NOWHERE."""
+    """Return the number of steps from `cell` to the nearest cell of `target`, ignoring pawns, or NOWHERE."""
     low, high = area_of(cell)
     steps = 0
     while not (low & target[0]) | (high & target[1]):
@@ -99,7 +104,10 @@ def distance(exits: Exits, cell: int, target: Area) -> int:
 
 @inline
 def destinations(exits: Exits, cell: int, pawns: Area) -> Area:
-    """Where the pawn on `cell` can go. `pawns` holds every pawn, this one too."""
+    """Return the cells to which the pawn on `cell` can move. `pawns` holds every pawn, including this one.
+
+    The pawn jumps straight over an adjacent pawn if it can, and otherwise to the free cells beside that pawn.
+    """
     here = area_of(cell)
     low, high = neighbours(exits, here[0], here[1])
     met_low = low & pawns[0]
@@ -131,7 +139,7 @@ def _east_of(params: Row, posts: Bits) -> Bits:
 
 @inline
 def free_slots(params: Row, horizontal: Bits, vertical: Bits) -> tuple[Bits, Bits]:
-    """Where a horizontal and a vertical wall would neither overlap nor cross another."""
+    """Return the slots where a horizontal wall, and where a vertical wall, would not overlap or cross another wall."""
     free = params[SLOTS] & ~(horizontal | vertical)
     return (
         free & ~(_west_of(params, horizontal) | _east_of(params, horizontal)),
@@ -141,7 +149,10 @@ def free_slots(params: Row, horizontal: Bits, vertical: Bits) -> tuple[Bits, Bit
 
 @inline
 def _touching_twice(params: Row, posts: Bits, rim: bool) -> tuple[Bits, Bits]:
-    """The horizontal and vertical slots whose wall would meet `posts`, or the rim, at two of its three points."""
+    """Return the horizontal and the vertical slots whose wall would touch `posts` at two of its three points.
+
+    A wall's three points are its middle and its ends. If `rim` is set, the rim counts as part of `posts`.
+    """
     west = _east_of(params, posts)
     east = _west_of(params, posts)
     south = posts << _SLOT_RANK
@@ -156,9 +167,10 @@ def _touching_twice(params: Row, posts: Bits, rim: bool) -> tuple[Bits, Bits]:
 
 @kernel
 def closing_slots(params: Row, horizontal: Bits, vertical: Bits, new_h: Bits, new_v: Bits) -> tuple[Bits, Bits]:
-    """Those of the free slots `new_h` and `new_v` whose wall would close a loop of walls and rim.
+    """Return those of the free slots `new_h` and `new_v` whose wall would close a loop of walls and rim.
 
-    No other wall can part one cell from another, so no other wall needs a search for paths.
+    Only such a wall can separate two cells, so only these slots need a path search to decide whether they are legal. A
+    wall closes a loop if it touches the same connected group of walls at two points.
     """
     joins_east = (horizontal | _west_of(params, horizontal)) & ~params[EAST_SLOTS]
     joins_north = (vertical | (vertical >> _SLOT_RANK)) & ~params[NORTH_SLOTS]
@@ -166,7 +178,7 @@ def closing_slots(params: Row, horizontal: Bits, vertical: Bits, new_h: Bits, ne
     touch_h, touch_v = _touching_twice(params, posts, True)
     if not (touch_h & new_h) | (touch_v & new_v):
         return ZERO, ZERO
-    # Take the posts one connected group at a time, starting with all that hang on the rim.
+    # Flood one connected group of posts at a time, starting with all those that are connected to the rim.
     group = horizontal & (params[WEST_SLOTS] | params[EAST_SLOTS])
     group |= vertical & (params[SOUTH_SLOTS] | params[NORTH_SLOTS])
     closing_h = ZERO

@@ -1,8 +1,12 @@
-"""Path lengths as inputs for a network, which would otherwise spend its layers on finding them.
+"""Path lengths as inputs for a network, which would otherwise need many layers to compute them.
 
-They are worked out from an observation alone, so they are in the observer's frame, where it is seat 0.
-For each seat in turn: how much further from its goal each square is than its pawn, then its path
-length and its lead over the observer, both in unary.
+They are computed from an observation alone, so the observer is seat 0. Each seat in turn gets three blocks:
+
+1. A plane that shows, for each square, how much further it is from the seat's goal than the seat's pawn is.
+2. The pawn's path length, in unary.
+3. That length minus the observer's, plus `LEVELS // 2`, in unary.
+
+A count `n` in unary is `LEVELS` numbers, of which the first `n` are 1 and the others are 0.
 """
 
 from gamesenv.core.jit import inline, kernel
@@ -26,6 +30,10 @@ _FURTHEST = 3
 
 @inline
 def _fill_distances(params: Row, exits: Exits, seat: int, pawn_steps: int, plane: Observation) -> None:
+    """Write each square's distance to the goal of `seat`, minus `pawn_steps`, into `plane`.
+
+    The difference is divided by `_FURTHEST` and clipped to the range from -1 to 1. Unreachable squares get 1.
+    """
     width = int64(params[WIDTH])
     low, high = goal(params, seat)
     seen_low = ZERO
@@ -49,6 +57,7 @@ def _fill_distances(params: Row, exits: Exits, seat: int, pawn_steps: int, plane
 
 @kernel
 def fill_position(params: Row, observation: Observation, numbers: Observation) -> None:
+    """Write the three blocks of each seat to the start of `numbers`."""
     cells = int64(params[WIDTH] * params[HEIGHT])
     own_steps = 0
     exits = exits_between(params, seen_walls(params, observation, 0), seen_walls(params, observation, 1))

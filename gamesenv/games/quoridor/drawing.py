@@ -1,4 +1,4 @@
-"""Quoridor as a diagram and as a picture, with rank 1 at the bottom."""
+"""The text diagram and the picture of a Quoridor position, with rank 1 at the bottom."""
 
 from collections.abc import Sequence
 
@@ -39,6 +39,7 @@ def _pawn(x: float, y: float, radius: float, seat: int, name: str) -> list[Shape
 
 
 def picture(layout: Layout, goals: list[list[Square]], moves: list[Square | Wall], state: State) -> Picture:
+    """Return the picture of a position. `goals` lists each seat's goal squares, and `moves` the legal moves."""
     width = layout.width
     height = layout.height
     names = state.game.seat_names

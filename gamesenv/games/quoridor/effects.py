@@ -1,7 +1,20 @@
-"""What each step and wall would do to the race, as inputs for a network. Worked out from an observation alone.
+"""Action features that say how each pawn move and each wall would change the race to the goal.
 
-The rival is the other pawn that is nearest to its goal. Walls are judged whether or not the observer has one left, so
-that they also show what the rival threatens.
+They are computed from an observation alone. The *rival* is the opponent whose pawn is nearest to its goal. A wall's
+*delay* for a pawn is the number of steps that it adds to that pawn's shortest path. Only a wall that crosses a given
+shortest path can have a delay, so the kernels trace one such path for each pawn and search again only for those walls.
+
+PROGRESS     For a pawn move, the number of steps by which it shortens the observer's path, or 0.
+SLOWS_RIVAL  1 if the wall delays the rival.
+RIVAL_DELAY  The rival's delay, scaled by `squashed`, as are the next three.
+OWN_DELAY    The observer's delay.
+GAIN         The rival's delay minus the observer's, if that is positive.
+LOSS         The observer's delay minus the rival's, if that is positive.
+JOINS        1 if the wall touches an existing wall.
+BY_OWN       1 if the wall runs along the square of the observer's pawn.
+BY_RIVAL     1 if the wall runs along the square of the rival's pawn.
+
+Walls are evaluated even if the observer has none left, because they also show what the rival threatens.
 """
 
 from gamesenv.core.jit import inline, kernel
@@ -33,19 +46,24 @@ _LONG_DELAY = 4
 
 @inline
 def _slot(file: int, rank: int) -> Bits:
+    """Return the bit of the slot at this file and rank, or no bit if that is outside the 8x8 grid of slots."""
     return bit(rank * SLOT_STRIDE + file) if 0 <= file < SLOT_STRIDE and 0 <= rank < SLOT_STRIDE else ZERO
 
 
 @inline
 def slots_around(cell: int) -> Bits:
+    """Return the slots at the four corners of `cell`. A wall in one of them runs along that cell."""
     rank, file = divmod(cell, STRIDE)
     return _slot(file, rank) | _slot(file - 1, rank) | _slot(file, rank - 1) | _slot(file - 1, rank - 1)
 
 
 @kernel
 def across_path(exits: Exits, cell: int, target: Area, layers: Row) -> tuple[Bits, Bits]:
-    """The horizontal and vertical slots across one shortest path. No other wall can make the way longer."""
-    # Flood outwards from the goal: words 2n and 2n + 1 of `layers` are the area within n steps of it.
+    """Return the horizontal and the vertical slots whose wall would block one shortest path from `cell` to `target`.
+
+    No other wall can increase the distance. `layers` is scratch space.
+    """
+    # Search breadth-first from the goal. Words 2n and 2n + 1 of `layers` hold the area within n steps of it.
     low, high = target
     steps = 0
     while not contains(low, high, cell) and steps < STRIDE * STRIDE:
@@ -59,7 +77,7 @@ def across_path(exits: Exits, cell: int, target: Area, layers: Row) -> tuple[Bit
     across_v = ZERO
     if steps == STRIDE * STRIDE:  # There is no path.
         return across_h, across_v
-    # Walk back to the goal, one layer a step.
+    # Walk from the pawn to the goal, entering the next lower layer with each step.
     for layer in range(steps - 1, -1, -1):
         here = area_of(cell)
         low, high = neighbours(exits, here[0], here[1])
@@ -75,6 +93,7 @@ def across_path(exits: Exits, cell: int, target: Area, layers: Row) -> tuple[Bit
 
 @inline
 def wall_action(params: Row, slot: int, vertical: int) -> int:
+    """Return the action, in the observer's frame, that places a wall in `slot`. `vertical` is 0 or 1."""
     width = int64(params[WIDTH])
     height = int64(params[HEIGHT])
     return width * height + (vertical * (height - 1) + (slot >> 3)) * (width - 1) + (slot & 7)
@@ -82,6 +101,7 @@ def wall_action(params: Row, slot: int, vertical: int) -> int:
 
 @inline
 def _mark(params: Row, plane: Observation, slots: Bits, vertical: int) -> None:
+    """Set the entry of `plane` to 1 for the wall action of each of `slots`."""
     while slots:
         plane[wall_action(params, lowest(slots), vertical)] = 1.0
         slots &= slots - ONE
@@ -89,11 +109,13 @@ def _mark(params: Row, plane: Observation, slots: Bits, vertical: int) -> None:
 
 @inline
 def _sideways(slots: Bits) -> Bits:
+    """Return the slots one file to the left or right of `slots`."""
     return ((slots << ONE) & Bits(0xFEFEFEFEFEFEFEFE)) | ((slots >> ONE) & Bits(0x7F7F7F7F7F7F7F7F))
 
 
 @inline
 def _lengthways(slots: Bits) -> Bits:
+    """Return the slots one rank above or below `slots`."""
     return (slots << Bits(SLOT_STRIDE)) | (slots >> Bits(SLOT_STRIDE))
 
 
@@ -107,6 +129,10 @@ def _fill_walls(
     numbers: Observation,
     layers: Row,
 ) -> None:
+    """Write the features of the wall actions. A wall that would cut off either pawn gets no delays.
+
+    `pawns` holds the cells of the observer's pawn and the rival's, and `rival` is the rival's seat.
+    """
     horizontal, vertical = walls
     own_pawn, rival_pawn = pawns
     own_goal = goal(params, 0)
@@ -141,12 +167,13 @@ def _fill_walls(
 
 @inline
 def squashed(delay: int) -> float:
-    """A delay on a scale from 0 to 2, on which `_LONG_DELAY` is 1."""
+    """Map a delay in steps to the range from 0 to 2, such that a delay of `_LONG_DELAY` becomes 1."""
     return 2 * delay / (delay + _LONG_DELAY)
 
 
 @kernel
 def fill(params: Row, observation: Observation, numbers: Observation, scratch: Row) -> None:
+    """Write the features of all actions into the first `KINDS` rows of the zeroed `numbers` (features, actions)."""
     horizontal = seen_walls(params, observation, 0)
     vertical = seen_walls(params, observation, 1)
     exits = exits_between(params, horizontal, vertical)

@@ -1,7 +1,14 @@
-"""How much the walls that are still in hand can lengthen a pawn's way, as inputs for AlphaZero's network.
+"""Inputs for AlphaZero's network that say how much the walls still in hand can lengthen each pawn's path.
 
-A wall hurts most when it comes late, once the pawn stands before it and has to walk all the way back. So each wall
-is judged from the square beside it, and not from where the pawn is now.
+A short path is worth little if one wall can close it. A wall hurts most when it is placed at the last moment, when the
+pawn stands in front of it and has to walk all the way back. So each wall's delay is measured from the square beside the
+wall, and not from where the pawn is now. Two estimates use this idea:
+
+- Against one wall, the pawn chooses the route with the best worst case (`_steps_against_one_wall`).
+- Against several walls, the pawn follows a shortest path and meets the most harmful wall on it (`_worst_on_path`).
+  This repeats from that square, for up to `_WALLS_IN_A_ROW` walls, and the delays are added up.
+
+Both estimates assume that the other pawn does not move, and allow only walls that leave it a path.
 """
 
 from gamesenv.core.jit import inline, kernel
@@ -32,9 +39,14 @@ from gamesenv.games.quoridor.seen import exits_between, nearest_rival, seen_pawn
 from gamesenv.games.quoridor.threats import Pawn, Walls, added
 
 LEVELS = 12
-"""Each number is written in unary: a count from 0 up, and a difference from half as many below 0."""
+"""The number of inputs for each quantity, which is written in unary: a count `n` sets the first `n` inputs to 1.
+
+A difference is written as a count after `_EVEN` is added, so that it can be negative.
+"""
 _OF_A_SIDE = 9
+"""The number of quantities that describe each of the two pawns."""
 _OF_BOTH = 4
+"""The number of quantities that compare the two pawns."""
 SIZE = (2 * _OF_A_SIDE + _OF_BOTH) * LEVELS
 _EVEN = LEVELS // 2
 _WALLS_IN_A_ROW = 3
@@ -45,7 +57,10 @@ _area_for_each_step = stack_of(2 * _CELLS)
 
 @inline
 def _fill_layers(exits: Exits, target: Area, cell: int, layers: Row) -> int:
-    """Words 2n and 2n + 1 become the area within n steps of `target`, until one holds `cell`. Returns that n."""
+    """Search breadth-first from `target` until `cell` is reached, and return its distance, or 0 if it has no path.
+
+    Words 2n and 2n + 1 of `layers` receive the area within n steps of `target`.
+    """
     low, high = target
     for steps in range(_CELLS):
         layers[2 * steps] = low
@@ -65,10 +80,14 @@ def _leaves_a_way(params: Row, exits: Exits, pawn: Pawn) -> bool:
 
 @kernel
 def _worst_on_path(params: Row, walls: Walls, exits: Exits, victim: Pawn, other: Pawn) -> tuple[int, ...]:
-    """Walk one shortest path, and try each wall at the last moment.
+    """Walk along one shortest path of `victim`, and find the wall that would delay it most at the last moment.
 
-    Returns the longest delay; its wall, as `2 * slot + direction`; the cell before it and the steps to there; how many
-    steps a wall can delay; and the steps until the last of those is passed.
+    At each step, the function tries the free walls that block that step, and measures the detour from there.
+
+    Returns:
+        Six numbers: the longest delay; the wall that causes it, as `2 * slot + direction`; the cell in front of that
+        wall; the steps to that cell; the number of steps on the path at which some wall causes a delay; and the steps
+        until the last of those is behind the pawn.
     """
     layers = _area_for_each_step()
     cell = victim[0]
@@ -106,7 +125,10 @@ def _worst_on_path(params: Row, walls: Walls, exits: Exits, victim: Pawn, other:
 
 @inline
 def _fill_levels(exits: Exits, target: Area, layers: Row, levels: Row) -> Area:
-    """Write each cell's steps to `target`, and the layers as `_fill_layers` does. Returns the cells that have a way."""
+    """Write every cell's distance to `target` into `levels`, and return the area of the cells that have a path.
+
+    `layers` is filled as in `_fill_layers`.
+    """
     for cell in range(_CELLS):
         levels[cell] = NOWHERE
     low = high = ZERO
@@ -129,7 +151,11 @@ def _fill_levels(exits: Exits, target: Area, layers: Row, levels: Row) -> Area:
 
 @inline
 def _note_detours(after: Exits, start: Area, steps: int, waiting: Area, longest: Row) -> None:
-    """Flood on from `start`, which is so many steps from the goal. Raise each waiting cell's `longest` to its way."""
+    """Raise `longest[cell]`, for each cell of `waiting`, to its distance from the goal under the exits `after`.
+
+    The search resumes from `start`, the area within `steps` steps of the goal, which the new wall does not affect.
+    Cells that are inside `start`, or that the wall cuts off, are left unchanged.
+    """
     low, high = start
     waiting_low = waiting[0] & ~low
     waiting_high = waiting[1] & ~high
@@ -152,7 +178,12 @@ def _note_detours(after: Exits, start: Area, steps: int, waiting: Area, longest:
 
 @inline
 def _steps_at_worst(exits: Exits, target: Area, cell: int, longest: Row) -> int:
-    """Flood from the goal, but let no cell in sooner than its `longest` way."""
+    """Return the worst-case number of steps from `cell` to `target` on the safest route.
+
+    This solves `cost[c] = max(longest[c], 1 + min(cost[n] for each neighbour n))`, where the first term is the case
+    that the wall is placed now and the second that it is not. It is a breadth-first search from the goal that admits no
+    cell before step `longest[cell]`.
+    """
     low, high = target
     steps = 0
     while not contains(low, high, cell) and steps < 2 * _CELLS:
@@ -171,7 +202,11 @@ def _steps_at_worst(exits: Exits, target: Area, cell: int, longest: Row) -> int:
 
 @kernel
 def _steps_against_one_wall(params: Row, walls: Walls, exits: Exits, victim: Pawn, other: Pawn) -> int:
-    """The steps of the safest route, if one wall can come at any time beside the pawn. The other pawn stays put."""
+    """Return the steps that `victim` needs on its safest route, if one wall can be placed beside it at any time.
+
+    First, every free wall is tried, to find `longest[cell]`: the largest distance to the goal that a wall beside that
+    cell can cause. Then `_steps_at_worst` picks the route.
+    """
     layers = _area_for_each_step()
     levels = _word_for_each_cell()
     longest = _word_for_each_cell()
@@ -190,7 +225,8 @@ def _steps_against_one_wall(params: Row, walls: Walls, exits: Exits, victim: Paw
             corner = slot + slot // SLOT_STRIDE
             first_pair = levels[corner], levels[corner + across]
             second_pair = levels[corner + along], levels[corner + along + across]
-            if first_pair[0] == first_pair[1] and second_pair[0] == second_pair[1]:  # No shortest path crosses it.
+            # No shortest path crosses this wall.
+            if first_pair[0] == first_pair[1] and second_pair[0] == second_pair[1]:
                 continue
             after = with_wall(exits, slot, direction == 1)
             if closing[direction] & bit(slot) and not _leaves_a_way(params, after, other):
@@ -204,7 +240,7 @@ def _steps_against_one_wall(params: Row, walls: Walls, exits: Exits, victim: Paw
 
 @inline
 def _cells_around(corner: int) -> Area:
-    """The four cells that meet at a slot, from the first of them."""
+    """Return the four cells that meet at a slot, given the south-western one."""
     south = area_of(corner)
     north = area_of(corner + STRIDE)
     low = south[0] | north[0]
@@ -214,6 +250,7 @@ def _cells_around(corner: int) -> Area:
 
 @inline
 def _write(numbers: Observation, place: int, count: int) -> None:
+    """Write `count` in unary as quantity number `place`, clipped to the range from 0 to `LEVELS`."""
     for level in range(min(count, LEVELS)):
         numbers[place * LEVELS + level] = 1.0
 
@@ -222,7 +259,14 @@ def _write(numbers: Observation, place: int, count: int) -> None:
 def _fill_side(
     params: Row, observation: Observation, walls: Walls, exits: Exits, pawn: Pawn, other: Pawn, numbers: Observation
 ) -> tuple[int, int]:
-    """Returns the pawn's steps against one wall, and against several in a row."""
+    """Write the quantities of one pawn, and return its steps to the goal against one wall and against several.
+
+    0     The walls in its hand.
+    1     The distance from the other pawn's square to this pawn's goal, minus this pawn's own distance.
+    2-4   The steps to the most harmful wall, the number of exposed steps, and the steps until the pawn is safe.
+    5, 6  The delay from one wall, and from several.
+    7, 8  The steps against one wall and against several, each minus the other pawn's path length.
+    """
     steps = distance(exits, pawn[0], goal(params, pawn[1]))
     _write(numbers, 0, round(walls_in_hand(params, observation, pawn[1])))
     _write(numbers, 1, _EVEN + distance(exits, other[0], goal(params, pawn[1])) - steps)
@@ -255,7 +299,11 @@ def _fill_side(
 
 @kernel
 def fill_position(params: Row, observation: Observation, numbers: Observation) -> None:
-    """The path lengths of `distances`, and then the numbers of the observer, of its rival, and of both."""
+    """Write the inputs of `distances`, and then the quantities of the observer, of its rival, and of both.
+
+    The last four are the observer's lead in walls, the distance between the pawns, and the observer's lead in steps
+    against one wall and against several.
+    """
     distances.fill_position(params, observation, numbers)
     numbers = numbers[len(numbers) - SIZE :]
     walls = seen_walls(params, observation, 0), seen_walls(params, observation, 1)

@@ -1,6 +1,14 @@
-"""The race, and what each step and wall would do to it, in a few numbers that mean the same on every board.
+"""Quoridor's features: a few numbers for the position and for each action, with the same meaning on any board.
 
-They are worked out from an observation alone. The rival is the other pawn that is nearest to its goal.
+They are computed from an observation alone. The *rival* is the opponent whose pawn is nearest to its goal. The position
+features describe the race between the observer and the rival. The action features are those of `effects`, followed by
+these:
+
+IS_WALL     1 for every wall action.
+RETREAT     1 for a pawn move that lengthens the observer's path.
+GIVES_JUMP  1 for a pawn move that lets the rival gain more than one step by jumping.
+THREAT      The net gain of the rival's best wall after this action (see `threats`).
+PROSPECT    The net gain of the observer's best second wall after this wall.
 """
 
 from gamesenv.core.game.features import Features
@@ -33,6 +41,16 @@ def _seen_exits(params: Row, observation: Observation) -> Exits:
 
 @kernel
 def fill_position(params: Row, observation: Observation, features: Observation) -> None:
+    """Write the `SIZE` features of the position.
+
+    0, 1, 10  The observer's lead in steps: squashed into (-1, 1), as a flag for being ahead, and divided by 8.
+    2, 3      The path lengths of the observer and the rival, divided by the board's height.
+    4, 5      The reciprocals of those lengths, which grow as a pawn nears its goal.
+    6, 7      The walls in hand of the observer and the rival, squashed into [0, 1).
+    8         1 if the rival has no walls left.
+    9         The observer's lead in walls, squashed into (-1, 1).
+    11        The plies played, as a share of the limit.
+    """
     exits = _seen_exits(params, observation)
     own_steps = distance(exits, seen_pawn(params, observation, 0), goal(params, 0))
     rival, rival_steps = nearest_rival(params, observation, exits)
@@ -50,12 +68,12 @@ def fill_position(params: Row, observation: Observation, features: Observation) 
     features[8] = rival_walls == 0
     features[9] = (own_walls - rival_walls) / (abs(own_walls - rival_walls) + 2)
     features[10] = lead / 8
-    features[11] = observation[len(observation) - 1]  # The share of the plies that have been played.
+    features[11] = observation[len(observation) - 1]
 
 
 @kernel
 def _best_progress(exits: Exits, pawn: int, occupied: Area, target: Area) -> int:
-    """How many steps nearer to its goal a pawn can get in one move."""
+    """Return the largest number of steps by which one move can bring `pawn` nearer to `target`."""
     steps = distance(exits, pawn, target)
     low, high = destinations(exits, pawn, occupied)
     best = 0
@@ -67,6 +85,10 @@ def _best_progress(exits: Exits, pawn: int, occupied: Area, target: Area) -> int
 
 @kernel
 def fill_actions(params: Row, observation: Observation, features: Observation, scratch: Row) -> None:
+    """Write the features of all actions into the zeroed `features`, of shape (KINDS, actions).
+
+    THREAT stays 0 if the rival has no wall, and PROSPECT stays 0 unless the observer has at least two.
+    """
     effects.fill(params, observation, features, scratch)
     width = int64(params[WIDTH])
     for action in range(width * int64(params[HEIGHT]), features.shape[1] - 1):

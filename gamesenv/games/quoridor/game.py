@@ -1,4 +1,4 @@
-"""Quoridor's options, each seat's view of the board, and positions as text."""
+"""The `Quoridor` class, with the game's options, each seat's view of the board, and the notation of positions."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ from gamesenv.games.quoridor.tablebase import WallTables
 
 Move = TypeVar("Move", Square, Wall)
 _QUICK_POSITIONS = 600_000_000
-"""A game with no more positions than this is solved whole in seconds."""
+"""The largest number of positions for which the tablebase solves a whole game in seconds."""
 
 
 def _slot(wall: Wall) -> int:
@@ -37,13 +37,19 @@ def _area(squares: Iterable[Square]) -> list[int]:
 
 
 def _place(move: Square | Wall) -> int:
-    """The number of a square or wall on the board, as `rules` describes it."""
+    """Return the place number of a square or a wall, as the module `rules` defines it."""
     if isinstance(move, Square):
         return move.rank * STRIDE + move.file
     return WALL + 64 * move.vertical + _slot(move)
 
 
 class Quoridor(Game):
+    """Quoridor for two or four players.
+
+    Each seat's observations and actions are rotated so that it starts on the first rank and heads for the last. The
+    names of moves are not rotated.
+    """
+
     perfect_information = True
     OPTIONS = (
         Option("width", (3, 5, 7, 9), "Squares across"),
@@ -80,7 +86,7 @@ class Quoridor(Game):
         self.features = replace(features.FEATURES, for_search=for_search)
 
     def _view(self, quarters: int) -> list[Square | Wall]:
-        """What each action but the pass does on the board, for a seat so many quarter turns from seat 0."""
+        """Return the square or wall of each action except the pass, for a seat `quarters` quarter turns from seat 0."""
 
         def turned(file: int, rank: int, last_file: int, last_rank: int) -> tuple[int, int]:
             return (
@@ -134,7 +140,7 @@ class Quoridor(Game):
         return [*map(str, self._views[seat]), "pass"]
 
     def layout(self, row: Row) -> Layout:
-        """A row in plain terms."""
+        """Decode a row into lists of pawns, walls and walls in hand."""
         seats = range(self.num_players)
         pawns = [int(row[PAWNS]) >> 8 * seat & 255 for seat in seats]
         standing = int(row[HORIZONTAL]) | int(row[VERTICAL]) << 64
@@ -179,7 +185,7 @@ class Quoridor(Game):
         return bool(pawns_on_board and not stray_walls.any() and not stray_exits.any())
 
     def _split_position(self, text: str) -> list[list[str]]:
-        """The words of its five parts: pawns, walls, walls in hand, the mover, and plies played."""
+        """Split a position's text into the words of its parts: pawns, walls, walls in hand, mover and plies played."""
         parts = [part.replace(",", " ").split() for part in text.lower().split("/")]
         if len(parts) == 4:
             parts.append(["0"])
@@ -214,7 +220,7 @@ class Quoridor(Game):
         return row
 
     def _result_of_set_up(self, row: Row, pawns: list[Square]) -> np.uint64:
-        """The RESULT of a position that was set up, if it is a possible one."""
+        """Return the RESULT word of a position that was given as text, or raise `GamesenvError` if it is impossible."""
         if len(set(pawns)) < len(pawns):
             raise GamesenvError(f"Two pawns share a square: {' '.join(map(str, pawns))}.")
         home = [seat for seat, pawn in enumerate(pawns) if pawn in self._goal(seat)]
@@ -265,9 +271,9 @@ class Quoridor(Game):
         return WallTables(self.params) if self.num_players == 2 else None
 
     def is_endgame(self, state: State) -> bool:
-        """At most one wall in hand, or any in a game that is solved whole in seconds.
+        """Return whether a two-player position has at most one wall in hand, or the whole game is quick to solve.
 
-        The solver ignores the limit on plies, so positions past half of it are left out.
+        Positions past half of the ply limit never count, because the tables are computed without that limit.
         """
         row = state.row
         if self.num_players != 2 or 2 * row[PLY] > self.max_plies:
@@ -308,7 +314,7 @@ class Quoridor(Game):
         return f"It would leave {' and '.join(cut_off)} no way to the goal."
 
     def _is_free(self, row: Row, wall: Wall) -> bool:
-        """Whether a wall would neither overlap nor cross another."""
+        """Return whether `wall` would neither overlap nor cross another wall."""
         free = board.free_slots(self.params, row[HORIZONTAL], row[VERTICAL])[wall.vertical]
         return bool(free >> _slot(wall) & 1)
 

@@ -1,4 +1,4 @@
-"""A Quoridor position in plain terms, for notation and drawing. Files and ranks count from 0."""
+"""A Quoridor position as plain Python values, for notation and drawing. Files and ranks count from 0."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ class Square(NamedTuple):
 
 
 class Wall(NamedTuple):
-    """Named for the nearest to a1 of the four squares that it touches."""
+    """A wall, identified by the square nearest to a1 among the four that it touches, and by its direction."""
 
     file: int
     rank: int
@@ -23,6 +23,8 @@ class Wall(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """A board with its pawns and walls. `pawns` and `stocks`, the numbers of walls in hand, are in seat order."""
+
     width: int
     height: int
     pawns: list[Square]

@@ -1,13 +1,17 @@
-"""Kernels of the two-player tablebase: every placing of the pawns, solved for one set of walls.
+"""The kernels of the two-player tablebase, which solve every placement of the pawns for one set of walls.
 
-Walls are never taken back, so only pawn moves can go round in circles. Once the sets with one
-more wall are solved, a wall move is an exit of known value, and what is left is a small race.
+Walls are never removed, so only pawn moves can repeat a position. Once all sets with one more wall are solved, every
+wall move leads to a known value. What remains is a small game of pawn moves, called a *race*, which is solved by
+iterating the minimax equations until no value changes.
 
-A *set* is a row (horizontal slots, vertical slots). A race's table has a byte for each
-(mover, seat 0's square, seat 1's square), goal ranks left out. A higher byte is better for the mover:
+A *set* of walls is a row of two words: the horizontal slots and the vertical slots. A race's table has one byte for
+each (mover, seat 0's square, seat 1's square), leaving out each pawn's goal rank. A higher byte `v` is better for the
+mover:
 
-    v < DRAW   loses in 2v plies        v > DRAW   wins in 2 * (WIN - v) + 1 plies
-    DRAW       neither can force a win within 253 plies        VOID   cannot arise
+v < DRAW  The mover loses in 2 * v plies.
+DRAW      Neither side can force a win within 253 plies.
+v > DRAW  The mover wins in 2 * (WIN - v) + 1 plies.
+VOID      The position cannot arise.
 """
 
 from typing import TypeAlias
@@ -39,29 +43,30 @@ DRAW = 127
 WIN = 254
 VOID = 255
 _MOST_STEPS = 5
+"""The largest number of pawn moves in a two-player position: three steps and two sideways jumps."""
 
 
 @inline
 def squares(params: Row) -> int:
-    """The squares on which a pawn that has not arrived can stand."""
+    """Return the number of squares on which a pawn can stand before it reaches its goal."""
     return int64(params[WIDTH] * (params[HEIGHT] - ONE))
 
 
 @inline
 def _square(params: Row, seat: int, cell: int) -> int:
-    """Outside `range(squares)` on the seat's goal rank."""
+    """Return a cell's index among the seat's squares. On the seat's goal rank it is outside `range(squares)`."""
     return (cell // STRIDE - seat) * int64(params[WIDTH]) + cell % STRIDE
 
 
 @inline
 def entry(params: Row, mover: int, first: int, second: int) -> int:
-    """The index in a race's table, from the cells of the two pawns."""
+    """Return the index in a race's table for `mover` to move, with the pawns on the cells `first` and `second`."""
     return (mover * squares(params) + _square(params, 0, first)) * squares(params) + _square(params, 1, second)
 
 
 @kernel
 def find(sets: Rows, horizontal: Bits, vertical: Bits) -> int:
-    """The index of a set that is among the sorted `sets`."""
+    """Return the index of a set of walls in the sorted `sets`, by binary search. The set must be present."""
     low = 0
     high = len(sets) - 1
     while low < high:
@@ -75,9 +80,9 @@ def find(sets: Rows, horizontal: Bits, vertical: Bits) -> int:
 
 @kernel
 def extend(params: Row, root: Row, sets: Rows, larger: Rows) -> int:
-    """Count the sets with one more wall, and write as many as `larger` holds.
+    """Return the number of sets that extend one of `sets` by a wall, and write as many as fit into `larger`.
 
-    Walls are added to the root's in a fixed order, so each set comes up once.
+    Walls are added to those of `root` in a fixed order, so that each set is generated only once.
     """
     count = 0
     for index in range(len(sets)):
@@ -86,7 +91,7 @@ def extend(params: Row, root: Row, sets: Rows, larger: Rows) -> int:
         added_h = horizontal ^ root[HORIZONTAL]
         added_v = vertical ^ root[VERTICAL]
         free_h, free_v = free_slots(params, horizontal, vertical)
-        if added_v:  # Horizontal walls come first in that order.
+        if added_v:  # In that order, all horizontal walls come before the vertical ones.
             free_h = ZERO
         for direction, (free, added) in enumerate(((free_h, added_h), (free_v, added_v))):
             while free:
@@ -103,6 +108,7 @@ def extend(params: Row, root: Row, sets: Rows, larger: Rows) -> int:
 
 @inline
 def _exits(root: Row, walls: Row) -> Exits:
+    """Return the exits of `root` after the set `walls` is added."""
     exits = exits_of(root)
     for direction in range(2):
         slots = walls[direction]
@@ -114,13 +120,13 @@ def _exits(root: Row, walls: Row) -> Exits:
 
 @kernel
 def _by_distance(params: Row, exits: Exits, seat: int, cells: Ints) -> int:
-    """List the cells from which the seat can get home, nearest first, and return how many there are."""
+    """Write the cells from which `seat` can reach its goal into `cells`, nearest first, and return their number."""
     width = int64(params[WIDTH])
     count = 0
     for square in range(squares(params)):
         cell = (square // width + seat) * STRIDE + square % width
         steps = distance(exits, cell, goal(params, seat))
-        if steps != NOWHERE:  # Insertion sort, with the distance kept above the cell's byte for now.
+        if steps != NOWHERE:  # This is an insertion sort on `steps << 8 | cell`.
             slot = count
             while slot > 0 and cells[slot - 1] >> 8 > steps:
                 cells[slot] = cells[slot - 1]
@@ -134,9 +140,11 @@ def _by_distance(params: Row, exits: Exits, seat: int, cells: Ints) -> int:
 
 @kernel
 def _link(params: Row, exits: Exits, cells: Ints, links: Links) -> int:
-    """Write a row for each possible position: its entry, then those after each pawn move. Returns the count.
+    """Build the graph of pawn moves in `links`, and return the number of positions.
 
-    The two entries past the table's end stand for no move, and for a step onto the goal.
+    Each row holds a position's table index, followed by the indices that its pawn moves lead to. Two indices past the
+    end of the table stand for "no move" and for a move onto the goal. Positions near the goals come first, which makes
+    `_race` converge in fewer passes.
     """
     size = 2 * squares(params) ** 2
     count = 0
@@ -164,10 +172,11 @@ def _link(params: Row, exits: Exits, cells: Ints, links: Links) -> int:
 
 @kernel
 def _race(links: Links, walled: Values, values: Values) -> None:
-    """Solve in place. `walled` holds, for each entry, the worst that a wall can leave the other side.
+    """Solve one race, writing its table into `values`.
 
-    Everything starts as a draw, and wins and losses spread until nothing changes. What is still a
-    draw then is one by repetition.
+    `walled[entry]` is the lowest value that a wall move can leave the opponent with, or VOID if there is no wall move.
+    Every position starts as a draw, and wins and losses propagate until nothing changes. A position that is still a
+    draw then is a draw by repetition.
     """
     values[:] = VOID
     values[-1] = 0
@@ -181,7 +190,7 @@ def _race(links: Links, walled: Values, values: Values) -> None:
             worst = walled[here]
             for slot in range(1, 1 + _MOST_STEPS):
                 worst = min(worst, values[links[index, slot]])
-            value = WIN - worst + (worst > DRAW)  # The other side's value, negated and one ply further away.
+            value = WIN - worst + (worst > DRAW)  # Negate the opponent's value, and add one ply.
             changed |= value != values[here]
             values[here] = value
 
@@ -204,9 +213,19 @@ def solve_sets(
     larger_tables: Values,
     stop: Ints,
 ) -> None:
-    """Fill `tables` (sets, splits, entries) for sets with `added` more walls than the root.
+    """Solve the races of `sets`, each of which has `added` more walls than the root.
 
-    Split `s` is the case in which seat 0 placed `s + max(0, added - stocks[1])` of them.
+    Args:
+        params: The game's params.
+        root: The row from which the tablebase is built.
+        stocks: The two seats' walls in hand at the root.
+        added: The number of walls that have been placed since the root.
+        sets: The sets of walls to solve.
+        tables: The output, of shape (sets, splits, entries). A split says who placed the added walls: in split `s`,
+            seat 0 placed `s + max(0, added - stocks[1])` of them.
+        larger_sets: The sorted sets with one more wall, which is empty in the last layer.
+        larger_tables: The solved tables of `larger_sets`.
+        stop: A flag that makes the kernel return early once `stop[0]` is set.
     """
     half = squares(params) ** 2
     cells = np.empty((2, squares(params)), np.int64)

@@ -1,14 +1,15 @@
-"""Quoridor's kernels.
+"""The kernels of Quoridor's rules.
 
-A turn steps or jumps the pawn, or places a wall that leaves every pawn a path to its goal. The
-first pawn home wins; the game is drawn after `max_plies`.
+On each turn a player moves the pawn by a step or a jump, or places a wall that leaves every pawn a path to its goal.
+The first pawn to reach its goal wins. The game is drawn after `max_plies` plies.
 
-Row: the header, PLY, the slots of the HORIZONTAL and VERTICAL walls, the four words of EXITS that
-follow from them, then PAWNS and STOCKS with a byte a seat.
+A row holds the header, the number of plies played (PLY), the slots of the HORIZONTAL and the VERTICAL walls, the cells
+of the PAWNS and the STOCKS of walls in hand with one byte for each seat, and the four words of EXITS that follow from
+the walls.
 
-Params: the board's geometry, the options, and two tables a seat that turn between its view and
-the board. A *place* is a move on the board: a cell, WALL + slot, WALL + 64 + slot if the wall is
-vertical, or PASS. TO_ACTION maps places to the seat's actions, and TO_PLACE maps them back.
+The params hold the board's geometry, the options, and two tables for each seat that convert between the seat's rotated
+view and the board. A *place* is a move in the board's own coordinates: a cell, WALL + slot for a horizontal wall, WALL
++ 64 + slot for a vertical wall, or PASS. TO_ACTION maps places to the seat's actions, and TO_PLACE maps them back.
 """
 
 from gamesenv.core.jit import inline, kernel
@@ -41,13 +42,13 @@ PLACES = PASS + 1
 WIDTH, HEIGHT, PLAYERS, WALLS, MAX_PLIES, TO_ACTION = range(GEOMETRY, GEOMETRY + 6)
 TO_PLACE = TO_ACTION + 4 * PLACES
 OPEN_EXITS = TO_PLACE + 4 * PLACES
-"""The four words of EXITS on a board without walls."""
+"""The index in params of the four words of EXITS for a board without walls."""
 PARAMS = OPEN_EXITS + 4
 
 
 @inline
 def byte(word: Bits, seat: int) -> int:
-    """A seat's byte of PAWNS or STOCKS."""
+    """Return the byte of `seat` in the word PAWNS or STOCKS."""
     return int64((word >> Bits(8 * seat)) & Bits(255))
 
 
@@ -74,7 +75,7 @@ def _pawn_moves(params: Row, row: Row) -> Area:
 
 @inline
 def _open_slots(params: Row, row: Row) -> tuple[Bits, Bits]:
-    """Where the mover could put a wall if paths did not matter."""
+    """Return the horizontal and the vertical slots where the mover could place a wall if paths did not matter."""
     if byte(row[STOCKS], int64(row[MOVER])) == 0:
         return ZERO, ZERO
     return free_slots(params, row[HORIZONTAL], row[VERTICAL])
@@ -82,7 +83,7 @@ def _open_slots(params: Row, row: Row) -> tuple[Bits, Bits]:
 
 @kernel
 def _trapping(params: Row, row: Row, slots: Bits, vertical: bool) -> Bits:
-    """Those of `slots` whose wall would cut some pawn off from its goal."""
+    """Return those of `slots` whose wall would cut some pawn off from its goal."""
     trapping = ZERO
     while slots:
         slot = lowest(slots)
@@ -97,7 +98,7 @@ def _trapping(params: Row, row: Row, slots: Bits, vertical: bool) -> Bits:
 
 @inline
 def _legal_walls(params: Row, row: Row, new_h: Bits, new_v: Bits) -> tuple[Bits, Bits]:
-    """Those of the open slots `new_h` and `new_v` that leave every pawn a path."""
+    """Return those of the open slots `new_h` and `new_v` whose wall leaves every pawn a path."""
     if not new_h | new_v:
         return ZERO, ZERO
     closing_h, closing_v = closing_slots(params, row[HORIZONTAL], row[VERTICAL], new_h, new_v)
@@ -116,7 +117,7 @@ def put_wall(row: Row, slot: int, vertical: bool) -> None:
 def legal(params: Row, row: Row, actions: Ints) -> int:
     mover = int64(row[MOVER])
     count = 0
-    actions[0] = _action(params, mover, PASS)  # It is overwritten if there is a move.
+    actions[0] = _action(params, mover, PASS)  # The first move, if there is one, overwrites the pass.
     low, high = _pawn_moves(params, row)
     while low | high:
         actions[count] = _action(params, mover, first_cell(low, high))
@@ -138,7 +139,7 @@ def apply(params: Row, row: Row, action: int) -> None:
     mover = int64(row[MOVER])
     place = int64(params[TO_PLACE + mover * PLACES + action])
     row[PLY] += ONE
-    row[MOVER] = Bits(mover + 1) & (params[PLAYERS] - ONE)  # Modulo 2 or 4.
+    row[MOVER] = Bits(mover + 1) & (params[PLAYERS] - ONE)  # The mask is a modulo, as there are 2 or 4 players.
     if row[PLY] >= params[MAX_PLIES]:
         row[RESULT] = DRAWN
     if place < WALL:
@@ -153,7 +154,11 @@ def apply(params: Row, row: Row, action: int) -> None:
 
 @kernel
 def sample(params: Row, row: Row, random: Bits) -> int:
-    """Draws among steps and open slots, and again if the wall is refused: so only drawn walls are checked."""
+    """Return a uniformly random legal action, by rejection sampling.
+
+    It draws among the pawn moves and the open slots, and draws again if the wall would trap a pawn. So only the walls
+    that are drawn need a path search.
+    """
     mover = int64(row[MOVER])
     low, high = _pawn_moves(params, row)
     new_h, new_v = _open_slots(params, row)
@@ -207,19 +212,22 @@ def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
 
 @inline
 def path_length(params: Row, row: Row, seat: int) -> int:
-    """The steps that a seat's pawn needs to reach its goal, other pawns aside."""
+    """Return the number of steps that the pawn of `seat` needs to reach its goal, ignoring other pawns."""
     return distance(exits_of(row), byte(row[PAWNS], seat), goal(params, seat))
 
 
 @kernel
 def heuristic(params: Row, row: Row, seat: int) -> float:
-    """The lead in path length over the nearest rival, counting whose turn it is and walls in hand."""
+    """Estimate the position for `seat` from its lead in path length over its best-placed opponent.
+
+    The lead allows for whose turn it is and for walls in hand, and is squashed to lie strictly between -1 and 1.
+    """
     players = int64(params[PLAYERS])
     own = 0.0
     rival = float(NOWHERE)
     for other in range(players):
         wait = ((other - int64(row[MOVER])) & (players - 1)) / players
-        # A wall in hand is worth less than a step, so that one is spent only to gain two.
+        # A wall in hand is worth less than a step, so placing one beats stepping only if it gains two steps or more.
         cost = path_length(params, row, other) + wait - 0.4 * byte(row[STOCKS], other)
         if other == seat:
             own = cost

@@ -1,4 +1,4 @@
-"""The board as an observation shows it: in the observer's frame, where it is seat 0."""
+"""Kernels that read pawns and walls back from an observation, in the rotated frame where the observer is seat 0."""
 
 from gamesenv.core.jit import inline
 from gamesenv.core.jit.bits import ONE, ZERO, Bits, int64, lowest
@@ -9,7 +9,7 @@ from gamesenv.games.quoridor.rules import HEIGHT, OPEN_EXITS, PLAYERS, WALLS, WI
 
 @inline
 def seen_walls(params: Row, observation: Observation, vertical: int) -> Bits:
-    """The slots of the horizontal or the vertical walls in an observation."""
+    """Return the slots of the horizontal walls (`vertical` = 0) or the vertical walls (1) in an observation."""
     width = int64(params[WIDTH])
     height = int64(params[HEIGHT])
     plane = (int64(params[PLAYERS]) + vertical) * width * height
@@ -22,7 +22,7 @@ def seen_walls(params: Row, observation: Observation, vertical: int) -> Bits:
 
 @inline
 def exits_between(params: Row, horizontal: Bits, vertical: Bits) -> Exits:
-    """The exits that these walls leave."""
+    """Return the exits of a board that has these horizontal and vertical walls."""
     exits = params[OPEN_EXITS], params[OPEN_EXITS + 1], params[OPEN_EXITS + 2], params[OPEN_EXITS + 3]
     for slots, are_vertical in ((horizontal, False), (vertical, True)):
         while slots:
@@ -33,11 +33,11 @@ def exits_between(params: Row, horizontal: Bits, vertical: Bits) -> Exits:
 
 @inline
 def seen_pawn(params: Row, observation: Observation, seat: int) -> int:
-    """The cell of a pawn in an observation. Seats count from the observer's."""
+    """Return the cell of a pawn in an observation. `seat` counts in turn order from the observer, who is 0."""
     width = int64(params[WIDTH])
     cells = int64(params[WIDTH] * params[HEIGHT])
     square = 0
-    for each in range(cells):  # With no early exit, this loop is vectorised.
+    for each in range(cells):  # Without an early exit, the compiler can vectorise this loop.
         square += each if observation[Bits(seat * cells + each)] else 0
     square = min(square, cells - 1)
     return square // width * STRIDE + square % width
@@ -45,7 +45,7 @@ def seen_pawn(params: Row, observation: Observation, seat: int) -> int:
 
 @inline
 def nearest_rival(params: Row, observation: Observation, exits: Exits) -> tuple[int, int]:
-    """The seat of the other pawn that is nearest to its goal, and the length of its path."""
+    """Return the seat of the opponent whose pawn is nearest to its goal, and that pawn's path length."""
     rival = 1
     shortest = NOWHERE + 1
     for seat in range(1, int64(params[PLAYERS])):
@@ -58,5 +58,6 @@ def nearest_rival(params: Row, observation: Observation, exits: Exits) -> tuple[
 
 @inline
 def walls_in_hand(params: Row, observation: Observation, seat: int) -> float:
+    """Return the number of walls that `seat` has left. It is a float that may be slightly off a whole number."""
     plane = int64(params[PLAYERS]) + 2 + seat
     return float(observation[plane * int64(params[WIDTH] * params[HEIGHT])] * int64(params[WALLS]))

@@ -1,4 +1,8 @@
-"""Two-player Quoridor solved backwards from the last wall: a layer of races for each number of walls placed."""
+"""The tablebase of two-player Quoridor, which is solved backwards from the last wall to be placed.
+
+Layer `n` holds every set of walls that adds `n` walls to those of a root position. A wall move leads from one layer to
+the next, so the layers are solved from the last to the first, by the kernels in `races`.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,7 +18,7 @@ from gamesenv.games.quoridor.rules import HORIZONTAL, MAX_PLIES, PAWNS, PLY, STO
 _NO_SETS: Rows = np.empty((0, 2), np.uint64)
 _NO_TABLES: Values = np.empty((0, 0, 0), np.uint8)
 _SET_BYTES = 56
-"""A set, its copy and its index while they are sorted."""
+"""The bytes that one set of walls needs while the sets are sorted: the set, its copy and its index."""
 
 
 def _all_walls(row: Row) -> int:
@@ -22,7 +26,7 @@ def _all_walls(row: Row) -> int:
 
 
 def _decode(byte: int) -> tuple[int, int | None]:
-    """The value and the plies to the end, from a byte of a race's table."""
+    """Convert a byte of a race's table to the mover's value and the plies to the end, which is None for a draw."""
     if byte == DRAW:
         return 0, None
     return (-1, 2 * byte) if byte < DRAW else (1, 2 * (WIN - byte) + 1)
@@ -33,7 +37,7 @@ def _two_bytes(word: np.uint64) -> tuple[int, int]:
 
 
 class _Layers:
-    """All that can follow from the walls and stocks of one root, wherever the pawns stand."""
+    """The tables of all positions that can follow from one root's walls and walls in hand, wherever the pawns stand."""
 
     def __init__(self, params: Row, root: Row) -> None:
         self.params = params
@@ -44,11 +48,14 @@ class _Layers:
         self.tables: dict[int, Values] = {}
 
     def splits(self, added: int) -> int:
-        """The ways in which the two seats can have placed that many walls."""
+        """Return the number of ways to divide `added` placed walls between the two seats."""
         return min(added, self.stocks[0]) - max(0, added - self.stocks[1]) + 1
 
     def sizes(self) -> Iterator[int]:
-        """Each layer's number of positions, told before its sets are listed so that the caller can give up."""
+        """List the sets of walls layer by layer, and yield each layer's number of positions.
+
+        A size is yielded before that layer's sets are allocated, so that the caller can stop in time.
+        """
         self.sets = [self.root[None, [HORIZONTAL, VERTICAL]].copy()]
         yield self.entries
         for added in range(1, sum(self.stocks) + 1):
@@ -76,7 +83,10 @@ class _Layers:
         return sum(size // (self.entries * self.splits(added)) * _SET_BYTES for added, size in enumerate(sizes))
 
     def solve(self, memory: float, parallel_for: ParallelFor) -> None:
-        """Solve all layers. Two neighbouring ones must fit in memory, and deeper ones are kept while they fit too."""
+        """Solve all layers, from the last to the first, within `memory` bytes.
+
+        Two adjacent layers must fit in memory. Later layers are kept for as long as they fit too.
+        """
         sizes: list[int] = []
         parallel_for(1, partial(self._list_sets, memory, sizes))
         set_bytes = self._set_bytes(sizes)
@@ -94,7 +104,7 @@ class _Layers:
         )
 
     def locate(self, row: Row) -> tuple[int, int] | None:
-        """The row's (layer, split), or None if it cannot follow from the root."""
+        """Return the (layer, split) of `row`, or None if it cannot follow from the root."""
         walls = _all_walls(row)
         root_walls = _all_walls(self.root)
         stocks = _two_bytes(row[STOCKS])
@@ -106,13 +116,13 @@ class _Layers:
         return added, by_first - max(0, added - self.stocks[1])
 
     def covers(self, row: Row) -> bool:
-        """Whether the row and its children can be looked up."""
+        """Return whether the tables that are still in memory hold `row` and its children."""
         place = self.locate(row)
         return place is not None and min(place[0] + 1, len(self.sets) - 1) in self.tables
 
 
 class WallTables(Tablebase):
-    """Keeps the largest set of layers that it has solved, and the latest."""
+    """Quoridor's `Tablebase`. It caches the tables of two roots: the one with most walls in hand, and the latest."""
 
     def __init__(self, params: Row) -> None:
         self._params = params
@@ -143,7 +153,8 @@ class WallTables(Tablebase):
                 index = races.find(layers.sets[layer], row[HORIZONTAL], row[VERTICAL])
                 entry = races.entry(self._params, int(row[MOVER]), *_two_bytes(row[PAWNS]))
                 value, plies = _decode(int(layers.tables[layer][index, split, entry]))
-                # The tables know no limit. The winner hurries, so a win that takes too long is out of reach.
+                # The tables ignore the ply limit. They hold the fastest win, so a win that would come after the limit
+                # is a draw.
                 is_in_time = plies is not None and int(row[PLY]) + plies <= int(self._params[MAX_PLIES])
                 return (value, plies) if is_in_time else (0, None)
         raise LookupError("look_up needs prepare first.")

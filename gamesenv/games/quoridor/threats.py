@@ -1,6 +1,11 @@
-"""What one more wall could gain after each action: the rival's threat, and the observer's own prospect.
+"""Action features that look one wall ahead: the rival's threat and the observer's prospect.
 
-Each takes a search of all the walls on a path, so it is worked out only for the actions that are likely to change it.
+The *net gain* of a wall is the number of steps that it adds to its victim's path, minus those that it adds to its
+builder's. An action's *threat* is the net gain of the rival's best wall after that action. A wall's *prospect* is the
+net gain of the observer's best second wall after it.
+
+Finding a best wall takes a path search for every wall across the victim's path. To save time, that is done for every
+pawn move, but only for those wall actions that are likely to change the result.
 """
 
 from gamesenv.core.jit import inline, kernel
@@ -20,15 +25,20 @@ from gamesenv.games.quoridor.effects import GAIN, across_path, slots_around, squ
 from gamesenv.games.quoridor.rules import WIDTH
 
 Walls = tuple[Bits, Bits]
-"""The slots of the horizontal and of the vertical ones."""
+"""The slots of the horizontal walls and the slots of the vertical walls."""
 Pawn = tuple[int, int]
-"""Its cell and its seat."""
+"""A pawn's cell and its seat."""
 _LARGE_GAIN = 0.5
+"""The value of the feature GAIN above which a wall is examined further. It means a net gain of two steps or more."""
 
 
 @kernel
 def best_wall(params: Row, walls: Walls, exits: Exits, victim: Pawn, builder: Pawn, layers: Row) -> tuple[int, int]:
-    """The most steps that one wall adds to the victim's path beyond the builder's, and `2 * slot + direction`."""
+    """Return the largest net gain of one wall against `victim`, and that wall as `2 * slot + direction`.
+
+    The direction is 0 for horizontal and 1 for vertical. The result is (0, 0) if no wall gains anything. `layers` is
+    scratch space.
+    """
     victims_goal = goal(params, victim[1])
     builders_goal = goal(params, builder[1])
     victims_steps = distance(exits, victim[0], victims_goal)
@@ -54,6 +64,7 @@ def best_wall(params: Row, walls: Walls, exits: Exits, victim: Pawn, builder: Pa
 
 @inline
 def added(walls: Walls, slot: int, direction: int) -> Walls:
+    """Return `walls` with one more wall in `slot`. `direction` is 0 for horizontal and 1 for vertical."""
     return (walls[0], walls[1] | bit(slot)) if direction else (walls[0] | bit(slot), walls[1])
 
 
@@ -61,6 +72,7 @@ def added(walls: Walls, slot: int, direction: int) -> Walls:
 def fill_step_threat(
     params: Row, walls: Walls, exits: Exits, cell: int, rival: Pawn, threats: Observation, layers: Row
 ) -> None:
+    """Write the rival's threat after the observer's pawn moves to `cell` into that action's entry of `threats`."""
     gain, _ = best_wall(params, walls, exits, (cell, 0), rival, layers)
     threats[cell // STRIDE * int64(params[WIDTH]) + cell % STRIDE] = squashed(gain)
 
@@ -69,7 +81,11 @@ def fill_step_threat(
 def fill_wall_threats(
     params: Row, walls: Walls, exits: Exits, own: Pawn, rival: Pawn, features: Observation, kind: int, layers: Row
 ) -> None:
-    """Most walls leave the threat as it is. It is searched again after one that takes its place or gains much."""
+    """Write the rival's threat after each free wall into row `kind` of `features`, whose row GAIN must be filled.
+
+    Most walls are assumed to leave the current threat unchanged. It is computed again only after a wall that has a
+    large gain itself, or that overlaps or crosses a threatened wall worth two steps or more.
+    """
     gain, threat = best_wall(params, walls, exits, own, rival, layers)
     free = free_slots(params, walls[0], walls[1])
     for direction in range(2):
@@ -93,7 +109,10 @@ def fill_wall_threats(
 def fill_prospects(
     params: Row, walls: Walls, exits: Exits, own: Pawn, rival: Pawn, features: Observation, kind: int, layers: Row
 ) -> None:
-    """For the walls beside the rival's pawn, and those that gain much."""
+    """Write the observer's prospect after a wall into row `kind` of `features`, whose row GAIN must be filled.
+
+    Only the walls beside the rival's pawn and those with a large gain are examined. The others keep 0.
+    """
     free = free_slots(params, walls[0], walls[1])
     near = slots_around(rival[0])
     for direction in range(2):
