@@ -28,7 +28,7 @@ class FileInUseError(PermissionError):
     """The error for a file that Windows cannot replace or delete because another program has it open."""
 
 
-def _patiently(path: Path, change: Callable[[], object], seconds: float) -> None:
+def _retry_while_in_use(path: Path, change: Callable[[], object], seconds: float) -> None:
     """Call `change`, retrying for up to `seconds` while `path` is in use, and then raise `FileInUseError`."""
     deadline = time.perf_counter() + seconds
     while True:
@@ -51,7 +51,7 @@ def move(source: Path, target: Path) -> None:
     Raises:
         FileInUseError: Another program kept the file open for more than a second.
     """
-    _patiently(target, partial(source.replace, target), _PATIENCE)
+    _retry_while_in_use(target, partial(source.replace, target), _PATIENCE)
 
 
 def remove(path: Path) -> None:
@@ -60,13 +60,13 @@ def remove(path: Path) -> None:
     Raises:
         FileInUseError: Another program kept the file open for more than a second.
     """
-    _patiently(path, partial(path.unlink, missing_ok=True), _PATIENCE)
+    _retry_while_in_use(path, partial(path.unlink, missing_ok=True), _PATIENCE)
 
 
 def remove_unless_in_use(path: Path) -> None:
     """Delete a file if it exists, unless another program has it open. Use this for files that are harmless to keep."""
     with suppress(FileInUseError):
-        _patiently(path, partial(path.unlink, missing_ok=True), 0)
+        _retry_while_in_use(path, partial(path.unlink, missing_ok=True), 0)
 
 
 def temporary_path(path: Path) -> Path:
@@ -118,7 +118,7 @@ def _move_or_put_off(temporary: Path, path: Path) -> None:
     if outdated:
         remove_unless_in_use(outdated)
     try:
-        _patiently(path, partial(temporary.replace, path), 0 if outdated else _PATIENCE)
+        _retry_while_in_use(path, partial(temporary.replace, path), 0 if outdated else _PATIENCE)
     except FileInUseError:
         put_off[path] = temporary
 
@@ -140,7 +140,7 @@ def putting_off_files_in_use() -> Iterator[None]:
                 move(temporary, path)
             except FileInUseError:
                 _log.warning("gamesenv: waiting to write %s. Close the program that has it open.", path)
-                _patiently(path, partial(temporary.replace, path), math.inf)
+                _retry_while_in_use(path, partial(temporary.replace, path), math.inf)
     finally:
         _put_off.reset(token)
         for temporary in put_off.values():

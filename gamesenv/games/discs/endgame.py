@@ -35,8 +35,8 @@ _EVERY_ROW = Bits(0x0101010101010101)
 _RAYS = _FULL[RAYS:].reshape(64, 8)
 _DIAGONALS = np.column_stack([_RAYS[:, 1] | _RAYS[:, 5], _RAYS[:, 3] | _RAYS[:, 7]])
 """`_DIAGONALS[cell]` holds the masks of the two diagonals through that cell."""
-_QUARTERS = np.array([0x0F0F0F0F << (cell & 36) for cell in range(64)], np.uint64)
-"""`_QUARTERS[cell]` is the mask of the 4x4 quadrant that contains that cell."""
+_QUADRANTS = np.array([0x0F0F0F0F << (cell & 36) for cell in range(64)], np.uint64)
+"""`_QUADRANTS[cell]` is the mask of the 4x4 quadrant that contains that cell."""
 
 
 def _turned_in_a_full_line() -> NDArray[np.uint8]:
@@ -153,14 +153,14 @@ def _few_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, bet
         if are_three:
             score = -_two_left(other ^ turned, gained, empty ^ bit(cell), 1 - beta)
         else:
-            next_odd = odd ^ _QUARTERS[Bits(cell)]
+            next_odd = odd ^ _QUADRANTS[Bits(cell)]
             score = -_few_left(other ^ turned, gained, empty ^ bit(cell), next_odd, corners, 1 - beta)
         best = max(best, score)
     return best
 
 
 @inline
-def _trouble(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, cell: int) -> int:
+def _ordering_cost(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, cell: int) -> int:
     """Return the move-ordering cost of the move on `cell`, which is at least 0. Cheaper moves are searched first.
 
     The discs are those after the move, and `own` belongs to the side that made it. The cost mostly counts the
@@ -192,8 +192,8 @@ def _many_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, be
         moves &= moves - ONE
         turned = enclosed(_FULL, own, other, cell)
         turned_by[count] = turned
-        trouble = _trouble(own | turned | bit(cell), other ^ turned, empty ^ bit(cell), odd, corners, cell)
-        keys[count] = Bits(trouble << 16 | cell << 8 | count)
+        cost = _ordering_cost(own | turned | bit(cell), other ^ turned, empty ^ bit(cell), odd, corners, cell)
+        keys[count] = Bits(cost << 16 | cell << 8 | count)
         count += 1
 
     best = _WORST
@@ -205,7 +205,7 @@ def _many_left(own: Bits, other: Bits, empty: Bits, odd: Bits, corners: Bits, be
         cell = int64((key >> Bits(8)) & _BYTE)
         turned = turned_by[key & _BYTE]
         gained = own | turned | bit(cell)
-        next_odd = odd ^ _QUARTERS[Bits(cell)]
+        next_odd = odd ^ _QUADRANTS[Bits(cell)]
         if popcount(empty) > _SORTED_FROM:
             score = -_many_left(other ^ turned, gained, empty ^ bit(cell), next_odd, corners, 1 - beta)
         else:
@@ -239,7 +239,7 @@ def bound(params: Row, own: Bits, other: Bits, beta: int) -> int:
     other = _centred(params, other)
     odd = ZERO
     for cell in (0, 7, 56, 63):
-        odd |= _QUARTERS[cell] if popcount(empty & _QUARTERS[cell]) & 1 else ZERO
+        odd |= _QUADRANTS[cell] if popcount(empty & _QUADRANTS[cell]) & 1 else ZERO
     if popcount(empty) >= _SORTED_FROM:
         return _many_left(own, other, empty, odd, _centred(params, params[CORNERS]), beta)
     if popcount(empty) > 2:

@@ -123,7 +123,7 @@ def stable_edge_count(discs: Bits, others: Bits) -> int:
 
 
 @kernel
-def _most_beside_stable_discs(params: Row, own: Bits, other: Bits, beta: int) -> int:
+def _stability_bound(params: Row, own: Bits, other: Bits, beta: int) -> int:
     """Return the mover's margin if it got every cell except the opponent's stable discs.
 
     The cheap count on the edges comes first. The full count is skipped if that is already below `beta`, or if it is too
@@ -148,4 +148,4 @@ def most_achievable(params: Row, own: Bits, other: Bits, beta: int) -> int:
     # Counting stable discs is slow, and rarely gives a cutoff while beta is low and much of the board is empty.
     if beta <= cells - 2 * popcount(other) or beta < min(2 * (cells - popcount(own | other)), cells - 8):
         return cells
-    return _most_beside_stable_discs(params, own, other, beta)
+    return _stability_bound(params, own, other, beta)

@@ -43,11 +43,11 @@ LEVELS = 12
 
 A difference is written as a count after `_EVEN` is added, so that it can be negative.
 """
-_OF_A_SIDE = 9
+_PAWN_QUANTITIES = 9
 """The number of quantities that describe each of the two pawns."""
-_OF_BOTH = 4
+_SHARED_QUANTITIES = 4
 """The number of quantities that compare the two pawns."""
-SIZE = (2 * _OF_A_SIDE + _OF_BOTH) * LEVELS
+SIZE = (2 * _PAWN_QUANTITIES + _SHARED_QUANTITIES) * LEVELS
 _EVEN = LEVELS // 2
 _WALLS_IN_A_ROW = 3
 _CELLS = STRIDE * STRIDE
@@ -108,8 +108,8 @@ def _worst_on_path(params: Row, walls: Walls, exits: Exits, victim: Pawn, other:
             slots &= slots - ONE
             after = with_wall(exits, slot, direction == 1)
             delay = distance(after, cell, target) - (steps - walked)
-            is_news = delay > longest or (delay > 0 and not is_exposed)
-            if is_news and delay < _CELLS and _leaves_a_way(params, after, other):
+            is_relevant = delay > longest or (delay > 0 and not is_exposed)
+            if is_relevant and delay < _CELLS and _leaves_a_way(params, after, other):
                 is_exposed = True
                 if delay > longest:
                     longest = delay
@@ -312,8 +312,8 @@ def fill_position(params: Row, observation: Observation, numbers: Observation) -
     own = seen_pawn(params, observation, 0), int64(0)
     rival = seen_pawn(params, observation, seat), seat
     own_steps = _fill_side(params, observation, walls, exits, own, rival, numbers)
-    rival_steps = _fill_side(params, observation, walls, exits, rival, own, numbers[_OF_A_SIDE * LEVELS :])
-    of_both = numbers[2 * _OF_A_SIDE * LEVELS :]
+    rival_steps = _fill_side(params, observation, walls, exits, rival, own, numbers[_PAWN_QUANTITIES * LEVELS :])
+    of_both = numbers[2 * _PAWN_QUANTITIES * LEVELS :]
     more_walls = walls_in_hand(params, observation, 0) - walls_in_hand(params, observation, seat)
     _write(of_both, 0, _EVEN + round(more_walls))
     _write(of_both, 1, distance(exits, own[0], area_of(rival[0])))
