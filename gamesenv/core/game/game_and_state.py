@@ -188,8 +188,8 @@ class Game(GameSpec):
         """Return the observation and the action mask of the seat to move, for each of `states`.
 
         Returns:
-            A float32 array of shape (states, *observation_shape), and an int8 array of shape (states, actions) in which
-            1 marks a legal action.
+            The observations, as a float32 array of shape `(states, *observation_shape)`.
+            The masks, as an int8 array of shape `(states, actions)` in which 1 marks a legal action.
         """
         observations, masks = self.simulator.observe(self.stack(states))
         return observations.reshape(-1, *self.observation_shape), masks

@@ -127,8 +127,7 @@ class GameSpec(ABC):
         """Describe the start of programs that let the other side move first, so that errors in records can mention it.
 
         Returns:
-            That starting position as text and a sentence that says who starts in this game, or None if there is no such
-            convention.
+            That start as text and a sentence that says who starts in this game, or None if no program does that.
         """
         return None
 
