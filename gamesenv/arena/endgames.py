@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesenv.core.game import Game, State
-from gamesenv.core.game.openings import random_action
+from gamesenv.core.game.random_games import random_plies
 from gamesenv.core.simulator.rows import Ints
 from gamesenv.core.system import workers
 from gamesenv.search.exact.solver import GIGABYTES, SECONDS, quick_move_values, shared_solver
@@ -26,13 +26,8 @@ class Endgame(NamedTuple):
 def _random_game(game: Game, rng: np.random.Generator) -> tuple[list[State], int]:
     """Its positions that offer a choice, and its secret."""
     secret = game.draw_secret(rng)
-    state = game.start_state(secret)
-    states = []
-    while not state.done:
-        if len(state.legal_actions()) > 1:
-            states.append(state)
-        state = state.play(random_action(state, rng))
-    return states, secret
+    plies = random_plies(game.start_state(secret), rng)
+    return [ply.before for ply in plies if len(ply.before.legal_actions()) > 1], secret
 
 
 def _named_by_the_game(game: Game, rng: np.random.Generator) -> list[Endgame]:

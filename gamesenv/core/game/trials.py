@@ -2,12 +2,14 @@
 
 import math
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game.game_and_state import Game, State
+from gamesenv.core.game.random_games import Step, random_plies, random_step_and_outcome
 from gamesenv.core.game.symmetries import Symmetry
 from gamesenv.core.system.deadlines import cached_with_deadline, check_deadline
 
@@ -17,23 +19,9 @@ _REPLAYED_PLIES = 3000
 """An external environment goes back to a position by playing up to it again, so late positions cost more."""
 
 
-class _Step(NamedTuple):
-    action: int
-    luck: float
-    """From 0 to 1. It picks one of the action's outcomes."""
-
-    @classmethod
-    def drawn(cls, state: State, rng: np.random.Generator) -> "_Step":
-        return cls(int(rng.choice(state.legal_actions())), rng.random())
-
-    def taken(self, state: State) -> State:
-        chances = state.chances(self.action)
-        return chances[int(self.luck * len(chances))][1]
-
-
 class _Trial(NamedTuple):
     states: list[State]
-    steps: list[_Step]
+    steps: list[Step]
     """The step that was taken in each state but the last."""
 
 
@@ -42,14 +30,14 @@ def _trials(game: Game, deadline: float = math.inf) -> list[_Trial]:
     trials: list[_Trial] = []
     plies = 0
     while plies < _PLIES:
-        states = [game.new(rng).public()]
-        steps: list[_Step] = []
-        while not states[-1].done and len(steps) < _LONGEST_GAME:
+        check_deadline(deadline)
+        trial = _Trial([game.new(rng).public()], [])
+        for ply in islice(random_plies(trial.states[0], rng, random_step_and_outcome), _LONGEST_GAME):
             check_deadline(deadline)
-            steps.append(_Step.drawn(states[-1], rng))
-            states.append(steps[-1].taken(states[-1]))
-        trials.append(_Trial(states, steps))
-        plies += len(states)
+            trial.steps.append(ply.step)
+            trial.states.append(ply.after)
+        trials.append(trial)
+        plies += len(trial.states)
     return trials
 
 
@@ -69,14 +57,14 @@ def _look_alike(state: State, other: State) -> bool:
     return state.legal_actions() == other.legal_actions() and np.array_equal(state.observation(), other.observation())
 
 
-def _fooled_seat(trial: _Trial, ply: int, detour: _Step, deadline: float) -> int | None:
+def _fooled_seat(trial: _Trial, ply: int, detour: Step, deadline: float) -> int | None:
     """A seat that has to move without having seen the detour, although the same moves then end another way."""
     before = trial.states[ply]
     unaware = set(range(before.game.num_players))
     if detour.action != trial.steps[ply].action:  # A seat remembers its own choice.
         unaware.remove(before.mover)
     fooled = None
-    twin = detour.taken(before)
+    twin = detour.play(before)
     for state, step in zip(trial.states[ply + 1 :], trial.steps[ply + 1 :], strict=False):
         check_deadline(deadline)
         if twin == state or (fooled is None and not unaware):
@@ -89,7 +77,7 @@ def _fooled_seat(trial: _Trial, ply: int, detour: _Step, deadline: float) -> int
             unaware.discard(state.mover)
         if not twin.is_legal(step.action):
             return fooled
-        twin = step.taken(twin)
+        twin = step.play(twin)
     end = trial.states[-1]
     return fooled if (twin.done, twin.returns) != (end.done, end.returns) else None
 
@@ -111,7 +99,8 @@ def what_is_hidden(game: Game, deadline: float) -> str | None:
         if rng.random() >= share_tried:
             continue
         check_deadline(deadline)
-        if (seat := _fooled_seat(trial, ply, _Step.drawn(trial.states[ply], rng), deadline)) is not None:
+        detour = random_step_and_outcome(trial.states[ply], rng)
+        if (seat := _fooled_seat(trial, ply, detour, deadline)) is not None:
             return (
                 f"Trial games show that {game} hides what decides the result: seat {seat} cannot see what happens "
                 f"on ply {ply + 1}, and a search would. If players do know the whole position, show it in the "
@@ -135,7 +124,7 @@ def _breaks_symmetry(trial: _Trial, index: int) -> bool:
         same_board = np.array_equal(image.observation().ravel(), state.observation().ravel()[symmetry.observation])
         if not same_board or not np.array_equal(image.action_mask(), state.action_mask()[symmetry.actions]):
             return True
-        image = step._replace(action=int(image_of_action[step.action])).taken(image)
+        image = step._replace(action=int(image_of_action[step.action])).play(image)
     return image != trial.states[-1].transformed(index)
 
 

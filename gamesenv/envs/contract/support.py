@@ -9,7 +9,7 @@ import pettingzoo
 from gymnasium.utils.env_checker import data_equivalence
 
 from gamesenv.core.game import Game, State
-from gamesenv.core.game.openings import random_action
+from gamesenv.core.game.random_games import random_plies
 
 LONGEST_GAME = 10_000
 
@@ -39,12 +39,12 @@ def random_states(game: Game, games: int = 20) -> Iterator[State]:
     """Every state of some random games. Each is handed out before a move is played in it."""
     rng = np.random.default_rng(0)
     for _ in range(games):
-        state = game.new(rng)
-        yield state
-        while not state.done:
-            expect(len(state.history) < LONGEST_GAME, f"a random game went on for {LONGEST_GAME:,} plies.")
-            state = state.play(random_action(state, rng))
+        start = game.new(rng)
+        yield start
+        for _, _, state in random_plies(start, rng):
             yield state
+            may_go_on = len(state.history) < LONGEST_GAME
+            expect(state.done or may_go_on, f"a random game went on for {LONGEST_GAME:,} plies.")
 
 
 def with_an_illegal_action(game: Game) -> dict[str, Any] | None:
