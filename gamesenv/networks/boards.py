@@ -1,6 +1,8 @@
-"""The board that a game's observations show, as far as random games reveal it.
+"""Board detection: which entries of a game's observation are the cells of a board, and what the actions do to them.
 
-A wrong guess makes learning slower, and nothing else. The games are the same in every process.
+A game does not declare its board, so the board is inferred from the observation's shape and from random games. A wrong
+guess only makes learning slower. The random games are seeded, so every process finds the same board. Stored weights
+and genes depend on that.
 """
 
 import math
@@ -12,41 +14,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.game import Game
-from gamesenv.core.game.symmetries import Symmetry
+from gamesenv.core.game.symmetries import Symmetry, square_symmetries
 from gamesenv.core.game.trials import checked_symmetries
-from gamesenv.core.simulator.rows import Flags, Ints, Observation
+from gamesenv.core.simulator.rows import Flags, Ints, Mask, Observation
 from gamesenv.networks.patterns import Reading
 
 MOST_STATES = 6
+"""The largest number of states, including empty, that `find_board` accepts for a cell."""
 MOST_CELLS = 400
-_MOST_PLANES = 8
+MOST_PLANES = 8
+"""The largest number of planes that a cell's state is read from."""
+_LARGEST_SQUARE_BOARD = 19
 _GAMES = 256
 _GAMES_IN_PYTHON = 48
 _MOST_PLIES = 400
 
 
 class Board(NamedTuple):
+    """A rectangular board inside a game's observation. Its cells are numbered `row * width + column`.
+
+    A cell's *code* is a bit set with one bit for each plane in `places`, which is set if that plane marks the cell.
+    """
+
     height: int
     width: int
     places: Ints
-    """Shape (planes, cells): where the flat observation has each cell, on each plane that shows pieces."""
+    """`places[plane, cell]` is the cell's index in the flat observation, for each plane that shows pieces."""
     state_of: Ints
-    """By the set of those planes that a cell is on, as bits. An empty cell has the state 0."""
+    """`state_of[code]` is the state of a cell with that code. An empty cell has the state 0."""
     landings: list[list[int]]
-    """By action. Its piece lands on the first of these cells that is empty."""
+    """`landings[action]` lists cells, and the action's piece lands on the first of them that is empty."""
     symmetries: list[Ints]
-    """As permutations of the cells."""
+    """The board's symmetries, as permutations of the cells."""
+
+    @property
+    def cells(self) -> int:
+        """The number of cells."""
+        return self.height * self.width
+
+    @property
+    def states(self) -> int:
+        """The number of states that a cell can be in, including empty."""
+        return int(self.state_of.max()) + 1
 
     @property
     def reading(self) -> Reading:
+        """The description from which compiled code reads the cells' states out of an observation."""
         cell_stride = int(self.places[0, 1] - self.places[0, 0])
-        return Reading(
-            self.height * self.width, cell_stride, self.places[:, 0].copy(), self.state_of.astype(np.float32)
-        )
+        return Reading(self.cells, cell_stride, self.places[:, 0].copy(), self.state_of.astype(np.float32))
 
 
 def _random_moves(game: Game) -> tuple[Observation, Ints, Observation]:
-    """What the mover saw before each move, the action, and what it saw after."""
+    """Play random games, and return for each move the mover's flat observation, the action, and its next observation.
+
+    The games are played as one batch on the simulator, because `random_plies` would be too slow for so many.
+    """
     simulator = game.simulator
     rng = np.random.default_rng(0)
     rows = simulator.public(simulator.new_games(np.arange(_GAMES_IN_PYTHON if game.is_slow else _GAMES, dtype="u8")))
@@ -63,7 +85,11 @@ def _random_moves(game: Game) -> tuple[Observation, Ints, Observation]:
 
 
 def _landing(was_empty: Flags, filled: Flags) -> list[int]:
-    """From all the times that one action was played: a cell that it always fills, or a stack that it fills in order."""
+    """Return one action's entry in `Board.landings`, from arrays of shape (times that it was played, cells).
+
+    The result is a cell that the action always fills, or else a stack of cells that it fills in order, such as a
+    column in Connect Four. It is empty if the action does neither.
+    """
     if not filled.any():
         return []
     if filled.all(axis=0).any():
@@ -76,30 +102,63 @@ def _landing(was_empty: Flags, filled: Flags) -> list[int]:
 
 
 def cell_symmetries(game: Game, symmetries: Sequence[Symmetry], places: Ints) -> list[Ints]:
-    """Those of the symmetries that move the cells of all these planes alike."""
+    """Return the symmetries that permute the cells of every plane in the same way, as permutations of the cells.
+
+    Args:
+        game: The game whose observations the symmetries apply to.
+        symmetries: The candidates.
+        places: The cells' indices in the flat observation, with the shape (planes, cells).
+    """
     cell_at = np.full(game.observation_size, -1)
     cell_at[places] = np.arange(places.shape[1])
     orders = [(cell_at[each.observation[places[0]]], each) for each in symmetries]
     return [order for order, each in orders if np.array_equal(each.observation[places], places[:, order])]
 
 
-def _planes(shape: tuple[int, ...]) -> NDArray[np.int64]:
-    """Indices into the flat observation, as (planes, height, width). The planes may be the first axis or the last."""
+def _planes(shape: Sequence[int]) -> NDArray[np.int64]:
+    """Return the indices of a flat observation, arranged as (planes, height, width).
+
+    The planes are the first or the last of the three axes: the one that leaves a square board, or else the shorter.
+    """
     indices = np.arange(np.prod(shape)).reshape(shape)
     first, middle, last = shape
     are_last = last != middle and (first == middle or last < first)
     return np.moveaxis(indices, 2, 0) if are_last else indices
 
 
+def _cell_codes(marks: Observation) -> NDArray[np.uint8]:
+    """Return the cells' codes, shape (positions, cells), from 0/1 values of shape (positions, planes, cells)."""
+    bits = (1 << np.arange(marks.shape[1])).astype(np.uint8)
+    codes: NDArray[np.uint8] = np.einsum("npc,p->nc", marks.astype(np.uint8), bits)
+    return codes
+
+
+def _state_table(planes: int, codes: Sequence[int]) -> Ints:
+    """Return the `Board.state_of` in which `codes[s]` has the state `s`, and any other code counts as empty."""
+    state_of = np.zeros(1 << planes, np.int64)
+    state_of[list(codes)] = np.arange(len(codes))
+    return state_of
+
+
 def cell_count(game: Game) -> int:
-    """It is 1 for an observation that is no board."""
+    """Return the number of cells in one plane of the game's observation. A one-dimensional observation gives 1."""
     shape = game.observation_shape
     return _planes(shape)[0].size if len(shape) == 3 else math.prod(shape[1:])
 
 
 @lru_cache(maxsize=16)
 def find_board(game: Game) -> Board | None:
-    """None unless the observation has planes of 0 and 1, on which a cell can be empty or hold one of a few pieces."""
+    """Infer the game's board from its observations in seeded random games.
+
+    A plane counts as showing pieces if it holds only 0 and 1, differs between cells and changes during play.
+
+    Returns:
+        The board, or None if there is no such plane, if the board exceeds this module's limits or has fewer than
+        6 cells or only one row or column, or if the game hides its chance.
+
+    Raises:
+        GamesenvError: If one of the game's symmetries is wrong.
+    """
     if len(game.observation_shape) != 3 or game.hides_chance:
         return None
     planes = _planes(game.observation_shape)
@@ -113,21 +172,75 @@ def find_board(game: Game) -> Board | None:
     differs_by_cell = (seen != seen[:, :, :1]).any(axis=(0, 2))
     changes = (seen != seen[:1]).any(axis=(0, 2))
     shows_pieces = is_binary & differs_by_cell & changes
-    if not 0 < shows_pieces.sum() <= _MOST_PLANES:
+    if not 0 < shows_pieces.sum() <= MOST_PLANES:
         return None
     places = places[shows_pieces]
-    bits = 1 << np.arange(len(places))
-    codes = np.einsum("npc,p->nc", seen[:, shows_pieces].astype(np.uint8), bits.astype(np.uint8))
+    codes = _cell_codes(seen[:, shows_pieces])
     known = np.unique(codes)
     if len(known) > MOST_STATES:
         return None
-    # Where a plane marks the empty cells, no cell is on none. The start then shows which they are.
+    # If a plane marks the empty cells, the code 0 never occurs. The commonest code at the start then means empty.
     empty = 0 if known[0] == 0 else int(np.bincount(codes[0]).argmax())
-    state_of = np.zeros(1 << len(places), np.int64)
-    state_of[known[known != empty]] = np.arange(1, len(known))
+    state_of = _state_table(len(places), [empty, *known[known != empty]])
     was_empty, is_empty = np.split(codes == empty, 2)
     filled = was_empty & ~is_empty
     landings = [_landing(was_empty[actions == a], filled[actions == a]) for a in range(game.num_actions)]
     return Board(
         height, width, places, state_of, landings, cell_symmetries(game, checked_symmetries(game.public), places)
     )
+
+
+def _square_places(shape: Sequence[int], actions: int) -> Ints | None:
+    """Return `Board.places` for all the planes of a square board, or None if the sizes do not suit `square_board`."""
+    if len(shape) != 3:
+        return None
+    planes = _planes(shape)
+    height, width = planes.shape[1:]
+    fits = 1 < height == width <= _LARGEST_SQUARE_BOARD and len(planes) <= MOST_PLANES
+    return planes.reshape(len(planes), -1) if fits and actions >= height**2 and actions % height**2 <= 1 else None
+
+
+def square_board_codes(shape: Sequence[int], observations: Observation, masks: Mask) -> list[int]:
+    """Return the cell codes that occur in a sample of positions, in rising order, for `square_board`.
+
+    Args:
+        shape: The shape of one observation.
+        observations: The flat observations, with the shape (positions, observation size).
+        masks: The action masks, with the shape (positions, actions).
+
+    Returns:
+        The codes. The list is empty unless the sizes suit `square_board`, the observations hold only 0 and 1, and
+        every legal action other than the pass is for a cell with the code 0.
+    """
+    actions = masks.shape[1]
+    places = _square_places(shape, actions)
+    if places is None or not np.isin(observations, (0, 1)).all():
+        return []
+    cells = places.shape[1]
+    codes = _cell_codes(observations[:, places])
+    masks_without_pass = masks[:, : actions - actions % cells]
+    can_place = masks_without_pass.reshape(len(codes), -1, cells).any(axis=1)
+    return [] if codes[can_place].any() else np.unique(codes).tolist()
+
+
+def square_board(shape: Sequence[int], actions: int, codes: Sequence[int]) -> Board | None:
+    """Build the board of a game in which action `a` places a piece on cell `a % cells` of a square board.
+
+    The actions may run through the cells several times, and one pass may follow them. Unlike `find_board`, this needs
+    no game, reads every plane, and assumes all eight symmetries of a square. Each action is its own pattern target,
+    so `landings[a]` is `[a]` even where that is not a cell.
+
+    Args:
+        shape: The shape of one observation.
+        actions: The number of actions.
+        codes: `codes[s]` is the code of a cell in state `s`, as `square_board_codes` returns them.
+
+    Returns:
+        The board, or None if the arguments do not describe such a game.
+    """
+    places = _square_places(shape, actions)
+    if places is None or len(codes) < 2 or max(codes) >> len(places):
+        return None
+    size = math.isqrt(places.shape[1])
+    landings = [[action] for action in range(actions)]
+    return Board(size, size, places, _state_table(len(places), codes), landings, list(square_symmetries(size)))

@@ -8,22 +8,22 @@ Stored weights depend on the order of the rows.
 """
 
 import hashlib
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from gamesenv.core.game import Game
 from gamesenv.core.simulator.rows import Ints
 from gamesenv.networks.boards import Board, cell_symmetries, find_board
+from gamesenv.networks.cell_groups import SharedRows, all_contents, digit_weights, longest_group, placements, rectangle
 from gamesenv.networks.patterns import Pattern, PatternLayout, make_layout
 
 Group = tuple[int, ...]
 _MOST_CONTENTS = 3**7
 """Of one group."""
+_MOST_CELLS_A_GROUP = 7
 _SHORTEST_LINE = 4
 
 
@@ -37,7 +37,7 @@ def _entries(
     """One group's rows of `PatternLayout.entries`. A cell holds one of `base` things, and 0 means empty."""
     length = len(group)
     powers = base ** np.arange(length)
-    contents = np.arange(base**length)[:, None] // powers % base
+    contents = all_contents(length, base)
     # A symmetry that maps the group onto itself makes several contents one.
     orders = [[group.index(cell) for cell in image] for image in images if set(image) == set(group)]
     codes = np.array([contents[:, order] @ powers for order in orders])
@@ -49,15 +49,14 @@ def _entries(
 
 
 def _windows(board: Board, longest: int) -> Iterator[Group]:
-    grid = np.arange(board.height * board.width).reshape(board.height, board.width)
-    for shape in [(2, 3), (3, 2)] if longest >= 6 else [(2, 2)]:
-        if shape[0] <= board.height and shape[1] <= board.width:
-            yield from map(tuple, sliding_window_view(grid, shape).reshape(-1, math.prod(shape)).tolist())
+    """Yield every 2x3 and 3x2 window, or every 2x2 window if a group cannot have six cells."""
+    for height, width in [(2, 3), (3, 2)] if longest >= 6 else [(2, 2)]:
+        yield from map(tuple, placements(board, rectangle(height, width)))
 
 
 def _lines(board: Board, longest: int) -> Iterator[Group]:
     """Rows, columns and diagonals. A long one is cut into pieces that overlap by half."""
-    grid = np.arange(board.height * board.width).reshape(board.height, board.width)
+    grid = np.arange(board.cells).reshape(board.height, board.width)
     diagonals = [side.diagonal(offset) for side in (grid, grid[:, ::-1]) for offset in range(-len(grid), board.width)]
     for line in (*grid, *grid.T, *diagonals):
         length = len(line) if len(line) <= longest else min(longest, 6)
@@ -86,11 +85,11 @@ def _quarter(image: Sequence[int], board: Board) -> int:
 
 
 def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool, in_quarters: bool) -> PatternLayout:
-    states = int(board.state_of.max()) + 1
+    states = board.states
     longest = max(map(len, groups))
     patterns = list[Pattern]()
     tables = list[NDArray[np.int32]]()
-    shapes = list[object]()
+    shapes = list[Hashable]()
     known = set[frozenset[int]]()
     vector_count = 0
     logit_count = 0
@@ -100,7 +99,7 @@ def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool, in_quar
         images = [symmetry[list(group)].tolist() for symmetry in board.symmetries]
         known |= set(map(frozenset, images))
         for image in {frozenset(image): image for image in reversed(images)}.values():
-            weights = {cell: states**place for place, cell in enumerate(image)}
+            weights = digit_weights(image, states)
             columns = [(cell, 1 + place) for place, cell in enumerate(image)]
             columns += [(cell, longest + column) for cell, column in columns if shares_logits]
             patterns.append(Pattern(sum(map(len, tables)), weights, columns, _quarter(image, board) * in_quarters))
@@ -109,12 +108,10 @@ def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool, in_quar
         vector_count = int(tables[-1][:, 0].max()) + 1
         logit_count = int(tables[-1][:, 1:].max()) + 1
 
-    shared: dict[object, Ints] = {}
+    shared = SharedRows(first_row=logit_count)
     for table, shape in zip(tables, shapes, strict=True) if shares_logits else ():
-        if shape not in shared:
-            shared[shape] = logit_count + np.arange(len(table) * longest).reshape(-1, longest)
-            logit_count += shared[shape].size
-        table[:, 1 + longest :] = shared[shape]
+        count = len(table) * longest
+        table[:, 1 + longest :] = shared.start_of(shape, count) + np.arange(count).reshape(-1, longest)
     return make_layout(board.reading, patterns, np.concatenate(tables), board.landings)
 
 
@@ -138,8 +135,7 @@ def _layout_of(game: Game, in_quarters: bool) -> PatternLayout | None:
         return _lay_out(_board_of_groups(game), game.features.cell_groups, shares_logits=False, in_quarters=in_quarters)
     if (board := find_board(game)) is None:
         return None
-    states = board.state_of.max() + 1
-    longest = max(length for length in range(1, 8) if states**length <= _MOST_CONTENTS)
+    longest = longest_group(board.states, _MOST_CONTENTS, _MOST_CELLS_A_GROUP)
     return _lay_out(
         board, [*_windows(board, longest), *_lines(board, longest)], shares_logits=True, in_quarters=in_quarters
     )

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from gamesenv import Game, GamesenvError, State
+from gamesenv import Game, GamesenvError
 from gamesenv.core.game.features import NO_FEATURES, FeatureKernels, FeatureReader
-from gamesenv.core.game.openings import random_action
+from gamesenv.core.game.random_games import Ply, random_plies
 from gamesenv.core.simulator.rows import Floats, Ints, Mask, Observation
-from gamesenv.networks.boards import find_board
+from gamesenv.networks.boards import MOST_PLANES, find_board, square_board, square_board_codes
 from gamesenv.networks.patterns import NO_PATTERNS
 from gamesenv_agents.common.run_settings import Settings
 from gamesenv_agents.genetic import patterns, policy
@@ -28,8 +28,6 @@ _SCORING = {
     "windows": policy.PATTERNS,
 }
 
-_MOST_PLANES = 8
-_LARGEST_BOARD = 19
 _MOST_INPUTS = 100_000
 _VALUE_BANDS = 4
 _SAMPLED_TURNS = 2000
@@ -63,46 +61,12 @@ class GenomeSpec(Settings):
     actions: int = Field(ge=1, le=10_000)
     counting: bool = False
     """Whether the observation is a count that action `a` raises by `a + 1`."""
-    codes: list[Annotated[int, Field(ge=0)]] = Field([], max_length=1 << _MOST_PLANES)
+    codes: list[Annotated[int, Field(ge=0)]] = Field([], max_length=1 << MOST_PLANES)
     """The sets of planes that a cell can be on, as bits."""
     board: StoredBoard | None = None
     """For the kind `windows`."""
     with_features: bool = False
     """Whether the kind `windows` adds the genes of `features` to its own."""
-
-
-class _Board(NamedTuple):
-    size: int
-    planes: int
-    planes_first: bool
-
-
-def _square_board(shape: list[int], actions: int) -> _Board | None:
-    """The board, if it is square and the actions run through its cells once or more, with at most a pass after."""
-    if len(shape) != 3:
-        return None
-    for planes_first in (True, False):
-        planes = shape[0] if planes_first else shape[2]
-        height, width = shape[1:] if planes_first else shape[:2]
-        fits = 1 < height == width <= _LARGEST_BOARD and planes <= _MOST_PLANES
-        if fits and actions >= height**2 and actions % height**2 <= 1:
-            return _Board(height, planes, planes_first)
-    return None
-
-
-def _cell_codes(sample: RandomPlay) -> list[int]:
-    """The states that cells take, each as the set of planes it is on. Empty unless legal actions go to empty cells."""
-    actions = sample.masks.shape[1]
-    board = _square_board(list(sample.shape), actions)
-    if board is None or not np.isin(sample.observations, (0, 1)).all():
-        return []
-    cells = board.size**2
-    observations = sample.observations.reshape(-1, *sample.shape)
-    planes_last = np.moveaxis(observations, 1, -1) if board.planes_first else observations
-    codes = planes_last.reshape(-1, cells, board.planes).astype(np.int64) @ (1 << np.arange(board.planes))
-    masks_without_pass = sample.masks[:, : actions - actions % cells]
-    can_place = masks_without_pass.reshape(len(codes), -1, cells).any(axis=1)
-    return [] if codes[can_place].any() else np.unique(codes).tolist()
 
 
 def _is_one_hot(sample: RandomPlay) -> bool:
@@ -121,19 +85,16 @@ def _is_counting(sample: RandomPlay) -> bool:
 def _random_play(game: Game) -> RandomPlay:
     """The same whole games every time."""
     rng = np.random.default_rng(0)
-    states = list[State]()
-    actions = list[int]()
-    while len(states) < (_SAMPLED_TURNS_OF_A_SLOW_GAME if game.is_slow else _SAMPLED_TURNS):
-        state = game.new(rng)
-        if state.done:
+    plies = list[Ply]()
+    while len(plies) < (_SAMPLED_TURNS_OF_A_SLOW_GAME if game.is_slow else _SAMPLED_TURNS):
+        start = game.new(rng)
+        if start.done:
             raise GamesenvError("A game of this environment ended before anybody had a turn.")
-        while not state.done:
-            states.append(state)
-            actions.append(random_action(state, rng))
-            state = state.play(actions[-1])
-    observations, masks = game.simulator.observe(game.stack(states))
-    follows = np.array([bool(state.history) for state in states])
-    return RandomPlay(game.observation_shape, observations, masks, np.array(actions), follows)
+        plies += random_plies(start, rng)
+    observations, masks = game.simulator.observe(game.stack([ply.before for ply in plies]))
+    actions = np.array([ply.step.action for ply in plies])
+    follows = np.array([bool(ply.before.history) for ply in plies])
+    return RandomPlay(game.observation_shape, observations, masks, actions, follows)
 
 
 def counts_up(game: Game) -> bool:
@@ -148,7 +109,7 @@ def fills_cells(game: Game) -> bool:
 def choose_genome(game: Game, kind: Kind | None) -> GenomeSpec:
     """The wanted genome, or else the most specific one that suits."""
     sample = _random_play(game)
-    codes = _cell_codes(sample)
+    codes = square_board_codes(sample.shape, sample.observations, sample.masks)
     counting = _is_counting(sample)
     suits = {
         "actions": _is_one_hot(sample),
@@ -198,10 +159,9 @@ class Genome:
         if self.inputs > _MOST_INPUTS:
             raise GamesenvError(f"A genome takes up to {_MOST_INPUTS:,} inputs, got the shape {spec.shape}.")
         if self.kind == "patterns":
-            board = _square_board(spec.shape, self.actions)
-            if board is None or len(spec.codes) < 2 or max(spec.codes) >> board.planes:
+            if (board := square_board(spec.shape, self.actions, spec.codes)) is None:
                 raise GamesenvError(f"Patterns do not fit the shape {spec.shape} and states {spec.codes}.")
-            groups = patterns.build_patterns(*board, spec.codes, self.actions)
+            groups = patterns.build_patterns(board)
             self.size = groups.logit_count
         elif self.kind == "windows":
             if spec.board is None:

@@ -7,7 +7,7 @@ share their genes wherever they lie, and windows on an edge have further ones.
 Stored runs depend on the order of the genes: another layout needs a genome with another name.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable
 from itertools import pairwise
 from typing import Annotated
 
@@ -15,14 +15,21 @@ import numpy as np
 from pydantic import Field
 
 from gamesenv.core.simulator.rows import Ints
-from gamesenv.networks.boards import MOST_CELLS, MOST_STATES, Board
+from gamesenv.networks.boards import MOST_CELLS, MOST_PLANES, MOST_STATES, Board
+from gamesenv.networks.cell_groups import (
+    DIRECTIONS,
+    SharedRows,
+    all_contents,
+    digit_weights,
+    line,
+    placements,
+    rectangle,
+)
 from gamesenv.networks.patterns import PHASE, PHASES, Pattern, PatternLayout, make_layout
 from gamesenv_agents.common.run_settings import Settings
 
 _Cell = Annotated[int, Field(ge=0, lt=MOST_CELLS)]
 _LINE_LENGTHS = (4, 5)
-_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
-_WINDOW = ((0, 0), (0, 1), (1, 0), (1, 1))
 _COLUMNS = 1 + 2 * max(_LINE_LENGTHS)
 
 
@@ -31,7 +38,7 @@ class StoredBoard(Settings):
 
     height: int = Field(ge=2)
     width: int = Field(ge=2)
-    places: list[list[Annotated[int, Field(ge=0)]]] = Field(min_length=1, max_length=8)
+    places: list[list[Annotated[int, Field(ge=0)]]] = Field(min_length=1, max_length=MOST_PLANES)
     state_of: list[Annotated[int, Field(ge=0, lt=MOST_STATES)]]
     landings: list[list[_Cell]]
     symmetries: list[list[_Cell]] = Field(min_length=1, max_length=64)
@@ -63,31 +70,19 @@ class StoredBoard(Settings):
         return Board(self.height, self.width, places, np.array(self.state_of), self.landings, symmetries)
 
 
-def _groups(board: Board, offsets: Sequence[tuple[int, int]]) -> Iterator[list[int]]:
-    """The cells of a shape, at each place where it fits."""
-    for top, left in np.ndindex(board.height, board.width):
-        cells = [(top + down, left + right) for down, right in offsets]
-        if all(row < board.height and 0 <= column < board.width for row, column in cells):
-            yield [row * board.width + column for row, column in cells]
-
-
 class _Builder:
     def __init__(self, board: Board) -> None:
         self._board = board
-        self._states = int(board.state_of.max()) + 1
+        self._states = board.states
         self._opened_by = {upper: lower for stack in board.landings for lower, upper in pairwise(stack)}
-        self._gene_count = 0
-        self._first_genes: dict[object, int] = {}
+        self._gene_rows = SharedRows()
         self._first_entries: dict[bytes, int] = {}
         self._tables: list[Ints] = []
         self._patterns: list[Pattern] = []
 
-    def _genes(self, key: object, codes: Ints) -> Ints:
+    def _genes(self, key: Hashable, codes: Ints) -> Ints:
         """A gene for each code. All that has the same key shares them."""
-        if key not in self._first_genes:
-            self._first_genes[key] = self._gene_count
-            self._gene_count += int(codes.max()) + 1
-        return self._first_genes[key] + codes
+        return self._gene_rows.start_of(key, int(codes.max()) + 1) + codes
 
     def _add(self, weights: dict[int, int], columns: list[tuple[int, Ints]]) -> None:
         """Each column is a cell, and the genes that speak for placing there."""
@@ -99,27 +94,21 @@ class _Builder:
         targets = [(cell, 1 + index) for index, (cell, _) in enumerate(columns)]
         self._patterns.append(Pattern(self._first_entries[table.tobytes()], weights, targets))
 
-    def _contents(self, length: int) -> Ints:
-        """A row for all that can stand on so many cells."""
-        return np.arange(self._states**length)[:, None] // self._states ** np.arange(length) % self._states
-
-    def _weights(self, group: list[int]) -> dict[int, int]:
-        return {cell: self._states**place for place, cell in enumerate(group)}
-
     def add_cell(self, cell: int) -> None:
         first_image = min(int(symmetry[cell]) for symmetry in self._board.symmetries)
         self._add({PHASE: 1}, [(cell, self._genes(("cell", first_image), np.arange(PHASES)))])
 
-    def add_line(self, line: list[int]) -> None:
-        # The cell in question is empty, so the pieces on the whole line are those on its other cells.
-        contents = np.sort(self._contents(len(line)), axis=1)
+    def add_line(self, cells: list[int]) -> None:
+        """Add a pattern that scores each cell of a line, and each cell that opens one, by the line's piece counts."""
+        # The cell that is scored is empty, so the pieces on the whole line are the pieces on its other cells.
+        contents = np.sort(all_contents(len(cells), self._states), axis=1)
         counts = np.unique(contents[:, 1:], axis=0, return_inverse=True)[1].ravel()
-        openers = [self._opened_by[cell] for cell in line if cell in self._opened_by]
-        columns = [(cell, self._genes(("line", len(line)), counts)) for cell in line]
-        columns += [(cell, self._genes(("opened", len(line)), counts)) for cell in openers if cell not in line]
-        self._add(self._weights(line), columns)
+        openers = [self._opened_by[cell] for cell in cells if cell in self._opened_by]
+        columns = [(cell, self._genes(("line", len(cells)), counts)) for cell in cells]
+        columns += [(cell, self._genes(("opened", len(cells)), counts)) for cell in openers if cell not in cells]
+        self._add(digit_weights(cells, self._states), columns)
 
-    def _least_image(self, window: list[int], place: int, with_edges: bool) -> tuple[object, list[int]]:
+    def _least_image(self, window: list[int], place: int, with_edges: bool) -> tuple[Hashable, list[int]]:
         """A key that all images of one cell of a window have, and the other cells' places in that key's order."""
         board = self._board
         images = []
@@ -134,13 +123,13 @@ class _Builder:
     def add_window(self, window: list[int]) -> None:
         rows, columns = np.divmod(window, self._board.width)
         is_on_edge = bool({0, self._board.height - 1} & set(rows) or {0, self._board.width - 1} & set(columns))
-        contents = self._contents(len(window))
+        contents = all_contents(len(window), self._states)
         genes = []
         for with_edges in sorted({False, is_on_edge}):
             for place, cell in enumerate(window):
                 key, order = self._least_image(window, place, with_edges)
                 genes.append((cell, self._genes(key, contents[:, order] @ self._states ** np.arange(len(order)))))
-        self._add(self._weights(window), genes)
+        self._add(digit_weights(window, self._states), genes)
 
     def layout(self) -> PatternLayout:
         entries = np.concatenate(self._tables, dtype=np.int32)
@@ -150,12 +139,12 @@ class _Builder:
 def build_windows(board: Board) -> PatternLayout:
     """Its logits are the genes."""
     builder = _Builder(board)
-    for cell in range(board.height * board.width):
+    for cell in range(board.cells):
         builder.add_cell(cell)
-    for window in _groups(board, _WINDOW):
+    for window in placements(board, rectangle(2, 2)):
         builder.add_window(window)
     for length in _LINE_LENGTHS:
-        for down, right in _DIRECTIONS:
-            for line in _groups(board, [(down * step, right * step) for step in range(length)]):
-                builder.add_line(line)
+        for direction in DIRECTIONS:
+            for cells in placements(board, line(direction, range(length))):
+                builder.add_line(cells)
     return builder.layout()
