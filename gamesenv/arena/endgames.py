@@ -1,4 +1,7 @@
-"""A seeded sample of solved positions from random play, in each of which some move loses value."""
+"""A seeded sample of solved positions from random games, on which players of large games are graded.
+
+A position is included only if it is possible to make a mistake in it.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,24 +16,27 @@ from gamesenv.search.exact.solver import GIGABYTES, SECONDS, quick_move_values, 
 
 _GAMES_PER_ROUND = 100
 _GIVE_UP_AFTER = 3
-"""Rounds in a row that find no new position."""
+"""Sampling stops after this many consecutive rounds that find no new position."""
 
 
 class Endgame(NamedTuple):
+    """A solved position, with the secret that its game started with."""
+
     state: State
     secret: int
     values: dict[int, float]
-    """The mover's value after each legal action."""
+    """`values[action]` is the exact value for the mover of playing that legal action."""
 
 
 def _random_game(game: Game, rng: np.random.Generator) -> tuple[list[State], int]:
-    """Its positions that offer a choice, and its secret."""
+    """Play a random game, and return its positions that have several legal actions, and its secret."""
     secret = game.draw_secret(rng)
     plies = random_plies(game.start_state(secret), rng)
     return [ply.before for ply in plies if len(ply.before.legal_actions()) > 1], secret
 
 
 def _named_by_the_game(game: Game, rng: np.random.Generator) -> list[Endgame]:
+    """Play a round of random games, and solve one random position of each that `Game.is_endgame` accepts."""
     picks = []
     for _ in range(_GAMES_PER_ROUND):
         states, secret = _random_game(game, rng)
@@ -41,7 +47,11 @@ def _named_by_the_game(game: Game, rng: np.random.Generator) -> list[Endgame]:
 
 
 def _found_by_trying(game: Game, rng: np.random.Generator) -> list[Endgame]:
-    """It works back from the end of each game for as long as the solver is quick."""
+    """Play a round of random games, and pick from each a random decisive position that is quick to solve.
+
+    This serves games that do not define `is_endgame`. It solves each game's positions from the end backwards, until one
+    needs too many nodes.
+    """
 
     def decisive_ones(played: tuple[list[State], int], stop: Ints) -> list[Endgame]:
         states, secret = played
@@ -57,15 +67,22 @@ def _found_by_trying(game: Game, rng: np.random.Generator) -> list[Endgame]:
 
 
 def _is_decisive(endgame: Endgame) -> bool:
+    """Return whether some legal action is worse than another."""
     return len(set(endgame.values.values())) > 1
 
 
 @lru_cache(maxsize=4)
 def sample(game: Game, count: int, seed: int) -> list[Endgame]:
-    """Distinct positions, at most one from each game. Fewer than `count` if random play finds no more."""
+    """Return distinct solved positions in which a mistake is possible, at most one from each random game.
+
+    Args:
+        game: The game to sample.
+        count: The number of positions wanted. Fewer are returned if random play stops finding new ones.
+        seed: The seed of the random games. The same seed gives the same positions.
+    """
     rng = np.random.default_rng(seed)
     starts_as_endgame = game.is_endgame(game.new(seed))
-    if starts_as_endgame:  # One table from the start then serves every position.
+    if starts_as_endgame:  # Solving the start fills a table that then serves every position.
         shared_solver(game, SECONDS, GIGABYTES).solve(game.new(seed))
     pick = _found_by_trying if starts_as_endgame is None else _named_by_the_game
     found: dict[State, Endgame] = {}

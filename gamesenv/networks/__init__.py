@@ -1,1 +1,1 @@
-"""Pattern tables, and the forward pass of a small network in compiled code. It needs no torch."""
+"""Pattern tables and the compiled forward pass of a small network. This package does not need torch."""

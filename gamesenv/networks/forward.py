@@ -1,4 +1,4 @@
-"""A residual MLP, with its features and pattern tables, that compiled code evaluates without torch."""
+"""The compiled forward pass of a residual MLP with features and pattern tables. It does not need torch."""
 
 from typing import Any, NamedTuple, cast
 
@@ -14,18 +14,21 @@ from gamesenv.networks.patterns import PatternLayout, find_entries, sum_logits, 
 
 
 class CompiledNetwork(NamedTuple):
-    """Frozen weights. Any number of threads may share them.
+    """The frozen weights of a network. Any number of threads may share them.
 
-    The inputs are the patterns' summed vectors, the observation, the mask, the position's features, and the
-    largest of each feature of the actions. The outputs are the logits, the values, perhaps the margin, a gain for each
-    feature of the actions, and one for the patterns' logits.
+    The inputs are, in order: the patterns' summed vectors, the observation (if `reads_observation`), the action mask,
+    the position's features, and the maximum of each action feature over the actions.
+
+    The outputs are, in order: the logits, the values, the margin (if `has_margin`), a gain that multiplies each action
+    feature, and a gain for the patterns' logits.
     """
 
     first: Matrix
-    """From `make_run_layer`."""
+    """The input layer, in the form that `make_run_layer` returns."""
     blocks: Matrix
-    """Two layers for each residual block."""
+    """The stacked hidden layers, two for each residual block."""
     last: Matrix
+    """The output layer."""
     position_feature_count: int
     action_feature_count: int
     reads_observation: bool
@@ -43,7 +46,7 @@ class Activations(NamedTuple):
     action_features: Matrix
     hidden: Matrix
     outputs: Vector
-    """After `evaluate`: the logits by action, the values from the mover's seat on, and any margin."""
+    """The results of `evaluate`: each action's logit, each seat's value with the mover's first, and any margin."""
     terms: Terms
     pattern_scratch: patterns.Scratch
     entries: Ints
@@ -51,6 +54,7 @@ class Activations(NamedTuple):
 
 
 def new_activations(game: Game, network: CompiledNetwork) -> Activations:
+    """Allocate one thread's working memory for evaluating `network` on positions of `game`."""
     width = network.first.shape[1]
     longest = max(len(network.first), width) + 1
     return Activations(
@@ -60,13 +64,15 @@ def new_activations(game: Game, network: CompiledNetwork) -> Activations:
         hidden=aligned_zeros(3, width),
         outputs=np.empty(network.last.shape[1], np.float32),
         terms=Terms(np.empty(longest, np.int64), np.empty(longest, np.float32)),
-        pattern_scratch=cast(Any, patterns.new_scratch).py_func(network.layout),  # Ctrl-C is safe in plain Python.
+        # This runs the kernel as plain Python, which Ctrl-C can interrupt safely.
+        pattern_scratch=cast(Any, patterns.new_scratch).py_func(network.layout),
         entries=np.empty(network.layout.patterns, np.int64),
         feature_scratch=np.empty(SCRATCH_WORDS, np.uint64),
     )
 
 
 def feature_kernels(game: Game, network: CompiledNetwork) -> FeatureKernels:
+    """Return the game's feature kernels, leaving out the position's features if `network` does not read them."""
     reader = game.search_feature_reader
     return reader.kernels if network.position_feature_count else reader.action_kernels
 
@@ -79,7 +85,10 @@ def zero(vector: Vector) -> None:
 
 @inline
 def largest(vector: Vector) -> float:
-    """Of numbers from 0 up. They order like their bits, and a maximum of integers is vectorised."""
+    """Return the maximum of a vector of non-negative floats.
+
+    Such floats have the same order as their bit patterns, and the compiler vectorises a maximum of integers.
+    """
     top = np.int32(0)
     for index in range(len(vector)):
         top = max(top, np.float32(vector[index]).view(np.int32))
@@ -88,7 +97,7 @@ def largest(vector: Vector) -> float:
 
 @inline
 def _read_board(network: CompiledNetwork, work: Activations) -> int:
-    """Write the first inputs, and return how many there are."""
+    """Write the patterns' summed vectors and the observation into `work.inputs`, and return their total length."""
     layout = network.layout
     count = 0
     if layout.patterns:
@@ -105,6 +114,7 @@ def _read_board(network: CompiledNetwork, work: Activations) -> int:
 
 @inline
 def _run_trunk(network: CompiledNetwork, work: Activations) -> None:
+    """Compute `work.outputs` from `work.inputs` with the input layer, the residual blocks and the output layer."""
     features = work.hidden[0]
     inner = work.hidden[1]
     change = work.hidden[2]
@@ -127,7 +137,17 @@ def evaluate(
     legal: Ints,
     seats: int,
 ) -> None:
-    """Fill `work.outputs` for `work.observation`, whose legal actions are `legal`."""
+    """Evaluate the position in `work.observation`, and write the results into `work.outputs`.
+
+    Args:
+        network: The weights.
+        work: This thread's working memory.
+        params: The game's parameters, which are passed to the feature kernels.
+        of_position: The kernel that computes the position's features.
+        of_actions: The kernel that computes the actions' features.
+        legal: The legal actions. The logits of other actions are meaningless.
+        seats: The number of players. Each gets a value from -1 to 1.
+    """
     kinds, actions = work.action_features.shape
     extras = work.inputs[_read_board(network, work) :]
     zero(extras)
@@ -186,7 +206,18 @@ def _evaluate_batch(
 def evaluate_batch(
     game: Game, network: CompiledNetwork, observations: Observation, masks: Mask
 ) -> tuple[Matrix, Matrix]:
-    """What the search sees: logits, of which only the legal actions' mean anything, and values."""
+    """Evaluate a batch of positions exactly as the compiled search does.
+
+    Args:
+        game: The game that the positions belong to.
+        network: The weights.
+        observations: The flat observations, with the shape (positions, observation size).
+        masks: The action masks, with the shape (positions, actions).
+
+    Returns:
+        The logits, with the shape (positions, actions), and the values, with the shape (positions, seats) and the
+            mover's first. The logits of illegal actions are meaningless.
+    """
     outputs = np.empty((len(masks), game.num_actions + game.num_players), np.float32)
     _evaluate_batch(
         feature_kernels(game, network), network, new_activations(game, network), observations, masks, outputs

@@ -1,4 +1,4 @@
-"""A game's features, for a network that runs elsewhere."""
+"""A game's features as inputs for an exported network, which runs outside gamesenv."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,15 +10,18 @@ from gamesenv.games.catalog import as_game
 
 
 def features(game: Game | str, observations: ArrayLike, *, for_search: bool = False) -> dict[str, Observation]:
-    """The features of a batch of observations, by the names that an exported network gives those inputs.
+    """Return the features of a batch of observations, under the names of an exported network's inputs.
 
     Args:
         game: A game, or its name.
-        observations: Shape (n, *observation_shape).
-        for_search: Give the cheaper set that AlphaZero reads, where a game has one.
+        observations: An array of shape (n, *observation_shape).
+        for_search: If true, return the cheaper set of features that AlphaZero reads, if the game has one.
 
     Returns:
-        `position_features` of shape (n, size), and `action_features` of shape (n, kinds, actions).
+        A dict with `position_features` of shape (n, size) and `action_features` of shape (n, kinds, actions).
+
+    Raises:
+        GamesenvError: If the observations do not have the game's shape.
 
     Examples:
         >>> state = gamesenv.load("Reversi-6x6").new()

@@ -21,23 +21,24 @@ Vector: TypeAlias = NDArray[np.float32]
 Matrix: TypeAlias = NDArray[np.float32]
 
 LANES = 32
-"""A layer's outputs are padded to a multiple of this, so that they fill vector registers."""
+"""The number of floats that are summed together. Outputs are padded to a multiple of it to fill vector registers."""
 _CACHE_LINE = 64
 
 
 class Terms(NamedTuple):
-    """Scratch for a weighted sum of rows."""
+    """Scratch memory for a weighted sum of a matrix's rows. Term `i` is `factors[i] * matrix[rows[i]]`."""
 
     rows: Ints
     factors: Vector
 
 
 def padded(size: int) -> int:
+    """Round `size` up to a multiple of `LANES`."""
     return -(-size // LANES) * LANES
 
 
 def aligned_zeros(*shape: int, dtype: type[np.generic] = np.float32) -> NDArray[Any]:
-    """It starts on a cache line, so that no vector load straddles two."""
+    """Return an array of zeros that starts on a cache line, so that no vector load straddles two lines."""
     size = int(np.prod(shape))
     room = np.zeros(size + _CACHE_LINE, dtype)
     start = -room.ctypes.data % _CACHE_LINE // room.itemsize
@@ -45,7 +46,16 @@ def aligned_zeros(*shape: int, dtype: type[np.generic] = np.float32) -> NDArray[
 
 
 def make_layer(weights: NDArray[Any], bias: NDArray[Any], inputs: int) -> Matrix:
-    """From weights of shape (inputs, outputs). `inputs` may be more than they have; the rest count for nothing."""
+    """Pack weights and a bias into a layer for `apply_layer`.
+
+    Args:
+        weights: An array of shape (inputs, outputs).
+        bias: An array of shape (outputs,).
+        inputs: The number of inputs of the layer. If `weights` has fewer rows, the other inputs get the weight 0.
+
+    Returns:
+        A matrix of shape (inputs + 1, padded(outputs)), whose last row is the bias.
+    """
     layer = aligned_zeros(inputs + 1, padded(len(bias)))
     layer[: len(weights), : len(bias)] = weights
     layer[-1, : len(bias)] = bias
@@ -53,12 +63,18 @@ def make_layer(weights: NDArray[Any], bias: NDArray[Any], inputs: int) -> Matrix
 
 
 def make_run_layer(weights: NDArray[Any], bias: NDArray[Any]) -> Matrix:
-    """For `apply_run_layer`: each row is the sum of the weights from that input to the last."""
+    """Pack weights of shape (inputs, outputs) and a bias into a layer for `apply_run_layer`.
+
+    Row `i` of the layer is the suffix sum `weights[i:].sum(axis=0)`.
+    """
     return make_layer(np.cumsum(weights[::-1], axis=0, dtype=np.float64)[::-1], bias, len(weights))
 
 
 def _sum_of_lanes(parts: int) -> Callable[[Matrix, int, Ints, Vector, int, Vector], None]:
-    """For `parts * LANES` columns. It is written in LLVM's vectors, because Numba would keep the sums in memory."""
+    """Return a function that computes `parts * LANES` columns of a weighted sum of rows.
+
+    The function is written with LLVM's vector types, because Numba would keep the sums in memory and not in registers.
+    """
     vector = ir.VectorType(ir.FloatType(), LANES)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -101,8 +117,8 @@ _sum_thrice = _sum_of_lanes(3)
 
 @inline
 def sum_rows(matrix: Matrix, terms: Terms, count: int, outputs: Vector) -> None:
-    """Write the sum of the first `count` terms. All arrays are contiguous."""
-    # Each addition waits for the one before it. The more columns go side by side, the less that matters.
+    """Write the sum of the first `count` terms of `terms` into `outputs`. All arrays must be contiguous."""
+    # Each addition depends on the previous one. Summing more columns at once hides that latency.
     width = matrix.shape[1]
     if width == LANES:
         _sum_once(matrix, 0, terms.rows, terms.factors, count, outputs)
@@ -123,10 +139,13 @@ def _sum_with_bias(layer: Matrix, terms: Terms, count: int, outputs: Vector) -> 
 
 @inline
 def apply_layer(layer: Matrix, inputs: Vector, terms: Terms, outputs: Vector) -> None:
-    """Inputs below zero count as zero, so this includes the ReLU of the layer before."""
+    """Write `relu(inputs) @ weights + bias` into `outputs`, for a layer from `make_layer`.
+
+    Negative inputs count as zero, so this function includes the previous layer's ReLU. `terms` is scratch memory.
+    """
     count = 0
     for index in range(len(layer) - 1):
-        # Always written, and kept only by counting it: a branch here would be mispredicted half the time.
+        # The term is always written, and is kept only if `count` advances. A branch would often be mispredicted.
         terms.rows[Bits(count)] = index
         terms.factors[Bits(count)] = inputs[index]
         count += inputs[index] > 0
@@ -135,7 +154,11 @@ def apply_layer(layer: Matrix, inputs: Vector, terms: Terms, outputs: Vector) ->
 
 @inline
 def apply_run_layer(layer: Matrix, inputs: Vector, terms: Terms, outputs: Vector) -> None:
-    """A run of equal inputs, such as a constant plane, costs one row: only the steps between inputs are summed."""
+    """Write `inputs @ weights + bias` into `outputs`, for a layer from `make_run_layer`.
+
+    Only the differences between neighbouring inputs are summed. A run of equal inputs, such as a constant plane,
+    therefore costs one row. `terms` is scratch memory.
+    """
     count = 0
     previous = np.float32(0)
     for index in range(len(layer) - 1):

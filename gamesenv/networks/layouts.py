@@ -1,10 +1,10 @@
-"""The patterns of a game: its own `cell_groups`, or else its board's lines and small windows.
+"""The pattern layout of a network: the game's own `cell_groups`, or else its board's lines and small windows.
 
-Each group of cells, and each of its images under the symmetries, has a vector for what stands on it, and a logit for
-placing on each of its empty cells. The images of a group share their tables. Windows and lines of one shape also
-share a second logit, wherever they lie, so what is learnt about one cell holds for all.
+Each group of cells has a vector for each of its contents, and a logit for placing a piece on each of its empty cells.
+The images of a group under the symmetries share its tables. Windows and lines of the same shape also share a second
+logit wherever they lie, so what is learnt about one cell applies to all.
 
-Stored weights depend on the order of the rows.
+Stored weights depend on the order of the tables' rows.
 """
 
 import hashlib
@@ -22,23 +22,33 @@ from gamesenv.networks.patterns import Pattern, PatternLayout, make_layout
 
 Group = tuple[int, ...]
 _MOST_CONTENTS = 3**7
-"""Of one group."""
+"""The largest number of different contents, `states**cells`, that a window or a line may have."""
 _MOST_CELLS_A_GROUP = 7
 _SHORTEST_LINE = 4
 
 
 def _numbered(keys: Ints, first: int) -> Ints:
+    """Replace each key by `first` plus its rank among the distinct keys."""
     return first + np.unique(keys, return_inverse=True)[1].reshape(keys.shape)
 
 
 def _entries(
     group: Group, images: list[list[int]], base: int, width: int, first_vector: int, first_logit: int
 ) -> NDArray[np.int32]:
-    """One group's rows of `PatternLayout.entries`. A cell holds one of `base` things, and 0 means empty."""
+    """Return one group's rows of `PatternLayout.entries`, with the shape (base**len(group), width).
+
+    Args:
+        group: The group's cells.
+        images: The group's image under each symmetry.
+        base: The number of states of a cell. The state 0 means empty.
+        width: The number of columns of the result.
+        first_vector: The first unused row in the table of vectors.
+        first_logit: The first unused row in the table of logits.
+    """
     length = len(group)
     powers = base ** np.arange(length)
     contents = all_contents(length, base)
-    # A symmetry that maps the group onto itself makes several contents one.
+    # Contents share their rows if a symmetry maps the group onto itself and turns one into the other.
     orders = [[group.index(cell) for cell in image] for image in images if set(image) == set(group)]
     codes = np.array([contents[:, order] @ powers for order in orders])
     places = (codes[:, :, None] * length + np.argsort(orders)[:, None]).min(axis=0)
@@ -55,7 +65,7 @@ def _windows(board: Board, longest: int) -> Iterator[Group]:
 
 
 def _lines(board: Board, longest: int) -> Iterator[Group]:
-    """Rows, columns and diagonals. A long one is cut into pieces that overlap by half."""
+    """Yield the rows, columns and diagonals. One longer than `longest` is cut into pieces that overlap by half."""
     grid = np.arange(board.cells).reshape(board.height, board.width)
     diagonals = [side.diagonal(offset) for side in (grid, grid[:, ::-1]) for offset in range(-len(grid), board.width)]
     for line in (*grid, *grid.T, *diagonals):
@@ -66,12 +76,15 @@ def _lines(board: Board, longest: int) -> Iterator[Group]:
 
 
 def _shape(image: Sequence[int], width: int) -> tuple[tuple[int, int], ...]:
-    """Its cells from its first one."""
+    """Return the (row, column) offsets of a group's cells from its first cell."""
     return tuple((cell // width - image[0] // width, cell % width - image[0] % width) for cell in image)
 
 
 def _quarter(image: Sequence[int], board: Board) -> int:
-    """The one in which its middle lies. A middle on the border of two goes to the one that follows clockwise."""
+    """Return the quarter of the board that holds a group's centre, from 0 at the bottom right, clockwise.
+
+    A centre on the border between two quarters belongs to the one that follows clockwise.
+    """
     rows, columns = np.divmod(image, board.width)
     down = int(2 * rows.sum() - len(image) * (board.height - 1))
     right = int(2 * columns.sum() - len(image) * (board.width - 1))
@@ -85,6 +98,11 @@ def _quarter(image: Sequence[int], board: Board) -> int:
 
 
 def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool, in_quarters: bool) -> PatternLayout:
+    """Build the layout of `groups` and their images under the board's symmetries.
+
+    With `shares_logits`, groups of the same shape get a second, shared logit. With `in_quarters`, each quarter of the
+    board is a region.
+    """
     states = board.states
     longest = max(map(len, groups))
     patterns = list[Pattern]()
@@ -116,7 +134,7 @@ def _lay_out(board: Board, groups: Sequence[Group], shares_logits: bool, in_quar
 
 
 def _board_of_groups(game: Game) -> Board:
-    """The one that `cell_groups` are for."""
+    """Return the board that the game's `cell_groups` refer to, on which action `c` places a piece on cell `c`."""
     planes, height, width = game.observation_shape
     places = np.arange(game.observation_size).reshape(planes, -1)
     highest_plane = np.array([bits.bit_length() for bits in range(1 << planes)])
@@ -125,8 +143,14 @@ def _board_of_groups(game: Game) -> Board:
 
 
 def lay_out(game: Game, in_quarters: bool = False) -> PatternLayout | None:
-    """None if the game has no board. Its regions are the quarters of the board, or else it has one."""
-    return _layout_of(game, in_quarters)  # A cache on this function would tell a default from the same value given.
+    """Return the layout of a network's pattern tables for a game, or None if the game has no board.
+
+    Args:
+        game: The game.
+        in_quarters: If true, each quarter of the board is a region. Otherwise the whole board is one region.
+    """
+    # A cache on this function would store an omitted argument and the same value, given explicitly, separately.
+    return _layout_of(game, in_quarters)
 
 
 @lru_cache(maxsize=16)
@@ -142,7 +166,10 @@ def _layout_of(game: Game, in_quarters: bool) -> PatternLayout | None:
 
 
 def digest(game: Game | None) -> str | None:
-    """It differs between two layouts in which weights would mean different things."""
+    """Return a short hash of the game's layout, or None if there is no game or it has no board.
+
+    A run stores the hash. It differs between two layouts in which the same weights would mean different things.
+    """
     if game is None or (layout := lay_out(game)) is None:
         return None
     arrays = layout.reading.plane_starts, layout.reading.state_of, layout.code_layer, layout.entries, layout.landings

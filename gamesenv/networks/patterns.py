@@ -1,8 +1,9 @@
-"""Pattern tables: the one look-up that all agents use, in play and in training.
+"""Pattern tables (n-tuple networks): the table look-up that all agents use, in play and in training.
 
-A *pattern* is a group of cells. What stands on it picks an entry, which names a row of a table of vectors, and
-rows of a table of logits. The vectors are summed in each *region* of the board, and so are the logits that speak for
-each action's *target*, which as a rule is the cell that it fills.
+A *pattern* is a group of cells. The states of its cells select an *entry*, which holds one row number in a table of
+vectors and several row numbers in a table of logits. The vectors are summed over each *region* of the board. The logits
+are summed for each action's *target*, which is usually the cell that the action fills. A *spot* is one term of that
+sum: a pattern, and the column of its entry that holds the logit's row number.
 """
 
 from typing import NamedTuple
@@ -16,55 +17,78 @@ from gamesenv.core.simulator.rows import Ints, Observation
 from gamesenv.networks.layers import Matrix, Terms, Vector, apply_layer, make_layer, sum_rows
 
 VECTOR_LENGTH = 32
+"""The number of floats in one row of the table of vectors."""
 PHASES = 4
-"""Parts of a game, by the number of pieces on the board."""
+"""The number of phases that a game is divided into, by the number of pieces on the board."""
 PIECES, PHASE = -2, -1
-"""A board is a state for each cell, and then these two numbers."""
+"""The indices of the piece count and the phase in a board vector, where they follow the cells' states."""
 
 
 class Reading(NamedTuple):
-    """How a flat observation gives each cell's state."""
+    """The description of where a flat observation holds each cell's state.
+
+    Plane `p` marks cell `c` if `observation[plane_starts[p] + c * cell_stride]` is not zero.
+    """
 
     cells: int
     cell_stride: int
     plane_starts: Ints
     state_of: Vector
-    """By the set of planes that a cell is on, as bits. An empty cell has the state 0."""
+    """`state_of[code]` is a cell's state, where bit `p` of `code` is set if plane `p` marks it. Empty is 0."""
 
 
 class Pattern(NamedTuple):
+    """One group of cells. Its entry in a position is `first_entry + sum(weights[i] * board[i] for i in weights)`."""
+
     first_entry: int
     weights: dict[int, int]
-    """By index into the board. The weighted sum, added to `first_entry`, is the entry."""
+    """The weight of each index into the board vector. An index is a cell, `PIECES` or `PHASE`."""
     columns: list[tuple[int, int]]
-    """Each target that it speaks for, with the column of the entry that names the logit."""
+    """The (target, column) pairs: the logit in that column of the entry is added to that target's score."""
     region: int = 0
+    """The region whose sum this pattern's vector is added to."""
 
 
 class PatternLayout(NamedTuple):
+    """All the patterns of a game as arrays that compiled code can read. It holds indices, and no learnt weights."""
+
     reading: Reading
     patterns: int
+    """The number of patterns."""
     code_layer: Matrix
-    """From a board to each pattern's entry. That is exact in float32."""
+    """The linear layer that maps a board vector to each pattern's entry. The integers are exact in float32."""
     entries: NDArray[np.int32]
-    """Column 0 is the row of the vector, and the others are rows of logits."""
+    """One row for each entry. Column 0 is a row number in the table of vectors, and the others in that of logits."""
     spots: Ints
-    """Target by target, a row for each logit that speaks for it: the pattern, and the column."""
+    """The (pattern, column) pairs of all spots, with the shape (spots, 2), sorted by target."""
     first_spots: Ints
-    """By target. The last target has no spots."""
+    """`first_spots[t]` is where target `t`'s rows start in `spots`.
+
+    The last target has no spots. It is the target of every action that lands on no cell.
+    """
     landings: Ints
-    """By action, a row of cells. Its target is the first of them that is empty, or else the last number."""
+    """`landings[action]` lists candidate targets. The first that is empty is chosen, or else the last one."""
     vector_count: int
+    """The number of rows in the table of vectors."""
     logit_count: int
+    """The number of rows in the table of logits."""
     by_region: Ints
-    """The patterns, region by region."""
+    """The patterns' numbers, sorted by region."""
     region_starts: Ints
-    """Where each region starts in that list, and then where the last one ends."""
+    """`region_starts[r]` is where region `r` starts in `by_region`. The last element is the number of patterns."""
 
 
 def make_layout(
     reading: Reading, patterns: list[Pattern], entries: NDArray[np.int32], landings: list[list[int]]
 ) -> PatternLayout:
+    """Pack a list of patterns into a `PatternLayout`.
+
+    Args:
+        reading: Where the observation holds the cells' states.
+        patterns: The patterns, whose `first_entry` and `weights` index the rows of `entries`.
+        entries: The array that becomes `PatternLayout.entries`.
+        landings: The candidate targets of each action. An action that has none gets no logits from the patterns.
+    """
     nowhere = max(reading.cells, len(landings))
     longest = max([1, *map(len, landings)])
     padded = [[*cells, *(cells[-1:] or [nowhere]) * (longest - len(cells))] for cells in landings]
@@ -90,12 +114,17 @@ def make_layout(
 
 
 NO_PATTERNS = make_layout(Reading(0, 0, np.zeros(0, np.int64), np.zeros(1, np.float32)), [], np.zeros((0, 0), "i"), [])
+"""The empty layout, for a network or a genome without pattern tables."""
 
 
 class Scratch(NamedTuple):
+    """One thread's working memory for reading pattern tables."""
+
     board: Vector
+    """The board vector: each cell's state, and then the piece count and the phase."""
     terms: Terms
     codes: Vector
+    """The outputs of `PatternLayout.code_layer`."""
 
 
 @allocating_kernel
@@ -107,7 +136,7 @@ def new_scratch(layout: PatternLayout) -> Scratch:
 
 @inline
 def find_entries(layout: PatternLayout, observation: Observation, scratch: Scratch, found: Ints) -> None:
-    """Write each pattern's entry into `found`."""
+    """Read a flat observation into `scratch.board`, and write each pattern's entry into `found`."""
     reading = layout.reading
     pieces = 0
     for cell in range(reading.cells):
@@ -130,7 +159,7 @@ def region_count(layout: PatternLayout) -> int:
 
 @inline
 def sum_vectors(layout: PatternLayout, vectors: Matrix, found: Ints, scratch: Scratch, totals: Vector) -> None:
-    """Write each region's sum, one after another."""
+    """Sum the vectors of the entries `found` over each region, and write the sums consecutively into `totals`."""
     for region in range(region_count(layout)):
         members = layout.by_region[layout.region_starts[region] : layout.region_starts[region + 1]]
         for term in range(len(members)):
@@ -141,7 +170,7 @@ def sum_vectors(layout: PatternLayout, vectors: Matrix, found: Ints, scratch: Sc
 
 @inline
 def target_of(layout: PatternLayout, scratch: Scratch, action: int) -> int:
-    """On the board that `find_entries` has read."""
+    """Return the action's target on the board that `find_entries` last read into `scratch`."""
     cells = layout.landings[action]
     for index in range(len(cells) - 1):
         if cells[index] >= layout.reading.cells or not scratch.board[cells[index]]:
@@ -151,17 +180,20 @@ def target_of(layout: PatternLayout, scratch: Scratch, action: int) -> int:
 
 @inline
 def spots_of(layout: PatternLayout, target: int) -> range:
+    """Return the range of rows in `layout.spots` that belong to a target."""
     return range(layout.first_spots[target], layout.first_spots[target + 1])
 
 
 @inline
 def logit_row(layout: PatternLayout, found: Ints, spot: int) -> int:
+    """Return the row in the table of logits that a spot selects, given each pattern's entry in `found`."""
     pattern = Bits(layout.spots[Bits(spot), 0])
     return int64(layout.entries[Bits(found[pattern]), Bits(layout.spots[Bits(spot), 1])])
 
 
 @inline
 def sum_logits(layout: PatternLayout, logits: Vector, found: Ints, target: int) -> float:
+    """Return the sum of a target's logits, given each pattern's entry in `found`."""
     total = np.float32(0)
     for spot in spots_of(layout, target):
         total += logits[Bits(logit_row(layout, found, spot))]

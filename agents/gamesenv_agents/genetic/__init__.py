@@ -1,1 +1,1 @@
-"""The genetic agent: genomes, the games that rate them, and breeding."""
+"""The genetic agent: its genomes, the games that measure fitness, and the breeding of new generations."""

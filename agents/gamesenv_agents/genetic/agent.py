@@ -1,4 +1,4 @@
-"""`Genetic`: the agent that users hold. It evolves, plays as its champion, and is saved and loaded."""
+"""`Genetic`, the public class of the genetic agent. It evolves a population and plays with its champion's genes."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -38,20 +38,25 @@ if TYPE_CHECKING:
     from stable_baselines3.common.logger import Logger
 
 _STAND_INS = {"selection": "elite", "crossover": "uniform", "mutation": "redraw"}
-"""What a run stores in place of an operator that is code."""
+"""The built-in operator names that a run stores in place of operators that the user gave as functions."""
 
 
 def _own_operators(settings: dict[str, Any]) -> dict[str, Any]:
-    """The operators that the user gave as functions."""
+    """Return the operators in `settings` that the user gave as functions, by the setting's name."""
     return {name: settings[name] for name in operators.Operators._fields if callable(settings.get(name))}
 
 
 def _checked(settings: dict[str, Any]) -> GeneticSettings:
+    """Validate the settings, with a built-in name standing in for each operator that is a function."""
     return GeneticSettings.checked(settings | {name: _STAND_INS[name] for name in _own_operators(settings)})
 
 
 def _game_of(env: Any) -> Game:
-    """One of our environments is played through its game, unless a wrapper may have changed that."""
+    """Return the game to evolve on, given a game, its name or an environment.
+
+    One of gamesenv's own environments gives its game, unless a wrapper may have changed its behaviour. Any other
+    environment becomes an `ExternalGame`.
+    """
     if isinstance(env, str | Game):
         return as_game(env)
     if not hasattr(env, "observation_space") or not hasattr(env, "unwrapped") or hasattr(env, "num_envs"):
@@ -62,14 +67,15 @@ def _game_of(env: Any) -> Game:
 
 
 class Genetic(RowPlayer, Agent):
-    """A population of players that evolves. As a `Player` it plays by its champion's genes.
+    """A genetic algorithm that evolves a population of players. As a `Player`, it plays with its champion's genes.
 
     Args:
         env: A masked Gymnasium or PettingZoo AEC environment, one of our games or its name.
-        opponent: Anything that `gamesenv.player` takes, or `self` for the population itself. By default it is
-            that of a Gymnasium environment, or else `self`, or `random` in a game in Python.
-        init_from: A run folder, whose genome, population and champion it starts from.
-        seed: The same seed gives the same evolution.
+        opponent: Anything that `gamesenv.player` takes, or `self` for the population itself. The default is the
+            opponent of `env` if that is one of our Gymnasium environments. Otherwise it is `self`, or `random` for a
+            recipe other than the default and for a game that is in Python, has one seat or hides information.
+        init_from: A run folder whose genome, population and champion the agent starts from.
+        seed: The random seed. The same seed gives the same evolution.
         **settings: Any of the genetic agent's settings, in place of the defaults for this game.
             `selection`, `crossover` and `mutation` may also be functions.
 
@@ -80,9 +86,9 @@ class Genetic(RowPlayer, Agent):
     """
 
     _ancestors: checkpoints.Checkpoint | None = None
-    """The genes of the run that `init_from` named."""
+    """The population and the hall of fame of the run that `init_from` named."""
     _lacks: Mapping[str, str] = {}
-    """Of a loaded agent: by keyword, the names of the user's objects that it needs in order to evolve."""
+    """The user's objects that a loaded agent needs in order to evolve but was not given, as {keyword: name}."""
     _is_seated = False
 
     def __init__(
@@ -111,7 +117,10 @@ class Genetic(RowPlayer, Agent):
         self._get_ready()
 
     def _set_up(self, game: Game | None, genome: Genome, opponent: Any, seed: int, given: dict[str, Any]) -> None:
-        """What a new agent and a loaded one share. One that is loaded without its external environment has no game."""
+        """Do the initialisation that a new agent and a loaded one share.
+
+        `game` is None for an agent that was trained on an external environment and is loaded without it.
+        """
         self.genome = genome
         self.settings = _checked(given | {"genome": genome.kind})
         self.settings.check_together(genome, seats=game.num_players if game else 2)
@@ -127,6 +136,7 @@ class Genetic(RowPlayer, Agent):
         self._begin(seed)
 
     def _begin(self, seed: int) -> None:
+        """Start a new evolution from `seed`, with the genes of `init_from` if there are any."""
         self._evolution = Evolution(self._fitness, self.genome, self.settings, self._operators, seed)
         if self._ancestors:
             self._evolution.genes = np.resize(self._ancestors["population"], self._evolution.genes.shape)
@@ -135,7 +145,7 @@ class Genetic(RowPlayer, Agent):
     # Evolving.
 
     def _get_ready(self) -> None:
-        """A loaded agent needs its opponent only if it goes on evolving."""
+        """Create the opponent before evolving. A loaded agent that only plays never needs it."""
         if self._lacks:
             lacking = " and ".join(f"{keyword}={short_repr(name)}" for keyword, name in self._lacks.items())
             raise GamesenvError(f"This agent evolved with {lacking}, which a run cannot hold. Pass that to load.")
@@ -145,6 +155,7 @@ class Genetic(RowPlayer, Agent):
 
     @classmethod
     def from_settings(cls, game: Game, settings: GeneticRunSettings) -> Self:
+        """Create an untrained agent for a training run, and fill in the run's default settings and length."""
         given = settings.given(among=GeneticSettings)
         agent = cls(game, opponent=settings.opponent, init_from=settings.init_from, seed=settings.seed, **given)
         if agent.opponent != SELF:
@@ -156,7 +167,7 @@ class Genetic(RowPlayer, Agent):
         return agent
 
     def learn_round(self, share: float) -> dict[str, float]:
-        """One generation."""
+        """Evolve one generation, and return its best and mean fitness and the number of finished generations."""
         self._get_ready()
         self._evolution.step_generation(keep_last=False)
         fitness = self.history.population().fitness
@@ -168,28 +179,45 @@ class Genetic(RowPlayer, Agent):
         """Evolve the population.
 
         Args:
-            generations: How many; 200 by default. A seed repeats them exactly.
-            callback: Called after each with the share of training that is done, and a dict of metrics.
+            generations: The number of generations to evolve, 200 by default. The same seed repeats them exactly.
+            callback: A function that is called after each generation with the fraction of training that is done and a
+                dict of metrics.
             minutes: A time to evolve for, in place of `generations`.
+
+        Returns:
+            This agent.
         """
         if generations is None and minutes is None:
             generations = GENERATIONS
         return self._learn(Progress("generations", generations, minutes), callback)
 
     def _log_metric(self, logger: "Logger", name: str, value: float) -> None:
-        """A row shows the latest generation, not the mean since the row before."""
+        """Log the latest generation's value, and not the mean since the previous row of the log."""
         logger.record(name, value)
 
     def chart(self) -> str:
+        """Return the champion's genes as a text bar chart."""
         return champion_chart(self.genome, self.champion, self.generation)
 
     def exports(self) -> dict[str, bytes]:
+        """Return the last finished generation as a CSV file for the run folder, if there is one."""
         return {folders.INDIVIDUALS: self.history.csv().encode()} if self.generation else {}
 
     def step(self, unit: str = "generation") -> Self:
-        """Play one "game", or the rest of an "individual"'s or a "generation"'s games.
+        """Advance the evolution by one game, one individual or one generation.
 
-        The last game of a generation also breeds the next. Any mix of steps gives the run that `learn` gives.
+        The last game of a generation also breeds the next generation. Any mix of steps gives the same result as
+        `learn`.
+
+        Args:
+            unit: "game" plays one game. "individual" and "generation" play the remaining games of the current
+                individual or generation.
+
+        Returns:
+            This agent.
+
+        Raises:
+            GamesenvError: If `unit` is none of these.
         """
         evolution = self._evolution
         steps = {
@@ -204,39 +232,39 @@ class Genetic(RowPlayer, Agent):
         return self
 
     def reset(self) -> Self:
-        """Go back to the first generation. The same evolution follows from there."""
+        """Go back to the first generation and return this agent. The same evolution then follows again."""
         self._begin(self._evolution.seed)
         return self
 
     @property
     def history(self) -> History:
-        """The generations that are finished."""
+        """The record of the finished generations."""
         return self._evolution.history
 
     @property
     def generation(self) -> int:
-        """The number of the generation that is playing, from 0. It is also the number of finished ones."""
+        """The number of the current generation, from 0, which is also the number of finished generations."""
         return len(self.history)
 
     @property
     def population(self) -> Population:
-        """The generation that is playing, with its results so far."""
+        """The current generation, with the results of its games so far."""
         return self._evolution.standings()
 
     @property
     def progress(self) -> tuple[int, int, int]:
-        """Of the generation that is playing: its games so far, its games in all, and the individuals that are done."""
+        """The current generation's progress, as (games played, games in total, individuals that have finished)."""
         evolution = self._evolution
         return int(evolution.played), int(evolution.schedule.ends[-1]), evolution.rated
 
     @property
     def champion(self) -> Genes:
-        """The genes that this agent plays by."""
+        """A copy of the genes that this agent plays with."""
         return np.array(self._evolution.hall[0])
 
     @property
     def last_game(self) -> PlayedGame | None:
-        """The last game that `step` played."""
+        """The last game that `step` played, or None if `step` has not been called."""
         return self._evolution.last_game
 
     # Playing.
@@ -256,14 +284,28 @@ class Genetic(RowPlayer, Agent):
         deterministic: bool = True,
         action_masks: Any = None,
     ) -> tuple[NDArray[np.int64], None]:
-        """SB3's call, for one observation or a batch. The mask is in the observation, or else in `action_masks`."""
+        """Return the champion's action for one observation or a batch, like Stable-Baselines3's `predict`.
+
+        Args:
+            observation: An observation, or a dict with the keys "observation" and "action_mask".
+            state: Ignored.
+            episode_start: Ignored.
+            deterministic: Ignored, because the champion always plays deterministically.
+            action_masks: The action masks, if `observation` does not hold them.
+
+        Returns:
+            The actions, with the shape of the batch, and None in place of a recurrent state.
+
+        Raises:
+            GamesenvError: If the mask is missing, or if it or the observation has the wrong shape.
+        """
         genome = self.genome
         named = observation if isinstance(observation, dict) else {"observation": observation}
         boards = np.asarray(named["observation"])
         masks = np.asarray(named.get("action_mask", action_masks))
         if masks.shape[-1:] != (genome.actions,):
             raise GamesenvError(f"predict needs a mask of {genome.actions} actions: 'action_mask' or action_masks=.")
-        if boards.shape == masks.shape[:-1]:  # A Discrete observation.
+        if boards.shape == masks.shape[:-1]:  # A Discrete observation is converted to one-hot.
             boards = boards[..., None] == np.arange(genome.inputs)
         if boards.shape != (*masks.shape[:-1], *genome.spec.shape):
             raise GamesenvError(f"Expected observations of shape {genome.spec.shape}, got {boards.shape}.")
@@ -296,7 +338,10 @@ class Genetic(RowPlayer, Agent):
         return {"steps": self._evolution.games, "generations": self.generation, "seed": self._evolution.seed}
 
     def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
-        """It needs no random state: a generation's random numbers follow from the seed and its number."""
+        """Continue from a checkpoint.
+
+        No random state is stored, because a generation's random numbers follow from the seed and its number.
+        """
         evolution = self._evolution
         arrays = checkpoint["weights"]
         storage.check_genes(arrays, self.genome)

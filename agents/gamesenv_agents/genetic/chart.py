@@ -8,11 +8,11 @@ from gamesenv_agents.genetic.policy import Genes
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _LINES = 3
 _MOST_BARS = 39
-"""So that the chart fits 80 columns."""
+"""The largest number of bars that fit in 80 columns."""
 
 
 def champion_chart(genome: Genome, champion: Genes, generations: int) -> str:
-    """Upright bars over their numbers, whose digits read downwards."""
+    """Return a title and a chart of vertical bars. Each bar's number is written downwards below it."""
     title, numbers, heights = genome.bars(champion)
     if len(numbers) > _MOST_BARS:
         title = f"{title} (the last {_MOST_BARS})"

@@ -1,7 +1,7 @@
-"""Evolution that can stop after any game.
+"""The evolution loop, which can pause after any game.
 
-A generation's random numbers come from the seed and the generation's number, and each game has a seed of
-its own. So the result does not depend on the steps in which it is run.
+A generation's random numbers come from the seed and the generation's number, and each game has its own seed. The result
+therefore does not depend on the size of the steps in which the loop is run.
 """
 
 from typing import NamedTuple
@@ -19,18 +19,19 @@ from gamesenv_agents.genetic.schedule import Schedule, make_schedule
 from gamesenv_agents.genetic.settings import GeneticSettings
 
 _FOUNDERS, _GAMES, _PLAYOFF, _BREEDING = range(4)
+"""The numbers of a generation's independent random streams, one for each purpose."""
 _PLAYOFF_MARGIN = 1.5
-"""Standard errors, over the same games, by which a challenger must beat the champion."""
+"""The number of standard errors by which a challenger must beat the champion over the same games."""
 
 
 class PlayedGame(NamedTuple):
     """One game of a generation.
 
     Attributes:
-        seating: By seat, the index of an individual. The opponent is -1, and past champions count on
-            from the size of the population.
-        actions: Every action, those of the opening included.
-        returns: By seat.
+        seating: The index of the individual in each seat. The opponent is -1, and past champions are numbered from the
+            size of the population upwards.
+        actions: Every action of the game, including those of the opening.
+        returns: The return of each seat.
     """
 
     seating: tuple[int, ...]
@@ -39,6 +40,8 @@ class PlayedGame(NamedTuple):
 
 
 class Evolution:
+    """The state of a run: the population, the hall of fame, and the progress of the current generation."""
+
     def __init__(
         self,
         referee: Fitness | None,
@@ -54,28 +57,31 @@ class Evolution:
         self.seed = seed
         self.history = History(genome)
         self.games = 0
+        """The number of games played in the finished generations, including playoffs."""
         self.genes = genome.random(settings.population, self._rng(_FOUNDERS))
         self.hall = self.genes[:1].copy()
-        """Past champions, the latest first."""
+        """The hall of fame: the genes of the current champion, and then of earlier ones, latest first."""
         self.last_game: PlayedGame | None = None
         self._schedule: Schedule | None = None
         self._returns: list[Floats] = []
         self.played = 0
-        """This generation's games that are over."""
+        """The number of the current generation's games that have been played."""
         self.rated = 0
-        """This generation's individuals that have played all their games."""
+        """The number of the current generation's individuals that have played all their games."""
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, len(self.history), purpose])
 
     @property
     def referee(self) -> Fitness:
+        """The `Fitness` that plays the games. Reading it raises if the agent was loaded without its environment."""
         if self._referee is None:
             raise GamesenvError("This agent was trained on an external environment: to go on, load it with env.")
         return self._referee
 
     @property
     def schedule(self) -> Schedule:
+        """The current generation's games, which are drawn on first use."""
         if self._schedule is None:
             self._schedule = self._new_schedule(len(self.genes), _GAMES)
         return self._schedule
@@ -86,7 +92,7 @@ class Evolution:
         return make_schedule(self._settings, individuals, len(self.hall), seats, self._rng(purpose), self_play, rounds)
 
     def standings(self) -> Population:
-        """This generation, with its results so far."""
+        """Return the current generation with the results of its games so far."""
         if not self._returns:
             return Population(self.genes, np.zeros(len(self.genes)), np.zeros(len(self.genes), np.int64))
         return Population(self.genes, *self.schedule.tally(np.concatenate(self._returns)))
@@ -95,7 +101,7 @@ class Evolution:
         return Candidates(self._genome, np.concatenate([genes, self.hall]), len(genes), self._settings.hall_noise)
 
     def _play_to(self, end: int, keep_last: bool) -> None:
-        """Play the schedule up to game `end`. With `keep_last`, the last of these becomes `last_game`."""
+        """Play the scheduled games before index `end`. With `keep_last`, record the last of them in `last_game`."""
         candidates = self._candidates(self.genes)
         matchups = self.schedule.matchups
         batch_end = end - 1 if keep_last else end
@@ -111,36 +117,45 @@ class Evolution:
             self.last_game = PlayedGame(tuple(last.seating[0].tolist()), tuple(actions), tuple(returns[0].tolist()))
 
     def _mark_rated(self, individuals: int) -> None:
+        """Record how many individuals have finished, and breed the next generation once all have."""
         self.rated = individuals
         if individuals == len(self.genes):
             self._next_generation()
 
     def step_game(self) -> None:
+        """Play the next scheduled game."""
         self._play_to(min(self.played + 1, self.schedule.ends[-1]), keep_last=True)
         self._mark_rated(int(np.searchsorted(self.schedule.ends, self.played, side="right")))
 
     def step_individual(self) -> None:
+        """Play the remaining games of the first individual that has not finished."""
         individual = min(self.rated, len(self.genes) - 1)
         self._play_to(int(self.schedule.ends[individual]), keep_last=True)
         self._mark_rated(individual + 1)
 
     def step_generation(self, keep_last: bool = True) -> None:
+        """Play the generation's remaining games and breed the next one. `keep_last` also sets `last_game`."""
         self._play_to(int(self.schedule.ends[-1]), keep_last)
         self._mark_rated(len(self.genes))
 
     def _challengers(self, ranking: Ints) -> Genes:
+        """Return the genes that may replace the champion.
+
+        For a genome with a gene for each count, they are the two fittest individuals. For a genome of weights, the only
+        challenger is `smoothing * champion + (1 - smoothing) * mean of the fittest quarter`.
+        """
         if self._genome.by_count:
             return self.genes[ranking[:2]]
-        # The mean of the fittest has their weights without their mutations, and plays better than any of them.
+        # Averaging the fittest individuals cancels their mutations, so the mean plays better than any of them.
         mean = self.genes[fittest_quarter(ranking)].mean(axis=0)
         generation = len(self.history)
         smoothing = min(self._settings.smoothing, generation / (generation + 1))  # The first champion is random.
         return np.array([smoothing * self.hall[0] + (1 - smoothing) * mean], np.float32)
 
     def _champion(self, ranking: Ints) -> tuple[Genes, int]:
-        """The next champion, and the number of playoff games that it took.
+        """Return the next champion, and the number of playoff games that were played to choose it.
 
-        The best of many scores is partly luck, so a challenger must also do clearly better than the
+        The best of many scores is partly luck, so in a playoff a challenger must also do clearly better than the
         champion over the same new games.
         """
         settings = self._settings
@@ -157,6 +172,7 @@ class Evolution:
         return contenders[clear_leads.argmax()], int(playoff.ends[-1])
 
     def _breed(self, fitness: Floats) -> Genes:
+        """Return the next generation's genes: the elite, the survivors, the children and the immigrants."""
         settings = self._settings
         rng = self._rng(_BREEDING)
         child_count = settings.population - settings.elite - settings.survivors - settings.immigrants
@@ -181,7 +197,10 @@ class Evolution:
         return np.concatenate([elite, survivors, children, immigrants], dtype=np.float32)
 
     def _next_generation(self) -> None:
-        """It changes nothing until all that can fail, or take long, is done."""
+        """Choose the champion, breed, and start the next generation.
+
+        No state changes until everything slow or fallible is done, so an error or Ctrl-C there loses nothing.
+        """
         finished = self.standings()
         champion, playoff_games = self._champion(ranked(finished.fitness))
         genes = self._breed(finished.fitness)

@@ -1,4 +1,4 @@
-"""The games that rate individuals: a whole generation on all cores, through the match loop."""
+"""The games that measure the individuals' fitness. They are played in batches through the arena's match loop."""
 
 from typing import Any, NamedTuple
 
@@ -22,33 +22,38 @@ from gamesenv_agents.genetic.genomes import Genome
 from gamesenv_agents.genetic.policy import Genes, Layout, choose, new_scratch
 
 OPPONENT = -1
+"""The value in `Matchups.seating` for a seat that the opponent plays."""
 SELF = "self"
-"""In place of an opponent: the population itself."""
+"""The opponent spec that selects self-play, in which individuals play members of their own population."""
 _THREADS_FROM = 4000
-"""With fewer games against `random`, threads cost more than they save."""
+"""The smallest number of games against `random` for which threads save more time than they cost."""
 _CHUNK = 2048
-"""Games played at a time. A chunk's rows and genes stay in the cache, and Ctrl-C waits for one chunk at most."""
+"""The number of games played at once. Their rows and genes fit the CPU cache, and Ctrl-C waits one chunk at most."""
 _CHUNK_IN_PYTHON = 256
 
 
 class Matchups(NamedTuple):
-    """Games to play. Each follows from its own row alone, so batching changes no result."""
+    """A batch of games to play. Each game is determined by its own row, so batching changes no result."""
 
     seating: Ints
-    """Shape (games, seats): a row of the candidates' genes, or `OPPONENT`."""
+    """The player of each seat, with the shape (games, seats): a row of `Candidates.genes`, or `OPPONENT`."""
     seeds: Row
     opening_plies: Ints
+    """The number of random moves that each game starts with."""
 
     def part(self, games: slice) -> "Matchups":
         return Matchups(self.seating[games], self.seeds[games], self.opening_plies[games])
 
 
 class Candidates(NamedTuple):
+    """The individuals and past champions that `Matchups.seating` refers to."""
+
     genome: Genome
     genes: Genes
     rated: int
-    """So many rows are the individuals being rated. The rest are the hall of fame."""
+    """The number of leading rows of `genes` that are being rated. The other rows are the hall of fame."""
     hall_noise: float
+    """The probability that a past champion plays a random move."""
 
 
 @allocating_kernel
@@ -62,7 +67,7 @@ def _play_on(
     logs: MoveLog,
     lengths: Ints,
 ) -> None:
-    """Play each game to its end, to a full log, or to a turn of its opponent's unless that `is_random`."""
+    """Advance each game until it ends, its move log is full, or an opponent other than `random` is to move."""
     layout, features, genes, rated, noise_in_thousandths, inputs = individuals
     params = rules.params
     legal = np.empty(rules.actions, np.int64)
@@ -92,25 +97,29 @@ def _play_on(
 
 @kernel
 def _advance(randoms: Row, indices: Ints) -> None:
+    """Step the random state of each game in `indices`."""
     for index in indices:
         randoms[index] = next_random(randoms[index])
 
 
 class _Opponent:
-    """A player whose answer in a game depends on that game's seed, and not on the batch."""
+    """A wrapper that makes a player's move depend on the game's own seed, and not on the rest of the batch."""
 
     def __init__(self, player: Player) -> None:
         self.player = player
         self._uses_rng = player.has_memory
 
     def replies(self, boards: Boards, indices: Ints, seeds: Row, seated: dict[Any, Player], stop: Ints) -> Ints:
-        """`seated` keeps the copies of a player with memory, by game and seat."""
+        """Return the player's actions in the games `indices`, which have the seeds `seeds`.
+
+        `seated` caches a copy of the player for each (game, seat), for players that have memory or use random numbers.
+        """
         player = self.player
         if isinstance(player, SearchPlayer):
             chosen = np.zeros(len(indices), np.int64)
             player.search(boards.game.simulator.public(boards.rows[indices]), seeds, chosen, stop)
             return chosen
-        if not self._uses_rng:  # A player that leaves the generator alone can be asked for all at once.
+        if not self._uses_rng:  # A player that draws no random numbers can be asked for all games at once.
             rng = np.random.default_rng(0)
             before = rng.bit_generator.state
             chosen = boards.ask(player, indices, rng)
@@ -127,20 +136,23 @@ class _Opponent:
 
 
 class Fitness:
+    """The referee that plays scheduled games between individuals, past champions and the opponent."""
+
     def __init__(self, game: Game) -> None:
         self.game = game
         self.is_self_play = False
         self._opponents: list[_Opponent] = []
 
     def seat_opponent(self, spec: Any) -> None:
-        """It plays the seats of `OPPONENT`. A list of players shares the games."""
+        """Set the player of the `OPPONENT` seats from a spec or `SELF`. A list of players shares out the games."""
         if self.game.num_players == 1 and spec != "random":
             raise GamesenvError(f"On an external environment the opponent is 'random', got {short_repr(spec)}.")
         self.is_self_play = spec == SELF
-        player = gamesenv.player("random" if self.is_self_play else spec, self.game)  # Self-play gives it no seat.
+        player = gamesenv.player("random" if self.is_self_play else spec, self.game)  # Self-play never uses it.
         self._opponents = list(map(_Opponent, player.players if isinstance(player, Mixture) else [player]))
 
     def _play_chunk(self, candidates: Candidates, matchups: Matchups, keep_moves: bool, stop: Ints) -> Boards:
+        """Play one chunk of games to their ends. Raise `GamesenvError` if an opponent plays an illegal action."""
         simulator = self.game.simulator
         genome = candidates.genome
         noise = round(1000 * candidates.hall_noise)
@@ -174,7 +186,10 @@ class Fitness:
         return boards
 
     def play(self, candidates: Candidates, matchups: Matchups, actions: list[int] | None = None) -> Floats:
-        """The returns, shape (games, seats). `actions` is given those of the first game."""
+        """Play the games and return their returns, with the shape (games, seats).
+
+        If `actions` is given, the actions of the first game are appended to it.
+        """
         game = self.game
         returns = np.zeros((len(matchups.seeds), game.num_players))
         players = [opponent.player for opponent in self._opponents]

@@ -1,4 +1,4 @@
-"""What a row of genes means, and which meaning suits an environment, as far as random play shows."""
+"""Genomes, which define what an individual's genes mean, and the choice of a genome from a sample of random games."""
 
 import math
 from typing import Annotated, Literal, NamedTuple
@@ -43,30 +43,31 @@ _NEEDS = {
 
 
 class RandomPlay(NamedTuple):
-    """Turns from random games, in the order of play."""
+    """A sample of turns from random games, in the order of play. Each array has one row for each turn."""
 
     shape: tuple[int, ...]
+    """The shape of one observation. The rows of `observations` are flat."""
     observations: Observation
     masks: Mask
     actions: Ints
     follows: NDArray[np.bool_]
-    """Whether a turn is of the same game as the one before it."""
+    """`follows[i]` is true if turn `i` belongs to the same game as turn `i - 1`."""
 
 
 class GenomeSpec(Settings):
-    """All that a run stores of its genome."""
+    """The description of a genome that a run stores."""
 
     kind: Kind
     shape: list[Annotated[int, Field(ge=1)]] = Field(min_length=1, max_length=8)
     actions: int = Field(ge=1, le=10_000)
     counting: bool = False
-    """Whether the observation is a count that action `a` raises by `a + 1`."""
+    """True if the observation is a one-hot count that action `a` raises by `a + 1`."""
     codes: list[Annotated[int, Field(ge=0)]] = Field([], max_length=1 << MOST_PLANES)
-    """The sets of planes that a cell can be on, as bits."""
+    """The cell codes that `square_board_codes` found. The kind `patterns` has one cell state for each."""
     board: StoredBoard | None = None
-    """For the kind `windows`."""
+    """The board that the kind `windows` reads. Other kinds have None."""
     with_features: bool = False
-    """Whether the kind `windows` adds the genes of `features` to its own."""
+    """True if the kind `windows` appends the genes of the kind `features` to its own."""
 
 
 def _is_one_hot(sample: RandomPlay) -> bool:
@@ -75,7 +76,7 @@ def _is_one_hot(sample: RandomPlay) -> bool:
 
 
 def _is_counting(sample: RandomPlay) -> bool:
-    """Whether the observation is a one-hot count that action `a` raises by `a + 1`."""
+    """Return whether the observation is a one-hot count that action `a` raises by `a + 1`."""
     counts = sample.observations.argmax(axis=1)
     reached = counts + sample.actions + 1
     rises = (counts[1:] >= reached[:-1])[sample.follows[1:]].all()
@@ -83,7 +84,7 @@ def _is_counting(sample: RandomPlay) -> bool:
 
 
 def _random_play(game: Game) -> RandomPlay:
-    """The same whole games every time."""
+    """Return the turns of whole random games. Every call plays the same games."""
     rng = np.random.default_rng(0)
     plies = list[Ply]()
     while len(plies) < (_SAMPLED_TURNS_OF_A_SLOW_GAME if game.is_slow else _SAMPLED_TURNS):
@@ -98,16 +99,26 @@ def _random_play(game: Game) -> RandomPlay:
 
 
 def counts_up(game: Game) -> bool:
+    """Return whether the game's observation is a one-hot count that action `a` raises by `a + 1`."""
     return len(game.observation_shape) == 1 and _is_counting(_random_play(game))
 
 
 def fills_cells(game: Game) -> bool:
+    """Return whether the game has a board on which more than half of the actions fill a cell."""
     board = find_board(game.public)
     return board is not None and 2 * sum(map(bool, board.landings)) > game.num_actions
 
 
 def choose_genome(game: Game, kind: Kind | None) -> GenomeSpec:
-    """The wanted genome, or else the most specific one that suits."""
+    """Return the description of a genome for a game.
+
+    Args:
+        game: The game to be played.
+        kind: The kind of genome. None selects the most specific kind that suits the game.
+
+    Raises:
+        GamesenvError: If `kind` does not suit the game, or if a game ends before its first move.
+    """
     sample = _random_play(game)
     codes = square_board_codes(sample.shape, sample.observations, sample.masks)
     counting = _is_counting(sample)
@@ -145,10 +156,13 @@ def _from_0_to_1(genes: Genes) -> Floats:
 
 
 class Genome:
-    """`size` genes. With the kind `actions` each is an action's number, and otherwise a real number."""
+    """The meaning of an individual, which is a float32 vector of `size` genes.
+
+    With the kind `actions`, each gene is an action's number. With any other kind it is a real number.
+    """
 
     def __init__(self, spec: GenomeSpec, game: Game | None = None) -> None:
-        """Features need the game."""
+        """Build the genome that `spec` describes. `game` is required only if the genome reads features."""
         self.game = game
         self.spec = spec
         self.kind = spec.kind
@@ -172,12 +186,13 @@ class Genome:
             self.size = 0
         elif self.kind == "network":
             self.size = self.actions + (self.actions + 1 + self.inputs) * policy.HIDDEN
-        else:  # Nobody stops on the first count, or moves from the last.
+        else:  # A counting game needs one gene fewer: no move ends on the first count or starts from the last.
             self.size = max(self.inputs - spec.counting, 1)
         if self.reads_features:
             self.size += self._feature_genes()
         self.layout = policy.Layout(_SCORING[self.kind], self.actions, groups)
         self.by_count = self.kind in ("values", "actions")
+        """True if the genome has one gene for each count, and false if its genes are weights."""
         self.alleles = {"values": _VALUE_BANDS, "actions": self.actions}.get(self.kind, 2)
 
     def _feature_genes(self) -> int:
@@ -193,10 +208,15 @@ class Genome:
 
     @property
     def features(self) -> FeatureKernels:
+        """The game's feature kernels, or empty ones if this genome reads no features."""
         return self._feature_reader.kernels
 
     def random(self, count: int, rng: np.random.Generator) -> Genes:
-        """New individuals: values from 0 to 1, actions that stop within the last count, or normal weights."""
+        """Return `count` random individuals, with the shape (count, size).
+
+        The kind `values` is uniform from 0 to 1. The kind `actions` is uniform over the actions, except for those that
+        would pass the last count of a counting game. Weights are drawn from the standard normal distribution.
+        """
         if self.kind == "actions":
             left = np.arange(self.size, 0, -1) if self.spec.counting else self.actions
             return rng.integers(np.minimum(left, self.actions), size=(count, self.size)).astype(np.float32)
@@ -205,18 +225,22 @@ class Genome:
         return rng.standard_normal((count, self.size), np.float32)
 
     def allele_counts(self, population: Genes) -> NDArray[np.int16]:
-        """Shape (genes, alleles). An allele is an action, a quarter of the values' range, or a weight's sign."""
+        """Count the individuals that carry each allele of each gene. The result has the shape (genes, alleles).
+
+        An allele is an action for `actions`, a quarter of the range for `values`, and otherwise a weight's sign.
+        """
         scaled = population * _VALUE_BANDS if self.kind == "values" else population
         alleles = scaled.astype(np.int16).clip(0, self.alleles - 1) if self.by_count else population >= 0
         return np.stack([(alleles == allele).sum(axis=0, dtype=np.int16) for allele in range(self.alleles)], axis=1)
 
     def gene_names(self) -> list[str]:
+        """Return a name for each gene, for the columns of a CSV file."""
         if self.by_count:
             return [f"count_{gene + (self.kind == 'values')}" for gene in range(self.size)]
         return [f"weight_{gene}" for gene in range(self.size)]
 
     def bars(self, genes: Genes) -> tuple[str, range, Floats]:
-        """An individual as a chart: what it shows, the bars' numbers, and their heights from 0 to 1."""
+        """Return a bar chart of one individual: its title, the bars' numbers, and their heights from 0 to 1."""
         if self.kind == "values":
             return "value of stopping on each count", range(1, self.size + 1), genes.clip(0, 1).astype(np.float64)
         if self.kind == "actions":
@@ -237,11 +261,15 @@ class Genome:
         return "bias for each action", range(self.actions), _from_0_to_1(biases)
 
     def peaks(self, values: Genes) -> list[bool]:
-        """For each count, whether it beats all its rivals, so that the player stops there whenever it can."""
+        """Return, for each count of the kind `values`, whether the player stops on it whenever it can.
+
+        That is the case if no other count that one turn could offer beside it has a higher value.
+        """
         rivals = (values[max(gene - self.actions + 1, 0) : gene + self.actions] for gene in range(self.size))
         return [bool(value == near.max()) for value, near in zip(values, rivals, strict=True)]
 
     def act(self, genes: Genes, observations: Observation, masks: Mask) -> Ints:
+        """Return the action that the individual `genes` plays for each observation and mask of a batch."""
         flat = np.ascontiguousarray(observations, np.float32).reshape(-1, self.inputs)
         legal = np.ascontiguousarray(masks > 0, np.int8).reshape(len(flat), self.actions)
         return policy.choose_all(self.layout, self.features, genes, flat, legal)

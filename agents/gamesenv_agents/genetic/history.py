@@ -1,4 +1,4 @@
-"""What is kept of past generations, in bounded memory."""
+"""The record of past generations, which is thinned so that its memory stays bounded."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from gamesenv_agents.genetic.genomes import Genome
 from gamesenv_agents.genetic.policy import Genes
 
 BUDGET = 16_000_000
-"""Bytes for the populations, and again for the allele shares."""
+"""The number of bytes allowed for past populations. The allele counts have a separate budget of the same size."""
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -25,9 +25,9 @@ class Population(NamedTuple):
     """One generation, with a row for each individual.
 
     Attributes:
-        genes: Shape (individuals, genes).
-        fitness: The points so far: 1 for a win, and a half for a draw.
-        wins: The games won so far.
+        genes: The genes, with the shape (individuals, genes).
+        fitness: The points so far. A game scores `(1 + return) / 2`, which is 1 for a win and 0.5 for a draw.
+        wins: The number of games won so far.
     """
 
     genes: Genes
@@ -36,7 +36,10 @@ class Population(NamedTuple):
 
 
 class _Thinned:
-    """Arrays by generation. Past the budget every other one goes; the first and the latest stay."""
+    """A store of named arrays for each generation.
+
+    When it would exceed `BUDGET`, every second generation is dropped. The first and the latest are always kept.
+    """
 
     def __init__(self, *names: str) -> None:
         self.names = names
@@ -47,7 +50,7 @@ class _Thinned:
         stride = 1
         while math.ceil(generation / stride) >= capacity:
             stride *= 2
-        if (generation - 1) % stride:  # It was kept only as the latest.
+        if (generation - 1) % stride:  # The previous generation was kept only because it was the latest.
             self.kept.pop(generation - 1, None)
         if len(self.kept) >= capacity:
             self.kept = {number: kept for number, kept in self.kept.items() if number % stride == 0}
@@ -72,7 +75,11 @@ class _Thinned:
 
 
 class History:
-    """The finished generations, counted from 0. Past 16 MB, populations and allele shares are thinned evenly."""
+    """The record of the finished generations, which are numbered from 0.
+
+    The fitness statistics of every generation are kept. Populations and allele shares are each thinned evenly once they
+    exceed 16 MB.
+    """
 
     def __init__(self, genome: Genome) -> None:
         self._genome = genome
@@ -84,33 +91,39 @@ class History:
         return len(self._fitness)
 
     def add(self, population: Population) -> None:
+        """Record a finished generation."""
         self._populations.add(len(self), *population)
         self._alleles.add(len(self), self._genome.allele_counts(population.genes))
         self._fitness.append((population.fitness.max(), population.fitness.mean(), population.fitness.min()))
 
     @property
     def fitness(self) -> Floats:
-        """Shape (generations, 3): the best, the mean and the worst."""
+        """The best, mean and worst fitness of each generation, with the shape (generations, 3)."""
         return np.array(self._fitness, np.float64).reshape(-1, 3)
 
     @property
     def kept(self) -> list[int]:
-        """The generations that `population` has."""
+        """The numbers of the generations that `population` can return."""
         return list(self._populations.kept)
 
     def population(self, generation: int | None = None) -> Population:
-        """A kept generation, by default the latest."""
+        """Return a generation, by default the latest. Raise `GamesenvError` if it is not in `kept`."""
         return Population(*self._populations.at(len(self) - 1 if generation is None else generation))
 
     def allele_shares(self) -> tuple[list[int], Floats]:
-        """The generations that have them, and the shares, shape (generations, genes, alleles)."""
+        """Return how common each allele of each gene was in past generations.
+
+        Returns:
+            The numbers of the generations whose alleles are kept, and the fraction of individuals that carried each
+                allele, with the shape (generations, genes, alleles).
+        """
         genome = self._genome
         kept = self._alleles.kept
         counts = np.array([each for (each,) in kept.values()], np.float64).reshape(-1, genome.size, genome.alleles)
         return list(kept), counts / counts.sum(axis=2, keepdims=True)
 
     def csv(self, generation: int | None = None) -> str:
-        """A generation as CSV text with a row for each individual, by default the latest."""
+        """Return a kept generation, by default the latest, as CSV text with a row for each individual."""
         text = io.StringIO()
         number = len(self) - 1 if generation is None else generation
         writer = csv.writer(text, lineterminator="\n")
@@ -120,9 +133,11 @@ class History:
         return text.getvalue()
 
     def arrays(self) -> Arrays:
+        """Return the history as named arrays, for a run to store."""
         return {"fitness": self.fitness, **self._populations.arrays(), **self._alleles.arrays()}
 
     def restore(self, arrays: Arrays) -> None:
+        """Replace the history with one that `arrays()` returned."""
         self._fitness = [(best, mean, worst) for best, mean, worst in arrays["fitness"].tolist()]
         self._populations.restore(arrays)
         self._alleles.restore(arrays)

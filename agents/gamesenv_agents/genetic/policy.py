@@ -1,4 +1,4 @@
-"""From genes, an observation and the legal actions to one action. This is all that an individual ever sees."""
+"""The compiled policy of an individual, which chooses an action from only an observation and the legal actions."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -14,24 +14,31 @@ from gamesenv.networks import patterns
 from gamesenv.networks.patterns import PatternLayout, find_entries, sum_logits, target_of
 
 Genes: TypeAlias = NDArray[np.float32]
-"""One individual's, or a row for each of several."""
+"""The genes of one individual, with the shape (genes,), or of several, with the shape (individuals, genes)."""
 
 VALUES, ACTIONS, PATTERNS, NETWORK, FEATURES = range(5)
-"""Ways to score an action. With `PATTERNS`, any genes after the logits weigh the features."""
+"""The ways to score an action. With `PATTERNS`, any genes that follow the pattern logits weight the features."""
 HIDDEN = 16
+"""The number of hidden units in the genome `network`."""
 
 
 class Layout(NamedTuple):
+    """The description of a genome that compiled code needs. `kind` is one of the ways to score an action."""
+
     kind: int
     actions: int
     patterns: PatternLayout
 
 
 class Scratch(NamedTuple):
+    """One thread's working memory for `choose`."""
+
     numbers: Genes
-    """A network's hidden units, or the position's features."""
+    """The network's hidden units, or the position's features."""
     by_action: Observation
+    """The actions' features, with the shape (features, actions)."""
     scores: Genes
+    """The score that the features give each action."""
     words: Row
     entries: Ints
     for_patterns: patterns.Scratch
@@ -39,6 +46,7 @@ class Scratch(NamedTuple):
 
 @inline
 def _count(observation: Observation) -> int:
+    """Return the index of the first nonzero entry of a one-hot observation, or 0 if there is none."""
     for count in range(len(observation)):
         if observation[count]:
             return count
@@ -47,7 +55,11 @@ def _count(observation: Observation) -> int:
 
 @inline
 def _fill_hidden(actions: int, genes: Genes, observation: Observation, hidden: Genes) -> None:
-    """A network's genes: a bias for each action, `HIDDEN` weights into each, then `HIDDEN` out of 1 and each input."""
+    """Write the pre-activations of the network's hidden units into `hidden`.
+
+    A network's genes are, in order: a bias for each action, `HIDDEN` output weights for each action, the `HIDDEN`
+    biases of the hidden units, and `HIDDEN` weights for each input.
+    """
     start = actions * (1 + HIDDEN)
     for unit in range(HIDDEN):
         hidden[unit] = genes[start + unit]
@@ -68,9 +80,10 @@ def _network_score(actions: int, genes: Genes, hidden: Genes, action: int) -> fl
 
 @inline
 def _fill_scores(genes: Genes, scratch: Scratch, size: int) -> None:
-    """The weight of each feature of an action is a linear function of the position's features.
+    """Write each action's score, a weighted sum of its features, into `scratch.scores`.
 
-    So it can follow the state of a race. The genes are those functions, one after another, each with its constant last.
+    Each weight is a linear function of the position's `size` features, so it can depend on who leads a race, for
+    example. `genes` holds those functions one after another, each as `size` coefficients and then a constant.
     """
     scratch.scores[:] = 0
     for kind in range(len(scratch.by_action)):
@@ -100,9 +113,9 @@ def _best_scored(layout: Layout, genes: Genes, observation: Observation, legal: 
             score = _network_score(layout.actions, genes, scratch.numbers, action)
         elif layout.kind == FEATURES:
             score = scratch.scores[action]
-        elif layout.kind == VALUES:  # Gene 0 is the count 1.
+        elif layout.kind == VALUES:  # Gene `i` is the value of stopping on the count `i + 1`.
             score = genes[min(count + action, len(genes) - 1)]
-        else:  # The gene's action, or the nearest legal one.
+        else:  # The gene names an action, and the nearest legal action scores highest.
             score = -abs(genes[min(count, len(genes) - 1)] - action)
         if score > best or (score == best and action < chosen):
             best = score
@@ -114,7 +127,7 @@ def _best_scored(layout: Layout, genes: Genes, observation: Observation, legal: 
 def choose(
     layout: Layout, features: FeatureKernels, genes: Genes, observation: Observation, legal: Ints, scratch: Scratch
 ) -> int:
-    """The best scored legal action, and the lowest of equals."""
+    """Return the legal action that `genes` score highest. A tie goes to the lowest action."""
     if len(legal) == 1:
         return int64(legal[0])
     params, of_position, position_size, of_actions, action_size = fields_of(features)
@@ -141,7 +154,7 @@ def new_scratch(layout: Layout, features: FeatureKernels) -> Scratch:
 
 @allocating_kernel
 def choose_all(layout: Layout, features: FeatureKernels, genes: Genes, observations: Observation, masks: Mask) -> Ints:
-    """One individual's action for each flat observation; 0 where none is legal."""
+    """Return one individual's action for each flat observation and mask, or 0 where no action is legal."""
     chosen = np.zeros(len(masks), np.int64)
     scratch = new_scratch(layout, features)
     for index in range(len(masks)):

@@ -1,4 +1,4 @@
-"""A generation's games: a league, a gauntlet against the opponent, and one against the hall of fame."""
+"""The schedule of a generation's games: a round-robin league, and games against the opponent and the hall of fame."""
 
 from typing import NamedTuple
 
@@ -12,14 +12,19 @@ from gamesenv_agents.genetic.settings import GeneticSettings
 
 
 class Schedule(NamedTuple):
+    """A generation's games, sorted by the individual that they are played for."""
+
     matchups: Matchups
     credited: NDArray[np.bool_]
-    """Shape (games, seats): whose result counts."""
+    """`credited[game, seat]` is true if that seat's result counts towards its individual's fitness."""
     ends: Ints
-    """Individual `i` has played all its games once so many are over."""
+    """Individual `i` has played all its games once the first `ends[i]` games are over."""
 
     def tally(self, returns: Floats) -> tuple[Floats, Ints]:
-        """Fitness and wins after the first games, which had these returns. A win is 1, a draw a half."""
+        """Return each individual's fitness and number of wins, given the returns of the first games.
+
+        A game adds `(1 + return) / 2` to the fitness, which is 1 for a win and 0.5 for a draw.
+        """
         credited = self.credited[: len(returns)]
         individuals = self.matchups.seating[: len(returns)][credited]
         results = returns[credited]
@@ -28,7 +33,10 @@ class Schedule(NamedTuple):
 
 
 def _league_pairs(individuals: int, seats: int) -> tuple[Ints, Ints]:
-    """Who meets whom, once for each seat. With two seats, one game counts for both, so each pair is listed once."""
+    """Return the owner and the rival of each league game. Each pair is repeated once for each seat.
+
+    With two seats a game counts for both players, so only one order of each pair is listed.
+    """
     meets = np.tri(individuals, k=-1, dtype=bool).T if seats == 2 else ~np.eye(individuals, dtype=bool)
     owners, rivals = np.nonzero(meets)
     return np.repeat(owners, seats), np.repeat(rivals, seats)
@@ -43,11 +51,21 @@ def make_schedule(
     self_play: bool,
     rounds: int = 0,
 ) -> Schedule:
-    """A generation's games. With `rounds` it is a playoff: no league, and the other games that many times over.
+    """Draw the games of a generation or of a playoff.
 
-    Each game has an owner, who takes one seat, and a rival, who fills the others. Its slot decides the owner's
-    seat, the opening and the seed. All individuals get the same slots, so that luck does not set them apart.
-    In self-play the opponent of each opening is one of the individuals, or in a playoff a past champion.
+    Each game has an *owner*, who takes one seat, and a *rival*, who fills the others. The game's *slot* decides the
+    owner's seat, the opening and the seed. Outside the league, all individuals get the same slots (common random
+    numbers), so that luck does not set them apart.
+
+    Args:
+        settings: The settings, which give the numbers of games and the longest opening.
+        individuals: The number of individuals to rate.
+        hall: The number of past champions in the hall of fame.
+        seats: The number of players in a game.
+        rng: The source of the seeds, the openings' lengths and the rivals in self-play.
+        self_play: If true, the opponent is replaced by a random individual for each opening, or in a playoff by a past
+            champion.
+        rounds: If positive, the schedule is a playoff, which has no league and this many times the other games.
     """
     games = settings.games * (rounds or 1)
     hall_games = settings.hall_games * (rounds or 1)

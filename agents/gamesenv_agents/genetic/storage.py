@@ -1,4 +1,4 @@
-"""What a run stores of the genetic agent, checked."""
+"""Helpers that write the genetic agent's part of a run, and that validate it when it is read back."""
 
 import os
 from collections.abc import Mapping
@@ -15,7 +15,10 @@ from gamesenv_agents.runs.config import RunConfig, damaged
 
 
 def check_genes(arrays: checkpoints.Checkpoint, genome: Genome) -> None:
-    """Compiled code will index these arrays without checks."""
+    """Raise `ValueError` unless the stored population and hall of fame are finite and fit the genome.
+
+    Compiled code indexes these arrays without bounds checks.
+    """
     for genes in (arrays["population"], arrays["hall"]):
         if len(genes) == 0 or genes.shape[1:] != (genome.size,) or genes.dtype != np.float32:
             raise ValueError("its genes do not fit its genome")
@@ -24,7 +27,16 @@ def check_genes(arrays: checkpoints.Checkpoint, genome: Genome) -> None:
 
 
 def read_genes(run: folders.Run, game: Game | None, wanted_kind: str | None) -> tuple[Genome, checkpoints.Checkpoint]:
-    """The run's genome and its arrays. They must fit the environment, and the kind of genome if one is wanted."""
+    """Return a run's genome and its validated arrays.
+
+    Args:
+        run: The run to read.
+        game: The game that the genome must fit, or None if the run's external environment is not available.
+        wanted_kind: The kind that the genome must have, or None to accept any.
+
+    Raises:
+        GamesenvError: If the run is damaged, or does not fit `game` or `wanted_kind`.
+    """
     arrays = checkpoints.to_arrays(run.tensors)
     try:
         spec = GenomeSpec.checked(run.config.model["genome"])
@@ -45,7 +57,7 @@ def read_genes(run: folders.Run, game: Game | None, wanted_kind: str | None) -> 
 
 
 def spec_of(opponent: Any) -> str | None:
-    """The text that makes an opponent again, or None for an object of the user's."""
+    """Return the player spec that recreates an opponent, or None if the opponent is an object of the user's."""
     if opponent is None or isinstance(opponent, str | os.PathLike):
         return os.fspath(opponent or "random")
     name = str(getattr(opponent, "name", ""))
@@ -53,13 +65,16 @@ def spec_of(opponent: Any) -> str | None:
 
 
 def names_of_own(opponent: Any, own_operators: Mapping[str, Any]) -> dict[str, str]:
-    """By keyword, what a run cannot hold."""
+    """Return the user's own opponent and operators, which a run cannot store, as {keyword: name}."""
     own = dict(own_operators) if spec_of(opponent) else {"opponent": opponent, **own_operators}
     return {keyword: getattr(each, "__name__", None) or str(each) for keyword, each in own.items()}
 
 
 def opponent_and_own(config: RunConfig) -> tuple[str | None, dict[str, str]]:
-    """A run's opponent, and its `names_of_own`. A stored command is never started, so it counts among those."""
+    """Return a run's opponent spec, or None if the user must supply the opponent, and its `names_of_own`.
+
+    A stored command is never started, so an opponent that starts a program counts as the user's own object.
+    """
     spec = config.model["opponent"]
     own = {str(keyword): str(name) for keyword, name in dict(config.model["yours"]).items()}
     if spec is None or "opponent" in own:

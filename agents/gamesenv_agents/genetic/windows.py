@@ -1,8 +1,9 @@
-"""The genome `windows`: few genes for a board of any shape, since evolution learns each gene slowly.
+"""The pattern layout of the genome `windows`, which suits a board of any shape.
 
-A placement is judged by its cell, by the 2x2 windows around it, and by how many pieces of each kind stand on the
-short lines through it. Where pieces stack, the lines through the cell that it opens count too. Windows and lines
-share their genes wherever they lie, and windows on an edge have further ones.
+It has few genes, because evolution learns each gene slowly. A placement is scored by its cell, by the 2x2 windows
+around it, and by how many pieces of each kind are on the short lines through it. If pieces stack, a placement *opens*
+the next cell of its stack, and the lines through that cell count too. Windows and lines share their genes wherever they
+lie, and windows on an edge have additional genes.
 
 Stored runs depend on the order of the genes: another layout needs a genome with another name.
 """
@@ -34,7 +35,7 @@ _COLUMNS = 1 + 2 * max(_LINE_LENGTHS)
 
 
 class StoredBoard(Settings):
-    """A `Board` in a run, so that the champion of an external environment plays without it."""
+    """A `Board` as a run stores it, so that a champion can play without its external environment."""
 
     height: int = Field(ge=2)
     width: int = Field(ge=2)
@@ -45,11 +46,16 @@ class StoredBoard(Settings):
 
     @classmethod
     def of(cls, board: Board) -> "StoredBoard":
+        """Return the stored form of a board."""
         arrays = {name: np.asarray(getattr(board, name)).tolist() for name in ("places", "state_of", "symmetries")}
         return cls.checked(board._asdict() | arrays)
 
     def board(self, inputs: int, actions: int) -> Board:
-        """Compiled code will use its numbers as indices, without checks."""
+        """Return the `Board`, after checking it against the observation size `inputs` and the number of actions.
+
+        Raises:
+            ValueError: If the board does not fit them. Compiled code uses its numbers as indices without bounds checks.
+        """
         cells = self.height * self.width
         places = np.array(self.places)
         fits = (
@@ -71,6 +77,8 @@ class StoredBoard(Settings):
 
 
 class _Builder:
+    """A builder that collects patterns, allocates their genes, and merges identical tables of entries."""
+
     def __init__(self, board: Board) -> None:
         self._board = board
         self._states = board.states
@@ -81,11 +89,11 @@ class _Builder:
         self._patterns: list[Pattern] = []
 
     def _genes(self, key: Hashable, codes: Ints) -> Ints:
-        """A gene for each code. All that has the same key shares them."""
+        """Return the index of the gene for each code. Calls with the same key share their genes."""
         return self._gene_rows.start_of(key, int(codes.max()) + 1) + codes
 
     def _add(self, weights: dict[int, int], columns: list[tuple[int, Ints]]) -> None:
-        """Each column is a cell, and the genes that speak for placing there."""
+        """Add a pattern. Each column is a cell and, for each of the pattern's entries, the gene that scores it."""
         table = np.zeros((len(columns[0][1]), _COLUMNS), np.int64)
         table[:, 1 : 1 + len(columns)] = np.transpose([genes for _, genes in columns])
         if table.tobytes() not in self._first_entries:
@@ -95,6 +103,7 @@ class _Builder:
         self._patterns.append(Pattern(self._first_entries[table.tobytes()], weights, targets))
 
     def add_cell(self, cell: int) -> None:
+        """Add a bias for placing on a cell, with one gene for each phase. Symmetric cells share these genes."""
         first_image = min(int(symmetry[cell]) for symmetry in self._board.symmetries)
         self._add({PHASE: 1}, [(cell, self._genes(("cell", first_image), np.arange(PHASES)))])
 
@@ -109,7 +118,13 @@ class _Builder:
         self._add(digit_weights(cells, self._states), columns)
 
     def _least_image(self, window: list[int], place: int, with_edges: bool) -> tuple[Hashable, list[int]]:
-        """A key that all images of one cell of a window have, and the other cells' places in that key's order."""
+        """Return a canonical form of the cell `window[place]` within its window.
+
+        Returns:
+            A key that is equal for all its images under the symmetries, and the other cells' indices in `window`, in
+                the order that the key lists them. With `with_edges`, the key includes the edges that the window
+                touches.
+        """
         board = self._board
         images = []
         for symmetry in board.symmetries:
@@ -121,6 +136,7 @@ class _Builder:
         return min(images)
 
     def add_window(self, window: list[int]) -> None:
+        """Add a pattern that scores each cell of a window by the states of its other cells."""
         rows, columns = np.divmod(window, self._board.width)
         is_on_edge = bool({0, self._board.height - 1} & set(rows) or {0, self._board.width - 1} & set(columns))
         contents = all_contents(len(window), self._states)
@@ -137,7 +153,7 @@ class _Builder:
 
 
 def build_windows(board: Board) -> PatternLayout:
-    """Its logits are the genes."""
+    """Return the layout of the genome `windows` for a board. Its logits are the genes."""
     builder = _Builder(board)
     for cell in range(board.cells):
         builder.add_cell(cell)

@@ -7,17 +7,28 @@ from gamesenv.core.simulator import row_loops
 from gamesenv.core.simulator.move_log import logged_moves
 
 MAX_PLIES = 10_000
+"""The largest allowed `opening_plies`. It also serves as a bound on the length of a game."""
 _SAMPLE_GAMES = 200
 _SAMPLE_GAMES_OF_A_SLOW_GAME = 40
 
 
 def random_action(state: State, rng: np.random.Generator) -> int:
+    """Return a uniformly random legal action of an unfinished state, using one number from `rng`."""
     actions = state.legal_actions()
     return actions[int(rng.random() * len(actions))]
 
 
 def random_opening(state: State, plies: int, rng: np.random.Generator) -> State:
-    """The state after so many random moves, or fewer where the next would end the game."""
+    """Play uniformly random moves from `state`, without ever finishing the game.
+
+    Args:
+        state: The state to play from.
+        plies: The number of moves to play. The opening stops early if the move that it draws would end the game.
+        rng: The source of random numbers.
+
+    Returns:
+        The state after the opening, with the opening's moves added to its history.
+    """
     if plies == 0:
         return state
     game = state.game
@@ -29,7 +40,11 @@ def random_opening(state: State, plies: int, rng: np.random.Generator) -> State:
 
 
 def typical_length(game: Game) -> float:
-    """The mean number of plies in a fixed sample of random games."""
+    """Return the mean number of plies in a fixed sample of random games.
+
+    The games are played on the simulator, with its own random numbers. Default settings such as `opening_plies` are
+    derived from the result, so the sample must not change.
+    """
     simulator = game.simulator
     games = _SAMPLE_GAMES_OF_A_SLOW_GAME if game.is_slow else _SAMPLE_GAMES
     rows = game.stack([game.public.new(seed) for seed in range(games)])

@@ -1,4 +1,8 @@
-"""Random trial games, which show what the rules of a user's game do not state."""
+"""Seeded random trial games, which detect what a game's rules do not declare.
+
+They estimate the mean return, and test for hidden information, for returns that sum to zero, and for wrong symmetries.
+A `deadline` is a time on `clock()`. Work that is still running at that time raises `OutOfTimeError`.
+"""
 
 import math
 from functools import lru_cache
@@ -14,18 +18,26 @@ from gamesenv.core.game.symmetries import Symmetry
 from gamesenv.core.system.deadlines import cached_with_deadline, check_deadline
 
 _PLIES = 600
+"""Trial games are played until they hold at least this many states in total."""
 _LONGEST_GAME = 200
+"""The number of plies after which a trial game is cut off."""
 _REPLAYED_PLIES = 3000
-"""An external environment goes back to a position by playing up to it again, so late positions cost more."""
+"""The budget of the test for hidden information, as the expected sum of the ply numbers that it branches at.
+
+An external environment restores a position by replaying the moves up to it, so late positions cost more.
+"""
 
 
 class _Trial(NamedTuple):
+    """One trial game. Its last state is unfinished if the game was cut off."""
+
     states: list[State]
     steps: list[Step]
-    """The step that was taken in each state but the last."""
+    """`steps[i]` leads from `states[i]` to `states[i + 1]`."""
 
 
 def _trials(game: Game, deadline: float = math.inf) -> list[_Trial]:
+    """Play the trial games on public states. Every call gives the same games."""
     rng = np.random.default_rng(0)
     trials: list[_Trial] = []
     plies = 0
@@ -43,22 +55,32 @@ def _trials(game: Game, deadline: float = math.inf) -> list[_Trial]:
 
 @lru_cache(maxsize=256)
 def usual_return(game: Game) -> float:
-    """The mean return of all seats. It is 0 where the returns sum to zero."""
+    """Return the mean return over all seats in the trial games that finished.
+
+    The result is 0 for a zero-sum game, and also if no trial game finished.
+    """
     ends = [trial.states[-1].returns for trial in _trials(game) if trial.states[-1].done]
     return round(float(np.mean(ends)), 9) if ends else 0.0
 
 
 @lru_cache(maxsize=256)
 def returns_sum_to_zero(game: Game) -> bool:
+    """Return whether the game is declared zero-sum, or its returns sum to zero in every trial game."""
     return game.is_zero_sum or all(abs(sum(trial.states[-1].returns)) < 1e-6 for trial in _trials(game))
 
 
 def _look_alike(state: State, other: State) -> bool:
+    """Return whether two states give their movers the same observation and the same legal actions."""
     return state.legal_actions() == other.legal_actions() and np.array_equal(state.observation(), other.observation())
 
 
 def _fooled_seat(trial: _Trial, ply: int, detour: Step, deadline: float) -> int | None:
-    """A seat that has to move without having seen the detour, although the same moves then end another way."""
+    """Look for hidden information by playing `detour` at `ply` and then the trial's remaining steps.
+
+    Returns:
+        A seat that has to move while it cannot tell the two games apart, although they later differ in their movers,
+            legal actions or results. None if there is no such seat.
+    """
     before = trial.states[ply]
     unaware = set(range(before.game.num_players))
     if detour.action != trial.steps[ply].action:  # A seat remembers its own choice.
@@ -84,7 +106,19 @@ def _fooled_seat(trial: _Trial, ply: int, detour: Step, deadline: float) -> int 
 
 @cached_with_deadline(256)
 def what_is_hidden(game: Game, deadline: float) -> str | None:
-    """Why a search of the game would know more than its seat does, or None if nothing shows that it would."""
+    """Explain why a search of the game would use information that its seat does not have.
+
+    Args:
+        game: The game to test.
+        deadline: The time on `clock()` at which to give up. By default there is no limit.
+
+    Returns:
+        The explanation as a message for the user, or None if the game declares perfect information or the trial games
+            found nothing hidden.
+
+    Raises:
+        OutOfTimeError: If the deadline passes before the answer is known.
+    """
     if game.hides_chance:
         return (
             f"Trial games show that {game} has chance, and PettingZoo's API hides its odds: a search would see the "
@@ -110,13 +144,27 @@ def what_is_hidden(game: Game, deadline: float) -> str | None:
 
 
 def require_fair_search(game: Game, searcher: str, deadline: float = math.inf) -> None:
-    """Raise `GamesenvError` if a search or the solver would see what a seat cannot."""
+    """Refuse a game in which a search or the solver would see what a seat cannot.
+
+    Args:
+        game: The game to test.
+        searcher: The name of what would search, which starts the error message.
+        deadline: The time on `clock()` at which to give up.
+
+    Raises:
+        GamesenvError: If `what_is_hidden` finds hidden information or hidden chance.
+        OutOfTimeError: If the deadline passes before the answer is known.
+    """
     if reason := what_is_hidden(game.public, deadline):
         raise GamesenvError(f"{searcher} cannot be used. {reason} The DQN and the genetic agent need no search.")
 
 
 def _breaks_symmetry(trial: _Trial, index: int) -> bool:
-    """Whether the image of a game is not a game of the images, with the same result."""
+    """Return whether symmetry `index` fails to commute with play in a trial game.
+
+    The transformed actions are played from the transformed start. Each observation and mask, and the last state, must
+    then be the transform of the original's.
+    """
     symmetry = trial.states[0].game.symmetries[index]
     image = trial.states[0].transformed(index)
     image_of_action = np.argsort(symmetry.actions)
@@ -130,7 +178,18 @@ def _breaks_symmetry(trial: _Trial, index: int) -> bool:
 
 @cached_with_deadline(256)
 def checked_symmetries(game: Game, deadline: float) -> tuple[Symmetry, ...]:
-    """`game.symmetries`. A wrong one would spoil training and the solver's results without a sign, so it raises."""
+    """Return `game.symmetries`, after testing each of them on the trial games.
+
+    A wrong symmetry would otherwise silently spoil training and the solver's results.
+
+    Args:
+        game: The game whose symmetries to test.
+        deadline: The time on `clock()` at which to give up. By default there is no limit.
+
+    Raises:
+        GamesenvError: If a symmetry does not commute with play.
+        OutOfTimeError: If the deadline passes before the test is complete.
+    """
     for trial in _trials(game, deadline) if len(game.symmetries) > 1 else ():
         for index in range(len(game.symmetries)):
             check_deadline(deadline)

@@ -1,4 +1,7 @@
-"""What every game promises, as checks that run on ours and on a user's own alike."""
+"""The contract that every game must satisfy, as checks that run on built-in games and on users' games alike.
+
+A check is a function that takes a game and raises if the game fails. Its name is used in the error message.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -11,7 +14,10 @@ Check = Callable[[Game], None]
 
 
 def all_checks(compiled: bool = True) -> list[Check]:
-    """The rules' first: the others would crash on rules that write out of bounds."""
+    """Return the checks for a game with kernels or, if `compiled` is false, for a game written in Python.
+
+    The checks of the rules come first, because the others could crash on kernels that write out of bounds.
+    """
     from gamesenv.envs.contract import kernel_checks, python_checks, single, vector
 
     own = kernel_checks.KERNEL_CHECKS if compiled else python_checks.CHECKS
@@ -21,8 +27,12 @@ def all_checks(compiled: bool = True) -> list[Check]:
 def check_game(game: Game | str) -> None:
     """Test a registered game's rules and all its environments.
 
+    Args:
+        game: A registered game, or its name.
+
     Raises:
-        GamesenvError: At the first promise that the game breaks, with the moves that lead there.
+        GamesenvError: If the game is not registered, or at the first check that it fails. The message names the check
+            and, for a fault in the rules, the moves that lead to it.
     """
     game = as_game(game)
     if not is_registered(game):

@@ -1,4 +1,4 @@
-"""Promises of a game's kernels, notation and pictures."""
+"""Checks of a game's kernels, notation, symmetries and pictures."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from gamesenv.core.simulator.rows import RESULT
 from gamesenv.envs.contract.support import expect, random_states, where
 
 _MARGIN = 4096
-"""Spare room after an array, so that a kernel that overruns it is caught and does no harm."""
+"""The number of guard elements after an array, so that a kernel that overruns it is caught and does no harm."""
 _DRAWS_PER_ACTION = 30
 
 
@@ -85,7 +85,7 @@ def the_heuristic_lies_between_a_loss_and_a_win(game: Game) -> None:
 
 def records_and_positions_read_back(game: Game) -> None:
     for state in random_states(game, games=3):
-        if game.hides_chance:  # Its records need their seed.
+        if game.hides_chance:  # A record of such a game can only be replayed with its original seed.
             return
         again = game.replay(" ".join(state.history), seed=0)
         expect(again.history == state.history, f"the record reads as {again.history} {where(state)}.")
@@ -114,9 +114,11 @@ KERNEL_CHECKS = [
     sample_draws_every_legal_action_and_no_other,
     the_heuristic_lies_between_a_loss_and_a_win,
 ]
+"""The checks that apply only to a game with kernels."""
 CHECKS = [
     the_start_is_live,
     records_and_positions_read_back,
     symmetries_commute_with_play,
     pictures_keep_their_size_and_offer_the_legal_moves,
 ]
+"""The checks that apply to every game."""

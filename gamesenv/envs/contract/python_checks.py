@@ -1,4 +1,4 @@
-"""Promises of rules that are written in Python."""
+"""Checks of rules that are written in Python."""
 
 import copy
 from typing import Any
@@ -13,7 +13,7 @@ def positions_are_hashable(game: Game) -> None:
 
 
 def every_action_has_outcomes_that_keep_the_rules(game: Game) -> None:
-    """`InterpretedGame` checks each answer of the rules, and names the rule that is broken."""
+    """Play every legal action, so that `InterpretedGame` validates the rules' answers and names any broken rule."""
     for state in random_states(game):
         for action in state.legal_actions():
             for _, after in state.chances(action):

@@ -1,4 +1,4 @@
-"""Promises of the Gymnasium and PettingZoo environments."""
+"""Checks of a game's Gymnasium and PettingZoo environments."""
 
 import contextlib
 import copy
@@ -18,6 +18,7 @@ from gamesenv.envs.contract.support import aec, expect, expect_error, expect_sam
 
 
 def _finish_single(env: Any) -> list[Any]:
+    """Finish a Gymnasium episode with the highest legal actions, and return the result of each `step`."""
     steps: list[Any] = []
     while not env.game_state.done:
         steps.append(env.step(np.flatnonzero(env.action_masks())[-1]))
@@ -25,6 +26,7 @@ def _finish_single(env: Any) -> list[Any]:
 
 
 def _finish_aec(env: Any) -> list[Any]:
+    """Finish an AEC episode with the lowest legal actions, and return `(agent, *env.last())` for each turn."""
     steps = []
     for agent in env.agent_iter():
         steps.append((agent, *env.last()))
@@ -38,7 +40,7 @@ def _through_pickle(env: Any) -> Any:
 
 
 def gymnasiums_checker_passes(game: Game) -> None:
-    env_checker.check_env(single(game), skip_render_check=True)  # That part would open a window.
+    env_checker.check_env(single(game), skip_render_check=True)  # The render check would open a window.
 
 
 def pettingzoos_checkers_pass(game: Game) -> None:

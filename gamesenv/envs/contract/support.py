@@ -1,4 +1,4 @@
-"""What the checks share. They do not use `assert`, which `python -O` would remove."""
+"""Helpers that the checks share. They avoid `assert`, which `python -O` would remove."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -12,18 +12,22 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.game.random_games import random_plies
 
 LONGEST_GAME = 10_000
+"""The number of plies after which an unfinished random game fails the contract."""
 
 
 def expect(holds: object, otherwise: str) -> None:
+    """Raise `AssertionError` with the message `otherwise` unless `holds` is true."""
     if not holds:
         raise AssertionError(otherwise)
 
 
 def expect_same(one: Any, other: Any, otherwise: str) -> None:
+    """Raise `AssertionError` with the message `otherwise` unless two nested values are exactly equal."""
     expect(data_equivalence(one, other, exact=True), otherwise)
 
 
 def expect_error(kind: type[Exception], call: Callable[..., Any], *arguments: Any) -> None:
+    """Raise `AssertionError` unless `call(*arguments)` raises an exception of the type `kind`."""
     try:
         call(*arguments)
     except kind:
@@ -32,11 +36,15 @@ def expect_error(kind: type[Exception], call: Callable[..., Any], *arguments: An
 
 
 def where(state: State) -> str:
+    """Return a phrase for an error message that lists the moves leading to `state`."""
     return f"after the moves {' '.join(state.history)!r}"
 
 
 def random_states(game: Game, games: int = 20) -> Iterator[State]:
-    """Every state of some random games. Each is handed out before a move is played in it."""
+    """Yield every state of `games` seeded random games, including the finished ones.
+
+    Each state is yielded before a move is played in it, so a check can catch a faulty kernel before it does harm.
+    """
     rng = np.random.default_rng(0)
     for _ in range(games):
         start = game.new(rng)
@@ -48,7 +56,10 @@ def random_states(game: Game, games: int = 20) -> Iterator[State]:
 
 
 def with_an_illegal_action(game: Game) -> dict[str, Any] | None:
-    """Options for `reset` that lead to a position in which some action is illegal, if there is one."""
+    """Return options for `reset` that lead to a position in which some action is illegal.
+
+    The result is None if random games find no such position, or if the game hides its chance.
+    """
     for state in () if game.hides_chance else random_states(game):
         if not state.done and not state.action_mask().all():
             return {"moves": state.history}
@@ -56,10 +67,12 @@ def with_an_illegal_action(game: Game) -> dict[str, Any] | None:
 
 
 def single(game: Game, **keywords: Any) -> Any:
+    """Make the game's Gymnasium environment by its id. `keywords` are passed to `gym.make`."""
     return gym.make(game.id, **game.changed_options, **keywords)
 
 
 def aec(game: Game, **keywords: Any) -> Any:
+    """Make the game's PettingZoo AEC environment by its id. `keywords` are passed to `pettingzoo.make`."""
     env = pettingzoo.make("aec", game.id, **game.changed_options, **keywords)
-    env.metadata["render_fps"] = 0  # No pause between frames.
+    env.metadata["render_fps"] = 0  # Rendering must not pause between frames.
     return env

@@ -1,4 +1,4 @@
-"""Promises of the vector environment."""
+"""Checks of a game's vector environment."""
 
 from typing import Any
 
@@ -23,7 +23,19 @@ def _histories(envs: Any) -> list[tuple[str, ...]]:
 
 
 def compare_with_sync(game: Game, mode: AutoresetMode, options: Any = None, **keywords: Any) -> None:
-    """Step our vector environment and Gymnasium's own with the same actions, some of them drawn without the mask."""
+    """Check that gamesenv's vector environment and Gymnasium's `SyncVectorEnv` agree on the same actions.
+
+    Some of the actions are drawn without the mask, so that illegal actions are compared too.
+
+    Args:
+        game: A registered game.
+        mode: The autoreset mode of both environments.
+        options: The options for their first `reset`.
+        **keywords: Further arguments for `gym.make_vec`.
+
+    Raises:
+        AssertionError: At the first difference.
+    """
     keywords = game.changed_options | keywords
     ours: Any = gym.make_vec(game.id, _ENVS, autoreset_mode=mode, **keywords)
     theirs: Any = gym.make_vec(game.id, _ENVS, "sync", {"autoreset_mode": mode}, **keywords)

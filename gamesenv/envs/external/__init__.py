@@ -1,1 +1,1 @@
-"""A turn-based PettingZoo environment of somebody else's as a `Game`, through PettingZoo's API alone."""
+"""An adapter that turns a third-party turn-based PettingZoo environment into a `Game`."""

@@ -1,4 +1,4 @@
-"""Steps an AEC environment, and reads from it what the rules of a game need."""
+"""`Driver`, which steps an AEC environment and reads from it what a game's rules need."""
 
 import hashlib
 import io
@@ -17,13 +17,22 @@ from gamesenv.envs.external.snapshots import Snapshot, copy_of, is_foreign_envir
 from gamesenv.envs.external.spaces import Layout
 
 STEPPING = threading.RLock()
-"""Held while any external environment is used. Two games may share an environment that cannot be copied."""
+"""The lock that is held while any external environment is used.
+
+It is global because two games may share an environment that cannot be copied.
+"""
 _LARGEST_STATE = 20_000
-"""Bytes. Reading more at every step would cost more than recognising a position saves."""
+"""The size in bytes of the largest pickled environment that `state_digest` accepts.
+
+Pickling more than this at every step would cost more than recognising repeated positions saves.
+"""
 
 
 class _StatePickler(pickle.Pickler):
-    """Writes all that an environment holds. Its own way of pickling may keep no more than its arguments."""
+    """A pickler that writes all of an environment's attributes, except its spaces.
+
+    It bypasses the environment's own pickling, which may keep only the constructor's arguments.
+    """
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Space):
@@ -34,24 +43,24 @@ class _StatePickler(pickle.Pickler):
 
 
 class View(NamedTuple):
-    """All that the API shows of a position."""
+    """Everything that PettingZoo's API shows of a position."""
 
     observations: Observation
-    """One for each seat; zeros for an agent that has left."""
+    """The seats' observations, with the shape (seats, *observation_shape). An agent that has left gets zeros."""
     legal_actions: tuple[int, ...]
-    """None are legal in a finished game."""
+    """The mover's legal actions. The tuple is empty in a finished game."""
     mover: int
     rewards: tuple[float, ...]
-    """Each seat's sum so far."""
+    """The sum of each seat's rewards so far."""
 
     @property
     def digest(self) -> bytes:
-        """Equal for equal views."""
+        """A 16-byte hash that is equal for equal views."""
         return hashlib.blake2b(self.observations.tobytes() + repr(self[1:]).encode(), digest_size=16).digest()
 
 
 class Driver:
-    """One environment, with the rewards of its game so far."""
+    """A wrapper that steps one AEC environment and sums each seat's rewards in the current game."""
 
     def __init__(self, env: Any, layout: Layout) -> None:
         self.env = env
@@ -82,11 +91,13 @@ class Driver:
         return bool(self.env.terminations[agent] or self.env.truncations[agent])
 
     def _retire_finished_agents(self) -> None:
+        """Step with None while the selected agent has finished, as the AEC API requires."""
         env = self.env
         while env.agents and self._has_finished(env.agent_selection):
             env.step(None)
 
     def step(self, action: int) -> None:
+        """Play the mover's action and add up the rewards. Raise `GamesenvError` if a reward is not finite."""
         self._retire_finished_agents()
         self.env.step(action)
         rewards = self.env.rewards
@@ -95,23 +106,27 @@ class Driver:
             raise GamesenvError(f"An environment needs finite rewards, got the returns {self._rewards.tolist()}.")
 
     def state_digest(self) -> bytes | None:
-        """Equal only where the environment and its wrappers hold the same values. None if they cannot be read."""
+        """Return a hash of the attributes of the environment and its wrappers, which identifies the position.
+
+        The result is None if the attributes cannot be pickled or are too large.
+        """
         content = io.BytesIO()
         pickler = _StatePickler(content, pickle.HIGHEST_PROTOCOL)
         pickler.fast = True  # Without the memo, equal values are written alike whether or not they are one object.
         try:
             pickler.dump(self.env)
-        except Exception:  # A connection, a closure or a circle of references can fail in any way.
+        except Exception:  # Pickling a connection, a closure or a reference cycle can raise any exception.
             return None
         if content.tell() > _LARGEST_STATE:
             return None
         return hashlib.blake2b(content.getvalue(), digest_size=16).digest()
 
     def view(self) -> View:
+        """Return the `View` of the environment's current position."""
         env = self.env
         layout = self._layout
         is_live = not all(map(self._has_finished, env.agents))
-        if is_live:  # Otherwise the agents stay, so that they can see how it ended.
+        if is_live:  # In a finished game the agents are kept, so that their final observations can be read.
             self._retire_finished_agents()
         seen = {agent: env.observe(agent) for agent in env.agents}
         observations = np.zeros((len(self._agents), *layout.shape), np.float32)

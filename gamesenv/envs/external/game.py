@@ -1,4 +1,4 @@
-"""`from_pettingzoo`, and the game that it gives."""
+"""`from_pettingzoo`, and the `ExternalGame` that it returns."""
 
 import math
 import uuid
@@ -16,13 +16,16 @@ _TOLERANCE = 1e-6
 
 
 class ExternalGame(InterpretedGame):
-    """Two games are equal if they were made from the same environment object, with the same attributes."""
+    """A game whose rules are those of an external environment.
+
+    Two such games are equal if they were made from the same environment object, with the same attributes.
+    """
 
     most_positions_held: ClassVar[int] = 10_000
     plays_one_game_at_a_time = True
     definition: ExternalRules
     source: Any = None
-    """The caller's environment. While it is held, no other object can have its `id`."""
+    """The caller's environment. The game's identity uses its `id`, which this reference keeps from being reused."""
 
     def __init__(self, name: str, definition: ExternalRules, token: Hashable, largest_return: float) -> None:
         self.definition = definition
@@ -43,6 +46,7 @@ class ExternalGame(InterpretedGame):
         return game
 
     def renamed(self, name: str) -> "ExternalGame":
+        """Return a game with the same rules and environment under another name."""
         game = ExternalGame(name, self.definition, self._token, self.largest_return)
         game.source = self.source
         return game
@@ -54,13 +58,14 @@ class ExternalGame(InterpretedGame):
         return ""
 
     def returns_at_limit(self, position: Position) -> tuple[float, ...]:
+        """Return each seat's rewards so far, as the result of a game that reaches the ply limit."""
         return position.view.rewards
 
     def start_state(self, secret: int) -> State:
         return InterpretedState(self, self.definition.start_from(secret if self.hides_chance else 0))
 
     def state_of(self, env: Any) -> State:
-        """The state that a live environment is in."""
+        """Return the state that a running environment is in. Raise `GamesenvError` if it cannot be copied."""
         return InterpretedState(self, self.definition.position_of(env))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,6 +82,12 @@ def from_pettingzoo(env: Any) -> Game:
     Args:
         env: An AEC environment with Discrete actions and returns from -1 to 1. Either `reset(seed)` and the same
             actions must repeat a game, or its attributes must be picklable.
+
+    Returns:
+        The game. For one of gamesenv's own unwrapped environments, this is the game that it already plays.
+
+    Raises:
+        GamesenvError: If `env` does not meet these requirements.
 
     Examples:
         >>> import pettingzoo  # Its tic-tac-toe needs pygame, which is in the extra `human`.

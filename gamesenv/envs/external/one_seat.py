@@ -1,4 +1,4 @@
-"""A Gymnasium environment as an AEC environment with one agent, so that it can be a game too."""
+"""An adapter that presents a Gymnasium environment as an AEC environment with one agent, so that it can be a game."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ _AGENT = "agent"
 
 
 class OneSeat:
-    """It has only what `Driver` uses."""
+    """A Gymnasium environment behind the part of the AEC API that `Driver` uses."""
 
     possible_agents = agents = (_AGENT,)
     agent_selection = _AGENT
@@ -32,6 +32,7 @@ class OneSeat:
         self._note(*self.env.step(action))
 
     def _note(self, observation: Any, reward: float, terminated: bool, truncated: bool, info: dict[str, Any]) -> None:
+        """Store the result of a step in the AEC attributes, taking the mask from `action_masks()` if need be."""
         if "action_mask" not in info and self.env.has_wrapper_attr("action_masks"):
             info = {"action_mask": self.env.get_wrapper_attr("action_masks")()}
         self._observation = observation

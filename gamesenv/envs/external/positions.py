@@ -1,8 +1,8 @@
-"""An external environment as a `PythonGame`.
+"""An external environment's rules as a `PythonGame`.
 
-Search must come back to a position. The environment is reset with the game's seed and the actions are played
-again; if that does not repeat a game, each position keeps a copy of it. Either is slow, so the latest moves
-are remembered.
+A search must be able to restore earlier positions. To do so, the environment is reset with the game's seed and the
+actions are replayed. If that does not reproduce a game, each position keeps its own copy of the environment. Replaying
+is slow, so the results of recent moves are cached.
 """
 
 import contextlib
@@ -27,25 +27,33 @@ CANNOT_GO_BACK = (
     "and reset(seed) with the same actions does not repeat a game. It needs one of the two."
 )
 _REMEMBERED_BYTES = 100_000_000
+"""The approximate memory limit of each cache of positions."""
 _BYTES_BESIDE_ARRAYS = 1000
 
 
 @dataclass(frozen=True)
 class Position:
+    """A position of an external environment, with what is needed to restore it."""
+
     identity: Hashable
-    """The environment's own values, or else the way here. Equal observations do not make a position the same."""
+    """The key that positions are compared by, since equal observations do not imply equal positions.
+
+    It holds the view's digest, and either a digest of the environment's attributes or the seed and the actions.
+    """
     view: View = field(compare=False)
     seed: int = field(compare=False)
     actions: tuple[int, ...] = field(compare=False)
-    """One way to get here from `reset(seed)`."""
+    """One sequence of actions that leads to this position from `reset(seed)`."""
     copy: Driver | None = field(compare=False)
-    """Stands here, where replaying cannot get here."""
+    """A copy of the environment in this position, or None if the position is restored by replaying."""
 
     def __repr__(self) -> str:
         return f"after the actions {list(self.actions)}"
 
 
 class ExternalRules(PythonGame):
+    """The rules of an AEC environment, played on a copy of it if it can be copied."""
+
     max_plies = 10_000
 
     def __init__(self, env: Any) -> None:
@@ -78,7 +86,7 @@ class ExternalRules(PythonGame):
             return None
 
     def _position(self, driver: Driver, seed: int, actions: tuple[int, ...], keep: bool) -> Position:
-        """Where the driver stands. With `keep`, the position takes the driver for its own."""
+        """Return the driver's current position. With `keep`, the position stores the driver as its `copy`."""
         view = driver.view()
         state = driver.state_digest() if self.findings.states_tell else None
         position = Position((state or (seed, actions), view.digest), view, seed, actions, driver if keep else None)
@@ -94,14 +102,17 @@ class ExternalRules(PythonGame):
             return self._position(self._driver.copy() if keep else self._driver, seed, (), keep)
 
     def position_of(self, env: Any) -> Position:
-        """The position that a live environment is in."""
+        """Return the position that a running environment is in. Raise `GamesenvError` if it cannot be copied."""
         if not self.findings.copies:
             raise GamesenvError("This environment cannot be copied in mid-game: give the actions so far and the seed.")
-        unknown_past = -uuid.uuid4().int  # In the place of a seed, it sets this game apart from all others.
+        unknown_past = -uuid.uuid4().int  # This stands in for the seed, and differs from that of every other game.
         return self._position(Driver(copy_of(env), self._layout), unknown_past, (), keep=True)
 
     def _drive_to(self, position: Position) -> None:
-        """Bring the driver to `position`. Others may have moved an environment that we could not copy."""
+        """Bring the driver to `position` by replaying its actions, unless the driver is known to be there.
+
+        An environment that could not be copied is replayed whenever possible, because other code may have stepped it.
+        """
         if self._driver_at is position and (self.findings.copies or not self.findings.repeats):
             return
         if not self.findings.repeats:
@@ -142,7 +153,10 @@ class ExternalRules(PythonGame):
         return observation
 
     def diagram(self, position: Position) -> str:
-        """Seat 0's observation, with the last axis first if that is the shortest."""
+        """Return seat 0's observation as text, with its planes side by side.
+
+        The last of three axes is taken to hold the planes if it is shorter than the first.
+        """
         board = position.view.observations[0]
         if board.ndim == 3 and board.shape[2] < board.shape[0]:
             board = board.transpose(2, 0, 1)
@@ -152,7 +166,7 @@ class ExternalRules(PythonGame):
 
     @property
     def layout(self) -> Layout:
-        """The environment's own spaces."""
+        """The environment's own observation space and number of actions."""
         return self._layout
 
     def __getstate__(self) -> dict[str, Any]:

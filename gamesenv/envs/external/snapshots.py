@@ -39,6 +39,8 @@ def _blank(kind: type) -> object:
 
 
 class _Writer(cloudpickle.Pickler):  # type: ignore[misc]
+    """A pickler that saves environments attribute by attribute, and collects classes in a list of its own."""
+
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.classes: list[type] = []
@@ -62,7 +64,10 @@ class _Writer(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 class _DigestWriter(_Writer):
-    """Leaves out what differs between equal environments: random samplers, and our own environments' addresses."""
+    """A pickler that omits what differs between equal environments.
+
+    It omits the random generators of spaces, and the memory addresses in gamesenv's own environments.
+    """
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, gym.Space):
@@ -73,6 +78,8 @@ class _DigestWriter(_Writer):
 
 
 class _Reader(pickle.Unpickler):
+    """An unpickler for the output of `_Writer`, which looks classes up in the list that the writer collected."""
+
     def __init__(self, content: bytes, classes: tuple[type, ...]) -> None:
         super().__init__(io.BytesIO(content))
         self._classes = classes

@@ -1,4 +1,4 @@
-"""Where an external environment keeps its board and its mask."""
+"""`Layout`, which reads observations and action masks in an external environment's own format."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,13 +11,19 @@ from gamesenv.core.simulator.rows import Mask, Observation
 
 
 class Layout(NamedTuple):
+    """The observation space and the number of actions that all seats of an external environment share."""
+
     board: Any
     """The space of the observation without its mask."""
     actions: int
 
     @classmethod
     def of(cls, seat_spaces: Sequence[tuple[Any, Any]]) -> "Layout":
-        """From each seat's spaces of observations and of actions."""
+        """Return the layout for a list of each seat's (observation space, action space).
+
+        Raises:
+            GamesenvError: If a space is not supported, or if the seats' spaces differ in size.
+        """
         layouts = []
         for observations, actions in seat_spaces:
             board = observations.spaces.get("observation") if isinstance(observations, spaces.Dict) else observations
@@ -35,22 +41,29 @@ class Layout(NamedTuple):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """A Discrete observation is one-hot."""
+        """The shape of an observation as an array. A Discrete observation becomes a one-hot vector."""
         return tuple(self.board.shape) or (spaces.flatdim(self.board),)
 
     @property
     def bounds(self) -> tuple[float, float]:
+        """A lower and an upper bound on every entry of an observation."""
         if isinstance(self.board, spaces.MultiDiscrete):
             return float(self.board.start.min()), float((self.board.start + self.board.nvec).max())
         return float(np.min(getattr(self.board, "low", 0))), float(np.max(getattr(self.board, "high", 1)))
 
     def read_board(self, observation: Any) -> Observation:
+        """Convert one of the environment's observations to a float32 array of `shape`, without its mask."""
         board = observation["observation"] if isinstance(observation, dict) else observation
         if isinstance(self.board, spaces.Discrete):
             board = spaces.flatten(self.board, board)
         return np.array(board, np.float32).reshape(self.shape)
 
     def read_mask(self, observation: Any, info: dict[str, Any]) -> Mask:
+        """Return the action mask from the observation or else from the info, with 1 for each legal action.
+
+        Raises:
+            GamesenvError: If the mask is missing, has the wrong shape or allows no action.
+        """
         mask: Any = (observation if isinstance(observation, dict) else {}).get("action_mask", info.get("action_mask"))
         if np.shape(mask) != (self.actions,) or not np.any(mask):
             raise GamesenvError(

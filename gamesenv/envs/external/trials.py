@@ -1,4 +1,7 @@
-"""Trial games, which show how an environment can be brought back to a position, and whether it has chance."""
+"""Trial games that show whether an environment has chance, and whether copying or replaying restores a position.
+
+They step the environment directly, because a `Game` can only be built from it once their findings are known.
+"""
 
 import contextlib
 from typing import NamedTuple
@@ -11,23 +14,32 @@ _STEPS = 600
 _FEWEST_GAMES = 3
 _LONGEST_GAME = 200
 _OTHER_SEED = 1009
-"""A prime, so that the other seed differs for an environment that only takes its remainder."""
+"""The offset from a trial's seed to a second seed. It is prime, so the seeds also differ modulo a small number."""
 _COPIED_PLIES = 20
 
 
 class Findings(NamedTuple):
+    """What the trial games showed about an environment."""
+
     repeats: bool
-    """`reset(seed)` and the same actions give the same game."""
+    """True if `reset(seed)` followed by the same actions reproduces a game."""
     copies: bool
-    """A copy goes on from the same position, and leaves the original alone."""
+    """True if a copy starts in the original's position, and stepping it leaves the original unchanged."""
     has_chance: bool
-    """The same actions gave another game under another seed."""
+    """True if the same actions gave a different game under another seed."""
     states_tell: bool
-    """The environment's own values could always be read, and equal ones went on alike. They name a position."""
+    """True if `Driver.state_digest` identifies a position.
+
+    This requires that there is no chance, that the digest was always available, and that equal digests and actions
+    always led to equal views.
+    """
     largest_return: float
+    """The largest absolute return of any seat in the trial games."""
 
 
 class _Trial(NamedTuple):
+    """One random game, with the view and the `Driver.state_digest` of each of its positions."""
+
     seed: int
     actions: list[int]
     views: list[View]
@@ -47,6 +59,7 @@ def _random_game(driver: Driver, seed: int) -> _Trial:
 
 
 def _goes_alike(driver: Driver, trial: _Trial, seed: int) -> bool:
+    """Return whether replaying the trial's actions after `reset(seed)` gives the same views."""
     driver.reset(seed)
     for action, view in zip(trial.actions, trial.views, strict=False):
         if driver.view().digest != view.digest:
@@ -83,10 +96,12 @@ def _states_tell(trials: list[_Trial]) -> bool:
 
 
 def run_trials(driver: Driver) -> Findings:
+    """Play seeded random games on the driver's environment, and return what they show about it."""
     trials: list[_Trial] = []
     while len(trials) < _FEWEST_GAMES or sum(len(trial.views) for trial in trials) < _STEPS:
         trials.append(_random_game(driver, seed=len(trials)))
-    replays = [trials[0], *trials]  # One is played twice in a row, which shows an environment that alternates.
+    # The first game is replayed twice in a row, to detect an environment that alternates between resets.
+    replays = [trials[0], *trials]
     has_chance = not all(_goes_alike(driver, trial, trial.seed + _OTHER_SEED) for trial in replays)
     return Findings(
         repeats=not has_chance or all(_goes_alike(driver, trial, trial.seed) for trial in replays),

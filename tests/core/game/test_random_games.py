@@ -13,7 +13,7 @@ from tests.toys import loaded
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_random_game_takes_one_number_for_each_ply_and_ends_with_the_game(seed):
-    """In Stones, action `a` takes `a + 1` of the 21 stones, so the game can be followed without the library."""
+    """Action `a` takes `a + 1` of the 21 stones, so the game can be followed without the library."""
     expected = []
     stones = 21
     rng = np.random.default_rng(seed)
