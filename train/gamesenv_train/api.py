@@ -141,9 +141,9 @@ def run_training(
         if ray is None:
             training = Training(game, run_settings, command, code)
         else:
-            from gamesenv_train.cluster import ray_actors
+            from gamesenv_train.cluster import connection, ray_actors
 
-            cpus = stack.enter_context(ray_actors.connect(ray))
+            cpus = stack.enter_context(connection.connect(ray))
             if "actors" not in given:
                 run_settings = run_settings.model_copy(update={"actors": min(max(cpus, 1), _MOST_RAY_ACTORS)})
             training = Training(game, run_settings, command, code)

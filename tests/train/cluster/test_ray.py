@@ -74,9 +74,11 @@ cluster.shutdown()
 
 
 def test_our_command_never_starts_a_ray(monkeypatch):
-    cluster = pytest.importorskip("gamesenv_train.cluster")
+    ray = pytest.importorskip("ray")
+    from gamesenv_train.cluster import connection
+
     monkeypatch.setenv("RAY_ADDRESS", "local")
-    monkeypatch.setattr(cluster.ray, "init", lambda *arguments, **keywords: pytest.fail("Ray was asked to start"))
+    monkeypatch.setattr(ray, "init", lambda *arguments, **keywords: pytest.fail("Ray was asked to start"))
     for address in ("auto", "local", ""):
-        with pytest.raises(GamesenvError, match="HOST:PORT"), cluster.connect(address):
+        with pytest.raises(GamesenvError, match="HOST:PORT"), connection.connect(address):
             pass

@@ -1,22 +1,17 @@
 """AlphaZero's games on a Ray cluster. Each remote worker holds a `ThreadActorPool` with one actor."""
 
 import logging
-import os
-import socket
-import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
 
 import numpy as np
+import ray
 import torch
 from torch.nn import Module
 
-from gamesenv import Game, GamesenvError
-from gamesenv.core.errors import short_repr
+from gamesenv import GamesenvError
 from gamesenv.core.simulator.rows import Rows
 from gamesenv.search.guided.search import Search
 from gamesenv_agents.agent import Agent
@@ -28,25 +23,12 @@ from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.common.user_code import NetworkClass
 from gamesenv_agents.runs.checkpoints import Checkpoint, to_arrays, to_tensors
-
-try:
-    import ray
-except ImportError:
-    raise GamesenvError("--ray needs Ray, the 'ray' extra: pip install '.[ray]' in a clone.") from None
+from gamesenv_train.cluster.connection import send_users_code
 
 PATIENCE = 600.0
 """Seconds to wait for a worker when none is left."""
 _FAILED_STARTS = 3
 _log = logging.getLogger("gamesenv")
-
-
-def send_users_code(game: Game, objects: Sequence[Any]) -> None:
-    """Have Ray pickle the modules of a game in Python and of a user's objects whole, so that no node imports them."""
-    families = [game.family] if hasattr(game, "family") else []
-    for each in [*families, *objects]:
-        module = getattr(each, "func", each).__module__
-        if module.partition(".")[0] != "gamesenv":
-            ray.cloudpickle.register_pickle_by_value(sys.modules[module])
 
 
 class _Worker:
@@ -177,38 +159,6 @@ class RayActorPool:
     def restore(self, checkpoints: Sequence[Checkpoint | None]) -> None:
         for index, checkpoint in zip(sorted(self._workers), checkpoints, strict=False):
             self._starting[index] = self._workers[index].restore.remote(checkpoint)
-
-
-def _check_reachable(address: str) -> None:
-    """Ray itself would try for minutes."""
-    try:
-        parts = urlsplit(address if "//" in address else f"//{address}")
-        if not parts.hostname or not parts.port:
-            raise ValueError
-        socket.create_connection((parts.hostname, parts.port), timeout=5).close()
-    except ValueError:
-        raise GamesenvError(f"--ray takes HOST:PORT of the head node, or auto; got {short_repr(address)}.") from None
-    except OSError as error:
-        raise GamesenvError(f"No Ray cluster answers at {short_repr(address)}: {error.strerror or error}.") from None
-
-
-@contextmanager
-def connect(address: str) -> Iterator[int]:
-    """Yields the cluster's number of CPUs. It never starts a Ray, which would ask cloud metadata addresses."""
-    if address == "auto":  # Ray takes this variable in its place, and starts itself if that says "local".
-        address = os.environ.get("RAY_ADDRESS") or address
-    if address != "auto":
-        _check_reachable(address)
-    try:
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
-    except (ConnectionError, ray.exceptions.RayError) as error:
-        raise GamesenvError(
-            f"Cannot join the Ray cluster {short_repr(address)}: {str(error).splitlines()[0]}"
-        ) from None
-    try:
-        yield int(ray.cluster_resources().get("CPU", 0))
-    finally:
-        ray.shutdown()
 
 
 def use_ray_actors(agent: Agent) -> None:

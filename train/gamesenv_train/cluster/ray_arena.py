@@ -17,7 +17,7 @@ from gamesenv.arena.tally import Matchup
 from gamesenv.arena.tournament import Referee, play_batch
 from gamesenv_agents.common import user_code
 from gamesenv_agents.common.user_code import NetworkClass
-from gamesenv_train.cluster.ray_actors import send_users_code
+from gamesenv_train.cluster.connection import send_users_code
 
 _TASKS_PER_CPU = 2
 

@@ -184,8 +184,8 @@ def run(planned: Sequence[Job], jobs: int | None, ray: str | None, show: Callabl
             parallel = min(jobs or workers.cores(), len(planned))
             LocalRunner(parallel, max(workers.cores() // parallel, 1)).run(planned, show_all)
             return
-        from gamesenv_train.cluster import ray_actors
+        from gamesenv_train.cluster import connection
         from gamesenv_train.sweeps import on_ray
 
-        with ray_actors.connect(ray):
+        with connection.connect(ray):
             on_ray.run(planned, show_all)

@@ -60,9 +60,9 @@ def arena(
             stack.enter_context(claimed(records, "--records"))
         referee = None
         if ray is not None:
-            from gamesenv_train.cluster import ray_actors, ray_arena
+            from gamesenv_train.cluster import connection, ray_arena
 
-            referee = ray_arena.referee(cpus=stack.enter_context(ray_actors.connect(ray)))
+            referee = ray_arena.referee(cpus=stack.enter_context(connection.connect(ray)))
         with progress_bar("Playing") as display:
 
             def show(played: int, total: int) -> None:
