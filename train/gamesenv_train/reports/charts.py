@@ -5,13 +5,14 @@ import math
 import textwrap
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from gamesenv.core.drawing.shapes import INK
+from gamesenv.core.simulator.rows import Floats
 from gamesenv_agents import Genetic
 from gamesenv_train.reports import estimates
 from gamesenv_train.reports.elo import Ratings
@@ -74,6 +75,29 @@ def _add_legend(figure: Figure, lines: Sequence[Any], labels: Sequence[str], col
         text.set_parse_math(False)
 
 
+class _Look(NamedTuple):
+    """How a group's curve is drawn. `marker` is Matplotlib's name for the text character `symbol`."""
+
+    colour: str
+    marker: str
+    symbol: str
+
+
+def _look_of(index: int) -> _Look:
+    return _Look(_COLOURS[index % len(_COLOURS)], *_MARKERS[index % len(_MARKERS)])
+
+
+def _draw_curve(axes: Any, index: int, xs: Floats, curve: estimates.Interval, name: str) -> Any:
+    """Draw the mean of the group with this index, in a band for its interval, and return the line.
+
+    The band's id in an SVG file is `band-NAME-INDEX`. An exact curve has no band.
+    """
+    colour, marker, _ = _look_of(index)
+    if np.any(curve.low < curve.high):
+        axes.fill_between(xs, curve.low, curve.high, color=colour, alpha=0.18, linewidth=0, gid=f"band-{name}-{index}")
+    return axes.plot(xs, curve.mean, color=colour, marker=marker, linewidth=1.6, markersize=3.5)[0]
+
+
 class Curves:
     """Draws a line for each group's mean, in a band for its 95% interval."""
 
@@ -92,15 +116,9 @@ class Curves:
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if self._x_metric == "steps" else "{x:g}")
         lines = {}
         for index, group in enumerate(self._groups):
-            if (found := estimates.curve(group, metric, self._x_metric)) is None:
-                continue
-            xs = found[0] / self._x_unit
-            mean, low, high = found[1]
-            colour = _COLOURS[index % len(_COLOURS)]
-            marker, _ = _MARKERS[index % len(_MARKERS)]
-            if np.any(low < high):
-                axes.fill_between(xs, low, high, color=colour, alpha=0.18, linewidth=0, gid=f"band-{metric}-{index}")
-            (lines[index],) = axes.plot(xs, mean, color=colour, marker=marker, linewidth=1.6, markersize=3.5)
+            if found := estimates.curve(group, metric, self._x_metric):
+                xs, curve = found
+                lines[index] = _draw_curve(axes, index, xs / self._x_unit, curve, metric)
         for prefix, whole_range in _RANGES.items():
             if metric.startswith(prefix):
                 axes.update_datalim([(0, end) for end in whole_range], updatex=False)
@@ -110,7 +128,7 @@ class Curves:
     def legend(self, metrics: Sequence[str]) -> list[tuple[str, str, str]]:
         """The colour, the sign and the label of each group that has one of the metrics."""
         return [
-            (_COLOURS[index % len(_COLOURS)], _MARKERS[index % len(_MARKERS)][1], _with_run_count(group))
+            (_look_of(index).colour, _look_of(index).symbol, _with_run_count(group))
             for index, group in enumerate(self._groups)
             if any(row.keys() & metrics for member in group.members for row in member.rows)
         ]
@@ -144,10 +162,8 @@ def elo_sheet(shown: Sequence[Group], ratings: Ratings) -> Figure:
     _style(axes, f"Elo in {ratings.game}", "CPU minutes" if unit == 60 else "CPU seconds")
     lines = []
     for index, group in enumerate(shown):
-        seconds, (mean, low, high) = ratings.curve(group)
-        colour = _COLOURS[index % len(_COLOURS)]
-        axes.fill_between(seconds / unit, low, high, color=colour, alpha=0.18, linewidth=0)
-        lines += axes.plot(seconds / unit, mean, color=colour, marker=_MARKERS[index % len(_MARKERS)][0], markersize=4)
+        seconds, curve = ratings.curve(group)
+        lines.append(_draw_curve(axes, index, seconds / unit, curve, "elo"))
     for name, elo in ratings.baselines.items():
         axes.axhline(elo, color=_GREY, linestyle=":", linewidth=1)
         axes.text(1.01, elo, name, color=_GREY, fontsize=9, va="center", transform=axes.get_yaxis_transform())
