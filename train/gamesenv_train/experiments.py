@@ -108,10 +108,7 @@ def sweep(
     Raises:
         GamesenvError: If a run fails, once the others have ended.
     """
-    from gamesenv_train.sweeps import (
-        launching,  # They bring torch.
-        planning,
-    )
+    from gamesenv_train.sweeps import launching, planning  # These modules import torch.
 
     settings_class = registry.settings_class(agent)
     game = as_game(game)
@@ -126,7 +123,7 @@ def sweep(
         shared = {name: value for name, value in values.items() if name not in arm and value is not None}
         given = settings.merged(shared, {"label": label, **arm}, settings_class.unit)
         own, code = settings.from_python(settings_class, given)
-        launcher = launching.CallLauncher(settings_class, game, code, call)
+        launcher = launching.Launcher(settings_class, launching.pickled(game, code), lambda *run: call)
         by_folder[planning.folder_name(str(label))] = planning.Arm(own, code, launcher)
     if len({name.casefold() for name in by_folder}) < len(arms):
         raise GamesenvError("Two arms' labels differ only by case, so on some systems they would share a folder.")

@@ -4,16 +4,17 @@ import errno
 import logging
 import os
 import shutil
-import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
+import gamesenv
 from gamesenv.core.system import command_lines, files
+from gamesenv_agents import registry
 from gamesenv_agents.runs import checkpoints, folders, history
 from gamesenv_train import cli
-from gamesenv_train.sweeps.launching import RunProcess
+from gamesenv_train.sweeps import launching
 from gamesenv_train.training import metrics, run_log
 from tests import measuring
 
@@ -111,8 +112,9 @@ def test_an_engines_command_may_hold_apostrophes_and_quotes_inside_a_word(monkey
 
 @pytest.mark.slow
 def test_a_run_of_a_sweep_that_is_told_to_stop_saves_its_training_first(tmp_path):
-    words = ["train", "genetic", "Stones-21", "--minutes", "10", f"--out={tmp_path}"]
-    process = RunProcess(words, threads=1, stdin=subprocess.DEVNULL)
+    load = launching.pickled(gamesenv.load("Stones-21"), {})
+    launcher = launching.Launcher(registry.settings_class("genetic"), load, lambda *run: "a sweep")
+    process = launcher.start({"minutes": 10}, tmp_path, resume=False, threads=1)
     deadline = time.perf_counter() + 300
     while len(history.snapshots(tmp_path)) < 2 and time.perf_counter() < deadline:
         time.sleep(0.1)

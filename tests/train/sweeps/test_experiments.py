@@ -131,13 +131,13 @@ def test_a_sweep_finishes_what_is_missing_and_its_report_has_a_band_for_each_gro
         "--out",
         "sweep",
     ]
-    start_run = launching.RunProcess
+    start_run = launching.Launcher.start
 
-    def one_fails(words, *others):
-        return start_run([*words, "--crash"] if "0.002/seed-1" in " ".join(words) else words, *others)
+    def one_fails(launcher, values, out, *others):
+        return start_run(launcher, values | {"crash": 1} if "0.002/seed-1" in out.as_posix() else values, out, *others)
 
     with monkeypatch.context() as patch:
-        patch.setattr(launching, "RunProcess", one_fails)
+        patch.setattr(launching.Launcher, "start", one_fails)
         assert cli.run(sweep) == 1
     assert "3 of 4 runs are finished" in capsys.readouterr().out
     assert cli.run(sweep) == 0

@@ -1,7 +1,10 @@
 """Each run is trained and played with its own objects of the user's, although they may all have one name."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -10,14 +13,15 @@ import pytest
 import gamesenv
 import gamesenv_train
 from gamesenv import GamesenvError
-from gamesenv_agents import AlphaZero, registry
+from gamesenv_agents import AlphaZero
 from gamesenv_agents.runs import folders
 from gamesenv_train import cli
+from gamesenv_train.reports.players import OwnCode
 from gamesenv_train.training import final_evaluation, metrics
 from tests import measuring, own_code, toys
 from tests.dice import Dice
 from tests.own_code import Net, by_visits, constant_loss, sgd
-from tests.support import DATA
+from tests.support import DATA, ROOT
 
 QUICK = {"iterations": 2, "games": 4, "actors": 1, "batch_size": 8, "search_simulations": 4, "window": 64}
 QUICK |= {"eval_opponents": ["random"], "eval_games": 4}
@@ -55,14 +59,14 @@ def test_each_arm_is_trained_loaded_and_rated_with_its_own_objects(jobs, monkeyp
         for player in (gamesenv.player(run, "Stones-21"), AlphaZero.load(run)):
             assert (player.network.body.out_features, spreads_its_visits(player)) == (width, width == 3)
 
-    load_player, loaded = registry.load_player, set()
+    make_player, loaded = OwnCode.player, set()
 
-    def noting(path, *others):
-        player = load_player(path, *others)
-        loaded.add((path.parent.name, spreads_its_visits(player)))
+    def noting(code, groups, group, run, game):
+        player = make_player(code, groups, group, run, game)
+        loaded.add((run.path.parent.name, spreads_its_visits(player)))
         return player
 
-    monkeypatch.setattr(registry, "load_player", noting)
+    monkeypatch.setattr(OwnCode, "player", noting)
     for report in (partial(gamesenv_train.report, runs), partial(gamesenv_train.report, "sweep", arms=arms)):
         loaded.clear()
         assert [row["label"] for row in report(elo=True, games=2).rows] == ["3", "5"]
@@ -92,6 +96,26 @@ def test_the_commands_keep_two_partials_of_one_class_apart(capsys):
     assert cli.run([*line.split(), "--resume"]) == 0
     networks = "--network tests.own_code:wide --network tests.own_code:narrow"
     assert cli.run(f"report sweep --elo --games 2 {networks}".split()) == 0
+
+
+@pytest.mark.slow
+def test_the_command_brings_files_that_cannot_be_pickled_to_its_runs():
+    game = (ROOT / "train" / "scripts" / "pig.py").read_text()
+    Path("locked_game.py").write_text(f"{game}\nimport threading\nPig.lock = threading.Lock()\n")
+    Path("locked_net.py").write_text(
+        "import threading\nfrom tests.own_code import Net\nclass Locked(Net):\n    lock = threading.Lock()\n"
+    )
+    line = "--games locked_game.py sweep alphazero Pig --option goal=4 --network locked_net.py:Locked --iterations 1"
+    line += " --seeds 1 --set games=4 --set eval_opponents=[] --out sweep"
+    subprocess.run(
+        [sys.executable, "-m", "gamesenv_train", *line.split()],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), *sys.path])},
+        check=True,
+    )
+    config = folders.read("sweep/seed-0").config
+    assert (config.game.options["goal"], config.training["network"]) == (4, "locked_net:Locked")
+    start = json.loads(Path("sweep/seed-0/log.jsonl").read_text().splitlines()[0])
+    assert start["command"].startswith("gamesenv --games locked_game.py train alphazero Pig --option ")
 
 
 def test_a_sweep_goes_on_with_runs_of_a_users_code_only_when_told_to():

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ import typer
 import gamesenv
 from gamesenv import GamesenvError
 from gamesenv.core.system import command_lines
-from gamesenv_train.cli.arguments import Networks, command_line, global_words, import_named
+from gamesenv_train.cli.arguments import GlobalOptions, Networks, command_line, global_options, import_named
 from gamesenv_train.cli.commands import (
     analyze,
     arena,
@@ -59,8 +59,7 @@ def _global_options(
 ) -> None:
     for name in modules or ():
         import_named(str(name), "--games")
-    given = [*(("--games", str(name)) for name in modules or ()), *(("--network", name) for name in networks or ())]
-    global_words.set(tuple(word for pair in given for word in pair))
+    global_options.set(GlobalOptions(tuple(map(str, modules or ())), tuple(networks or ())))
 
 
 app.command("list")(games.list_games)
@@ -91,9 +90,11 @@ def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
     print_error(f"warning: {message}")
 
 
-def _status(arguments: Sequence[str]) -> int:
+def _status(action: Callable[[], int | None]) -> int:
     try:
-        return int(app(_with_ray_address(arguments) or ["--help"], prog_name="gamesenv", standalone_mode=False) or 0)
+        return int(action() or 0)
+    except typer.Exit as request:
+        return request.exit_code
     except KeyboardInterrupt:
         return 130
     except typer.Abort as error:
@@ -110,12 +111,18 @@ def _status(arguments: Sequence[str]) -> int:
     return 2
 
 
-def run(arguments: Sequence[str]) -> int:
-    """The exit status of one command line."""
-    command_line.set(command_lines.join(["gamesenv", *arguments]))
+def run_as_command(action: Callable[[], int | None]) -> int:
+    """Call `action` and return its exit status. Warnings and users' mistakes are each printed as one line."""
     with surviving_closed_outputs(), warnings.catch_warnings():
         warnings.showwarning = _show_warning
-        return _status(arguments)
+        return _status(action)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, given as the words after `gamesenv`, and return its exit status."""
+    command_line.set(command_lines.join(["gamesenv", *arguments]))
+    words = _with_ray_address(arguments) or ["--help"]
+    return run_as_command(lambda: app(words, prog_name="gamesenv", standalone_mode=False))
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -32,10 +32,22 @@ PLAYER_HELP = (
 )
 
 
+class GlobalOptions(NamedTuple):
+    """The values of `--games` and `--network` that were typed before the name of the command."""
+
+    games: tuple[str, ...]
+    networks: tuple[str, ...]
+
+    def words(self) -> list[str]:
+        """Return these options as the words of a command line."""
+        pairs = [*(("--games", name) for name in self.games), *(("--network", name) for name in self.networks)]
+        return [word for pair in pairs for word in pair]
+
+
 command_line = ContextVar("command_line", default="")
-"""The command that is running, as a shell would take it."""
-global_words = ContextVar[tuple[str, ...]]("global_words", default=())
-"""Its options before the name of the command."""
+"""The command line that is running, quoted for a shell."""
+global_options = ContextVar[GlobalOptions]("global_options")
+"""The global options of the command that is running."""
 
 
 def import_named(name: str, flag: str) -> ModuleType:

@@ -1,6 +1,6 @@
-"""The process of one run of a sweep, which `launching.py` starts.
+"""The program that trains one run of a sweep. `sweeps/launching.py` starts it, with the path of a stop file.
 
-It reads a call from its standard input, which only its parent can write.
+It unpickles its other arguments from standard input, which only its parent process can write.
 """
 
 import pickle
@@ -8,36 +8,33 @@ import signal
 import sys
 import threading
 import time
-from contextlib import nullcontext
 from pathlib import Path
 
-from gamesenv import GamesenvError
-from gamesenv.envs.registration import register_all
-from gamesenv.games import catalog
+from gamesenv_agents.common import user_code
 from gamesenv_train import api, cli
+from gamesenv_train.cli.commands.train import exiting_when_stopped
 
 _POLL_SECONDS = 0.2
 
 
-def _make_the_call() -> None:
-    import_path, context, values, out, resume = pickle.load(sys.stdin.buffer)
+def _train() -> None:
+    import_path, arm, values, out, resume = pickle.load(sys.stdin.buffer)
     sys.path += import_path
-    settings_class, game, entry, code, command = pickle.loads(context)
-    if entry:
-        catalog.add(game.name, entry)
-        register_all()
-    api.run_training(
-        settings_class,
-        game,
-        values,
-        code,
-        out=out,
-        overwrite=False,
-        resume=resume,
-        ray=None,
-        command=command,
-        display=lambda folder: nullcontext(),
-    )
+    settings_class, load, describe = pickle.loads(arm)
+    game, code, offered = load()
+    with user_code.offering(offered):
+        api.run_training(
+            settings_class,
+            game,
+            values | user_code.with_names(code)[0],  # A network's file is stored under the name of its module.
+            code,
+            out=out,
+            overwrite=False,
+            resume=resume,
+            ray=None,
+            command=describe(values, out, resume),
+            display=exiting_when_stopped,
+        )
 
 
 def _stop_at_request(stop_file: Path) -> None:
@@ -46,16 +43,6 @@ def _stop_at_request(stop_file: Path) -> None:
     signal.raise_signal(signal.SIGTERM)
 
 
-def _main(stop_file: str, *words: str) -> int | str:
-    threading.Thread(target=_stop_at_request, args=(Path(stop_file),), daemon=True).start()
-    if words:
-        return cli.run(words)
-    try:
-        _make_the_call()
-    except GamesenvError as error:
-        return str(error)
-    return 0
-
-
 if __name__ == "__main__":
-    sys.exit(_main(*sys.argv[1:]))
+    threading.Thread(target=_stop_at_request, args=(Path(sys.argv[1]),), daemon=True).start()
+    sys.exit(cli.run_as_command(_train))

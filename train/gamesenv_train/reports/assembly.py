@@ -120,7 +120,7 @@ def _sample_sections(all_groups: Sequence[Group], seed: int, code: OwnCode, file
                 panels = [page.figure(chart, "svg+xml", "Genes", False) for chart in charts.genes_panels(agent)]
                 parts += [page.heading("Genes", remark), page.grid(panels)]
             if run.config.game:
-                player = code.player(all_groups, group, group.members[0], run.game(), None)
+                player = code.player(all_groups, group, run, run.game())
                 gif, caption = _sample_game(run, player, seed)
                 files[f"game-{number}.gif"] = gif
                 games.append(page.figure(gif, "gif", caption))

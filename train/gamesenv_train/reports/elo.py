@@ -1,15 +1,14 @@
 """Strength over training: the kept weights of several runs, and the baselines, in one tournament."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import combinations, cycle, islice, pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv import Game, GamesenvError
+from gamesenv import Game, GamesenvError, Player
 from gamesenv.arena import openings
 from gamesenv.arena.intervals import ERROR_RATE
 from gamesenv.arena.ratings import Fit, Rating
@@ -19,6 +18,7 @@ from gamesenv.core.game.trials import what_is_hidden
 from gamesenv.core.simulator.rows import Floats
 from gamesenv.players.specs import open_players
 from gamesenv_agents.runs import folders, history
+from gamesenv_agents.runs.config import read_config
 from gamesenv_train.reports import estimates
 from gamesenv_train.reports.groups import Group, Member
 from gamesenv_train.reports.players import OwnCode
@@ -33,13 +33,6 @@ _FINAL_MEETINGS = 32
 """Of each run's final weights with those of other runs. The verdict rests on them."""
 _BATCH = 4096
 """Games at a time. Each player then has enough of them to search in batches."""
-
-
-class Stage(NamedTuple):
-    """A run at one time of its training."""
-
-    steps: int
-    cpu_seconds: float
 
 
 def _combined(over_seeds: estimates.Interval, from_games: Floats) -> estimates.Interval:
@@ -110,13 +103,15 @@ class Ratings:
         return seconds, _combined(over_seeds, np.array([self._above_random(point) for point in points]).T)
 
 
-def _stages(member: Member, most: int) -> list[Stage]:
-    """Return up to `most` of the run's latest stages. The last is the run as it is now."""
-    steps = folders.read(member.path).counters.get("steps", 0)
-    earlier = [snapshot.steps for snapshot in history.snapshots(member.path) if snapshot.steps < steps]
-    stages = [Stage(each, folders.read_at(member.path, each).counters["cpu_seconds"]) for each in earlier[1 - most :]]
+def _stages(member: Member, most: int) -> Iterator[tuple[folders.Run, float]]:
+    """Yield up to `most` of the run's latest sets of weights, each with its CPU seconds of training, in order."""
+    final = folders.read(member.path)
+    earlier = [each.steps for each in history.snapshots(member.path) if each.steps < final.counters.get("steps", 0)]
+    for steps in earlier[1 - most :]:
+        snapshot = folders.read_at(member.path, steps)
+        yield snapshot, snapshot.counters["cpu_seconds"]
     last = member.rows[-1] if member.rows else {}
-    return [*stages, Stage(steps, last.get(metrics.CPU_SECONDS, last.get("time/seconds", 0.0)))]
+    yield final, last.get(metrics.CPU_SECONDS, last.get("time/seconds", 0.0))
 
 
 def _meetings(
@@ -140,35 +135,36 @@ def _meetings(
 
 def rate(groups: Sequence[Group], games: int, seed: int, code: OwnCode) -> Ratings:
     """Rate groups of one game with the same options. `games` is the number of games in a meeting of two players."""
-    members = [member for group in groups for member in group.members]
+    members = [(group, member) for group in groups for member in group.members]
     if len(members) > MOST_RUNS:
         raise GamesenvError(f"--elo rates up to {MOST_RUNS} runs of a game, got {len(members)}.")
-    game = folders.read(members[0].path).game()
-    stages = [_stages(member, _MOST_PLAYERS // len(members)) for member in members]
-    runs = [range(start, end) for start, end in pairwise(np.cumsum([0, *map(len, stages)]).tolist())]
-    seconds = np.array([stage.cpu_seconds for run in stages for stage in run])
+    first = groups[0].members[0].path
+    game = folders.Run(first, read_config(first), {}, {}).game()
     baselines = BASELINES[:1] if what_is_hidden(game) else BASELINES
-    owners = [(group, member) for group in groups for member in group.members]
-    entrants = [(*owner, stage.steps) for owner, run in zip(owners, stages, strict=True) for stage in run]
-    names = [*(f"{member.path}@step:{steps}" for _, member, steps in entrants), *baselines]
-
-    rng = np.random.default_rng(seed)
-    meetings = _meetings(runs, seconds, range(len(seconds), len(names)), rng)
-    seats = game.num_players
-    rounds = -(-games // seats)
-    tables = [tuple(islice(cycle(pair), seats)) for pair in meetings]
-    matchups = matchups_of(tables, rounds, openings.choose(game, None, rounds * len(tables), rng), rng)
     with ExitStack() as stack:
-        players = []
-        for group, member, steps in entrants:
-            players.append(code.player(groups, group, member, game, steps))
-            stack.callback(players[-1].close)
+        players: list[Player] = []
+        names, times, runs = [], [], {}
+        for group, member in members:
+            start = len(players)
+            for stage, cpu_seconds in _stages(member, _MOST_PLAYERS // len(members)):
+                players.append(stack.enter_context(closing(code.player(groups, group, stage, game))))
+                names.append(f"{member.path}@step:{stage.counters.get('steps', 0)}")
+                times.append(cpu_seconds)
+            runs[member.path] = range(start, len(players))
         players += stack.enter_context(open_players(baselines, game))
+        names += baselines
+        seconds = np.array(times)
+
+        rng = np.random.default_rng(seed)
+        meetings = _meetings(list(runs.values()), seconds, range(len(seconds), len(names)), rng)
+        seats = game.num_players
+        rounds = -(-games // seats)
+        tables = [tuple(islice(cycle(pair), seats)) for pair in meetings]
+        matchups = matchups_of(tables, rounds, openings.choose(game, None, rounds * len(tables), rng), rng)
         tally = Tally(names, players)
         while batch := list(islice(matchups, _BATCH)):
             for matchup, played in zip(batch, play_batch(players, batch, rng), strict=True):
                 tally.add(matchup, *played)
 
-    by_path = {member.path: run for member, run in zip(members, runs, strict=True)}
     numbers = {name: names.index(name) for name in baselines}
-    return Ratings(game, len(tally.records), tally.fit(np.array(meetings)), seconds, by_path, numbers)
+    return Ratings(game, len(tally.records), tally.fit(np.array(meetings)), seconds, runs, numbers)

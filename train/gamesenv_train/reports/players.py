@@ -8,7 +8,8 @@ from gamesenv import Game, GamesenvError, Player
 from gamesenv_agents import registry
 from gamesenv_agents.common import user_code
 from gamesenv_agents.common.user_code import Code
-from gamesenv_train.reports.groups import Group, Member
+from gamesenv_agents.runs.folders import Run
+from gamesenv_train.reports.groups import Group
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,13 @@ class OwnCode:
     by_label: Mapping[str, Code] = field(default_factory=dict)
     """For the arms of a sweep that is given by its folder."""
 
-    def of(self, group: Group, member: Member) -> Code:
-        return self.by_folder.get(member.path.resolve()) or self.by_label.get(group.settings.get("label", ""), {})
+    def player(self, groups: Sequence[Group], group: Group, run: Run, game: Game) -> Player:
+        """Return a player with the weights that `run` holds. The run belongs to `group`, one of the report's `groups`.
 
-    def player(self, groups: Sequence[Group], group: Group, member: Member, game: Game, steps: int | None) -> Player:
-        """Load one run of `group`, which is among the report's `groups`, with its weights after `steps` or its last."""
-        code = self.of(group, member)
+        Raises:
+            GamesenvError: If the run's agent is not installed, or the user's code for it is missing or ambiguous.
+        """
+        code = self.by_folder.get(run.path.resolve()) or self.by_label.get(group.settings.get("label", ""), {})
         rule = group.settings.get("selection")
         # A wrong network is refused when it is loaded, but nothing would show that a selection rule is the wrong one.
         if rule and "<" in rule and "selection" not in code and user_code.candidates(rule):
@@ -33,6 +35,13 @@ class OwnCode:
             if len(users) > 1:
                 raise GamesenvError(
                     f"Several groups have a selection rule called {rule}, so the name does not identify that of "
-                    f"{member.path}. Give the report the runs that sweep returned, or the sweep's arms as arms=."
+                    f"{run.path}. Give the report the runs that sweep returned, or the sweep's arms as arms=."
                 )
-        return registry.load_player(member.path, game.public, {}, steps, code)
+        run.check_game(game.public)
+        try:
+            settings_class = registry.settings_class(run.config.command)
+        except GamesenvError:
+            raise GamesenvError(
+                f"The run {run.path} holds a {run.config.agent!r} agent, which is not installed."
+            ) from None
+        return settings_class.agent_class(run.config.agent).player_from_run(run, game.public, dict(code))

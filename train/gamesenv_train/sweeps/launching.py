@@ -1,4 +1,4 @@
-"""Starts one run of a sweep in a process of its own: as a `gamesenv train` command, or as a call from Python."""
+"""Starts each run of a sweep in a process of its own, whose program is `cli/sweep_job.py`."""
 
 import os
 import pickle
@@ -8,10 +8,10 @@ import sysconfig
 import tempfile
 import threading
 import uuid
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import IO, Any
@@ -20,11 +20,19 @@ import cloudpickle
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.system.files import remove_unless_in_use
+from gamesenv.envs.registration import register_all
 from gamesenv.games import catalog
 from gamesenv_agents.common.run_settings import RunSettings
 from gamesenv_agents.common.user_code import Code
 from gamesenv_train.training import metrics
-from gamesenv_train.training.settings import as_text
+
+Loader = Callable[[], tuple[Game, Code, Sequence[Any]]]
+"""A function that a run's process calls first, to get the user's game and code.
+
+It returns the game, the run's own objects by setting, and further objects that other runs may look up by name.
+"""
+Describer = Callable[[Mapping[str, Any], Path, bool], str]
+"""A function that returns the command for a run's log, given the run's settings, its folder and whether it resumes."""
 
 
 @dataclass
@@ -52,15 +60,15 @@ class Job:
 class RunProcess:
     """A run that has started. It is told to stop through a file, since Windows can signal a process only to kill it."""
 
-    def __init__(self, words: Sequence[str], threads: int, stdin: IO[bytes] | int) -> None:
-        """`words` are those of a `gamesenv` command. With none, `stdin` holds a call."""
+    def __init__(self, call: IO[bytes], threads: int) -> None:
+        """Start the process, with the pickled arguments in the file `call` as its standard input."""
         self._stop_file = Path(tempfile.gettempdir(), f"gamesenv-stop-{uuid.uuid4().hex}")
         self._has_ended = False
         self._lock = threading.Lock()
         environment = {"GAMESENV_THREADS": str(threads), "OMP_NUM_THREADS": str(threads), "PYTHONUTF8": "1"}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "gamesenv_train.cli.sweep_job", str(self._stop_file), *words],
-            stdin=stdin,
+            [sys.executable, "-P", "-m", "gamesenv_train.cli.sweep_job", str(self._stop_file)],
+            stdin=call,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             env=os.environ | environment,
@@ -91,27 +99,23 @@ class RunProcess:
         return last_line.removeprefix("gamesenv: ") or f"It ended with the status {status}."
 
 
-@dataclass
-class Launcher(ABC):
-    settings_class: type[RunSettings]
+class Launcher:
+    """Starts the runs of one arm. It holds only bytes and text, so that Ray can send it to any node."""
+
+    def __init__(self, settings_class: type[RunSettings], load: Loader, describe: Describer) -> None:
+        """Prepare to start runs of the agent that has `settings_class`. Both functions run in the new process."""
+        self._length_settings = ("minutes", settings_class.unit)
+        self._arm = cloudpickle.dumps((settings_class, load, describe))
+        self._import_path = [str(Path(folder).resolve()) for folder in sys.path]
 
     def start(self, values: Mapping[str, Any], out: Path, resume: bool, threads: int) -> RunProcess:
-        lengths = ("minutes", self.settings_class.unit) if resume else ()  # A resumed run knows its own.
-        return self._start({name: value for name, value in values.items() if name not in lengths}, out, resume, threads)
-
-    @abstractmethod
-    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> RunProcess: ...
-
-
-@dataclass
-class CommandLauncher(Launcher):
-    command: list[str]
-    """The words of `gamesenv train AGENT GAME`, with the game's options."""
-
-    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> RunProcess:
-        settings = [f"--set={name}={as_text(value)}" for name, value in values.items()]
-        words = [*self.command, *settings, *["--resume"] * resume, f"--out={out}"]
-        return RunProcess(words, threads, subprocess.DEVNULL)
+        """Start training with the settings `values` in the folder `out`, or resume the run that is there."""
+        if resume:  # The run has stored its planned length. Giving `minutes` again would add to it.
+            values = {name: value for name, value in values.items() if name not in self._length_settings}
+        with tempfile.TemporaryFile() as call:
+            pickle.dump((self._import_path, self._arm, values, out, resume), call)
+            call.seek(0)
+            return RunProcess(call, threads)
 
 
 def _users_modules(code: Code) -> set[ModuleType]:
@@ -128,29 +132,30 @@ def _users_modules(code: Code) -> set[ModuleType]:
     }
 
 
-class CallLauncher(Launcher):
-    """Sends the user's game and one arm's code to each run's process. They may exist only in a notebook.
+def _unpickle(content: bytes) -> tuple[Game, Code, Sequence[Any]]:
+    game, entry, code = pickle.loads(content)
+    if entry:
+        catalog.add(game.name, entry)
+        register_all()
+    return game, code, ()
+
+
+def pickled(game: Game, code: Code) -> Loader:
+    """Return a loader that carries a copy of the game and of one arm's code, which may exist only in a notebook.
 
     The code is pickled by value. If the process imported the user's module instead, it would train with what the file
     says, and not with the values that the caller has set in that module since.
+
+    Raises:
+        GamesenvError: If the game or the code cannot be pickled.
     """
-
-    def __init__(self, settings_class: type[RunSettings], game: Game, code: Code, command: str) -> None:
-        super().__init__(settings_class)
-        entry = catalog.entry_of(game) if game.name not in catalog.BUILT_IN else None
-        try:
-            with ExitStack() as stack:
-                for module in _users_modules(code):
-                    if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                        cloudpickle.register_pickle_by_value(module)
-                        stack.callback(cloudpickle.unregister_pickle_by_value, module)
-                self._context = cloudpickle.dumps((settings_class, game, entry, code, command))
-        except (pickle.PicklingError, TypeError) as error:
-            raise GamesenvError(f"A sweep sends your code to other processes, and cannot pickle it: {error}") from None
-        self._import_path = [str(Path(folder).resolve()) for folder in sys.path]
-
-    def _start(self, values: dict[str, Any], out: Path, resume: bool, threads: int) -> RunProcess:
-        with tempfile.TemporaryFile() as call:
-            pickle.dump((self._import_path, self._context, values, out, resume), call)
-            call.seek(0)
-            return RunProcess([], threads, call)
+    entry = catalog.entry_of(game) if game.name not in catalog.BUILT_IN else None
+    try:
+        with ExitStack() as stack:
+            for module in _users_modules(code):
+                if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                    cloudpickle.register_pickle_by_value(module)
+                    stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            return partial(_unpickle, cloudpickle.dumps((game, entry, code)))
+    except (pickle.PicklingError, TypeError) as error:
+        raise GamesenvError(f"A sweep sends your code to other processes, and cannot pickle it: {error}") from None

@@ -1,20 +1,50 @@
 """`gamesenv sweep`."""
 
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from gamesenv import GamesenvError
+import gamesenv
+from gamesenv import Game, GamesenvError
 from gamesenv.core.system import command_lines
 from gamesenv_agents import registry
+from gamesenv_agents.common.user_code import Code
 from gamesenv_train import api
 from gamesenv_train.cli import training_flags as flag
-from gamesenv_train.cli.arguments import Encoding, GameName, Options, global_words, load_game, typed_network
+from gamesenv_train.cli.arguments import (
+    Encoding,
+    GameName,
+    GlobalOptions,
+    Options,
+    global_options,
+    import_named,
+    load_game,
+    networks_named,
+    typed_network,
+)
 from gamesenv_train.cli.commands.train import option_words
 from gamesenv_train.cli.output import print_error, print_line, progress_bar
 from gamesenv_train.training import settings
 from gamesenv_train.training.stopping import Stopped
+
+
+def _import_again(
+    typed: GlobalOptions, name: str, options: Mapping[str, Any], network: str | None
+) -> tuple[Game, Code, Sequence[Any]]:
+    """Import the user's files in a run's process, as this command did. Their content need not be picklable."""
+    offered = networks_named(typed.networks)
+    for module in typed.games:
+        import_named(module, "--games")
+    return gamesenv.load(name, **options), typed_network(network), offered
+
+
+def _train_command(words: Sequence[str], values: Mapping[str, Any], out: Path, resume: bool) -> str:
+    """Return the `gamesenv train` command that is equivalent to one run of the sweep. It starts with `words`."""
+    sets = [f"--set={name}={settings.as_text(value)}" for name, value in values.items()]
+    return command_lines.join([*words, *sets, *["--resume"] * resume, f"--out={out}"])
 
 
 def sweep(
@@ -67,16 +97,16 @@ def sweep(
         each: typed_network(each) for each in lists.get("network", [flags.get("network")]) if isinstance(each, str)
     }
 
-    from gamesenv_train.sweeps import (
-        launching,  # They bring torch, which `--help` should not wait for.
-        planning,
-    )
+    from gamesenv_train.sweeps import launching, planning  # These import torch, which `--help` should not wait for.
 
-    command = [*global_words.get(), "train", settings_class.command, game.name, *option_words(game)]
-    launcher = launching.CommandLauncher(settings_class, command)
+    typed = global_options.get()
+    words = ["gamesenv", *typed.words(), "train", settings_class.command, game.name, *option_words(game)]
     arms = {}
     for folder, values in planning.grid_arms(fixed, grid, seeds).items():
-        arms[folder] = planning.Arm(values, networks.get(str(values.get("network")), {}), launcher)
+        code = networks.get(str(values.get("network")), {})
+        load = partial(_import_again, typed, game.name, dict(game.changed_options), values["network"] if code else None)
+        launcher = launching.Launcher(settings_class, load, partial(_train_command, words))
+        arms[folder] = planning.Arm(values, code, launcher)
     planned = planning.plan(settings_class, game, arms, range(first_seed, first_seed + seeds), out, resume)
     reported = set[Path]()
     try:
@@ -93,7 +123,7 @@ def sweep(
     except Stopped as stopped:
         typer.echo("Stopped. The same command with --resume finishes what is missing.", err=True)
         raise typer.Exit(128 + stopped.number) from None
-    next_command = command_lines.join(["gamesenv", *global_words.get(), "report", str(out)])
+    next_command = command_lines.join(["gamesenv", *typed.words(), "report", str(out)])
     print_line(f"{len(planned) - len(reported)} of {len(planned)} runs are finished in {out}. Next: {next_command}")
     if reported:
         raise typer.Exit(1)

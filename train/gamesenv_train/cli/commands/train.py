@@ -22,15 +22,21 @@ from gamesenv_train.training.stopping import Stopped
 
 
 @contextmanager
-def training_display(folder: Path) -> Iterator[Callable[..., None]]:
-    """A progress bar. If the run is stopped, it says what was saved and exits."""
+def exiting_when_stopped(folder: Path) -> Iterator[None]:
+    """If a signal stops the training inside, say what was saved in `folder` and exit with that signal's status."""
     try:
-        with progress_bar("Training") as display:
-            yield display
+        yield
     except Stopped as stopped:
         what = "All the training so far" if stopped.saved else "The last checkpoint"
         typer.echo(f"Stopped. {what} is in {folder}; --resume goes on from there.", err=True)
         raise typer.Exit(128 + stopped.number) from None
+
+
+@contextmanager
+def training_display(folder: Path) -> Iterator[Callable[..., None]]:
+    """Yield a progress bar for the run in `folder`. If the run is stopped, say what was saved and exit."""
+    with exiting_when_stopped(folder), progress_bar("Training") as display:
+        yield display
 
 
 def print_evaluations(heading: str, results: dict[str, Evaluation]) -> None:
