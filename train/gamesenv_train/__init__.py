@@ -1,4 +1,4 @@
-"""The command line, and the experiments beneath it. Importing it does not import torch."""
+"""The `gamesenv` command, and functions that train, sweep and report. Importing it does not import torch."""
 
 from gamesenv_train.api import summarize, train
 from gamesenv_train.experiments import report, sweep

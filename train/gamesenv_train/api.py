@@ -1,4 +1,4 @@
-"""What the commands `train` and `report` do, as functions."""
+"""Python functions that train one run, as `gamesenv train` does, and that summarize runs in a table."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,23 +28,26 @@ _MOST_RAY_ACTORS = 1024
 
 PathLike = str | os.PathLike[str]
 Display = Callable[[Path], AbstractContextManager[Any]]
-"""From the run's folder to a context that yields a `ProgressDisplay`, or None."""
+"""A function that takes a run's folder and returns a context manager, which yields a `ProgressDisplay` or None."""
 
 
 @dataclass(frozen=True)
 class TrainedRun:
-    """What `train` returns. It stands for its folder wherever a path or a player is wanted.
+    """The result of `train`. It can be passed in place of its folder wherever a path or a player is expected.
 
     Attributes:
         path: The run folder.
-        game: What it was trained on.
+        game: The game that the agent was trained on.
         agent: The trained agent.
         metrics: The rows of `metrics.csv`.
-        against_random: The saved run's results, over 4,000 games, or 200 with search or in a game in Python.
-        against_greedy: Likewise, over 100 games from the arena's openings. None in a game that hides something.
-        exploitability: As `gamesenv.grade` gives it. None in a game that is too large to hold whole.
-        code: Your own objects that it was trained with, by setting. It needs them in order to play.
-        grade: The whole result of `gamesenv.grade`, on up to 1,000 positions. None where `exploitability` is.
+        against_random: The saved agent's results against `random`. They come from 4,000 games, or from 200 if the agent
+            searches or the game is written in Python.
+        against_greedy: Its results against `greedy`, from 100 games that start with the arena's openings. This is None
+            if the game has hidden information.
+        exploitability: The exploitability that `gamesenv.grade` computes, where 0 is perfect play. This is None if the
+            game is too large to solve completely.
+        code: Your own objects that the agent was trained with, keyed by setting. The agent needs them to play.
+        grade: The whole result of `gamesenv.grade`, on up to 1,000 positions. It is None when `exploitability` is.
     """
 
     path: Path
@@ -68,7 +71,7 @@ class TrainedRun:
         return html.table(["Against", *COLUMNS], rows, " ".join([caption, *self.grade_in_words()]))
 
     def grade_in_words(self) -> list[str]:
-        """Return sentences on its distance from perfect play, or none if the game is too large to grade."""
+        """Return sentences on the agent's distance from perfect play, or an empty list if it was not graded."""
         if self.grade is None:
             return []
         sentences = [f"Exploitability: {self.grade.exploitability_text()}. That of perfect play is 0."]
@@ -78,7 +81,7 @@ class TrainedRun:
 
 
 def fresh_folder(stem: str) -> Path:
-    """A new, empty folder. Making it keeps another command from choosing the same one."""
+    """Create and return the first free folder `runs/STEM-N`. Creating it keeps other commands from choosing it."""
     Path("runs").mkdir(exist_ok=True)
     for number in count(1):
         folder = Path("runs", f"{stem}-{number}")
@@ -95,7 +98,11 @@ def with_config(
     config: PathLike | None,
     encoding: str | None,
 ) -> tuple[Game, dict[str, Any]]:
-    """The game and the given settings. A run that is repeated brings its game's options, unless others are given."""
+    """Combine the settings in `flags` with those of a config file, and return the game and the settings.
+
+    Flags take precedence, and a flag that is None counts as not given. If `config` belongs to an earlier run of the
+    same game, the game gets that run's options, unless it already has options that differ from its defaults.
+    """
     given = {name: value for name, value in flags.items() if value is not None}
     file = settings.read_config_file(Path(config), settings_class, given, encoding) if config else settings.Config({})
     if file.game and file.game.id == game.id and not game.changed_options:
@@ -116,14 +123,31 @@ def run_training(
     command: str,
     display: Display,
 ) -> TrainedRun:
-    """Train or resume one run, and evaluate it. `code` holds the user's objects that `given` names."""
+    """Train or resume one run, evaluate it, and return the result. The commands and `train` all call this.
+
+    Args:
+        settings_class: The settings class of the agent to train.
+        game: The game to train on.
+        given: The settings that the user gave, with a name in place of each of the user's objects.
+        code: The user's objects, keyed by setting.
+        out: The run folder. The default is a new one in `runs/`, or the latest one there when resuming.
+        overwrite: Replace the run in `out`.
+        resume: Continue the run in `out`.
+        ray: The address of a Ray cluster for self-play, or None.
+        command: The command or call to record in the run's log.
+        display: The function that provides the progress display.
+
+    Raises:
+        GamesenvError: If the arguments contradict each other, a setting is invalid, or the folder cannot be used.
+        Stopped: If Ctrl-C or SIGTERM stops the training.
+    """
     if resume and overwrite:
         raise GamesenvError("Give --resume or --overwrite, not both.")
     if ray is not None and not settings_class.runs_on_ray:
         raise GamesenvError(f"Only AlphaZero's games can be spread over Ray, not those of {settings_class.command}.")
     stem = f"{game.name}-{settings_class.command}"
     if resume:
-        from gamesenv_train.training import resuming  # These imports bring torch, which `--help` should not wait for.
+        from gamesenv_train.training import resuming  # This imports torch, which `--help` should not wait for.
 
         folder = Path(out) if out else resuming.latest_folder(stem)
         run_settings, new_length = resuming.stored_settings(folder, game, settings_class, given)
@@ -175,17 +199,23 @@ def train(
     """Train an agent into a run folder, with checkpoints and metrics, as `gamesenv train` does.
 
     Args:
-        agent: "dqn", "alphazero", "genetic", or one that another package has added.
+        agent: "dqn", "alphazero", "genetic", or the name of an agent from another package.
         game: A game, or its name.
-        out: The run folder. By default a new one in `runs/`.
+        out: The run folder. The default is a new one in `runs/`.
         config: A TOML file of settings, or the `config.json` of a run to repeat.
         overwrite: Replace the run in `out`.
-        resume: Go on with the run in `out`. Pass your own objects again, unchanged: the run knows only their names.
-        ray: The address of a Ray cluster for AlphaZero's games.
-        progress: Is called with the share of training that is done, and the latest figures in words.
-            In a notebook, a bar shows them by default.
+        resume: Continue the run in `out`. Pass your own objects again, unchanged: a run stores only their names.
+        ray: The address of a Ray cluster for AlphaZero's self-play.
+        progress: A function that is called with the completed fraction of training, from 0 to 1, and the latest
+            figures as text. In a notebook, the default is a progress bar.
         **values: Any of the agent's settings, such as `minutes`, `seed` and `label`. AlphaZero also takes your own
             `network`, `targets`, `loss`, `optimizer` and `selection`.
+
+    Returns:
+        The run's folder, agent, metrics and final evaluation.
+
+    Raises:
+        GamesenvError: If a setting is invalid, or `out` cannot be used.
 
     Examples:
         >>> import tempfile
@@ -223,13 +253,16 @@ def summarize(paths: PathLike | Sequence[PathLike]) -> list[dict[str, Any]]:
     """Return the final table of `gamesenv report`: a row for each group of runs that differ only by their seeds.
 
     Args:
-        paths: Runs, or folders with runs below them.
+        paths: Run folders, or folders with runs below them. Runs that are left out of the table are logged.
 
     Returns:
-        Rows with `label`, `agent`, `game`, `runs`, their `paths` and `seeds`, whether they are `finished`, the settings
-        that differ between groups, and each metric's mean at the end of the runs. The ends of its 95% interval have
-        the same name with `_low` and `_high`. They equal the mean if it is exact, and are NaN if no interval can be
-        given. Runs that are left out are logged.
+        A dict for each group. It has the keys `label`, `agent`, `game`, `runs`, `paths`, `seeds` and `finished`, the
+            settings that differ between groups, and each metric's mean at the end of the runs. The bounds of a metric's
+            95% interval have its name with `_low` and `_high` appended. They equal the mean if it is exact, and are NaN
+            if no interval can be given.
+
+    Raises:
+        GamesenvError: If there is no run to report on, or a run is damaged.
     """
     from gamesenv_train.reports import estimates, groups
 

@@ -1,4 +1,4 @@
-"""What the commands `sweep` and `report` do, as functions."""
+"""Python functions that do what `gamesenv sweep` and `gamesenv report` do."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -19,18 +19,19 @@ from gamesenv_train.training import settings
 from gamesenv_train.training.cell_progress import Show, progress_for
 
 ELO_GAMES = 20
+"""The default number of games for each pairing in a report's Elo tournament."""
 _MOST_ELO_GAMES = 2000
 
 
 @dataclass(frozen=True)
 class SweptRun:
-    """One of the runs that `sweep` returns. It stands for its folder wherever a path is wanted.
+    """One run of a sweep. It can be passed in place of its folder wherever a path is expected.
 
     Attributes:
         path: The run folder.
-        label: Its arm.
-        seed: Its seed.
-        code: Your own objects that its arm was trained with, by setting. It needs them in order to play.
+        label: The label of the run's arm.
+        seed: The run's seed.
+        code: Your own objects that the run was trained with, keyed by setting. The agent needs them to play.
     """
 
     path: Path
@@ -44,12 +45,13 @@ class SweptRun:
 
 @dataclass(frozen=True)
 class Report:
-    """What `report` returns. A notebook shows its table, its Elo plots and its verdict.
+    """The result of `report`. A notebook displays its table, its plots and its verdict.
 
     Attributes:
-        path: The page, `report.html`.
-        rows: The final table, as `summarize` gives it. With `elo`, each row has `elo`, `elo_low` and `elo_high`.
-        verdict: With `elo`, a sentence on the strongest group against each other one.
+        path: The path of the page, `report.html`.
+        rows: The final table, as `summarize` returns it. With `elo=True`, each row also has the keys `elo`, `elo_low`
+            and `elo_high`.
+        verdict: Sentences that compare the strongest group with each other group. It is empty without `elo=True`.
     """
 
     path: Path
@@ -91,22 +93,28 @@ def sweep(
 ) -> list[SweptRun]:
     """Train each arm with several seeds, as `gamesenv sweep` does. Runs that `out` already holds are kept.
 
+    An arm is one combination of settings that the experiment compares with the others.
+
     Args:
-        agent: "dqn", "alphazero", "genetic", or one that another package has added.
+        agent: "dqn", "alphazero", "genetic", or the name of an agent from another package.
         game: A game, or its name.
-        arms: By label, the settings in which each arm differs. They may be objects of your own, as in `train`.
-            None gives an arm the default in place of a shared setting.
-        seeds: Runs of each arm, with seeds from `seed` on.
-        out: The folder for the runs, each in `LABEL/seed-N`. By default a new one in `runs/`.
+        arms: A mapping from each arm's label to its own settings, which may be objects of your own, as in `train`. A
+            value of None gives the arm the default in place of a shared setting.
+        seeds: The number of runs of each arm. Their seeds count up from the setting `seed`.
+        out: The folder for the runs, each of which goes in `LABEL/seed-N`. The default is a new one in `runs/`.
         resume: Keep the runs in `out` although they used your own code or game. Without it such runs are refused,
             because a sweep cannot tell whether that code has changed. With it you say that it has not.
-        jobs: Runs at a time. By default one a core.
+        jobs: The number of runs to train at a time. The default is one for each core.
         ray: The address of a Ray cluster to train on.
-        progress: Is called with the share that is done, and a remark. In a notebook, a bar shows them by default.
+        progress: A function that is called with the completed fraction of the sweep, from 0 to 1, and a status text. In
+            a notebook, the default is a progress bar.
         **values: The settings that all arms share, such as `minutes`.
 
+    Returns:
+        The runs, ordered by seed and then by arm.
+
     Raises:
-        GamesenvError: If a run fails, once the others have ended.
+        GamesenvError: If the input is invalid, before any run starts. If a run fails, once the others have ended.
     """
     from gamesenv_train.sweeps import launching, planning  # These modules import torch.
 
@@ -164,21 +172,28 @@ def report(
     arms: Mapping[str, Mapping[str, Any]] | None = None,
     seed: int = 0,
 ) -> Report:
-    """Compare runs over their seeds, as `gamesenv report` does.
+    """Write a report that compares groups of runs over their seeds, as `gamesenv report` does.
 
     Args:
-        paths: Runs, folders with runs below them, or what `train` and `sweep` returned.
-        elo: Also rate the runs' histories and the baselines in one tournament, and say which group is stronger.
-        games: With `elo`, the games for each meeting of two players.
-        x: What the learning curves are drawn over. By default steps for one agent, and time for several.
-        out: The folder for the report. By default a new one in `runs/`.
+        paths: Run folders, folders with runs below them, or the results of `train` and `sweep`.
+        elo: Also rate each run's earlier and final weights in one tournament with the baselines, and say which group is
+            stronger.
+        games: The number of games for each pairing of two players in that tournament.
+        x: The x-axis of the learning curves. The default is steps for one kind of agent, and time for several.
+        out: The folder for the report. The default is a new one in `runs/`.
         overwrite: Replace the report in `out`.
         code: Your own networks and selection rules, for runs that are given by their folders. They are found by name.
         arms: The `arms` of a sweep that is given by its folder. Each run then plays with the objects of the arm that
             has its label. Use this where names do not tell the objects apart, as with two lambdas.
-        seed: The same seed gives the same games.
+        seed: The random seed of the games that the report plays.
+
+    Returns:
+        The path of the report's page, its final table and its verdict.
+
+    Raises:
+        GamesenvError: If an argument is invalid, there is no run to report on, or `out` already holds a report.
     """
-    from gamesenv_train.reports import assembly  # It brings torch and Matplotlib.
+    from gamesenv_train.reports import assembly  # This imports torch and Matplotlib.
     from gamesenv_train.reports.players import OwnCode
 
     checked_int("The seed", seed, 0, MAX_SEED)

@@ -16,7 +16,7 @@ iterations = int(sys.argv[1]) if len(sys.argv) > 1 else 100
 folder = sys.argv[2] if len(sys.argv) > 2 else time.strftime("runs/alphazero-%Y%m%d-%H%M%S")
 seed = int(sys.argv[3]) if len(sys.argv) > 3 else 0
 
-# Any turn-based AEC environment with action masks can go here. Or learn(minutes=1).
+# Any turn-based AEC environment with action masks can go here. For a time limit, call learn(minutes=1).
 agent = AlphaZero(pettingzoo.make("aec", GAME), seed=seed)
 agent.learn(iterations, lambda done, metrics: print(f"\r{done:4.0%}", end="", flush=True))
 agent.save(folder)

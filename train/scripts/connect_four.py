@@ -3,8 +3,8 @@
 python train/scripts/connect_four.py
 gamesenv --games train/scripts/connect_four.py play ConnectFour
 
-Row: the header, then a bitboard of each seat's discs. A column takes `height + 1` bits, from the
-bottom up; its spare top bit keeps a line from running on into the next column.
+A position is a row of 64-bit words: the common header, and then a bitboard of each seat's discs. A column takes
+`height + 1` bits, from the bottom up. Its spare top bit keeps a line from running on into the next column.
 """
 
 import numpy as np
@@ -43,7 +43,7 @@ def apply(params, row, action):
     row[MOVER] = 1 - mover
     if kit.popcount(row[DISCS] | row[DISCS + 1]) == int64(params[WIDTH]) * height:
         row[RESULT] = kit.DRAWN
-    for step in (1, height, height + 1, height + 2):  # Up, one diagonal, across, the other.
+    for step in (1, height, height + 1, height + 2):  # Vertical, diagonal, horizontal, diagonal.
         pairs = row[DISCS + mover] & (row[DISCS + mover] >> Bits(step))
         if pairs & (pairs >> Bits(2 * step)):
             row[RESULT] = kit.won_by(mover)
@@ -53,7 +53,7 @@ def apply(params, row, action):
 def observe(params, row, seat, observation):
     width = int64(params[WIDTH])
     height = int64(params[HEIGHT])
-    for index in range(len(observation)):  # Two planes, the observer's discs first.
+    for index in range(len(observation)):  # The first plane has the observer's discs, the second the opponent's.
         plane = index // (width * height)
         level = index // width % height
         column = index % width
@@ -75,7 +75,7 @@ class ConnectFour(kit.Game):
         self.symmetries = tuple(kit.Symmetry(cells[:, order].ravel(), order) for order in (columns, columns[::-1]))
 
     def transform_row(self, row, index):
-        """Optional, as is the mirror in `symmetries`. Training and the solver use it."""
+        """Apply symmetry number `index` to a position. Symmetries are optional, but help training and solving."""
         bits = self.height + 1
         for word in (DISCS, DISCS + 1):
             columns = [
@@ -91,7 +91,7 @@ class ConnectFour(kit.Game):
         return [str(column + 1) for column in range(self.width)]
 
     def _owners(self, state):
-        """From the top row down: 0 where empty, or 1 + the seat."""
+        """Return the board from the top row down, with 0 for an empty cell and 1 + the seat for a disc."""
         red, blue = state.observation(0).astype(int)
         return (red + 2 * blue)[::-1]
 
@@ -99,7 +99,7 @@ class ConnectFour(kit.Game):
         return "\n".join([*(" ".join(".XO"[o] for o in line) for line in self._owners(state)), " ".join(self.moves[0])])
 
     def picture(self, state):
-        """Optional: without it, the diagram is drawn."""
+        """Describe the board as shapes. This is optional: without it, the text diagram is drawn."""
         shapes = [kit.Rect(0.2, 1.0, self.width + 0.2, self.height + 0.2, "#27303a", 0.2)]
         for (line, column), owner in np.ndenumerate(self._owners(state)):
             shapes.append(kit.Circle(column + 0.8, line + 1.6, 0.42, ("#f6f3ec", *kit.SEAT_COLOURS)[owner]))

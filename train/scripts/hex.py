@@ -3,8 +3,8 @@
 gamesenv --games train/scripts/hex.py solve Hex --option size=4
 gamesenv --games train/scripts/hex.py train alphazero Hex
 
-Row: the header, then a bitboard of each seat's stones. Seat 1 sees and plays the board transposed, so each seat
-joins the top and the bottom of its own bitboard.
+A position is a row of 64-bit words: the common header, and then a bitboard of each seat's stones. Seat 1 sees and
+plays the board transposed, so each seat tries to join the top and the bottom of its own bitboard.
 """
 
 import numpy as np
@@ -54,7 +54,7 @@ def apply(params, row, action):
 @kit.kernel
 def observe(params, row, seat, observation):
     cells = int64(params[SIZE]) ** 2
-    for cell in range(cells):  # Two planes, the observer's stones first.
+    for cell in range(cells):  # The first plane has the observer's stones, the second the opponent's.
         observation[cell] = kit.has(row[STONES + seat], cell)
         observation[cells + cell] = kit.has(row[STONES + 1 - seat], transposed(params, cell))
 
@@ -75,7 +75,7 @@ class Hex(kit.Game):
         self.symmetries = tuple(kit.Symmetry(np.r_[turn, turn + size**2], turn) for turn in (cells, cells[::-1]))
 
     def transform_row(self, row, index):
-        if index:  # A half turn.
+        if index:  # Symmetry 1 rotates the board by 180 degrees.
             row[STONES:] = [int(f"{stones:0{self.size**2}b}"[::-1], 2) for stones in row[STONES:]]
         return row
 

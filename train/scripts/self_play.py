@@ -32,7 +32,7 @@ def boards_of(observation):
 
 @torch.no_grad()
 def best(observation):
-    """The mover's value and its best legal action, in each game."""
+    """Return the highest legal Q-value and its action for each game, from the mover's point of view."""
     illegal = torch.tensor(observation["action_mask"] == 0)
     return network(boards_of(observation)).masked_fill(illegal, -1e9).max(dim=1)
 

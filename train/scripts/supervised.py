@@ -15,7 +15,8 @@ epochs = int(sys.argv[1]) if len(sys.argv) > 1 else 60
 seed = int(sys.argv[2]) if len(sys.argv) > 2 else 0
 torch.manual_seed(seed)
 
-# Or np.load a file from `gamesenv dataset`. Without repeats, no test position is a training position in disguise.
+# You can also np.load a file from `gamesenv dataset`. Repeated and symmetric positions are dropped by default, so no
+# test position is also in the training set.
 data = gamesenv.dataset(GAME, "random", games=10_000, labels="solver", seed=seed)
 observations = torch.from_numpy(data["observations"])
 illegal = torch.from_numpy(data["action_masks"]) == 0

@@ -64,7 +64,7 @@ with patch.dict(os.environ, HOME=ray_home.name, USERPROFILE=ray_home.name, RAY_U
 register_env("game", make)
 config = (
     PPOConfig()
-    .environment("game", disable_env_checking=True)  # Its check plays without the mask.
+    .environment("game", disable_env_checking=True)  # RLlib's check ignores the action mask.
     .env_runners(num_env_runners=0, num_envs_per_env_runner=32)
     .rl_module(rl_module_spec=RLModuleSpec(module_class=Masked))
     .training(

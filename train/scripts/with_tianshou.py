@@ -44,7 +44,7 @@ dqn.run_training(
         show_progress=False,
     )
 )
-network = net.model.model  # The plain layers inside Tianshou's wrappers.
+network = net.model.model  # These are the plain layers inside Tianshou's wrappers.
 save_file(network.state_dict(), path)
 
 

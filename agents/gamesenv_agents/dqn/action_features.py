@@ -16,17 +16,18 @@ from gamesenv.core.simulator.rows import Ints, Mask, Observation
 from gamesenv.core.system.signals import uninterrupted
 
 ILLEGAL = -1e30
-"""The Q-value of an illegal action. Finite, because minus infinity times a finished game's zero is NaN."""
+"""The Q-value of an illegal action. It is finite, because minus infinity times zero would be NaN."""
 Features = tuple[torch.Tensor, torch.Tensor]
-"""Those of the positions, and those of their actions."""
+"""A batch of features: of positions, shape (n, position_size), and of actions, shape (n, action_size, actions)."""
 
 
 @allocating_kernel
 def _network_inputs(features: FeatureKernels, observations: Observation, wanted: Mask) -> tuple[Observation, Ints]:
-    """An input for each wanted action, and the index of each action's input, or -1.
+    """Return the network's input rows for the wanted actions, and each action's row index, or -1 if unwanted.
 
-    An input is the position's features, the largest of each kind over all actions, and then the action's own.
-    Actions of one position with equal features share an input, as most of Quoridor's walls do.
+    `observations` has the shape (n, observation size). `wanted` and the indices have the shape (n, actions). A row
+    holds the position's features, the maximum of each action feature over all actions, and then the action's own
+    features. Actions of one position with equal features share a row, as most of Quoridor's walls do.
     """
     size = features.position_size
     kinds = features.action_size
@@ -49,7 +50,7 @@ def _network_inputs(features: FeatureKernels, observations: Observation, wanted:
         features.of_position(features.params, observations[row], position)
         features.of_actions(features.params, observations[row], by_action, scratch)
         for kind in range(kinds):
-            weight = np.sqrt(np.pi + kind)  # With such weights, only equal features have equal sums.
+            weight = np.sqrt(np.pi + kind)  # These irrational weights make the sum a hash of the features.
             for action in range(actions):
                 sums[action] += weight * by_action[kind, action]
                 position[size + kind] = max(position[size + kind], by_action[kind, action])
@@ -72,6 +73,8 @@ def _network_inputs(features: FeatureKernels, observations: Observation, wanted:
 
 
 class ActionFeatureQNetwork(QNetwork):
+    """A Q-network that applies one MLP to the features of each legal action and of its position."""
+
     patterns = None
 
     def __init__(self, *args: Any, game: Game, **kwargs: Any) -> None:
@@ -83,6 +86,7 @@ class ActionFeatureQNetwork(QNetwork):
         )
 
     def _values(self, boards: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+        """Return Q-values of shape (batch, actions), with `ILLEGAL` for the actions that are not `wanted`."""
         inputs, indices = uninterrupted(
             _network_inputs,
             self._game.feature_reader.kernels,
@@ -93,11 +97,15 @@ class ActionFeatureQNetwork(QNetwork):
         return torch.cat([values, values.new_full((1,), ILLEGAL)])[torch.from_numpy(indices).to(boards.device)]
 
     def forward(self, obs: PyTorchObs) -> torch.Tensor:
+        """Return the Q-values, shape (batch, actions). An illegal action has the value `ILLEGAL`."""
         named = cast(dict[str, torch.Tensor], obs)
         return self._values(named["observation"], named["action_mask"] > 0)
 
     def given_features(self, obs: dict[str, torch.Tensor], features: Features) -> torch.Tensor:
-        """`forward` in plain torch, which is slower since it values every action."""
+        """Return what `forward` returns, from precomputed features and in plain torch, for export.
+
+        This is slower than `forward`, because it evaluates every action.
+        """
         of_positions, of_actions = features
         shared = torch.cat([of_positions, of_actions.amax(dim=2).clamp(min=0)], dim=1)
         own = of_actions.transpose(1, 2)
@@ -105,6 +113,6 @@ class ActionFeatureQNetwork(QNetwork):
         return torch.where(obs["action_mask"] > 0, values[:, :, 0], ILLEGAL)
 
     def of_actions(self, obs: dict[str, torch.Tensor], actions: torch.Tensor) -> torch.Tensor:
-        """The values of one action for each observation, both of shape (batch, 1)."""
+        """Return the Q-value of one action for each observation. `actions` and the result have the shape (batch, 1)."""
         wanted = torch.zeros_like(obs["action_mask"], dtype=torch.int8).scatter_(1, actions, 1)
         return self._values(obs["observation"], wanted).gather(1, actions)

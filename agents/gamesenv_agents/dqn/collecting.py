@@ -1,4 +1,4 @@
-"""`CollectingDQN`: the part of `MaskedDQN` that plays the training games and keeps their steps."""
+"""`CollectingDQN`: the part of `MaskedDQN` that plays the training games and stores their transitions."""
 
 from typing import Any, NamedTuple, cast
 
@@ -19,10 +19,13 @@ from gamesenv_agents.dqn.self_play import ROLLOUT, Step, explore
 
 
 class _Mark(NamedTuple):
-    """Where an environment stands. It shows later whether other code, such as `evaluate_policy`, has moved it."""
+    """A record of an environment's state, which shows whether other code has since stepped or reset it.
+
+    SB3's `evaluate_policy` does that if it is given the training environment.
+    """
 
     infos: list[Any]
-    """A `VecEnv` replaces these objects on a reset or a step."""
+    """The info objects that a `VecEnv` replaces on each reset or step. They are compared by identity."""
     states: list[Any]
     """The states of our own games inside a `DummyVecEnv`, which the user can also step directly."""
 
@@ -34,6 +37,7 @@ class _Mark(NamedTuple):
         return cls([inner.reset_infos[0], getattr(inner, "buf_infos", [None])[0]], states)
 
     def still_holds(self, env: VecEnv) -> bool:
+        """Return whether `env` has been neither stepped nor reset since this record was made."""
         now = self.of(env)
         return all(old is new for old, new in zip(self.infos, now.infos, strict=True)) and self.states == now.states
 
@@ -61,9 +65,10 @@ class CollectingDQN(DQN):
     """The consecutive steps of the current self-play rollout."""
     _rollout_is_complete = False
     _mark: _Mark | None = None
-    """Where the environment stood when it gave `_last_obs`."""
+    """The record of the environment at the time when it returned `_last_obs`."""
 
     def _random_legal(self, masks: Any) -> NDArray[np.int64]:
+        """Return a uniformly random legal action for each mask. The actions are along the last axis of `masks`."""
         scores = np.where(np.asarray(masks) > 0, self.rng.random(np.shape(masks)), -1)
         return np.asarray(scores.argmax(axis=-1))
 
@@ -142,7 +147,8 @@ class CollectingDQN(DQN):
             self._steps = ()
             self._rollout_is_complete = False
         callback.on_rollout_start()
-        env, replay_buffer = cast(VecEnv, self.env), cast(ReplayBuffer, self.replay_buffer)  # It may call set_env.
+        # The callback may have called set_env.
+        env, replay_buffer = cast(VecEnv, self.env), cast(ReplayBuffer, self.replay_buffer)
         if not self._is_in_step_with_env():
             self._go_on_from(env.reset())
         if games := self_play_env(env):  # A rollout that a callback has interrupted is completed first.

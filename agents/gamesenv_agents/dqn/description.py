@@ -1,4 +1,4 @@
-"""What a run holds of a DQN, as JSON and tensors where SB3 would pickle it.
+"""Converts a DQN's settings and spaces to and from JSON and tensors, where SB3 would pickle them.
 
 Classes are stored by name. Loading looks names up in a fixed list and never imports one.
 """
@@ -29,7 +29,7 @@ T = TypeVar("T")
 _SCHEDULE_SAMPLES = 201
 _NORMALIZER = "normalizer."
 GAME_KEYWORD_OF = {"action_features": "features_of", "patterns": "patterns_of"}
-"""For each of these settings, the policy's keyword whose value is the game."""
+"""The policy keyword that receives the game when the setting `action_features` or `patterns` is on."""
 GAME_KEYWORDS = tuple(GAME_KEYWORD_OF.values())
 
 SETTINGS = (
@@ -49,7 +49,7 @@ SETTINGS = (
     "exploration_initial_eps",
     "exploration_final_eps",
 )
-"""The keywords that every run stores. Only these and `OPTIONAL_SETTINGS` are taken from a file."""
+"""The model keywords that every run stores. Loading takes only these and `OPTIONAL_SETTINGS` from a file."""
 OPTIONAL_SETTINGS = ("replay_buffer_class", "replay_buffer_kwargs", "optimize_memory_usage", "stats_window_size")
 """The keywords that older runs lack. They matter only for further training."""
 
@@ -66,7 +66,7 @@ _CLASSES: dict[str, type] = {
 
 
 def _bound_to_json(values: np.ndarray[Any, Any]) -> Any:
-    """A Box's bound, as one value if all are equal. Values are text, because JSON has no infinity."""
+    """Return a Box's bound as one value if all are equal. Values are stored as text, since JSON has no infinity."""
     texts = values.astype(str)
     return str(texts.flat[0]) if np.all(values == values.flat[0]) else texts.tolist()
 
@@ -77,6 +77,7 @@ def _bound_from_json(stored: Any, shape: list[int], dtype: np.dtype[Any]) -> np.
 
 
 def space_to_json(space: spaces.Space[Any]) -> dict[str, Any]:
+    """Return a JSON description of a Gymnasium space. Raise a `GamesenvError` for an unsupported kind of space."""
     if isinstance(space, spaces.Dict):
         return {"dict": {key: space_to_json(part) for key, part in space.spaces.items()}}
     if isinstance(space, spaces.Box):
@@ -96,6 +97,7 @@ def space_to_json(space: spaces.Space[Any]) -> dict[str, Any]:
 
 
 def space_from_json(stored: dict[str, Any]) -> spaces.Space[Any]:
+    """Return the Gymnasium space that `space_to_json` described."""
     if "dict" in stored:
         return spaces.Dict([(key, space_from_json(part)) for key, part in stored["dict"].items()])
     if "box" in stored:
@@ -111,6 +113,10 @@ def space_from_json(stored: dict[str, Any]) -> spaces.Space[Any]:
 
 
 def keywords_to_json(value: Any) -> Any:
+    """Return a keyword's value in a form that JSON can hold.
+
+    A known class becomes `{"class": name}`, and any other object becomes `{"yours": name}`.
+    """
     if isinstance(value, dict):
         return {key: keywords_to_json(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
@@ -144,12 +150,16 @@ def keywords_from_json(value: Any, keyword: str) -> Any:
 
 
 class SampledSchedule(NamedTuple):
-    """A schedule is code, so a run stores its values at even steps from the start to the end."""
+    """A learning-rate schedule as evenly spaced samples, from the start of training to the end.
+
+    A run cannot store a schedule's code, so it stores these samples, and interpolates between them after loading.
+    """
 
     values: list[float]
 
     @classmethod
     def of(cls, schedule: Callable[[float], float]) -> "SampledSchedule":
+        """Sample an SB3 schedule. A linear one is reduced to its first and last values."""
         values = [float(schedule(float(remaining))) for remaining in np.linspace(1, 0, _SCHEDULE_SAMPLES)]
         is_linear = np.allclose(values, np.linspace(values[0], values[-1], len(values)), rtol=1e-9, atol=0)
         return cls([values[0], values[-1]] if is_linear else values)
@@ -184,7 +194,7 @@ def describe(model: DQN) -> dict[str, Any]:
 
 
 class StoredNormalizer(NamedTuple):
-    """The statistics of a `VecNormalize` for the board, so that a run plays as it was trained to."""
+    """The statistics with which a `VecNormalize` scaled the key `observation`, for a loaded run to reuse."""
 
     mean: NDArray[np.float64]
     deviation: NDArray[np.float64]
@@ -192,6 +202,7 @@ class StoredNormalizer(NamedTuple):
 
     @classmethod
     def of(cls, normalizer: VecNormalize | None) -> "StoredNormalizer | None":
+        """Return the statistics of `normalizer`, or None if it does not normalize the key `observation`."""
         if normalizer is None or not normalizer.norm_obs or "observation" not in (normalizer.norm_obs_keys or ()):
             return None
         statistics: Any = normalizer.obs_rms
@@ -200,6 +211,7 @@ class StoredNormalizer(NamedTuple):
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> "StoredNormalizer | None":
+        """Return the statistics among a run's tensors, or None if it has none."""
         return (
             cls(*(tensors[_NORMALIZER + name].numpy() for name in cls._fields))
             if _NORMALIZER + "mean" in tensors
@@ -216,18 +228,20 @@ class StoredNormalizer(NamedTuple):
             normalizer.clip_obs = float(self.clip[0])
 
     def tensors(self) -> Tensors:
+        """Return the statistics as named tensors, to be stored with the weights."""
         return {_NORMALIZER + name: torch.tensor(array) for name, array in self._asdict().items()}
 
     def normalize_obs(self, observation: dict[str, Any]) -> dict[str, Any]:
+        """Return a copy of a Dict observation whose key `observation` is standardized and clipped."""
         scaled = (observation["observation"] - self.mean) / self.deviation
         return {**observation, "observation": scaled.clip(-self.clip, self.clip).astype(np.float32)}
 
 
 class Stored(NamedTuple):
-    """What a run holds of one DQN."""
+    """The spaces, constructor keywords, weights and counters that a run stores for one DQN."""
 
     spaces: tuple[spaces.Space[Any], spaces.Space[Any]]
-    """Of observations and of actions."""
+    """The observation space and the action space."""
     keywords: dict[str, Any]
     tensors: Tensors
     normalizer: StoredNormalizer | None
@@ -235,10 +249,11 @@ class Stored(NamedTuple):
     updates: int
     exploration_rate: float
     trained_under: list[str]
+    """The names of the wrappers that changed the observations during training."""
 
 
 def of_seat(weights: Mapping[str, T], seat: int | None) -> dict[str, T]:
-    """One network's weights, from those of a duel."""
+    """Return the weights of one seat's network from those of a duel, without the seat's prefix in their names."""
     prefix = f"seat{seat}."
     return {name.removeprefix(prefix): value for name, value in weights.items() if name.startswith(prefix)}
 
@@ -257,13 +272,16 @@ def _tensors(run: folders.Run, seat: int | None) -> Tensors:
 def read(
     run: folders.Run, seat: int | None, policy_kwargs: dict[str, Any] | None, optional: Collection[str] = ()
 ) -> Stored:
-    """Return what a run holds of one DQN.
+    """Return the spaces, keywords, weights and counters that a run stores for one DQN.
 
     Args:
         run: The run of a DQN or of a duel.
-        seat: Which network of a duel to read.
-        policy_kwargs: These replace the stored ones of the same name.
+        seat: The seat whose network to read from a duel.
+        policy_kwargs: Policy keywords that replace the stored ones of the same name.
         optional: The names of the `OPTIONAL_SETTINGS` to read.
+
+    Raises:
+        GamesenvError: If the run holds no DQN, is damaged, or needs code of the user's that was not given.
     """
     tensors = _tensors(run, seat)
     model = run.config.model
@@ -301,7 +319,7 @@ def check_needs_no_policy_class(run: folders.Run) -> None:
 
 
 def network_settings(stored: Stored) -> dict[str, Any]:
-    """The settings of `gamesenv train dqn` that give the stored network."""
+    """Return the settings of `gamesenv train dqn` that build a network like the stored one."""
     policy = stored.keywords["policy_kwargs"]
     if stored.keywords["action_features"] and not stored.keywords["patterns"]:
         return {"action_features": True, "patterns": False, "layers": policy["net_arch"]}

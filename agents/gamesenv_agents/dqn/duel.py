@@ -32,7 +32,7 @@ _SEATS = range(2)
 
 
 def _store(buffer: DictReplayBuffer, game: Game, seat: int, before: Rows, actions: Ints, after: Rows) -> None:
-    """Add many transitions at once, where SB3's `add` takes one for each environment."""
+    """Add many transitions of one seat to a replay buffer at once. SB3's `add` takes only one per environment."""
     slots = (buffer.pos + np.arange(len(before))) % buffer.buffer_size
     for stored, rows in ((buffer.observations, before), (buffer.next_observations, after)):
         observations, stored["action_mask"][slots, 0] = game.simulator.observe(rows)
@@ -46,7 +46,15 @@ def _store(buffer: DictReplayBuffer, game: Game, seat: int, before: Rows, action
 
 
 class Duel(Agent):
-    """It plays `games` games side by side, each from a random opening of up to `opening_plies`."""
+    """An agent with a DQN for each of two seats, which learn by playing each other.
+
+    Args:
+        game: A two-player game.
+        models: The DQN of each seat.
+        games: The number of training games to play side by side.
+        opening_plies: The largest number of random moves with which a training game starts.
+        seed: The random seed of the training games.
+    """
 
     def __init__(
         self, game: Game, models: Sequence[MaskedDQN], *, games: int = 1, opening_plies: int = 0, seed: int = 0
@@ -55,7 +63,7 @@ class Duel(Agent):
         self.game = game
         self.models = models
         self.num_timesteps = 0
-        """Positions visited, by both seats together."""
+        """The number of positions visited in training, by both seats together."""
         self._player = DQNPlayer(game, models)
         self._opening_plies = opening_plies
         self._games_rng = np.random.default_rng(seed)
@@ -92,6 +100,7 @@ class Duel(Agent):
         return self.game.simulator.openings(plies, self._games_rng)
 
     def _store_every_move(self, seat: int, rows: Rows, masks: Mask) -> None:
+        """Try each legal move in the positions `rows`, let the other DQN reply, and store those transitions."""
         positions, actions = np.nonzero(masks)
         actions = np.ascontiguousarray(actions)
         tried = Boards(self.game, rows[positions])
@@ -121,6 +130,7 @@ class Duel(Agent):
         self.num_timesteps += len(indices)
 
     def learn(self, steps: int | None = None, *, minutes: float | None = None) -> Self:
+        """Train until both seats together have visited `steps` more positions, or for `minutes`. Return the duel."""
         progress = Progress("steps", steps, minutes)
         self.learn_on_schedule(progress, Logger(None, []), after_round=lambda: None)
         return self
@@ -182,7 +192,7 @@ class Duel(Agent):
 
     @classmethod
     def from_run(cls, run: folders.Run, env: Any = None, **keywords: Any) -> Self:
-        """`env` is the `Game`, and `keywords` go to each `MaskedDQN`."""
+        """Return the duel that a run holds. `env` is the `Game`, and `keywords` go to each `MaskedDQN`."""
         models = [MaskedDQN.from_run(run, seat=seat, game=env, **{"device": "cpu", **keywords}) for seat in _SEATS]
         duel = cls(run.game() if env is None else env, models)
         duel.num_timesteps = models[0].num_timesteps

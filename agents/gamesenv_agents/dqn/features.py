@@ -12,14 +12,14 @@ from gamesenv import GamesenvError
 
 
 class BoardFeatures(BaseFeaturesExtractor):
-    """`MaskedDQN`'s default feature extractor: every key of the observation, flattened and joined.
+    """The default feature extractor of `MaskedDQN`, which flattens and concatenates every key of the observation.
 
-    The mask is a feature too, since a network would need layers to work out the legal moves.
+    The action mask is included, since a network would otherwise need extra layers to work out the legal moves.
 
     Args:
-        observation_space: A Dict space with an `observation`.
-        channels: The board first goes through a 3x3 convolution for each entry. On a CPU,
-            the small games are learnt fastest with none.
+        observation_space: A Dict space with the key `observation`.
+        channels: The output channels of 3x3 convolutions that the board goes through first. On a CPU, the small games
+            are learnt fastest without any.
     """
 
     def __init__(self, observation_space: spaces.Dict, channels: Sequence[int] = ()) -> None:
@@ -37,5 +37,6 @@ class BoardFeatures(BaseFeaturesExtractor):
         self.board = nn.Sequential(*layers)
 
     def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
+        """Return the features of a batch of Dict observations, shape (batch, features_dim)."""
         parts = [self.board(observations[key]) if key == "observation" else observations[key] for key in self._keys]
         return torch.cat([part.flatten(1) for part in parts], dim=1)

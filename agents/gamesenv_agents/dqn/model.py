@@ -1,4 +1,4 @@
-"""`MaskedDQN`: SB3's DQN with masks in warm-up, exploration, the greedy choice and the target."""
+"""`MaskedDQN`: SB3's DQN, with action masks in the warm-up, exploration, the greedy choice and the TD target."""
 
 import math
 import random
@@ -54,12 +54,16 @@ from gamesenv_agents.dqn.training import (
 from gamesenv_agents.runs.config import GameReference
 
 _DEFAULTS = DQNRunSettings.checked({})
-"""They suit short games with one reward at the end."""
+"""The default settings, which suit short games with one reward at the end."""
 _ENDLESS = sys.maxsize // 2
-"""The steps that SB3 is asked for when the clock ends training."""
+"""The number of steps that SB3 is asked for when a time limit ends training instead."""
 _STEPS_PER_UPDATE = 16
+"""The default number of transitions to collect, over all environments, between two updates."""
 _HUBER_DELTA = 2.0
-"""Errors in returns from -1 to 1 stay within the squared part, so Q learns their mean."""
+"""The threshold of the Huber loss.
+
+Errors in returns from -1 to 1 stay within its quadratic part, so the Q-values learn the mean return.
+"""
 
 
 def _narrowed(legal: NDArray[np.bool_], action_masks: Any) -> NDArray[np.bool_]:
@@ -81,17 +85,21 @@ class MaskedDQN(SavedDQN):
     Args:
         policy: "MultiInputPolicy", or the environment.
         env: A Gymnasium environment or a `VecEnv`.
-        double: The online network picks the next action, and the target network values it.
-        dueling: Q is a value plus advantages that are centred over the legal actions. On by default.
-        augment: Replay each transition under the symmetries of the start. It needs one of our games,
-            and is right only against an opponent that favours no side of the board.
+        double: Use double DQN: the online network picks the next action, and the target network values it.
+        dueling: Use a dueling head: Q is a state value plus advantages that are centred over the legal actions.
+            It is on by default.
+        augment: Augment the transitions with the symmetries of the starting position. This needs a gamesenv game,
+            and is correct only against an opponent that favours no side of the board.
         action_features: Value each action with shared weights, from features of that action. It is the default
             in a large game that has such features, unless `policy_kwargs` or `dueling` are given.
         patterns: Read the board through pattern tables. It is the default on a large board, unless one of
             those or `action_features` is given.
-        init_from: A run whose network and weights it starts from. Of a duel, it takes seat 0's.
-        **kwargs: The keywords of SB3's `DQN`, with defaults for short games. `device` is "cpu", where small
-            networks are fastest.
+        init_from: A run whose architecture and weights the model starts from. From a duel, it takes seat 0's.
+        **kwargs: The keywords of SB3's `DQN`, with defaults for short games. `device` defaults to "cpu", where
+            small networks are fastest.
+
+    Raises:
+        GamesenvError: If the environment has no action mask, or does not support the chosen options.
 
     Examples:
         >>> model = MaskedDQN(make_vec_env("Stones-21"), seed=0).learn(2000)
@@ -136,7 +144,7 @@ class MaskedDQN(SavedDQN):
             defaults = network_defaults(env, action_features, patterns, is_plain=bool(policy_kwargs or dueling))
         policy_kwargs |= {name: defaults.pop(name) for name in description.GAME_KEYWORDS if name in defaults}
         settings = DQNRunSettings.checked(defaults)
-        policy_kwargs.setdefault("net_arch", list(settings.layers))  # Set here, so that a run records it.
+        policy_kwargs.setdefault("net_arch", list(settings.layers))  # A run records only explicit values.
         policy_kwargs["dueling"] = policy_kwargs.get("dueling", _DEFAULTS.dueling) if dueling is None else dueling
         self.double = double
         self.augment = augment
@@ -144,9 +152,9 @@ class MaskedDQN(SavedDQN):
         self._augmenter: SymmetryAugmenter | None = None
         self._timer: Progress | None = None
         keywords: dict[str, Any] = sb3_keywords(settings) | {"device": _DEFAULTS.device} | kwargs
-        if keywords["device"] != "auto":  # SB3 would take the CPU, without a word, for a GPU that is not there.
+        if keywords["device"] != "auto":  # SB3 would silently use the CPU in place of a missing GPU.
             keywords["device"] = usable_device(keywords["device"])
-        if init_from is not None:  # It can play already, so it has no need to begin with random moves.
+        if init_from is not None:  # A trained network does not need to start with a high exploration rate.
             keywords.setdefault("exploration_initial_eps", keywords["exploration_final_eps"])
         super().__init__(policy, cast(GymEnv, env), policy_kwargs=policy_kwargs, _init_setup_model=False, **keywords)
         if "train_freq" not in kwargs and self.env is not None:
@@ -158,6 +166,7 @@ class MaskedDQN(SavedDQN):
 
     @classmethod
     def from_settings(cls, game: Game, settings: DQNRunSettings) -> Self:
+        """Return an untrained model, with its own vector environment, for the settings of `gamesenv train dqn`."""
         settings = filled_in(settings, game)
         torch.set_num_threads(settings.threads)
         keywords = {"seed": settings.seed, "train_freq": 1, **model_keywords(settings)}
@@ -184,6 +193,9 @@ class MaskedDQN(SavedDQN):
         Args:
             game: A game, or its name.
             **settings: Any of the settings of `gamesenv train dqn`.
+
+        Raises:
+            GamesenvError: If the game is not a two-player zero-sum game, or a setting is invalid.
         """
         checked = DQNRunSettings.checked({"threads": torch.get_num_threads(), **settings, "opponent": "self"})
         if not suits_self_play(as_game(game)):
@@ -211,7 +223,7 @@ class MaskedDQN(SavedDQN):
         self._adopt_env()
 
     def set_env(self, env: GymEnv, force_reset: bool = True) -> None:
-        """Go on learning in another environment. If that is refused, the model is unchanged.
+        """Switch to another training environment. If it is refused with a `GamesenvError`, the model is unchanged.
 
         A model from self-play gets an empty replay buffer of `buffer_size` when it first has an opponent.
         The number of environments may change as long as the replay buffer is empty.
@@ -255,10 +267,13 @@ class MaskedDQN(SavedDQN):
             self._augmenter = SymmetryAugmenter(game, self.device)
 
     def set_random_seed(self, seed: int | None = None) -> None:
-        """As in SB3, it seeds the global generators. But on the CPU it leaves those of the GPUs alone."""
+        """Seed the model, its environment and, as SB3 does, the global generators.
+
+        A model on the CPU leaves the generators of the GPUs alone.
+        """
         if seed is None:
             return
-        self.rng = np.random.default_rng([seed, 1])  # Another stream than the environment's.
+        self.rng = np.random.default_rng([seed, 1])  # This stream must differ from the environment's.
         if self.device.type != "cpu":
             super().set_random_seed(seed)
             return
@@ -272,10 +287,11 @@ class MaskedDQN(SavedDQN):
     # Choosing actions.
 
     def for_game(self, game: Game) -> Player:
+        """Return a `Player` of `game` that takes this model's greedy actions."""
         return ModelPlayer(game, self)
 
     def act(self, state: State) -> int:
-        """The greedy action for a state of one of our games."""
+        """Return the legal action with the highest Q-value in a state of a gamesenv game."""
         return self.for_game(state.game).act(state)
 
     def close(self) -> None:
@@ -293,8 +309,16 @@ class MaskedDQN(SavedDQN):
     ) -> tuple[Any, Any]:
         """Return a legal action for one observation or for each of a batch, and `state`, as in SB3.
 
-        Unless `deterministic`, each action is a random legal one with the chance `exploration_rate`.
-        `action_masks`, which sb3-contrib's tools pass, can rule out further actions besides the observation's mask.
+        Args:
+            observation: A Dict observation with an `action_mask`, or a batch of them.
+            state: SB3's recurrent state, which is returned unchanged.
+            episode_start: SB3's episode flags, which only recurrent policies use.
+            deterministic: Always take the greedy action. Otherwise each action is a random legal one with the
+                probability `exploration_rate`.
+            action_masks: Masks that rule out further actions. The tools of sb3-contrib pass them.
+
+        Raises:
+            GamesenvError: If `action_masks` has the wrong size, or rules out every legal action.
         """
         actions, state = self.policy.predict(observation, state, episode_start, deterministic=True)
         allowed = np.asarray(observation["action_mask"]) > 0
@@ -330,7 +354,7 @@ class MaskedDQN(SavedDQN):
         normalizer = self._vec_normalize_env
         if self._augmenter is None:
             return cast(DictReplayBufferSamples, self.replay_buffer.sample(size, normalizer))
-        # Each cell has its own statistics, so a board is turned before it is normalized.
+        # Each cell has its own statistics, so a board is transformed before it is normalized.
         batch = augmented(cast(DictReplayBufferSamples, self.replay_buffer.sample(size, None)), self._augmenter)
         return normalized(batch, normalizer) if normalizer else batch
 
@@ -380,9 +404,21 @@ class MaskedDQN(SavedDQN):
         *,
         minutes: float | None = None,
     ) -> Self:
-        """SB3's `learn`, for so many steps or so many `minutes`. The schedules follow either.
+        """Train for a number of steps or of minutes, and return the model. The other arguments are SB3's.
 
-        A seed repeats a run of so many steps exactly.
+        The schedules of the learning rate and of exploration stretch over either length.
+
+        Args:
+            total_timesteps: The number of steps to train for. With a seed, the run is then exactly repeatable.
+            callback: An SB3 callback, or a list of them.
+            log_interval: The number of episodes between two dumps of the log.
+            tb_log_name: The name of the run in TensorBoard.
+            reset_num_timesteps: Count the steps from 0 again, and reset the environment.
+            progress_bar: Show SB3's progress bar.
+            minutes: The time to train for, in place of `total_timesteps`.
+
+        Raises:
+            GamesenvError: Unless exactly one of `total_timesteps` and `minutes` is given.
         """
         bad_minutes = minutes is not None and not 0 < minutes < math.inf
         if (total_timesteps is None) == (minutes is None) or bad_minutes:
@@ -408,11 +444,11 @@ class MaskedDQN(SavedDQN):
 
     @property
     def progress(self) -> float:
-        """The share of the current `learn` call that is done."""
+        """Return the completed fraction of the current `learn` call, from 0 to 1."""
         return 1.0 - self._current_progress_remaining
 
     def set_progress(self, progress: float) -> None:
-        """Move the schedules, for a loop that calls `train` itself."""
+        """Move the schedules to this completed fraction of training. It is for loops that call `train` directly."""
         self._current_progress_remaining = 1.0 - progress
         self.exploration_rate = self.exploration_schedule(self._current_progress_remaining)
 

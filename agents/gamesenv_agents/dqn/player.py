@@ -1,4 +1,4 @@
-"""A stored DQN as a player, with its Q-values for analysis."""
+"""Makes trained DQNs into a `Player`, which also offers their Q-values for analysis."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from gamesenv.players.models import ModelPlayer
 
 
 class DQNPlayer(RowPlayer):
-    """One model for all seats, or one for each."""
+    """A player that takes the greedy action of a DQN. `models` holds one model for all seats, or one for each."""
 
     def __init__(self, game: Game, models: Sequence[DQN]) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""A Q-network that cannot prefer an illegal action."""
+"""The Q-network and the SB3 policy of `MaskedDQN`, which never prefer an illegal action."""
 
 from typing import Any, cast
 
@@ -19,11 +19,20 @@ from gamesenv_agents.dqn.action_features import ILLEGAL, ActionFeatureQNetwork, 
 from gamesenv_agents.dqn.features import BoardFeatures
 
 _PATTERN_GAIN = 0.25
-"""Many logits speak for an action, and its value is at most 1."""
+"""The factor on the pattern tables' logits. It is small because many are summed, and a Q-value is at most 1."""
 
 
 class MaskedQNetwork(QNetwork):
-    """With `features_of`, it also reads the position's features, and says how much each of an action's counts."""
+    """A Q-network that gives illegal actions the value `ILLEGAL`.
+
+    Args:
+        *args: The arguments of SB3's `QNetwork`.
+        dueling: Compute Q as a state value plus advantages that are centred over the legal actions.
+        patterns_of: The game whose board is also read through pattern tables, or None.
+        features_of: The game whose features are read along with the patterns, or None. The position's features are
+            extra inputs, and the network outputs a weight for each action feature.
+        **kwargs: The keywords of SB3's `QNetwork`.
+    """
 
     def __init__(
         self, *args: Any, dueling: bool, patterns_of: Game | None, features_of: Game | None, **kwargs: Any
@@ -36,10 +45,11 @@ class MaskedQNetwork(QNetwork):
         features = features_of.features if features_of else NO_FEATURES
         if dueling or layout:
             inputs = self.features_dim + (VECTOR_LENGTH if layout else 0) + features.position_size
-            outputs = features.action_size + int(self.action_space.n) + dueling  # The last is the position's value.
+            outputs = features.action_size + int(self.action_space.n) + dueling  # The last is the state value.
             self.q_net = nn.Sequential(*create_mlp(inputs, outputs, self.net_arch, self.activation_fn))
 
     def _outputs(self, obs: dict[str, torch.Tensor], features: Features | None) -> torch.Tensor:
+        """Return an unmasked output for each action, followed by the state value if the network is dueling."""
         inputs = self.extract_features(obs, self.features_extractor)
         if self.patterns is None:
             return cast(torch.Tensor, self.q_net(inputs))
@@ -55,6 +65,7 @@ class MaskedQNetwork(QNetwork):
         return cast(torch.Tensor, outputs + functional.pad(by_action, (0, int(self.dueling))))
 
     def forward(self, obs: PyTorchObs) -> torch.Tensor:
+        """Return the Q-values, shape (batch, actions). An illegal action has the value `ILLEGAL`."""
         named = cast(dict[str, torch.Tensor], obs)
         if self._game is None:
             return self.given_features(named, None)
@@ -65,7 +76,7 @@ class MaskedQNetwork(QNetwork):
         return self.given_features(named, (of_positions, torch.from_numpy(reader.of_actions(flat)).to(boards.device)))
 
     def given_features(self, obs: dict[str, torch.Tensor], features: Features | None) -> torch.Tensor:
-        """`forward`, with the game's features worked out already."""
+        """Return what `forward` returns, from precomputed game features, or from None if the network reads none."""
         legal = obs["action_mask"] > 0
         values = self._outputs(obs, features)
         if self.dueling:
@@ -75,11 +86,17 @@ class MaskedQNetwork(QNetwork):
         return torch.where(legal, values, ILLEGAL)
 
     def of_actions(self, obs: dict[str, torch.Tensor], actions: torch.Tensor) -> torch.Tensor:
-        """The values of one action for each observation, both of shape (batch, 1)."""
+        """Return the Q-value of one action for each observation. `actions` and the result have the shape (batch, 1)."""
         return self.forward(obs).gather(1, actions)
 
 
 class MaskedDQNPolicy(DQNPolicy):
+    """The SB3 policy of `MaskedDQN`. It uses `BoardFeatures` and fused Adam by default.
+
+    Its Q-network is a `MaskedQNetwork`, which describes the keywords. With `features_of` but no `patterns_of`, it is an
+    `ActionFeatureQNetwork` instead, and `dueling` does not apply.
+    """
+
     def __init__(
         self,
         *args: Any,
@@ -88,7 +105,6 @@ class MaskedDQNPolicy(DQNPolicy):
         patterns_of: Game | None = None,
         **kwargs: Any,
     ) -> None:
-        """With `features_of` alone, actions are valued by that game's features, and `dueling` does not apply."""
         self.dueling = dueling
         self.features_of = features_of
         self.patterns_of = patterns_of

@@ -1,4 +1,4 @@
-"""`SavedDQN`: the half of `MaskedDQN` that is saved, loaded and checkpointed without pickle."""
+"""`SavedDQN`: the part of `MaskedDQN` that saves, loads and checkpoints it without pickle."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -47,14 +47,19 @@ def _columns(buffer: DictReplayBuffer) -> list[np.ndarray[Any, Any]]:
 
 
 class SavedDQN(CollectingDQN, Agent):
+    """A DQN that is stored as a run folder, and whose whole training state can be checkpointed."""
+
     stored_normalizer: StoredNormalizer | None = None
-    """Of a loaded model that was trained under `VecNormalize`. `gamesenv.player` applies it."""
+    """The `VecNormalize` statistics that a loaded model was trained with, if any. `gamesenv.player` applies them."""
     trained_under: Sequence[str] = ()
-    """The wrappers that changed its observations. `gamesenv.player` cannot apply them, and so refuses the model."""
+    """The names of the wrappers that changed the observations in training.
+
+    `gamesenv.player` cannot apply them, and so refuses a model that has any.
+    """
     _game_reference: GameReference | None = None
     _is_learning = False
     _pool: SnapshotPool | None = None
-    """Its opponents, if they are its own earlier selves."""
+    """The pool of the model's earlier snapshots, if it trains against them."""
 
     def run_config(self) -> RunConfig:
         game = self.policy_kwargs.get("features_of")
@@ -93,6 +98,7 @@ class SavedDQN(CollectingDQN, Agent):
         return {"steps": self.num_timesteps, "updates": self._n_updates, "exploration_rate": self.exploration_rate}
 
     def _batch(self) -> Batch:
+        """Return the environment's batch of games. Refuse an environment whose state cannot be checkpointed."""
         env = None if self.env is None else self.env.unwrapped
         if not isinstance(env, SB3VecEnv):
             raise GamesenvError("A checkpoint holds the games in flight, so it needs an environment from make_vec_env.")
@@ -145,6 +151,7 @@ class SavedDQN(CollectingDQN, Agent):
         }
 
     def restore_model(self, checkpoint: Checkpoint) -> None:
+        """Restore the networks, the optimizer, the replay buffer and the counters from a `model_checkpoint`."""
         checkpoints.restore_network(checkpoint["policy"], self.policy, self.policy.optimizer)
         buffer = cast(DictReplayBuffer | None, self.replay_buffer)
         if buffer is not None and checkpoint["replay"]:
@@ -157,7 +164,10 @@ class SavedDQN(CollectingDQN, Agent):
         np.random.set_state(checkpoint["numpy"])
 
     def restore_weights(self, weights: Checkpoint, counters: Checkpoint) -> None:
-        """For a run without a checkpoint. The replay buffer is empty, so learning waits until it has filled again."""
+        """Restore only the weights and the counters, for a run that has no checkpoint.
+
+        The replay buffer is empty, so updates wait for another `learning_starts` steps.
+        """
         self.set_weights(checkpoints.to_tensors(weights))
         self.num_timesteps = counters["steps"]
         self._n_updates = counters["updates"]
@@ -166,8 +176,15 @@ class SavedDQN(CollectingDQN, Agent):
     def save(self, path: Any, exclude: Any = None, include: Any = None, *, overwrite: bool = False) -> None:
         """Write a run folder, or a zip file if the name ends in ".zip" or `path` is an open file.
 
-        A zip file is replaced, as in SB3, and SB3's callbacks write such files. A run folder that this
-        object did not write is replaced only with `overwrite`.
+        Args:
+            path: The folder or file to write. An existing zip file is replaced, as in SB3, whose callbacks write such
+                files.
+            exclude: SB3's argument, which is ignored.
+            include: SB3's argument, which must be empty.
+            overwrite: Replace a run folder that this object did not write.
+
+        Raises:
+            GamesenvError: If `include` is given, or `path` holds something that may not be replaced.
         """
         if include:
             raise GamesenvError("MaskedDQN.save stores the weights and the settings, and cannot include more.")
@@ -207,7 +224,7 @@ class SavedDQN(CollectingDQN, Agent):
         """Set the weights of both the online and the target network."""
         self.q_net.load_state_dict(tensors)
         self.q_net_target.load_state_dict(tensors)
-        self._steps = ()  # They hold the Q-values of the old weights.
+        self._steps = ()  # The rollout so far holds Q-values from the old weights.
 
     def _start_from(self, source: Any, stored: description.Stored) -> None:
         """Take over the weights of another run, if they were trained on this model's observations."""
@@ -222,7 +239,7 @@ class SavedDQN(CollectingDQN, Agent):
         self._expect_observations(self.env, stored.trained_under, stored.normalizer, stored.steps)
 
     def set_parameters(self, load_path_or_dict: Any, exact_match: bool = True, device: Any = "auto") -> None:
-        """SB3's call. From a saved run it takes the weights, and leaves the optimizer as it is."""
+        """Load parameters from a dict, as SB3 does, or load only the weights from the path of a saved run."""
         if isinstance(load_path_or_dict, dict):
             super().set_parameters(load_path_or_dict, exact_match, device)
             return
@@ -245,10 +262,19 @@ class SavedDQN(CollectingDQN, Agent):
         force_reset: bool = True,
         **kwargs: Any,
     ) -> Self:
-        """The agent that `save` wrote. Loading runs no code.
+        """Return the model that `save` wrote. Loading runs no code.
 
-        Keywords and `custom_objects` replace stored settings, and `seat` picks one network of a duel.
-        The environment is always reset before learning goes on.
+        Args:
+            path: A run folder, a zip file, or an open zip file.
+            env: The environment for further training. A model can play without one.
+            device: The torch device for the networks.
+            custom_objects: Values that replace stored settings, as in SB3.
+            print_system_info: Print SB3's description of this system.
+            force_reset: SB3's argument, which is ignored. The environment is always reset before learning goes on.
+            **kwargs: Keywords that replace stored settings. `seat` selects one network of a duel.
+
+        Raises:
+            GamesenvError: If the run is damaged, does not fit `env` or the keywords, or needs code that was not given.
         """
         if print_system_info:
             get_system_info()

@@ -1,4 +1,4 @@
-"""What `MaskedDQN` needs around SB3's loop: its keywords, augmented batches, and a callback between rounds."""
+"""Helpers around SB3's training loop: the model's keywords, augmented batches, and a callback between rounds."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -34,14 +34,14 @@ _SAME_NAME_IN_SB3 = {
 
 
 def sb3_keywords(settings: DQNRunSettings) -> dict[str, Any]:
-    """The settings that SB3's own DQN has too."""
+    """Return the keywords for SB3's own `DQN`. The learning rate decays linearly to a hundredth of its setting."""
     keywords = settings.model_dump(include=_SAME_NAME_IN_SB3)
     keywords["learning_rate"] = LinearSchedule(settings.learning_rate, settings.learning_rate / 100, 1.0)
     return keywords
 
 
 def own_game(env: Any) -> Game | None:
-    """The game behind an environment, if its observations reach the model unchanged."""
+    """Return the gamesenv game behind `env` if its observations reach the model unchanged, and otherwise None."""
     if isinstance(env, VecEnv):
         normalizer = unwrap_vec_normalize(env)
         game = None if normalizer and normalizer.norm_obs else game_of(env)
@@ -53,7 +53,19 @@ def own_game(env: Any) -> Game | None:
 
 
 def network_defaults(env: Any, action_features: bool | None, patterns: bool | None, is_plain: bool) -> dict[str, Any]:
-    """For a network that reads more of a game than its observations: the game's settings, and the policy's keyword."""
+    """Return the default settings of the network for the game behind `env`, or `{}` if there is no such game.
+
+    If the network reads action features or patterns, the result also has the policy keyword that holds the game.
+
+    Args:
+        env: The model's environment, or None.
+        action_features: The user's choice, or None for the game's default.
+        patterns: The user's choice, or None for the game's default.
+        is_plain: True if the user has configured the network, which turns action features off by default.
+
+    Raises:
+        GamesenvError: If action features or patterns are requested, and the environment cannot provide them.
+    """
     game = None if env is None else own_game(env)
     if is_plain and action_features is None:
         action_features = False
@@ -66,7 +78,11 @@ def network_defaults(env: Any, action_features: bool | None, patterns: bool | No
 
 
 def filled_in(settings: DQNRunSettings, game: Game) -> DQNRunSettings:
-    """With the network of `init_from`, and the game's defaults."""
+    """Return the settings completed with the architecture of the run `init_from` and the game's defaults.
+
+    Raises:
+        GamesenvError: If a given setting contradicts the architecture of that run.
+    """
     if settings.init_from is not None:
         source, _ = origins.read(settings.init_from, game, "dqn")
         network = description.network_settings(description.read(source, 0, None))
@@ -78,7 +94,7 @@ def filled_in(settings: DQNRunSettings, game: Game) -> DQNRunSettings:
 
 
 def model_keywords(settings: DQNRunSettings) -> dict[str, Any]:
-    """The keywords of `MaskedDQN`."""
+    """Return the keywords of `MaskedDQN` that correspond to a run's settings."""
     return {
         **sb3_keywords(settings),
         "double": settings.double,
@@ -93,6 +109,7 @@ def model_keywords(settings: DQNRunSettings) -> dict[str, Any]:
 
 
 def augmented(batch: DictReplayBufferSamples, augmenter: SymmetryAugmenter) -> DictReplayBufferSamples:
+    """Return a batch of transitions with the board's symmetries applied to its observations and actions."""
     return batch._replace(
         observations=augmenter.dict_observations(batch.observations),
         next_observations=augmenter.dict_observations(batch.next_observations),

@@ -1,1 +1,1 @@
-"""Networks in ONNX, for programs that have neither torch nor Numba."""
+"""Exports trained networks to ONNX, for programs that have neither torch nor Numba."""

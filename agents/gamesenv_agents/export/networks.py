@@ -1,4 +1,4 @@
-"""Each agent's network as a module of named tensors."""
+"""Wraps each agent's network in a torch module with named inputs and outputs, which ONNX can express."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -17,19 +17,21 @@ Inputs = dict[str, torch.Tensor]
 
 
 def _with_plain_tables(network: Any) -> Any:
+    """Replace the network's compiled pattern tables, if it has any, with `PlainTables`, and return it."""
     if getattr(network, "patterns", None):
         network.patterns = PlainTables(network.patterns)
     return network
 
 
 class Exported(nn.Module, ABC):
-    """It takes over a player's network, so the player must not be used afterwards."""
+    """A player's network, prepared for export. This modifies the network, so the player must not be reused."""
 
     outputs: dict[str, str]
-    """What each means, by its name."""
+    """A description of each output, keyed by its name, in the order in which `forward` returns them."""
     feature_inputs: list[str]
+    """The names of the inputs that the network needs besides `observation` and `action_mask`."""
     for_search = False
-    """Which of the game's two sets of features it reads."""
+    """The `for_search` argument of `gamesenv.features` that gives the features which the network reads."""
 
     @abstractmethod
     def forward(self, inputs: Inputs) -> tuple[torch.Tensor, ...]: ...
@@ -96,6 +98,11 @@ class _ExportedDQN(Exported):
 
 
 def exported(player: Player) -> Exported:
+    """Return the network of an AlphaZero or DQN player, prepared for export and in evaluation mode.
+
+    Raises:
+        GamesenvError: If the player is of another kind.
+    """
     if isinstance(player, AlphaZero):
         return _ExportedAlphaZero(player).eval()
     if isinstance(player, DQNPlayer):

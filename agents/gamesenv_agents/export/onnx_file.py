@@ -13,7 +13,9 @@ from gamesenv import Game, GamesenvError, Player
 from gamesenv_agents.export.networks import Exported, exported
 
 METADATA_KEY = "gamesenv"
+"""The key in the model's metadata under which the description is stored as JSON."""
 FORMAT = 1
+"""The version of that description's format."""
 OPSET = 18
 """The ONNX operator set of every exported file. Torch's default differs between its versions."""
 _EXAMPLES = 3
@@ -52,7 +54,15 @@ def _description(game: Game, network: Exported, inputs: dict[str, torch.Tensor])
 
 
 def as_onnx(player: Player, game: Game) -> tuple[bytes, dict[str, Any]]:
-    """Return the ONNX file's content and its description. The player's network is changed, so do not reuse it."""
+    """Return the content of an ONNX file for a player's network, and the description that its metadata holds.
+
+    Args:
+        player: An AlphaZero or DQN player. Its network is modified, so do not use it afterwards.
+        game: The game that the network was trained on.
+
+    Raises:
+        GamesenvError: If the `onnx` extra is missing, or the player has no network that can be exported.
+    """
     if not find_spec("onnxscript"):
         raise GamesenvError("Exporting needs the 'onnx' extra: pip install '.[onnx]' in a clone.")
     network = exported(player)

@@ -1,4 +1,4 @@
-"""The look-up in pattern tables, in operations that ONNX has."""
+"""Implements the look-up in pattern tables with tensor operations that ONNX supports."""
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from gamesenv_agents.common.pattern_tables import PatternTables
 
 
 class PlainTables(nn.Module):
-    """Gives what `PatternTables` gives. It cannot learn."""
+    """A frozen copy of `PatternTables` that computes the same outputs in plain torch."""
 
     def __init__(self, tables: PatternTables) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class PlainTables(nn.Module):
         self._landings = torch.tensor(layout.landings)
 
     def _targets(self, states: torch.Tensor) -> torch.Tensor:
-        """For each action, the first of its landings that is empty, or else the last."""
+        """Return each action's target cell, shape (n, actions): its first empty candidate, or else its last."""
         targets = self._landings[:, -1].expand(states.shape[0], -1)
         for cells in reversed(self._landings.unbind(1)[:-1]):
             is_free = (cells >= self._cells) | (states[:, cells.clamp(max=self._cells - 1)] == 0)
@@ -42,6 +42,11 @@ class PlainTables(nn.Module):
         return targets
 
     def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return the summed pattern vectors, shape (n, length), and the summed logits, shape (n, actions).
+
+        `observations` has the shape (n, observation size), and `masks` the shape (n, actions). The logit of an illegal
+        action is 0.
+        """
         planes = ((observations[:, self._places] != 0) * self._plane_bits).sum(dim=2)
         states = self._state_of[planes]
         pieces = (planes != 0).sum(dim=1, keepdim=True)

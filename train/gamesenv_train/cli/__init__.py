@@ -79,7 +79,7 @@ app.command()(engine.engine)
 
 
 def _with_ray_address(arguments: Sequence[str]) -> list[str]:
-    """A bare `--ray` means the cluster that runs on this machine."""
+    """Insert the address "auto", which means the cluster on this machine, after a `--ray` that has none."""
     words = []
     for word, following in pairwise([*arguments, "--"]):
         words += [word, "auto"] if word == "--ray" and following.startswith("--") else [word]
@@ -126,4 +126,5 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    """Run the command line of this process, and exit with its status."""
     sys.exit(run(sys.argv[1:]))

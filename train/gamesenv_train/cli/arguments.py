@@ -1,4 +1,4 @@
-"""Arguments that several commands share."""
+"""The arguments and options that several commands share, and the functions that interpret them."""
 
 import importlib
 import re
@@ -23,8 +23,8 @@ Options = Annotated[
     list[str] | None, typer.Option("--option", metavar="NAME=VALUE", help="A game option, like walls=4. Repeatable.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Encoding = Annotated[str | None, typer.Option(help="That of the text file, like cp932. By default it is detected.")]
-Column = Annotated[str | None, typer.Option(help="In a table, the heading of the moves or their column's number.")]
+Encoding = Annotated[str | None, typer.Option(help="The file's encoding, like cp932. By default it is detected.")]
+Column = Annotated[str | None, typer.Option(help="The heading or number of a table's column of moves.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 PLAYER_HELP = (
     "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, level:1 to level:8, gtp:COMMAND, nboard:COMMAND, "
@@ -51,7 +51,17 @@ global_options = ContextVar[GlobalOptions]("global_options")
 
 
 def import_named(name: str, flag: str) -> ModuleType:
-    """A file or a module that the user names. A file is imported under its own name, so that it can be pickled."""
+    """Import and return a Python file or a module that the user has named.
+
+    A file is imported under its own name, so that its classes can be pickled.
+
+    Args:
+        name: The path of a `.py` file, or the dotted name of a module.
+        flag: The option that gave the name, for error messages.
+
+    Raises:
+        GamesenvError: If the name is invalid, the import fails, or another module has the file's name.
+    """
     path = Path(name)
     is_file = path.suffix == ".py"
     module_name = path.stem if is_file else name
@@ -67,14 +77,17 @@ def import_named(name: str, flag: str) -> ModuleType:
         place = f" on line {frames[0].lineno}" if frames else ""
         raise GamesenvError(f"{name} failed{place} with {type(error).__name__}: {error}") from None
     finally:
-        sys.path.append(sys.path.pop(0))  # Its neighbours must not shadow other packages.
+        sys.path.append(sys.path.pop(0))  # The other files in that folder must not shadow installed packages.
     if is_file and Path(module.__file__ or "").resolve() != path.resolve():
         raise GamesenvError(f"Another module is called {path.stem}. Rename {path}.")
     return module
 
 
 def networks_named(names: Iterable[str | None]) -> list[NetworkClass]:
-    """Import the classes among these names of networks. Only what the user has typed may come here."""
+    """Import and return the class of each name of the form `MODULE:CLASS`, and skip the other names.
+
+    Importing runs code, so pass only names that the user has typed, and never one from a stored run.
+    """
     classes = []
     for name in names:
         if name and ":" in name:
@@ -88,7 +101,7 @@ def networks_named(names: Iterable[str | None]) -> list[NetworkClass]:
 
 
 def typed_network(name: str | None) -> Code:
-    """Import the network that the user has typed for a run, as that run's code. One of our networks gives none."""
+    """Import the network that the user has typed, and return it as a run's code. A built-in network gives `{}`."""
     networks = networks_named([name])
     return {"network": networks[0]} if networks else {}
 
@@ -103,7 +116,7 @@ def _offer_networks(context: typer.Context, names: list[str] | None) -> list[str
 Networks = Annotated[
     list[str] | None,
     typer.Option(
-        "--network", metavar="MODULE:CLASS", callback=_offer_networks, help="Your network, for a run that has it."
+        "--network", metavar="MODULE:CLASS", callback=_offer_networks, help="Your network class, if a run uses one."
     ),
 ]
 
@@ -115,6 +128,7 @@ def _option_value(text: str) -> int | str | None:
 
 
 def load_game(name: str, options: list[str] | None) -> Game:
+    """Return the game of this name, with the options that were given as `NAME=VALUE` texts."""
     values = {}
     for option in options or ():
         key, equals, value = option.partition("=")

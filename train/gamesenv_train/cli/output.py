@@ -1,4 +1,4 @@
-"""Printing. Results go to standard output, progress to standard error, and no text is read as markup."""
+"""Prints results to standard output and progress to standard error. No text is interpreted as markup."""
 
 import json
 import re
@@ -25,15 +25,17 @@ def _console(stderr: bool = False) -> Console:
 
 
 def print_line(text: str = "") -> None:
+    """Print `text` to standard output without wrapping it."""
     _console().print(text, soft_wrap=True)
 
 
 def printable(text: str) -> str:
-    """One line, without what a terminal would act on."""
+    """Return `text` with a space in place of each line break or other control character."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def print_error(message: str) -> None:
+    """Print `message` to standard error, on one line that starts with "gamesenv: "."""
     print(f"gamesenv: {printable(message)}", file=sys.stderr)
 
 
@@ -42,7 +44,11 @@ def print_json(value: Any) -> None:
 
 
 def print_json_with_list(before: dict[str, Any], name: str, items: Iterable[Any], after: dict[str, Any]) -> None:
-    """One object, whose list is printed as it is made. `after` is read only once the list has ended."""
+    """Print one JSON object, streaming the list under the key `name` while `items` produces it.
+
+    The entries of `before` precede the list, and those of `after` follow it. Neither may be empty. `after` is read only
+    once `items` is exhausted, so it may be filled in the meantime.
+    """
     print(f"{json.dumps(before)[:-1]}, {json.dumps(name)}: [", end="")
     for index, item in enumerate(items):
         print("," if index else "", json.dumps(item), sep="\n", end="", flush=True)
@@ -50,6 +56,7 @@ def print_json_with_list(before: dict[str, Any], name: str, items: Iterable[Any]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> None:
+    """Print a table. The columns whose indices are in `left` are aligned left, and the others right."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for index, title in enumerate(header):
         table.add_column(title, justify="left" if index in left else "right", overflow="fold")
@@ -62,6 +69,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: S
 
 
 class _BarOverChart(Progress):
+    """A progress bar that also shows what is being compiled, and a text chart."""
+
     chart = ""
     compiling: compiler.Work | None = None
 
@@ -78,7 +87,11 @@ class _BarOverChart(Progress):
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
-    """Yields a function of the share done, a remark, and perhaps a chart. Without a terminal it prints a few lines."""
+    """Show a progress bar on standard error, and yield `show(share, remark, chart=None)`, which updates it.
+
+    `share` is the completed fraction, or None if the total is unknown. `chart` returns text to draw below the bar.
+    Without a terminal, a line is printed for each tenth of the work instead.
+    """
     console = _console(stderr=True)
     printed = 0
     drawn_at = 0.0

@@ -1,4 +1,4 @@
-"""Outputs that may be closed while a command runs, as by `| head`. The command then goes on without them."""
+"""Lets a command keep running when its output is closed, as happens with `| head`."""
 
 import errno
 import os
@@ -8,10 +8,12 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
 _CLOSED = (errno.EPIPE, errno.EIO, errno.EINVAL)
-"""A pipe without a reader, a terminal that has gone, and what Windows reports for either."""
+"""The error numbers for a pipe without a reader, for a closed terminal, and for either of those on Windows."""
 
 
 class _Output:
+    """A text stream that discards what is written once the underlying stream has been closed."""
+
     is_unread = False
 
     def __init__(self, stream: TextIO) -> None:
@@ -39,6 +41,7 @@ class _Output:
 
 @contextmanager
 def surviving_closed_outputs() -> Iterator[None]:
+    """Replace standard output and standard error with streams that do not fail when their reader has gone."""
     # A stream is None if it was closed before the program began.
     out, err = (_Output(stream or open(os.devnull, "w")) for stream in (sys.stdout, sys.stderr))  # noqa: PTH123, SIM115
     with redirect_stdout(out), redirect_stderr(err):
@@ -49,5 +52,5 @@ def surviving_closed_outputs() -> Iterator[None]:
 
 
 def nobody_reads() -> bool:
-    """Whether standard output has turned out to be closed. A command that only prints may then stop."""
+    """Return whether standard output has turned out to be closed. A command that only prints may then stop."""
     return bool(getattr(sys.stdout, "is_unread", False))

@@ -1,4 +1,4 @@
-"""The flags that `train` and `sweep` share. One that is left out is None, so that a config file's value stands."""
+"""The flags that `train` and `sweep` share. Each defaults to None, so that it does not override a config file."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,13 +10,13 @@ from gamesenv import GamesenvError
 from gamesenv_agents.common.run_settings import RunSettings
 from gamesenv_train.training import settings
 
-AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="dqn, alphazero, genetic, or another package's.")]
-Minutes = Annotated[float | None, typer.Option(help="Training time; 2 unless a count is given instead.")]
-Steps = Annotated[int | None, typer.Option(help="dqn: so many steps. A seed then repeats the run.")]
-Iterations = Annotated[int | None, typer.Option(help="alphazero: so many iterations. A seed then repeats the run.")]
-Generations = Annotated[int | None, typer.Option(help="genetic: so many generations. A seed then repeats the run.")]
+AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="dqn, alphazero, genetic, or a plug-in agent.")]
+Minutes = Annotated[float | None, typer.Option(help="Minutes to train. Default: 2, unless a count is given.")]
+Steps = Annotated[int | None, typer.Option(help="dqn: train this many steps, repeatably.")]
+Iterations = Annotated[int | None, typer.Option(help="alphazero: train this many iterations, repeatably.")]
+Generations = Annotated[int | None, typer.Option(help="genetic: train this many generations, repeatably.")]
 Seed = Annotated[int | None, typer.Option(help="Seeds the agent and its games. Default: 0.")]
-Label = Annotated[str | None, typer.Option(help="What reports call the run.")]
+Label = Annotated[str | None, typer.Option(help="The name of the run in reports.")]
 Recipe = Annotated[str | None, typer.Option(help="dqn: duel. alphazero: classic. genetic: league or gauntlet.")]
 Opponent = Annotated[str | None, typer.Option(help="dqn and genetic: a player spec, or self.")]
 Network = Annotated[str | None, typer.Option(help="alphazero: mlp, convolutions, patterns or package.module:Class.")]
@@ -24,7 +24,7 @@ InitFrom = Annotated[str | None, typer.Option(help="Start from the weights of th
 Device = Annotated[str | None, typer.Option(help="dqn and alphazero: a torch device, such as cuda. Default: cpu.")]
 Precision = Annotated[str | None, typer.Option(help="alphazero: float32 or bfloat16, in training.")]
 ConfigFile = Annotated[
-    Path | None, typer.Option(help="A TOML file of settings, or a run's config.json to repeat it. Flags win over it.")
+    Path | None, typer.Option(help="A TOML file of settings, or a run's config.json to repeat it. Flags override it.")
 ]
 _SETTINGS = (
     *("minutes", "steps", "iterations", "generations", "seed", "label"),
@@ -33,12 +33,16 @@ _SETTINGS = (
 
 
 def given_flags(context: typer.Context) -> dict[str, Any]:
-    """By the names of their settings."""
+    """Return the values of the shared flags that the user gave, keyed by the names of their settings."""
     return {name: context.params[name] for name in _SETTINGS if context.params[name] is not None}
 
 
 def assignments(settings_class: type[RunSettings], given: list[str] | None, flags: Mapping[str, Any]) -> dict[str, str]:
-    """The text of each `--set`, by its name."""
+    """Return the unparsed value of each `--set NAME=VALUE` in `given`, keyed by the name of its setting.
+
+    Raises:
+        GamesenvError: If an assignment is malformed, names no setting, or repeats another one or one of `flags`.
+    """
     texts: dict[str, str] = {}
     for assignment in given or ():
         name, text = settings.split_assignment(settings_class, assignment)

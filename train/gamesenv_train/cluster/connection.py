@@ -22,7 +22,7 @@ except ImportError:
 
 
 def _check_reachable(address: str) -> None:
-    """Ray itself would try for minutes."""
+    """Fail quickly if nothing listens at the address. Ray itself would retry for minutes."""
     try:
         parts = urlsplit(address if "//" in address else f"//{address}")
         if not parts.hostname or not parts.port:
@@ -36,8 +36,17 @@ def _check_reachable(address: str) -> None:
 
 @contextmanager
 def connect(address: str) -> Iterator[int]:
-    """Yields the cluster's number of CPUs. It never starts a Ray, which would ask cloud metadata addresses."""
-    if address == "auto":  # Ray takes this variable in its place, and starts itself if that says "local".
+    """Join a running Ray cluster for the duration of the context, and yield its number of CPUs.
+
+    This never starts Ray, because a starting Ray contacts cloud metadata addresses.
+
+    Args:
+        address: "HOST:PORT" of the head node, or "auto" for the cluster on this machine or in `RAY_ADDRESS`.
+
+    Raises:
+        GamesenvError: If the address is malformed, or no cluster can be joined there.
+    """
+    if address == "auto":  # Ray would use this variable instead, and would start itself if it says "local".
         address = os.environ.get("RAY_ADDRESS") or address
     if address != "auto":
         _check_reachable(address)
@@ -54,7 +63,7 @@ def connect(address: str) -> Iterator[int]:
 
 
 def send_users_code(game: Game, objects: Sequence[Any]) -> None:
-    """Have Ray pickle the modules of a game in Python and of a user's objects whole, so that no node imports them."""
+    """Make Ray pickle the modules of a Python game and of `objects` by value, so that no node has to import them."""
     families = [game.family] if hasattr(game, "family") else []
     for each in [*families, *objects]:
         module = getattr(each, "func", each).__module__

@@ -1,4 +1,4 @@
-"""AlphaZero's games on a Ray cluster. Each remote worker holds a `ThreadActorPool` with one actor."""
+"""Runs AlphaZero's self-play on a Ray cluster. Each remote worker holds a `ThreadActorPool` with one actor."""
 
 import logging
 import time
@@ -26,12 +26,15 @@ from gamesenv_agents.runs.checkpoints import Checkpoint, to_arrays, to_tensors
 from gamesenv_train.cluster.connection import send_users_code
 
 PATIENCE = 600.0
-"""Seconds to wait for a worker when none is left."""
+"""The number of seconds to wait for a worker to start when no worker is running."""
 _FAILED_STARTS = 3
+"""The number of lost workers to tolerate, per worker, before an iteration of self-play must succeed again."""
 _log = logging.getLogger("gamesenv")
 
 
 class _Worker:
+    """The Ray actor that plays games on one CPU. It receives weights as arrays."""
+
     def __init__(
         self,
         search: Search,
@@ -65,7 +68,10 @@ class _Worker:
 
 
 class RayActorPool:
-    """A lost worker is replaced by one with new games, which joins in once the cluster has a CPU for it."""
+    """An `ActorPool` whose actors are Ray workers, one for each random generator in `streams`.
+
+    A worker that is lost is replaced by one with new games, which joins in once the cluster has a CPU for it.
+    """
 
     def __init__(
         self,
@@ -92,7 +98,7 @@ class RayActorPool:
         self._starting[index] = self._workers[index].restore.remote(None)
 
     def _collect(self, calls: dict[int, Any]) -> dict[int, Any]:
-        """The answers of the workers that live to give one."""
+        """Wait for the calls, and return their results by worker index. Lost workers are left out and replaced."""
         answers = {}
         for index, call in calls.items():
             try:
@@ -112,7 +118,7 @@ class RayActorPool:
         return answers
 
     def _ready(self) -> list[int]:
-        """The indices of the workers that have started. It waits until there is at least one."""
+        """Return the indices of the workers that have started, waiting until there is at least one."""
         deadline = time.perf_counter() + PATIENCE
         while self._starting:
             calls = list(self._starting.values())
@@ -131,6 +137,7 @@ class RayActorPool:
         return [index for index in sorted(self._workers) if index not in self._starting]
 
     def play(self, network: Module, meanwhile: Callable[[], object]) -> list[SelfPlayResult]:
+        """Run one iteration of self-play on each ready worker, call `meanwhile`, and return the results."""
         weights = ray.put(to_arrays(network.state_dict()))
         calls = {index: self._workers[index].play.remote(weights) for index in self._ready()}
         meanwhile()
@@ -140,6 +147,7 @@ class RayActorPool:
         return results
 
     def challenge(self, challenger: Module, best: Module, matches: Sequence[Rows]) -> float:
+        """Play the promotion matches and return the challenger's total return. Interrupted matches are redone."""
         weights = [ray.put(to_arrays(network.state_dict())) for network in (challenger, best)]
         total = 0.0
         while matches:
@@ -152,16 +160,18 @@ class RayActorPool:
         return total
 
     def checkpoints(self) -> list[Checkpoint | None]:
+        """Return each worker's checkpoint, or None for a worker that is starting or was lost."""
         running = [index for index in self._workers if index not in self._starting]
         answers = self._collect({index: self._workers[index].checkpoint.remote() for index in running})
         return [answers.get(index) for index in sorted(self._workers)]
 
     def restore(self, checkpoints: Sequence[Checkpoint | None]) -> None:
+        """Restore each worker from its checkpoint. A worker without one starts new games."""
         for index, checkpoint in zip(sorted(self._workers), checkpoints, strict=False):
             self._starting[index] = self._workers[index].restore.remote(checkpoint)
 
 
 def use_ray_actors(agent: Agent) -> None:
-    """Call it before the agent first learns."""
+    """Make an AlphaZero agent play its games on the joined cluster. Call this before the agent first learns."""
     assert isinstance(agent, AlphaZero)
     agent.make_pool = partial(RayActorPool, network_class=agent.network_class)

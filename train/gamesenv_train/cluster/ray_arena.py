@@ -1,4 +1,4 @@
-"""The arena's games on a Ray cluster. Each batch is a task, which Ray runs again if its node is lost."""
+"""Plays the arena's games on a Ray cluster. Each batch is a task, which Ray runs again if its node is lost."""
 
 import os
 from collections import deque
@@ -24,7 +24,7 @@ _TASKS_PER_CPU = 2
 
 @lru_cache(maxsize=1)
 def _players(specs: tuple[str, ...], game: Game) -> list[Player]:
-    """A worker keeps its players from one task to the next."""
+    """Build the players from their specs. The cache lets a worker reuse them from one task to the next."""
     return [gamesenv.player(spec, game) for spec in specs]
 
 
@@ -32,7 +32,7 @@ def _play(
     specs: tuple[str, ...], game: Game, batch: list[Matchup], seed: int, folder: Path, networks: list[NetworkClass]
 ) -> list[Played]:
     os.environ["GAMESENV_THREADS"] = "1"
-    if folder.is_dir():  # So that a relative path in a spec means what it meant to the command.
+    if folder.is_dir():  # Relative paths in specs refer to the command's working directory.
         os.chdir(folder)
     with user_code.offering(networks):
         return play_batch(_players(specs, game), batch, np.random.default_rng(seed))
@@ -47,6 +47,7 @@ def _results(batch: list[Matchup], task: Any) -> Iterator[tuple[Matchup, Played]
 
 
 def referee(cpus: int) -> Referee:
+    """Return a `Referee` that plays a tournament's batches on the joined cluster, which has `cpus` CPUs."""
     remote: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_play)
 
     def play(

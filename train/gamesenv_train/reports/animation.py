@@ -1,4 +1,4 @@
-"""A game as an animated GIF."""
+"""Plays a sample game, and renders a game as an animated GIF."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -18,6 +18,7 @@ _CAPTION = 40
 
 
 def sample_game(game: Game, seating: Sequence[Player], seed: int) -> list[State]:
+    """Play one game with a player for each seat, and return all its states from the start to the end."""
     states = [game.new(seed)]
     for move in play_games(states, [seating], np.random.default_rng(seed))[0].state.history:
         states.append(states[-1].play(move))
@@ -25,7 +26,12 @@ def sample_game(game: Game, seating: Sequence[Player], seed: int) -> list[State]
 
 
 def gif(states: Sequence[State], remarks: Mapping[int, str] | None = None) -> bytes:
-    """Each frame names its move, and stays longer if its ply has a remark. A long game shows its last frames."""
+    """Return a GIF with a captioned frame for each state, or for the last `MOST_FRAMES` states of a long game.
+
+    Args:
+        states: The states of one game, from its start.
+        remarks: Comments on mistakes, keyed by ply. Such a frame shows its comment and stays longer.
+    """
     from PIL import Image, ImageDraw, ImageFont
 
     frames = []

@@ -1,4 +1,4 @@
-"""A report on runs: one page, with its charts, tables and sample games as files beside it."""
+"""Assembles a report on runs: one HTML page, with its charts, tables and sample games as files beside it."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ from gamesenv_train.reports.players import OwnCode
 
 PAGE = "report.html"
 MOST_SAMPLES = 24
-"""Groups that get a sample game, and a chart of their genes."""
+"""The largest number of groups that get a sample game and, if they are genetic, a chart of their genes."""
 _MOST_CURVES_OF_MIXED_GAMES = 8
 _MOST_PANELS = 12
 _REPORT_FILE = re.compile(
@@ -50,6 +50,7 @@ _SECTIONS = {
         ),
     ),
 }
+"""The sections of curves, keyed by file name. Each has a title, a remark and the prefixes of its metrics."""
 
 
 _RESULTS_REMARK = (
@@ -60,6 +61,7 @@ _RESULTS_REMARK = (
 
 
 def check_free(folder: Path, overwrite: bool) -> None:
+    """Raise a `GamesenvError` if `folder` is a file, or if it holds a report and `overwrite` is false."""
     if folder.exists() and not folder.is_dir():
         raise GamesenvError(f"{folder} is a file, so it is left alone. Choose another folder.")
     if not overwrite and any(_REPORT_FILE.fullmatch(path.name) for path in folder.glob("*")):
@@ -69,13 +71,16 @@ def check_free(folder: Path, overwrite: bool) -> None:
 
 
 def _logged_metrics(shown: Sequence[Group]) -> list[str]:
-    """Most games have no ply limit to be ended by."""
+    """Return the sorted names of the logged metrics, omitting the ply-limit metric if no game reached the limit."""
     rows = (row for group in shown for member in group.members for row in member.rows)
     return sorted({metric for row in rows for metric in row if metric != "selfplay/ended_by_limit" or row[metric] > 0})
 
 
 def _curve_sections(all_groups: Sequence[Group], x: str | None, files: dict[str, bytes]) -> list[str]:
-    """Many groups are drawn game by game."""
+    """Return the HTML of the sections of curves, and add their charts to `files`.
+
+    If there are many groups and several games, each game gets its own charts.
+    """
     games = dict.fromkeys(group.game for group in all_groups)
     by_game: dict[str, Sequence[Group]] = {"": all_groups}
     if len(games) > 1 and len(all_groups) > _MOST_CURVES_OF_MIXED_GAMES:
@@ -106,7 +111,10 @@ def _sample_game(run: folders.Run, player: Player, seed: int) -> tuple[bytes, st
 
 
 def _sample_sections(all_groups: Sequence[Group], seed: int, code: OwnCode, files: dict[str, bytes]) -> list[str]:
-    """Show a game of each group's first run. If that needs a game or code that was not given, say so instead."""
+    """Return HTML with a game of each group's first run and any gene charts, and add the pictures to `files`.
+
+    If a run needs a game or code that was not given, the page says so instead.
+    """
     parts = []
     games = []
     for number, group in enumerate(all_groups[:MOST_SAMPLES], start=1):
@@ -134,14 +142,16 @@ def _sample_sections(all_groups: Sequence[Group], seed: int, code: OwnCode, file
 
 
 class Contents(NamedTuple):
+    """A report in memory: its files, the rows of its final table, and the sentences of its verdict."""
+
     files: dict[str, bytes]
-    """By name."""
+    """The content of each file, keyed by its name."""
     rows: list[dict[str, Any]]
     verdict: list[str]
 
 
 def _rated_together(all_groups: Sequence[Group]) -> list[list[Group]]:
-    """By their game and its options."""
+    """Partition the groups by their game and its options. Each part gets one tournament."""
     by_game: dict[str, list[Group]] = {}
     for group in all_groups:
         reference = read_config(group.members[0].path).game
@@ -173,6 +183,7 @@ def _forget_random(group: Group) -> None:
 
 
 def _elo_section(shown: Sequence[Group], ratings: elo.Ratings, number: int, files: dict[str, bytes]) -> list[str]:
+    """Return the HTML of one tournament's Elo chart, and add the chart to `files`."""
     sheet = charts.elo_sheet(shown, ratings)
     files |= {f"elo-{number}.{kind}": charts.as_file(sheet, kind) for kind in ("png", "svg")}
     remark = f"From one tournament of {ratings.games:,} games, with random at 0. A band is the 95% interval."
@@ -185,9 +196,14 @@ def _elo_section(shown: Sequence[Group], ratings: elo.Ratings, number: int, file
 def make(
     paths: Sequence[Path], seed: int, x: str | None = None, elo_games: int | None = None, code: OwnCode | None = None
 ) -> Contents:
-    """Make a report's files in memory.
+    """Build a report in memory.
 
-    `seed` is for the games that it plays, and `x` is "steps" or "seconds". Without `elo_games` it rates nothing.
+    Args:
+        paths: Run folders, or folders with runs below them.
+        seed: The random seed of the games that the report plays.
+        x: The x-axis of the curves: "steps", "seconds", or None to choose automatically.
+        elo_games: The number of games for each pairing in the Elo tournament, or None to rate nothing.
+        code: The user's objects that the runs need in order to play.
     """
     code = code or OwnCode()
     all_groups, remarks = groups.read(paths)
@@ -214,7 +230,7 @@ def make(
 
 
 def write(files: Mapping[str, bytes], folder: Path, overwrite: bool) -> Path:
-    """Returns the page."""
+    """Write a report's files into `folder`, delete those left from an earlier report, and return the page's path."""
     check_free(folder, overwrite)  # Another report may have been written while this one was made.
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():

@@ -1,4 +1,4 @@
-"""A report's charts: sheets of panels for files, and single panels that fit a phone for the page."""
+"""Draws a report's charts. A panel is one plot, narrow enough for a phone. A sheet holds several, for a file."""
 
 import io
 import math
@@ -21,7 +21,7 @@ from gamesenv_train.reports.groups import Group
 _GREY = "#565e67"
 _COLOURS = ("#2563b8", "#d1403a", "#2e9663", "#8a55b5", "#c98a00", "#1b9aaa", "#7b828a", "#27303a")
 _MARKERS = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"))
-"""Matplotlib's name of each, and its sign in text."""
+"""The markers of curves, each as Matplotlib's name and as a character for the page's legend."""
 _COLUMNS = 3
 _PANEL_INCHES = (4.2, 2.9)
 _LONGEST_LABEL = 60
@@ -37,10 +37,11 @@ _TITLES = {
     "fitness/mean": "Mean fitness",
 }
 _RANGES = {"eval/": (-1, 1), "grade/worst_case": (-1, 1), "grade/exploitability": (0, 1), "grade/bare_exp": (0, 1)}
-"""Shown in full, so that noise does not look like progress."""
+"""The y-ranges that are always shown in full, by metric prefix, so that noise does not look like progress."""
 
 
 def title_of(metric: str) -> str:
+    """Return a readable title for a metric, such as "Return against random" for `eval/return_vs_random`."""
     if "/bare_" in metric:
         return f"{title_of(metric.replace('/bare_', '/'))}, bare network"
     worded = metric.rpartition("/")[2].replace("_vs_", " against ").replace("case_", "case from seat ")
@@ -58,6 +59,7 @@ def _style(axes: Any, title: str, x_label: str) -> None:
 
 
 def as_file(figure: Figure, kind: str) -> bytes:
+    """Return the figure as the content of a file of the format `kind`, "png" or "svg"."""
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The colours still tell such groups apart.
@@ -99,10 +101,14 @@ def _draw_curve(axes: Any, index: int, xs: Floats, curve: estimates.Interval, na
 
 
 class Curves:
-    """Draws a line for each group's mean, in a band for its 95% interval."""
+    """Draws learning curves: a line for each group's mean, in a band for its 95% interval."""
 
     def __init__(self, shown: Sequence[Group], x: str | None) -> None:
-        """By default one agent is drawn by its steps, and several by the clock, since their steps differ in kind."""
+        """Choose the x-axis for the groups `shown`. `x` is "steps", "seconds" or None.
+
+        With None, runs of one agent are drawn over steps. Different agents are drawn over time, because a step means
+        something else for each of them.
+        """
         self._groups = shown
         by_steps = x == "steps" or (x is None and len({group.agent for group in shown}) == 1)
         self._x_metric = "steps" if by_steps else "time/seconds"
@@ -111,7 +117,7 @@ class Curves:
         self._x_label = "Steps" if by_steps else "Minutes" if self._x_unit == 60 else "Seconds"
 
     def _draw(self, axes: Any, metric: str) -> dict[int, Any]:
-        """Returns the lines, by the index of their group."""
+        """Draw one metric, and return its lines keyed by the index of their group."""
         _style(axes, title_of(metric), self._x_label)
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if self._x_metric == "steps" else "{x:g}")
         lines = {}
@@ -126,7 +132,7 @@ class Curves:
         return lines
 
     def legend(self, metrics: Sequence[str]) -> list[tuple[str, str, str]]:
-        """The colour, the sign and the label of each group that has one of the metrics."""
+        """Return the colour, the marker symbol and the label of each group that logged one of the metrics."""
         return [
             (_look_of(index).colour, _look_of(index).symbol, _with_run_count(group))
             for index, group in enumerate(self._groups)
@@ -134,12 +140,13 @@ class Curves:
         ]
 
     def panel(self, metric: str) -> bytes:
-        """One metric as SVG, without a legend."""
+        """Return an SVG chart of one metric, without a legend."""
         figure = Figure(_PANEL_INCHES, layout="constrained")
         self._draw(figure.add_subplot(), metric)
         return as_file(figure, "svg")
 
     def sheet(self, metrics: Sequence[str]) -> Figure:
+        """Return a figure with a panel for each metric and one shared legend."""
         columns = 2 if len(metrics) == 4 else min(len(metrics), _COLUMNS)
         panel_rows = math.ceil(len(metrics) / columns)
         is_short = max(len(group.label) for group in self._groups) < _LONGEST_LABEL // 2
@@ -183,7 +190,7 @@ def _draw_champion(axes: Any, agent: Genetic) -> None:
 
 
 def _draw_agreement(axes: Any, agent: Genetic) -> None:
-    """How far the population agrees on each gene, from generation to generation."""
+    """Draw a heat map of the share of the population that has each gene's commonest allele, by generation."""
     genome = agent.genome
     generations, shares = agent.history.allele_shares()
     _style(axes, "Share of each gene's commonest allele", "Generation")
@@ -200,6 +207,7 @@ def _draw_agreement(axes: Any, agent: Genetic) -> None:
 
 
 def genes_sheet(agent: Genetic) -> Figure:
+    """Return a figure with the champion's genes and the population's agreement on each gene over time."""
     figure = Figure((12.6, 3.4), layout="constrained")
     champion, agreement = figure.subplots(1, 2)
     _draw_champion(champion, agent)
@@ -208,7 +216,7 @@ def genes_sheet(agent: Genetic) -> Figure:
 
 
 def genes_panels(agent: Genetic) -> list[bytes]:
-    """The two halves of the sheet, as SVG."""
+    """Return the two panels of `genes_sheet` as separate SVG charts."""
     panels = []
     for draw in (_draw_champion, _draw_agreement):
         figure = Figure(_PANEL_INCHES, layout="constrained")

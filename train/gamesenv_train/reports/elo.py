@@ -1,4 +1,7 @@
-"""Strength over training: the kept weights of several runs, and the baselines, in one tournament."""
+"""Rates the strength of runs over their training, in one tournament of their stored weights and the baselines.
+
+A stage is one set of a run's weights: a snapshot from its history, or its final weights.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -29,10 +32,11 @@ MOST_RUNS = 60
 BASELINES = ("random", "greedy", "mcts:200")
 _MOST_PLAYERS = 180
 _RIVALS = 3
+"""The number of other runs that each earlier stage plays, each at its stage with the closest training time."""
 _FINAL_MEETINGS = 32
-"""Of each run's final weights with those of other runs. The verdict rests on them."""
+"""The number of pairings of each run's final weights with those of other runs. The verdict rests on them."""
 _BATCH = 4096
-"""Games at a time. Each player then has enough of them to search in batches."""
+"""The number of games played at a time. It is large so that each player can batch its searches."""
 
 
 def _combined(over_seeds: estimates.Interval, from_games: Floats) -> estimates.Interval:
@@ -41,43 +45,51 @@ def _combined(over_seeds: estimates.Interval, from_games: Floats) -> estimates.I
     All seeds share the error in the rating of `random`, so their spread does not show it.
     """
     mean, (_, low, high) = over_seeds.mean, from_games
-    margin = np.nan_to_num(over_seeds.high - mean)  # One seed has none.
+    margin = np.nan_to_num(over_seeds.high - mean)  # A single seed has no margin.
     return estimates.Interval(mean, mean - np.hypot(margin, mean - low), mean + np.hypot(margin, high - mean))
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """The result of a report's tournament, on a scale on which `random` has 0. Players are known by their numbers."""
+    """The Elo ratings from a report's tournament, on a scale on which `random` has 0.
+
+    Players are identified by index: first the stages of all runs, and then the baselines.
+    """
 
     game: Game
     games: int
+    """The number of games that were played."""
     fit: Fit
     cpu_seconds: Floats
-    """The training time of each player that is a stage of a run."""
+    """The training time of each stage in CPU seconds, by player index."""
     runs: dict[Path, range]
-    """The players of each run, the earliest stage first."""
+    """The player indices of each run's stages, from the earliest to the final one."""
     baseline_players: dict[str, int]
+    """The player index of each baseline, keyed by its spec."""
 
     @property
     def elo(self) -> Floats:
+        """Return the rating of each player, shape (players,)."""
         elo: Floats = self.fit.elo - self.fit.elo[self.baseline_players["random"]]
         return elo
 
     @property
     def baselines(self) -> dict[str, float]:
+        """Return the rating of each baseline, keyed by its spec."""
         return {name: float(self.elo[player]) for name, player in self.baseline_players.items()}
 
     def _runs_of(self, group: Group) -> list[range]:
         return [self.runs[member.path] for member in group.members]
 
     def _final_weights(self, group: Group) -> Floats:
-        """Return weights, shape (seeds, players), that give the final rating of each of the group's seeds."""
+        """Return coefficients, shape (seeds, players), whose product with `elo` is each seed's final rating."""
         return estimates.by_seed(group.members, list(np.eye(len(self.elo))[[run[-1] for run in self._runs_of(group)]]))
 
     def _above_random(self, weights: Floats) -> Rating:
         return self.fit.rating(weights - np.eye(len(weights))[self.baseline_players["random"]])
 
     def final_by_seed(self, group: Group) -> Floats:
+        """Return the rating of the final weights for each of the group's seeds, shape (seeds,)."""
         return self._final_weights(group) @ self.elo
 
     def final(self, group: Group) -> Estimate:
@@ -86,12 +98,12 @@ class Ratings:
         return Estimate(*map(float, _combined(estimates.interval(self.final_by_seed(group)), np.array(from_games))))
 
     def lead(self, ahead: Group, behind: Group, error_rate: float = ERROR_RATE) -> Rating:
-        """Return how far one group's final weights lead another's, with the interval that the games alone allow."""
+        """Return the Elo lead of one group's final weights over another's. Its interval ignores the seeds' spread."""
         weights = self._final_weights(ahead).mean(axis=0) - self._final_weights(behind).mean(axis=0)
         return self.fit.rating(weights, error_rate)
 
     def curve(self, group: Group) -> tuple[Floats, estimates.Interval]:
-        """Return the group's mean rating over CPU seconds, with an interval like that of `final`."""
+        """Return CPU seconds and the group's mean rating at those times, with an interval like that of `final`."""
         runs = self._runs_of(group)
         series = [(self.cpu_seconds[run], self.elo[run]) for run in runs]
         seconds, over_seeds = estimates.mean_curve(group.members, series)
@@ -117,7 +129,11 @@ def _stages(member: Member, most: int) -> Iterator[tuple[folders.Run, float]]:
 def _meetings(
     runs: Sequence[range], seconds: Floats, baselines: range, rng: np.random.Generator
 ) -> list[tuple[int, int]]:
-    """Each run is a range of players. Players meet those that are likely to be about as strong."""
+    """Return the pairings of the tournament as pairs of player indices. A pair may occur several times.
+
+    Each stage plays the next stage of its run, and stages of other runs with a similar training time, since those are
+    likely to be about as strong. The first, middle and final stages also play the baselines.
+    """
     meetings = list(pairwise(baselines))
     for run in runs:
         meetings += pairwise(run)
@@ -134,7 +150,17 @@ def _meetings(
 
 
 def rate(groups: Sequence[Group], games: int, seed: int, code: OwnCode) -> Ratings:
-    """Rate groups of one game with the same options. `games` is the number of games in a meeting of two players."""
+    """Play a tournament among the stages of the groups' runs and the baselines, and return the ratings.
+
+    Args:
+        groups: Groups of runs that all have the same game and options.
+        games: The number of games for each pairing. It is rounded up to a multiple of the number of seats.
+        seed: The random seed of the pairings and the games.
+        code: The user's objects that the runs need in order to play.
+
+    Raises:
+        GamesenvError: If there are more than `MOST_RUNS` runs, or a run cannot be loaded.
+    """
     members = [(group, member) for group in groups for member in group.members]
     if len(members) > MOST_RUNS:
         raise GamesenvError(f"--elo rates up to {MOST_RUNS} runs of a game, got {len(members)}.")

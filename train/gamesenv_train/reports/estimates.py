@@ -1,4 +1,4 @@
-"""The figures of a group of runs, with 95% intervals.
+"""Computes the figures of a group of runs, with 95% intervals.
 
 A figure is uncertain for two reasons: another seed gives another agent, and an agent is measured on a limited number
 of games or positions. Student's interval over the seeds contains both, but a few seeds can agree by chance. So a
@@ -18,17 +18,21 @@ from gamesenv_train.reports.groups import Group, Member
 from gamesenv_train.training.final_evaluation import Estimate
 
 FINAL_METRICS = ("steps", "time/seconds", "eval/", "grade/")
+"""The prefixes of the metrics that appear in the final table."""
 _OUR_AGENTS = ("dqn", "dqn-duel", "alphazero", "genetic")
-"""Their players are deterministic, so the solver's figures for them are exact."""
+"""The built-in agents. Their players are deterministic, so the solver's figures for them are exact."""
 
 
 class Interval(NamedTuple):
+    """A mean with the bounds of its 95% interval, as three arrays of the same shape."""
+
     mean: Floats
     low: Floats
     high: Floats
 
 
 def _limits_of(metric: str) -> tuple[float, float]:
+    """Return the smallest and the largest value that a metric can have."""
     if metric.startswith(("eval/", "grade/worst_case")):
         return -1, 1
     if metric.startswith("grade/"):
@@ -47,7 +51,10 @@ def interval(values: Floats, metric: str = "") -> Interval:
 
 
 def by_seed(members: Sequence[Member], values: Sequence[Any]) -> Floats:
-    """Average the members' values for each seed. Timed runs with one seed differ, but they are not independent."""
+    """Return the mean of the members' `values` for each distinct seed, with the seeds along the first axis.
+
+    Timed runs with one seed differ, but they are not independent samples.
+    """
     lists = defaultdict(list)
     for member, value in zip(members, values, strict=True):
         lists[member.seed].append(value)
@@ -127,4 +134,5 @@ def final_row(group: Group) -> dict[str, Any]:
 
 
 def columns(name: str, estimate: Estimate) -> dict[str, float]:
+    """Return an estimate as the three columns `NAME`, `NAME_low` and `NAME_high` of the final table."""
     return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))

@@ -24,39 +24,43 @@ from gamesenv_train.training.settings import as_text
 MOST_RUNS = 1000
 _UNITS = ("steps", "iterations", "generations")
 _FUNCTIONS = ("targets", "loss", "optimizer", "selection")
-"""AlphaZero's settings of which a run stores only a name."""
+"""The AlphaZero settings that take a user's function, of which a run stores only the name."""
 _log = logging.getLogger("gamesenv")
 
 
 class Member(NamedTuple):
+    """One run in a group, with the rows of its `metrics.csv`."""
+
     path: Path
     seed: int | None
     rows: list[metrics.Row]
     evaluation: dict[str, Estimate]
     """The final evaluation by metric. It is empty for a run that was stopped, or is from before format 5."""
     code_digest: str | None
-    """A digest of the user's functions. Only runs of format 4 have one."""
+    """A digest of the user's functions. It is None except in runs of format 4."""
 
 
 @dataclass
 class Group:
+    """A set of runs that differ only by their seeds. It is one row and one curve in a report."""
+
     agent: str
     game: str
     settings: dict[str, Any]
-    """The settings of its runs, and the game's options."""
+    """The settings that the runs share, including the game's options."""
     plan: EvaluationPlan
     """The numbers of games and positions behind each row of its runs' metrics."""
     seats: int
     finished: bool = True
-    """A run that was stopped early is a group by itself."""
+    """False for a run that was stopped early. Such a run forms a group by itself."""
     members: list[Member] = field(default_factory=list)
     label: str = ""
     differing: dict[str, Any] = field(default_factory=dict)
-    """The settings in which it differs from a group of the same agent and game."""
+    """The settings in which this group differs from another group of the same agent and game."""
 
 
 def _run_folders(paths: Sequence[Path]) -> list[Path]:
-    """A folder that is no run stands for all the runs below it, except hidden ones."""
+    """Return the distinct runs at `paths`. A folder that is not a run stands for the non-hidden runs below it."""
     folders = []
     for path in paths:
         configs = [] if (path / CONFIG).exists() else sorted(path.rglob(CONFIG))
@@ -69,7 +73,7 @@ def _run_folders(paths: Sequence[Path]) -> list[Path]:
 
 
 def _settings(folder: Path, config: RunConfig) -> dict[str, Any]:
-    """Return all that tells a run from others, except its seed. A run saved from Python has only its path for that."""
+    """Return everything that distinguishes a run, except its seed. A run saved from Python has only its path."""
     if config.training is None:
         return {"run": str(folder)}
     options = config.game.options if config.game else {}
@@ -82,6 +86,7 @@ def _settings(folder: Path, config: RunConfig) -> dict[str, Any]:
 
 
 def _label(groups: Sequence[Group]) -> None:
+    """Set each group's `differing` settings, and a `label` that tells it apart from the other groups."""
     for group in groups:
         kin = [other for other in groups if (other.agent, other.game) == (group.agent, group.game)]
         trained = [other for other in kin if "run" not in other.settings]
@@ -121,6 +126,8 @@ def _is_finished(folder: Path, config: RunConfig, last: metrics.Row) -> bool:
 
 
 class Reading(NamedTuple):
+    """The groups that `read` found, and its remarks about them."""
+
     groups: list[Group]
     remarks: list[str]
     """Sentences about the runs that are in no group, or that could not be pooled."""
@@ -139,7 +146,7 @@ def _new_group(folder: Path, config: RunConfig, last: metrics.Row) -> Group:
 
 
 def _repeats(member: Member, other: Member, is_timed: bool) -> bool:
-    """Return whether two runs with equal settings are one result. Timed runs are so only if one is a copy."""
+    """Return whether two runs with equal settings are duplicates. Timed runs must also have equal metrics."""
     if member.seed != other.seed or member.code_digest != other.code_digest or (is_timed and member.rows != other.rows):
         return False
     ours, theirs = (folders.read(each.path).tensors for each in (member, other))
@@ -149,8 +156,8 @@ def _repeats(member: Member, other: Member, is_timed: bool) -> bool:
 def _split_by_code(group: Group) -> list[Group]:
     """Split a group whose runs may have used different functions under one name.
 
-    A label is the user's word that its runs belong together, unless the runs show otherwise: their digests differ, or
-    one seed gave two results although a count of iterations makes training repeatable.
+    Runs with the same label are trusted to share their code, unless they show otherwise: their digests differ, or
+    one seed gave two results although a fixed number of iterations makes training repeatable.
     """
     if group.agent != "alphazero" or not any(map(group.settings.get, _FUNCTIONS)):
         return [group]
@@ -167,7 +174,11 @@ def _split_by_code(group: Group) -> list[Group]:
 
 
 def read(paths: Sequence[Path]) -> Reading:
-    """Read the runs at or below these paths, and group them. The remarks are also logged."""
+    """Read the runs at or below these paths, and group them. The remarks are also logged.
+
+    Raises:
+        GamesenvError: If there is no trained run, there are more than `MOST_RUNS`, or a run is damaged.
+    """
     groups: dict[str, Group] = {}
     remarks = []
     for folder in _run_folders(paths):

@@ -1,4 +1,4 @@
-"""A report's page: one HTML file that holds its pictures, and no script."""
+"""Builds a report's page: one HTML file with embedded pictures and no script. Plain text is always escaped."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -32,10 +32,12 @@ th:nth-child(-n+3), td:nth-child(-n+3) { text-align: left; }
 
 
 def remark(text: str) -> str:
+    """Return `text` as an HTML paragraph."""
     return f"<p>{escape(text)}</p>"
 
 
 def heading(title: str, text: str) -> str:
+    """Return an HTML section heading, followed by `text` as a paragraph."""
     return f"<h2>{escape(title)}</h2>{remark(text)}"
 
 
@@ -54,12 +56,21 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def legend(entries: Iterable[tuple[str, str, str]]) -> str:
-    """Each entry is a colour, a sign and a label."""
+    """Return an HTML legend. Each entry holds a CSS colour, a marker symbol and a label."""
     items = (f'<li><span style="color: {colour}">{sign}</span> {escape(label)}</li>' for colour, sign, label in entries)
     return f'<ul class="legend">{"".join(items)}</ul>'
 
 
 def figure(content: bytes, kind: str, description: str, with_caption: bool = True, wide: bool = False) -> str:
+    """Return an HTML figure that embeds an image.
+
+    Args:
+        content: The content of the image file.
+        kind: The image's MIME subtype, such as "gif" or "svg+xml".
+        description: The caption, or the alternative text if there is no caption.
+        with_caption: Show the description below the image.
+        wide: Let the image grow wider than a panel.
+    """
     source = data_url(content, kind)
     caption = f"<figcaption>{escape(description)}</figcaption>" if with_caption else ""
     image = f'<img src="{source}" alt="{escape("A game" if with_caption else description)}">'
@@ -67,10 +78,12 @@ def figure(content: bytes, kind: str, description: str, with_caption: bool = Tru
 
 
 def grid(figures: Iterable[str]) -> str:
+    """Return the HTML figures in a grid whose number of columns follows the width of the screen."""
     return f'<div class="grid">{"".join(figures)}</div>'
 
 
 def document(title: str, parts: Iterable[str]) -> bytes:
+    """Return the whole page in UTF-8, with the HTML fragments `parts` as its body."""
     body = "\n".join(parts)
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">

@@ -1,4 +1,4 @@
-"""The players of a report's runs, each with the user's code that belongs to that run."""
+"""Builds the players for a report's runs, each with the user's code that belongs to that run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,12 +14,12 @@ from gamesenv_train.reports.groups import Group
 
 @dataclass(frozen=True)
 class OwnCode:
-    """The user's objects for the runs of a report. A run that has none here looks for them by name."""
+    """The user's objects for the runs of a report. A run without an entry here looks its objects up by name."""
 
     by_folder: Mapping[Path, Code] = field(default_factory=dict)
-    """By resolved path, for the runs that `train` and `sweep` returned."""
+    """The objects of the runs that `train` and `sweep` returned, keyed by each run's resolved path."""
     by_label: Mapping[str, Code] = field(default_factory=dict)
-    """For the arms of a sweep that is given by its folder."""
+    """The objects of the arms of a sweep that is given by its folder, keyed by each arm's label."""
 
     def player(self, groups: Sequence[Group], group: Group, run: Run, game: Game) -> Player:
         """Return a player with the weights that `run` holds. The run belongs to `group`, one of the report's `groups`.

@@ -1,4 +1,4 @@
-"""A report's final table: as CSV with every figure, and shorter for people, as Markdown and on the page."""
+"""Formats a report's final table: in full as CSV, and in a shorter form for Markdown and the HTML page."""
 
 import csv
 import io
@@ -12,11 +12,11 @@ from gamesenv_train.reports.charts import title_of
 
 Row = Mapping[str, Any]
 _FINAL_EVALUATION = ("eval/return_vs_random", "eval/return_vs_greedy", "grade/exploitability", "grade/optimal_share")
-"""These columns come first, since they are measured most closely."""
+"""The metrics of the final evaluation. Their columns come first, since they are measured most precisely."""
 
 
 def _csv_cell(value: Any) -> Any:
-    """A spreadsheet would run text that starts as a formula does."""
+    """Return a value as a CSV cell. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     if isinstance(value, list):
         return json.dumps(value)
     if isinstance(value, float) and math.isnan(value):
@@ -25,6 +25,7 @@ def _csv_cell(value: Any) -> Any:
 
 
 def as_csv(rows: Sequence[Row]) -> bytes:
+    """Return every column of the final table as the content of a CSV file."""
     text = io.StringIO()
     columns = list(dict.fromkeys(name for row in rows for name in row))
     writer = csv.writer(text, lineterminator="\n")
@@ -45,7 +46,7 @@ def _figure(row: Row, metric: str) -> str:
 
 
 def for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-    """Return the header and the cells of the final table."""
+    """Return the header and the formatted cells of the final table, with only its main columns."""
     names = dict.fromkeys(name for row in rows for name in row)
     shown = [name for name in names if name.startswith(("eval/", "grade/")) and f"{name}_low" in names]
     first = [name for name in _FINAL_EVALUATION if name in shown]
@@ -65,7 +66,7 @@ def for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
 
 
 def runs_for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-    """Which runs each group holds."""
+    """Return the header and the cells of a table that lists each group's runs and their seeds."""
     cells = [
         [row["label"], path, "-" if seed is None else str(seed)]
         for row in rows
@@ -75,6 +76,8 @@ def runs_for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
 
 
 def as_markdown(rows: Sequence[Row]) -> bytes:
+    """Return the final table and the table of runs as the content of a Markdown file."""
+
     def line(cells: Sequence[str]) -> str:
         escaped = (re.sub(r"[\\`*|<>\[\]&$~]|\b_|_\b", r"\\\g<0>", " ".join(cell.split())) for cell in cells)
         return f"| {' | '.join(escaped)} |\n"

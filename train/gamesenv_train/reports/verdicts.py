@@ -1,4 +1,4 @@
-"""Which group of runs is the stronger, as far as their seeds and their games can tell."""
+"""Decides which group of runs is stronger, as far as their seeds and their games can show."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -9,7 +9,10 @@ from gamesenv.arena.intervals import ERROR_RATE
 from gamesenv.core.simulator.rows import Floats
 
 LeadInterval = Callable[[str, str, float], tuple[float, float]]
-"""From two groups' labels and an error rate to the interval of the first one's lead that the games alone allow."""
+"""A function of two groups' labels and an error rate that returns an interval for the first group's Elo lead.
+
+The interval allows for the limited number of games, but not for the spread between seeds.
+"""
 
 
 def _welch_interval(ahead: Floats, behind: Floats, error_rate: float) -> tuple[float, float]:
@@ -26,10 +29,14 @@ def _welch_interval(ahead: Floats, behind: Floats, error_rate: float) -> tuple[f
 
 
 def verdict(final_elo: Mapping[str, Floats], from_games: LeadInterval) -> list[str]:
-    """Return a sentence on the best group against each other one. `final_elo` has each group's rating for each seed.
+    """Return a sentence that compares the best group with each other group.
 
-    The interval of a lead is Welch's over the seeds, but never narrower than the games allow. The best group was
-    picked by looking, so the intervals are widened for all the pairs that could have been compared (Bonferroni).
+    The interval of a lead is Welch's over the seeds, but never narrower than the games allow. The best group is chosen
+    after seeing the results, so the intervals have a Bonferroni correction for all pairs of groups.
+
+    Args:
+        final_elo: The final ratings of each group, one for each seed, keyed by the group's label.
+        from_games: The function that gives the interval of a lead from the games alone.
     """
     if len(final_elo) < 2:
         return []

@@ -37,19 +37,19 @@ Describer = Callable[[Mapping[str, Any], Path, bool], str]
 
 @dataclass
 class Job:
-    """One run of a sweep."""
+    """One run of a sweep, with its outcome so far."""
 
     folder: Path
     values: dict[str, Any]
-    """Every setting that was given for this run."""
+    """The settings that were given for this run, including its seed."""
     launcher: "Launcher"
-    """The launcher of its arm, which holds that arm's code and no other's."""
+    """The launcher of the run's arm. It carries only that arm's code."""
     has_ended: bool = False
     error: str | None = None
 
     @property
     def share(self) -> float:
-        """Of its training, as far as its metrics show."""
+        """Return the completed fraction of the run's training, from 0 to 1, according to its `metrics.csv`."""
         if self.has_ended:
             return 1.0
         with suppress(GamesenvError):  # The run itself will say that it is damaged.
@@ -58,7 +58,7 @@ class Job:
 
 
 class RunProcess:
-    """A run that has started. It is told to stop through a file, since Windows can signal a process only to kill it."""
+    """The process of a run. A file tells it to stop, because Windows can signal a process only to kill it."""
 
     def __init__(self, call: IO[bytes], threads: int) -> None:
         """Start the process, with the pickled arguments in the file `call` as its standard input."""
@@ -74,19 +74,20 @@ class RunProcess:
             env=os.environ | environment,
             encoding="utf-8",
             errors="replace",
-            # Ctrl-C reaches it through the sweep, and so only once. Each system ignores the other's way to say so.
+            # A process group of its own keeps the terminal's Ctrl-C from it, so that only the sweep tells it to stop.
+            # The first keyword does that on POSIX and the second on Windows.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     def stop(self) -> None:
-        """Ask it to save a checkpoint and end."""
+        """Ask the process to save a checkpoint and exit."""
         with self._lock:
             if not self._has_ended:
                 self._stop_file.touch()
 
     def error(self) -> str | None:
-        """Wait for it to end. Returns its error, if it failed."""
+        """Wait for the process to exit. Return a one-line error message if it failed, and otherwise None."""
         *_, last_line = self._process.communicate()[1].strip().splitlines() or [""]
         with self._lock:
             self._has_ended = True

@@ -1,4 +1,4 @@
-"""A sweep's runs on a Ray cluster. Each is a task with one CPU, which sends its run folder back when it ends."""
+"""Trains a sweep's runs on a Ray cluster. Each run is a task with one CPU, which returns the run's files."""
 
 import os
 import shutil
@@ -15,8 +15,8 @@ from gamesenv_train.training import run_log
 
 
 def _train(launcher: Launcher, values: dict[str, Any], folder: Path) -> str | dict[str, bytes]:
-    """The run's files by their paths, or its error."""
-    if folder.is_dir():  # So that a relative path in a setting means what it meant to the command.
+    """Train one run on this node. Return its files' contents by relative path, or its error message."""
+    if folder.is_dir():  # Relative paths in settings refer to the sweep's working directory.
         os.chdir(folder)
     with tempfile.TemporaryDirectory() as out:
         if error := launcher.start(values, Path(out), resume=False, threads=1).error():
@@ -26,7 +26,7 @@ def _train(launcher: Launcher, values: dict[str, Any], folder: Path) -> str | di
 
 
 def _store(folder: Path, contents: dict[str, bytes]) -> None:
-    """It replaces the unfinished run that may be there."""
+    """Write a finished run's files to `folder`, replacing any unfinished run there."""
     temporary = temporary_path(folder)
     for name, content in contents.items():
         (temporary / name).parent.mkdir(parents=True, exist_ok=True)
@@ -36,7 +36,7 @@ def _store(folder: Path, contents: dict[str, bytes]) -> None:
 
 
 def run(jobs: Sequence[Job], show: Callable[[], None]) -> None:
-    """Train every unfinished job on the cluster. An unfinished run starts again from its beginning."""
+    """Train every unfinished job on the cluster, from its beginning. `show` is called about once a second."""
     remote: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_train)
     pending = {}
     for job in jobs:

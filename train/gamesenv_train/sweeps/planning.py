@@ -1,4 +1,4 @@
-"""A sweep: arms of settings, each with several seeds. Each run has a process of its own."""
+"""Checks a sweep's arms, turns them into one job for each arm and seed, and runs those jobs."""
 
 import itertools
 import math
@@ -32,12 +32,12 @@ _POLL_SECONDS = 0.5
 
 
 class Arm(NamedTuple):
-    """What the runs of a sweep that differ only by their seeds have in common."""
+    """One combination of settings in a sweep. Its runs differ only by their seeds."""
 
     values: dict[str, Any]
-    """The settings that were given, as the launcher takes them."""
+    """The settings that were given for this arm."""
     code: Code
-    """The user's objects that those settings name."""
+    """The user's objects that those settings name, keyed by setting."""
     launcher: Launcher
 
 
@@ -57,7 +57,7 @@ def _check_existing(job: Job, game: Game, training: Training) -> None:
     config = read_config(job.folder)
     folders.Run(job.folder, config, {}, {}).check_game(game)
     stored = (config.training or {}) | run_log.changed_settings(job.folder)
-    # The number of actors follows the machine, unless it is given.
+    # The default number of actors depends on the machine, so it is compared only if the user gave it.
     wanted = training.settings.model_dump(exclude={"actors"} - job.values.keys()) | {"seed": job.values["seed"]}
     for name, value in wanted.items():
         if stored.get(name) != value:
@@ -74,12 +74,21 @@ def _check_count(runs: int) -> None:
 
 
 def folder_name(text: str) -> str:
-    """Different texts get different names, and none leaves its parent folder or is hidden."""
+    """Return `text` escaped as a folder name. Different texts get different names, and no name starts with a dot."""
     return re.sub(r"^\.", "%2E", quote(text, safe="[],+@"))
 
 
 def grid_arms(fixed: Mapping[str, Any], grid: Mapping[str, Sequence[Any]], seeds: int) -> dict[str, dict[str, Any]]:
-    """The settings of every combination, by the name of its folder."""
+    """Return the settings of every combination of the values in `grid`, keyed by the name of its folder.
+
+    Args:
+        fixed: The settings that all combinations share.
+        grid: The values to try for each setting that varies.
+        seeds: The number of runs of each combination, which counts toward `MAX_RUNS`.
+
+    Raises:
+        GamesenvError: If a value is listed twice, or there would be too many runs.
+    """
     for name, choices in grid.items():
         if len(set(map(as_text, choices))) < len(choices):
             raise GamesenvError(f"--set {name} lists a value twice.")
@@ -94,9 +103,18 @@ def grid_arms(fixed: Mapping[str, Any], grid: Mapping[str, Sequence[Any]], seeds
 def plan(
     settings_class: type[RunSettings], game: Game, arms: Mapping[str, Arm], seeds: range, out: Path, resume: bool
 ) -> list[Job]:
-    """Check every arm as `train` would, and return the jobs, seed by seed. Nothing is written.
+    """Check every arm as `train` would, and return one job for each arm and seed, ordered by seed. Nothing is written.
 
-    `arms` are keyed by their folders' names. A run in `out` that used the user's code is accepted only with `resume`.
+    Args:
+        settings_class: The settings class of the agent to train.
+        game: The game to train on.
+        arms: The arms, keyed by the names of their folders.
+        seeds: The seeds of each arm's runs.
+        out: The sweep's folder.
+        resume: Accept existing runs in `out` even if they used the user's code.
+
+    Raises:
+        GamesenvError: If a setting is invalid, or `out` holds something that does not belong to this sweep.
     """
     _check_count(len(arms) * len(seeds))
     if out.is_file() or (out / CONFIG).exists():
@@ -124,13 +142,15 @@ def plan(
 
 @dataclass
 class LocalRunner:
+    """Runs a sweep's jobs on this machine, in `parallel` processes at a time with `threads` threads each."""
+
     parallel: int
     threads: int
     _processes: list[RunProcess] = field(default_factory=list)
     _stopping: bool = False
 
     def _wait_for_other_trainer(self, folder: Path) -> None:
-        """One that a killed sweep has left behind goes on to the end of its run."""
+        """Wait until the run is unlocked. A process that outlived a killed sweep may still be training it."""
         while not self._stopping:
             try:
                 with folders.locked(folder):
@@ -154,7 +174,7 @@ class LocalRunner:
         job.has_ended = True
 
     def run(self, jobs: Sequence[Job], show: Callable[[], None]) -> None:
-        """If it is interrupted, each run saves a checkpoint first."""
+        """Run the jobs, calling `show` regularly. After an interruption, each active run first saves a checkpoint."""
         pool = ThreadPoolExecutor(self.parallel)
         try:
             pending = {pool.submit(self._run, job) for job in jobs}
@@ -171,7 +191,17 @@ class LocalRunner:
 
 
 def run(planned: Sequence[Job], jobs: int | None, ray: str | None, show: Callable[[float, str], None]) -> None:
-    """Train the planned runs, `jobs` at a time or on a Ray cluster. `show` gets the share that is done and a remark."""
+    """Train the planned runs, and record each one's outcome in its `Job`.
+
+    Args:
+        planned: The jobs that `plan` returned.
+        jobs: The number of runs to train at a time on this machine, or None for one for each core.
+        ray: The address of a Ray cluster to train on instead, or None.
+        show: A function that is called with the completed fraction of the sweep and a status text.
+
+    Raises:
+        Stopped: If Ctrl-C or SIGTERM stops the sweep.
+    """
 
     def show_all() -> None:
         failed = sum(job.error is not None for job in planned)

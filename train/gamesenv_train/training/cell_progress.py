@@ -1,4 +1,4 @@
-"""Progress for a call from Python: to the caller's function, or as a bar in a notebook's cell."""
+"""Reports the progress of a call from Python, either to the caller's function or as a bar in a notebook."""
 
 import sys
 import time
@@ -10,7 +10,7 @@ from gamesenv.core.drawing import display
 from gamesenv_train.training.stopping import Stopped
 
 Show = Callable[[float, str], None]
-"""Is given the share that is done, and the latest figures in words."""
+"""A function that is called with the completed fraction, from 0 to 1, and the latest figures as text."""
 _SECONDS_BETWEEN_UPDATES = 0.25
 
 
@@ -21,7 +21,12 @@ def _in_a_notebook() -> bool:
 
 @contextmanager
 def progress_for(given: Show | None, way_on: str) -> Iterator[Show]:
-    """`way_on` says how to go on after a stop."""
+    """Yield a progress callback: `given`, or else a bar in a notebook, or else one that does nothing.
+
+    Args:
+        given: The caller's own function, if any.
+        way_on: A sentence on how to resume, which the notebook's bar shows if the work is stopped.
+    """
     if given or not _in_a_notebook():
         yield given or (lambda share, remark: None)
         return

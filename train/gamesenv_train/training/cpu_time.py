@@ -1,4 +1,4 @@
-"""The processor time that a run spends on learning."""
+"""Measures the CPU time that a run spends on learning."""
 
 import time
 from collections.abc import Iterator
@@ -8,24 +8,30 @@ from gamesenv.core.system.clock import clock
 
 
 def _now() -> float:
-    """Of all threads of this process. The compiler uses one thread, so its time on the clock is taken off."""
+    """Return the CPU seconds used by all threads of this process, not counting compilation.
+
+    The compiler uses one thread, so its wall-clock time is what is subtracted.
+    """
     return time.process_time() - (time.perf_counter() - clock())
 
 
 class CpuClock:
+    """A stopwatch for this process's CPU time. It can be paused, and it never runs backwards."""
+
     def __init__(self, seconds: float) -> None:
-        """It goes on from so many seconds."""
+        """Start the stopwatch at a reading of `seconds`."""
         self._origin = _now() - seconds
         self._latest = seconds
 
     @property
     def seconds(self) -> float:
+        """Return the current reading in CPU seconds."""
         self._latest = max(self._latest, _now() - self._origin)
         return self._latest
 
     @contextmanager
     def paused(self) -> Iterator[float]:
-        """Yields its reading."""
+        """Leave the CPU time spent inside the context uncounted, and yield the reading at its start."""
         seconds = self.seconds
         try:
             yield seconds

@@ -33,13 +33,15 @@ class Estimate(NamedTuple):
 
 
 class _Stored(BaseModel):
+    """The content of `evaluation.json`."""
+
     model_config = ConfigDict(ser_json_inf_nan="null")
 
     format: Literal[1] = 1
     steps: int
-    """The steps of the weights that were evaluated."""
+    """The number of training steps behind the weights that were evaluated."""
     figures: dict[str, tuple[float, float | None, float | None]]
-    """By the name of its metric, each figure with the bounds of its interval."""
+    """The value, lower bound and upper bound of each metric. An unknown bound is None."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class FinalEvaluation:
     grade: Grade | None
 
     def figures(self) -> dict[str, Estimate]:
-        """Return the results by the names that their metrics have."""
+        """Return the results, keyed by the names of the corresponding metrics in `metrics.csv`."""
         results = {"random": self.against_random, "greedy": self.against_greedy}
         figures = {
             f"eval/return_vs_{name}": Estimate(result.mean_return, result.mean_return_low, result.mean_return_high)
@@ -78,7 +80,10 @@ class FinalEvaluation:
 
 
 def evaluate(player: Player, game: Game, settings: RunSettings) -> FinalEvaluation:
-    """Evaluate a trained player. The games depend on the run's seed, so that seeds do not share their luck."""
+    """Play a trained player against `random` and `greedy`, and grade it if the game is small enough.
+
+    The games depend on the run's seed, so that the sampling errors of different seeds are independent.
+    """
     seed = settings.seed + 1
     fewest = settings.eval_games or 0
     games = GAMES_WITH_SEARCH if settings.searches or game.is_slow else GAMES
@@ -91,7 +96,11 @@ def evaluate(player: Player, game: Game, settings: RunSettings) -> FinalEvaluati
 
 
 def read(folder: Path, steps: int) -> dict[str, Estimate]:
-    """Return the stored figures by metric. There are none if the run's weights after `steps` were never evaluated."""
+    """Return the stored figures by metric, or `{}` if the run's weights after `steps` steps were never evaluated.
+
+    Raises:
+        GamesenvError: If `evaluation.json` is damaged.
+    """
     from gamesenv_agents.runs import config, folders  # It imports torch, which `--help` should not wait for.
 
     path = folder / folders.EVALUATION

@@ -1,4 +1,4 @@
-"""A run's metrics, as CSV and for TensorBoard, through SB3's logger."""
+"""Reads a run's `metrics.csv`, and writes metrics to it and to TensorBoard through SB3's logger."""
 
 import csv
 import io
@@ -14,15 +14,19 @@ from gamesenv_agents.runs.config import damaged
 
 MAX_BYTES = 50_000_000
 SHARE = "time/share"
-"""Of the planned training, the part that was done at a row."""
+"""The name of the metric that holds the completed fraction of the planned training, from 0 to 1."""
 CPU_SECONDS = "time/cpu_seconds"
-"""Of all threads of the trainer, without compiling and evaluating."""
+"""The name of the metric that holds the CPU time of all the trainer's threads, without compiling and evaluating."""
 
 Row = dict[str, float]
 
 
 def read(folder: Path) -> list[Row]:
-    """The rows without their empty cells. A run without metrics has no rows."""
+    """Return the rows of a run's metrics, without their empty cells. A run without the file has no rows.
+
+    Raises:
+        GamesenvError: If the file is damaged.
+    """
     path = folder / folders.METRICS
     if not path.is_file():
         return []
@@ -35,12 +39,16 @@ def read(folder: Path) -> list[Row]:
 
 
 def last(folder: Path) -> Row:
+    """Return the last row of a run's metrics, or `{}` if there is none."""
     rows = read(folder)
     return rows[-1] if rows else {}
 
 
 class _AtomicCSV(KVWriter):
-    """SB3's own writer edits the file in place when a column appears, which a crash would leave torn."""
+    """A CSV writer that replaces the whole file for each row.
+
+    SB3's own writer edits the file in place when a column appears, so a crash could leave it corrupt.
+    """
 
     def __init__(self, path: Path, rows: list[Row]) -> None:
         self._path = path
@@ -57,7 +65,7 @@ class _AtomicCSV(KVWriter):
         write_atomically(self._path, text.getvalue().encode())
 
     def close(self) -> None:
-        """Nothing stays open between writes."""
+        """Do nothing, because the file is not kept open between writes."""
 
 
 def _cell(name: str, value: float) -> str:
@@ -65,6 +73,6 @@ def _cell(name: str, value: float) -> str:
 
 
 def open_logger(folder: Path, steps: int) -> Logger:
-    """A logger that keeps the run's rows up to `steps`, and adds to them."""
+    """Return a logger that appends to the run's metrics. Its first write drops any rows from after step `steps`."""
     table = _AtomicCSV(folder / folders.METRICS, [row for row in read(folder) if row["steps"] <= steps])
     return Logger(str(folder), [table, TensorBoardOutputFormat(str(folder / folders.TENSORBOARD))])

@@ -1,4 +1,4 @@
-"""Watches a training run: says when to save and when to stop, evaluates the agent, and writes the metrics."""
+"""Supervises a training run: decides when to save and to stop, evaluates the agent, and writes the metrics."""
 
 import copy
 import math
@@ -29,28 +29,30 @@ from gamesenv_train.training.cpu_time import CpuClock
 from gamesenv_train.training.stopping import StopRequest
 
 LONGEST_GAP = 300.0
-"""Seconds between rows of metrics, at most."""
+"""The longest time between two rows of metrics, in seconds."""
 EVALUATION_SHARE = 0.25
-"""Of a timed run, at most. A slow machine leaves rows out, and keeps its minutes for learning."""
+"""The largest fraction of a timed run to spend on saving and evaluating. A slow machine writes fewer rows."""
 _FIRST_SNAPSHOT = 2.0
-"""CPU seconds. Each later one comes after twice as many."""
+"""The CPU seconds after which weights are first added to the history. The time doubles for each later snapshot."""
 _LAST_SNAPSHOT_SHARE = 0.85
-"""A later one would be nearly the final weights."""
+"""The fraction of training after which no snapshot is taken, since it would be close to the final weights."""
 
 
 @dataclass(frozen=True)
 class EvaluationPlan:
-    """How often and how closely the agent is evaluated."""
+    """The schedule and the sample sizes of the evaluations during training."""
 
     rows: int = 20
-    """Rows of metrics, and checkpoints, after the first."""
+    """The number of rows of metrics to write after the initial one. A checkpoint is saved with each."""
     opponents: tuple[str, ...] = ("random",)
     games: int = 200
+    """The number of games against each opponent for one row."""
     positions: int = 1000
+    """The number of positions from which the share of optimal moves is estimated."""
     simulations: int | None = None
-    """For an agent that searches."""
+    """The simulations per move with which an agent that searches is evaluated. It is None for other agents."""
     seed: int = 0
-    """Seeds the games and the positions. It is the run's own, so that the seeds of a group do not share their luck."""
+    """The seed of the games and positions. It is the run's own, so that runs have independent sampling errors."""
 
     @classmethod
     def sized(cls, searches: bool, eval_games: int | None) -> Self:
@@ -59,6 +61,7 @@ class EvaluationPlan:
 
     @classmethod
     def of(cls, settings: RunSettings, game: Game) -> Self:
+        """Return the plan for a run with these settings on this game."""
         baselines = ("random",) if what_is_hidden(game) else settings.baselines
         opponents = tuple(baselines if settings.eval_opponents is None else settings.eval_opponents)
         plan = replace(cls.sized(settings.searches, settings.eval_games), opponents=opponents, seed=settings.seed)
@@ -69,17 +72,20 @@ class EvaluationPlan:
         return replace(plan, rows=rows, simulations=getattr(settings, "eval_simulations", None))
 
     def metric_name(self, opponent: str) -> str:
-        """Its kind, or its whole spec where two opponents are of one kind."""
+        """Return the opponent's name in metrics: its kind, like "mcts", or its whole spec if two share a kind."""
         kinds = [each.partition(":")[0] for each in self.opponents]
         kind = opponent.partition(":")[0]
         return re.sub(r"\W+", "_", kind if kinds.count(kind) == 1 else opponent)
 
 
 class Monitor:
-    """It evaluates with seeds of its own and returns nothing to the agent, so it cannot steer learning."""
+    """Saves checkpoints and snapshots between the rounds of a run, and logs evaluations of the agent.
+
+    It evaluates with its own random generators and returns nothing to the agent, so it cannot affect learning.
+    """
 
     show: Callable[[float, str], None] | None = None
-    """Is told the share of training that is done, and the latest figures in words."""
+    """An optional callback that gets the completed fraction of training and the latest figures as text."""
 
     def __init__(
         self,
@@ -93,7 +99,19 @@ class Monitor:
         keep: Callable[[float], None],
         stop: StopRequest,
     ) -> None:
-        """`save` writes a checkpoint. `keep` adds the weights to the run's history, and is given the CPU seconds."""
+        """Open the run's metrics, and schedule the first row and the first snapshot.
+
+        Args:
+            folder: The run folder.
+            game: The game to evaluate on.
+            player: A player that always uses the agent's current weights.
+            plan: The schedule and the sample sizes of the evaluations.
+            progress: The run's progress, which the agent advances.
+            steps: The number of steps that the agent has already trained for.
+            save: A function that writes a checkpoint.
+            keep: A function that adds the current weights to the run's history, given the CPU seconds so far.
+            stop: The record of whether a signal has asked the run to stop.
+        """
         self._game = game
         self._player = player
         self._plan = plan
@@ -110,7 +128,7 @@ class Monitor:
         self._plan_next_row(0.0)
 
     def _plan_next_row(self, cost: float) -> None:
-        """It is due at so many seconds or so many rounds, whichever comes first. The last one took `cost` seconds."""
+        """Set the time and the round at which the next row is due. The last row took `cost` seconds to make."""
         progress = self.progress
         rows = self._plan.rows
         if progress.rounds:
@@ -122,7 +140,7 @@ class Monitor:
         self._due_seconds = progress.seconds + min(gap, LONGEST_GAP)
 
     def start(self, steps: int) -> None:
-        """Evaluate the agent as it is, which also compiles all that is needed. Then start the clock."""
+        """Evaluate the agent before it learns, which also compiles what is needed, and then start the run's clock."""
         with self._cpu.paused() as seconds:
             self._keep(seconds if steps else 0.0)
         if steps != self._written_steps:
@@ -130,7 +148,11 @@ class Monitor:
         self.progress.start_clock()
 
     def update(self, steps: int) -> None:
-        """Call it between rounds. It may write a checkpoint and a row of metrics, and may raise `Stopped`."""
+        """Save a snapshot, a checkpoint and a row of metrics if they are due. Call this between rounds.
+
+        Raises:
+            Stopped: If a signal has asked the run to stop. The checkpoint is saved first.
+        """
         share = self.progress.share
         if self._cpu.seconds >= self._next_snapshot and share < _LAST_SNAPSHOT_SHARE:
             with self._cpu.paused() as seconds:
@@ -148,6 +170,7 @@ class Monitor:
             self.show(share, f"{steps:,} steps  {self._figures}")
 
     def finish(self, steps: int) -> None:
+        """Save the final checkpoint and the final row of metrics."""
         self._save()
         if steps != self._written_steps:
             self._write_row(steps)

@@ -1,4 +1,4 @@
-"""What `--resume` goes on with: which folder, and with which settings."""
+"""Finds the run that `--resume` continues, and the settings that it continues with."""
 
 import re
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ from gamesenv_train.training.settings import check_no_stored_command
 
 
 def latest_folder(stem: str) -> Path:
+    """Return the run `runs/STEM-N` with the highest N. Raise a `GamesenvError` if there is none."""
     numbered = [
         (int(match[1]), path)
         for path in Path("runs").glob("*")
@@ -26,7 +27,7 @@ def latest_folder(stem: str) -> Path:
 
 
 def _settings_saved_from_python(folder: Path, config: RunConfig, has_length: bool) -> dict[str, Any]:
-    """A run that `save` wrote holds the agent's settings, but no length of training."""
+    """Return the settings of a run that an agent's `save` wrote. Such a run stores no length of training."""
     if config.agent == "dqn" or config.game is None or not isinstance(config.model.get("settings"), dict):
         raise GamesenvError(f"The run {folder} was saved from Python without its environment: load it there instead.")
     if not has_length:
@@ -42,7 +43,18 @@ def _settings_saved_from_python(folder: Path, config: RunConfig, has_length: boo
 def stored_settings(
     folder: Path, game: Game, settings_class: type[RunSettings], given: Mapping[str, Any]
 ) -> tuple[RunSettings, Length]:
-    """The run's own settings, and the new length if one is given. What else is given must agree with the run."""
+    """Return the settings with which to resume a run, and the new length of training if `given` has one.
+
+    Args:
+        folder: The run folder.
+        game: The game, which must be the run's.
+        settings_class: The settings class of the agent, which must be the run's.
+        given: The settings that the user gave. Except for the length and `run_log.CHANGEABLE`, they must equal the
+            stored ones.
+
+    Raises:
+        GamesenvError: If the run cannot be resumed with this agent, game or settings.
+    """
     config = read_config(folder)
     command = settings_class.command
     if config.command != command:

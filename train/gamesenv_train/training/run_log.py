@@ -1,4 +1,4 @@
-"""A run's `log.jsonl`: a line for its start, for each resume, and for each time that it finished."""
+"""Reads and writes a run's `log.jsonl`, which has a line for its start, for each resume and for each finish."""
 
 import json
 from collections.abc import Mapping
@@ -31,7 +31,15 @@ def _entries(folder: Path) -> list[dict[str, Any]]:
 
 
 def add(folder: Path, event: str, command: str, steps: int, changes: Mapping[str, Any] | None = None) -> None:
-    """`changes` are the settings that hold from here on."""
+    """Append an entry to the run's log, with the time and the versions of gamesenv and torch.
+
+    Args:
+        folder: The run folder.
+        event: "start", "resume" or `FINISH`.
+        command: The command or call that is training the run.
+        steps: The number of steps trained so far.
+        changes: The settings that have new values from this point on.
+    """
     entry = {
         "event": event,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -45,11 +53,11 @@ def add(folder: Path, event: str, command: str, steps: int, changes: Mapping[str
 
 
 def is_finished(folder: Path) -> bool:
-    """Whether the last entry says so."""
+    """Return whether the last entry of the run's log says that training finished."""
     return any(entry.get("event") == FINISH for entry in _entries(folder)[-1:])
 
 
 def changed_settings(folder: Path) -> dict[str, Any]:
-    """Those that resumes have changed since the config was written."""
+    """Return the latest value of each setting that a resume has changed since `config.json` was written."""
     changes = (entry.get("changes") for entry in _entries(folder))
     return {name: value for each in changes if isinstance(each, dict) for name, value in each.items()}

@@ -1,4 +1,4 @@
-"""Where the settings of a run come from: an agent's defaults, then a config file, then flags and `--set`."""
+"""Reads a run's settings from config files, flags, `--set` and Python keywords, and merges them."""
 
 import json
 import os
@@ -28,12 +28,16 @@ _BACKSLASHES = (
 
 
 def _texts(value: Any) -> Iterator[str]:
-    """A value's own text, or that of its items."""
+    """Yield `value` if it is a string, or the strings in it if it is a list."""
     return (item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str))
 
 
 def read_file(path: Path, encoding: str | None = None) -> dict[str, Any]:
-    """The values of a TOML file."""
+    """Return the settings in a TOML file. By default its encoding is detected.
+
+    Raises:
+        GamesenvError: If the file is not TOML, or a backslash in it was probably not meant as an escape.
+    """
     text = decode(read_limited(path, MAX_FILE_BYTES), path, encoding)
     try:
         values = tomllib.loads(text)
@@ -59,15 +63,27 @@ def check_no_stored_command(stored: Mapping[str, Any], given: Mapping[str, Any])
 
 
 class Config(NamedTuple):
+    """The settings that were read from a config file."""
+
     values: dict[str, Any]
     game: GameReference | None = None
-    """That of a run which is to be repeated."""
+    """The game and its options, if the file is the `config.json` of a run to repeat."""
 
 
 def read_config_file(
     path: Path, settings_class: type[RunSettings], given: Mapping[str, Any], encoding: str | None
 ) -> Config:
-    """A TOML file, or a run's folder or config.json."""
+    """Return the settings in a TOML file, or those of an earlier run, given as its folder or its `config.json`.
+
+    Args:
+        path: The file or the folder.
+        settings_class: The settings class of the agent to train.
+        given: The settings that the user gave directly. A stored setting that starts a program must be among them.
+        encoding: The encoding of a TOML file, or None to detect it.
+
+    Raises:
+        GamesenvError: If the file cannot be read, or the run cannot be repeated with this agent.
+    """
     if path.suffix != ".json" and not path.is_dir():
         return Config(read_file(path, encoding))
     folder, name = (path, CONFIG) if path.is_dir() else (path.parent, path.name)
@@ -82,9 +98,12 @@ def read_config_file(
 
 
 def merged(file: Mapping[str, Any], flags: Mapping[str, Any], unit: str) -> dict[str, Any]:
-    """A file's values with the flags over them. A flag that is None was not given.
+    """Return the settings in `file`, overridden by those in `flags`. A flag that is None counts as not given.
 
-    A length of training in the flags, in minutes or in `unit`, replaces either kind in the file.
+    A length of training in the flags, in minutes or in `unit`, replaces either kind of length in the file.
+
+    Raises:
+        GamesenvError: If both kinds of length remain.
     """
     given = {name: value for name, value in flags.items() if value is not None}
     lengths = {"minutes", unit}
@@ -96,7 +115,7 @@ def merged(file: Mapping[str, Any], flags: Mapping[str, Any], unit: str) -> dict
 
 
 def split_assignment(settings_class: type[RunSettings], assignment: str) -> tuple[str, str]:
-    """The name and the text of `--set NAME=VALUE`."""
+    """Split the argument of `--set NAME=VALUE` into the name of a known setting and its unparsed value."""
     name, equals, text = assignment.partition("=")
     name = name.strip().replace("-", "_")
     if not equals or not text.strip():
@@ -107,14 +126,17 @@ def split_assignment(settings_class: type[RunSettings], assignment: str) -> tupl
 
 
 def listed(text: str) -> list[Any]:
-    """The texts, and the lists of texts in brackets, that commas separate. It is YAML's flow style."""
+    """Split comma-separated text into strings, and into lists where it has brackets, as in YAML's flow style."""
     with suppress(yaml.YAMLError, RecursionError):
         return list(yaml.load(f"[{text}]", yaml.BaseLoader))  # This loader makes nothing but texts and collections.
     return [text]
 
 
 def typed(settings_class: type[RunSettings], name: str, written: Any) -> Any:
-    """One of `listed` as the setting's kind of value. What is wrong is left for the settings to refuse by name."""
+    """Convert an item from `listed` to the type of the setting `name`.
+
+    An item that cannot be converted is returned unchanged, so that the settings' validation refuses it by name.
+    """
     kind: Any = settings_class.model_fields[name].annotation
     adapter = TypeAdapter(kind)
     readings: list[Callable[[Any], Any]] = [lambda same: same, lambda item: [item], float]
@@ -130,7 +152,7 @@ def _takes_text(settings_class: type[RunSettings], name: str) -> bool:
 
 
 def parse_value(settings_class: type[RunSettings], name: str, text: str) -> Any:
-    """One value. A list may come without its brackets, and a text may hold commas."""
+    """Parse one value of the setting `name`. A list may omit its brackets, and a string may hold commas."""
     items = listed(text)
     value = typed(settings_class, name, items[0] if len(items) == 1 else items)
     return text if _takes_text(settings_class, name) and not isinstance(value, str) else value
@@ -145,7 +167,11 @@ def _plain(value: Any) -> Any:
 
 
 def from_python(settings_class: type[RunSettings], given: Mapping[str, Any]) -> tuple[dict[str, Any], Code]:
-    """Split a call's keywords into storable settings and the user's objects. A text is read as `--set` reads it."""
+    """Split a call's keywords into storable settings and the user's objects. Strings are parsed as after `--set`.
+
+    Raises:
+        GamesenvError: If an object is given for a setting that does not take one.
+    """
     values, objects = user_code.with_names(given)
     for name in objects.keys() - settings_class.own_code:
         raise GamesenvError(f"{name} cannot be {short_repr(given[name])} here, since a run could not store it.")
@@ -157,7 +183,7 @@ def from_python(settings_class: type[RunSettings], given: Mapping[str, Any]) -> 
 
 
 def as_text(value: Any) -> str:
-    """As `--set` reads it."""
+    """Return a setting's value as the text that `--set` would take for it."""
     if isinstance(value, list):
         return f"[{','.join(map(as_text, value))}]"
     return value if isinstance(value, str) else json.dumps(value)

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM as a request to stop, which training answers between rounds."""
+"""Turns Ctrl-C and SIGTERM into a request to stop, which training honours between rounds."""
 
 import signal
 import threading
@@ -8,7 +8,12 @@ from typing import Any
 
 
 class Stopped(KeyboardInterrupt):
-    """`number` is the signal's. `saved` says whether the last checkpoint holds all the training so far."""
+    """The exception that ends training after a signal.
+
+    Attributes:
+        number: The number of the signal.
+        saved: True if the last checkpoint holds all the training so far.
+    """
 
     def __init__(self, number: int, saved: bool) -> None:
         self.number = number
@@ -16,7 +21,7 @@ class Stopped(KeyboardInterrupt):
 
 
 class StopRequest:
-    """Remembers the first signal. A second one raises `Stopped` at once, and leaves the last checkpoint as it is."""
+    """Records the first signal in `number`. A second signal raises `Stopped` at once, without a new checkpoint."""
 
     def __init__(self) -> None:
         self.number: int | None = None
@@ -29,6 +34,7 @@ class StopRequest:
 
     @contextmanager
     def listening(self) -> Iterator[None]:
+        """Handle SIGINT and SIGTERM inside the context. Outside the main thread this does nothing."""
         signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
         old_handlers = {number: signal.signal(number, self._handle_signal) for number in signals}
         try:
@@ -39,7 +45,7 @@ class StopRequest:
 
     @contextmanager
     def all_saved(self) -> Iterator[None]:
-        """Inside this, a signal raises `Stopped` at once, since nothing would be lost."""
+        """Mark a block in which stopping loses nothing. A pending or new signal raises `Stopped` there at once."""
         self._all_saved = True
         try:
             if self.number:

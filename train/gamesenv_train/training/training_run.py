@@ -1,4 +1,4 @@
-"""A training run of any agent, from its folder being made or reopened to its last checkpoint."""
+"""Runs the training of any agent, from creating or reopening its folder to writing its last checkpoint."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -21,29 +21,44 @@ from gamesenv_train.training.stopping import StopRequest
 
 
 class FinishedError(GamesenvError):
-    """A run that was to be resumed has nothing left to do."""
+    """The error for resuming a run that has no training left to do."""
 
 
 class ProgressDisplay(Protocol):
+    """A function that shows the progress of a run."""
+
     def __call__(self, share: float, remark: str, chart: Callable[[], str]) -> None:
-        """Show the share of training that is done and the latest figures. `chart` draws what goes below them."""
+        """Show the completed fraction of training and the latest figures. `chart` returns text to go below them."""
 
 
 class Training:
     """A run that is ready to start: all its input has been checked, and nothing has been written."""
 
     def __init__(self, game: Game, settings: RunSettings, command: str = "", code: Code | None = None) -> None:
-        """`command` is what the user typed or called, for the log. `code` holds the objects that the settings name."""
+        """Build the agent and check its opponents.
+
+        Args:
+            game: The game to train on.
+            settings: The run's settings.
+            command: The command or call to record in the run's log.
+            code: The user's objects that the settings name, keyed by setting.
+        """
         self._command = command
         self.game = game
         self.agent = settings.agent_class(settings.agent).from_settings(game, settings, **(code or {}))
         self.settings = self.agent.run_settings
         self.player = gamesenv.player(self.agent, game)
-        """Plays with the agent's weights as they are at that moment."""
+        """A player that always uses the agent's current weights."""
         for opponent in self.settings.eval_opponents or ():
             check_opponent(opponent, game)
 
     def run(self, folder: Path, *, overwrite: bool = False, display: ProgressDisplay | None = None) -> None:
+        """Create the run in `folder` and train it to its end. An existing run is replaced only with `overwrite`.
+
+        Raises:
+            GamesenvError: If the folder cannot be used, or training diverges.
+            Stopped: If a signal stops the training.
+        """
         config = self.agent.run_config().model_copy(update={"training": self.settings.model_dump()})
         folders.create(folder, config, self.agent.tensors(), self.agent.counters(), overwrite)
         with folders.locked(folder):
@@ -53,7 +68,18 @@ class Training:
             self._train(folder, Progress(self.settings.unit, *self.settings.length), display)
 
     def resume(self, folder: Path, length: Length, display: ProgressDisplay | None = None) -> None:
-        """Go on to the planned end, or else to `length`: so many rounds in all, or so many minutes more."""
+        """Continue the run in `folder` from its last checkpoint, or from its weights if it has none.
+
+        Args:
+            folder: The run folder.
+            length: The total number of rounds, or the number of extra minutes. With neither, the run trains to its
+                planned end.
+            display: The function that shows progress, if any.
+
+        Raises:
+            FinishedError: If there is no training left to do.
+            Stopped: If a signal stops the training.
+        """
         unit = self.settings.unit
         with folders.locked(folder):
             config = read_config(folder)
@@ -65,7 +91,7 @@ class Training:
                 planned = Length(None, length.minutes + seconds / 60)
             progress = Progress(unit, planned.rounds, planned.minutes, done, seconds)
             if progress.share == 1 and metrics.last(folder).get("steps") == self._steps():
-                if not run_log.is_finished(folder):  # It was killed just before it could say so.
+                if not run_log.is_finished(folder):  # The trainer was killed just before it logged its finish.
                     run_log.add(folder, run_log.FINISH, self._command, self._steps())
                 raise FinishedError(
                     f"The run {folder} is finished, after {done:,} {unit}. To go on, give --minutes, or more --{unit}."
@@ -85,7 +111,7 @@ class Training:
         return int(self.agent.counters()["steps"])
 
     def _restore(self, folder: Path) -> tuple[Length, int, float]:
-        """Returns the planned length, and the rounds and seconds that have passed."""
+        """Restore the agent, and return the run's planned length and the rounds and seconds that it has trained."""
         checkpoint = checkpoints.latest(folder)
         try:
             if checkpoint is not None:
@@ -100,7 +126,7 @@ class Training:
             raise damaged(folder, f"what it stores does not fit its settings ({error!r}).") from None
 
     def _save(self, folder: Path, progress: Progress) -> None:
-        """The checkpoint is written before the weights, so that resuming never falls behind what the folder shows."""
+        """Write a checkpoint and then the weights. In that order, a resumed run is never behind its weights file."""
         tensors = self.agent.tensors()
         if not all(tensor.isfinite().all() for tensor in tensors.values()):
             raise DivergedError("A weight became NaN or infinite, so training stopped. Try a lower learning_rate.")
@@ -115,6 +141,7 @@ class Training:
         folders.write_weights(folder, tensors, self.agent.counters())
 
     def _keep(self, folder: Path, cpu_seconds: float) -> None:
+        """Add the agent's current weights to the run's history."""
         history.add(folder, self.agent.tensors_for_history(), self.agent.counters() | {"cpu_seconds": cpu_seconds})
 
     def _train(self, folder: Path, progress: Progress, display: ProgressDisplay | None) -> None:

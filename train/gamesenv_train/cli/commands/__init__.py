@@ -1,1 +1,1 @@
-"""One file a command. Those that need torch import it when they run, so that `--help` is quick."""
+"""The commands, one in each file. They import torch only when they run, so that `--help` is quick."""

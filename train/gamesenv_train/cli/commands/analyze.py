@@ -1,4 +1,4 @@
-"""`gamesenv analyze`."""
+"""The `gamesenv analyze` command, which finds the mistakes in recorded games."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -39,6 +39,7 @@ MOST_GIFS = 1000
 _MOST_SKIPPED_SHOWN = 10
 
 Judge = Callable[[Sequence[State]], Review]
+"""A function that reviews one game, given all its states from the start to the end."""
 
 
 def _print(number: int, entry: Entry, verdict: Review) -> None:
@@ -62,6 +63,7 @@ def _print_skipped(file: Path, skipped: list[Skipped]) -> None:
 
 
 def _gif_paths(gif: Path, entries: Iterator[Entry]) -> list[Path]:
+    """Return a path for each record's GIF, numbered if there are several. Existing files are refused."""
     count = sum(1 for _ in islice(entries, MOST_GIFS + 1))
     if gif.suffix.lower() != ".gif":
         raise GamesenvError(f"--gif takes a name that ends in .gif, got {gif}.")
@@ -85,7 +87,10 @@ def _judge(game: Game, player: str | None, last: int | None, seconds: float, thr
 def _reviews(
     file: Path, entries: Iterator[Entry], judge: Judge, gifs: list[Path], errors: list[dict[str, Any]]
 ) -> Iterator[tuple[int, Entry, Review]]:
-    """One game at a time. A bad record is reported, and added to `errors`."""
+    """Yield each record's number, entry and review, and write its GIF if `gifs` are given.
+
+    A record that cannot be read is reported on standard error and appended to `errors`.
+    """
     for number, entry in enumerate(entries, start=1):
         if nobody_reads() and not gifs:
             return
@@ -114,11 +119,11 @@ def analyze(
     ] = None,
     last: Annotated[
         int | None,
-        typer.Option(min=1, help="Only each game's last moves. By default the solver goes back as far as it can."),
+        typer.Option(min=1, help="Judge only this many final moves. By default the solver goes as far as it can."),
     ] = None,
     seconds: Annotated[float, typer.Option(help="The solver's time for one position.")] = review.SOLVER_SECONDS,
     threshold: Annotated[
-        float, typer.Option(help="The least loss of an agent's value that is a mistake.")
+        float, typer.Option(help="The smallest drop in the agent's value that counts as a mistake.")
     ] = review.THRESHOLD,
     gif: Annotated[Path | None, typer.Option(help="A new GIF of the game; numbered if there are several.")] = None,
     encoding: Encoding = None,
@@ -128,7 +133,7 @@ def analyze(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Find the mistakes in recorded games. A bad record is reported, and the rest go on."""
+    """Find the mistakes in recorded games. A bad record is reported, and the others are still analyzed."""
     game = load_game(name, options)
     content, _ = reader.content_of(file)
     entries = reader.read(game, content, file, encoding, column)

@@ -1,4 +1,4 @@
-"""`gamesenv arena`."""
+"""The `gamesenv arena` command, which plays a tournament and rates its players."""
 
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -16,6 +16,7 @@ from gamesenv_train.cli.output import print_json, print_line, print_table, progr
 
 
 def print_tournament(result: Tournament, pairings: bool = True) -> None:
+    """Print the standings and remarks of a tournament and, if `pairings` is true, the results of each pair."""
     print_table(*result.table())
     if pairings and len(result.pairings) > 1:
         print_line()
@@ -47,13 +48,13 @@ def arena(
         ),
     ] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the games on this Ray cluster.")] = None,
-    records: Annotated[Path | None, typer.Option(help="A new file for the games, one a line.")] = None,
+    records: Annotated[Path | None, typer.Option(help="A new file for the games, one on each line.")] = None,
     networks: Networks = None,
     options: Options = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Play all against all, from every seat, and rate the players."""
+    """Play a round-robin tournament, from every seat, and rate the players."""
     game = load_game(name, options)
     with ExitStack() as stack:
         if records:

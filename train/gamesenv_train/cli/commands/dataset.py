@@ -1,4 +1,4 @@
-"""`gamesenv dataset`."""
+"""The `gamesenv dataset` command, which writes labelled positions."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,7 +13,7 @@ from gamesenv_train.cli.output import print_line, progress_bar
 def dataset(
     name: GameName,
     out: Annotated[Path, typer.Option(metavar="FILE.npz", help="A new file for the arrays.")],
-    player: Annotated[str | None, typer.Option(help=f"Plays every seat: {PLAYER_HELP}")] = None,
+    player: Annotated[str | None, typer.Option(help=f"The player of every seat: {PLAYER_HELP}")] = None,
     games: Annotated[int | None, typer.Option(help="Games to play, or the most to take from --records.")] = None,
     records: Annotated[Path | None, typer.Option(help="A file of games, in any form that analyze reads.")] = None,
     labels: Annotated[

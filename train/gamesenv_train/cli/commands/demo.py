@@ -1,4 +1,4 @@
-"""`gamesenv demo`."""
+"""The `gamesenv demo` command, which briefly trains all three agents and compares them."""
 
 import io
 from pathlib import Path
@@ -35,7 +35,7 @@ _METHODS = {
 
 
 def _picture_of_a_game(game: Game, folder: Path, seed: int) -> bytes:
-    """A PNG of positions from the start to the end of one game, the run as seat 0 against random."""
+    """Return a PNG of evenly spaced positions of one game, in which the run plays seat 0 against `random`."""
     from PIL import Image
 
     seating = [gamesenv.player(folder, game), gamesenv.player("random", game)]

@@ -1,4 +1,4 @@
-"""`gamesenv engine`."""
+"""The `gamesenv engine` command, which plays Reversi over GTP or the NBoard protocol."""
 
 import sys
 from typing import Annotated, Literal
@@ -18,18 +18,18 @@ _PROTOCOLS = {"gtp": gtp.answers, "nboard": nboard.answers}
 def engine(
     name: GameName,
     player: Annotated[str, typer.Option(metavar="SPEC", help=PLAYER_HELP)] = "pretrained@1s",
-    protocol: Annotated[Literal["gtp", "nboard"], typer.Option(help="What the other program speaks.")] = "gtp",
+    protocol: Annotated[Literal["gtp", "nboard"], typer.Option(help="The other program's protocol.")] = "gtp",
     networks: Networks = None,
     seed: Seed = 0,
 ) -> None:
-    """Be an Othello engine for a GUI or a referee, on standard input and output."""
+    """Act as an Othello engine for a GUI or a referee, on standard input and output."""
     game = load_game(name, None)
     if game.gtp_size is None:
         raise GamesenvError(f"GTP and NBoard are protocols for Reversi, not for {game}.")
     with open_players([player], game) as (ready,):
         ready.rng = make_rng(seed)
-        ready.warm_up()  # Before the first answer, so that a referee's clock does not count it.
-        # Unbuffered, since Python cannot exit while a thread that reads ahead holds the buffer's lock.
+        ready.warm_up()  # Compile now, so that a referee's clock does not count that time.
+        # Read unbuffered, since Python cannot exit while a thread that reads ahead holds the buffer's lock.
         stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
         lines = (line.decode(errors="replace") for line in stream)
         for answer in _PROTOCOLS[protocol](game, ready, gamesenv.__version__, lines):

@@ -1,4 +1,4 @@
-"""`gamesenv export`."""
+"""The `gamesenv export` command, which writes a run's network as an ONNX file."""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +21,7 @@ def export(
     options: Options = None,
 ) -> None:
     """Write a run's network in ONNX, with a description of its inputs and outputs."""
-    from gamesenv_agents.export.onnx_file import as_onnx  # They bring torch, which `--help` should not wait for.
+    from gamesenv_agents.export.onnx_file import as_onnx  # This imports torch, which `--help` should not wait for.
     from gamesenv_agents.runs import folders
 
     if name is None and run == "pretrained":

@@ -1,4 +1,4 @@
-"""`gamesenv list`."""
+"""The `gamesenv list` command, which lists the registered games."""
 
 import gamesenv
 from gamesenv_train.cli.arguments import Json

@@ -1,4 +1,4 @@
-"""`gamesenv grade`."""
+"""The `gamesenv grade` command, which compares a player with perfect play."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -13,6 +13,7 @@ from gamesenv_train.cli.output import print_json, print_line, print_table
 
 
 def _describe(line: Line, game: Game, lost_anyway: bool) -> str:
+    """Return text that shows a sequence of moves that exploits the player, and says what it achieves."""
     what = "beats it" if line.is_loss else f"holds it to {line.result:+.4g}" if line.result else "holds it to a draw"
     remark = ", a seat that perfect play loses too" if lost_anyway else ""
     if line.random_plies:

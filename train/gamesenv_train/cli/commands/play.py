@@ -1,4 +1,4 @@
-"""`gamesenv play` and `gamesenv serve`."""
+"""The `gamesenv play` and `gamesenv serve` commands, with which a person plays in the terminal or the browser."""
 
 import io
 import os
@@ -25,6 +25,7 @@ LOOPBACK = "127.0.0.1"
 
 
 def _strongest(game: Game) -> str:
+    """Return the spec of the strongest player that can play this game without seeing hidden information."""
     if what_is_hidden(game):
         return "random"
     return "pretrained" if pretrained_run(game) else "mcts:5000"
@@ -33,8 +34,8 @@ def _strongest(game: Game) -> str:
 def play(
     name: GameName,
     opponent: Annotated[str | None, typer.Option(help=f"pretrained by default; person, or {PLAYER_HELP}")] = None,
-    seat: Annotated[int, typer.Option(help="Yours, from 0. Seat 0 moves first.")] = 0,
-    moves: Annotated[str, typer.Option(help="A record to go on from.")] = "",
+    seat: Annotated[int, typer.Option(help="Your seat, counted from 0. Seat 0 moves first.")] = 0,
+    moves: Annotated[str, typer.Option(help="Moves that are played before you start.")] = "",
     memory: Annotated[bool, typer.Option("--memory", help="Show the backs of Tricolore's white discs.")] = False,
     networks: Networks = None,
     options: Options = None,
@@ -60,9 +61,9 @@ def play(
 
 
 def serve(
-    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")] = 8000,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="The port. 0 picks a free one.")] = 8000,
     runs: Annotated[
-        Path | None, typer.Option(help="Its runs may take a seat, and games are kept there. By default runs/.")
+        Path | None, typer.Option(help="The folder of runs to play against, where games are saved. Default: runs/.")
     ] = None,
     seconds: Annotated[float, typer.Option(help="The longest that an agent may think.")] = 10.0,
     networks: Networks = None,
@@ -85,7 +86,7 @@ def serve(
 
     runs = runs or Path("runs")
     app = create_app(runs, seconds)
-    # Without this, which connections inherit, each reply waits 40 ms for the page to acknowledge its headers.
+    # Connections inherit this option. Without it, each reply waits 40 ms for the browser to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener:
         print_line(f"Open http://{LOOPBACK}:{listener.getsockname()[1]}/ in your browser. Ctrl-C stops the server.")

@@ -1,4 +1,4 @@
-"""`gamesenv report`."""
+"""The `gamesenv report` command, which compares runs."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -14,7 +14,7 @@ def report(
     paths: Annotated[list[Path], typer.Argument(metavar="RUN", help="Runs, or folders with runs below them.")],
     x: Annotated[
         Literal["seconds", "steps"] | None,
-        typer.Option("--x", help="What curves are drawn over. By default steps for one agent, and time for several."),
+        typer.Option("--x", help="The x-axis of the curves. Default: steps for one agent, and time for several."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The folder for the report. By default a new one in runs/.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the report in --out.")] = False,
@@ -22,7 +22,7 @@ def report(
         bool, typer.Option("--elo", help="Rate the runs' histories in one tournament, and say which group is stronger.")
     ] = False,
     games: Annotated[
-        int, typer.Option(help="With --elo: games for each meeting of two players.")
+        int, typer.Option(help="With --elo: games for each pairing of two players.")
     ] = experiments.ELO_GAMES,
     networks: Networks = None,
     seed: Seed = 0,

@@ -1,4 +1,4 @@
-"""`gamesenv solve`."""
+"""The `gamesenv solve` command, which solves a position exactly."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,6 +20,7 @@ _REPORTS_BEFORE_THE_BAR = 10
 
 @contextmanager
 def _bar_once_it_takes_long() -> Iterator[Report]:
+    """Yield a progress callback that shows a bar only after several calls, so that a quick solve shows none."""
     reports = count(1)
     with ExitStack() as stack:
         bar = cache(lambda: stack.enter_context(progress_bar("Solving")))

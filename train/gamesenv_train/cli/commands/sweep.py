@@ -1,4 +1,4 @@
-"""`gamesenv sweep`."""
+"""The `gamesenv sweep` command, which trains a grid of settings with several seeds."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -72,7 +72,7 @@ def sweep(
     ] = None,
     config: flag.ConfigFile = None,
     encoding: Encoding = None,
-    jobs: Annotated[int | None, typer.Option(min=1, max=1024, help="Runs at a time. By default one a core.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, max=1024, help="Parallel runs. Default: one per core.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="[ADDRESS]", help="Train on this Ray cluster.")] = None,
     resume: Annotated[
         bool,

@@ -1,4 +1,4 @@
-"""`gamesenv train`."""
+"""The `gamesenv train` command, which trains or resumes one run."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -40,15 +40,17 @@ def training_display(folder: Path) -> Iterator[Callable[..., None]]:
 
 
 def print_evaluations(heading: str, results: dict[str, Evaluation]) -> None:
+    """Print a table with a row for each evaluation. `heading` is the title of the column of their names."""
     print_table([heading, *COLUMNS], [[name, *result.cells()] for name, result in results.items()])
 
 
 def option_words(game: Game) -> list[str]:
+    """Return the `--option` arguments for the game's options that differ from their defaults."""
     return [word for name, value in game.changed_options.items() for word in ("--option", f"{name}={value}")]
 
 
 def command_for(command: str, game: Game, *words: object) -> str:
-    """A command line for the user to copy, with the game's options."""
+    """Return a `gamesenv` command line for the user to copy, including the game's options."""
     return command_lines.join(["gamesenv", command, game.name, *map(str, words), *option_words(game)])
 
 
@@ -77,7 +79,7 @@ def train(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in --out.")] = False,
     resume: Annotated[
         bool,
-        typer.Option("--resume", help="Go on with the run in --out, or the latest. --minutes is then further time."),
+        typer.Option("--resume", help="Continue the run in --out, or the latest. --minutes is then extra time."),
     ] = False,
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="alphazero: play the games on this Ray cluster.")
@@ -92,7 +94,7 @@ def train(
         flags[setting] = settings.parse_value(settings_class, setting, text)
     game, given = api.with_config(settings_class, load_game(name, options), flags, config, encoding)
     code = typed_network(flags.get("network"))
-    given |= user_code.with_names(code)[0]  # A file's path becomes its module's name.
+    given |= user_code.with_names(code)[0]  # A network's file is stored under the name of its module.
     run = api.run_training(
         settings_class,
         game,
