@@ -37,7 +37,7 @@ for address in "127.0.0.1:6379", "nonsense":
 
 
 def test_a_cluster_plays_the_same_arena_games_trains_a_users_network_and_runs_a_sweep(tmp_path):
-    shutil.copy(ROOT / "tests" / "networks.py", tmp_path)
+    shutil.copy(ROOT / "tests" / "agents" / "own_network.py", tmp_path / "networks.py")
     shutil.copy(ROOT / "tests" / "own_code.py", tmp_path)
     code = """
 from ray.cluster_utils import Cluster
