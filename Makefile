@@ -14,7 +14,7 @@ test-all: test test-slow
 
 test-slow: .venv/installed-dev .venv-rllib/installed
 	$(PYTEST) -m slow
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow" tests/core tests/games tests/records tests/search
+	NUMBA_BOUNDSCHECK=1 GAMESENV_ACCELERATOR=0 $(PYTEST) -m "not slow" tests/core tests/games tests/records tests/search
 
 test-learning: .venv/installed-dev .venv-rllib/installed
 	$(PYTEST) -m learning

@@ -32,6 +32,16 @@ def _observations_fit(game: Game, space: Any) -> bool:
 def _check_spaces(game: Game, model: Any) -> None:
     """Refuse a model that declares other observations (keys, shape, bounds or dtype) or actions than the game's."""
     name = type(model).__name__
+    actions = getattr(model, "action_space", None)
+    if isinstance(actions, spaces.Space) and not (
+        isinstance(actions, spaces.Discrete) and (actions.start, actions.n) == (0, game.num_actions)
+    ):
+        count = actions.n if isinstance(actions, spaces.Discrete) and actions.start == 0 else None
+        found = f"{count} actions" if count else f"the actions {actions}"
+        raise GamesenvError(
+            f"The {name} has {found}, but {game} has {game.num_actions} actions, numbered from 0. "
+            "Give a model that was trained on this game, or a function that translates its actions."
+        )
     space = getattr(model, "observation_space", None)
     if space is not None and not _observations_fit(game, space):
         low, high = game.observation_bounds
@@ -40,14 +50,6 @@ def _check_spaces(game: Game, model: Any) -> None:
             f"{game.observation_shape} with values from {low:g} to {high:g}, and an int8 'action_mask' of "
             f"{game.num_actions} actions. If the model was trained under a wrapper that changes observations, such as "
             "RescaleObservation or VecFrameStack, give a function that makes the same change and calls its predict."
-        )
-    actions = getattr(model, "action_space", None)
-    if isinstance(actions, spaces.Space) and not (
-        isinstance(actions, spaces.Discrete) and (actions.start, actions.n) == (0, game.num_actions)
-    ):
-        raise GamesenvError(
-            f"The {name} has the actions {actions}, but {game} has {game.num_actions} actions, numbered from 0. "
-            "Give a model that was trained on this game, or a function that translates its actions."
         )
 
 

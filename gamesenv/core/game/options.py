@@ -27,9 +27,10 @@ class Option:
     def describe(self) -> str:
         """Return the allowed values in words, such as "a whole number from 2 to 4"."""
         if isinstance(self.allowed, range):
-            return f"a whole number from {self.allowed[0]} to {self.allowed[-1]}"
+            steps = "" if self.allowed.step == 1 else f" in steps of {abs(self.allowed.step)}"
+            return f"a whole number from {self.allowed[0]} to {self.allowed[-1]}{steps}"
         *most, last = map(repr, self.allowed)
-        return f"{', '.join(most)} or {last}"
+        return f"{', '.join(most)} or {last}" if most else last
 
     def check(self, game: str, value: object) -> int | str | None:
         """Return `value` if it is allowed. Otherwise raise a `GamesenvError` that names the game `game`."""

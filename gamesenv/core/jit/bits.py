@@ -21,7 +21,7 @@ ZERO = Bits(0)
 ONE = Bits(1)
 
 int64 = cast(Callable[[Any], int], np.int64)
-"""A signed cast inside kernels, where `int()` would leave an unsigned number unsigned."""
+"""Convert a number to a signed integer. In a kernel, `int()` would leave an unsigned number unsigned."""
 
 
 def _counting_typer(name: str) -> Callable[..., Any]:
@@ -82,13 +82,13 @@ def unpack_bits(array: NDArray[Any], start: int, count: int, bits: Bits) -> None
 
 @inline
 def bit(index: int) -> Bits:
-    """A word with only this bit set."""
+    """Return a word in which only the bit with this index is set."""
     return ONE << Bits(index)
 
 
 @inline
 def has(bits: Bits, index: int) -> bool:
-    """Whether this bit is set."""
+    """Return whether the bit with this index is set in `bits`."""
     return bool((bits >> Bits(index)) & ONE)
 
 
@@ -113,7 +113,7 @@ def _deposit(value: Bits, bits: Bits) -> Bits:
 
 @inline
 def nth_set_bit(bits: Bits, n: int) -> int:
-    """The index of the n-th set bit, counting from 0."""
+    """Return the index of the n-th set bit, counting from the lowest, which is number 0."""
     found = _deposit(bit(n), bits)
     if found:
         return lowest(found)
@@ -124,7 +124,7 @@ def nth_set_bit(bits: Bits, n: int) -> int:
 
 @inline
 def next_random(seed: Bits) -> Bits:
-    """The next number of a well-mixed stream (SplitMix64's finaliser, fed its own output)."""
+    """Return a pseudo-random word, by SplitMix64's mixing function. Pass the result in again to get the next one."""
     mixed = seed + Bits(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> Bits(30))) * Bits(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> Bits(27))) * Bits(0x94D049BB133111EB)
@@ -133,5 +133,5 @@ def next_random(seed: Bits) -> Bits:
 
 @inline
 def random_below(random: Bits, bound: int) -> int:
-    """A number in `range(bound)`, from the top half of a random word."""
+    """Return a uniformly random number in `range(bound)`, made from the top half of a random word."""
     return int64(((random >> Bits(32)) * Bits(bound)) >> Bits(32))

@@ -27,7 +27,7 @@ ACCELERATED_SERIES = ((0, 68),)
 
 
 class Backend(Protocol):
-    """What each back end's module defines."""
+    """The functions that each back end's module defines."""
 
     def jit(self, function: Callable[..., Any], *, allocates: bool, is_inlined: bool) -> Any:
         """Return a kernel for a function. Its attribute `py_func` is the function."""
@@ -35,8 +35,11 @@ class Backend(Protocol):
     def specialised(self, kernel: Any, argument_types: tuple[Any, ...]) -> Callable[..., Any]:
         """Return a quick way to call a kernel with arguments of exactly these Numba types."""
 
+    def for_pointer(self, kernel: Any, argument_types: tuple[Any, ...]) -> Any:
+        """Compile a kernel for these types, and return it in a form that Numba takes as a function pointer."""
+
     fields_of: Callable[[Any], Any]
-    """Gives a kernel all the fields of a struct, as a tuple."""
+    """The function with which a kernel reads all the fields of a struct, as a tuple."""
 
 
 def _backend_name() -> str:

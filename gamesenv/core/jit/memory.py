@@ -13,7 +13,7 @@ from gamesenv.core.jit.decorators import instruction
 
 
 def stack_of(words: int) -> Callable[[], NDArray[np.uint64]]:
-    """A function that gives a kernel so many words until it returns. They can be indexed, and nothing else."""
+    """Return a function with which a kernel allocates `words` words on its stack. They can only be indexed."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.alloca_once(builder, ir.IntType(64), size=words)
@@ -30,11 +30,11 @@ def _prefetch_typer(context: Any, array: Any) -> Any:
         number = ir.IntType(32)
         function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
         prefetch = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
-        builder.call(prefetch, [start, number(0), number(3), number(1)])  # To read, into every level, of data.
+        builder.call(prefetch, [start, number(0), number(3), number(1)])  # A read of data, into every cache level.
 
     return types.void(array), generate
 
 
 @instruction(_prefetch_typer)
 def prefetch(array: NDArray[np.uint64]) -> None:
-    """Start to load an array's first cache line."""
+    """Ask the processor to start loading the array's first cache line, so that a later read need not wait."""

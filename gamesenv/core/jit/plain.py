@@ -29,6 +29,9 @@ def specialised(kernel: Any, argument_types: tuple[Any, ...]) -> Any:
     return numba.njit(argument_types, **_OPTIONS)(kernel.py_func)
 
 
+for_pointer = specialised
+
+
 def fields_of(struct: Any) -> Any:
     return tuple(struct)
 

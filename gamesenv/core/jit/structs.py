@@ -55,9 +55,13 @@ def with_pointers(constructor: Callable[..., Any], field_types: Mapping[str, Any
         field_types: The Numba type of each field. A kernel's field has a `FunctionType`.
         *values: The value of each field.
     """
-    return uninterrupted(specialised(constructor, list(field_types.values())), *values)
+    fields = [
+        backend.for_pointer(value, kind.signature.args) if isinstance(kind, types.FunctionType) else value
+        for kind, value in zip(field_types.values(), values, strict=True)
+    ]
+    return uninterrupted(specialised(constructor, list(field_types.values())), *fields)
 
 
 fields_of: Callable[[Any], Any] = backend.fields_of
-"""Gives a kernel all the fields of a struct, as a tuple. Only an allocating kernel can read them as attributes."""
+"""Return all the fields of a struct as a tuple, in a kernel. Only allocating kernels can read them as attributes."""
 stands_in_for(fields_of)(tuple)

@@ -28,5 +28,8 @@ def specialised(kernel: _PythonKernel, argument_types: tuple[Any, ...]) -> _Pyth
     return kernel
 
 
+for_pointer = specialised
+
+
 def fields_of(struct: Any) -> Any:
     return tuple(struct)

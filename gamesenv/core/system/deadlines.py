@@ -33,7 +33,7 @@ class _IgnoredInKey:
 
 
 def cached_with_deadline(size: int) -> Callable[[Callable[[G, float], R]], Cached[G, R]]:
-    """Like `lru_cache`, for a function of a subject and a deadline. The deadline is optional, and not part of the key.
+    """Cache a function of a subject and an optional deadline, by the subject alone, as `lru_cache` would.
 
     A cached answer is returned even if the deadline has passed.
     """

@@ -20,7 +20,7 @@ _SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 
 
 class SignalHold:
-    """Between `begin` and the matching `end`, signals are recorded. `end` then passes them to their handlers."""
+    """Records the signals that arrive between `begin` and the matching `end`, and then runs their handlers."""
 
     def __init__(self) -> None:
         self._depth = 0

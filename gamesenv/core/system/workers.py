@@ -77,7 +77,7 @@ class _Jobs(Generic[R]):
         self._outcomes: SimpleQueue[tuple[int, Any] | BaseException] = SimpleQueue()
         self._results: dict[int, R] = {}
         self._busy = [threading.Lock() for _ in range(min(threads, len(jobs)))]
-        """Each thread holds one of these locks while it works."""
+        """One lock for each thread, which holds it while it works."""
 
     def start(self) -> None:
         """Start the threads from a temporary one, which no signal reaches and for which the caller need not wait."""

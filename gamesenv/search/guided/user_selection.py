@@ -1,4 +1,4 @@
-"""A user's selection rule, as the address of its compiled code. So one compiled search serves all rules."""
+"""Compiles a user's selection rule. The search calls it by address, so one compiled search serves all rules."""
 
 import ctypes
 from collections.abc import Callable
@@ -13,13 +13,13 @@ from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.jit import instruction
 
 SelectionRule = Callable[[float, float, int, int], float]
-"""From a move's prior, its value to the mover, its visits and its parent's visits to its score."""
+"""A function that scores a move from its prior, its value to the mover, its visits and its parent's visits."""
 NO_RULE = 0
 _SIGNATURE = types.float64(types.float64, types.float64, types.int64, types.int64)
 
 
 class RuleAddress(int):
-    """It keeps the code alive. In another process it compiles the rule again."""
+    """The address of a compiled rule. It keeps the code alive, and compiles the rule again when it is unpickled."""
 
     _function: Any
     _compiled: Any
@@ -43,7 +43,7 @@ class RuleAddress(int):
 
 
 def address_of(rule: SelectionRule) -> RuleAddress:
-    """Of a kernel or a plain function. The variables that it reads keep the values that they have now."""
+    """Compile a kernel or a plain function, and return its address. Its global variables keep their present values."""
     return RuleAddress(getattr(rule, "py_func", rule))
 
 

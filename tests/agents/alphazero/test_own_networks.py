@@ -37,7 +37,7 @@ def test_a_run_names_its_class_and_never_imports_it(tmp_path):
     agent.save(tmp_path / "run")
     assert weights(AlphaZero.load(tmp_path / "run", network=Net)) == weights(agent)
     for load in (lambda: AlphaZero.load(tmp_path / "run"), lambda: gamesenv.player(tmp_path / "run", "Stones-21")):
-        with pytest.raises(GamesenvError, match=r"network=Net in Python, or --network tests\.networks:Net"):
+        with pytest.raises(GamesenvError, match=r"network=Net in Python, or --network tests\.agents\.own_network:Net"):
             load()
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.games.kit import Option
 
 
 @pytest.mark.parametrize(
@@ -60,3 +61,11 @@ def test_play_raises_value_error(move):
 def test_kernels_are_never_given_another_games_row():
     with pytest.raises(GamesenvError, match="got one of Counting-30"):
         gamesenv.load("Quoridor-9x9").observe([gamesenv.load("Counting-30").new()])
+
+
+@pytest.mark.parametrize(
+    ("allowed", "words"), [((1,), "1"), (range(3, 10, 2), "a whole number from 3 to 9 in steps of 2")]
+)
+def test_an_options_error_states_exactly_the_allowed_values(allowed, words):
+    with pytest.raises(GamesenvError, match=f"must be {words},"):
+        Option("size", allowed, "The size").check("Mine", 4)

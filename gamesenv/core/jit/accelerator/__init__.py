@@ -4,7 +4,7 @@ Nothing outside this folder may depend on it. To support a new series of Numba, 
 `decorators.ACCELERATED_SERIES`.
 """
 
-from gamesenv.core.jit.accelerator.dispatcher import jit, specialised
+from gamesenv.core.jit.accelerator.dispatcher import for_pointer, jit, specialised
 from gamesenv.core.jit.accelerator.struct_fields import fields_of
 
-__all__ = ["fields_of", "jit", "specialised"]
+__all__ = ["fields_of", "for_pointer", "jit", "specialised"]

@@ -95,3 +95,8 @@ def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool) -> _
 def specialised(kernel: _Kernel, argument_types: tuple[Any, ...]) -> Any:
     """Return the machine code's own entry point. It skips Numba's dispatch, which costs more than a small kernel."""
     return kernel.compile(argument_types)
+
+
+def for_pointer(kernel: _Kernel, argument_types: tuple[Any, ...]) -> _Kernel:
+    kernel.compile(argument_types)
+    return kernel

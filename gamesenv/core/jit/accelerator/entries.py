@@ -13,7 +13,7 @@ from numba.core.environment import Environment
 
 
 class _EntryLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """It is optimised once, as a whole."""
+    """A code library that is optimised once, after all of its parts have been linked."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
     library: Any
     description: Any
-    """Numba's `FunctionDescriptor`."""
+    """Numba's `FunctionDescriptor`, which holds the function's symbol and types."""
     constants: list[Any]
     """Python objects that the wrapper uses."""
 
@@ -41,7 +41,7 @@ def _environment(description: Any, constants: list[Any]) -> Any:
 
 
 def link_entry(part: Any, symbol: str) -> Entry:
-    """All machine code in a process shares one table of symbols. `symbol` must stand for this code alone."""
+    """Link a part with its callees and its wrappers into machine code. `symbol` must be unique to this code."""
     context = part.target_context
     description = copy.copy(part.fndesc)
     description.mangled_name = f"_ZN{len(symbol)}{symbol}E"
@@ -72,7 +72,7 @@ def link_entry(part: Any, symbol: str) -> Entry:
 
 
 def compile_result(entry: Entry, context: Any, argument_types: tuple[Any, ...]) -> Any:
-    """An entry in the form that a dispatcher keeps."""
+    """Return an entry as the `CompileResult` that a Numba dispatcher stores."""
     environment = _environment(entry.description, entry.constants)
     entry_point = context.get_executable(entry.library, entry.description, environment)
     return compiler.compile_result(

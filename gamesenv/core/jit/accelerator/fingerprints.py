@@ -28,12 +28,12 @@ _TOLD_BY_REPR = frozenset({type(None), type(...), bool, int, float, complex, str
 
 
 class Source(NamedTuple):
-    """One function: its code and the values of the global variables that it reads."""
+    """A description of one function: its code, and the values of the global variables that it reads."""
 
     text: str | None
-    """None if it reads something whose meaning cannot be told, such as a function that Numba was taught elsewhere."""
+    """The description, or None if the function reads a value that cannot be described, such as a `numba.njit`."""
     kernels: tuple["HasSource", ...]
-    """Those that it names. `text` only marks their places."""
+    """The kernels that the function refers to. `text` only marks their places."""
 
 
 UNKNOWN = Source(None, ())
@@ -43,7 +43,7 @@ UNKNOWN = Source(None, ())
 class HasSource(Protocol):
     @property
     def has_parts(self) -> bool:
-        """Whether it has been compiled in this process."""
+        """Return whether the kernel has been compiled in this process."""
 
     def source(self) -> Source: ...
 
@@ -74,7 +74,7 @@ def _numba_has_foreign_overloads() -> bool:
 
 @cache
 def _global_paths(code: CodeType) -> list[list[str]]:
-    """Each use of a global variable, with the attributes that follow: `kit.has` gives `["kit", "has"]`."""
+    """Return each use of a global variable with its attributes. For example, `kit.has` gives `["kit", "has"]`."""
     paths: list[list[str]] = []
     on_a_path = False
     for instruction in dis.get_instructions(code):
@@ -126,7 +126,7 @@ class _Reader:
         raise _UnknownError
 
     def _numba_type(self, value: types.Type) -> str:
-        """Its own name leaves out the names of fields."""
+        """Describe a Numba type, including the names of its fields, which its own name leaves out."""
         if isinstance(value, types.StructRef):
             return type(value).__name__ + self.value(tuple(value.field_dict.items()))
         if isinstance(value, types.BaseTuple):
@@ -184,16 +184,16 @@ def source_of(function: Callable[..., Any], options: object) -> Source:
 
 class Fingerprint(NamedTuple):
     digest: str | None
-    """None if a source is unknown."""
+    """The hash, or None if one of the kernels cannot be described, so that the code must not be cached."""
     kernels: list[HasSource]
-    """The kernel itself, and all that it can reach."""
+    """The kernel itself, and every kernel that it can reach."""
 
 
 def fingerprint(kernel: HasSource, argument_types: Sequence[types.Type]) -> Fingerprint:
     call = _read(lambda reader: reader.value((kernel, *argument_types)))
     sources = [call]
     numbers: dict[HasSource, int] = {}
-    for source in sources:  # It grows on the way.
+    for source in sources:  # The loop appends to this list.
         for named in source.kernels:
             if named not in numbers:
                 numbers[named] = len(numbers)

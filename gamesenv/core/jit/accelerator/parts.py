@@ -18,17 +18,17 @@ from gamesenv.core.jit.accelerator.fingerprints import UNKNOWN, Source, source_o
 
 _CONSTANTS = (types.IntegerLiteral, types.BooleanLiteral)
 _parts: dict[int, Any] = {}
-"""By the number that Numba gives each function that it compiles."""
+"""Every part of this process, by the unique number that Numba gives each function that it compiles."""
 
 
 def _part_named(symbol: str) -> Any:
-    """Only the number in a symbol can be relied on: a caller fills in its own flags, and guesses the module."""
+    """Return the part that a symbol refers to. Only its number is reliable, since a caller guesses the rest."""
     return _parts.get(int(re.findall(r"B\d+v(\d+)B", symbol)[0]))
 
 
 class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
-        """Numba's first form is mostly copies between variables. Without them, it is quick to link."""
+        """Remove the copies between variables that fill Numba's output, which makes the part quick to link."""
         module.data_layout = self._codegen._data_layout
         builder = self._codegen._pass_builder()
         for function in module.functions:
@@ -43,16 +43,16 @@ class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
     def _unfinished_callees(self) -> list[str]:
-        """Kernels that call each other in a circle do so through pointers, since one was still being compiled."""
+        """Return the symbols of the mutually recursive callees, which Numba calls through pointers."""
         names = [variable.name for variable in self._final_module.global_variables]
         return [name.removeprefix(RuntimeLinker.PREFIX) for name in names if name.startswith(RuntimeLinker.PREFIX)]
 
     def linked_module(self) -> Any:
-        """A copy of this part, with all that it calls."""
+        """Return an LLVM module with a copy of this part and of every function that it can reach."""
         parts = [self]
         others: dict[Any, None] = {}
         pointers: dict[str, Any] = {}
-        for part in parts:  # It grows on the way.
+        for part in parts:  # The loop appends to this list.
             unfinished = {name: callee for name in part._unfinished_callees() if (callee := _part_named(name))}
             pointers |= unfinished
             for library in [*part._linking_libraries, *(callee.library for callee in unfinished.values())]:
@@ -72,7 +72,7 @@ class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
         return module
 
     def _get_module_for_linking(self) -> Any:
-        """For a caller that Numba compiles in its own way."""
+        """Return the module that Numba links into a caller that is not a kernel, such as one under `numba.njit`."""
         module = self.linked_module()
         for function in module.functions:
             if not function.is_declaration and function.linkage == llvm.Linkage.external:
@@ -81,7 +81,7 @@ class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 
 class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
-    """Numba's pipeline, without wrappers and without machine code."""
+    """Numba's compiler, set to stop before it makes wrappers and machine code."""
 
     def compile_extra(self, function: Any) -> Any:
         flags = self.state.flags
@@ -91,7 +91,7 @@ class _PartCompiler(compiler.Compiler):  # type: ignore[misc]
 
 
 class Parts(CPUDispatcher):  # type: ignore[misc]
-    """A kernel as other compiled code sees it. It has a part for each list of argument types."""
+    """The dispatcher through which compiled code calls a kernel. It holds one part for each list of argument types."""
 
     _compiled_from: Source | None = None
 
@@ -99,7 +99,7 @@ class Parts(CPUDispatcher):  # type: ignore[misc]
         super().__init__(py_func, locals, targetoptions, _PartCompiler)
 
     def fold_argument_types(self, args: Any, kws: Any) -> Any:
-        """Numba would compile a part for each number that it is called with. LLVM makes use of those anyway."""
+        """Treat constant arguments as ordinary numbers. Numba would compile another part for each constant."""
         python_signature, argument_types = super().fold_argument_types(args, kws)
         plain = (types.unliteral(each) if isinstance(each, _CONSTANTS) else each for each in argument_types)
         return python_signature, tuple(plain)
@@ -115,7 +115,7 @@ class Parts(CPUDispatcher):  # type: ignore[misc]
         return bool(self.overloads)
 
     def source(self) -> Source:
-        """A part keeps the values that global variables had when it was compiled."""
+        """Describe the kernel, with the values that its global variables had when it was first compiled."""
         return self._compiled_from or self._present_source()
 
     def add_overload(self, part: Any) -> None:
