@@ -34,10 +34,10 @@ _MODULES = {
     "BoardFeatures": "dqn.features",
     "Genetic": "genetic.agent",
     "MaskedDQN": "dqn.model",
-    "RunSettings": "settings",
-    "SnapshotPool": "pool",
+    "RunSettings": "common.run_settings",
+    "SnapshotPool": "common.snapshot_pool",
     "alphazero_loss": "alphazero.losses",
-    "make_vec_env": "vec",
+    "make_vec_env": "common.vec_env",
 }
 
 

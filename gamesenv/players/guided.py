@@ -4,8 +4,8 @@ import math
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any, TypeVar
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from gamesenv.core.simulator.interface import Simulator
 from gamesenv.core.simulator.rows import Ints, Mask, Observation, Rows
 from gamesenv.core.system import workers
 from gamesenv.games.catalog import as_game
+from gamesenv.games.tuned_settings import tuned_settings
 from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.networks.layers import Matrix
 from gamesenv.players.analysis import Analysis
@@ -35,18 +36,24 @@ MAX_SIMULATIONS = 100_000
 MAX_SECONDS = 86_400.0
 LONGEST_SHORT_SEARCH = 100
 """Gumbel search makes the most of a few simulations. Past this many it grows narrow, and PUCT does better."""
-LONG_SEARCH = SearchSettings(
-    gumbel=False, scale=1.4, policy_temperature=1.5, first_play_reduction=0.2, growth=0.12, by_spread=0.7, stride=0.03
-)
-LONG_SEARCH_OF_FEW_ACTIONS = LONG_SEARCH._replace(scale=1.1, policy_temperature=2.2, caution=1.3)
-"""With few actions, it costs little to try those that the policy dislikes. Their visits then say less."""
-_FEW_ACTIONS = 70
 _MARGIN_WEIGHT_IN_A_LONG_SEARCH = 0.8
 _DEFAULT_SIMULATIONS = 200
 _BATCH = 256
 """Positions that share each call of an evaluator. Fixed, so that the number of threads changes nothing."""
 _SIMULATIONS_A_JOB = 2000
 _VALUE_TOLERANCE = 1e-4
+
+
+class PuctConstants(NamedTuple):
+    """The constants of a long search that may be tuned for a game. `SearchSettings` explains each of them.
+
+    The defaults flatten the policy, so that moves which it dislikes are tried too. Visit counts then say less, so the
+    move is chosen by a lower confidence bound on its value.
+    """
+
+    scale: float = 1.1
+    policy_temperature: float = 2.2
+    caution: float = 1.3
 
 
 class GuidedPlayer(RowPlayer):
@@ -106,15 +113,27 @@ class GuidedPlayer(RowPlayer):
         if self.simulations or self.seconds is not None:
             require_fair_search(self.game, "A player that searches")
 
+    @cached_property
+    def _puct(self) -> PuctConstants:
+        """The constants of a long search. A loaded run replaces them with those that it has stored."""
+        return PuctConstants(**tuned_settings(self.game, "puct"))
+
     def _search_settings(self, long: bool) -> SearchSettings:
         if not long:
             return self._short_search
-        settings = LONG_SEARCH_OF_FEW_ACTIONS if self._simulator.actions <= _FEW_ACTIONS else LONG_SEARCH
         short = self._short_search
-        margin_weight = _MARGIN_WEIGHT_IN_A_LONG_SEARCH * (short.margin_weight > 0)
-        return self._fitted(
-            settings._replace(discount=short.discount, margin_weight=margin_weight, greedy_rivals=short.greedy_rivals)
+        settings = SearchSettings(
+            gumbel=False,
+            first_play_reduction=0.2,
+            growth=0.12,
+            by_spread=0.7,
+            stride=0.03,
+            discount=short.discount,
+            margin_weight=_MARGIN_WEIGHT_IN_A_LONG_SEARCH * (short.margin_weight > 0),
+            greedy_rivals=short.greedy_rivals,
+            **self._puct._asdict(),
         )
+        return self._fitted(settings)
 
     def _counted_search(self) -> Search:
         settings = self._search_settings(long=self.simulations > LONGEST_SHORT_SEARCH)
@@ -308,8 +327,7 @@ class GuidedSearch(GuidedPlayer):
             )
         if simulations is not None and seconds is not None:
             raise GamesenvError("Give simulations or seconds, not both.")
-        # Where play can go round in circles, a quick win must be worth more than a slow one.
-        short_search = SearchSettings(gumbel=True, scale=0.4, discount=1.0 if game.max_plies is None else 0.99)
+        short_search = SearchSettings(gumbel=True, scale=0.4, **tuned_settings(game, "gumbel"))
         simulations = _DEFAULT_SIMULATIONS if simulations is None else simulations
         super().__init__(game.simulator, short_search, simulations, seconds, None, selection)
         self._check_search()

@@ -10,6 +10,7 @@ from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
 from gamesenv.core.simulator.rows import Floats, Ints, Row, Rows
 from gamesenv.core.system import workers
+from gamesenv.games.tuned_settings import tuned_settings
 from gamesenv.players.base import BatchPlayer, Opinion, Player, ask, value_after
 from gamesenv.players.baselines import MCTSPlayer
 from gamesenv.players.guided import GuidedPlayer
@@ -45,8 +46,6 @@ _FAVOURITES = 3
 _FAR_BEHIND = -0.7
 _LEEWAY = 0.2
 """The value that a move may lose, and still be drawn."""
-_LEEWAY_IN_A_RACE = 0.04
-"""Where play can go round in circles, a wasted move costs only about 0.1, and several of them lose the game."""
 _LONGEST_THOUGHT = 1.5
 """Seconds, for MCTS."""
 
@@ -86,8 +85,8 @@ class VariedPlayer(DrawingPlayer):
         if is_far_behind or len(state.history) < _OPENING_ROUNDS * state.game.num_players:
             others = sorted(set(state.legal_actions()) - {action}, key=lambda other: -policy[other])
             values |= {other: value_after(state, other, opinion_of) for other in others[: _FAVOURITES - 1]}
-        is_open_race = state.game.max_plies is not None and not is_far_behind
-        least = max(values.values()) - (_LEEWAY_IN_A_RACE if is_open_race else _LEEWAY)
+        leeway = _LEEWAY if is_far_behind else tuned_settings(state.game, "levels").get("leeway", _LEEWAY)
+        least = max(values.values()) - leeway
         choices = [each for each, value in values.items() if value >= least]
         return np.bincount(choices, minlength=len(policy)) / len(choices)
 

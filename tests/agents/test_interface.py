@@ -1,4 +1,4 @@
-"""What all agents share: the `Agent` interface, defaults that follow from a game's size, and its features."""
+"""What all agents share: the `Agent` interface, and a game's features."""
 
 import pytest
 from stable_baselines3.common.logger import Logger
@@ -6,7 +6,6 @@ from stable_baselines3.common.logger import Logger
 import gamesenv
 from gamesenv.games import kit
 from gamesenv.games.counting import Stones
-from gamesenv.games.quoridor.game import Quoridor
 from gamesenv_agents import Genetic, registry
 from gamesenv_agents.common.progress import Progress
 from gamesenv_agents.runs import folders
@@ -50,20 +49,6 @@ def test_every_agent_learns_plays_saves_loads_and_restores_through_one_interface
         assert isinstance(copy, gamesenv.Player)
         assert weights(copy) == weights(agent)
         assert copy.act_batch(states) == gamesenv.player(tmp_path / "run", game).act_batch(states)
-
-
-def defaults_for(game):
-    settings = {name: SETTINGS[name].for_new_run({}) for name in ("dqn", "alphazero", "genetic")}
-    return {name: each.agent_class(name).from_settings(game, each).run_settings for name, each in settings.items()}
-
-
-def test_defaults_follow_from_a_games_size_and_not_from_its_name():
-    gamesenv.register("Corridor", Quoridor, width=3, height=3, walls=1, players=2, max_plies=None)
-    small, large = (defaults_for(gamesenv.load(name)) for name in ("Quoridor-3x3", "Quoridor-9x9"))
-    assert small["dqn"] != large["dqn"]
-    assert small["alphazero"] != large["alphazero"]
-    assert defaults_for(gamesenv.load("Corridor")) == small
-    assert defaults_for(gamesenv.load("Corridor", width=9, height=9, walls=10)) == large
 
 
 @kit.kernel

@@ -25,7 +25,7 @@ from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.networks import layouts
 from gamesenv.players.analysis import Analysis
-from gamesenv.players.guided import GuidedPlayer
+from gamesenv.players.guided import GuidedPlayer, PuctConstants
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.guided.tree import SearchSettings
@@ -35,7 +35,6 @@ from gamesenv_agents.agent import Agent
 from gamesenv_agents.alphazero import storage
 from gamesenv_agents.alphazero.actor import sample_actions
 from gamesenv_agents.alphazero.actor_pool import PoolFactory, ThreadActorPool
-from gamesenv_agents.alphazero.behaviour import behaviour_of
 from gamesenv_agents.alphazero.defaults import default_settings
 from gamesenv_agents.alphazero.inference import PublicEvaluator, TorchEvaluator, frozen_evaluator
 from gamesenv_agents.alphazero.learner import Changes, OptimizerFactory
@@ -50,7 +49,7 @@ from gamesenv_agents.common.process_state import one_torch_thread, own_torch_gen
 from gamesenv_agents.common.progress import Callback, Progress
 from gamesenv_agents.common.user_code import NetworkClass
 from gamesenv_agents.common.wrappers import our_game, wrappers_that_matter
-from gamesenv_agents.runs import checkpoints, folders
+from gamesenv_agents.runs import checkpoints, folders, migrations
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 from gamesenv_agents.runs.tensor_files import Tensors
 
@@ -186,7 +185,7 @@ class AlphaZero(GuidedPlayer, Agent):
         if settings.minutes and not game.is_slow:
             given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
         agent = cls(game, seed=settings.seed, device=settings.device, init_from=settings.init_from, **given)
-        Targets(agent._own("targets") or {}, agent.game)  # So that bad ones are refused before a folder is made.
+        _ = agent._targets  # Building them now refuses bad ones before a run folder is made.
         agent.run_settings = settings.model_copy(update=agent.settings.model_dump())
         return agent
 
@@ -198,13 +197,18 @@ class AlphaZero(GuidedPlayer, Agent):
     # Learning.
 
     @cached_property
+    def _targets(self) -> Targets:
+        """The auxiliary targets. They are built on demand, since a loaded agent can play without their functions."""
+        return Targets(self._own("targets") or {}, self.game)
+
+    @cached_property
     def _trainer(self) -> Trainer:
         require_fair_search(self.game, "AlphaZero")
         settings = self.settings
         # To learn margins, self-play must look for the best win, and not stop at the first.
         of_self_play = self._short_search._replace(sure=_NEVER) if settings.margins else self._short_search
         search = Search(self._simulator, settings.search_simulations, of_self_play, settings.prior_temperature)
-        changes = Changes(Targets(self._own("targets") or {}, self.game), self._own("loss"), self._own("optimizer"))
+        changes = Changes(self._targets, self._own("loss"), self._own("optimizer"))
         return Trainer(self.network, search, settings, changes, self._learning_rng, self.make_pool)
 
     def learn_round(self, share: float) -> dict[str, float]:
@@ -314,10 +318,11 @@ class AlphaZero(GuidedPlayer, Agent):
 
     def run_config(self) -> RunConfig:
         model = {**pretrained.sizes_of(self.game), "settings": self.settings.model_dump()}
+        model[storage.PUCT] = self._puct._asdict()
         if self.settings.network == "patterns":
             model["patterns"] = layouts.digest(self.game)
         if self.network_class:
-            model[storage.BEHAVIOUR] = behaviour_of(self.network, self.game)
+            model[storage.BEHAVIOUR] = storage.behaviour_of(self.network, self.game)
         if isinstance(self.network_class, partial):
             model[storage.ARGUMENTS] = storage.arguments_of(self.network_class)
         features = None if self.network_class else self.game.features.version
@@ -349,7 +354,9 @@ class AlphaZero(GuidedPlayer, Agent):
         return cls.from_run(run, game, **effort, **({"network": networks[-1]} if networks else {}))
 
     def check_continues(self, folder: Path, config: RunConfig) -> None:
+        """Refuse a run of another network class, and adopt the search constants that the run plays with."""
         storage.check_same_network(self.network, self.settings.network, folder, config, self.game)
+        self._puct = storage.puct_of(folder, config)
 
     def tensors(self) -> Tensors:
         return self.network.state_dict()
@@ -382,7 +389,16 @@ class AlphaZero(GuidedPlayer, Agent):
         storage.load_weights(agent.network, agent.settings.network, run, game)
         agent.positions, agent.iterations, agent.games = counters
         agent.origin = run.config.init_from
+        agent._puct = storage.puct_of(run.path, run.config)
         return agent
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_puct": self._puct}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_puct" not in state:
+            self._puct = PuctConstants(**migrations.puct_before_format_5(self.game.num_actions))
 
 
 def _self_play_metrics(counts: Counter[str], seconds: float) -> dict[str, float]:

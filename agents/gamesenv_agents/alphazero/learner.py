@@ -190,7 +190,7 @@ class Learner:
         checkpoints.restore_network(checkpoint, self.network, self._adamw)
         if isinstance(self.network, Network):
             moments = self._adamw.state[main_weight(self.network)]
-            moments |= {name: self.network.widened(each) for name, each in moments.items()}
+            moments |= {name: self.network.upgraded(each) for name, each in moments.items()}
         if self._heads:
             self._heads.load_state_dict(checkpoints.to_tensors(checkpoint["heads"]))
         if self._own_optimizer:

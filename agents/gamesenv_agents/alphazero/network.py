@@ -19,6 +19,7 @@ from gamesenv_agents.alphazero.losses import Outputs
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.common.pattern_tables import PatternTables
 from gamesenv_agents.common.user_code import NetworkClass, name_of
+from gamesenv_agents.runs import migrations
 
 _HEAD_CHANNELS = 8
 _HEAD_WIDTH = 128
@@ -113,17 +114,13 @@ class Network(nn.Module):
         """Into a search, which must be able to call the rules."""
         return self._game.simulator.is_compiled and len(self.board) == 0
 
-    def widened(self, stored: torch.Tensor) -> torch.Tensor:
-        """From the first layer's weights, or numbers like them, of a time before the game's `added_size` features."""
-        added = (self._game.features.for_search or self._game.features).added_size * self.reads_observation
+    def upgraded(self, stored: torch.Tensor) -> torch.Tensor:
+        """Return the first layer's stored weights, or an optimizer moment of theirs, in today's layout."""
         inputs = main_weight(self).shape[1]
-        if stored.ndim != 2 or stored.shape[1] != inputs - added:
-            return stored
-        before, after = stored.tensor_split([inputs - added - self.action_feature_count], dim=1)
-        return torch.cat([before, stored.new_zeros(len(stored), added), after], dim=1)
+        return migrations.upgraded_first_layer(stored, self._game, inputs, self.action_feature_count)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *arguments: Any, **keywords: Any) -> Any:
-        tensors = {name: self.widened(each) if name == _FIRST_WEIGHTS else each for name, each in state_dict.items()}
+        tensors = {name: self.upgraded(each) if name == _FIRST_WEIGHTS else each for name, each in state_dict.items()}
         return super().load_state_dict(tensors, *arguments, **keywords)
 
     def extras(self, observations: Observation, masks: Mask) -> tuple[Observation, Observation]:

@@ -1,6 +1,8 @@
 """Whether a stored AlphaZero fits a game and the caller's settings, and its weights into a network."""
 
+import copy
 import dataclasses
+import math
 import re
 import warnings
 from collections.abc import Mapping
@@ -8,14 +10,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from pydantic import Field
 
 from gamesenv import Game, GamesenvError
+from gamesenv.players.guided import PuctConstants
 from gamesenv_agents import pretrained
-from gamesenv_agents.alphazero.behaviour import behaviour_of, is_same_behaviour
 from gamesenv_agents.alphazero.network import Network
 from gamesenv_agents.alphazero.settings import ARCHITECTURE, OUR_NETWORKS, AlphaZeroSettings
 from gamesenv_agents.common import origins, user_code
+from gamesenv_agents.common.process_state import own_torch_generators, seed_torch
+from gamesenv_agents.common.run_settings import Settings
 from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 
@@ -25,7 +31,27 @@ BEHAVIOUR = "behaviour"
 """In the config of a run with a user's network."""
 ARGUMENTS = "network_arguments"
 """The key, in a run's config, of the arguments of a network that was given as a `functools.partial`."""
+PUCT = "puct"
+"""The key, in a run's config, of the `PuctConstants` that the run plays with."""
+_PROBE_POSITIONS = 2
+_PROBE_LOGITS = 6
+_PROBE_TOLERANCE = 2e-3
+"""The difference that two results of `behaviour_of` may have, since processors and versions of torch round apart."""
 _warned: set[Game] = set()
+
+
+class _StoredPuct(Settings):
+    scale: float = Field(gt=0)
+    policy_temperature: float = Field(gt=0)
+    caution: float = Field(ge=0)
+
+
+def puct_of(folder: Path, config: RunConfig) -> PuctConstants:
+    """Return the search constants that a run has stored. Raise `GamesenvError` if they are damaged."""
+    try:
+        return PuctConstants(**_StoredPuct.checked(config.model[PUCT]).model_dump())
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(folder, f"it has no valid search constants under {PUCT!r} ({error}).") from None
 
 
 def settings_of(run: folders.Run) -> dict[str, Any]:
@@ -69,13 +95,34 @@ def arguments_of(network: partial[Any]) -> str:
     return re.sub(r" at 0x[0-9A-Fa-f]+", "", ",".join(words))[:1000]
 
 
+def behaviour_of(network: torch.nn.Module, game: Game) -> list[float]:
+    """What the class computes from made-up weights and observations, which are the same every time."""
+    cpu = torch.device("cpu")
+    rng = np.random.RandomState(0)  # NumPy promises never to change this stream.
+    probe = copy.deepcopy(network).to(cpu, torch.float32).eval()
+    with torch.no_grad(), own_torch_generators(cpu):
+        seed_torch(0, cpu)
+        for _, tensor in sorted(probe.state_dict().items()):
+            if not tensor.is_floating_point():
+                continue
+            numbers = rng.uniform(0.1, 0.5, tensor.shape)  # Above zero, since it may be a variance.
+            if tensor.ndim > 1:
+                numbers = rng.normal(0, 1 / math.sqrt(max(tensor[0].numel(), 1)), tensor.shape)
+            tensor.copy_(torch.as_tensor(numbers))
+        observations = rng.uniform(0, 1, (_PROBE_POSITIONS, *game.observation_shape))
+        logits, values, *_ = probe(torch.from_numpy(observations).float())
+    outputs = torch.cat([logits[:, :_PROBE_LOGITS], values.clamp(-1, 1)], dim=1)
+    return [round(number, 5) for number in outputs.nan_to_num(0, 0, 0).flatten().tolist()]
+
+
 def check_same_network(network: torch.nn.Module, name: str, folder: Path, config: RunConfig, game: Game) -> None:
     """Refuse a user's class other than the run's. A run from before format 4 can tell it only by its name."""
     if isinstance(network, Network):
         return
     stored_name = str(config.model["settings"]["network"])
     if stored := config.model.get(BEHAVIOUR):
-        is_same = is_same_behaviour(stored, behaviour_of(network, game))
+        found = behaviour_of(network, game)
+        is_same = len(stored) == len(found) and np.allclose(stored, found, _PROBE_TOLERANCE, _PROBE_TOLERANCE)
     else:
         is_same = name.partition(":")[2] == stored_name.partition(":")[2]
     if not is_same:

@@ -5,6 +5,7 @@ from typing import Any
 from gamesenv import Game
 from gamesenv.core.game.openings import typical_length
 from gamesenv.core.game.trials import returns_sum_to_zero, what_is_hidden
+from gamesenv.games.tuned_settings import tuned_settings
 from gamesenv_agents.common import sizes
 
 
@@ -15,15 +16,14 @@ def suits_self_play(game: Game) -> bool:
 
 def default_opponent(game: Game) -> str:
     """Where something is hidden, good play must be random, and self-play would chase its own tail."""
-    if suits_self_play(game) and not what_is_hidden(game.public):
-        return "self"
-    # In a race of many seats, `random` teaches too little, and a beginner loses every game against `greedy`.
-    is_race = sizes.can_repeat(game) and sizes.is_learnt_by_features(game)
-    return "random+greedy+greedy+greedy" if is_race else "random"
+    generic = "self" if suits_self_play(game) and not what_is_hidden(game.public) else "random"
+    return str(tuned_settings(game, "dqn").get("opponent", generic))
 
 
 def default_network(game: Game, action_features: bool | None, patterns: bool | None) -> dict[str, Any]:
     """What the network reads beside the observation, where that is not given, and the settings that suit it."""
+    if patterns is None:
+        patterns = tuned_settings(game, "dqn").get("patterns")
     if patterns is None:
         patterns = action_features is None and sizes.is_learnt_by_patterns(game)
     if action_features is None:
@@ -31,10 +31,8 @@ def default_network(game: Game, action_features: bool | None, patterns: bool | N
     settings: dict[str, Any] = {}
     if action_features:
         settings = {"action_features": True, "layers": [64, 64], "augment": patterns, "envs": 128}
-        if sizes.can_repeat(game):  # A discount makes a quick win worth more than a slow one.
-            settings |= {"opening_plies": 6, "gamma": 0.98, "exploration_fraction": 0.15, "exploration_final_eps": 0.04}
-        else:
-            settings |= {"opening_plies": 8, "gamma": 1.0, "exploration_fraction": 0.1, "exploration_final_eps": 0.03}
+        settings |= {"opening_plies": 8, "gamma": 1.0, "exploration_fraction": 0.1, "exploration_final_eps": 0.03}
+        settings |= tuned_settings(game, "dqn with action features")
     if patterns:  # The tables need little network behind them.
         settings |= {"patterns": True, "layers": [64], "learning_rate": 5e-3}
     return settings

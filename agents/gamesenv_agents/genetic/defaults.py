@@ -5,6 +5,7 @@ from typing import Any
 from gamesenv import Game
 from gamesenv.core.game.openings import typical_length
 from gamesenv.core.game.trials import what_is_hidden
+from gamesenv.games.tuned_settings import tuned_settings
 from gamesenv_agents.common import sizes
 from gamesenv_agents.genetic.fitness import SELF
 from gamesenv_agents.genetic.genomes import Genome, counts_up, fills_cells
@@ -25,6 +26,8 @@ def default_genome(game: Game, recipe: str) -> str | None:
     """None leaves the choice to what random play shows."""
     if recipe != "default":
         return _RECIPE_GENOMES[recipe]
+    if tuned := tuned_settings(game, "genetic").get("genome"):
+        return str(tuned)
     if game.observation_size > _SHORT_COUNT and counts_up(game):
         return "values"
     if sizes.is_learnt_by_patterns(game) and fills_cells(game):
@@ -46,11 +49,12 @@ def _for_a_large_game(game: Game, genome: Genome) -> dict[str, Any]:
         opening_plies = min(round(typical_length(game)), 12)
         return settings | {"opening_plies": opening_plies, "smoothing": 0.9, "shrink": 0.008}
     if genome.kind == "features":
-        settings |= {"games": 96, "opening_plies": 6} if sizes.can_repeat(game) else {"opening_plies": 12}
-        return settings | {"population": 128, "smoothing": 0.8, "shrink": 0.01}
+        settings |= {"opening_plies": 12, "population": 128, "smoothing": 0.8, "shrink": 0.01}
+        return settings | tuned_settings(game, "genetic with features")
     # The other genomes have many weights. Without long openings, they would learn a few games by heart.
-    settings["opening_plies"] = 4 if sizes.can_repeat(game) else round(0.55 * typical_length(game))
-    return settings | {"population": 512, "smoothing": 0.95, "shrink": 0.004}
+    settings["opening_plies"] = round(0.55 * typical_length(game))
+    settings |= {"population": 512, "smoothing": 0.95, "shrink": 0.004}
+    return settings | tuned_settings(game, "genetic with many weights")
 
 
 def _default_recipe(game: Game, genome: Genome, self_play: bool) -> dict[str, Any]:

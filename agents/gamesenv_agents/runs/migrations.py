@@ -1,12 +1,20 @@
 """Brings the config of an older run up to today's format, so that no other code need know the older ones."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from gamesenv import Game
+from gamesenv.games.quoridor.game import Quoridor
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Json = dict[str, Any]
 _WITH_FEATURES = ("Reversi-", "Tricolore-", "Quoridor-")
 """Until format 4 only these games had features, and they are what is now version 1."""
 _DEFAULT_DQN_RATE = 2e-3
+_ADDED_QUORIDOR_FEATURES = 264
+"""The number of features that version 0.4.0 appended to those that AlphaZero reads of a Quoridor position."""
 
 
 def _features_of(config: Json) -> int:
@@ -65,10 +73,39 @@ def _move_digests_out_of_names(config: Json) -> None:
         config["model"]["code_digests"] = digests
 
 
+def puct_before_format_5(actions: int) -> dict[str, float]:
+    """Return the `PuctConstants` that AlphaZero played with before runs stored them, by the number of actions."""
+    if actions > 70:
+        return {"scale": 1.4, "policy_temperature": 1.5, "caution": 0.0}
+    return {"scale": 1.1, "policy_temperature": 2.2, "caution": 1.3}
+
+
+def upgraded_first_layer(stored: "Tensor", game: Game, inputs: int, action_features: int) -> "Tensor":
+    """Add zero columns to the first layer of a Quoridor AlphaZero from before 0.4.0, so that it plays as it did.
+
+    Args:
+        stored: The layer's weights or one of their optimizer moments, of shape (units, stored inputs).
+        game: The game that the network is for.
+        inputs: The number of inputs that the layer has today.
+        action_features: The number of inputs that follow the position's features.
+
+    Returns:
+        A tensor of shape (units, inputs), or `stored` itself if it is not from such a network.
+    """
+    if not isinstance(game, Quoridor) or stored.shape[1:] != (inputs - _ADDED_QUORIDOR_FEATURES,):
+        return stored
+    start = inputs - action_features - _ADDED_QUORIDOR_FEATURES
+    widened = stored.new_zeros(len(stored), inputs)
+    widened[:, :start] = stored[:, :start]
+    widened[:, inputs - action_features :] = stored[:, start:]
+    return widened
+
+
 def upgraded(config: Json) -> Json:
     """Upgrade `config` in place and return it. Its `format` stays the number that is on the disk."""
     if config["format"] < 4 and config["agent"] in _TO_FORMAT_4:
         _TO_FORMAT_4[config["agent"]](config)
     if config["format"] < 5 and config["agent"] == "alphazero":
         _move_digests_out_of_names(config)
+        config["model"]["puct"] = puct_before_format_5(config["model"]["actions"])
     return config

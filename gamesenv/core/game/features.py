@@ -51,8 +51,6 @@ class Features:
     """
     for_search: "Features | None" = None
     """Other kernels for AlphaZero, which works them out at every node. Only its kernels and sizes count."""
-    added_size: int = 0
-    """In `for_search`: the position's last so many numbers came later. Weights from before them count them as zero."""
 
 
 NO_FEATURES = Features(version=0)

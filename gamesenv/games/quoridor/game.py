@@ -82,7 +82,7 @@ class Quoridor(Game):
         self.num_actions = len(self._views[0]) + 1
         self.params = self._params()
         size = players * (len(self._squares) + 2 * distances.LEVELS) + exposure.SIZE
-        for_search = Features(1, exposure.fill_position, size, effects.fill, effects.KINDS, added_size=exposure.SIZE)
+        for_search = Features(1, exposure.fill_position, size, effects.fill, effects.KINDS)
         self.features = replace(features.FEATURES, for_search=for_search)
 
     def _view(self, quarters: int) -> list[Square | Wall]:
