@@ -1,4 +1,4 @@
-"""Rewrites the tables between `<!-- generated: ... -->` marks in the manual, and its pictures. Run by `make docs`."""
+"""Rewrite the manual's pictures, and its tables between `<!-- generated: ... -->` marks. `make docs` runs this."""
 
 import json
 import re
@@ -19,7 +19,7 @@ from gamesenv_agents.runs import folders
 DOCS = Path(__file__).parent
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 PICTURES = {"Counting-30": 7, "Stones-21": 4, "Reversi-8x8": 26, "Tricolore-5x5": 8, "Quoridor-9x9": 22}
-"""The plies that each picture is taken after."""
+"""The number of plies that are played before each game's picture is taken."""
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -27,7 +27,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def merged(games: Sequence[gamesenv.Game], rows_of) -> list[list[str]]:
-    """Rows headed by the game's name. Games with the same rows share them."""
+    """Return the rows that `rows_of` gives for each game, headed by its name. Games with equal rows share them."""
     groups: dict[tuple, list[str]] = {}
     for game in games:
         groups.setdefault(tuple(rows_of(game)), []).append(game.name)
@@ -43,6 +43,7 @@ def span(actions: range) -> str:
 
 
 def game_tables(prefix: str) -> str:
+    """Return the tables of sizes, options, observations and actions for the games whose names have this prefix."""
     games = [gamesenv.load(name) for name in gamesenv.names() if name.startswith(prefix)]
     sizes = [
         (
@@ -74,6 +75,8 @@ def settings_table(settings: type) -> str:
 
 
 def defaults_table(agent: type) -> str:
+    """Return a table of the settings in which each game differs from the defaults of the agent's fields."""
+
     def changed(game: gamesenv.Game) -> list[tuple[str]]:
         settings = agent(game).settings.model_dump(exclude_defaults=True)
         return [(" ".join(f"`{name}={value}`" for name, value in settings.items()),)]
@@ -129,6 +132,8 @@ TABLES = {
 
 
 def regenerated(page: str) -> str:
+    """Return a page's text with all its generated blocks rewritten."""
+
     def block(match: re.Match[str]) -> str:
         content = TABLES[match[2]]() if match[2] in TABLES else game_tables(match[2])
         return f"{match[1]}\n{content}\n{match[3]}"
@@ -137,7 +142,7 @@ def regenerated(page: str) -> str:
 
 
 def picture(name: str, plies: int) -> Image.Image:
-    """A position from a game in which a shallow search takes turns with random play."""
+    """Return a picture of the position after `plies` plies, in which a shallow search alternates with random play."""
     game, rng = gamesenv.load(name), np.random.default_rng(1)
     state, player = game.new(0), gamesenv.player("alphabeta:2", game, rng)
     for ply in range(plies):

@@ -1,9 +1,9 @@
-"""Agents that learn on masked environments. Each is imported, and torch with it, when it is first named."""
+"""Agents that learn on masked environments. Each one, and torch with it, is imported on first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import gamesenv  # noqa: F401  # It finds the moved modules that old pickles name.
+import gamesenv  # noqa: F401  # Importing it lets old pickles find the modules that have moved.
 
 if TYPE_CHECKING:
     from gamesenv_agents.agent import Agent
@@ -42,7 +42,7 @@ _MODULES = {
 
 
 def __dir__() -> list[str]:
-    """So that `help()` and completion find the names that are not imported yet."""
+    """List the names that are not imported yet too, so that `help()` and completion find them."""
     return sorted({*globals(), *__all__})
 
 

@@ -1,4 +1,4 @@
-"""`Agent`: what `gamesenv train`, `sweep` and `report` need of an agent, ours or another package's."""
+"""`Agent`: the interface that `gamesenv train`, `sweep` and `report` use, for our agents and other packages'."""
 
 import os
 from abc import abstractmethod
@@ -29,9 +29,9 @@ class Agent(Player):
     """
 
     game: Game
-    """The game that it plays."""
+    """The game that the agent plays."""
     run_settings: RunSettings
-    """Set by `from_settings`: the settings it was given, with the defaults for its game filled in."""
+    """The settings that `from_settings` was given, with the game's defaults filled in. That method sets them."""
     origin: Origin | None = None
     """The run that `init_from` named."""
 
@@ -40,10 +40,22 @@ class Agent(Player):
     @classmethod
     @abstractmethod
     def from_settings(cls, game: Game, settings: Any) -> Self:
-        """An untrained agent, from its own subclass of `RunSettings`. All bad input is refused here."""
+        """Return an untrained agent. All bad input must be refused here, before anything is written.
+
+        Args:
+            game: The game to learn.
+            settings: An instance of the agent's own subclass of `RunSettings`.
+        """
 
     def learn_round(self, share: float) -> dict[str, float]:
-        """One round of training, of which this share is done. Returns its metrics."""
+        """Run one round of training.
+
+        Args:
+            share: The share of the whole training that is done, from 0 to 1.
+
+        Returns:
+            The round's metrics by name.
+        """
         raise NotImplementedError
 
     def _learn(self, progress: Progress, callback: Callback | None) -> Self:
@@ -55,9 +67,12 @@ class Agent(Player):
         return self
 
     def learn_on_schedule(self, progress: Progress, logger: "Logger", after_round: Callable[[], None]) -> None:
-        """Learn until `progress` is complete. It may already be under way, as in a resumed run.
+        """Learn until the schedule is complete.
 
-        Metrics go to `logger`. `after_round` is called between rounds, where a `checkpoint` is safe to take.
+        Args:
+            progress: The schedule. It may already be under way, as in a resumed run.
+            logger: The SB3 logger that receives the metrics.
+            after_round: A function to call between rounds, where it is safe to take a `checkpoint`.
         """
 
         def log(share: float, metrics: dict[str, float]) -> None:
@@ -71,50 +86,57 @@ class Agent(Player):
         logger.record_mean(name, value)
 
     def chart(self) -> str:
-        """A text chart of what has been learnt so far, to show under the progress bar."""
+        """Return a text chart of what has been learnt so far, to show under the progress bar."""
         return ""
 
     def exports(self) -> dict[str, bytes]:
-        """Files for people to read, by name, which are written into the run folder when training ends."""
+        """Return files for people to read, by file name. They are written into the run folder when training ends."""
         return {}
 
     # What is stored.
 
     @abstractmethod
     def tensors(self) -> Tensors:
-        """The weights, by name."""
+        """Return the weights by name."""
 
     def tensors_for_history(self) -> Tensors:
-        """`tensors`, without anything large that it does not need in order to play."""
+        """Return the weights to keep in the run's history: `tensors`, less anything large that play does not need."""
         return self.tensors()
 
     @abstractmethod
     def counters(self) -> dict[str, Any]:
-        """How far training has come. It holds `steps`, and the `unit` of the agent's settings."""
+        """Return counters of how far training has come. They include `steps`, and the `unit` of the settings."""
 
     def checkpoint(self) -> Checkpoint:
-        """All that is needed to go on learning as if it had never stopped: nested arrays and what JSON holds."""
+        """Return all that is needed to continue learning as if it had never stopped, as nested arrays and JSON."""
         return {"weights": checkpoints.to_arrays(self.tensors()), "counters": self.counters()}
 
     @abstractmethod
     def restore(self, checkpoint: Checkpoint) -> None:
-        """Take up a `checkpoint`. That of a run without checkpoints holds only `weights` and `counters`."""
+        """Continue from a `checkpoint`. For a run without checkpoints, it holds only `weights` and `counters`."""
 
     def run_config(self) -> RunConfig:
-        """What is needed to build this agent again. It never changes in training."""
+        """Return the description from which this agent can be built again. It must not change during training."""
         settings = self.run_settings
         return RunConfig(
             agent=settings.agent, game=GameReference.of(self.game), model={"settings": settings.model_dump()}
         )
 
     def check_continues(self, folder: Path, config: RunConfig) -> None:
-        """Refuse to go on with a run whose settings are this agent's, but that was made with other code."""
+        """Compare the agent with the stored run that it is about to resume, and refuse one made with other code.
+
+        The agent has been built from the run's settings. Here it may also adopt what else the config stores.
+
+        Args:
+            folder: The run folder.
+            config: The run's stored config.
+        """
 
     # Loading and saving.
 
     @classmethod
     def from_run(cls, run: folders.Run, env: Any = None, **keywords: Any) -> Self:
-        """`load`, for a run that has been read."""
+        """Return the agent in a run that `folders.read` has read. The other arguments are those of `load`."""
         settings = registry.settings_class(run.config.command).checked(run.config.model["settings"] | keywords)
         agent = cls.from_settings(run.game() if env is None else env, settings)
         agent.restore({"weights": checkpoints.to_arrays(run.tensors), "counters": run.counters})
@@ -122,18 +144,27 @@ class Agent(Player):
 
     @classmethod
     def player_from_run(cls, run: folders.Run, game: Game, effort: Mapping[str, Any]) -> Player:
-        """The player that a spec stands for. `effort` holds the `simulations` or `seconds` that follow its "@"."""
+        """Return the player that a run stands for in a player spec.
+
+        Args:
+            run: The run, as `folders.read` returns it.
+            game: The game to play.
+            effort: The `simulations` or `seconds` that follow the spec's "@". It is empty if there is none.
+        """
         refuse_effort(run, effort)
         return cls.from_run(run, game).for_game(game)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], env: Any = None, **keywords: Any) -> Self:
-        """The agent in a run folder or a zip file. Loading runs no code.
+        """Load the agent in a run folder or a zip file. Loading runs no code.
 
         Args:
-            path: What `save` or `gamesenv train` wrote.
-            env: The environment again, if the agent was trained on an external one.
-            **keywords: Replace stored settings.
+            path: The folder or file that `save` or `gamesenv train` wrote.
+            env: The environment, if the agent was trained on an external one.
+            **keywords: Replacements for stored settings.
+
+        Raises:
+            GamesenvError: If there is no such run, or it is damaged, or its game is not registered.
         """
         return cls.from_run(folders.read(path), env, **keywords)
 
@@ -147,6 +178,9 @@ class Agent(Player):
         Args:
             path: A new or empty folder, a new zip file, or a run that this object wrote.
             overwrite: Also replace a run that something else wrote.
+
+        Raises:
+            GamesenvError: If something is at `path` that may not be replaced.
         """
         content = self.run_config(), self.tensors(), self.counters()
         if not isinstance(path, str | os.PathLike):
@@ -165,7 +199,7 @@ class Agent(Player):
 
 
 def refuse_effort(run: folders.Run, effort: Mapping[str, Any]) -> None:
-    """For an agent that does not search."""
+    """Raise `GamesenvError` if a spec gives simulations or seconds to an agent that does not search."""
     if effort:
         raise GamesenvError(f"@ sets AlphaZero's simulations or time, but {run.path} holds a {run.config.agent}.")
 

@@ -19,7 +19,7 @@ def _entries() -> dict[str, Any]:
 
 
 def settings_class(command: str) -> type[RunSettings]:
-    """It does not import torch."""
+    """Return the settings class of the agent that `gamesenv train` calls `command`, without importing torch."""
     if command not in _entries():
         raise unknown_name("agent", command, sorted(_entries()))
     found: type[RunSettings] = _entries()[command].load()

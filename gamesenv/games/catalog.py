@@ -1,4 +1,4 @@
-"""The games by name."""
+"""The catalog of games by name: the built-in ones, and those that users register."""
 
 import re
 from collections.abc import Callable
@@ -41,12 +41,19 @@ _MOVE_NAME = re.compile(r"[a-z0-9]+")
 
 
 class Entry(NamedTuple):
+    """A registered game: a way to make it, and the version in its id."""
+
     make: Callable[[dict[str, Any]], Game]
-    """From the options that a caller gave."""
+    """A function that makes the game from the options that a caller gave."""
     version: int
 
 
 def entry_for(name: str, family: Any, defaults: dict[str, Any]) -> Entry:
+    """Return the catalog entry for a class of rules with these default options.
+
+    Raises:
+        GamesenvError: If `family` is not a complete `Game` or `PythonGame`, or lacks one of the options.
+    """
     if not (isinstance(family, type) and issubclass(family, Game | PythonGame)):
         raise GamesenvError(f"A game is a subclass of gamesenv.Game or gamesenv.PythonGame, got {short_repr(family)}.")
     if missing := sorted(family.__abstractmethods__):
@@ -64,11 +71,12 @@ _CATALOG = {name: entry_for(name, family, defaults) for name, (family, defaults)
 
 
 def names() -> list[str]:
-    """The name of every game that `load` knows, such as "Reversi-8x8"."""
+    """Return the name of every game that `load` knows, such as "Reversi-8x8"."""
     return list(_CATALOG)
 
 
 def ids() -> list[str]:
+    """Return the id of every game that `load` knows, such as "Reversi-8x8-v0"."""
     return [f"{name}-v{entry.version}" for name, entry in _CATALOG.items()]
 
 
@@ -96,16 +104,19 @@ def add(name: str, entry: Entry) -> None:
 
 @lru_cache(maxsize=256)
 def _shared(game: Game) -> Game:
-    """The first of all equal games, so that they bind their kernels and build their tables once."""
+    """Return the first game that was equal to this one, so that equal games bind kernels and build tables once."""
     return game
 
 
 def load(name: str, /, **options: Any) -> Game:
-    """A game by its name.
+    """Return the game of this name.
 
     Args:
         name: One of `names()`, with or without "-v0".
         **options: The game's options, where they differ from its defaults.
+
+    Raises:
+        GamesenvError: If the name, the version or an option is unknown, or an option's value is not allowed.
 
     Examples:
         >>> gamesenv.load("Quoridor-9x9", walls=8)
@@ -125,19 +136,19 @@ def load(name: str, /, **options: Any) -> Game:
 
 
 def as_game(game: Game | str, /, **options: Any) -> Game:
-    """The game itself or the game of that name, with these options changed."""
+    """Return the given game, or the game of the given name, with these options changed."""
     if not isinstance(game, Game):
         return load(game, **options)
     return load(game.id, **{**game.options, **options}) if options else game
 
 
 def is_registered(game: Game) -> bool:
-    """Whether its name stands for it. That of a game from `from_pettingzoo` does so only after `register`."""
+    """Return whether `load` gives this game for its id and options. A `from_pettingzoo` game needs `register`."""
     with suppress(GamesenvError):
         return load(game.id, **game.options) == game
     return False
 
 
 def entry_of(game: Game) -> Entry | None:
-    """What `add` needs in order to register the game in another process. None unless it is registered here."""
+    """Return the entry that `add` needs to register the game in another process, or None if it is not registered."""
     return _CATALOG[game.name] if is_registered(game) else None

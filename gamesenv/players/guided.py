@@ -35,11 +35,11 @@ T = TypeVar("T")
 MAX_SIMULATIONS = 100_000
 MAX_SECONDS = 86_400.0
 LONGEST_SHORT_SEARCH = 100
-"""Gumbel search makes the most of a few simulations. Past this many it grows narrow, and PUCT does better."""
+"""The most simulations for which Gumbel search is used. Beyond that it grows narrow, and PUCT does better."""
 _MARGIN_WEIGHT_IN_A_LONG_SEARCH = 0.8
 _DEFAULT_SIMULATIONS = 200
 _BATCH = 256
-"""Positions that share each call of an evaluator. Fixed, so that the number of threads changes nothing."""
+"""The number of positions in each call of an evaluator. It is fixed, so that results do not depend on the threads."""
 _SIMULATIONS_A_JOB = 2000
 _VALUE_TOLERANCE = 1e-4
 
@@ -57,10 +57,10 @@ class PuctConstants(NamedTuple):
 
 
 class GuidedPlayer(RowPlayer):
-    """Searches for `seconds` a move if that is set, and otherwise for `simulations`."""
+    """A player that searches with an evaluator: for `seconds` a move if that is set, or else for `simulations`."""
 
     _calls_in_threads = True
-    """Whether several threads may call the evaluator at once."""
+    """True if several threads may call the evaluator at once."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class GuidedPlayer(RowPlayer):
         self.simulations = simulations
         self.seconds = seconds
         self.threads: int | None = None
-        """The most that a timed search uses. None stands for all cores."""
+        """The largest number of threads that a timed search uses. None stands for all cores."""
         self._simulator = simulator
         self._short_search = self._fitted(short_search)
         self._timed: TimedSearch | None = None
@@ -85,13 +85,14 @@ class GuidedPlayer(RowPlayer):
         self._check_effort()
 
     def _fitted(self, settings: SearchSettings) -> SearchSettings:
+        """Return the search settings, adapted to a user's selection rule and to returns that are not zero-sum."""
         if self._rule:
             settings = settings._replace(gumbel=False, rule=self._rule, stride=0.0, caution=0.0)
         return settings if self.game.is_zero_sum else settings.with_any_odds()
 
     @abstractmethod
     def current_evaluator(self) -> Evaluator:
-        """It returns the same object for as long as its answers stay the same."""
+        """Return the evaluator to search with. It must be the same object for as long as its answers stay the same."""
 
     @property
     def plays_one_game_at_a_time(self) -> bool:
@@ -119,6 +120,7 @@ class GuidedPlayer(RowPlayer):
         return PuctConstants(**tuned_settings(self.game, "puct"))
 
     def _search_settings(self, long: bool) -> SearchSettings:
+        """Return the settings of a long search, which is PUCT, or else those of the short search."""
         if not long:
             return self._short_search
         short = self._short_search
@@ -166,7 +168,7 @@ class GuidedPlayer(RowPlayer):
         search = self._counted_search()
         evaluator = self.current_evaluator()
         size = _BATCH
-        if isinstance(evaluator, CompiledNetwork):  # It takes positions one by one, so any split gives the same.
+        if isinstance(evaluator, CompiledNetwork):  # It evaluates one by one, so the split changes no result.
             size = math.ceil(_SIMULATIONS_A_JOB / (1 + self.simulations))
         batches = [positions[start : start + size] for start in range(0, len(positions), size)]
         if stop is not None or len(batches) == 1 or not self._calls_in_threads:
@@ -193,7 +195,7 @@ class GuidedPlayer(RowPlayer):
         return self._search_positions(rows).actions
 
     def search_policies(self, states: Sequence[State]) -> tuple[Ints, NDArray[np.float32]]:
-        """Its actions, and the search's policies, of shape (states, actions)."""
+        """Search each state, and return the chosen actions and the search's policies, of shape (states, actions)."""
         result = self._search_positions(self._positions(states))
         return result.actions, result.policies
 
@@ -208,11 +210,11 @@ class GuidedPlayer(RowPlayer):
         ]
 
     def best_line(self, state: State) -> list[str]:
-        """Search a state, and return the moves that the search expects from there. They stop at a chance event."""
+        """Search a state, and return the principal variation as move names. It stops at a chance node."""
         return self.line_and_value(state, workers.new_stop())[0]
 
     def line_and_value(self, state: State, stop: Ints) -> tuple[list[str], float]:
-        """`best_line`, and the mover's expected return from the same search."""
+        """Return `best_line` and the mover's expected return from one search, which the flag `stop` cuts short."""
         position = self._positions([state])
         self._check_search()
         if self.seconds is None:
@@ -233,7 +235,7 @@ class GuidedPlayer(RowPlayer):
             self._with_timed_search(self.seconds, TimedSearch.warm_up)
 
     def close(self) -> None:
-        """Forget the kept tree."""
+        """Discard the tree that timed search keeps between moves."""
         self._timed = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -245,12 +247,17 @@ class GuidedPlayer(RowPlayer):
 
 @lru_cache(maxsize=2)
 def _shared_search(simulator: Simulator, simulations: int, settings: SearchSettings) -> Search:
-    """A search keeps the memory of its trees for the next move."""
+    """Return a cached `Search`, so that the memory of its trees is reused for the next move."""
     return Search(simulator, simulations, settings)
 
 
 def check_answers(game: Game, count: int, logits: Matrix, values: Matrix, source: str) -> None:
-    """Of an evaluator, for so many positions. Compiled code will read them without checks."""
+    """Check an evaluator's results for `count` positions, since compiled code reads them without checks.
+
+    Raises:
+        GamesenvError: If a shape is wrong, a number is NaN or plus infinity, or a value is outside -1 to 1. The message
+            calls the evaluator `source`.
+    """
     for name, array, columns in (("logits", logits, game.num_actions), ("values", values, game.num_players)):
         if array.shape != (count, columns):
             raise GamesenvError(f"{source}'s {name} must have the shape {(count, columns)}, got {array.shape}.")
@@ -263,7 +270,7 @@ def check_answers(game: Game, count: int, logits: Matrix, values: Matrix, source
 
 
 class _CheckedEvaluator:
-    """A user's function, whose answers are checked."""
+    """A wrapper that checks the results of a user's evaluator function."""
 
     def __init__(self, simulator: Simulator, function: Callable[[Any, Mask], Any]) -> None:
         self._simulator = simulator
@@ -291,11 +298,11 @@ class GuidedSearch(GuidedPlayer):
 
     Args:
         game: A game, or its name.
-        evaluator: Is called with the movers' observations, of shape (n, *observation_shape), and their masks, of
+        evaluator: A function of the movers' observations, of shape (n, *observation_shape), and their masks, of
             shape (n, actions). It returns logits of shape (n, actions), and values of shape (n, seats). Values are
             expected returns from -1 to 1: first the mover's, and then the other seats' in turn order.
         simulations: Simulations for each move; 200 by default. The search is then deterministic, and uses no solver.
-        seconds: A time for each move, in place of `simulations`. It then keeps its tree, and solves endgames.
+        seconds: A time for each move, in place of `simulations`. The search then reuses its tree and solves endgames.
         states: Give the evaluator a list of `State`s in place of their observations. Their histories may be empty.
         selection: Your own rule for the move that a simulation follows, as `AlphaZero` takes it.
 
@@ -338,5 +345,5 @@ class GuidedSearch(GuidedPlayer):
         return self._checked
 
     def analyze(self, state: State) -> Analysis:
-        """Search one live state."""
+        """Search one unfinished state, and return the chosen action, the search's policy and the expected returns."""
         return self._analysis(self._positions([state]))

@@ -1,4 +1,4 @@
-"""`level:1` to `level:8`: a ladder of opponents for every game, from a beginner's match to our best."""
+"""The players `level:1` to `level:8`: a ladder of opponents for every game, from a beginner's level to our best."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -19,12 +19,14 @@ from gamesenv.search.exact.solver import is_small
 
 
 class Level(NamedTuple):
+    """The strength of one level."""
+
     effort: str
-    """Of the pretrained player, as it follows the "@" of a spec."""
+    """The pretrained player's simulations or time, written as after the "@" of a player spec."""
     slips: float
-    """The chance that it passes over the move that it likes best."""
+    """The probability that the player passes over its favourite move."""
     playouts: int
-    """Of plain MCTS, which stands in where there is no pretrained player."""
+    """The simulations of plain MCTS, which stands in for games that have no pretrained player."""
 
 
 LEVELS = (
@@ -40,18 +42,18 @@ LEVELS = (
 _TEMPTING_MOVES = 6
 _TEMPERATURE = 4.0
 _FIRST_PERFECT_LEVEL = 7
-"""In a small game."""
+"""The lowest level that plays perfectly in a game that is small enough to solve."""
 _OPENING_ROUNDS = 8
 _FAVOURITES = 3
 _FAR_BEHIND = -0.7
 _LEEWAY = 0.2
-"""The value that a move may lose, and still be drawn."""
+"""The most value that a move of `VariedPlayer` may lose against the best, unless the game has a tuned limit."""
 _LONGEST_THOUGHT = 1.5
-"""Seconds, for MCTS."""
+"""The longest time that MCTS may take for a move, in seconds."""
 
 
 class DrawingPlayer(BatchPlayer):
-    """Draws its moves, so that a win against it cannot be played again move for move."""
+    """A player that samples its moves, so that a win against it cannot be repeated move for move."""
 
     def __init__(self, network: GuidedPlayer) -> None:
         super().__init__()
@@ -60,7 +62,7 @@ class DrawingPlayer(BatchPlayer):
 
     @abstractmethod
     def _chances(self, state: State, action: int, policy: Floats) -> Floats:
-        """From the network's or the search's action and policy."""
+        """Return the probability of each action, given the action and the policy that the network or search found."""
 
     def probabilities(self, states: Sequence[State]) -> Floats:
         actions, policies = self._network.search_policies(states)
@@ -74,7 +76,7 @@ class DrawingPlayer(BatchPlayer):
 
 
 class VariedPlayer(DrawingPlayer):
-    """In the opening, and whenever it is far behind, it draws among its favourite moves that are nearly the best."""
+    """A player that picks at random among its nearly best moves in the opening, and whenever it is far behind."""
 
     def _chances(self, state: State, action: int, policy: Floats) -> Floats:
         def opinion_of(after: State) -> Opinion:
@@ -92,7 +94,7 @@ class VariedPlayer(DrawingPlayer):
 
 
 class SlippingPlayer(DrawingPlayer):
-    """Plays a network's first idea, or at times one of its next few, which look natural too.
+    """A player that takes the network's favourite move, or at times one of the next few, which look natural too.
 
     Like a person, it sees what ends the game at once: it takes a win, and does not slip into a loss.
     """
@@ -115,7 +117,10 @@ class SlippingPlayer(DrawingPlayer):
 
 
 class CheckedPlayer(BatchPlayer):
-    """Plays perfectly. Where the solver's best moves are many, as in a lost game, another player chooses among them."""
+    """A perfect player that plays another player's choice if the solver finds it optimal.
+
+    So its play looks natural where many moves are optimal, as in a lost game.
+    """
 
     def __init__(self, game: Game, chooser: Player) -> None:
         super().__init__()
@@ -135,7 +140,7 @@ class CheckedPlayer(BatchPlayer):
 
 
 class HurriedMCTSPlayer(MCTSPlayer):
-    """It cuts a search short that would keep a person waiting."""
+    """An MCTS player that cuts a search short before it would keep a person waiting."""
 
     def search(self, rows: Rows, seeds: Row, chosen: Ints, stop: Ints) -> None:
         for index in range(len(rows)):
@@ -145,7 +150,16 @@ class HurriedMCTSPlayer(MCTSPlayer):
 
 
 def level_player(game: Game, number: object, pretrained: Callable[[str], Player] | None) -> Player:
-    """`pretrained` makes the game's pretrained player with an effort, if it has one."""
+    """Return the player `level:number`.
+
+    Args:
+        game: The game to play.
+        number: The level, from 1 to 8.
+        pretrained: A function that makes the game's pretrained player from a `Level.effort`, or None if it has none.
+
+    Raises:
+        GamesenvError: If `number` is not a level.
+    """
     number = checked_int("A level", number, 1, len(LEVELS))
     if number >= _FIRST_PERFECT_LEVEL and is_small(game):
         return CheckedPlayer(game, level_player(game, _FIRST_PERFECT_LEVEL - 1, pretrained))

@@ -1,4 +1,4 @@
-"""Self-play: a group of games that move in step, and the examples that they leave."""
+"""Self-play: an actor plays a group of games in lockstep, and turns them into training examples."""
 
 import copy
 from collections import Counter
@@ -19,38 +19,44 @@ from gamesenv_agents.runs.checkpoints import Checkpoint
 
 _DETOUR_TEMPERATURE = 3.0
 _RESIGN_CHANCE = 0.3
-"""At each ply of a decided game. Some games go on to the end, which corrects wrong values."""
+"""The probability of resigning at each ply of a decided game. Games that go on correct wrong values."""
 
 
 def sample_actions(weights: NDArray[Any], rng: np.random.Generator) -> Ints:
-    """An index for each row, in proportion to its weights."""
+    """Return a column index for each row of `weights`, drawn with a probability in proportion to its weight."""
     return np.asarray((weights / rng.exponential(size=weights.shape)).argmax(axis=1), np.int64)
 
 
 def _signs(movers: Ints) -> Ints:
-    """What turns seat 0's margin into the mover's, and back."""
+    """Return +1 for seat 0 and -1 for seat 1: the factor between seat 0's margin and the mover's."""
     return 1 - 2 * movers
 
 
 SelfPlayResult = tuple[Examples, Counter[str]]
+"""The examples of the games that ended in one iteration, and counts for the metrics."""
 
 
 class _Ply(NamedTuple):
-    """One move in every game of the group."""
+    """The record of one move in every game of the group. Each array has a row for each game."""
 
     examples: Examples
-    """With the search's values, by seat, and then perhaps seat 0's margin."""
+    """The positions before the move. Their values are the search's, by seat, and then any margin of seat 0."""
     movers: Ints
     use_search_value: Flags
-    """Where the search's value is the target as it stands: it is proven, or play did not follow the search."""
+    """True where the search's value is the value target as it stands.
+
+    That is so if the value is proven, if the move was not the search's choice, or if the game was resigned.
+    """
     done: Flags
     returns: Floats
-    """Laid out like the values."""
+    """The returns after the move, with the same columns as `examples.values`."""
     waiting: Flags
-    """Where the game has not ended yet, so that the example is still to be handed out."""
+    """True where the example has not been handed out yet, because its game is still going on."""
 
 
 class Actor:
+    """Plays `settings.games` games side by side, and starts a new game whenever one ends."""
+
     def __init__(self, search: Search, settings: AlphaZeroSettings, targets: Targets, rng: np.random.Generator) -> None:
         self._targets = targets
         self._search = search
@@ -65,7 +71,10 @@ class Actor:
         self._history: list[_Ply] = []
 
     def _draw_greedy_seats(self, games: int) -> Flags:
-        """Shape (games, seats). With many seats, pure self-play learns to count on the others to stop the leader."""
+        """Return flags of shape (games, seats) for the seats that the baseline `greedy` plays.
+
+        With many seats, pure self-play learns to count on the others to stop the leader. Greedy rivals prevent that.
+        """
         shape = games, self._simulator.seats
         chance = self._settings.greedy_seats
         if not chance:
@@ -82,14 +91,17 @@ class Actor:
         return actions
 
     def _random_openings(self, draws: int) -> Rows:
-        """So many of one length for each game of the group."""
+        """Return `draws` random openings for each game. Those of one game have the same length."""
         settings = self._settings
         plies = self._rng.integers(settings.opening_plies + 1, size=settings.games)
         has_opening = self._rng.random(len(plies)) < settings.opening_share
         return self._simulator.public(self._simulator.openings(np.repeat(plies * has_opening, draws), self._rng))
 
     def _level_openings(self, evaluator: Evaluator) -> Rows:
-        """One for each game of the group. A lopsided game teaches little about the positions that decide matches."""
+        """Return an opening for each game: of `opening_draws` random ones, the most even by the network's values.
+
+        A lopsided game teaches little about the positions that decide matches.
+        """
         draws = self._settings.opening_draws
         openings = self._random_openings(draws)
         if draws == 1:
@@ -106,7 +118,7 @@ class Actor:
         return taken
 
     def _choose(self, result: SearchResult, masks: Mask) -> tuple[Ints, Ints]:
-        """The search's actions, and those that are played."""
+        """Return the actions that the search chose, and the actions to play, some of which explore instead."""
         settings = self._settings
         rng = self._rng
         search_actions = np.where(
@@ -119,7 +131,10 @@ class Actor:
         return search_actions, np.where(1 - chance <= settings.random_moves, sample_actions(masks, rng), actions)
 
     def _search_positions(self, positions: Rows, greedy: Flags, evaluator: Evaluator, stop: Ints) -> SearchResult:
-        """Where `greedy` is to move there is no policy to learn, so the network's values will do."""
+        """Search the positions, except where `greedy` is to move.
+
+        Those have no policy to learn, so they get only the network's values.
+        """
         if not greedy.any():
             return self._search.run(positions, evaluator, self._rng, stop)
         result = self._no_search.run(positions, evaluator, None, stop)
@@ -133,7 +148,11 @@ class Actor:
         return result
 
     def _move(self, evaluator: Evaluator, stop: Ints, counts: Counter[str]) -> NDArray[np.float32]:
-        """Returns the further targets of the games that it ends, of shape (games, seats, size)."""
+        """Play one ply in every game, record it, and replace the games that end.
+
+        Returns:
+            The auxiliary targets, of shape (games, seats, targets.size). They are zero unless the game has just ended.
+        """
         simulator = self._simulator
         rng = self._rng
         positions = self._positions
@@ -171,9 +190,13 @@ class Actor:
         return endings
 
     def _finished_examples(self, endings: list[NDArray[np.float32]]) -> Examples:
-        """Going back from each game's end, a target mixes the search's value with the target after it.
+        """Return the examples of all games that have ended, with TD(lambda) value targets, and forget them.
 
-        `endings` are those of the latest plies. The games that ended before them have been handed out.
+        Going back from a game's end, `target = w * discount * next target + (1 - w) * search value`, where `w` is
+        `outcome_weight`. The values of an example start with the mover's seat.
+
+        Args:
+            endings: What `_move` returned for each ply of this iteration. The list is emptied.
         """
         weight = self._settings.outcome_weight
         seats = np.arange(self._simulator.seats)
@@ -198,13 +221,21 @@ class Actor:
         return Examples(*map(np.concatenate, zip(*parts, strict=True)))
 
     def play(self, evaluator: Evaluator, stop: Ints) -> SelfPlayResult:
-        """One iteration's moves. Returns the examples of the games that ended, and counts for the metrics."""
+        """Play one iteration: `settings.plies` moves in every game.
+
+        Args:
+            evaluator: The frozen network that guides the search.
+            stop: A flag that another thread may set to cut the searches short.
+
+        Returns:
+            The examples of the games that ended, and counts for the metrics.
+        """
         counts: Counter[str] = Counter()
         endings = [self._move(evaluator, stop, counts) for _ in range(self._settings.plies)]
         return self._finished_examples(endings), counts
 
     def checkpoint(self) -> Checkpoint:
-        """With the games in flight, if their positions are numbers."""
+        """Return the random state, and the unfinished games too unless their positions are Python objects."""
         checkpoint: Checkpoint = {"rng": self._rng.bit_generator.state}
         if self._simulator.stored(self._positions) is not None:
             history = [[*ply.examples, *ply[1:]] for ply in self._history]
@@ -213,6 +244,7 @@ class Actor:
         return checkpoint
 
     def restore(self, checkpoint: Checkpoint) -> None:
+        """Continue from a `checkpoint`, after checking that its positions are safe for the kernels."""
         self._rng.bit_generator.state = checkpoint["rng"]
         if "games" in checkpoint:
             self._spare_openings, self._positions, self._lengths, history = copy.deepcopy(checkpoint["games"])

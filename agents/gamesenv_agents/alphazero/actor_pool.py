@@ -1,4 +1,4 @@
-"""Who plays the games of self-play and of promotion matches: by default, threads of this process."""
+"""The pool of actors that plays self-play games and promotion matches. By default they are local threads."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -18,24 +18,28 @@ from gamesenv_agents.runs.checkpoints import Checkpoint
 
 
 class ActorPool(Protocol):
+    """The interface between the training loop and its actors, which may be threads or Ray workers."""
+
     def play(self, network: Module, meanwhile: Callable[[], object]) -> list[SelfPlayResult]:
         """Run one iteration of every actor with a copy of the weights, and call `meanwhile` while they play."""
 
     def challenge(self, challenger: Module, best: Module, matches: Sequence[Rows]) -> float:
-        """The challenger's total return."""
+        """Play each match's openings from every seat, and return the challenger's total lead over the mean return."""
 
     def checkpoints(self) -> list[Checkpoint | None]:
-        """Of each actor that can be reached."""
+        """Return a checkpoint for each actor, or None for one that cannot be reached."""
 
     def restore(self, checkpoints: Sequence[Checkpoint | None]) -> None:
-        """Actors without a checkpoint start new games."""
+        """Restore each actor from its checkpoint. An actor without one starts new games."""
 
 
 PoolFactory = Callable[[Search, AlphaZeroSettings, Targets, list[np.random.Generator]], ActorPool]
-"""Makes a pool with an actor for each random stream."""
+"""A function that makes a pool with one actor for each of the random generators that it is given."""
 
 
 class ThreadActorPool:
+    """An `ActorPool` whose actors run in threads of this process."""
+
     def __init__(
         self, search: Search, settings: AlphaZeroSettings, targets: Targets, streams: list[np.random.Generator]
     ) -> None:

@@ -1,4 +1,4 @@
-"""`AlphaZero`: the agent that users hold. It learns, plays, and is saved and loaded."""
+"""The public `AlphaZero` class, which learns by self-play, plays with search, and can be saved and loaded."""
 
 import math
 import os
@@ -59,10 +59,11 @@ _CPU = torch.device("cpu")
 _COUNTERS = ("steps", "iterations", "games")
 _MARGIN_WEIGHT = 0.5
 _NEVER = 2.0
-"""No return is this far from 0."""
+"""A value of `SearchSettings.sure` that no return reaches, so that no proven result ends a search early."""
 
 
 def _game_of(env: Any) -> Game:
+    """Return the game for a name, a game or an environment. Refuse a Gymnasium wrapper that changes the game."""
     if isinstance(env, str | Game):
         return as_game(env)
     is_aec = hasattr(env, "agent_iter")
@@ -81,6 +82,7 @@ def _game_of(env: Any) -> Game:
 
 
 def _short_search(settings: AlphaZeroSettings) -> SearchSettings:
+    """Return the settings of the search in self-play, which also plays at up to 100 simulations."""
     classic = settings.recipe == "classic"
     return SearchSettings(
         gumbel=not classic,
@@ -101,16 +103,16 @@ class AlphaZero(GuidedPlayer, Agent):
             A Gymnasium environment must have no wrapper that changes the game.
         network: "mlp", "convolutions", "patterns", or a torch module's class. That is made with
             `(observation_shape, num_actions, num_seats)`, and maps observations to logits and values.
-        targets: A dict of further things to predict: by name, a function from a game's final `State` and a seat to
+        targets: Auxiliary targets to predict. A dict maps each name to a function from a final `State` and a seat to
             a number or an array. Our own networks get a linear head for each.
         loss: A function from the network's outputs and a batch to a tensor, like `alphazero_loss`.
         optimizer: A function from a list of parameters to a torch optimizer. The schedule scales its rate.
         selection: A function from a move's `prior`, `q_value`, `visits` and `parent_visits` to a score. Each
             simulation follows the highest score. It is compiled into the search, in self-play and in play.
         init_from: A run folder or "pretrained", whose network and weights it starts from.
-        simulations: Simulations for each move when it plays. With 0 it plays by the bare network.
-        seconds: A time for each move, in place of `simulations`. It then keeps its tree, and solves endgames.
-        temperature: At 0 it is deterministic. Above that it samples from the search's policy.
+        simulations: Simulations for each move in play. With 0, the agent plays by the network's policy alone.
+        seconds: A time for each move, in place of `simulations`. The search then reuses its tree and solves endgames.
+        temperature: At 0 the agent plays the search's best move. Above 0 it samples from the search's policy.
         seed: Seeds the first weights, training and sampling.
         device: A torch device.
         **settings: Any of AlphaZero's settings, in place of the defaults for this game.
@@ -147,7 +149,7 @@ class AlphaZero(GuidedPlayer, Agent):
         names, self._code = user_code.with_names({name: given for name, given in seams.items() if given is not None})
         settings |= names
         defaults = default_settings(game, settings.get("recipe"))
-        if targets:  # A game that is resigned has no end to read them from.
+        if targets:  # A resigned game has no final state to compute the targets from.
             defaults["decided"] = 1.0
         if settings.get("network", "mlp") not in OUR_NETWORKS:  # A user's network returns no margin.
             defaults["margins"] = False
@@ -163,7 +165,7 @@ class AlphaZero(GuidedPlayer, Agent):
         self.temperature = temperature
         super().__init__(simulator, _short_search(self.settings), simulations, seconds, seed, self._own("selection"))
         self._frozen: tuple[object, Evaluator] | None = None
-        # A stream of its own, so that playing in between does not change what is learnt.
+        # Learning has its own generator, so that playing between iterations does not change what is learnt.
         self._learning_rng = self.rng.spawn(1)[0]
         with own_torch_generators(_CPU):
             seed_torch(int(self._learning_rng.integers(2**63)), _CPU)
@@ -181,7 +183,7 @@ class AlphaZero(GuidedPlayer, Agent):
         """Make an untrained agent. `code` holds the user's objects that the settings name."""
         require_fair_search(game, "AlphaZero")
         given = settings.given(among=AlphaZeroSettings) | code
-        # A timed run cannot be repeated anyway, so it may depend on the machine.
+        # A timed run cannot be repeated anyway, so its number of actors may depend on the machine.
         if settings.minutes and not game.is_slow:
             given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
         agent = cls(game, seed=settings.seed, device=settings.device, init_from=settings.init_from, **given)
@@ -212,7 +214,7 @@ class AlphaZero(GuidedPlayer, Agent):
         return Trainer(self.network, search, settings, changes, self._learning_rng, self.make_pool)
 
     def learn_round(self, share: float) -> dict[str, float]:
-        """One iteration of self-play and training."""
+        """Run one iteration of self-play and training, and return its metrics. `share` of the training is done."""
         started = time.perf_counter()
         self._frozen = None
         with one_torch_thread():
@@ -228,9 +230,16 @@ class AlphaZero(GuidedPlayer, Agent):
         """Learn by self-play. Each call runs the whole schedule of the learning rate.
 
         Args:
-            iterations: How many rounds of self-play and training. A seed repeats them exactly.
-            callback: Called after each with the share of training that is done, and a dict of metrics.
+            iterations: The number of rounds of self-play and training. A seed repeats them exactly.
+            callback: A function that is called after each iteration with the share of training that is done, from 0 to
+                1, and a dict of metrics.
             minutes: A time to learn for, in place of `iterations`.
+
+        Returns:
+            The agent itself.
+
+        Raises:
+            GamesenvError: If both or neither of `iterations` and `minutes` are given, or if training diverges.
         """
         return self._learn(Progress("iterations", iterations, minutes), callback)
 
@@ -257,7 +266,7 @@ class AlphaZero(GuidedPlayer, Agent):
         super()._check_effort()
 
     def current_evaluator(self) -> Evaluator:
-        """A frozen copy of the network, which is made again when the weights have changed."""
+        """Return a frozen copy of the network for search. It is cached until the weights change."""
         # Torch counts versions of a tensor, but not changes through `.data`. Those show in its first number.
         fingerprint = [
             (weights.data_ptr(), weights._version, weights.detach().flatten()[0].item())
@@ -271,7 +280,7 @@ class AlphaZero(GuidedPlayer, Agent):
 
     @property
     def evaluator(self) -> PublicEvaluator:
-        """The network as it is now, as an evaluator for `gamesenv.GuidedSearch`."""
+        """A frozen copy of the network, as an evaluator for `gamesenv.GuidedSearch`."""
         return PublicEvaluator(self.current_evaluator(), self.game)
 
     def _search_positions(self, positions: Rows, stop: Ints | None = None) -> SearchResult:
@@ -287,6 +296,13 @@ class AlphaZero(GuidedPlayer, Agent):
         Args:
             position: A `State`, an environment in mid-game, or the list of actions since `reset(seed)`.
             seed: The seed of that `reset`.
+
+        Returns:
+            The chosen action, the search's probability for each action, and the expected return of the mover and of
+            each seat.
+
+        Raises:
+            GamesenvError: If `position` is none of these, or its game is over.
         """
         if isinstance(position, Sequence | np.ndarray):
             state = self.game.replay(cast(Any, position), seed)
@@ -303,7 +319,17 @@ class AlphaZero(GuidedPlayer, Agent):
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[NDArray[np.int64], None]:
-        """SB3's call, for one Dict observation or a batch. Search needs a state, so this uses the bare network."""
+        """Choose actions as an SB3 model does. Search needs a `State`, so this uses the network's policy alone.
+
+        Args:
+            observation: One Dict observation with `observation` and `action_mask`, or a batch of them.
+            state: Ignored.
+            episode_start: Ignored.
+            deterministic: If true, take the legal action with the highest logit. Otherwise sample from the policy.
+
+        Returns:
+            The actions, with the shape of the batch, and None in place of a recurrent state.
+        """
         simulator = self._simulator
         masks = np.asarray(observation["action_mask"])
         boards = np.array(observation["observation"], np.float32)
@@ -335,8 +361,8 @@ class AlphaZero(GuidedPlayer, Agent):
 
         Args:
             path: The run folder, or "pretrained". A run that `train` or `sweep` returned brings its own code along.
-            env: The environment again, if the agent was trained on an external one; the game, for "pretrained".
-            **keywords: Replace stored settings. A run needs its own `network` and `selection` again in order to
+            env: The environment, if the agent was trained on an external one. With "pretrained", pass the game.
+            **keywords: Replacements for stored settings. A run needs its `network` and `selection` again in order to
                 play, and its `targets`, `loss` and `optimizer` in order to learn.
         """
         if path != pretrained.NAME or env is None:

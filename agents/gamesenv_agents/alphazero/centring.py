@@ -1,7 +1,7 @@
-"""Trains layers as if their inputs had a mean of 0, while their weights stay those for the inputs as they are.
+"""Train linear layers as if their inputs had zero mean, while the weights stay those for uncentred inputs.
 
-A board's inputs and a ReLU's outputs are never below 0, and some are always on. Adam would move all their weights one
-way together, and such steps switch a unit off for good.
+A board's inputs and a ReLU's outputs are never negative, and some are always on. Adam would move all their weights in
+the same direction at once, and such steps leave dead ReLU units.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,15 +12,17 @@ from torch import nn
 
 
 class Centring:
+    """Tracks the mean input of each layer, and takes optimizer steps in centred coordinates."""
+
     def __init__(self, layers: Sequence[nn.Linear]) -> None:
         self._means = {layer: torch.zeros_like(layer.weight[0].detach()) for layer in layers}
         self._unseen = set(layers)
 
     @contextmanager
     def forward_pass(self) -> Iterator[None]:
-        """Notes the mean of the batch that each layer is given.
+        """Record the mean input of each layer during the forward pass inside this context.
 
-        A bias that is still zero is first made zero for centred inputs, so that no unit starts switched off.
+        On a layer's first batch, a bias that is still zero is set to `-W mean`, so that no unit starts dead.
         """
 
         def note_mean(layer: nn.Linear, inputs: tuple[torch.Tensor]) -> None:
@@ -37,7 +39,7 @@ class Centring:
 
     @torch.no_grad()
     def step(self, optimizer: torch.optim.Optimizer) -> None:
-        """W x + b equals W (x - mean) + (b + W mean). The optimizer takes its step in that second form."""
+        """Take an optimizer step in the second form of `W x + b = W (x - mean) + (b + W mean)`."""
         for layer, mean in self._means.items():
             assert layer.weight.grad is not None
             assert layer.bias.grad is not None

@@ -1,4 +1,4 @@
-"""The network as an evaluator for search: compiled into it where that is possible, and otherwise run by torch."""
+"""Evaluators that let a search use the network: compiled into the search if possible, and otherwise run by torch."""
 
 import copy
 
@@ -16,17 +16,18 @@ from gamesenv.search.guided.search import Evaluator
 from gamesenv_agents.alphazero.network import Network, main_weight, run_network
 
 WIDEST_COMPILED = 512
-"""The weights of a wider layer overflow the processor's cache, and then a batch in torch is faster."""
+"""The widest layer to compile, in units. A wider one overflows the CPU's cache, so batches in torch are faster."""
 
 
 class TorchEvaluator:
-    """Follows the network's weights as they change, on whatever device they are."""
+    """An evaluator that runs the network in torch, on its own device and with its current weights."""
 
     def __init__(self, network: torch.nn.Module, game: Game) -> None:
         self._network = network
         self._game = game
 
     def __call__(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
+        """Return logits (n, actions), and values (n, seats) followed by any margin, for flat observations."""
         game = self._game
         with torch.inference_mode():
             logits, values, _, margins = run_network(self._network, game.observation_shape, observations, masks)
@@ -36,13 +37,14 @@ class TorchEvaluator:
 
 
 class PublicEvaluator:
-    """A frozen network with the arguments and the results that `gamesenv.GuidedSearch` takes."""
+    """A frozen network that takes and returns what `gamesenv.GuidedSearch` expects of an evaluator."""
 
     def __init__(self, evaluator: Evaluator, game: Game) -> None:
         self._evaluator = evaluator
         self._game = game
 
     def __call__(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Matrix, Matrix]:
+        """Return logits of shape (n, actions), and values of shape (n, seats) that start with the mover's."""
         game = self._game
         boards = np.array(observations, np.float32, order="C")
         legal = np.array(np.asarray(masks) > 0, np.int8, order="C")
@@ -67,7 +69,7 @@ def _array(tensor: torch.Tensor) -> NDArray[np.float32]:
 
 
 def compile_network(network: Network) -> CompiledNetwork:
-    """A frozen copy of an MLP or a pattern network."""
+    """Return a frozen copy of an MLP or a pattern network, in the form that compiled search runs."""
     first, *hidden, last = (module for module in network.trunk.modules() if isinstance(module, torch.nn.Linear))
     width = padded(first.out_features)
     blocks = aligned_zeros(len(hidden), width + 1, width)
@@ -94,7 +96,10 @@ def compile_network(network: Network) -> CompiledNetwork:
 
 
 def frozen_evaluator(network: torch.nn.Module, game: Game, precision: str = "float32") -> Evaluator:
-    """The fastest way to search with the weights as they are now. Several threads may use it."""
+    """Return the fastest evaluator for a copy of the network's current weights. Threads may share it.
+
+    `precision` matters only for our convolutional network, which then runs in bfloat16 if asked to.
+    """
     if isinstance(network, Network) and network.can_be_compiled and network.hidden_size <= WIDEST_COMPILED:
         return compile_network(network)
     frozen = copy.deepcopy(network).eval()

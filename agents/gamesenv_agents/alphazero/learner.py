@@ -1,4 +1,4 @@
-"""The learner: it trains the network on batches from the replay buffer."""
+"""The learner, which trains the network on batches from the replay buffer."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -28,12 +28,13 @@ from gamesenv_agents.runs import checkpoints
 
 _WARM_UP_UPDATES = 50
 _FINAL_RATE_SHARE = 0.02
+"""The learning rate at the end of the cosine schedule, as a share of the highest rate."""
 
 OptimizerFactory = Callable[[list[nn.Parameter]], torch.optim.Optimizer]
 
 
 class Changes(NamedTuple):
-    """What a user has changed in training. `targets` may be empty."""
+    """The user's own auxiliary targets, loss and optimizer. `targets` may be empty, and the others None."""
 
     targets: Targets
     loss: Loss | None
@@ -48,11 +49,13 @@ def _zeroed_head(inputs: int, outputs: int) -> nn.Linear:
 
 
 class Learner:
+    """Holds the network's optimizer and its learning rate schedule, and makes the gradient updates."""
+
     def __init__(self, network: nn.Module, simulator: Simulator, settings: AlphaZeroSettings, changes: Changes) -> None:
         self.network = network
         self.updates = 0
         self.samples_due = 0.0
-        """Positions that it still has to train on."""
+        """The number of sampled positions that are still to be trained on. Self-play adds to it."""
         self._simulator = simulator
         self._settings = settings
         self._device = main_weight(network).device
@@ -63,7 +66,7 @@ class Learner:
         self._patterns = None
         self._centring = None
         self._heads = None
-        """For the targets of our own network. They serve only training, so they are no part of it."""
+        """The linear heads that predict auxiliary targets. Only training uses them, so the network omits them."""
         if isinstance(network, Network):
             self._patterns = network.patterns
             self._centring = Centring([layer for layer in network.trunk.modules() if isinstance(layer, nn.Linear)])
@@ -74,7 +77,7 @@ class Learner:
         self._adamw = torch.optim.AdamW(
             parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True
         )
-        """It also holds the rate and the moments of the pattern tables, which train in a way of their own."""
+        """The default optimizer. It also holds the rate and moments of the pattern tables, which update themselves."""
         self._own_optimizer = changes.optimizer and self._made_by(changes.optimizer, parameters)
         self._highest_rates = [group["lr"] for group in self._param_groups()]
 
@@ -96,7 +99,7 @@ class Learner:
 
     @contextmanager
     def _in_training_mode(self, rng: np.random.Generator) -> Iterator[None]:
-        """A user's network may have batch norm, or dropout that draws from torch's generator."""
+        """Put the network in training mode, and seed torch from `rng` in case a user's network has dropout."""
         with own_torch_generators(self._device):
             if not isinstance(self.network, Network):
                 seed_torch(int(rng.integers(2**63)), self._device)
@@ -107,7 +110,7 @@ class Learner:
                 self.network.eval()
 
     def train(self, replay: ReplayBuffer, progress: float, rng: np.random.Generator) -> dict[str, float]:
-        """Make the updates that are due, at this share of the training. Returns their mean losses."""
+        """Make the updates that are due, and return their mean losses. `progress` is the share of training done."""
         settings = self._settings
         cosine = (1 + math.cos(math.pi * progress)) / 2
         metrics = []
@@ -120,7 +123,7 @@ class Learner:
         return {name: fmean(each[name] for each in metrics) for name in metrics[0]} if metrics else {}
 
     def _unpacked(self, examples: Examples) -> tuple[Batch, tuple[Observation, Mask]]:
-        """With each position turned by a symmetry. Also returns the flat observations and the masks as arrays."""
+        """Return the examples as a batch augmented by symmetries, and its flat observations and masks as arrays."""
         augmenter = self._augmenter
         simulator = self._simulator
         observations, masks = map(torch.from_numpy, simulator.unpack(examples.positions))
@@ -148,7 +151,7 @@ class Learner:
         return outputs
 
     def update(self, examples: Examples) -> dict[str, float]:
-        """One step of the optimizer. Returns the losses."""
+        """Take one optimizer step on these examples, and return the losses by metric name."""
         batch, arrays = self._unpacked(examples)
         outputs = self._outputs(*arrays)
         policy_loss = losses.policy_loss(outputs, batch)
@@ -179,6 +182,7 @@ class Learner:
         return metrics
 
     def checkpoint(self) -> checkpoints.Checkpoint:
+        """Return the weights, the optimizers' states and any auxiliary heads."""
         checkpoint = checkpoints.network_checkpoint(self.network, self._adamw)
         if self._heads:
             checkpoint["heads"] = checkpoints.to_arrays(self._heads.state_dict())
@@ -187,6 +191,7 @@ class Learner:
         return checkpoint
 
     def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
+        """Continue from a `checkpoint`."""
         checkpoints.restore_network(checkpoint, self.network, self._adamw)
         if isinstance(self.network, Network):
             moments = self._adamw.state[main_weight(self.network)]

@@ -1,4 +1,4 @@
-"""What a loss is given, and AlphaZero's own."""
+"""AlphaZero's loss, and the two arguments that any loss function receives."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,19 +10,19 @@ from gamesenv import GamesenvError
 
 _VALUE_LOSS_WEIGHT = 2
 _MARGIN_LOSS_WEIGHT = 2
-"""Beside the returns, within the values' loss."""
+"""The weight of the margin's squared error within the value loss, relative to that of the returns."""
 _ILLEGAL_LOGIT = -1e4
 
 
 class Outputs(NamedTuple):
-    """What the network makes of a batch.
+    """The network's outputs for a batch of n positions.
 
     Attributes:
-        logits: Shape (n, actions). Those of illegal actions mean nothing.
-        values: Shape (n, seats), from the mover's seat on.
-        extras: The third thing that your network returns. Ours gives `hidden`, its last hidden layer, and a
-            linear head for each of the `targets`.
-        margins: Shape (n, 1) with the setting `margins`, and otherwise (n, 0): the mover's final margin.
+        logits: The policy's logits, of shape (n, actions). Those of illegal actions are meaningless.
+        values: The expected returns, of shape (n, seats): first the mover's, then the other seats' in turn order.
+        extras: The dict that your network returns as its third result. Ours gives its last hidden layer as `hidden`,
+            and the output of a linear head for each of the `targets`.
+        margins: The mover's predicted final margin, of shape (n, 1). Without the setting `margins` it is (n, 0).
     """
 
     logits: torch.Tensor
@@ -32,15 +32,15 @@ class Outputs(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Positions to train on, each turned by a symmetry.
+    """A batch of n training positions, each transformed by one of the game's symmetries.
 
     Attributes:
-        observations: Shape (n, *observation_shape).
-        masks: Shape (n, actions), with 1 for a legal action.
-        policies: Shape (n, actions): the search's. A row is zeros where `greedy` was to move.
-        values: Shape (n, seats), from the mover's seat on. NaN for a seat that `greedy` played.
-        targets: By name, what each of the `targets` gave for the mover, with a first axis of n.
-        margins: As in the outputs. A margin of 1 is half as many points as the game has moves.
+        observations: The movers' observations, of shape (n, *observation_shape).
+        masks: The action masks, of shape (n, actions), with 1 for a legal action.
+        policies: The search's policies, of shape (n, actions). A row is all zeros where `greedy` was to move.
+        values: The value targets, of shape (n, seats), starting with the mover's. A seat that `greedy` played has NaN.
+        targets: The mover's value of each auxiliary target, by name, with a first axis of n.
+        margins: The margin targets, shaped as in `Outputs`. A margin of 1 is half as many points as the game has moves.
     """
 
     observations: torch.Tensor
@@ -55,37 +55,44 @@ Loss = Callable[[Outputs, Batch], torch.Tensor]
 
 
 def policy_loss(outputs: Outputs, batch: Batch) -> torch.Tensor:
+    """Return the cross-entropy between the search's policies and the network's, over the legal actions."""
     return functional.cross_entropy(outputs.logits.masked_fill(batch.masks == 0, _ILLEGAL_LOGIT), batch.policies)
 
 
 def _known_error(predicted: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    """Return the mean squared error over the targets that are not NaN."""
     known = ~targets.isnan()
     return functional.mse_loss(predicted[known], targets[known])
 
 
 def value_loss(outputs: Outputs, batch: Batch) -> torch.Tensor:
+    """Return the mean squared error of the values, plus twice that of the margins if there are any."""
     loss = _known_error(outputs.values, batch.values)
     return loss + _MARGIN_LOSS_WEIGHT * _known_error(outputs.margins, batch.margins) if batch.margins.numel() else loss
 
 
 def combined(of_policy: torch.Tensor, of_values: torch.Tensor) -> torch.Tensor:
+    """Return the total loss from the policy loss and the value loss."""
     return of_policy + _VALUE_LOSS_WEIGHT * of_values
 
 
 def alphazero_loss(outputs: Outputs, batch: Batch) -> torch.Tensor:
-    """AlphaZero's usual loss: the policy's cross-entropy, plus twice the mean squared error of the values.
+    """Return AlphaZero's usual loss: the policy's cross-entropy, plus twice the mean squared error of the values.
 
     A `loss` of your own takes the same two arguments, and can add to this.
 
     Args:
         outputs: The network's `logits`, `values` and `extras`.
         batch: The `observations`, `masks`, `policies`, `values` and `targets`.
+
+    Returns:
+        A scalar tensor.
     """
     return combined(policy_loss(outputs, batch), value_loss(outputs, batch))
 
 
 def loss_with_targets(outputs: Outputs, batch: Batch) -> torch.Tensor:
-    """For `targets` without a `loss`: it adds the mean squared error of each."""
+    """Return `alphazero_loss` plus each auxiliary target's mean squared error. It is the default with `targets`."""
     loss = alphazero_loss(outputs, batch)
     for name, target in batch.targets.items():
         if name not in outputs.extras or outputs.extras[name].numel() != target.numel():

@@ -1,4 +1,4 @@
-"""The residual network, with a policy head and a value for each seat, and the way to run it or a user's."""
+"""Our residual network, with a policy head and a value for each seat, and functions that also handle a user's."""
 
 import inspect
 import math
@@ -27,7 +27,7 @@ _FIRST_WEIGHTS = "trunk.0.weight"
 
 
 class Block(nn.Module):
-    """Starts as the identity, so that a deep stack trains without normalisation."""
+    """A residual block of two layers. The second starts with zero weights, so deep stacks need no normalisation."""
 
     def __init__(self, first: nn.Linear | nn.Conv2d, second: nn.Linear | nn.Conv2d) -> None:
         super().__init__()
@@ -58,12 +58,16 @@ def _convolutions(shape: tuple[int, ...], settings: AlphaZeroSettings) -> nn.Seq
 
 
 def _largest(by_action: Observation) -> Observation:
-    """Over the actions. NumPy takes several times as long over such short rows."""
+    """Return each action feature's maximum over the actions. NumPy is several times slower on such short rows."""
     return torch.from_numpy(by_action).amax(dim=2).numpy() if by_action.size else by_action[:, :, 0]
 
 
 class Network(nn.Module):
-    """With actions' features or patterns, the trunk also says how much each of them counts in this position."""
+    """Our policy and value network: an MLP, optionally behind convolutions or pattern tables.
+
+    With action features or pattern tables, the trunk also outputs a gain for each feature and one for the tables. The
+    gains say how much each adds to the actions' logits in this position.
+    """
 
     def __init__(self, simulator: Simulator, settings: AlphaZeroSettings) -> None:
         super().__init__()
@@ -77,7 +81,10 @@ class Network(nn.Module):
         width = settings.width
         inputs = math.prod(shape)
         self.reads_observation = not (settings.network == "patterns" and game.features.cell_groups)
-        """And the position's features. Beside a game's own cell groups, both would cost more than they give."""
+        """True if the trunk reads the observation and the position's features.
+
+        With pattern tables over a game's own cell groups, both would cost more time than they are worth.
+        """
         extras, by_action = self.extras(np.zeros((0, inputs), np.float32), np.zeros((0, self.actions), np.int8))
         self.board = nn.Sequential()
         self.patterns = None
@@ -107,11 +114,11 @@ class Network(nn.Module):
         )
         for layer in self.trunk.modules():
             if isinstance(layer, nn.Linear):
-                nn.init.zeros_(layer.bias)  # The first batch sets it: see `Centring`.
+                nn.init.zeros_(layer.bias)  # `Centring` sets each bias from the first batch.
 
     @property
     def can_be_compiled(self) -> bool:
-        """Into a search, which must be able to call the rules."""
+        """True if the network can run inside compiled search: it has no convolutions, and the rules are compiled."""
         return self._game.simulator.is_compiled and len(self.board) == 0
 
     def upgraded(self, stored: torch.Tensor) -> torch.Tensor:
@@ -124,14 +131,19 @@ class Network(nn.Module):
         return super().load_state_dict(tensors, *arguments, **keywords)
 
     def extras(self, observations: Observation, masks: Mask) -> tuple[Observation, Observation]:
-        """The inputs beside the board (the mask, the position's features, the largest of the actions'), and those."""
+        """Compute the network's other inputs from flat observations and masks.
+
+        Returns:
+            The trunk's inputs beside the board, and the action features, of shape (n, features, actions). The former
+            are the mask, the position's features, and each action feature's maximum over the actions.
+        """
         reader = self._game.search_feature_reader
         by_action = reader.of_actions(observations) if self._by_action else np.zeros((len(masks), 0, self.actions), "f")
         parts = [masks, reader.of_positions(observations)] if self.reads_observation else [masks]
         return np.concatenate([*parts, _largest(by_action)], axis=1, dtype=np.float32), by_action
 
     def forward(self, observations: torch.Tensor, extras: torch.Tensor, by_action: torch.Tensor) -> Outputs:
-        """From flat observations."""
+        """Return the outputs for flat observations and the two arrays that `extras` computed from them."""
         if self.patterns is None:
             board, pattern_logits = self.board(observations), None
         else:
@@ -151,6 +163,7 @@ class Network(nn.Module):
 
 
 def _checked_user_network(network_class: NetworkClass, simulator: Simulator) -> nn.Module:
+    """Build a user's network, and check its signature and the shapes of its outputs on a trial batch."""
     name = name_of(network_class)
     shape = simulator.observation_shape
     try:
@@ -183,18 +196,22 @@ def _checked_user_network(network_class: NetworkClass, simulator: Simulator) -> 
 
 
 def make_network(simulator: Simulator, settings: AlphaZeroSettings, user_class: NetworkClass | None) -> nn.Module:
+    """Return a new network for the game: an instance of `user_class`, or ours if that is None."""
     if settings.margins and (user_class or not simulator.game.scoring):
         raise GamesenvError("margins needs one of our networks, and a game that has a Scoring.")
     return Network(simulator, settings) if user_class is None else _checked_user_network(user_class, simulator)
 
 
 def main_weight(network: nn.Module) -> torch.Tensor:
-    """One that shows the network's device and type. Pattern tables keep their own."""
+    """Return a parameter that shows the network's device and dtype. In our network it is the first layer's weights.
+
+    Pattern tables would not do, since they always stay on the CPU in float32.
+    """
     return next((network.trunk if isinstance(network, Network) else network).parameters())
 
 
 def run_network(network: nn.Module, shape: tuple[int, ...], observations: Observation, masks: Mask) -> Outputs:
-    """Of our network or of a user's, for flat observations of this shape."""
+    """Run our network or a user's on flat observations, whose full shape is `shape`. The outputs are float32."""
     weight = main_weight(network)
     if isinstance(network, Network):
         inputs = [observations, *network.extras(observations, masks)]

@@ -11,12 +11,12 @@ from gamesenv.core.simulator.rows import Ints, Rows
 from gamesenv.search.guided.search import Evaluator, Search
 
 MARGIN = 0.0
-"""A challenger is promoted if its mean lead is at least this."""
+"""The mean lead that a challenger needs in order to be promoted."""
 _OPENING_PLIES = 2
 
 
 def challenge(search: Search, challenger: Evaluator, best: Evaluator, starts: Rows) -> float:
-    """The challenger's total lead over the mean return. It plays each start from every seat, against `best`."""
+    """Play each start from every seat against `best`, and return the challenger's total lead over the mean return."""
     simulator = search.simulator
     boards = Boards(simulator.game, np.repeat(starts, simulator.seats, axis=0))
     is_challenger = np.tile(np.eye(simulator.seats, dtype=bool), (len(starts), 1))
@@ -29,6 +29,6 @@ def challenge(search: Search, challenger: Evaluator, best: Evaluator, starts: Ro
 
 
 def make_matches(simulator: Simulator, games: int, parts: int, rng: np.random.Generator) -> list[Rows]:
-    """Random openings for at least `games` games, split into at most `parts` matches."""
+    """Return random openings for at least `games` games, split into at most `parts` matches."""
     starts = simulator.openings(np.full(math.ceil(games / simulator.seats), _OPENING_PLIES), rng)
     return np.array_split(starts, min(parts, len(starts)))

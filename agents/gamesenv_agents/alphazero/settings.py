@@ -1,4 +1,4 @@
-"""AlphaZero's settings. `defaults.py` has the values that each game changes."""
+"""AlphaZero's settings. `defaults.py` chooses the default values that depend on the game."""
 
 import re
 from types import MappingProxyType
@@ -12,7 +12,7 @@ from gamesenv_agents.common.run_settings import Settings, TorchRunSettings
 
 OUR_NETWORKS = ("mlp", "convolutions", "patterns")
 ARCHITECTURE = ("network", "action_features", "margins", "quarters", "width", "blocks")
-"""The settings that weights depend on."""
+"""The settings that determine the shapes and meaning of the weights, so a loaded run cannot change them."""
 
 
 def _network_name(name: str) -> str:
@@ -22,6 +22,8 @@ def _network_name(name: str) -> str:
 
 
 class AlphaZeroSettings(Settings):
+    """The settings of the network, of self-play and of the learner."""
+
     recipe: Literal["default", "classic"] = Field(
         "default", description="`default` for Gumbel search, or `classic` for PUCT with promotion matches"
     )
@@ -69,6 +71,8 @@ class AlphaZeroSettings(Settings):
 
 
 class AlphaZeroRunSettings(TorchRunSettings, AlphaZeroSettings):
+    """The settings of `gamesenv train alphazero`: the agent's own, and those of the run."""
+
     command = "alphazero"
     agent_classes = MappingProxyType({"alphazero": "gamesenv_agents.alphazero.agent:AlphaZero"})
     unit = "iterations"

@@ -1,4 +1,4 @@
-"""Whether a stored AlphaZero fits a game and the caller's settings, and its weights into a network."""
+"""Read a stored AlphaZero, and check that it fits the game, the caller's settings and the caller's network class."""
 
 import copy
 import dataclasses
@@ -26,9 +26,12 @@ from gamesenv_agents.runs import folders
 from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 
 _FINE_TUNING_RATE = 0.2
-"""Of the usual learning rate. The first games are few, and the full rate would forget more than they teach."""
+"""The share of the usual learning rate that an agent with `init_from` uses.
+
+The first games are few, and at the full rate the network would forget more than they teach.
+"""
 BEHAVIOUR = "behaviour"
-"""In the config of a run with a user's network."""
+"""The key, in the config of a run with a user's network, of the numbers from `behaviour_of`."""
 ARGUMENTS = "network_arguments"
 """The key, in a run's config, of the arguments of a network that was given as a `functools.partial`."""
 PUCT = "puct"
@@ -36,7 +39,7 @@ PUCT = "puct"
 _PROBE_POSITIONS = 2
 _PROBE_LOGITS = 6
 _PROBE_TOLERANCE = 2e-3
-"""The difference that two results of `behaviour_of` may have, since processors and versions of torch round apart."""
+"""The tolerance in comparing results of `behaviour_of`. Processors and versions of torch round differently."""
 _warned: set[Game] = set()
 
 
@@ -55,6 +58,7 @@ def puct_of(folder: Path, config: RunConfig) -> PuctConstants:
 
 
 def settings_of(run: folders.Run) -> dict[str, Any]:
+    """Return a run's AlphaZero settings by name. Raise `GamesenvError` if it holds another agent or is damaged."""
     if run.config.agent != "alphazero":
         raise GamesenvError(f"The run {run.path} holds a {run.config.agent!r} agent, not AlphaZero.")
     try:
@@ -78,7 +82,11 @@ def check_fit(run: folders.Run, game: Game, given: Mapping[str, Any]) -> None:
 
 
 def defaults_from(run: folders.Run, game: Game, usual: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The default settings of an agent that starts from a run."""
+    """Return the default settings of an agent that starts from a run's weights.
+
+    They are the game's `usual` defaults, with the run's architecture and a lower learning rate. The settings that the
+    caller has `given` are checked against that architecture.
+    """
     check_fit(run, game, given)
     stored = settings_of(run)
     rate = usual.get("learning_rate", AlphaZeroSettings.model_fields["learning_rate"].default)
@@ -96,7 +104,10 @@ def arguments_of(network: partial[Any]) -> str:
 
 
 def behaviour_of(network: torch.nn.Module, game: Game) -> list[float]:
-    """What the class computes from made-up weights and observations, which are the same every time."""
+    """Return a fingerprint of a network class: a few of its outputs for fixed random weights and observations.
+
+    It tells apart two classes whose weights have the same names and shapes, but which compute different things.
+    """
     cpu = torch.device("cpu")
     rng = np.random.RandomState(0)  # NumPy promises never to change this stream.
     probe = copy.deepcopy(network).to(cpu, torch.float32).eval()
@@ -105,7 +116,7 @@ def behaviour_of(network: torch.nn.Module, game: Game) -> list[float]:
         for _, tensor in sorted(probe.state_dict().items()):
             if not tensor.is_floating_point():
                 continue
-            numbers = rng.uniform(0.1, 0.5, tensor.shape)  # Above zero, since it may be a variance.
+            numbers = rng.uniform(0.1, 0.5, tensor.shape)  # The tensor may be a variance, so it must be positive.
             if tensor.ndim > 1:
                 numbers = rng.normal(0, 1 / math.sqrt(max(tensor[0].numel(), 1)), tensor.shape)
             tensor.copy_(torch.as_tensor(numbers))
@@ -116,7 +127,7 @@ def behaviour_of(network: torch.nn.Module, game: Game) -> list[float]:
 
 
 def check_same_network(network: torch.nn.Module, name: str, folder: Path, config: RunConfig, game: Game) -> None:
-    """Refuse a user's class other than the run's. A run from before format 4 can tell it only by its name."""
+    """Refuse a user's network class that is not the run's. Before format 4, only the names can be compared."""
     if isinstance(network, Network):
         return
     stored_name = str(config.model["settings"]["network"])
@@ -133,6 +144,7 @@ def check_same_network(network: torch.nn.Module, name: str, folder: Path, config
 
 
 def load_weights(network: torch.nn.Module, name: str, run: folders.Run, game: Game) -> None:
+    """Load a run's weights into a network called `name`. Raise `GamesenvError` if they do not fit it."""
     try:
         network.load_state_dict(run.tensors)
     except RuntimeError as error:
@@ -144,7 +156,7 @@ def load_weights(network: torch.nn.Module, name: str, run: folders.Run, game: Ga
 
 
 def pretrained_run(game: Game) -> folders.Run:
-    """As a run for this game. It warns once if the game has other options."""
+    """Return the pretrained run as a run for this game. Warn once if the game's options are not the defaults."""
     run = folders.read(pretrained.required_folder(game))
     if game.public.changed_options and game.public not in _warned:
         _warned.add(game.public)

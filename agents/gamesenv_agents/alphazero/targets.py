@@ -1,4 +1,4 @@
-"""Further things for the network to predict, each a function of how a game ended."""
+"""Auxiliary targets: further quantities for the network to predict, each a function of how a game ended."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -15,13 +15,13 @@ from gamesenv.core.simulator.rows import Ints
 from gamesenv_agents.common.augmentation import usable_symmetries
 
 TargetFunctions = Mapping[str, Callable[[State, int], Any]]
-"""By name: from a finished state and a seat to a number or an array."""
+"""The user's targets by name. Each maps a finished state and a seat to a number or an array."""
 _TRIAL_GAMES = 8
 _RESERVED = "hidden"
 
 
 def _trial_ends(game: Game) -> list[State]:
-    """As self-play gives them: public, and without their histories."""
+    """Return the final states of a few random games, public and without histories, as self-play gives them."""
     rng = np.random.default_rng(0)
     ends = []
     for _ in range(_TRIAL_GAMES):
@@ -33,7 +33,7 @@ def _trial_ends(game: Game) -> list[State]:
 
 
 class Targets:
-    """Its numbers for one seat lie in one flat array."""
+    """A user's auxiliary targets, checked on trial games. One seat's targets are joined into `size` numbers."""
 
     def __init__(self, functions: TargetFunctions, game: Game) -> None:
         is_mapping = isinstance(functions, Mapping)
@@ -51,7 +51,7 @@ class Targets:
         no_orders = np.zeros((len(usable_symmetries(game)), 0), np.int64)
         orders = [start + self._orders(name, ends, game) for name, start in zip(functions, self._starts, strict=False)]
         self.orders: Ints = np.concatenate([no_orders, *orders], axis=1)
-        """For each of the `usable_symmetries`, the permutation that gives the numbers of a game's image."""
+        """The permutation of those numbers under each of the `usable_symmetries`, of shape (symmetries, size)."""
 
     def _flat(self, name: str, end: State, seat: int) -> NDArray[np.float32]:
         given = self.functions[name](end, seat)
@@ -63,7 +63,11 @@ class Targets:
         return numbers.ravel()
 
     def _orders(self, name: str, ends: Sequence[State], game: Game) -> Ints:
-        """Training turns each position by a symmetry. A target stays as it is, or turns as planes or actions do."""
+        """Return the permutation of one target's numbers under each symmetry, by which training augments its batches.
+
+        Trial games show whether the target is invariant, or is permuted like the observation's planes or like the
+        actions. Any other target is refused.
+        """
         symmetries = usable_symmetries(game)
         size = math.prod(self.shapes[name])
         unchanged = [np.arange(size)] * len(symmetries)
@@ -82,13 +86,13 @@ class Targets:
         )
 
     def of_ends(self, ends: Sequence[State]) -> NDArray[np.float32]:
-        """Shape (games, seats, size)."""
+        """Return every seat's targets in these final states, with the shape (games, seats, size)."""
         numbers = np.zeros((len(ends), self._seats, self.size), np.float32)
         for game, seat in np.ndindex(numbers.shape[:2]):
             numbers[game, seat] = np.concatenate([self._flat(name, ends[game], seat) for name in self.functions])
         return numbers
 
     def by_name(self, numbers: torch.Tensor) -> dict[str, torch.Tensor]:
-        """From the shape (n, size)."""
+        """Split a tensor of shape (n, size) into a tensor for each target, with the shape (n, *its shape)."""
         parts = numbers.tensor_split(self._starts[1:-1].tolist(), dim=1)
         return {name: part.reshape(-1, *shape) for (name, shape), part in zip(self.shapes.items(), parts, strict=False)}

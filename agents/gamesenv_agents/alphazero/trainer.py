@@ -1,7 +1,7 @@
-"""The training loop of both recipes.
+"""AlphaZero's training loop, for both recipes.
 
-Each actor and the learner has a random stream of its own, and the actors' results are taken in a fixed
-order. So the number of threads changes nothing.
+Each actor and the learner has its own random generator, and the actors' results are taken in a fixed order. So the
+number of threads does not change what is learnt.
 """
 
 import copy
@@ -20,6 +20,8 @@ from gamesenv_agents.runs import checkpoints
 
 
 class Trainer:
+    """Runs self-play and training at the same time, and holds the replay buffer between them."""
+
     def __init__(
         self,
         network: Module,
@@ -29,7 +31,10 @@ class Trainer:
         rng: np.random.Generator,
         make_pool: PoolFactory,
     ) -> None:
-        """Trains `network` in place; with promotion matches it trains a copy, and `network` is the best so far."""
+        """Prepare to train `network` in place.
+
+        With promotion matches a copy is trained instead, and `network` holds the best weights so far.
+        """
         simulator = search.simulator
         no_examples = Examples(
             positions=simulator.pack(simulator.game.stack(simulator.game.starts())[:0]),
@@ -47,7 +52,7 @@ class Trainer:
         self._iterations = 0
 
     def iterate(self, progress: float) -> tuple[Counter[str], dict[str, float]]:
-        """One iteration, at this share of the training. Returns self-play's counts, and the learner's metrics."""
+        """Run one iteration at the share `progress` of training, and return self-play's counts and the metrics."""
         metrics: dict[str, float] = {}
 
         def train() -> None:
@@ -76,6 +81,7 @@ class Trainer:
         return {"promotion/return": result, "promotion/promoted": float(result >= promotion.MARGIN)}
 
     def checkpoint(self) -> checkpoints.Checkpoint:
+        """Return the state of the learner, the actors, the replay buffer and the random generator."""
         return {
             "learner": self.learner.checkpoint(),
             "actors": self.actors.checkpoints(),
@@ -85,6 +91,7 @@ class Trainer:
         }
 
     def restore(self, checkpoint: checkpoints.Checkpoint) -> None:
+        """Continue from a `checkpoint`."""
         self.learner.restore(checkpoint["learner"])
         self.actors.restore(checkpoint["actors"])
         self._simulator.checked(checkpoint["replay"]["rows"][0])

@@ -1,4 +1,4 @@
-"""Torch devices by name."""
+"""Check that a torch device can be used."""
 
 import torch
 
@@ -6,6 +6,7 @@ from gamesenv import GamesenvError
 
 
 def usable_device(name: str | torch.device) -> torch.device:
+    """Return the torch device of this name, or raise `GamesenvError` if a tensor cannot be made on it."""
     try:
         torch.zeros(1, device=name).item()
     except (AssertionError, ImportError, RuntimeError) as error:

@@ -1,8 +1,7 @@
-"""Pattern tables as a torch module, trained in a time that depends on the batch and not on the tables' size.
+"""Pattern tables as a torch module, whose update takes a time that depends on the batch and not on their size.
 
-The update is Adam's, with two changes that spare the rows which a batch does not use. A gradient takes its
-whole effect at once, where momentum would spread it over the following steps. And a row has one second
-moment, not one for each of its numbers.
+The update is Adam's, with two changes that let it skip the rows which a batch does not use. There is no momentum, so a
+gradient takes its whole effect at once. And each row has one second moment, not one for each of its numbers.
 """
 
 from typing import NamedTuple, Self
@@ -34,14 +33,14 @@ _LOGITS_KEY = "likings"
 _BETA = 0.999
 _EPSILON = 1e-8
 _DECAY_EVERY = 32
-"""Weight decay must visit every row, so it is applied for this many steps at once."""
+"""The number of steps whose weight decay is applied at once, since decay must visit every row."""
 
 
 class _Step(NamedTuple):
-    """What one update of a table needs beside its gradients."""
+    """The optimizer's state for one update of a table."""
 
     moments: Vector
-    """Each row's second moment, already decayed."""
+    """The second moment of each row, already multiplied by beta for this step."""
     rate: float
     bias_correction: float
 
@@ -55,7 +54,7 @@ def _step_size(step: _Step, row: int, mean_square: float) -> float:
 
 @inline
 def _mean_square(vector: Vector) -> float:
-    """In four sums, none of which need wait for another."""
+    """Return the mean of a vector's squares. It uses four independent sums, which the processor can overlap."""
     first = second = third = fourth = np.float32(0)
     for index in range(0, len(vector), 4):
         first += vector[Bits(index)] ** 2
@@ -69,7 +68,12 @@ def _mean_square(vector: Vector) -> float:
 def _read(
     layout: PatternLayout, vectors: Matrix, table: Vector, observations: Observation, masks: Mask
 ) -> tuple[Ints, Ints, Matrix, Matrix]:
-    """For each position: its entries, its actions' targets, the vectors' sums, and the legal actions' logits."""
+    """Look up a batch of positions in the tables.
+
+    Returns:
+        The table entry of each pattern, of shape (n, patterns); the target of each legal action, (n, actions); the
+        vectors summed by region, (n, regions * vector length); and the logit of each legal action, (n, actions).
+    """
     found = np.empty((len(masks), layout.patterns), np.int64)
     targets = np.zeros(masks.shape, np.int64)
     totals = np.empty((len(masks), region_count(layout) * vectors.shape[1]), np.float32)
@@ -87,9 +91,10 @@ def _read(
 
 @kernel
 def _group_by_row(layout: PatternLayout, found: Ints, starts: Ints, users: Ints) -> None:
-    """A counting sort. The sums that use the vector r end up in `users[starts[r] : starts[r + 1]]`.
+    """Group the sums by the table rows that they read, with a counting sort.
 
-    There is a sum for each position and region. It replaces each entry in `found` by the row of its vector.
+    There is a sum for each position and region. The indices of the sums that read the table's row r end up in
+    `users[starts[r] : starts[r + 1]]`. Each entry in `found` is replaced by the row of its vector.
     """
     for index in range(len(found)):
         for pattern in range(layout.patterns):
@@ -110,7 +115,7 @@ def _group_by_row(layout: PatternLayout, found: Ints, starts: Ints, users: Ints)
 def _update_vectors(
     table: Matrix, step: _Step, used: Ints, starts: Ints, users: Ints, gradients: Matrix, ones: Vector, total: Vector
 ) -> None:
-    """The gradient of a row is the sum of those of the sums that it is part of. `total` is scratch."""
+    """Update the `used` rows. A row's gradient adds up those of the sums that read it. `total` is scratch."""
     for row in used:
         sum_rows(gradients, Terms(users[starts[row] :], ones), starts[row + 1] - starts[row], total)
         size = np.float32(_step_size(step, row, _mean_square(total)))
@@ -130,7 +135,7 @@ def _update_logits(
     totals: Vector,
     used: Ints,
 ) -> None:
-    """`totals` holds a zero for each row of the table, before and after. `used` is scratch."""
+    """Update the logits that the batch read. `totals` is all zeros before and after, and `used` is scratch."""
     count = 0
     for index in range(len(found)):
         for action in range(gradients.shape[1]):
@@ -146,9 +151,10 @@ def _update_logits(
 
 
 class PatternTables(nn.Module):
-    """The tables stay on the CPU and outside autograd: an optimizer skips them, and `step` trains them.
+    """Look-up tables that map the contents of groups of cells to vectors and to logits.
 
-    A look-up costs far less than a layer, and learns from every position in which the same cells recur.
+    A look-up costs far less than a layer, and learns from every position in which the same cells recur. The tables stay
+    on the CPU and outside autograd: an optimizer skips them, and `step` trains them.
     """
 
     def __init__(self, layout: PatternLayout) -> None:
@@ -161,7 +167,7 @@ class PatternTables(nn.Module):
         self._last_read: tuple[Ints, Ints, torch.Tensor, torch.Tensor] | None = None
 
     def _apply(self, fn: object, recurse: bool = True) -> Self:
-        """What `to` calls to change the device or the type."""
+        """Ignore changes of device and dtype, which `Module.to` makes through this method."""
         return self
 
     @property
@@ -170,7 +176,7 @@ class PatternTables(nn.Module):
         return logits
 
     def forward(self, observations: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The sums of the vectors, shape (positions, size), and of the logits, shape (positions, actions)."""
+        """Return the summed vectors, of shape (positions, size), and logits, of shape (positions, actions)."""
         arrays = observations.float().cpu().contiguous().numpy(), masks.to(torch.int8).cpu().contiguous().numpy()
         tables = self.vectors.detach().numpy(), self.logits.detach().numpy()
         found, targets, *sums = uninterrupted(_read, self.layout, *tables, *arrays)
@@ -206,11 +212,11 @@ class PatternTables(nn.Module):
 
 
 def _next_step(table: torch.Tensor, optimizer: torch.optim.Optimizer) -> _Step:
-    """Count a step of this table, and decay its moments and its weights."""
+    """Count a step of this table, decay its moments and, when due, its weights, and return the step's state."""
     state: dict[str, torch.Tensor] = optimizer.state[table]
     if not state:
         state.update(step=torch.zeros(()), row_moments=torch.zeros(len(table)))
-    elif "exp_avg_sq" in state:  # AdamW's own, from a checkpoint of format 1 or one that was made on a GPU.
+    elif "exp_avg_sq" in state:  # A checkpoint of format 1, or one made on a GPU, has AdamW's own moments.
         state["row_moments"] = state.pop("exp_avg_sq").view(len(table), -1).mean(dim=1)
         del state["exp_avg"]
     if state["row_moments"].shape != (len(table),):

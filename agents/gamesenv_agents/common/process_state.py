@@ -1,4 +1,4 @@
-"""Settings of the whole process that training needs. Each is put back afterwards."""
+"""Context managers for process-wide settings that training changes. Each restores them afterwards."""
 
 import random
 import sys
@@ -11,7 +11,10 @@ import torch
 
 
 class _TorchThreads:
-    """A thread that is new to torch takes the latest count that any thread has set, so the first user notes it."""
+    """The state that all users of `one_torch_thread` share.
+
+    A new thread inherits the latest count that any thread has set, so only the first user can record the usual one.
+    """
 
     lock = threading.Lock()
     users = 0
@@ -20,7 +23,7 @@ class _TorchThreads:
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """Give each core a whole batch, which is faster than letting torch split each small product."""
+    """Limit torch to one thread. A whole batch for each core is faster than splitting each small product."""
     with _TorchThreads.lock:
         if not _TorchThreads.users:
             _TorchThreads.usual = torch.get_num_threads()
@@ -35,7 +38,7 @@ def one_torch_thread() -> Iterator[None]:
 
 
 def seed_torch(seed: int, device: torch.device) -> None:
-    """Unlike `torch.manual_seed`, this leaves alone the GPUs that are not in use."""
+    """Seed torch's generators for the CPU and for `device`. Unlike `torch.manual_seed`, leave other GPUs alone."""
     torch.default_generator.manual_seed(seed)
     if device.type != "cpu":
         state = torch.Generator(device).manual_seed(seed).get_state()
@@ -44,7 +47,7 @@ def seed_torch(seed: int, device: torch.device) -> None:
 
 @contextmanager
 def own_torch_generators(device: torch.device) -> Iterator[None]:
-    """What is drawn or seeded inside, on the CPU and on this device, does not show outside."""
+    """Restore torch's generators for the CPU and for `device` on exit, so that draws inside have no effect outside."""
     is_cpu = device.type == "cpu"
     with torch.random.fork_rng([] if is_cpu else [device], device_type="cuda" if is_cpu else device.type):
         yield
@@ -52,7 +55,10 @@ def own_torch_generators(device: torch.device) -> Iterator[None]:
 
 @contextmanager
 def for_training(device: torch.device) -> Iterator[None]:
-    """Inside, a run may set torch's threads and seed the global generators, as SB3 does."""
+    """Flush denormals to zero, and on exit restore that, torch's thread count and the global random generators.
+
+    So a run may set the threads and seed the generators, as SB3 does, without affecting its caller.
+    """
     flushed_denormals = sys.float_info.min / 2 == 0
     threads = torch.get_num_threads()
     python_state = random.getstate()

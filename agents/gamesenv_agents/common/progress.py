@@ -1,4 +1,4 @@
-"""How far training has come, by rounds or by the clock, and whether it may go on."""
+"""Track the progress of training, by rounds or by the clock, and detect divergence."""
 
 import math
 from collections.abc import Callable
@@ -9,14 +9,15 @@ from gamesenv.core.errors import checked_int, short_repr
 from gamesenv.core.system.clock import clock as clock_without_compiling
 
 Callback = Callable[[float, dict[str, float]], None]
-"""Is given the share of training that is done, and the latest round's metrics."""
+"""A function that receives the share of training that is done, from 0 to 1, and the latest round's metrics."""
 
 
 class DivergedError(GamesenvError):
-    """A loss or a weight is no longer a number."""
+    """The error raised when a loss or a weight has become NaN or infinite."""
 
 
 def finite_loss(loss: float) -> float:
+    """Return `loss`, or raise `DivergedError` if it is NaN or infinite."""
     if not math.isfinite(loss):
         raise DivergedError(f"The loss became {loss}, so training stopped. Try a lower learning_rate.")
     return loss
@@ -46,10 +47,11 @@ class Progress:
         self.start_clock()
 
     def start_clock(self) -> None:
-        """Go on counting from `seconds`, so that the time since the last round does not count."""
+        """Continue counting from `seconds`, so that the time since the last round is not counted."""
         self._origin = self._clock() - self.seconds
 
     def advance(self, rounds: int = 1) -> None:
+        """Count finished rounds, and update the time that has passed."""
         self.done += rounds
         self.seconds = self._clock() - self._origin
 

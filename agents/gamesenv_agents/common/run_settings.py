@@ -1,4 +1,4 @@
-"""How an agent declares its settings. It needs no torch, so that `gamesenv --help` is quick."""
+"""The base classes of an agent's settings. They do not import torch, so that `gamesenv --help` is quick."""
 
 import pkgutil
 from collections.abc import Mapping
@@ -15,12 +15,13 @@ DEFAULT_MINUTES = 2.0
 
 
 class Settings(BaseModel):
-    """Strict fields, each with a description for the manual, and errors in one line."""
+    """Immutable, strictly typed settings. Each field's description appears in the manual."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> Self:
+        """Return the settings with these values, or raise a one-line `GamesenvError` that names the first bad one."""
         try:
             return cls.model_validate(dict(values))
         except ValidationError as error:
@@ -31,12 +32,12 @@ class Settings(BaseModel):
             raise GamesenvError(f"{name}: {first['msg'].lower()}, got {short_repr(first['input'])}.") from None
 
     def given(self, among: type["Settings"]) -> dict[str, Any]:
-        """The fields of `among` that were set and not left to their defaults."""
+        """Return the fields of the class `among` that were set explicitly, by name."""
         return self.model_dump(include=set(among.model_fields), exclude_unset=True)
 
 
 class Length(NamedTuple):
-    """How long to train: so many rounds, or so many minutes."""
+    """The length of training, as a number of rounds or of minutes. The other one is None."""
 
     rounds: int | None
     minutes: float | None
@@ -46,18 +47,19 @@ class RunSettings(Settings):
     """The settings of one agent's training. A subclass adds its own fields, and a field named by `unit`."""
 
     command: ClassVar[str]
-    """What `gamesenv train` calls the agent. It is the name of its entry point."""
+    """The agent's name in `gamesenv train`, which is also the name of its entry point."""
     agent_classes: ClassVar[Mapping[str, str]]
-    """By the name in a run's config, each `Agent` that these settings can make, as "module:Class"."""
+    """The `Agent` classes that these settings can make, as "module:Class", by their names in a run's config."""
     unit: ClassVar[str]
-    """The field, and the agent's counter, that measures training in rounds."""
+    """The name of the field, and of the agent's counter, that measures training in rounds, such as "steps"."""
     baselines: ClassVar[tuple[str, ...]] = ("random",)
     """The players that the agent is evaluated against while it trains."""
     searches: ClassVar[bool] = False
-    """Whether the agent searches when it plays, which makes it slow to evaluate."""
+    """True if the agent searches when it plays, which makes it slow to evaluate."""
     runs_on_ray: ClassVar[bool] = False
+    """True if the agent's self-play can be spread over Ray workers."""
     own_code: ClassVar[frozenset[str]] = frozenset()
-    """The settings that take an object of the user's in Python, and hold its name."""
+    """The settings to which Python code may pass an object of the user's. They store only its name."""
 
     minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless a count is given instead")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the agent and its games")
@@ -70,7 +72,7 @@ class RunSettings(Settings):
 
     @classmethod
     def for_new_run(cls, values: Mapping[str, Any]) -> Self:
-        """`checked`, with the default length of training."""
+        """Return the checked settings for a new run. Unless a length is given, it trains for 2 minutes."""
         return cls.checked(values if cls.unit in values else {"minutes": DEFAULT_MINUTES, **values})
 
     @property
@@ -80,7 +82,7 @@ class RunSettings(Settings):
 
     @classmethod
     def agent_class(cls, agent: str) -> "type[Agent]":
-        """It is imported only now, since it brings torch."""
+        """Import and return the class for a key of `agent_classes`. The import waits until now, as it loads torch."""
         if agent not in cls.agent_classes:
             raise unknown_name("agent", agent, cls.agent_classes)
         found: type[Agent] = pkgutil.resolve_name(cls.agent_classes[agent])
@@ -88,8 +90,11 @@ class RunSettings(Settings):
 
     @property
     def length(self) -> Length:
+        """The planned length of training."""
         return Length(getattr(self, self.unit), self.minutes)
 
 
 class TorchRunSettings(RunSettings):
+    """The settings of an agent that trains on a torch device."""
+
     device: str = Field("cpu", description="A torch device, such as `cuda`")

@@ -20,9 +20,9 @@ from gamesenv_agents.runs import checkpoints
 
 
 def _copy_of(policy: Any) -> Any:
-    """Without its optimizer, and without what its last forward pass left in its action distribution.
+    """Return a deep copy of a policy, without its optimizer and without its last action distribution.
 
-    Those tensors belong to a graph of gradients, and torch refuses to copy them.
+    The distribution's tensors belong to an autograd graph, and torch refuses to copy them.
     """
     distribution = getattr(policy, "action_dist", None)
     parts = [distribution, *getattr(distribution, "distributions", ())]
@@ -31,7 +31,7 @@ def _copy_of(policy: Any) -> Any:
 
 
 class FrozenPolicy(ModelPlayer):
-    """A frozen policy. It plays at random with the chance `noise`, and where its own choice is illegal."""
+    """A frozen copy of a policy. It moves at random with probability `noise`, and if its own choice is illegal."""
 
     def __init__(self, game: Game, policy: Any, normalizer: Any, noise: float) -> None:
         super().__init__(game, _copy_of(policy))
@@ -82,7 +82,10 @@ class SnapshotPool(BaseCallback):
         self._resumed = False
 
     def checkpoint(self, batch: Batch) -> list[Any]:
-        """The weights of every opponent in the games in flight, the pool's first. `random` has None."""
+        """Return the weights of the opponents of all unfinished games, the pool's size, and its last snapshot's step.
+
+        The pool's own snapshots come first among the weights, and `random` has None.
+        """
         weights = [
             checkpoints.to_arrays(member.model.q_net.state_dict()) if isinstance(member, FrozenPolicy) else None
             for member in batch.opponent_set.members

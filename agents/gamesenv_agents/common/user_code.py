@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from gamesenv import GamesenvError
 
 NetworkClass: TypeAlias = Callable[[tuple[int, ...], int, int], Any]
-"""Makes a torch module from the shape of an observation, the number of actions and the number of seats."""
+"""A callable that makes a torch module from the observation's shape and the numbers of actions and seats."""
 Code: TypeAlias = Mapping[str, Any]
 """The user's objects for one run, by setting, such as `{"network": Net, "loss": loss}`."""
 
@@ -34,6 +34,7 @@ def with_names(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, A
 
 
 def offered() -> list[Any]:
+    """Return the objects that the enclosing `offering` blocks have made available."""
     return list(_offered)
 
 

@@ -1,4 +1,4 @@
-"""Stable-Baselines3's `VecEnv`, over our batched environment."""
+"""An adapter from our batched environment to Stable-Baselines3's `VecEnv`."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -53,7 +53,7 @@ class SB3VecEnv(VecEnv):
             self._caller_moves_for_both_seats = False
 
     def _split(self, info: dict[str, Any]) -> list[dict[str, Any]]:
-        """From Gymnasium's dict of arrays to SB3's list of dicts."""
+        """Convert Gymnasium's dict of arrays into SB3's list of info dicts."""
         columns = zip(info["action_mask"], info[self._seat_key].tolist(), info["illegal_action"].tolist(), strict=True)
         return [{"action_mask": mask, "seat": seat, "illegal_action": illegal} for mask, seat, illegal in columns]
 
@@ -124,7 +124,7 @@ class SB3VecEnv(VecEnv):
 
 
 def make_vec_env(game: Game | str, n_envs: int = 32, *, opponent: Any = "random", **kwargs: Any) -> VecEnv:
-    """The batched environment as an SB3 `VecEnv`, inside a `VecMonitor`.
+    """Return the batched environment as an SB3 `VecEnv`, inside a `VecMonitor`.
 
     Args:
         game: A game, or its name.
@@ -168,6 +168,6 @@ def no_opponent(env: SB3VecEnv) -> GamesenvError:
 
 
 def game_of(env: VecEnv | None) -> Game | None:
-    """The game behind a `VecEnv`, if it is one of ours."""
+    """Return the game behind a `VecEnv`, or None if the environment is not one of ours."""
     game = env.get_attr("game", 0)[0] if env is not None and env.has_attr("game") else None
     return game if isinstance(game, Game) else None

@@ -1,4 +1,7 @@
-"""The settings that the DQN starts from in a game, where they differ from those in `settings.py`."""
+"""The DQN's default settings for a game, where they differ from the defaults of the fields in `settings.py`.
+
+The generic defaults here are overridden by what `gamesenv.games.tuned_settings` lists for the game.
+"""
 
 from typing import Any
 
@@ -10,18 +13,27 @@ from gamesenv_agents.common import sizes
 
 
 def suits_self_play(game: Game) -> bool:
-    """Whether one seat's value is the opposite of the other's."""
+    """Return whether the game is zero-sum for two players, so that one seat's value is minus the other's."""
     return game.num_players == 2 and returns_sum_to_zero(game.public)
 
 
 def default_opponent(game: Game) -> str:
-    """Where something is hidden, good play must be random, and self-play would chase its own tail."""
+    """Return the default training opponent: "self", or a player spec.
+
+    With hidden information, good play must be random and self-play would cycle, so such a game gets `random`.
+    """
     generic = "self" if suits_self_play(game) and not what_is_hidden(game.public) else "random"
     return str(tuned_settings(game, "dqn").get("opponent", generic))
 
 
 def default_network(game: Game, action_features: bool | None, patterns: bool | None) -> dict[str, Any]:
-    """What the network reads beside the observation, where that is not given, and the settings that suit it."""
+    """Choose what the network reads beside the observation, and return the settings that suit that choice.
+
+    Args:
+        game: The game to learn.
+        action_features: The user's choice of whether to read action features, or None for the default.
+        patterns: The user's choice of whether to use pattern tables, or None for the default.
+    """
     if patterns is None:
         patterns = tuned_settings(game, "dqn").get("patterns")
     if patterns is None:
@@ -33,13 +45,13 @@ def default_network(game: Game, action_features: bool | None, patterns: bool | N
         settings = {"action_features": True, "layers": [64, 64], "augment": patterns, "envs": 128}
         settings |= {"opening_plies": 8, "gamma": 1.0, "exploration_fraction": 0.1, "exploration_final_eps": 0.03}
         settings |= tuned_settings(game, "dqn with action features")
-    if patterns:  # The tables need little network behind them.
+    if patterns:  # Pattern tables need only a small network behind them.
         settings |= {"patterns": True, "layers": [64], "learning_rate": 5e-3}
     return settings
 
 
 def for_self_play(game: Game) -> dict[str, Any]:
-    """Random openings take play to positions that the network would avoid."""
+    """Return the default settings of self-play. Its random openings reach positions that the network would avoid."""
     settings: dict[str, Any] = {"envs": 32, "batch_size": 128} if game.is_slow else {"envs": 256, "batch_size": 512}
     settings |= {"opening_plies": min(round(0.5 * typical_length(game)), 8), "learning_starts": 0}
     return settings | {"exploration_fraction": 0.1, "exploration_final_eps": 0.1}

@@ -1,4 +1,4 @@
-"""The DQN's settings."""
+"""The DQN's settings. `defaults.py` chooses the default values that depend on the game."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -16,6 +16,8 @@ _Width = Annotated[int, Field(ge=1, le=4096)]
 
 
 class DQNRunSettings(TorchRunSettings):
+    """The settings of `gamesenv train dqn`."""
+
     command = "dqn"
     agent_classes = MappingProxyType(
         {"dqn": "gamesenv_agents.dqn.model:MaskedDQN", "dqn-duel": "gamesenv_agents.dqn.duel:Duel"}
@@ -70,7 +72,11 @@ class DQNRunSettings(TorchRunSettings):
         return "dqn-duel" if self.recipe == "duel" else "dqn"
 
     def for_game(self, game: Game) -> Self:
-        """These settings, with the game's own defaults where none were given."""
+        """Return these settings, with the game's defaults in place of those that were not given.
+
+        Raises:
+            GamesenvError: If the settings contradict each other.
+        """
         given = self.model_dump(exclude_unset=True)
         if self.channels and self.action_features:
             raise GamesenvError("`channels` is for a network that reads the board, so leave out action_features.")
@@ -85,7 +91,7 @@ class DQNRunSettings(TorchRunSettings):
         if opponent == "self" and self.recipe != "duel":
             defaults = {"layers": [128, 128]} | defaults | for_self_play(game)
         if opponent not in ("self", "snapshots", "perfect") and not is_baseline(opponent):
-            defaults["augment"] = False  # It may answer a position otherwise than its mirror image.
+            defaults["augment"] = False  # This opponent may not play mirrored positions alike.
         if "buffer_size" in given and "envs" in defaults:
             defaults["envs"] = min(defaults["envs"], self.buffer_size)
         settings = self.checked(defaults | given)

@@ -1,4 +1,7 @@
-"""The settings that the genetic agent starts from in a game, where they differ from those in `settings.py`."""
+"""The genetic agent's default settings for a game, where they differ from those of the fields in `settings.py`.
+
+The generic defaults here are overridden by what `gamesenv.games.tuned_settings` lists for the game.
+"""
 
 from typing import Any
 
@@ -19,11 +22,14 @@ _RECIPES = {
 _FOR_COUNTS = {"crossover": "uniform", "mutation": "redraw", "shrink": 0.0}
 """The operators for a genome with a gene for each count."""
 _SHORT_COUNT = 40
-"""A longer count is learnt by values. One good value is then worth as much as several right actions."""
+"""The largest observation size at which a counting game defaults to the genome "actions".
+
+A longer count uses "values", because one good value is then worth as much as several right actions.
+"""
 
 
 def default_genome(game: Game, recipe: str) -> str | None:
-    """None leaves the choice to what random play shows."""
+    """Return the default kind of genome, or None to let `choose_genome` pick one from random games."""
     if recipe != "default":
         return _RECIPE_GENOMES[recipe]
     if tuned := tuned_settings(game, "genetic").get("genome"):
@@ -36,14 +42,17 @@ def default_genome(game: Game, recipe: str) -> str | None:
 
 
 def default_opponent(game: Game, recipe: str) -> str:
-    """A slow game gives too few games for self-play. Where something is hidden, it would chase its own tail."""
+    """Return the default opponent, which is the population itself or `random`.
+
+    Slow rules give too few games for self-play, and with hidden information self-play would cycle.
+    """
     if recipe != "default" or game.is_slow or game.num_players == 1 or what_is_hidden(game.public):
         return "random"
     return SELF
 
 
 def _for_a_large_game(game: Game, genome: Genome) -> dict[str, Any]:
-    """The champion moves slowly, in place of a playoff."""
+    """Return the settings for a large game. Smoothing changes the champion slowly, in place of a playoff."""
     settings = {"games": 32, "hall_games": 0, "playoff": 0, "mutation_rate": 0.3}
     if genome.kind == "windows":
         opening_plies = min(round(typical_length(game)), 12)
@@ -59,13 +68,13 @@ def _for_a_large_game(game: Game, genome: Genome) -> dict[str, Any]:
 
 def _default_recipe(game: Game, genome: Genome, self_play: bool) -> dict[str, Any]:
     settings: dict[str, Any] = {}
-    if genome.by_count:  # One gene of a child mutates.
+    if genome.by_count:  # On average, one gene of a child mutates.
         settings = {"population": 48, "immigrants": 2, "mutation_rate": min(round(1 / genome.size, 4), 0.5)}
     if game.is_slow:
         games = {"games": 4, "hall_games": 20, "hall_noise": 0.5} if self_play else {"games": 24, "hall_games": 0}
         return settings | games | {"population": 48, "playoff": 2}
     if genome.kind == "values" and game.observation_size > _SHORT_COUNT:
-        # A rival that slips in most games would hide an early mistake, so it slips less and openings go everywhere.
+        # A rival that errs in most games would hide early mistakes, so it errs less, and openings reach every count.
         length = typical_length(game)
         settings |= {"opening_plies": round(length), "hall_noise": round(1 / length, 3), "playoff": 0}
         return settings | {"games": 8, "hall_games": 56, "mutation_rate": round(3 / genome.size, 4)}
@@ -79,11 +88,12 @@ def _default_recipe(game: Game, genome: Genome, self_play: bool) -> dict[str, An
     if self_play:  # Past champions are the stronger rivals, and the population the more varied.
         games_in_all = settings["games"]
         settings |= {"games": games_in_all // 4, "hall_games": 3 * games_in_all // 4}
-        # Where pieces build up, a few random moves keep it able to answer play that is unlike its own.
+        # Where pieces fill the board, a few random moves teach the population to answer play unlike its own.
         settings["hall_noise"] = 0.1 if genome.kind == "windows" else 0.0
     return settings
 
 
 def default_settings(game: Game, genome: Genome, recipe: str, self_play: bool) -> dict[str, Any]:
+    """Return the default settings by name. `self_play` says whether the opponent is the population itself."""
     settings = _RECIPES.get(recipe) or _default_recipe(game, genome, self_play)
     return settings | (_FOR_COUNTS if genome.by_count else {})

@@ -1,4 +1,4 @@
-"""The genetic agent's settings. `defaults.py` has the values that each recipe and game changes."""
+"""The genetic agent's settings. `defaults.py` chooses the default values that depend on the recipe and the game."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -12,11 +12,14 @@ from gamesenv_agents.genetic.genomes import Genome, Kind
 
 GENERATIONS = 200
 MAX_GENES = 50_000_000
+"""The largest total number of genes in the population and the hall of fame."""
 MAX_GAMES = 5_000_000
-"""In a whole generation."""
+"""The largest number of games that one generation may take."""
 
 
 class GeneticSettings(Settings):
+    """The settings of evolution: the genome, the games that measure fitness, and the operators."""
+
     recipe: Literal["default", "league", "gauntlet"] = Field(
         "default", description="`default`, or `league` or `gauntlet` for a counting game"
     )
@@ -45,7 +48,7 @@ class GeneticSettings(Settings):
     )
 
     def check_together(self, genome: Genome, seats: int) -> None:
-        """Refuse settings that are sound one by one, but not together."""
+        """Refuse settings that are valid one by one, but not together or not with this genome and number of seats."""
         if self.elite + self.survivors + self.immigrants >= self.population:
             raise GamesenvError(
                 f"A population of {self.population} is too small for an elite of {self.elite}, {self.survivors} "
@@ -72,6 +75,8 @@ class GeneticSettings(Settings):
 
 
 class GeneticRunSettings(RunSettings, GeneticSettings):
+    """The settings of `gamesenv train genetic`: the agent's own, and those of the run."""
+
     command = "genetic"
     agent_classes = MappingProxyType({"genetic": "gamesenv_agents.genetic.agent:Genetic"})
     unit = "generations"
@@ -89,5 +94,5 @@ class GeneticRunSettings(RunSettings, GeneticSettings):
 
     @classmethod
     def for_new_run(cls, values: Mapping[str, Any]) -> Self:
-        """The default length of training depends on the genome, so the agent fills it in."""
+        """Return the checked settings without a default length. That depends on the genome, so the agent sets it."""
         return cls.checked(values)

@@ -11,7 +11,7 @@ NAME = "pretrained"
 
 
 def sizes_of(game: Game) -> dict[str, object]:
-    """As the config of an AlphaZero run has them."""
+    """Return a game's observation shape and numbers of actions and seats, as an AlphaZero run's config has them."""
     return {"observation_shape": list(game.observation_shape), "actions": game.num_actions, "seats": game.num_players}
 
 
@@ -23,12 +23,18 @@ def _folder_of_the_same_shapes(game: Game) -> Path | None:
 
 
 def folder_for(game: Game) -> Path | None:
-    """The run that can play a game: its options leave the shapes as they are, and hide nothing. It needs no torch."""
+    """Return the pretrained run that can play a game, or None. This does not import torch.
+
+    The game must be built in, and its options must neither change the network's shapes nor hide information.
+    """
     return None if game.needs_memory else _folder_of_the_same_shapes(game)
 
 
 def required_folder(game: Game | None, *, for_training: bool = False) -> Path:
-    """Training can adapt the weights to any game of their shapes."""
+    """Return the pretrained run for a game, or raise `GamesenvError` if there is none.
+
+    With `for_training`, options that hide information are allowed too, since training can adapt the weights to them.
+    """
     find = _folder_of_the_same_shapes if for_training else folder_for
     if game is None or (folder := find(game)) is None:
         raise GamesenvError(

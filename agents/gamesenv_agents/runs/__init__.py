@@ -1,1 +1,1 @@
-"""How any agent is stored: run folders, checkpoints and their migrations. `config` needs no torch."""
+"""The storage of agents: run folders, checkpoints and their migrations. `config` does not import torch."""

@@ -1,4 +1,4 @@
-"""A run in a zip file, as SB3's callbacks and its users expect a saved model. It holds a run folder's two files."""
+"""Zip files that hold a run's config and weights, for SB3's callbacks and users, who expect a model in one file."""
 
 import io
 import tempfile
@@ -16,7 +16,7 @@ MAX_BYTES = 4_000_000_000
 
 
 def locate(path: Path) -> Path:
-    """As in SB3, a name stands for itself with or without ".zip". A run of exactly that name comes first."""
+    """Return the run's path with or without ".zip", as SB3 accepts both. A run with exactly this name comes first."""
     other = path.with_suffix("") if path.suffix == SUFFIX else Path(f"{path}{SUFFIX}")
     return other if not _may_be_a_run(path) and _may_be_a_run(other) else path
 
@@ -26,6 +26,7 @@ def _may_be_a_run(path: Path) -> bool:
 
 
 def pack(folder: Path) -> bytes:
+    """Return the bytes of a zip file with the folder's files."""
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         for path in sorted(folder.iterdir()):
@@ -35,7 +36,7 @@ def pack(folder: Path) -> bytes:
 
 @contextmanager
 def unpacked(source: Path | BinaryIO, names: list[str]) -> Iterator[Path]:
-    """A temporary folder with these files of the archive."""
+    """Extract the named files into a temporary folder, and yield it. Refuse an archive that is damaged or too big."""
     with tempfile.TemporaryDirectory() as folder:
         try:
             with zipfile.ZipFile(source) as archive:

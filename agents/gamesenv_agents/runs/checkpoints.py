@@ -1,4 +1,4 @@
-"""Checkpoints: all that a trainer needs in order to go on as if it had never stopped, in one file each."""
+"""Checkpoints: single files with all that a trainer needs in order to continue as if it had never stopped."""
 
 import logging
 import re
@@ -15,21 +15,24 @@ from gamesenv_agents.runs import tensor_files
 FORMAT = 3
 FOLDER = "checkpoints"
 KEPT = 2
+"""The number of checkpoints that a run keeps."""
 
 Checkpoint = dict[str, Any]
-"""Dicts with text keys and lists, whose leaves are NumPy arrays or what JSON holds."""
+"""Nested dicts with string keys and lists, whose leaves are NumPy arrays or JSON values."""
 
 
 def to_arrays(tensors: tensor_files.Tensors) -> Checkpoint:
+    """Convert named tensors to NumPy arrays. Those on the CPU share their memory with the result."""
     return {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
 
 
 def to_tensors(arrays: Checkpoint) -> dict[str, torch.Tensor]:
+    """Copy named NumPy arrays into tensors."""
     return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
 def optimizer_checkpoint(optimizer: torch.optim.Optimizer) -> Checkpoint:
-    """Its state for each parameter. Most of that is tensors, but an optimizer may keep plain numbers too."""
+    """Return an optimizer's state by parameter index. Tensors become arrays, and plain numbers stay as they are."""
     return {
         str(index): state | to_arrays({name: value for name, value in state.items() if torch.is_tensor(value)})
         for index, state in optimizer.state_dict()["state"].items()
@@ -37,6 +40,7 @@ def optimizer_checkpoint(optimizer: torch.optim.Optimizer) -> Checkpoint:
 
 
 def restore_optimizer(checkpoint: Checkpoint, optimizer: torch.optim.Optimizer) -> None:
+    """Load what `optimizer_checkpoint` returned. The optimizer keeps its own hyperparameters."""
     states = {
         int(index): state | to_tensors({name: value for name, value in state.items() if isinstance(value, np.ndarray)})
         for index, state in checkpoint.items()
@@ -45,16 +49,18 @@ def restore_optimizer(checkpoint: Checkpoint, optimizer: torch.optim.Optimizer) 
 
 
 def network_checkpoint(network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Checkpoint:
+    """Return a network's weights and its optimizer's state."""
     return {"weights": to_arrays(network.state_dict()), "moments": optimizer_checkpoint(optimizer)}
 
 
 def restore_network(checkpoint: Checkpoint, network: torch.nn.Module, optimizer: torch.optim.Optimizer) -> None:
+    """Load what `network_checkpoint` returned."""
     network.load_state_dict(to_tensors(checkpoint["weights"]))
     restore_optimizer(checkpoint["moments"], optimizer)
 
 
 def _take_arrays(value: Any, tensors: dict[str, torch.Tensor]) -> Any:
-    """A checkpoint as JSON. Each array moves into `tensors`, and leaves `{"array": its key}` in its place."""
+    """Return a checkpoint as JSON data. Each array moves into `tensors`, and is replaced by `{"array": its key}`."""
     if isinstance(value, np.ndarray):
         key = str(len(tensors))
         tensors[key] = torch.from_numpy(np.require(value, requirements=["C", "W"]))
@@ -108,7 +114,11 @@ def _read(path: Path) -> Checkpoint:
 
 
 def latest(run: Path) -> Checkpoint | None:
-    """The newest checkpoint that is not damaged, or None if the run has none at all."""
+    """Return a run's newest undamaged checkpoint, or None if it has no checkpoints.
+
+    Raises:
+        GamesenvError: If all its checkpoints are damaged, or one has a newer format.
+    """
     problems: list[str] = []
     for path in _newest_first(run):
         try:

@@ -1,6 +1,6 @@
-"""A run folder's `config.json`, and the one reader of it.
+"""The schema of a run folder's `config.json`, and the only code that reads it.
 
-It needs no torch, so that the browser app can list the runs that fit a game.
+This module does not import torch, so that the browser app can list the runs that fit a game.
 """
 
 import json
@@ -28,7 +28,7 @@ class GameReference(BaseModel):
 
     @classmethod
     def of(cls, game: Game | None) -> Self | None:
-        """None for what a run cannot name: an external environment, or a game that is not registered."""
+        """Return a reference to a game, or None for an external environment or a game that is not registered."""
         return cls(id=game.id, options=dict(game.public.options)) if game and is_registered(game) else None
 
 
@@ -36,18 +36,20 @@ class Origin(BaseModel):
     """The run whose weights another one started from."""
 
     run: str
-    """Its folder, or "pretrained"."""
+    """The run's folder, or "pretrained"."""
     game: GameReference | None
     steps: int
 
 
 class RunConfig(BaseModel):
+    """The contents of `config.json`."""
+
     format: int = FORMAT
     agent: str
     game: GameReference | None
-    """None for an agent that was trained on an external environment."""
+    """The game, or None if the agent was trained on an external environment."""
     model: dict[str, Any]
-    """What the agent needs in order to rebuild its networks."""
+    """The agent's own description, from which it rebuilds its networks."""
     training: dict[str, Any] | None = None
     """The settings of `gamesenv train`, if that made the run."""
     init_from: Origin | None = None
@@ -56,11 +58,12 @@ class RunConfig(BaseModel):
 
     @property
     def command(self) -> str:
-        """The name under which `gamesenv train` knows the agent. That of a variant follows it after a hyphen."""
+        """The agent's name in `gamesenv train`. It is `agent` without a variant's suffix: "dqn" for "dqn-duel"."""
         return self.agent.partition("-")[0]
 
 
 def damaged(folder: Path, reason: str) -> GamesenvError:
+    """Return the error for a damaged run, with the reason shortened to one line."""
     return GamesenvError(f"The run {folder} is damaged: {' '.join(reason.split())[:300]}")
 
 
@@ -86,6 +89,11 @@ def _read_json(folder: Path, name: str = CONFIG) -> dict[str, Any]:
 
 
 def read_config(folder: Path, name: str = CONFIG) -> RunConfig:
+    """Read a run's config, and upgrade it to the current format.
+
+    Raises:
+        GamesenvError: If there is no run in `folder`, or it is damaged or has a newer format.
+    """
     stored = _read_json(folder, name)
     version = stored.get("format")
     if type(version) is not int or version < 1:
@@ -103,7 +111,7 @@ def read_config(folder: Path, name: str = CONFIG) -> RunConfig:
 
 
 def holds_a_run(folder: Path) -> bool:
-    """Whether a folder is a run of any format, even a damaged or a newer one."""
+    """Return whether a folder holds a run of any format, even a damaged or a newer one."""
     try:
         return {"format", "agent"} <= set(_read_json(folder))
     except GamesenvError:
@@ -111,7 +119,7 @@ def holds_a_run(folder: Path) -> bool:
 
 
 def is_run_for(folder: Path, game: Game) -> bool:
-    """Whether a folder is a readable run for this game with these options."""
+    """Return whether a folder holds a readable run for this game with these options."""
     try:
         trained_on = read_config(folder).game
         return trained_on is not None and trained_on == GameReference.of(game)

@@ -33,10 +33,10 @@ EVALUATION = "evaluation.json"
 LOG = "log.jsonl"
 LOCK = ".lock"
 CARD = "card.json"
-"""Beside pretrained weights: how they were trained, and how strong they are."""
+"""The file beside pretrained weights that says how they were trained and how strong they are."""
 _SCALE = ".scale"
 _LONG_TABLE = 4096
-"""Rows. No layer has more, but pattern tables do."""
+"""The number of rows above which `compact` stores a matrix in 8 bits. Only pattern tables have more."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Run:
     counters: dict[str, Any]
 
     def game(self) -> Game:
+        """Load the game that the run was trained on. Raise `GamesenvError` if it is external, missing or changed."""
         reference = self.config.game
         if reference is None:
             raise GamesenvError(f"The run {self.path} was trained on an external environment: pass it as env.")
@@ -60,11 +61,13 @@ class Run:
         return game
 
     def check_game(self, game: Game) -> None:
+        """Refuse a game other than the run's, or one whose features or pattern tables have changed."""
         if self.config.game not in (None, GameReference.of(game)):
             raise GamesenvError(f"The run {self.path} was trained on {self.game()}, not on {game.public}.")
         self.check_features(game)
 
     def check_features(self, game: Game) -> None:
+        """Refuse a game whose features or pattern tables differ from those that the weights were trained on."""
         if self.config.features not in (None, game.features.version):
             raise GamesenvError(
                 f"The run {self.path} reads version {self.config.features} of the game's features, and {game.public} "
@@ -110,7 +113,7 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
         check_free(path, overwrite)
         with locked(path) if (path / LOCK).exists() else nullcontext():
             # Without its weights, a half-replaced run says that it is damaged and cannot pass for either.
-            # They go last, since a file that another program has open stops this.
+            # The weights are removed last, since removal stops at a file that another program has open.
             for name in (METRICS, EVALUATION, INDIVIDUALS, LOG, CARD, WEIGHTS):
                 files.remove(path / name)
             for name in (TENSORBOARD, checkpoints.FOLDER, history.FOLDER):
@@ -122,18 +125,20 @@ def create(path: Path, config: RunConfig, tensors: Tensors, counters: Mapping[st
 
 
 def zipped(config: RunConfig, tensors: Tensors, counters: Mapping[str, Any]) -> bytes:
+    """Return the bytes of a zip file that holds a new run."""
     with tempfile.TemporaryDirectory() as folder:
         create(Path(folder), config, tensors, counters, overwrite=False)
         return archives.pack(Path(folder))
 
 
 def write_weights(path: Path, tensors: Tensors, counters: Mapping[str, Any]) -> None:
+    """Replace a run's weights and counters in one step."""
     tensor_files.write_tensors(path / WEIGHTS, tensors, {"counters": counters})
     files.remove(path / CARD)  # In a copy of a pretrained run, it would describe the old weights.
 
 
 def compact(tensors: Tensors) -> Tensors:
-    """Weights in 16 bits. A long table is most of its network, and is kept in 8 bits with a scale for each row."""
+    """Return the weights in 16-bit floats. Pattern tables, which are most of a network, get 8 bits and row scales."""
     stored = {}
     for name, tensor in tensors.items():
         if tensor.ndim == 2 and len(tensor) > _LONG_TABLE:
@@ -156,7 +161,11 @@ def _expanded(stored: Tensors) -> Tensors:
 
 
 def read(source: str | os.PathLike[str] | BinaryIO) -> Run:
-    """From a run folder, or from a zip file of one."""
+    """Read a run from its folder, or from a zip file given as a path or an open file.
+
+    Raises:
+        GamesenvError: If there is no such run, or it is damaged or has a newer format.
+    """
     if isinstance(source, str | os.PathLike):
         source = archives.locate(Path(source))
         if not source.is_file():
@@ -183,7 +192,7 @@ def _read_folder(path: Path, weights: Path = Path(WEIGHTS)) -> Run:
 
 
 def read_at(path: Path, steps: int) -> Run:
-    """With the last weights that the run has kept from no more than so many steps."""
+    """Read a run with the latest weights that it has kept from at most `steps` steps of training."""
     latest = read(path)
     if steps >= latest.counters.get("steps", 0):
         return latest

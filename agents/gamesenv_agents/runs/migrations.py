@@ -1,4 +1,4 @@
-"""Brings the config of an older run up to today's format, so that no other code need know the older ones."""
+"""Upgrade the configs and weights of older runs, so that no other code needs to know the older formats."""
 
 import re
 from typing import TYPE_CHECKING, Any
@@ -11,13 +11,14 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 _WITH_FEATURES = ("Reversi-", "Tricolore-", "Quoridor-")
-"""Until format 4 only these games had features, and they are what is now version 1."""
+"""The prefixes of the only games that had features before format 4. Those features are now version 1."""
 _DEFAULT_DQN_RATE = 2e-3
 _ADDED_QUORIDOR_FEATURES = 264
 """The number of features that version 0.4.0 appended to those that AlphaZero reads of a Quoridor position."""
 
 
 def _features_of(config: Json) -> int:
+    """Return the version of the features that a run from before format 4 read."""
     return int((config["game"] or {}).get("id", "").startswith(_WITH_FEATURES))
 
 
@@ -63,7 +64,7 @@ _TO_FORMAT_4 = {"dqn": _dqn, "dqn-duel": _dqn, "alphazero": _alphazero, "genetic
 
 
 def _move_digests_out_of_names(config: Json) -> None:
-    """Format 4 named a user's function `module:name#digest`. Reports still use the digests to keep such runs apart."""
+    """Split format 4's names of user code, `module:name#digest`. Reports still tell runs apart by the digests."""
     digests = {}
     for settings in filter(None, (config["model"]["settings"], config.get("training"))):
         for setting in ("targets", "loss", "optimizer", "selection"):

@@ -1,4 +1,4 @@
-"""Files that load without running code: tensors with a checksum, and metadata in JSON."""
+"""Safetensors files with a checksum and JSON metadata. Loading them runs no code."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ Tensors = Mapping[str, torch.Tensor]
 
 
 class BrokenFileError(Exception):
-    """The message completes a sentence that starts with the file's name."""
+    """The error for a damaged file. Its message completes a sentence that starts with the file's name."""
 
 
 def _checksum(tensors: Tensors) -> str:
@@ -28,6 +28,7 @@ def _checksum(tensors: Tensors) -> str:
 
 
 def write_tensors(path: Path, tensors: Tensors, metadata: Mapping[str, Any]) -> None:
+    """Write tensors, their checksum and JSON metadata to a file, atomically."""
     plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     # One key, because safetensors writes several in a random order and equal runs should be equal files.
     header = {"gamesenv": json.dumps({"sha256": _checksum(plain), **metadata})}
@@ -35,6 +36,7 @@ def write_tensors(path: Path, tensors: Tensors, metadata: Mapping[str, Any]) -> 
 
 
 def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
+    """Return a file's tensors and metadata. Raise `BrokenFileError` if it is damaged or not one of ours."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118

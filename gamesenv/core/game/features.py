@@ -19,38 +19,44 @@ ActionKernel = Callable[[Row, Observation, Observation, Row], None]
 
 @kernel
 def _none_of_the_position(params: Row, observation: Observation, numbers: Observation) -> None:
-    """There are none to write."""
+    """Write nothing. This is the kernel of a game without position features."""
 
 
 @kernel
 def _none_of_the_actions(params: Row, observation: Observation, numbers: Observation, scratch: Row) -> None:
-    """There are none to write."""
+    """Write nothing. This is the kernel of a game without action features."""
 
 
 @dataclass(frozen=True)
 class Features:
-    """A game's own inputs for all three agents. Each kernel reads a flat observation, and writes into zeros."""
+    """A game's extra inputs for all three agents. Each kernel reads a flat observation, and fills a zeroed array."""
 
     version: int
-    """A run stores it, and is refused by another. Raise it whenever a number changes its meaning or its place."""
-    of_position: PositionKernel = _none_of_the_position
-    """`(params, observation, numbers)`, where `numbers` has the shape (position_size,)."""
-    position_size: int = 0
-    """How many numbers the position has."""
-    of_actions: ActionKernel = _none_of_the_actions
-    """`(params, observation, numbers, scratch)`: what each legal action would do, from 0 up.
+    """The version of the features. Raise it whenever a number is added, or changes its meaning or its place.
 
-    `numbers` has the shape (action_size, actions), and `scratch` is 256 words.
+    A run stores it, and is refused by a game that has another version.
+    """
+    of_position: PositionKernel = _none_of_the_position
+    """The kernel `(params, observation, numbers)`, which writes the position's features into `numbers`.
+
+    `numbers` has the shape (position_size,).
+    """
+    position_size: int = 0
+    """The number of features of a position."""
+    of_actions: ActionKernel = _none_of_the_actions
+    """The kernel `(params, observation, numbers, scratch)`, which writes what each legal action would do.
+
+    `numbers` has the shape (action_size, actions), and its values must not be negative. `scratch` is 256 words.
     """
     action_size: int = 0
-    """How many numbers each action has."""
+    """The number of features of each action."""
     cell_groups: tuple[tuple[int, ...], ...] = ()
-    """Groups of cells for pattern tables, one of each up to symmetry.
+    """The groups of cells for pattern tables. List only one of the groups that are symmetric to each other.
 
     They suit a board on which each cell is on at most one plane, and action `c` places on cell `c`.
     """
     for_search: "Features | None" = None
-    """Other kernels for AlphaZero, which works them out at every node. Only its kernels and sizes count."""
+    """Other features for AlphaZero, which computes them at every node. Only their kernels and sizes are used."""
 
 
 NO_FEATURES = Features(version=0)
@@ -65,7 +71,7 @@ KERNEL_TYPES = {
 
 
 class FeatureKernels(structs.Struct):
-    """`Features` with a game's parameters, for compiled code to call."""
+    """A struct of a game's feature kernels and parameters, through which compiled code calls them."""
 
     params: Row
     of_position: PositionKernel
@@ -99,7 +105,7 @@ def _fill_actions(kernels: FeatureKernels, observations: Observation, numbers: O
 
 
 class FeatureReader:
-    """Works out one set of a game's features."""
+    """Computes one set of a game's features for batches of observations."""
 
     def __init__(self, features: Features, params: Row, actions: int) -> None:
         self.position_size = features.position_size
@@ -108,29 +114,30 @@ class FeatureReader:
         self._features = features
         self._params = params
 
-    def _bundled(self, of_position: PositionKernel, position_size: int) -> FeatureKernels:
+    def _as_struct(self, of_position: PositionKernel, position_size: int) -> FeatureKernels:
         fields = self._params, of_position, position_size, self._features.of_actions, self.action_size
         kernels: FeatureKernels = structs.with_pointers(_new_kernels, KERNEL_TYPES, *fields)
         return kernels
 
     @cached_property
     def kernels(self) -> FeatureKernels:
-        return self._bundled(self._features.of_position, self.position_size)
+        """The struct with both kernels."""
+        return self._as_struct(self._features.of_position, self.position_size)
 
     @cached_property
     def action_kernels(self) -> FeatureKernels:
-        """Without the position's features, which then need not be compiled."""
-        return self._bundled(_none_of_the_position, 0)
+        """The struct without the position's kernel, which then need not be compiled."""
+        return self._as_struct(_none_of_the_position, 0)
 
     def of_positions(self, observations: Observation) -> Observation:
-        """From flat observations to the shape (positions, position_size)."""
+        """Return the position features of flat observations, with the shape (positions, position_size)."""
         numbers = np.zeros((len(observations), self.position_size), np.float32)
         if numbers.size:
             _fill_positions(self.kernels, np.ascontiguousarray(observations), numbers)
         return numbers
 
     def of_actions(self, observations: Observation) -> Observation:
-        """From flat observations to the shape (positions, action_size, actions)."""
+        """Return the action features of flat observations, with the shape (positions, action_size, actions)."""
         numbers = np.zeros((len(observations), self.action_size, self._actions), np.float32)
         if numbers.size:
             _fill_actions(self.action_kernels, np.ascontiguousarray(observations), numbers)
