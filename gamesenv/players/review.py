@@ -60,6 +60,21 @@ class Review:
     """Earlier moves that were asked for too, and that the solver could not settle within its limits."""
 
 
+class SolutionCache:
+    """The solutions that one review has found, so that it solves no position twice."""
+
+    def __init__(self, solver: Solver) -> None:
+        self._solver = solver
+        self._solutions: dict[tuple[State, int | None], Solution] = {}
+
+    def solve(self, state: State, seconds: float | None = None) -> Solution:
+        """Return the stored solution of a position, or else call `Solver.solve` and store its result."""
+        key = state, state.plies_left  # Equal states can differ in the plies left, and so in their values.
+        if key not in self._solutions:
+            self._solutions[key] = self._solver.solve(state, seconds)
+        return self._solutions[key]
+
+
 def last_moves(states: Sequence[State], last: int | None) -> list[int]:
     """Indices of the states in which they were made."""
     made = [index for index, after in enumerate(states[1:]) if after.history[-1] != "pass"]
@@ -115,13 +130,13 @@ def is_mistake(move: JudgedMove, threshold: float) -> bool:
 
 def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Review:
     """It works back from the end, until a position is beyond the solver's limits."""
-    solved = cache(lambda state, plies_left: solver.solve(state))
+    solutions = SolutionCache(solver)
     indices = last_moves(states, last)
     judged: list[JudgedMove] = []
     solver.warm_up(states[indices[0] if indices else 0])
     with suppress(SolverLimitError):
         for index in reversed(indices):
-            judged.append(judge_by_solver(states, index, lambda state: solved(state, state.plies_left)))
+            judged.append(judge_by_solver(states, index, solutions.solve))
     return Review([move for move in reversed(judged) if move.better], len(judged), len(indices) - len(judged))
 
 

@@ -4,7 +4,7 @@ Who wins says little about a lopsided position. By how much says something about
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from numba import types
 from gamesenv.core.game import Game
 from gamesenv.core.game.solver_support import SCORE_LIMIT
 from gamesenv.core.jit import allocating_kernel, inline, kernel, structs
+from gamesenv.core.jit.interpreter import interpreted
 from gamesenv.core.simulator.kernel_table import ROW
 from gamesenv.core.simulator.rows import RESULT, Floats, Row, Rows
 
@@ -63,8 +64,9 @@ def margins_of(game: Game) -> Margins:
 
 def final_margins(game: Game, rows: Rows) -> Floats:
     """The mover's margin in each finished row. It is 0 in the others, and in a game without a `Scoring`."""
-    scores = np.zeros(len(rows))
+    margins = np.zeros(len(rows))
     if game.scoring:
+        margin_of = partial(interpreted(final_margin), game.scoring.finish, unit_of(game), game.params)
         for index in np.flatnonzero(rows[:, RESULT]):
-            scores[index] = game.scoring.finish(game.params, rows[index], -SCORE_LIMIT, SCORE_LIMIT)
-    return scores / unit_of(game)
+            margins[index] = margin_of(rows[index])
+    return margins

@@ -57,15 +57,11 @@ class _Judge:
 class _SolverJudge(_Judge):
     def __init__(self, states: Sequence[State]) -> None:
         super().__init__(states)
-        self._solver = _solver(states[0].game)
-        self._solutions: dict[tuple[State, int | None], Solution] = {}
+        self._solutions = review.SolutionCache(_solver(states[0].game))
         self._try_seconds = _SHORTEST_TRY
 
     def _solve(self, state: State, deadline: float) -> Solution:
-        key = state, state.plies_left
-        if key not in self._solutions:
-            self._solutions[key] = self._solver.solve(state, max(deadline - clock(), 1e-3))
-        return self._solutions[key]
+        return self._solutions.solve(state, max(deadline - clock(), 1e-3))
 
     def _line(self, state: State) -> list[str]:
         """Perfect play from here, up to a chance event."""

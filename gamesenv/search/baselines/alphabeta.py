@@ -4,9 +4,11 @@ With more than two players, the others are assumed to play against the searcher.
 has several outcomes is worth their mean.
 """
 
+from typing import Any
+
 import numpy as np
 
-from gamesenv.core.jit import allocating_kernel
+from gamesenv.core.jit import allocating_kernel, inline
 from gamesenv.core.jit.bits import Bits, int64, next_random, random_below
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.rows import (
@@ -28,11 +30,22 @@ _TIE_MARGIN = 1e-9
 """A window this much below the best value tells an equal action from a worse one."""
 
 
+@inline
+def static_value(heuristic: Any, params: Row, players: int, row: Row, seat: int, depth: int) -> float:
+    if row[RESULT]:
+        return urgent_value(row[RESULT], seat, players, depth)
+    return checked_heuristic(heuristic(params, row, seat))
+
+
 @allocating_kernel
 def _leaf_value(rules: Rules, row: Row, seat: int, depth: int) -> float:
-    if row[RESULT]:
-        return urgent_value(row[RESULT], seat, rules.players, depth)
-    return checked_heuristic(rules.heuristic(rules.params, row, seat))
+    return static_value(rules.heuristic, rules.params, rules.players, row, seat, depth)
+
+
+@allocating_kernel
+def _new_stacks(rules: Rules, like: Rows, depth: int) -> tuple[Rows, Ints, Floats]:
+    rows = np.empty((depth + 1, like.shape[-1]), like.dtype)
+    return rows, np.empty((depth + 1, rules.actions), np.int64), np.empty(rules.actions)
 
 
 @allocating_kernel
@@ -109,9 +122,7 @@ def _action_value(
 @allocating_kernel
 def choose(rules: Rules, roots: Rows, seeds: Row, depth: int, chosen: Ints, stop: Ints) -> None:
     """Write each live root's best action into `chosen`; its seed decides among equal ones."""
-    rows = np.empty((depth + 1, roots.shape[1]), roots.dtype)
-    actions = np.empty((depth + 1, rules.actions), np.int64)
-    keys = np.empty(rules.actions)
+    rows, actions, keys = _new_stacks(rules, roots, depth)
     for index in range(len(roots)):
         copy_row(roots[index], rows[depth])
         options = actions[depth]
@@ -134,9 +145,7 @@ def choose(rules: Rules, roots: Rows, seeds: Row, depth: int, chosen: Ints, stop
 @allocating_kernel
 def rate_actions(rules: Rules, roots: Rows, depth: int, values: Floats, stop: Ints) -> None:
     """Write the values of each live root's legal actions. Only those of its best actions are exact."""
-    rows = np.empty((depth + 1, roots.shape[1]), roots.dtype)
-    actions = np.empty((depth + 1, rules.actions), np.int64)
-    keys = np.empty(rules.actions)
+    rows, actions, keys = _new_stacks(rules, roots, depth)
     for index in range(len(roots)):
         copy_row(roots[index], rows[depth])
         seat = int64(roots[index, MOVER])
@@ -151,9 +160,7 @@ def rate_actions(rules: Rules, roots: Rows, depth: int, values: Floats, stop: In
 @allocating_kernel
 def value(rules: Rules, root: Row, seat: int, depth: int) -> float:
     """The value of a live position to a seat, looking so many plies ahead."""
-    rows = np.empty((depth + 1, len(root)), root.dtype)
-    actions = np.empty((depth + 1, rules.actions), np.int64)
-    keys = np.empty(rules.actions)
+    rows, actions, keys = _new_stacks(rules, root, depth)
     stop = np.zeros(1, np.int64)
     copy_row(root, rows[depth])
     maximising = int64(root[MOVER]) == seat

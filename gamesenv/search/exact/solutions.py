@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gamesenv.core.game import State
-from gamesenv.core.game.solver_support import Tablebase
 from gamesenv.search.exact.graph.graph_values import TOLERANCE
 
 
@@ -34,14 +32,3 @@ class MoveValue(NamedTuple):
     def rank(self) -> tuple[float, float]:
         """Orders moves by value, then by score. A win is better the sooner it comes, and a loss the later."""
         return round(self.value / TOLERANCE), round((self.score or 0) - self.value * (self.plies or 0), 6)
-
-
-def values_by_tablebase(tablebase: Tablebase, state: State) -> dict[int, MoveValue]:
-    """The value of every move, from a tablebase that has been prepared for the state."""
-    move_values = {}
-    for action in state.legal_actions():
-        after = state.play(action)
-        won = after.returns[state.mover] > 0
-        value, plies = (-1, 0) if won else tablebase.look_up(after.row)
-        move_values[action] = MoveValue(float(-value), plies=None if plies is None else plies + 1)
-    return move_values

@@ -10,17 +10,8 @@ import numpy as np
 
 from gamesenv.core.jit import inline
 from gamesenv.core.jit.bits import Bits, int64, next_random
-from gamesenv.core.simulator.rows import (
-    MOVER,
-    RESULT,
-    Floats,
-    Ints,
-    Row,
-    checked_heuristic,
-    copy_row,
-    play_outcome,
-    urgent_value,
-)
+from gamesenv.core.simulator.rows import MOVER, Floats, Ints, Row, copy_row, play_outcome
+from gamesenv.search.baselines.alphabeta import static_value
 from gamesenv.search.guided.tree import NO_KEY, SEAT, SearchSettings, Tree, open_next_edge, seats_of
 
 
@@ -37,10 +28,7 @@ def rate_like_greedy(game: Any, tree: Tree, row: Row, legal: Ints, child: Row) -
     for action in legal:
         copy_row(row, child)
         play_outcome(game.apply, game.params, game.secrets, child, action, 0)
-        if child[RESULT]:
-            tree.scores[action] = urgent_value(child[RESULT], mover, seats_of(tree), 1)
-        else:
-            tree.scores[action] = checked_heuristic(game.heuristic(game.params, child, mover))
+        tree.scores[action] = static_value(game.heuristic, game.params, seats_of(tree), child, mover, 1)
 
 
 @inline

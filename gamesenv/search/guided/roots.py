@@ -100,7 +100,7 @@ def _gumbel_choice(tree: Tree, settings: SearchSettings) -> int:
 
 
 @inline
-def _trust(tree: Tree, settings: SearchSettings, edge: int, mover: int) -> float:
+def _choice_score(tree: Tree, settings: SearchSettings, edge: int, mover: int) -> float:
     """A move that turns out best late in a search has few visits, so a lower bound on its worth says more."""
     visits = tree.edges[edge]["visits"]
     weight = visits + 0.5 * tree.edges[edge]["prior"]
@@ -127,7 +127,7 @@ def _puct_choice(tree: Tree, settings: SearchSettings, index: int) -> int:
             )
         else:
             merit = float(sure_sign(tree, settings, edge, int64(node["mover"])))
-        rank = (merit, _trust(tree, settings, edge, int64(node["mover"])))
+        rank = (merit, _choice_score(tree, settings, edge, int64(node["mover"])))
         if rank > best:
             best = rank
             chosen = edge

@@ -30,7 +30,7 @@ from gamesenv.search.guided.tree import (
     release,
 )
 from gamesenv.search.guided.user_selection import call_rule
-from gamesenv.search.guided.values import back_up, is_modelled, is_settled, q_value, sure_sign, worth
+from gamesenv.search.guided.values import back_up, is_modelled, is_settled, q_value, sure_sign, utility
 
 _VISIT_OFFSET = 50.0
 _PROOF_BONUS = 8.0
@@ -59,7 +59,7 @@ def fill_sigmas(tree: Tree, settings: SearchSettings, index: int) -> tuple[int, 
             weighted += tree.edges[edge]["prior"] * q_value(tree, settings, edge, mover)
             mass += tree.edges[edge]["prior"]
     weight = (_VISIT_OFFSET + most) * settings.scale
-    estimate = worth(tree, index, ESTIMATE, mover, settings.margin_weight)
+    estimate = utility(tree, index, ESTIMATE, mover, settings.margin_weight)
     untried = weight * (estimate + total * weighted / mass) / (1 + total)
     for edge in range(first, first + node["opened"]):
         sigma = untried
@@ -167,7 +167,7 @@ def _visits_and_untried_value(tree: Tree, settings: SearchSettings, index: int) 
     for edge in range(first, first + node["opened"]):
         total += tree.edges[edge]["visits"]
         tried_prior += tree.edges[edge]["prior"] if tree.edges[edge]["visits"] else 0.0
-    value = worth(tree, index, MEAN, int64(node["mover"]), settings.margin_weight)
+    value = utility(tree, index, MEAN, int64(node["mover"]), settings.margin_weight)
     untried = value - settings.first_play_reduction * np.sqrt(tried_prior)
     return total, 0.0 if settings.plain else untried
 
@@ -229,7 +229,7 @@ def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
             bound = q_value(tree, settings, edge, mover) + _PROOF_BONUS * sure_sign(tree, settings, edge, mover)
         else:
             # A thread that is down there counts as one lost game, which sends this one elsewhere if it is close.
-            bound += q_value(tree, settings, edge, mover) - tree.nodes[child]["guests"] / (1 + visits)
+            bound += q_value(tree, settings, edge, mover) - tree.nodes[child]["virtual_losses"] / (1 + visits)
         if bound > best:
             best = bound
             chosen = edge

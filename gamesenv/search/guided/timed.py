@@ -11,8 +11,9 @@ from gamesenv.core.simulator.rows import Ints, Rows
 from gamesenv.core.system import workers
 from gamesenv.core.system.clock import clock
 from gamesenv.networks.forward import CompiledNetwork
-from gamesenv.search.exact.by_margin.ordering_network import as_guide
-from gamesenv.search.exact.timed_endgames import Endgames
+from gamesenv.search.exact import timed_endgames
+from gamesenv.search.exact.by_margin.ordering_network import as_ordering_network
+from gamesenv.search.exact.chooser import Chooser
 from gamesenv.search.guided import editing, roots
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, make_expander, new_trees_for
@@ -50,7 +51,7 @@ class TimedSearch:
         self.seconds = seconds
         self.threads = threads
         self._game = game
-        self._endgames = Endgames(game, as_guide(evaluator), threads)
+        self._solvers = Chooser(game, timed_endgames.MEMORY, network=as_ordering_network(evaluator), threads=threads)
         growers = min(threads, _MOST_THREADS) if isinstance(evaluator, CompiledNetwork) else 1
         self._settings = settings._replace(shared=growers > 1)
         self._expanders = [make_expander(simulator, evaluator, self._settings) for _ in range(growers)]
@@ -73,10 +74,11 @@ class TimedSearch:
             self._simulate_until(started + min(_SHARE_BEFORE_SOLVER * self.seconds, _LONGEST_SLICE), stop)
             return self._result()
         state = self._state(root)
-        if share := self._endgames.share_for(state, self.seconds):
-            seconds_at_stake = min(self.seconds, self._endgames.likely_seconds(state))
+        method = self._solvers.method_for(state)
+        if share := method.share_for(state, self.seconds):
+            seconds_at_stake = min(self.seconds, method.likely_seconds(state))
             self._simulate_until(started + _SHARE_BEFORE_SOLVER * seconds_at_stake, stop)
-            is_open = self._endgames.tells_wins_apart or not self._is_proven()
+            is_open = method.tells_wins_apart or not self._is_proven()
             if is_open and (solved := self._solve(root, started + (_SHARE_BEFORE_SOLVER + share) * self.seconds, stop)):
                 return solved
         self._simulate_until(started + self.seconds - _RESERVE, stop)
@@ -87,7 +89,8 @@ class TimedSearch:
         last = random_opening(self._game.new(seed=0), MAX_PLIES, np.random.default_rng(0))
         root = self._game.stack([last.public()])
         self._move_root(root)
-        if self._endgames.share_for(self._state(root), self.seconds):
+        state = self._state(root)
+        if self._solvers.method_for(state).share_for(state, self.seconds):
             self._solve(root, clock() + _LONGEST_SLICE, workers.new_stop())
 
     def best_line(self, root: Rows, stop: Ints) -> tuple[SearchResult, list[int]]:
@@ -182,7 +185,8 @@ class TimedSearch:
         policy = self._result().policies[0]
         legal = np.flatnonzero(self._game.simulator.observe(root)[1][0])
         likeliest_first = legal[np.argsort(-policy[legal], kind="stable")].tolist()
-        verdict = self._endgames.judge(self._state(root), likeliest_first, deadline, stop)
+        state = self._state(root)
+        verdict = self._solvers.method_for(state).judge(state, likeliest_first, deadline, stop)
         for action, value in verdict.values.items():
             editing.settle_move(self._trees, self._settings, action, float(value))
         if verdict.best_action is None:

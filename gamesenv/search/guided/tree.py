@@ -32,10 +32,10 @@ _TRIES_BEFORE_YIELDING = 200
 
 _SPAN = [("first", "i4"), ("size", "i4"), ("opened", "i4")]
 NODE = np.dtype(
-    [("key", "u8"), *_SPAN, ("mover", "i1"), ("proven", "?"), ("locked", "i1"), ("guests", "u1")], align=True
+    [("key", "u8"), *_SPAN, ("mover", "i1"), ("proven", "?"), ("locked", "i1"), ("virtual_losses", "u1")], align=True
 )
 """A node has `size` edges from `first` on. Selection reads only the first `opened` of them: those that have been
-visited, and the one with the highest prior among the rest. `guests` counts the threads whose paths lead through it."""
+visited, and the one with the highest prior among the rest. `virtual_losses` counts the threads whose paths lead through it."""
 EDGE = np.dtype([("prior", "f4"), ("visits", "i4"), ("child", "i4"), ("action", "i4")], align=True)
 STEP = np.dtype([("node", "i4"), ("edge", "i4"), ("since", "i8"), ("until", "i8")], align=True)
 """Of a path. The simulations from `since` to `until` all follow this edge, and are counted there together."""
@@ -103,7 +103,7 @@ class SearchSettings(NamedTuple):
     stride: float = 0.0
     """An edge that is chosen gets further simulations: this share of its visits. That spares the way down to it."""
     caution: float = 0.0
-    """Above 0, PUCT plays the move with the best worth less this over the root of its visits. Else the most visited."""
+    """Above 0, PUCT plays the move with the best utility less this over the root of its visits. Else the most visited."""
     shared: bool = False
     """Whether other threads grow the tree too."""
 
@@ -219,7 +219,7 @@ def _add_node(tree: Tree, key: Bits, mover: int, size: int) -> int:
     node["mover"] = mover
     node["proven"] = size == 0
     node["locked"] = 0
-    node["guests"] = 0
+    node["virtual_losses"] = 0
     for edge in range(node["first"], node["first"] + size):
         tree.edges[edge]["visits"] = 0
         tree.edges[edge]["child"] = NONE
@@ -323,7 +323,7 @@ def extend_path(tree: Tree, settings: SearchSettings, index: int, edge: int, unt
     if edge == node["first"] + node["opened"] - 1:
         open_next_edge(tree, index)
     if settings.shared:
-        node["guests"] += 1
+        node["virtual_losses"] += 1
         if tree.edges[edge]["child"] == NONE:
             tree.edges[edge]["child"] = CLAIMED
 

@@ -29,21 +29,21 @@ _TIE_BREAK = 1e-4
 
 
 @inline
-def worth(tree: Tree, index: int, kind: int, seat: int, margin_weight: float) -> float:
+def utility(tree: Tree, index: int, kind: int, seat: int, margin_weight: float) -> float:
     """What a seat maximises at a node: its return, and a share of its margin. `kind` is `MEAN` or `ESTIMATE`."""
     return float(tree.values[index, kind, seat] + margin_weight * (1 - 2 * seat) * tree.values[index, kind, MARGIN])
 
 
 @inline
 def q_value(tree: Tree, settings: SearchSettings, edge: int, seat: int) -> float:
-    """The worth of a visited edge."""
-    return settings.discount * worth(tree, int64(tree.edges[edge]["child"]), MEAN, seat, settings.margin_weight)
+    """The utility of a visited edge."""
+    return settings.discount * utility(tree, int64(tree.edges[edge]["child"]), MEAN, seat, settings.margin_weight)
 
 
 @inline
 def exact_q_value(tree: Tree, settings: SearchSettings, edge: int, seat: int) -> float:
     """What settled edges are compared by."""
-    return settings.discount * worth(tree, int64(tree.edges[edge]["child"]), MEAN, seat, _TIE_BREAK)
+    return settings.discount * utility(tree, int64(tree.edges[edge]["child"]), MEAN, seat, _TIE_BREAK)
 
 
 @inline
@@ -168,7 +168,7 @@ def back_up(tree: Tree, settings: SearchSettings, whole_path: bool) -> None:
         if simulations > step["since"]:
             edge["visits"] += simulations - step["since"]
             update_node(tree, settings, index)
-        tree.nodes[index]["guests"] -= settings.shared
+        tree.nodes[index]["virtual_losses"] -= settings.shared
         release(tree, settings, index)
         tree.counters[DEPTH] -= 1
 

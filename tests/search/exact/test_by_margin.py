@@ -1,4 +1,4 @@
-"""The exact alpha-beta: its last moves, its guide, its threads and its progress."""
+"""The exact alpha-beta: its last moves, its ordering network, its threads and its progress."""
 
 from functools import cache
 
@@ -9,7 +9,7 @@ import torch
 import gamesenv
 from gamesenv.core.system import workers
 from gamesenv.search.exact.by_margin.closing_in import AlphaBeta
-from gamesenv.search.exact.by_margin.ordering_network import pretrained_guide
+from gamesenv.search.exact.by_margin.ordering_network import pretrained_ordering_network
 from gamesenv.search.exact.solver import Solver
 from gamesenv_agents import AlphaZero
 from tests.support import FEINSTEIN, outside_data, random_game
@@ -36,7 +36,7 @@ def test_the_last_moves_give_true_bounds_for_every_window(name):
             assert beta <= bound <= score if score >= beta else score <= bound < beta
 
 
-def misleading_guide(game):
+def misleading_network(game):
     agent = AlphaZero(game, seed=0)
     with torch.no_grad():
         for parameter in agent.network.parameters():
@@ -45,20 +45,20 @@ def misleading_guide(game):
 
 
 @pytest.mark.parametrize("threads", [1, 4])
-@pytest.mark.parametrize("guide_for", [lambda game: None, pretrained_guide, misleading_guide])
-def test_neither_a_guide_nor_threads_change_a_score(guide_for, threads, monkeypatch):
+@pytest.mark.parametrize("network_for", [lambda game: None, pretrained_ordering_network, misleading_network])
+def test_neither_an_ordering_network_nor_threads_change_a_score(network_for, threads, monkeypatch):
     monkeypatch.setenv("GAMESENV_THREADS", str(threads))
     game = gamesenv.load("Reversi-6x6")
     moves = FEINSTEIN.split()
     state = game.replay(moves[:12])
     children = game.stack([state.play(action) for action in state.legal_actions()])
     search = AlphaBeta(game, game.scoring)
-    search.prepare(children, 1e8, guide_for(game))
+    search.prepare(children, 1e8, network_for(game))
     scores = dict(zip(state.legal_moves(), search.best_scores(children, workers.new_stop(), threads), strict=True))
     assert scores[moves[12]] == max(scores.values()) == -4
 
 
-def test_the_shipped_guide_predicts_published_scores():
+def test_the_shipped_network_predicts_published_scores():
     """Without the search, to within a few discs. The scores of these problems spread by 16."""
     game = gamesenv.load("Reversi-8x8")
     lines = outside_data("ffo.txt")

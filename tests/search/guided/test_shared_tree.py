@@ -51,7 +51,7 @@ def test_threads_leave_a_sound_tree(name):
     indices = reachable(trees)
     assert len(indices) > 1500
     assert not trees.nodes[0, indices]["locked"].any()
-    assert not trees.nodes[0, indices]["guests"].any()
+    assert not trees.nodes[0, indices]["virtual_losses"].any()
     assert np.abs(trees.values[0, indices, MEAN, : game.num_players]).max() <= 1 + 1e-6
     for index in indices[::7]:
         edges = edges_of(trees, index)

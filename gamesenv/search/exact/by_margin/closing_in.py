@@ -14,7 +14,7 @@ from gamesenv.core.system import workers
 from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.search.exact.by_margin import null_window, transpositions
 from gamesenv.search.exact.by_margin.null_window import FAR, MOVES, POINTS, TURN, Workspace
-from gamesenv.search.exact.by_margin.ordering_network import Guide, new_guide
+from gamesenv.search.exact.by_margin.ordering_network import Ordering, new_ordering
 
 _THREADS_FROM = 7
 """Moves beyond the game's `reach`. A shorter search ends before a thread has started."""
@@ -25,8 +25,8 @@ _LEADERS_WEIGHT = 3
 """The likeliest move takes about as long as so many of the others."""
 _SELECTIVE_FROM = 9
 """Moves beyond the game's `reach`. From there on, a selective search first finds the likely score and best moves."""
-_TRUST = 6
-_PATIENCE = 6
+_PRUNE_MARGIN = 6
+_ASPIRATION = 6
 """Points by which a move may be worse than the guess before the others are tried."""
 _DEEPEST_AT_THE_ROOT = 3
 _MOST_BUCKET_BITS = 22
@@ -64,7 +64,7 @@ class AlphaBeta:
         self._network: CompiledNetwork | None = None
         self._table = transpositions.new_table(1)
         self._plies = 0
-        self._idle: list[tuple[Workspace, Guide | None]] = []
+        self._idle: list[tuple[Workspace, Ordering | None]] = []
         self.progress = Progress()
 
     def prepare(self, rows: Rows, memory: float, network: CompiledNetwork | None) -> None:
@@ -84,10 +84,10 @@ class AlphaBeta:
         return self._scoring.remaining(self._game.params, row)
 
     @contextmanager
-    def _workspace(self, row: Row, stop: Ints) -> Iterator[tuple[Workspace, Guide | None]]:
+    def _workspace(self, row: Row, stop: Ints) -> Iterator[tuple[Workspace, Ordering | None]]:
         idle = self._idle  # If `prepare` replaces this list, the workspace must not join the new one.
         try:
-            work, guide = idle.pop()
+            work, ordering = idle.pop()
         except IndexError:
             shape = self._plies, self._game.num_actions
             work = Workspace(
@@ -99,22 +99,24 @@ class AlphaBeta:
                 keys=np.empty(shape, np.int64),
                 progress=np.zeros((self._plies, MOVES + 1), np.int64),
                 stop=stop,
-                trust=0,
+                prune_margin=0,
             )
-            guide = None if self._network is None else new_guide(self._game, self._network)
+            ordering = None if self._network is None else new_ordering(self._game, self._network)
         work.progress.fill(0)
-        yield work._replace(stop=stop), guide
-        idle.append((work, guide))
+        yield work._replace(stop=stop), ordering
+        idle.append((work, ordering))
 
-    def _bound(self, row: Row, beta: int, stop: Ints, threads: int, trust: int) -> int:
+    def _bound(self, row: Row, beta: int, stop: Ints, threads: int, prune_margin: int) -> int:
         helpers = threads - 1 if self._remaining(row) - self._scoring.reach >= _THREADS_FROM else 0
         busy = np.zeros(_BUSY_SLOTS if helpers else 0, np.uint64)
 
         def search(thread: int, stop: Ints) -> int:
-            with self._workspace(row, stop) as (work, guide):
+            with self._workspace(row, stop) as (work, ordering):
                 if thread == 0:
                     self.progress.steps = work.progress
-                return null_window.bound(self._scorers, guide, work._replace(busy=busy, trust=trust), row, 0, beta)
+                return null_window.bound(
+                    self._scorers, ordering, work._replace(busy=busy, prune_margin=prune_margin), row, 0, beta
+                )
 
         return workers.with_helpers(partial(search, 0, stop), [partial(search, 1 + each) for each in range(helpers)])
 
@@ -126,20 +128,20 @@ class AlphaBeta:
         high: int = SCORE_LIMIT,
         guess: int = 0,
         threads: int = 1,
-        trust: int = 0,
+        prune_margin: int = 0,
     ) -> int:
         """The mover's exact score, clamped to [low, high]. Meaningless once `stop` is set.
 
-        Null windows step away from `guess`, ever faster, and then halve what is left. With `trust`, the search is
+        Null windows step away from `guess`, ever faster, and then halve what is left. With `prune_margin`, the search is
         selective, and its score only likely.
         """
         progress = self.progress
         beta = guess
         outcomes: list[bool] = []
         while low < high and not stop[0]:
-            progress.low = -SCORE_LIMIT if trust else low
+            progress.low = -SCORE_LIMIT if prune_margin else low
             beta = min(max(beta, low + 1), high)
-            bound = self._bound(row, beta, stop, threads, trust)
+            bound = self._bound(row, beta, stop, threads, prune_margin)
             progress.steps = None
             progress.start = (progress.start + progress.end) / 2
             outcomes.append(bound >= beta)
@@ -159,29 +161,31 @@ class AlphaBeta:
         height = self._remaining(children[0]) - self._scoring.reach
         order = list(range(len(children)))
         best = 0
-        with self._workspace(children[0], stop) as (work, guide):
-            for depth in range(min(max((height - 3) // 2, 0), _DEEPEST_AT_THE_ROOT * (2 if guide is None else 1)) + 1):
+        with self._workspace(children[0], stop) as (work, ordering):
+            for depth in range(
+                min(max((height - 3) // 2, 0), _DEEPEST_AT_THE_ROOT * (2 if ordering is None else 1)) + 1
+            ):
                 best = FAR
                 for index in list(order):
                     score = null_window.shallow_score(
-                        self._scorers, guide, work, children[index], 0, depth, -FAR, best, False
+                        self._scorers, ordering, work, children[index], 0, depth, -FAR, best, False
                     )
                     if score < best:
                         best = score
                         order.insert(0, order.pop(order.index(index)))
-        return order, 0 if guide is None else round(best / POINTS)
+        return order, 0 if ordering is None else round(best / POINTS)
 
     def best_scores(self, children: Rows, stop: Ints, threads: int) -> Sequence[int]:
         """For a position's children: their scores to its mover. Only the best are exact, and the others lie below."""
         order, guess = self._likeliest_first(children, stop)
         if self._network is not None and self._remaining(children[0]) - self._scoring.reach >= _SELECTIVE_FROM:
-            likely = self._scores_in_turn(children, order, guess, stop, threads, _TRUST)
+            likely = self._scores_in_turn(children, order, guess, stop, threads, _PRUNE_MARGIN)
             order.sort(key=lambda index: likely[index] < max(likely))
             guess = -max(likely)
         return self._scores_in_turn(children, order, guess, stop, threads, 0)
 
     def _scores_in_turn(
-        self, children: Rows, order: list[int], guess: int, stop: Ints, threads: int, trust: int
+        self, children: Rows, order: list[int], guess: int, stop: Ints, threads: int, prune_margin: int
     ) -> list[int]:
         """The first child is scored. Each of the others is tested for whether it is as good as the best so far.
 
@@ -189,17 +193,19 @@ class AlphaBeta:
         """
         ends = (np.arange(len(order) + 1) + _LEADERS_WEIGHT - 1) / (len(order) + _LEADERS_WEIGHT - 1)
         ends[0] = 0
-        ends *= not trust  # A selective search is soon over.
-        patience = _PATIENCE
+        ends *= not prune_margin  # A selective search is soon over.
+        aspiration = _ASPIRATION
         while True:
             scores = [-SCORE_LIMIT] * len(order)
-            high = worst = min(guess + patience, SCORE_LIMIT)
+            high = worst = min(guess + aspiration, SCORE_LIMIT)
             for turn, index in enumerate(order):
                 self.progress = Progress(index, start=ends[turn], end=ends[turn + 1])
                 start = high if turn else guess
-                scores[index] = -self.score(children[index], stop, high=high, guess=start, threads=threads, trust=trust)
+                scores[index] = -self.score(
+                    children[index], stop, high=high, guess=start, threads=threads, prune_margin=prune_margin
+                )
                 high = min(high, 1 - scores[index])
             if -max(scores) < worst or worst == SCORE_LIMIT or stop[0]:
                 return scores
             guess = worst + 1
-            patience *= 2
+            aspiration *= 2

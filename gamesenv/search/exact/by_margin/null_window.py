@@ -1,6 +1,6 @@
 """The kernels of the exact alpha-beta: a null-window search of a game with a `Scoring`.
 
-Moves are ordered by the table, and by the game's `promise`. Further from the end they are also ordered by a guide's
+Moves are ordered by the table, and by the game's `promise`. Further from the end they are also ordered by a ordering's
 policy, and furthest by shallow searches of its margins, or else of `promise`.
 
 Threads share the work by running the same search (ABDADA; Weill, 1996). After a node's first move, each puts off the
@@ -19,29 +19,29 @@ from gamesenv.core.jit.bits import ZERO, Bits, int64
 from gamesenv.core.jit.memory import prefetch
 from gamesenv.core.simulator.kernel_table import ROW, SIGNATURES
 from gamesenv.core.simulator.rows import RESULT, Ints, Row, Rows, copy_row, hash_row
-from gamesenv.search.exact.by_margin.ordering_network import Guide, logit_of, predict
+from gamesenv.search.exact.by_margin.ordering_network import Ordering, logit_of, predict
 from gamesenv.search.exact.by_margin.transpositions import NO_ACTION, bucket_index, probe, store
 
 POINTS = 8
-"""In a shallow search of a guide's margins, for each point of the score."""
+"""In a shallow search of a ordering's margins, for each point of the score."""
 FAR = 1 << 20
 TURN, MOVES = range(2)
 """The columns of `Workspace.progress`."""
 _SELECTIVE = Bits(0x5E1EC71FE5E1EC71)
 """Changes the hashes of a selective search, so that an exact one never takes its bounds."""
-_PUT_OFF = 1 << 26
+_DEFERRED = 1 << 26
 _TRIED = 1 << 30
 _MAX_SHALLOW_DEPTH = 6
 
 # A position's height is the number of its moves beyond the game's `reach`. Each of these pays from some height on.
-_TRUSTED_FROM = 2
+_PRUNED_FROM = 2
 _SHARED_FROM = 5
 _REFINED_FROM = 5
-_GUIDED_SEARCHES_FROM = 10
+_NETWORK_SEARCHES_FROM = 10
 
 _KEYS_A_LOGIT = 12
 _DOUBT_A_PLY = 2 * POINTS
-"""A shallow search ends where the guide is further from the window than this, times two more than its depth."""
+"""A shallow search ends where the ordering is further from the window than this, times two more than its depth."""
 _DOUBT = 8
 """Points of the score. A move's estimate matters only within so many of the window."""
 
@@ -114,10 +114,10 @@ def _no_ceiling(params: Row, row: Row, beta: int) -> int:
 def scorers_of(game: Game, scoring: Scoring) -> Scorers:
     ceiling = scoring.ceiling or _no_ceiling
     rules = game.params, game.kernels.legal, game.kernels.apply
-    promises = scoring.promise, scoring.lopsided_promise or scoring.promise
+    heuristics = scoring.promise, scoring.lopsided_promise or scoring.promise
     scores = scoring.finish, scoring.ending or scoring.finish, ceiling
     lopsided_from = ceiling(game.params, game.new(seed=0).row, -SCORE_LIMIT) * 3 // 4
-    fields = *rules, scoring.remaining, *promises, *scores, scoring.reach, lopsided_from
+    fields = *rules, scoring.remaining, *heuristics, *scores, scoring.reach, lopsided_from
     scorers: Scorers = structs.with_pointers(_new_scorers, _FIELDS, *fields)
     return scorers
 
@@ -136,8 +136,8 @@ class Workspace(NamedTuple):
     """The child with the lowest is searched next."""
     progress: Ints
     stop: Ints
-    trust: int
-    """Above 0, the search is selective: it believes the guide where that is so many points from the window."""
+    prune_margin: int
+    """Above 0, the search is selective: it believes the ordering where that is so many points from the window."""
 
 
 @inline
@@ -150,11 +150,11 @@ def _quick_ceiling(game: _Game, row: Row, beta: int) -> int:
 
 @inline
 def _hash(work: Workspace, row: Row) -> Bits:
-    return hash_row(row) ^ (_SELECTIVE if work.trust else ZERO)
+    return hash_row(row) ^ (_SELECTIVE if work.prune_margin else ZERO)
 
 
 @inline
-def _promise(game: _Game, row: Row, lopsided: bool) -> int:
+def _ordering_heuristic(game: _Game, row: Row, lopsided: bool) -> int:
     return game.lopsided_promise(game.params, row) if lopsided else game.promise(game.params, row)
 
 
@@ -172,7 +172,7 @@ def _take_lowest(keys: Ints, count: int) -> tuple[int, int]:
 @kernel
 def shallow_score(
     scorers: Scorers,
-    guide: Guide | None,
+    ordering: Ordering | None,
     work: Workspace,
     row: Row,
     ply: int,
@@ -181,29 +181,29 @@ def shallow_score(
     beta: int,
     lopsided: bool,
 ) -> int:
-    """Alpha-beta over the guide's margins, in `POINTS`, or else over `promise`."""
+    """Alpha-beta over the ordering's margins, in `POINTS`, or else over `promise`."""
     game = _Game(*structs.fields_of(scorers))
     if row[RESULT]:
-        return (1000 if guide is None else POINTS) * _quick_ceiling(game, row, int64(0))
-    if guide is None and depth == 0:
-        return _promise(game, row, lopsided)
+        return (1000 if ordering is None else POINTS) * _quick_ceiling(game, row, int64(0))
+    if ordering is None and depth == 0:
+        return _ordering_heuristic(game, row, lopsided)
     actions = work.actions[ply]
     keys = work.keys[ply]
     count = game.legal(game.params, row, actions)
     for slot in range(count):
         keys[slot] = 0
-    if guide is not None:
-        estimate = int(POINTS * predict(guide, game.params, row, actions[:count]))
+    if ordering is not None:
+        estimate = int(POINTS * predict(ordering, game.params, row, actions[:count]))
         doubt = _DOUBT_A_PLY * (depth + 2)
         if depth == 0 or not alpha - doubt < estimate < beta + doubt:
             return estimate
         for slot in range(count):
-            keys[slot] = -int(POINTS * logit_of(guide, actions[slot]))
+            keys[slot] = -int(POINTS * logit_of(ordering, actions[slot]))
     child = work.rows[ply, 0]
     for _ in range(count):
         copy_row(row, child)
         game.apply(game.params, child, actions[_take_lowest(keys, count)[0]])
-        alpha = max(alpha, -shallow_score(scorers, guide, work, child, ply + 1, depth - 1, -beta, -alpha, lopsided))
+        alpha = max(alpha, -shallow_score(scorers, ordering, work, child, ply + 1, depth - 1, -beta, -alpha, lopsided))
         if alpha >= beta or work.stop[0]:
             break
     return alpha
@@ -211,24 +211,24 @@ def shallow_score(
 
 @kernel
 def _refine_order(
-    scorers: Scorers, guide: Guide | None, work: Workspace, row: Row, ply: int, count: int, height: int, beta: int
+    scorers: Scorers, ordering: Ordering | None, work: Workspace, row: Row, ply: int, count: int, height: int, beta: int
 ) -> None:
     """Add to the keys of the children that have not been tried."""
     game = _Game(*structs.fields_of(scorers))
     lopsided = abs(beta) >= game.lopsided_from
     keys = work.keys[ply]
-    if guide is None:
+    if ordering is None:
         # In a lopsided window `ceiling` keeps the exact search small, so ordering it is worth less effort.
         depth = (height - 7) // 3 if lopsided else (height - 6) // 2
         is_worth_it = depth > 0
         weight = 2
         doubt = FAR
     else:
-        estimate = predict(guide, game.params, row, work.actions[ply, :count])
+        estimate = predict(ordering, game.params, row, work.actions[ply, :count])
         for slot in range(count):
             if keys[slot] < _TRIED:
-                keys[slot] -= int(_KEYS_A_LOGIT * logit_of(guide, work.actions[ply, slot]))
-        depth = (height - _GUIDED_SEARCHES_FROM) // 3
+                keys[slot] -= int(_KEYS_A_LOGIT * logit_of(ordering, work.actions[ply, slot]))
+        depth = (height - _NETWORK_SEARCHES_FROM) // 3
         is_worth_it = depth >= 0 and estimate > beta - _DOUBT  # If every move will fail, any order will do.
         weight = 1
         doubt = POINTS * _DOUBT
@@ -238,15 +238,15 @@ def _refine_order(
     for slot in range(count if is_worth_it else 0):
         if keys[slot] < _TRIED:
             child = work.rows[ply, slot]
-            keys[slot] += weight * shallow_score(scorers, guide, work, child, ply + 1, depth, low, high, lopsided)
+            keys[slot] += weight * shallow_score(scorers, ordering, work, child, ply + 1, depth, low, high, lopsided)
 
 
 @inline
-def _surplus(game: _Game, guide: Guide | None, row: Row, legal: Ints, beta: int) -> float:
-    """How far the guide puts the score above the window."""
-    if guide is None:
+def _surplus(game: _Game, ordering: Ordering | None, row: Row, legal: Ints, beta: int) -> float:
+    """How far the ordering puts the score above the window."""
+    if ordering is None:
         return 0.0
-    return predict(guide, game.params, row, legal) - beta + 0.5
+    return predict(ordering, game.params, row, legal) - beta + 0.5
 
 
 @inline
@@ -263,7 +263,7 @@ def _make_children(game: _Game, work: Workspace, row: Row, ply: int, count: int,
         at_least = -_quick_ceiling(game, child, 1 - beta)
         if at_least >= beta:
             return at_least
-        work.keys[ply, slot] = _promise(game, child, lopsided)
+        work.keys[ply, slot] = _ordering_heuristic(game, child, lopsided)
     for slot in range(count if height > 1 else 0):
         at_least = -probe(work.table, work.hashes[ply, slot])[1]
         if at_least >= beta:
@@ -272,17 +272,17 @@ def _make_children(game: _Game, work: Workspace, row: Row, ply: int, count: int,
 
 
 @inline
-def _next_child(work: Workspace, ply: int, count: int, may_put_off: bool) -> int:
+def _next_child(work: Workspace, ply: int, count: int, may_defer: bool) -> int:
     while True:
         pick, key = _take_lowest(work.keys[ply], count)
         hashed = work.hashes[ply, pick]
-        if not may_put_off or key > _PUT_OFF // 2 or work.busy[hashed & Bits(len(work.busy) - 1)] != hashed:
+        if not may_defer or key > _DEFERRED // 2 or work.busy[hashed & Bits(len(work.busy) - 1)] != hashed:
             return pick
-        work.keys[ply, pick] = key + _PUT_OFF
+        work.keys[ply, pick] = key + _DEFERRED
 
 
 @kernel
-def bound(scorers: Scorers, guide: Guide | None, work: Workspace, row: Row, ply: int, beta: int) -> int:
+def bound(scorers: Scorers, ordering: Ordering | None, work: Workspace, row: Row, ply: int, beta: int) -> int:
     """A lower bound on the score if it is at least `beta`, and otherwise an upper bound."""
     game = _Game(*structs.fields_of(scorers))
     if ply == 0 or row[RESULT]:  # For any other position, its parent has asked.
@@ -300,9 +300,9 @@ def bound(scorers: Scorers, guide: Guide | None, work: Workspace, row: Row, ply:
         return lower if lower >= beta else upper
     actions = work.actions[ply]
     count = game.legal(game.params, row, actions)
-    if work.trust and ply and height >= _TRUSTED_FROM:
-        surplus = _surplus(game, guide, row, actions[:count], beta)
-        if abs(surplus) > work.trust:
+    if work.prune_margin and ply and height >= _PRUNED_FROM:
+        surplus = _surplus(game, ordering, row, actions[:count], beta)
+        if abs(surplus) > work.prune_margin:
             return beta if surplus > 0 else beta - 1
     if best_action == NO_ACTION and height >= _REFINED_FROM:
         best_action = probe(work.table, hashed ^ _SELECTIVE)[2]
@@ -311,7 +311,7 @@ def bound(scorers: Scorers, guide: Guide | None, work: Workspace, row: Row, ply:
         return at_least
     for slot in range(count):
         if actions[slot] == best_action:
-            work.keys[ply, slot] = -_PUT_OFF
+            work.keys[ply, slot] = -_DEFERRED
 
     is_shared = len(work.busy) > 0 and height >= _SHARED_FROM
     refine_at = int(best_action != NO_ACTION)  # Only once the table's action has failed to cut off.
@@ -320,12 +320,12 @@ def bound(scorers: Scorers, guide: Guide | None, work: Workspace, row: Row, ply:
     for turn in range(count):
         work.progress[ply, TURN] = turn
         if turn == refine_at and turn + 1 < count and height >= _REFINED_FROM:
-            _refine_order(scorers, guide, work, row, ply, count, height, beta)
+            _refine_order(scorers, ordering, work, row, ply, count, height, beta)
         pick = _next_child(work, ply, count, is_shared and turn > 0)
         busy_slot = work.hashes[ply, pick] & Bits(len(work.busy) - 1)
         if is_shared:
             work.busy[busy_slot] = work.hashes[ply, pick]
-        best = max(best, -bound(scorers, guide, work, work.rows[ply, pick], ply + 1, 1 - beta))
+        best = max(best, -bound(scorers, ordering, work, work.rows[ply, pick], ply + 1, 1 - beta))
         if is_shared:
             work.busy[busy_slot] = ZERO
         if work.stop[0]:

@@ -15,53 +15,53 @@ from gamesenv.networks.forward import CompiledNetwork, evaluate, new_activations
 from gamesenv.search.margins import unit_of
 
 
-class Guide(structs.Struct):
+class Ordering(structs.Struct):
     """A network with its working memory. It is for one thread."""
 
 
-class _GuideType(structs.StructType): ...
+class _OrderingType(structs.StructType): ...
 
 
 _FIELDS = ["network", "work", "observe", "of_position", "of_actions", "unit"]
-structs.define(Guide, _GuideType, _FIELDS)
+structs.define(Ordering, _OrderingType, _FIELDS)
 
 
 @allocating_kernel
-def _new_guide(network: Any, work: Any, observe: Any, of_position: Any, of_actions: Any, unit: float) -> Guide:
-    return Guide(network, work, observe, of_position, of_actions, unit)
+def _new_ordering(network: Any, work: Any, observe: Any, of_position: Any, of_actions: Any, unit: float) -> Ordering:
+    return Ordering(network, work, observe, of_position, of_actions, unit)
 
 
-def new_guide(game: Game, network: CompiledNetwork) -> Guide:
+def new_ordering(game: Game, network: CompiledNetwork) -> Ordering:
     features = game.features.for_search or game.features
     work = new_activations(game, network)
     pointers = types.FunctionType(SIGNATURES["observe"]), KERNEL_TYPES["of_position"], KERNEL_TYPES["of_actions"]
     field_types = dict(zip(_FIELDS, [typeof(network), typeof(work), *pointers, types.float64], strict=True))
     kernels = game.kernels.observe, features.of_position, features.of_actions
-    guide: Guide = structs.with_pointers(_new_guide, field_types, network, work, *kernels, unit_of(game))
-    return guide
+    ordering: Ordering = structs.with_pointers(_new_ordering, field_types, network, work, *kernels, unit_of(game))
+    return ordering
 
 
-def as_guide(evaluator: object) -> CompiledNetwork | None:
+def as_ordering_network(evaluator: object) -> CompiledNetwork | None:
     """The evaluator, if it can serve as one."""
     return evaluator if isinstance(evaluator, CompiledNetwork) and evaluator.has_margin else None
 
 
-def pretrained_guide(game: Game) -> CompiledNetwork | None:
+def pretrained_ordering_network(game: Game) -> CompiledNetwork | None:
     """The network that comes with the package, if there is one for this game that can serve. This imports torch."""
     if game.changed_options or from_agents("pretrained_run")(game) is None:
         return None
-    return as_guide(from_agents("load_player")(None, game, {}).current_evaluator())
+    return as_ordering_network(from_agents("load_player")(None, game, {}).current_evaluator())
 
 
 @kernel
-def predict(guide: Guide, params: Row, row: Row, legal: Ints) -> float:
+def predict(ordering: Ordering, params: Row, row: Row, legal: Ints) -> float:
     """The mover's final score in a live position. `logit_of` then gives the logits of the `legal` actions."""
-    network, work, observe, of_position, of_actions, unit = structs.fields_of(guide)
+    network, work, observe, of_position, of_actions, unit = structs.fields_of(ordering)
     observe(params, row, int64(row[MOVER]), work.observation)
     evaluate(network, work, params, of_position, of_actions, legal, int64(2))
     return float(unit * work.outputs[work.action_features.shape[1] + 2])
 
 
 @inline
-def logit_of(guide: Guide, action: int) -> float:
-    return float(structs.fields_of(guide)[1].outputs[action])
+def logit_of(ordering: Ordering, action: int) -> float:
+    return float(structs.fields_of(ordering)[1].outputs[action])

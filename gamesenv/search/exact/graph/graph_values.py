@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from gamesenv.core.game import Game, State
 from gamesenv.core.game.openings import MAX_PLIES
+from gamesenv.core.game.solver_support import SCORE_LIMIT
 from gamesenv.core.jit import allocating_kernel, kernel
 from gamesenv.core.simulator.row_loops import slot_of
 from gamesenv.core.simulator.rows import Floats, Ints, Rows
@@ -166,7 +167,7 @@ class Graph:
         results[:, 0] = game.simulator.returns_at_limit(self.rows)[:, seat]
         if game.scoring and with_scores:
             for node in np.flatnonzero(game.simulator.done(self.rows)):
-                margin = game.scoring.finish(game.params, self.rows[node], -127, 127)
+                margin = game.scoring.finish(game.params, self.rows[node], -SCORE_LIMIT, SCORE_LIMIT)
                 results[node, 1] = margin if self.movers[node] == seat else -margin
         return results
 
