@@ -12,7 +12,7 @@ from gamesenv.players.base import Player, ask, require_live
 
 
 class FunctionPlayer(Player):
-    """A function from the Dict observation to an action."""
+    """A player that calls a function from the Dict observation to an action."""
 
     def __init__(self, function: Callable[[dict[str, Any]], int], seed: Seed = None) -> None:
         super().__init__(seed)
@@ -24,7 +24,7 @@ class FunctionPlayer(Player):
 
 
 class ActorPlayer(Player):
-    """An object that has `act(state)` without being a `Player`."""
+    """A player that wraps an object which has `act(state)` but is not a `Player`."""
 
     def __init__(self, actor: Any, seed: Seed = None) -> None:
         super().__init__(seed)
@@ -36,7 +36,7 @@ class ActorPlayer(Player):
 
 
 class Mixture(Player):
-    """Several players, of which one is drawn for each game, or for each move if it is asked directly."""
+    """A pool of players. One is drawn uniformly for each game, or for each move if `act` is called directly."""
 
     def __init__(self, players: Iterable[Player], seed: Seed = None) -> None:
         super().__init__(seed)

@@ -1,4 +1,4 @@
-"""What a search finds in one position."""
+"""The result of analysing one position with a guided search."""
 
 from typing import NamedTuple
 
@@ -19,11 +19,11 @@ class _Findings(NamedTuple):
 
 
 class Analysis(_Findings):
-    """What `analyze` returns. It unpacks as its first four attributes.
+    """The result of `analyze` for one position. It unpacks as a tuple of its first four attributes.
 
     Attributes:
         action: The action that the player would choose.
-        probabilities: For each action, the search's policy. With no simulations it is the evaluator's.
+        probabilities: The search's policy, shape (actions,). With no simulations it is the evaluator's policy.
         value: The mover's expected return.
         seat_values: Each seat's expected return.
         state: The position.

@@ -1,4 +1,4 @@
-"""`Player`, and the one way in which environments, the arena and the grader ask it for moves."""
+"""The `Player` interface, and the functions through which environments, the arena and the grader ask for moves."""
 
 import copy
 from abc import ABC, abstractmethod
@@ -15,17 +15,21 @@ from gamesenv.core.simulator.rows import Floats, Ints, Rows
 
 
 class Opinion(NamedTuple):
-    """What a player thinks of a live position."""
+    """A player's assessment of a live position."""
 
     by_action: dict[int, float]
-    """A number for each legal action: its probability, or with `are_values` the mover's expected return."""
+    """The probability of each legal action or, if `are_values` is True, the mover's expected return after it."""
     are_values: bool = False
     seat_values: tuple[float, ...] | None = None
-    """Each seat's expected return, if the player estimates that."""
+    """The expected return of each seat, or None if the player does not estimate values."""
 
 
 def value_after(state: State, action: int, opinion_of: Callable[[State], Opinion]) -> float:
-    """The mover's, from opinions with values. Each action gets a search of its own, so that they compare."""
+    """Return the mover's expected return after `action`, averaged over its chance outcomes.
+
+    `opinion_of` must give `seat_values`. It is asked about each resulting position, so that every action gets the same
+    amount of search and their values are comparable.
+    """
     value = 0.0
     for odds, after in state.chances(action):
         seat_values = after.returns if after.done else opinion_of(after).seat_values
@@ -35,10 +39,12 @@ def value_after(state: State, action: int, opinion_of: Callable[[State], Opinion
 
 
 class Player(ABC):
-    """Chooses actions. A subclass writes `act`, and draws whatever is random from `self.rng`.
+    """The base class of everything that chooses moves.
+
+    A subclass implements `act`, and draws all its random numbers from `self.rng`.
 
     Args:
-        seed: Seeds `self.rng`. Environments and matches lend the player a generator of their own.
+        seed: The seed of `self.rng`. Environments and matches substitute their own generator while they ask for moves.
 
     Examples:
         >>> class First(gamesenv.Player):
@@ -49,7 +55,7 @@ class Player(ABC):
     """
 
     name = ""
-    """What tables call the player; its class's name if empty."""
+    """The player's name in tables. If it is empty, the name of the class is used."""
     rng: np.random.Generator = np.random.default_rng()
 
     def __init__(self, seed: Seed = None) -> None:
@@ -57,30 +63,34 @@ class Player(ABC):
 
     @abstractmethod
     def act(self, state: State) -> int:
-        """A legal action for the mover."""
+        """Return a legal action for the mover of a live state."""
 
     def act_batch(self, states: Sequence[State]) -> list[int]:
-        """An action for each state. Override it where many at once are cheaper."""
+        """Return an action for each state. Override this if a batch is cheaper than separate calls of `act`."""
         return [self.act(state) for state in states]
 
     def probabilities(self, states: Sequence[State]) -> Floats | None:
-        """The probability of each action, shape (states, actions), or None if the player does not state it.
+        """Return the probability of each action, shape (states, actions), or None if the player does not state them.
 
-        With it, `grade` is exact about a player that draws random numbers. Without it, `grade` asks many times.
+        With probabilities, `grade` is exact for a player that draws random numbers. Without them, it samples many
+        moves.
         """
         return None
 
     @property
     def is_deterministic(self) -> bool:
-        """Whether it is known to give the same action whenever it is asked about a position."""
+        """True if the player is known to choose the same action whenever it is asked about the same position."""
         return False
 
     def act_until(self, state: State, stop: Ints) -> int:
-        """Like `act`. A player that searches returns its best action so far once another thread sets `stop[0]`."""
+        """Return an action as `act` does. A searching player returns its best so far once `stop[0]` is set to 1."""
         return self.act(state)
 
     def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
-        """For analysis. By default its `probabilities`, or else certainty in the action that it plays."""
+        """Return the player's `Opinion` of each live state, for analysis. Setting `stop[0]` cuts a search short.
+
+        The default uses `probabilities`, or else gives probability 1 to the action that the player chooses.
+        """
         stated = self.probabilities(states)
         opinions = []
         for index, state in enumerate(states):
@@ -94,18 +104,25 @@ class Player(ABC):
 
     @property
     def plays_one_game_at_a_time(self) -> bool:
-        """Whether matches should play its games in turn, because it keeps work from one move for the next."""
+        """True if matches should play this player's games one after another, because it reuses work between moves."""
         return False
 
     def for_game(self, game: Game) -> "Player":
-        """The player to use for this game: itself, unless it must be adapted. It refuses a game that it cannot play."""
+        """Return the player to use for `game`, which is this one unless a subclass has to adapt itself.
+
+        Raises:
+            GamesenvError: If the player was made for another game.
+        """
         own_game = getattr(self, "game", game)
         if own_game.public != game.public:
             raise GamesenvError(f"The player {self} was made for {own_game}, not for {game}.")
         return self
 
     def for_episode(self, rng: np.random.Generator) -> "Player":
-        """The player for one seat of one whole game: itself, unless it is a pool of several or has memory."""
+        """Return the player to use for one seat of one whole game.
+
+        This is the player itself, or a fresh copy if it has memory. A pool of players draws a member with `rng`.
+        """
         if not self.has_memory:
             return self
         fresh = copy.copy(self)
@@ -113,32 +130,32 @@ class Player(ABC):
         return fresh
 
     def reset_memory(self) -> None:  # noqa: B027
-        """A player with memory defines this, and sets new, empty attributes in it.
+        """Forget the current game. A player with memory overrides this, and assigns new, empty attributes in it.
 
         Each game and seat then gets a shallow copy of the player, on which this is called first.
         """
 
     @property
     def has_memory(self) -> bool:
-        """Whether its moves depend on what it has seen earlier in the game."""
+        """True if the player's moves depend on what it has seen earlier in the game."""
         return type(self).reset_memory is not Player.reset_memory
 
     def warm_up(self) -> None:  # noqa: B027
         """Compile now whatever a later move would have to wait for."""
 
     def close(self) -> None:  # noqa: B027
-        """Release what the player holds outside Python. It may be used again afterwards."""
+        """Release the player's outside resources, such as an engine's process. The player can still be used later."""
 
     def __str__(self) -> str:
         return self.name or type(self).__name__
 
 
 class BatchPlayer(Player):
-    """A player whose natural unit of work is a batch."""
+    """A player that chooses actions for a whole batch of states at once. A subclass implements `choose`."""
 
     @abstractmethod
     def choose(self, states: Sequence[State]) -> list[int]:
-        """`act_batch` for at least one state, all of them live and public."""
+        """Return an action for each state. There is at least one state, and all are live and public."""
 
     def act(self, state: State) -> int:
         return self.act_batch([state])[0]
@@ -148,13 +165,13 @@ class BatchPlayer(Player):
 
 
 class RowPlayer(BatchPlayer):
-    """A player that needs positions without their histories, so that a vector environment need not make states."""
+    """A player that works on rows and needs no histories, so that a vector environment need not build states for it."""
 
     game: Game
 
     @abstractmethod
     def choose_rows(self, rows: Rows) -> Ints:
-        """`choose`, for rows of `self.game`."""
+        """Return an action for each live, public row of `self.game`, shape (rows,)."""
 
     def choose(self, states: Sequence[State]) -> list[int]:
         if not hasattr(self, "game"):  # A genetic agent may have been loaded without its external environment.
@@ -164,6 +181,7 @@ class RowPlayer(BatchPlayer):
 
 
 def require_live(state: State) -> State:
+    """Return the state, or raise `GamesenvError` if its game is over."""
     if state.done:
         raise GamesenvError("The game is over, so there is no move to choose.")
     return state
@@ -180,7 +198,11 @@ def _using_rng(player: Player, rng: np.random.Generator) -> Iterator[None]:
 
 
 def ask_rows(player: RowPlayer, rows: Rows, rng: np.random.Generator) -> Ints:
-    """Like `ask`, for live rows. The answers may lie outside the action space."""
+    """Return the player's actions for live rows, as `ask` does for states. They may lie outside the action space.
+
+    Raises:
+        GamesenvError: If the answer is not one integer for each row.
+    """
     with _using_rng(player, rng):
         answers = np.asarray(player.choose_rows(player.game.simulator.public(rows)))
     if answers.shape != (len(rows),) or answers.dtype.kind not in "iu":
@@ -189,7 +211,13 @@ def ask_rows(player: RowPlayer, rows: Rows, rng: np.random.Generator) -> Ints:
 
 
 def ask(player: Player, states: Sequence[State], rng: np.random.Generator) -> list[int]:
-    """The player's actions, legal or not. It sees only what is public, and draws from the caller's `rng`."""
+    """Return the player's action for each state, without checking that it is legal.
+
+    The player sees only the public states, and draws its random numbers from the caller's `rng`.
+
+    Raises:
+        GamesenvError: If an answer is not one of the game's actions.
+    """
     with _using_rng(player, rng):
         answers = player.act_batch([state.public() for state in states])
     try:

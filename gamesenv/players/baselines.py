@@ -1,4 +1,4 @@
-"""Players that need no training."""
+"""The baseline players, which need no training: random play, alpha-beta and plain MCTS."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -18,10 +18,12 @@ from gamesenv.search.baselines import alphabeta, mcts
 MAX_DEPTH = 60
 MAX_SIMULATIONS = 100_000_000
 _THREADS_FROM = 20_000
-"""Positions visited: below this, a search ends before a thread would have paid for itself."""
+"""The estimated number of positions visited from which a batch is searched on several threads."""
 
 
 class RandomPlayer(Player):
+    """A player that chooses uniformly among the legal actions."""
+
     name = "random"
 
     def act(self, state: State) -> int:
@@ -34,10 +36,15 @@ class RandomPlayer(Player):
 
 
 class SearchPlayer(RowPlayer):
-    """Searches each position from a seed of its own, so the number of threads changes nothing."""
+    """The base class of the searching baselines. Each position gets its own seed, so threads do not affect results.
+
+    Args:
+        game: The game.
+        effort: A rough count of the positions that one search visits.
+        seed: The seed of the player's random choices.
+    """
 
     def __init__(self, game: Game, effort: float, seed: Seed) -> None:
-        """`effort` is a rough count of the positions that one search visits."""
         super().__init__(seed)
         self.game = game.public
         self.effort = effort
@@ -68,6 +75,8 @@ class SearchPlayer(RowPlayer):
 
 
 class AlphaBetaPlayer(SearchPlayer):
+    """A player that searches `depth` plies by alpha-beta over the game's heuristic, and breaks ties at random."""
+
     def __init__(self, game: Game, depth: int, seed: Seed = None) -> None:
         self.depth = checked_int("The depth of alphabeta", depth, 1, MAX_DEPTH)
         super().__init__(game, float(game.num_actions) ** self.depth, seed)
@@ -77,7 +86,7 @@ class AlphaBetaPlayer(SearchPlayer):
         simulator.runnable(alphabeta.choose)(simulator.rules, rows, seeds, self.depth, chosen, stop)
 
     def _shares(self, states: Sequence[State], stop: Ints) -> Floats:
-        """It draws evenly among the actions that it likes best."""
+        """Return the policy, which is uniform over the best actions of each state, shape (states, actions)."""
         rows = self.game.stack([require_live(state).public() for state in states])
         values = np.full((len(rows), self.game.num_actions), -np.inf)
         simulator = self.game.simulator
@@ -103,6 +112,8 @@ class AlphaBetaPlayer(SearchPlayer):
 
 
 class MCTSPlayer(SearchPlayer):
+    """A player that runs `simulations` of UCT with random playouts for each move."""
+
     def __init__(self, game: Game, simulations: int, seed: Seed = None) -> None:
         self.simulations = checked_int("The simulations of mcts", simulations, 1, MAX_SIMULATIONS)
         super().__init__(game, self.simulations * game.num_actions, seed)
@@ -115,7 +126,7 @@ class MCTSPlayer(SearchPlayer):
         )
 
     def _findings(self, rows: Rows, seeds: Row, stop: Ints) -> tuple[Ints, Floats, Floats]:
-        """For each position: its action, the shares of its visits, and each seat's mean return."""
+        """Search each row, and return the chosen actions, the normalised visit counts and each seat's mean return."""
         chosen = np.zeros(len(rows), np.int64)
         visits = np.zeros((len(rows), self.game.num_actions))
         values = np.zeros((len(rows), self.game.num_players))
@@ -124,7 +135,7 @@ class MCTSPlayer(SearchPlayer):
         return chosen, visits / visits.sum(axis=1, keepdims=True), values
 
     def search_policies(self, states: Sequence[State]) -> tuple[Ints, Floats]:
-        """Its actions, and the shares of its visits, of shape (states, actions)."""
+        """Return the chosen actions, shape (states,), and the normalised visit counts, shape (states, actions)."""
         rows = self.game.stack(states)
         seeds = self.rng.bit_generator.random_raw(len(rows))
         chosen = np.zeros(len(rows), np.int64)

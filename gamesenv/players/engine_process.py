@@ -1,4 +1,4 @@
-"""An outside engine as a process that reads and writes lines, and what all players that use one share."""
+"""The process of an outside engine with a line-based protocol, and the base class of the players that use one."""
 
 import contextlib
 import os
@@ -18,7 +18,7 @@ from gamesenv.core.system import command_lines
 from gamesenv.players.base import Player, require_live
 
 TIMEOUT = 60.0
-"""Seconds that an engine may take over one answer, unless `GAMESENV_GTP_TIMEOUT` says otherwise."""
+"""The number of seconds that an engine may take for one answer, unless `GAMESENV_GTP_TIMEOUT` is set."""
 _LINE_BYTES = 4096
 _MOST_LINES = 10_000
 
@@ -32,7 +32,10 @@ def _timeout() -> float:
 
 
 def _read_lines(stream: IO[bytes], lines: "queue.Queue[str | None]") -> None:
-    """Runs in a thread, because no portable read of a pipe has a timeout. None marks the end of the stream."""
+    """Copy the stream's lines into the queue, and then None to mark the end.
+
+    This runs in a thread, because there is no portable way to read a pipe with a timeout.
+    """
     with stream, contextlib.suppress(queue.Full):
         while line := stream.readline(_LINE_BYTES):
             lines.put_nowait(line.decode(errors="replace").strip())
@@ -52,7 +55,7 @@ def _shut_down(process: "subprocess.Popen[bytes]") -> None:
 
 
 class EngineProcess:
-    """One running engine. It ends when closed, when forgotten, or when Python exits."""
+    """A running engine. The process ends on `close()`, when this object is garbage collected, or when Python exits."""
 
     def __init__(self, arguments: list[str]) -> None:
         self._name = short_repr(command_lines.join(arguments))
@@ -68,15 +71,21 @@ class EngineProcess:
         threading.Thread(target=_read_lines, args=(self._process.stdout, self._lines), daemon=True).start()
 
     def failure(self, what: str) -> GamesenvError:
+        """Return an error that says "The engine NAME `what`.", for the caller to raise."""
         return GamesenvError(f"The engine {self._name} {what}.")
 
     def tell(self, command: str) -> None:
+        """Send a command without waiting for an answer."""
         assert self._process.stdin is not None
         with contextlib.suppress(OSError):  # A dead engine shows as the end of its output.
             self._process.stdin.write(command.encode() + b"\n")
 
     def ask(self, command: str) -> Iterator[str]:
-        """Send a command, and yield lines until the caller has its answer. It raises if they stop or time runs out."""
+        """Send a command, and yield the engine's lines for as long as the caller reads them.
+
+        Raises:
+            GamesenvError: If the engine exits, or the timeout passes.
+        """
         deadline = time.perf_counter() + self._timeout
         self.tell(command)
         with contextlib.suppress(queue.Empty):
@@ -90,7 +99,10 @@ class EngineProcess:
 
 
 class EnginePlayer(Player):
-    """Starts its engine at its first move. The command is split into words, and no shell sees it."""
+    """A player that asks an outside engine, which it starts at its first move.
+
+    `command` is split into words and run without a shell.
+    """
 
     def __init__(self, game: Game, command: str, seed: Seed = None) -> None:
         super().__init__(seed)
@@ -110,7 +122,7 @@ class EnginePlayer(Player):
 
     @abstractmethod
     def _ask_move(self, engine: EngineProcess, state: State) -> str:
-        """The engine's move, in our notation."""
+        """Ask the engine for its move, and return it in the game's notation."""
 
     def act(self, state: State) -> int:
         if require_live(state).legal_moves() == ["pass"]:
@@ -127,7 +139,7 @@ class EnginePlayer(Player):
             if move not in state.legal_moves():
                 raise self._engine.failure(f"answered {short_repr(move)}, which is not a legal move")
         except BaseException:
-            self.close()  # Its next answer could be the one to this question.
+            self.close()  # A late answer to this request could be mistaken for the answer to the next.
             raise
         return state.action(move)
 
@@ -137,7 +149,7 @@ class EnginePlayer(Player):
             self._engine = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy starts an engine of its own."""
+        """Leave out the process and the lock, so that a copy starts its own engine."""
         return {**vars(self), "_engine": None, "_in_use": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

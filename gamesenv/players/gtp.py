@@ -12,7 +12,7 @@ COLOURS = ("black", "white")
 
 
 def _send(engine: EngineProcess, command: str) -> tuple[bool, str]:
-    """Whether the engine accepted the command, and the first line of its answer."""
+    """Send a command. Return whether the engine accepted it, and the first line of its answer."""
     lines = engine.ask(command)
     answer = next(line for line in lines if line.startswith(("=", "?")))
     while next(lines):  # An empty line ends the answer.
@@ -21,7 +21,7 @@ def _send(engine: EngineProcess, command: str) -> tuple[bool, str]:
 
 
 def _require(engine: EngineProcess, command: str) -> str:
-    """The answer to a command that the engine must accept."""
+    """Send a command and return the answer, or raise `GamesenvError` if the engine refuses it."""
     accepted, answer = _send(engine, command)
     if not accepted:
         raise engine.failure(f"refused {command!r}: {short_repr(answer)}")
@@ -29,6 +29,8 @@ def _require(engine: EngineProcess, command: str) -> str:
 
 
 class GTPPlayer(EnginePlayer):
+    """A player that asks a GTP engine. It sends the game's moves, so it cannot play from a set-up position."""
+
     def __init__(self, game: Game, command: str, seed: Seed = None) -> None:
         if game.gtp_size is None:
             raise GamesenvError(f"gtp engines play Reversi, not {game}.")
@@ -56,7 +58,7 @@ class GTPPlayer(EnginePlayer):
             self._sent_moves = ()
         for ply in range(len(self._sent_moves), len(history)):
             command = f"play {COLOURS[ply % 2]} {history[ply]}"
-            if history[ply] == "pass":  # Some engines want to hear of it. Others have made it already, and refuse.
+            if history[ply] == "pass":  # Some engines need the pass. Others pass by themselves, and refuse it.
                 _send(engine, command)
             else:
                 _require(engine, command)

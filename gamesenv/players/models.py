@@ -54,7 +54,7 @@ def _check_spaces(game: Game, model: Any) -> None:
 
 
 def normalizer_of(model: Any) -> Any:
-    """The `VecNormalize` whose statistics a model's observations need, or a stored copy of them, if there is one."""
+    """Return the `VecNormalize` that normalizes a model's observations, or a stored copy of it, or None."""
     normalizer = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
     if normalizer is None:
         return getattr(model, "stored_normalizer", None)
@@ -62,7 +62,10 @@ def normalizer_of(model: Any) -> Any:
 
 
 def wrappers_that_change_observations(env: Any) -> list[str]:
-    """Of a Gymnasium environment or an SB3 `VecEnv`, as far as they show. Those that we apply are left out."""
+    """Return the names of the wrappers that change the observations of a Gymnasium environment or an SB3 `VecEnv`.
+
+    Only wrappers that are visible from this process are found. Those that `ModelPlayer` reproduces are left out.
+    """
     layers = [env]
     while inner := getattr(layers[-1], "venv", None):
         layers.append(inner)
@@ -77,7 +80,10 @@ def wrappers_that_change_observations(env: Any) -> list[str]:
 
 
 def _was_normalized(model: Any) -> bool:
-    """Judged by what SB3 keeps of a model's last step. It saves the statistics in a file of their own."""
+    """Return whether the last observations that SB3 keeps in a model show that it was trained under `VecNormalize`.
+
+    SB3 saves the statistics in a separate file, so a loaded model has no other trace of them.
+    """
     original = getattr(model, "_last_original_obs", None)
     if original is None:
         return False
@@ -88,7 +94,7 @@ def _was_normalized(model: Any) -> bool:
 
 
 def refuse_missing_wrappers(model: Any) -> None:
-    """A model must be shown the observations that it was trained on."""
+    """Raise `GamesenvError` if the model was trained under observation wrappers that cannot be applied here."""
     name = type(model).__name__
     env = getattr(model, "env", None)
     missing = (
@@ -108,7 +114,10 @@ def refuse_missing_wrappers(model: Any) -> None:
 
 
 class ModelPlayer(RowPlayer):
-    """A model without memory, played deterministically. Under `VecNormalize`, it is shown normalized observations."""
+    """A player that calls a model's `predict` deterministically, without memory.
+
+    A model that was trained under `VecNormalize` gets normalized observations.
+    """
 
     def __init__(self, game: Game, model: Any, seed: Seed = None) -> None:
         super().__init__(seed)
@@ -124,12 +133,12 @@ class ModelPlayer(RowPlayer):
         self._keywords = {"deterministic": True} if takes_any_keyword or "deterministic" in parameters else {}
 
     def prepare(self, observation: Any) -> Any:
-        """What the model is shown. A subclass may change it."""
+        """Return the observation as the model should receive it. A subclass may override this."""
         normalizer = normalizer_of(self.model)
         return normalizer.normalize_obs(observation) if normalizer else observation
 
     def _predict(self, boards: Any, masks: Any, **memory: Any) -> tuple[Ints, Any]:
-        """The actions, and the model's memory."""
+        """Call the model's `predict`, and return the actions and its recurrent state, which may be None."""
         observation: Any = {"observation": boards, "action_mask": masks}
         if isinstance(self._space, spaces.Box):
             observation = boards.reshape(-1, *self._space.shape)
@@ -139,13 +148,13 @@ class ModelPlayer(RowPlayer):
         return np.ravel(actions), others[0] if others else None
 
     def step(self, state: State, memory: Any) -> tuple[int, Any]:
-        """For a recurrent model: its action and its next memory. A game starts with the memory None."""
+        """Return a recurrent model's action and its next recurrent state. `memory` is None at the start of a game."""
         starts = np.array([memory is None])
         actions, memory = self._predict(state.observation(), state.action_mask(), state=memory, episode_start=starts)
         return state.action(actions[0]), memory
 
     def is_recurrent(self) -> bool:
-        """All of SB3's models take a memory, and the recurrent ones give one back."""
+        """Return whether the model is recurrent. All SB3 models accept a state, but only recurrent ones return one."""
         if not {"state", "episode_start"} <= set(inspect.signature(self.model.predict).parameters):
             return False
         start = self.game.start_state(0).public()
@@ -162,7 +171,7 @@ class ModelPlayer(RowPlayer):
 
 
 class RecurrentPlayer(Player):
-    """A model with memory. It also keeps one for each seat when it is asked directly, until another game begins."""
+    """A player for a recurrent model. It keeps a recurrent state for each seat, until it sees that a new game began."""
 
     def __init__(self, model_player: ModelPlayer) -> None:
         super().__init__()
@@ -173,7 +182,7 @@ class RecurrentPlayer(Player):
 
     def reset_memory(self) -> None:
         self._memories: dict[int, tuple[tuple[str, ...], Any]] = {}
-        """By seat: the game's moves when it last moved, and the model's memory."""
+        """A map from each seat to the game's history at its last move, and the model's recurrent state after it."""
 
     def act(self, state: State) -> int:
         state = require_live(state).public()
@@ -186,4 +195,5 @@ class RecurrentPlayer(Player):
 
 
 def with_memory_if_needed(model_player: ModelPlayer) -> Player:
+    """Return a `RecurrentPlayer` if the model is recurrent, and otherwise `model_player` itself."""
     return RecurrentPlayer(model_player) if model_player.is_recurrent() else model_player

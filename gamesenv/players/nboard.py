@@ -12,7 +12,7 @@ _MAX_DEPTH = 60
 
 
 class NBoardPlayer(EnginePlayer):
-    """`command` may end in @DEPTH."""
+    """A player that asks an NBoard engine. `command` may end in `@DEPTH` to set the engine's search depth."""
 
     def __init__(self, game: Game, command: str, seed: Seed = None) -> None:
         if game.gtp_size is None:

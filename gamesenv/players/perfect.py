@@ -12,11 +12,11 @@ from gamesenv.players.base import Player, require_live
 from gamesenv.search.exact.solver import solve
 
 MOST_MOVES_LEFT = 26
-"""Further from the end of a scored game, the solver would only run into its time limit."""
+"""The most moves that may remain in a game with a `Scoring`. With more, the solver would only reach its time limit."""
 
 
 class PerfectPlayer(Player):
-    """Draws evenly among the solver's best moves."""
+    """A player that chooses uniformly among the exact solver's best moves."""
 
     name = "perfect"
 

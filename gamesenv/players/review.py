@@ -1,4 +1,7 @@
-"""The mistakes in a game that was played, by the solver or by a player."""
+"""Finds the mistakes in a played game, with the exact solver or a player as the judge.
+
+The functions take `states`, the positions of the game in order, including the one after the last move.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,30 +17,35 @@ from gamesenv.search.exact.solutions import Solution
 from gamesenv.search.exact.solver import Solver
 
 SOLVER_SECONDS = 1.0
-"""For one position."""
+"""The solver's default time limit for one position."""
 THRESHOLD = 0.3
+"""The default loss of expected return from which a judging player calls a move a mistake."""
 _RESULTS = {1.0: "a win", 0.0: "a draw", -1.0: "a loss"}
 
 
 @dataclass(frozen=True)
 class JudgedMove:
+    """A move of a game, and how it compares with the judge's best moves."""
+
     ply: int
-    """From 1, passes included."""
+    """The move's number in the game, counted from 1 and including passes."""
     seat: int
     move: str
     better: list[str]
-    """Empty if the move is as good as any."""
+    """The moves that the judge prefers. The list is empty if the played move is as good as any."""
     value_before: float | None
-    """The mover's expected return with a better move, and then with this one. None from a player without values."""
+    """The mover's expected return with the best move, or None if the judge estimates no values."""
     value_after: float | None
+    """The mover's expected return with the played move, or None if the judge estimates no values."""
     score_lost: float | None = None
+    """The points of final margin that a mistake gives away, if the solver judged it in a game with a margin."""
 
     @property
     def value_lost(self) -> float:
         return 0.0 if self.value_before is None or self.value_after is None else self.value_before - self.value_after
 
     def cost(self, game: Game) -> str:
-        """In words that follow the move, such as "turns a win into a loss and loses 4 discs"."""
+        """Return a phrase to follow the move's name, such as "turns a win into a loss and loses 4 discs"."""
         before = self.value_before
         after = self.value_after
         costs = []
@@ -53,11 +61,13 @@ class JudgedMove:
 
 @dataclass(frozen=True)
 class Review:
+    """The result of reviewing one game."""
+
     mistakes: list[JudgedMove]
     judged: int
-    """Moves that were looked at."""
+    """The number of moves that were judged."""
     out_of_reach: int = 0
-    """Earlier moves that were asked for too, and that the solver could not settle within its limits."""
+    """The number of earlier moves that were requested too, but that the solver could not judge within its limits."""
 
 
 class SolutionCache:
@@ -76,19 +86,22 @@ class SolutionCache:
 
 
 def last_moves(states: Sequence[State], last: int | None) -> list[int]:
-    """Indices of the states in which they were made."""
+    """Return the indices of the states in which the `last` moves were made, or all moves if None.
+
+    Passes are skipped.
+    """
     made = [index for index, after in enumerate(states[1:]) if after.history[-1] != "pass"]
     return made if last is None else made[-last:]
 
 
 def _move_at(states: Sequence[State], index: int) -> str:
-    """The move that was made in that state, without the outcome of its dice."""
+    """Return the name of the move that was made in `states[index]`, without the outcome of its dice."""
     state = states[index]
     return state.game.moves[state.mover][state.action(states[index + 1].history[-1])]
 
 
 def judge_by_solver(states: Sequence[State], index: int, solve: Callable[[State], Solution]) -> JudgedMove:
-    """Of the move that was made in `states[index]`. A better move has more value or, in a game with a margin, score."""
+    """Judge the move made in `states[index]` exactly. It is a mistake if it loses value, or points of the margin."""
     state = states[index].public()
     move = _move_at(states, index)
     best = solve(state)
@@ -106,7 +119,10 @@ def judge_by_solver(states: Sequence[State], index: int, solve: Callable[[State]
 
 
 def judge_by_player(states: Sequence[State], index: int, opinion_of: Callable[[State], Opinion]) -> JudgedMove:
-    """A better move is the one that the player would make, unless the player has values and finds no gain in it."""
+    """Judge the move made in `states[index]` by a player's opinions.
+
+    The player's own choice counts as better, unless the player estimates values and finds that it gains nothing.
+    """
     state = states[index].public()
     move = _move_at(states, index)
     opinion = opinion_of(state)
@@ -124,12 +140,12 @@ def judge_by_player(states: Sequence[State], index: int, opinion_of: Callable[[S
 
 
 def is_mistake(move: JudgedMove, threshold: float) -> bool:
-    """Whether there was a better move, by at least `threshold` if the judge has values."""
+    """Return whether there was a better move. If the judge estimates values, it must gain at least `threshold`."""
     return bool(move.better) and (move.value_before is None or move.value_lost >= threshold)
 
 
 def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Review:
-    """It works back from the end, until a position is beyond the solver's limits."""
+    """Review the `last` moves, or all if None, exactly. It works back from the end until the solver reaches a limit."""
     solutions = SolutionCache(solver)
     indices = last_moves(states, last)
     judged: list[JudgedMove] = []
@@ -141,6 +157,7 @@ def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Revi
 
 
 def by_player(states: Sequence[State], player: Player, last: int | None, threshold: float) -> Review:
+    """Review the `last` moves, or all if None, with a player as the judge. `threshold` is as in `is_mistake`."""
     opinion_of = cache(lambda state: player.opinions([state], workers.new_stop())[0])
     judged = [judge_by_player(states, index, opinion_of) for index in last_moves(states, last)]
     return Review([move for move in judged if is_mistake(move, threshold)], len(judged))

@@ -1,4 +1,4 @@
-"""From a spec such as "greedy", a run folder or a user's object to a `Player`."""
+"""Makes a `Player` from a spec: a name such as "greedy", a run folder, or a user's object."""
 
 import os
 import re
@@ -24,7 +24,10 @@ from gamesenv.players.perfect import PerfectPlayer
 
 
 def _number(text: str) -> Any:
-    """The text as an int if it is one; otherwise as it is, for the player to refuse by name."""
+    """Return the text as an int if it is one.
+
+    Other text is returned unchanged, so that the player's error can name it.
+    """
     return int(text) if text.isdecimal() and len(text) < 20 else text
 
 
@@ -43,13 +46,13 @@ _BUILT_IN: dict[str, Callable[[Game, str], Player]] = {
 
 
 def starts_a_program(spec: str) -> bool:
-    """Whether a spec names a command. One that comes from a stored file must never be used."""
+    """Return whether a spec runs an outside command. Such a spec must never be used if it comes from a stored file."""
     kind, colon, _ = spec.partition(":")
     return f"{kind}{colon}COMMAND" in _BUILT_IN
 
 
 def _effort(text: str) -> dict[str, Any]:
-    """What follows the "@" of a spec, as a keyword of a searching player."""
+    """Parse the text after a spec's "@" into the `seconds` or `simulations` keyword of a searching player."""
     if timed := re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)(ms|s)", text):
         return {"seconds": float(timed[1]) / (1000 if timed[2] == "ms" else 1)}
     if not text.isdecimal():
@@ -70,7 +73,7 @@ def _from_run(
 
 
 def pretrained_run(game: Game) -> Path | None:
-    """The folder of the weights that come with the package, if there are any that fit this game."""
+    """Return the folder of the packaged weights that fit this game, or None if there are none."""
     folder: Path | None = from_agents("pretrained_run")(game)
     return folder
 
@@ -90,7 +93,7 @@ def _split_effort(spec: str) -> tuple[str, str | None]:
 
 
 def is_baseline(spec: str) -> bool:
-    """Whether a spec is a baseline that needs no solver, or several that are joined by "+"."""
+    """Return whether a spec is `random`, `greedy`, `alphabeta:N` or `mcts:N`, or several of them joined by "+"."""
     return all(re.fullmatch(r"random|greedy|(alphabeta|mcts):[0-9]+", part) for part in spec.split("+"))
 
 
@@ -116,7 +119,7 @@ def _make_player(spec: Any, game: Game) -> Player:
     if isinstance(spec, Player):
         return spec.for_game(game)
     if isinstance(spec, str | os.PathLike):
-        code = getattr(spec, "code", None)  # What `train` and `sweep` return brings the user's objects with it.
+        code = getattr(spec, "code", None)  # A path that `train` or `sweep` returned carries the user's objects.
         made = _from_text(spec, game) if isinstance(spec, str) else _from_run(Path(spec), game, code=code)
         made.name = os.fspath(spec)
         return made
@@ -141,7 +144,13 @@ def player(spec: Any, game: Game | str, seed: Seed = None) -> Player:
             from the Dict observation to an action, or a list of these to draw from for each game.
             A `Player` is returned as it is.
         game: A game, or its name.
-        seed: Seeds the new player's random choices.
+        seed: The seed of the new player's random choices.
+
+    Returns:
+        The player.
+
+    Raises:
+        GamesenvError: If the spec is unknown, or does not fit the game.
 
     Examples:
         >>> state = gamesenv.load("Stones-21").replay("2")
@@ -156,7 +165,7 @@ def player(spec: Any, game: Game | str, seed: Seed = None) -> Player:
 
 @contextmanager
 def open_players(specs: Sequence[Any], game: Game) -> Iterator[list[Player]]:
-    """Players for the specs. Those made here are closed afterwards; a caller's own are left open."""
+    """Yield a player for each spec, and afterwards close those that were made here. The caller's own stay open."""
     with ExitStack() as stack:
         players = []
         for spec in specs:

@@ -1,6 +1,6 @@
-"""A game's final margin, as networks and trees hold it.
+"""A game's final margin, scaled as networks and search trees store it.
 
-Who wins says little about a lopsided position. By how much says something about every one.
+In a lopsided position the winner is obvious, so the return says little. The margin tells all positions apart.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _FIELDS = {"finish": types.FunctionType(types.int64(ROW, ROW, types.int64, types
 
 
 class Margins(structs.Struct):
-    """`Scoring.finish` and the game's unit, for compiled code to call."""
+    """A struct that gives compiled code a game's `Scoring.finish` and its `unit_of`."""
 
     finish: Callable[[Row, Row, int, int], int]
     unit: float
@@ -45,25 +45,26 @@ def _no_margin(params: Row, row: Row, alpha: int, beta: int) -> int:
 
 @inline
 def final_margin(finish: Any, unit: float, params: Row, row: Row) -> float:
-    """The mover's, in a finished position."""
+    """Return the mover's margin in a finished position: the score that `finish` gives, divided by `unit`."""
     return float(finish(params, row, np.int64(-SCORE_LIMIT), np.int64(SCORE_LIMIT)) / unit)
 
 
 @lru_cache(maxsize=16)
 def unit_of(game: Game) -> float:
-    """The score that counts as a margin of 1: half as many points as the game has moves."""
+    """Return the score that counts as a margin of 1: half the moves of a whole game, or 1 without a `Scoring`."""
     return max(game.scoring.remaining(game.params, game.new(seed=0).row), 2) / 2 if game.scoring else 1.0
 
 
 @lru_cache(maxsize=16)
 def margins_of(game: Game) -> Margins:
+    """Return the game's `Margins`. In a game without a `Scoring`, every margin is 0."""
     finish = game.scoring.finish if game.scoring else _no_margin
     margins: Margins = structs.with_pointers(_new_margins, _FIELDS, finish, unit_of(game))
     return margins
 
 
 def final_margins(game: Game, rows: Rows) -> Floats:
-    """The mover's margin in each finished row. It is 0 in the others, and in a game without a `Scoring`."""
+    """Return `final_margin` for each row, shape (rows,). It is 0 for live rows, and in a game without a `Scoring`."""
     margins = np.zeros(len(rows))
     if game.scoring:
         margin_of = partial(interpreted(final_margin), game.scoring.finish, unit_of(game), game.params)

@@ -1,7 +1,7 @@
-"""The review of a game for a page, a few moves in each request.
+"""The review of a game for the browser, computed a few moves at a time over several requests.
 
-The solver works back from the end, and an agent starts with the moves that look worst. They take turns, so that marks
-show at once. Where both have judged a move, the solver's word counts.
+The solver works back from the end, and an agent starts with the moves that look worst. They take turns, so that the
+first marks appear at once. If both have judged a move, the solver's judgement is used.
 """
 
 import threading
@@ -24,15 +24,16 @@ from gamesenv.search.exact.solutions import Solution
 from gamesenv.search.exact.solver import Solver
 
 SOLVER_SECONDS = 8.0
+"""The solver's time for a whole game."""
 AGENT_SECONDS = 4.5
-"""Both are for a whole game."""
+"""The agent's time for a whole game."""
 THRESHOLD = 0.15
-"""Of an agent's value. A search this long is steady enough to tell such a loss from noise."""
+"""The loss of expected return from which the agent calls a move a mistake. Its searches are less noisy than this."""
 _SHORTEST_TRY = 0.25
-"""Seconds. The solver gets twice as long for each further try at a position."""
+"""The solver's first time limit for a move, in seconds. The limit doubles after each failed attempt."""
 _SEARCHES_A_MOVE = 2
 _GLANCE = 0.08
-"""The share of a search's time that a first look at a position gets."""
+"""The share of a full search's time that a position gets in the first pass, which finds the likely mistakes."""
 _SECONDS_A_REQUEST = 0.15
 _LONGEST_LINE = 8
 
@@ -43,14 +44,16 @@ def _solver(game: Game) -> Solver:
 
 
 class _Judge:
+    """The progress and the findings of one judge. All its collections refer to states by their index in `states`."""
+
     def __init__(self, states: Sequence[State]) -> None:
         self.states = states
         self.waiting = review.last_moves(states, None)
-        """Indices of the states whose moves it has yet to judge."""
+        """The indices of the states whose moves have yet to be judged."""
         self.moves: dict[int, JudgedMove] = {}
         self.seat_values: dict[int, Sequence[float]] = {}
         self.lines: dict[int, list[str]] = {}
-        """Each by the index of a state. A line is the best play in place of a mistake."""
+        """The best line of play that could have replaced each mistake."""
         self.seconds = 0.0
 
 
@@ -64,7 +67,7 @@ class _SolverJudge(_Judge):
         return self._solutions.solve(state, max(deadline - clock(), 1e-3))
 
     def _line(self, state: State) -> list[str]:
-        """Perfect play from here, up to a chance event."""
+        """Return a short line of perfect play from a state. It ends early at a chance event or at the time limit."""
         line: list[str] = []
         deadline = clock() + _SHORTEST_TRY
         with suppress(SolverLimitError):
@@ -85,7 +88,7 @@ class _SolverJudge(_Judge):
             self.moves[index] = review.judge_by_solver(self.states, index, solve)
         except SolverLimitError:
             self._try_seconds *= 2
-            if clock() < deadline:  # It lacks memory, not time.
+            if clock() < deadline:  # The solver ran out of memory, so more time would not help.
                 self.waiting = []
         else:
             self.waiting.pop()
@@ -133,7 +136,14 @@ class _AgentJudge(_Judge):
 
 
 class RunningReview:
-    """Of one list of states. The `agent` must estimate values. `people` are the seats that it speaks to first."""
+    """A review in progress. Each call of `advance` judges a few more moves.
+
+    Args:
+        states: The positions of the game, in order.
+        agent: The player that judges the moves that the solver cannot. It must estimate values.
+        agent_name: The agent's name on the page.
+        people: The seats of the human players. The summary is about one of them if one has lost.
+    """
 
     def __init__(self, states: Sequence[State], agent: Player, agent_name: str, people: Sequence[int]) -> None:
         self.states = list(states)
@@ -147,7 +157,7 @@ class RunningReview:
         self._total = len(self._agent.waiting)
 
     def _next_judge(self) -> _SolverJudge | _AgentJudge | None:
-        """Of those with work left, the one that has had less time."""
+        """Return the judge that has used the least time among those with work left, or None if both are done."""
         self._agent.waiting = [index for index in self._agent.waiting if index not in self._solver.moves]
         judges: list[_SolverJudge | _AgentJudge] = [self._solver, self._agent]
         return min((judge for judge in judges if judge.waiting), key=lambda judge: judge.seconds, default=None)
@@ -175,7 +185,7 @@ class RunningReview:
         }
 
     def _lead(self, moves: Sequence[JudgedMove]) -> tuple[str, JudgedMove | None]:
-        """The first thing to say of the game, and the move that it is about."""
+        """Return the opening sentence of the review, and the move that it is about, if any."""
         end = self._public[-1]
         losers = [seat for seat, verdict in enumerate(verdicts(end.returns)) if end.done and verdict < 0]
         if not losers:
@@ -196,7 +206,10 @@ class RunningReview:
         return f"No move of {name}'s made its chances worse{judge}.", None
 
     def _seat_values(self) -> list[Sequence[float]] | None:
-        """For the chart. A position that was not judged gets the next one's values, or at the end the last one's."""
+        """Return each seat's value in each position, for the chart, or None if no position has values.
+
+        A position that was not judged takes the values of the next one that was, or else of the last one.
+        """
         known = self._agent.seat_values | self._solver.seat_values
         if self._public[-1].done:
             known[len(self._public) - 1] = self._public[-1].returns
@@ -206,7 +219,7 @@ class RunningReview:
         return [known[min((later for later in known if later >= index), default=max(known))] for index in indices]
 
     def advance(self) -> Json:
-        """Work for a moment, and return the review as far as it has come."""
+        """Judge moves for a fraction of a second, and return the review so far as JSON for the page."""
         with self._lock:
             deadline = clock() + _SECONDS_A_REQUEST
             while (judge := self._next_judge()) and clock() < deadline:

@@ -1,7 +1,7 @@
-"""Alpha-beta to a fixed depth over a game's heuristic.
+"""Depth-limited alpha-beta over a game's heuristic.
 
-With more than two players, the others are assumed to play against the searcher. A move that
-has several outcomes is worth their mean.
+With more than two players, all the others are assumed to play against the searcher (paranoid search). A move with
+several chance outcomes has their expected value.
 """
 
 from typing import Any
@@ -27,11 +27,15 @@ from gamesenv.core.simulator.rows import (
 
 _INFINITY = 100.0
 _TIE_MARGIN = 1e-9
-"""A window this much below the best value tells an equal action from a worse one."""
+"""The amount by which alpha is set below the best value, so that an equal action can be told from a worse one."""
 
 
 @inline
 def static_value(heuristic: Any, params: Row, players: int, row: Row, seat: int, depth: int) -> float:
+    """Return a position's value to `seat` without searching: the game's heuristic, or the result if the game is over.
+
+    A win or a loss outweighs any heuristic value, and counts more the more plies of `depth` were left to search.
+    """
     if row[RESULT]:
         return urgent_value(row[RESULT], seat, players, depth)
     return checked_heuristic(heuristic(params, row, seat))
@@ -44,13 +48,14 @@ def _leaf_value(rules: Rules, row: Row, seat: int, depth: int) -> float:
 
 @allocating_kernel
 def _new_stacks(rules: Rules, like: Rows, depth: int) -> tuple[Rows, Ints, Floats]:
+    """Allocate the `rows`, `actions` and `keys` of `_action_value`, with the row width and dtype of `like`."""
     rows = np.empty((depth + 1, like.shape[-1]), like.dtype)
     return rows, np.empty((depth + 1, rules.actions), np.int64), np.empty(rules.actions)
 
 
 @allocating_kernel
 def _sort_moves(rules: Rules, rows: Rows, actions: Ints, keys: Floats, count: int, depth: int) -> None:
-    """Sort `actions` in place, the mover's most promising first; equal ones keep their order."""
+    """Sort the first `count` actions of `rows[depth]` in place, the best static value first. The sort is stable."""
     row = rows[depth]
     child = rows[depth - 1]
     for index in range(count):
@@ -80,9 +85,10 @@ def _action_value(
     alpha: float,
     beta: float,
 ) -> float:
-    """The value to `seat` of playing `action` in `rows[depth]`, looking `depth` plies ahead in all.
+    """Return the value to `seat` of playing `action` in `rows[depth]`, searching `depth` plies including that action.
 
-    `rows` and `actions` are stacks with an entry for each depth, and `keys` is scratch for sorting.
+    The result is exact only between `alpha` and `beta`. `rows` and `actions` are stacks with an entry for each depth,
+    and `keys` is scratch space for sorting.
     """
     parent = rows[depth]
     row = rows[depth - 1]
@@ -121,7 +127,7 @@ def _action_value(
 
 @allocating_kernel
 def choose(rules: Rules, roots: Rows, seeds: Row, depth: int, chosen: Ints, stop: Ints) -> None:
-    """Write each live root's best action into `chosen`; its seed decides among equal ones."""
+    """Write the best action of each live root into `chosen`, searching `depth` plies. The root's seed breaks ties."""
     rows, actions, keys = _new_stacks(rules, roots, depth)
     for index in range(len(roots)):
         copy_row(roots[index], rows[depth])
@@ -144,7 +150,11 @@ def choose(rules: Rules, roots: Rows, seeds: Row, depth: int, chosen: Ints, stop
 
 @allocating_kernel
 def rate_actions(rules: Rules, roots: Rows, depth: int, values: Floats, stop: Ints) -> None:
-    """Write the values of each live root's legal actions. Only those of its best actions are exact."""
+    """Write the mover's value after each legal action of each live root into `values`, shape (roots, actions).
+
+    The values of a root's best actions are exact, and the others may be upper bounds. Entries of illegal actions are
+    left unchanged.
+    """
     rows, actions, keys = _new_stacks(rules, roots, depth)
     for index in range(len(roots)):
         copy_row(roots[index], rows[depth])
@@ -159,7 +169,7 @@ def rate_actions(rules: Rules, roots: Rows, depth: int, values: Floats, stop: In
 
 @allocating_kernel
 def value(rules: Rules, root: Row, seat: int, depth: int) -> float:
-    """The value of a live position to a seat, looking so many plies ahead."""
+    """Return the value of a live position to `seat`, searching `depth` plies."""
     rows, actions, keys = _new_stacks(rules, root, depth)
     stop = np.zeros(1, np.int64)
     copy_row(root, rows[depth])

@@ -1,8 +1,8 @@
-"""Plain Monte Carlo tree search: UCT with one random playout a simulation, for any number of players.
+"""Plain Monte Carlo tree search: UCT with one random playout for each simulation, for any number of players.
 
-A node is a move, and holds the mean return of the seat that played it. Each simulation draws
-chance afresh, and a move has a separate set of children for each of its outcomes. With two
-players, proven results are backed up the tree.
+A node stands for a move, and holds the mean return of the seat that played it. Each simulation samples chance afresh,
+and a move has a separate set of children for each of its outcomes. With two players, proven results are backed up the
+tree, as in MCTS-Solver.
 """
 
 from typing import NamedTuple
@@ -29,24 +29,28 @@ from gamesenv.core.simulator.rows import (
 )
 
 EXPLORATION = 1.4
+"""The constant c in UCT's bound, `mean + c * sqrt(log(parent visits) / visits)`."""
 MAX_NODES = 8_000_000
-"""About 350 MB. A full tree stops growing, and the search goes on."""
+"""The largest size of a tree, about 350 MB. A full tree stops growing, and the search goes on."""
 _MAX_DEPTH = 1024
 _FIRST, _COUNT, _TRIED = range(3)
 _NODE, _SEAT, _REVEALED = range(3)
-"""A step of a simulation's path: the node, the seat that moved into it, and whether that move met chance."""
+"""The columns of a simulation's path: the node, the seat that moved into it, and whether that move met chance."""
 
 
 class _Tree(NamedTuple):
     children: NDArray[np.int32]
-    """Shape (nodes, secrets, 3): the first child, how many there are (0 if not expanded), how many were tried."""
+    """The index of the first child, the number of children (0 before expansion) and the number that were tried.
+
+    The shape is (nodes, secrets, 3), because each chance outcome has its own children.
+    """
     action: NDArray[np.int32]
     visits: NDArray[np.int32]
     mean: NDArray[np.float32]
     uncertainty: NDArray[np.float32]
-    """1 / sqrt(visits), or 0 once proven."""
+    """`1 / sqrt(visits)`, or 0 once the node is proven."""
     proven: Row
-    """The RESULT that best play gives, or 0."""
+    """The row's `RESULT` word at the end of perfect play, or 0 while the node is not proven."""
 
 
 @inline
@@ -59,7 +63,7 @@ def _clear(tree: _Tree, node: int) -> None:
 
 @inline
 def _select(tree: _Tree, node: int, secret: int, random: Bits) -> int:
-    """An untried child at random, or else the one with the highest upper bound."""
+    """Return a random untried child, or else the child with the highest upper confidence bound."""
     first = int64(tree.children[node, secret, _FIRST])
     count = int64(tree.children[node, secret, _COUNT])
     tried = int64(tree.children[node, secret, _TRIED])
@@ -83,7 +87,7 @@ def _select(tree: _Tree, node: int, secret: int, random: Bits) -> int:
 
 @inline
 def _proven_result(tree: _Tree, node: int, mover: int) -> Bits:
-    """The RESULT that a two-player node's children prove, or 0."""
+    """Return the `RESULT` that a node's children prove in a two-player game, or 0 if they prove none."""
     first = tree.children[node, 0, _FIRST]
     tried = tree.children[node, 0, _TRIED]
     complete = tried == tree.children[node, 0, _COUNT]
@@ -101,7 +105,7 @@ def _proven_result(tree: _Tree, node: int, mover: int) -> Bits:
 
 @kernel
 def _back_up(tree: _Tree, path: Ints, depth: int, result: Bits, players: int) -> None:
-    """Count a simulation that ended in `result` at every node of its path, and pass a proof up as far as it holds."""
+    """Back up a simulation's `result` along its path, and propagate a proof upwards as far as it holds."""
     proving = bool(tree.proven[path[depth, _NODE]]) and players == 2
     for step in range(depth, -1, -1):
         node = path[step, _NODE]
@@ -120,14 +124,14 @@ def _back_up(tree: _Tree, path: Ints, depth: int, result: Bits, players: int) ->
 
 @kernel
 def _update_means(means: Floats, result: Bits, count: int) -> None:
-    """Each seat's mean return, when `result` is the last of so many."""
+    """Update each seat's running mean return with `result`, which is sample number `count`."""
     for seat in range(len(means)):
         means[seat] += (payoff(result, seat, len(means)) - means[seat]) / count
 
 
 @kernel
 def _best_action(tree: _Tree) -> int:
-    """A proven win; else the most visited move, a proven loss last."""
+    """Return a root action that is proven to win, or else the most visited one. Proven losses come last."""
     first = tree.children[0, 0, _FIRST]
     best = -np.inf
     action = 0
@@ -145,11 +149,19 @@ def _best_action(tree: _Tree) -> int:
 def search(
     rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, counts: Floats, values: Floats, stop: Ints
 ) -> None:
-    """Write each live root's best action into `chosen`.
+    """Search each live root, and write its best action into `chosen`.
 
-    If `counts` and `values` have rows, they get each action's visits and each seat's mean return.
     A search ends early once its root is proven. Only the best action then counts as visited.
-    If `stop` is set before a root's first simulation, its action is a random legal one.
+
+    Args:
+        rules: The game's rules.
+        roots: The public positions.
+        seeds: A random seed for each root.
+        simulations: The number of simulations for each root.
+        chosen: The output for the actions, shape (roots,).
+        counts: A zeroed output for each action's visits, shape (roots, actions), or an empty array.
+        values: A zeroed output for each seat's mean return, shape (roots, seats), or an empty array.
+        stop: A stop flag. A root that gets no simulation gets a random legal action.
     """
     params = rules.params
     legal = rules.legal
@@ -227,5 +239,5 @@ def search(
 
 @allocating_kernel
 def choose(rules: Rules, roots: Rows, seeds: Row, simulations: int, chosen: Ints, stop: Ints) -> None:
-    """`search`, with the signature that it shares with alpha-beta."""
+    """Run `search` for the actions only, with the same signature as `alphabeta.choose`."""
     search(rules, roots, seeds, simulations, chosen, np.empty((0, 0)), np.empty((0, 0)), stop)

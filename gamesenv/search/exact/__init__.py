@@ -1,1 +1,1 @@
-"""The exact solvers. `solver.py` chooses the method, and each method has a file or a folder."""
+"""The exact solvers. `solver.py` is the entry point, and `chooser.py` picks one of the `methods` for each position."""

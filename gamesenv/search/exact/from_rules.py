@@ -1,11 +1,11 @@
 """Exact alpha-beta from the rules alone, for two players without chance.
 
-It asks whether a seat can make sure of a return. The order of the moves is learnt as it goes, as by the history
-heuristic: a move gains for each sibling that failed before it cut off. A move is known by what it changes in the row,
-which tells apart the cells on which one action can land. It has a weight for each bit of the row, so its merit
-depends on what else stands on the board.
+Each search is a null-window test of whether a seat can guarantee a given return. Move ordering is learned during the
+search, as in the history heuristic: a move that causes a cutoff is rewarded for each sibling that was tried before it.
+A move is identified by the bits that it changes in the row, which separates the cells on which one action can land. It
+has a weight for each bit of the row, so its ordering score ("merit") depends on the rest of the board.
 
-An entry of the table is one word, so threads share it without locks.
+An entry of the transposition table is one 64-bit word, so threads share the table without locks.
 """
 
 from typing import Any, NamedTuple
@@ -23,23 +23,27 @@ from gamesenv.core.simulator.rows import HEADER, MOVER, RESULT, Ints, Row, Rows,
 from gamesenv.core.simulator.stand_ins import STATE
 
 _WAYS = 8
-"""Entries in a bucket of the table, which is one cache line."""
+"""The number of entries in a bucket of the transposition table. A bucket fills one cache line."""
 _DATA_BITS = 10
-"""Of an entry: 2 for each bound, and 6 for the work that it saves. The others are the key's."""
+"""The number of data bits in an entry: 2 for each bound and 6 for log2 of the nodes searched. The rest hold the key."""
 _FEWEST_BUCKETS = 1 << _DATA_BITS
-"""So that a bucket's number holds the bits of the key that its entries lack."""
+"""The smallest table in which a bucket's index supplies all the bits of the key that its entries lack."""
 _BYTES_OF_AN_ENTRY_IN_PYTHON = 500
 _CHANGE_BITS = 10
 _ROW_BITS = 256
-"""Further bits of a row share their weights with these."""
+"""The number of bits of a row that have their own ordering weights. Later bits share these weights."""
 _MIXER = Bits(0x9E3779B97F4A7C15)
 _FEWEST_NODES_TO_LEARN = 16
-"""The order of the moves hardly matters in a smaller tree, and there are so many of those that they would decide it."""
+"""The size that a subtree must exceed for its cutoff to update the ordering weights.
+
+Ordering hardly matters in smaller subtrees, and they are so numerous that they would dominate the weights.
+"""
 _MEMORY_BITS = 14
-"""A weight forgets its past after gains of about so many bits."""
+"""The decay of the ordering weights: a weight forgets its past after gains of about `2**_MEMORY_BITS` in all."""
 _DEEPEST = 300
-"""Plies. Play that goes on for longer is likely to be going round in circles."""
+"""The depth limit, in plies. A longer line is likely to be a cycle."""
 _TRIED = -(1 << 62)
+"""The merit that marks a child as needing no further search."""
 _NODES, _TOO_DEEP, _LAST_WIN = range(3)
 
 
@@ -48,7 +52,7 @@ class TooDeepError(SolverLimitError):
 
 
 class _Workspace(NamedTuple):
-    """Of one thread. The first arrays are a stack of the children of the positions on the current line."""
+    """The working memory of one thread. The first six arrays are a stack of the children along the current line."""
 
     rows: Rows
     actions: Ints
@@ -57,11 +61,14 @@ class _Workspace(NamedTuple):
     merits: Ints
     tried: Ints
     bits: Ints
-    """By ply: the bits that are set in its row."""
+    """`bits[ply]` lists the bits that are set in the row at that ply."""
     weights: NDArray[np.int32]
-    """By mover, change and bit."""
+    """The move-ordering weights, indexed by mover, `_change` and bit."""
     counters: Ints
-    """`_NODES`, `_TOO_DEEP`, and for each mover the `_LAST_WIN`: its latest action to decide the question at once."""
+    """The node count `_NODES`, the flag `_TOO_DEEP`, and each mover's killer move at `_LAST_WIN + mover`.
+
+    The killer move is the mover's latest action that ended the game with a cutoff.
+    """
 
 
 class _Search(NamedTuple):
@@ -77,7 +84,7 @@ class _Search(NamedTuple):
     stop: Ints
 
 
-# The table. For rows of words it holds seat 0's bounds, which are whole numbers.
+# The transposition table. For a compiled game it stores bounds on seat 0's value, which are -1, 0 or 1.
 
 
 @inline
@@ -95,7 +102,7 @@ def _key_of(row: Row) -> Bits:
 
 @inline
 def _probe(table: Rows, row: Row, key: Bits, seat: int) -> tuple[float, float]:
-    """The lowest and the highest that the seat's value can be."""
+    """Return the stored lower and upper bound on the seat's value, or (-1, 1) if the position is not stored."""
     bucket = table[key & Bits(len(table) - 1)]
     for way in range(_WAYS):
         entry = bucket[way]
@@ -108,7 +115,7 @@ def _probe(table: Rows, row: Row, key: Bits, seat: int) -> tuple[float, float]:
 
 @inline
 def _store(table: Rows, row: Row, key: Bits, seat: int, lower: float, upper: float, nodes: int) -> None:
-    """Replaces the position's own entry, or else the one that saves the least work."""
+    """Store bounds on the seat's value, in the position's own entry or else in the one with the smallest subtree."""
     bucket = table[key & Bits(len(table) - 1)]
     victim = 0
     for way in range(_WAYS):
@@ -124,7 +131,7 @@ def _store(table: Rows, row: Row, key: Bits, seat: int, lower: float, upper: flo
 
 
 class _Dictionary(dict[Any, tuple[float, float]]):
-    """The table of a game in Python. Python's hashes collide too often to stand for positions."""
+    """The transposition table of a Python game. Its keys are whole positions, as Python's hashes collide too often."""
 
     capacity: int
 
@@ -146,12 +153,12 @@ def _store_in_python(table: _Dictionary, row: Any, key: int, seat: int, lower: f
     table[row[STATE].position, row[STATE].plies_left, seat] = lower, upper
 
 
-# The order of the moves.
+# Move ordering.
 
 
 @inline
 def _change(row: Row, child: Row, action: int) -> int:
-    """A number for what a move changes: the bits that it sets, and the words in which it clears any."""
+    """Return a hash of a move: its action, the bits that it sets, and the words in which it clears any bits."""
     mixed = Bits(action)
     for word in range(HEADER, len(row)):
         mixed = (mixed * _MIXER + (child[word] & ~row[word]) + Bits(row[word] & ~child[word] != ZERO)) * _MIXER
@@ -166,7 +173,7 @@ def _action_as_change(row: Any, child: Any, action: int) -> int:
 
 @inline
 def _list_bits(row: Row, bits: Ints) -> int:
-    """The first is a bias, which every row has. Returns how many there are."""
+    """Write a bias feature and then the indices of the row's set bits into `bits`, and return their number."""
     bits[0] = _ROW_BITS
     count = 1
     for word in range(HEADER, len(row)):
@@ -214,9 +221,10 @@ def _has_ended(search: _Search) -> bool:
 
 @kernel
 def _bound(search: _Search, row: Row, key: Bits, top: int, ply: int) -> float:
-    """A lower bound on the seat's value in a live position if it reaches the threshold, and otherwise an upper one.
+    """Search a live position, and return a fail-soft bound on the value of `search.seat`.
 
-    The stack is free from `top` on.
+    A result of at least `search.threshold` is a lower bound, and a smaller one is an upper bound. The result is
+    meaningless if `_has_ended`. `top` is the first free slot of the workspace's stack.
     """
     work = search.work
     counters = work.counters
@@ -230,7 +238,7 @@ def _bound(search: _Search, row: Row, key: Bits, top: int, ply: int) -> float:
     best = -np.inf if maximising else np.inf
     end = top + search.legal(search.params, row, work.actions[top:])
 
-    # Make the children, and look for one that decides the question at once. The last such move is the likeliest.
+    # Generate the children, killer move first, and look for one that ends the game with a cutoff.
     for slot in range(top, end):
         if work.actions[slot] == counters[_LAST_WIN + mover]:
             work.actions[slot], work.actions[top] = work.actions[top], work.actions[slot]
@@ -247,7 +255,7 @@ def _bound(search: _Search, row: Row, key: Bits, top: int, ply: int) -> float:
             best = max(best, value) if maximising else min(best, value)
             work.merits[slot] = _TRIED
 
-    # What the table knows of them. The others are ordered by their merits.
+    # Look the children up in the table (enhanced transposition cutoff), and give merits to those that remain open.
     bits = work.bits[ply, : _list_bits(row, work.bits[ply])]
     weights = work.weights[mover]
     for slot in range(top, end):
@@ -304,7 +312,10 @@ def _test(
     work: _Workspace,
     stop: Ints,
 ) -> float:
-    """`_bound` for any position. It is NaN if the search was ended."""
+    """Return `_bound` for a live or finished position, or NaN if the search was cut short.
+
+    `question` is (seat, threshold, node limit).
+    """
     seat, threshold, most_nodes = question
     if row[RESULT]:
         return payoff(row[RESULT], seat, 2)
@@ -319,7 +330,7 @@ def _test(
 
 
 def _new_table(memory: float) -> Any:
-    """The system hands its pages out only as they are used."""
+    """Return an empty table of up to `memory` bytes, or of the smallest size. Its pages are allocated on first use."""
     buckets = _FEWEST_BUCKETS
     while 2 * buckets * _WAYS * 8 <= memory:
         buckets *= 2
@@ -334,15 +345,21 @@ def _new_dictionary(memory: float) -> _Dictionary:
 
 
 def can_prove(state: State) -> bool:
+    """Return whether a `Prover` can search the position: the game has two players, and no chance lies ahead."""
     game = state.game
     return game.num_players == 2 and not (game.has_dice or game.hides_chance or state.has_secret)
 
 
 class Prover:
-    """Keeps its table and its order of moves from one position to the next. Several threads may use it at once."""
+    """An exact alpha-beta that keeps its table and move ordering between positions. Several threads may use it at once.
+
+    Args:
+        game: A game whose positions satisfy `can_prove`.
+        memory: The size limit of the transposition table, in bytes.
+        most_nodes: The node limit for all its searches together.
+    """
 
     def __init__(self, game: Game, memory: float, most_nodes: int = 2**62) -> None:
-        """`most_nodes` is for all its searches together."""
         self._game = game
         self._no_rows = game.stack([game.new(0)])[:0]
         self._table = game.simulator.runnable(_new_table)(memory)
@@ -365,12 +382,15 @@ class Prover:
         )
 
     def bound(self, state: State, seat: int, threshold: float, stop: Ints) -> float:
-        """At least `threshold` if the seat can make sure of that, and then a return that it can make sure of.
+        """Test whether `seat` can guarantee a return of `threshold` from a position.
 
-        Otherwise it is one that the other seat can hold it to.
+        Returns:
+            A lower bound on the seat's value that is at least `threshold` if it can, and otherwise an upper bound that
+                is below `threshold`.
 
         Raises:
-            SolverLimitError: If it is stopped, or runs out of nodes.
+            SolverLimitError: If `stop` is set, or the node limit is reached.
+            TooDeepError: If a line of play is too long for the search.
         """
         simulator = self._game.simulator
         try:
@@ -390,11 +410,15 @@ class Prover:
         return bound
 
     def value(self, state: State, seat: int, stop: Ints) -> float:
-        """What the seat can make sure of. Each test that fails lowers the next threshold."""
+        """Return the exact return that `seat` can guarantee, by tests with falling thresholds.
+
+        It raises like `bound`.
+        """
         threshold = 1.0
         while (bound := self.bound(state, seat, threshold, stop)) < threshold:
             threshold = bound
         return bound + 0.0
 
     def move_values(self, state: State, stop: Ints) -> dict[int, float]:
+        """Return the mover's exact value after each legal action. It raises like `bound`."""
         return {action: self.value(state.play(action), state.mover, stop) for action in state.legal_actions()}

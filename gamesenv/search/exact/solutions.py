@@ -1,4 +1,4 @@
-"""What the exact solvers find."""
+"""The results of the exact solvers."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,27 +8,30 @@ from gamesenv.search.exact.graph.graph_values import TOLERANCE
 
 @dataclass(frozen=True)
 class Solution:
-    """What `solve` finds. Values and scores are the mover's, unless they say otherwise."""
+    """The exact result of a position, as `solve` returns it."""
 
     value: float
     """The mover's expected return under perfect play, with every other seat against it."""
     score: float | None
-    """The mover's expected final margin, in a game that has one."""
+    """The mover's expected final margin, or None in a game without a margin."""
     plies: int | None
-    """Where play can repeat: how long a win takes, if the winner hurries and the loser holds out."""
+    """The number of plies to the end if the winner hurries and the loser holds out.
+
+    It is given for games whose positions can repeat. It is None in a draw and in a game with dice.
+    """
     best_moves: list[str]
-    """The moves that reach the value and, among those, the score or the plies."""
+    """The moves that achieve `value` and, among those, the best `score` or `plies`."""
     seat_values: tuple[float, ...]
-    """What each seat can make sure of, with all the others against it."""
+    """The expected return that each seat can guarantee when all the others play against it."""
 
 
 class MoveValue(NamedTuple):
-    """Of one move, to the mover."""
+    """The exact result of one move, for the seat that plays it. The fields mean the same as in `Solution`."""
 
     value: float
     score: float | None = None
     plies: float | None = None
 
     def rank(self) -> tuple[float, float]:
-        """Orders moves by value, then by score. A win is better the sooner it comes, and a loss the later."""
+        """Return a sort key that is higher for a better move: by value, then by score, a quick win or a slow loss."""
         return round(self.value / TOLERANCE), round((self.score or 0) - self.value * (self.plies or 0), 6)

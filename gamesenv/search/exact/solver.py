@@ -29,17 +29,20 @@ from gamesenv.search.exact.solutions import Solution
 T = TypeVar("T")
 
 SECONDS = 300.0
+"""The default time limit of one call."""
 GIGABYTES = 2.0
+"""The default memory limit for the solver's tables."""
 _LAST_MOVES = 2
-"""Too few to be an endgame that is worth grading."""
+"""A scored game with at most this many moves left is solved at once, though it is too short to count as an endgame."""
 _QUICK_NODES = 20_000
+"""The number of nodes that `quick_move_values` may search. A slow game gets `_QUICK_NODES_IN_PYTHON`."""
 _QUICK_NODES_IN_PYTHON = 100
 _SECONDS_FOR_TRIALS = 1.0
 """The trial games of a new game may take this long even under a shorter limit, or no such call could ever succeed."""
 _EXPLORING_SHARE = 0.4
 """The share of a call's time that may be spent on finding out whether the whole game is small."""
 _TABLE_SHARE = 0.15
-"""Of the memory, for the `Prover`. A larger table gains little."""
+"""The share of the memory limit that the `Prover`'s transposition table gets. A larger table gains little."""
 
 
 @cached_with_deadline(4)
@@ -57,7 +60,11 @@ def is_small(game: Game, deadline: float) -> bool:
 
 
 def quick_move_values(state: State, stop: Ints) -> dict[int, float] | None:
-    """The mover's value after each action, if the `Prover` needs few nodes. That depends on the position alone."""
+    """Return the mover's value after each legal action, or None if a short search from the rules does not find them.
+
+    The search is limited by nodes and starts from an empty table, so the answer depends only on the position. Setting
+    `stop` also gives None.
+    """
     if not can_prove(state):
         return None
     with suppress(SolverLimitError):
@@ -68,7 +75,7 @@ def quick_move_values(state: State, stop: Ints) -> dict[int, float] | None:
 
 
 def is_quick(state: State) -> bool:
-    """Whether a live position can be expected to be solved at once."""
+    """Return whether the solver can be expected to solve a live position at once."""
     game = state.game
     is_nearly_over = game.scoring is not None and game.scoring.remaining(game.params, state.row) <= _LAST_MOVES
     is_endgame = game.is_endgame(state)
@@ -78,7 +85,16 @@ def is_quick(state: State) -> bool:
 
 
 class Solver:
-    """Solves positions of one game, and keeps what it has worked out. The limits hold for each call."""
+    """An exact solver for one game, which keeps its tables from one call to the next. Threads that share it take turns.
+
+    Args:
+        game: The game.
+        seconds: The time limit of each call. It covers everything but compiling.
+        gigabytes: The memory limit for the tables.
+
+    Raises:
+        GamesenvError: If a limit is not a finite number above 0.
+    """
 
     def __init__(self, game: Game, seconds: float = SECONDS, gigabytes: float = GIGABYTES) -> None:
         for name, limit in (("seconds", seconds), ("gigabytes", gigabytes)):
@@ -178,7 +194,7 @@ class Solver:
 
 @lru_cache(maxsize=2)
 def shared_solver(game: Game, seconds: float, gigabytes: float) -> Solver:
-    """One solver for all callers in a process, so that a large table is built and held once."""
+    """Return the solver that all callers in this process share, so that a large table is built and held once."""
     return Solver(game, seconds, gigabytes)
 
 
@@ -191,8 +207,11 @@ def solve(
         state: The position.
         seconds: The time limit. It covers everything but compiling.
         gigabytes: The memory limit.
-        progress: In a long search of a game with a margin, it is called ten times a second with a guess at the share
-            that is done, and a remark.
+        progress: A callback for long searches of a game with a margin. It is called ten times a second with an
+            estimate of the share that is done, from 0 to 1, and a remark.
+
+    Returns:
+        The `Solution`, from the point of view of the mover.
 
     Raises:
         SolverLimitError: If it would take more time or memory.

@@ -1,4 +1,4 @@
-"""Simulations with an evaluator in Python. It is called once a simulation, with a leaf from each tree of the batch."""
+"""Simulations with an evaluator in Python, which is called once for a batch that holds a leaf from each tree."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -32,22 +32,26 @@ from gamesenv.search.guided.values import finish_simulation, is_modelled
 from gamesenv.search.margins import final_margins
 
 BatchEvaluator = Callable[[Observation, Mask], tuple[Matrix, Matrix]]
-"""From flat observations and masks to logits (positions, actions) and values (positions, seats from the mover on).
+"""A function from flat observations and masks to logits and values.
 
-The mover's margin may be a further column of the values. The arrays are float32 and contiguous.
-Compiled code trusts their shapes.
+The logits have the shape (positions, actions). The values have the shape (positions, seats), in turn order from the
+mover on, and may have the mover's margin as a further column. Both must be contiguous float32 arrays. Compiled code
+does not check their shapes.
 """
 
 
 class PositionEvaluator(NamedTuple):
-    """Like a `BatchEvaluator`, but it is given the positions in place of their observations."""
+    """An evaluator whose `function` takes rows in place of observations, and is otherwise a `BatchEvaluator`."""
 
     function: Callable[[Rows, Mask], tuple[Matrix, Matrix]]
 
 
 @kernel
 def _find_leaves(trees: Tree, settings: SearchSettings, simulations: int, stop: Ints, requests: Ints) -> int:
-    """Returns how many trees want a move played. `requests[:, i]` is (tree, parent, action, outcome)."""
+    """Select a leaf in each unfinished tree, and return their number.
+
+    The move that leads to leaf i is written to `requests[:, i]`, as (tree, parent node, action, outcome).
+    """
     count = 0
     for index in range(len(trees.counters)):
         tree = tree_at(trees, index)
@@ -60,7 +64,7 @@ def _find_leaves(trees: Tree, settings: SearchSettings, simulations: int, stop: 
 
 @kernel
 def _look_up(trees: Tree, settings: SearchSettings, indices: Ints, keys: Row, nodes: Ints) -> None:
-    """Turns each position's key into that of its tree."""
+    """Write each position's node, or `NONE`, into `nodes`. Its entry in `keys` is replaced by its key in that tree."""
     for request in range(len(indices)):
         tree = tree_at(trees, indices[request])
         keys[request] = key_for(tree, settings, keys[request])
@@ -78,7 +82,10 @@ def _add_nodes(
     legal: Ints,
     nodes: Ints,
 ) -> None:
-    """Add a node to each of these trees. `evaluated` holds the live positions only, and `legal` is scratch."""
+    """Add a node to each of the trees in `indices`, and write its index into `nodes`.
+
+    `status` has an entry for every position, and `evaluated` only for the live ones. `legal` is scratch space.
+    """
     movers, done, returns, margins = status
     masks, logits, values, ratings = evaluated
     live = 0
@@ -118,7 +125,7 @@ def _attach_leaves(
 
 
 class BatchedExpander:
-    """Grows all the trees of a batch in step."""
+    """An expander that grows all the trees of a batch in step, so that they share each call of the evaluator."""
 
     def __init__(
         self, simulator: Simulator, evaluate: BatchEvaluator | PositionEvaluator, settings: SearchSettings
@@ -137,7 +144,10 @@ class BatchedExpander:
         return masks, *self._evaluate(observations, masks)
 
     def _greedy_ratings(self, live: Rows) -> Floats:
-        """By position and action, if rivals are modelled."""
+        """Return `greedy`'s ratings, shape (positions, actions).
+
+        They are uninitialised unless opponents are modelled.
+        """
         simulator = self._simulator
         ratings = np.empty((len(live), simulator.actions))
         if self._settings.greedy_rivals:
@@ -145,7 +155,7 @@ class BatchedExpander:
         return ratings
 
     def _find_or_add(self, trees: Tree, positions: Rows, indices: Ints, leaves: Rows) -> Ints:
-        """The node of each leaf in its tree. Only those that are new to their trees are evaluated."""
+        """Return the node of each leaf in its tree. Leaves that are new to their trees are evaluated and added."""
         keys = self._simulator.keys(leaves)
         nodes = np.empty(len(indices), np.int64)
         _look_up(trees, self._settings, indices, keys, nodes)
@@ -171,10 +181,12 @@ class BatchedExpander:
         return nodes
 
     def set_roots(self, trees: Tree, positions: Rows, roots: Rows) -> None:
+        """Make `roots[i]` the root of tree i. `positions` holds each node's row, shape (trees, nodes, words)."""
         trees.counters[:, SEAT] = self._simulator.movers(roots)
         trees.counters[:, ROOT] = self._find_or_add(trees, positions, np.arange(len(roots)), roots)
 
     def simulate(self, trees: Tree, positions: Rows, simulations: int, stop: Ints) -> None:
+        """Grow each tree until it has had `simulations` in all, is full or proven, or `stop` is set."""
         requests = np.empty((4, len(positions)), np.int64)
         while count := _find_leaves(trees, self._settings, simulations, stop, requests):
             indices, parents, actions, picks = requests[:, :count].copy()

@@ -1,4 +1,4 @@
-"""Simulations with a `CompiledNetwork`. They never return to Python."""
+"""Simulations with a `CompiledNetwork`, which run entirely in compiled code."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -45,7 +45,7 @@ from gamesenv.search.margins import Margins, final_margin, margins_of
 
 
 class _Game(NamedTuple):
-    """The fields of `Rules`, which a kernel cannot read, and scratch for calling them."""
+    """The game's kernels as a tuple, with scratch arrays for calling them. Only allocating kernels can read `Rules`."""
 
     params: Row
     secrets: int
@@ -65,7 +65,7 @@ class _Game(NamedTuple):
 def _find_or_add(
     game: _Game, network: CompiledNetwork, work: Activations, tree: Tree, settings: SearchSettings, rows: Rows
 ) -> int:
-    """The node of `game.row`. A position that is new to the tree is evaluated."""
+    """Return the node of the position in `game.row`. A position that is new to the tree is evaluated and added."""
     row = game.row
     key = key_for(tree, settings, hash_row(row))
     node = find(tree, key)
@@ -132,7 +132,7 @@ def _grow(
     simulations: int,
     stop: Ints,
 ) -> None:
-    """Set the trees' roots if there are any, and otherwise simulate. As one entry point, it compiles once."""
+    """Set the trees' roots if `roots` has rows, and otherwise simulate. A single entry point is compiled only once."""
     game = _Game(
         rules.params,
         rules.secrets,
@@ -151,7 +151,7 @@ def _grow(
 
 
 class CompiledExpander:
-    """Grows trees, one after another. It is for one thread."""
+    """An expander that grows the trees of a batch one after another. Each thread needs its own."""
 
     def __init__(self, game: Game, network: CompiledNetwork, settings: SearchSettings) -> None:
         self._kernels = game.simulator.rules, feature_kernels(game, network), margins_of(game)
@@ -160,10 +160,12 @@ class CompiledExpander:
         self._settings = settings
 
     def set_roots(self, trees: Tree, positions: Rows, roots: Rows) -> None:
+        """Make `roots[i]` the root of tree i. `positions` holds each node's row, shape (trees, nodes, words)."""
         roots = np.require(roots, requirements=["C", "W"])
         stop = np.zeros(1, np.int64)
         _grow(*self._kernels, self._network, self._work, trees, self._settings, positions, roots, 0, stop)
 
     def simulate(self, trees: Tree, positions: Rows, simulations: int, stop: Ints) -> None:
+        """Grow each tree until it has had `simulations` in all, is full or proven, or `stop` is set."""
         no_roots = positions[0, :0]
         _grow(*self._kernels, self._network, self._work, trees, self._settings, positions, no_roots, simulations, stop)

@@ -1,6 +1,6 @@
-"""Changes to one tree between simulations: forgetting nodes, sharing it among threads, and taking in proofs.
+"""Changes to one tree between simulations: pruning nodes, sharing the tree among threads, and adding a solver's proofs.
 
-Each function takes a batch of one tree, or `views`: such a batch for each of the threads that share the tree.
+The public functions take either a batch of one tree, or `views`: one such batch for each thread that shares the tree.
 """
 
 from collections.abc import Sequence
@@ -88,14 +88,20 @@ def _prune(trees: Tree, fewest_visits: int, new_index: NDArray[np.int32], stack:
 
 
 def views_for_threads(trees: Tree, threads: int) -> list[Tree]:
-    """The first is the tree itself. The others have no room until it is pruned."""
+    """Return a view of the tree for each thread, with its own counters, path and scratch arrays.
+
+    The first view is the tree itself. The others have no room for nodes until `prune` is called.
+    """
     own_fields = ("counters", "path", "scores", "sums")
     others = [{name: np.zeros_like(getattr(trees, name)) for name in own_fields} for _ in range(threads - 1)]
     return [trees, *(trees._replace(**fields) for fields in others)]
 
 
 def prune(views: Sequence[Tree], positions: Rows, fewest_visits: int) -> None:
-    """Keep only what the root reaches by edges with at least so many visits, and share out the free room."""
+    """Keep only the nodes that the root reaches by edges with at least `fewest_visits`, and compact the arrays.
+
+    `positions`, the rows of the nodes, is compacted too. The free room is then divided evenly among the views.
+    """
     trees = views[0]
     new_index = np.full(max(view.counters[0, NODES] for view in views), NONE, np.int32)
     _prune(trees, fewest_visits, new_index, np.empty_like(new_index))
@@ -113,7 +119,7 @@ def prune(views: Sequence[Tree], positions: Rows, fewest_visits: int) -> None:
 
 
 def share_used(views: Sequence[Tree]) -> float:
-    """How full the tree is, from 0 to 1, if every thread had as little room left as the one with the least."""
+    """Return how full the tree is, from 0 to 1, judged by the thread that has the least room left."""
     nodes_left = min(view.counters[0, NODE_LIMIT] - view.counters[0, NODES] for view in views)
     edges_left = min(view.counters[0, EDGE_LIMIT] - view.counters[0, EDGES] for view in views)
     return float(1 - len(views) * min(nodes_left / views[0].nodes.shape[1], edges_left / views[0].edges.shape[1]))
@@ -121,7 +127,7 @@ def share_used(views: Sequence[Tree]) -> float:
 
 @kernel
 def settle_move(trees: Tree, settings: SearchSettings, action: int, value: float) -> None:
-    """In a two-player game, fix the mover's value after one of the root's actions."""
+    """Record the mover's exact `value` after one of the root's actions, in a two-player zero-sum game."""
     tree = tree_at(trees, 0)
     root = tree.nodes[tree.counters[ROOT]]
     for edge in range(root["first"], root["first"] + root["size"]):

@@ -1,7 +1,8 @@
-"""A model of the other seats, for a network that has learnt against a mix of `greedy` and itself.
+"""An opponent model, for a network that was trained against a mix of `greedy` and itself.
 
-With more than two seats, rivals that search like oneself are a poor guess: they would do the work of stopping the
-leader. So a rival's node gives each move the chance that it had in training, and its value is the mean over those.
+With more than two seats, it is a poor assumption that the opponents search as we do: the search would count on them to
+stop the leader. So an opponent's node gives each move the probability that it had in training, and its value is the
+expectation over those moves.
 """
 
 from typing import Any
@@ -17,13 +18,16 @@ from gamesenv.search.guided.tree import NO_KEY, SEAT, SearchSettings, Tree, open
 
 @inline
 def key_for(tree: Tree, settings: SearchSettings, key: Bits) -> Bits:
-    """A position's key in this tree. Where rivals are modelled, its value depends on which seat searches."""
+    """Return a position's key in this tree. With modelled opponents it includes the searching seat, as values do."""
     return key ^ next_random(Bits(tree.counters[SEAT])) if settings.greedy_rivals > 0 and key != NO_KEY else key
 
 
 @inline
 def rate_like_greedy(game: Any, tree: Tree, row: Row, legal: Ints, child: Row) -> None:
-    """Write the heuristic after each legal action into `tree.scores`, by action. `child` is scratch."""
+    """Write the mover's static value after each legal action into `tree.scores`, indexed by action.
+
+    A move that meets chance is rated by its first outcome. `child` is scratch space.
+    """
     mover = int64(row[MOVER])
     for action in legal:
         copy_row(row, child)
@@ -33,7 +37,10 @@ def rate_like_greedy(game: Any, tree: Tree, row: Row, legal: Ints, child: Row) -
 
 @inline
 def expect_greedy(tree: Tree, settings: SearchSettings, index: int, ratings: Floats) -> None:
-    """In a new node, give `greedy`'s share of the priors to the actions with the best rating, evenly."""
+    """Mix `greedy`'s policy, which is uniform over the best `ratings`, into the priors of a new node.
+
+    `ratings` is indexed by action, and `greedy`'s weight in the mix is `settings.greedy_rivals`.
+    """
     node = tree.nodes[index]
     edges = tree.edges[node["first"] : node["first"] + node["size"]]
     best = -np.inf

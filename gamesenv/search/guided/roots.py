@@ -1,4 +1,4 @@
-"""The roots of a batch of trees: their noise before a search, and what the search found."""
+"""The roots of a batch of trees: adding exploration noise before a search, and reading the results after it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,20 +14,25 @@ from gamesenv.search.guided.tree import CHANCE, MARGIN, MEAN, NONE, ROOT, SIMULA
 from gamesenv.search.guided.values import exact_q_value, is_settled, q_value, sure_sign, update_node, value_after
 
 _DIRICHLET_MASS = 10.0
+"""The sum of the concentration parameters of PUCT's Dirichlet noise over the legal moves."""
 _DIRICHLET_SHARE = 0.25
 _BELOW_ANY_BOUND = -100.0
 _JUST_BELOW = 0.99
 
 
 class SearchResult(NamedTuple):
+    """The results of a guided search, with one entry for each root position."""
+
     actions: Ints
+    """The chosen actions, shape (positions,)."""
     policies: NDArray[np.float32]
-    """Shape (positions, actions): the search's improvement on the evaluator's policy."""
+    """The search's improvement on the evaluator's policy, shape (positions, actions)."""
     values: Floats
-    """Shape (positions, seats)."""
+    """The expected return of each seat, shape (positions, seats)."""
     proven: NDArray[np.bool_]
+    """A flag for each position whose values are exact."""
     margins: Floats
-    """Seat 0's final margin, in the unit of `margins.unit_of`. It means nothing unless the evaluator predicts it."""
+    """Seat 0's expected final margin, in units of `margins.unit_of`. It needs an evaluator that predicts margins."""
 
 
 def concatenated(parts: Sequence[SearchResult]) -> SearchResult:
@@ -36,7 +41,7 @@ def concatenated(parts: Sequence[SearchResult]) -> SearchResult:
 
 @inline
 def _reshape_priors(tree: Tree, temperature: float, noise: Floats, noise_share: float) -> None:
-    """Flatten the root's priors, and mix in noise that is given by action."""
+    """Apply a temperature to the root's priors, and mix in normalised `noise`, which is indexed by action."""
     root = tree.nodes[tree.counters[ROOT]]
     edges = tree.edges[root["first"] : root["first"] + root["size"]]
     total = 0.0
@@ -69,7 +74,10 @@ def _open_roots(trees: Tree, settings: SearchSettings, temperature: float, noise
 def open_roots(
     trees: Tree, settings: SearchSettings, rng: np.random.Generator | None = None, temperature: float = 1.0
 ) -> None:
-    """Make the roots ready for a search. With `rng`, they get noise and their logits are divided by `temperature`."""
+    """Prepare the roots of a batch of trees for a search.
+
+    With `rng`, they get Gumbel or Dirichlet noise, and their logits are divided by `temperature`.
+    """
     shape = trees.root_scores.shape
     if rng is None:
         _open_roots(trees, settings, 1.0, np.zeros(shape), 0.0)
@@ -83,7 +91,7 @@ def open_roots(
 
 @inline
 def _gumbel_choice(tree: Tree, settings: SearchSettings) -> int:
-    """A proven win, or else the best of the moves that stayed in the running."""
+    """Return the root edge that Gumbel search plays: a proven win, or else the best of the remaining candidates."""
     root = tree.nodes[tree.counters[ROOT]]
     fill_sigmas(tree, settings, tree.counters[ROOT])
     best = (-2, -np.inf)
@@ -101,7 +109,10 @@ def _gumbel_choice(tree: Tree, settings: SearchSettings) -> int:
 
 @inline
 def _choice_score(tree: Tree, settings: SearchSettings, edge: int, mover: int) -> float:
-    """A move that turns out best late in a search has few visits, so a lower bound on its worth says more."""
+    """Return the score by which PUCT chooses its final move: the visits, or a lower confidence bound on Q.
+
+    The bound is used with `settings.caution`. It favours a move that turns out best too late to get the most visits.
+    """
     visits = tree.edges[edge]["visits"]
     weight = visits + 0.5 * tree.edges[edge]["prior"]
     if not settings.caution or mover == CHANCE:
@@ -114,7 +125,11 @@ def _choice_score(tree: Tree, settings: SearchSettings, edge: int, mover: int) -
 
 @inline
 def _puct_choice(tree: Tree, settings: SearchSettings, index: int) -> int:
-    """At a proven node, the move with the best value. Elsewhere the most trusted one that is not proven to lose."""
+    """Return the edge that PUCT plays at a node.
+
+    At a proven node this is the move with the best exact value. Elsewhere it is the one with the highest
+    `_choice_score`, with proven wins first and proven losses last.
+    """
     node = tree.nodes[index]
     best = (-np.inf, -np.inf)
     chosen = node["first"]
@@ -136,9 +151,9 @@ def _puct_choice(tree: Tree, settings: SearchSettings, index: int) -> int:
 
 @inline
 def _fill_visit_shares(tree: Tree, settings: SearchSettings, chosen: int) -> None:
-    """Write PUCT's policy into `tree.scores`.
+    """Write PUCT's policy, the root's normalised visit counts, into `tree.scores`.
 
-    The chosen move gets the most, and one that is known to be worse gets nothing.
+    No move gets more than the `chosen` edge. Proven losses get 0, and so do all the other moves of a proven root.
     """
     root = tree.nodes[tree.counters[ROOT]]
     most = tree.edges[chosen]["visits"] + 1e-3 * tree.edges[chosen]["prior"]
@@ -155,7 +170,7 @@ def _fill_visit_shares(tree: Tree, settings: SearchSettings, chosen: int) -> Non
 
 @inline
 def _policy_value(tree: Tree, settings: SearchSettings, entry: int) -> float:
-    """One of the root's values under the policy in `tree.scores`, as far as its moves were tried."""
+    """Return one of the root's values, averaged over its tried moves with the policy in `tree.scores`."""
     root = tree.nodes[tree.counters[ROOT]]
     total = 0.0
     tried = 0.0
@@ -189,6 +204,7 @@ def _write_results(trees: Tree, settings: SearchSettings, result: SearchResult) 
 
 
 def results(trees: Tree, settings: SearchSettings) -> SearchResult:
+    """Return what the search has found at the root of each tree of a batch."""
     count, actions = trees.root_scores.shape
     result = SearchResult(
         actions=np.empty(count, np.int64),
@@ -217,7 +233,7 @@ def _follow_best_line(trees: Tree, settings: SearchSettings, actions: Ints) -> i
 
 
 def best_line(trees: Tree, settings: SearchSettings, action: int) -> list[int]:
-    """In the first tree: a legal action at the root, and the play that is expected after it, up to a chance event."""
+    """Return the principal variation of the first tree that starts with the legal `action`, up to a chance event."""
     actions = np.full(trees.path.shape[1], action, np.int64)
     line: list[int] = actions[: _follow_best_line(trees, settings, actions)].tolist()
     return line

@@ -1,4 +1,4 @@
-"""A search of a fixed number of simulations, from many positions."""
+"""A guided search with a fixed number of simulations, for a batch of positions."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,39 +20,47 @@ Evaluator: TypeAlias = CompiledNetwork | BatchEvaluator | PositionEvaluator
 Expander: TypeAlias = CompiledExpander | BatchedExpander
 
 _BATCHED_EDGES = 16_000_000
-"""About 250 MB. More positions than fit are searched in turn."""
+"""The most edges in one batch of trees, about 250 MB. Positions that do not fit are searched in further batches."""
 _COMPILED_EDGES = 500_000
-"""A compiled network gains nothing from a batch, so its trees are kept few enough for the processor's cache."""
+"""The same limit for a compiled network. That gains nothing from batching, so its trees should fit the CPU's cache."""
 
 
 def make_expander(simulator: Simulator, evaluator: Evaluator, settings: SearchSettings) -> Expander:
+    """Return the object that runs simulations with this kind of evaluator."""
     if isinstance(evaluator, CompiledNetwork):
         return CompiledExpander(simulator.game, evaluator, settings)
     return BatchedExpander(simulator, evaluator, settings)
 
 
 def new_trees_for(simulator: Simulator, like: Rows, count: int, nodes: int, edges: int) -> tuple[Tree, Rows]:
-    """A batch of trees, and room for each node's position."""
+    """Allocate a batch of `count` trees, and an array for their nodes' positions with the row layout of `like`."""
     trees = new_trees(count, nodes, edges, simulator.actions, simulator.seats, simulator.most_outcomes)
     return trees, np.empty((count, nodes, *like.shape[1:]), like.dtype)
 
 
 @dataclass(frozen=True)
 class Search:
-    """Any number of threads may run it at once."""
+    """A guided search with a fixed number of simulations for each position. Several threads may run it at once."""
 
     simulator: Simulator
     simulations: int
     settings: SearchSettings
     root_temperature: float = 1.0
-    """Divides the logits at the roots of a search with noise, so that no move is given up for good."""
+    """The divisor of the root's logits in a search with noise. Above 1, it keeps unlikely moves being explored."""
     _spare: list[tuple[Tree, Rows]] = field(default_factory=list, repr=False, compare=False)
-    """Trees to use again, because the system takes long to hand out fresh memory."""
+    """Trees that are kept for reuse, because the operating system is slow to provide fresh memory."""
 
     def run(
         self, roots: Rows, evaluator: Evaluator, rng: np.random.Generator | None = None, stop: Ints | None = None
     ) -> SearchResult:
-        """Search live positions: with noise from `rng`, or deterministically. Setting `stop` cuts it short."""
+        """Search a batch of positions, and return the result for each.
+
+        Args:
+            roots: The rows of live, public positions.
+            evaluator: The source of priors and values.
+            rng: The source of exploration noise at the roots. Without it, the search is deterministic.
+            stop: A stop flag that cuts the search short.
+        """
         expander = make_expander(self.simulator, evaluator, self.settings)
         most_edges = _COMPILED_EDGES if isinstance(evaluator, CompiledNetwork) else _BATCHED_EDGES
         size = min(max(most_edges // self._edges, 1), len(roots))
@@ -65,7 +73,7 @@ class Search:
         return tree_roots.concatenated(parts)
 
     def best_line(self, root: Rows, evaluator: Evaluator, stop: Ints) -> tuple[SearchResult, list[int]]:
-        """The result of searching one position, and the actions that the search expects."""
+        """Search a batch of one position without noise. Return the result, and the principal variation's actions."""
         expander = make_expander(self.simulator, evaluator, self.settings)
         trees = self._grow(self._take_trees(root, 1), root, expander, None, stop)
         result = tree_roots.results(trees, self.settings)

@@ -1,8 +1,8 @@
-"""Which move a simulation follows: Gumbel search (Danihelka et al., 2022), PUCT, or a user's rule.
+"""The selection step of a simulation, by Gumbel search (Danihelka et al., 2022), PUCT or a user's rule.
 
-Gumbel search starts with the best few root moves by noise plus logit, shares each phase's simulations
-evenly among them, and keeps the better half by noise + logit + sigma(Q). Below the root it visits
-moves in proportion to softmax(logit + sigma(Q)), which at the root is also the policy to learn.
+Gumbel search uses sequential halving at the root. It starts with the best few moves by noise + logit, shares each
+phase's simulations evenly among them, and keeps the better half by noise + logit + sigma(Q). Below the root it visits
+moves in proportion to softmax(logit + sigma(Q)). At the root, that improved policy is the training target.
 """
 
 import numpy as np
@@ -34,16 +34,17 @@ from gamesenv.search.guided.values import back_up, is_modelled, is_settled, q_va
 
 _VISIT_OFFSET = 50.0
 _PROOF_BONUS = 8.0
-"""Added for a proven win and taken for a proven loss, so that no confident guess outranks a proof."""
+"""The bonus for a proven win and the penalty for a proven loss, so that no confident estimate outranks a proof."""
 _VISITS_BEFORE_GROWTH = 100.0
 _USUAL_VARIANCE = 0.25**2
-"""That of the values below a node at which c is as it is set."""
+"""The variance of the returns below a node at which `by_spread` leaves PUCT's c unchanged."""
 _VISITS_OF_THE_USUAL_SPREAD = 4
+"""The weight, in visits, of `_USUAL_VARIANCE` as a prior for a node's variance."""
 
 
 @inline
 def fill_sigmas(tree: Tree, settings: SearchSettings, index: int) -> tuple[int, float]:
-    """Write sigma(Q) for each opened edge into `tree.scores`. Returns the visits, and the sigma of an untried move."""
+    """Write sigma(Q) for each opened edge into `tree.scores`. Return the total visits and an untried move's sigma."""
     node = tree.nodes[index]
     first = node["first"]
     mover = int64(node["mover"])
@@ -110,7 +111,7 @@ def _gumbel_below_root(tree: Tree, settings: SearchSettings, index: int) -> int:
 
 @inline
 def _candidate_count(settings: SearchSettings, moves: int, used: int, simulations: int) -> int:
-    """How many root moves are in the running after `used` of the simulations."""
+    """Return the number of root moves that sequential halving keeps after `used` of the `simulations`."""
     start = max(min(settings.candidates, moves, simulations // 2), 2)
     phases = int(np.ceil(np.log2(start)))
     phase = used * phases // simulations
@@ -119,7 +120,7 @@ def _candidate_count(settings: SearchSettings, moves: int, used: int, simulation
 
 @inline
 def _gumbel_at_root(tree: Tree, settings: SearchSettings, simulations: int) -> int:
-    """The least visited of the moves in the running. A move whose value is exact gives up its place."""
+    """Update the root's candidates, and return the least visited one's edge. A settled move stops being a candidate."""
     root = tree.counters[ROOT]
     first = int64(tree.nodes[root]["first"])
     moves = int64(tree.nodes[root]["size"])
@@ -159,7 +160,7 @@ def _gumbel_at_root(tree: Tree, settings: SearchSettings, simulations: int) -> i
 
 @inline
 def _visits_and_untried_value(tree: Tree, settings: SearchSettings, index: int) -> tuple[int, float]:
-    """A node's visits, and the value that a move is assumed to have until it is tried."""
+    """Return a node's visits, and the Q-value that is assumed for its untried moves (first-play urgency)."""
     node = tree.nodes[index]
     first = int64(node["first"])
     total = 1
@@ -174,7 +175,7 @@ def _visits_and_untried_value(tree: Tree, settings: SearchSettings, index: int) 
 
 @inline
 def _by_own_rule(tree: Tree, settings: SearchSettings, index: int) -> int:
-    """A move that is proven to lose is not offered to the rule."""
+    """Return the edge that the user's selection rule scores highest. Moves that are proven to lose are skipped."""
     node = tree.nodes[index]
     first = int64(node["first"])
     total, untried = _visits_and_untried_value(tree, settings, index)
@@ -194,7 +195,7 @@ def _by_own_rule(tree: Tree, settings: SearchSettings, index: int) -> int:
 
 @inline
 def _exploration(tree: Tree, settings: SearchSettings, index: int, visits: int) -> float:
-    """PUCT's c, times the root of the node's visits."""
+    """Return PUCT's `c * sqrt(visits)` for a node, with c adjusted by `settings.growth` and `settings.by_spread`."""
     scale = settings.scale
     if settings.growth and visits > _VISITS_BEFORE_GROWTH:
         scale *= 1 + settings.growth * np.log(np.float32(visits / _VISITS_BEFORE_GROWTH))
@@ -228,7 +229,7 @@ def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
         elif is_settled(tree, settings, edge):  # There is nothing left to explore.
             bound = q_value(tree, settings, edge, mover) + _PROOF_BONUS * sure_sign(tree, settings, edge, mover)
         else:
-            # A thread that is down there counts as one lost game, which sends this one elsewhere if it is close.
+            # Each thread below the child counts as a virtual loss, which steers this thread to a close alternative.
             bound += q_value(tree, settings, edge, mover) - tree.nodes[child]["virtual_losses"] / (1 + visits)
         if bound > best:
             best = bound
@@ -238,7 +239,7 @@ def _puct(tree: Tree, settings: SearchSettings, index: int) -> int:
 
 @inline
 def _most_neglected(tree: Tree, index: int) -> int:
-    """The edge with the fewest visits for its prior."""
+    """Return the edge with the fewest visits relative to its prior, so that the visits follow the priors."""
     first = int64(tree.nodes[index]["first"])
     best = 0.0
     chosen = first
@@ -266,7 +267,10 @@ def _select(tree: Tree, settings: SearchSettings, index: int, simulations: int) 
 
 @inline
 def _descend(tree: Tree, settings: SearchSettings, simulations: int) -> int:
-    """Extend the path to its end. Returns the node there, or NONE for a new one, or CLAIMED if it must wait."""
+    """Extend the path by selection as far as it goes, and return the node at its end.
+
+    The result is `NONE` if the last edge needs a new child, and `CLAIMED` if another thread is evaluating that child.
+    """
     counters = tree.counters
     node = int64(counters[ROOT])
     until = simulations
@@ -287,10 +291,13 @@ def _descend(tree: Tree, settings: SearchSettings, simulations: int) -> int:
 
 @kernel
 def find_leaf(tree: Tree, settings: SearchSettings, simulations: int, stop: Ints) -> bool:
-    """Back up the last simulation, and walk down to an edge that has no child yet. The way there is in `tree.path`.
+    """Back up the last simulation, and descend to an edge that has no child yet. `tree.path` then leads to that edge.
 
-    A simulation that meets a proven node needs no evaluator, and is finished here. Returns False once the
-    tree has had `simulations` in all, is full or has a proven root, or once `stop` is set.
+    A simulation that meets a proven node needs no evaluator, and is finished here.
+
+    Returns:
+        True if there is a leaf to evaluate. False once the tree has had `simulations` in all, is full or has a proven
+            root, or once `stop` is set.
     """
     root = tree.nodes[tree.counters[ROOT]]
     end = int64(NONE)

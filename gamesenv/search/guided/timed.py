@@ -1,4 +1,4 @@
-"""The strongest move that can be found in a given time, with a tree that is kept from move to move."""
+"""A guided search against the clock. It keeps its tree from move to move, and solves endgames exactly."""
 
 from functools import partial
 
@@ -20,31 +20,43 @@ from gamesenv.search.guided.search import Evaluator, make_expander, new_trees_fo
 from gamesenv.search.guided.tree import EDGE, NODE, NODES, ROOT, SIMULATIONS, SearchSettings, clear
 
 TREE_BYTES = 400_000_000
-"""A tree that is this full forgets its least visited lines, and goes on."""
+"""The memory limit of the tree. A tree that fills up drops its least visited lines, and the search goes on."""
 _MOST_NODES_A_SECOND = 500_000
 _LONGEST_SLICE = 0.02
-"""Seconds. Between slices the search looks at the clock, and Ctrl-C can reach it."""
+"""The longest run of simulations, in seconds. Between slices the search reads the clock, and Ctrl-C can reach it."""
 _RESERVE = 0.0005
-"""Seconds that are left for reading the result."""
+"""The time that is set aside for reading the result, in seconds."""
 _SHARE_BEFORE_SOLVER = 0.15
-"""For the tree to order the solver's moves. Of the move's time, or of the solver's if that is likely to be less."""
+"""The share of the time in which the tree search orders the moves for the solver.
+
+It is a share of the move's time, or of the solver's expected time if that is shorter.
+"""
 _RIVALS_SHARE = 0.4
-"""Of the simulations that are left, a move that is behind seldom gets more."""
+"""The largest share of the remaining simulations that the second-best move is assumed to get."""
 _NEARLY_FULL = 0.9
 _USUAL_OUTCOMES = 6
 _FEWEST_SLICES = 16
 _MOST_VISITS = 1 << 30
-"""An edge counts them in 32 bits."""
+"""The visit count at which a search stops, because an edge counts its visits in 32 bits."""
 _MOST_THREADS = 64
 
 
 class TimedSearch:
-    """Searches for one caller at a time. After an exception its tree may be half edited, so it must be discarded."""
+    """A search with a fixed time for each move, for one caller at a time.
+
+    After an exception its tree may be half edited, so the object must be discarded.
+
+    Args:
+        simulator: The game's simulator.
+        evaluator: The source of priors and values.
+        settings: The parameters of the tree search.
+        seconds: The time for each move.
+        threads: The number of threads. The tree search uses more than one only with a compiled network.
+    """
 
     def __init__(
         self, simulator: Simulator, evaluator: Evaluator, settings: SearchSettings, seconds: float, threads: int
     ) -> None:
-        """Only a compiled network can use more than one of the `threads`."""
         game = simulator.game
         like = game.stack(game.starts())
         self.evaluator = evaluator
@@ -56,7 +68,7 @@ class TimedSearch:
         self._settings = settings._replace(shared=growers > 1)
         self._expanders = [make_expander(simulator, evaluator, self._settings) for _ in range(growers)]
 
-        # Few positions have half of all actions legal. If these do, the edges run out first, which is as good.
+        # Most positions have under half of all actions legal. Otherwise the edges run out first, which is harmless.
         edges_per_node = max(game.num_actions // 2, 2, min(simulator.most_outcomes, _USUAL_OUTCOMES))
         table_and_values = 12 + 8 * (game.num_players + 2)
         node_bytes = NODE.itemsize + table_and_values + simulator.row_bytes + edges_per_node * EDGE.itemsize
@@ -67,7 +79,7 @@ class TimedSearch:
         self._has_root = False
 
     def think(self, root: Rows, stop: Ints) -> SearchResult:
-        """Search a batch of one live, public position. Setting `stop` cuts it short."""
+        """Search a batch of one live, public position, and return the result. Setting `stop` cuts the search short."""
         started = clock()
         self._move_root(root)
         if self._trees.nodes["size"][0, self._trees.counters[0, ROOT]] == 1:  # The move is forced.
@@ -85,7 +97,7 @@ class TimedSearch:
         return self._result()
 
     def warm_up(self) -> None:
-        """Think about the last move of a game, which compiles the solver too."""
+        """Compile the exact solver now, by running it on the last move of a random game."""
         last = random_opening(self._game.new(seed=0), MAX_PLIES, np.random.default_rng(0))
         root = self._game.stack([last.public()])
         self._move_root(root)
@@ -94,13 +106,13 @@ class TimedSearch:
             self._solve(root, clock() + _LONGEST_SLICE, workers.new_stop())
 
     def best_line(self, root: Rows, stop: Ints) -> tuple[SearchResult, list[int]]:
-        """Return the result of `think`, and the actions that the search expects to be played."""
+        """Return the result of `think`, and the actions of the principal variation."""
         result = self.think(root, stop)
         return result, roots.best_line(self._trees, self._settings, int(result.actions[0]))
 
     @property
     def simulations(self) -> int:
-        """How many the last search made."""
+        """The number of simulations in the last search, over all threads."""
         return sum(int(view.counters[0, SIMULATIONS]) for view in self._views)
 
     def _state(self, root: Rows) -> State:
@@ -143,7 +155,10 @@ class TimedSearch:
             is_finished = workers.with_helpers(partial(self._simulate_in_slices, deadline, stop), helpers)
 
     def _simulate_in_slices(self, deadline: float, stop: Ints) -> bool:
-        """Each should take half of the time that is left. Returns False if the tree needs room first."""
+        """Simulate until the deadline, in slices that each take at most about half of the remaining time.
+
+        The result is False if the tree must be pruned before the search can go on, and True if the search is over.
+        """
         longest = min(_LONGEST_SLICE, self.seconds / _FEWEST_SLICES)
         started = clock()
         simulations_before = self.simulations
@@ -171,7 +186,10 @@ class TimedSearch:
         return True
 
     def _is_decided(self, simulations_left: float) -> bool:
-        """Whether the chosen move stays the most visited if these all go to a rival that is not proven to lose."""
+        """Return whether the chosen move stays the most visited even if another gets all of `simulations_left`.
+
+        Moves that are proven to lose do not count.
+        """
         root = self._trees.nodes[0, self._trees.counters[0, ROOT]]
         edges = self._trees.edges[0, root["first"] : root["first"] + root["size"]]
         result = self._result()
@@ -181,7 +199,10 @@ class TimedSearch:
         return bool(lead > simulations_left or edges["visits"].max() > _MOST_VISITS)
 
     def _solve(self, root: Rows, deadline: float, stop: Ints) -> SearchResult | None:
-        """The result, if the solver finds a best move in time. The moves that it settles stay in the tree anyway."""
+        """Run the exact solver, and return the result with its best move, or None if it finds none in time.
+
+        In both cases, the values of the moves that it has solved are recorded in the tree.
+        """
         policy = self._result().policies[0]
         legal = np.flatnonzero(self._game.simulator.observe(root)[1][0])
         likeliest_first = legal[np.argsort(-policy[legal], kind="stable")].tolist()

@@ -1,10 +1,10 @@
-"""The search tree, and how a new leaf joins it.
+"""The data structure of the guided search tree, and the functions that add nodes to it.
 
-A position is stored once, however many lines of play lead to it, so the tree is also a cache of evaluations.
-Every node has a value for each seat, and its mover maximises its own.
+A position is stored once, however many lines of play lead to it, so the tree is also a transposition table and a cache
+of evaluations. Every node has a value for each seat, and its mover maximises its own.
 
-Several threads may grow one tree. Each has its own counters, path and scratch, and its own part of the free nodes and
-edges. A node's edges are read and written under its lock.
+Several threads may grow one tree. Each has its own counters, path and scratch arrays, and its own part of the free
+nodes and edges. A node's edges are read and written under the node's lock.
 """
 
 from typing import Any, NamedTuple
@@ -19,12 +19,13 @@ from gamesenv.search.guided.locks import fence, try_lock, unlock, yield_processo
 from gamesenv.search.guided.user_selection import NO_RULE
 
 NONE = -1
+"""The index that stands for no node or no edge."""
 CLAIMED = -2
-"""The child of an edge while another thread evaluates it."""
+"""The value of an edge's `child` while a thread is evaluating that child."""
 CHANCE = -1
-"""The mover of a node whose edges are the outcomes of one action."""
+"""The `mover` of a chance node, whose edges are the outcomes of one action."""
 NO_KEY = ZERO
-"""The key of a node that is not looked up by its position."""
+"""The key of a node that is not entered in the hash table."""
 MAX_DEPTH = 512
 _SMALLEST_LOGIT = np.float32(-30)
 _TRIES_BEFORE_YIELDING = 200
@@ -34,86 +35,111 @@ _SPAN = [("first", "i4"), ("size", "i4"), ("opened", "i4")]
 NODE = np.dtype(
     [("key", "u8"), *_SPAN, ("mover", "i1"), ("proven", "?"), ("locked", "i1"), ("virtual_losses", "u1")], align=True
 )
-"""A node has `size` edges from `first` on. Selection reads only the first `opened` of them: those that have been
-visited, and the one with the highest prior among the rest. `virtual_losses` counts the threads whose paths lead through it."""
+"""The record of a node. Its edges are `edges[first : first + size]`.
+
+Selection reads only the first `opened` edges: the visited ones, and the unvisited one with the highest prior. A node is
+`proven` if its returns are exact. `virtual_losses` counts the threads whose paths lead through the node.
+"""
 EDGE = np.dtype([("prior", "f4"), ("visits", "i4"), ("child", "i4"), ("action", "i4")], align=True)
 STEP = np.dtype([("node", "i4"), ("edge", "i4"), ("since", "i8"), ("until", "i8")], align=True)
-"""Of a path. The simulations from `since` to `until` all follow this edge, and are counted there together."""
+"""The record of one step of a path. Simulations `since` to `until` all follow its edge, and are backed up together."""
 
 # The indices of `Tree.counters`.
 NODES, EDGES, NODE_LIMIT, EDGE_LIMIT, SIMULATIONS, DEPTH, ROOT, SEAT, _COUNTERS = range(9)
 
 MEAN, ESTIMATE = range(2)
-"""A node's two sets of values: what the search has found, and what the evaluator said."""
+"""The indices of a node's two sets of values: the result of the search, and the evaluator's estimate."""
 MARGIN, SQUARE = -2, -1
-"""Each set has a return for each seat, and then these two of seat 0: its final margin, and its return squared."""
+"""The indices of the two entries after the seats' returns in a set: seat 0's final margin, and its squared return."""
 
 
 class Tree(NamedTuple):
-    """One tree. A batch of trees is the same tuple, with a first axis for the tree in every array."""
+    """The arrays of one search tree. A batch of trees is the same tuple, with a leading tree axis in every array."""
 
     counters: Ints
-    """The next free node and edge, their limits, the simulations so far, the length of `path`, the root, its mover."""
+    """Integers indexed by `NODES`, `EDGES` and so on.
+
+    They are the next free node and edge, the limits of those, the number of simulations so far, the length of `path`,
+    the root node, and the root's mover.
+    """
     nodes: NDArray[Any]
     edges: NDArray[Any]
     values: NDArray[np.float32]
-    """Shape (nodes, 2, seats + 2), by `MEAN` and `ESTIMATE`."""
+    """The values of the nodes, shape (nodes, 2, seats + 2). The second axis is indexed by `MEAN` and `ESTIMATE`."""
     table: NDArray[np.int32]
-    """A hash table of nodes, by their keys."""
+    """A hash table from keys to node indices, with linear probing."""
     path: NDArray[Any]
     """The steps that the current simulation has followed."""
     root_scores: Floats
-    """For Gumbel search, by edge of the root: its logit plus its noise."""
+    """The logit plus the Gumbel noise of each edge of the root. Only Gumbel search uses it."""
     running: NDArray[np.bool_]
-    """For Gumbel search, by edge of the root: whether it is still a candidate."""
+    """A flag for each edge of the root that is still a candidate in Gumbel search's sequential halving."""
     scores: Floats
-    """Scratch, one for each edge that a node can have."""
+    """Scratch space with one entry for each edge that a node can have."""
     sums: Floats
-    """Scratch, for one set of values."""
+    """Scratch space for one set of values, shape (seats + 2,)."""
 
 
 class SearchSettings(NamedTuple):
+    """The parameters of a guided search. Q is a move's discounted `values.utility` for the seat that plays it."""
+
     gumbel: bool
-    """Gumbel search, or else PUCT."""
+    """True for Gumbel search, and False for PUCT."""
     scale: float
-    """Gumbel search's weight of Q, over its fixed range of -1 to 1; or PUCT's c."""
+    """The exploration constant c of PUCT, or in Gumbel search the factor in `sigma(Q) = scale * (50 + max visits) * Q`.
+
+    Q keeps its range of -1 to 1 and is not normalised.
+    """
     candidates: int = 16
-    """The root moves that Gumbel search starts with."""
+    """The number of root moves with which Gumbel search starts its sequential halving."""
     discount: float = 1.0
+    """The factor by which a value shrinks for each ply that it is backed up."""
     policy_temperature: float = 1.0
-    """Divides the evaluator's logits at every node."""
+    """The number by which the evaluator's logits are divided at every node."""
     first_play_reduction: float = 0.0
-    """In PUCT, how far below its node's value an untried move is assumed to be."""
+    """PUCT's first-play urgency reduction.
+
+    An untried move is assumed to have `Q = node's utility - first_play_reduction * sqrt(sum of the tried priors)`.
+    """
     plain: bool = False
-    """PUCT as first published: nothing is proven, and an untried move has the value 0."""
+    """True for PUCT as first published, in which no proofs are backed up and an untried move has Q = 0."""
     sure: float = 0.75
-    """A proven value beyond this is a sure win or loss, though discounted. Chance must not mix its way this far."""
+    """The absolute value from which a proven return counts as a certain win or loss.
+
+    It is below 1 to allow for discounting, and must be above any average of mixed results at a chance node.
+    """
     completes_outcomes: bool = False
-    """Whether an untried outcome of chance has the value of the position before it. Otherwise it does not count."""
+    """True if an untried chance outcome counts with the estimate of the position before it, False if it is left out."""
     rule: int = NO_RULE
-    """The address of a user's selection rule, which replaces PUCT's formula."""
+    """The address of a user's compiled selection rule, which replaces PUCT's formula, or `NO_RULE`."""
     margin_weight: float = 0.0
-    """What the final margin counts for, beside the return."""
+    """The weight of the final margin in a seat's utility: `utility = return + margin_weight * margin`."""
     greedy_rivals: float = 0.0
-    """Above 0, the other seats do not search. This share of their moves is `greedy`'s, and the rest the policy's."""
+    """The probability that another seat plays `greedy`'s move and not the policy's (see `rivals.py`).
+
+    At 0, the other seats are not modelled, and search for their best moves as the root's mover does.
+    """
     growth: float = 0.0
-    """In PUCT, the share by which c grows each time that a node's visits grow e-fold."""
+    """The growth of PUCT's c at a node with over 100 visits: c is multiplied by `1 + growth * log(visits / 100)`."""
     by_spread: float = 0.0
-    """In PUCT, the share of c that is in proportion to the spread of the values below a node."""
+    """The share of PUCT's c that is proportional to the standard deviation of the returns below a node."""
     stride: float = 0.0
-    """An edge that is chosen gets further simulations: this share of its visits. That spares the way down to it."""
+    """A selected edge is followed for `1 + int(stride * visits)` simulations, which saves repeated descents to it."""
     caution: float = 0.0
-    """Above 0, PUCT plays the move with the best utility less this over the root of its visits. Else the most visited."""
+    """The width of the lower confidence bound by which PUCT chooses its final move.
+
+    Above 0, the move played maximises `Q - caution / sqrt(visits)`. At 0, it is the most visited move.
+    """
     shared: bool = False
-    """Whether other threads grow the tree too."""
+    """True if several threads grow the tree, which turns on locks and virtual losses."""
 
     def with_any_odds(self) -> "SearchSettings":
-        """For a game whose odds and returns may be any numbers."""
+        """Return these settings adapted to a game whose chance probabilities and returns may be any numbers."""
         return self._replace(sure=1 - 1e-6, completes_outcomes=True)
 
 
 def new_trees(count: int, nodes: int, edges: int, actions: int, seats: int, outcomes: int = 1) -> Tree:
-    """A batch of trees, each with room for so many nodes and edges. `clear` them before use."""
+    """Allocate a batch of `count` trees, each with room for `nodes` nodes and `edges` edges. `clear` it before use."""
     return Tree(
         counters=np.empty((count, _COUNTERS), np.int64),
         nodes=np.empty((count, nodes), NODE),
@@ -129,6 +155,7 @@ def new_trees(count: int, nodes: int, edges: int, actions: int, seats: int, outc
 
 
 def clear(trees: Tree) -> None:
+    """Empty all the trees of a batch."""
     trees.counters.fill(0)
     trees.counters[:, NODE_LIMIT] = trees.nodes.shape[1]
     trees.counters[:, EDGE_LIMIT] = trees.edges.shape[1]
@@ -137,7 +164,10 @@ def clear(trees: Tree) -> None:
 
 @inline
 def tree_at(trees: Tree, index: int) -> Tree:
-    """For kernels only. A routine would release these views, for which no reference was counted."""
+    """Return one tree of a batch, as views of its arrays.
+
+    Do not call this from an allocating kernel. That would release the views, whose references were never counted.
+    """
     return Tree(
         trees.counters[index],
         trees.nodes[index],
@@ -159,7 +189,7 @@ def seats_of(tree: Tree) -> int:
 
 @inline
 def has_room(tree: Tree) -> bool:
-    """Whether one more simulation fits. It may add a chance node as well as a leaf."""
+    """Return whether one more simulation fits into the tree. It may add a chance node as well as a leaf."""
     counters = tree.counters
     widest = len(tree.scores)
     return bool(counters[NODES] + 2 <= counters[NODE_LIMIT] and counters[EDGES] + 2 * widest <= counters[EDGE_LIMIT])
@@ -167,6 +197,7 @@ def has_room(tree: Tree) -> bool:
 
 @inline
 def hold(tree: Tree, settings: SearchSettings, index: int) -> None:
+    """Acquire a node's lock, if the tree is shared."""
     tries = 0
     while settings.shared and not try_lock(tree.nodes[index]):
         tries += 1
@@ -176,13 +207,14 @@ def hold(tree: Tree, settings: SearchSettings, index: int) -> None:
 
 @inline
 def release(tree: Tree, settings: SearchSettings, index: int) -> None:
+    """Release a node's lock, if the tree is shared."""
     if settings.shared:
         unlock(tree.nodes[index])
 
 
 @inline
 def _look_up(tree: Tree, key: Bits) -> tuple[int, int]:
-    """The slot of the table that holds this key, and its node. Or else the empty slot where it belongs, and NONE."""
+    """Return the key's slot in the hash table and its node, or else the empty slot where it belongs and `NONE`."""
     last = len(tree.table) - 1
     slot = int64(key) & last
     while True:
@@ -194,13 +226,13 @@ def _look_up(tree: Tree, key: Bits) -> tuple[int, int]:
 
 @inline
 def find(tree: Tree, key: Bits) -> int:
-    """The node with this key, or NONE."""
+    """Return the index of the node with this key, or `NONE`."""
     return NONE if key == NO_KEY else _look_up(tree, key)[1]
 
 
 @inline
 def publish(tree: Tree, index: int) -> None:
-    """Let a finished node be found by its key. If two threads take one slot, one of the nodes is merely not found."""
+    """Enter a complete node in the hash table. If two threads race for a slot, one node is merely not found later."""
     key = tree.nodes[index]["key"]
     fence()
     if key != NO_KEY:
@@ -209,7 +241,7 @@ def publish(tree: Tree, index: int) -> None:
 
 @inline
 def _add_node(tree: Tree, key: Bits, mover: int, size: int) -> int:
-    """A node with `size` edges. The caller fills in its values, and its edges' actions and priors."""
+    """Add a node with `size` edges, and return its index. The caller fills in its values, actions and priors."""
     index = int64(tree.counters[NODES])
     node = tree.nodes[index]
     node["key"] = key
@@ -230,7 +262,7 @@ def _add_node(tree: Tree, key: Bits, mover: int, size: int) -> int:
 
 @inline
 def _set_values(tree: Tree, index: int, mover: int, margin: float) -> None:
-    """From the returns by seat in `tree.sums`, and the mover's margin."""
+    """Set both sets of a new node's values, from the seats' returns in `tree.sums` and the mover's `margin`."""
     tree.sums[MARGIN] = -margin if mover else margin
     tree.sums[SQUARE] = np.square(tree.sums[0])
     for entry in range(len(tree.sums)):
@@ -240,7 +272,10 @@ def _set_values(tree: Tree, index: int, mover: int, margin: float) -> None:
 
 @inline
 def add_final_node(tree: Tree, key: Bits, mover: int, margin: float) -> int:
-    """A node whose returns are exact. They are given in `tree.sums`, by seat. `margin` is the mover's."""
+    """Add a proven node without edges, and return its index.
+
+    The caller first writes each seat's exact return into `tree.sums`. `margin` is the mover's final margin.
+    """
     index = _add_node(tree, key, mover, 0)
     _set_values(tree, index, mover, margin)
     return index
@@ -277,9 +312,16 @@ def add_live_node(
     logits: NDArray[np.float32],
     values: NDArray[np.float32],
 ) -> int:
-    """`actions` are the legal ones, and `logits` is by action.
+    """Add a node for an evaluated, live position, and return its index.
 
-    `values` are the returns from the mover's seat on. The mover's margin may follow.
+    Args:
+        tree: The tree.
+        settings: The settings, whose policy temperature is applied to the logits.
+        key: The position's key.
+        mover: The seat to move.
+        actions: The legal actions.
+        logits: The evaluator's logits, indexed by action.
+        values: Each seat's estimated return, in turn order from the mover on. The mover's margin may follow.
     """
     index = _add_node(tree, key, mover, len(actions))
     seats = seats_of(tree)
@@ -312,7 +354,11 @@ def last_step(tree: Tree) -> Any:
 
 @inline
 def extend_path(tree: Tree, settings: SearchSettings, index: int, edge: int, until: int) -> None:
-    """Follow an edge of a node that this thread holds. One without a child is claimed."""
+    """Append an edge of node `index` to the path, to be followed until simulation number `until`.
+
+    This thread must hold the node's lock. In a shared tree, the node gets a virtual loss, and an edge without a child
+    is marked as `CLAIMED`.
+    """
     node = tree.nodes[index]
     step = tree.path[tree.counters[DEPTH]]
     step["node"] = index
@@ -330,7 +376,7 @@ def extend_path(tree: Tree, settings: SearchSettings, index: int, edge: int, unt
 
 @inline
 def pending_move(tree: Tree) -> tuple[int, int, int]:
-    """At the end of the path: the node of the position to play in, the action, and which of its outcomes."""
+    """Return the move at the end of the path, as (node of the position to play in, action, index of the outcome)."""
     parent = int64(last_step(tree)["node"])
     edge = int64(last_step(tree)["edge"])
     action = int64(tree.edges[edge]["action"])

@@ -1,7 +1,7 @@
-"""The values in a tree, and how a simulation backs them up.
+"""The values in a search tree, and how a simulation backs them up.
 
-A node's value is the mean of the evaluator's estimate and of its children's values, weighted by their visits. It is
-*proven* once its returns are exact.
+A node's value is the mean of the evaluator's estimate and of its children's values, weighted by their visits. A node is
+*proven* once its returns are exact, and an edge to such a node is *settled*.
 """
 
 from gamesenv.core.jit import inline
@@ -25,36 +25,36 @@ from gamesenv.search.guided.tree import (
 )
 
 _TIE_BREAK = 1e-4
-"""The weight of the margin among proven moves. It only tells equal returns apart."""
+"""The weight of the margin when proven moves are compared. It is so small that it only breaks ties in the return."""
 
 
 @inline
 def utility(tree: Tree, index: int, kind: int, seat: int, margin_weight: float) -> float:
-    """What a seat maximises at a node: its return, and a share of its margin. `kind` is `MEAN` or `ESTIMATE`."""
+    """Return what a seat maximises at a node: `return + margin_weight * margin`. `kind` is `MEAN` or `ESTIMATE`."""
     return float(tree.values[index, kind, seat] + margin_weight * (1 - 2 * seat) * tree.values[index, kind, MARGIN])
 
 
 @inline
 def q_value(tree: Tree, settings: SearchSettings, edge: int, seat: int) -> float:
-    """The utility of a visited edge."""
+    """Return the Q-value of a visited edge for a seat: the discounted utility of its child."""
     return settings.discount * utility(tree, int64(tree.edges[edge]["child"]), MEAN, seat, settings.margin_weight)
 
 
 @inline
 def exact_q_value(tree: Tree, settings: SearchSettings, edge: int, seat: int) -> float:
-    """What settled edges are compared by."""
+    """Return the Q-value by which settled edges are compared. The margin only breaks ties in it."""
     return settings.discount * utility(tree, int64(tree.edges[edge]["child"]), MEAN, seat, _TIE_BREAK)
 
 
 @inline
 def value_after(tree: Tree, settings: SearchSettings, edge: int, entry: int) -> float:
-    """One of the values of a visited edge: a seat's return, `MARGIN` or `SQUARE`."""
+    """Return one discounted value of a visited edge's child. `entry` is a seat, `MARGIN` or `SQUARE`."""
     return float(settings.discount * tree.values[tree.edges[edge]["child"], MEAN, entry])
 
 
 @inline
 def is_settled(tree: Tree, settings: SearchSettings, edge: int) -> bool:
-    """Whether the edge's returns are exact."""
+    """Return whether the edge leads to a proven node. It is always False with `settings.plain`."""
     child = tree.edges[edge]["child"]
     if child < 0 or not tree.nodes[child]["proven"] or settings.plain:
         return False
@@ -64,7 +64,7 @@ def is_settled(tree: Tree, settings: SearchSettings, edge: int) -> bool:
 
 @inline
 def sure_sign(tree: Tree, settings: SearchSettings, edge: int, mover: int) -> int:
-    """1 if the move is proven to win, -1 if to lose, and otherwise 0."""
+    """Return 1 if the edge is proven to win for `mover`, -1 if it is proven to lose, and otherwise 0."""
     if not is_settled(tree, settings, edge) or abs(value_after(tree, settings, edge, mover)) < settings.sure:
         return 0
     return 1 if value_after(tree, settings, edge, mover) > 0 else -1
@@ -72,7 +72,7 @@ def sure_sign(tree: Tree, settings: SearchSettings, edge: int, mover: int) -> in
 
 @inline
 def is_modelled(tree: Tree, settings: SearchSettings, mover: int) -> bool:
-    """Whether this seat is a rival whose moves go by their priors, and not by their values."""
+    """Return whether the seat is a modelled opponent, which moves by its priors and not by its values."""
     return bool(settings.greedy_rivals > 0 and mover != tree.counters[SEAT])
 
 
@@ -91,7 +91,10 @@ def _add_to_sums(tree: Tree, edge: int, weight: float) -> None:
 
 @inline
 def _sum_by_priors(tree: Tree, settings: SearchSettings, index: int) -> tuple[float, bool]:
-    """For chance, or a rival that is modelled. Returns the weight of the sums, and whether they are exact."""
+    """Write the prior-weighted sum of the children's values into `tree.sums`, for chance or a modelled opponent.
+
+    The result is the total weight, and whether the node is proven.
+    """
     node = tree.nodes[index]
     is_chance = node["mover"] == CHANCE
     discount = 1.0 if is_chance else settings.discount
@@ -112,7 +115,10 @@ def _sum_by_priors(tree: Tree, settings: SearchSettings, index: int) -> tuple[fl
 
 @inline
 def _sum_by_visits(tree: Tree, settings: SearchSettings, index: int) -> tuple[float, bool]:
-    """For a mover that searches. Returns the weight of the sums, and whether they are exact."""
+    """Write the visit-weighted sum of a node's estimate and its children's values into `tree.sums`.
+
+    The result is the total weight, and whether the node is proven. A proven node takes the values of its best move.
+    """
     node = tree.nodes[index]
     mover = int64(node["mover"])
     best = NONE
@@ -141,7 +147,7 @@ def _sum_by_visits(tree: Tree, settings: SearchSettings, index: int) -> tuple[fl
 
 @inline
 def update_node(tree: Tree, settings: SearchSettings, index: int) -> None:
-    """Work out a node's value, and whether it is proven, from its children."""
+    """Recompute a node's values, and whether it is proven, from its children."""
     node = tree.nodes[index]
     if node["mover"] == CHANCE or is_modelled(tree, settings, int64(node["mover"])):
         weight, proven = _sum_by_priors(tree, settings, index)
@@ -156,7 +162,10 @@ def update_node(tree: Tree, settings: SearchSettings, index: int) -> None:
 
 @inline
 def back_up(tree: Tree, settings: SearchSettings, whole_path: bool) -> None:
-    """Take the steps whose simulations are done off the path. Count their visits, and update their nodes."""
+    """Pop the steps whose simulations are done off the path, add their visits and update their nodes.
+
+    With `whole_path`, all the steps are popped.
+    """
     simulations = tree.counters[SIMULATIONS]
     while tree.counters[DEPTH]:
         step = last_step(tree)

@@ -1,4 +1,8 @@
-"""Exact scores in games with a `Scoring`, by null-window searches that close in from a guess."""
+"""Exact scores in games with a `Scoring`, by a series of null-window searches that close in from a guess, as in MTD(f).
+
+The *height* of a position is its number of remaining moves minus `Scoring.reach`, the depth threshold at which the
+game's own endgame kernel takes over.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,36 +21,42 @@ from gamesenv.search.exact.by_margin.null_window import FAR, MOVES, POINTS, TURN
 from gamesenv.search.exact.by_margin.ordering_network import Ordering, new_ordering
 
 _THREADS_FROM = 7
-"""Moves beyond the game's `reach`. A shorter search ends before a thread has started."""
+"""The height from which helper threads are used. A shorter search ends before a thread has started."""
 _BUSY_SLOTS = 4096
 _SMALL_STEPS = 3
+"""The number of null-window tests after which the step between windows starts to grow."""
 _PLIES_OF_PROGRESS = 12
 _LEADERS_WEIGHT = 3
-"""The likeliest move takes about as long as so many of the others."""
+"""The time that the first move takes, as a multiple of each other move's. It serves only the progress estimate."""
 _SELECTIVE_FROM = 9
-"""Moves beyond the game's `reach`. From there on, a selective search first finds the likely score and best moves."""
+"""The height from which a selective search first estimates the score and the best moves."""
 _PRUNE_MARGIN = 6
+"""The `Workspace.prune_margin` of that selective search, in points of the score."""
 _ASPIRATION = 6
-"""Points by which a move may be worse than the guess before the others are tried."""
+"""The aspiration window: the points by which a move may fall short of the guess before the others are tried."""
 _DEEPEST_AT_THE_ROOT = 3
 _MOST_BUCKET_BITS = 22
 
 
 @dataclass
 class Progress:
-    """Of `best_scores`. Another thread may read it."""
+    """The state of a running `AlphaBeta.best_scores`, for another thread to read."""
 
     child: int = 0
-    """The index of the one that is being searched."""
+    """The index of the child that is being searched."""
     low: int = -SCORE_LIMIT
     """A score that this child's mover is proven to reach."""
     start: float = 0.0
     end: float = 1.0
-    """The part of the whole work that is left for this child."""
+    """The rest of this child's search covers the shares from `start` to `end` of the whole work."""
     steps: Ints | None = None
+    """The `Workspace.progress` of the running null-window search, if there is one."""
 
     def share(self) -> float:
-        """A rough guess at how much is done. A search spends its time at every other ply, where all moves are tried."""
+        """Return a rough estimate of the share of the work that is done, from 0 to 1.
+
+        It counts the finished moves at every other ply, because alpha-beta spends its time where all moves are tried.
+        """
         steps = np.zeros((0, 2), np.int64) if self.steps is None else self.steps[:_PLIES_OF_PROGRESS].copy()
         done = 0.0
         for turn, moves in max(steps[::2], steps[1::2], key=lambda plies: plies[:, TURN].sum())[::-1].tolist():
@@ -55,7 +65,10 @@ class Progress:
 
 
 class AlphaBeta:
-    """Keeps its table from one position to the next. Its methods may run in several threads at once."""
+    """An exact search for final scores, which keeps its transposition table from one position to the next.
+
+    Call `prepare` before searching. Several threads may then search at once.
+    """
 
     def __init__(self, game: Game, scoring: Scoring) -> None:
         self._game = game
@@ -68,7 +81,13 @@ class AlphaBeta:
         self.progress = Progress()
 
     def prepare(self, rows: Rows, memory: float, network: CompiledNetwork | None) -> None:
-        """For searches from these rows. A `network` that predicts margins orders the moves from now on."""
+        """Enlarge the table and the stacks as far as searches from `rows` need.
+
+        Args:
+            rows: The positions that will be searched.
+            memory: The size limit of the transposition table, in bytes.
+            network: A network that predicts margins, to order the moves from now on. None keeps the current one.
+        """
         remaining = max(map(self._remaining, rows))
         plies = 2 * remaining + 4  # Every move may be followed by a pass.
         affordable_bits = max(int(memory // transpositions.BUCKET_BYTES).bit_length() - 1, 0)
@@ -130,10 +149,18 @@ class AlphaBeta:
         threads: int = 1,
         prune_margin: int = 0,
     ) -> int:
-        """The mover's exact score, clamped to [low, high]. Meaningless once `stop` is set.
+        """Return the mover's exact score, clamped to [low, high].
 
-        Null windows step away from `guess`, ever faster, and then halve what is left. With `prune_margin`, the search is
-        selective, and its score only likely.
+        The null window moves away from `guess` in growing steps until the score is bracketed, and then bisects.
+
+        Args:
+            row: The position.
+            stop: A stop flag. Once it is set, the result is meaningless.
+            low: The lowest score of interest.
+            high: The highest score of interest.
+            guess: The score to test first.
+            threads: The number of threads that share each null-window search.
+            prune_margin: A value above 0 makes the search selective (see `Workspace`), and the score only an estimate.
         """
         progress = self.progress
         beta = guess
@@ -157,7 +184,7 @@ class AlphaBeta:
         return low
 
     def _likeliest_first(self, children: Rows, stop: Ints) -> tuple[list[int], int]:
-        """Their indices by ever deeper shallow searches, and a guess at the score of the first."""
+        """Order the children by iterative deepening. Return their indices, and an estimate of the first's own score."""
         height = self._remaining(children[0]) - self._scoring.reach
         order = list(range(len(children)))
         best = 0
@@ -176,7 +203,10 @@ class AlphaBeta:
         return order, 0 if ordering is None else round(best / POINTS)
 
     def best_scores(self, children: Rows, stop: Ints, threads: int) -> Sequence[int]:
-        """For a position's children: their scores to its mover. Only the best are exact, and the others lie below."""
+        """Return the score of each of a position's children, for the mover of that position.
+
+        The highest scores are exact. The others are upper bounds, and lie below the highest.
+        """
         order, guess = self._likeliest_first(children, stop)
         if self._network is not None and self._remaining(children[0]) - self._scoring.reach >= _SELECTIVE_FROM:
             likely = self._scores_in_turn(children, order, guess, stop, threads, _PRUNE_MARGIN)
@@ -187,13 +217,14 @@ class AlphaBeta:
     def _scores_in_turn(
         self, children: Rows, order: list[int], guess: int, stop: Ints, threads: int, prune_margin: int
     ) -> list[int]:
-        """The first child is scored. Each of the others is tested for whether it is as good as the best so far.
+        """Return what `best_scores` does, by scoring the first child and testing the others against the best so far.
 
-        A child that is much worse than the guess is not scored, unless all the others are as bad.
+        `guess` is for the first child's mover. A child that falls outside the aspiration window gets only a bound. If
+        all children do, the window is widened and the search repeats.
         """
         ends = (np.arange(len(order) + 1) + _LEADERS_WEIGHT - 1) / (len(order) + _LEADERS_WEIGHT - 1)
         ends[0] = 0
-        ends *= not prune_margin  # A selective search is soon over.
+        ends *= not prune_margin  # A selective search is too short to count as progress.
         aspiration = _ASPIRATION
         while True:
             scores = [-SCORE_LIMIT] * len(order)

@@ -1,10 +1,11 @@
 """The kernels of the exact alpha-beta: a null-window search of a game with a `Scoring`.
 
-Moves are ordered by the table, and by the game's `promise`. Further from the end they are also ordered by a ordering's
-policy, and furthest by shallow searches of its margins, or else of `promise`.
+Moves are ordered by the transposition table, and by the game's move-ordering heuristic, `Scoring.promise`. Further from
+the end, the policy of an ordering network is added. Furthest from the end, shallow searches are added too. They
+evaluate positions by the network's margins, or without a network by the heuristic.
 
-Threads share the work by running the same search (ABDADA; Weill, 1996). After a node's first move, each puts off the
-moves that another is busy with.
+Threads share the work by running the same search (ABDADA; Weill, 1996). After a node's first move, each thread defers
+the moves that another is searching.
 """
 
 from collections.abc import Callable
@@ -23,27 +24,31 @@ from gamesenv.search.exact.by_margin.ordering_network import Ordering, logit_of,
 from gamesenv.search.exact.by_margin.transpositions import NO_ACTION, bucket_index, probe, store
 
 POINTS = 8
-"""In a shallow search of a ordering's margins, for each point of the score."""
+"""The fixed-point scale of a shallow search with a network: the number of units in one point of the score."""
 FAR = 1 << 20
+"""A value beyond any result of a shallow search."""
 TURN, MOVES = range(2)
 """The columns of `Workspace.progress`."""
 _SELECTIVE = Bits(0x5E1EC71FE5E1EC71)
-"""Changes the hashes of a selective search, so that an exact one never takes its bounds."""
+"""A mask that is xor-ed into the hashes of a selective search, so that an exact search never uses its bounds."""
 _DEFERRED = 1 << 26
 _TRIED = 1 << 30
 _MAX_SHALLOW_DEPTH = 6
 
-# A position's height is the number of its moves beyond the game's `reach`. Each of these pays from some height on.
+# A position's height is its number of remaining moves minus `Scoring.reach`, the threshold of the endgame kernel.
+# These are the heights from which it pays to prune selectively, to share a node among threads, to call
+# `_refine_order`, and to run shallow searches with the network.
 _PRUNED_FROM = 2
 _SHARED_FROM = 5
 _REFINED_FROM = 5
 _NETWORK_SEARCHES_FROM = 10
 
 _KEYS_A_LOGIT = 12
+"""The change in a move's sort key for each unit of its policy logit."""
 _DOUBT_A_PLY = 2 * POINTS
-"""A shallow search ends where the ordering is further from the window than this, times two more than its depth."""
+"""A shallow search is pruned where the network's estimate lies `_DOUBT_A_PLY * (depth + 2)` outside the window."""
 _DOUBT = 8
-"""Points of the score. A move's estimate matters only within so many of the window."""
+"""The distance from the window, in points of the score, within which a move's estimate affects the ordering."""
 
 _OF_A_ROW = types.FunctionType(types.int64(ROW, ROW))
 _OF_A_WINDOW = types.FunctionType(types.int64(ROW, ROW, types.int64, types.int64))
@@ -63,22 +68,26 @@ _FIELDS = {
 
 
 class _Game(NamedTuple):
+    """A game's rules and the fields of its `Scoring`, as the kernels read them."""
+
     params: Row
     legal: Callable[[Row, Row, Ints], int]
     apply: Callable[[Row, Row, int], None]
     remaining: Callable[[Row, Row], int]
     promise: Callable[[Row, Row], int]
+    """The move-ordering heuristic: a quick estimate of how well the mover stands."""
     lopsided_promise: Callable[[Row, Row], int]
     finish: Callable[[Row, Row, int, int], int]
     ending: Callable[[Row, Row, int, int], int]
     ceiling: Callable[[Row, Row, int], int]
     reach: int
+    """The number of remaining moves at which `ending` takes over from this search."""
     lopsided_from: int
-    """A window this far from zero asks whether one side wins by nearly all that it can."""
+    """The size of `beta` from which a window is lopsided: it tests whether one side wins by nearly the maximum."""
 
 
 class Scorers(structs.Struct):
-    """A `_Game` behind one pointer, which is all that a recursive call then has to pass."""
+    """A struct with the fields of `_Game`, so that a recursive call has only one pointer to pass."""
 
 
 class _ScorersType(structs.StructType): ...
@@ -112,6 +121,7 @@ def _no_ceiling(params: Row, row: Row, beta: int) -> int:
 
 
 def scorers_of(game: Game, scoring: Scoring) -> Scorers:
+    """Return the game's `Scorers`, with defaults for the optional kernels of its `Scoring`."""
     ceiling = scoring.ceiling or _no_ceiling
     rules = game.params, game.kernels.legal, game.kernels.apply
     heuristics = scoring.promise, scoring.lopsided_promise or scoring.promise
@@ -123,26 +133,34 @@ def scorers_of(game: Game, scoring: Scoring) -> Scorers:
 
 
 class Workspace(NamedTuple):
-    """The first two arrays are shared. The others are one thread's, and have an entry for each ply."""
+    """The memory of a search.
+
+    Threads share `table` and `busy`, and each has its own arrays with an entry for each ply.
+    """
 
     table: Rows
+    """The transposition table."""
     busy: Row
-    """A small table of the hashes of the positions that are being searched. It is empty for a thread that is alone."""
+    """A small table of the hashes of the positions that are being searched. It is empty with only one thread."""
     rows: Rows
-    """Shape (plies, actions, words): the children of the position at each ply."""
+    """The children of the position at each ply, shape (plies, actions, words)."""
     actions: Ints
     hashes: Rows
     keys: Ints
-    """The child with the lowest is searched next."""
+    """The sort key of each child, shape (plies, actions). The child with the lowest key is searched next."""
     progress: Ints
+    """The number of moves that have been searched (`TURN`) and that exist (`MOVES`) at each ply, shape (plies, 2)."""
     stop: Ints
     prune_margin: int
-    """Above 0, the search is selective: it believes the ordering where that is so many points from the window."""
+    """The margin for forward pruning, in points of the score, or 0 for an exact search.
+
+    A selective search prunes a node if the network's estimate lies further than this from the window.
+    """
 
 
 @inline
 def _quick_ceiling(game: _Game, row: Row, beta: int) -> int:
-    """An upper bound on the score that takes no search. It is exact once the game is over."""
+    """Return an upper bound on the mover's score without searching. It is exact if the game is over."""
     if row[RESULT]:
         return game.finish(game.params, row, int64(-SCORE_LIMIT), int64(SCORE_LIMIT))
     return game.ceiling(game.params, row, beta)
@@ -160,7 +178,7 @@ def _ordering_heuristic(game: _Game, row: Row, lopsided: bool) -> int:
 
 @inline
 def _take_lowest(keys: Ints, count: int) -> tuple[int, int]:
-    """The slot with the lowest key, and that key. It is marked as tried."""
+    """Return the slot with the lowest key and that key, and mark the slot as tried."""
     pick = 0
     for slot in range(1, count):
         pick = slot if keys[slot] < keys[pick] else pick
@@ -181,7 +199,11 @@ def shallow_score(
     beta: int,
     lopsided: bool,
 ) -> int:
-    """Alpha-beta over the ordering's margins, in `POINTS`, or else over `promise`."""
+    """Estimate the mover's score by alpha-beta to `depth` plies, for move ordering.
+
+    With an ordering network, the result is its predicted score times `POINTS`. Without one, it is in the units of the
+    game's move-ordering heuristic.
+    """
     game = _Game(*structs.fields_of(scorers))
     if row[RESULT]:
         return (1000 if ordering is None else POINTS) * _quick_ceiling(game, row, int64(0))
@@ -213,7 +235,7 @@ def shallow_score(
 def _refine_order(
     scorers: Scorers, ordering: Ordering | None, work: Workspace, row: Row, ply: int, count: int, height: int, beta: int
 ) -> None:
-    """Add to the keys of the children that have not been tried."""
+    """Add the network's policy and the results of shallow searches to the sort keys of the untried children."""
     game = _Game(*structs.fields_of(scorers))
     lopsided = abs(beta) >= game.lopsided_from
     keys = work.keys[ply]
@@ -243,7 +265,7 @@ def _refine_order(
 
 @inline
 def _surplus(game: _Game, ordering: Ordering | None, row: Row, legal: Ints, beta: int) -> float:
-    """How far the ordering puts the score above the window."""
+    """Return the points by which the network's estimate lies above the null window, or 0 without a network."""
     if ordering is None:
         return 0.0
     return predict(ordering, game.params, row, legal) - beta + 0.5
@@ -251,7 +273,11 @@ def _surplus(game: _Game, ordering: Ordering | None, row: Row, legal: Ints, beta
 
 @inline
 def _make_children(game: _Game, work: Workspace, row: Row, ply: int, count: int, height: int, beta: int) -> int:
-    """With their hashes and keys. Returns a lower bound on the score, if one of them cuts off without a search."""
+    """Write the children of a position into the workspace, with their hashes and sort keys.
+
+    If a child causes a cutoff without a search, this returns early with a lower bound of at least `beta` on the mover's
+    score. Otherwise it returns `-SCORE_LIMIT`.
+    """
     lopsided = abs(beta) >= game.lopsided_from
     for slot in range(count):
         child = work.rows[ply, slot]
@@ -283,9 +309,13 @@ def _next_child(work: Workspace, ply: int, count: int, may_defer: bool) -> int:
 
 @kernel
 def bound(scorers: Scorers, ordering: Ordering | None, work: Workspace, row: Row, ply: int, beta: int) -> int:
-    """A lower bound on the score if it is at least `beta`, and otherwise an upper bound."""
+    """Search with a null window at `beta`, and return a fail-soft bound on the mover's score.
+
+    A result of at least `beta` is a lower bound, and a smaller one is an upper bound. The result is meaningless once
+    `work.stop` is set.
+    """
     game = _Game(*structs.fields_of(scorers))
-    if ply == 0 or row[RESULT]:  # For any other position, its parent has asked.
+    if ply == 0 or row[RESULT]:  # For any other position, the parent has already checked the ceiling.
         ceiling = _quick_ceiling(game, row, beta)
         if ceiling < beta or row[RESULT]:
             return ceiling
@@ -314,7 +344,7 @@ def bound(scorers: Scorers, ordering: Ordering | None, work: Workspace, row: Row
             work.keys[ply, slot] = -_DEFERRED
 
     is_shared = len(work.busy) > 0 and height >= _SHARED_FROM
-    refine_at = int(best_action != NO_ACTION)  # Only once the table's action has failed to cut off.
+    refine_at = int(best_action != NO_ACTION)  # The table's action is tried first, as it often cuts off.
     best = -SCORE_LIMIT
     work.progress[ply, MOVES] = count
     for turn in range(count):

@@ -1,4 +1,4 @@
-"""A network that predicts margins, as the exact alpha-beta asks it. It only orders moves, and changes no score."""
+"""A network that predicts margins, used to order the moves of the exact alpha-beta. It cannot change a score."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from gamesenv.search.margins import unit_of
 
 
 class Ordering(structs.Struct):
-    """A network with its working memory. It is for one thread."""
+    """A struct that holds an ordering network, its working memory and the game's kernels. Each thread needs its own."""
 
 
 class _OrderingType(structs.StructType): ...
@@ -32,6 +32,7 @@ def _new_ordering(network: Any, work: Any, observe: Any, of_position: Any, of_ac
 
 
 def new_ordering(game: Game, network: CompiledNetwork) -> Ordering:
+    """Return an `Ordering` for one thread, from a network that predicts margins."""
     features = game.features.for_search or game.features
     work = new_activations(game, network)
     pointers = types.FunctionType(SIGNATURES["observe"]), KERNEL_TYPES["of_position"], KERNEL_TYPES["of_actions"]
@@ -42,12 +43,12 @@ def new_ordering(game: Game, network: CompiledNetwork) -> Ordering:
 
 
 def as_ordering_network(evaluator: object) -> CompiledNetwork | None:
-    """The evaluator, if it can serve as one."""
+    """Return the evaluator if it is a compiled network that predicts margins, and otherwise None."""
     return evaluator if isinstance(evaluator, CompiledNetwork) and evaluator.has_margin else None
 
 
 def pretrained_ordering_network(game: Game) -> CompiledNetwork | None:
-    """The network that comes with the package, if there is one for this game that can serve. This imports torch."""
+    """Return the game's pretrained network if there is one that predicts margins. Loading it imports torch."""
     if game.changed_options or from_agents("pretrained_run")(game) is None:
         return None
     return as_ordering_network(from_agents("load_player")(None, game, {}).current_evaluator())
@@ -55,7 +56,10 @@ def pretrained_ordering_network(game: Game) -> CompiledNetwork | None:
 
 @kernel
 def predict(ordering: Ordering, params: Row, row: Row, legal: Ints) -> float:
-    """The mover's final score in a live position. `logit_of` then gives the logits of the `legal` actions."""
+    """Return the network's estimate of the mover's final score in a live position, in points.
+
+    Afterwards, `logit_of` gives the policy logits of the `legal` actions.
+    """
     network, work, observe, of_position, of_actions, unit = structs.fields_of(ordering)
     observe(params, row, int64(row[MOVER]), work.observation)
     evaluate(network, work, params, of_position, of_actions, legal, int64(2))
@@ -64,4 +68,5 @@ def predict(ordering: Ordering, params: Row, row: Row, legal: Ints) -> float:
 
 @inline
 def logit_of(ordering: Ordering, action: int) -> float:
+    """Return the policy logit of a legal action in the position that was last given to `predict`."""
     return float(structs.fields_of(ordering)[1].outputs[action])

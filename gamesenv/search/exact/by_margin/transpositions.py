@@ -1,7 +1,7 @@
-"""The transposition table of the exact alpha-beta: bounds on a position's score, and its best action.
+"""The transposition table of the exact alpha-beta. It stores bounds on a position's score, and its best action.
 
-An entry is the position's 64-bit hash, xor-ed with its data, and the data. Threads share the table without locks: an
-entry that is torn between two of them matches no hash.
+An entry has two words: the position's 64-bit hash xor-ed with the data, and the data. Threads share the table without
+locks, because an entry that is torn between two writers matches no hash.
 """
 
 import numpy as np
@@ -14,13 +14,13 @@ from gamesenv.networks.layers import aligned_zeros
 
 NO_ACTION = 0xFFFF
 _WAYS = 4
-"""Entries in a bucket, which is one cache line."""
+"""The number of entries in a bucket. A bucket fills one cache line."""
 _WORDS = 2 * _WAYS
 BUCKET_BYTES = 8 * _WORDS
 
 
 def new_table(buckets: int) -> Rows:
-    """`buckets` is a power of two."""
+    """Return an empty table. `buckets` must be a power of two."""
     return aligned_zeros(buckets, _WORDS, dtype=np.uint64)
 
 
@@ -31,7 +31,7 @@ def bucket_index(table: Rows, key: Bits) -> Bits:
 
 @inline
 def probe(table: Rows, key: Bits) -> tuple[int, int, int]:
-    """The stored (lower bound, upper bound, best action)."""
+    """Return the stored (lower bound, upper bound, best action), or the widest bounds and `NO_ACTION` on a miss."""
     bucket = table[bucket_index(table, key)]
     for way in range(_WAYS):
         data = bucket[2 * way + 1]
@@ -43,7 +43,7 @@ def probe(table: Rows, key: Bits) -> tuple[int, int, int]:
 
 @inline
 def store(table: Rows, key: Bits, lower: int, upper: int, action: int, remaining: int) -> None:
-    """Replaces the position's own entry, or else the one nearest the end of the game."""
+    """Store a result, in the position's own entry or else in the one with the fewest `remaining` moves."""
     bucket = table[bucket_index(table, key)]
     victim = 0
     least = ~ZERO

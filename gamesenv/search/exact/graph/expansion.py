@@ -20,7 +20,7 @@ _TOO_NARROW = -2
 
 
 class _Arrays(NamedTuple):
-    """Room for the fields of a `Graph`."""
+    """Preallocated arrays for the fields of a `Graph`."""
 
     rows: Rows
     slots: Nodes
@@ -32,7 +32,7 @@ class _Arrays(NamedTuple):
 
 @kernel
 def _find_or_add(rows: Rows, slots: Nodes, size: int, row: Row) -> int:
-    """The row's node; `size` if it is new."""
+    """Return the index of the row's node. A new row is added as node `size`."""
     slot = slot_of(rows, slots, row)
     if not slots[slot]:
         copy_row(row, rows[size])
@@ -42,7 +42,11 @@ def _find_or_add(rows: Rows, slots: Nodes, size: int, row: Row) -> int:
 
 @allocating_kernel
 def _expand(rules: Rules, roots: Rows, arrays: _Arrays, stop: Ints) -> int:
-    """Returns the number of nodes, `_FULL` if there is no room for more, or `_TOO_NARROW` for a move's outcomes."""
+    """Fill the arrays with the graph below `roots`, and return the number of nodes.
+
+    The result is `_FULL` if the arrays run out of room or `stop` is set, and `_TOO_NARROW` if a move has more outcomes
+    than `children` has columns.
+    """
     rows, slots, first, actions, children, odds = arrays
     width = children.shape[1]
     size = 0
@@ -82,7 +86,7 @@ def _expand(rules: Rules, roots: Rows, arrays: _Arrays, stop: Ints) -> int:
 
 
 def node_bytes(game: Game) -> int:
-    """What a node costs, with its share of the edges and of the values backed up later."""
+    """Estimate the bytes that one node needs, including its edges and the values that are computed later."""
     outcomes = min(game.simulator.most_outcomes, _USUAL_OUTCOMES)
     return game.simulator.row_bytes + 32 + 32 * game.num_players + _EDGES_PER_NODE * (28 + 20 * outcomes)
 
@@ -101,7 +105,7 @@ def _new_arrays(game: Game, roots: Rows, capacity: int, width: int) -> _Arrays:
 
 
 def build(game: Game, roots: Rows, max_nodes: int, stop: Ints) -> Graph | None:
-    """The graph below public `roots`, or None if it has over `max_nodes` nodes or `stop` is set."""
+    """Return the graph of all that can follow the public `roots`, or None if it exceeds `max_nodes` or is stopped."""
     simulator = game.simulator
     max_nodes = min(max_nodes, 2**31 // _EDGES_PER_NODE - 1)
     capacity = min(_FIRST_CAPACITY, max_nodes)

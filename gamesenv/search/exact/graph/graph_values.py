@@ -1,7 +1,7 @@
-"""Every position that can follow from some roots, as a graph in arrays, and values backed up through it.
+"""The graph of all positions that can follow some roots, stored in arrays, and backward induction on it.
 
-Positions are as the players know them. An edge is an action, and has a child for each of its outcomes.
-`expansion` builds it.
+A node is a public position. An edge is an action, and has a child for each of its chance outcomes. `expansion.py`
+builds the graph.
 """
 
 import math
@@ -23,27 +23,31 @@ from gamesenv.core.system.deadlines import Cached, cached_with_deadline, check_d
 
 Nodes: TypeAlias = NDArray[np.int32]
 TOLERANCE = 1e-9
+"""Two values that differ by less than this count as equal."""
 _SETTLED = 1e-13
+"""Value iteration has converged when no value changes by this much in a sweep."""
 _SCORE_SETTLED = 1e-4
-"""A change in a score counts for so much of the same change in a value."""
+"""The weight of a change in a score, relative to a change in a value, in that test of convergence."""
 _KEPT_DELAYS = 32
 
 
 class BestPlay(NamedTuple):
-    values: Floats
-    """Shape (seats, nodes): what each seat can make sure of, with all the others against it."""
-    edges: Floats
-    """Shape (edges, 2): the mover's expected return and score after each move."""
-    settled_after: float
-    """With so many plies left or more, the limit on plies changes no value. It is 0 where the limit plays no part.
+    """The values of a graph's nodes and edges under perfect play."""
 
-    Otherwise a score is minus the return times the plies to the end, so that a winner hurries.
+    values: Floats
+    """The expected return that each seat can guarantee against all the others, shape (seats, nodes)."""
+    edges: Floats
+    """The mover's expected return and score after each edge, shape (edges, 2)."""
+    settled_after: float
+    """The number of plies left from which the ply limit changes no value, or 0 if the limit cannot end a game.
+
+    If it is not 0, a score in `edges` is `-return * plies to the end`, so that a winner prefers the quickest win.
     """
 
 
 @allocating_kernel
 def _parents_first(first: Nodes, children: Nodes) -> Nodes:
-    """The nodes in topological order. Those on or after a cycle are left out."""
+    """Return the nodes in topological order, without those that lie on or after a cycle."""
     size = len(first) - 1
     waiting = np.zeros(size, np.int32)
     order = np.empty(size, np.int32)
@@ -86,10 +90,12 @@ def _sweep(
     due: NDArray[np.bool_],
     edge_values: Floats,
 ) -> float:
-    """Work out each live node from its children, the last in `order` first. Returns the largest change.
+    """Compute each live node's value for `seat` from its children, in reverse `order`, and return the largest change.
 
-    It reads a value and a score for each node from `before` and writes them to `after`, which may be the same array.
-    An empty `policy` means best play. Then the seat's own nodes that are `due` also fill in `edge_values`.
+    It reads each node's (value, score) from `before` and writes them to `after`, which may be the same array. The other
+    seats minimise the value. The seat plays each edge with its probability in `policy`, or plays best if `policy` is
+    empty. In best play, its nodes that are `due` also fill in `edge_values`. Each ply subtracts `hurry * value` from
+    the score.
     """
     first, children, odds = edges
     change = 0.0
@@ -109,7 +115,7 @@ def _sweep(
                 value += weight * before[children[edge, outcome], 0]
                 score += weight * before[children[edge, outcome], 1]
             score -= hurry * value
-            if follows_policy:  # Whatever chance is missing went to illegal actions, which lose.
+            if follows_policy:  # Any missing probability belongs to illegal actions, which lose.
                 best += policy[edge] * (value + 1.0)
                 continue
             if value > best + TOLERANCE or (value > best - TOLERANCE and score > best_score):
@@ -127,19 +133,21 @@ def _sweep(
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """The roots come first, and no node comes before the one that found it."""
+    """A game graph in arrays. The nodes are in breadth-first order, starting with the roots."""
 
     game: Game
     rows: Rows
+    """The position of each node."""
     slots: Nodes
-    """A hash table of the nodes, by their rows."""
+    """A hash table from rows to nodes. It stores the node's index plus 1, or 0 in an empty slot."""
     first: Nodes
     """A node's edges are `first[node] : first[node + 1]`. A finished game has none."""
     actions: Nodes
+    """The action of each edge."""
     children: Nodes
-    """Shape (edges, outcomes). An edge with fewer outcomes repeats its first child."""
+    """The node after each outcome, shape (edges, outcomes). An edge with fewer outcomes repeats its first child."""
     odds: Floats
-    """Shape (edges, outcomes), or one row for all edges."""
+    """The probability of each outcome, shape (edges, outcomes), or (1, outcomes) if all edges have the same."""
 
     @cached_property
     def movers(self) -> Ints:
@@ -147,11 +155,11 @@ class Graph:
 
     @cached_property
     def plies_left(self) -> Ints | None:
-        """Where positions do not count the plies: how many are left when a node is reached as soon as it can be."""
+        """The plies left at each node when it is reached by a shortest path, or None if positions count their plies."""
         return self.game.simulator.plies_left(self.rows)
 
     def find(self, state: State) -> int | None:
-        """The node of a public state, if the graph holds all that can follow it."""
+        """Return the node of a public state, or None unless the graph holds everything that can follow the state."""
         node = int(self.slots[self.game.simulator.runnable(slot_of)(self.rows, self.slots, state.row)]) - 1
         if node < 0:
             return None
@@ -161,7 +169,7 @@ class Graph:
         return node
 
     def _results(self, seat: int, with_scores: bool) -> Floats:
-        """Shape (nodes, 2): a seat's return and margin if the game ends there."""
+        """Return the seat's return and final margin if the game ends at each node, shape (nodes, 2)."""
         game = self.game
         results = np.zeros((len(self), 2))
         results[:, 0] = game.simulator.returns_at_limit(self.rows)[:, seat]
@@ -175,10 +183,11 @@ class Graph:
         return len(self.rows)
 
     def edges(self, node: int) -> slice:
+        """Return the slice of the edges that leave a node."""
         return slice(self.first[node], self.first[node + 1])
 
     def edges_of(self, nodes: Ints) -> tuple[Ints, Ints]:
-        """All the edges that leave some nodes, and for each edge the index in `nodes` of the node that it leaves."""
+        """Return all the edges that leave `nodes`, and for each edge the index in `nodes` of its parent."""
         counts = self.first[nodes + 1] - self.first[nodes]
         owners = np.repeat(np.arange(len(nodes)), counts)
         starts_in_result = counts.cumsum() - counts
@@ -186,7 +195,7 @@ class Graph:
         return self.first[nodes][owners] + offsets, owners
 
     def expected(self, values: Floats, edges: Ints) -> Floats:
-        """The mean of the nodes' values over the outcomes of each of these edges."""
+        """Return the expected value of the child of each of `edges`, given `values` for all the nodes."""
         odds = self.odds[np.minimum(edges, len(self.odds) - 1)]
         means: Floats = (values[self.children[edges]] * odds).sum(axis=1)
         return means
@@ -202,7 +211,7 @@ class Graph:
 
     @cached_property
     def _heights(self) -> Floats | Ints:
-        """The most plies that can follow each node, which is without end if play can go round in circles."""
+        """The length in plies of the longest line from each node. All are infinite if the graph has a cycle."""
         if len(self._order) < len(self):
             return np.full(len(self), np.inf)
         heights = np.zeros(len(self), np.int64)
@@ -211,7 +220,7 @@ class Graph:
 
     @cached_property
     def _can_run_out(self) -> bool:
-        """Whether the limit on plies can end a game."""
+        """True if the limit on plies can end a game."""
         if self.plies_left is None:
             return len(self._order) < len(self)
         return bool((self._heights > self.plies_left).any())
@@ -219,9 +228,10 @@ class Graph:
     def _back_up(
         self, seat: int, policy: Floats, delay: int | None, edge_values: Floats, deadline: float = math.inf
     ) -> tuple[Floats, float]:
-        """The seat's values, and after how many plies they settle.
+        """Return the seat's value at each node, and the number of plies after which the values converge.
 
-        With a `delay`, the limit on plies counts, and each node is reached so many plies later than it can be.
+        If `delay` is None, the ply limit is ignored and the second result is 0. Otherwise each node is taken to be
+        reached `delay` plies later than by its shortest path. `policy` and `edge_values` are as in `_sweep`.
         """
         edges = (self.first, self.children, self.odds)
         is_best_play = len(policy) == 0
@@ -248,7 +258,10 @@ class Graph:
         return kept, math.inf
 
     def against_best_response(self, seat: int, policy: Floats) -> Floats:
-        """The seat's expected return at every node, if it takes each edge with that chance."""
+        """Return the seat's expected return at each node when the other seats play a best response to its policy.
+
+        `policy` is the probability with which the seat plays each edge, shape (edges,).
+        """
         values, _ = self._back_up(seat, policy, 0 if self._can_run_out else None, np.empty((0, 2)))
         return values
 
@@ -260,11 +273,17 @@ class Graph:
 
     @cached_property
     def _best_play(self) -> Cached[int | None, BestPlay]:
-        # Through a weak reference, so that a large graph is freed as soon as it is dropped.
+        # The weak reference avoids a cycle, so that a large graph is freed as soon as it is dropped.
         return cached_with_deadline(_KEPT_DELAYS)(partial(Graph._work_out_best_play, weakref.proxy(self)))
 
     def best_play(self, node: int = 0, plies_left: int | None = None, deadline: float = math.inf) -> BestPlay:
-        """Values that hold for a node with so many plies left. By default they hold for every node at its soonest."""
+        """Return the values under perfect play that are valid for `node` with `plies_left` plies left.
+
+        By default, they are valid for every node when it is reached by a shortest path.
+
+        Raises:
+            OutOfTimeError: If `deadline` passes first.
+        """
         soonest = self._best_play(0 if self._can_run_out else None, deadline)
         if plies_left is None or self.plies_left is None:
             return soonest
@@ -276,7 +295,7 @@ class Graph:
 
     @cached_property
     def states(self) -> list[State]:
-        """Each node as a state, with a shortest history from a root."""
+        """The `State` of each node, whose history is a shortest line from a root."""
         nodes, found_by = np.unique(self.children, return_index=True)
         links = dict(zip(nodes.tolist(), found_by.tolist(), strict=True))
         parents = self.parents.tolist()
