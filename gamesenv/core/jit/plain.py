@@ -36,7 +36,7 @@ def fields_of(struct: Any) -> Any:
     return tuple(struct)
 
 
-@overload(fields_of)  # type: ignore[untyped-decorator]
+@overload(fields_of, strict=False)  # type: ignore[untyped-decorator]
 def _compiled_fields_of(struct: Any) -> Any:
     """Numba can only build a tuple of mixed types from source code that names each item."""
     return eval(f"lambda struct: ({''.join(f'struct.{name}, ' for name in struct.field_dict)})")
