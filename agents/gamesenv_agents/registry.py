@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gamesenv import Game, GamesenvError, Player
 from gamesenv.core.errors import unknown_name
 from gamesenv_agents import pretrained
 from gamesenv_agents.common.run_settings import RunSettings
 from gamesenv_agents.common.user_code import Code
+
+if TYPE_CHECKING:
+    from gamesenv_agents.runs.folders import Run
 
 
 @cache
@@ -38,8 +41,13 @@ def load_player(
     if path is None:
         return settings_class("alphazero").agent_class("alphazero").load(pretrained.NAME, game, **effort)
     run = folders.read(path) if steps is None else folders.read_at(path, steps)
+    return player_of(run, game, {**(code or {}), **effort})
+
+
+def player_of(run: "Run", game: Game, keywords: Mapping[str, Any]) -> Player:
+    """Return the player of a run that has been read. `keywords` hold the user's objects and the search's effort."""
     run.check_game(game)
     if run.config.command not in _entries():
-        raise GamesenvError(f"The run {path} holds a {run.config.agent!r} agent, which is not installed.")
+        raise GamesenvError(f"The run {run.path} holds a {run.config.agent!r} agent, which is not installed.")
     agent_class = settings_class(run.config.command).agent_class(run.config.agent)
-    return agent_class.player_from_run(run, game, {**(code or {}), **effort})
+    return agent_class.player_from_run(run, game, dict(keywords))

@@ -42,7 +42,9 @@ class GeneticSettings(Settings):
     selection: Literal["elite", "roulette", "tournament"] = Field("elite", description="How parents are drawn")
     crossover: Literal["uniform", "one_point", "blend"] = Field("blend", description="How two parents make a child")
     mutation: Literal["redraw", "nudge"] = Field("nudge", description="A new random gene, or a normal step")
-    mutation_rate: float = Field(0.2, ge=0, le=1, description="The chance that a child's gene mutates")
+    mutation_rate: float = Field(
+        0.2, ge=0, le=1, description="The chance that a child's gene mutates. With `nudge` it is 1 - exp(-rate)"
+    )
     shrink: float = Field(
         0.03, ge=0, lt=1, description="The share taken off a child's weights, so that mutation keeps its effect"
     )

@@ -37,11 +37,4 @@ class OwnCode:
                     f"Several groups have a selection rule called {rule}, so the name does not identify that of "
                     f"{run.path}. Give the report the runs that sweep returned, or the sweep's arms as arms=."
                 )
-        run.check_game(game.public)
-        try:
-            settings_class = registry.settings_class(run.config.command)
-        except GamesenvError:
-            raise GamesenvError(
-                f"The run {run.path} holds a {run.config.agent!r} agent, which is not installed."
-            ) from None
-        return settings_class.agent_class(run.config.agent).player_from_run(run, game.public, dict(code))
+        return registry.player_of(run, game.public, code)
