@@ -277,8 +277,9 @@ class Table:
         return True
 
     def _one_of_several(self, cells: list[str]) -> tuple[str, bool] | None:
-        """Choose among several cells that hold moves, and return the choice in the form that `guessed_cell` does.
+        """Choose among a row's cells that hold moves, by taking the one whose moves continue those of the others.
 
+        Return that cell, and False to say that the next cell does not continue its game.
         Return None unless each of those cells is a valid game by itself. Raise `GamesenvError` if the choice is
         ambiguous.
         """

@@ -37,7 +37,7 @@ _DECAY_EVERY = 32
 
 
 class _Step(NamedTuple):
-    """The optimizer's state for one update of a table."""
+    """The second moments, learning rate and bias correction for one Adam-like update of a pattern table."""
 
     moments: Vector
     """The second moment of each row, already multiplied by beta for this step."""

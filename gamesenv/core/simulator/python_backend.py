@@ -38,7 +38,7 @@ class PythonSimulator(Simulator):
         return cast(Rules, PythonRules(self.game))
 
     def runnable(self, function: F) -> F:
-        return cast(F, interpreted(function))
+        return interpreted(function)
 
     def public(self, rows: Rows) -> Rows:
         rows = rows.copy()
