@@ -1,8 +1,10 @@
-"""Exact scores of Othello problems with 20 empty squares or more: on one thread, on two, and by an outside engine.
+"""Time solving Othello problems with 20 or more empty squares, on one thread, on two, and by an engine.
 
-python benchmarks/endgames.py FILE [ENGINE]    ENGINE is a spec, at a depth that makes its search exact
+python benchmarks/endgames.py FILE [ENGINE]
 
-Each problem is solved from an empty table, several times and by each solver in turn. The medians are added up.
+FILE has one problem a line, in FForum's format: "BOARD MOVER; BEST_MOVE:SCORE; ...". ENGINE is a player spec, with a
+depth that makes its search exact. The solvers take turns, and ours starts from an empty transposition table each time.
+The median times of the problems are added up.
 """
 
 import os
@@ -12,15 +14,21 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
+from common.tiny import pick
+
 import gamesenv
 from gamesenv.search.exact.solver import Solver
 
-REPEATS = 3
+REPEATS = pick(3, 1)
+FEWEST_EMPTY_SQUARES = pick(20, 6)
 GAME = gamesenv.load("Reversi-8x8")
 
 
 def by_our_solver(threads: int, state: gamesenv.State, score: int) -> float:
-    """It finds every best move, where an engine finds one. Loading the network is not part of solving."""
+    """Return the seconds that our solver takes, and check that it finds `score`.
+
+    It finds every best move, whereas an engine finds one. Loading the network that orders the moves is not timed.
+    """
     os.environ["GAMESENV_THREADS"] = str(threads)
     solver = Solver(GAME)
     solver._prepared_alphabeta(GAME.stack([state]))
@@ -30,8 +38,9 @@ def by_our_solver(threads: int, state: gamesenv.State, score: int) -> float:
 
 
 def by_an_engine(spec: str, state: gamesenv.State, score: int) -> float:
+    """Return the seconds that a newly started engine takes to move. Its move and score are not checked."""
     engine = gamesenv.player(spec, GAME)
-    engine.act(GAME.position("XO-" + "X" * 61 + "X"))  # Starts it, off the clock.
+    engine.act(GAME.position("XO-" + "X" * 61 + "X"))  # This starts the engine before the timing.
     started = time.perf_counter()
     engine.act(state)
     seconds = time.perf_counter() - started
@@ -40,12 +49,12 @@ def by_an_engine(spec: str, state: gamesenv.State, score: int) -> float:
 
 
 def main(path: str, engine: str | None = None) -> None:
-    lines = [line for line in Path(path).read_text().splitlines() if line[:64].count("-") >= 20]
-    problems = [(GAME.position(line), int(line.split(";")[1].split(":")[1])) for line in lines]
+    lines = [line for line in Path(path).read_text().splitlines() if line[:64].count("-") >= FEWEST_EMPTY_SQUARES]
+    problems = [(GAME.position(line), int(line.split(";")[1].split(":")[1])) for line in pick(lines, lines[:2])]
     solvers = {"One thread": partial(by_our_solver, 1), "Two threads": partial(by_our_solver, 2)}
     if engine:
         solvers["The engine"] = partial(by_an_engine, engine)
-    by_our_solver(1, *problems[0])  # Loads the compiled code.
+    by_our_solver(1, *problems[0])  # This loads the compiled code.
     times = {name: [] for name in solvers}
     for problem in problems:
         rounds = [[solve(*problem) for solve in solvers.values()] for _ in range(REPEATS)]

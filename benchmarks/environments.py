@@ -1,19 +1,27 @@
-"""Random play on one core, with observations and masks: ours beside pgx, OpenSpiel and PettingZoo in one run."""
+"""Time random play on one core, with observations and masks, beside pgx, OpenSpiel and PettingZoo.
+
+python benchmarks/environments.py
+"""
 
 import runpy
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-import peers
 import pettingzoo
-from timing import rates, use_one_core
+from common import peers
+from common.timing import rates, use_one_core
+from common.tiny import pick
 
-BATCH = 1024
+BATCH = pick(1024, 16)
+STEPS = pick(400_000, 400)
 
 
-def vector_steps(name: str, batch: int = BATCH, least: int = 400_000, **keywords) -> peers.Job:
-    """Counts the steps in which a move is made, and not those that only reset a game."""
+def vector_steps(name: str, batch: int = BATCH, least: int = STEPS, **keywords) -> peers.Job:
+    """Return a job that makes at least `least` random steps in a vector environment of `batch` games.
+
+    A step that only resets a game is not counted. The `keywords` go to `gym.make_vec`.
+    """
     envs = gym.make_vec(f"gamesenv:{name}-v0", batch, **keywords)
     envs.reset(seed=0)
 
@@ -28,6 +36,7 @@ def vector_steps(name: str, batch: int = BATCH, least: int = 400_000, **keywords
 
 
 def single_steps(name: str) -> peers.Job:
+    """Return a job that makes random steps in one Gymnasium environment."""
     env = gym.make(f"{name}-v0")
 
     def job() -> int:
@@ -44,23 +53,26 @@ def single_steps(name: str) -> peers.Job:
 def main() -> None:
     use_one_core()
     runpy.run_path(str(Path(__file__).parent.parent / "train" / "scripts" / "connect_four.py"))
-    theirs = {
-        "pgx Othello, batch 1,024": peers.pgx_plies("othello", BATCH),
-        "OpenSpiel Othello": peers.open_spiel_plies("othello"),
-        "OpenSpiel Quoridor": peers.open_spiel_plies("quoridor"),
-        "OpenSpiel Quoridor, first 20 plies": peers.open_spiel_plies("quoridor", longest=20),
-        "PettingZoo Connect Four": peers.aec_plies(pettingzoo.make("aec", "classic/connect_four-v3"), 3000),
-    }
-    pgx, othello, quoridor, opening, connect_four = theirs
+    pgx = f"pgx Othello, batch {BATCH:,}"
+    othello, quoridor, opening = "OpenSpiel Othello", "OpenSpiel Quoridor", "OpenSpiel Quoridor, first 20 plies"
+    connect_four = "PettingZoo Connect Four"
+    theirs = {}
+    if peers.wanted("pgx"):
+        theirs[pgx] = peers.pgx_plies("othello", BATCH)
+    if peers.wanted("pyspiel"):
+        theirs[othello] = peers.open_spiel_plies("othello")
+        theirs[quoridor] = peers.open_spiel_plies("quoridor")
+        theirs[opening] = peers.open_spiel_plies("quoridor", longest=20)
+    theirs[connect_four] = peers.aec_plies(pettingzoo.make("aec", "classic/connect_four-v3"), pick(3000, 30))
     ours = {
         "Reversi-8x8, batched self-play, plies": (vector_steps("Reversi-8x8", opponent=None), pgx),
         "Reversi-8x8, batched, steps": (vector_steps("Reversi-8x8"), othello),
         "Reversi-8x8, one PettingZoo env, plies": (peers.aec_plies(pettingzoo.make("aec", "Reversi-8x8-v0")), othello),
         "Reversi-8x8, one Gymnasium env, steps": (single_steps("Reversi-8x8"), othello),
         "Quoridor-9x9, batched, steps": (vector_steps("Quoridor-9x9"), quoridor),
-        # Ten walls each last for the first ten turns.
+        # Each player has ten walls, so it still holds one in each of its first ten turns.
         "Quoridor-9x9, batched, walls in hand, steps": (
-            vector_steps("Quoridor-9x9", least=200_000, max_episode_steps=10, seat=0),
+            vector_steps("Quoridor-9x9", least=STEPS // 2, max_episode_steps=10, seat=0),
             opening,
         ),
         "Connect Four, one PettingZoo env, plies": (
@@ -71,7 +83,8 @@ def main() -> None:
     rate = rates(theirs | {name: job for name, (job, _) in ours.items()})
     print("| Ours | A second | Peer | Its plies a second | Ratio |")
     for name, (_, peer) in ours.items():
-        print(f"| {name} | {rate[name]:,.0f} | {peer} | {rate[peer]:,.0f} | {rate[name] / rate[peer]:.2f} |")
+        comparison = f"{rate[peer]:,.0f} | {rate[name] / rate[peer]:.2f}" if peer in rate else "- | -"
+        print(f"| {name} | {rate[name]:,.0f} | {peer} | {comparison} |")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The time and the peak memory of the commands that write and read large files. Linux only.
+"""Measure the time and peak memory of the commands that write and read large files. It needs Linux.
 
 python benchmarks/files.py
 """
@@ -11,11 +11,18 @@ import time
 from pathlib import Path
 
 import numpy as np
+from common.tiny import pick
 
 import gamesenv
 
+DATA_SET_GAMES = pick(18_500, 20)
+RECORDED_GAMES = pick(100, 2)
+COPIES = pick(100, 2)
+"""The large file of records is the small one, repeated this many times."""
+
 
 def cost(line: str) -> str:
+    """Run `gamesenv` with these arguments, and return its wall time, CPU time and peak memory as text."""
     started = time.perf_counter()
     process = subprocess.Popen([sys.executable, "-m", "gamesenv_train", *line.split()], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -26,14 +33,15 @@ def cost(line: str) -> str:
 
 def main() -> None:
     print("A tiny data set:", cost("dataset Reversi-8x8 --player random --games 10 --out tiny.npz"))
-    print("A large one:", cost("dataset Reversi-8x8 --player random --games 18500 --repeats keep --out large.npz"))
+    large = f"dataset Reversi-8x8 --player random --games {DATA_SET_GAMES} --repeats keep --out large.npz"
+    print("A large one:", cost(large))
     print(f"  {len(np.load('large.npz')['keys']):,} positions, {Path('large.npz').stat().st_size / 1e6:.0f} MB")
-    cost("arena Reversi-8x8 random greedy --games 100 --records 100.pgn")
-    Path("10000.pgn").write_text(100 * Path("100.pgn").read_text())
-    for games in (100, 10_000):
-        print(f"analyze, {games:,} games:", cost(f"analyze Reversi-8x8 {games}.pgn --last 4"))
-    for copies in (5, 50):
-        content = copies * Path("100.pgn").read_bytes()
+    cost(f"arena Reversi-8x8 random greedy --games {RECORDED_GAMES} --records small.pgn")
+    Path("large.pgn").write_text(COPIES * Path("small.pgn").read_text())
+    for file, games in (("small.pgn", RECORDED_GAMES), ("large.pgn", COPIES * RECORDED_GAMES)):
+        print(f"analyze, {games:,} games:", cost(f"analyze Reversi-8x8 {file} --last 4"))
+    for copies in pick((5, 50), (1, 2)):
+        content = copies * Path("small.pgn").read_bytes()
         started = time.process_time()
         games = sum(1 for _ in gamesenv.read_records(content, "Reversi-8x8"))
         print(f"Reading {games:,} games: {1000 * (time.process_time() - started) / games:.2f} ms each")

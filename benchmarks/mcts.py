@@ -1,37 +1,41 @@
-"""Our `mcts` beside OpenSpiel's C++ MCTSBot on one core: simulations a second, and a match at equal simulations.
+"""Compare our `mcts` with OpenSpiel's C++ MCTSBot on one core: in speed, and in a match at equal simulations.
 
-python benchmarks/mcts.py [GAMES]
+python benchmarks/mcts.py [GAMES]    Without GAMES, no match is played.
 """
 
 import sys
 from functools import partial
 
 import numpy as np
-import pyspiel
-from timing import rates, use_one_core
+from common import peers
+from common.timing import rates, use_one_core
+from common.tiny import pick
 
 import gamesenv
 from gamesenv.core.game.openings import random_opening
 
 PEERS = {"Reversi-8x8": "othello", "Quoridor-9x9": "quoridor(board_size=9,wall_count=10)"}
-SPEED_SIMULATIONS = 1000
-MATCH_SIMULATIONS = 200
+SPEED_SIMULATIONS = pick(1000, 10)
+MATCH_SIMULATIONS = pick(200, 3)
 
 
 class OpenSpielBot(gamesenv.Player):
-    """One random rollout a simulation, its solver on, and the exploration constant of OpenSpiel's examples."""
+    """OpenSpiel's MCTSBot, with one rollout a simulation, its solver on, and its examples' exploration constant."""
 
     def __init__(self, name: str, simulations: int) -> None:
+        import pyspiel
+
         super().__init__(0)
         self.peer, self.mirrored = pyspiel.load_game(PEERS[name]), name.startswith("Quoridor")
         evaluator = pyspiel.RandomRolloutEvaluator(1, 0)
         self.bot = pyspiel.MCTSBot(self.peer, evaluator, 2.0, simulations, 1000, True, 0, False)
 
     def translate(self, move: str) -> str:
-        """OpenSpiel numbers Quoridor's ranks from the other side."""
+        """Convert a move's name to or from OpenSpiel's notation, which numbers Quoridor's ranks from the other side."""
         return f"{move[0]}{9 + (len(move) == 2) - int(move[1])}{move[2:]}" if self.mirrored else move
 
-    def their_state(self, state: gamesenv.State) -> pyspiel.State:
+    def their_state(self, state: gamesenv.State) -> object:
+        """Return OpenSpiel's state after the same moves."""
         theirs = self.peer.new_initial_state()
         for move in state.history:
             theirs.apply_action(theirs.string_to_action(self.translate(move)))
@@ -43,6 +47,7 @@ class OpenSpielBot(gamesenv.Player):
 
 
 def search_all(search, states: list) -> int:
+    """Search each state, and return the total number of simulations."""
     for state in states:
         search(state)
     return SPEED_SIMULATIONS * len(states)
@@ -51,17 +56,19 @@ def search_all(search, states: list) -> int:
 def main() -> None:
     use_one_core()
     games = int(sys.argv[1]) if sys.argv[1:] else 0
+    games = pick(games, min(games, 2))
+    with_peer = peers.wanted("pyspiel")
     for name in PEERS:
         game, rng = gamesenv.load(name), np.random.default_rng(0)
-        # Early enough that neither search proves its root and stops short of its simulations.
+        # These positions are so early that neither search can prove its root and stop short of its simulations.
         states = [random_opening(game.new(), plies, rng) for plies in (0, 5, 10, 15, 20)]
-        ours, theirs = gamesenv.player(f"mcts:{SPEED_SIMULATIONS}", game, 0), OpenSpielBot(name, SPEED_SIMULATIONS)
-        rate = rates(
-            {
-                "ours": partial(search_all, ours.act, states),
-                "theirs": partial(search_all, theirs.bot.step, [theirs.their_state(state) for state in states]),
-            }
-        )
+        ours = partial(search_all, gamesenv.player(f"mcts:{SPEED_SIMULATIONS}", game, 0).act, states)
+        if not with_peer:
+            print(f"{name}: {rates({'ours': ours})['ours']:,.0f} simulations/s")
+            continue
+        peer = OpenSpielBot(name, SPEED_SIMULATIONS)
+        theirs = partial(search_all, peer.bot.step, [peer.their_state(state) for state in states])
+        rate = rates({"ours": ours, "theirs": theirs})
         ratio = rate["ours"] / rate["theirs"]
         print(f"{name}: {rate['ours']:,.0f} simulations/s, OpenSpiel {rate['theirs']:,.0f}: {ratio:.1f} times")
         if games:

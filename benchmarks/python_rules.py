@@ -1,14 +1,22 @@
-"""21 stones as a `PythonGame`, beside the same rules as kernels, on one core."""
+"""Time the game of 21 stones as a `PythonGame`, beside the same rules as kernels, on one core.
 
-from environments import single_steps, vector_steps
-from timing import rates, use_one_core
+python benchmarks/python_rules.py
+
+A row shows the work, its rate a second in Python, its rate with kernels, and the ratio of the two.
+"""
+
+from common.timing import rates, use_one_core
+from common.tiny import pick
+from environments import BATCH, single_steps, vector_steps
 
 import gamesenv
 
-SIMULATIONS = 2000
+SIMULATIONS = pick(2000, 20)
 
 
 class Stones(gamesenv.PythonGame):
+    """The rules of Stones-21 in plain Python. A position is the number of stones left and the seat to move."""
+
     num_actions = 3
     observation_shape = (22,)
 
@@ -32,6 +40,7 @@ class Stones(gamesenv.PythonGame):
 
 
 def simulations(name: str):
+    """Return a job in which `mcts` searches the game's first position, and which counts the simulations."""
     player = gamesenv.player(f"mcts:{SIMULATIONS}", name)
     start = gamesenv.load(name).new()
 
@@ -47,7 +56,7 @@ def main() -> None:
     gamesenv.register("PythonStones", Stones)
     for work, make in (
         ("One Gymnasium environment, steps", single_steps),
-        ("A batch of 1,024, steps", lambda name: vector_steps(name, least=20_000)),
+        (f"A batch of {BATCH:,}, steps", lambda name: vector_steps(name, least=pick(20_000, 100))),
         ("`mcts`, simulations", simulations),
     ):
         python, kernels = rates({name: make(name) for name in ("PythonStones", "Stones-21")}).values()

@@ -1,34 +1,39 @@
-"""The browser app's review of tournament games of Othello: its time, and its marks beside the solver's.
+"""Time the browser app's review of recorded Othello games, and check the mistakes that it marks against the solver.
 
-python benchmarks/review.py FILE [GAMES]
+python benchmarks/review.py FILE [GAMES]    It reviews the first GAMES games of FILE, 100 by default.
 """
 
 import sys
 import time
 from itertools import islice
 
+from common.tiny import pick
+
 import gamesenv
+from gamesenv.play.web import reviewing
 from gamesenv.play.web.player_catalog import adviser
-from gamesenv.play.web.reviewing import RunningReview
 from gamesenv.players import review
 from gamesenv.search.exact.solver import Solver
 
-LAST_MOVES = 18
+LAST_MOVES = pick(18, 4)
 PATIENCE = 60
-"""Seconds for each position, for the solver that checks the marks."""
+"""The time limit for each position, in seconds, of the solver that checks the marks."""
 
 
 def main(path: str, games: str = "100") -> None:
+    reviewing.SOLVER_SECONDS = pick(reviewing.SOLVER_SECONDS, 0.3)
+    reviewing.AGENT_SECONDS = pick(reviewing.AGENT_SECONDS, 0.2)
     game = gamesenv.load("Reversi-8x8")
     name, agent = adviser(game)
     agent.warm_up()
     solver = Solver(game, PATIENCE)
     first_marks, totals, reaches = [], [], []
     wrong = unchecked = 0
-    for entry in islice(gamesenv.read_records(path, game), int(games)):
-        exact = review.by_solver(entry.states, solver, LAST_MOVES)  # First, since it also compiles the solver.
+    for entry in islice(gamesenv.read_records(path, game), pick(int(games), 1)):
+        # The check comes first, because it also compiles the solver.
+        exact = review.by_solver(entry.states, solver, LAST_MOVES)
         started = time.perf_counter()
-        running = RunningReview(entry.states, agent, name, [])
+        running = reviewing.RunningReview(entry.states, agent, name, [])
         first_mark = None
         while not (result := running.advance())["done"]:
             if result["mistakes"] and first_mark is None:

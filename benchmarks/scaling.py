@@ -1,20 +1,25 @@
-"""How the batched Reversi-8x8 environment's time and memory grow with its size, and its memory over a long run."""
+"""Measure how the time and memory of batched Reversi-8x8 grow with the batch, and its memory over a long run.
+
+python benchmarks/scaling.py    It needs Linux.
+"""
 
 import os
 import tracemalloc
 from pathlib import Path
 
 import gymnasium as gym
-from environments import vector_steps
-from timing import rates, use_one_core
+from common.timing import rates, use_one_core
+from common.tiny import pick
+from environments import STEPS, vector_steps
 
 GAME = "Reversi-8x8"
-SIZES = [1, 16, 256, 1024, 4096, 16_384, 65_536]
-LONG_RUN, READINGS = 100_000_000, 5
+SIZES = pick([1, 16, 256, 1024, 4096, 16_384, 65_536], [1, 16, 64])
+LONG_RUN = pick(100_000_000, 1000)
+READINGS = 5
 
 
 def allocated_bytes(size: int) -> int:
-    """At the peak, from making the environment through some steps."""
+    """Return the peak bytes allocated while a batch of `size` games is made, reset and stepped five times."""
     tracemalloc.start()
     envs = gym.make_vec(f"{GAME}-v0", size)
     held = envs.reset()
@@ -31,7 +36,7 @@ def resident_megabytes() -> float:
 
 def main() -> None:
     # Each job plays a whole game's worth of steps, so that all stages of the game count alike.
-    jobs = {size: vector_steps(GAME, size, least=max(31 * size, min(2000 * size, 400_000))) for size in SIZES}
+    jobs = {size: vector_steps(GAME, size, least=max(31 * size, min(2000 * size, STEPS))) for size in SIZES}
     with_threads = rates({str(size): jobs[size] for size in SIZES[-2:]})
     use_one_core()
     rate = rates({str(size): job for size, job in jobs.items()})

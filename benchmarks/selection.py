@@ -1,4 +1,4 @@
-"""Simulations a second with the built-in PUCT, and with the same formula as a user's selection rule, on one core.
+"""Count simulations a second on one core with the built-in PUCT, and with the same formula as a user's rule.
 
 python benchmarks/selection.py
 """
@@ -7,15 +7,16 @@ from functools import partial
 from math import sqrt
 
 import numpy as np
-from timing import rates, use_one_core
+from common.timing import rates, use_one_core
+from common.tiny import pick
 
 import gamesenv
 from gamesenv.core.game.openings import random_opening
 from gamesenv.games import kit
 from gamesenv_agents import AlphaZero
 
-SIMULATIONS = 800
-POSITIONS = 64
+SIMULATIONS = pick(800, 80)
+POSITIONS = pick(64, 2)
 
 
 @kit.kernel
@@ -24,6 +25,7 @@ def puct(prior: float, q_value: float, visits: int, parent_visits: int) -> float
 
 
 def search(player: AlphaZero, states: list[gamesenv.State]) -> int:
+    """Search the states as one batch, and return the total number of simulations."""
     return SIMULATIONS * len(player.act_batch(states))
 
 

@@ -1,4 +1,7 @@
-"""How long the server takes to answer a person's move with 20 games open, also while other tabs' agents think."""
+"""Time the server's answer to a person's move with 20 games open, both alone and while agents think in other tabs.
+
+python benchmarks/server.py
+"""
 
 import random
 import re
@@ -11,9 +14,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+from common.tiny import pick
 
-GAMES = ["Reversi-8x8", "Quoridor-9x9", "Tricolore-6x6", "Counting-30"] * 5
-MOVES = 15
+GAMES = ["Reversi-8x8", "Quoridor-9x9", "Tricolore-6x6", "Counting-30"] * pick(5, 1)
+THINKERS = pick(("mcts:200000", "pretrained@400"), ("mcts:200", "pretrained@80"))
+MOVES = pick(15, 2)
 
 
 def post(client: httpx.Client, path: str, **body: object) -> dict:
@@ -21,6 +26,7 @@ def post(client: httpx.Client, path: str, **body: object) -> dict:
 
 
 def peoples_moves(client: httpx.Client) -> str:
+    """Open the games, play random moves in each in turn, and return the response times as text."""
     views, times = [post(client, "tables", game=game, seats=["person"] * 2) for game in GAMES], []
     for index in list(range(len(views))) * MOVES:
         if not (view := views[index])["done"]:
@@ -31,6 +37,7 @@ def peoples_moves(client: httpx.Client) -> str:
 
 
 def watch(address: str, agent: str, warm: threading.Event, finished: threading.Event) -> None:
+    """Act as a tab in which an agent plays itself until `finished` is set. Set `warm` after the first move."""
     with httpx.Client(base_url=address, timeout=120) as client:
         view = {"done": True}
         while not finished.is_set():
@@ -41,11 +48,12 @@ def watch(address: str, agent: str, warm: threading.Event, finished: threading.E
 
 
 def beside_thinking_agents(client: httpx.Client, address: str) -> str:
+    """Return the result of `peoples_moves` while each of the `THINKERS` plays in a tab of its own."""
     finished = threading.Event()
     tabs = []
     with ThreadPoolExecutor() as pool:
         try:
-            for agent in ("mcts:200000", "pretrained@400"):
+            for agent in THINKERS:
                 warm = threading.Event()
                 tabs.append(pool.submit(watch, address, agent, warm, finished))
                 warm.wait(120)
@@ -57,13 +65,13 @@ def beside_thinking_agents(client: httpx.Client, address: str) -> str:
     return times
 
 
-def main() -> None:
-    command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", "0", "--runs", tempfile.mkdtemp()]
+def main(runs: str) -> None:
+    command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", "0", "--runs", runs]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         address = re.search(r"http://\S+", server.stdout.readline())[0] + "api/"
         try:
             with httpx.Client(base_url=address, timeout=120) as client:
-                peoples_moves(client)  # Compiles, or loads what is compiled.
+                peoples_moves(client)  # This compiles the kernels, or loads them from the cache.
                 print(f"Alone: {peoples_moves(client)}")
                 print(f"Beside two tabs whose agents think without pause: {beside_thinking_agents(client, address)}")
         finally:
@@ -71,4 +79,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        main(folder)

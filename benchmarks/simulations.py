@@ -1,18 +1,22 @@
-"""Simulations a second of the pretrained players in a single game, on one core."""
+"""Count the simulations a second of the pretrained players in a single game, on one core.
+
+python benchmarks/simulations.py
+"""
 
 from functools import partial
 
 import numpy as np
-from timing import rates, use_one_core
+from common.timing import rates, use_one_core
+from common.tiny import pick
 
 import gamesenv
 
-SIMULATIONS = 400
+SIMULATIONS = pick(400, 80)
 PLIES = 20
 
 
 def early_states(game: gamesenv.Game) -> list[gamesenv.State]:
-    """Nothing is proven there, so no search ends early."""
+    """Return every fourth state of a random opening. No search can prove such a state and stop early."""
     rng = np.random.default_rng(0)
     states = [game.new()]
     while len(states) < PLIES:
@@ -21,6 +25,7 @@ def early_states(game: gamesenv.Game) -> list[gamesenv.State]:
 
 
 def search(player: gamesenv.Player, states: list[gamesenv.State]) -> int:
+    """Search each state, and return the total number of simulations."""
     for state in states:
         player.act(state)
     return SIMULATIONS * len(states)

@@ -1,26 +1,27 @@
-"""The ladder of levels: its ratings, each level against the one two below it, and level 8's longest thought.
+"""Rate the levels of difficulty, play each against the one two below it, and time level 8's slowest move.
 
-python benchmarks/levels.py [GAME...]
+python -m benchmarks.matches.levels [GAME...]
 """
 
 import sys
 import time
 
-import scores
-
 import gamesenv
+from benchmarks.common import scores
+from benchmarks.common.tiny import pick
 
-GAMES = 100
-GAMES_OF_LEVEL_8 = 10
-"""It thinks for half a second a move."""
+GAMES = pick(100, 4)
+GAMES_OF_LEVEL_8 = pick(10, 2)
+"""Level 8 plays fewer games, because it thinks for half a second a move."""
 
 
 def longest_thought(game: gamesenv.Game) -> float:
+    """Return the seconds that level 8 takes for the slowest of a game's first moves."""
     player = gamesenv.player("level:8", game)
     player.warm_up()
     state = game.new(0)
     longest = 0.0
-    while not state.done and len(state.history) < 6:
+    while not state.done and len(state.history) < pick(6, 1):
         started = time.perf_counter()
         state = state.play(player.act(state))
         longest = max(longest, time.perf_counter() - started)
@@ -42,4 +43,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["Reversi-8x8", "Quoridor-9x9", "Tricolore-6x6"])
+    main(sys.argv[1:] or pick(["Reversi-8x8", "Quoridor-9x9", "Tricolore-6x6"], ["Stones-21"]))

@@ -1,6 +1,6 @@
-"""A match on one thread from balanced openings, each played from both sides, with both players' time for a move.
+"""Play a match on one thread from balanced openings, each from both sides, and time both players' moves.
 
-python benchmarks/strength.py GAME PLAYER OPPONENT GAMES [SEED]
+python -m benchmarks.matches.strength GAME PLAYER OPPONENT GAMES [SEED]
 
 A player is any spec, or `zquoridor:CHECKOUT@MILLISECONDS` for the web engine in a checkout of zquoridor.
 """
@@ -13,22 +13,25 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from scores import summary
 
 import gamesenv
+from benchmarks.common.scores import summary
+from benchmarks.common.tiny import pick
 from gamesenv.arena import openings
 from gamesenv.players.engine_process import EngineProcess
 from gamesenv.players.guided import GuidedPlayer
 
 
 class Zquoridor(gamesenv.Player):
+    """A player that asks zquoridor's web engine, which runs under Node. Its argument is CHECKOUT@MILLISECONDS."""
+
     def __init__(self, argument: str) -> None:
         super().__init__()
         checkout, _, milliseconds = argument.rpartition("@")
         self._engine = EngineProcess(["node", str(Path(__file__).with_name("zquoridor.js")), checkout, milliseconds])
 
     def act(self, state: gamesenv.State) -> int | None:
-        """None once a position has come up three times. The engine calls that a draw, and plays no further."""
+        """Return the engine's action, or None at a threefold repetition, where it declares a draw and stops."""
         answer = next(line for line in self._engine.ask(" ".join(state.history)) if line[:1] in ("=", "?"))
         if answer == "? repetition":
             return None
@@ -38,7 +41,7 @@ class Zquoridor(gamesenv.Player):
 
 
 class Side:
-    """A player, and the time of each of its moves."""
+    """One side of a match: a player, and the seconds that it took for each move in which it had a choice."""
 
     def __init__(self, spec: str, game: gamesenv.Game, threads: int = 1) -> None:
         kind, _, argument = spec.partition(":")
@@ -48,7 +51,7 @@ class Side:
             self.player.threads = threads
         self.seconds: list[float] = []
         self.player.warm_up()
-        self.player.act(game.new())  # Starts an engine, off the clock.
+        self.player.act(game.new())  # This starts an engine before the timing.
 
     def times(self) -> str:
         milliseconds = 1000 * np.array(self.seconds)
@@ -59,7 +62,7 @@ class Side:
 
 
 def play(state: gamesenv.State, seating: list[Side]) -> tuple[float, ...]:
-    """The returns. The arena's loop would not let an engine call a draw."""
+    """Play a game to its end, and return each seat's return. Unlike the arena, this lets an engine declare a draw."""
     while not state.done:
         side = seating[state.mover]
         started = time.perf_counter()
@@ -73,7 +76,8 @@ def play(state: gamesenv.State, seating: list[Side]) -> tuple[float, ...]:
 
 
 def match(game: gamesenv.Game, sides: list[Side], games: int, seed: int) -> None:
-    pairs = games // 2
+    """Play the match, and print the first side's result and both sides' times."""
+    pairs = pick(games // 2, 1)
     starts = openings.balanced_openings(game, openings.default_plies(game), pairs, np.random.default_rng(seed))
     results = Counter()
     for opening in islice(starts.openings, pairs):

@@ -1,7 +1,11 @@
-"""Turns a finished AlphaZero run into the `pretrained` player of its game, and measures what is shipped for its card.
+"""Turn a finished AlphaZero run into the `pretrained` player of its game, or measure that player for its card.
 
-python benchmarks/pretrain.py pack RUN "COMMAND" [RUN "COMMAND"...]    each stage with its command, in order
-python benchmarks/pretrain.py measure GAME [OPPONENT...]               by default, all of that game's measures
+python -m benchmarks.learning.pretrain pack RUN "COMMAND" [RUN "COMMAND"...]
+python -m benchmarks.learning.pretrain measure GAME [OPPONENT...]
+
+`pack` takes the run folder and the command of each stage of training, in order. `measure` takes all of the game's usual
+measures by default. An OPPONENT is a player spec, or "exploitability". Both rewrite the game's folder in
+`gamesenv_agents/pretrained`, except in tiny mode.
 """
 
 import csv
@@ -10,15 +14,15 @@ import shutil
 import sys
 from pathlib import Path
 
-import scores
-
 import gamesenv
+from benchmarks.common import scores
+from benchmarks.common.tiny import left_out, output, pick
 from gamesenv.search.exact.solver import is_small
 from gamesenv_agents import pretrained
 from gamesenv_agents.runs import folders
 
-GAMES = 100
-SIMULATIONS = 400
+GAMES = pick(100, 2)
+SIMULATIONS = pick(400, 8)
 OPPONENTS = {
     "Reversi-6x6": ["mcts:10000"],
     "Reversi-8x8": ["mcts:10000", "gtp:gtp-rhino --level=3 --book=0"],
@@ -39,10 +43,13 @@ def cpu_minutes(run: folders.Run) -> float:
 
 
 def pack(paths: list[Path], commands: list[str]) -> None:
-    """Stages that started from the shipped weights are added to those on their card."""
+    """Store the last stage's weights as the pretrained player, with a new card that has no measures yet.
+
+    If the first stage started from the shipped weights, the card keeps the stages that led to those.
+    """
     stages = list(map(folders.read, paths))
     run = stages[-1]
-    folder = pretrained.FOLDER / run.game().id
+    folder = output(pretrained.FOLDER / run.game().id)
     earlier = {"commands": [], "cpu_minutes": 0, "games": 0}
     if stages[0].config.training.get("init_from") == pretrained.NAME:
         earlier = json.loads((folder / folders.CARD).read_text())
@@ -58,10 +65,11 @@ def pack(paths: list[Path], commands: list[str]) -> None:
     config = run.config.model_copy(update={"init_from": None, "training": run.config.training | {"init_from": None}})
     folders.create(folder, config, folders.compact(run.tensors), run.counters, overwrite=True)
     write_card(folder, card | {"strength": {}})
+    print(f"Packed {card['games']:,} games and {card['cpu_minutes']} CPU minutes of training into {folder}")
 
 
 def match(game: gamesenv.Game, opponent: str) -> dict:
-    """In the arena, from balanced openings."""
+    """Return the pretrained player's results, score and 95% interval in an arena match from balanced openings."""
     ours = f"pretrained@{SIMULATIONS}"
     others = [opponent.replace("gtp-rhino", rhino())] * (game.num_players - 1)
     # At a table of four, 100 games are 25 openings: too few to tell a good player from a fair one.
@@ -73,7 +81,7 @@ def match(game: gamesenv.Game, opponent: str) -> dict:
 
 
 def against_perfect(game: gamesenv.Game) -> dict:
-    """From the start, in the seat that can force a win."""
+    """Return the pretrained player's score against perfect play from the start, in the seat that can force a win."""
     solution = gamesenv.solve(game.new())
     result = gamesenv.evaluate(f"pretrained@{SIMULATIONS}", game, "perfect", games=2 * GAMES)
     return {"games": GAMES, "score": round((1 + result.by_seat[solution.value < 0]) / 2, 3)}
@@ -84,8 +92,11 @@ def rhino() -> str:
 
 
 def measure(game: gamesenv.Game, opponents: list[str]) -> None:
-    folder, exact = pretrained.FOLDER / game.id, game.num_players == 2 and is_small(game)
+    """Measure the pretrained player against each opponent, print the results, and write them to its card."""
+    folder, exact = output(pretrained.FOLDER / game.id), game.num_players == 2 and is_small(game)
     for name in opponents or (["exploitability"] if exact else OPPONENTS.get(game.name, ["mcts:1000"])):
+        if "gtp-rhino" in name and left_out("gtp-rhino", installed=Path(rhino()).exists()):
+            continue
         if name == "exploitability":
             grades = {n: gamesenv.grade(f"pretrained@{n}", game, positions=1) for n in (0, 64, SIMULATIONS)}
             found = {f"@{n}": round(grade.exploitability, 4) for n, grade in grades.items()}

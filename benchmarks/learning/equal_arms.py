@@ -1,6 +1,6 @@
-"""How often `report --elo` claims a difference between two arms that have the same settings and other seeds.
+"""Count how often `report --elo` claims a difference between two groups of runs that differ only in their seeds.
 
-python benchmarks/equal_arms.py
+python -m benchmarks.learning.equal_arms
 """
 
 import tempfile
@@ -8,12 +8,14 @@ from itertools import count
 from pathlib import Path
 
 import gamesenv_train
+from benchmarks.common.tiny import pick
 
-TRIALS = 10
-SEEDS = 3
+TRIALS = pick(10, 1)
+SEEDS = pick(3, 2)
+GAME = pick("Reversi-6x6", "Stones-21")
 SETTINGS = {
-    "iterations": 20,
-    "games": 64,
+    "iterations": pick(20, 1),
+    "games": pick(64, 4),
     "actors": 1,
     "search_simulations": 8,
     "batch_size": 256,
@@ -28,9 +30,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             for label in ["one", "other"] * SEEDS:
                 seed = next(seeds)
-                gamesenv_train.train(
-                    "alphazero", "Reversi-6x6", label=label, seed=seed, out=Path(folder, str(seed)), **SETTINGS
-                )
+                gamesenv_train.train("alphazero", GAME, label=label, seed=seed, out=Path(folder, str(seed)), **SETTINGS)
             (verdict,) = gamesenv_train.report(folder, elo=True, games=4, out=Path(folder, "report")).verdict
         claims += "is stronger than" in verdict
         print(verdict, flush=True)

@@ -1,6 +1,6 @@
-"""Positions a second that one of AlphaZero's actors makes and that its learner takes in, by one core's processor time.
+"""Count the positions that one AlphaZero actor produces, and that the learner consumes, in a CPU second of one core.
 
-python benchmarks/learner.py [GAME]
+python -m benchmarks.learning.learner [GAME]
 """
 
 import sys
@@ -8,19 +8,21 @@ import time
 
 import numpy as np
 import torch
-from timing import use_one_core
 
+from benchmarks.common.timing import use_one_core
+from benchmarks.common.tiny import pick
 from gamesenv_agents import AlphaZero
 
-ITERATIONS = 20
-UPDATES = 100
+ITERATIONS = pick(20, 1)
+UPDATES = pick(100, 2)
 
 
 def main(game: str) -> None:
     use_one_core()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    agent = AlphaZero(game, seed=0, actors=1).learn(40)  # Until games end, so that the learner has work.
+    # The replay buffer is empty until some games have ended.
+    agent = AlphaZero(game, seed=0, actors=1, **pick({}, {"games": 4, "search_simulations": 2})).learn(40)
     settings = agent.settings
     trainer = agent._trainer
     rng = np.random.default_rng(0)

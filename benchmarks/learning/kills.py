@@ -1,6 +1,6 @@
-"""Kills a trainer at random moments, and checks that its run always loads, resumes, and ends as an unbroken one.
+"""Kill a trainer at random moments, and check that its run always loads, resumes, and ends like an unbroken run.
 
-python benchmarks/kills.py dqn|alphazero|genetic [KILLS]
+python -m benchmarks.learning.kills dqn|alphazero|genetic [KILLS]    It needs Linux. KILLS is 20 by default.
 """
 
 import multiprocessing
@@ -10,26 +10,35 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 
 import gamesenv
+from benchmarks.common.tiny import pick
 from gamesenv_agents.runs import checkpoints, folders
 from gamesenv_train import cli
 from gamesenv_train.training import monitor
 
 GAME = "Stones-21"
-LENGTHS = {"dqn": "--steps=120000 --opponent=self", "alphazero": "--iterations=150", "genetic": "--generations=400"}
+LENGTHS = {
+    "dqn": pick("--steps=120000 --opponent=self", "--steps=3000 --opponent=self --eval-games=4"),
+    "alphazero": pick("--iterations=150", "--iterations=20 --games=4 --eval-games=4 --eval-simulations=2"),
+    "genetic": pick("--generations=400", "--generations=30 --population=16 --eval-games=4"),
+}
+LONGEST_DELAY = pick(0.4, 0.01)
+"""The most seconds from the start of a checkpoint's write to the kill. The trainer must not finish in that time."""
 
 
 def train(agent: str, folder: Path, *more: str) -> None:
+    """Train silently, with a checkpoint after every round, so that many kills fall into a write."""
     sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
-    if folder.name == "killed":
-        monitor.LONGEST_GAP = 0.0  # A checkpoint after every round, so that many kills fall into a write.
-    sys.exit(cli.run(["train", agent, GAME, *LENGTHS[agent].split(), "--out", str(folder), *more]))
+    with patch.object(monitor, "LONGEST_GAP", 0.0):
+        sys.exit(cli.run(["train", agent, GAME, *LENGTHS[agent].split(), "--out", str(folder), *more]))
 
 
 def done(folder: Path) -> int:
+    """Return the number of rounds in the run's latest checkpoint, or 0 if it has none."""
     return (checkpoints.latest(folder) or {"done": 0})["done"]
 
 
@@ -49,7 +58,7 @@ def main(agent: str, kills: int) -> None:
         trainer.start()
         while trainer.is_alive() and not list(killed.glob(f"{checkpoints.FOLDER}/.*.tmp")):
             time.sleep(0.0002)
-        time.sleep(rng.choice([0, rng.uniform(0, 0.01), rng.uniform(0, 0.4)]))
+        time.sleep(rng.choice([0, rng.uniform(0, 0.01), rng.uniform(0, LONGEST_DELAY)]))
         trainer.kill()
         trainer.join()
         in_writes += bool(list(killed.rglob(".*.tmp")))
@@ -57,7 +66,7 @@ def main(agent: str, kills: int) -> None:
         if trainer.exitcode != -9 or done(killed) < before:
             sys.exit(f"Kill {kill + 1}: the trainer ended with {trainer.exitcode}, at {done(killed)} after {before}.")
         for draft in killed.glob(f"{checkpoints.FOLDER}/.*.tmp"):
-            draft.rename(draft.with_suffix(".left"))  # So that the next wait is for the next trainer's write.
+            draft.rename(draft.with_suffix(".left"))  # The next wait must see only the next trainer's write.
     reached = done(killed)
     cli.run(["train", agent, GAME, "--out", str(killed), "--resume"])
     same = (whole / folders.WEIGHTS).read_bytes() == (killed / folders.WEIGHTS).read_bytes()
@@ -66,4 +75,4 @@ def main(agent: str, kills: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int("".join(sys.argv[2:]) or 20))
+    main(sys.argv[1], pick(int("".join(sys.argv[2:]) or 20), 2))

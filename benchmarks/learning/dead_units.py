@@ -1,6 +1,6 @@
-"""The share of each shipped network's hidden units that are off in every position of some of its own games.
+"""Count an AlphaZero network's dead units: the hidden units that are off in every position of some of its own games.
 
-python benchmarks/dead_units.py [RUN GAME]
+python -m benchmarks.learning.dead_units [RUN GAME]    By default, it counts those of every pretrained network.
 """
 
 import sys
@@ -9,14 +9,16 @@ import numpy as np
 import torch
 
 import gamesenv
+from benchmarks.common.tiny import pick
 from gamesenv.core.simulator.rows import Rows
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.network import Block, run_network
 
-GAMES = 200
+GAMES = pick(200, 2)
 
 
 def positions(agent: AlphaZero) -> Rows:
+    """Return the unfinished positions of games that the agent plays against itself from random openings."""
     simulator = agent.game.simulator
     rng = np.random.default_rng(0)
     seen = [simulator.public(simulator.openings(np.arange(GAMES) % 12, rng))]
@@ -27,6 +29,7 @@ def positions(agent: AlphaZero) -> Rows:
 
 
 def report(run: str, name: str) -> None:
+    """Print the share of dead units in the run's network, and their number in each layer."""
     agent = AlphaZero.load(run, name, simulations=0)
     alive = []
     trunk = agent.network.trunk
@@ -40,5 +43,6 @@ def report(run: str, name: str) -> None:
 
 
 if __name__ == "__main__":
-    for arguments in [sys.argv[1:]] if sys.argv[1:] else [("pretrained", name) for name in gamesenv.names()]:
+    shipped = [("pretrained", name) for name in pick(gamesenv.names(), ["Stones-21", "Reversi-8x8"])]
+    for arguments in [sys.argv[1:]] if sys.argv[1:] else shipped:
         report(*arguments)

@@ -1,20 +1,28 @@
 """Random play in other libraries, each on its fastest path, with an observation and a mask for every ply.
 
-Each function returns a job for `timing.rates`.
+Each `*_plies` function returns a job for `timing.rates`, which plays random moves and returns the number of plies.
 """
 
 import random
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import numpy as np
 
+from .tiny import left_out, pick
+
 Job = Callable[[], int]
-PLIES = 20_000
+PLIES = pick(20_000, 100)
+
+
+def wanted(module: str) -> bool:
+    """Return True if the library with this import name takes part. Tiny mode leaves out one that is missing."""
+    return not left_out(module, installed=find_spec(module) is not None)
 
 
 def pgx_plies(name: str, batch: int, steps: int = 64) -> Job:
-    """One jitted call a step draws the actions, plays them and restarts finished games."""
-    import jax  # After the process is pinned, so that XLA sizes its thread pool to one core.
+    """Return a job that steps a pgx batch. One jitted call draws the actions, plays them and restarts ended games."""
+    import jax  # It is imported after the process is pinned, so that XLA sizes its thread pool to one core.
     import pgx
 
     env = pgx.make(name)
@@ -41,7 +49,10 @@ def pgx_plies(name: str, batch: int, steps: int = 64) -> Job:
 
 
 def open_spiel_plies(name: str, longest: int | None = None) -> Job:
-    """It writes into one observation and one mask, where ours hands out new arrays."""
+    """Return a job that plays an OpenSpiel game, and restarts it at its end or after `longest` plies.
+
+    OpenSpiel writes into one observation and one mask, whereas our environments hand out new arrays.
+    """
     import pyspiel
     from open_spiel.python.observation import make_observation
 
@@ -67,7 +78,7 @@ def open_spiel_plies(name: str, longest: int | None = None) -> Job:
 
 
 def envpool_plies(batch: int, threads: int, least: int = 40_000) -> Job:
-    """Steps that only reset a game are not counted."""
+    """Return a job that plays at least `least` plies of EnvPool's Othello. Steps that only reset are not counted."""
     import envpool
 
     envs = envpool.make_gymnasium("Othello-v1", num_envs=batch, num_threads=threads, seed=0)
@@ -90,7 +101,7 @@ def random_action(observation: dict[str, np.ndarray]) -> int:
 
 
 def aec_plies(env, least: int = PLIES) -> Job:
-    """PettingZoo's usual loop, for its environments and for ours."""
+    """Return a job that plays at least `least` plies in any AEC environment, with PettingZoo's usual loop."""
 
     def job() -> int:
         plies = 0

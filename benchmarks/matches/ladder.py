@@ -1,20 +1,24 @@
-"""How strength grows with search: the pretrained agent against itself with a quarter of the simulations.
+"""Plot how strength grows with search: the pretrained agent plays itself with a quarter of the simulations.
 
-python benchmarks/ladder.py [PICTURE]
+python -m benchmarks.matches.ladder [PICTURE]    The plot goes to PICTURE, by default ladder.png.
 """
 
 import math
 import sys
 from itertools import accumulate, pairwise
+from pathlib import Path
 
-import scores
 from matplotlib.figure import Figure
 
-SIMULATIONS = [400, 1600, 6400, 25600]
-GAMES = {"Reversi-8x8": 200, "Quoridor-9x9": 100}
+from benchmarks.common import scores
+from benchmarks.common.tiny import output, pick
+
+SIMULATIONS = pick([400, 1600, 6400, 25600], [1, 4])
+GAMES = {"Reversi-8x8": pick(200, 2), "Quoridor-9x9": pick(100, 2)}
 
 
 def elo_gain(name: str, fewer: int, more: int) -> float:
+    """Play and print a match, and return the Elo lead of `more` simulations a move over `fewer`."""
     wins, draws, losses = scores.match(f"pretrained@{more}", f"pretrained@{fewer}", name, GAMES[name])
     print(f"{name}, @{more} against @{fewer}: {scores.summary(wins, draws, losses)}", flush=True)
     score = scores.score(wins, draws + 1, losses)  # One more draw keeps a clean sweep finite.
@@ -30,10 +34,10 @@ def main(picture: str) -> None:
     axes.set_xscale("log")
     axes.set_xticks(SIMULATIONS, [f"{count:,}" for count in SIMULATIONS])
     axes.minorticks_off()
-    axes.set(xlabel="Simulations a move", ylabel="Elo above 400 simulations")
+    axes.set(xlabel="Simulations a move", ylabel=f"Elo above {SIMULATIONS[0]} simulations")
     axes.grid(alpha=0.3)
     axes.legend()
-    figure.savefig(picture)
+    figure.savefig(output(Path(picture)))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Timed play on two threads against one: simulations a second, and a match at the same time a move.
+"""Compare timed play on two threads and on one: in simulations a second, and in a match at the same time a move.
 
-python benchmarks/threads.py GAME MILLISECONDS GAMES
+python -m benchmarks.matches.threads GAME MILLISECONDS GAMES    With 0 GAMES, no match is played.
 """
 
 import sys
@@ -8,15 +8,17 @@ import time
 from statistics import median
 
 import numpy as np
-from strength import Side, match
 
 import gamesenv
+from benchmarks.common.tiny import pick
+from benchmarks.matches.strength import Side, match
 from gamesenv.core.game.openings import random_opening
 
-POSITIONS = 30
+POSITIONS = pick(30, 2)
 
 
 def rate(player: gamesenv.Player, state: gamesenv.State) -> float:
+    """Return the simulations a second of a timed player in one move."""
     started = time.perf_counter()
     player.act(state)
     return player._timed.simulations / (time.perf_counter() - started)
@@ -24,7 +26,7 @@ def rate(player: gamesenv.Player, state: gamesenv.State) -> float:
 
 def main(name: str, milliseconds: str, games: str) -> None:
     game = gamesenv.load(name)
-    sides = [Side(f"pretrained@{milliseconds}ms", game, threads) for threads in (2, 1)]
+    sides = [Side(f"pretrained@{pick(milliseconds, 5)}ms", game, threads) for threads in (2, 1)]
     rng = np.random.default_rng(0)
     states = [random_opening(game.new(0), 8, rng) for _ in range(POSITIONS)]
     rates = [[rate(side.player, state) for side in sides] for state in states]

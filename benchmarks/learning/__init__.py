@@ -1,0 +1,1 @@
+"""The benchmarks of training: its speed, its reliability, and the strength of the agents that it produces."""
