@@ -17,7 +17,7 @@ import httpx
 from common.tiny import pick
 
 GAMES = ["Reversi-8x8", "Quoridor-9x9", "Tricolore-6x6", "Counting-30"] * pick(5, 1)
-THINKERS = pick(("mcts:200000", "pretrained@400"), ("mcts:200", "pretrained@80"))
+THINKERS = pick(("mcts:200000", "pretrained@400"), ("mcts:200", "pretrained@0"))
 MOVES = pick(15, 2)
 
 

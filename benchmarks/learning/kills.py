@@ -22,17 +22,17 @@ from gamesenv_train.training import monitor
 
 GAME = "Stones-21"
 LENGTHS = {
-    "dqn": pick("--steps=120000 --opponent=self", "--steps=3000 --opponent=self --eval-games=4"),
-    "alphazero": pick("--iterations=150", "--iterations=20 --games=4 --eval-games=4 --eval-simulations=2"),
-    "genetic": pick("--generations=400", "--generations=30 --population=16 --eval-games=4"),
+    "dqn": pick("--steps=120000 --opponent=self", "--steps=3000 --opponent=self --set eval_games=4"),
+    "alphazero": pick("--iterations=150", "--iterations=20 --set games=4 --set eval_games=4"),
+    "genetic": pick("--generations=400", "--generations=30 --set population=16 --set eval_games=4"),
 }
 LONGEST_DELAY = pick(0.4, 0.01)
 """The most seconds from the start of a checkpoint's write to the kill. The trainer must not finish in that time."""
 
 
 def train(agent: str, folder: Path, *more: str) -> None:
-    """Train silently, with a checkpoint after every round, so that many kills fall into a write."""
-    sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+    """Train with no output, and with a checkpoint after every round, so that many kills fall into a write."""
+    sys.stdout = Path(os.devnull).open("w")  # noqa: SIM115
     with patch.object(monitor, "LONGEST_GAP", 0.0):
         sys.exit(cli.run(["train", agent, GAME, *LENGTHS[agent].split(), "--out", str(folder), *more]))
 
@@ -51,7 +51,8 @@ def main(agent: str, kills: int) -> None:
         random.Random(),
     )
     whole, killed, in_writes = scratch / "whole", scratch / "killed", 0
-    cli.run(["train", agent, GAME, *LENGTHS[agent].split(), "--out", str(whole)])
+    if status := cli.run(["train", agent, GAME, *LENGTHS[agent].split(), "--out", str(whole)]):
+        sys.exit(status)
     for kill in range(kills):
         trainer = fork.Process(target=train, args=(agent, killed, *["--resume"] * bool(kill)))
         before = done(killed)

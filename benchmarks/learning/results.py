@@ -45,6 +45,7 @@ def train(folder: Path, runs: list[tuple[int, str, str]]) -> None:
             out.mkdir(parents=True)
             minutes = pick(MINUTES.get(name, SMALL_GAME_MINUTES), 0.001)
             flags = ["--minutes", str(minutes), "--seed", str(seed), "--out", str(out)]
+            flags += pick([], ["--set", "eval_games=4"])
             command = [sys.executable, "-m", "gamesenv_train", "train", agent, name, *flags]
             subprocess.run(["taskset", "-c", str(core), *command], check=True)
 

@@ -1,9 +1,12 @@
 """Every benchmark runs in tiny mode and prints its figures. Nothing here looks at how fast it was."""
 
 import ast
+import multiprocessing
 import os
 import re
+import runpy
 import sys
+import tempfile
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -11,7 +14,7 @@ import pytest
 
 import gamesenv
 import gamesenv_train
-from tests.support import ROOT, grhino, random_game, run
+from tests.support import ROOT, grhino, random_game
 
 BENCHMARKS = ROOT / "benchmarks"
 NUMBER = r"[-+]?\d[\d,]*(?:\.\d+)?"
@@ -72,7 +75,7 @@ CASES = [
     Case("learning/pretrain measure Stones-21", {"exploitability {'@0': #, '@64': #, '@8': #}": 1}),
     Case("learning/pretrain measure Stones-21 perfect", {"perfect {'games': #, 'score': #}": 1}),
     Case("learning/pretrain measure Reversi-8x8", {r"'score': #, 'interval': \[#, #\]|gtp-rhino is not installed": 2}),
-    Case("learning/results train new-runs", {"new-runs/Stones-21/(dqn|genetic|alphazero)/0": 3}),
+    Case("learning/results train new --agents genetic", {"Exploitability: #": 1, "in new/Stones-21/genetic/0": 1}),
     Case("learning/results score runs", {r"`Stones-21` \| (score against `\S+`|exploitability) (\| # ){3}\|": 3}),
     Case("matches/ladder", {f"@4 against @1: {SCORE}": 2}),
     Case("matches/levels", {"'level:7': #": 1, rf"\d against \w+: {SCORE}": 7, "thinks for up to # s": 1}),
@@ -109,16 +112,40 @@ def test_every_benchmark_has_a_case():
 @pytest.mark.parametrize("name", sorted(scripts()))
 def test_every_subcommand_in_a_benchmarks_usage_has_a_case(name):
     docstring = ast.get_docstring(ast.parse(scripts()[name].read_text(encoding="utf-8")))
-    usages = re.findall(rf"^python {re.escape(' '.join(invocation(name)))}\b(.*?)(?:  .*)?$", docstring, re.MULTILINE)
+    start = f"-m benchmarks.{name.replace('/', '.')}" if "/" in name else f"benchmarks/{name}.py"
+    usages = re.findall(rf"^python {re.escape(start)}\b(.*?)(?:  .*)?$", docstring, re.MULTILINE)
     assert usages, "The docstring must show the command that runs the benchmark."
     words = {word for usage in usages for word in re.split("[ |]", usage)}
     subcommands = {word for word in words if re.match("[A-Z]?[a-z]", word)}  # Placeholders are in capitals.
     assert subcommands <= {word for case in CASES if case.command.split()[0] == name for word in case.command.split()}
 
 
-def invocation(name):
-    """Return the arguments with which Python starts a benchmark from the root of the repository."""
-    return ["-m", f"benchmarks.{name.replace('/', '.')}"] if "/" in name else [f"benchmarks/{name}.py"]
+def run_as_main(name, arguments, inputs, scratch):
+    """Run a benchmark in this process as `python` would, in the folder `inputs`, with its output in `scratch`."""
+    for descriptor, stream in ((1, "stdout"), (2, "stderr")):
+        os.dup2(os.open(scratch / stream, os.O_WRONLY | os.O_CREAT), descriptor)
+    os.chdir(inputs)
+    os.environ["PATH"] = f"{inputs / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+    sys.argv[1:] = arguments
+    if "/" in name:
+        runpy.run_module(f"benchmarks.{name.replace('/', '.')}", run_name="__main__", alter_sys=True)
+    else:
+        sys.path.insert(0, str(BENCHMARKS))
+        runpy.run_path(str(BENCHMARKS / f"{name}.py"), run_name="__main__")
+
+
+def output_of(name, arguments, inputs, scratch):
+    """Run a benchmark in a new process, which must succeed, and return what it printed."""
+    # Importing torch takes longer than most tiny benchmarks do, so a fork server imports it once for all of them.
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["pytest", "gamesenv_train", "stable_baselines3", "torch._dynamo", "scipy.stats"])
+    process = context.Process(target=run_as_main, args=(name, arguments, inputs, scratch))
+    process.start()
+    process.join(900)
+    process.kill()
+    assert process.exitcode == 0, (scratch / "stderr").read_text()[-4000:]
+    return (scratch / "stdout").read_text()
 
 
 def othello_score(state):
@@ -161,17 +188,13 @@ def files_that_a_full_run_may_write():
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="several benchmarks need Linux")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.command)
-def test_a_benchmark_prints_its_figures_in_tiny_mode(case, inputs, tmp_path, monkeypatch):
+def test_a_benchmark_prints_its_figures_in_tiny_mode(case, inputs, tmp_path):
     name, *arguments = case.command.split()
     arguments = [f"gtp:{grhino()} --level=1 --book=0" if word == "RHINO" else word for word in arguments]
-    start = invocation(name) if "/" in name else [BENCHMARKS / f"{name}.py"]
-    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
-    monkeypatch.setenv("PATH", str(inputs / "bin"), prepend=os.pathsep)
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
     before = files_that_a_full_run_may_write()
     own_files = {path.name for path in inputs.iterdir()} | set(arguments)
 
-    printed = run(sys.executable, *start, *arguments, "--tiny", cwd=inputs)
+    printed = output_of(name, [*arguments, "--tiny"], inputs, tmp_path)
 
     assert printed.startswith("Tiny mode")
     found = {figure: len(re.findall(figure.replace("#", NUMBER), printed)) for figure in case.figures}
