@@ -31,7 +31,7 @@ def by_our_solver(threads: int, state: gamesenv.State, score: int) -> float:
     """
     os.environ["GAMESENV_THREADS"] = str(threads)
     solver = Solver(GAME)
-    solver._prepared_alphabeta(GAME.stack([state]))
+    solver.warm_up(state)
     started = time.perf_counter()
     assert solver.solve(state).score == score
     return time.perf_counter() - started

@@ -22,7 +22,7 @@ from gamesenv_train.training import monitor
 
 GAME = "Stones-21"
 LENGTHS = {
-    "dqn": pick("--steps=120000 --opponent=self", "--steps=3000 --opponent=self --set eval_games=4"),
+    "dqn": pick("--steps=120000 --opponent=self", "--steps=2000 --opponent=self --set envs=2 --set eval_games=4"),
     "alphazero": pick("--iterations=150", "--iterations=20 --set games=4 --set eval_games=4"),
     "genetic": pick("--generations=400", "--generations=30 --set population=16 --set eval_games=4"),
 }
