@@ -1,5 +1,7 @@
+import math
 import re
 import sys
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import gamesenv
 from gamesenv import GamesenvError
 from gamesenv.arena.datasets import dataset
+from gamesenv.arena.datasets.keys import _lower_keys
 from gamesenv_train import cli
 from tests.support import DATA, ROOT, SEED, run
 
@@ -80,6 +83,15 @@ def test_bad_use_is_refused_and_writes_nothing(tmp_path, monkeypatch):
         with pytest.raises(GamesenvError, match=message):
             gamesenv.dataset("Reversi-4x4", "random", games=100, **keywords)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_boards_that_differ_in_up_to_three_cells_have_different_keys():
+    chosen = np.array(list(combinations(range(131), 3)))  # Three of the cells lie outside the board.
+    boards = np.zeros((len(chosen), 131), np.float32)
+    np.put_along_axis(boards, chosen, 1, axis=1)
+    keys = np.full(len(boards), np.iinfo(np.uint64).max, np.uint64)
+    _lower_keys(boards.view(np.uint32), np.arange(128), keys)
+    assert len(np.unique(keys)) == sum(math.comb(128, cells) for cells in range(4))
 
 
 def test_a_stored_set_of_format_1_equals_what_its_records_give():

@@ -67,5 +67,5 @@ def test_kernels_are_never_given_another_games_row():
     ("allowed", "words"), [((1,), "1"), (range(3, 10, 2), "a whole number from 3 to 9 in steps of 2")]
 )
 def test_an_options_error_states_exactly_the_allowed_values(allowed, words):
-    with pytest.raises(GamesenvError, match=f"must be {words},"):
+    with pytest.raises(GamesenvError, match=f"size to be {words},"):
         Option("size", allowed, "The size").check("Mine", 4)
