@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 from gamesenv import GamesenvError
+from gamesenv.core.jit.decorators import is_kernel
 
 NetworkClass: TypeAlias = Callable[[tuple[int, ...], int, int], Any]
 """A callable that makes a torch module from the observation's shape and the numbers of actions and seats."""
@@ -24,7 +25,8 @@ def name_of(code: Callable[..., Any] | Mapping[str, Any]) -> str:
     if isinstance(code, Mapping):
         return f"targets:{'+'.join(code)}"
     named: Any = getattr(code, "func", code)  # A `functools.partial` goes by the name of what it wraps.
-    return f"{named.__module__}:{getattr(named, '__qualname__', type(named).__qualname__)}"
+    module = named.py_func.__globals__.get("__name__") if is_kernel(named) else named.__module__
+    return f"{module}:{getattr(named, '__qualname__', type(named).__qualname__)}"
 
 
 def with_names(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -12,6 +12,7 @@ All three give the same results.
 import os
 from collections.abc import Callable, Sequence
 from importlib import import_module
+from types import FunctionType
 from typing import Any, Protocol, TypeVar, cast
 
 import numba
@@ -60,17 +61,31 @@ _instructions: set[int] = set()
 """The `id` of everything that `instruction` has returned."""
 
 
+def _jit(function: F, *, allocates: bool, is_inlined: bool) -> F:
+    """Hand a function to the back end. A user's function is first copied, without the name of its module.
+
+    Numba imports a function's module when it compiles it. On a worker thread, that would wait for ever if the main
+    thread were still importing the module, as it is when a game's file solves or plays the game at its top level.
+    """
+    source: Any = function
+    if isinstance(source, FunctionType) and not str(source.__module__).startswith(("gamesenv.", "gamesenv_agents.")):
+        source = FunctionType(source.__code__, source.__globals__, None, source.__defaults__, source.__closure__)
+        source.__qualname__, source.__annotations__ = function.__qualname__, function.__annotations__
+        source.__kwdefaults__, source.__module__ = function.__kwdefaults__, None
+    return cast(F, backend.jit(source, allocates=allocates, is_inlined=is_inlined))
+
+
 def kernel(function: F) -> F:
     """Compile a function with Numba when it is first called.
 
     The function may read and write the arrays that it is given, but it must not create any. It runs without the GIL.
     """
-    return cast(F, backend.jit(function, allocates=False, is_inlined=False))
+    return _jit(function, allocates=False, is_inlined=False)
 
 
 def inline(function: F) -> F:
     """Compile a small helper into each kernel that calls it. The rules of `kernel` apply to it too."""
-    return cast(F, backend.jit(function, allocates=False, is_inlined=True))
+    return _jit(function, allocates=False, is_inlined=True)
 
 
 def allocating_kernel(function: F) -> F:
@@ -78,7 +93,7 @@ def allocating_kernel(function: F) -> F:
 
     If it returns a tuple or a struct to Python, call it through `signals.uninterrupted`.
     """
-    return cast(F, backend.jit(function, allocates=True, is_inlined=False))
+    return _jit(function, allocates=True, is_inlined=False)
 
 
 def instruction(typer: Callable[..., Any]) -> Callable[[F], F]:

@@ -53,8 +53,8 @@ def _instructions_of(code: CodeType) -> Iterator[dis.Instruction]:
 
 
 def _stays_compiled(callee: Any, caller: FunctionType) -> bool:
-    module = callee.py_func.__module__
-    return module != caller.__module__ and not module.startswith("gamesenv.core.")
+    is_in_core = str(callee.py_func.__module__).startswith("gamesenv.core.")
+    return callee.py_func.__globals__ is not caller.__globals__ and not is_in_core
 
 
 def _problems(function: FunctionType, used: dict[str, Any]) -> Iterator[str]:

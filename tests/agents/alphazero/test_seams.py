@@ -14,6 +14,7 @@ import gamesenv_train
 from gamesenv import GamesenvError
 from gamesenv.games import kit
 from gamesenv_agents import AlphaZero, alphazero_loss
+from gamesenv_agents.common.user_code import name_of
 from gamesenv_train.training import final_evaluation
 from tests import measuring
 from tests.agents.own_network import Net
@@ -155,3 +156,10 @@ def test_margins_are_refused_where_there_are_none():
     with pytest.raises(gamesenv.GamesenvError, match="has a Scoring"):
         AlphaZero("Quoridor-3x3", margins=True)
     assert not AlphaZero("Reversi-6x6", network=Net).settings.margins
+
+
+def test_a_selection_rule_that_is_a_kernel_is_stored_under_its_modules_name():
+    def greedy_rule(prior, q_value, visits, parent_visits):
+        return q_value
+
+    assert name_of(kit.kernel(greedy_rule)) == name_of(greedy_rule) == f"{__name__}:{greedy_rule.__qualname__}"

@@ -64,3 +64,15 @@ print(signal.getsignal(signal.SIGVTALRM) is signal.default_int_handler)
 """
     output = python(script, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}).stdout
     assert output.split() == ["interrupted", "5", "True", "True"]
+
+
+def test_a_worker_thread_can_compile_a_kernel_of_a_module_that_is_still_being_imported(tmp_path):
+    (tmp_path / "mine.py").write_text("""
+import faulthandler
+from gamesenv.core.system import workers
+from gamesenv.games import kit
+faulthandler.dump_traceback_later(200, exit=True)
+double = kit.kernel(lambda number: 2 * number)
+print(workers.map_jobs(lambda number, stop: double(number), [4]))
+""")
+    assert python("import mine", cwd=tmp_path, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}).stdout == "[8]\n"

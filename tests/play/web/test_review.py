@@ -83,3 +83,10 @@ def test_the_marks_near_the_end_of_a_tournament_game_are_the_solvers(line, monke
     worse = [ply for ply in plies if states[ply].history[-1] not in gamesenv.solve(states[ply - 1]).best_moves]
     marks = [(each["ply"], each["judge"]) for each in reviewed(game, record)["mistakes"] if each["ply"] in plies]
     assert marks == [(ply, "solver") for ply in worse]
+
+
+@pytest.mark.slow
+def test_a_game_so_long_that_searches_are_stopped_before_they_start_is_reviewed():
+    game = gamesenv.load("Counting-30", target=400)
+    result = reviewed(game, " ".join(["1"] * 400))
+    assert result["judged"] == result["total"] == 400
