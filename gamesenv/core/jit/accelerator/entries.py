@@ -63,8 +63,8 @@ def link_entry(part: Any, symbol: str) -> Entry:
     environment = _environment(description, [])
     with context.push_code_library(library):
         context.create_cpython_wrapper(library, description, environment, part.call_helper, release_gil=True)
-        takes_tuples = any(isinstance(each, types.BaseTuple) for each in description.argtypes)
-        if not takes_tuples:  # It may be called through a pointer.
+        # Only a function pointer needs this wrapper, and none of those takes a tuple or another function.
+        if not any(isinstance(each, types.BaseTuple | types.FunctionType) for each in description.argtypes):
             context.create_cfunc_wrapper(library, description, environment, part.call_helper)
         context.post_lowering(context.create_module("runtime"), library)
     library.finalize()
