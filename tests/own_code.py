@@ -32,7 +32,7 @@ def sgd(rate):
 
 
 def by_visits(sign):
-    """With -1 the search spreads its visits evenly over the moves, and with 1 it keeps to one move."""
+    """Return a selection rule that spreads the visits evenly if `sign` is -1, and keeps to one move if it is 1."""
     return lambda prior, q_value, visits, parent_visits: sign * visits
 
 

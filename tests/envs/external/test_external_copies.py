@@ -37,7 +37,7 @@ class CopiesToItsDefaults(Nim):
 
 
 class NeverRepeats(ForgetsItsOption):
-    """It shows a count of its resets, so a position can be restored only from a copy."""
+    """An environment whose observation counts its resets, so a position can be restored only from a copy."""
 
     resets = 0
 
