@@ -7,8 +7,8 @@ from gamesenv.arena.grading import grade
 from gamesenv.arena.tournament import tournament
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.game.python_game import PythonGame
 from gamesenv.core.game.solver_support import SolverLimitError
+from gamesenv.core.python_games.python_game import PythonGame
 from gamesenv.envs.adapters import adapt
 from gamesenv.envs.contract import check_game
 from gamesenv.envs.external.game import from_pettingzoo

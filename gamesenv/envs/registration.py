@@ -7,7 +7,7 @@ import pettingzoo
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
-from gamesenv.core.game.python_game import PythonGame
+from gamesenv.core.python_games.python_game import PythonGame
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games import catalog
 

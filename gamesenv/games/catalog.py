@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr, unknown_name
 from gamesenv.core.game import Game
-from gamesenv.core.game.interpreted_game import InterpretedGame
-from gamesenv.core.game.python_game import PythonGame
+from gamesenv.core.python_games.interpreted_game import InterpretedGame
+from gamesenv.core.python_games.python_game import PythonGame
 from gamesenv.games.counting import Counting, Stones
 from gamesenv.games.discs.reversi import Reversi
 from gamesenv.games.discs.tricolore import Tricolore

@@ -16,7 +16,7 @@ from gamesenv.core.simulator.stand_ins import MAX_OUTCOMES, STATE, PythonRules, 
 
 if TYPE_CHECKING:
     from gamesenv.core.game import State
-    from gamesenv.core.game.interpreted_game import InterpretedGame
+    from gamesenv.core.python_games.interpreted_game import InterpretedGame
 
 SEEDS = 2**31
 """The exclusive upper limit of a randomly drawn seed for a game's dice."""

@@ -17,7 +17,7 @@ from gamesenv.core.simulator.rows import HEADER, MOVER, RESULT, SECRET, Ints, Ob
 
 if TYPE_CHECKING:
     from gamesenv.core.game import State
-    from gamesenv.core.game.interpreted_game import InterpretedGame
+    from gamesenv.core.python_games.interpreted_game import InterpretedGame
 
 STATE = HEADER
 WORDS = HEADER + 1

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
-from gamesenv.core.game.interpreted_game import InterpretedGame, InterpretedState
+from gamesenv.core.python_games.interpreted_game import InterpretedGame, InterpretedState
 from gamesenv.envs.aec import GameAECEnv
 from gamesenv.envs.external.positions import CANNOT_GO_BACK, ExternalRules, Position
 

@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Any
 
 from gamesenv.core.errors import GamesenvError, checked_int
-from gamesenv.core.game.python_game import PythonGame
+from gamesenv.core.python_games.python_game import PythonGame
 from gamesenv.core.simulator.move_log import MOST_ENTRIES
 from gamesenv.core.simulator.rows import Observation
 from gamesenv.envs.external.driver import STEPPING, Driver, View

@@ -5,7 +5,7 @@ import pytest
 
 import gamesenv
 from gamesenv import GamesenvError, SolverLimitError
-from gamesenv.core.game.interpreted_game import InterpretedGame
+from gamesenv.core.python_games.interpreted_game import InterpretedGame
 from gamesenv.core.system.workers import new_stop
 from gamesenv.games import kit
 from gamesenv.games.catalog import entry_for

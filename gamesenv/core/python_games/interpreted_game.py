@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.drawing import shapes
-from gamesenv.core.drawing.shapes import Picture
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
-from gamesenv.core.game.game_and_state import Game, State
-from gamesenv.core.game.python_game import PythonGame
+from gamesenv.core.game.game_and_state import State
 from gamesenv.core.game.trials import usual_return
+from gamesenv.core.python_games.appearance import Appearance
+from gamesenv.core.python_games.python_game import PythonGame
 from gamesenv.core.seeding import MAX_SEED, Seed, make_rng
 from gamesenv.core.simulator.python_backend import SEEDS, PythonSimulator
 from gamesenv.core.simulator.rows import Mask, Observation, Row
@@ -27,8 +27,6 @@ from gamesenv.core.simulator.stand_ins import MAX_OUTCOMES, STATE, WORDS, next_r
 OUTCOME_MARK = "/"
 """The separator between a move and its chance outcome. In a history, "roll/3" is "roll" with its third outcome."""
 _TOLERANCE = 1e-6
-_DIAGRAM_COLUMNS = 32
-_DIAGRAM_LINES = 6
 
 
 def _listed(answer: Any) -> Any:
@@ -39,7 +37,7 @@ def _listed(answer: Any) -> Any:
     return list(answer) if isinstance(answer, Iterator) else answer
 
 
-class InterpretedGame(Game):
+class InterpretedGame(Appearance):
     """A `Game` whose rules are the methods of a `PythonGame`.
 
     Attributes:
@@ -171,9 +169,6 @@ class InterpretedGame(Game):
     def state_at(self, row: Any, history: tuple[str, ...] = ()) -> State:
         return cast(State, row[STATE])
 
-    def name_moves(self, seat: int) -> Sequence[str]:
-        return self.definition.move_names or [str(action) for action in range(self.num_actions)]
-
     def draw_secret(self, seed: Seed) -> int:
         """Return the seed for the game's chance events, or 0 in a game without chance."""
         if not (self.has_dice or self.hides_chance):
@@ -184,28 +179,6 @@ class InterpretedGame(Game):
 
     def start_state(self, secret: int) -> State:
         return InterpretedState(self, self.definition.start(), dice=secret if self.has_dice else None)
-
-    def diagram(self, state: State) -> str:
-        return self.definition.diagram(cast(InterpretedState, state).position)
-
-    def describe_rules(self) -> str:
-        return " ".join((self.family.__doc__ or "").split())
-
-    def describe_ending(self, state: State) -> str:
-        return (
-            f"The game reached its limit of {self.ply_limit:,} moves."
-            if cast(InterpretedState, state).cut_short
-            else ""
-        )
-
-    def picture(self, state: State) -> Picture:
-        """Return the default picture, with the diagram cut or padded to a fixed size that depends on the start's."""
-        first = self.diagram(self.start_state(0)).splitlines()
-        columns = max([_DIAGRAM_COLUMNS, *(len(line) + 8 for line in first)])
-        height = min(len(first) + 1, max(len(first), _DIAGRAM_LINES))
-        lines = [*self.diagram(state).splitlines(), *[""] * height][:height]
-        text = "\n".join(line[:columns].ljust(columns) for line in [*lines, state.status()])
-        return shapes.picture_of_diagram(text, self.moves[state.mover], state.legal_moves())
 
     def perft(self, depth: int, state: State | None = None) -> int:
         state = state or self.new(seed=0)

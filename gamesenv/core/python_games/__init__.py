@@ -1,0 +1,1 @@
+"""`PythonGame`, and the two kinds of `Game` that run its methods: interpreted and compiled."""
