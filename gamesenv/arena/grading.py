@@ -13,7 +13,6 @@ from gamesenv.arena.policies import GraphPolicy, action_probabilities
 from gamesenv.core.drawing import display
 from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game import Game, State
-from gamesenv.core.game.replay import secret_tags
 from gamesenv.core.game.trials import require_fair_search, usual_return
 from gamesenv.core.game.verdicts import verdicts
 from gamesenv.core.seeding import make_rng
@@ -109,7 +108,7 @@ class Grade:
 
 
 def _record(state: State, secret: int) -> str:
-    tags = [f'[{name} "{value}"]' for name, value in secret_tags(state.game, secret).items()]
+    tags = [f'[{name} "{value}"]' for name, value in state.game.secret_tags(secret).items()]
     return " ".join([*tags, *state.history])
 
 
@@ -133,7 +132,7 @@ def _worst_line(graph: Graph, policy: GraphPolicy, values: Floats, secret: int, 
             edges = edges[policy.edges[edges] > 0]
         edge = edges[graph.expected(values, edges).argmin()]
         outcome = int(values[graph.children[edge]].argmin())
-        if state.has_secret:
+        if state.has_secret and graph.game.secret_option:
             secret = outcome
         _, state = state.chances(graph.actions[edge])[outcome]
     returns = state.forfeit().returns
@@ -148,13 +147,13 @@ def _decisive_nodes(graph: Graph) -> tuple[Ints, Floats]:
     return np.unique(graph.parents[~keeps]), keeps.astype(np.float64)
 
 
-def _mean_at(values: Floats, nodes: Ints) -> float:
-    """Return the mean of `values` at `nodes`.
+def _mean_at(values: Floats, nodes: Ints, weights: list[float] | None = None) -> float:
+    """Return the mean of `values` at `nodes`, which may be weighted.
 
     The mean is rounded so that floating-point error does not leave a perfect player 1e-16 short. Adding zero turns -0.0
     into 0.0.
     """
-    return round(float(values[nodes].mean()), 12) + 0.0
+    return round(float(np.average(values[nodes], weights=weights)), 12) + 0.0
 
 
 def _grade_whole(
@@ -162,15 +161,16 @@ def _grade_whole(
 ) -> Grade:
     """Grade a player against an exact best response, in a game whose whole graph fits in memory."""
     roots = np.array([graph.find(start) for start in game.starts()])
+    odds = [game.start_odds[game.start_index(secret)] for secret in game.start_secrets()]
     policy = GraphPolicy.wherever_reached(graph, player, rng, roots)
     seats = range(game.num_players)
     values = [graph.against_best_response(seat, policy.edges) for seat in seats]
-    worst_case = tuple(_mean_at(values[seat], roots) for seat in seats)
-    game_value = tuple(_mean_at(graph.best_play().values[seat], roots) for seat in seats)
+    worst_case = tuple(_mean_at(values[seat], roots, odds) for seat in seats)
+    game_value = tuple(_mean_at(graph.best_play().values[seat], roots, odds) for seat in seats)
 
     weakest = max(seats, key=lambda seat: (game_value[seat] - worst_case[seat], -worst_case[seat]))
     start = int(values[weakest][roots].argmin())
-    line = _worst_line(graph, policy, values[weakest], game.possible_secrets()[start], weakest)
+    line = _worst_line(graph, policy, values[weakest], game.start_secrets()[start], weakest)
     is_lost_anyway = line is not None and line.is_loss and game_value[weakest] < usual_return(game.public)
     if worst_case[weakest] >= game_value[weakest] and not is_lost_anyway:
         line = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from gamesenv.core.game import Game, State
 from gamesenv.core.simulator import row_loops
-from gamesenv.core.simulator.move_log import first_length, logged_moves, widened
+from gamesenv.core.simulator.move_log import first_length, logged_state, widened
 from gamesenv.core.simulator.rows import Ints, Rows
 from gamesenv.players.base import Player, RowPlayer, ask, ask_rows
 from gamesenv.players.baselines import RandomPlayer
@@ -34,8 +34,10 @@ class Boards:
         """The number of plies in each game's move log."""
         self.offenders: dict[int, int] = {}
         """The seat that lost by an illegal action, by game index."""
-        self._histories: list[tuple[str, ...]] = [()] * len(rows) if histories is None else list(histories)
-        self._plies_in_histories = [0] * len(rows)
+        self._first_rows = rows.copy()
+        self._histories = histories
+        self._latest: dict[int, tuple[int, State]] = {}
+        """The length of a game's log when `state` was last called for it, and the result, by game index."""
 
     def make_room(self, plies: int = 1) -> bool:
         """Widen the move logs until every game has room for `plies` more. Return True if they had to be widened."""
@@ -47,9 +49,13 @@ class Boards:
     def state(self, index: int) -> State:
         """Return game `index` as a `State`, with its move history."""
         plies = self.lengths.item(index)
-        self._histories[index] += logged_moves(self.game, self.logs[index, self._plies_in_histories[index] : plies])
-        self._plies_in_histories[index] = plies
-        return self.game.state_at(self.rows[index].copy(), self._histories[index])
+        earlier_plies, earlier = self._latest.get(index) or (0, self._first_state(index))
+        state = logged_state(self.game, earlier, self.logs[index, earlier_plies:plies], self.rows[index])
+        self._latest[index] = plies, state
+        return state
+
+    def _first_state(self, index: int) -> State:
+        return self.game.state_at(self._first_rows[index], self._histories[index] if self._histories else ())
 
     def ask(self, player: Player, indices: Ints, rng: np.random.Generator) -> Ints:
         """Return the player's actions in the games at `indices`, through the fastest interface that it supports."""
@@ -133,7 +139,8 @@ class Played(NamedTuple):
 def play_games(starts: Sequence[State], seatings: Sequence[Sequence[Player]], rng: np.random.Generator) -> list[Played]:
     """Play a game from each state of `starts`, with `seatings[game][seat]` in each seat, and return the results."""
     game = starts[0].game
-    boards = Boards(game, game.stack(starts), [state.history for state in starts])
+    rows = game.simulator.with_dice(game.stack(starts), rng)
+    boards = Boards(game, rows, [state.history for state in starts])
     players, seating = numbered(seatings, rng)
     one_at_a_time = any(player.plays_one_game_at_a_time for player in players)
     run_games(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr, unknown_name
 from gamesenv.core.game import Game
-from gamesenv.core.python_games.interpreted_game import InterpretedGame
+from gamesenv.core.python_games.compiled_game import game_of
 from gamesenv.core.python_games.python_game import PythonGame
 from gamesenv.games.counting import Counting, Stones
 from gamesenv.games.discs.reversi import Reversi
@@ -63,7 +63,7 @@ def entry_for(name: str, family: Any, defaults: dict[str, Any]) -> Entry:
         if option not in option_names:
             raise unknown_name(f"{family.__name__} option", option, option_names)
     if issubclass(family, PythonGame):
-        return Entry(partial(InterpretedGame, family, name, defaults), family.version)
+        return Entry(partial(game_of, family, name, defaults), family.version)
     return Entry(partial(family, name, defaults), family.version)
 
 

@@ -5,11 +5,12 @@ from gamesenv.core.game import Game
 from gamesenv.core.game.features import Features
 from gamesenv.core.game.options import Option
 from gamesenv.core.game.solver_support import Scoring
-from gamesenv.core.game.symmetries import Symmetry
+from gamesenv.core.game.symmetries import Symmetry, square_symmetries
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.jit.bits import Bits, bit, has, int64, lowest, popcount
+from gamesenv.core.simulator.chance import draw_outcome
 from gamesenv.core.simulator.kernel_table import Kernels
-from gamesenv.core.simulator.rows import DRAWN, HEADER, MOVER, RESULT, lost_by, won_by
+from gamesenv.core.simulator.rows import DRAWN, HEADER, MOVER, RESULT, lost_by, set_return, won_by
 
 __all__ = [
     "DRAWN",
@@ -29,6 +30,7 @@ __all__ = [
     "Symmetry",
     "Text",
     "bit",
+    "draw_outcome",
     "has",
     "inline",
     "int64",
@@ -36,5 +38,7 @@ __all__ = [
     "lost_by",
     "lowest",
     "popcount",
+    "set_return",
+    "square_symmetries",
     "won_by",
 ]

@@ -20,7 +20,7 @@ def _put_game(batch: Batch, index: int, state: State, seat: int, seated: Mapping
     games = batch.games
     games.rows[index] = state.row
     games.masks[index] = state.action_mask()
-    batch._earlier_moves[index] = (state.history,)
+    batch._chosen_starts[index] = state
     status = games.status[index]
     status[[arrays.CHOSEN, arrays.REPLY, arrays.SEAT, arrays.STEPS]] = True, arrays.NO_REPLY, seat, steps
     status[arrays.PHASE] = arrays.OVER if state.done or steps >= batch.setup.max_steps else arrays.READY
@@ -63,9 +63,15 @@ def _restore_batch(batch: Batch, stored: dict[str, Any]) -> None:
     """Restore a pickled `Batch`, converting the attributes that earlier releases named differently."""
     if "lineup" in stored:
         stored["opponent_set"] = stored.pop("lineup")
-    if "_begun_from" in stored:
-        starts = stored.pop("_begun_from")
-        stored["_earlier_moves"] = {index: tuple(each.history for each in starts[index]) for index in starts}
+    if "_chosen_starts" not in stored:  # Earlier releases kept a start, or the moves to it, for each possible secret.
+        game, games = stored["game"], stored["games"]
+        histories = stored.pop("_earlier_moves", {}) | {
+            index: [start.history for start in starts] for index, starts in stored.pop("_begun_from", {}).items()
+        }
+        stored["_chosen_starts"] = {
+            index: game.state_at(games.rows[index].copy(), each[games.status[index, arrays.START] % len(each)])
+            for index, each in histories.items()
+        }
     vars(batch).update({"_memories": {}, **stored})
 
 

@@ -30,8 +30,7 @@ class GameSession:
         """The moves that each `undo` took back, with the latest undo last. A new move clears the list."""
         self._secret = game.draw_secret(seed)
         self.states = replay_states(game, record, self._secret)
-        if game.hides_chance:
-            self._secret = int(notation.parse(game, record).tags.get("seed", self._secret))
+        self._secret = secret_of(game, notation.parse(game, record).tags, self._secret)
         self._make_passes()
 
     @property
@@ -129,22 +128,27 @@ class GameSession:
         return record_of(self.states[: plies + 1], self._secret, {}, tells_secret=True)
 
 
+def secret_of(game: Game, tags: Mapping[str, str], preferred: int) -> int:
+    """Return the secret that a record with these tags gets, if the caller offers `preferred`."""
+    return game.secrets_for({name: notation.normalize_text(value) for name, value in tags.items()}, preferred)[0]
+
+
 def record_of(states: Sequence[State], secret: int, tags: Mapping[str, str], *, tells_secret: bool = False) -> str:
     """Return a game as one line of PGN.
 
     Args:
         states: Every state of the game, from its start.
-        secret: The seed of the game's chance. It is used only if the game has dice or hides its chance. Otherwise the
-            secret is read from the start position.
+        secret: The game's secret. In a game with a `secret_option`, it is read from the start position instead.
         tags: Further tags to write.
         tells_secret: If True, write the start position's secret even if the game has not revealed it yet.
     """
     start = states[0]
     end = states[-1]
     game = start.game
-    if game.has_dice or game.hides_chance:
-        return pgn.write(end, secret, tags)
-    usual_starts = [game.start_state(each) for each in range(game.secrets)]
+    if game.has_chance and not game.secret_option:
+        is_set_up = start != game.start_state(secret) and type(game).parse_row is not Game.parse_row
+        return pgn.write(end, secret, {"Position": start.text(), **tags} if is_set_up else tags)
+    usual_starts = [game.start_state(each) for each in range(len(game.start_odds))]
     if start in usual_starts:
         secret = usual_starts.index(start)
     else:

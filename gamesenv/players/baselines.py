@@ -62,7 +62,8 @@ class SearchPlayer(RowPlayer):
 
     def warm_up(self) -> None:
         stopped = np.ones(1, np.int64)
-        self.search(self.game.stack(self.game.starts()[:1]), np.zeros(1, np.uint64), np.zeros(1, np.int64), stopped)
+        start = self.game.stack([self.game.start_state(0).public()])
+        self.search(start, np.zeros(1, np.uint64), np.zeros(1, np.int64), stopped)
 
     def choose_rows(self, rows: Rows) -> Ints:
         chosen = np.zeros(len(rows), np.int64)

@@ -88,7 +88,7 @@ class GuidedPlayer(RowPlayer):
         """Return the search settings, adapted to a user's selection rule and to returns that are not zero-sum."""
         if self._rule:
             settings = settings._replace(gumbel=False, rule=self._rule, stride=0.0, caution=0.0)
-        return settings if self.game.is_zero_sum else settings.with_any_odds()
+        return settings if self.game.is_zero_sum and not self.game.has_dice else settings.with_any_odds()
 
     @abstractmethod
     def current_evaluator(self) -> Evaluator:
@@ -229,7 +229,7 @@ class GuidedPlayer(RowPlayer):
         return moves, value
 
     def warm_up(self) -> None:
-        start = self.game.stack(self.game.starts()[:1])
+        start = self.game.stack([self.game.start_state(0).public()])
         self._search_positions(start, stop=np.ones(1, np.int64))
         if self.seconds is not None:
             self._with_timed_search(self.seconds, TimedSearch.warm_up)

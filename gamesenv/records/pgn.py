@@ -49,6 +49,6 @@ def write(state: State, secret: int | None, tags: Mapping[str, str]) -> str:
     game = state.game
     header = {"Format": str(replay.FORMAT), "Environment": game.id, "Options": replay.options_tag(game)}
     if secret is not None:
-        header |= replay.secret_tags(game, secret)
+        header |= game.secret_tags(secret)
     written = [_tag(name, value) for name, value in {**header, **tags}.items() if value]
     return " ".join([*written, *state.history])

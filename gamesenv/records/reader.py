@@ -11,6 +11,7 @@ from typing import IO, Any
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, notation
 from gamesenv.core.game.game_and_state import replay_states
+from gamesenv.core.game.secrets import START_TAG
 from gamesenv.games.catalog import as_game
 from gamesenv.records import ggf, lines, sgf, starts, tables, wthor
 from gamesenv.records.chunks import Chunk
@@ -31,6 +32,8 @@ def _replayed(game: Game, line: int, content: str | notation.Record, more_tags: 
     try:
         record = notation.parse(game, content)
         tags = {**more_tags, **record.tags}
+        if len(game.start_odds) > 1 and not game.secret_option and START_TAG not in tags:
+            raise GamesenvError(f'{game} has a random start, so a record needs a tag such as [Deal "0"].')
         states = replay_states(game, notation.Record(record.moves, tags, record.movers), game.possible_secrets()[0])
     except GamesenvError as error:
         return Entry(line, [], str(error))

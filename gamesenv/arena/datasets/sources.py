@@ -50,7 +50,7 @@ def _played_batch(
     starts: list[State], player: Player, with_policies: bool, rng: np.random.Generator
 ) -> list[Trajectory]:
     game = starts[0].game
-    boards = Boards(game, game.stack(starts), [state.history for state in starts])
+    boards = Boards(game, game.simulator.with_dice(game.stack(starts), rng), [state.history for state in starts])
     players, seating = numbered([[player] * game.num_players] * len(starts), rng)
     turns: list[list[Turn]] = [[] for _ in starts]
 

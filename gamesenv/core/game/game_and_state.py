@@ -4,8 +4,9 @@ Kernels do no bounds checking, so these two classes validate all input before a 
 """
 
 import operator
+import random
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache, cached_property
 from typing import Any, Self, SupportsIndex, cast
 
@@ -16,13 +17,33 @@ from gamesenv.core.drawing.shapes import Picture
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import notation, replay
 from gamesenv.core.game.spec import GameSpec
+from gamesenv.core.jit.interpreter import interpreted
 from gamesenv.core.seeding import Seed
 from gamesenv.core.simulator import row_loops
+from gamesenv.core.simulator.chance import MAX_OUTCOMES, outcome_for
 from gamesenv.core.simulator.compiled_backend import CompiledSimulator
 from gamesenv.core.simulator.interface import Simulator
-from gamesenv.core.simulator.rows import MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, Rows, lost_by, payoff
+from gamesenv.core.simulator.rows import (
+    HEADER,
+    MOVER,
+    RESULT,
+    SCORED,
+    SECRET,
+    Ints,
+    Mask,
+    Observation,
+    Row,
+    Rows,
+    lost_by,
+    payoff,
+    public_rows,
+)
+from gamesenv.core.simulator.stand_ins import next_random
 
 MAX_POSITION_LENGTH = 10_000
+OUTCOME_MARK = "/"
+"""The separator between a move and its chance outcome. In a history, "roll/3" is "roll" with its third outcome."""
+_SCORED = int(SCORED)
 _MOVES_LISTED = 12
 _FLOAT = np.dtype(np.float32)
 _BYTE = np.dtype(np.int8)
@@ -116,11 +137,16 @@ class Game(GameSpec):
 
     def start_state(self, secret: int) -> "State":
         """Return the starting position for a given `secret`, the outcome of chance that `new` would draw."""
-        return State(self, self.start_row(secret))
+        return self._with_dice(self.start_row(self.start_index(secret)), secret)
+
+    def _with_dice(self, row: Row, secret: int) -> "State":
+        if self.has_dice:
+            row[SECRET] = next_random(secret)
+        return self.state_at(row)
 
     def starts(self) -> list["State"]:
-        """Return the equally likely starting positions, one for each possible secret, as public states."""
-        return [self.start_state(secret).public() for secret in self.possible_secrets()]
+        """Return the possible starting positions as public states, one for each of `start_secrets()`."""
+        return [self.start_state(secret).public() for secret in self.start_secrets()]
 
     def position(self, text: str, seed: Seed = None) -> "State":
         """Return the position that a text describes.
@@ -138,7 +164,7 @@ class Game(GameSpec):
         """Return the position that `text` describes, like `position`, but with a given `secret` in place of a seed."""
         if not isinstance(text, str) or len(text) > MAX_POSITION_LENGTH:
             raise GamesenvError(f"A position is up to {MAX_POSITION_LENGTH:,} characters, got {short_repr(text)}.")
-        return State(self, self.parse_row(notation.normalize_text(text), secret))
+        return self._with_dice(self.parse_row(notation.normalize_text(text), self.start_index(secret)), secret)
 
     def replay(self, record: str | Sequence[str | int], seed: Seed = None) -> "State":
         """Play through the record of a game, and return the position at its end.
@@ -158,11 +184,16 @@ class Game(GameSpec):
 
         Args:
             depth: The length in plies. A pass counts as a ply, and a game that ends sooner counts as one sequence.
+                Each outcome of a roll of dice starts a sequence of its own.
             state: The position to start from. The default is the starting position with seed 0.
         """
         if checked_int("The depth", depth, 0, 1000) == 0:
             return 1
-        rows = np.tile(self.stack([state or self.new(seed=0)]), (depth, 1))
+        state = state or self.new(seed=0)
+        if self.has_dice or not self.simulator.is_compiled:
+            afters = (after for action in state.legal_actions() for _, after in state.chances(action))
+            return 1 if state.done else sum(self.perft(depth - 1, after) for after in afters)
+        rows = np.tile(self.stack([state]), (depth, 1))
         return row_loops.count_leaves(self.simulator.rules, rows, np.empty((depth, self.num_actions), np.int64), 0)
 
     def stack(self, states: Sequence["State"]) -> Rows:
@@ -206,7 +237,18 @@ def replay_states(game: Game, record: str | Sequence[str | int] | notation.Recor
 
 @cache
 def _returns(result: int, players: int) -> tuple[float, ...]:
-    return tuple(payoff(np.uint64(result), seat, players) for seat in range(players))
+    header = np.zeros(HEADER, np.uint64)
+    header[RESULT] = result
+    return tuple(payoff(header, seat, players) for seat in range(players))
+
+
+def named_outcome(move: object, outcomes: int) -> int | None:
+    """Return the index of the outcome in a move such as "roll/3", or None if it names none."""
+    named = move.strip().partition(OUTCOME_MARK)[2] if isinstance(move, str) else ""
+    if not named:
+        return None
+    number = int(named) if named.isdecimal() and len(named) < 9 else named
+    return checked_int(f"The outcome in {short_repr(move)}", number, 1, outcomes) - 1
 
 
 class State:
@@ -260,7 +302,11 @@ class State:
 
         All returns are zero until the game ends. In the built-in games they sum to zero.
         """
-        return _returns(self._row.item(RESULT), self._game.num_players)
+        result = self._row.item(RESULT)
+        players = self._game.num_players
+        if result == _SCORED:
+            return tuple(self._row[-players:].view(np.float64)[::-1].tolist())
+        return _returns(result, players)
 
     @property
     def plies_left(self) -> int | None:
@@ -272,7 +318,7 @@ class State:
 
     @property
     def has_secret(self) -> bool:
-        """True if chance has fixed a value that no player has seen yet, such as the owner of Tricolore's centre."""
+        """True if chance lies ahead that no player can know yet, such as dice or the owner of Tricolore's centre."""
         return bool(self._row.item(SECRET))
 
     def _legal_array(self) -> Ints:
@@ -336,7 +382,8 @@ class State:
         """
         game = self._game
         if isinstance(move, str):
-            action = game.actions[self.mover].get(move.strip().lower())
+            name = move.partition(OUTCOME_MARK)[0] if game.has_dice else move
+            action = game.actions[self.mover].get(name.strip().lower())
             if action is None:
                 raise GamesenvError(f"{short_repr(move)} is not a move of {game}.{self._advice()}")
             return action
@@ -354,7 +401,8 @@ class State:
         """Return the state after a move. This state does not change.
 
         Args:
-            move: The move's name, such as "f5", or its action number.
+            move: The move's name, such as "f5", or its action number. In a game with dice, the state's own seed decides
+                the outcome, unless the move names one, as in "roll/3". A public state draws a new one on every call.
 
         Raises:
             GamesenvError: The move is unknown or illegal.
@@ -365,9 +413,51 @@ class State:
         legal = self.is_legal(action) if self._mask is None else self._mask.item(action)
         if not legal:
             raise self._illegal(move, action)
+        if game.has_dice:
+            return self._roll(move, action)
         row = self._row.copy()
         game.calls.apply(game.params, row, action)
-        return State(game, row, self._history + (name,))  # noqa: RUF005 (unpacking takes twice as long)
+        return type(self)(game, row, self._history + (name,))  # noqa: RUF005 (unpacking takes twice as long)
+
+    def odds(self, action: int) -> list[float]:
+        """Return the probability of each outcome of an action, which the caller has checked to be legal."""
+        game = self._game
+        if not (game.calls.odds and self.has_secret):
+            return [1.0]
+        odds = np.empty(MAX_OUTCOMES)
+        listed: list[float] = odds[: game.calls.odds(game.params, self._row, action, odds)].tolist()
+        return listed
+
+    def _dice_word(self) -> int | None:
+        """Return the random word that decides the next outcome, or None in a public state."""
+        word: int = self._row.item(SECRET)
+        return word if word > MAX_OUTCOMES else None
+
+    def _roll(self, move: object, action: int) -> "State":
+        """Return the state after a legal action in a game with dice."""
+        odds = self.odds(action)
+        outcome = named_outcome(move, len(odds))
+        word = self._dice_word()
+        if outcome is None:
+            outcome = interpreted(outcome_for)(odds, random.getrandbits(64) if word is None else word)
+        return self._after(action, outcome, len(odds), keeps_dice=word is not None)
+
+    def _history_after(self, action: int, outcome: int, outcomes: int) -> tuple[str, ...]:
+        name = self._game.moves[self._mover][action]
+        return *self._history, f"{name}{OUTCOME_MARK}{outcome + 1}" if outcomes > 1 and self._game.has_dice else name
+
+    def _after(self, action: int, outcome: int, outcomes: int, *, keeps_dice: bool = False) -> "State":
+        """Return the state after a legal action with one of its `outcomes`. It is public unless it `keeps_dice`."""
+        game = self._game
+        row = self._row.copy()
+        word = row.item(SECRET)
+        row[SECRET] = word and 1 + outcome
+        game.calls.apply(game.params, row, action)
+        if keeps_dice:
+            row[SECRET] = next_random(word) if outcomes > 1 else word
+        elif row[SECRET]:
+            row[SECRET] = 1
+        return type(self)(game, row, self._history_after(action, outcome, outcomes))
 
     def _illegal(self, move: str | SupportsIndex, action: int) -> GamesenvError:
         name = self._game.moves[self._mover][action]
@@ -386,15 +476,15 @@ class State:
         row = self._row.copy()
         if not self._done:
             row[RESULT] = lost_by(self.mover, self._game.num_players)
-        return State(self._game, row, self._history)
+        return type(self)(self._game, row, self._history)
 
     def public(self) -> "State":
         """Return the state as players receive it, with the value of any unseen secret removed."""
-        if self._game.secrets == 1:
+        if not self._game.has_chance:
             return self
         row = self._row.copy()
         row[SECRET] = min(row.item(SECRET), 1)
-        return State(self._game.public, row, self._history)
+        return type(self)(self._game.public, row, self._history)
 
     def chances(self, move: str | SupportsIndex) -> list[tuple[float, "State"]]:
         """Return the possible outcomes of a move, as pairs of a probability and a public state.
@@ -404,20 +494,17 @@ class State:
         Raises:
             GamesenvError: The move is unknown or illegal.
         """
+        action = self.action(move)
+        if not self.is_legal(action):
+            raise self._illegal(move, action)
         known = self.public()
-        outcomes = [known.play(move)]
-        reveals_secret = known._row[SECRET] and not outcomes[0]._row[SECRET]
-        if reveals_secret:
-            for secret in range(1, self._game.secrets):
-                row = known.row
-                row[SECRET] = 1 + secret
-                outcomes.append(State(known._game, row, self._history).play(move))
-        return [(1 / len(outcomes), outcome) for outcome in outcomes]
+        odds = known.odds(action)
+        return [(probability, known._after(action, index, len(odds))) for index, probability in enumerate(odds)]
 
     def transformed(self, symmetry: int) -> "State":
         """Return the position rotated or mirrored by `game.symmetries[symmetry]`. The result has no history."""
         symmetry = checked_int("The symmetry", symmetry, 0, len(self._game.symmetries) - 1)
-        return State(self._game, self._game.transform_row(self.row, symmetry))
+        return type(self)(self._game, self._game.transform_row(self.row, symmetry))
 
     def text(self) -> str:
         """Return the position as one line of text, in the notation that `Game.position` reads."""
@@ -428,19 +515,26 @@ class State:
         names = self._game.seat_names
         if not self.done:
             return f"{names[self.mover]} to move"
-        winners = [name for name, value in zip(names, self.returns, strict=True) if value > 0]
+        returns = self.returns
+        if not self._game.is_zero_sum and any(returns) and sorted(returns) != [-1, 1]:
+            return ", ".join(f"{name} {value:+.3g}" for name, value in zip(names, returns, strict=True))
+        winners = [name for name, value in zip(names, returns, strict=True) if value > 0]
         if len(winners) > 1:
-            return f"{names[self.returns.index(-1.0)]} loses"
+            return f"{names[returns.index(-1.0)]} loses"
         return f"{winners[0]} wins" if winners else "Draw"
 
+    def _identity(self) -> Hashable:
+        """Return what equal states of one game have in common. The seed of the dice is not a part of it."""
+        return (public_rows(self._row) if self._game.has_dice else self._row).tobytes()
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, State) and self._row.tobytes() == other._row.tobytes() and self._game == other._game
+        return isinstance(other, State) and self._identity() == other._identity() and self._game == other._game
 
     def __hash__(self) -> int:
-        return hash(self._row.tobytes())
+        return hash(self._identity())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return State, (self._game, self.row, self._history)
+        return type(self), (self._game, self.row, self._history)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

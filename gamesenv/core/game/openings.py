@@ -4,7 +4,7 @@ import numpy as np
 
 from gamesenv.core.game.game_and_state import Game, State
 from gamesenv.core.simulator import row_loops
-from gamesenv.core.simulator.move_log import logged_moves
+from gamesenv.core.simulator.move_log import logged_state
 
 MAX_PLIES = 10_000
 """The largest allowed `opening_plies`. It also serves as a bound on the length of a game."""
@@ -33,10 +33,11 @@ def random_opening(state: State, plies: int, rng: np.random.Generator) -> State:
         return state
     game = state.game
     simulator = game.simulator
-    rows = game.stack([state])
+    rows = simulator.with_dice(game.stack([state]), rng)
+    start = game.state_at(rows[0].copy(), state.history)
     log = np.zeros(plies, np.uint16)
     played = simulator.runnable(row_loops.play_opening)(simulator.rules, rows, plies, simulator.borrow_stream(rng), log)
-    return game.state_at(rows[0], state.history + logged_moves(game, log[:played]))
+    return logged_state(game, start, log[:played], rows[0])
 
 
 def typical_length(game: Game) -> float:

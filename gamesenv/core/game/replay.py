@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, Self, TypeVar
 
-from gamesenv.core.errors import GamesenvError, checked_int, short_repr
+from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import notation
 from gamesenv.core.game.spec import GameSpec
-from gamesenv.core.seeding import MAX_SEED
 
 FORMAT = 1
 """The version in the `Format` tag of the records that gamesenv writes."""
@@ -42,13 +41,6 @@ def options_tag(game: GameSpec) -> str:
     return " ".join(f"{name}={value}" for name, value in game.public.changed_options.items())
 
 
-def secret_tags(game: GameSpec, secret: int) -> dict[str, str]:
-    """Return the tag that records a game's secret or seed, or an empty dict if the game needs none."""
-    if game.hides_chance:
-        return {"Seed": str(secret)}
-    return {game.secret_option.capitalize(): str(secret)} if game.secrets > 1 and game.secret_option else {}
-
-
 def _check_tags(game: GameSpec, tags: Mapping[str, str]) -> None:
     if "fen" in tags:
         raise GamesenvError('The FEN tag is not read: give the start as [Position "..."] instead.')
@@ -65,24 +57,6 @@ def _check_tags(game: GameSpec, tags: Mapping[str, str]) -> None:
     expected = f"{game.id} {options_tag(game)}".strip()
     if written_for != expected:
         raise GamesenvError(f"The record is a game of {short_repr(written_for)}, not of {expected!r}.")
-
-
-def _secrets_to_try(game: GameSpec, tags: Mapping[str, str], preferred: int) -> list[int]:
-    """Return the secrets that the record's tags allow, with `preferred` first if it is among them."""
-    if game.hides_chance and "seed" in tags:
-        stated_seed = tags["seed"]
-        is_number = stated_seed.isdecimal() and len(stated_seed) < 21
-        return [checked_int("The record's seed", int(stated_seed) if is_number else stated_seed, 0, MAX_SEED)]
-    if game.secrets == 1:
-        return [preferred]
-    secrets = sorted(game.possible_secrets(), key=lambda secret: secret != preferred)
-    stated = tags.get(game.secret_option or "")
-    if stated is None:
-        return secrets
-    secrets = [secret for secret in secrets if str(secret) == stated]
-    if not secrets:
-        raise GamesenvError(f"The record's {game.secret_option} {short_repr(stated)} is impossible in {game}.")
-    return secrets
 
 
 def _omits_forced_pass(game: GameSpec, state: _Playable, move: str | int) -> bool:
@@ -166,7 +140,7 @@ def play_record(
     tags = {name: notation.normalize_text(value) for name, value in record.tags.items()}
     _check_tags(game, tags)
     errors = []
-    for candidate in _secrets_to_try(game, tags, secret):
+    for candidate in game.secrets_for(tags, secret):
         first = start(candidate, tags.get("position"))
         try:
             return _play_moves(game, first, record)

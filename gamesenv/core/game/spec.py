@@ -9,17 +9,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from gamesenv.core.drawing import shapes
-from gamesenv.core.errors import GamesenvError
+from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.game.features import NO_FEATURES, FeatureReader, Features
 from gamesenv.core.game.options import Option, resolve
-from gamesenv.core.game.solver_support import Scoring, Tablebase
+from gamesenv.core.game.secrets import Chance
+from gamesenv.core.game.solver_support import SCORE_LIMIT, Scoring, Tablebase
 from gamesenv.core.game.symmetries import Symmetry
-from gamesenv.core.seeding import Seed, make_rng
+from gamesenv.core.simulator.chance import MAX_OUTCOMES
 from gamesenv.core.simulator.kernel_table import Calls, Kernels
 from gamesenv.core.simulator.rows import HEADER, Row, Rows, public_rows
 
 
-class GameSpec(ABC):
+class GameSpec(Chance, ABC):
     """A game's options, sizes, move names and kernels. To add a game, subclass `Game`, which extends this class."""
 
     OPTIONS: ClassVar[tuple[Option, ...]] = ()
@@ -32,24 +33,23 @@ class GameSpec(ABC):
     """The kernels that let the exact solver use alpha-beta, in a two-player game that ends with a margin."""
     score_unit: ClassVar[str] = "in score"
     """The words that follow a margin in messages, such as "discs" in "loses 4 discs"."""
-    secret_option: ClassVar[str | None] = None
-    """The name of the option that fixes the secret, which chance would otherwise draw at the start."""
 
     is_slow: ClassVar[bool] = False
     """True if a ply takes microseconds rather than nanoseconds. Default settings then play fewer games."""
     is_zero_sum: ClassVar[bool] = True
-    """True if every game is known to end in a win, a loss or a draw, with returns that sum to zero."""
+    """True if every game is known to end in a win, a loss or a draw, with returns that sum to zero.
+
+    A game whose kernels call `set_return` must set it to False.
+    """
     plays_one_game_at_a_time: ClassVar[bool] = False
     """True if switching between games in progress is costly, so that matches should finish each before the next."""
     most_positions_held: ClassVar[int] = 600_000
     """The largest number of positions for which the game counts as small, so that the solver stores them all."""
 
-    has_dice: bool = False
-    """True if actions have chance outcomes with known probabilities, as given by `PythonGame.outcomes`."""
     has_heuristic: bool = False
     """True if the game defines a heuristic that estimates who is ahead."""
-    hides_chance: bool = False
-    """True if the game has chance with unknown probabilities, as some external environments do."""
+    has_margin: bool = False
+    """True if a finished two-player game has a final margin, such as a difference in discs."""
     needs_memory: bool = False
     """True if an observation leaves out information that its seat saw earlier in the game."""
     perfect_information: bool = False
@@ -70,8 +70,6 @@ class GameSpec(ABC):
     """The display name of each seat, such as "Black"."""
     params: Row = np.zeros(1, np.uint64)
     """The constants that every kernel receives as its first argument, such as options and lookup tables."""
-    secrets: int = 1
-    """The number of equally likely secrets. A secret is a value that chance draws at the start of a game."""
     max_plies: int | None = None
     """The number of plies after which the game is drawn, or None if its rules always end it."""
     gtp_size: int | None = None
@@ -89,7 +87,9 @@ class GameSpec(ABC):
         self.defaults = MappingProxyType(dict(defaults))
         self.options = MappingProxyType(resolve(name, self.OPTIONS, defaults, given))
         self._key: tuple[Any, ...] = (type(self), self.id, *self.options.items())
-        self.has_heuristic = hasattr(self, "kernels") and self.kernels.heuristic is not None
+        kernels = getattr(type(self), "kernels", None)
+        self.has_heuristic = getattr(kernels, "heuristic", None) is not None
+        self.has_margin = self.scoring is not None
         self.configure()
         if not hasattr(self, "seat_names"):
             self.seat_names = shapes.SEAT_NAMES[: self.num_players]
@@ -102,7 +102,7 @@ class GameSpec(ABC):
 
     @abstractmethod
     def start_row(self, secret: int) -> Row:
-        """Return a new row for the starting position. `secret` is what chance drew, or 0 in a game without chance."""
+        """Return a new row for the starting position. `secret` is its index in `start_odds`, and so usually 0."""
 
     @abstractmethod
     def name_moves(self, seat: int) -> Sequence[str]:
@@ -120,8 +120,7 @@ class GameSpec(ABC):
 
     def format_row(self, row: Row) -> str:
         """Return a row as the text that `parse_row` reads. The default lists the public words in hexadecimal."""
-        words = row if self.secrets == 1 else public_rows(row)
-        return " ".join(f"{word:x}" for word in words.tolist())
+        return " ".join(f"{word:x}" for word in public_rows(row).tolist())
 
     def other_side_first(self) -> tuple[str, str] | None:
         """Describe the start of programs that let the other side move first, so that errors in records can mention it.
@@ -174,6 +173,13 @@ class GameSpec(ABC):
             is_flat_uint64 = getattr(words, "dtype", None) == np.uint64 and words.ndim == 1 and words.flags.carray
             if not is_flat_uint64 or len(words) < least:
                 raise GamesenvError(f"{what} of {self} must be a flat uint64 array of {least} words or more.")
+        checked_int("most_outcomes", self.most_outcomes, 1, MAX_OUTCOMES)
+        if self.most_outcomes > 1 and self.kernels.odds is None:
+            raise GamesenvError(f"{self} sets most_outcomes, so it needs an odds kernel.")
+        if self.most_outcomes == 1 and self.kernels.odds and not self.secret_option:
+            raise GamesenvError(f"{self} has an odds kernel, so it must set most_outcomes.")
+        if not (abs(sum(self.start_odds) - 1) < 1e-6 and min(self.start_odds) > 0):
+            raise GamesenvError(f"The start_odds of {self} must be above 0 and sum to 1.")
 
     @property
     def id(self) -> str:
@@ -222,21 +228,10 @@ class GameSpec(ABC):
             return self
         return type(self)(self.name, self.defaults, {**self.options, self.secret_option: None})
 
-    def possible_secrets(self) -> list[int]:
-        """Return the secrets that chance may draw at the start. There is only one if an option fixes it."""
-        fixed = self.options.get(self.secret_option or "")
-        return list(range(self.secrets)) if fixed is None else [fixed]
-
-    def draw_secret(self, seed: Seed) -> int:
-        """Draw one of `possible_secrets()` at random.
-
-        A random number is consumed even if an option fixes the secret, so that later draws from the same generator do
-        not reveal it.
-        """
-        if self.secrets == 1:
-            return 0
-        possible = self.possible_secrets()
-        return possible[int(make_rng(seed).random() * len(possible))]
+    def final_margin(self, row: Row) -> float:
+        """Return the mover's margin in a finished position of a game that `has_margin`."""
+        assert self.scoring is not None
+        return self.scoring.finish(self.params, row, -SCORE_LIMIT, SCORE_LIMIT)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, GameSpec) and self._key == other._key

@@ -63,6 +63,12 @@ def usual_return(game: Game) -> float:
     return round(float(np.mean(ends)), 9) if ends else 0.0
 
 
+def usual_margin(game: Game) -> float:
+    """Return the mean absolute margin of the trial games that finished, or 0 if none did."""
+    margins = [abs(game.final_margin(trial.states[-1].row)) for trial in _trials(game) if trial.states[-1].done]
+    return float(np.mean(margins)) if margins else 0.0
+
+
 @lru_cache(maxsize=256)
 def returns_sum_to_zero(game: Game) -> bool:
     """Return whether the game is declared zero-sum, or its returns sum to zero in every trial game."""

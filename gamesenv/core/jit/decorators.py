@@ -30,7 +30,7 @@ ACCELERATED_SERIES = ((0, 68),)
 class Backend(Protocol):
     """The functions that each back end's module defines."""
 
-    def jit(self, function: Callable[..., Any], *, allocates: bool, is_inlined: bool) -> Any:
+    def jit(self, function: Callable[..., Any], *, allocates: bool, is_inlined: bool, is_checked: bool) -> Any:
         """Return a kernel for a function. Its attribute `py_func` is the function."""
 
     def specialised(self, kernel: Any, argument_types: tuple[Any, ...]) -> Callable[..., Any]:
@@ -61,7 +61,7 @@ _instructions: set[int] = set()
 """The `id` of everything that `instruction` has returned."""
 
 
-def _jit(function: F, *, allocates: bool, is_inlined: bool) -> F:
+def _jit(function: F, *, allocates: bool, is_inlined: bool, is_checked: bool = False) -> F:
     """Hand a function to the back end. A user's function is first copied, without the name of its module.
 
     Numba imports a function's module when it compiles it. On a worker thread, that would wait for ever if the main
@@ -72,7 +72,7 @@ def _jit(function: F, *, allocates: bool, is_inlined: bool) -> F:
         source = FunctionType(source.__code__, source.__globals__, None, source.__defaults__, source.__closure__)
         source.__qualname__, source.__annotations__ = function.__qualname__, function.__annotations__
         source.__kwdefaults__, source.__module__ = function.__kwdefaults__, None
-    return cast(F, backend.jit(source, allocates=allocates, is_inlined=is_inlined))
+    return cast(F, backend.jit(source, allocates=allocates, is_inlined=is_inlined, is_checked=is_checked))
 
 
 def kernel(function: F) -> F:
@@ -94,6 +94,11 @@ def allocating_kernel(function: F) -> F:
     If it returns a tuple or a struct to Python, call it through `signals.uninterrupted`.
     """
     return _jit(function, allocates=True, is_inlined=False)
+
+
+def checked_kernel(function: F) -> F:
+    """Compile an allocating kernel that raises, as Python does, at an index out of bounds or a division by zero."""
+    return _jit(function, allocates=True, is_inlined=False, is_checked=True)
 
 
 def instruction(typer: Callable[..., Any]) -> Callable[[F], F]:

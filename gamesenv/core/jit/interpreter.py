@@ -45,11 +45,11 @@ def stands_in_for(original: Callable[..., Any]) -> Callable[[F], F]:
     return register
 
 
-def _instructions_of(code: CodeType) -> Iterator[dis.Instruction]:
+def instructions_of(code: CodeType) -> Iterator[dis.Instruction]:
     yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _instructions_of(constant)
+            yield from instructions_of(constant)
 
 
 def _stays_compiled(callee: Any, caller: FunctionType) -> bool:
@@ -59,7 +59,7 @@ def _stays_compiled(callee: Any, caller: FunctionType) -> bool:
 
 def _problems(function: FunctionType, used: dict[str, Any]) -> Iterator[str]:
     """Yield each reason why Python might not run a function faithfully. `used` holds the globals that it reads."""
-    steps = list(_instructions_of(function.__code__))
+    steps = list(instructions_of(function.__code__))
     if function.__closure__:
         yield "reads variables of an enclosing function"
     if "HEADER" in used:
@@ -94,7 +94,7 @@ def _translate(kernel: Any, made: dict[Any, Callable[..., Any]]) -> Callable[...
     if known := _STAND_INS.get(id(kernel)) or _interpreted.get(kernel) or made.get(kernel):
         return known
     function = kernel.py_func
-    names = {step.argval for step in _instructions_of(function.__code__) if step.opname == "LOAD_GLOBAL"}
+    names = {step.argval for step in instructions_of(function.__code__) if step.opname == "LOAD_GLOBAL"}
     used = {name: function.__globals__[name] for name in names if name in function.__globals__}
     for problem in _problems(function, used):
         raise NotInterpretableError(

@@ -1,5 +1,6 @@
 """Instructions for kernels that Numba does not offer: memory on the stack, and fetching memory ahead of its use."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +23,19 @@ def stack_of(words: int) -> Callable[[], NDArray[np.uint64]]:
         return types.CPointer(types.uint64)(), generate
 
     return instruction(stack_words)(lambda: np.empty(words, np.uint64))
+
+
+def _address_typer(context: Any, pointer: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], cgutils.voidptr_t)
+
+    return types.voidptr(pointer), generate
+
+
+@instruction(_address_typer)
+def address_of(words: NDArray[np.uint64]) -> Any:
+    """Return the address of words from `stack_of`, so that `numba.carray` can view them as an array of any dtype."""
+    return words.ctypes.data_as(ctypes.c_void_p)
 
 
 def _prefetch_typer(context: Any, array: Any) -> Any:

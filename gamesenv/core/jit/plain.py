@@ -15,13 +15,14 @@ from numba.extending import overload
 from gamesenv.core.jit import progress
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
+_CHECKED_OPTIONS = {"nogil": True, "error_model": "python", "boundscheck": True}
 _functions: set[Callable[..., Any]] = set()
 """The Python function of every kernel."""
 
 
-def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool) -> Any:
+def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool, is_checked: bool) -> Any:
     _functions.add(function)
-    return numba.njit(forceinline=is_inlined, **_OPTIONS)(function)
+    return numba.njit(forceinline=is_inlined, **(_CHECKED_OPTIONS if is_checked else _OPTIONS))(function)
 
 
 @cache

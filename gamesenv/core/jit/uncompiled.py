@@ -20,7 +20,7 @@ class _PythonKernel:
         return int(result) if isinstance(result, np.int64) else result
 
 
-def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool) -> _PythonKernel:
+def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool, is_checked: bool) -> _PythonKernel:
     return _PythonKernel(function)
 
 

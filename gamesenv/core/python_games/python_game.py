@@ -8,14 +8,17 @@ from numpy.typing import ArrayLike
 
 from gamesenv.core.game.features import NO_FEATURES, Features
 from gamesenv.core.game.options import Option
+from gamesenv.core.game.symmetries import Symmetry
 
 
 class PythonGame(ABC):
     """The base class for a game whose rules are written in plain Python.
 
-    Pass a subclass to `gamesenv.register` to make a `Game` of it. A position is any hashable value, such as a tuple.
-    Each method must always give the same result for the same position. A game with chance defines `outcomes`, and a
-    game without chance defines `play`.
+    Pass a subclass to `gamesenv.register` to make a `Game` of it. If a position is a NumPy array of numbers with a
+    fixed shape, the rules are compiled with Numba. Any other hashable position, such as a tuple, runs in plain Python.
+
+    Each method must always give the same result for the same position. A game without chance defines `start` and
+    `play`. Define `starts` in place of `start` for a random set-up, and `outcomes` in place of `play` for dice.
 
     Examples:
         >>> class Race(gamesenv.PythonGame):
@@ -34,6 +37,8 @@ class PythonGame(ABC):
     version: ClassVar[int] = 0
     """The version number in the game's id. Increase it when the rules, observations or actions change."""
 
+    compiled: bool = True
+    """Set this to False to run the rules in plain Python although a position is an array, for example in a debugger."""
     num_players: int = 2
     """The number of seats, from 2 to 4."""
     num_actions: int
@@ -46,6 +51,11 @@ class PythonGame(ABC):
     """The number of plies after which an unfinished game ends in a draw."""
     features: Features = NO_FEATURES
     """Extra inputs for the agents. Their kernels read only the observation, and `params` holds no data."""
+    symmetries: Sequence[Symmetry] = ()
+    """The rotations and reflections under which the rules are the same, starting with the identity.
+
+    Training and the solver use them. A game that has any must define `transform`.
+    """
     perfect_information: bool = False
     """A flag that declares that every seat knows the whole position, even if `observe` shows only a part of it.
 
@@ -53,9 +63,13 @@ class PythonGame(ABC):
     is found.
     """
 
-    @abstractmethod
     def start(self) -> Any:
         """Return the starting position."""
+        raise NotImplementedError
+
+    def starts(self) -> Iterable[tuple[float, Any]]:
+        """Return the possible starts as (probability, position) pairs. Define this method if the set-up is random."""
+        return [(1.0, self.start())]
 
     @abstractmethod
     def mover(self, position: Any) -> int:
@@ -94,6 +108,18 @@ class PythonGame(ABC):
         the mean return of all seats in a few test games.
         """
         return 0.0
+
+    def margin(self, position: Any) -> int:
+        """Return the whole number of points by which the first seat leads in a finished two-player game.
+
+        It is negative if the first seat has lost. If you define this method, the solver finds the best margin as well
+        as the best return, and AlphaZero can learn it.
+        """
+        raise NotImplementedError
+
+    def transform(self, position: Any, symmetry: int) -> Any:
+        """Return the position after the rotation or reflection `symmetries[symmetry]`."""
+        raise NotImplementedError
 
     def diagram(self, position: Any) -> str:
         """Return the position as text, for the terminal and for pictures."""

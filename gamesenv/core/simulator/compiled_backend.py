@@ -1,6 +1,5 @@
 """The back end of `Simulator` for a game whose rules are kernels. Its rows are 64-bit words."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +25,7 @@ from gamesenv.core.simulator.rows import (
 )
 
 if TYPE_CHECKING:
-    from gamesenv.core.game import Game, State
+    from gamesenv.core.game import Game
 
 
 @kernel
@@ -42,13 +41,14 @@ class CompiledSimulator(Simulator):
 
     def __init__(self, game: "Game") -> None:
         super().__init__(game)
-        self.most_outcomes = game.secrets
-        self.row_bytes = game.start_row(0).nbytes
+        self._words = len(game.start_row(0))
+        self.position_words = 0, self._words
+        self.row_bytes = 8 * self._words
 
     @cached_property
     def rules(self) -> Rules:
         game = self.game
-        return bind(game.kernels, game.params, game.num_players, game.num_actions, game.secrets)
+        return bind(game.kernels, game.params, game.num_players, game.num_actions, game.most_outcomes)
 
     def runnable(self, function: F) -> F:
         return function
@@ -56,12 +56,12 @@ class CompiledSimulator(Simulator):
     def public(self, rows: Rows) -> Rows:
         return public_rows(rows)
 
-    def new_games(self, seeds: Row) -> Rows:
-        starts = self.starts_by_secret(self.game.start_state)
-        return starts.take((seeds % np.uint64(len(starts))).astype(np.int64), axis=0)
+    def no_rows(self, count: int = 0) -> Rows:
+        return np.empty((count, self._words), np.uint64)
 
-    def starts_by_secret(self, start: "Callable[[int], State]") -> Rows:
-        return self.game.stack([start(secret) for secret in self.game.possible_secrets()])
+    @cached_property
+    def starts(self) -> Rows:
+        return self.game.stack([self.game.start_state(secret) for secret in self.game.start_secrets()])
 
     def new_streams(self, count: int) -> Rows:
         return streams.unseeded(count)
@@ -94,7 +94,9 @@ class CompiledSimulator(Simulator):
         game = self.game
         if packed.dtype != np.uint64 or packed.shape[1:] != game.start_row(0).shape:
             raise ValueError(f"these are not rows of {game}")
-        bad_header = (packed[:, MOVER] >= self.seats) | self.done(packed) | (packed[:, SECRET] > game.secrets)
+        bad_header = (packed[:, MOVER] >= self.seats) | self.done(packed)
+        if not game.has_dice:
+            bad_header |= packed[:, SECRET] > game.most_outcomes
         if bad_header.any() or not game.sound(packed):
             raise ValueError(f"a stored position is impossible in {game}")
         return packed

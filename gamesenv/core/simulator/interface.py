@@ -13,13 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.simulator import row_loops
+from gamesenv.core.simulator.chance import MAX_OUTCOMES
 from gamesenv.core.simulator.kernel_table import Rules
-from gamesenv.core.simulator.rows import MOVER, RESULT, Flags, Floats, Ints, Mask, Observation, Row, Rows
+from gamesenv.core.simulator.rows import MOVER, RESULT, SECRET, Flags, Floats, Ints, Mask, Observation, Row, Rows
 
 if TYPE_CHECKING:
     from gamesenv.core.game import Game, State
 
 F = TypeVar("F", bound=Callable[..., Any])
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+"""An odd factor that spreads small seeds over all the secrets, and so over all the starts."""
 
 
 class Status(NamedTuple):
@@ -49,8 +52,8 @@ class Simulator(ABC):
 
     is_compiled: ClassVar[bool]
     """True if compiled code can call the rules. The rules then release the GIL, so threads can run in parallel."""
-    most_outcomes: int
-    """The largest number of chance outcomes that one action can have."""
+    position_words: tuple[int, int]
+    """The range of a row's words that identify a position. A count of plies may lie outside it (see `plies_left`)."""
     row_bytes: int
     """The approximate memory that one position takes, in bytes."""
 
@@ -59,6 +62,10 @@ class Simulator(ABC):
         self.seats = game.num_players
         self.actions = game.num_actions
         self.observation_shape = game.observation_shape
+        self.most_outcomes = game.most_outcomes
+        """The largest number of chance outcomes that one action can have."""
+        self.secrets = len(game.possible_secrets()) if game.has_chance else 0
+        """The number of secrets from which a new game draws its own, or 0 if it draws none."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (self.game, "simulator")
@@ -75,16 +82,17 @@ class Simulator(ABC):
         """Return the generic kernel `function` in the form, compiled or interpreted, that accepts this game's rows."""
 
     @abstractmethod
+    def no_rows(self, count: int = 0) -> Rows:
+        """Return an uninitialised array for `count` rows."""
+
+    @abstractmethod
     def public(self, rows: Rows) -> Rows:
         """Return a copy of `rows` without the secrets that the players have not seen."""
 
+    @property
     @abstractmethod
-    def new_games(self, seeds: Row) -> Rows:
-        """Return a starting row for each of the random 64-bit `seeds`, which decides that game's chance events."""
-
-    @abstractmethod
-    def starts_by_secret(self, start: "Callable[[int], State]") -> Any:
-        """Return the `starts` argument of `draw_start` and `copy_start`. `start` maps a secret to its first state."""
+    def starts(self) -> Any:
+        """The table of starting rows that `copy_start` reads."""
 
     @abstractmethod
     def new_streams(self, count: int) -> Rows:
@@ -129,6 +137,13 @@ class Simulator(ABC):
             ValueError: The positions are not safe to use with this game.
         """
 
+    def with_dice(self, rows: Rows, rng: np.random.Generator) -> Rows:
+        """Return `rows`, after seeding the dice of the public ones from `rng`, so that they can be played on."""
+        if self.game.has_dice and self.is_compiled:
+            public = rows[:, SECRET] <= MAX_OUTCOMES
+            rows[public, SECRET] = rng.integers(MAX_OUTCOMES + 1, 2**64, public.sum(), np.uint64)
+        return rows
+
     def plies_left(self, rows: Rows) -> Ints | None:
         """Return `State.plies_left` for each row, or None if any ply counter is part of the position itself."""
         return None
@@ -141,6 +156,13 @@ class Simulator(ABC):
         return self.status(rows).returns
 
     # Both back ends share these methods.
+
+    def new_games(self, seeds: Row) -> Rows:
+        """Return a starting row for each of the random 64-bit `seeds`, which decides that game's chance events."""
+        numbers = (seeds * _SPREAD % np.uint64(self.secrets or 1)).astype(np.int64)
+        rows = self.no_rows(len(seeds))
+        self.runnable(row_loops.copy_starts)(self.starts, self.game.start_bounds, numbers, rows)
+        return rows
 
     def states(self, rows: Rows) -> "list[State]":
         """Return a `State` for each row. The states' histories may be empty."""

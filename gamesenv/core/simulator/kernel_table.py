@@ -12,7 +12,7 @@ from numba import types
 from gamesenv.core.jit import allocating_kernel, kernel, structs
 from gamesenv.core.jit.bits import Bits, random_below
 from gamesenv.core.jit.decorators import specialised
-from gamesenv.core.simulator.rows import Ints, Mask, Observation, Row
+from gamesenv.core.simulator.rows import Floats, Ints, Mask, Observation, Row
 
 
 class Kernels(NamedTuple):
@@ -45,6 +45,12 @@ class Kernels(NamedTuple):
 
     Define it if that is faster than building the mask from the list that `legal` writes.
     """
+    odds: Callable[[Row, Row, int, Floats], int] | None = None
+    """The kernel `(params, row, action, odds)` of a game in which actions have chance outcomes.
+
+    It writes the probability of each outcome of a legal action to the start of `odds`, and returns how many there are.
+    `apply` then gets the actual outcome from `draw_outcome`.
+    """
 
 
 ROW = types.uint64[::1]
@@ -55,6 +61,7 @@ SIGNATURES = {
     "observe": types.void(ROW, ROW, types.int64, types.float32[::1]),
     "heuristic": types.float64(ROW, ROW, types.int64),
     "mask": types.void(ROW, ROW, types.int8[::1]),
+    "odds": types.int64(ROW, ROW, types.int64, types.float64[::1]),
 }
 
 
@@ -68,6 +75,7 @@ class Calls(NamedTuple):
     apply: Callable[[Row, Row, int], None]
     observe: Callable[[Row, Row, int, Observation], None]
     mask: Callable[[Row, Row, Mask], None] | None
+    odds: Callable[[Row, Row, int, Floats], int] | None
 
     @classmethod
     def of(cls, kernels: Kernels) -> "Calls":
@@ -82,7 +90,7 @@ _FIELDS = {
     "params": ROW,
     "players": types.int64,
     "actions": types.int64,
-    "secrets": types.int64,
+    "outcomes": types.int64,
     "has_mask": types.boolean,
     **{name: types.FunctionType(signature) for name, signature in SIGNATURES.items()},
 }
@@ -94,7 +102,8 @@ class Rules(structs.Struct):
     params: Row
     players: int
     actions: int
-    secrets: int
+    outcomes: int
+    """The largest number of outcomes that an action can have."""
     has_mask: bool
     legal: Callable[[Row, Row, Ints], int]
     apply: Callable[[Row, Row, int], None]
@@ -102,6 +111,7 @@ class Rules(structs.Struct):
     observe: Callable[[Row, Row, int, Observation], None]
     heuristic: Callable[[Row, Row, int], float]
     mask: Callable[[Row, Row, Mask], None]
+    odds: Callable[[Row, Row, int, Floats], int]
 
 
 class _RulesType(structs.StructType): ...
@@ -116,7 +126,7 @@ def _new_rules(
     params: Row,
     players: int,
     actions: int,
-    secrets: int,
+    outcomes: int,
     has_mask: bool,
     legal: Any,
     apply: Any,
@@ -124,8 +134,9 @@ def _new_rules(
     observe: Any,
     heuristic: Any,
     mask: Any,
+    odds: Any,
 ) -> Rules:
-    return Rules(params, players, actions, secrets, has_mask, legal, apply, sample, observe, heuristic, mask)
+    return Rules(params, players, actions, outcomes, has_mask, legal, apply, sample, observe, heuristic, mask, odds)
 
 
 @kernel
@@ -138,6 +149,12 @@ def _no_mask(params: Row, row: Row, mask: Mask) -> None:
     """Stand in for the `mask` kernel of a game that has none. It is never called."""
 
 
+@kernel
+def _no_odds(params: Row, row: Row, action: int, odds: Floats) -> int:
+    odds[0] = 1.0
+    return 1
+
+
 def _sampler_from_legal(legal: Callable[[Row, Row, Ints], int], actions: int) -> Any:
     def sample(params: Row, row: Row, random: Bits) -> int:
         listed = np.empty(actions, np.int64)
@@ -146,14 +163,15 @@ def _sampler_from_legal(legal: Callable[[Row, Row, Ints], int], actions: int) ->
     return allocating_kernel(sample)
 
 
-def bind(kernels: Kernels, params: Row, players: int, actions: int, secrets: int) -> Rules:
+def bind(kernels: Kernels, params: Row, players: int, actions: int, outcomes: int) -> Rules:
     """Compile a game's kernels, with defaults for the optional ones, and return them as a `Rules` struct."""
     has_mask = kernels.mask is not None
     kernels = kernels._replace(
         sample=kernels.sample or _sampler_from_legal(kernels.legal, actions),
         heuristic=kernels.heuristic or _no_heuristic,
         mask=kernels.mask or _no_mask,
+        odds=kernels.odds or _no_odds,
     )
     pointers = [getattr(kernels, name) for name in SIGNATURES]
-    rules: Rules = structs.with_pointers(_new_rules, _FIELDS, params, players, actions, secrets, has_mask, *pointers)
+    rules: Rules = structs.with_pointers(_new_rules, _FIELDS, params, players, actions, outcomes, has_mask, *pointers)
     return rules

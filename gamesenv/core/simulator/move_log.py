@@ -1,5 +1,6 @@
 """Move logs, which record the moves of a game in an array that compiled code can write."""
 
+from functools import reduce
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -7,8 +8,10 @@ from numpy.typing import NDArray
 
 from gamesenv.core.jit import inline
 from gamesenv.core.jit.bits import Bits
+from gamesenv.core.simulator.rows import Row
 
 if TYPE_CHECKING:
+    from gamesenv.core.game import Game, State
     from gamesenv.core.game.spec import GameSpec
 
 MoveLog: TypeAlias = NDArray[np.uint16]
@@ -36,7 +39,15 @@ def widened(logs: MoveLog) -> MoveLog:
     return np.hstack([logs, np.zeros_like(logs)])
 
 
-def logged_moves(game: "GameSpec", log: MoveLog) -> tuple[str, ...]:
-    """Return the names of the moves in `log`, which must be cut to its used length."""
-    plies = (divmod(entry, game.num_players) for entry in log.tolist())
-    return tuple(game.moves[mover][action] for action, mover in plies)
+def logged_state(game: "Game", start: "State | None", log: MoveLog, row: Row) -> "State":
+    """Return the state for a copy of `row`, with the history of `start` followed by the moves in `log`.
+
+    `log` must be cut to its used length. `start` may be None for a new game, unless the game has dice.
+    """
+    plies = [divmod(entry, game.num_players) for entry in log.tolist()]
+    if start and game.has_dice and game.simulator.is_compiled:
+        # The log lacks the outcomes, so the same dice are rolled again.
+        history = reduce(lambda state, ply: state.play(ply[0]), plies, start).history
+    else:
+        history = (*(start.history if start else ()), *(game.moves[mover][action] for action, mover in plies))
+    return game.state_at(row.copy(), history)

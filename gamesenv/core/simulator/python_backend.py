@@ -1,6 +1,5 @@
 """The back end of `Simulator` for a game whose rules are in Python. Its rows hold states."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,14 +11,10 @@ from gamesenv.core.seeding import make_rng
 from gamesenv.core.simulator.interface import F, Simulator
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
-from gamesenv.core.simulator.stand_ins import MAX_OUTCOMES, STATE, PythonRules, Starts, make_public
+from gamesenv.core.simulator.stand_ins import STATE, WORDS, PythonRules, Starts, make_public
 
 if TYPE_CHECKING:
-    from gamesenv.core.game import State
     from gamesenv.core.python_games.interpreted_game import InterpretedGame
-
-SEEDS = 2**31
-"""The exclusive upper limit of a randomly drawn seed for a game's dice."""
 
 
 class PythonSimulator(Simulator):
@@ -28,10 +23,7 @@ class PythonSimulator(Simulator):
     game: "InterpretedGame"
     is_compiled = False
     row_bytes = 1500
-
-    def __init__(self, game: "InterpretedGame") -> None:
-        super().__init__(game)
-        self.most_outcomes = MAX_OUTCOMES if game.has_dice else 1
+    position_words = STATE, WORDS
 
     @cached_property
     def rules(self) -> Rules:
@@ -46,11 +38,12 @@ class PythonSimulator(Simulator):
             make_public(row)
         return rows
 
-    def new_games(self, seeds: Row) -> Rows:
-        return self.game.stack([self.game.new(seed % SEEDS) for seed in seeds.tolist()])
+    def no_rows(self, count: int = 0) -> Rows:
+        return np.empty((count, WORDS), object)
 
-    def starts_by_secret(self, start: "Callable[[int], State]") -> Starts:
-        return Starts(self.game, start)
+    @property
+    def starts(self) -> Starts:
+        return Starts(self.game, self.game.start_state)
 
     def new_streams(self, count: int) -> Rows:
         return np.array([[rng] for rng in np.random.default_rng().spawn(count)])

@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from gamesenv.core.jit import allocating_kernel, inline, kernel
 from gamesenv.core.jit.bits import Bits, int64, next_random
+from gamesenv.core.simulator.chance import MAX_OUTCOMES, imagine_chance, list_odds, play_outcome
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.move_log import MoveLog, append_ply
 from gamesenv.core.simulator.rows import (
     MOVER,
     RESULT,
+    SECRET,
     Flags,
     Floats,
     Ints,
@@ -21,13 +23,10 @@ from gamesenv.core.simulator.rows import (
     Rows,
     copy_row,
     forfeit,
-    hash_row,
-    imagine_secret,
+    hash_position,
     is_same_position,
     make_public,
-    odds_of,
     payoff,
-    play_outcome,
 )
 from gamesenv.core.simulator.streams import next_float, next_index
 
@@ -60,7 +59,7 @@ def returns_of(rows: Rows, seats: int) -> Floats:
     returns = np.empty((len(rows), seats))
     for index in range(len(rows)):
         for seat in range(seats):
-            returns[index, seat] = payoff(rows[index, RESULT], seat, seats)
+            returns[index, seat] = payoff(rows[index], seat, seats)
     return returns
 
 
@@ -98,44 +97,64 @@ def play_outcomes(rules: Rules, rows: Rows, actions: Ints, outcomes: Ints, count
     """
     for index in range(len(rows)):
         row = rows[index]
-        counts[index] = play_outcome(rules.apply, rules.params, rules.secrets, row, actions[index], outcomes[index])
-        for outcome in range(counts[index]):
-            odds[index, outcome] = odds_of(row, outcome, counts[index])
+        counts[index] = list_odds(rules.odds, rules.params, row, actions[index], odds[index])
+        play_outcome(rules.apply, rules.params, row, actions[index], outcomes[index])
 
 
 @allocating_kernel
 def play_by_chance(rules: Rules, rows: Rows, actions: Ints, seeds: Row) -> None:
     """Play an action in each public row, in place, with the chance outcome decided by that row's seed."""
     for index in range(len(rows)):
-        imagine_secret(rows[index], seeds[index], rules.secrets)
+        imagine_chance(rows[index], seeds[index])
         rules.apply(rules.params, rows[index], actions[index])
         make_public(rows[index])
 
 
 @inline
-def slot_of(rows: Rows, slots: NDArray[np.int32], row: Row) -> int:
+def slot_of(rows: Rows, slots: NDArray[np.int32], row: Row, words: tuple[int, int]) -> int:
     """Return the slot of `row` in an open-addressing hash table, or the empty slot where it belongs.
 
-    Each entry of `slots` is an index into `rows` plus one, or 0 if the slot is empty.
+    Each entry of `slots` is an index into `rows` plus one, or 0 if the slot is empty. `words` is the game's
+    `position_words`.
     """
-    slot = int64(hash_row(row) % Bits(len(slots)))
-    while slots[slot] and not is_same_position(rows[slots[slot] - 1], row):
+    slot = int64(hash_position(row, words) % Bits(len(slots)))
+    while slots[slot] and not is_same_position(rows[slots[slot] - 1], row, words):
         slot = slot + 1 if slot + 1 < len(slots) else 0
     return slot
 
 
 @inline
-def draw_start(starts: Rows, secrets: int, stream: Row) -> int:
-    """Draw the number of a start for `copy_start`, consuming `stream` as `Game.draw_secret` consumes a generator.
+def draw_start(secrets: int, stream: Row) -> int:
+    """Draw an index into `Game.possible_secrets()`, consuming `stream` as `Game.draw_secret` consumes a generator.
 
-    `starts` comes from `Simulator.starts_by_secret`.
+    `secrets` is `Simulator.secrets`.
     """
-    return next_index(stream, len(starts)) if secrets > 1 else 0
+    return next_index(stream, secrets) if secrets else 0
 
 
 @inline
-def copy_start(starts: Rows, number: int, row: Row) -> None:
-    copy_row(starts[number], row)
+def copy_start(starts: Rows, bounds: Ints, number: int, row: Row) -> None:
+    """Write the first row of the game whose secret is `Game.possible_secrets()[number]` into `row`.
+
+    `starts` is `Simulator.starts`, and `bounds` is the game's `start_bounds`.
+    """
+    index = 0
+    last = len(starts) - 1
+    while index < last:
+        middle = (index + last) // 2
+        if number < bounds[middle]:
+            last = middle
+        else:
+            index = middle + 1
+    copy_row(starts[index], row)
+    if row[SECRET] > Bits(MAX_OUTCOMES):
+        row[SECRET] = next_random(Bits(number))
+
+
+@allocating_kernel
+def copy_starts(starts: Rows, bounds: Ints, numbers: Ints, rows: Rows) -> None:
+    for index in range(len(rows)):
+        copy_start(starts, bounds, numbers[index], rows[index])
 
 
 # These kernels play random moves.

@@ -2,22 +2,21 @@
 
 MOVER   The seat to move.
 RESULT  0 while the game is unfinished. Afterwards bit 0 is set, and so is bit `seat + 1` for each winner.
-        A draw has no winner.
-SECRET  0, or 1 + a value that chance has fixed and no player has seen. Only `apply` may read the value,
-        and it clears the word when it does. Searches treat that move as a chance node.
+        A draw has no winner. If the word is `SCORED`, the row's last words hold the returns (see `set_return`).
+SECRET  0 if no chance lies ahead. Otherwise it decides the outcomes of chance, as `chance.py` describes.
 
-A game written in Python has rows of objects with the same header. Generic code must read results and handle chance only
-through the functions of this module, which `stand_ins.py` replaces with Python equivalents for such a game.
+An interpreted game has rows of objects with the same header. Generic code must read results only through the functions
+of this module, which `stand_ins.py` replaces with Python equivalents for such a game.
 """
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.jit import inline
-from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, has, int64, popcount, random_below
+from gamesenv.core.jit.bits import ONE, Bits, bit, has, int64, popcount
 from gamesenv.core.jit.hashing import xxh64
 
 Row: TypeAlias = NDArray[np.uint64]
@@ -31,13 +30,17 @@ Flags: TypeAlias = NDArray[np.bool_]
 MOVER = 0
 """The index of the word that holds the seat to move."""
 RESULT = 1
-"""The index of the word that holds the result: 0 until the game ends, then `DRAWN`, `won_by` or `lost_by`."""
+"""The index of the word that holds the result: 0 until the game ends, then `DRAWN`, `won_by`, `lost_by` or `SCORED`."""
 SECRET = 2
-"""The index of the word that holds 1 + the unseen secret, or 0 if there is none."""
+"""The index of the word that decides the outcomes of chance, or holds 0 if no chance lies ahead."""
 HEADER = 3
 """The number of words in the header that starts every row. A game's own words follow it."""
 DRAWN = ONE
 """The value of the `RESULT` word in a drawn game."""
+SCORED = Bits(1 << 8 | 1)
+"""The value of the `RESULT` word in a game that `set_return` has ended."""
+HURRY = 1e-6
+"""The relative bonus of a `SCORED` result for each ply by which it comes sooner. It only breaks ties."""
 
 
 def public_rows(rows: Rows) -> Rows:
@@ -60,12 +63,41 @@ def lost_by(seat: int, players: int) -> Bits:
 
 
 @inline
-def payoff(result: Bits, seat: int, players: int) -> float:
-    """Return the return of `seat` for a `RESULT` word. The winners share +1, the losers share -1, and a draw is 0."""
+def set_return(row: Row, seat: int, value: float) -> None:
+    """End the game in `row`, and give `seat` the return `value`, from -1 to 1. Call this for every seat.
+
+    The returns are stored at the end of the row, so `start_row` must leave one last word free for each seat.
+    """
+    row[RESULT] = SCORED
+    row[len(row) - 1 - seat] = np.float64(value + 0.0).view(np.uint64)
+
+
+@inline
+def payoff(row: Row, seat: int, players: int) -> float:
+    """Return the return of `seat`, which is 0 until the game ends.
+
+    Unless `set_return` has given other returns, the winners share +1, the losers share -1, and a draw is 0.
+    """
+    result = row[RESULT]
+    if result == SCORED:
+        return float(np.uint64(row[len(row) - 1 - seat]).view(np.float64))
     winners = popcount(result >> ONE)
     if winners == 0:
         return 0.0
     return 1.0 / winners if has(result, seat + 1) else -1.0 / (players - winners)
+
+
+@inline
+def set_margin(row: Row, margin: float) -> None:
+    """Store the first seat's final margin in a two-player row, in the word before the returns."""
+    row[len(row) - 3] = np.float64(margin + 0.0).view(np.uint64)
+
+
+@inline
+def stored_margin(row: Row, seat: int) -> float:
+    """Return the final margin of `seat` that `set_margin` stored, or 0 if the game did not end by its rules."""
+    margin = float(np.uint64(row[len(row) - 3]).view(np.float64)) if row[RESULT] == SCORED else 0.0
+    return 0.0 - margin if seat else margin
 
 
 @inline
@@ -81,9 +113,16 @@ def hash_row(row: Row) -> Bits:
 
 
 @inline
-def is_same_position(row: Row, other: Row) -> bool:
+def hash_position(row: Row, words: tuple[int, int]) -> Bits:
+    """Return a 64-bit key of the range `words` of a row, which is the game's `position_words`."""
+    return xxh64(row[words[0] : words[1]])
+
+
+@inline
+def is_same_position(row: Row, other: Row, words: tuple[int, int]) -> bool:
+    """Return whether two rows agree in the range `words`, which is the game's `position_words`."""
     same = True
-    for word in range(len(row)):
+    for word in range(words[0], words[1]):
         same &= row[word] == other[word]
     return same
 
@@ -95,13 +134,16 @@ def forfeit(row: Row, players: int) -> None:
 
 
 @inline
-def urgent_value(result: Bits, seat: int, players: int, plies_to_spare: int) -> float:
+def urgent_value(row: Row, seat: int, players: int, plies_to_spare: int) -> float:
     """Return the value of a finished game for `seat` in a depth-limited search.
 
     A win or a loss outweighs any heuristic value. Its size grows with `plies_to_spare`, the unused search depth, so
     that the search prefers quick wins and slow losses.
     """
-    return float(np.sign(payoff(result, seat, players))) * (1.0 + 0.01 * plies_to_spare)
+    value = payoff(row, seat, players)
+    if row[RESULT] == SCORED:
+        return value * (1 + HURRY * plies_to_spare)
+    return float(np.sign(value)) * (1.0 + 0.01 * plies_to_spare)
 
 
 @inline
@@ -118,49 +160,7 @@ def checked_heuristic(value: float) -> float:
     return value
 
 
-# These functions handle chance.
-
-
 @inline
 def make_public(row: Row) -> None:
     """Remove the value of the secret from `row`, in place, keeping only whether there is one."""
     row[SECRET] = row[SECRET] != 0
-
-
-@inline
-def imagine_secret(row: Row, random: Bits, secrets: int) -> int:
-    """Draw a secret from the word `random` and return it. If the public `row` has an unseen secret, store it there."""
-    secret = random_below(random, secrets)
-    if row[SECRET]:
-        row[SECRET] = 1 + secret
-    return secret
-
-
-@inline
-def outcome_met(row: Row, secret_word_before: Bits, secret: int) -> int:
-    """Return the index of the chance outcome of the move just played in `row`, or -1 if it involved no chance.
-
-    `secret` is the result of `imagine_secret`, and `secret_word_before` is the `SECRET` word before the move.
-    """
-    return secret if secret_word_before != ZERO and row[SECRET] == ZERO else -1
-
-
-@inline
-def play_outcome(apply: Any, params: Row, secrets: int, row: Row, action: int, outcome: int) -> int:
-    """Play `action` in a public row, with the chance outcome of index `outcome`, and return the number of outcomes.
-
-    The row is changed in place and stays public.
-    """
-    hidden = row[SECRET]
-    if hidden:
-        row[SECRET] += Bits(outcome)
-    apply(params, row, action)
-    if row[SECRET]:
-        row[SECRET] = hidden
-    return secrets if hidden and not row[SECRET] else 1
-
-
-@inline
-def odds_of(row: Row, outcome: int, outcomes: int) -> float:
-    """Return the probability of outcome number `outcome` of the move that `play_outcome` has just played in `row`."""
-    return 1.0 if outcomes == 1 else 1.0 / outcomes

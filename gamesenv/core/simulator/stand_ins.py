@@ -1,8 +1,7 @@
 """Python replacements for `Rules` and for the row functions, which generic kernels call in a game written in Python.
 
 Here a row is an array of objects: the header, and then a `State`. `RESULT` holds the returns, or 0 in an unfinished
-game. `SECRET` holds 0 in a game without chance, and 1 if the state draws its own outcomes. A larger value is the random
-word from which a search draws them.
+game. `SECRET` is as in `chance.py`, except that at 1 the state draws its own outcomes.
 """
 
 from collections.abc import Callable
@@ -11,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gamesenv.core.jit import bits
-from gamesenv.core.jit.interpreter import stands_in_for
-from gamesenv.core.simulator import row_loops, rows, streams
-from gamesenv.core.simulator.rows import HEADER, MOVER, RESULT, SECRET, Ints, Observation
+from gamesenv.core.jit.interpreter import interpreted, stands_in_for
+from gamesenv.core.simulator import chance, row_loops, rows, streams
+from gamesenv.core.simulator.rows import HEADER, HURRY, MOVER, RESULT, SECRET, Floats, Ints, Observation
 
 if TYPE_CHECKING:
     from gamesenv.core.game import State
@@ -21,9 +20,6 @@ if TYPE_CHECKING:
 
 STATE = HEADER
 WORDS = HEADER + 1
-MAX_OUTCOMES = 256
-_HURRY = 1e-6
-"""The relative bonus of a result for each ply by which it comes sooner. It only breaks ties between equal returns."""
 _WORD = 2**64 - 1
 
 
@@ -45,7 +41,7 @@ class PythonRules:
         self._game = game
         self.players = game.num_players
         self.actions = game.num_actions
-        self.secrets = MAX_OUTCOMES if game.has_dice else 1
+        self.outcomes = game.most_outcomes
 
     def legal(self, params: None, row: Any, actions: Ints) -> int:
         listed = row[STATE].legal_actions()
@@ -53,11 +49,17 @@ class PythonRules:
         return len(listed)
 
     def apply(self, params: None, row: Any, action: int) -> None:
+        state = row[STATE]
         if row[SECRET] > 1:
-            row[SECRET] = next_random(row[SECRET]) | 2
-            put(row, row[STATE].play_drawn(int(action), row[SECRET] / 2**64))
+            outcome = interpreted(chance.draw_outcome)(row, state.odds(int(action)))
+            put(row, state.play_outcome(int(action), outcome))
         else:
-            put(row, row[STATE].play(int(action)))
+            put(row, state.play(int(action)))
+
+    def odds(self, params: None, row: Any, action: int, odds: Floats) -> int:
+        listed = row[STATE].odds(int(action))
+        odds[: len(listed)] = listed
+        return len(listed)
 
     def sample(self, params: None, row: Any, random: int) -> int:
         listed: list[int] = row[STATE].legal_actions()
@@ -120,20 +122,30 @@ def _hash_row(row: Any) -> int:
     return next_random(hash(row[STATE]))
 
 
+@stands_in_for(rows.hash_position)
+def _hash_position(row: Any, words: object) -> int:
+    return _hash_row(row)
+
+
 @stands_in_for(rows.is_same_position)
-def _is_same_position(row: Any, other: Any) -> bool:
+def _is_same_position(row: Any, other: Any, words: object) -> bool:
     """Compare only the positions, ignoring how many plies are left until the limit."""
-    return bool(row[STATE].position == other[STATE].position)
+    return bool(row[STATE].key == other[STATE].key)
 
 
 @stands_in_for(rows.payoff)
-def _payoff(result: Any, seat: int, players: int) -> float:
-    return float(result[seat]) if result else 0.0
+def _payoff(row: Any, seat: int, players: int) -> float:
+    return float(row[RESULT][seat]) if row[RESULT] else 0.0
+
+
+@stands_in_for(rows.stored_margin)
+def _stored_margin(row: Any, seat: int) -> float:
+    return float(row[STATE].margin(seat))
 
 
 @stands_in_for(rows.urgent_value)
-def _urgent_value(result: Any, seat: int, players: int, plies_to_spare: int) -> float:
-    return float(result[seat]) * (1 + _HURRY * plies_to_spare)
+def _urgent_value(row: Any, seat: int, players: int, plies_to_spare: int) -> float:
+    return float(row[RESULT][seat]) * (1 + HURRY * plies_to_spare)
 
 
 stands_in_for(rows.checked_heuristic)(float)  # `heuristic_of` has already checked the range.
@@ -153,36 +165,13 @@ def make_public(row: Any) -> None:
     row[SECRET] = min(row[SECRET], 1)
 
 
-@stands_in_for(rows.imagine_secret)
-def _imagine_secret(row: Any, random: int, secrets: int) -> int:
-    if row[SECRET]:
-        row[SECRET] = int(random) | 2
-    return 0
-
-
-@stands_in_for(rows.outcome_met)
-def _outcome_met(row: Any, secret_word_before: int, secret: int) -> int:
-    return int(row[STATE].outcome) if len(row[STATE].odds) > 1 else -1
-
-
-@stands_in_for(rows.play_outcome)
-def _play_outcome(apply: Any, params: None, secrets: int, row: Any, action: int, outcome: int) -> int:
+@stands_in_for(chance.play_outcome)
+def _play_outcome(apply: Any, params: None, row: Any, action: int, outcome: int) -> None:
     put(row, row[STATE].play_outcome(int(action), outcome))
-    return len(row[STATE].odds)
-
-
-@stands_in_for(rows.odds_of)
-def _odds_of(row: Any, outcome: int, outcomes: int) -> float:
-    return float(row[STATE].odds[outcome])
-
-
-@stands_in_for(row_loops.draw_start)
-def _draw_start(starts: Starts, secrets: int, stream: Any) -> int:
-    return starts.game.draw_secret(stream[0])
 
 
 @stands_in_for(row_loops.copy_start)
-def _copy_start(starts: Starts, number: int, row: Any) -> None:
+def _copy_start(starts: Starts, bounds: Ints, number: int, row: Any) -> None:
     row[:] = starts.of_secret(int(number)).row
 
 

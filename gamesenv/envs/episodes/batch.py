@@ -1,7 +1,7 @@
 """`Batch`: many games and their opponents, in the arrays that the stepping kernel works on."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
 from gamesenv.core.jit.decorators import EntryPoint
 from gamesenv.core.simulator import streams
-from gamesenv.core.simulator.move_log import first_length, logged_moves, widened
+from gamesenv.core.simulator.move_log import first_length, logged_state, widened
+from gamesenv.core.simulator.row_loops import draw_start
 from gamesenv.core.simulator.rows import MOVER, Flags, Ints, Mask, Observation
 from gamesenv.core.system import workers
 from gamesenv.core.system.signals import uninterrupted
@@ -55,10 +56,9 @@ class Batch:
         self.opponent_set = OpponentSet([opponent])
         self.rng = np.random.default_rng()
         """The generator for `random_actions` and for opponents that run in Python, which move in many games at once."""
-        self._earlier_moves: dict[int, tuple[tuple[str, ...], ...]] = {}
-        """The moves that lead to a start that the caller chose, by game index and then by possible secret."""
-        starts = simulator.starts_by_secret(game.start_state)
-        self.setup = Setup(starts, False, self.opponent_set.spans, self.opponent_set.kinds, *options)
+        self._chosen_starts: dict[int, State] = {}
+        """The start of each game for which the caller chose one, by game index."""
+        self.setup = Setup(simulator.starts, False, self.opponent_set.spans, self.opponent_set.kinds, *options)
         rows = np.tile(game.stack([game.new(0)]), (size, 1))
         self.games = Games(
             rows=rows,
@@ -133,9 +133,11 @@ class Batch:
 
     def state(self, index: int) -> State:
         status = self.games.status[index].tolist()
-        choices = self._earlier_moves[index] if status[CHOSEN] else ((),)
-        moves = logged_moves(self.game, self.games.log[index, : status[PLIES]])
-        return self.game.state_at(self.games.rows[index].copy(), choices[status[START] % len(choices)] + moves)
+        game = self.game
+        start = self._chosen_starts[index] if status[CHOSEN] else None
+        if start is None and game.has_dice:
+            start = game.start_state(status[START])
+        return logged_state(game, start, self.games.log[index, : status[PLIES]], self.games.rows[index])
 
     def seats(self) -> Ints:
         return self.games.status[:, SEAT].astype(np.int64)
@@ -152,18 +154,24 @@ class Batch:
         self._sample_call.call(self._bound or self._bind_usual(), self.rng.bit_generator.random_raw() >> 1, actions)
         return actions
 
-    def _setup_for(self, options: Mapping[str, Any] | None, indices: Sequence[int]) -> Setup | None:
-        """Return the setup for the start that the reset options request, or None for the usual start.
-
-        Invalid options raise an error before anything has changed.
-        """
-        game = self.game
-        if (start := chosen_start(game, options)) is None:
+    def _checked_start(self, options: Mapping[str, Any] | None) -> Callable[[int], State] | None:
+        """Return `chosen_start` for the reset options. Invalid options raise now, before anything has changed."""
+        if (start := chosen_start(self.game, options)) is None:
             return None
-        self._earlier_moves |= dict.fromkeys(
-            indices, tuple(start(secret).history for secret in game.possible_secrets())
-        )
-        return self.setup._replace(starts=game.simulator.starts_by_secret(start), chosen=True)
+        start = cache(start)
+        start(self.game.possible_secrets()[0])
+        return start
+
+    def _setup_for(self, start: Callable[[int], State], indices: Sequence[int]) -> Setup:
+        """Draw a secret for each game at `indices`, and return a setup whose `starts` has each game's chosen start."""
+        game = self.game
+        draw = game.simulator.runnable(draw_start)
+        secrets = game.possible_secrets()
+        states = [start(secrets[draw(game.simulator.secrets, self.games.streams[index])]) for index in indices]
+        self._chosen_starts |= zip(indices, states, strict=True)
+        rows = self.games.rows.copy()
+        rows[indices] = game.stack(states)
+        return self.setup._replace(starts=rows, chosen=True)
 
     def reset(self, indices: Ints, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> Observation:
         """Restart the games at `indices`, each with its entry of `seeds`, and return the observations of all games."""
@@ -172,11 +180,12 @@ class Batch:
             self.check_ready()
         given = {index: seed for index, seed in zip(indices.tolist(), seeds, strict=True) if seed is not None}
         seeded = {index: simulator.seeded_stream(seed) for index, seed in given.items()}
-        setup = self._setup_for(options, indices.tolist())
+        start = self._checked_start(options)
         for index, stream in seeded.items():
             self.games.streams[index] = stream
         if given:
             self.rng = np.random.default_rng(streams.seeded(next(iter(given.values()))))
+        setup = self._setup_for(start, indices.tolist()) if start else None
         self.games.status[indices, PHASE] = arrays.NEW
         self.games.status[indices, arrays.ATTEMPTS] = 0
         observations, *_ = self.step(_NO_ACTIONS, setup)
@@ -240,7 +249,8 @@ class Batch:
         searches = simulator.runnable(bound.searches)(arrays.ALPHABETA in kinds, arrays.MCTS in kinds)
         actions = self.game.num_actions
         spare = np.empty_like(self.games.rows[:1])
-        scratch = np.empty(actions, _INT), np.empty(actions, np.int8), spare, np.empty(1, np.uint64)
+        buffers = np.empty(actions, _INT), np.empty(actions, np.int8), spare, np.empty(1, np.uint64)
+        scratch = *buffers, simulator.secrets, self.game.start_bounds
         return uninterrupted(self._bind_call.call, simulator.rules, searches, setup, self.games, stop, scratch)
 
     def _bind_usual(self) -> Any:

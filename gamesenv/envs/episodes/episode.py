@@ -80,9 +80,10 @@ class Episode(Batch):
 
     def begin(self, rng: np.random.Generator, options: Mapping[str, Any] | None) -> None:
         """Start a new game from the reset options, and play up to the agent's first turn."""
-        setup = self._setup_for(options, [0]) if options else None
+        start = self._checked_start(options) if options else None
         if rng is not self._lender:
             self._borrow(rng)
+        setup = self._setup_for(start, [0]) if start else None
         bound = self._bind(setup, self._stop) if setup else self._bound or self._bind_usual()
         self.ready = False
         self._memories = {}

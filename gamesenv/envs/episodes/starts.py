@@ -8,10 +8,13 @@ from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
 from gamesenv.core.game.game_and_state import replay_states
 
+_OTHER_SECRETS = 8
+"""The number of other secrets to try if the first one ends the game before the requested start."""
+
 
 def _live_start(game: Game, moves: Any, position: Any, secret: int) -> State:
     """Return the requested start under `secret`, or under another secret if this one would end the game."""
-    for each in (secret, *game.possible_secrets()):
+    for each in (secret, *game.possible_secrets()[:_OTHER_SECRETS]):
         state = replay_states(game, moves, each)[-1] if position is None else game.set_up(position, each)
         if not state.done:
             return state

@@ -77,7 +77,6 @@ class _Context(NamedTuple):
     rules: Rules
     params: Row
     players: int
-    secrets: int
     legal: Callable[[Row, Row, Ints], int]
     apply: Callable[[Row, Row, int], None]
     observe: Callable[[Row, Row, int, Observation], None]
@@ -90,6 +89,8 @@ class _Context(NamedTuple):
     marks: Mask
     spare: Rows
     seed: Row
+    secrets: int
+    start_bounds: Ints
 
 
 @inline
@@ -164,10 +165,8 @@ def _start_game(context: _Context, setup: Setup, games: Games, index: int) -> No
     status = games.status[index]
     stream = games.streams[index]
     row = games.rows[index]
-    if setup.chosen and not status[ATTEMPTS]:
-        status[START] = draw_start(setup.starts, context.secrets, stream)
     if setup.chosen:
-        copy_start(setup.starts, status[START], row)
+        copy_row(setup.starts[index], row)
     status[ATTEMPTS] += 1
     status[STEPS] = 0
     status[PLIES] = 0
@@ -186,8 +185,8 @@ def _start_game(context: _Context, setup: Setup, games: Games, index: int) -> No
         status[SEATED + seat] = first_member + drawn
     if setup.chosen:
         return
-    status[START] = draw_start(setup.starts, context.secrets, stream)
-    copy_start(setup.starts, status[START], row)
+    status[START] = draw_start(context.secrets, stream)
+    copy_start(setup.starts, context.start_bounds, status[START], row)
     if setup.opening_plies:
         _play_random_opening(context, setup, games, index)
 
@@ -222,9 +221,9 @@ def _end_episode(context: _Context, setup: Setup, games: Games, out: Outputs, in
     status = games.status[index]
     out.flags[TERMINATED, index] = bool(row[RESULT])
     out.flags[TRUNCATED, index] = status[STEPS] >= setup.max_steps
-    out.rewards[index] = payoff(row[RESULT], status[SEAT], context.players)
+    out.rewards[index] = payoff(row, status[SEAT], context.players)
     for seat in range(out.returns.shape[1]):
-        out.returns[index, seat] = payoff(row[RESULT], seat, context.players)
+        out.returns[index, seat] = payoff(row, seat, context.players)
     if setup.mode != SAME_STEP:
         return OVER
     copy_row(row, out.final_rows[index])
@@ -321,13 +320,12 @@ def sample(bound: Bound, seed: int, actions: Ints) -> None:
 
 @allocating_kernel
 def bind(rules: Rules, searches: Searches, setup: Setup, games: Games, stop: Ints, scratch: Any) -> Bound:
-    """Pack a batch into a `Bound` struct. `scratch` is a tuple of the last four fields of `_Context`."""
-    actions, marks, spare, seed = scratch
+    """Pack a batch into a `Bound` struct. `scratch` is a tuple of the last six fields of `_Context`."""
+    actions, marks, spare, seed, secrets, start_bounds = scratch
     context = _Context(
         rules,
         rules.params,
         rules.players,
-        rules.secrets,
         rules.legal,
         rules.apply,
         rules.observe,
@@ -340,6 +338,8 @@ def bind(rules: Rules, searches: Searches, setup: Setup, games: Games, stop: Int
         marks,
         spare,
         seed,
+        secrets,
+        start_bounds,
     )
     return Bound(context, setup, games)
 

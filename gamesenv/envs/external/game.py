@@ -23,6 +23,7 @@ class ExternalGame(InterpretedGame):
 
     most_positions_held: ClassVar[int] = 10_000
     plays_one_game_at_a_time = True
+    layout = None
     definition: ExternalRules
     source: Any = None
     """The caller's environment. The game's identity uses its `id`, which this reference keeps from being reused."""

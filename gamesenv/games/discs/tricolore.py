@@ -26,8 +26,21 @@ from gamesenv.core.game.options import Option
 from gamesenv.core.game.solver_support import Scoring
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.jit.bits import ONE, ZERO, Bits, bit, int64, nth_set_bit, popcount, random_below, unpack_bits
+from gamesenv.core.simulator.chance import draw_outcome
 from gamesenv.core.simulator.kernel_table import Kernels
-from gamesenv.core.simulator.rows import DRAWN, HEADER, MOVER, RESULT, SECRET, Ints, Mask, Observation, Row, won_by
+from gamesenv.core.simulator.rows import (
+    DRAWN,
+    HEADER,
+    MOVER,
+    RESULT,
+    SECRET,
+    Floats,
+    Ints,
+    Mask,
+    Observation,
+    Row,
+    won_by,
+)
 from gamesenv.games.discs import features as disc_features
 from gamesenv.games.discs import lines
 from gamesenv.games.discs.game import DiscGame, bitboard
@@ -39,6 +52,7 @@ TABLE_GAME = Bits(1)
 HIDE_BACKS = Bits(2)
 """The flag in `params[VARIANT]` that keeps the owners of white discs out of the observation."""
 _CENTRE = 12
+_EVEN_ODDS = 0.5, 0.5
 
 
 @inline
@@ -76,7 +90,7 @@ def update_moves_and_result(params: Row, row: Row) -> None:
 def _turn_over(row: Row, turned: Bits) -> None:
     """Flip the discs `turned` in place. Flipping the centre disc for the first time reveals the secret."""
     if row[SECRET] and turned & bit(_CENTRE):
-        row[BLUE_BACKS] |= (row[SECRET] - ONE) << Bits(_CENTRE)
+        row[BLUE_BACKS] |= Bits(draw_outcome(row, _EVEN_ODDS)) << Bits(_CENTRE)
         row[SECRET] = ZERO
     blue_discs = (row[BLUE] | row[BLUE_BACKS]) & turned
     row[RED] ^= turned ^ blue_discs
@@ -113,6 +127,19 @@ def apply(params: Row, row: Row, action: int) -> None:
         row[BLUE_BACKS] |= Bits(mover) << Bits(action - cells)
     row[MOVER] ^= ONE
     update_moves_and_result(params, row)
+
+
+@kernel
+def odds(params: Row, row: Row, action: int, written: Floats) -> int:
+    """Give two outcomes to the move that first turns the centre disc, which happens only on the 5x5 board."""
+    mover = int64(row[MOVER])
+    is_placement = action < _cells(params)
+    turned = enclosed(params, row[RED + mover], row[BLUE - mover] | row[WHITE], action) if is_placement else ZERO
+    if row[SECRET] and turned & bit(_CENTRE):
+        written[0], written[1] = _EVEN_ODDS
+        return 2
+    written[0] = 1.0
+    return 1
 
 
 @kernel
@@ -181,7 +208,7 @@ class Tricolore(DiscGame):
         ),
         Option("centre", (0, 1), "The seat that owns the centre disc; None draws it", optional=True),
     )
-    kernels = Kernels(legal, apply, observe, sample, heuristic, mask)
+    kernels = Kernels(legal, apply, observe, sample, heuristic, mask, odds)
     secret_option = "centre"
     scoring = Scoring(remaining, promise, finish)
     features = disc_features.TRICOLORE
@@ -192,7 +219,8 @@ class Tricolore(DiscGame):
 
     def configure(self) -> None:
         self._table_game = self.size == 6  # In the table game a disc may also go white side up.
-        self.secrets = 1 if self._table_game else 2
+        self.start_odds = (1.0,) if self._table_game else _EVEN_ODDS
+        self.most_outcomes = len(self.start_odds)
         self.num_actions = self.size**2 * (2 if self._table_game else 1) + 1
         self.observation_shape = (5, self.size, self.size)
         self.ways = ("Colour side up", "White side up") if self._table_game else ()
@@ -211,7 +239,7 @@ class Tricolore(DiscGame):
             board = self.board_with(c3="X", d4="X", d3="O", c4="O")
         else:
             board = self.board_with(b3="X", c4="X", c2="O", d3="O", c3="?")
-        return [self.build_row(board, 0, secret) for secret in range(self.secrets)]
+        return [self.build_row(board, 0, secret) for secret in range(len(self.start_odds))]
 
     def build_row(self, cells: str, mover: int, secret: int) -> Row:
         may_be_unknown = 0 if self._table_game else 1 << _CENTRE

@@ -99,9 +99,9 @@ class _Commands:
 
     def final_score(self) -> str:
         state = self._states[-1]
-        if not state.done or self._game.scoring is None:
+        if not state.done or not self._game.has_margin:
             raise GamesenvError("cannot score")
-        margin = self._game.scoring.finish(self._game.params, state.row, -127, 127)
+        margin = self._game.final_margin(state.row)
         winner = state.mover if margin > 0 else 1 - state.mover
         return f"{'BW'[winner]}+{abs(margin)}" if margin else "0"
 

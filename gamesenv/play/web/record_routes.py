@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
-from gamesenv.play.session import record_of
+from gamesenv.play.session import record_of, secret_of
 from gamesenv.play.web.requests import GameChoice
 from gamesenv.play.web.views import Json
 from gamesenv.records import guessing, reader
@@ -25,7 +25,7 @@ def _entry_json(entry: Entry) -> Json:
     if entry.error:
         return {"line": entry.line, "error": entry.error.replace("with --column", "under Column")}
     end = entry.states[-1]
-    record = record_of(entry.states, int(entry.tags.get("seed", 0)) if end.game.hides_chance else 0, {})
+    record = record_of(entry.states, secret_of(end.game, entry.tags, 0), {})
     return {
         "line": entry.line,
         "names": entry.names,

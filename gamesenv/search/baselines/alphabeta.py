@@ -10,6 +10,7 @@ import numpy as np
 
 from gamesenv.core.jit import allocating_kernel, inline
 from gamesenv.core.jit.bits import Bits, int64, next_random, random_below
+from gamesenv.core.simulator.chance import list_odds, play_outcome
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.rows import (
     MOVER,
@@ -20,8 +21,6 @@ from gamesenv.core.simulator.rows import (
     Rows,
     checked_heuristic,
     copy_row,
-    odds_of,
-    play_outcome,
     urgent_value,
 )
 
@@ -37,7 +36,7 @@ def static_value(heuristic: Any, params: Row, players: int, row: Row, seat: int,
     A win or a loss outweighs any heuristic value, and counts more the more plies of `depth` were left to search.
     """
     if row[RESULT]:
-        return urgent_value(row[RESULT], seat, players, depth)
+        return urgent_value(row, seat, players, depth)
     return checked_heuristic(heuristic(params, row, seat))
 
 
@@ -50,7 +49,7 @@ def _leaf_value(rules: Rules, row: Row, seat: int, depth: int) -> float:
 def _new_stacks(rules: Rules, like: Rows, depth: int) -> tuple[Rows, Ints, Floats]:
     """Allocate the `rows`, `actions` and `keys` of `_action_value`, with the row width and dtype of `like`."""
     rows = np.empty((depth + 1, like.shape[-1]), like.dtype)
-    return rows, np.empty((depth + 1, rules.actions), np.int64), np.empty(rules.actions)
+    return rows, np.empty((depth + 1, rules.actions), np.int64), np.empty((depth + 1, rules.actions + rules.outcomes))
 
 
 @allocating_kernel
@@ -61,7 +60,7 @@ def _sort_moves(rules: Rules, rows: Rows, actions: Ints, keys: Floats, count: in
     for index in range(count):
         action = actions[index]
         copy_row(row, child)
-        play_outcome(rules.apply, rules.params, rules.secrets, child, action, 0)
+        play_outcome(rules.apply, rules.params, child, action, 0)
         key = _leaf_value(rules, child, int64(row[MOVER]), 0)
         slot = index
         while slot > 0 and keys[slot - 1] < key:
@@ -87,19 +86,17 @@ def _action_value(
 ) -> float:
     """Return the value to `seat` of playing `action` in `rows[depth]`, searching `depth` plies including that action.
 
-    The result is exact only between `alpha` and `beta`. `rows` and `actions` are stacks with an entry for each depth,
-    and `keys` is scratch space for sorting.
+    The result is exact only between `alpha` and `beta`. `rows`, `actions` and `keys` are stacks with an entry for each
+    depth. An entry of `keys` is scratch space, first for sorting the actions and then for the odds of each.
     """
     parent = rows[depth]
     row = rows[depth - 1]
     total = 0.0
-    outcomes = 1
-    outcome = 0
-    while outcome < outcomes:
+    outcomes = list_odds(rules.odds, rules.params, parent, action, keys[depth])
+    for outcome in range(outcomes):
         copy_row(parent, row)
-        outcomes = play_outcome(rules.apply, rules.params, rules.secrets, row, action, outcome)
-        odds = odds_of(row, outcome, outcomes)
-        outcome += 1
+        play_outcome(rules.apply, rules.params, row, action, outcome)
+        odds = keys[depth, outcome]
         low = alpha
         high = beta
         if outcomes > 1:  # A mean needs exact values, so the window is opened.
@@ -111,7 +108,7 @@ def _action_value(
         replies = actions[depth - 1]
         count = rules.legal(rules.params, row, replies)
         if depth > 2:
-            _sort_moves(rules, rows, replies, keys, count, depth - 1)
+            _sort_moves(rules, rows, replies, keys[depth - 1], count, depth - 1)
         maximising = int64(row[MOVER]) == seat
         for slot in range(count):
             value = _action_value(rules, rows, actions, keys, stop, seat, depth - 1, replies[slot], low, high)

@@ -11,20 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.jit import allocating_kernel, inline, kernel
-from gamesenv.core.jit.bits import ZERO, Bits, int64, next_random, random_below
+from gamesenv.core.jit.bits import Bits, int64, next_random, random_below
+from gamesenv.core.simulator.chance import imagine_chance, outcome_for
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.row_loops import play_out
 from gamesenv.core.simulator.rows import (
     MOVER,
     RESULT,
     SECRET,
+    Flags,
     Floats,
     Ints,
     Row,
     Rows,
     copy_row,
-    imagine_secret,
-    outcome_met,
     payoff,
 )
 
@@ -42,36 +42,41 @@ class _Tree(NamedTuple):
     children: NDArray[np.int32]
     """The index of the first child, the number of children (0 before expansion) and the number that were tried.
 
-    The shape is (nodes, secrets, 3), because each chance outcome has its own children.
+    The shape is (nodes, 3). The children of a move with several outcomes are those outcomes, whose own children are the
+    moves that follow. An outcome's node uses no other field.
     """
     action: NDArray[np.int32]
     visits: NDArray[np.int32]
     mean: NDArray[np.float32]
     uncertainty: NDArray[np.float32]
     """`1 / sqrt(visits)`, or 0 once the node is proven."""
-    proven: Row
-    """The row's `RESULT` word at the end of perfect play, or 0 while the node is not proven."""
+    proven: Flags
+    exact: Floats
+    """Each seat's return under perfect play after a proven node, with shape (nodes, seats)."""
 
 
 @inline
 def _clear(tree: _Tree, node: int) -> None:
     tree.visits[node] = 0
     tree.mean[node] = 0.0
-    tree.proven[node] = 0
+    tree.proven[node] = False
     tree.children[node] = 0
 
 
 @inline
-def _select(tree: _Tree, node: int, secret: int, random: Bits) -> int:
-    """Return a random untried child, or else the child with the highest upper confidence bound."""
-    first = int64(tree.children[node, secret, _FIRST])
-    count = int64(tree.children[node, secret, _COUNT])
-    tried = int64(tree.children[node, secret, _TRIED])
+def _select(tree: _Tree, node: int, parent: int, random: Bits) -> int:
+    """Return a random untried child of `parent`, or else the child with the highest upper confidence bound.
+
+    `parent` is `node`, or one of its outcomes.
+    """
+    first = int64(tree.children[parent, _FIRST])
+    count = int64(tree.children[parent, _COUNT])
+    tried = int64(tree.children[parent, _TRIED])
     if tried < count:
         child = first + tried
         pick = first + tried + random_below(random, count - tried)
         tree.action[child], tree.action[pick] = tree.action[pick], tree.action[child]
-        tree.children[node, secret, _TRIED] += 1
+        tree.children[parent, _TRIED] += 1
         _clear(tree, child)
         return child
     weight = np.float32(EXPLORATION * np.sqrt(np.log(float(tree.visits[node]))))
@@ -86,56 +91,62 @@ def _select(tree: _Tree, node: int, secret: int, random: Bits) -> int:
 
 
 @inline
-def _proven_result(tree: _Tree, node: int, mover: int) -> Bits:
-    """Return the `RESULT` that a node's children prove in a two-player game, or 0 if they prove none."""
-    first = tree.children[node, 0, _FIRST]
-    tried = tree.children[node, 0, _TRIED]
-    complete = tried == tree.children[node, 0, _COUNT]
+def _prove(tree: _Tree, node: int, mover: int) -> bool:
+    """Mark a node of a two-player game as proven if its children prove it, and return whether they do."""
+    first = int64(tree.children[node, _FIRST])
+    tried = tree.children[node, _TRIED]
+    complete = tried == tree.children[node, _COUNT]
     best = -2.0
-    result = ZERO
+    best_child = first
     for child in range(first, first + tried):
-        value = payoff(tree.proven[child], mover, 2)
         if not tree.proven[child]:
             complete = False
-        elif value > best:
-            best = value
-            result = tree.proven[child]
-    return result if complete or best >= 1 else ZERO
+        elif tree.exact[child, mover] > best:
+            best = tree.exact[child, mover]
+            best_child = child
+    if not (complete or best >= 1):
+        return False
+    tree.proven[node] = True
+    for seat in range(2):
+        tree.exact[node, seat] = tree.exact[best_child, seat]
+    return True
 
 
 @kernel
-def _back_up(tree: _Tree, path: Ints, depth: int, result: Bits, players: int) -> None:
-    """Back up a simulation's `result` along its path, and propagate a proof upwards as far as it holds."""
-    proving = bool(tree.proven[path[depth, _NODE]]) and players == 2
+def _back_up(tree: _Tree, path: Ints, depth: int, returns: Floats) -> None:
+    """Back up a simulation's `returns` along its path, and propagate a proof upwards as far as it holds."""
+    proving = bool(tree.proven[path[depth, _NODE]]) and len(returns) == 2
     for step in range(depth, -1, -1):
         node = path[step, _NODE]
         seat = path[step, _SEAT]
         if proving and step < depth:
-            tree.proven[node] = ZERO if path[step, _REVEALED] else _proven_result(tree, node, path[step + 1, _SEAT])
-            proving = bool(tree.proven[node])
+            proving = not path[step, _REVEALED] and _prove(tree, node, path[step + 1, _SEAT])
         tree.visits[node] += 1
         if tree.proven[node]:
-            tree.mean[node] = payoff(tree.proven[node], seat, players)
+            tree.mean[node] = tree.exact[node, seat]
             tree.uncertainty[node] = 0.0
         else:
-            tree.mean[node] += (payoff(result, seat, players) - tree.mean[node]) / tree.visits[node]
+            tree.mean[node] += (returns[seat] - tree.mean[node]) / tree.visits[node]
             tree.uncertainty[node] = 1.0 / np.sqrt(float(tree.visits[node]))
 
 
 @kernel
-def _update_means(means: Floats, result: Bits, count: int) -> None:
-    """Update each seat's running mean return with `result`, which is sample number `count`."""
+def _update_means(tree: _Tree, means: Floats, returns: Floats) -> None:
+    """Update each seat's mean return with those of the latest simulation. A proof at the root replaces the means."""
     for seat in range(len(means)):
-        means[seat] += (payoff(result, seat, len(means)) - means[seat]) / count
+        if tree.proven[0]:
+            means[seat] = tree.exact[0, seat]
+        else:
+            means[seat] += (returns[seat] - means[seat]) / (tree.visits[0] - 1)
 
 
 @kernel
 def _best_action(tree: _Tree) -> int:
     """Return a root action that is proven to win, or else the most visited one. Proven losses come last."""
-    first = tree.children[0, 0, _FIRST]
+    first = tree.children[0, _FIRST]
     best = -np.inf
     action = 0
-    for child in range(first, first + tree.children[0, 0, _TRIED]):
+    for child in range(first, first + tree.children[0, _TRIED]):
         rank = tree.visits[child] + 0.4 * tree.mean[child]
         if tree.proven[child] and (bool(tree.proven[0]) or abs(tree.mean[child]) == 1):
             rank += 1e12 * tree.mean[child]
@@ -166,16 +177,20 @@ def search(
     params = rules.params
     legal = rules.legal
     apply = rules.apply
-    secrets = rules.secrets
-    capacity = min(1 + simulations * rules.actions, MAX_NODES // max(secrets // 2, 1))
+    players = rules.players
+    most_outcomes = rules.outcomes if rules.outcomes > 1 else 0
+    capacity = min(1 + simulations * (rules.actions + most_outcomes), MAX_NODES)
     tree = _Tree(
-        np.empty((capacity, secrets, 3), np.int32),
+        np.empty((capacity, 3), np.int32),
         np.empty(capacity, np.int32),
         np.empty(capacity, np.int32),
         np.empty(capacity, np.float32),
         np.empty(capacity, np.float32),
-        np.empty(capacity, roots.dtype),
+        np.empty(capacity, np.bool_),
+        np.empty((capacity, players)),
     )
+    odds = np.empty(rules.outcomes)
+    returns = np.empty(players)
     children = tree.children
     moves = tree.action
     visits = tree.visits
@@ -194,46 +209,54 @@ def search(
                 break
             copy_row(root, row)
             random = next_random(random)
-            secret = imagine_secret(row, random, secrets)
+            imagine_chance(row, random)
             # Walk down to a node that has not been visited, expanding on the way.
             node = 0
             depth = 0
-            branch = 0
+            parent = 0
             while visits[node] and not (proven[node] or row[RESULT]) and depth < _MAX_DEPTH:
-                if children[node, branch, _COUNT] == 0:
-                    if size + len(actions) > capacity:
-                        break
+                if size + len(actions) + most_outcomes > capacity and (most_outcomes or not children[parent, _COUNT]):
+                    break
+                if children[parent, _COUNT] == 0:
                     count = legal(params, row, actions)
-                    children[node, branch, _FIRST] = size
-                    children[node, branch, _TRIED] = 0
-                    children[node, branch, _COUNT] = count
+                    children[parent, _FIRST] = size
+                    children[parent, _TRIED] = 0
+                    children[parent, _COUNT] = count
                     for slot in range(count):
                         moves[size + slot] = actions[slot]
                     size += count
                 random = next_random(random)
-                node = _select(tree, node, branch, random)
+                node = parent = _select(tree, node, parent, random)
                 depth = depth + 1
-                hidden = row[SECRET]
+                action = int64(moves[node])
+                outcomes = rules.odds(params, row, action, odds) if row[SECRET] else 1
+                if outcomes > 1:
+                    if children[node, _COUNT] == 0:
+                        children[node, _FIRST] = size
+                        children[node, _COUNT] = outcomes
+                        children[size : size + outcomes] = 0
+                        size += outcomes
+                    parent = children[node, _FIRST] + outcome_for(odds[:outcomes], row[SECRET])
                 path[depth, _NODE] = node
                 path[depth, _SEAT] = row[MOVER]
-                apply(params, row, int64(moves[node]))
-                outcome = outcome_met(row, hidden, secret)
-                revealed = outcome >= 0
-                path[depth, _REVEALED] = revealed
-                branch = max(outcome, 0)
-                if row[RESULT] and not revealed:
-                    proven[node] = row[RESULT]
+                path[depth, _REVEALED] = outcomes > 1
+                apply(params, row, action)
+                if row[RESULT] and outcomes == 1:
+                    proven[node] = True
+                    for seat in range(players):
+                        tree.exact[node, seat] = payoff(row, seat, players)
             # Play on at random from there, and count the result.
             if not proven[node]:
                 play_out(rules, row, random ^ Bits(0x5555555555555555))
-            result = proven[node] if proven[node] else row[RESULT]
-            _back_up(tree, path, depth, result, rules.players)
+            for seat in range(players):
+                returns[seat] = tree.exact[node, seat] if proven[node] else payoff(row, seat, players)
+            _back_up(tree, path, depth, returns)
             if len(values):
-                _update_means(values[index], proven[0] if proven[0] else result, 1 if proven[0] else visits[0] - 1)
-        chosen[index] = _best_action(tree) if children[0, 0, _TRIED] else rules.sample(params, root, random)
+                _update_means(tree, values[index], returns)
+        chosen[index] = _best_action(tree) if children[0, _TRIED] else rules.sample(params, root, random)
         if len(counts):
             counts[index, chosen[index]] = 1
-            for child in range(1, 1 if proven[0] else 1 + children[0, 0, _TRIED]):
+            for child in range(1, 1 if proven[0] else 1 + children[0, _TRIED]):
                 counts[index, moves[child]] = visits[child]
 
 

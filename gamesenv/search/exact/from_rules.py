@@ -4,8 +4,6 @@ Each search is a null-window test of whether a seat can guarantee a given return
 search, as in the history heuristic: a move that causes a cutoff is rewarded for each sibling that was tried before it.
 A move is identified by the bits that it changes in the row, which separates the cells on which one action can land. It
 has a weight for each bit of the row, so its ordering score ("merit") depends on the rest of the board.
-
-An entry of the transposition table is one 64-bit word, so threads share the table without locks.
 """
 
 from typing import Any, NamedTuple
@@ -19,16 +17,20 @@ from gamesenv.core.jit import allocating_kernel, inline, kernel
 from gamesenv.core.jit.bits import ONE, ZERO, Bits, int64, lowest
 from gamesenv.core.jit.interpreter import stands_in_for
 from gamesenv.core.simulator.kernel_table import Rules
-from gamesenv.core.simulator.rows import HEADER, MOVER, RESULT, Ints, Row, Rows, copy_row, hash_row, payoff
-from gamesenv.core.simulator.stand_ins import STATE
+from gamesenv.core.simulator.rows import (
+    HEADER,
+    MOVER,
+    RESULT,
+    Ints,
+    Row,
+    Rows,
+    copy_row,
+    hash_row,
+    payoff,
+    stored_margin,
+)
+from gamesenv.search.exact.bounds_table import NARROW, bit_length, new_table, probe, store
 
-_WAYS = 8
-"""The number of entries in a bucket of the transposition table. A bucket fills one cache line."""
-_DATA_BITS = 10
-"""The number of data bits in an entry: 2 for each bound and 6 for log2 of the nodes searched. The rest hold the key."""
-_FEWEST_BUCKETS = 1 << _DATA_BITS
-"""The smallest table in which a bucket's index supplies all the bits of the key that its entries lack."""
-_BYTES_OF_AN_ENTRY_IN_PYTHON = 500
 _CHANGE_BITS = 10
 _ROW_BITS = 256
 """The number of bits of a row that have their own ordering weights. Later bits share these weights."""
@@ -44,7 +46,8 @@ _DEEPEST = 300
 """The depth limit, in plies. A longer line is likely to be a cycle."""
 _TRIED = -(1 << 62)
 """The merit that marks a child as needing no further search."""
-_NODES, _TOO_DEEP, _LAST_WIN = range(3)
+_NODES, _TOO_DEEP, _NOT_ZERO_SUM, _LAST_WIN = range(4)
+_MARGINS = 2
 
 
 class TooDeepError(SolverLimitError):
@@ -65,7 +68,7 @@ class _Workspace(NamedTuple):
     weights: NDArray[np.int32]
     """The move-ordering weights, indexed by mover, `_change` and bit."""
     counters: Ints
-    """The node count `_NODES`, the flag `_TOO_DEEP`, and each mover's killer move at `_LAST_WIN + mover`.
+    """The node count `_NODES`, two flags, and each mover's killer move at `_LAST_WIN + mover`.
 
     The killer move is the mover's latest action that ended the game with a cutoff.
     """
@@ -78,21 +81,12 @@ class _Search(NamedTuple):
     actions: int
     table: Any
     seat: int
+    column: int
+    """The value that is searched for: `NARROW` or `seat` for the return, and `_MARGINS + seat` for the margin."""
     threshold: float
     most_nodes: int
     work: _Workspace
     stop: Ints
-
-
-# The transposition table. For a compiled game it stores bounds on seat 0's value, which are -1, 0 or 1.
-
-
-@inline
-def _bit_length(number: int) -> int:
-    length = 1
-    while number >> length:
-        length += 1
-    return length
 
 
 @inline
@@ -100,57 +94,9 @@ def _key_of(row: Row) -> Bits:
     return hash_row(row)
 
 
-@inline
-def _probe(table: Rows, row: Row, key: Bits, seat: int) -> tuple[float, float]:
-    """Return the stored lower and upper bound on the seat's value, or (-1, 1) if the position is not stored."""
-    bucket = table[key & Bits(len(table) - 1)]
-    for way in range(_WAYS):
-        entry = bucket[way]
-        if (entry ^ key) >> Bits(_DATA_BITS) == ZERO and entry:
-            lower = float(int64(entry) & 3) - 1
-            upper = float(int64(entry) >> 2 & 3) - 1
-            return (-upper, -lower) if seat else (lower, upper)
-    return -1.0, 1.0
-
-
-@inline
-def _store(table: Rows, row: Row, key: Bits, seat: int, lower: float, upper: float, nodes: int) -> None:
-    """Store bounds on the seat's value, in the position's own entry or else in the one with the smallest subtree."""
-    bucket = table[key & Bits(len(table) - 1)]
-    victim = 0
-    for way in range(_WAYS):
-        if (bucket[way] ^ key) >> Bits(_DATA_BITS) == ZERO:
-            victim = way
-            break
-        if int64(bucket[way]) >> 4 & 63 < int64(bucket[victim]) >> 4 & 63:
-            victim = way
-    if seat:
-        lower, upper = -upper, -lower
-    data = int64(lower + 1) | int64(upper + 1) << 2 | _bit_length(nodes) << 4
-    bucket[victim] = key >> Bits(_DATA_BITS) << Bits(_DATA_BITS) | Bits(data)
-
-
-class _Dictionary(dict[Any, tuple[float, float]]):
-    """The transposition table of a Python game. Its keys are whole positions, as Python's hashes collide too often."""
-
-    capacity: int
-
-
 @stands_in_for(_key_of)
 def _no_key(row: Any) -> int:
     return 0
-
-
-@stands_in_for(_probe)
-def _probe_in_python(table: _Dictionary, row: Any, key: int, seat: int) -> tuple[float, float]:
-    return table.get((row[STATE].position, row[STATE].plies_left, seat), (-np.inf, np.inf))
-
-
-@stands_in_for(_store)
-def _store_in_python(table: _Dictionary, row: Any, key: int, seat: int, lower: float, upper: float, nodes: int) -> None:
-    if len(table) >= table.capacity:
-        table.clear()
-    table[row[STATE].position, row[STATE].plies_left, seat] = lower, upper
 
 
 # Move ordering.
@@ -219,6 +165,17 @@ def _has_ended(search: _Search) -> bool:
     return bool(search.stop[0] or search.work.counters[_TOO_DEEP] or search.work.counters[_NODES] > search.most_nodes)
 
 
+@inline
+def _final_value(row: Row, seat: int, column: int, counters: Ints) -> float:
+    """Return the value of a finished position, and note in `counters` if its returns do not sum to zero."""
+    if column >= _MARGINS:
+        return stored_margin(row, seat)
+    value = payoff(row, seat, 2)
+    if column != NARROW and value != -payoff(row, 1 - seat, 2):
+        counters[_NOT_ZERO_SUM] = True
+    return value
+
+
 @kernel
 def _bound(search: _Search, row: Row, key: Bits, top: int, ply: int) -> float:
     """Search a live position, and return a fail-soft bound on the value of `search.seat`.
@@ -248,7 +205,7 @@ def _bound(search: _Search, row: Row, key: Bits, top: int, ply: int) -> float:
         search.apply(search.params, child, work.actions[slot])
         work.merits[slot] = 0
         if child[RESULT]:
-            value = payoff(child[RESULT], search.seat, 2)
+            value = _final_value(child, search.seat, search.column, counters)
             if _is_cut_off(search, maximising, value):
                 counters[_LAST_WIN + mover] = work.actions[slot]
                 return value
@@ -263,7 +220,7 @@ def _bound(search: _Search, row: Row, key: Bits, top: int, ply: int) -> float:
     for slot in range(top, end):
         if work.merits[slot] == _TRIED:
             continue
-        lower, upper = _probe(search.table, work.rows[slot], work.keys[slot], search.seat)
+        lower, upper = probe(search.table, work.rows[slot], work.keys[slot], search.seat, search.column)
         if lower >= search.threshold or upper < search.threshold:
             value = lower if lower >= search.threshold else upper
             if _is_cut_off(search, maximising, value):
@@ -288,18 +245,18 @@ def _bound(search: _Search, row: Row, key: Bits, top: int, ply: int) -> float:
         best = max(best, value) if maximising else min(best, value)
         if _is_cut_off(search, maximising, value):
             if turn and counters[_NODES] - nodes_before > _FEWEST_NODES_TO_LEARN:
-                gain = _bit_length(counters[_NODES] - nodes_before)
+                gain = bit_length(counters[_NODES] - nodes_before)
                 _learn(weights[work.changes[pick]], bits, gain * turn)
                 for earlier in work.tried[top : top + turn]:
                     _learn(weights[work.changes[earlier]], bits, -gain)
             break
 
-    lower, upper = _probe(search.table, row, key, search.seat)
+    lower, upper = probe(search.table, row, key, search.seat, search.column)
     if best >= search.threshold:
         lower = max(lower, best)
     else:
         upper = min(upper, best)
-    _store(search.table, row, key, search.seat, lower, upper, counters[_NODES] - nodes_before)
+    store(search.table, row, key, search.seat, search.column, lower, upper, counters[_NODES] - nodes_before)
     return best
 
 
@@ -308,46 +265,31 @@ def _test(
     rules: Rules,
     table: Any,
     row: Row,
-    question: tuple[int, float, int],
+    question: tuple[int, int, float, int],
     work: _Workspace,
     stop: Ints,
 ) -> float:
     """Return `_bound` for a live or finished position, or NaN if the search was cut short.
 
-    `question` is (seat, threshold, node limit).
+    `question` is (seat, column, threshold, node limit).
     """
-    seat, threshold, most_nodes = question
+    seat, column, threshold, most_nodes = question
     if row[RESULT]:
-        return payoff(row[RESULT], seat, 2)
+        return _final_value(row, seat, column, work.counters)
     key = _key_of(row)
-    lower, upper = _probe(table, row, key, seat)
+    lower, upper = probe(table, row, key, seat, column)
     if lower >= threshold or upper < threshold:
         return lower if lower >= threshold else upper
     game = rules.params, rules.legal, rules.apply, rules.actions
-    search = _Search(*game, table, seat, threshold, most_nodes, work, stop)
+    search = _Search(*game, table, seat, column, threshold, most_nodes, work, stop)
     bound = _bound(search, row, key, int64(0), int64(0))
     return np.nan if _has_ended(search) else bound
-
-
-def _new_table(memory: float) -> Any:
-    """Return an empty table of up to `memory` bytes, or of the smallest size. Its pages are allocated on first use."""
-    buckets = _FEWEST_BUCKETS
-    while 2 * buckets * _WAYS * 8 <= memory:
-        buckets *= 2
-    return np.zeros((buckets, _WAYS), np.uint64)
-
-
-@stands_in_for(_new_table)
-def _new_dictionary(memory: float) -> _Dictionary:
-    table = _Dictionary()
-    table.capacity = int(memory // _BYTES_OF_AN_ENTRY_IN_PYTHON)
-    return table
 
 
 def can_prove(state: State) -> bool:
     """Return whether a `Prover` can search the position: the game has two players, and no chance lies ahead."""
     game = state.game
-    return game.num_players == 2 and not (game.has_dice or game.hides_chance or state.has_secret)
+    return game.num_players == 2 and not (state.has_secret or game.hides_chance)
 
 
 class Prover:
@@ -361,8 +303,9 @@ class Prover:
 
     def __init__(self, game: Game, memory: float, most_nodes: int = 2**62) -> None:
         self._game = game
-        self._no_rows = game.stack([game.new(0)])[:0]
-        self._table = game.simulator.runnable(_new_table)(memory)
+        self.is_zero_sum_so_far = True
+        """False once a search has met a finished game whose returns do not sum to zero."""
+        self._table = game.simulator.runnable(new_table)(memory)
         self._idle: list[_Workspace] = []
         self._nodes_left = most_nodes
 
@@ -370,7 +313,7 @@ class Prover:
         size = min(_DEEPEST * self._game.num_actions, 20_000 + 10 * self._game.num_actions)
         actions, changes, merits, tried = np.empty((4, size), np.int64)
         return _Workspace(
-            rows=np.empty((size, self._no_rows.shape[1]), self._no_rows.dtype),
+            rows=self._game.simulator.no_rows(size),
             actions=actions,
             keys=np.empty(size, np.uint64),
             changes=changes,
@@ -381,8 +324,8 @@ class Prover:
             counters=np.zeros(_LAST_WIN + 2, np.int64),
         )
 
-    def bound(self, state: State, seat: int, threshold: float, stop: Ints) -> float:
-        """Test whether `seat` can guarantee a return of `threshold` from a position.
+    def bound(self, state: State, seat: int, threshold: float, stop: Ints, *, of_margin: bool = False) -> float:
+        """Test whether `seat` can guarantee a return of `threshold` from a position, or with `of_margin` a margin.
 
         Returns:
             A lower bound on the seat's value that is at least `threshold` if it can, and otherwise an upper bound that
@@ -398,11 +341,14 @@ class Prover:
         except IndexError:
             work = self._new_workspace()
         work.counters[:] = 0
-        question = seat, float(threshold), self._nodes_left
+        column = _MARGINS + seat if of_margin else NARROW if self._game.is_zero_sum else seat
+        question = seat, column, float(threshold), self._nodes_left
         bound = simulator.runnable(_test)(simulator.rules, self._table, state.row, question, work, stop)
-        nodes, too_deep = work.counters[:_LAST_WIN].tolist()
+        nodes, too_deep, not_zero_sum = work.counters[:_LAST_WIN].tolist()
         self._idle.append(work)
         self._nodes_left -= nodes
+        if not_zero_sum:
+            self.is_zero_sum_so_far = False
         if too_deep:
             raise TooDeepError
         if np.isnan(bound):

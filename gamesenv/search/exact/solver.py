@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
-from gamesenv.core.game.solver_support import SCORE_LIMIT, SolverLimitError
+from gamesenv.core.game.solver_support import SolverLimitError
 from gamesenv.core.game.trials import checked_symmetries, require_fair_search, what_is_hidden
 from gamesenv.core.simulator.rows import Ints
 from gamesenv.core.system import workers
@@ -174,7 +174,7 @@ class Solver:
     def _solve(self, state: State, call: Call) -> Solution:
         game = self.game
         if state.done:
-            score = game.scoring.finish(game.params, state.row, -SCORE_LIMIT, SCORE_LIMIT) if game.scoring else None
+            score = game.final_margin(state.row) if game.has_margin else None
             plies = 0 if self._chooser.has_tablebase else None
             return Solution(state.returns[state.mover], score, plies, [], state.returns)
         solution = None

@@ -23,7 +23,6 @@ from gamesenv.search.guided.tree import (
     add_live_node,
     branch_on_chance,
     find,
-    last_step,
     pending_move,
     publish,
     tree_at,
@@ -116,11 +115,7 @@ def _attach_leaves(
 ) -> None:
     for request in range(len(indices)):
         tree = tree_at(trees, indices[request])
-        branch_on_chance(tree, settings, outcomes[request])
-        if outcomes[request] > 1:
-            chance_node = tree.nodes[last_step(tree)["node"]]
-            for outcome in range(chance_node["size"]):
-                tree.edges[chance_node["first"] + outcome]["prior"] = odds[request, outcome]
+        branch_on_chance(tree, settings, odds[request, : outcomes[request]])
         finish_simulation(tree, settings, nodes[request])
 
 

@@ -9,10 +9,12 @@ from gamesenv.core.game import Game
 from gamesenv.core.game.features import ActionKernel, FeatureKernels, PositionKernel
 from gamesenv.core.jit import allocating_kernel, kernel
 from gamesenv.core.jit.bits import int64
+from gamesenv.core.simulator.chance import list_odds, play_outcome
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.rows import (
     MOVER,
     RESULT,
+    Floats,
     Ints,
     Observation,
     Row,
@@ -20,7 +22,6 @@ from gamesenv.core.simulator.rows import (
     copy_row,
     hash_row,
     payoff,
-    play_outcome,
 )
 from gamesenv.networks.forward import Activations, CompiledNetwork, evaluate, feature_kernels, new_activations
 from gamesenv.search.guided.rivals import expect_greedy, key_for, rate_like_greedy
@@ -35,6 +36,7 @@ from gamesenv.search.guided.tree import (
     add_live_node,
     branch_on_chance,
     find,
+    is_at_chance_node,
     pending_move,
     publish,
     seats_of,
@@ -48,7 +50,7 @@ class _Game(NamedTuple):
     """The game's kernels as a tuple, with scratch arrays for calling them. Only allocating kernels can read `Rules`."""
 
     params: Row
-    secrets: int
+    odds_of: Callable[[Row, Row, int, Floats], int]
     legal: Callable[[Row, Row, Ints], int]
     apply: Callable[[Row, Row, int], None]
     observe: Callable[[Row, Row, int, Observation], None]
@@ -58,6 +60,7 @@ class _Game(NamedTuple):
     finish: Callable[[Row, Row, int, int], int]
     margin_unit: float
     actions: Ints
+    odds: Floats
     row: Row
 
 
@@ -75,7 +78,7 @@ def _find_or_add(
     seats = seats_of(tree)
     if row[RESULT]:
         for seat in range(seats):
-            tree.sums[seat] = payoff(row[RESULT], seat, seats)
+            tree.sums[seat] = payoff(row, seat, seats)
         node = add_final_node(tree, key, mover, final_margin(game.finish, game.margin_unit, game.params, row))
     else:
         legal = game.actions[: game.legal(game.params, row, game.actions)]
@@ -113,8 +116,10 @@ def _grow_trees(
         while find_leaf(tree, settings, simulations, stop):
             parent, action, outcome = pending_move(tree)
             copy_row(rows[index, parent], game.row)
-            outcomes = play_outcome(game.apply, game.params, game.secrets, game.row, action, outcome)
-            branch_on_chance(tree, settings, outcomes)
+            if not is_at_chance_node(tree):
+                outcomes = list_odds(game.odds_of, game.params, game.row, action, game.odds)
+                branch_on_chance(tree, settings, game.odds[:outcomes])
+            play_outcome(game.apply, game.params, game.row, action, outcome)
             finish_simulation(tree, settings, _find_or_add(game, network, work, tree, settings, rows[index]))
 
 
@@ -135,7 +140,7 @@ def _grow(
     """Set the trees' roots if `roots` has rows, and otherwise simulate. A single entry point is compiled only once."""
     game = _Game(
         rules.params,
-        rules.secrets,
+        rules.odds,
         rules.legal,
         rules.apply,
         rules.observe,
@@ -145,6 +150,7 @@ def _grow(
         margins.finish,
         margins.unit,
         np.empty(rules.actions, np.int64),
+        np.empty(rules.outcomes),
         np.empty(rows.shape[2], np.uint64),
     )
     _grow_trees(game, network, work, trees, settings, rows, roots, simulations, stop)

@@ -11,7 +11,8 @@ import numpy as np
 
 from gamesenv.core.jit import inline
 from gamesenv.core.jit.bits import Bits, int64, next_random
-from gamesenv.core.simulator.rows import MOVER, Floats, Ints, Row, copy_row, play_outcome
+from gamesenv.core.simulator.chance import list_odds, play_outcome
+from gamesenv.core.simulator.rows import MOVER, Floats, Ints, Row, copy_row
 from gamesenv.search.baselines.alphabeta import static_value
 from gamesenv.search.guided.tree import NO_KEY, SEAT, SearchSettings, Tree, open_next_edge, seats_of
 
@@ -26,13 +27,16 @@ def key_for(tree: Tree, settings: SearchSettings, key: Bits) -> Bits:
 def rate_like_greedy(game: Any, tree: Tree, row: Row, legal: Ints, child: Row) -> None:
     """Write the mover's static value after each legal action into `tree.scores`, indexed by action.
 
-    A move that meets chance is rated by its first outcome. `child` is scratch space.
+    A move that meets chance gets the expected value of its outcomes. `child` is scratch space.
     """
     mover = int64(row[MOVER])
     for action in legal:
-        copy_row(row, child)
-        play_outcome(game.apply, game.params, game.secrets, child, action, 0)
-        tree.scores[action] = static_value(game.heuristic, game.params, seats_of(tree), child, mover, 1)
+        tree.scores[action] = 0.0
+        for outcome in range(list_odds(game.odds_of, game.params, row, action, game.odds)):
+            copy_row(row, child)
+            play_outcome(game.apply, game.params, child, action, outcome)
+            value = static_value(game.heuristic, game.params, seats_of(tree), child, mover, 1)
+            tree.scores[action] += game.odds[outcome] * value
 
 
 @inline

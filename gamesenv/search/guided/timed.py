@@ -58,7 +58,7 @@ class TimedSearch:
         self, simulator: Simulator, evaluator: Evaluator, settings: SearchSettings, seconds: float, threads: int
     ) -> None:
         game = simulator.game
-        like = game.stack(game.starts())
+        like = simulator.no_rows()
         self.evaluator = evaluator
         self.seconds = seconds
         self.threads = threads

@@ -394,10 +394,17 @@ def attach(tree: Tree, settings: SearchSettings, step: Any, child: int) -> None:
 
 
 @inline
-def branch_on_chance(tree: Tree, settings: SearchSettings, outcomes: int) -> None:
+def is_at_chance_node(tree: Tree) -> bool:
+    """Return whether the pending move is one outcome of a chance node."""
+    return bool(tree.nodes[last_step(tree)["node"]]["mover"] == CHANCE)
+
+
+@inline
+def branch_on_chance(tree: Tree, settings: SearchSettings, odds: Floats) -> None:
     """If the pending move turns out to have several outcomes, extend the path by a chance node and its first edge."""
     move = last_step(tree)
-    if outcomes == 1 or tree.nodes[move["node"]]["mover"] == CHANCE:
+    outcomes = len(odds)
+    if outcomes == 1 or is_at_chance_node(tree):
         return
     index = _add_node(tree, NO_KEY, CHANCE, outcomes)
     node = tree.nodes[index]
@@ -406,6 +413,6 @@ def branch_on_chance(tree: Tree, settings: SearchSettings, outcomes: int) -> Non
         tree.values[index, ESTIMATE, entry] = tree.values[move["node"], ESTIMATE, entry]
     for edge in range(node["first"], node["first"] + outcomes):
         tree.edges[edge]["action"] = tree.edges[move["edge"]]["action"]
-        tree.edges[edge]["prior"] = 1 / outcomes
+        tree.edges[edge]["prior"] = odds[edge - node["first"]]
     extend_path(tree, settings, index, int64(node["first"]), tree.counters[SIMULATIONS])
     attach(tree, settings, move, index)

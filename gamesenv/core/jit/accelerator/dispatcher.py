@@ -87,9 +87,10 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         return name, entry
 
 
-def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool) -> _Kernel:
+def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool, is_checked: bool) -> _Kernel:
     options = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": allocates, "forceinline": is_inlined}
-    return _Kernel(function, {}, options)
+    checks = {"error_model": "python", "boundscheck": True} if is_checked else {}
+    return _Kernel(function, {}, options | checks)
 
 
 def specialised(kernel: _Kernel, argument_types: tuple[Any, ...]) -> Any:

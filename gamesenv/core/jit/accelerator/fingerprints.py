@@ -21,6 +21,8 @@ from numba.core.extending import _Intrinsic
 from numba.core.typing import Signature
 from numba.core.typing.templates import builtin_registry
 
+from gamesenv.core.jit.constants import Constants, items_of
+
 _LIBRARIES = frozenset({"numpy", "numba", "llvmlite", "builtins", "math", "cmath", "typing", "_operator", "_functools"})
 """A function of these packages is identified by its name, because the cache's folder is named for their versions."""
 _OUR_PACKAGES = frozenset({"gamesenv", "gamesenv_agents"})
@@ -64,6 +66,11 @@ def _library_name(value: Any) -> str | None:
     return f"{module}.{name}" if getattr(sys.modules.get(module), name, None) is value else None
 
 
+def _is_embedded(array: np.ndarray[Any, Any]) -> bool:
+    """Return whether Numba copies a constant array into the code. It refers to any other by its address in memory."""
+    return not array.dtype.hasobject and array.nbytes <= 10**6 and array.flags.forc
+
+
 def _numba_has_foreign_overloads() -> bool:
     """Return whether code outside Numba has used `overload`, which can change what any operator or method means."""
     templates = [*builtin_registry.functions, *builtin_registry.attributes]
@@ -92,7 +99,7 @@ def _global_paths(code: CodeType) -> list[list[str]]:
 def _globals_read(function: Any) -> Iterator[Any]:
     for name, *attributes in _global_paths(function.__code__):
         value = function.__globals__.get(name, getattr(builtins, name, None))
-        while attributes and isinstance(value, ModuleType):
+        while attributes and isinstance(value, ModuleType) and not isinstance(value, Constants):
             value = getattr(value, attributes.pop(0), None)
         yield value
 
@@ -101,6 +108,7 @@ class _Reader:
     def __init__(self) -> None:
         self.kernels: list[HasSource] = []
         self._open_intrinsics = 0
+        self._seen: list[Constants] = []
 
     def function(self, function: Any) -> str:
         enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
@@ -112,6 +120,12 @@ class _Reader:
         text = self.function(intrinsic._defn)
         self._open_intrinsics -= 1
         return text
+
+    def _constants(self, constants: Constants) -> str:
+        if constants in self._seen:
+            return f"constants {self._seen.index(constants)}"
+        self._seen.append(constants)
+        return self.value(items_of(constants))
 
     def _class(self, value: type) -> str:
         if issubclass(value, enum.Enum):
@@ -149,8 +163,10 @@ class _Reader:
             return self.value((value.co_code, value.co_exceptiontable, value.co_consts, *names))
         if isinstance(value, np.generic):
             return f"{value.dtype}:{value.tobytes().hex()}"
-        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        if isinstance(value, np.ndarray) and _is_embedded(value):
             return f"{value.dtype}{value.shape}{value.strides}{hashlib.sha256(value.tobytes()).hexdigest()}"
+        if isinstance(value, Constants):
+            return self._constants(value)
         if isinstance(value, types.Type):
             return self._numba_type(value)
         if isinstance(value, _Intrinsic):

@@ -7,9 +7,10 @@ import numpy as np
 from gamesenv.core.game import Game
 from gamesenv.core.jit import allocating_kernel, kernel
 from gamesenv.core.jit.bits import int64
+from gamesenv.core.simulator.chance import list_odds, play_outcome
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.row_loops import slot_of
-from gamesenv.core.simulator.rows import RESULT, Floats, Ints, Row, Rows, copy_row, odds_of, play_outcome
+from gamesenv.core.simulator.rows import RESULT, Floats, Ints, Row, Rows, copy_row
 from gamesenv.search.exact.graph.graph_values import Graph, Nodes
 
 _EDGES_PER_NODE = 12
@@ -31,9 +32,9 @@ class _Arrays(NamedTuple):
 
 
 @kernel
-def _find_or_add(rows: Rows, slots: Nodes, size: int, row: Row) -> int:
+def _find_or_add(rows: Rows, slots: Nodes, size: int, row: Row, words: tuple[int, int]) -> int:
     """Return the index of the row's node. A new row is added as node `size`."""
-    slot = slot_of(rows, slots, row)
+    slot = slot_of(rows, slots, row, words)
     if not slots[slot]:
         copy_row(row, rows[size])
         slots[slot] = size + 1
@@ -41,7 +42,7 @@ def _find_or_add(rows: Rows, slots: Nodes, size: int, row: Row) -> int:
 
 
 @allocating_kernel
-def _expand(rules: Rules, roots: Rows, arrays: _Arrays, stop: Ints) -> int:
+def _expand(rules: Rules, roots: Rows, words: tuple[int, int], arrays: _Arrays, stop: Ints) -> int:
     """Fill the arrays with the graph below `roots`, and return the number of nodes.
 
     The result is `_FULL` if the arrays run out of room or `stop` is set, and `_TOO_NARROW` if a move has more outcomes
@@ -53,9 +54,10 @@ def _expand(rules: Rules, roots: Rows, arrays: _Arrays, stop: Ints) -> int:
     edges = 0
     node = 0
     legal = np.empty(rules.actions, np.int64)
+    listed = np.empty(rules.outcomes)
     child = np.empty(roots.shape[1], roots.dtype)
     for root in roots:
-        if _find_or_add(rows, slots, size, root) == size:
+        if _find_or_add(rows, slots, size, root, words) == size:
             size += 1
     while node < size:
         row = rows[node]
@@ -65,20 +67,20 @@ def _expand(rules: Rules, roots: Rows, arrays: _Arrays, stop: Ints) -> int:
             return _FULL
         for index in range(count):
             actions[edges] = legal[index]
-            outcomes = 1
+            outcomes = list_odds(rules.odds, rules.params, row, legal[index], listed)
+            if outcomes > width:
+                return _TOO_NARROW
             for outcome in range(width):
                 if outcome >= outcomes:
                     children[edges, outcome] = children[edges, 0]
                     continue
                 copy_row(row, child)
-                outcomes = play_outcome(rules.apply, rules.params, rules.secrets, child, legal[index], outcome)
-                if outcomes > width:
-                    return _TOO_NARROW
-                children[edges, outcome] = _find_or_add(rows, slots, size, child)
+                play_outcome(rules.apply, rules.params, child, legal[index], outcome)
+                children[edges, outcome] = _find_or_add(rows, slots, size, child, words)
                 if children[edges, outcome] == size:
                     size += 1
                 if len(odds) > 1:
-                    odds[edges, outcome] = odds_of(child, outcome, outcomes)
+                    odds[edges, outcome] = listed[outcome]
             edges += 1
         node += 1
     first[size] = edges
@@ -91,7 +93,7 @@ def node_bytes(game: Game) -> int:
     return game.simulator.row_bytes + 32 + 32 * game.num_players + _EDGES_PER_NODE * (28 + 20 * outcomes)
 
 
-def _new_arrays(game: Game, roots: Rows, capacity: int, width: int) -> _Arrays:
+def _new_arrays(roots: Rows, capacity: int, width: int) -> _Arrays:
     rows = np.empty((capacity + len(roots), roots.shape[1]), roots.dtype)
     edges = capacity * _EDGES_PER_NODE
     return _Arrays(
@@ -100,7 +102,7 @@ def _new_arrays(game: Game, roots: Rows, capacity: int, width: int) -> _Arrays:
         first=np.empty(len(rows) + 1, np.int32),
         actions=np.empty(edges, np.int32),
         children=np.empty((edges, width), np.int32),
-        odds=np.zeros((edges, width)) if game.has_dice else np.full((1, width), 1 / width),
+        odds=np.zeros((edges, width)) if width > 1 else np.ones((1, 1)),
     )
 
 
@@ -111,8 +113,8 @@ def build(game: Game, roots: Rows, max_nodes: int, stop: Ints) -> Graph | None:
     capacity = min(_FIRST_CAPACITY, max_nodes)
     width = min(simulator.most_outcomes, _USUAL_OUTCOMES)
     while not stop[0]:
-        arrays = _new_arrays(game, roots, capacity, width)
-        size = simulator.runnable(_expand)(simulator.rules, roots, arrays, stop)
+        arrays = _new_arrays(roots, capacity, width)
+        size = simulator.runnable(_expand)(simulator.rules, roots, simulator.position_words, arrays, stop)
         if size >= 0:
             rows, slots, first, actions, children, odds = arrays
             edges = first[size]

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.game import Game, State
+from gamesenv.core.game.game_and_state import OUTCOME_MARK
 from gamesenv.core.game.openings import MAX_PLIES
-from gamesenv.core.game.solver_support import SCORE_LIMIT
 from gamesenv.core.jit import allocating_kernel, kernel
 from gamesenv.core.simulator.row_loops import slot_of
 from gamesenv.core.simulator.rows import Floats, Ints, Rows
@@ -160,7 +160,9 @@ class Graph:
 
     def find(self, state: State) -> int | None:
         """Return the node of a public state, or None unless the graph holds everything that can follow the state."""
-        node = int(self.slots[self.game.simulator.runnable(slot_of)(self.rows, self.slots, state.row)]) - 1
+        simulator = self.game.simulator
+        slot = simulator.runnable(slot_of)(self.rows, self.slots, state.row, simulator.position_words)
+        node = int(self.slots[slot]) - 1
         if node < 0:
             return None
         plies_left = self.plies_left
@@ -173,9 +175,9 @@ class Graph:
         game = self.game
         results = np.zeros((len(self), 2))
         results[:, 0] = game.simulator.returns_at_limit(self.rows)[:, seat]
-        if game.scoring and with_scores:
+        if game.has_margin and with_scores:
             for node in np.flatnonzero(game.simulator.done(self.rows)):
-                margin = game.scoring.finish(game.params, self.rows[node], -SCORE_LIMIT, SCORE_LIMIT)
+                margin = game.final_margin(self.rows[node])
                 results[node, 1] = margin if self.movers[node] == seat else -margin
         return results
 
@@ -305,6 +307,9 @@ class Graph:
             edge = links.get(node, 0) // self.children.shape[1]
             if node in links and parents[edge] < node:
                 parent = states[parents[edge]]
-                history = (*parent.history, self.game.moves[parent.mover][self.actions[edge]])
+                name = self.game.moves[parent.mover][self.actions[edge]]
+                if self.game.has_dice and self.odds[edge, 0] < 1:
+                    name += f"{OUTCOME_MARK}{links[node] % self.children.shape[1] + 1}"
+                history = (*parent.history, name)
             states.append(self.game.state_at(self.rows[node], history))
         return states

@@ -50,7 +50,7 @@ class GraphMethod(TableMethod):
             if best_play.settled_after:
                 move_values[action] = MoveValue(value, plies=-score / value if abs(value) > TOLERANCE else None)
             else:
-                move_values[action] = MoveValue(value, score + 0.0 if self._game.scoring else None)
+                move_values[action] = MoveValue(value, score + 0.0 if self._game.has_margin else None)
         return move_values
 
     def solve(self, state: State, call: Call) -> Solution:

@@ -1,12 +1,13 @@
 """Solves positions by the alpha-beta that needs only a game's rules."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
 from gamesenv.core.game import State
 from gamesenv.core.game.solver_support import SolverLimitError
+from gamesenv.core.python_games.checked_rules import MAX_MARGIN
 from gamesenv.core.simulator.rows import Ints
 from gamesenv.core.system import workers
 from gamesenv.search.exact.from_rules import Prover, TooDeepError, can_prove
@@ -35,29 +36,41 @@ class RulesMethod(Method):
             self._has_cycles = True
             return None
 
-    def _prove(self, state: State, call: Call) -> Solution:
-        """Test on all cores whether any move reaches the highest upper bound, and lower that until one does."""
+    def _best(self, state: State, actions: Iterable[int], call: Call, *, of_margin: bool) -> tuple[float, list[int]]:
+        """Return the best return or margin that the actions reach, and those that reach it.
+
+        It tests on all cores whether any action reaches the highest upper bound, and lowers that until one does.
+        """
         prover = self._prover
-        representatives = symmetry_representatives(state)
-        bounds = dict.fromkeys(representatives.values(), 1.0)
+        bounds = dict.fromkeys(actions, float(MAX_MARGIN) if of_margin else 1.0)
 
         def test(threshold: float, action: int, stop: Ints) -> None:
-            bounds[action] = prover.bound(state.play(action), state.mover, threshold, stop)
+            bounds[action] = prover.bound(state.play(action), state.mover, threshold, stop, of_margin=of_margin)
 
         value = math.inf
         while max(bounds.values()) < value:
             value = max(bounds.values())
             call.for_each(partial(test, value), [action for action in bounds if bounds[action] == value])
+        return value + 0.0, [action for action in bounds if bounds[action] >= value]
+
+    def _prove(self, state: State, call: Call) -> Solution:
+        prover = self._prover
+        representatives = symmetry_representatives(state)
+        value, best = self._best(state, representatives.values(), call, of_margin=False)
+        score = None
+        if self._game.has_margin:
+            score, best = self._best(state, best, call, of_margin=True)
         names = self._game.moves[state.mover]
-        best_moves = [names[action] for action, searched in representatives.items() if bounds[searched] >= value]
+        best_moves = [names[action] for action, searched in representatives.items() if searched in best]
         seat_values = list(zero_sum_values(state, value))
 
         def prove_for(seat: int, stop: Ints) -> None:
             seat_values[seat] = prover.value(state, seat, stop)
 
-        if not self._game.is_zero_sum:
+        # If every ending in the proof sums to zero, then the same proof shows the other seat's value.
+        if not prover.is_zero_sum_so_far:
             call.for_each(prove_for, [1 - state.mover])
-        return Solution(value + 0.0, None, None, best_moves, tuple(seat_values))
+        return Solution(value, score, None, best_moves, tuple(seat_values))
 
     def move_values(self, states: Sequence[State], call: Call) -> list[dict[int, float] | None]:
         prover = self._prover

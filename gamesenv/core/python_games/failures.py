@@ -1,0 +1,125 @@
+"""The errors of a compiled `PythonGame`: for a method that Numba cannot compile, and for one that fails in play."""
+
+import linecache
+import re
+import traceback
+from collections.abc import Sequence
+from types import FunctionType
+from typing import Any
+from weakref import WeakValueDictionary
+
+from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.jit.interpreter import instructions_of
+from gamesenv.core.simulator.rows import Row
+
+LEGAL, PLAY, STATUS, OBSERVE, HEURISTIC = range(5)
+"""The steps that can fail in a kernel. `STATUS` finds the returns, the margin and the mover after a move."""
+
+games: WeakValueDictionary[int, Any] = WeakValueDictionary()
+"""Every compiled game of this process, by the number with which its kernels name it."""
+
+_WAY_OUT = "set compiled = False in the class, which runs it in plain Python"
+_ADVICE = {
+    r"yield in a closure|Generator": "Numba cannot compile a generator expression. Write a list: any([... for ...]).",
+    r"unify|Cannot cast|Conversion|No conversion": (
+        "Each variable, and every `return` of a method, must keep one type. Do not mix tuples, lists and arrays, "
+        "or lists of int and of float (write 1.0 for 1)."
+    ),
+    r"setattr|Cannot resolve setattr|readonly": (
+        "A compiled method cannot change `self` or a constant. Keep all that changes in the position."
+    ),
+    r"imprecise|undefined": "Numba cannot tell the type of an empty list. Append to it, or use a NumPy array.",
+    r"'super'": "Numba cannot compile super(). Name the class instead, as in Base.play(self, position, action).",
+    r"Unknown attribute .* of type Module|Untyped global name": (
+        "Compiled code can read numbers, strings, lists, tuples and arrays, and call NumPy, math and your own "
+        "functions. It cannot use a dict or another library. Check the spelling too."
+    ),
+}
+"""The advice for each pattern in Numba's message. The first that matches is given."""
+_REASON = re.compile(
+    r"^(?!Failed in|\s|During:|File |Rejected|No implementation of function Function\(<function _)(\S.*)$", re.MULTILINE
+)
+
+
+def _repeat(game: Any, position: Any, step: int, argument: int) -> None:
+    """Make the calls of a step in Python, where their answers are checked."""
+    if step == LEGAL:
+        game.legal_actions_of(position)
+    elif step == PLAY:
+        game.outcomes_of(position, argument)
+    elif step == OBSERVE:
+        game.observation_of(position, argument)
+    elif step == HEURISTIC:
+        game.heuristic_of(position, argument)
+    else:
+        game.row_of(position)
+
+
+class RuleError(GamesenvError):
+    """The error that a kernel raises when a user's method fails. It repeats the call in Python to find out why."""
+
+    def __init__(self, number: int, row: Row, step: int, argument: int) -> None:
+        game = games[int(number)]
+        position = game.position_in(row)
+        moving = "outcomes" if game.has_dice else "play"
+        method = ("legal_actions", moving, "returns or mover", "observe", "heuristic")[step]
+        given = {PLAY: f" and the action {argument}", OBSERVE: f" and seat {argument}"}.get(step, "")
+        where = f"for the position {short_repr(position.tolist())}{given}"
+        try:
+            _repeat(game, position, step, int(argument))
+        except GamesenvError as error:
+            message = str(error)
+        except Exception as error:
+            self.__cause__ = error
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames if frame.filename in game.source_files] or frames
+            message = (
+                f"{game.family.__name__}.{own[0].name} raised {type(error).__name__} ({error}) {where}. "
+                f"It failed at line {own[-1].lineno} of {own[-1].filename}: {own[-1].line}"
+            )
+        else:
+            message = (
+                f"{game.family.__name__}.{method} failed {where} when compiled, but not in Python. Its answer may "
+                f"depend on more than its arguments, or overflow the position's {position.dtype}. If not, {_WAY_OUT}."
+            )
+        super().__init__(message)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GamesenvError, self.args
+
+
+def _place(text: str, functions: Sequence[FunctionType]) -> tuple[FunctionType, int] | None:
+    """Return the innermost of the user's functions that Numba's message points to, and the line in it."""
+    for match in re.finditer(r'File "([^"]+)", line (\d+)| at (\S[^\n]*?) \((\d+)\)', text):
+        name, line = re.split(r"[/\\]", match[1] or match[3])[-1], int(match[2] or match[4])
+        for function in functions:
+            lines = {step.positions.lineno for step in instructions_of(function.__code__) if step.positions}
+            if function.__code__.co_filename.endswith(name) and line in lines:
+                return function, line
+    return None
+
+
+def compile_error(error: Exception, method: FunctionType, functions: Sequence[FunctionType]) -> GamesenvError:
+    """Return an error that names the line that Numba could not compile, and the ways out.
+
+    Args:
+        error: Numba's error.
+        method: The method that was being compiled. It is named if the error points to no line of the user's.
+        functions: All the user's functions that are compiled.
+    """
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    function, line = _place(text, functions) or (method, method.__code__.co_firstlineno)
+    path = function.__code__.co_filename
+    source = linecache.getline(path, line).strip()
+    reason = next(iter(_REASON.findall(text)), type(error).__name__).rstrip(":. ")
+    if signature := re.search(r"^\s*>>> (.*)$", text, re.MULTILINE):
+        reason = f"It has no form of {signature[1]}"
+    advice = next((advice for pattern, advice in _ADVICE.items() if re.search(pattern, text)), "")
+    lines = [
+        f"Numba cannot compile {function.__qualname__}, at line {line} of {path}:",
+        source and f"    {source}",
+        f"{reason[:300]}.",
+        advice,
+        f"Rewrite that line with numbers, loops and NumPy arrays, or {_WAY_OUT}, about 100 times more slowly.",
+    ]
+    return GamesenvError("\n".join(filter(None, lines)))

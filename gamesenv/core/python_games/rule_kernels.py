@@ -1,0 +1,287 @@
+"""The kernels of a compiled `PythonGame`. Each unpacks the position from a row, calls a method, and checks its answer.
+
+After the header, a row holds the bytes of the position, the number of plies played, the margin if the game has one, and
+each seat's return. A method gets its own copy of the position, on the stack, so it cannot spoil the row.
+
+A kernel that meets an exception or a wrong answer raises `RuleError`, which repeats the call in Python to explain it.
+"""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import carray, types
+
+from gamesenv.core.jit import allocating_kernel, inline, instruction, kernel
+from gamesenv.core.jit.bits import int64
+from gamesenv.core.jit.memory import address_of, stack_of
+from gamesenv.core.python_games.checked_rules import MAX_MARGIN, TOLERANCE, CheckedRules, Layout
+from gamesenv.core.python_games.failures import HEURISTIC, LEGAL, OBSERVE, PLAY, STATUS, RuleError
+from gamesenv.core.simulator.chance import MAX_OUTCOMES, draw_outcome
+from gamesenv.core.simulator.kernel_table import Kernels
+from gamesenv.core.simulator.rows import (
+    DRAWN,
+    HEADER,
+    MOVER,
+    RESULT,
+    Floats,
+    Ints,
+    Observation,
+    Row,
+    set_margin,
+    set_return,
+)
+
+GAME, USUAL_RETURN = range(2)
+"""The indices in `params` of the game's number in `failures.games`, and of the float64 that replaces a heuristic."""
+
+Method = Callable[..., Any]
+_new_odds = stack_of(MAX_OUTCOMES)
+
+
+def words_of(layout: Layout) -> int:
+    """Return the number of a row's words that hold the position."""
+    return math.ceil(math.prod(layout.shape) * layout.dtype.itemsize / 8)
+
+
+def _numbers_typer(context: Any, given: Any) -> Any:
+    wanted = given.type if isinstance(given, types.Optional) else given
+    if isinstance(wanted, types.BaseTuple):
+        wanted = types.UniTuple(types.float64, len(wanted))
+    elif given == types.none:  # The method never ends the game, so the result is never used.
+        wanted = types.UniTuple(types.float64, 1)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if given == types.none:
+            return context.get_constant_null(wanted)
+        value = context.cast(builder, arguments[0], given, wanted)
+        context.nrt.incref(builder, wanted, value)
+        return value
+
+    return wanted(given), generate
+
+
+@instruction(_numbers_typer)
+def _as_numbers(returns: Any) -> Any:
+    """Return an answer of `returns` that is not None, in a type that Numba can index with a variable."""
+    return returns
+
+
+@allocating_kernel
+def _fail(params: Row, row: Row, step: int, argument: int) -> None:
+    raise RuleError(params[GAME], row.copy(), step, argument)
+
+
+@kernel
+def _sort_actions(actions: Ints) -> bool:
+    """Sort a few actions in place, and return whether they are all different."""
+    are_different = True
+    for index in range(1, len(actions)):
+        action = actions[index]
+        slot = index
+        while slot and actions[slot - 1] > action:
+            actions[slot] = actions[slot - 1]
+            slot -= 1
+        actions[slot] = action
+        are_different &= not (slot and actions[slot - 1] == action)
+    return are_different
+
+
+@allocating_kernel
+def _list_actions(given: Any, actions: Ints) -> int:
+    """Write the given actions into `actions` in ascending order. Return their number, or 0 if they are not valid."""
+    count = 0
+    previous = -1
+    are_sorted = True
+    for each in given:
+        action = int64(each)
+        if count == len(actions) or not 0 <= action < len(actions) or action != each:
+            return 0
+        actions[count] = action
+        count += 1
+        are_sorted &= action > previous
+        previous = action
+    return count if are_sorted or _sort_actions(actions[:count]) else 0
+
+
+@allocating_kernel
+def _list_odds(pairs: Any, odds: Floats) -> int:
+    """Write the probabilities above 0 into `odds`. Return their number, or 0 if they are not valid."""
+    if len(pairs) > len(odds):
+        return 0
+    count = 0
+    total = 0.0
+    for pair in pairs:
+        if not pair[0] >= 0:
+            return 0
+        odds[count] = pair[0]
+        count += pair[0] > 0
+        total += pair[0]
+    for outcome in range(count):
+        odds[outcome] /= total
+    return count if abs(total - 1) < TOLERANCE else 0
+
+
+@allocating_kernel
+def _copy_into(target: Any, given: Any) -> bool:
+    """Copy an array into a contiguous one. Return False if their shapes differ, or if a number does not fit."""
+    if given.shape != target.shape:
+        return False
+    flat = target.flat
+    fits = True
+    for index, value in enumerate(given.flat):
+        flat[index] = value
+        fits &= flat[index] == value
+    return fits
+
+
+@inline
+def _usual_return(params: Row, row: Row, seat: int) -> float:
+    return float(np.uint64(params[USUAL_RETURN]).view(np.float64))
+
+
+def _as_list(method: Method) -> Method:
+    return allocating_kernel(lambda position, action: list(method(position, action)))
+
+
+def make_kernels(game: CheckedRules, layout: Layout, method: Callable[[str], Method]) -> Kernels:
+    """Return the kernels for a game. `method` gives the kernel for a method of the user's class, by its name."""
+    shape, dtype = layout
+    words = words_of(layout)
+    new_words = stack_of(words)
+    players, ply_limit, observation_shape = game.num_players, game.ply_limit, tuple(map(int, game.observation_shape))
+    mover_of, actions_of, returns_of, view_of = map(method, ("mover", "legal_actions", "returns", "observe"))
+    has_margin = game.has_margin
+    margin_of = method("margin") if has_margin else inline(lambda position: 0)
+
+    @allocating_kernel
+    def unpack(row: Row, stack: Row) -> Any:
+        for word in range(words):
+            stack[word] = row[HEADER + word]
+        return carray(address_of(stack), shape, dtype)
+
+    @allocating_kernel
+    def pack(row: Row, position: Any) -> bool:
+        stack = new_words()
+        stack[words - 1] = 0
+        if not _copy_into(carray(address_of(stack), shape, dtype), position):
+            return False
+        for word in range(words):
+            row[HEADER + word] = stack[word]
+        return True
+
+    @allocating_kernel
+    def update_header(row: Row) -> bool:
+        """Set the mover and the result after a move, and return whether the rules gave valid ones."""
+        row[HEADER + words] += np.uint64(1)
+        given = returns_of(unpack(row, new_words()))
+        if given is None and int64(row[HEADER + words]) < ply_limit:
+            mover = mover_of(unpack(row, new_words()))
+            row[MOVER] = int64(mover)
+            return bool(0 <= mover < players and mover == int64(mover))
+        row[MOVER] = (int64(row[MOVER]) + 1) % players
+        row[RESULT] = DRAWN
+        if given is None:
+            return True
+        returns = _as_numbers(given)
+        if len(returns) != players:
+            return False
+        for seat in range(players):
+            if not abs(returns[seat]) <= 1 + TOLERANCE:
+                return False
+            set_return(row, seat, float(returns[seat]))
+        if not has_margin:
+            return True
+        margin = float(margin_of(unpack(row, new_words())))
+        set_margin(row, margin)
+        lead = float(returns[0]) - float(returns[len(returns) - 1])
+        return bool(abs(margin) < MAX_MARGIN and margin == int64(margin) and np.sign(margin) == np.sign(lead))
+
+    if game.has_dice:
+        outcomes_of = method("outcomes")
+        if inspect.isgeneratorfunction(game.definition.outcomes):
+            outcomes_of = _as_list(outcomes_of)
+
+        @allocating_kernel
+        def play(row: Row, action: int) -> bool:
+            pairs = outcomes_of(unpack(row, new_words()), action)
+            listed = carray(address_of(_new_odds()), MAX_OUTCOMES, np.float64)
+            count = _list_odds(pairs, listed)
+            outcome = draw_outcome(row, listed[:count]) if count else -1
+            for pair in pairs:
+                if pair[0] > 0 and outcome == 0:
+                    return pack(row, pair[1])
+                outcome -= pair[0] > 0
+            return False
+
+        def odds(params: Row, row: Row, action: int, listed: Floats) -> int:
+            try:
+                count = _list_odds(outcomes_of(unpack(row, new_words()), action), listed)
+            except:  # noqa: E722 (Numba cannot compile a clause that names the exception in every Python.)
+                count = 0
+            if not count:
+                _fail(params, row, PLAY, action)
+            return count
+    else:
+        after = method("play")
+        play = allocating_kernel(lambda row, action: pack(row, after(unpack(row, new_words()), action)))
+
+    def apply(params: Row, row: Row, action: int) -> None:
+        step = PLAY
+        try:
+            if play(row, action):
+                step = STATUS
+                if update_header(row):
+                    return
+        except:  # noqa: E722
+            pass
+        _fail(params, row, step, action)
+
+    def legal(params: Row, row: Row, actions: Ints) -> int:
+        try:
+            count = _list_actions(actions_of(unpack(row, new_words())), actions[:num_actions])
+        except:  # noqa: E722
+            count = 0
+        if not count:
+            _fail(params, row, LEGAL, 0)
+        return count
+
+    num_actions = int(game.num_actions)
+
+    @allocating_kernel
+    def write_view(row: Row, seat: int, observation: Observation) -> bool:
+        view = np.asarray(view_of(unpack(row, new_words()), seat))
+        if view.shape != observation_shape:
+            return False
+        for index, value in enumerate(view.flat):
+            observation[index] = value
+        return True
+
+    def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
+        try:
+            is_valid = write_view(row, seat, observation)
+        except:  # noqa: E722
+            is_valid = False
+        if not is_valid:
+            _fail(params, row, OBSERVE, seat)
+
+    guess_of = method("heuristic") if game.has_heuristic else margin_of
+
+    def heuristic(params: Row, row: Row, seat: int) -> float:
+        try:
+            guess = float(guess_of(unpack(row, new_words()), seat))
+        except:  # noqa: E722
+            guess = np.nan
+        if not -1 <= guess <= 1:
+            _fail(params, row, HEURISTIC, seat)
+        return guess
+
+    return Kernels(
+        allocating_kernel(legal),
+        allocating_kernel(apply),
+        allocating_kernel(observe),
+        heuristic=allocating_kernel(heuristic) if game.has_heuristic else _usual_return,
+        odds=allocating_kernel(odds) if game.has_dice else None,
+    )
