@@ -20,6 +20,7 @@ from numba.extending import intrinsic
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.jit import listener
+from gamesenv.core.jit.kinds import Kind
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,7 +31,7 @@ ACCELERATED_SERIES = ((0, 68),)
 class Backend(Protocol):
     """The functions that each back end's module defines."""
 
-    def jit(self, function: Callable[..., Any], *, allocates: bool, is_inlined: bool, is_checked: bool) -> Any:
+    def jit(self, function: Callable[..., Any], kind: Kind) -> Any:
         """Return a kernel for a function. Its attribute `py_func` is the function."""
 
     def specialised(self, kernel: Any, argument_types: tuple[Any, ...]) -> Callable[..., Any]:
@@ -61,7 +62,7 @@ _instructions: set[int] = set()
 """The `id` of everything that `instruction` has returned."""
 
 
-def _jit(function: F, *, allocates: bool, is_inlined: bool, is_checked: bool = False) -> F:
+def _jit(function: F, kind: Kind) -> F:
     """Hand a function to the back end. A user's function is first copied, without the name of its module.
 
     Numba imports a function's module when it compiles it. On a worker thread, that would wait for ever if the main
@@ -72,7 +73,7 @@ def _jit(function: F, *, allocates: bool, is_inlined: bool, is_checked: bool = F
         source = FunctionType(source.__code__, source.__globals__, None, source.__defaults__, source.__closure__)
         source.__qualname__, source.__annotations__ = function.__qualname__, function.__annotations__
         source.__kwdefaults__, source.__module__ = function.__kwdefaults__, None
-    return cast(F, backend.jit(source, allocates=allocates, is_inlined=is_inlined, is_checked=is_checked))
+    return cast(F, backend.jit(source, kind))
 
 
 def kernel(function: F) -> F:
@@ -80,12 +81,12 @@ def kernel(function: F) -> F:
 
     The function may read and write the arrays that it is given, but it must not create any. It runs without the GIL.
     """
-    return _jit(function, allocates=False, is_inlined=False)
+    return _jit(function, Kind())
 
 
 def inline(function: F) -> F:
     """Compile a small helper into each kernel that calls it. The rules of `kernel` apply to it too."""
-    return _jit(function, allocates=False, is_inlined=True)
+    return _jit(function, Kind(is_inlined=True))
 
 
 def allocating_kernel(function: F) -> F:
@@ -93,12 +94,20 @@ def allocating_kernel(function: F) -> F:
 
     If it returns a tuple or a struct to Python, call it through `signals.uninterrupted`.
     """
-    return _jit(function, allocates=True, is_inlined=False)
+    return _jit(function, Kind(allocates=True))
 
 
 def checked_kernel(function: F) -> F:
     """Compile an allocating kernel that raises, as Python does, at an index out of bounds or a division by zero."""
-    return _jit(function, allocates=True, is_inlined=False, is_checked=True)
+    return _jit(function, Kind(allocates=True, is_checked=True))
+
+
+def scratch_kernel(function: F) -> F:
+    """Compile an allocating kernel whose arrays all die with the call, so that a back end may allocate them cheaply.
+
+    It must return a number, catch every exception, and call no other scratch kernel and no function pointer.
+    """
+    return _jit(function, Kind(allocates=True, is_scratch=True))
 
 
 def instruction(typer: Callable[..., Any]) -> Callable[[F], F]:

@@ -13,21 +13,20 @@ from numba.core import event
 from numba.extending import overload
 
 from gamesenv.core.jit import progress
+from gamesenv.core.jit.kinds import Kind
 
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
-_CHECKED_OPTIONS = {"nogil": True, "error_model": "python", "boundscheck": True}
 _functions: set[Callable[..., Any]] = set()
 """The Python function of every kernel."""
 
 
-def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool, is_checked: bool) -> Any:
+def jit(function: Callable[..., Any], kind: Kind) -> Any:
     _functions.add(function)
-    return numba.njit(forceinline=is_inlined, **(_CHECKED_OPTIONS if is_checked else _OPTIONS))(function)
+    return numba.njit(nogil=True, forceinline=kind.is_inlined, **kind.checks)(function)
 
 
 @cache
 def specialised(kernel: Any, argument_types: tuple[Any, ...]) -> Any:
-    return numba.njit(argument_types, **_OPTIONS)(kernel.py_func)
+    return numba.njit(argument_types, nogil=True, **Kind().checks)(kernel.py_func)
 
 
 for_pointer = specialised

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gamesenv.core.jit.kinds import Kind
+
 
 class _PythonKernel:
     """A kernel that is not compiled. As in compiled code, its arithmetic wraps round without a warning."""
@@ -20,7 +22,7 @@ class _PythonKernel:
         return int(result) if isinstance(result, np.int64) else result
 
 
-def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool, is_checked: bool) -> _PythonKernel:
+def jit(function: Callable[..., Any], kind: Kind) -> _PythonKernel:
     return _PythonKernel(function)
 
 

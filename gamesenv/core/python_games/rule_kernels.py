@@ -15,7 +15,8 @@ import numpy as np
 from numba import carray, types
 
 from gamesenv.core.jit import allocating_kernel, inline, instruction, kernel
-from gamesenv.core.jit.bits import int64
+from gamesenv.core.jit.bits import Bits, int64, random_below
+from gamesenv.core.jit.decorators import scratch_kernel
 from gamesenv.core.jit.memory import address_of, stack_of
 from gamesenv.core.python_games.checked_rules import MAX_MARGIN, TOLERANCE, CheckedRules, Layout
 from gamesenv.core.python_games.failures import HEURISTIC, LEGAL, OBSERVE, PLAY, STATUS, RuleError
@@ -37,6 +38,7 @@ from gamesenv.core.simulator.rows import (
 GAME, USUAL_RETURN = range(2)
 """The indices in `params` of the game's number in `failures.games`, and of the float64 that replaces a heuristic."""
 
+_NO_FAILURE = -1
 Method = Callable[..., Any]
 _new_odds = stack_of(MAX_OUTCOMES)
 
@@ -151,6 +153,8 @@ def make_kernels(game: CheckedRules, layout: Layout, method: Callable[[str], Met
     shape, dtype = layout
     words = words_of(layout)
     new_words = stack_of(words)
+    num_actions = int(game.num_actions)
+    new_actions = stack_of(num_actions)
     players, ply_limit, observation_shape = game.num_players, game.ply_limit, tuple(map(int, game.observation_shape))
     mover_of, actions_of, returns_of, view_of = map(method, ("mover", "legal_actions", "returns", "observe"))
     has_margin = game.has_margin
@@ -216,11 +220,16 @@ def make_kernels(game: CheckedRules, layout: Layout, method: Callable[[str], Met
                 outcome -= pair[0] > 0
             return False
 
-        def odds(params: Row, row: Row, action: int, listed: Floats) -> int:
+        @scratch_kernel
+        def try_odds(row: Row, action: int, listed: Floats) -> int:
             try:
-                count = _list_odds(outcomes_of(unpack(row, new_words()), action), listed)
-            except:  # noqa: E722 (Numba cannot compile a clause that names the exception in every Python.)
-                count = 0
+                return _list_odds(outcomes_of(unpack(row, new_words()), action), listed)
+            except:
+                return 0
+
+        @kernel
+        def odds(params: Row, row: Row, action: int, listed: Floats) -> int:
+            count = try_odds(row, action, listed)
             if not count:
                 _fail(params, row, PLAY, action)
             return count
@@ -228,27 +237,54 @@ def make_kernels(game: CheckedRules, layout: Layout, method: Callable[[str], Met
         after = method("play")
         play = allocating_kernel(lambda row, action: pack(row, after(unpack(row, new_words()), action)))
 
-    def apply(params: Row, row: Row, action: int) -> None:
+    @scratch_kernel
+    def try_apply(row: Row, action: int) -> int:
+        """Play an action, and return the step that failed, or `_NO_FAILURE`."""
         step = PLAY
         try:
             if play(row, action):
                 step = STATUS
                 if update_header(row):
-                    return
-        except:  # noqa: E722
-            pass
-        _fail(params, row, step, action)
+                    step = _NO_FAILURE
+        except:
+            return step
+        return step
 
-    def legal(params: Row, row: Row, actions: Ints) -> int:
+    @kernel
+    def apply(params: Row, row: Row, action: int) -> None:
+        step = try_apply(row, action)
+        if step != _NO_FAILURE:
+            _fail(params, row, step, action)
+
+    @scratch_kernel
+    def try_legal(row: Row, actions: Ints) -> int:
         try:
-            count = _list_actions(actions_of(unpack(row, new_words())), actions[:num_actions])
-        except:  # noqa: E722
-            count = 0
+            return _list_actions(actions_of(unpack(row, new_words())), actions[:num_actions])
+        except:
+            return 0
+
+    @kernel
+    def legal(params: Row, row: Row, actions: Ints) -> int:
+        count = try_legal(row, actions)
         if not count:
             _fail(params, row, LEGAL, 0)
         return count
 
-    num_actions = int(game.num_actions)
+    @scratch_kernel
+    def try_sample(row: Row, random: Bits) -> int:
+        try:
+            actions = carray(address_of(new_actions()), num_actions, np.int64)
+            count = _list_actions(actions_of(unpack(row, new_words())), actions)
+        except:
+            return -1
+        return int64(actions[random_below(random, count)]) if count else -1
+
+    @kernel
+    def sample(params: Row, row: Row, random: Bits) -> int:
+        action = try_sample(row, random)
+        if action < 0:
+            _fail(params, row, LEGAL, 0)
+        return action
 
     @allocating_kernel
     def write_view(row: Row, seat: int, observation: Observation) -> bool:
@@ -259,29 +295,40 @@ def make_kernels(game: CheckedRules, layout: Layout, method: Callable[[str], Met
             observation[index] = value
         return True
 
-    def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
+    @scratch_kernel
+    def try_observe(row: Row, seat: int, observation: Observation) -> bool:
         try:
-            is_valid = write_view(row, seat, observation)
-        except:  # noqa: E722
-            is_valid = False
-        if not is_valid:
+            return write_view(row, seat, observation)
+        except:
+            return False
+
+    @kernel
+    def observe(params: Row, row: Row, seat: int, observation: Observation) -> None:
+        if not try_observe(row, seat, observation):
             _fail(params, row, OBSERVE, seat)
 
     guess_of = method("heuristic") if game.has_heuristic else margin_of
 
-    def heuristic(params: Row, row: Row, seat: int) -> float:
+    @scratch_kernel
+    def try_heuristic(row: Row, seat: int) -> float:
         try:
-            guess = float(guess_of(unpack(row, new_words()), seat))
-        except:  # noqa: E722
-            guess = np.nan
+            return float(guess_of(unpack(row, new_words()), seat))
+        except:
+            return np.nan
+
+    @kernel
+    def heuristic(params: Row, row: Row, seat: int) -> float:
+        guess = try_heuristic(row, seat)
         if not -1 <= guess <= 1:
             _fail(params, row, HEURISTIC, seat)
         return guess
 
     return Kernels(
-        allocating_kernel(legal),
-        allocating_kernel(apply),
-        allocating_kernel(observe),
-        heuristic=allocating_kernel(heuristic) if game.has_heuristic else _usual_return,
-        odds=allocating_kernel(odds) if game.has_dice else None,
+        legal,
+        apply,
+        observe,
+        sample,
+        heuristic if game.has_heuristic else _usual_return,
+        None,
+        odds if game.has_dice else None,
     )

@@ -18,7 +18,7 @@ from numba.core import serialize
 from gamesenv.core.jit.accelerator.entries import Entry
 from gamesenv.core.system.files import write_atomically
 
-_COMPILER_FILES = ("parts.py", "entries.py", "fingerprints.py", "dispatcher.py", "../structs.py")
+_COMPILER_FILES = ("arena.py", "parts.py", "entries.py", "fingerprints.py", "dispatcher.py", "../structs.py")
 _COMPILER_SOURCE = [(Path(__file__).parent / name).read_bytes() for name in _COMPILER_FILES]
 _CHECKSUM_BYTES = 32
 

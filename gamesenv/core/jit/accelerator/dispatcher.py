@@ -17,6 +17,7 @@ from gamesenv.core.jit import progress
 from gamesenv.core.jit.accelerator import cache, entries, fingerprints
 from gamesenv.core.jit.accelerator.fingerprints import Source
 from gamesenv.core.jit.accelerator.parts import Parts
+from gamesenv.core.jit.kinds import Kind
 
 _results: dict[str | None, Any] = {}
 """The compiled code of this process, by fingerprint. Equal kernels share it."""
@@ -37,9 +38,13 @@ def _without_garbage_collection() -> Iterator[None]:
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
     """The dispatcher that Python calls. Other kernels call its `Parts` instead."""
 
+    is_scratch = False
+
     @cached_property
     def _parts(self) -> Parts:
-        return Parts(self.py_func, {}, self.targetoptions)
+        parts = Parts(self.py_func, {}, self.targetoptions)
+        parts.is_scratch = self.is_scratch
+        return parts
 
     @property
     def _numba_type_(self) -> Any:
@@ -87,10 +92,11 @@ class _Kernel(CPUDispatcher):  # type: ignore[misc]
         return name, entry
 
 
-def jit(function: Callable[..., Any], *, allocates: bool, is_inlined: bool, is_checked: bool) -> _Kernel:
-    options = {"nopython": True, "nogil": True, "error_model": "numpy", "_nrt": allocates, "forceinline": is_inlined}
-    checks = {"error_model": "python", "boundscheck": True} if is_checked else {}
-    return _Kernel(function, {}, options | checks)
+def jit(function: Callable[..., Any], kind: Kind) -> _Kernel:
+    options = {"nopython": True, "nogil": True, "_nrt": kind.allocates, "forceinline": kind.is_inlined}
+    kernel = _Kernel(function, {}, options | kind.checks)
+    kernel.is_scratch = kind.is_scratch
+    return kernel
 
 
 def specialised(kernel: _Kernel, argument_types: tuple[Any, ...]) -> Any:

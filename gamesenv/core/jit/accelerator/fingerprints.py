@@ -66,11 +66,6 @@ def _library_name(value: Any) -> str | None:
     return f"{module}.{name}" if getattr(sys.modules.get(module), name, None) is value else None
 
 
-def _is_embedded(array: np.ndarray[Any, Any]) -> bool:
-    """Return whether Numba copies a constant array into the code. It refers to any other by its address in memory."""
-    return not array.dtype.hasobject and array.nbytes <= 10**6 and array.flags.forc
-
-
 def _numba_has_foreign_overloads() -> bool:
     """Return whether code outside Numba has used `overload`, which can change what any operator or method means."""
     templates = [*builtin_registry.functions, *builtin_registry.attributes]
@@ -163,7 +158,7 @@ class _Reader:
             return self.value((value.co_code, value.co_exceptiontable, value.co_consts, *names))
         if isinstance(value, np.generic):
             return f"{value.dtype}:{value.tobytes().hex()}"
-        if isinstance(value, np.ndarray) and _is_embedded(value):
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return f"{value.dtype}{value.shape}{value.strides}{hashlib.sha256(value.tobytes()).hexdigest()}"
         if isinstance(value, Constants):
             return self._constants(value)

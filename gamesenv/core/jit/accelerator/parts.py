@@ -14,6 +14,7 @@ from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.registry import CPUDispatcher
 
 from gamesenv.core.jit import progress
+from gamesenv.core.jit.accelerator.arena import with_arena
 from gamesenv.core.jit.accelerator.fingerprints import UNKNOWN, Source, source_of
 
 _CONSTANTS = (types.IntegerLiteral, types.BooleanLiteral)
@@ -71,6 +72,12 @@ class _PartLibrary(JITCodeLibrary):  # type: ignore[misc]
             module.link_in(llvm.parse_assembly(f"{pointer}\ndeclare void {function}()"))
         return module
 
+    def use_arena(self, name: str, function_type: Any) -> None:
+        """Link this part with its own copy of all its callees, which take their memory from an arena if they can."""
+        if module := with_arena(self.linked_module(), name, function_type):
+            self._final_module = module
+            self._linking_libraries: list[Any] = []
+
     def _get_module_for_linking(self) -> Any:
         """Return the module that Numba links into a caller that is not a kernel, such as one under `numba.njit`."""
         module = self.linked_module()
@@ -94,6 +101,8 @@ class Parts(CPUDispatcher):  # type: ignore[misc]
     """The dispatcher through which compiled code calls a kernel. It holds one part for each list of argument types."""
 
     _compiled_from: Source | None = None
+    is_scratch = False
+    """True for a scratch kernel, which `arena.py` describes."""
 
     def __init__(self, py_func: Any, locals: Any, targetoptions: dict[str, Any]) -> None:
         super().__init__(py_func, locals, targetoptions, _PartCompiler)
@@ -108,7 +117,7 @@ class Parts(CPUDispatcher):  # type: ignore[misc]
         return super().get_call_template(self.fold_argument_types(args, kws)[1], {})
 
     def _present_source(self) -> Source:
-        return source_of(self.py_func, self.targetoptions)
+        return source_of(self.py_func, (self.targetoptions, self.is_scratch))
 
     @property
     def has_parts(self) -> bool:
@@ -120,6 +129,9 @@ class Parts(CPUDispatcher):  # type: ignore[misc]
 
     def add_overload(self, part: Any) -> None:
         part = part._replace(type_annotation=None, metadata=None)  # They hold all of the compiler's working memory.
+        if self.is_scratch:
+            function_type = self.targetctx.call_conv.get_function_type(part.fndesc.restype, part.fndesc.argtypes)
+            part.library.use_arena(part.fndesc.mangled_name, function_type)
         # Numba finds a callee by its entry point, which for a part only has to be a key.
         self.overloads[tuple(part.signature.args)] = part._replace(entry_point=part.fndesc)
         self.targetctx.insert_user_function(part.fndesc, part.fndesc, [part.library])
