@@ -5,17 +5,18 @@ becomes `Constants`: its attributes are read once, and its methods become kernel
 """
 
 import builtins
-import dis
 import enum
 import inspect
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from numbers import Number
-from types import CellType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import overload_attribute
 
 from gamesenv.core.jit.constants import Constants
 from gamesenv.core.jit.decorators import allocating_kernel, checked_kernel, is_kernel
@@ -42,8 +43,37 @@ def _all(values: Iterable[Any]) -> bool:
     return True
 
 
-_BUILTINS = {"any": _any, "all": _all}
-"""Replacements for the built-in functions that Numba lacks."""
+class Unsupported:
+    """Stands for a name that compiled code must not use, so that Numba refuses the line."""
+
+
+_BUILTINS = {"any": _any, "all": _all, "print": Unsupported()}
+"""Replacements for built-in functions. Numba lacks `any` and `all`, and a kernel's helper cannot reach Python to print."""
+
+
+_CHECKED_FLAT = "flat_with_checks"
+"""The name under which the copy of a function reads the attribute `flat`, whose indices Numba does not check."""
+
+
+@overload_attribute(types.Array, _CHECKED_FLAT, strict=False)  # type: ignore[untyped-decorator]
+def _flat_with_checks(array: Any) -> Any:
+    if array.ndim == 1:
+        return lambda array: array
+    return (lambda array: array.reshape(array.size)) if array.layout == "C" else None
+
+
+def _with_checked_flat(code: CodeType) -> CodeType:
+    names = tuple(_CHECKED_FLAT if name == "flat" else name for name in code.co_names)
+    constants = tuple(_with_checked_flat(each) if isinstance(each, CodeType) else each for each in code.co_consts)
+    return code.replace(co_names=names, co_consts=constants)
+
+
+def _original(name: str) -> str:
+    return "flat" if name == _CHECKED_FLAT else name
+
+
+class Recursion:
+    """Stands for a function within its own body, so that Numba refuses the call. Too deep a recursion would crash."""
 
 
 def _is_the_users(value: Any) -> bool:
@@ -95,7 +125,7 @@ class Translator:
             for original, constants in self._objects.copy():
                 for attribute in [each for each in self._attributes if each not in vars(constants)]:
                     with suppress(Exception):  # Only a function that really reads the attribute should fail.
-                        setattr(constants, attribute, self._value(getattr(original, attribute)))
+                        setattr(constants, attribute, self._value(getattr(original, _original(attribute))))
         return kernel
 
     def _value(self, value: Any) -> Any:
@@ -120,26 +150,24 @@ class Translator:
         return constants
 
     def _function(self, function: FunctionType) -> Any:
-        # The kernel is recorded before its variables are filled in, because functions may call each other.
-        variables: dict[str, Any] = {"__builtins__": builtins, "__name__": None}
-        cells = tuple(CellType() for _ in function.__closure__ or ())
-        defaults = tuple(map(self._value, function.__defaults__ or ()))
-        copy = FunctionType(function.__code__, variables, function.__name__, defaults or None, cells)
-        copy.__kwdefaults__ = function.__kwdefaults__
-        kernel = checked_kernel(copy)
-        self._made[id(function)] = function, kernel
+        self._made[id(function)] = function, Recursion()
         self.functions.append(function)
-        for cell, original in zip(cells, function.__closure__ or (), strict=True):
-            cell.cell_contents = self._value(original.cell_contents)
-        step: dis.Instruction
-        for step in instructions_of(function.__code__):
+        code = _with_checked_flat(function.__code__)
+        variables: dict[str, Any] = {"__builtins__": builtins, "__name__": None}
+        for step in instructions_of(code):
             name = step.argval
             if step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
                 self._attributes[name] = None
-            elif step.opname == "LOAD_GLOBAL" and name in function.__globals__:
-                variables[name] = self._value(function.__globals__[name])
+            elif step.opname == "LOAD_GLOBAL" and _original(name) in function.__globals__:
+                variables[name] = self._value(function.__globals__[_original(name)])
             elif step.opname == "LOAD_GLOBAL" and name in _BUILTINS:
                 variables[name] = _BUILTINS[name]
+        cells = tuple(CellType(self._value(cell.cell_contents)) for cell in function.__closure__ or ())
+        defaults = tuple(map(self._value, function.__defaults__ or ()))
+        copy = FunctionType(code, variables, function.__name__, defaults or None, cells)
+        copy.__kwdefaults__ = function.__kwdefaults__
+        kernel = checked_kernel(copy)
+        self._made[id(function)] = function, kernel
         return kernel
 
     def _bound(self, method: MethodType) -> Callable[..., Any]:

@@ -4,19 +4,21 @@ from collections.abc import Hashable, Mapping
 from functools import cached_property, lru_cache
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game.game_and_state import State
 from gamesenv.core.game.trials import usual_return
-from gamesenv.core.jit.decorators import BACKEND_NAME, backend
+from gamesenv.core.jit.decorators import BACKEND_NAME, allocating_kernel, backend
 from gamesenv.core.jit.translation import Translator
 from gamesenv.core.python_games import failures
 from gamesenv.core.python_games.checked_rules import CheckedRules, Layout, as_text
+from gamesenv.core.python_games.failures import FAILED_ROW, USUAL_RETURN
 from gamesenv.core.python_games.interpreted_game import InterpretedGame
 from gamesenv.core.python_games.python_game import PythonGame
-from gamesenv.core.python_games.rule_kernels import GAME, USUAL_RETURN, make_kernels, words_of
+from gamesenv.core.python_games.rule_kernels import make_kernels, words_of
 from gamesenv.core.simulator.compiled_backend import CompiledSimulator
 from gamesenv.core.simulator.kernel_table import SIGNATURES, Kernels, Rules
 from gamesenv.core.simulator.rows import (
@@ -38,6 +40,13 @@ MAX_POSITION_BYTES = 16_384
 """The size of the largest position that is compiled. A kernel keeps a few copies of it on its stack."""
 
 
+def _caller_of(name: str, method: Any) -> Any:
+    """Return a kernel that takes a position and a number and only calls a method, in order to compile it."""
+    if name in ("legal_actions", "returns", "mover", "margin"):
+        return allocating_kernel(lambda position, number: method(position) is None)
+    return allocating_kernel(lambda position, number: method(position, number) is None)
+
+
 class CompiledGame(CheckedRules):
     """A `Game` whose kernels call the compiled methods of a `PythonGame`. `rule_kernels.py` lays out its rows."""
 
@@ -52,8 +61,8 @@ class CompiledGame(CheckedRules):
                 f"A position of {self} takes over {MAX_POSITION_BYTES:,} bytes, which is too large to compile. "
                 "Use a smaller dtype, such as np.int8, or set compiled = False in the class."
             )
-        self.params = np.zeros(2, np.uint64)
-        self.params[GAME] = id(self)
+        self._words = self.plies_word + 1 + self.has_margin + self.num_players
+        self.params = np.zeros(FAILED_ROW + self._words, np.uint64)
         failures.games[id(self)] = self
 
     @cached_property
@@ -68,17 +77,35 @@ class CompiledGame(CheckedRules):
     @cached_property
     def kernels(self) -> Kernels:  # type: ignore[override]
         """The compiled rules. Reading this attribute raises `GamesenvError` if Numba cannot compile a method."""
-        kernels = make_kernels(self, self.layout, lambda name: self._translator.method(self.definition, name))
-        moving = "outcomes" if self.has_dice else "play"
-        methods = {"legal": "legal_actions", "odds": moving, "apply": moving}
-        for name in ("legal", "odds", "apply", "observe", "heuristic"):
-            try:
-                if kernel := getattr(kernels, name):
+        self._try_in_python()
+        names = ["legal_actions", "outcomes" if self.has_dice else "play", "returns", "mover", "observe"]
+        names += filter(self.defines, ("heuristic", "margin"))
+        methods = {name: self._translator.method(self.definition, name) for name in names}
+        kernels = make_kernels(self, self.layout, methods)
+        try:
+            for name, kernel in kernels._asdict().items():
+                if kernel:
                     backend.for_pointer(kernel, SIGNATURES[name].args)
-            except Exception as error:
-                method = getattr(self.family, methods.get(name, name))
-                raise failures.compile_error(error, method, self._translator.functions) from None
+        except Exception as error:
+            raise self._compile_error(methods, error) from None
         return kernels
+
+    def _try_in_python(self) -> None:
+        """Call the main methods once in Python, where an answer of the wrong kind gets a clearer error than in Numba."""
+        position = self.start_position(0)
+        self.observation_of(position, 0)
+        if self.returns_of(position) is None:
+            self.outcomes_of(position, self.legal_actions_of(position)[0])
+
+    def _compile_error(self, methods: Mapping[str, Any], error: Exception) -> GamesenvError:
+        """Compile the methods one at a time, to find the one that caused `error`."""
+        position = numba.typeof(self.start_position(0))
+        for name, kernel in methods.items():
+            try:
+                backend.for_pointer(_caller_of(name, kernel), (position, numba.int64))
+            except Exception as own_error:
+                return failures.compile_error(own_error, getattr(self.family, name), self._translator.functions)
+        return failures.answer_error(error, self.family)
 
     @cached_property
     def simulator(self) -> CompiledSimulator:
@@ -91,7 +118,7 @@ class CompiledGame(CheckedRules):
 
     def row_of(self, position: NDArray[Any]) -> Row:
         """Return the row of a game that starts in `position`."""
-        row = np.zeros(self.plies_word + 1 + self.has_margin + self.num_players, np.uint64)
+        row = np.zeros(self._words, np.uint64)
         row[HEADER : self.plies_word].view(self.layout.dtype)[: position.size] = position.ravel()
         returns = self.returns_of(position)
         if returns is None:

@@ -8,20 +8,32 @@ from types import FunctionType
 from typing import Any
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.jit.interpreter import instructions_of
-from gamesenv.core.simulator.rows import Row
 
 LEGAL, PLAY, STATUS, OBSERVE, HEURISTIC = range(5)
 """The steps that can fail in a kernel. `STATUS` finds the returns, the margin and the mover after a move."""
 
+USUAL_RETURN, HAS_FAILED, STEP, ARGUMENT, FAILED_ROW = range(5)
+"""The layout of a compiled game's `params`.
+
+The first word is the float64 that replaces a missing heuristic. The others describe the latest failure: a flag that is
+set until it has been reported, the step, its action or seat, and a copy of the row.
+"""
+
 games: WeakValueDictionary[int, Any] = WeakValueDictionary()
-"""Every compiled game of this process, by the number with which its kernels name it."""
+"""Every compiled game of this process, by its `id`. The entry for 0 is the game that failed last."""
 
 _WAY_OUT = "set compiled = False in the class, which runs it in plain Python"
 _ADVICE = {
     r"yield in a closure|Generator": "Numba cannot compile a generator expression. Write a list: any([... for ...]).",
-    r"unify|Cannot cast|Conversion|No conversion": (
+    r"re-entrant|Recursion|recursion": (
+        "A compiled function may not call itself, because a call that goes too deep would crash Python. "
+        "Use a loop, with a list of the work that is left."
+    ),
+    r"unify|Cannot cast|^AssertionError": (
         "Each variable, and every `return` of a method, must keep one type. Do not mix tuples, lists and arrays, "
         "or lists of int and of float (write 1.0 for 1)."
     ),
@@ -29,6 +41,7 @@ _ADVICE = {
         "A compiled method cannot change `self` or a constant. Keep all that changes in the position."
     ),
     r"imprecise|undefined": "Numba cannot tell the type of an empty list. Append to it, or use a NumPy array.",
+    r"name 'print'": "A compiled method cannot print. Set compiled = False while you debug it.",
     r"'super'": "Numba cannot compile super(). Name the class instead, as in Base.play(self, position, action).",
     r"Unknown attribute .* of type Module|Untyped global name": (
         "Compiled code can read numbers, strings, lists, tuples and arrays, and call NumPy, math and your own "
@@ -58,15 +71,20 @@ def _repeat(game: Any, position: Any, step: int, argument: int) -> None:
 class RuleError(GamesenvError):
     """The error that a kernel raises when a user's method fails. It repeats the call in Python to find out why."""
 
-    def __init__(self, number: int, row: Row, step: int, argument: int) -> None:
-        game = games[int(number)]
-        position = game.position_in(row)
+    def __init__(self) -> None:
+        # If two threads fail at once, the second finds that the first has cleared the flag.
+        game = games[0] = next((each for each in list(games.values()) if each.params[HAS_FAILED]), games.get(0))
+        game.params[HAS_FAILED] = 0
+        params = game.params.copy()
+        step, argument = params[[STEP, ARGUMENT]].tolist()
+        position = game.position_in(params[FAILED_ROW:])
         moving = "outcomes" if game.has_dice else "play"
         method = ("legal_actions", moving, "returns or mover", "observe", "heuristic")[step]
         given = {PLAY: f" and the action {argument}", OBSERVE: f" and seat {argument}"}.get(step, "")
         where = f"for the position {short_repr(position.tolist())}{given}"
         try:
-            _repeat(game, position, step, int(argument))
+            with np.errstate(divide="raise"):
+                _repeat(game, position, step, argument)
         except GamesenvError as error:
             message = str(error)
         except Exception as error:
@@ -107,19 +125,30 @@ def compile_error(error: Exception, method: FunctionType, functions: Sequence[Fu
         method: The method that was being compiled. It is named if the error points to no line of the user's.
         functions: All the user's functions that are compiled.
     """
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error)) or type(error).__name__
     function, line = _place(text, functions) or (method, method.__code__.co_firstlineno)
     path = function.__code__.co_filename
     source = linecache.getline(path, line).strip()
-    reason = next(iter(_REASON.findall(text)), type(error).__name__).rstrip(":. ")
+    reason = re.sub(r"Module\(<module '(.*?)'>\)", r"\1", next(iter(_REASON.findall(text)), "")).rstrip(":. ")
+    reason = reason.partition(": Cannot determine Numba type of <class 'gamesenv")[0]
     if signature := re.search(r"^\s*>>> (.*)$", text, re.MULTILINE):
-        reason = f"It has no form of {signature[1]}"
+        reason = f"there is no {signature[1]}"
     advice = next((advice for pattern, advice in _ADVICE.items() if re.search(pattern, text)), "")
     lines = [
         f"Numba cannot compile {function.__qualname__}, at line {line} of {path}:",
         source and f"    {source}",
-        f"{reason[:300]}.",
+        reason and f"Numba says: {reason[:300]}.",
         advice,
-        f"Rewrite that line with numbers, loops and NumPy arrays, or {_WAY_OUT}, about 100 times more slowly.",
+        f"Rewrite it with numbers, loops and NumPy arrays, or {_WAY_OUT}, about 100 times more slowly.",
     ]
     return GamesenvError("\n".join(filter(None, lines)))
+
+
+def answer_error(error: Exception, family: type) -> GamesenvError:
+    """Return the error for methods that each compile, but of which one gives a type that the kernels cannot use."""
+    reason = next(iter(_REASON.findall(str(error))), type(error).__name__).rstrip(":. ")
+    return GamesenvError(
+        f"Numba cannot use what a method of {family.__name__} returns. It says: {reason[:300]}. Every path through play "
+        "or outcomes must return positions, through mover a number, through legal_actions whole numbers, and through "
+        f"observe an array. Correct that, or {_WAY_OUT}."
+    )

@@ -8,7 +8,7 @@ A kernel that meets an exception or a wrong answer raises `RuleError`, which rep
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,19 @@ from gamesenv.core.jit.bits import Bits, int64, random_below
 from gamesenv.core.jit.decorators import scratch_kernel
 from gamesenv.core.jit.memory import address_of, stack_of
 from gamesenv.core.python_games.checked_rules import MAX_MARGIN, TOLERANCE, CheckedRules, Layout
-from gamesenv.core.python_games.failures import HEURISTIC, LEGAL, OBSERVE, PLAY, STATUS, RuleError
+from gamesenv.core.python_games.failures import (
+    ARGUMENT,
+    FAILED_ROW,
+    HAS_FAILED,
+    HEURISTIC,
+    LEGAL,
+    OBSERVE,
+    PLAY,
+    STATUS,
+    STEP,
+    USUAL_RETURN,
+    RuleError,
+)
 from gamesenv.core.simulator.chance import MAX_OUTCOMES, draw_outcome
 from gamesenv.core.simulator.kernel_table import Kernels
 from gamesenv.core.simulator.rows import (
@@ -31,12 +43,10 @@ from gamesenv.core.simulator.rows import (
     Ints,
     Observation,
     Row,
+    copy_row,
     set_margin,
     set_return,
 )
-
-GAME, USUAL_RETURN = range(2)
-"""The indices in `params` of the game's number in `failures.games`, and of the float64 that replaces a heuristic."""
 
 _NO_FAILURE = -1
 Method = Callable[..., Any]
@@ -71,9 +81,14 @@ def _as_numbers(returns: Any) -> Any:
     return returns
 
 
-@allocating_kernel
+@kernel
 def _fail(params: Row, row: Row, step: int, argument: int) -> None:
-    raise RuleError(params[GAME], row.copy(), step, argument)
+    """Raise `RuleError`. An exception from a kernel can carry only constants, so the details go into `params`."""
+    params[STEP] = step
+    params[ARGUMENT] = argument
+    copy_row(row, params[FAILED_ROW:])
+    params[HAS_FAILED] = 1
+    raise RuleError
 
 
 @kernel
@@ -148,17 +163,19 @@ def _as_list(method: Method) -> Method:
     return allocating_kernel(lambda position, action: list(method(position, action)))
 
 
-def make_kernels(game: CheckedRules, layout: Layout, method: Callable[[str], Method]) -> Kernels:
-    """Return the kernels for a game. `method` gives the kernel for a method of the user's class, by its name."""
+def make_kernels(game: CheckedRules, layout: Layout, methods: Mapping[str, Method]) -> Kernels:
+    """Return the kernels for a game. `methods` holds the kernel for each method of the user's class, by name."""
     shape, dtype = layout
     words = words_of(layout)
     new_words = stack_of(words)
     num_actions = int(game.num_actions)
     new_actions = stack_of(num_actions)
     players, ply_limit, observation_shape = game.num_players, game.ply_limit, tuple(map(int, game.observation_shape))
-    mover_of, actions_of, returns_of, view_of = map(method, ("mover", "legal_actions", "returns", "observe"))
+    mover_of, actions_of, returns_of, view_of = map(
+        methods.__getitem__, ("mover", "legal_actions", "returns", "observe")
+    )
     has_margin = game.has_margin
-    margin_of = method("margin") if has_margin else inline(lambda position: 0)
+    margin_of = methods["margin"] if has_margin else inline(lambda position: 0)
 
     @allocating_kernel
     def unpack(row: Row, stack: Row) -> Any:
@@ -204,7 +221,7 @@ def make_kernels(game: CheckedRules, layout: Layout, method: Callable[[str], Met
         return bool(abs(margin) < MAX_MARGIN and margin == int64(margin) and np.sign(margin) == np.sign(lead))
 
     if game.has_dice:
-        outcomes_of = method("outcomes")
+        outcomes_of = methods["outcomes"]
         if inspect.isgeneratorfunction(game.definition.outcomes):
             outcomes_of = _as_list(outcomes_of)
 
@@ -234,7 +251,7 @@ def make_kernels(game: CheckedRules, layout: Layout, method: Callable[[str], Met
                 _fail(params, row, PLAY, action)
             return count
     else:
-        after = method("play")
+        after = methods["play"]
         play = allocating_kernel(lambda row, action: pack(row, after(unpack(row, new_words()), action)))
 
     @scratch_kernel
@@ -307,7 +324,7 @@ def make_kernels(game: CheckedRules, layout: Layout, method: Callable[[str], Met
         if not try_observe(row, seat, observation):
             _fail(params, row, OBSERVE, seat)
 
-    guess_of = method("heuristic") if game.has_heuristic else margin_of
+    guess_of = methods.get("heuristic", margin_of)
 
     @scratch_kernel
     def try_heuristic(row: Row, seat: int) -> float:

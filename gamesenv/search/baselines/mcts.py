@@ -34,6 +34,8 @@ MAX_NODES = 8_000_000
 """The largest size of a tree, about 350 MB. A full tree stops growing, and the search goes on."""
 _MAX_DEPTH = 1024
 _FIRST, _COUNT, _TRIED = range(3)
+_CHANCE = -1
+"""The `_TRIED` of a move with several outcomes."""
 _NODE, _SEAT, _REVEALED = range(3)
 """The columns of a simulation's path: the node, the seat that moved into it, and whether that move met chance."""
 
@@ -43,7 +45,7 @@ class _Tree(NamedTuple):
     """The index of the first child, the number of children (0 before expansion) and the number that were tried.
 
     The shape is (nodes, 3). The children of a move with several outcomes are those outcomes, whose own children are the
-    moves that follow. An outcome's node uses no other field.
+    moves that follow. An outcome's node also keeps its probability, in `exact[node, 0]`.
     """
     action: NDArray[np.int32]
     visits: NDArray[np.int32]
@@ -229,19 +231,24 @@ def search(
                 node = parent = _select(tree, node, parent, random)
                 depth = depth + 1
                 action = int64(moves[node])
-                outcomes = rules.odds(params, row, action, odds) if row[SECRET] else 1
+                outcomes = rules.odds(params, row, action, odds) if row[SECRET] and not visits[node] else 1
                 if outcomes > 1:
-                    if children[node, _COUNT] == 0:
-                        children[node, _FIRST] = size
-                        children[node, _COUNT] = outcomes
-                        children[size : size + outcomes] = 0
-                        size += outcomes
-                    parent = children[node, _FIRST] + outcome_for(odds[:outcomes], row[SECRET])
+                    children[node, _FIRST] = size
+                    children[node, _COUNT] = outcomes
+                    children[node, _TRIED] = _CHANCE
+                    for outcome in range(outcomes):
+                        children[size + outcome, _COUNT] = 0
+                        tree.exact[size + outcome, 0] = odds[outcome]
+                    size += outcomes
+                meets_chance = children[node, _TRIED] == _CHANCE
+                if meets_chance:
+                    first = int64(children[node, _FIRST])
+                    parent = first + outcome_for(tree.exact[first : first + children[node, _COUNT], 0], row[SECRET])
                 path[depth, _NODE] = node
                 path[depth, _SEAT] = row[MOVER]
-                path[depth, _REVEALED] = outcomes > 1
+                path[depth, _REVEALED] = meets_chance
                 apply(params, row, action)
-                if row[RESULT] and outcomes == 1:
+                if row[RESULT] and not meets_chance:
                     proven[node] = True
                     for seat in range(players):
                         tree.exact[node, seat] = payoff(row, seat, players)

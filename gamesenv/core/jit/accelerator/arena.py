@@ -212,5 +212,5 @@ def with_arena(module: Any, name: str, function_type: ir.FunctionType) -> Any | 
             llvm.Target.from_default_triple().create_target_machine(), llvm.PipelineTuningOptions()
         ),
     )
-    needs_more = any(each.is_declaration and each.name.startswith("NRT_") for each in module.functions)
-    return None if needs_more else module
+    missing = {each.name for each in module.functions if each.is_declaration and each.name.startswith("NRT_")}
+    return module if missing <= {"NRT_Allocate", "NRT_Free"} else None  # Those two are plain `malloc` and `free`.
