@@ -439,7 +439,8 @@ class State:
         outcome = named_outcome(move, len(odds))
         word = self._dice_word()
         if outcome is None:
-            outcome = interpreted(outcome_for)(odds, random.getrandbits(64) if word is None else word)
+            draw: Any = random.getrandbits(64) if word is None else word
+            outcome = interpreted(outcome_for)(odds, draw)
         return self._after(action, outcome, len(odds), keeps_dice=word is not None)
 
     def _history_after(self, action: int, outcome: int, outcomes: int) -> tuple[str, ...]:

@@ -65,8 +65,11 @@ class Chance:
             return 0
         if isinstance(seed, Integral) and len(self.start_odds) == 1:
             return checked_int("The seed", seed, 0, MAX_SEED)
-        possible = self.possible_secrets()
-        return possible[int(make_rng(seed).random() * len(possible))]
+        return self.possible_secrets()[self.draw_secret_index(make_rng(seed))]
+
+    def draw_secret_index(self, rng: np.random.Generator) -> int:
+        """Draw an index into `possible_secrets()`, as the kernel `draw_start` does."""
+        return int(rng.random() * len(self.possible_secrets()))
 
     @cached_property
     def start_bounds(self) -> Ints:

@@ -27,6 +27,10 @@ class InterpretedGame(CheckedRules):
     def simulator(self) -> PythonSimulator:
         return PythonSimulator(self)
 
+    def draw_secret_index(self, rng: np.random.Generator) -> int:
+        """Draw as the compiled form of the game would, if it has one, so that both play the same games from a seed."""
+        return super().draw_secret_index(rng) if self.layout else int(rng.integers(len(self.possible_secrets())))
+
     def start_row(self, secret: int) -> Row:
         return self.start_state(self.start_secrets()[secret]).row
 

@@ -159,7 +159,8 @@ class Simulator(ABC):
 
     def new_games(self, seeds: Row) -> Rows:
         """Return a starting row for each of the random 64-bit `seeds`, which decides that game's chance events."""
-        numbers = (seeds * _SPREAD % np.uint64(self.secrets or 1)).astype(np.int64)
+        spread = seeds * _SPREAD if len(self.game.start_odds) > 1 else seeds
+        numbers = (spread % np.uint64(self.secrets or 1)).astype(np.int64)
         rows = self.no_rows(len(seeds))
         self.runnable(row_loops.copy_starts)(self.starts, self.game.start_bounds, numbers, rows)
         return rows

@@ -124,10 +124,10 @@ def slot_of(rows: Rows, slots: NDArray[np.int32], row: Row, words: tuple[int, in
 
 
 @inline
-def draw_start(secrets: int, stream: Row) -> int:
+def draw_start(starts: Rows, secrets: int, stream: Row) -> int:
     """Draw an index into `Game.possible_secrets()`, consuming `stream` as `Game.draw_secret` consumes a generator.
 
-    `secrets` is `Simulator.secrets`.
+    `starts` and `secrets` are those of the `Simulator`.
     """
     return next_index(stream, secrets) if secrets else 0
 

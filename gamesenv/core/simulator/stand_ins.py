@@ -170,6 +170,11 @@ def _play_outcome(apply: Any, params: None, row: Any, action: int, outcome: int)
     put(row, row[STATE].play_outcome(int(action), outcome))
 
 
+@stands_in_for(row_loops.draw_start)
+def _draw_start(starts: Starts, secrets: int, stream: Any) -> int:
+    return starts.game.draw_secret_index(stream[0]) if secrets else 0
+
+
 @stands_in_for(row_loops.copy_start)
 def _copy_start(starts: Starts, bounds: Ints, number: int, row: Any) -> None:
     row[:] = starts.of_secret(int(number)).row

@@ -1,7 +1,7 @@
 """`Batch`: many games and their opponents, in the arrays that the stepping kernel works on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -165,9 +165,10 @@ class Batch:
     def _setup_for(self, start: Callable[[int], State], indices: Sequence[int]) -> Setup:
         """Draw a secret for each game at `indices`, and return a setup whose `starts` has each game's chosen start."""
         game = self.game
-        draw = game.simulator.runnable(draw_start)
+        simulator = game.simulator
+        draw = partial(simulator.runnable(draw_start), simulator.starts, simulator.secrets)
         secrets = game.possible_secrets()
-        states = [start(secrets[draw(game.simulator.secrets, self.games.streams[index])]) for index in indices]
+        states = [start(secrets[draw(self.games.streams[index])]) for index in indices]
         self._chosen_starts |= zip(indices, states, strict=True)
         rows = self.games.rows.copy()
         rows[indices] = game.stack(states)

@@ -185,7 +185,7 @@ def _start_game(context: _Context, setup: Setup, games: Games, index: int) -> No
         status[SEATED + seat] = first_member + drawn
     if setup.chosen:
         return
-    status[START] = draw_start(context.secrets, stream)
+    status[START] = draw_start(setup.starts, context.secrets, stream)
     copy_start(setup.starts, context.start_bounds, status[START], row)
     if setup.opening_plies:
         _play_random_opening(context, setup, games, index)

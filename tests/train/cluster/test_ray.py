@@ -63,6 +63,7 @@ cluster.shutdown()
 """
     isolated(sys.executable, "-c", code, cwd=tmp_path)
     assert "train/loss" in metrics.last(tmp_path / "seams")
+    assert metrics.last(tmp_path / "seams")["steps"] == 8 * 2 * 8 * 4  # Both workers played in every iteration.
     for width in (3, 5):
         run = tmp_path / "arms" / str(width) / "seed-0"
         assert (len(folders.read(run).tensors["body.bias"]), metrics.last(run)["train/loss"]) == (width, width)

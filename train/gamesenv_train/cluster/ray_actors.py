@@ -27,6 +27,8 @@ from gamesenv_train.cluster.connection import send_users_code
 
 PATIENCE = 600.0
 """The number of seconds to wait for a worker to start when no worker is running."""
+_PATIENCE_FOR_THE_REST = 120.0
+"""The number of seconds to wait at the start for the other workers, for which the cluster has CPUs that may be busy."""
 _FAILED_STARTS = 3
 """The number of lost workers to tolerate, per worker, before an iteration of self-play must succeed again."""
 _log = logging.getLogger("gamesenv")
@@ -87,6 +89,7 @@ class RayActorPool:
         self._worker_arguments = (search, settings, targets, network_class)
         self._streams = streams
         self._failures = 0
+        self._has_begun = False
         self._workers: dict[int, Any] = {}
         self._starting: dict[int, Any] = {}
         for index, stream in enumerate(streams):
@@ -118,7 +121,15 @@ class RayActorPool:
         return answers
 
     def _ready(self) -> list[int]:
-        """Return the indices of the workers that have started, waiting until there is at least one."""
+        """Return the indices of the workers that have started, waiting until there is at least one.
+
+        The first call waits for all that the cluster has CPUs for. Otherwise the size of the first iterations would
+        depend on which worker starts sooner, and a seeded run would not repeat.
+        """
+        if not self._has_begun:
+            self._has_begun = True
+            room = min(len(self._starting), max(int(ray.cluster_resources().get("CPU", 0)), 1))
+            ray.wait(list(self._starting.values()), num_returns=room, timeout=_PATIENCE_FOR_THE_REST)
         deadline = time.perf_counter() + PATIENCE
         while self._starting:
             calls = list(self._starting.values())
