@@ -26,6 +26,7 @@ from gamesenv.core.simulator.interface import Simulator
 from gamesenv.core.simulator.rows import (
     HEADER,
     MOVER,
+    MUST_DECLARE_RETURNS,
     RESULT,
     SCORED,
     SECRET,
@@ -305,6 +306,8 @@ class State:
         result = self._row.item(RESULT)
         players = self._game.num_players
         if result == _SCORED:
+            if self._game.is_zero_sum:
+                raise GamesenvError(MUST_DECLARE_RETURNS)
             return tuple(self._row[-players:].view(np.float64)[::-1].tolist())
         return _returns(result, players)
 

@@ -39,6 +39,7 @@ DRAWN = ONE
 """The value of the `RESULT` word in a drawn game."""
 SCORED = Bits(1 << 8 | 1)
 """The value of the `RESULT` word in a game that `set_return` has ended."""
+MUST_DECLARE_RETURNS = "A game whose kernels call set_return must set is_zero_sum = False in its class."
 HURRY = 1e-6
 """The relative bonus of a `SCORED` result for each ply by which it comes sooner. It only breaks ties."""
 
@@ -70,6 +71,12 @@ def set_return(row: Row, seat: int, value: float) -> None:
     """
     row[RESULT] = SCORED
     row[len(row) - 1 - seat] = np.float64(value + 0.0).view(np.uint64)
+
+
+@inline
+def has_own_returns(row: Row) -> bool:
+    """Return whether `set_return` has ended the game."""
+    return bool(row[RESULT] == SCORED)
 
 
 @inline

@@ -148,6 +148,7 @@ def _urgent_value(row: Any, seat: int, players: int, plies_to_spare: int) -> flo
     return float(row[RESULT][seat]) * (1 + HURRY * plies_to_spare)
 
 
+stands_in_for(rows.has_own_returns)(lambda row: False)
 stands_in_for(rows.checked_heuristic)(float)  # `heuristic_of` has already checked the range.
 
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from gamesenv.core.game import Game, State
 from gamesenv.core.game.trials import checked_symmetries
-from gamesenv.core.simulator.rows import RESULT
+from gamesenv.core.jit.interpreter import interpreted
+from gamesenv.core.simulator.chance import MAX_OUTCOMES, outcome_for
+from gamesenv.core.simulator.rows import RESULT, SCORED, SECRET
 from gamesenv.envs.contract.support import expect, random_states, where
 
 _MARGIN = 4096
@@ -61,11 +63,29 @@ def the_start_is_live(game: Game) -> None:
     expect(not game.new(0).done, "the start is a finished game.")
 
 
-def results_are_wins_losses_or_draws(game: Game) -> None:
+def results_are_well_formed(game: Game) -> None:
     for state in random_states(game):
         result = int(state.row[RESULT])
-        well_formed = result == 0 or (result & 1 and result < 2 ** (game.num_players + 1) - 1)
+        well_formed = result in (0, SCORED) or (result & 1 and result < 2 ** (game.num_players + 1) - 1)
         expect(well_formed, f"RESULT is {result} {where(state)}; set it to DRAWN, won_by or lost_by.")
+        in_range = all(-1 <= value <= 1 for value in state.returns)
+        expect(in_range, f"the returns are {state.returns} {where(state)}; each must be from -1 to 1.")
+
+
+def the_odds_are_those_that_apply_draws_from(game: Game) -> None:
+    rng = np.random.default_rng(0)
+    for state in random_states(game, games=5) if game.has_dice else ():
+        for action in state.legal_actions():
+            odds = state.odds(action)
+            is_valid = 0 < len(odds) <= game.most_outcomes and min(odds) > 0 and abs(sum(odds) - 1) < 1e-6
+            expect(is_valid, f"odds gives {odds} {where(state)}; up to most_outcomes, above 0, must sum to 1.")
+            outcomes = [after for _, after in state.chances(action)]
+            for word in rng.integers(MAX_OUTCOMES + 1, 2**64, _DRAWS_PER_ACTION, np.uint64):
+                row = state.row
+                row[SECRET] = word
+                game.calls.apply(game.params, row, action)
+                agrees = game.state_at(row) == outcomes[interpreted(outcome_for)(odds, word)]
+                expect(agrees, f"apply and odds disagree about action {action} {where(state)}.")
 
 
 def sample_draws_every_legal_action_and_no_other(game: Game) -> None:
@@ -110,7 +130,8 @@ def pictures_keep_their_size_and_offer_the_legal_moves(game: Game) -> None:
 
 KERNEL_CHECKS = [
     kernels_stay_within_their_arrays,
-    results_are_wins_losses_or_draws,
+    results_are_well_formed,
+    the_odds_are_those_that_apply_draws_from,
     sample_draws_every_legal_action_and_no_other,
     the_heuristic_lies_between_a_loss_and_a_win,
 ]

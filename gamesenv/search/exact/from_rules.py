@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
 from gamesenv.core.game.solver_support import SolverLimitError
 from gamesenv.core.jit import allocating_kernel, inline, kernel
@@ -20,11 +21,13 @@ from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.rows import (
     HEADER,
     MOVER,
+    MUST_DECLARE_RETURNS,
     RESULT,
     Ints,
     Row,
     Rows,
     copy_row,
+    has_own_returns,
     hash_row,
     payoff,
     stored_margin,
@@ -170,6 +173,8 @@ def _final_value(row: Row, seat: int, column: int, counters: Ints) -> float:
     """Return the value of a finished position, and note in `counters` if its returns do not sum to zero."""
     if column >= _MARGINS:
         return stored_margin(row, seat)
+    if column == NARROW and has_own_returns(row):
+        raise GamesenvError(MUST_DECLARE_RETURNS)
     value = payoff(row, seat, 2)
     if column != NARROW and value != -payoff(row, 1 - seat, 2):
         counters[_NOT_ZERO_SUM] = True
