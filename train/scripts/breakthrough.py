@@ -1,4 +1,4 @@
-"""Breakthrough, a game in which pieces move from square to square. It has an option, a symmetry and names for each seat.
+"""Breakthrough, a game in which pieces move from square to square.
 
 gamesenv --games train/scripts/breakthrough.py train alphazero Breakthrough --minutes 3 --out runs/breakthrough
 gamesenv --games train/scripts/breakthrough.py play Breakthrough --opponent runs/breakthrough

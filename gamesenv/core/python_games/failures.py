@@ -11,7 +11,9 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from gamesenv.core.errors import GamesenvError, short_repr
+from gamesenv.core.jit import kernel
 from gamesenv.core.jit.interpreter import instructions_of
+from gamesenv.core.simulator.rows import Row, copy_row
 
 LEGAL, PLAY, STATUS, OBSERVE, HEURISTIC = range(5)
 """The steps that can fail in a kernel. `STATUS` finds the returns, the margin and the mover after a move."""
@@ -104,6 +106,16 @@ class RuleError(GamesenvError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GamesenvError, self.args
+
+
+@kernel
+def fail(params: Row, row: Row, step: int, argument: int) -> None:
+    """Raise `RuleError`. An exception from a kernel can carry only constants, so the details go into `params`."""
+    params[STEP] = step
+    params[ARGUMENT] = argument
+    copy_row(row, params[FAILED_ROW:])
+    params[HAS_FAILED] = 1
+    raise RuleError
 
 
 def _place(text: str, functions: Sequence[FunctionType]) -> tuple[FunctionType, int] | None:

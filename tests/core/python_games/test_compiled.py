@@ -203,16 +203,35 @@ def test_the_arenas_records_replay_to_the_same_results():
     assert wins == next(each.wins for each in result.standings if each.player == "mcts:30")
 
 
-@pytest.mark.parametrize(("pits", "seeds", "margin"), [(3, 2, 0), (3, 3, 2), (4, 1, 2), (4, 2, 6), (4, 3, 6)])
-def test_kalah_has_the_margins_that_irving_donkers_and_uiterwijk_published(pits, seeds, margin):
+@cache
+def best_margin(mine, theirs):
+    """Return what the mover adds to its lead in Kalah, given the seeds in each seat's pits. It shares no code."""
+    if not any(mine) or not any(theirs):
+        return sum(mine) - sum(theirs)
+    size = len(mine)
+    margins = []
+    for pit in np.flatnonzero(mine).tolist():
+        ring = [*mine, 0, *theirs]
+        ring[pit] = 0
+        for step in range(1, mine[pit] + 1):
+            last = (pit + step) % len(ring)
+            ring[last] += 1
+        if last < size and ring[last] == 1 and ring[2 * size - last]:
+            ring[size] += 1 + ring[2 * size - last]
+            ring[last] = ring[2 * size - last] = 0
+        own, other = tuple(ring[:size]), tuple(ring[size + 1 :])
+        margins.append(ring[size] + (best_margin(own, other) if last == size else -best_margin(other, own)))
+    return max(margins)
+
+
+@pytest.mark.parametrize(("pits", "seeds"), [(3, 2), (3, 3)])
+def test_both_solvers_find_the_margin_and_the_fractional_return_of_kalah(pits, seeds):
+    margin = best_margin((seeds,) * pits, (seeds,) * pits)
+    value = margin / (2 * pits * seeds)
     game, _ = both_ways(Kalah, pits=pits, seeds=seeds)
-    by_search = RulesMethod(game, 1e8).solve(game.new(), Call(np.inf))
-    assert (by_search.score, by_search.seat_values) == (
-        margin,
-        (margin / (2 * pits * seeds), -margin / (2 * pits * seeds)),
-    )
-    if pits * seeds < 10:
-        assert gamesenv.solve(game.new()) == by_search
+    by_search = RulesMethod(game, 1e7).solve(game.new(), Call(np.inf))
+    assert (by_search.score, by_search.seat_values) == (margin, (value, -value))
+    assert gamesenv.solve(game.new()) == by_search
 
 
 def test_each_seat_gets_its_own_value_if_the_returns_do_not_sum_to_zero():

@@ -161,7 +161,7 @@ def second_of(position):
 
 MISTAKES = [
     "mover must give a seat",
-    r"Faulty.legal_actions raised IndexError .* position \[1, 0\]\. It failed at line \d+ of .*: return position\[index\]",
+    r"Faulty.legal_actions raised IndexError .* position \[1, 0\].* line \d+ of .*: return position\[index\]",
     "Faulty.legal_actions raised IndexError",
     "Faulty.legal_actions raised IndexError",
     "legal_actions must give different whole numbers",
