@@ -60,11 +60,14 @@ class GameSession:
         self._make_passes()
 
     def play_label(self, label: str) -> None:
-        """Play the move that the board shows under this label."""
+        """Play the move that the board shows under this label, or that has this name.
+
+        Names are not accepted where the board shows other numbers, because a person would mean those.
+        """
         state = self.state
         label = notation.normalize_text(label).lower()
         by_label = {self.game.move_label(state, move): move for move in state.legal_moves()}
-        if label not in by_label and any(shown != move for shown, move in by_label.items()):
+        if label not in by_label and any(shown != move and shown.isdecimal() for shown, move in by_label.items()):
             raise GamesenvError(f"{short_repr(label)} cannot be played. Choose from: {', '.join(by_label)}.")
         self.play(by_label.get(label, label))
 

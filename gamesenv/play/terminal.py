@@ -15,9 +15,15 @@ _LISTED = 12
 _LINE_WIDTH = 79
 
 
+def _shown(state: State, move: str) -> str:
+    """Return a move as a person types it: by its label, unless that is a number, which would be read as a name."""
+    label = state.game.move_label(state, move)
+    return move if label.isdecimal() else label
+
+
 def _list_moves(state: State, most: int | None = None) -> str:
-    """Return a line that lists up to `most` legal moves, with action numbers unless the names are numbers too."""
-    pairs = zip(state.legal_moves(), state.legal_actions(), strict=True)
+    """Return a line that lists up to `most` legal moves, with action numbers unless the moves are numbers too."""
+    pairs = zip((_shown(state, move) for move in state.legal_moves()), state.legal_actions(), strict=True)
     listed = [move if move.isdecimal() else f"{move} ({action})" for move, action in pairs]
     more = f" and {len(listed) - most} more" if most and len(listed) > most else ""
     return f"Moves: {', '.join(listed[:most])}{more}"
@@ -44,7 +50,7 @@ def _run_command(session: GameSession, typed: str, adviser: Callable[[], Player]
     if typed == "moves":
         return _list_moves(state)
     if typed == "hint":
-        return f"Hint: {state.game.moves[state.mover][adviser().act(state.public())]}"
+        return f"Hint: {_shown(state, state.game.moves[state.mover][adviser().act(state.public())])}"
     if typed == "undo":
         session.undo()
     else:

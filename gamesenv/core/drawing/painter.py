@@ -22,7 +22,8 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 def paint(picture: Picture) -> NDArray[np.uint8]:
     """Render a picture as an RGB array of shape (height, width, 3).
 
-    The height and the width are even, as video encoders require.
+    The height and the width are even, as video encoders require. No piece is selected, so shapes with an `origin` are
+    left out.
     """
     cell = max(560 / max(picture.width, picture.height), 28)
     width, height = (2 * round(side * cell / 2) for side in (picture.width, picture.height))
@@ -30,6 +31,8 @@ def paint(picture: Picture) -> NDArray[np.uint8]:
     draw = ImageDraw.Draw(image)
     scale = cell * _OVERSAMPLING
     for shape in picture.shapes:
+        if shape.origin:
+            continue
         x = shape.x * scale
         y = shape.y * scale
         if isinstance(shape, Rect):
@@ -37,9 +40,11 @@ def paint(picture: Picture) -> NDArray[np.uint8]:
                 box = (x, y, x + shape.width * scale, y + shape.height * scale)
                 draw.rounded_rectangle([round(edge) for edge in box], round(shape.corner * scale), shape.fill)
         elif isinstance(shape, Circle):
+            if not (shape.fill or shape.outline):  # Pillow would give it a white outline.
+                continue
             radius = shape.radius * scale
             box = (x - radius, y - radius, x + radius, y + radius)
             draw.ellipse(box, shape.fill, shape.outline, round(_OUTLINE * scale))
         else:
-            draw.text((x, y), shape.text, shape.fill, _font(round(shape.size * scale)), anchor="mm")
+            draw.text((x, y), shape.text, shape.fill, _font(max(round(shape.size * scale), 1)), anchor="mm")
     return np.array(image.reduce(_OVERSAMPLING))

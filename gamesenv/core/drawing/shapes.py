@@ -1,10 +1,10 @@
 """Plain shapes with which a game describes a position once, for both the painter and the browser to draw.
 
-Lengths are in board cells, measured from the top left corner. A shape with a `move` stands for that legal move, and a
-shape without a colour is an invisible click target. The browser flips or slides shapes with the same `piece` together.
+Lengths are in board cells, measured from the top left corner. A shape with a `move` is a mark: it stands for that legal
+move, and without a colour it is an invisible click target. The browser flips or slides shapes with the same `piece`
+together. A shape with an `origin` appears only while a person has selected the piece of that name, so frames omit it.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -26,6 +26,7 @@ class Rect:
         corner: The radius of the rounded corners.
         move: The name of the move that a click on the rectangle plays, if any.
         piece: The name of the piece that the rectangle is part of, if any. A piece is animated as a whole.
+        origin: The name of the piece that a person must select before this shape appears, if any.
     """
 
     x: float
@@ -36,6 +37,7 @@ class Rect:
     corner: float = 0.0
     move: str | None = None
     piece: str | None = None
+    origin: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Circle:
         outline: The colour of the outline, or None for no outline.
         move: The name of the move that a click on the circle plays, if any.
         piece: The name of the piece that the circle is part of, if any. A piece is animated as a whole.
+        origin: The name of the piece that a person must select before this shape appears, if any.
     """
 
     x: float
@@ -56,11 +59,19 @@ class Circle:
     outline: str | None = None
     move: str | None = None
     piece: str | None = None
+    origin: str | None = None
 
 
 @dataclass(frozen=True)
 class Text:
-    """A line of text that is centred on (x, y). `size` is the font size in board cells, and `fill` is the colour."""
+    """A line of text that is centred on (x, y).
+
+    Attributes:
+        size: The font size in board cells.
+        fill: The colour.
+        piece: The name of the piece that the text is part of, if any.
+        origin: The name of the piece that a person must select before the text appears, if any.
+    """
 
     x: float
     y: float
@@ -68,6 +79,7 @@ class Text:
     size: float
     fill: str = INK
     piece: str | None = None
+    origin: str | None = None
 
 
 Shape = Rect | Circle | Text
@@ -85,6 +97,19 @@ class Picture:
     shapes: tuple[Shape, ...]
     refused: tuple[Rect | Circle, ...] = ()
     """Invisible click targets for illegal moves. Clicking one tells the player why that move is refused."""
+
+    def marks(self) -> list[Rect | Circle]:
+        """Return the shapes that stand for legal moves."""
+        return [shape for shape in self.shapes if not isinstance(shape, Text) and shape.move]
+
+    def origins(self) -> dict[str, Rect | Circle]:
+        """Return the pieces that can be selected, by name. A click selects a piece on its first rectangle or circle."""
+        names = {mark.origin for mark in self.marks()}
+        found: dict[str, Rect | Circle] = {}
+        for shape in self.shapes:
+            if shape.piece and shape.piece in names and not isinstance(shape, Text):
+                found.setdefault(shape.piece, shape)
+        return found
 
 
 def as_piece(name: str, parts: Sequence[Shape]) -> list[Shape]:
@@ -106,33 +131,3 @@ def coordinates(left: float, top: float, files: int, ranks: list[int], size: flo
         *(Text(left + file + 0.5, top - 0.36, chr(ord("a") + file), size, FADED) for file in range(files)),
         *(Text(left - 0.36, top + line + 0.5, str(rank), size, FADED) for line, rank in enumerate(ranks)),
     ]
-
-
-def picture_of_diagram(diagram: str, moves: Sequence[str], legal: Sequence[str]) -> Picture:
-    """Return the default picture of a position: its text diagram, above a button for each legal move.
-
-    Args:
-        diagram: The position as text.
-        moves: The names of all moves. Each has a fixed place, so that the buttons do not move between positions.
-        legal: The names of the moves that get a button.
-    """
-    lines = diagram.splitlines()
-    width = max(0.5 * max(map(len, lines)) + 1, 6)
-    drawn: list[Shape] = [
-        Text(0.75 + 0.5 * column, 0.75 + 0.75 * line, letter, 0.6)
-        for line, text in enumerate(lines)
-        for column, letter in enumerate(text)
-        if letter != " "
-    ]
-    button_width = 0.4 + 0.25 * max(map(len, moves))
-    buttons_per_line = max(int((width - 1) / button_width), 1)
-    top = 0.75 * len(lines) + 0.75
-    for index, move in enumerate(moves):
-        if move in legal:
-            line, column = divmod(index, buttons_per_line)
-            x = 0.5 + column * button_width
-            y = top + line * 0.7
-            drawn.append(Rect(x, y, button_width - 0.1, 0.6, ACCENT, 0.1, move))
-            drawn.append(Text(x + button_width / 2 - 0.05, y + 0.3, move, 0.36))
-    height = top + 0.7 * math.ceil(len(moves) / buttons_per_line) + 0.4
-    return Picture(width, height, tuple(drawn))

@@ -12,7 +12,7 @@ from typing import Any, Self, SupportsIndex, cast
 
 import numpy as np
 
-from gamesenv.core.drawing import display, shapes
+from gamesenv.core.drawing import buttons, display
 from gamesenv.core.drawing.shapes import Picture
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr
 from gamesenv.core.game import notation, replay
@@ -75,7 +75,7 @@ class Game(GameSpec):
 
         The default is the text diagram above a button for each legal move.
         """
-        return shapes.picture_of_diagram(self.diagram(state), self.moves[state.mover], state.legal_moves())
+        return buttons.picture_of_diagram(self.diagram(state), self.moves, state.mover, state.legal_actions())
 
     @cached_property
     def on_the_table(self) -> "Game":
@@ -380,6 +380,8 @@ class State:
     def action(self, move: str | SupportsIndex) -> int:
         """Return the mover's action for a move's name or number, whether or not it is legal in this position.
 
+        A move between two cells may have a hyphen or an x between them, as in "b2-b3".
+
         Raises:
             GamesenvError: The game has no such move.
         """
@@ -387,9 +389,7 @@ class State:
         if isinstance(move, str):
             name = move.partition(OUTCOME_MARK)[0] if game.has_dice else move
             action = game.actions[self.mover].get(name.strip().lower())
-            if action is None:
-                raise GamesenvError(f"{short_repr(move)} is not a move of {game}.{self._advice()}")
-            return action
+            return self._action_by_cells(name) if action is None else action
         try:
             action = operator.index(move)
         except TypeError:
@@ -399,6 +399,25 @@ class State:
                 f"An action of {game} is a whole number from 0 to {game.num_actions - 1}, got {short_repr(move)}."
             )
         return action
+
+    def _action_by_cells(self, move: str) -> int:
+        """Return the action of a move that is written with its cells, but not exactly as it is named.
+
+        In a game whose moves are numbered, the labels that the picture gives to the legal moves count as names.
+        """
+        game = self._game
+        spellings = notation.spellings(move)
+        known = game.actions[self.mover]
+        labels = None
+        if spellings and notation.has_numeric_moves(game):
+            labelled = {game.move_label(self, name): known[name] for name in self.legal_moves()}
+            if any(map(notation.spellings, labelled)):
+                known = labels = labelled
+        for spelling in spellings:
+            if spelling in known:
+                return known[spelling]
+        problem = "is not legal here" if labels else f"is not a move of {game}"
+        raise GamesenvError(f"{short_repr(move)} {problem}.{self._advice(list(labels or ()))}")
 
     def play(self, move: str | SupportsIndex) -> "State":
         """Return the state after a move. This state does not change.
@@ -468,8 +487,8 @@ class State:
         what = repr(name) if isinstance(move, str) else f"Action {action} ({name})"
         return GamesenvError(f"{what} is not legal here.{self._advice()}")
 
-    def _advice(self) -> str:
-        moves = self.legal_moves()
+    def _advice(self, labels: Sequence[str] = ()) -> str:
+        moves = labels or self.legal_moves()
         if not moves:
             return " The game is over."
         more = f" and {len(moves) - _MOVES_LISTED} more" if len(moves) > _MOVES_LISTED else ""

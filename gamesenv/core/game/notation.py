@@ -1,6 +1,7 @@
 """The parser that splits the record of one game into moves and tags.
 
-It reads plain move lists, numbered moves, signed moves (`+f5-d6`), PGN and GGF.
+It reads plain move lists, numbered moves, signed moves (`+f5-d6`), PGN and GGF. A hyphen joins two cells into one move
+(`b2-b3`) only in a game that has such moves. In other games it separates two moves.
 """
 
 import re
@@ -49,6 +50,8 @@ _SCORE = re.compile(r"\*|1/2-1/2|\(?(?:\d{1,2}[-:]\d{1,2}|[bw]?[+-]\d{1,2}(?:\.\
 _CHESS_RESULTS = {"*", "1-0", "0-1", "1/2-1/2"}
 _SIGNED_MOVES = re.compile(r"((?:[+-](?:[a-z]\d|pa(?:ss)?)\s*+)++)(?::[\s\d+-]*+)?")
 _SEPARATOR_OR_MOVE_NUMBER = re.compile(r"[\s,;]+|\b\d+\.+")
+_CELL_MOVE = re.compile(r"[a-z]\d++(?:[-x]?[a-z]\d++)*+(?:=?[a-z]++)?")
+_BETWEEN_CELLS = re.compile(r"(?<=\d)[-x]?(?=[a-z]\d)")
 # The suffix of a wall (h, v) or a white disc (w) cannot be followed by a digit: "e3h4" is e3 and then h4.
 _TOKEN = re.compile(
     r"(?P<number>\d++(?:[.:)]+|(?=[a-z]\d)))"
@@ -176,6 +179,27 @@ def has_numeric_moves(game: GameSpec) -> bool:
     return game.moves[0][0].isdigit()
 
 
+def spellings(move: str) -> list[str]:
+    """Return the names that a move may have if it is written with its cells, or an empty list if it is not.
+
+    "b2-c3", "b2xc3" and "b2c3" all give "b2c3" and "b2xc3". A promotion such as "a7-a8=Q" loses its equals sign.
+    """
+    move = normalize_text(move).lower()
+    if not _CELL_MOVE.fullmatch(move):
+        return []
+    return [_BETWEEN_CELLS.sub(joint, move).replace("=", "") for joint in ("", "x")]
+
+
+def _named(game: GameSpec, word: str) -> str:
+    """Return the name of the move that `word` spells, or `word` itself if it spells none."""
+    names = (name for name in [word, *spellings(word)] if any(name in actions for actions in game.actions))
+    return next(names, word)
+
+
+def _words(movetext: str) -> list[str]:
+    return [word for word in _SEPARATOR_OR_MOVE_NUMBER.split(movetext) if word and word not in _CHESS_RESULTS]
+
+
 def _direction_last(game: GameSpec, move: str) -> str:
     """Convert a wall that is written with its direction first, as some programs do: "he3" becomes "e3h"."""
     turned = move[1:] + move[0]
@@ -186,7 +210,7 @@ def split_moves(game: GameSpec, movetext: str) -> list[str]:
     """Split lower-case text into the words that should be moves. Unknown words are kept, to be reported later."""
     if has_usual_move_names(game):
         return [_direction_last(game, move) for move in _split_moves(movetext, has_numeric_moves(game))]
-    return [word for word in _SEPARATOR_OR_MOVE_NUMBER.split(movetext) if word and word not in _CHESS_RESULTS]
+    return [_named(game, word) for word in _words(movetext)]
 
 
 def mover_letter(game: GameSpec, mover: str) -> str:
@@ -264,4 +288,6 @@ def parse(game: GameSpec, record: str | Sequence[str | int] | Record) -> Record:
     if "+" in movetext and (signed := _SIGNED_MOVES.fullmatch(movetext)):
         signs, moves = zip(*re.findall(r"([+-])(\w+)", signed[1]), strict=True)
         return Record(moves, tags, ["+-".index(sign) for sign in signs])
+    if has_numeric_moves(game) and any(map(spellings, words := _words(movetext))):
+        return Record(words, tags)  # These may be the labels of numbered moves, which must stay whole.
     return Record(split_moves(game, movetext), tags)

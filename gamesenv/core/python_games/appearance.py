@@ -1,15 +1,37 @@
 """How a `PythonGame` is shown to people: the names of its moves, its diagram, its picture and its descriptions."""
 
-from collections.abc import Sequence
+import inspect
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, Protocol, cast
 
-from gamesenv.core.drawing import shapes
-from gamesenv.core.drawing.shapes import Picture
+from gamesenv.core.drawing import buttons, shapes
+from gamesenv.core.drawing.grid import Board
+from gamesenv.core.drawing.shapes import Picture, Shape, Text
+from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game.game_and_state import Game, State
+from gamesenv.core.python_games import observed_board
+from gamesenv.core.python_games.board_answers import check_owners, checked_board
+from gamesenv.core.python_games.grid_view import GridView, sample_plies, with_note
 from gamesenv.core.python_games.python_game import PythonGame
 
+METHODS = (
+    "board",
+    "diagram",
+    "picture",
+    "name_moves",
+    "describe_rules",
+    "describe_position",
+    "describe_ending",
+    "refusal",
+)
+"""The optional methods of `PythonGame` that decide its appearance."""
 _DIAGRAM_COLUMNS = 32
 _DIAGRAM_LINES = 6
+_MOVE_NAME = re.compile(r"[a-z0-9]+")
 
 
 class _PythonState(Protocol):
@@ -19,29 +41,178 @@ class _PythonState(Protocol):
     cut_short: bool
 
 
+def _position(state: State) -> Any:
+    return cast(_PythonState, state).position
+
+
 class Appearance(Game):
     """The methods of `Game` that show a `PythonGame` to people. They run in Python even if the rules are compiled."""
 
     definition: PythonGame
     ply_limit: int
 
-    def name_moves(self, seat: int) -> Sequence[str]:
-        return self.definition.move_names or [str(action) for action in range(self.num_actions)]
+    def _defines(self, name: str) -> bool:
+        """Return whether the user's class has its own method `name`, which takes the arguments of `PythonGame`'s.
 
-    def diagram(self, state: State) -> str:
-        return self.definition.diagram(cast(_PythonState, state).position)
+        An attribute of that name, or a method with other arguments, is taken to be a part of the rules.
+        """
+        own = getattr(self.definition, name)
+        default = getattr(PythonGame, name)
+        if not inspect.isroutine(own) or getattr(own, "__func__", None) is default:
+            return False
+        try:
+            inspect.signature(own).bind(*range(default.__code__.co_argcount - 1))
+        except TypeError:
+            return False
+        return True
+
+    @cached_property
+    def own_methods(self) -> frozenset[str]:
+        """The names of the methods for appearance that the user's class defines."""
+        return frozenset(filter(self._defines, METHODS))
+
+    def _bad_answer(self, member: str, rule: str, found: object) -> GamesenvError:
+        return GamesenvError(f"{self}: {member} must give {rule}, but it gave {short_repr(found)}.")
+
+    def _own_text(self, method: str, *arguments: Any) -> str | None:
+        """Return the text that one of the user's methods gives, or None if the user's class does not define it."""
+        if method not in self.own_methods:
+            return None
+        text = getattr(self.definition, method)(*arguments)
+        if not isinstance(text, str):
+            raise self._bad_answer(method, "a string", text)
+        return text
+
+    def _checked_names(self, member: str, given: Any, count: int, what: str) -> tuple[str, ...]:
+        names = tuple(given) if isinstance(given, Iterable) else ()
+        if len(names) != count or not all(isinstance(name, str) and name.strip() for name in names):
+            raise self._bad_answer(member, f"{count} strings, one for each {what}", names or given)
+        name, uses = Counter(names).most_common(1)[0]
+        if uses > 1:
+            raise GamesenvError(f"{self}: {member} must name each {what} differently, but {uses} are called {name!r}.")
+        return tuple(map(str, names))
+
+    @cached_property
+    def seat_names(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The display name of each seat."""
+        if not len(self.definition.seat_names):
+            return shapes.SEAT_NAMES[: self.num_players]
+        return self._checked_names("seat_names", self.definition.seat_names, self.num_players, "seat")
+
+    def name_moves(self, seat: int) -> Sequence[str]:
+        if "name_moves" in self.own_methods:
+            member, given = "name_moves", self.definition.name_moves(seat)
+        elif len(self.definition.move_names):
+            member, given = "move_names", self.definition.move_names
+        else:
+            return [str(action) for action in range(self.num_actions)]
+        names = self._checked_names(member, given, self.num_actions, "action")
+        for name in names:
+            if not _MOVE_NAME.fullmatch(name):
+                raise self._bad_answer(member, "names in lower case and digits, such as 'b2b3'", name)
+        return names
 
     def describe_rules(self) -> str:
-        return " ".join((type(self.definition).__doc__ or "").split())
+        text = self._own_text("describe_rules")
+        return " ".join((type(self.definition).__doc__ or "" if text is None else text).split())
+
+    def describe_position(self, state: State) -> str:
+        return self._note(state) or super().describe_position(state)
+
+    def _note(self, state: State) -> str:
+        """Return the user's words about a position, which are shown below its board."""
+        return self._own_text("describe_position", _position(state)) or ""
 
     def describe_ending(self, state: State) -> str:
-        return f"The game reached its limit of {self.ply_limit:,} moves." if cast(_PythonState, state).cut_short else ""
+        if cast(_PythonState, state).cut_short:
+            return f"The game reached its limit of {self.ply_limit:,} moves."
+        # After a forfeit the game is over although its rules would go on, so they cannot explain it.
+        if "describe_ending" not in self.own_methods or self.definition.returns(_position(state)) is None:
+            return ""
+        return self._own_text("describe_ending", _position(state)) or ""
+
+    def refusal(self, state: State, action: int) -> str:
+        return self._own_text("refusal", _position(state), action) or super().refusal(state, action)
+
+    @cached_property
+    def grid_view(self) -> GridView | None:
+        """The view of the board that `board` gives or the observation shows, or None if no such board is drawn."""
+        if {"diagram", "picture"} <= self.own_methods:
+            return None
+        if "board" in self.own_methods:
+            first = checked_board(self, self.definition.board(_position(self.new(0))))
+
+            def read(state: State) -> Board:
+                return checked_board(self, self.definition.board(_position(state)), like=first)
+
+            plies = sample_plies(self)
+            check_owners(self, read, plies)
+            return GridView(self, [read], plies, self._note)
+        if "diagram" in self.own_methods or len(self.observation_shape) != 3:
+            return None
+        plies = sample_plies(self)
+        observed = observed_board.observed_board(plies)
+        if observed is None:
+            return None
+        note = self._note if "describe_position" in self.own_methods else observed.note
+        return GridView(self, observed.arrangements(plies), plies, note)
+
+    @cached_property
+    def _prints_planes(self) -> bool:
+        return len(self.observation_shape) == 3 and observed_board.has_planes_to_print(sample_plies(self))
+
+    def move_label(self, state: State, move: str) -> str:
+        """Return the move's name or, if the game has a grid and only numbers for names, a name such as "b2b3"."""
+        name, slash, outcome = move.partition("/")
+        has_names = "name_moves" in self.own_methods or len(self.definition.move_names)
+        if has_names or "picture" in self.own_methods or self.grid_view is None:
+            return move
+        return self.grid_view.label(state, name) + slash + outcome
+
+    def describe_move(self, state: State, move: str) -> str:
+        return super().describe_move(state, self.move_label(state, move))
+
+    def diagram(self, state: State) -> str:
+        if (text := self._own_text("diagram", _position(state))) is not None:
+            return text
+        if self.grid_view:
+            return self.grid_view.diagram(state)
+        return observed_board.planes_as_text(state) if self._prints_planes else repr(_position(state))
 
     def picture(self, state: State) -> Picture:
-        """Return the default picture, with the diagram cut or padded to a fixed size that depends on the start's."""
-        first = self.diagram(self.start_state(0)).splitlines()
+        if "picture" in self.own_methods:
+            return self._own_picture(state)
+        return self.grid_view.picture(state) if self.grid_view else self._picture_of_diagram(state)
+
+    def _own_picture(self, state: State) -> Picture:
+        """Return the user's picture. Its marks are removed if the game is over, which the position may not show."""
+        picture = self.definition.picture(_position(state))
+        if not isinstance(picture, Picture):
+            raise self._bad_answer("picture", "a gamesenv.games.kit.Picture", picture)
+        for shape in (*picture.shapes, *picture.refused):
+            if not isinstance(shape, Shape):
+                raise self._bad_answer("picture", "shapes of the kinds Rect, Circle and Text", shape)
+            move = getattr(shape, "move", None)
+            if move is not None and not state.done and move not in self.actions[state.mover]:
+                raise self._bad_answer("picture", "marks whose move is the name of one of the mover's actions", move)
+        if not state.done:
+            return picture
+        shown = (shape for shape in picture.shapes if not shape.origin)
+        unmarked = tuple(shape if isinstance(shape, Text) else replace(shape, move=None) for shape in shown)
+        return Picture(picture.width, picture.height, unmarked)
+
+    @cached_property
+    def _diagram_size(self) -> tuple[int, int]:
+        """The lines and the columns of the diagram in the default picture. They depend on the start's diagram."""
+        first = self.diagram(self.new(0)).splitlines()
         columns = max([_DIAGRAM_COLUMNS, *(len(line) + 8 for line in first)])
-        height = min(len(first) + 1, max(len(first), _DIAGRAM_LINES))
+        return min(len(first) + 1, max(len(first), _DIAGRAM_LINES)), columns
+
+    def _picture_of_diagram(self, state: State) -> Picture:
+        """Return the default picture, with the diagram cut or padded to a fixed size."""
+        height, columns = self._diagram_size
         lines = [*self.diagram(state).splitlines(), *[""] * height][:height]
-        text = "\n".join(line[:columns].ljust(columns) for line in [*lines, state.status()])
-        return shapes.picture_of_diagram(text, self.moves[state.mover], state.legal_moves())
+        text = "\n".join(
+            line[:columns].ljust(columns) for line in [*lines, with_note(state.status(), self._note(state))]
+        )
+        return buttons.picture_of_diagram(text, self.moves, state.mover, state.legal_actions())

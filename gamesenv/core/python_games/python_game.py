@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
+from gamesenv.core.drawing.shapes import Picture
 from gamesenv.core.game.features import NO_FEATURES, Features
 from gamesenv.core.game.options import Option
 from gamesenv.core.game.symmetries import Symmetry
@@ -121,6 +122,54 @@ class PythonGame(ABC):
         """Return the position after the rotation or reflection `symmetries[symmetry]`."""
         raise NotImplementedError
 
+    # The members below decide how the game is shown to people. They always run in plain Python.
+
+    seat_names: Sequence[str] = ()
+    """The display name of each seat, such as "White". The default names are Red, Blue, Green and Purple."""
+
+    def name_moves(self, seat: int) -> Sequence[str]:
+        """Return the name of each action when `seat` plays it, in lower-case letters and digits.
+
+        Define this method in place of `move_names` if an action means another move for each seat.
+        """
+        return self.move_names or [str(action) for action in range(self.num_actions)]
+
+    def board(self, position: Any) -> Any:
+        """Return what stands on each cell. The picture, the diagram and the clickable moves are made from it.
+
+        Returns:
+            A 2-D array or a list of rows, with the top row first, whichever seat is to move. A cell holds -1 or None
+                if it is empty, the seat that owns its piece, a tuple of that seat and a label such as `(0, "K")`, or
+                only a label for a piece without an owner. A space marks a cell that is not part of the board.
+        """
+        raise NotImplementedError
+
     def diagram(self, position: Any) -> str:
-        """Return the position as text, for the terminal and for pictures."""
+        """Return the position as text, for the terminal.
+
+        Without this method, the text shows `board`, or else the planes of the observation, or else the position.
+        """
         return repr(position)
+
+    def picture(self, position: Any) -> Picture:
+        """Return the position as shapes, for frames and the browser, with a mark for each legal move.
+
+        Without this method, the picture shows `board`, or else `diagram`, or else the planes of the observation.
+        """
+        raise NotImplementedError
+
+    def describe_rules(self) -> str:
+        """Return the rules in a few sentences for a beginner. The default is the docstring of the game's class."""
+        return type(self).__doc__ or ""
+
+    def describe_position(self, position: Any) -> str:
+        """Return a few words about what the board does not show, such as "Die: 4". They appear below the board."""
+        return ""
+
+    def describe_ending(self, position: Any) -> str:
+        """Return one sentence that says why the game ended in the finished `position`."""
+        return ""
+
+    def refusal(self, position: Any, action: int) -> str:
+        """Return a sentence that tells a person why `action` is illegal, or an empty string for the usual one."""
+        return ""

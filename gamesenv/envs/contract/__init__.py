@@ -18,10 +18,10 @@ def all_checks(compiled: bool = True) -> list[Check]:
 
     The checks of the rules come first, because the others could crash on kernels that write out of bounds.
     """
-    from gamesenv.envs.contract import kernel_checks, python_checks, single, vector
+    from gamesenv.envs.contract import appearance_checks, kernel_checks, python_checks, single, vector
 
     own = kernel_checks.KERNEL_CHECKS if compiled else python_checks.CHECKS
-    return [*own, *kernel_checks.CHECKS, *single.CHECKS, *vector.CHECKS]
+    return [*own, *kernel_checks.CHECKS, *appearance_checks.CHECKS, *single.CHECKS, *vector.CHECKS]
 
 
 def check_game(game: Game | str) -> None:

@@ -1,4 +1,4 @@
-"""Checks of a game's kernels, notation, symmetries and pictures."""
+"""Checks of a game's kernels, notation and symmetries."""
 
 import numpy as np
 
@@ -119,15 +119,6 @@ def symmetries_commute_with_play(game: Game) -> None:
     checked_symmetries(game.public)
 
 
-def pictures_keep_their_size_and_offer_the_legal_moves(game: Game) -> None:
-    first = game.picture(game.new(0))
-    for state in random_states(game, games=2):
-        picture = game.picture(state)
-        expect((picture.width, picture.height) == (first.width, first.height), f"the size changes {where(state)}.")
-        offered = {getattr(shape, "move", None) for shape in picture.shapes} - {None, "pass"}
-        expect(offered == set(state.legal_moves()) - {"pass"}, f"its shapes stand for {offered} {where(state)}.")
-
-
 KERNEL_CHECKS = [
     kernels_stay_within_their_arrays,
     results_are_well_formed,
@@ -140,6 +131,5 @@ CHECKS = [
     the_start_is_live,
     records_and_positions_read_back,
     symmetries_commute_with_play,
-    pictures_keep_their_size_and_offer_the_legal_moves,
 ]
 """The checks that apply to every game."""

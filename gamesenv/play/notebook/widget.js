@@ -4,6 +4,7 @@ import { Board, isBar } from "../web/static/scripts/board.js";
 import { html, svg } from "../web/static/scripts/dom.js";
 
 const REPLY_PAUSE_MS = 400;
+const BOARD_HELP = "Board. Arrow keys choose a move or a piece, and Enter plays or selects it. Escape cancels a selection.";
 
 function render({ model, el }) {
   const view = () => model.get("view");
@@ -15,7 +16,7 @@ function render({ model, el }) {
   const ways = html("span");
   const place = button("", () => board.confirm());
   const turn = button("Turn", () => board.turn());
-  const root = svg("svg", { class: "board", tabindex: 0, role: "application", "aria-label": "Board" });
+  const root = svg("svg", { class: "board", tabindex: 0, role: "application", "aria-label": BOARD_HELP });
   let way = 0;
   let timer;
 

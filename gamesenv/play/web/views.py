@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from gamesenv.core.drawing.shapes import Shape
 from gamesenv.core.game import Game, State
 from gamesenv.core.game.solver_support import SolverLimitError
@@ -32,13 +34,13 @@ def game_json(game: Game) -> Json:
 
 
 def _shape(shape: Shape) -> Json:
-    return {"kind": type(shape).__name__.lower()} | {
-        key: value for key, value in vars(shape).items() if value is not None
-    }
+    """Return a shape as JSON. A user's picture may hold NumPy's numbers, which the JSON encoder refuses."""
+    fields = {key: value.item() if isinstance(value, np.generic) else value for key, value in vars(shape).items()}
+    return {"kind": type(shape).__name__.lower()} | {key: value for key, value in fields.items() if value is not None}
 
 
 def board_json(state: State, memory: bool = True) -> Json:
-    """Return the shapes of a position's picture, and the targets that can be clicked.
+    """Return the shapes of a position's picture, the targets that can be clicked, and the pieces that can be selected.
 
     An illegal target carries the reason as its "refusal". With `memory`, the picture also shows what a person would
     otherwise have to remember.
@@ -46,18 +48,19 @@ def board_json(state: State, memory: bool = True) -> Json:
     state = state.public()
     game = state.game
     picture = (game if memory else game.on_the_table).picture(state)
-    targets = [_shape(shape) for shape in picture.shapes if getattr(shape, "move", None)]
+    targets = list(map(_shape, picture.marks()))
     targets += [
         _shape(shape) | {"refusal": game.refusal(state, state.action(shape.move or ""))} for shape in picture.refused
     ]
     return {
-        "width": picture.width,
-        "height": picture.height,
+        "width": float(picture.width),
+        "height": float(picture.height),
         "shapes": list(map(_shape, picture.shapes)),
         "targets": [
             target | {"way": game.way_of(target["move"]), "label": game.move_label(state, target["move"])}
             for target in targets
         ],
+        "origins": list(map(_shape, picture.origins().values())),
     }
 
 

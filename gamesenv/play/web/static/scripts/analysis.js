@@ -1,5 +1,6 @@
 // The analysis panel, which shows an agent's and the solver's evaluations as badges on the board and as a list.
 
+import { isBar } from "./board.js";
 import { ask, byId, html, listPlayers, svg } from "./dom.js";
 import { centre, element } from "./picture.js";
 
@@ -21,14 +22,20 @@ function verdictOf({ verdict }) {
 function badge(target, text, isBest) {
   const [x, middle] = centre(target);
   const width = Math.min(0.16 + 0.15 * text.length, 0.94);
-  const y = middle + (target.radius > 0.3 ? 0.42 : 0); // On a large token, the badge goes below the token's own number.
+  // On a large token or a button, the badge goes below the label.
+  const y = middle + (target.radius > 0.3 ? 0.42 : target.kind === "rect" && !isBar(target) ? target.height / 2 : 0);
   const box = { kind: "rect", x: x - width / 2, y: y - 0.16, width, height: 0.32, corner: 0.1 };
   const words = { kind: "text", x, y, size: text.length > 5 ? 0.2 : 0.23, text };
   return svg("g", { class: isBest ? "badge best" : "badge" }, element(box), element(words));
 }
 
-function badges(view, analysis, way) {
-  const targets = new Map(view.board.targets.filter((t) => t.way === way).map((target) => [target.move, target]));
+/** Return the badges of the moves. Until a piece is selected, each piece has the badge of its best move. */
+function badges(view, analysis, way, selected) {
+  const spotOf = (target) => {
+    if (selected) return target.origin === selected ? target : null;
+    return target.origin ? view.board.origins.find((origin) => origin.piece === target.origin) : target;
+  };
+  const targets = new Map(view.board.targets.filter((t) => t.way === way).map((target) => [target.move, spotOf(target)]));
   const bars = [];
   const labels = [];
   const taken = new Set();
@@ -101,12 +108,14 @@ export class Analysis {
     }
   }
 
-  /** Draw the list of moves, and put the badges into `overlay`, which is a layer of the board. */
-  draw(view, overlay, way) {
+  /** Draw the list of moves, and put the badges on the board. */
+  draw(view, board, way) {
     byId("analysis").hidden = !view.settings.analysis;
     byId("analysis").setAttribute("aria-busy", !this.#result);
     if (!this.#result) return;
-    overlay.replaceChildren(...badges(view, this.#result, way));
+    const best = this.#result.moves[0]?.move;
+    const arrows = board.pointOut(best, "advised").filter((mark) => mark.matches(".arrow"));
+    board.overlay.replaceChildren(...arrows, ...badges(view, this.#result, way, board.selected));
     drawAdvice(view, this.#result);
   }
 }

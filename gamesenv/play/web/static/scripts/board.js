@@ -1,17 +1,19 @@
 // The interactive board. The mouse, touch and keys choose among targets, which are the moves that the server lists.
+// A target with an origin is offered only while that piece is selected. Until then the piece itself is the target.
 
 import { svg } from "./dom.js";
-import { centre, element, paint } from "./picture.js";
+import { centre, element, isVisible, paint } from "./picture.js";
 
 // The distances, in board cells, from a round target's centre to the edge of its square and to the edge of its cell.
 const SQUARE = 0.41;
 const CELL = 0.5;
 // The clickable margin around a bar (a wall), in board cells. A tap well inside a square selects no bar.
 const BAR_MARGIN = { mouse: 0.07, finger: 0.2 };
-const TO_PLAY = ": Enter plays it.";
+const MOVES_LISTED = 6;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export const isBar = (target) => target?.kind === "rect" && Math.min(target.width, target.height) < 0.3;
+const isOrigin = (target) => Boolean(target) && !target.move;
 const distance = (target, [x, y]) => Math.hypot(centre(target)[0] - x, centre(target)[1] - y);
 const least = (items, cost) => items.reduce((best, item) => (!best || cost(item) < cost(best) ? item : best), null);
 
@@ -28,14 +30,37 @@ function nearestBar(bars, [x, y]) {
   return least(bars, (bar) => distance(bar, [x, y]) + 4 * offLine(bar));
 }
 
+/** Return the target that a click or a tap at a point means, or null. */
+function targetAt(targets, point, byFinger) {
+  const others = targets.filter((target) => !isBar(target));
+  const within = (reach) => {
+    const near = others.filter((target) => covers(target, point, target.kind === "circle" ? reach : 0));
+    return least(near, (target) => distance(target, point));
+  };
+  const nearBars = targets.filter((bar) => isBar(bar) && covers(bar, point, byFinger ? BAR_MARGIN.finger : BAR_MARGIN.mouse));
+  // A tap beside a groove selects the wall. A mouse is precise, so anywhere in a square selects that square.
+  return (byFinger ? null : within(SQUARE)) ?? nearestBar(nearBars, point) ?? within(CELL);
+}
+
 /** Return an SVG outline of a target. A round target is outlined at the size of a piece. */
-export const outline = (target, className) =>
+const outline = (target, className) =>
   element(target.kind === "circle" ? { ...target, radius: 0.44 } : target, { class: className });
 
+/** Return an SVG arrow from the centre of one shape to the centre of another. It stops short of both. */
+function arrow(from, to, className) {
+  const [[x, y], length] = [centre(from), distance(to, centre(from))];
+  const degrees = (Math.atan2(centre(to)[1] - y, centre(to)[0] - x) * 180) / Math.PI;
+  const tip = length - 0.12;
+  const d = `M 0.3 0 H ${tip} m -0.2 -0.16 l 0.2 0.16 l -0.2 0.16`;
+  return svg("path", { class: `arrow ${className}`, d, transform: `translate(${x} ${y}) rotate(${degrees})` });
+}
+
 export class Board {
+  #offered = [];
   #targets = [];
   #picture = null;
   #chosen = null;
+  #selected = null;
   #pointer = "mouse";
   #closed = "";
 
@@ -44,10 +69,11 @@ export class Board {
    * `play(move)` is called with the name of the move that the user plays.
    * `tell(text, refused)` is called with a message to show, and whether it explains a refusal.
    * `offer(target)` is called with the tapped target that is waiting for confirmation, or with null.
+   * `onSelect()` is called after the user has selected a piece, or has cancelled the selection.
    */
-  constructor(root, { play, tell, offer }) {
-    Object.assign(this, { root, play, tell, offer });
-    [this.drawing, this.overlay, this.marks, this.preview] = [0, 1, 2, 3].map(() => root.appendChild(svg("g")));
+  constructor(root, { play, tell, offer, onSelect = () => {} }) {
+    Object.assign(this, { root, play, tell, offer, onSelect });
+    for (const layer of ["drawing", "choices", "marks", "overlay", "preview"]) this[layer] = root.appendChild(svg("g"));
     root.addEventListener("pointerdown", (event) => (this.#pointer = event.pointerType));
     root.addEventListener("pointermove", (event) => {
       const target = event.pointerType === "mouse" ? this.#under(event, false) : this.#chosen;
@@ -65,20 +91,39 @@ export class Board {
   show(picture, { way, closed, animated }) {
     const ways = new Map(picture.targets.map((target) => [target.move, target.way]));
     const isSame = JSON.stringify(picture.shapes) === JSON.stringify(this.#picture?.shapes);
-    const kept = isSame && this.#chosen?.move;
+    const kept = isSame && this.#chosen;
     paint(this.drawing, picture, animated ? this.#picture : null, (move) => ways.get(move) === way);
     this.#picture = picture;
     this.#closed = closed;
-    this.#targets = closed ? [] : picture.targets.filter((target) => target.way === way);
+    this.#offered = closed ? [] : picture.targets.filter((target) => target.way === way);
     this.overlay.replaceChildren();
     this.marks.replaceChildren();
-    this.#chosen = this.#targets.find((target) => target.move === kept) ?? null;
+    this.#offerTargets(isSame ? this.#selected : null);
+    this.#chosen = this.#targets.find((target) => kept && target.move === kept.move && target.piece === kept.piece) ?? null;
     if (!this.#chosen) this.#preview(null, false);
   }
 
-  /** Play the selected target, if it is legal. */
+  /** The name of the selected piece, or null. */
+  get selected() {
+    return this.#selected;
+  }
+
+  /**
+   * Return the SVG elements that point out a move: an outline of its target, and an arrow from its piece. While a piece
+   * is selected, only the pieces of other moves are outlined, since their targets are not offered.
+   */
+  pointOut(move, className) {
+    return this.#picture.targets.filter((target) => target.move === move).flatMap((target) => {
+      const piece = this.#picture.origins.find((origin) => origin.piece === target.origin);
+      if (this.#selected && this.#selected !== target.origin) return piece ? [outline(piece, className)] : [];
+      return [outline(target, className), ...(piece ? [arrow(piece, target, className)] : [])];
+    });
+  }
+
+  /** Play the chosen target if it is a legal move, or select it if it is a piece. */
   confirm() {
-    if (this.#chosen && !this.#chosen.refusal) this.play(this.#chosen.move);
+    if (isOrigin(this.#chosen)) this.#select(this.#chosen.piece);
+    else if (this.#chosen && !this.#chosen.refusal) this.play(this.#chosen.move);
   }
 
   turn() {
@@ -89,31 +134,68 @@ export class Board {
     this.#choose(null);
   }
 
-  #twin(bar) {
-    return this.#targets.find((target) => target !== bar && distance(target, centre(bar)) < 0.01) ?? bar;
+  #movesOf(piece) {
+    return this.#offered.filter((target) => target.origin === piece && !target.refusal);
   }
 
+  /** Select the piece `name` if it can move, and list and draw what can be chosen then. */
+  #offerTargets(name) {
+    const pieces = this.#picture.origins.filter(({ piece }) => this.#movesOf(piece).length);
+    this.#selected = pieces.some(({ piece }) => piece === name) ? name : null;
+    this.#targets = [
+      ...this.#offered.filter((target) => this.#selected && target.origin === this.#selected),
+      ...pieces.map((origin) => ({ ...origin, move: null, origin: null, label: origin.piece })),
+      ...this.#offered.filter((target) => !target.origin),
+    ];
+    const isOffered = (move) => this.#offered.some((target) => target.move === move);
+    const revealed = this.#picture.shapes.filter((shape) => shape.origin === this.#selected && isVisible(shape, isOffered));
+    this.choices.replaceChildren(
+      ...pieces.map((origin) => outline(origin, origin.piece === this.#selected ? "selected" : "movable")),
+      ...revealed.map((shape) => element(shape, { class: shape.move ? "target" : null })),
+    );
+  }
+
+  /** Select a piece. Selecting it again, or passing null, cancels the selection. */
+  #select(name) {
+    this.#offerTargets(name === this.#selected ? null : name);
+    this.#choose(null);
+    this.onSelect();
+  }
+
+  #describeSelection() {
+    const labels = this.#movesOf(this.#selected).map((target) => target.label);
+    const more = labels.length > MOVES_LISTED ? ` and ${labels.length - MOVES_LISTED} more` : "";
+    return `${this.#selected} is selected. Choose its move: ${labels.slice(0, MOVES_LISTED).join(", ")}${more}.`;
+  }
+
+  #twin(bar) {
+    return this.#targets.find((target) => isBar(target) && target !== bar && distance(target, centre(bar)) < 0.01) ?? bar;
+  }
+
+  /** Return the target at a pointer's position. A target of the selected piece hides any other on its square. */
   #under(event, byFinger) {
     const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.root.getScreenCTM().inverse());
-    const point = [x, y];
-    const bars = this.#targets.filter(isBar);
-    const others = this.#targets.filter((target) => !isBar(target));
-    const within = (reach) => others.find((target) => covers(target, point, target.kind === "circle" ? reach : 0));
-    const nearBars = bars.filter((bar) => covers(bar, point, byFinger ? BAR_MARGIN.finger : BAR_MARGIN.mouse));
-    // A tap beside a groove selects the wall. A mouse is precise, so anywhere in a square selects that square.
-    return (byFinger ? null : within(SQUARE)) ?? nearestBar(nearBars, point) ?? within(CELL) ?? null;
+    const among = (targets) => targetAt(targets, [x, y], byFinger);
+    return among(this.#targets.filter((target) => target.origin)) ?? among(this.#targets);
+  }
+
+  /** Return the labels of the legal moves whose marks lie on the same spot as that of `target`, with its own. */
+  #sharing(target) {
+    const isRival = (other) => other.move && !other.refusal && !isBar(other) && other.origin === target.origin;
+    const rivals = this.#targets.filter((other) => isRival(other) && distance(other, centre(target)) < 0.01);
+    return [...new Set(rivals.map((other) => other.label))];
   }
 
   #preview(target, waits) {
     this.root.classList.toggle("pointing", Boolean(target && !target.refusal));
-    this.preview.replaceChildren(...(target ? [outline(target, target.refusal ? "preview refused" : "preview")] : []));
+    this.preview.replaceChildren(...(target ? [outline(target, `preview${target.refusal ? " refused" : ""}${isBar(target) ? " wall" : ""}`)] : []));
     this.offer(waits ? target : null);
   }
 
   #choose(target, advice = "", waits = false) {
     this.#chosen = target;
     this.#preview(target, waits);
-    if (!target) this.tell("");
+    if (!target) this.tell(this.#selected ? this.#describeSelection() : "");
     else if (target.refusal) this.tell(`${target.label}: ${target.refusal}`, true);
     else this.tell(`${target.label}${advice}`);
   }
@@ -122,28 +204,48 @@ export class Board {
     this.#choose(target, isBar(target) ? ": place this wall?" : ": tap it again to play it.", true);
   }
 
+  #chooseByKey(target, more = "") {
+    const effect = isOrigin(target) ? "selects this piece" : "plays it";
+    this.#choose(target, `: Enter ${effect}${this.#selected ? ", and Escape cancels" : ""}.${more}`);
+  }
+
   #click(event) {
     if (this.#closed) return this.tell(this.#closed, true);
     const byFinger = this.#pointer !== "mouse";
     const target = this.#under(event, byFinger);
-    // A finger cannot hover, so its first tap only shows a move. Bars lie too close for a second tap to place one.
-    if (byFinger && target && (target !== this.#chosen || isBar(target))) this.#chooseByFinger(target);
+    if (isOrigin(target)) return this.#select(target.piece);
+    if (this.#selected && !target?.origin) {
+      this.#select(null);
+      // A click beside the piece's targets must not play another move unawares. A button says what it does.
+      if (target?.kind !== "rect" || isBar(target)) return;
+    }
+    const sharing = target && !isBar(target) ? this.#sharing(target) : [];
+    // A finger cannot hover, so its first tap only shows a move, unless selecting the piece has shown it already. Bars
+    // lie too close for a second tap to place one.
+    const isShown = target === this.#chosen || target?.origin;
+    if (sharing.length > 1) this.tell(`Several moves share this spot: ${sharing.join(", ")}. Choose with the keyboard.`, true);
+    else if (byFinger && target && (!isShown || isBar(target))) this.#chooseByFinger(target);
     else if (!target || target.refusal) this.#choose(target);
     else this.play(target.move);
   }
 
   #key(event) {
-    const legal = this.#targets.filter((target) => !target.refusal);
+    const legal = this.#targets.filter((target) => !target.refusal && (target.origin ?? null) === this.#selected);
     const from = this.#chosen;
     const arrow = ARROWS[event.key];
     if (this.#closed && event.key === "Enter") this.tell(this.#closed, true);
     if (event.ctrlKey || event.metaKey || event.altKey || !legal.length) return;
     if (arrow) {
-      this.#choose(from ? (this.#towards(legal, from, arrow) ?? from) : legal[0], TO_PLAY);
+      this.#chooseByKey(from ? (this.#towards(legal, from, arrow) ?? from) : legal[0]);
     } else if (event.key.toLowerCase() === "r" && from) {
-      this.#choose(this.#twin(from), TO_PLAY);
+      this.#chooseByKey(this.#twin(from));
     } else if (["Enter", " "].includes(event.key) && from) {
       this.confirm();
+      if (isOrigin(from) && this.#selected) this.#chooseByKey(this.#movesOf(this.#selected)[0], ` ${this.#describeSelection()}`);
+    } else if (event.key === "Escape" && this.#selected) {
+      const name = this.#selected;
+      this.#select(null);
+      this.#chooseByKey(this.#targets.find((target) => isOrigin(target) && target.piece === name));
     } else return;
     event.preventDefault();
   }

@@ -21,12 +21,37 @@ export function element(shape, attributes = {}) {
   return svg("text", { transform, "font-size": shape.size * TYPE_SCALE, fill, ...attributes }, shape.text);
 }
 
+/** Return whether a shape is painted. A mark is not if it has no colour, or if `offered` rejects its move. */
+export const isVisible = (shape, offered) => !shape.move || Boolean((shape.fill || shape.outline) && offered(shape.move));
+
 function pieces(picture) {
   const found = new Map();
   for (const shape of picture?.shapes ?? []) {
-    if (shape.piece) found.set(shape.piece, [...(found.get(shape.piece) ?? []), shape]);
+    if (shape.piece && !shape.origin) found.set(shape.piece, [...(found.get(shape.piece) ?? []), shape]);
   }
   return found;
+}
+
+/** Return a text that is equal for two pieces if they look the same, wherever they stand. */
+function looks(parts) {
+  const [left, top] = centre(parts[0]);
+  const hundredths = (length) => Math.round(100 * length);
+  return JSON.stringify(parts.map(({ x, y, piece, ...rest }) => [hundredths(x - left), hundredths(y - top), rest]));
+}
+
+const standingAt = (all, point) =>
+  [...all].filter(([, parts]) => centre(parts[0]).every((value, axis) => Math.abs(value - point[axis]) < 0.3));
+
+/**
+ * Return [origin, target] pairs of names for the moves of `picture` that its pieces, `from`, have made in `to`. This
+ * finds the piece that moved when pieces are named after their cells, and so change their names.
+ */
+function movesMade(picture, from, to) {
+  const isUnchanged = (name) => JSON.stringify(from.get(name)) === JSON.stringify(to.get(name));
+  return (picture.targets ?? [])
+    .filter(({ origin }) => from.has(origin) && !to.has(origin))
+    .flatMap((target) => standingAt(to, centre(target)).map(([name]) => [target.origin, name]))
+    .filter(([origin, name]) => !isUnchanged(name) && looks(to.get(name)) === looks(from.get(origin)));
 }
 
 function animate(group, now, before) {
@@ -44,17 +69,23 @@ function animate(group, now, before) {
   return group.animate({ transform: ["scaleX(0)", "none"] }, { duration: 150, delay: 150, fill: "backwards" });
 }
 
-/** Paint `picture` into a layer, animating changes from `previous`. Skip shapes whose move `offered` rejects. */
+/**
+ * Paint `picture` into a layer, animating changes from `previous`. Skip shapes whose move `offered` rejects, and those
+ * that wait for a piece to be selected.
+ */
 export function paint(layer, picture, previous = null, offered = () => true) {
   const [now, before, groups] = [pieces(picture), pieces(previous), new Map()];
   layer.closest("svg").setAttribute("viewBox", `0 0 ${picture.width} ${picture.height}`);
   layer.replaceChildren();
   for (const shape of picture.shapes) {
-    if (shape.move && (!(shape.fill || shape.outline) || !offered(shape.move))) continue;
+    if (shape.origin || !isVisible(shape, offered)) continue;
     if (shape.piece && !groups.has(shape.piece)) {
       groups.set(shape.piece, layer.appendChild(svg("g", { "data-piece": shape.piece })));
     }
     (groups.get(shape.piece) ?? layer).append(element(shape));
   }
-  if (previous && !calm.matches) groups.forEach((group, name) => animate(group, now.get(name), before.get(name)));
+  if (!previous || calm.matches) return;
+  const takenBack = movesMade(picture, now, before).map(([origin, name]) => [name, origin]);
+  const earlierNames = new Map([...takenBack, ...movesMade(previous, before, now)].map(([old, name]) => [name, old]));
+  groups.forEach((group, name) => animate(group, now.get(name), before.get(earlierNames.get(name) ?? name)));
 }

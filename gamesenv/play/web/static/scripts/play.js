@@ -1,7 +1,7 @@
 // The play page: it connects the board, the panels and the dialogs to the game on the server.
 
 import { Analysis } from "./analysis.js";
-import { Board, isBar, outline } from "./board.js";
+import { Board, isBar } from "./board.js";
 import { drawChart } from "./chart.js";
 import { ask, byId, enable } from "./dom.js";
 import { drawMoves, drawPanels, drawWays } from "./panels.js";
@@ -15,7 +15,7 @@ const FIRST_GAME = "Reversi-6x6";
 const WELCOME = "Choose a marked square to place your disc. Rules says how to play, and Hint suggests a move.";
 
 const table = new Table(show, complain);
-const board = new Board(byId("board"), { play: (move) => play({ move }), tell, offer });
+const board = new Board(byId("board"), { play: (move) => play({ move }), tell, offer, onSelect: drawAdvice });
 const analysis = new Analysis(drawAdvice, complain);
 const review = new Review(onReviewed, complain);
 
@@ -63,9 +63,9 @@ async function play(choice) {
 /** Draw the parts that arrive later than the position: the analysis, the review and a hint. */
 function drawAdvice() {
   const { view } = table;
-  analysis.draw(view, board.overlay, way);
-  board.marks.replaceChildren(...view.board.targets.filter((t) => t.move === hint).map((t) => outline(t, "better")));
-  review.draw(view, board.marks);
+  analysis.draw(view, board, way);
+  board.marks.replaceChildren(...board.pointOut(hint, "better"));
+  review.draw(view, board);
   drawMoves(view, review.mistakes, goTo);
   drawChart(view, analysis.values ?? review.values, review.mistakes, goTo);
 }

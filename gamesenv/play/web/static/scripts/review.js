@@ -1,6 +1,5 @@
 // The review of a game: it asks the server until every move is judged, and shows one mistake at a time.
 
-import { outline } from "./board.js";
 import { ask, byId, counted, enable, html } from "./dom.js";
 
 const BETTER_LISTED = 3;
@@ -99,18 +98,17 @@ export class Review {
     return [html("p", {}, html("b", {}, result.lead), ` ${found}`), html("p", { class: "small" }, this.#shares(view))];
   }
 
-  /** Draw the review, and outline the played and the better move in `marks`, which is a layer of the board. */
-  draw(view, marks) {
+  /** Draw the review, and point out the played and the better move on the board. */
+  draw(view, board) {
     const isOn = view.settings.review && !this.#failed;
     const summary = this.#result?.done && this.#result.total ? [this.#result.lead, this.#shares(view), this.#scope()] : [];
     const mistake = this.mistakes.find((each) => each.ply === view.ply + 1);
-    const mark = (move, className) => view.board.targets.filter((t) => t.move === move).map((t) => outline(t, className));
     byId("verdict").hidden = !isOn;
     byId("verdict").replaceChildren(...(isOn ? this.#verdict(view, mistake) : []));
     byId("review-summary").hidden = !summary.length;
     byId("review-summary").replaceChildren(...summary.map((text) => html("p", { class: "small" }, text)));
     enable("previous-mistake", this.nearest(view.ply, -1) !== undefined);
     enable("next-mistake", this.nearest(view.ply, 1) !== undefined);
-    if (mistake) marks.replaceChildren(...mark(mistake.move, "played"), ...mark(mistake.better[0], "better"));
+    if (mistake) board.marks.replaceChildren(...board.pointOut(mistake.move, "played"), ...board.pointOut(mistake.better[0], "better"));
   }
 }
