@@ -134,12 +134,12 @@ class GridDrawing:
 
     def status(self, text: str, mover: int | None) -> list[Shape]:
         """Return the line below the board, with a piece of the seat to move, unless `mover` is None."""
-        size = min(self._font_size, (self.width - 1.2) / (0.55 * len(text)))
+        size = min(self._font_size, self.width / (0.55 * len(text) + 4))
         x = self.width / 2
         icon = (
             []
             if mover is None
-            else self._piece(x - size * (0.27 * len(text) + 0.9), self._status_y, 0.6 * size, Piece(mover))
+            else self._piece(x - size * (0.27 * len(text) + 1.2), self._status_y, 0.6 * size, Piece(mover))
         )
         return [*icon, Text(x, self._status_y, text, size)]
 

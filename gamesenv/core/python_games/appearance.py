@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol, cast
@@ -43,6 +43,10 @@ class _PythonState(Protocol):
 
 def _position(state: State) -> Any:
     return cast(_PythonState, state).position
+
+
+def _is_unset(names: object) -> bool:
+    return names is None or (isinstance(names, Sized) and len(names) == 0)
 
 
 class Appearance(Game):
@@ -95,14 +99,14 @@ class Appearance(Game):
     @cached_property
     def seat_names(self) -> tuple[str, ...]:  # type: ignore[override]
         """The display name of each seat."""
-        if not len(self.definition.seat_names):
+        if _is_unset(self.definition.seat_names):
             return shapes.SEAT_NAMES[: self.num_players]
         return self._checked_names("seat_names", self.definition.seat_names, self.num_players, "seat")
 
     def name_moves(self, seat: int) -> Sequence[str]:
         if "name_moves" in self.own_methods:
             member, given = "name_moves", self.definition.name_moves(seat)
-        elif len(self.definition.move_names):
+        elif not _is_unset(self.definition.move_names):
             member, given = "move_names", self.definition.move_names
         else:
             return [str(action) for action in range(self.num_actions)]
@@ -114,7 +118,7 @@ class Appearance(Game):
 
     def describe_rules(self) -> str:
         text = self._own_text("describe_rules")
-        return " ".join((type(self.definition).__doc__ or "" if text is None else text).split())
+        return " ".join((text or type(self.definition).__doc__ or "").split())
 
     def describe_position(self, state: State) -> str:
         return self._note(state) or super().describe_position(state)
@@ -164,7 +168,7 @@ class Appearance(Game):
     def move_label(self, state: State, move: str) -> str:
         """Return the move's name or, if the game has a grid and only numbers for names, a name such as "b2b3"."""
         name, slash, outcome = move.partition("/")
-        has_names = "name_moves" in self.own_methods or len(self.definition.move_names)
+        has_names = "name_moves" in self.own_methods or not _is_unset(self.definition.move_names)
         if has_names or "picture" in self.own_methods or self.grid_view is None:
             return move
         return self.grid_view.label(state, name) + slash + outcome

@@ -147,10 +147,11 @@ export class Board {
       ...pieces.map((origin) => ({ ...origin, move: null, origin: null, label: origin.piece })),
       ...this.#offered.filter((target) => !target.origin),
     ];
+    const ringed = pieces.filter(({ piece }) => !this.#selected || piece === this.#selected);
     const isOffered = (move) => this.#offered.some((target) => target.move === move);
     const revealed = this.#picture.shapes.filter((shape) => shape.origin === this.#selected && isVisible(shape, isOffered));
     this.choices.replaceChildren(
-      ...pieces.map((origin) => outline(origin, origin.piece === this.#selected ? "selected" : "movable")),
+      ...ringed.map((origin) => outline(origin, this.#selected ? "selected" : "movable")),
       ...revealed.map((shape) => element(shape, { class: shape.move ? "target" : null })),
     );
   }
@@ -169,7 +170,8 @@ export class Board {
   }
 
   #twin(bar) {
-    return this.#targets.find((target) => isBar(target) && target !== bar && distance(target, centre(bar)) < 0.01) ?? bar;
+    const isRival = (target) => target !== bar && target.move && target.origin === bar.origin;
+    return this.#targets.find((target) => isRival(target) && distance(target, centre(bar)) < 0.01) ?? bar;
   }
 
   /** Return the target at a pointer's position. A target of the selected piece hides any other on its square. */
@@ -223,7 +225,7 @@ export class Board {
     // A finger cannot hover, so its first tap only shows a move, unless selecting the piece has shown it already. Bars
     // lie too close for a second tap to place one.
     const isShown = target === this.#chosen || target?.origin;
-    if (sharing.length > 1) this.tell(`Several moves share this spot: ${sharing.join(", ")}. Choose with the keyboard.`, true);
+    if (sharing.length > 1) this.tell(`A click cannot choose between ${sharing.join(" and ")}, whose marks overlap.`, true);
     else if (byFinger && target && (!isShown || isBar(target))) this.#chooseByFinger(target);
     else if (!target || target.refusal) this.#choose(target);
     else this.play(target.move);
