@@ -75,7 +75,11 @@ class Game(GameSpec):
 
         The default is the text diagram above a button for each legal move.
         """
-        return buttons.picture_of_diagram(self.diagram(state), self.moves, state.mover, state.legal_actions())
+        return buttons.picture_of_diagram(self.diagram(state), None, self.moves, self._buttons(state))
+
+    def _buttons(self, state: "State") -> dict[int, buttons.Button]:
+        pairs = zip(state.legal_actions(), state.legal_moves(), strict=True)
+        return {action: buttons.Button(move, self.move_label(state, move)) for action, move in pairs}
 
     @cached_property
     def on_the_table(self) -> "Game":

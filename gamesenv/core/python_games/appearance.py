@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import replace
@@ -12,7 +13,7 @@ from gamesenv.core.drawing import buttons, shapes
 from gamesenv.core.drawing.grid import Board
 from gamesenv.core.drawing.shapes import Picture, Shape, Text
 from gamesenv.core.errors import GamesenvError, short_repr
-from gamesenv.core.game.game_and_state import Game, State
+from gamesenv.core.game.game_and_state import OUTCOME_MARK, Game, State
 from gamesenv.core.python_games import observed_board
 from gamesenv.core.python_games.board_answers import check_owners, checked_board
 from gamesenv.core.python_games.grid_view import GridView, sample_plies, with_note
@@ -29,7 +30,7 @@ METHODS = (
     "refusal",
 )
 """The optional methods of `PythonGame` that decide its appearance."""
-_DIAGRAM_COLUMNS = 32
+_DIAGRAM_COLUMNS = 24
 _DIAGRAM_LINES = 6
 _MOVE_NAME = re.compile(r"[a-z0-9]+")
 
@@ -167,7 +168,7 @@ class Appearance(Game):
 
     def move_label(self, state: State, move: str) -> str:
         """Return the move's name or, if the game has a grid and only numbers for names, a name such as "b2b3"."""
-        name, slash, outcome = move.partition("/")
+        name, slash, outcome = move.partition(OUTCOME_MARK)
         has_names = "name_moves" in self.own_methods or not _is_unset(self.definition.move_names)
         if has_names or "picture" in self.own_methods or self.grid_view is None:
             return move
@@ -181,7 +182,7 @@ class Appearance(Game):
             return text
         if self.grid_view:
             return self.grid_view.diagram(state)
-        return observed_board.planes_as_text(state) if self._prints_planes else repr(_position(state))
+        return observed_board.planes_as_text(state) if self._prints_planes else state.text()
 
     def picture(self, state: State) -> Picture:
         if "picture" in self.own_methods:
@@ -205,18 +206,19 @@ class Appearance(Game):
         unmarked = tuple(shape if isinstance(shape, Text) else replace(shape, move=None) for shape in shown)
         return Picture(picture.width, picture.height, unmarked)
 
+    def _diagram_lines(self, state: State) -> list[str]:
+        """Return the lines of the diagram. A position that is written on one long line is wrapped."""
+        lines = self.diagram(state).splitlines()
+        return textwrap.wrap(lines[0], 2 * _DIAGRAM_COLUMNS) if len(lines) == 1 else lines
+
     @cached_property
     def _diagram_size(self) -> tuple[int, int]:
-        """The lines and the columns of the diagram in the default picture. They depend on the start's diagram."""
-        first = self.diagram(self.new(0)).splitlines()
-        columns = max([_DIAGRAM_COLUMNS, *(len(line) + 8 for line in first)])
-        return min(len(first) + 1, max(len(first), _DIAGRAM_LINES)), columns
+        """The lines and the columns of text in the default picture: those of the start, with some room to grow."""
+        first = self._diagram_lines(self.new(0))
+        columns = max([_DIAGRAM_COLUMNS, *(len(line) + 4 for line in first)])
+        return len(first) + (2 if len(first) < _DIAGRAM_LINES else 1), columns
 
     def _picture_of_diagram(self, state: State) -> Picture:
-        """Return the default picture, with the diagram cut or padded to a fixed size."""
-        height, columns = self._diagram_size
-        lines = [*self.diagram(state).splitlines(), *[""] * height][:height]
-        text = "\n".join(
-            line[:columns].ljust(columns) for line in [*lines, with_note(state.status(), self._note(state))]
-        )
-        return buttons.picture_of_diagram(text, self.moves, state.mover, state.legal_actions())
+        """Return the default picture, whose size is the same in every position."""
+        text = "\n".join([*self._diagram_lines(state), with_note(state.status(), self._note(state))])
+        return buttons.picture_of_diagram(text, self._diagram_size, self.moves, self._buttons(state))

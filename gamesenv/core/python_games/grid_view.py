@@ -1,5 +1,6 @@
 """`GridView`, which derives a game's diagram, picture and click marks from what stands on each cell."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
@@ -8,11 +9,11 @@ from itertools import chain, islice
 import numpy as np
 
 from gamesenv.core.drawing import grid
-from gamesenv.core.drawing.buttons import ButtonArea
+from gamesenv.core.drawing.buttons import Button, ButtonArea, columns_for
 from gamesenv.core.drawing.grid import Board, Coordinates, Squares
 from gamesenv.core.drawing.grid_drawing import MARGIN, GridDrawing
 from gamesenv.core.drawing.shapes import Picture
-from gamesenv.core.game.game_and_state import Game, State
+from gamesenv.core.game.game_and_state import OUTCOME_MARK, Game, State
 from gamesenv.core.game.random_games import Ply, random_plies
 
 Reader = Callable[[State], Board]
@@ -41,7 +42,7 @@ def with_note(status: str, note: str) -> str:
 
 
 def _last_move(state: State) -> str:
-    return state.history[-1].partition("/")[0] if state.history else ""
+    return state.history[-1].partition(OUTCOME_MARK)[0] if state.history else ""
 
 
 def _misfits(read: Reader, coordinates: Coordinates, plies: Sequence[Ply]) -> list[Ply]:
@@ -134,15 +135,14 @@ class GridView:
     @cached_property
     def _buttons(self) -> ButtonArea:
         """The area for buttons. It has no rows if the names show that every move will have a mark."""
-        squares = {name: self._squares_by_name(name) for name in self._names}
-        placed = {each for each in squares.values() if each}
-        if len(placed) == len(squares) and len({each.origin is None for each in placed}) == 1:
-            buttons = 0
-        else:
-            buttons = max([1, *(len(self._unmarked(state)) for state in self._samples)])
         left = MARGIN - 0.1
         width = self._drawing.width - 2 * left
-        return ButtonArea.sized_for(left, self._drawing.bottom, width, self._names, buttons, _MOST_BUTTON_ROWS)
+        placed = {squares for squares in map(self._squares_by_name, self._names) if squares}
+        if len(placed) == len(self._names) and len({squares.origin is None for squares in placed}) == 1:
+            return ButtonArea(left, self._drawing.bottom, width, rows=0)
+        most = max([1, *(len(self._unmarked(state)) for state in self._samples)])
+        rows = min(math.ceil(most / columns_for(width, self._names)), _MOST_BUTTON_ROWS)
+        return ButtonArea(left, self._drawing.bottom, width, rows)
 
     def label(self, state: State, move: str) -> str:
         """Return the name that the cells of a legal move give it, such as "b2b3", or `move` if it has no mark."""
@@ -160,6 +160,6 @@ class GridView:
             *self._drawing.board(board, self._squares_by_name(_last_move(state)) or ()),
             *self._drawing.marks(board, state.mover, self._marked(state)),
             *self._drawing.status(with_note(state.status(), self._note(state)), None if state.done else state.mover),
-            *self._buttons.packed(self._unmarked(state)),
+            *self._buttons.packed(Button(move, move) for move in self._unmarked(state)),
         ]
         return Picture(self._drawing.width, self._buttons.bottom + 0.1, tuple(drawn))
