@@ -45,6 +45,7 @@ nav:
       - docs/games/tricolore.md
       - docs/games/quoridor.md
       - docs/your-game.md
+      - docs/drawing.md
   - Using the suite:
       - docs/environments.md
       - docs/libraries.md

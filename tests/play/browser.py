@@ -26,9 +26,9 @@ expect.set_options(timeout=60_000)  # The first use of a game or a player compil
 
 
 @contextmanager
-def serving(runs, port=0):
+def serving(runs, port=0, flags=()):
     command = [sys.executable, "-u", "-m", "gamesenv_train", "serve", "--port", str(port), "--runs", str(runs)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*command, *flags], stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://\S+", server.stdout.readline())[0]
         finally:

@@ -35,7 +35,7 @@ def address(runs, tmp_path_factory):
     module.write_text(f"import sys\nsys.path.append({str(ROOT)!r})\nfrom tests import pieces\npieces.register()\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GAMESENV_GAMES", str(module))
-        with serving(runs) as address:
+        with serving(runs, flags=["--seconds", "1"]) as address:
             yield address
 
 
@@ -142,5 +142,5 @@ def test_the_widget_moves_the_selected_piece(browser):
         expect(page.get_by_role("status")).to_contain_text("Red played b2b3.")
         for key in ("ArrowUp", "Enter", "Enter"):
             page.press(".board", key)
-        expect(page.get_by_role("status")).to_contain_text("Blue played e4e3.")
-    assert board.state.history == ("19", "16")
+        expect(page.get_by_role("status")).to_contain_text("Blue played a4b3.")
+    assert board.state.history == ("19", "27")  # Blue counts a4 as cell 9, and 3 * 9 is its step towards the b file.
