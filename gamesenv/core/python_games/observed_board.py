@@ -30,7 +30,7 @@ class ObservedBoard:
     pieces: dict[int, Piece]
     """The piece that each plane shows. Planes that show none, such as that of the empty cells, are left out."""
     flags: tuple[int, ...]
-    """The planes that are all 0 in some positions and all 1 in the others, as when they show a die."""
+    """The planes that are all 0 in some positions and all 1 in the others, and show more than whose turn it is."""
     transposed: bool = False
     row_step: int = 1
     """1 if the first row of a plane is drawn at the top, and -1 if it is drawn at the bottom."""
@@ -91,6 +91,20 @@ def _labelled(owners: dict[int, int | None]) -> dict[int, Piece]:
     return pieces
 
 
+def _plane_of_empty_cells(owners: dict[int, int | None], before: Planes, after: Planes) -> int | None:
+    """Return the plane that is set exactly where no other is, or None. It is never a seat's only plane.
+
+    If every cell is in exactly one plane, all planes qualify. The empty cells are then the ones that moves use up most.
+    """
+    candidates = []
+    for plane, seat in owners.items():
+        others = [other for other in owners if other != plane]
+        is_spare = seat is None or any(owners[other] == seat for other in others)
+        if others and is_spare and (after[:, plane] != after[:, others].any(axis=1)).all():
+            candidates.append(plane)
+    return max(candidates, key=lambda plane: (before[:, plane] & ~after[:, plane]).any(axis=(1, 2)).sum(), default=None)
+
+
 def _reading(plane_axis: int, before: Planes, after: Planes, movers: NDArray[np.int64]) -> ObservedBoard | None:
     """Infer the meaning of each plane, or return None if the planes do not behave like pieces on a board.
 
@@ -105,16 +119,16 @@ def _reading(plane_axis: int, before: Planes, after: Planes, movers: NDArray[np.
     seen = np.concatenate([before, after])
     is_set = seen.any(axis=(2, 3))
     is_uniform = (is_set == seen.all(axis=(2, 3))).all(axis=0) & is_set.any(axis=0)
-    flags = tuple(np.flatnonzero(is_uniform & ~is_set.all(axis=0)).tolist())
+    by_mover = [is_set[: len(before)][movers == seat] for seat in set(movers.tolist())]
+    varies = np.any([of_seat.any(axis=0) & ~of_seat.all(axis=0) for of_seat in by_mover], axis=0)
+    flags = tuple(np.flatnonzero(is_uniform & varies).tolist())
     gains = after & ~before
     owners: dict[int, int | None] = {}
     for plane in np.flatnonzero(~is_uniform).tolist():
         adders = set(movers[gains[:, plane].any(axis=(1, 2))].tolist())
         owners[plane] = adders.pop() if len(adders) == 1 else None
-    for plane, seat in list(owners.items()):
-        others = [other for other in owners if other != plane]
-        if seat is None and others and (seen[:, plane] != seen[:, others].any(axis=1)).all():
-            del owners[plane]  # It shows the empty cells.
+    if (empty := _plane_of_empty_cells(owners, before, after)) is not None:
+        del owners[empty]
     seats = set(owners.values()) - {None}
     held = [seen[:, [plane for plane in owners if owners[plane] == seat]].any(axis=1) for seat in seats]
     claims = np.sum([np.zeros_like(seen[:, 0]), *held], axis=0)

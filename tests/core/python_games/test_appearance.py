@@ -112,8 +112,9 @@ def test_names_that_do_not_fit_the_board_place_no_marks_and_no_coordinates():
         ((2, 4, 3), lambda self, cells, seat, mover: Drops.planes(self, cells[::-1], seat, mover)),
         ((4, 3, 2), lambda self, cells, seat, mover: np.dstack([cells == seat, cells == 1 - seat])),
         ((4, 4, 3), lambda self, cells, seat, mover: [cells < 0, cells == 1 - seat, cells == seat, cells < 9]),
+        ((4, 4, 3), lambda self, cells, seat, mover: [cells > 9, cells == seat, cells == 1 - seat, cells < 0]),
     ],
-    ids=["bottom row first", "top row first", "planes last", "empty and constant planes"],
+    ids=["bottom row first", "top row first", "planes last", "empty and constant planes", "an unused plane"],
 )
 def test_an_observation_of_planes_is_drawn_the_right_way_up_with_the_right_owners(shape, planes):
     state = variant(Drops, observation_shape=shape, planes=planes).replay([0, 0, 2])

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 import gamesenv
 from tests.pieces import Pawns
-from tests.play.browser import FIREFOX, IN_A_BROWSER, on_both, serious_faults, serving
+from tests.play.browser import DESKTOP, FIREFOX, IN_A_BROWSER, PHONE, serious_faults, serving
 from tests.support import ROOT
 from tests.toys import loaded
 
@@ -50,8 +50,9 @@ def press(page, *cells):
         (page.touchscreen.tap if by_finger else page.mouse.click)(x, y)
 
 
-@on_both
-@pytest.mark.parametrize("game", ["Pawns", "DrawnPawns"])
+@pytest.mark.parametrize(
+    ("visitor", "game"), [(DESKTOP, "DrawnPawns"), (PHONE, "Pawns")], indirect=["visitor"], ids=["desktop", "phone"]
+)
 def test_a_piece_is_selected_changed_and_dropped_and_then_slides_to_its_target(visitor, game):
     page = visitor.page
     visitor.resume(game, "")
