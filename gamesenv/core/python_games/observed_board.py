@@ -37,7 +37,7 @@ class ObservedBoard:
     column_step: int = 1
 
     def _planes(self, state: State) -> Planes:
-        planes = np.moveaxis(state.observation(0) != 0, self.plane_axis, 0)
+        planes: Planes = np.moveaxis(state.observation(0) != 0, self.plane_axis, 0)
         return (planes.swapaxes(1, 2) if self.transposed else planes)[:, :: self.row_step, :: self.column_step]
 
     def __call__(self, state: State) -> Board:
@@ -117,7 +117,7 @@ def _reading(plane_axis: int, before: Planes, after: Planes, movers: NDArray[np.
         movers: The seat that made each ply.
     """
     seen = np.concatenate([before, after])
-    is_set = seen.any(axis=(2, 3))
+    is_set = np.asarray(seen.any(axis=(2, 3)))
     is_uniform = (is_set == seen.all(axis=(2, 3))).all(axis=0) & is_set.any(axis=0)
     by_mover = [is_set[: len(before)][movers == seat] for seat in set(movers.tolist())]
     varies = np.any([of_seat.any(axis=0) & ~of_seat.all(axis=0) for of_seat in by_mover], axis=0)
