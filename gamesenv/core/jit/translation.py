@@ -22,7 +22,8 @@ from gamesenv.core.jit.constants import Constants
 from gamesenv.core.jit.decorators import allocating_kernel, checked_kernel, is_kernel
 from gamesenv.core.jit.interpreter import instructions_of
 
-_LIBRARIES = frozenset({"numpy", "numba", "scipy", "gamesenv", *sys.stdlib_module_names})
+_LIBRARIES = frozenset({"numpy", "numba", "scipy", "gamesenv", *sys.stdlib_module_names}) - {"abc", "types"}
+"""The packages whose code is left to Numba. A class that a user makes at run time claims `abc` or `types`."""
 _LONGEST_TUPLE = 1000
 """The length of the longest tuple that Numba accepts."""
 
@@ -48,7 +49,7 @@ class Unsupported:
 
 
 _BUILTINS = {"any": _any, "all": _all, "print": Unsupported()}
-"""Replacements for built-in functions. Numba lacks `any` and `all`, and a kernel's helper cannot reach Python to print."""
+"""Replacements for built-in functions. Numba lacks `any` and `all`, and a kernel's helper cannot print."""
 
 
 _CHECKED_FLAT = "flat_with_checks"

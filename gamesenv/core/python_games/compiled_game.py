@@ -91,7 +91,7 @@ class CompiledGame(CheckedRules):
         return kernels
 
     def _try_in_python(self) -> None:
-        """Call the main methods once in Python, where an answer of the wrong kind gets a clearer error than in Numba."""
+        """Call the main methods once in Python, where a wrong kind of answer gets a clearer error than in Numba."""
         position = self.start_position(0)
         self.observation_of(position, 0)
         if self.returns_of(position) is None:

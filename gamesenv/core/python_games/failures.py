@@ -160,7 +160,7 @@ def answer_error(error: Exception, family: type) -> GamesenvError:
     """Return the error for methods that each compile, but of which one gives a type that the kernels cannot use."""
     reason = next(iter(_REASON.findall(str(error))), type(error).__name__).rstrip(":. ")
     return GamesenvError(
-        f"Numba cannot use what a method of {family.__name__} returns. It says: {reason[:300]}. Every path through play "
-        "or outcomes must return positions, through mover a number, through legal_actions whole numbers, and through "
-        f"observe an array. Correct that, or {_WAY_OUT}."
+        f"Numba cannot use what a method of {family.__name__} returns. It says: {reason[:300]}. Every path through "
+        "play or outcomes must return positions, through mover a number, through legal_actions whole numbers, and "
+        f"through observe an array. Correct that, or {_WAY_OUT}."
     )

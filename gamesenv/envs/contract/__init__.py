@@ -8,19 +8,20 @@ from collections.abc import Callable
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game
+from gamesenv.core.python_games.checked_rules import CheckedRules
 from gamesenv.games.catalog import as_game, is_registered
 
 Check = Callable[[Game], None]
 
 
-def all_checks(compiled: bool = True) -> list[Check]:
-    """Return the checks for a game with kernels or, if `compiled` is false, for a game written in Python.
+def all_checks(has_kernels: bool = True) -> list[Check]:
+    """Return the checks for a game with kernels or, if `has_kernels` is false, for a game written in Python.
 
     The checks of the rules come first, because the others could crash on kernels that write out of bounds.
     """
     from gamesenv.envs.contract import appearance_checks, kernel_checks, python_checks, single, vector
 
-    own = kernel_checks.KERNEL_CHECKS if compiled else python_checks.CHECKS
+    own = kernel_checks.KERNEL_CHECKS if has_kernels else python_checks.CHECKS
     return [*own, *kernel_checks.CHECKS, *appearance_checks.CHECKS, *single.CHECKS, *vector.CHECKS]
 
 
@@ -37,7 +38,7 @@ def check_game(game: Game | str) -> None:
     game = as_game(game)
     if not is_registered(game):
         raise GamesenvError(f"Register {game} first: the checks make its environments by name.")
-    for check in all_checks(game.simulator.is_compiled):
+    for check in all_checks(not isinstance(game, CheckedRules)):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")

@@ -3,7 +3,13 @@
 import copy
 from typing import Any
 
+import numpy as np
+
+from gamesenv.core.errors import short_repr
 from gamesenv.core.game import Game
+from gamesenv.core.game.random_games import random_plies
+from gamesenv.core.python_games.compiled_game import CompiledGame
+from gamesenv.core.python_games.interpreted_game import InterpretedGame
 from gamesenv.envs.contract.support import expect, random_states, where
 
 
@@ -29,7 +35,8 @@ def the_rules_give_the_same_answer_twice(game: Game) -> None:
         for action in state.legal_actions():
             same = state.chances(action) == state.chances(action)
             expect(same, f"action {action} does not {where(state)}. State chance in outcomes, and give positions ==.")
-        expect(state.position == before, f"playing changes the position {where(state)}.")
+        is_unchanged = isinstance(before, np.ndarray) or state.position == before  # A method gets a copy of an array.
+        expect(is_unchanged, f"playing changes the position {where(state)}.")
 
 
 def observations_keep_their_bounds(game: Game) -> None:
@@ -49,7 +56,40 @@ def the_heuristic_lies_between_a_loss_and_a_win(game: Any) -> None:
             expect(all(-1 <= value <= 1 for value in values), f"it gives {values} {where(state)}.")
 
 
+def _facts(state: Any) -> dict[str, Any]:
+    """Return all that the rules say about a state, by the method that says it."""
+    game = state.game
+    seats = range(game.num_players)
+    return {
+        "play or outcomes": state.position.tolist(),
+        "returns": (state.done, np.round(state.returns, 9).tolist()),
+        "mover": state.mover,
+        "legal_actions": state.legal_actions(),
+        "observe": [state.observation(seat).tolist() for seat in seats],
+    }
+
+
+def the_compiled_rules_agree_with_plain_python(game: Game) -> None:
+    """Compare the two ways of running the rules. They differ if, for example, NumPy overflows where Numba does not."""
+    if not isinstance(game, CompiledGame):
+        return
+    plain = InterpretedGame(game.family, game.name, game.defaults, game.options)
+    rng = np.random.default_rng(0)
+    for seed in range(10):
+        twin = plain.new(seed)
+        for _, step, state in random_plies(game.new(seed), rng):
+            twin = step.play(twin)
+            for (method, compiled), in_python in zip(_facts(state).items(), _facts(twin).values(), strict=True):
+                agrees = np.allclose(compiled, in_python, atol=1e-6) if method == "observe" else compiled == in_python
+                expect(
+                    agrees,
+                    f"{method} gives {short_repr(compiled)} when compiled, but {short_repr(in_python)} in Python, "
+                    f"{where(state)}. Arithmetic on {game.layout.dtype} may overflow in Python: use int(...) first.",
+                )
+
+
 CHECKS = [
+    the_compiled_rules_agree_with_plain_python,
     positions_are_hashable,
     every_action_has_outcomes_that_keep_the_rules,
     the_rules_give_the_same_answer_twice,

@@ -125,6 +125,7 @@ def einstein():
     return gamesenv.load("EinStein")
 
 
+@pytest.mark.slow
 def test_the_examples_have_their_published_counts():
     gamesenv.register("Breakthrough", family("breakthrough.py", "Breakthrough"), size=6)
     assert [gamesenv.load("Breakthrough").perft(depth) for depth in (1, 2, 3, 4)] == [16, 256, 4308, 71478]
@@ -133,7 +134,7 @@ def test_the_examples_have_their_published_counts():
     assert (game.perft(9), len(whole_game(game)), gamesenv.solve(game.new()).value) == (255_168, 5478, 0)
 
 
-@pytest.mark.parametrize("rules", [Race, Kalah])
+@pytest.mark.parametrize("rules", [Race, pytest.param(Kalah, marks=pytest.mark.slow)])
 def test_environments_and_searches_give_the_same_results_in_plain_python(rules):
     games = both_ways(rules, **({"pits": 3, "seeds": 2} if rules is Kalah else {}))
     for opponent in ("random", "alphabeta:2", "mcts:20"):
@@ -173,6 +174,7 @@ def test_starts_and_dice_fall_by_their_odds():
     assert {public.play("leap").history[0] for _ in range(100)} == {"leap/1", "leap/2"}
 
 
+@pytest.mark.slow
 def test_a_search_cannot_see_the_dice():
     game = einstein()
     secret = game.start_secrets()[77]
@@ -181,6 +183,7 @@ def test_a_search_cannot_see_the_dice():
     assert np.array_equal(one.public().row, other.public().row)
 
 
+@pytest.mark.slow
 def test_a_record_holds_the_start_and_the_dice():
     game = einstein()
     for seed in range(5):
@@ -194,6 +197,7 @@ def test_a_record_holds_the_start_and_the_dice():
         game.replay('[Deal "4320"]')
 
 
+@pytest.mark.slow
 def test_the_arenas_records_replay_to_the_same_results():
     game = einstein()
     result = gamesenv.tournament(["random", "mcts:30"], game, games=20, opening_plies=2)
@@ -225,6 +229,7 @@ def best_margin(mine, theirs):
 
 
 @pytest.mark.parametrize(("pits", "seeds"), [(3, 2), (3, 3)])
+@pytest.mark.slow
 def test_both_solvers_find_the_margin_and_the_fractional_return_of_kalah(pits, seeds):
     margin = best_margin((seeds,) * pits, (seeds,) * pits)
     value = margin / (2 * pits * seeds)
@@ -234,6 +239,7 @@ def test_both_solvers_find_the_margin_and_the_fractional_return_of_kalah(pits, s
     assert gamesenv.solve(game.new()) == by_search
 
 
+@pytest.mark.slow
 def test_each_seat_gets_its_own_value_if_the_returns_do_not_sum_to_zero():
     class Stores(Kalah):
         margin = gamesenv.PythonGame.margin
@@ -254,6 +260,7 @@ def test_each_seat_gets_its_own_value_if_the_returns_do_not_sum_to_zero():
         assert min(expected) > 0
 
 
+@pytest.mark.slow
 def test_the_limit_on_plies_ends_a_game_and_the_solver_counts_it():
     short = type("Short", (Kalah,), {"max_plies": 3})
     for game in both_ways(short, pits=3, seeds=2):
@@ -262,6 +269,7 @@ def test_the_limit_on_plies_ends_a_game_and_the_solver_counts_it():
         assert gamesenv.solve(game.new()).value == 0
 
 
+@pytest.mark.slow
 def test_alphazero_can_learn_the_margin_and_uses_the_symmetries():
     game, _ = both_ways(Kalah, pits=3, seeds=2)
     metrics = []

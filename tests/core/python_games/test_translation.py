@@ -54,7 +54,7 @@ class ManyStyles(gamesenv.PythonGame):
         return cls.SIDE * times
 
     def start(self):
-        return np.zeros((3, 3))
+        return np.zeros((3, 3), int)
 
     def mover(self, position):
         return np.count_nonzero(position) % 2
@@ -214,6 +214,7 @@ class Countdown(gamesenv.PythonGame):
         return position / 30
 
 
+@pytest.mark.slow
 def test_a_mistake_inside_a_search_in_a_thread_is_an_error_too():
     class Late(Countdown):
         def play(self, position, action):
@@ -276,13 +277,15 @@ def test_what_numba_cannot_compile_is_named_with_its_line_and_the_way_out(method
     assert gamesenv.load("Unusual").new().legal_actions() == [0, 1]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:overflow")
 def test_check_game_finds_rules_that_overflow_in_python_only():
     class Overflows(Countdown):
         def start(self):
             return np.array([30], np.int8)
 
         def mover(self, position):
-            return position[0] * position[0] // 256 % 2
+            return position[0] * position[0] // 127 % 2
 
     gamesenv.register("Overflows", Overflows)
     with pytest.raises(GamesenvError, match="compiled rules agree with plain python"):

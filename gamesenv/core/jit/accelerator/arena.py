@@ -1,8 +1,9 @@
 """Cheap memory for a *scratch kernel*, none of whose arrays or lists outlives the call.
 
 A user's rules make a dozen small arrays for each move. Numba spends most of that move on `malloc` and on atomic
-reference counts. A scratch kernel and its callees are therefore linked with other versions of those functions of Numba's
-runtime: an allocation only advances a pointer into an arena, counting does nothing, and the call frees the whole arena.
+reference counts. A scratch kernel and its callees are therefore linked with other versions of those functions of
+Numba's runtime: an allocation only advances a pointer into an arena, counting does nothing, and the end of the call
+frees the whole arena.
 
 The arena starts on the kernel's stack, and grows by chunks from the heap. A thread-local variable points to it.
 """
