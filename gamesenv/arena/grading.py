@@ -19,13 +19,10 @@ from gamesenv.core.seeding import make_rng
 from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv.games.catalog import as_game
 from gamesenv.players.base import Player
-from gamesenv.players.perfect import PerfectPlayer
 from gamesenv.players.specs import open_players
 from gamesenv.search.exact.graph.graph_values import TOLERANCE, Graph
 from gamesenv.search.exact.solver import whole_game
 
-SAMPLE = 1000
-"""The default number of endgames on which a player is graded in a large game."""
 MAX_POSITIONS = 1_000_000
 _ATTEMPTS_AT_A_LINE = 5
 
@@ -41,7 +38,7 @@ class Line:
     record: str
     """The game as text that `Game.replay` reads. It stops before the end if the player's next action is illegal."""
     random_plies: int = 0
-    """The number of moves at the start that were random, and not chosen by the player or its opponent."""
+    """The number of moves that lead to a sampled position. Neither the player nor its opponent chose them."""
     is_loss: bool = True
     """True if the player's return is below the mean of all seats' returns."""
 
@@ -76,6 +73,15 @@ class Grade:
     """The number of actions sampled in each position. Above 1 the player is random, and the figures are estimates."""
     optimal_share_interval: tuple[float, float] | None = None
     """The 95% interval of `optimal_share`. Both ends equal the share if it is exact."""
+    look_ahead: int | None = None
+    """The difficulty of a large game's sampled endgames, or None in a small game.
+
+    A search of this many plies, without a heuristic, goes wrong in each of them at least half of the time. It is 4, or
+    2 if such positions are too rare or too costly to find. At 0 no hard positions were found, and the sample is of any
+    endgames with a wrong move. Shares are comparable only within one game and one look-ahead.
+    """
+    random_share: float | None = None
+    """The `optimal_share` of a random player on the same sampled endgames, or None in a small game."""
 
     def exploitability_text(self) -> str:
         """Return `exploitability`, with a word that says whether it is exact."""
@@ -90,6 +96,17 @@ class Grade:
         low, high = self.optimal_share_interval
         return f"{self.optimal_share:.1%} ({'exact' if low == high else f'{low:.1%} to {high:.1%}'})"
 
+    def sample_text(self) -> str:
+        """Return sentences that say how hard a large game's sampled endgames are, or "" in a small game."""
+        if self.look_ahead is None:
+            return ""
+        difficulty = (
+            f"These endgames are hard: looking {self.look_ahead} plies ahead leaves at best an even chance in each."
+            if self.look_ahead
+            else "Too few hard endgames were found. These may be easy, so a high share says little about strength."
+        )
+        return f"{difficulty} A random player's share is {self.random_share:.1%}."
+
     def _repr_html_(self) -> str:
         rows: list[tuple[str, object]] = []
         if self.worst_case and self.game_value:
@@ -98,6 +115,8 @@ class Grade:
                 rows.append((f"Worst case from seat {seat}", f"{worst:+.3f}, where perfect play has {ideal:+.3f}"))
         if self.optimal_share is not None:
             rows.append(("Optimal moves", f"{self.optimal_share_text()} of {self.positions:,} positions"))
+        if self.look_ahead is not None:
+            rows.append(("Sample", self.sample_text()))
         rows.append(("Illegal moves", self.illegal_moves))
         caption = (
             f"A line in which it gets {self.line.result:+g} from seat {self.line.seat}: {self.line.record}"
@@ -204,11 +223,11 @@ def _grade_whole(
 def _line_after_mistake(
     player: Player, mistakes: list[tuple[endgames.Endgame, int]], rng: np.random.Generator
 ) -> Line | None:
-    """Return a game that the player loses to perfect play after one of `mistakes`, or None if none is found."""
+    """Return a game that the player loses after one of `mistakes`, or None if none is found."""
     for (state, secret, _), action in mistakes[:_ATTEMPTS_AT_A_LINE]:
         seat = state.mover
-        perfect = PerfectPlayer(state.game)
-        seating = [player if other == seat else perfect for other in range(state.game.num_players)]
+        opponent = endgames.opponent(state.game)
+        seating = [player if other == seat else opponent for other in range(state.game.num_players)]
         after = state.play(action) if state.is_legal(action) else state.forfeit()
         end = play_games([after], [seating], rng)[0].state
         if verdicts(end.returns)[seat] < 0:
@@ -216,11 +235,9 @@ def _line_after_mistake(
     return None
 
 
-def _grade_sample(player: Player, game: Game, rng: np.random.Generator, count: int, seed: int) -> Grade:
-    """Grade a player in a large game, on a sample of endgames."""
-    sample = endgames.sample(game.public, count, seed)
-    if not sample:
-        raise GamesenvError(f"{game} has no positions that are quick to solve, so it cannot be graded. Use the arena.")
+def _grade_sample(player: Player, game: Game, rng: np.random.Generator, count: int | None, seed: int) -> Grade:
+    """Grade a player in a large game, on a sample of hard endgames."""
+    sample, look_ahead = endgames.sample(game.public, count, seed)
     probabilities = action_probabilities(player, [endgame.state for endgame in sample], rng)
     values = np.full(probabilities.shape, -np.inf)
     for row, endgame in zip(values, sample, strict=True):
@@ -238,6 +255,8 @@ def _grade_sample(player: Player, game: Game, rng: np.random.Generator, count: i
         sampled=True,
         illegal_moves=int(np.any((probabilities > 0) & np.isinf(values), axis=1).sum()),
         line=_line_after_mistake(player, [(sample[index], int(action)) for index, action in losing], rng),
+        look_ahead=look_ahead,
+        random_share=float(np.mean([endgame.optimal_share(list(endgame.values)) for endgame in sample])),
     )
 
 
@@ -247,8 +266,8 @@ def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: 
     Args:
         player: The player to grade, as anything that `gamesenv.player` takes.
         game: A game, or its name.
-        positions: The most positions to try for `optimal_share`. The default is all positions of a small game, and
-            1,000 endgames of a large one.
+        positions: The most positions to try for `optimal_share`. The default is all positions of a small game. A large
+            game is graded on hard endgames: 1,000 if it defines `is_endgame`, as the built-in games do, and else 300.
         seed: The seed that picks the positions, and seeds a player that is given as a spec. A `Player` object keeps its
             own seed.
 
@@ -256,7 +275,8 @@ def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: 
         The player's share of optimal moves and, in a small game, its exploitability.
 
     Raises:
-        GamesenvError: If the player has memory, or the solver cannot be used on the game.
+        GamesenvError: If the player has memory, or the solver cannot be used on the game. That includes a large game
+            with dice or with more than two seats.
 
     Examples:
         >>> gamesenv.grade("perfect", "Stones-21").exploitability
@@ -276,4 +296,4 @@ def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: 
         rng = copy.deepcopy(graded.rng) if graded is player else make_rng(seed)
         if graph := whole_game(game.public):
             return _grade_whole(graded, game, graph, rng, positions, seed)
-        return _grade_sample(graded, game, rng, positions or SAMPLE, seed)
+        return _grade_sample(graded, game, rng, positions, seed)

@@ -69,6 +69,12 @@ def test_grade(command):
     assert command("grade Stones-21 perfect --json")["exploitability"] == 0
 
 
+def test_grade_says_how_hard_the_sample_of_a_large_game_is(command):
+    assert "looking 4 plies ahead" in command("grade Reversi-6x6 greedy --positions 20")
+    result = command("grade Reversi-6x6 random --positions 20 --json")
+    assert (result["look_ahead"], result["random_share"]) == (4, pytest.approx(result["optimal_share"]))
+
+
 def test_arena(command):
     result = command("arena Reversi-6x6 random mcts:200 --games 20 --records out/games.pgn --json")
     assert [(s["player"], s["wins"] > 16) for s in result["standings"]] == [("mcts:200", True), ("random", False)]

@@ -17,7 +17,7 @@ def _describe(line: Line, game: Game, lost_anyway: bool) -> str:
     what = "beats it" if line.is_loss else f"holds it to {line.result:+.4g}" if line.result else "holds it to a draw"
     remark = ", a seat that perfect play loses too" if lost_anyway else ""
     if line.random_plies:
-        remark = f", from a position that {line.random_plies} random plies lead to"
+        remark = f", from the sampled position after {line.random_plies} plies"
     ending = "" if game.public.replay(line.record).done else "\nThere it chooses an illegal action."
     return f"A line that {what} as {game.seat_names[line.seat]}{remark}:\n{line.record}{ending}"
 
@@ -26,7 +26,8 @@ def grade(
     name: GameName,
     player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
     positions: Annotated[
-        int | None, typer.Option(help="Positions for the optimal share: all of a small game, 1000 of a large one.")
+        int | None,
+        typer.Option(help="Positions for the optimal share: all of a small game, 300 or 1000 endgames of a large one."),
     ] = None,
     networks: Networks = None,
     options: Options = None,
@@ -56,6 +57,8 @@ def grade(
         low, high = result.optimal_share_interval or (0, 0)
         if low < high:
             print_line(f"Its 95% interval: {low:.4f} to {high:.4f}")
+    if result.look_ahead is not None:
+        print_line(result.sample_text())
     if result.illegal_moves:
         print_line(f"Illegal actions, each counted as a loss: in {result.illegal_moves:,} positions")
     if result.line:
