@@ -366,7 +366,8 @@ class Prover:
         It raises like `bound`.
         """
         threshold = 1.0
-        while (bound := self.bound(state, seat, threshold, stop)) < threshold:
+        # No return is below -1. Proving that would take a search to the end of every line.
+        while -1 < (bound := self.bound(state, seat, threshold, stop)) < threshold:
             threshold = bound
         return bound + 0.0
 
