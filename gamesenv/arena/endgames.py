@@ -9,6 +9,7 @@ seed, and not on the machine or its number of threads.
 
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -26,31 +27,33 @@ from gamesenv.players.perfect import PerfectPlayer
 from gamesenv.search.exact.from_rules import Prover, can_prove
 from gamesenv.search.exact.solver import GIGABYTES, SECONDS, shared_solver
 
-_POSITIONS = 1000
-"""The default size of a sample in a game that names its endgames."""
-_POSITIONS_BY_SEARCH = 300
-"""The default size in any other game, where each position takes several games and a search to find."""
 _GAMES_PER_ROUND = 50
-_GAMES_PER_POSITION = 10
-"""The most games that may be played, on average, to find one position."""
+_FEWEST_IN_TRIAL = 5
+"""The number of hard positions that the trial rounds must find for a depth of look-ahead to be used."""
 _HARD_SHARE = 0.5
 """The look-ahead's largest chance of an optimal move in a hard position."""
 _TABLE_BYTES = 500_000
 
 
 class _Budget(NamedTuple):
-    """The work that may be spent on each game of a sample."""
+    """The work that may be spent on a sample."""
 
+    positions: int
+    """The default size of the sample."""
+    trial_rounds: int
+    """The number of rounds that decide whether hard positions are common enough."""
     look_aheads: tuple[int, ...]
     """The depths of look-ahead to try, in plies, the deepest first."""
     search_nodes: int
-    """The nodes that the look-ahead may be expected to need for playing the game."""
+    """The nodes that the look-ahead may be expected to need for playing one game."""
     proof_nodes: int
-    """The nodes that the solver may search for all of the game's positions together."""
+    """The nodes that the solver may search for all positions of one game. Easy positions get a quarter of them."""
 
 
-_COMPILED = _Budget((4, 2), search_nodes=100_000, proof_nodes=40_000)
-_IN_PYTHON = _Budget((2,), search_nodes=2000, proof_nodes=300)
+_COMPILED = _Budget(positions=300, trial_rounds=1, look_aheads=(4, 2), search_nodes=100_000, proof_nodes=40_000)
+_IN_PYTHON = _Budget(positions=100, trial_rounds=2, look_aheads=(2,), search_nodes=2000, proof_nodes=1200)
+_NAMED = _COMPILED._replace(positions=1000, trial_rounds=5)
+"""The budget of a game that names its endgames. They come from random games, and are quick to solve."""
 
 
 class Endgame(NamedTuple):
@@ -75,12 +78,12 @@ class Sample(NamedTuple):
     """The depth in plies of the look-ahead that finds them hard. At 0, they merely have a wrong move."""
 
 
-def _budget(game: Game) -> _Budget:
-    return _IN_PYTHON if game.is_slow else _COMPILED
-
-
 def _names_endgames(game: Game) -> bool:
     return game.is_endgame(game.new(0)) is not None
+
+
+def _budget(game: Game) -> _Budget:
+    return _IN_PYTHON if game.is_slow else _NAMED if _names_endgames(game) else _COMPILED
 
 
 def _random_game(game: Game, rng: np.random.Generator) -> tuple[list[State], int]:
@@ -133,7 +136,7 @@ def _searched_game(game: Game, look_ahead: int, rng: np.random.Generator, stop: 
 def _earliest_hard(game: Game, look_ahead: int, rng: np.random.Generator, stop: Ints) -> Endgame | None:
     """Play a game, solve it backwards as far as the budget reaches, and return the earliest hard position found."""
     states, secret = _searched_game(game, look_ahead, rng, stop)
-    prover = Prover(game, _TABLE_BYTES, _budget(game).proof_nodes)
+    prover = Prover(game, _TABLE_BYTES, _budget(game).proof_nodes // (1 if look_ahead else 4))
     found = None
     with suppress(SolverLimitError):
         for state in reversed(states):
@@ -154,6 +157,11 @@ def _round(game: Game, look_ahead: int, seed: int, number: int) -> list[Endgame]
         return _named_by_the_game(game, look_ahead, rng)
     found = workers.map_jobs(partial(_earliest_hard, game, look_ahead), rng.spawn(_GAMES_PER_ROUND))
     return [endgame for endgame in found if endgame]
+
+
+def _has_enough_hard(game: Game, look_ahead: int) -> bool:
+    totals = accumulate(len(_round(game, look_ahead, 0, number)) for number in range(_budget(game).trial_rounds))
+    return any(total >= _FEWEST_IN_TRIAL for total in totals)
 
 
 def _deepest_look_ahead(game: Game) -> int:
@@ -177,7 +185,7 @@ def _deepest_look_ahead(game: Game) -> int:
     budget = _budget(game)
     for plies in budget.look_aheads:
         is_affordable = np.sum(widths ** (plies / 2)) / len(games) <= budget.search_nodes  # Alpha-beta's best case.
-        if is_affordable and len(_round(game, plies, 0, 0)) * _GAMES_PER_POSITION >= _GAMES_PER_ROUND:
+        if is_affordable and _has_enough_hard(game, plies):
             return plies
     return 0
 
@@ -194,11 +202,12 @@ def sample(game: Game, count: int | None, seed: int) -> Sample:
         GamesenvError: If no position with a wrong move can be solved.
     """
     look_ahead = _deepest_look_ahead(game)
-    count = count or (_POSITIONS if _names_endgames(game) else _POSITIONS_BY_SEARCH)
+    budget = _budget(game)
+    count = count or budget.positions
     found: dict[State, Endgame] = {}
     rounds = 0
-    # The first rounds are always played, so that bad luck in one of them does not end the search.
-    while len(found) < count and (rounds - 4) * _GAMES_PER_ROUND <= len(found) * _GAMES_PER_POSITION:
+    # Sampling goes on at half the rate that a trial needs, and has a head start, so that bad luck does not end it.
+    while len(found) < count and rounds < budget.trial_rounds * (4 + 2 * len(found) / _FEWEST_IN_TRIAL):
         for endgame in _round(game, look_ahead, seed, rounds):
             found.setdefault(endgame.state.public(), endgame)
         rounds += 1

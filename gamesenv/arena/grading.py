@@ -267,7 +267,7 @@ def grade(player: Any, game: Game | str, *, positions: int | None = None, seed: 
         player: The player to grade, as anything that `gamesenv.player` takes.
         game: A game, or its name.
         positions: The most positions to try for `optimal_share`. The default is all positions of a small game. A large
-            game is graded on hard endgames: 1,000 if it defines `is_endgame`, as the built-in games do, and else 300.
+            game is graded on hard endgames: 1,000 in a built-in game, and 100 to 300 in most others.
         seed: The seed that picks the positions, and seeds a player that is given as a spec. A `Player` object keeps its
             own seed.
 

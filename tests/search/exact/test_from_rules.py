@@ -104,13 +104,43 @@ def test_a_game_in_python_has_the_values_of_minimax(seed, back, limit, monkeypat
         assert solver.move_values([state]) == [pytest.approx(expected)]
 
 
+def test_a_loss_is_proved_without_searching_the_other_lines():
+    class Endless(gamesenv.PythonGame):
+        """The second seat may win at once, or start 40 plies of moves that never transpose."""
+
+        num_actions = 2
+        observation_shape = (1,)
+
+        def start(self):
+            return (0,)
+
+        def mover(self, position):
+            return len(position) % 2
+
+        def legal_actions(self, position):
+            return [0, 1]
+
+        def play(self, position, action):
+            return (*position, action)
+
+        def returns(self, position):
+            return (-1, 1) if position == (0, 0) else (0, 0) if len(position) > 40 else None
+
+        def observe(self, position, seat):
+            return [0.0]
+
+    gamesenv.register("Endless", Endless)
+    game = gamesenv.load("Endless")
+    assert Prover(game, memory=1e6, most_nodes=10).value(game.new(), 0, new_stop()) == -1
+
+
 @pytest.mark.slow
 def test_a_large_game_is_graded_labelled_and_reviewed_as_far_back_as_the_solver_reaches():
     game = connect_four(7, 6)
     with pytest.raises(SolverLimitError, match=r"0\.2 seconds"):
         gamesenv.solve(game.new(), seconds=0.2)
     assert gamesenv.grade("random", game, positions=40).optimal_share < 0.6
-    assert gamesenv.grade("alphabeta:6", game, positions=40).optimal_share > 0.9
+    assert gamesenv.grade("perfect", game, positions=40).optimal_share == 1
 
     data = gamesenv.dataset(game, "random", games=10, labels="solver")
     assert set(data["values"]) >= {-1, 1}
