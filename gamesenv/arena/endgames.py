@@ -149,7 +149,7 @@ def _earliest_hard(game: Game, look_ahead: int, rng: np.random.Generator, stop: 
     return found
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=2048)
 def _round(game: Game, look_ahead: int, seed: int, number: int) -> list[Endgame]:
     """Return the hard positions of one round of games. Samples of every size share the cached rounds."""
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[number]))
