@@ -99,7 +99,10 @@ def test_the_look_ahead_is_plain_minimax_whatever_the_games_heuristic(name, plie
         assert open_actions(state, plies) == expected
 
 
-@pytest.mark.parametrize(("make", "look_ahead"), [(lambda: connect_four(4, 4), 4), (lambda: loaded(TicTacToe), 2)])
+@pytest.mark.parametrize(
+    ("make", "look_ahead"),
+    [(lambda: connect_four(4, 4), 4), pytest.param(lambda: loaded(TicTacToe), 2, marks=pytest.mark.slow)],
+)
 def test_sampled_positions_are_distinct_exactly_solved_and_hard(make, look_ahead):
     sample = endgames.sample(make(), 12, seed=1)
     assert (sample.look_ahead, len({each.state for each in sample.endgames})) == (look_ahead, 12)
