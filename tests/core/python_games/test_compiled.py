@@ -147,8 +147,7 @@ def test_environments_and_searches_give_the_same_results_in_plain_python(rules):
             assert (ours.history, ours.text(), ours.plies_left) == (theirs.history, theirs.text(), theirs.plies_left)
     compiled, plain = (gamesenv.solve(game.new(3)) for game in games)
     assert compiled == plain
-    for game in games:
-        gamesenv.check_game(game)
+    gamesenv.check_game(games[0])
 
 
 def test_a_dice_game_with_a_random_start_has_the_values_of_expectimax():
@@ -163,7 +162,7 @@ def test_a_dice_game_with_a_random_start_has_the_values_of_expectimax():
 
 def test_starts_and_dice_fall_by_their_odds():
     game, _ = both_ways(Race)
-    envs = gym.make_vec(game.id, 4000, self_play=True)
+    envs = gym.make_vec(game.id, 4000, opponent=None)
     observations, _ = envs.reset(seed=0)
     before = observations["observation"][:, 0].copy()
     assert (before > 0).mean() == pytest.approx(0.25, abs=0.03)

@@ -285,7 +285,7 @@ def test_check_game_finds_rules_that_overflow_in_python_only():
             return np.array([30], np.int8)
 
         def mover(self, position):
-            return position[0] * position[0] // 127 % 2
+            return int(position[0] * position[0] > 200)
 
     gamesenv.register("Overflows", Overflows)
     with pytest.raises(GamesenvError, match="compiled rules agree with plain python"):

@@ -88,7 +88,7 @@ def test_it_keeps_the_contract_and_has_the_values_of_expectimax(game):
 
 
 def test_a_batch_draws_by_the_odds_and_pays_the_returns(game):
-    envs = gym.make_vec(game.id, 4000, self_play=True)
+    envs = gym.make_vec(game.id, 4000, opponent=None)
     before = envs.reset(seed=0)[0]["observation"][:, 0].copy()
     assert (before > 0).mean() == pytest.approx(0.25, abs=0.03)
     assert (envs.step(np.full(4000, LEAP))[0]["observation"][:, 1] > before).mean() == pytest.approx(1 / 3, abs=0.03)
