@@ -65,7 +65,11 @@ class GameSession:
         Names are not accepted where the board shows other numbers, because a person would mean those.
         """
         state = self.state
-        label = notation.normalize_text(label).lower()
+        label = notation.normalize_text(label)
+        if self.game.reads_labels:
+            self.play(label)
+            return
+        label = label.lower()
         by_label = {self.game.move_label(state, move): move for move in state.legal_moves()}
         if label not in by_label and any(shown != move and shown.isdecimal() for shown, move in by_label.items()):
             raise GamesenvError(f"{short_repr(label)} cannot be played. Choose from: {', '.join(by_label)}.")

@@ -41,17 +41,18 @@ def _parse_move(state: State, typed: str) -> str | int:
 def _run_command(session: GameSession, typed: str, adviser: Callable[[], Player]) -> str | None:
     """Run a typed command or move. Return the text to show before asking again, or None if the position changed."""
     state = session.state
-    if typed in ("", "help", "?"):
+    command = typed.lower()  # A move keeps its case, which matters in chess.
+    if command in ("", "help", "?"):
         return HELP
-    if typed == "rules":
+    if command == "rules":
         return _rules(session)
-    if typed == "record":
+    if command == "record":
         return session.record()
-    if typed == "moves":
+    if command == "moves":
         return _list_moves(state)
-    if typed == "hint":
+    if command == "hint":
         return f"Hint: {_shown(state, state.game.moves[state.mover][adviser().act(state.public())])}"
-    if typed == "undo":
+    if command == "undo":
         session.undo()
     else:
         session.play(_parse_move(state, typed))
@@ -64,8 +65,8 @@ def _take_turn(
     """Prompt a person until the position has changed. Raise EOFError if they quit."""
     state = session.state
     while session.state is state:
-        typed = normalize_text(ask(f"{session.game.seat_names[state.mover]}> ")).lower()
-        if typed in ("quit", "exit", "q"):
+        typed = normalize_text(ask(f"{session.game.seat_names[state.mover]}> "))
+        if typed.lower() in ("quit", "exit", "q"):
             raise EOFError
         try:
             answer = _run_command(session, typed, adviser)

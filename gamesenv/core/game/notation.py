@@ -171,7 +171,7 @@ def has_usual_move_names(game: GameSpec) -> bool:
     If it does not, as may happen in a user's game, the moves of a record need separators between them.
     """
     tokens = map(_TOKEN.fullmatch, game.moves[0])
-    return not game.has_dice and all(token and token["move"] for token in tokens)
+    return not (game.has_dice or game.reads_labels) and all(token and token["move"] for token in tokens)
 
 
 def has_numeric_moves(game: GameSpec) -> bool:
@@ -284,7 +284,8 @@ def parse(game: GameSpec, record: str | Sequence[str | int] | Record) -> Record:
     if set_up := _leading_position(game, movetext):
         tags["position"] = set_up.text
         movetext = _after_a_position(movetext[set_up.end :])
-    movetext = movetext.lower()  # This comes last because the case of a board's letters can matter.
+    if not game.reads_labels:
+        movetext = movetext.lower()  # This comes last because the case of a board's letters can matter.
     if "+" in movetext and (signed := _SIGNED_MOVES.fullmatch(movetext)):
         signs, moves = zip(*re.findall(r"([+-])(\w+)", signed[1]), strict=True)
         return Record(moves, tags, ["+-".index(sign) for sign in signs])

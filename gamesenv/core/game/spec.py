@@ -50,6 +50,8 @@ class GameSpec(Chance, ABC):
     """True if the game defines a heuristic that estimates who is ahead."""
     has_margin: bool = False
     """True if a finished two-player game has a final margin, such as a difference in discs."""
+    reads_labels: bool = False
+    """True if a state also accepts the labels of `Game.move_label` as moves. Their case may matter, as in chess."""
     needs_memory: bool = False
     """True if an observation leaves out information that its seat saw earlier in the game."""
     perfect_information: bool = False

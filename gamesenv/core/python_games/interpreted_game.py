@@ -20,6 +20,8 @@ class InterpretedGame(CheckedRules):
 
     is_slow = True
     most_positions_held: ClassVar[int] = 100_000
+    position_bytes = 0
+    """The memory that a position holds outside Python, which the searches count towards their limits."""
     _latest: tuple[State | None, int, list[tuple[float, Any]]] = None, 0, []
     """The state and the action whose outcomes were listed last, and those outcomes. A move needs them twice."""
 
@@ -160,7 +162,7 @@ class InterpretedState(State):
         dice = (self._dice_word() if outcomes > 1 else self._dice) if keeps_dice else None
         history = self._history_after(action, outcome, outcomes)
         next_seat = (self._mover + 1) % game.num_players
-        return InterpretedState(game, self._outcomes(action)[outcome][1], history, dice, next_seat)
+        return type(self)(game, self._outcomes(action)[outcome][1], history, dice, next_seat)
 
     def play(self, move: str | SupportsIndex) -> State:
         action = move if type(move) is int and move in self._legal_list() else self.action(move)
@@ -177,18 +179,18 @@ class InterpretedState(State):
             return self
         seats = self._game.num_players
         result = tuple(-1.0 if seat == self._mover else 1 / (seats - 1) for seat in range(seats))
-        return InterpretedState(self._game, self.position, self._history, None, self._mover, result)
+        return type(self)(self._game, self.position, self._history, None, self._mover, result)
 
     def public(self) -> State:
         if self._dice is None:
             return self
         result = None if self.cut_short else self._result
-        return InterpretedState(self._game, self.position, self._history, None, self._mover, result)
+        return type(self)(self._game, self.position, self._history, None, self._mover, result)
 
     def transformed(self, symmetry: int) -> State:
         game = self._game
         position = game.transform_of(self.position, checked_int("The symmetry", symmetry, 0, len(game.symmetries) - 1))
-        return InterpretedState(game, position, (), self._dice, self._mover, self._result)
+        return type(self)(game, position, (), self._dice, self._mover, self._result)
 
     def text(self) -> str:
         return as_text(self.position)
@@ -198,4 +200,4 @@ class InterpretedState(State):
 
     def __reduce__(self) -> tuple[Any, ...]:
         result = None if self.cut_short else self._result
-        return InterpretedState, (self._game, self.position, self._history, self._dice, self._mover, result)
+        return type(self), (self._game, self.position, self._history, self._dice, self._mover, result)

@@ -22,8 +22,11 @@ class PythonSimulator(Simulator):
 
     game: "InterpretedGame"
     is_compiled = False
-    row_bytes = 1500
     position_words = STATE, WORDS
+
+    def __init__(self, game: "InterpretedGame") -> None:
+        super().__init__(game)
+        self.row_bytes = 1500 + game.position_bytes
 
     @cached_property
     def rules(self) -> Rules:

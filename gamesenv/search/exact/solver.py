@@ -48,7 +48,7 @@ _TABLE_SHARE = 0.15
 @cached_with_deadline(4)
 def whole_game(game: Game, deadline: float) -> Graph | None:
     """Return the graph of a public game, or None if the game is not small."""
-    if what_is_hidden(game, deadline):
+    if len(game.start_odds) > game.most_positions_held or what_is_hidden(game, deadline):
         return None
     return graph_below(game, game.stack(game.starts()), game.most_positions_held, Call(deadline))
 

@@ -7,7 +7,7 @@ import numpy as np
 from gamesenv.core.game import Game
 from gamesenv.core.jit import allocating_kernel, kernel
 from gamesenv.core.jit.bits import int64
-from gamesenv.core.simulator.chance import list_odds, play_outcome
+from gamesenv.core.simulator.chance import MAX_OUTCOMES, list_odds, play_outcome
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.row_loops import slot_of
 from gamesenv.core.simulator.rows import RESULT, Floats, Ints, Row, Rows, copy_row
@@ -119,6 +119,8 @@ def build(game: Game, roots: Rows, max_nodes: int, stop: Ints) -> Graph | None:
             rows, slots, first, actions, children, odds = arrays
             edges = first[size]
             return Graph(game, rows[:size], slots, first[: size + 1], actions[:edges], children[:edges], odds[:edges])
+        if size == _TOO_NARROW and width >= MAX_OUTCOMES:
+            break  # Every edge has room for the most outcomes, so thousands of them would take gigabytes.
         if size == _TOO_NARROW:
             width = min(2 * width, simulator.most_outcomes)
         elif capacity == max_nodes:

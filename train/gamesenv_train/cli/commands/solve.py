@@ -61,7 +61,8 @@ def solve(
     if solution.plies:
         print_line(f"Plies to the end: {solution.plies}")
     if solution.best_moves:
-        print_line(f"Best moves: {' '.join(solution.best_moves)}")
+        labels = (f"{game.move_label(state, move)} ({move})" for move in solution.best_moves)
+        print_line(f"Best moves: {', '.join(labels) if game.reads_labels else ' '.join(solution.best_moves)}")
     if game.num_players > 2 and not state.done:
         for seat, value in zip(game.seat_names, solution.seat_values, strict=True):
             print_line(f"With all the others against it, {seat} can make sure of {value:+.4g}.")
