@@ -14,7 +14,7 @@ from gamesenv.envs.contract import check_game
 from gamesenv.envs.external.game import from_pettingzoo
 from gamesenv.envs.registration import register, register_all
 from gamesenv.envs.rendering import picture
-from gamesenv.games.catalog import load, names
+from gamesenv.games.catalog import from_openspiel, load, names
 from gamesenv.networks.inputs import features
 from gamesenv.play.notebook import widget
 from gamesenv.players.base import Player
@@ -37,6 +37,7 @@ __all__ = [
     "dataset",
     "evaluate",
     "features",
+    "from_openspiel",
     "from_pettingzoo",
     "grade",
     "load",

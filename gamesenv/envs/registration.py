@@ -10,11 +10,14 @@ from gamesenv.core.game import Game
 from gamesenv.core.python_games.python_game import PythonGame
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games import catalog
+from gamesenv.games.openspiel.game import OpenSpielGame
 
 _registered: set[str] = set()
 
 
 def _register_id(env_id: str) -> None:
+    if env_id in _registered:
+        return
     # Gymnasium's default wrappers would hide `action_masks()`; the environment checks call order itself.
     gym.register(
         env_id,
@@ -28,19 +31,22 @@ def _register_id(env_id: str) -> None:
     _registered.add(env_id)
 
 
+catalog.id_listeners.append(_register_id)
+
+
 def register_all() -> None:
     """Register with Gymnasium and PettingZoo every game of the catalog that is not registered yet."""
     for env_id in catalog.ids():
-        if env_id not in _registered:
-            _register_id(env_id)
+        _register_id(env_id)
 
 
-def _external_entry(game: ExternalGame, name: str, defaults: dict[str, Any]) -> catalog.Entry:
+def _external_entry(game: ExternalGame | OpenSpielGame, name: str, defaults: dict[str, Any]) -> catalog.Entry:
     named = game.renamed(name)
+    origin = "a PettingZoo environment" if isinstance(game, ExternalGame) else "a loaded OpenSpiel game"
 
     def make(options: dict[str, Any]) -> Game:
         if options or defaults:
-            raise GamesenvError(f"{name} comes from a PettingZoo environment, so it has no options.")
+            raise GamesenvError(f"{name} comes from {origin}, so it has no options.")
         return named
 
     return catalog.Entry(make, named.version)
@@ -51,7 +57,7 @@ def register(name: str, family: type[PythonGame] | type[Game] | Game, /, **defau
 
     Args:
         name: The game's name, made of letters, digits and hyphens. Its id is the name, "-v" and the class's `version`.
-        family: A subclass of `PythonGame` or of `Game`, or a game that `from_pettingzoo` returned.
+        family: A subclass of `PythonGame` or of `Game`, or a game that `from_pettingzoo` or `from_openspiel` returned.
         **defaults: The default value for each of the class's `OPTIONS`.
 
     Raises:
@@ -60,7 +66,7 @@ def register(name: str, family: type[PythonGame] | type[Game] | Game, /, **defau
     env_id = f"{name}-v{getattr(family, 'version', 0)}"
     if env_id in gym.registry and env_id not in _registered:
         raise GamesenvError(f"Gymnasium has another environment called {env_id}. Choose another name.")
-    if isinstance(family, ExternalGame):
+    if isinstance(family, ExternalGame | OpenSpielGame):
         catalog.add(name, _external_entry(family, name, defaults))
     else:
         catalog.add(name, catalog.entry_for(name, family, defaults))

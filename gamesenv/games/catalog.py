@@ -1,4 +1,4 @@
-"""The catalog of games by name: the built-in ones, and those that users register."""
+"""The catalog of games by name: the built-in ones, those that users register, and OpenSpiel's."""
 
 import re
 from collections.abc import Callable
@@ -10,9 +10,12 @@ from gamesenv.core.errors import GamesenvError, checked_int, short_repr, unknown
 from gamesenv.core.game import Game
 from gamesenv.core.python_games.compiled_game import game_of
 from gamesenv.core.python_games.python_game import PythonGame
+from gamesenv.core.simulator.move_log import MOST_ENTRIES
 from gamesenv.games.counting import Counting, Stones
 from gamesenv.games.discs.reversi import Reversi
 from gamesenv.games.discs.tricolore import Tricolore
+from gamesenv.games.openspiel import names as openspiel_names
+from gamesenv.games.openspiel.game import OpenSpielGame
 from gamesenv.games.quoridor.game import Quoridor
 
 
@@ -36,7 +39,10 @@ _OURS: dict[str, tuple[type[Game], dict[str, Any]]] = {
     "Quoridor-9x9-4p": _quoridor(9, walls=5, players=4),
 }
 BUILT_IN = tuple(_OURS)
-MAX_ACTIONS = 10_000
+MAX_ACTIONS = MOST_ENTRIES // 4
+"""The largest number of actions that a move log can hold for four seats."""
+id_listeners: list[Callable[[str], None]] = []
+"""The functions that are called with the id of each OpenSpiel game that is loaded, since `ids` cannot list those."""
 _MOVE_NAME = re.compile(r"[a-z0-9]+")
 
 
@@ -71,12 +77,12 @@ _CATALOG = {name: entry_for(name, family, defaults) for name, (family, defaults)
 
 
 def names() -> list[str]:
-    """Return the name of every game that `load` knows, such as "Reversi-8x8"."""
+    """Return the name of every built-in or registered game, such as "Reversi-8x8"."""
     return list(_CATALOG)
 
 
 def ids() -> list[str]:
-    """Return the id of every game that `load` knows, such as "Reversi-8x8-v0"."""
+    """Return the id of every built-in or registered game, such as "Reversi-8x8-v0"."""
     return [f"{name}-v{entry.version}" for name, entry in _CATALOG.items()]
 
 
@@ -108,11 +114,44 @@ def _shared(game: Game) -> Game:
     return game
 
 
+def from_openspiel(game: Any) -> Game:
+    """Make a `Game` of one of OpenSpiel's turn-based games of perfect information, with or without dice.
+
+    The game has OpenSpiel's seats, action numbers and observation tensors. Its returns are divided by the largest that
+    the game declares, if that is above 1. Its `id` is registered with Gymnasium and PettingZoo, unless it is a loaded
+    game that no name describes, such as one that was read from a file.
+
+    Args:
+        game: A name in OpenSpiel's notation, or a loaded `pyspiel.Game`. A name cannot refer to a file.
+
+    Returns:
+        The game. It equals `gamesenv.load("openspiel:NAME")`.
+
+    Raises:
+        GamesenvError: If OpenSpiel is not installed, a parameter is invalid, or the game is of another kind.
+
+    Examples:
+        >>> game = gamesenv.from_openspiel("tic_tac_toe")  # This needs the extra `openspiel`.
+        >>> game.replay([0, 3, 1, 4, 2]).returns
+        (1.0, -1.0)
+    """
+    if isinstance(game, str):
+        return _announced(OpenSpielGame.named(game, {}))
+    made = OpenSpielGame.of(game)
+    return _announced(made) if made.definition.parameters else made
+
+
+def _announced(game: Game) -> Game:
+    for listener in id_listeners:
+        listener(game.id)
+    return game
+
+
 def load(name: str, /, **options: Any) -> Game:
     """Return the game of this name.
 
     Args:
-        name: One of `names()`, with or without "-v0".
+        name: One of `names()`, with or without "-v0", or "openspiel:" and a name that `from_openspiel` takes.
         **options: The game's options, where they differ from its defaults.
 
     Raises:
@@ -127,9 +166,12 @@ def load(name: str, /, **options: Any) -> Game:
     if versioned := re.fullmatch(r"(.*)-v(\d{1,9})", bare):
         bare = versioned[1]
         version = int(versioned[2])
-    if bare not in _CATALOG:
+    if bare in _CATALOG:
+        entry = _CATALOG[bare]
+    elif bare.startswith((openspiel_names.NAME_PREFIX, openspiel_names.ID_PREFIX)):
+        entry = Entry(lambda given: _announced(OpenSpielGame.named(bare, given)), OpenSpielGame.version)
+    else:
         raise unknown_name("game", name, _CATALOG)
-    entry = _CATALOG[bare]
     if version not in (None, entry.version):
         raise GamesenvError(f"{bare} has no version v{version}; this gamesenv has {bare}-v{entry.version}.")
     return _shared(entry.make(options))
@@ -150,5 +192,5 @@ def is_registered(game: Game) -> bool:
 
 
 def entry_of(game: Game) -> Entry | None:
-    """Return the entry that `add` needs to register the game in another process, or None if it is not registered."""
-    return _CATALOG[game.name] if is_registered(game) else None
+    """Return the entry that `add` needs to register the game in another process, or None if there is none."""
+    return _CATALOG.get(game.name) if is_registered(game) else None

@@ -20,6 +20,7 @@ from gamesenv.players.gtp import GTPPlayer
 from gamesenv.players.levels import level_player
 from gamesenv.players.models import ModelPlayer, with_memory_if_needed
 from gamesenv.players.nboard import NBoardPlayer
+from gamesenv.players.openspiel_bots import BotPlayer, is_bot
 from gamesenv.players.perfect import PerfectPlayer
 
 
@@ -125,6 +126,10 @@ def _make_player(spec: Any, game: Game) -> Player:
         return made
     if isinstance(spec, list | tuple):
         return Mixture(player(member, game) for member in spec)
+    if is_bot(spec):
+        return BotPlayer(game, dict.fromkeys(range(game.num_players), spec))
+    if isinstance(spec, dict) and spec and all(map(is_bot, spec.values())):
+        return BotPlayer(game, spec)
     if hasattr(spec, "predict"):
         return with_memory_if_needed(ModelPlayer(game, spec))
     if hasattr(spec, "act"):
@@ -142,7 +147,8 @@ def player(spec: Any, game: Game | str, seed: Seed = None) -> Player:
     Args:
         spec: A name such as "greedy" or "mcts:200", a run folder, anything with SB3's `predict`, a function
             from the Dict observation to an action, or a list of these to draw from for each game.
-            A `Player` is returned as it is.
+            A `Player` is returned as it is. For a game from OpenSpiel, it may also be a `pyspiel.Bot`, or a dict
+            with a bot for each seat.
         game: A game, or its name.
         seed: The seed of the new player's random choices.
 
