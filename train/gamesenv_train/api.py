@@ -80,6 +80,11 @@ class TrainedRun:
         return sentences
 
 
+def folder_stem(game: Game, settings_class: type[RunSettings]) -> str:
+    """Return the start of a run folder's default name. It uses the game's id, since a name may hold a colon."""
+    return f"{game.id.removesuffix(f'-v{game.version}')}-{settings_class.command}"
+
+
 def fresh_folder(stem: str) -> Path:
     """Create and return the first free folder `runs/STEM-N`. Creating it keeps other commands from choosing it."""
     Path("runs").mkdir(exist_ok=True)
@@ -145,7 +150,7 @@ def run_training(
         raise GamesenvError("Give --resume or --overwrite, not both.")
     if ray is not None and not settings_class.runs_on_ray:
         raise GamesenvError(f"Only AlphaZero's games can be spread over Ray, not those of {settings_class.command}.")
-    stem = f"{game.name}-{settings_class.command}"
+    stem = folder_stem(game, settings_class)
     if resume:
         from gamesenv_train.training import resuming  # This imports torch, which `--help` should not wait for.
 

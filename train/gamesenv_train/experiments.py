@@ -14,7 +14,7 @@ from gamesenv.games.catalog import as_game
 from gamesenv_agents import registry
 from gamesenv_agents.common import user_code
 from gamesenv_agents.common.user_code import Code
-from gamesenv_train.api import PathLike, fresh_folder
+from gamesenv_train.api import PathLike, folder_stem, fresh_folder
 from gamesenv_train.training import settings
 from gamesenv_train.training.cell_progress import Show, progress_for
 
@@ -144,7 +144,7 @@ def sweep(
     first_seed = settings_class.checked({"seed": next(iter(by_folder.values())).values.get("seed", 0)}).seed
     all_seeds = range(first_seed, first_seed + checked_int("seeds", seeds, 1, planning.MAX_RUNS))
     jobs = None if jobs is None else checked_int("jobs", jobs, 1, 1024)
-    folder = Path(out) if out else fresh_folder(f"{game.name}-{settings_class.command}-sweep")
+    folder = Path(out) if out else fresh_folder(f"{folder_stem(game, settings_class)}-sweep")
     planned = planning.plan(settings_class, game, by_folder, all_seeds, folder, resume)
 
     way_on = f"The same call with out={str(folder)!r} and resume=True finishes what is missing."

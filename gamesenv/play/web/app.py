@@ -1,6 +1,7 @@
 """The FastAPI application, which joins the API routes, the static pages and the error handler."""
 
 import mimetypes
+from collections.abc import Sequence
 from pathlib import Path
 
 from fastapi import FastAPI, Request
@@ -10,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from gamesenv.core.errors import GamesenvError
+from gamesenv.core.game import Game
 from gamesenv.core.jit import progress
 from gamesenv.play.web import evolution_routes, record_routes
 from gamesenv.play.web.guard import LocalOnlyMiddleware
@@ -36,18 +38,19 @@ async def _compiling() -> dict[str, str]:
     return {"text": str(progress.current() or "")}
 
 
-def create_app(runs: Path, seconds: float = THINKING_SECONDS) -> FastAPI:
+def create_app(runs: Path, seconds: float = THINKING_SECONDS, games: Sequence[Game] = ()) -> FastAPI:
     """Create the browser app.
 
     Args:
         runs: The folder of training runs that can be chosen as players. Games and populations are stored there too.
         seconds: The longest time that an agent may take for a move, a hint or an analysis.
+        games: Games to list in the menu ahead of the registered ones, such as games from OpenSpiel.
     """
     app = FastAPI(openapi_url=None)  # FastAPI's documentation pages would load scripts from other sites.
     app.add_middleware(LocalOnlyMiddleware)
     for kind in (GamesenvError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _error_response)
-    for routes in (TableRoutes(runs, seconds).router, record_routes.router, evolution_routes.create(runs)):
+    for routes in (TableRoutes(runs, seconds, games).router, record_routes.router, evolution_routes.create(runs)):
         app.include_router(routes)
     app.get("/api/compiling")(_compiling)
     # The Windows registry can map .js to another type, and browsers then refuse to load the modules.

@@ -1,7 +1,7 @@
 """The routes of games in progress. Searches hold neither a lock nor the GIL, so one tab cannot stall another."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -31,7 +31,8 @@ MAX_SEARCHES = 16
 class TableRoutes:
     """The API routes of the play page. A table is one stored game, and `key` is its id."""
 
-    def __init__(self, runs: Path, seconds: float) -> None:
+    def __init__(self, runs: Path, seconds: float, games: Sequence[Game] = ()) -> None:
+        self._first_names = [game.name for game in games]
         self._seconds = seconds
         self._players = PlayerCatalog(runs)
         self._store = SessionStore(
@@ -71,7 +72,7 @@ class TableRoutes:
             return opened.session.game
 
     def games(self) -> list[Json]:
-        return [views.game_json(catalog.load(name)) for name in catalog.names()]
+        return [views.game_json(catalog.load(name)) for name in dict.fromkeys([*self._first_names, *catalog.names()])]
 
     def players(self, choice: GameChoice) -> Json:
         game = choice.load()

@@ -18,7 +18,7 @@ from gamesenv.core.errors import unknown_name
 from gamesenv_agents.common import user_code
 from gamesenv_agents.common.user_code import Code, NetworkClass
 
-GameName = Annotated[str, typer.Argument(metavar="GAME", help="A name from `gamesenv list`.")]
+GameName = Annotated[str, typer.Argument(metavar="GAME", help="A name from `gamesenv list`, or openspiel:NAME.")]
 Options = Annotated[
     list[str] | None, typer.Option("--option", metavar="NAME=VALUE", help="A game option, like walls=4. Repeatable.")
 ]

@@ -15,6 +15,7 @@ from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
 from gamesenv.core.system import workers
 from gamesenv.games import catalog
+from gamesenv.games.openspiel.names import NAME_PREFIX
 from gamesenv_agents.common import user_code
 from gamesenv_agents.common.run_settings import RunSettings
 from gamesenv_agents.common.user_code import Code
@@ -46,7 +47,8 @@ def _users_parts(training: Training) -> list[str]:
     settings = training.settings
     parts = [name for name in sorted(settings.own_code) if ":" in (getattr(settings, name) or "")]
     is_our_agent = type(settings).__module__.startswith("gamesenv_agents.")
-    return [*parts, *["game"] * (training.game.name not in catalog.BUILT_IN), *["agent"] * (not is_our_agent)]
+    is_users_game = training.game.name not in catalog.BUILT_IN and not training.game.name.startswith(NAME_PREFIX)
+    return [*parts, *["game"] * is_users_game, *["agent"] * (not is_our_agent)]
 
 
 def _check_existing(job: Job, game: Game, training: Training) -> None:

@@ -61,6 +61,9 @@ def play(
 
 
 def serve(
+    names: Annotated[
+        list[str] | None, typer.Argument(metavar="GAME", help="Games to add to the menu, like openspiel:chess.")
+    ] = None,
     port: Annotated[int, typer.Option(min=0, max=65_535, help="The port. 0 picks a free one.")] = 8000,
     runs: Annotated[
         Path | None, typer.Option(help="The folder of runs to play against, where games are saved. Default: runs/.")
@@ -73,6 +76,7 @@ def serve(
         raise GamesenvError(f"There is no folder {runs}.")
     if not 0 < seconds <= 3600:
         raise GamesenvError(f"--seconds must be above 0 and up to 3600, got {seconds}.")
+    games = [gamesenv.load(name) for name in names or ()]
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
@@ -85,7 +89,7 @@ def serve(
     from gamesenv.play.web.app import create_app
 
     runs = runs or Path("runs")
-    app = create_app(runs, seconds)
+    app = create_app(runs, seconds, games)
     # Connections inherit this option. Without it, each reply waits 40 ms for the browser to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with listener:

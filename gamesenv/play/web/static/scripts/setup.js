@@ -16,6 +16,8 @@ const chosenSeats = () => [...byId("seating").querySelectorAll("select")].map((s
  */
 export async function askForGame(current, start) {
   const games = await ask("games");
+  // A stored or pasted game from OpenSpiel need not be in the server's list.
+  if (current && !games.some((game) => game.name === current.game)) games.push({ name: current.game, options: [] });
   const dialog = byId("setup");
   const error = dialog.querySelector(".error");
   const picked = current?.seats.map((seat) => seat.id) ?? [];
