@@ -46,6 +46,7 @@ nav:
       - docs/games/quoridor.md
       - docs/your-game.md
       - docs/drawing.md
+      - docs/openspiel.md
   - Using the suite:
       - docs/environments.md
       - docs/libraries.md
