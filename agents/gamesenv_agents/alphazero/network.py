@@ -198,7 +198,7 @@ def _checked_user_network(network_class: NetworkClass, simulator: Simulator) -> 
 def make_network(simulator: Simulator, settings: AlphaZeroSettings, user_class: NetworkClass | None) -> nn.Module:
     """Return a new network for the game: an instance of `user_class`, or ours if that is None."""
     if settings.margins and (user_class or not simulator.game.has_margin):
-        raise GamesenvError("margins needs one of our networks, and a game that has a Scoring.")
+        raise GamesenvError("margins needs one of our networks, and a game that has a margin or a Scoring.")
     return Network(simulator, settings) if user_class is None else _checked_user_network(user_class, simulator)
 
 

@@ -75,7 +75,8 @@ class RuleError(GamesenvError):
 
     def __init__(self) -> None:
         # If two threads fail at once, the second finds that the first has cleared the flag.
-        game = games[0] = next((each for each in list(games.values()) if each.params[HAS_FAILED]), games.get(0))
+        failed = [each for each in list(games.values()) if each.params[HAS_FAILED]]
+        game = games[0] = failed[0] if failed else games[0]
         game.params[HAS_FAILED] = 0
         params = game.params.copy()
         step, argument = params[[STEP, ARGUMENT]].tolist()

@@ -7,7 +7,7 @@ from gamesenv.core.game.trials import checked_symmetries
 from gamesenv.core.jit.interpreter import interpreted
 from gamesenv.core.simulator.chance import MAX_OUTCOMES, outcome_for
 from gamesenv.core.simulator.rows import RESULT, SCORED, SECRET
-from gamesenv.envs.contract.support import expect, random_states, where
+from gamesenv.envs.contract.support import expect, random_records, random_states, where
 
 _MARGIN = 4096
 """The number of guard elements after an array, so that a kernel that overruns it is caught and does no harm."""
@@ -104,10 +104,8 @@ def the_heuristic_lies_between_a_loss_and_a_win(game: Game) -> None:
 
 
 def records_and_positions_read_back(game: Game) -> None:
-    for state in random_states(game, games=3):
-        if game.hides_chance:  # A record of such a game can only be replayed with its original seed.
-            return
-        again = game.replay(" ".join(state.history), seed=0)
+    for state, record in random_records(game, games=3):
+        again = game.replay(record, seed=0)
         expect(again.history == state.history, f"the record reads as {again.history} {where(state)}.")
         if type(game).parse_row is not Game.parse_row and not state.done:
             expect(

@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from gamesenv.core.game import Game, State
 from gamesenv.core.game.random_games import random_plies
+from gamesenv.records import pgn
 
 LONGEST_GAME = 10_000
 """The number of plies after which an unfinished random game fails the contract."""
@@ -40,29 +41,35 @@ def where(state: State) -> str:
     return f"after the moves {' '.join(state.history)!r}"
 
 
-def random_states(game: Game, games: int = 20) -> Iterator[State]:
-    """Yield every state of `games` seeded random games, including the finished ones.
+def random_records(game: Game, games: int = 20) -> Iterator[tuple[State, str]]:
+    """Yield every state of `games` seeded random games, including the finished ones, with a record that leads to it.
 
     Each state is yielded before a move is played in it, so a check can catch a faulty kernel before it does harm.
     """
     rng = np.random.default_rng(0)
     for _ in range(games):
-        start = game.new(rng)
-        yield start
+        secret = game.draw_secret(rng)
+        start = game.start_state(secret)
+        yield start, pgn.write(start, secret, {})
         for _, _, state in random_plies(start, rng):
-            yield state
+            yield state, pgn.write(state, secret, {})
             may_go_on = len(state.history) < LONGEST_GAME
             expect(state.done or may_go_on, f"a random game went on for {LONGEST_GAME:,} plies.")
+
+
+def random_states(game: Game, games: int = 20) -> Iterator[State]:
+    """Yield the states of `random_records`."""
+    return (state for state, _ in random_records(game, games))
 
 
 def with_an_illegal_action(game: Game) -> dict[str, Any] | None:
     """Return options for `reset` that lead to a position in which some action is illegal.
 
-    The result is None if random games find no such position, or if the game hides its chance.
+    The result is None if random games find no such position.
     """
-    for state in () if game.hides_chance else random_states(game):
+    for state, record in random_records(game):
         if not state.done and not state.action_mask().all():
-            return {"moves": state.history}
+            return {"moves": record}
     return None
 
 

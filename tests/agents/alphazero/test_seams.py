@@ -153,7 +153,7 @@ def test_the_margin_of_a_last_move_is_that_of_the_game():
 
 
 def test_margins_are_refused_where_there_are_none():
-    with pytest.raises(gamesenv.GamesenvError, match="has a Scoring"):
+    with pytest.raises(gamesenv.GamesenvError, match="has a margin or a Scoring"):
         AlphaZero("Quoridor-3x3", margins=True)
     assert not AlphaZero("Reversi-6x6", network=Net).settings.margins
 

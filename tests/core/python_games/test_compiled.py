@@ -18,6 +18,7 @@ from gamesenv.search.exact.methods.base import Call
 from gamesenv.search.exact.methods.rules_method import RulesMethod
 from gamesenv.search.exact.solver import whole_game
 from gamesenv_agents import AlphaZero
+from gamesenv_agents.alphazero.network import run_network
 from tests import dice
 from tests.examples import family
 from tests.support import ROOT, python
@@ -271,9 +272,12 @@ def test_the_limit_on_plies_ends_a_game_and_the_solver_counts_it():
 @pytest.mark.slow
 def test_alphazero_can_learn_the_margin_and_uses_the_symmetries():
     game, _ = both_ways(Kalah, pits=3, seeds=2)
-    metrics = []
-    AlphaZero(game, margins=True, games=16, batch_size=32, seed=0).learn(6, lambda share, row: metrics.append(row))
-    assert any("margin" in name for name in metrics[-1])
+    agent = AlphaZero(game, margins=True, games=32, batch_size=32, seed=0).learn(40)
+    states = [state for state in whole_game(game).states[::10] if not state.done]
+    observations, masks = game.observe(states)
+    predicted = run_network(agent.network, game.observation_shape, observations.reshape(len(states), -1), masks).margins
+    exact = [gamesenv.solve(state).score for state in states]
+    assert np.corrcoef(predicted.detach().ravel(), exact)[0, 1] > 0.6
 
     rules = family("breakthrough.py", "Breakthrough")
     gamesenv.register("Breakthrough", rules, size=6)

@@ -22,7 +22,9 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["breakthrough(rows=4,columns=3)", "pig(players=3,winscore=6)", "mancala"])
+@pytest.mark.parametrize(
+    "name", ["breakthrough(rows=4,columns=3)", "pig(players=3,winscore=6)", "einstein_wurfelt_nicht"]
+)
 def test_it_passes_the_contract(name):
     gamesenv.check_game(f"openspiel:{name}")
 
