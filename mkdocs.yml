@@ -47,6 +47,7 @@ nav:
       - docs/your-game.md
       - docs/drawing.md
       - docs/openspiel.md
+      - docs/kernels.md
   - Using the suite:
       - docs/environments.md
       - docs/libraries.md

@@ -1,6 +1,6 @@
-"""Train an agent with its defaults for 3 minutes on an example game that defines only its rules, and score it.
+"""Train an agent with its defaults for 3 minutes on an example game, and score it.
 
-python -m benchmarks.learning.own_games AGENT ConnectFour|Hex SEED
+python -m benchmarks.learning.own_games AGENT ConnectFour|Hex|Breakthrough|EinStein SEED
 """
 
 import runpy
@@ -13,12 +13,18 @@ import gamesenv_train
 from benchmarks.common.scores import summary
 from benchmarks.common.tiny import pick
 
-SCRIPTS = {"ConnectFour": "connect_four.py", "Hex": "hex.py"}
+SCRIPTS = {
+    "ConnectFour": "connect_four.py",
+    "Hex": "hex.py",
+    "Breakthrough": "breakthrough.py",
+    "EinStein": "einstein.py",
+}
 
 
 def main(agent: str, name: str, seed: str) -> None:
     runpy.run_path(str(Path(__file__).parents[2] / "train" / "scripts" / SCRIPTS[name]))
-    opponent = "mcts:2000" if agent == "alphazero" else "mcts:200"
+    simulations = 200 if agent != "alphazero" else 5000 if name == "Breakthrough" else 2000
+    opponent = f"mcts:{simulations}"
     with tempfile.TemporaryDirectory() as folder:
         run = gamesenv_train.train(
             agent, name, minutes=pick(3, 0.001), seed=int(seed), out=folder, **pick({}, {"eval_games": 4})
