@@ -11,9 +11,9 @@ from gamesenv.networks.forward import CompiledNetwork, evaluate_batch
 from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.tree import SearchSettings
 from gamesenv_agents import AlphaZero
+from gamesenv_agents.alphazero.examples import Examples, Policies
 from gamesenv_agents.alphazero.inference import TorchEvaluator, compile_network, frozen_evaluator
 from gamesenv_agents.alphazero.learner import Changes, Learner
-from gamesenv_agents.alphazero.replay import Examples
 from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.runs import checkpoints
 from tests.support import every_id, every_variant, random_game
@@ -132,7 +132,8 @@ def test_training_goes_on_from_the_moments_of_dense_tables():
     game = gamesenv.load("Reversi-6x6")
     rows = live_rows(game)
     observations, masks = game.simulator.observe(rows)
-    batch = Examples(rows, masks / masks.sum(axis=1, keepdims=True), np.tile(np.float32([0.5, -0.5]), (len(rows), 1)))
+    policies = Policies.of(masks / masks.sum(axis=1, keepdims=True), masks)
+    batch = Examples(rows, policies, np.tile(np.float32([0.5, -0.5]), (len(rows), 1)))
     agent = AlphaZero(game, seed=0, margins=False)
     dense = torch.optim.AdamW(agent.network.parameters())
     sum(part.sum() for part in by_autograd(agent.network.patterns, observations, masks)).backward()

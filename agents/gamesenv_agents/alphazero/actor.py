@@ -12,7 +12,7 @@ from gamesenv.players.baselines import AlphaBetaPlayer
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
 from gamesenv.search.margins import final_margins
-from gamesenv_agents.alphazero.replay import Examples
+from gamesenv_agents.alphazero.examples import Examples, Policies
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.runs.checkpoints import Checkpoint
@@ -159,7 +159,8 @@ class Actor:
         movers = simulator.movers(positions)
         greedy = self._greedy[np.arange(len(movers)), movers]
         result = self._search_positions(positions, greedy, evaluator, stop)
-        search_actions, actions = self._choose(result, simulator.observe(positions)[1])
+        _, masks = simulator.observe(positions)
+        search_actions, actions = self._choose(result, masks)
         left_the_search = actions != search_actions
         if greedy.any():
             actions[greedy] = self._greedy_actions(positions[greedy], stop)
@@ -174,8 +175,8 @@ class Actor:
         if self._settings.margins:
             values = np.column_stack([values, result.margins])
             returns = np.column_stack([returns, final_margins(simulator.game, self._positions) * _signs(status.movers)])
-        policies = np.where(greedy[:, None], 0, result.policies).astype(np.float16)  # Zeros add nothing to the loss.
-        examples = Examples(simulator.pack(positions), policies, values)
+        policies = np.where(greedy[:, None], 0, result.policies)  # Zeros add nothing to the loss.
+        examples = Examples(simulator.pack(positions), Policies.of(policies, masks), values)
         waiting = np.ones(len(actions), bool)
         self._history.append(_Ply(examples, movers, use_search_value, game_over, returns, waiting))
         self._lengths += 1
@@ -202,7 +203,7 @@ class Actor:
         seats = np.arange(self._simulator.seats)
         targets = np.zeros_like(self._history[-1].returns)
         ended = np.zeros(len(self._positions), bool)
-        parts = []
+        parts: list[Examples] = []
         further = np.zeros_like(endings[-1])
         for ply in reversed(self._history):
             if endings:
@@ -212,13 +213,15 @@ class Actor:
             targets = np.where(ply.use_search_value[:, None], searched, weight * later + (1 - weight) * searched)
             ended |= ply.done
             ready = ended & ply.waiting
+            if parts and not ready.any():
+                continue
             ply.waiting[ready] = False
             values = np.take_along_axis(targets[ready], (ply.movers[ready, None] + seats) % len(seats), axis=1)
             margins = targets[ready, len(seats) :] * _signs(ply.movers[ready, None])
             values = np.concatenate([values, margins, further[ready, ply.movers[ready]]], axis=1, dtype=np.float32)
-            parts.append([ply.examples.positions[ready], ply.examples.policies[ready], values])
+            parts.append(Examples(ply.examples.positions[ready], ply.examples.policies.where(ready), values))
         self._history = [ply for ply in self._history if ply.waiting.any()]
-        return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+        return Examples.joined(parts)
 
     def play(self, evaluator: Evaluator, stop: Ints) -> SelfPlayResult:
         """Play one iteration: `settings.plies` moves in every game.
@@ -248,7 +251,13 @@ class Actor:
         self._rng.bit_generator.state = checkpoint["rng"]
         if "games" in checkpoint:
             self._spare_openings, self._positions, self._lengths, history = copy.deepcopy(checkpoint["games"])
-            for rows in (self._spare_openings, self._positions, *(ply[0] for ply in history)):
+            for rows in (self._spare_openings, self._positions):
                 self._simulator.checked(rows)
             self._greedy[:] = checkpoint.get("greedy_seats", False)
-            self._history = [_Ply(Examples(*ply[:3]), *ply[3:]) for ply in history]
+            self._history = [_Ply(Examples.restored(ply[:3], self._simulator), *ply[3:]) for ply in history]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._history = [
+            ply._replace(examples=Examples.restored(ply.examples, self._simulator)) for ply in self._history
+        ]

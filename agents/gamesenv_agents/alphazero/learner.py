@@ -16,9 +16,10 @@ from gamesenv.core.simulator.interface import Simulator
 from gamesenv.core.simulator.rows import Mask, Observation
 from gamesenv_agents.alphazero import losses
 from gamesenv_agents.alphazero.centring import Centring
+from gamesenv_agents.alphazero.examples import Examples
 from gamesenv_agents.alphazero.losses import Batch, Loss, Outputs
 from gamesenv_agents.alphazero.network import Network, main_weight, run_network
-from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
+from gamesenv_agents.alphazero.replay import ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.common.augmentation import SymmetryAugmenter
@@ -127,6 +128,7 @@ class Learner:
         augmenter = self._augmenter
         simulator = self._simulator
         observations, masks = map(torch.from_numpy, simulator.unpack(examples.positions))
+        policies = torch.from_numpy(examples.policies.dense(masks.numpy())).float()
         observations = augmenter.observations(observations)
         masks = augmenter.by_action(masks)
         ends = [simulator.seats, simulator.seats + self._settings.margins]
@@ -135,7 +137,7 @@ class Learner:
         batch = Batch(
             observations=observations.view(-1, *simulator.observation_shape).to(device),
             masks=masks.to(device),
-            policies=augmenter.by_action(torch.from_numpy(examples.policies).float()).to(device),
+            policies=augmenter.by_action(policies).to(device),
             values=values.to(device),
             targets=self._targets.by_name(augmenter.permuted(targets, self._target_orders).to(device)),
             margins=margins.to(device),

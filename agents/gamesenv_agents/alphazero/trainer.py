@@ -6,6 +6,7 @@ number of threads does not change what is learnt.
 
 import copy
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from torch.nn import Module
@@ -13,10 +14,11 @@ from torch.nn import Module
 from gamesenv.search.guided.search import Search
 from gamesenv_agents.alphazero import promotion
 from gamesenv_agents.alphazero.actor_pool import PoolFactory
+from gamesenv_agents.alphazero.examples import Examples, Policies
 from gamesenv_agents.alphazero.learner import Changes, Learner
-from gamesenv_agents.alphazero.replay import Examples, ReplayBuffer
+from gamesenv_agents.alphazero.replay import ReplayBuffer
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
-from gamesenv_agents.runs import checkpoints
+from gamesenv_agents.runs import checkpoints, migrations
 
 
 class Trainer:
@@ -37,8 +39,8 @@ class Trainer:
         """
         simulator = search.simulator
         no_examples = Examples(
-            positions=simulator.pack(simulator.game.stack(simulator.game.starts())[:0]),
-            policies=np.empty((0, simulator.actions), np.float16),
+            positions=simulator.pack(simulator.game.stack([simulator.game.new(seed=0)])[:0]),
+            policies=Policies(np.empty(0, np.int32), np.empty(0, np.float16)),
             values=np.empty((0, simulator.seats + settings.margins + changes.targets.size), np.float32),
         )
         self.best_network = network
@@ -94,7 +96,11 @@ class Trainer:
         """Continue from a `checkpoint`."""
         self.learner.restore(checkpoint["learner"])
         self.actors.restore(checkpoint["actors"])
-        self._simulator.checked(checkpoint["replay"]["rows"][0])
-        self.replay.restore(checkpoint["replay"])
+        self.replay = ReplayBuffer.restored(self._settings.window, checkpoint["replay"], self._simulator)
         self._rng.bit_generator.state = checkpoint["rng"]
         self._iterations, self.learner.updates, self.learner.samples_due = checkpoint["counts"]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if old := migrations.pickled_ring_buffer(vars(self.replay)):
+            self.replay = ReplayBuffer.restored(self._settings.window, old, self._simulator)

@@ -11,6 +11,17 @@ from gamesenv.core.game.trials import returns_sum_to_zero, what_is_hidden
 from gamesenv.games.tuned_settings import tuned_settings
 from gamesenv_agents.common import sizes
 
+BUFFER_SIZE = 100_000
+_BUFFER_BYTES = 800_000_000
+"""The most memory that a replay buffer takes by default."""
+_SMALLEST_BUFFER = 4096
+
+
+def default_buffer_size(game: Game) -> int:
+    """Return the default number of transitions to keep. SB3 stores two whole observations and masks for each."""
+    transition_bytes = 2 * (4 * game.observation_size + game.num_actions)
+    return min(max(_BUFFER_BYTES // transition_bytes, _SMALLEST_BUFFER), BUFFER_SIZE)
+
 
 def suits_self_play(game: Game) -> bool:
     """Return whether the game is zero-sum for two players, so that one seat's value is minus the other's."""
@@ -45,6 +56,8 @@ def default_network(game: Game, action_features: bool | None, patterns: bool | N
         settings = {"action_features": True, "layers": [64, 64], "augment": patterns, "envs": 128}
         settings |= {"opening_plies": 8, "gamma": 1.0, "exploration_fraction": 0.1, "exploration_final_eps": 0.03}
         settings |= tuned_settings(game, "dqn with action features")
+    if (buffer_size := default_buffer_size(game)) < BUFFER_SIZE:
+        settings["buffer_size"] = buffer_size
     if patterns:  # Pattern tables need only a small network behind them.
         settings |= {"patterns": True, "layers": [64], "learning_rate": 5e-3}
     return settings

@@ -10,7 +10,7 @@ from gamesenv import Game, GamesenvError
 from gamesenv.core.game.openings import typical_length
 from gamesenv.players.specs import is_baseline
 from gamesenv_agents.common.run_settings import TorchRunSettings
-from gamesenv_agents.dqn.defaults import default_network, default_opponent, for_self_play, suits_self_play
+from gamesenv_agents.dqn.defaults import BUFFER_SIZE, default_network, default_opponent, for_self_play, suits_self_play
 
 _Width = Annotated[int, Field(ge=1, le=4096)]
 
@@ -50,7 +50,7 @@ class DQNRunSettings(TorchRunSettings):
     )
     learning_rate: float = Field(2e-3, gt=0, le=1, description="Adam's first rate; it falls to a hundredth")
     batch_size: int = Field(256, ge=1, le=65_536, description="Transitions in an update")
-    buffer_size: int = Field(100_000, ge=1, le=10**8, description="Transitions kept for replay")
+    buffer_size: int = Field(BUFFER_SIZE, ge=1, le=10**8, description="Transitions kept for replay")
     learning_starts: int = Field(1000, ge=0, description="Steps of random play before the first update")
     gamma: float = Field(0.99, ge=0, le=1, description="The discount factor")
     target_update_interval: int = Field(2000, ge=1, description="Steps between copies to the target network")

@@ -1,9 +1,14 @@
-"""Upgrade the configs and weights of older runs, so that no other code needs to know the older formats."""
+"""Upgrade the configs, weights and checkpoints of older runs, so that no other code needs to know the older formats."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from gamesenv import Game
+from gamesenv.core.simulator import packing
+from gamesenv.core.simulator.interface import Simulator
 from gamesenv.games.quoridor.game import Quoridor
 
 if TYPE_CHECKING:
@@ -15,6 +20,7 @@ _WITH_FEATURES = ("Reversi-", "Tricolore-", "Quoridor-")
 _DEFAULT_DQN_RATE = 2e-3
 _ADDED_QUORIDOR_FEATURES = 264
 """The number of features that version 0.4.0 appended to those that AlphaZero reads of a Quoridor position."""
+_UNPACKED_AT_ONCE = 1024
 
 
 def _features_of(config: Json) -> int:
@@ -100,6 +106,42 @@ def upgraded_first_layer(stored: "Tensor", game: Game, inputs: int, action_featu
     widened[:, :start] = stored[:, :start]
     widened[:, inputs - action_features :] = stored[:, start:]
     return widened
+
+
+def upgraded_examples(stored: Sequence[Any], simulator: Simulator) -> Sequence[Any]:
+    """Return AlphaZero's stored positions, policies and values in the layout of checkpoint format 3.
+
+    Formats 1 and 2 held a probability for every action. For a game in Python, they held each position as its float32
+    observation followed by its mask.
+
+    Raises:
+        ValueError: If the positions are not those of the simulator's game.
+    """
+    positions, policies, values = stored
+    if not isinstance(policies, np.ndarray):
+        return stored
+    if positions.dtype == np.float32:
+        size = simulator.game.observation_size
+        if positions.shape[1:] != (size + simulator.actions,):
+            raise ValueError(f"these are not observations of {simulator.game}")
+        positions = packing.pack(positions[:, :size], positions[:, size:].astype(np.int8))
+    is_legal = np.empty(policies.shape, bool)
+    for start in range(0, len(positions), _UNPACKED_AT_ONCE):
+        part = slice(start, start + _UNPACKED_AT_ONCE)
+        is_legal[part] = simulator.unpack(simulator.checked(positions[part]))[1]
+    return positions, (is_legal.sum(axis=1, dtype=np.int32), policies[is_legal]), values
+
+
+def pickled_ring_buffer(attributes: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Return a checkpoint of format 2 for the replay buffer in an AlphaZero that an earlier release pickled.
+
+    `attributes` are the buffer's. The result is None if they are not those of such a buffer, which was a ring.
+    """
+    if "_rows" not in attributes:
+        return None
+    added, capacity = attributes["added"], attributes["_capacity"]
+    slots = np.arange(max(added - capacity, 0), added) % capacity
+    return {"added": added, "rows": [column[slots] for column in attributes["_rows"]]}
 
 
 def upgraded(config: Json) -> Json:

@@ -122,7 +122,8 @@ class Simulator(ABC):
     def pack(self, rows: Rows) -> NDArray[Any]:
         """Return a numeric array from which `unpack` recovers the observations and masks of `rows`.
 
-        If the rows are numeric, the packed form is the rows themselves.
+        If the rows are numeric, the packed form is the rows themselves. Otherwise its width varies from call to call,
+        and two results are joined by padding the narrower with zeros.
         """
 
     @abstractmethod

@@ -1,5 +1,6 @@
 """The back end of `Simulator` for a game whose rules are in Python. Its rows hold states."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from gamesenv.core.jit.interpreter import interpreted
 from gamesenv.core.seeding import make_rng
+from gamesenv.core.simulator import packing
 from gamesenv.core.simulator.interface import F, Simulator
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
@@ -78,12 +80,13 @@ class PythonSimulator(Simulator):
         return None
 
     def pack(self, rows: Rows) -> NDArray[Any]:
-        return np.concatenate(self.observe(rows), axis=1, dtype=np.float32)
+        return packing.pack(*self.observe(rows))
 
     def unpack(self, packed: NDArray[Any]) -> tuple[Observation, Mask]:
-        return packed[:, : -self.actions].copy(), packed[:, -self.actions :].astype(np.int8)
+        return packing.unpack(packed, self.game.observation_size, self.actions)
 
     def checked(self, packed: NDArray[Any]) -> NDArray[Any]:
-        if packed.shape[1:] != (self.game.observation_size + self.actions,):
-            raise ValueError(f"these are not observations of {self.game}")
-        return packed
+        with suppress(IndexError):
+            if packed.dtype == np.uint32 and packed.ndim == 2 and self.unpack(packed)[1].any(axis=1).all():
+                return packed
+        raise ValueError(f"these are not observations of {self.game}")

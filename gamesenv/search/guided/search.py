@@ -14,15 +14,17 @@ from gamesenv.search.guided import roots as tree_roots
 from gamesenv.search.guided.batched import BatchedExpander, BatchEvaluator, PositionEvaluator
 from gamesenv.search.guided.compiled import CompiledExpander
 from gamesenv.search.guided.roots import SearchResult
-from gamesenv.search.guided.tree import SearchSettings, Tree, clear, new_trees
+from gamesenv.search.guided.tree import EDGE, EDGE_LIMIT, EDGES, SearchSettings, Tree, clear, new_trees
 
 Evaluator: TypeAlias = CompiledNetwork | BatchEvaluator | PositionEvaluator
 Expander: TypeAlias = CompiledExpander | BatchedExpander
 
 _BATCHED_EDGES = 16_000_000
-"""The most edges in one batch of trees, about 250 MB. Positions that do not fit are searched in further batches."""
+"""The most edges that a batch of trees starts with, about 250 MB. Positions that do not fit go into further batches."""
 _COMPILED_EDGES = 500_000
 """The same limit for a compiled network. That gains nothing from batching, so its trees should fit the CPU's cache."""
+_USUAL_EDGES = 256
+"""The number of edges per node that a tree starts with, unless the game has fewer actions or a root has more moves."""
 
 
 def make_expander(simulator: Simulator, evaluator: Evaluator, settings: SearchSettings) -> Expander:
@@ -36,6 +38,15 @@ def new_trees_for(simulator: Simulator, like: Rows, count: int, nodes: int, edge
     """Allocate a batch of `count` trees, and an array for their nodes' positions with the row layout of `like`."""
     trees = new_trees(count, nodes, edges, simulator.actions, simulator.seats, simulator.most_outcomes)
     return trees, np.empty((count, nodes, *like.shape[1:]), like.dtype)
+
+
+def _with_more_edges(trees: Tree, edges: int) -> Tree:
+    """Return a batch of trees with room for `edges` edges each. It shares its other arrays with `trees`."""
+    used = trees.counters[:, EDGES].max()
+    larger = np.empty((len(trees.edges), edges), EDGE)
+    larger[:, :used] = trees.edges[:, :used]
+    trees.counters[:, EDGE_LIMIT] = edges
+    return trees._replace(edges=larger)
 
 
 @dataclass(frozen=True)
@@ -63,8 +74,9 @@ class Search:
         """
         expander = make_expander(self.simulator, evaluator, self.settings)
         most_edges = _COMPILED_EDGES if isinstance(evaluator, CompiledNetwork) else _BATCHED_EDGES
-        size = min(max(most_edges // self._edges, 1), len(roots))
-        memory = self._take_trees(roots, size)
+        edges = self._expected_edges(roots)
+        size = min(max(most_edges // edges, 1), len(roots))
+        memory = self._take_trees(roots, size, edges)
         parts = []
         for start in range(0, len(roots), size):
             trees = self._grow(memory, roots[start : start + size], expander, rng, stop)
@@ -75,7 +87,7 @@ class Search:
     def best_line(self, root: Rows, evaluator: Evaluator, stop: Ints) -> tuple[SearchResult, list[int]]:
         """Search a batch of one position without noise. Return the result, and the principal variation's actions."""
         expander = make_expander(self.simulator, evaluator, self.settings)
-        trees = self._grow(self._take_trees(root, 1), root, expander, None, stop)
+        trees = self._grow(self._take_trees(root, 1, self._expected_edges(root)), root, expander, None, stop)
         result = tree_roots.results(trees, self.settings)
         return result, tree_roots.best_line(trees, self.settings, int(result.actions[0]))
 
@@ -85,15 +97,24 @@ class Search:
         return nodes_per_simulation * self.simulations + 2
 
     @property
-    def _edges(self) -> int:
-        return self._nodes * max(self.simulator.actions, self.simulator.most_outcomes)
+    def _widest(self) -> int:
+        """The largest number of edges that one node can have."""
+        return max(self.simulator.actions, self.simulator.most_outcomes)
 
-    def _take_trees(self, like: Rows, count: int) -> tuple[Tree, Rows]:
+    def _expected_edges(self, roots: Rows) -> int:
+        """Return the number of edges to allocate for each tree. In a large action space, few actions are legal."""
+        widest = self._widest
+        if widest <= _USUAL_EDGES:
+            return self._nodes * widest
+        moves = int(np.count_nonzero(self.simulator.observe(roots)[1], axis=1).max())
+        return min(self._nodes * widest, self._nodes * max(moves, _USUAL_EDGES) + 2 * widest)
+
+    def _take_trees(self, like: Rows, count: int, edges: int) -> tuple[Tree, Rows]:
         with suppress(IndexError):
             spare = self._spare.pop()
-            if len(spare[1]) >= count:
+            if len(spare[1]) >= count and spare[0].edges.shape[1] == edges:
                 return spare
-        return new_trees_for(self.simulator, like, count, self._nodes, self._edges)
+        return new_trees_for(self.simulator, like, count, self._nodes, edges)
 
     def _grow(
         self,
@@ -108,8 +129,14 @@ class Search:
         clear(trees)
         expander.set_roots(trees, positions, roots)
         tree_roots.open_roots(trees, self.settings, rng, self.root_temperature)
-        expander.simulate(trees, positions, self.simulations, workers.new_stop() if stop is None else stop)
-        return trees
+        stop = workers.new_stop() if stop is None else stop
+        most_edges = self._nodes * self._widest
+        while True:
+            expander.simulate(trees, positions, self.simulations, stop)
+            edges = trees.edges.shape[1]
+            if edges >= most_edges or trees.counters[:, EDGES].max() + 2 * self._widest <= edges:
+                return trees
+            trees = _with_more_edges(trees, min(2 * edges, most_edges))  # A tree ran out of edges, and now goes on.
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_spare": []}

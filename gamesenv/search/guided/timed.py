@@ -34,6 +34,7 @@ It is a share of the move's time, or of the solver's expected time if that is sh
 _RIVALS_SHARE = 0.4
 """The largest share of the remaining simulations that the second-best move is assumed to get."""
 _NEARLY_FULL = 0.9
+_USUAL_MOVES = 192
 _USUAL_OUTCOMES = 6
 _FEWEST_SLICES = 16
 _MOST_VISITS = 1 << 30
@@ -69,7 +70,7 @@ class TimedSearch:
         self._expanders = [make_expander(simulator, evaluator, self._settings) for _ in range(growers)]
 
         # Most positions have under half of all actions legal. Otherwise the edges run out first, which is harmless.
-        edges_per_node = max(game.num_actions // 2, 2, min(simulator.most_outcomes, _USUAL_OUTCOMES))
+        edges_per_node = max(min(game.num_actions // 2, _USUAL_MOVES), 2, min(simulator.most_outcomes, _USUAL_OUTCOMES))
         table_and_values = 12 + 8 * (game.num_players + 2)
         node_bytes = NODE.itemsize + table_and_values + simulator.row_bytes + edges_per_node * EDGE.itemsize
         nodes = min(growers * (int(seconds * _MOST_NODES_A_SECOND) + 10_000), TREE_BYTES // node_bytes)

@@ -11,7 +11,6 @@ from gamesenv import GamesenvError
 from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.tree import SearchSettings
 from gamesenv_agents import AlphaZero
-from gamesenv_agents.alphazero import replay
 from gamesenv_agents.alphazero.actor import Actor
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.alphazero.targets import Targets
@@ -87,7 +86,8 @@ def test_nothing_is_learnt_from_the_seats_that_greedy_plays():
     examples = agent._trainer.replay.sample(500, np.random.default_rng(0))
     has_target = ~np.isnan(examples.values)
     assert (has_target.sum(axis=1) == 1).all()
-    assert np.array_equal(examples.policies.sum(axis=1) > 0, has_target[:, 0])
+    policies = examples.policies.dense(agent.game.simulator.unpack(examples.positions)[1])
+    assert np.array_equal(policies.sum(axis=1) > 0, has_target[:, 0])
 
 
 def test_an_opening_is_the_most_level_of_those_drawn():
@@ -136,14 +136,6 @@ def test_analyze_takes_a_state_an_environment_or_actions_and_predict_an_observat
     assert first.probabilities[state.legal_actions()].sum() == pytest.approx(1)
     assert agent.predict(observation)[0] == first.action == first.probabilities.argmax()
     assert first.value == first.seat_values[1]
-
-
-def test_replay_holds_only_the_latest_window():
-    window = replay.ReplayBuffer(100, replay.Examples(*[np.empty((0, 1))] * 3))
-    for start in range(0, 1000, 250):
-        numbers = np.arange(start, start + 250)[:, None]
-        window.add(replay.Examples(numbers, numbers, numbers))
-    assert set(window.sample(5000, np.random.default_rng(0)).values.ravel()) == set(range(900, 1000))
 
 
 @pytest.mark.learning

@@ -10,6 +10,7 @@ from gamesenv.search.exact.solver import whole_game
 from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.tree import SearchSettings
 from tests.support import every_variant, random_game
+from tests.toys import Moves
 
 GUMBEL = SearchSettings(gumbel=True, scale=0.2)
 PUCT = SearchSettings(gumbel=False, scale=1.5)
@@ -142,3 +143,36 @@ def test_with_a_weight_on_the_margin_it_finds_the_best_win():
     scores = [gamesenv.solve(state).score * (1 - 2 * state.mover) for state in states]
     assert len(states) >= 6
     assert (16 * found.margins).tolist() == pytest.approx(scores)
+
+
+class Widening(Moves):
+    """Three of 2,000 actions are legal at the start, and 900 after that."""
+
+    num_actions = 2000
+
+    def legal_actions(self, position):
+        return range(900 if position else 3)
+
+    def returns(self, position):
+        return None
+
+
+@both_searches
+def test_trees_that_outgrow_their_first_edges_find_what_trees_with_room_for_every_action_find(settings, monkeypatch):
+    gamesenv.register("Widening", Widening)
+    game = gamesenv.load("Widening")
+    evaluated = []
+
+    def evaluator(observations, masks):
+        evaluated.append(len(masks))
+        values = np.cos(7 * observations.sum(axis=1, keepdims=True)) * np.float32([0.5, -0.5])
+        return np.tile(np.sin(np.arange(2000, dtype="f")), (len(masks), 1)), values
+
+    def search():
+        roots = game.stack([game.new()] * 2)
+        return Search(game.simulator, 40, settings).run(roots, evaluator, np.random.default_rng(0))
+
+    grown = search()
+    assert sum(evaluated) == 2 * 41
+    monkeypatch.setattr("gamesenv.search.guided.search._USUAL_EDGES", 2000)
+    assert all(map(np.array_equal, grown, search()))
