@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.arena.matches import play_games
+from gamesenv.arena.matches import NOBODY, Boards, numbered, run_games
 from gamesenv.core.errors import checked_int
 from gamesenv.core.game import Game, State
 from gamesenv.core.game.openings import MAX_PLIES, random_opening, typical_length
@@ -21,6 +21,7 @@ from gamesenv.search.exact.graph.graph_values import TOLERANCE
 from gamesenv.search.exact.solver import is_small, solve
 
 _GREEDY_GAMES = 9
+_LONGEST_OPENING = 6
 _DRAWS_WITHOUT_A_WIN = 20
 _CANDIDATES_PER_OPENING = 8
 _FEWEST_OPENINGS = 8
@@ -49,9 +50,15 @@ def default_plies(game: Game) -> int:
         return 2
     greedy = player("greedy", game)
     starts = [game.new(seed) for seed in range(_GREEDY_GAMES)]
-    played = play_games(starts, [[greedy] * game.num_players] * len(starts), np.random.default_rng(0))
-    greedy_length = np.median([len(result.state.history) for result in played])
-    return min(max(round(min(typical_length(game) / 5, greedy_length / 2)), 2), 6)
+    boards = Boards(game, game.stack(starts), [state.history for state in starts])
+    rng = np.random.default_rng(0)
+    _, seating = numbered([[greedy] * game.num_players] * len(starts), rng)
+
+    def stop_long_games() -> None:
+        seating[boards.lengths >= 2 * _LONGEST_OPENING] = NOBODY  # Playing on would not change the result.
+
+    run_games(boards, seating, lambda _, indices: boards.ask(greedy, indices, rng), stop_long_games)
+    return min(max(round(min(typical_length(game) / 5, np.median(boards.lengths) / 2)), 2), _LONGEST_OPENING)
 
 
 def draw_opening(game: Game, plies: int, rng: np.random.Generator) -> Opening:

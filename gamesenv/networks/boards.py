@@ -6,7 +6,7 @@ and genes depend on that.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from gamesenv.core.game import Game
 from gamesenv.core.game.symmetries import Symmetry, square_symmetries
-from gamesenv.core.game.trials import checked_symmetries
+from gamesenv.core.game.trials import checked_symmetries, trial_states
 from gamesenv.core.simulator.rows import Flags, Ints, Mask, Observation
+from gamesenv.core.system.notices import announcing
 from gamesenv.networks.patterns import Reading
 
 MOST_STATES = 6
@@ -64,24 +65,63 @@ class Board(NamedTuple):
         return Reading(self.cells, cell_stride, self.places[:, 0].copy(), self.state_of.astype(np.float32))
 
 
-def _random_moves(game: Game) -> tuple[Observation, Ints, Observation]:
-    """Play random games, and return for each move the mover's flat observation, the action, and its next observation.
+def _random_moves(game: Game) -> Iterator[tuple[Observation, Ints, Observation]]:
+    """Play random games, and yield batches of moves: the movers' flat observations, the actions, and their next ones.
 
-    The games are played as one batch on the simulator, because `random_plies` would be too slow for so many.
+    The games are played side by side on the simulator, because `random_plies` would be too slow for so many. An
+    external environment plays the same games one after another, since it must replay a game to continue it.
     """
     simulator = game.simulator
     rng = np.random.default_rng(0)
-    rows = simulator.public(simulator.new_games(np.arange(_GAMES_IN_PYTHON if game.is_slow else _GAMES, dtype="u8")))
-    moves = []
-    for ply in range(_MOST_PLIES):
-        actions = simulator.random_actions(rows, ply << 32)
-        after = simulator.play_by_chance(rows, actions, rng)
-        moves.append((simulator.observe(rows)[0], actions, simulator.observe(after, simulator.movers(rows))[0]))
-        rows = after[~simulator.done(after)]
-        if not len(rows):
-            break
-    before, actions, seen_after = map(np.concatenate, zip(*moves, strict=True))
-    return before, actions, seen_after
+    starts = simulator.public(simulator.new_games(np.arange(_GAMES_IN_PYTHON if game.is_slow else _GAMES, dtype="u8")))
+    # A move's seed is `ply << 32` plus the number of earlier games that reach this ply.
+    seeds = [ply << 32 for ply in range(_MOST_PLIES)]
+    for rows in np.split(starts, len(starts) if game.plays_one_game_at_a_time else 1):
+        live = rows
+        for ply in range(_MOST_PLIES):
+            actions = simulator.random_actions(live, seeds[ply])
+            seeds[ply] += len(live)
+            after = simulator.play_by_chance(live, actions, rng)
+            yield simulator.observe(live)[0], actions, simulator.observe(after, simulator.movers(live))[0]
+            live = after[~simulator.done(after)]
+            if not len(live):
+                break
+
+
+class _PlaneSurvey:
+    """Finds the planes that show pieces, from observations that it is given batch by batch and does not keep."""
+
+    def __init__(self, places: Ints) -> None:
+        self._places = places
+        self._first: Observation | None = None
+        self._is_binary = np.ones(len(places), bool)
+        self._differs_by_cell = np.zeros(len(places), bool)
+        self._changes = np.zeros(len(places), bool)
+
+    def add(self, observations: Observation) -> NDArray[np.uint8]:
+        """Take flat observations into account. Return their marks as bits, of shape (positions, planes, cells / 8)."""
+        seen = observations.take(self._places, axis=1)
+        if self._first is None:
+            self._first = seen[0]
+        is_marked = seen == 1
+        self._is_binary &= ((seen == 0) | is_marked).all(axis=(0, 2))
+        self._differs_by_cell |= (seen != seen[:, :, :1]).any(axis=(0, 2))
+        self._changes |= (seen != self._first).any(axis=(0, 2))
+        return np.packbits(is_marked, axis=2)
+
+    @property
+    def shows_pieces(self) -> Flags:
+        """A flag for each plane that holds only 0 and 1, differs between cells and changes during play."""
+        return self._is_binary & self._differs_by_cell & self._changes
+
+
+def _has_too_many_planes(game: Game, places: Ints) -> bool:
+    """Return whether the few trial games already show pieces on over `MOST_PLANES` planes, as in chess."""
+    if len(places) <= MOST_PLANES:
+        return False
+    survey = _PlaneSurvey(places)
+    survey.add(game.simulator.observe(game.stack(trial_states(game.public)))[0])
+    return bool(survey.shows_pieces.sum() > MOST_PLANES)
 
 
 def _landing(was_empty: Flags, filled: Flags) -> list[int]:
@@ -126,7 +166,7 @@ def _planes(shape: Sequence[int]) -> NDArray[np.int64]:
     return np.moveaxis(indices, 2, 0) if are_last else indices
 
 
-def _cell_codes(marks: Observation) -> NDArray[np.uint8]:
+def _cell_codes(marks: Observation | NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Return the cells' codes, shape (positions, cells), from 0/1 values of shape (positions, planes, cells)."""
     bits = (1 << np.arange(marks.shape[1])).astype(np.uint8)
     codes: NDArray[np.uint8] = np.einsum("npc,p->nc", marks.astype(np.uint8), bits)
@@ -165,18 +205,28 @@ def find_board(game: Game) -> Board | None:
     height, width = planes.shape[1:]
     if min(height, width) < 2 or not 6 <= height * width <= MOST_CELLS:
         return None
-    before, actions, after = _random_moves(game)
     places = planes.reshape(len(planes), -1)
-    seen = np.concatenate([before, after])[:, places]
-    is_binary = ((seen == 0) | (seen == 1)).all(axis=(0, 2))
-    differs_by_cell = (seen != seen[:, :, :1]).any(axis=(0, 2))
-    changes = (seen != seen[:1]).any(axis=(0, 2))
-    shows_pieces = is_binary & differs_by_cell & changes
+    if _has_too_many_planes(game, places):
+        return None
+    with announcing(f"playing random games of {game} to find its board"):
+        return _board_in_random_games(game, height, width, places)
+
+
+def _board_in_random_games(game: Game, height: int, width: int, places: Ints) -> Board | None:
+    """Return the result of `find_board`. `places` holds the observation's indices, with the shape (planes, cells)."""
+    survey = _PlaneSurvey(places)
+    moves = [(survey.add(before), actions, survey.add(after)) for before, actions, after in _random_moves(game)]
+    marks_before, played, marks_after = zip(*moves, strict=True)
+    shows_pieces = survey.shows_pieces
     if not 0 < shows_pieces.sum() <= MOST_PLANES:
         return None
     places = places[shows_pieces]
-    codes = _cell_codes(seen[:, shows_pieces])
-    known = np.unique(codes)
+    marks = (np.unpackbits(bits[:, shows_pieces], axis=2, count=height * width) for bits in marks_before + marks_after)
+    codes = np.concatenate([_cell_codes(each) for each in marks])
+    occurs = np.zeros(1 << MOST_PLANES, bool)
+    for part in np.array_split(codes, len(moves)):  # Indexing with all the codes at once would copy them as int64.
+        occurs[part] = True
+    known = np.flatnonzero(occurs)
     if len(known) > MOST_STATES:
         return None
     # If a plane marks the empty cells, the code 0 never occurs. The commonest code at the start then means empty.
@@ -184,7 +234,9 @@ def find_board(game: Game) -> Board | None:
     state_of = _state_table(len(places), [empty, *known[known != empty]])
     was_empty, is_empty = np.split(codes == empty, 2)
     filled = was_empty & ~is_empty
-    landings = [_landing(was_empty[actions == a], filled[actions == a]) for a in range(game.num_actions)]
+    actions = np.concatenate(played)
+    by_action = np.split(actions.argsort(), np.bincount(actions, minlength=game.num_actions).cumsum()[:-1])
+    landings = [_landing(was_empty[each], filled[each]) for each in by_action]
     return Board(
         height, width, places, state_of, landings, cell_symmetries(game, checked_symmetries(game.public), places)
     )

@@ -11,6 +11,7 @@ from gamesenv import Game, GamesenvError
 from gamesenv.core.game.features import NO_FEATURES, FeatureKernels, FeatureReader
 from gamesenv.core.game.random_games import Ply, random_plies
 from gamesenv.core.simulator.rows import Floats, Ints, Mask, Observation
+from gamesenv.core.system.notices import announcing
 from gamesenv.networks.boards import MOST_PLANES, find_board, square_board, square_board_codes
 from gamesenv.networks.patterns import NO_PATTERNS
 from gamesenv_agents.common.run_settings import Settings
@@ -87,11 +88,12 @@ def _random_play(game: Game) -> RandomPlay:
     """Return the turns of whole random games. Every call plays the same games."""
     rng = np.random.default_rng(0)
     plies = list[Ply]()
-    while len(plies) < (_SAMPLED_TURNS_OF_A_SLOW_GAME if game.is_slow else _SAMPLED_TURNS):
-        start = game.new(rng)
-        if start.done:
-            raise GamesenvError("A game of this environment ended before anybody had a turn.")
-        plies += random_plies(start, rng)
+    with announcing(f"playing random games of {game} to choose a genome"):
+        while len(plies) < (_SAMPLED_TURNS_OF_A_SLOW_GAME if game.is_slow else _SAMPLED_TURNS):
+            start = game.new(rng)
+            if start.done:
+                raise GamesenvError("A game of this environment ended before anybody had a turn.")
+            plies += random_plies(start, rng)
     observations, masks = game.simulator.observe(game.stack([ply.before for ply in plies]))
     actions = np.array([ply.step.action for ply in plies])
     follows = np.array([bool(ply.before.history) for ply in plies])

@@ -1,15 +1,21 @@
 """Random openings, which keep deterministic players from repeating one game."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from gamesenv.core.game.game_and_state import Game, State
 from gamesenv.core.simulator import row_loops
 from gamesenv.core.simulator.move_log import logged_state
+from gamesenv.core.system.deadlines import check_time_limit
+from gamesenv.core.system.notices import announcing
 
 MAX_PLIES = 10_000
 """The largest allowed `opening_plies`. It also serves as a bound on the length of a game."""
 _SAMPLE_GAMES = 200
 _SAMPLE_GAMES_OF_A_SLOW_GAME = 40
+_SAMPLE_PLIES_OF_A_SLOW_GAME = 1200
+"""No further sample game of a slow game starts after this many plies. Defaults treat all games that long alike."""
 
 
 def random_action(state: State, rng: np.random.Generator) -> int:
@@ -40,6 +46,7 @@ def random_opening(state: State, plies: int, rng: np.random.Generator) -> State:
     return logged_state(game, start, log[:played], rows[0])
 
 
+@lru_cache(maxsize=256)
 def typical_length(game: Game) -> float:
     """Return the mean number of plies in a fixed sample of random games.
 
@@ -47,6 +54,18 @@ def typical_length(game: Game) -> float:
     derived from the result, so the sample must not change.
     """
     simulator = game.simulator
-    games = _SAMPLE_GAMES_OF_A_SLOW_GAME if game.is_slow else _SAMPLE_GAMES
-    rows = game.stack([game.public.new(seed) for seed in range(games)])
-    return simulator.runnable(row_loops.play_out_rows)(simulator.rules, rows, np.arange(games, dtype=np.uint64)) / games
+    play_out = simulator.runnable(row_loops.play_out_rows)
+
+    def plies_of(seeds: range) -> int:
+        rows = game.stack([game.public.new(seed) for seed in seeds])
+        return play_out(simulator.rules, rows, np.array(seeds, np.uint64))
+
+    with announcing(f"playing random games of {game} to find their length"):
+        if not game.is_slow:
+            return plies_of(range(_SAMPLE_GAMES)) / _SAMPLE_GAMES
+        games = plies = 0
+        while games < _SAMPLE_GAMES_OF_A_SLOW_GAME and plies < _SAMPLE_PLIES_OF_A_SLOW_GAME:
+            check_time_limit()
+            plies += plies_of(range(games, games + 1))
+            games += 1
+        return plies / games

@@ -16,6 +16,7 @@ from gamesenv.core.game.game_and_state import Game, State
 from gamesenv.core.game.random_games import Step, random_plies, random_step_and_outcome
 from gamesenv.core.game.symmetries import Symmetry
 from gamesenv.core.system.deadlines import cached_with_deadline, check_deadline
+from gamesenv.core.system.notices import announcing
 
 _PLIES = 600
 """Trial games are played until they hold at least this many states in total."""
@@ -36,21 +37,28 @@ class _Trial(NamedTuple):
     """`steps[i]` leads from `states[i]` to `states[i + 1]`."""
 
 
-def _trials(game: Game, deadline: float = math.inf) -> list[_Trial]:
+@cached_with_deadline(4)
+def _trials(game: Game, deadline: float) -> list[_Trial]:
     """Play the trial games on public states. Every call gives the same games."""
     rng = np.random.default_rng(0)
     trials: list[_Trial] = []
     plies = 0
-    while plies < _PLIES:
-        check_deadline(deadline)
-        trial = _Trial([game.new(rng).public()], [])
-        for ply in islice(random_plies(trial.states[0], rng, random_step_and_outcome), _LONGEST_GAME):
+    with announcing(f"playing trial games of {game}"):
+        while plies < _PLIES:
             check_deadline(deadline)
-            trial.steps.append(ply.step)
-            trial.states.append(ply.after)
-        trials.append(trial)
-        plies += len(trial.states)
+            trial = _Trial([game.new(rng).public()], [])
+            for ply in islice(random_plies(trial.states[0], rng, random_step_and_outcome), _LONGEST_GAME):
+                check_deadline(deadline)
+                trial.steps.append(ply.step)
+                trial.states.append(ply.after)
+            trials.append(trial)
+            plies += len(trial.states)
     return trials
+
+
+def trial_states(game: Game) -> list[State]:
+    """Return all the states of the trial games, which are some hundreds."""
+    return [state for trial in _trials(game) for state in trial.states]
 
 
 @lru_cache(maxsize=256)
@@ -135,17 +143,18 @@ def what_is_hidden(game: Game, deadline: float) -> str | None:
     rng = np.random.default_rng(1)
     turns = [(trial, ply) for trial in _trials(game, deadline) for ply in range(len(trial.steps))]
     share_tried = _REPLAYED_PLIES / max(sum(ply for _, ply in turns), 1)
-    for trial, ply in turns:
-        if rng.random() >= share_tried:
-            continue
-        check_deadline(deadline)
-        detour = random_step_and_outcome(trial.states[ply], rng)
-        if (seat := _fooled_seat(trial, ply, detour, deadline)) is not None:
-            return (
-                f"Trial games show that {game} hides what decides the result: seat {seat} cannot see what happens "
-                f"on ply {ply + 1}, and a search would. If players do know the whole position, show it in the "
-                "observation, or set perfect_information = True in your game's class."
-            )
+    with announcing(f"testing whether {game} has hidden information"):
+        for trial, ply in turns:
+            if rng.random() >= share_tried:
+                continue
+            check_deadline(deadline)
+            detour = random_step_and_outcome(trial.states[ply], rng)
+            if (seat := _fooled_seat(trial, ply, detour, deadline)) is not None:
+                return (
+                    f"Trial games show that {game} hides what decides the result: seat {seat} cannot see what happens "
+                    f"on ply {ply + 1}, and a search would. If players do know the whole position, show it in the "
+                    "observation, or set perfect_information = True in your game's class."
+                )
     return None
 
 
@@ -196,12 +205,16 @@ def checked_symmetries(game: Game, deadline: float) -> tuple[Symmetry, ...]:
         GamesenvError: If a symmetry does not commute with play.
         OutOfTimeError: If the deadline passes before the test is complete.
     """
-    for trial in _trials(game, deadline) if len(game.symmetries) > 1 else ():
-        for index in range(len(game.symmetries)):
-            check_deadline(deadline)
-            if _breaks_symmetry(trial, index):
-                raise GamesenvError(
-                    f"Symmetry {index} of {game} is wrong: the image of '{' '.join(trial.states[-1].history)}' "
-                    "has other observations, moves or results. Correct it and transform_row, or leave it out."
-                )
+    if len(game.symmetries) <= 1:
+        return game.symmetries
+    trials = _trials(game, deadline)
+    with announcing(f"testing the symmetries of {game}"):
+        for trial in trials:
+            for index in range(len(game.symmetries)):
+                check_deadline(deadline)
+                if _breaks_symmetry(trial, index):
+                    raise GamesenvError(
+                        f"Symmetry {index} of {game} is wrong: the image of '{' '.join(trial.states[-1].history)}' "
+                        "has other observations, moves or results. Correct it and transform_row, or leave it out."
+                    )
     return game.symmetries

@@ -1,7 +1,13 @@
-"""Deadlines for work in Python that the solver must be able to cut short. They are times on `clock()`."""
+"""Two ways to cut work short. Both run on `clock()`.
+
+A *deadline* is passed as an argument, and the solver turns its `OutOfTimeError` into an error for the user.
+A `time_limit` covers all the code inside it, and interrupts that code as Ctrl-C would.
+"""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache, wraps
 from typing import Protocol, TypeVar
@@ -18,7 +24,36 @@ class OutOfTimeError(Exception):
     """A deadline has passed. Whoever set the deadline turns this into an error for the user."""
 
 
+class TimeIsUp(BaseException):
+    """The exception that ends a `time_limit`. It is no `Exception`, so code in between cannot take it for a failure."""
+
+
+_end_of_time_limit = ContextVar("end_of_time_limit", default=math.inf)
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Make this thread raise `TimeIsUp` once `seconds` have passed inside the context.
+
+    It is raised between the plies of a match, between the simulations of a batched search, while the thread waits for
+    workers, and wherever a deadline is checked.
+    """
+    token = _end_of_time_limit.set(min(clock() + seconds, _end_of_time_limit.get()))
+    try:
+        yield
+    finally:
+        _end_of_time_limit.reset(token)
+
+
+def check_time_limit() -> None:
+    """Raise `TimeIsUp` if this thread is inside a `time_limit` that has ended."""
+    end = _end_of_time_limit.get()
+    if end < math.inf and clock() > end:
+        raise TimeIsUp
+
+
 def check_deadline(deadline: float) -> None:
+    check_time_limit()
     if clock() > deadline:
         raise OutOfTimeError
 

@@ -25,6 +25,7 @@ from numpy.typing import NDArray
 
 from gamesenv.core.errors import checked_int
 from gamesenv.core.system.clock import clock
+from gamesenv.core.system.deadlines import check_time_limit
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -106,6 +107,7 @@ class _Jobs(Generic[R]):
 
     def wait(self, seconds: float) -> bool:
         """Wait up to `seconds`, and return whether all jobs have finished. A job's exception is raised here."""
+        check_time_limit()
         deadline = clock() + seconds
         with suppress(Empty):
             while len(self._results) < self._count:

@@ -17,6 +17,7 @@ from gamesenv.core.errors import GamesenvError, checked_int
 from gamesenv.core.python_games.python_game import PythonGame
 from gamesenv.core.simulator.move_log import MOST_ENTRIES
 from gamesenv.core.simulator.rows import Observation
+from gamesenv.core.system.notices import announcing
 from gamesenv.envs.external.driver import STEPPING, Driver, View
 from gamesenv.envs.external.snapshots import attributes_digest, copy_of
 from gamesenv.envs.external.spaces import Layout
@@ -66,7 +67,8 @@ class ExternalRules(PythonGame):
             with contextlib.suppress(Exception):  # Copying can fail in any way. We then play on the caller's object.
                 env = copy_of(env)
             self._driver = Driver(env, self._layout)
-            self.findings = run_trials(self._driver)
+            with announcing(f"playing trial games of {env} to see whether it has chance and can be copied"):
+                self.findings = run_trials(self._driver)
         self._make_caches()
 
     def _make_caches(self) -> None:
