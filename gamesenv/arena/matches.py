@@ -9,6 +9,7 @@ from gamesenv.core.game import Game, State
 from gamesenv.core.simulator import row_loops
 from gamesenv.core.simulator.move_log import first_length, logged_state, widened
 from gamesenv.core.simulator.rows import Ints, Rows
+from gamesenv.core.system.deadlines import check_time_limit
 from gamesenv.players.base import Player, RowPlayer, ask, ask_rows
 from gamesenv.players.baselines import RandomPlayer
 
@@ -100,6 +101,7 @@ def run_games(
     simulator = boards.game.simulator
     live = np.arange(len(seating))
     while True:
+        check_time_limit()
         play_on()
         rows = boards.rows[live]
         players = np.where(simulator.done(rows), NOBODY, seating[live, simulator.movers(rows)])

@@ -41,7 +41,8 @@ class TrainedRun:
         agent: The trained agent.
         metrics: The rows of `metrics.csv`.
         against_random: The saved agent's results against `random`. They come from 4,000 games, or from 200 if the agent
-            searches or the game is written in Python.
+            searches or the game is written in Python. A slow game gets fewer games, and any of the three results is
+            None if there was no time to measure it.
         against_greedy: Its results against `greedy`, from 100 games that start with the arena's openings. This is None
             if the game has hidden information.
         exploitability: The exploitability that `gamesenv.grade` computes, where 0 is perfect play. This is None if the
@@ -54,7 +55,7 @@ class TrainedRun:
     game: Game
     agent: "Agent"
     metrics: list[dict[str, float]]
-    against_random: Evaluation
+    against_random: Evaluation | None
     against_greedy: Evaluation | None
     exploitability: float | None
     code: Code = field(default_factory=dict, repr=False)
@@ -182,7 +183,8 @@ def run_training(
         else:
             folder = Path(out) if out else fresh_folder(stem)
             training.run(folder, overwrite=overwrite, display=stack.enter_context(display(folder)))
-        final = final_evaluation.evaluate(registry.load_player(folder, game.public, {}, code=code), game, run_settings)
+        saved = registry.load_player(folder, game.public, {}, code=code)
+        final = final_evaluation.evaluate(saved, game, run_settings, metrics.last(folder)["time/seconds"])
         final.write(folder, training.agent.counters()["steps"])
     exploitability = final.grade.exploitability if final.grade else None
     results = final.against_random, final.against_greedy, exploitability

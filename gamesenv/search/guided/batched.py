@@ -9,6 +9,7 @@ from gamesenv.core.jit import kernel
 from gamesenv.core.simulator.interface import Simulator
 from gamesenv.core.simulator.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
 from gamesenv.core.system import workers
+from gamesenv.core.system.deadlines import check_time_limit
 from gamesenv.networks.layers import Matrix
 from gamesenv.search.baselines import alphabeta
 from gamesenv.search.guided.rivals import expect_greedy, key_for
@@ -184,6 +185,7 @@ class BatchedExpander:
         """Grow each tree until it has had `simulations` in all, is full or proven, or `stop` is set."""
         requests = np.empty((4, len(positions)), np.int64)
         while count := _find_leaves(trees, self._settings, simulations, stop, requests):
+            check_time_limit()
             indices, parents, actions, picks = requests[:, :count].copy()
             leaves, outcomes, odds = self._simulator.play(positions[indices, parents], actions, picks)
             nodes = self._find_or_add(trees, positions, indices, leaves)

@@ -109,7 +109,7 @@ def test_an_older_checkpoint_keeps_every_example(run, version):
 def test_a_stored_run_resumes_with_its_replay_buffer(run, name, tmp_path, monkeypatch):
     monkeypatch.setattr(gamesenv_train.training.final_evaluation, "GAMES_WITH_SEARCH", 2)
     monkeypatch.setattr(gamesenv_train.training.final_evaluation, "GAMES_AGAINST_GREEDY", 2)
-    monkeypatch.setattr(gamesenv_train.training.final_evaluation, "is_small", lambda game: False)
+    monkeypatch.setattr("gamesenv_train.training.monitor.can_be_graded", lambda game: False)
     gamesenv.register("Dice", Dice)
     folder = shutil.copytree(DATA / run, tmp_path / "run")
     resumed = gamesenv_train.train("alphazero", name, out=folder, resume=True, iterations=5)

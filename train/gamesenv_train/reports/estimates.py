@@ -16,6 +16,7 @@ from gamesenv.arena.intervals import return_interval, share_interval
 from gamesenv.core.simulator.rows import Floats
 from gamesenv_train.reports.groups import Group, Member
 from gamesenv_train.training.final_evaluation import Estimate
+from gamesenv_train.training.metrics import Row, games_column
 
 FINAL_METRICS = ("steps", "time/seconds", "eval/", "grade/")
 """The prefixes of the metrics that appear in the final table."""
@@ -61,12 +62,14 @@ def by_seed(members: Sequence[Member], values: Sequence[Any]) -> Floats:
     return np.array([np.mean(each, axis=0) for each in lists.values()], float)
 
 
-def _logged(group: Group, metric: str, value: float, seeds: int = 1) -> Estimate:
-    """Give a value from `metrics.csv`, or its mean over `seeds` seeds, the interval that its sample size allows."""
+def _logged(group: Group, metric: str, value: float, rows: Sequence[Row], seeds: int = 1) -> Estimate:
+    """Give a value from `metrics.csv`, or its mean over `seeds` seeds, the interval of the fewest games in `rows`."""
     low, high = _limits_of(metric)
     if metric.startswith("eval/") and low <= value <= high:
         # Against any opponent but `random`, the games of one opening count as one.
-        games = group.plan.games / (1 if metric.endswith("_vs_random") else group.seats)
+        column = games_column(metric)
+        fewest = min(row.get(column, group.plan.games) for row in rows)
+        games = fewest / (1 if metric.endswith("_vs_random") else group.seats)
         return Estimate(value, *return_interval(value, seeds * max(games, 1)))
     if metric.endswith("optimal_share") and low <= value <= high:
         return Estimate(value, *share_interval(value, seeds * group.plan.positions))
@@ -77,7 +80,9 @@ def _logged(group: Group, metric: str, value: float, seeds: int = 1) -> Estimate
 def final_figures(group: Group, member: Member) -> dict[str, Estimate]:
     """Return a run's final evaluation, and its last row of metrics for the figures that the evaluation lacks."""
     last = member.rows[-1] if member.rows else {}
-    logged = {name: _logged(group, name, value) for name, value in last.items() if name.startswith(FINAL_METRICS)}
+    logged = {
+        name: _logged(group, name, value, [last]) for name, value in last.items() if name.startswith(FINAL_METRICS)
+    }
     return logged | member.evaluation
 
 
@@ -113,7 +118,8 @@ def curve(group: Group, metric: str, x_metric: str) -> tuple[Floats, Interval] |
     ]
     grid, (mean, low, high) = mean_curve(members, series, metric)
     seeds = len({member.seed for member in members})
-    _, lows, highs = np.array([_logged(group, metric, value, seeds) for value in mean.tolist()]).T
+    rows = [row for member in members for row in member.rows]
+    _, lows, highs = np.array([_logged(group, metric, value, rows, seeds) for value in mean.tolist()]).T
     return grid, Interval(mean, np.fmin(low, lows), np.fmax(high, highs))
 
 

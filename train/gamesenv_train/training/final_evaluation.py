@@ -2,25 +2,31 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-import gamesenv
 from gamesenv import Game, Player
 from gamesenv.arena.evaluation import Evaluation, measure
 from gamesenv.arena.grading import Grade
 from gamesenv.core.game.trials import what_is_hidden
 from gamesenv.core.system.files import putting_off_files_in_use, write_atomically
+from gamesenv.core.system.notices import announcing
 from gamesenv.records.text import read_limited
-from gamesenv.search.exact.solver import is_small
 from gamesenv_agents.common.run_settings import RunSettings
+from gamesenv_train.training.time_sharing import Measurement
 
 GAMES = 4000
 GAMES_WITH_SEARCH = 200
 GAMES_AGAINST_GREEDY = 100
 POSITIONS = 1000
+SHARE = 0.05
+"""The longest time that the final evaluation takes, as a fraction of the time of training."""
+SHORT_RUN_SECONDS = 10.0
+"""The time that it may take however short the training was."""
+_RANDOM, _GREEDY, _GRADE = "the match against random", "the match against greedy", "the grade"
 _MAX_BYTES = 1_000_000
 
 
@@ -46,9 +52,9 @@ class _Stored(BaseModel):
 
 @dataclass(frozen=True)
 class FinalEvaluation:
-    """The results of a run's final weights. A part is None if the game does not allow it."""
+    """The results of a run's final weights. A part is None if the game or the time does not allow it."""
 
-    against_random: Evaluation
+    against_random: Evaluation | None
     against_greedy: Evaluation | None
     grade: Grade | None
 
@@ -79,20 +85,32 @@ class FinalEvaluation:
             write_atomically(folder / folders.EVALUATION, stored.model_dump_json(indent=2).encode() + b"\n")
 
 
-def evaluate(player: Player, game: Game, settings: RunSettings) -> FinalEvaluation:
+def evaluate(player: Player, game: Game, settings: RunSettings, seconds_trained: float) -> FinalEvaluation:
     """Play a trained player against `random` and `greedy`, and grade it if the game is small enough.
 
-    The games depend on the run's seed, so that the sampling errors of different seeds are independent.
+    The games depend on the run's seed, so that the sampling errors of different seeds are independent. In a slow game
+    the samples shrink, so that the evaluation keeps to its `SHARE` of `seconds_trained`.
     """
+    from gamesenv_train.training import monitor  # It imports torch, which `--help` should not wait for.
+
     seed = settings.seed + 1
     fewest = settings.eval_games or 0
+    seats = game.num_players
     games = GAMES_WITH_SEARCH if settings.searches or game.is_slow else GAMES
-    against_random = measure(player, game, "random", max(games, fewest), seed)
-    if what_is_hidden(game.public):
-        return FinalEvaluation(against_random, None, None)
-    against_greedy = measure(player, game, "greedy", max(GAMES_AGAINST_GREEDY, fewest), seed, opening_plies=None)
-    grade = gamesenv.grade(player, game, positions=POSITIONS, seed=seed) if is_small(game) else None
-    return FinalEvaluation(against_random, against_greedy, grade)
+    play = partial(measure, player, game, seed=seed)
+    measurements = {_RANDOM: Measurement(partial(play, "random"), max(games, fewest), seats)}
+    if not what_is_hidden(game.public):
+        against_greedy = partial(play, "greedy", opening_plies=None)
+        measurements[_GREEDY] = Measurement(against_greedy, max(GAMES_AGAINST_GREEDY, fewest), seats)
+    if monitor.can_be_graded(game):
+        measurements[_GRADE] = Measurement(
+            partial(monitor.grade_if_small, player, game, seed=seed), POSITIONS, POSITIONS
+        )
+    plan = monitor.EvaluationPlan.of(settings, game)
+    seconds = max(SHARE * seconds_trained, SHORT_RUN_SECONDS) if plan.is_time_limited else math.inf
+    with announcing("evaluating the trained agent"):
+        results = {name: each.result for name, each in plan.time_sharer().measure(measurements, seconds).items()}
+    return FinalEvaluation(results.get(_RANDOM), results.get(_GREEDY), results.get(_GRADE))
 
 
 def read(folder: Path, steps: int) -> dict[str, Estimate]:

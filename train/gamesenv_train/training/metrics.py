@@ -21,6 +21,11 @@ CPU_SECONDS = "time/cpu_seconds"
 Row = dict[str, float]
 
 
+def games_column(metric: str) -> str:
+    """Return the name of the column for the number of games behind an `eval/` metric. It is empty for a full sample."""
+    return metric.replace("eval/", "games/", 1)
+
+
 def read(folder: Path) -> list[Row]:
     """Return the rows of a run's metrics, without their empty cells. A run without the file has no rows.
 

@@ -4,10 +4,10 @@ import copy
 import math
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import islice
+from functools import partial
+from itertools import tee
 from pathlib import Path
 from typing import Self, cast
 
@@ -17,9 +17,12 @@ import gamesenv
 from gamesenv import Game, Player
 from gamesenv.arena import openings
 from gamesenv.arena.evaluation import Evaluation, measure
+from gamesenv.arena.grading import Grade
 from gamesenv.arena.openings import Opening
 from gamesenv.core.game.trials import what_is_hidden
 from gamesenv.core.seeding import make_rng
+from gamesenv.core.system.clock import clock
+from gamesenv.core.system.notices import announcing
 from gamesenv.players.guided import GuidedPlayer
 from gamesenv.search.exact.solver import is_small
 from gamesenv_agents.common.progress import Progress
@@ -27,11 +30,19 @@ from gamesenv_agents.common.run_settings import RunSettings
 from gamesenv_train.training import metrics
 from gamesenv_train.training.cpu_time import CpuClock
 from gamesenv_train.training.stopping import StopRequest
+from gamesenv_train.training.time_sharing import Measured, Measurement, TimeSharer
 
 LONGEST_GAP = 300.0
 """The longest time between two rows of metrics, in seconds."""
-EVALUATION_SHARE = 0.25
-"""The largest fraction of a timed run to spend on saving and evaluating. A slow machine writes fewer rows."""
+SAVING_SHARE = 0.25
+"""The largest fraction of a timed run to spend on saving. A slow machine writes fewer rows."""
+EVALUATION_SHARE = 0.2
+"""The largest fraction of a run to spend on the evaluations in its rows."""
+SHORT_RUN_SECONDS = 10.0
+"""The time that those evaluations may take in all, however short the run. Half of it is for the first."""
+_LAST_ROW_SECONDS = 2.0
+"""The time that the last row's evaluation may take even if the earlier ones have used everything up."""
+_GRADE = "grade/{}exploitability"
 _FIRST_SNAPSHOT = 2.0
 """The CPU seconds after which weights are first added to the history. The time doubles for each later snapshot."""
 _LAST_SNAPSHOT_SHARE = 0.85
@@ -53,11 +64,15 @@ class EvaluationPlan:
     """The simulations per move with which an agent that searches is evaluated. It is None for other agents."""
     seed: int = 0
     """The seed of the games and positions. It is the run's own, so that runs have independent sampling errors."""
+    is_time_limited: bool = True
+    """True if samples shrink to fit the time. It is False if the user has asked for more games than the default."""
 
     @classmethod
     def sized(cls, searches: bool, eval_games: int | None) -> Self:
         """Return a plan with the numbers of games and positions for an agent. One that searches gets fewer."""
-        return cls(games=eval_games or 24, positions=200) if searches else cls(games=eval_games or cls.games)
+        usual = cls(games=24, positions=200) if searches else cls()
+        games = eval_games or usual.games
+        return replace(usual, games=games, is_time_limited=games <= usual.games)
 
     @classmethod
     def of(cls, settings: RunSettings, game: Game) -> Self:
@@ -76,6 +91,27 @@ class EvaluationPlan:
         kinds = [each.partition(":")[0] for each in self.opponents]
         kind = opponent.partition(":")[0]
         return re.sub(r"\W+", "_", kind if kinds.count(kind) == 1 else opponent)
+
+    def time_sharer(self) -> TimeSharer:
+        """Return a new `TimeSharer` whose warning tells the user how to lift the time limit."""
+        usual = self.sized(self.simulations is not None, None)
+        return TimeSharer(f"With eval_games above {usual.games}, evaluations take as long as they need.")
+
+
+def can_be_graded(game: Game) -> bool:
+    """Return False if the game is known to be too large to grade.
+
+    For a slow game that can take minutes to find out, so it is left to `grade_if_small`, which runs under a time limit.
+    """
+    if game.is_slow:
+        return not what_is_hidden(game.public)
+    with announcing(f"exploring {game} to see whether it is small enough to solve"):
+        return is_small(game)
+
+
+def grade_if_small(player: Player, game: Game, positions: int, seed: int) -> Grade | None:
+    """Return the player's grade, or None if the game is too large for the solver to hold."""
+    return gamesenv.grade(player, game, positions=positions, seed=seed) if is_small(game) else None
 
 
 class Monitor:
@@ -121,21 +157,25 @@ class Monitor:
         self._stop = stop
         self._figures = ""
         self.logger: Logger = metrics.open_logger(folder, steps)
-        self._graded = is_small(game)
+        self._graded = can_be_graded(game)
+        self._time_sharer = plan.time_sharer()
+        self._seconds_evaluating = 0.0
+        self._seconds_before = progress.seconds
+        self._openings: Iterator[Opening] | None = None
         self._written_steps = metrics.last(folder).get("steps", -1)
         self._cpu = CpuClock(metrics.last(folder).get(metrics.CPU_SECONDS, progress.seconds))
         self._next_snapshot = max(2 * self._cpu.seconds, _FIRST_SNAPSHOT)
-        self._plan_next_row(0.0)
+        self._plan_next_row(0.0, 0.0)
 
-    def _plan_next_row(self, cost: float) -> None:
-        """Set the time and the round at which the next row is due. The last row took `cost` seconds to make."""
+    def _plan_next_row(self, saving: float, evaluating: float) -> None:
+        """Set the time and the round at which the next row is due, given the seconds that the last row's parts took."""
         progress = self.progress
         rows = self._plan.rows
         if progress.rounds:
             gap = LONGEST_GAP
             self._due_rounds = (progress.done * rows // progress.rounds + 1) * progress.rounds / rows
         else:
-            gap = max(60 * (progress.minutes or 0) / rows, cost / EVALUATION_SHARE)
+            gap = max(60 * (progress.minutes or 0) / rows, saving / SAVING_SHARE + evaluating / EVALUATION_SHARE)
             self._due_rounds = math.inf
         self._due_seconds = progress.seconds + min(gap, LONGEST_GAP)
 
@@ -144,7 +184,8 @@ class Monitor:
         with self._cpu.paused() as seconds:
             self._keep(seconds if steps else 0.0)
         if steps != self._written_steps:
-            self._write_row(steps)
+            with announcing("evaluating the agent before it trains"):
+                self._write_row(steps)
         self.progress.start_clock()
 
     def update(self, steps: int) -> None:
@@ -162,8 +203,8 @@ class Monitor:
         if (due or self._stop.number) and share < 1:
             started = time.perf_counter()
             self._save()
-            self._write_row(steps)
-            self._plan_next_row(time.perf_counter() - started)
+            saving = time.perf_counter() - started
+            self._plan_next_row(saving, self._write_row(steps))
         if self.show:
             if steps != self._written_steps:  # 100% is shown only with the final figures.
                 share = min(share, 0.99)
@@ -176,54 +217,95 @@ class Monitor:
             self._write_row(steps)
         self.update(steps)
 
-    def _write_row(self, steps: int) -> None:
+    def _write_row(self, steps: int) -> float:
+        """Evaluate the agent, write a row of metrics, and return the seconds that evaluating took."""
+        started = clock()
         with self._stop.all_saved(), self._cpu.paused() as seconds:
             self.logger.record(metrics.CPU_SECONDS, seconds)
+            self.logger.record("time/seconds", self.progress.seconds)
+            self.logger.record(metrics.SHARE, self.progress.share)
+            if self.show:
+                self.show(min(self.progress.share, 0.99), f"{steps:,} steps  evaluating")
             self._evaluate()
+        evaluating = clock() - started
+        self._seconds_evaluating += evaluating
         self.logger.dump(steps)
         self._written_steps = steps
+        return evaluating
 
-    def _evaluate(self) -> None:
-        self.logger.record("time/seconds", self.progress.seconds)
-        self.logger.record(metrics.SHARE, self.progress.share)
+    def _seconds_to_evaluate(self) -> float:
+        """Return the time that the evaluations may have taken by this point of the run, less what they have taken."""
+        if not self._plan.is_time_limited:
+            return math.inf
+        share = self.progress.share
+        earned = EVALUATION_SHARE * (self.progress.seconds - self._seconds_before)
+        allowed = (1 - share) * SHORT_RUN_SECONDS / 2 + max(share * SHORT_RUN_SECONDS, earned)
+        return max(allowed - self._seconds_evaluating, _LAST_ROW_SECONDS if share == 1 else 0.0)
+
+    def _players(self) -> dict[str, Player]:
+        """Return the players to evaluate, by the prefix of their metrics."""
         if self._plan.simulations is None:
-            self._figures = self._record(self._player, "")
-            return
+            return {"": self._player}
         # Search plays well even with an untrained network, so the bare network shows better what has been learnt.
-        self._record(self._searching(0), "bare_")
-        self._figures = self._record(self._searching(self._plan.simulations), "")
+        return {"bare_": self._searching(0), "": self._searching(self._plan.simulations)}
 
     def _searching(self, simulations: int) -> Player:
         player = cast(GuidedPlayer, copy.copy(self._player))
         player.simulations = simulations
         return player
 
-    @cached_property
-    def _openings(self) -> list[Opening]:
-        wanted = math.ceil(self._plan.games / self._game.num_players)
-        return list(islice(openings.choose(self._game, None, wanted, make_rng(self._plan.seed)).openings, wanted))
-
-    def _measure(self, player: Player, opponent: str) -> Evaluation:
-        """Play from the arena's openings, except against `random`: other opponents would repeat a few games."""
-        chosen = None if opponent == "random" else openings.Choice(iter(self._openings), plies=0)
-        games = max(self._plan.games, self._game.num_players)
-        return measure(player, self._game, opponent, games, self._plan.seed, chosen=chosen)
-
-    def _record(self, player: Player, prefix: str) -> str:
-        """Evaluate the player, log the results, and return the main ones as text for the progress bar."""
+    def _evaluate(self) -> None:
+        """Measure what the time allows, and record it in the logger and as the text of the progress bar."""
         plan = self._plan
-        figures = ""
+        seats = self._game.num_players
+        games = max(plan.games, seats)
+        players = self._players()
+        measurements = {}
+        opponents = {}
         for opponent in plan.opponents:
-            result = self._measure(player, opponent)
-            self.logger.record(f"eval/{prefix}return_vs_{plan.metric_name(opponent)}", result.mean_return)
-            interval = f"{result.mean_return_low:+.2f} to {result.mean_return_high:+.2f}"
-            figures = f"vs {opponent} {result.mean_return:+.2f} ({interval})"
-        if not self._graded:
-            return figures
-        grade = gamesenv.grade(player, self._game, positions=plan.positions, seed=plan.seed)
-        for seat, value in enumerate(() if prefix else grade.worst_case or ()):
-            self.logger.record(f"grade/worst_case_{seat}", value)
-        self.logger.record(f"grade/{prefix}exploitability", grade.exploitability)
+            for prefix, player in players.items():
+                name = f"eval/{prefix}return_vs_{plan.metric_name(opponent)}"
+                measurements[name] = Measurement(partial(self._measure, player, opponent), games, seats)
+                opponents[name] = "" if prefix else opponent
+        for prefix, player in players.items() if self._graded else ():
+            grade = partial(grade_if_small, player, self._game, seed=plan.seed)
+            measurements[_GRADE.format(prefix)] = Measurement(grade, plan.positions, plan.positions)
+        results = self._time_sharer.measure(measurements, self._seconds_to_evaluate())
+
+        for name, (result, size) in results.items():
+            if name not in opponents:
+                continue
+            self.logger.record(name, result.mean_return)
+            if size < games:
+                self.logger.record(metrics.games_column(name), size)
+            if opponents[name]:
+                interval = f"{result.mean_return_low:+.2f} to {result.mean_return_high:+.2f}"
+                self._figures = f"vs {opponents[name]} {result.mean_return:+.2f} ({interval})"
+        for prefix in players:
+            self._record_grade(prefix, results.get(_GRADE.format(prefix)))
+
+    def _measure(self, player: Player, opponent: str, games: int) -> Evaluation:
+        """Play from the arena's openings, except against `random`: other opponents would repeat a few games."""
+        plan = self._plan
+        if opponent == "random":
+            return measure(player, self._game, opponent, games, plan.seed)
+        if self._openings is None:
+            wanted = math.ceil(plan.games / self._game.num_players)
+            self._openings = openings.choose(self._game, None, wanted, make_rng(plan.seed)).openings
+        self._openings, from_the_first = tee(self._openings)
+        return measure(player, self._game, opponent, games, plan.seed, chosen=openings.Choice(from_the_first, plies=0))
+
+    def _record_grade(self, prefix: str, measured: Measured | None) -> None:
+        if measured is None:
+            return
+        grade = measured.result
+        if grade is None:
+            self._graded = False
+            return
+        self.logger.record(_GRADE.format(prefix), grade.exploitability)
         if grade.optimal_share is not None:
             self.logger.record(f"grade/{prefix}optimal_share", grade.optimal_share)
-        return f"{figures}  exploitability {grade.exploitability:.2f}"
+        if not prefix:
+            for seat, value in enumerate(grade.worst_case or ()):
+                self.logger.record(f"grade/worst_case_{seat}", value)
+            self._figures = f"{self._figures.partition('  ')[0]}  exploitability {grade.exploitability:.2f}"

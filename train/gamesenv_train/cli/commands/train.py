@@ -107,14 +107,14 @@ def train(
         command=command_line.get(),
         display=training_display,
     )
-    results = {"random": run.against_random}
-    if run.against_greedy:
-        results["greedy"] = run.against_greedy
+    matches = {"random": run.against_random, "greedy": run.against_greedy}
+    results = {name: result for name, result in matches.items() if result}
     if as_json:
         figures = {f"against_{name}": asdict(result) for name, result in results.items()}
         print_json({"run": str(run.path), **run.agent.counters(), **figures, "exploitability": run.exploitability})
         return
-    print_evaluations("Against", results)
+    if results:
+        print_evaluations("Against", results)
     if sentences := run.grade_in_words():
         print_line("\n".join(["", *sentences]))
     own_network = ["--network", flags["network"]] if code else []
