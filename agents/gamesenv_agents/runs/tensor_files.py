@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,10 @@ def _checksum(tensors: Tensors) -> str:
 
 def write_tensors(path: Path, tensors: Tensors, metadata: Mapping[str, Any]) -> None:
     """Write tensors, their checksum and JSON metadata to a file, atomically."""
-    plain = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    # Safetensors refuses tensors that share memory. The others are not copied, since a replay buffer may be large.
+    users = Counter(tensor.untyped_storage().data_ptr() for tensor in plain.values())
+    plain |= {name: each.clone() for name, each in plain.items() if users[each.untyped_storage().data_ptr()] > 1}
     # One key, because safetensors writes several in a random order and equal runs should be equal files.
     header = {"gamesenv": json.dumps({"sha256": _checksum(plain), **metadata})}
     write_atomically(path, safetensors.torch.save(plain, header))
