@@ -134,9 +134,8 @@ class RayActorPool:
         while self._starting:
             calls = list(self._starting.values())
             if len(self._starting) == len(self._workers):
-                finished, _ = ray.wait(calls, num_returns=1, timeout=1)
-            else:
-                finished, _ = ray.wait(calls, num_returns=len(calls), timeout=0)
+                ray.wait(calls, num_returns=1, timeout=1)
+            finished, _ = ray.wait(calls, num_returns=len(calls), timeout=0)
             started = {index: call for index, call in self._starting.items() if call in finished}
             for index in started:
                 del self._starting[index]
