@@ -13,7 +13,7 @@ from gamesenv_agents.common import sizes
 
 _SLOW_RULES = {"actors": 1, "games": 32, "batch_size": 128, "reuse": 16.0, "window": 20_000, "opening_plies": 4}
 """Settings for rules that run in Python. Self-play yields few positions, so each is trained on more often."""
-_DICE = {
+_DICE_IN_PYTHON = {
     # The outcome is mostly luck, so the value is learnt from the search, which knows the odds.
     "outcome_weight": 0.0,
     "search_simulations": 48,
@@ -23,6 +23,20 @@ _DICE = {
     "random_moves": 0.25,
     "opening_plies": 8,
 }
+_COMPILED_DICE = {
+    "search_simulations": 12,
+    "search_scale": 0.5,
+    "random_moves": 0.03,
+    "outcome_weight": 0.8,
+    "window": 600_000,
+    "reuse": 3.0,
+    "batch_size": 256,
+    "learning_rate": 4e-3,
+    "weight_decay": 0.1,
+}
+"""Settings for a small board with dice. A search sees few plies past the dice, so many quick games teach more."""
+_MANY_ACTIONS = 1000
+"""The number of actions from which a replay window is kept shorter, so that training stays under 2 GB."""
 _LARGE_BOARD = {
     "action_features": True,
     "random_moves": 0.02,
@@ -56,17 +70,18 @@ _WITH_PATTERNS = {
 def _generic(game: Game) -> dict[str, Any]:
     if game.is_slow:
         network = {"network": "patterns"} if sizes.is_learnt_by_patterns(game) else {}
-        return _SLOW_RULES | network | (_DICE if game.has_dice else {})
+        return _SLOW_RULES | network | (_DICE_IN_PYTHON if game.has_dice else {})
     if not sizes.has_large_board(game):  # A small game is learnt whole, so long openings take self-play everywhere.
-        return {"opening_plies": round(0.8 * typical_length(game))}
+        return {"opening_plies": round(0.8 * typical_length(game))} | (_COMPILED_DICE if game.has_dice else {})
     settings = _LARGE_BOARD | {"opening_plies": round(0.37 * typical_length(game))}
     if not sizes.is_learnt_by_patterns(game):
         return settings | _WITHOUT_PATTERNS
     return {
         **settings,
         **_WITH_PATTERNS,
-        "margins": game.scoring is not None,
-        "decided": 0.9 if cell_count(game) > 36 and not game.scoring else 1.0,
+        "margins": game.has_margin,
+        **({"window": _WITHOUT_PATTERNS["window"]} if game.num_actions > _MANY_ACTIONS else {}),
+        "decided": 0.9 if cell_count(game) > 36 and not game.has_margin else 1.0,
         # With `cell_groups` the network does not read the observation, so only quarters tell it where a pattern lies.
         "quarters": bool(game.features.cell_groups),
     }
