@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State, notation
-from gamesenv.core.game.game_and_state import replay_states
+from gamesenv.core.game.game import replay_states
 from gamesenv.core.seeding import Seed
 from gamesenv.core.simulator.rows import SECRET
 from gamesenv.players.base import Player

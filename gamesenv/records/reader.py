@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, notation
-from gamesenv.core.game.game_and_state import replay_states
+from gamesenv.core.game.game import replay_states
 from gamesenv.core.game.secrets import START_TAG
 from gamesenv.games.catalog import as_game
 from gamesenv.records import ggf, lines, sgf, starts, tables, wthor

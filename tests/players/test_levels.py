@@ -7,7 +7,7 @@ import pytest
 import gamesenv
 from gamesenv import GamesenvError
 from gamesenv.arena.matches import play_games
-from gamesenv.core.game.game_and_state import replay_states
+from gamesenv.core.game.game import replay_states
 from gamesenv.players.baselines import MCTSPlayer
 from tests.support import every_variant, random_game
 

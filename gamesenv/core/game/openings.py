@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from gamesenv.core.game.game_and_state import Game, State
+from gamesenv.core.game.game import Game
+from gamesenv.core.game.state import State
 from gamesenv.core.simulator import row_loops
 from gamesenv.core.simulator.move_log import logged_state
 from gamesenv.core.system.deadlines import check_time_limit

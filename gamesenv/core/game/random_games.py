@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.core.game.game_and_state import State
 from gamesenv.core.game.openings import random_action
+from gamesenv.core.game.state import State
 
 
 class Step(NamedTuple):

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesenv.core.errors import GamesenvError
-from gamesenv.core.game.game_and_state import Game, State
+from gamesenv.core.game.game import Game
 from gamesenv.core.game.random_games import Step, random_plies, random_step_and_outcome
+from gamesenv.core.game.state import State
 from gamesenv.core.game.symmetries import Symmetry
 from gamesenv.core.system.deadlines import cached_with_deadline, check_deadline
 from gamesenv.core.system.notices import announcing

@@ -13,7 +13,8 @@ from gamesenv.core.drawing import buttons, shapes
 from gamesenv.core.drawing.grid import Board
 from gamesenv.core.drawing.shapes import Picture, Shape, Text
 from gamesenv.core.errors import GamesenvError, short_repr
-from gamesenv.core.game.game_and_state import OUTCOME_MARK, Game, State
+from gamesenv.core.game.game import Game
+from gamesenv.core.game.state import OUTCOME_MARK, State
 from gamesenv.core.python_games import observed_board
 from gamesenv.core.python_games.board_answers import check_owners, checked_board
 from gamesenv.core.python_games.grid_view import GridView, sample_plies, with_note

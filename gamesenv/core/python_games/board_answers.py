@@ -10,7 +10,7 @@ import numpy as np
 from gamesenv.core.drawing import grid
 from gamesenv.core.drawing.grid import HOLE, MOST_FILES, Board, Piece
 from gamesenv.core.errors import GamesenvError, short_repr
-from gamesenv.core.game.game_and_state import Game
+from gamesenv.core.game.game import Game
 from gamesenv.core.game.random_games import Ply
 from gamesenv.core.python_games.grid_view import MOSTLY, Reader
 

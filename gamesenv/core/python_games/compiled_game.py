@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.errors import GamesenvError
-from gamesenv.core.game.game_and_state import State
+from gamesenv.core.game.state import State
 from gamesenv.core.game.trials import usual_return
 from gamesenv.core.jit.decorators import BACKEND_NAME, allocating_kernel, backend
 from gamesenv.core.jit.translation import Translator

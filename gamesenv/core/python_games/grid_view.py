@@ -13,8 +13,9 @@ from gamesenv.core.drawing.buttons import Button, ButtonArea, columns_for
 from gamesenv.core.drawing.grid import Board, Coordinates, Squares
 from gamesenv.core.drawing.grid_drawing import MARGIN, GridDrawing
 from gamesenv.core.drawing.shapes import Picture
-from gamesenv.core.game.game_and_state import OUTCOME_MARK, Game, State
+from gamesenv.core.game.game import Game
 from gamesenv.core.game.random_games import Ply, random_plies
+from gamesenv.core.game.state import OUTCOME_MARK, State
 
 Reader = Callable[[State], Board]
 MOSTLY = 0.9

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.errors import checked_int
-from gamesenv.core.game.game_and_state import State
+from gamesenv.core.game.state import State
 from gamesenv.core.python_games.checked_rules import CheckedRules, as_text
 from gamesenv.core.simulator.python_backend import PythonSimulator
 from gamesenv.core.simulator.rows import Mask, Observation, Row

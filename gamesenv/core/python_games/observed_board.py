@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.drawing.grid import MOST_FILES, Board, Piece
-from gamesenv.core.game.game_and_state import State
 from gamesenv.core.game.random_games import Ply
+from gamesenv.core.game.state import State
 
 Planes = NDArray[np.bool_]
 _UNKNOWN = Piece(None, "?")

@@ -6,7 +6,7 @@ from typing import Any
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.game import Game, State
-from gamesenv.core.game.game_and_state import replay_states
+from gamesenv.core.game.game import replay_states
 
 _OTHER_SECRETS = 8
 """The number of other secrets to try if the first one ends the game before the requested start."""

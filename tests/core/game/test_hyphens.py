@@ -4,7 +4,7 @@ import pytest
 
 import gamesenv
 from gamesenv import GamesenvError
-from tests.pieces import NamedPawns, Pawns
+from tests.core.python_games.pieces import NamedPawns, Pawns
 from tests.support import random_game
 from tests.toys import loaded
 

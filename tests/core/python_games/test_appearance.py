@@ -8,7 +8,7 @@ from gamesenv import GamesenvError
 from gamesenv.games import kit
 from gamesenv.play.session import GameSession
 from gamesenv.play.terminal import play
-from tests.pieces import DrawnPawns, NamedPawns, Numbers, Pawns, cell_name
+from tests.core.python_games.pieces import DrawnPawns, NamedPawns, Numbers, Pawns, cell_name
 from tests.support import random_game
 from tests.toys import loaded
 

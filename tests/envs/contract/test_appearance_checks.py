@@ -7,7 +7,7 @@ from gamesenv import GamesenvError
 from gamesenv.envs.contract import appearance_checks
 from gamesenv.games import kit
 from gamesenv.games.counting import Stones
-from tests.pieces import DrawnPawns, NamedPawns, Numbers, OverlappingPawns, Pawns
+from tests.core.python_games.pieces import DrawnPawns, NamedPawns, Numbers, OverlappingPawns, Pawns
 from tests.toys import loaded
 
 

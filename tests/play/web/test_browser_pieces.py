@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import gamesenv
-from tests.pieces import Pawns
+from tests.core.python_games.pieces import Pawns
 from tests.play.browser import DESKTOP, FIREFOX, IN_A_BROWSER, PHONE, serious_faults, serving
 from tests.support import ROOT
 from tests.toys import loaded
@@ -32,7 +32,9 @@ MOUNT_THE_WIDGET = """async ([source, view]) => {
 @pytest.fixture(scope="module")
 def address(runs, tmp_path_factory):
     module = tmp_path_factory.mktemp("games") / "with_pieces.py"
-    module.write_text(f"import sys\nsys.path.append({str(ROOT)!r})\nfrom tests import pieces\npieces.register()\n")
+    module.write_text(
+        f"import sys\nsys.path.append({str(ROOT)!r})\nfrom tests.core.python_games import pieces\npieces.register()\n"
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GAMESENV_GAMES", str(module))
         with serving(runs, flags=["--seconds", "1"]) as address:

@@ -5,7 +5,7 @@ import pytest
 
 import gamesenv
 from gamesenv.arena.matches import play_games
-from gamesenv.core.game.game_and_state import replay_states
+from gamesenv.core.game.game import replay_states
 from gamesenv.play.web import lessons, reviewing
 from gamesenv.play.web.player_catalog import adviser
 from gamesenv.players.review import JudgedMove

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.game import Game, State
-from gamesenv.core.game.game_and_state import OUTCOME_MARK
 from gamesenv.core.game.openings import MAX_PLIES
+from gamesenv.core.game.state import OUTCOME_MARK
 from gamesenv.core.jit import allocating_kernel, kernel
 from gamesenv.core.simulator.row_loops import slot_of
 from gamesenv.core.simulator.rows import Floats, Ints, Rows
