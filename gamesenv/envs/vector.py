@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from gamesenv.core.errors import GamesenvError, checked_int, short_repr, unknown_name
 from gamesenv.core.game import Game, State
 from gamesenv.core.simulator.rows import Floats, Ints, Mask, Observation
+from gamesenv.core.tensors import as_numpy
 from gamesenv.envs import base, rendering
 from gamesenv.envs.episodes import arrays
 from gamesenv.envs.episodes.array_pool import ArrayPool
@@ -113,7 +114,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
             GamesenvError: If the seed or an option is invalid.
         """
         seeds = self._seeds(seed)
-        reset_mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        reset_mask = as_numpy((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
         if reset_mask.shape != (self.num_envs,) or reset_mask.dtype != bool:
             raise GamesenvError(f"reset_mask must hold {self.num_envs} booleans, got {short_repr(reset_mask)}.")
         indices = np.flatnonzero(reset_mask)
@@ -122,7 +123,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         return self._observations_and_info(observations, self.batch.seats(), np.zeros(self.num_envs, bool), returns)
 
     def step(self, actions: Any) -> tuple[base.Observation, Floats, NDArray[np.bool_], NDArray[np.bool_], Info]:
-        given = np.asarray(actions)
+        given = as_numpy(actions)
         if given.shape != (self.num_envs,) or given.dtype.kind not in "iu":
             raise GamesenvError(
                 f"step takes {self.num_envs} whole numbers, got an array of shape {given.shape} and type {given.dtype}."
@@ -133,7 +134,7 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
         truncated = flags[arrays.TRUNCATED]
         illegal = flags[arrays.ILLEGAL]
         if not self._warned and _TRUE in illegal.tobytes():
-            self._warn(actions, illegal.argmax())
+            self._warn(given, illegal.argmax())
         if self.render_mode == "human":
             self.render()
         same_step = self.autoreset_mode is _SAME_STEP
@@ -146,9 +147,9 @@ class GameVectorEnv(VectorEnv[base.Observation, Any, Any]):
                 info |= self._finals(ended, illegal, returns)
         return observations, rewards, terminated, truncated, info
 
-    def _warn(self, actions: Any, index: np.intp) -> None:
+    def _warn(self, actions: NDArray[Any], index: np.intp) -> None:
         self._warned = True
-        action = np.asarray(actions)[index]
+        action = actions[index]
         warnings.warn(f"Action {action} is not legal in environment {index}. {ILLEGAL_ADVICE}", stacklevel=3)
 
     def _observations_and_info(

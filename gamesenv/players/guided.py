@@ -17,6 +17,7 @@ from gamesenv.core.seeding import Seed
 from gamesenv.core.simulator.interface import Simulator
 from gamesenv.core.simulator.rows import Ints, Mask, Observation, Rows
 from gamesenv.core.system import workers
+from gamesenv.core.tensors import as_numpy
 from gamesenv.games.catalog import as_game
 from gamesenv.games.tuned_settings import tuned_settings
 from gamesenv.networks.forward import CompiledNetwork
@@ -286,7 +287,7 @@ class _CheckedEvaluator:
         game = self._simulator.game
         answer = self._function(inputs, masks.copy())
         try:
-            logits, values = (np.array(np.asarray(part), np.float32, order="C") for part in answer)
+            logits, values = (np.array(as_numpy(part), np.float32, order="C") for part in answer)
         except (TypeError, ValueError, RuntimeError) as error:
             raise GamesenvError(f"The evaluator must return two arrays, logits and values: {error}") from None
         check_answers(game, len(masks), logits, values, "The evaluator")
@@ -300,7 +301,8 @@ class GuidedSearch(GuidedPlayer):
         game: A game, or its name.
         evaluator: A function of the movers' observations, of shape (n, *observation_shape), and their masks, of
             shape (n, actions). It returns logits of shape (n, actions), and values of shape (n, seats). Values are
-            expected returns from -1 to 1: first the mover's, and then the other seats' in turn order.
+            expected returns from -1 to 1: first the mover's, and then the other seats' in turn order. Either may be
+            a torch tensor on any device.
         simulations: Simulations for each move; 200 by default. The search is then deterministic, and uses no solver.
         seconds: A time for each move, in place of `simulations`. The search then reuses its tree and solves endgames.
         states: Give the evaluator a list of `State`s in place of their observations. Their histories may be empty.
