@@ -2,6 +2,8 @@
 
 from functools import cache
 
+import numpy as np
+
 import gamesenv
 
 GOAL = 8
@@ -41,6 +43,20 @@ class Dice(gamesenv.PythonGame):
     def observe(self, position, seat):
         near, far = position[:2] if seat == position[2] else position[1::-1]
         return [float(index in (near, GOAL + 1 + far)) for index in range(2 * (GOAL + 1))]
+
+
+class CompiledDice(Dice):
+    """The same game with arrays as positions."""
+
+    def start(self):
+        return np.zeros(3, int)
+
+    def outcomes(self, position, action):
+        mine, theirs, seat = position
+        if action == WALK:
+            return [(1.0, np.array([theirs, mine + 1, 1 - seat]))]
+        leap, stumble = np.array([theirs, min(mine + 4, GOAL), 1 - seat]), np.array([theirs + 1, mine, 1 - seat])
+        return [(1 / 3, leap), (2 / 3, stumble)]
 
 
 @cache

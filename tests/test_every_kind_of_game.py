@@ -1,4 +1,4 @@
-"""Every public feature, on a compiled game, a game in Python with dice, and a PettingZoo environment.
+"""Every public feature, on a game with kernels, a dice game in Python (compiled and not), and a PettingZoo environment.
 
 Each game is small, and its value is known from elsewhere.
 """
@@ -19,7 +19,7 @@ from gamesenv.play.web.app import create_app
 from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
 from gamesenv_train import cli
 from tests import measuring
-from tests.dice import Dice, expectimax
+from tests.dice import CompiledDice, Dice, expectimax
 from tests.support import first_legal, random_game
 from tests.toys import TwoSeats
 
@@ -45,14 +45,14 @@ class Known(NamedTuple):
     """Its only best action."""
 
 
-@pytest.fixture(params=["compiled", "dice", "pettingzoo"])
+@pytest.fixture(params=["compiled", "dice", pytest.param("compiled dice", marks=pytest.mark.slow), "pettingzoo"])
 def known(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if request.param == "compiled":  # Whoever leaves 5 or 1 wins.
         gamesenv.register(NAME, Stones, target=7, max_take=3, players=2)
         return Known(1, 1)
-    if request.param == "dice":
-        gamesenv.register(NAME, Dice)
+    if "dice" in request.param:
+        gamesenv.register(NAME, Dice if request.param == "dice" else CompiledDice)
         return Known(expectimax(0, 0), int(expectimax(0, 0) > -expectimax(0, 1)))
     gamesenv.register(NAME, gamesenv.from_pettingzoo(Race()))
     return Known(1, 0)

@@ -75,13 +75,16 @@ class GameSession:
             raise GamesenvError(f"{short_repr(label)} cannot be played. Choose from: {', '.join(by_label)}.")
         self.play(by_label.get(label, label))
 
+    def _is_forced_pass(self, ply: int) -> bool:
+        return self.states[ply].legal_moves() == ["pass"]
+
     def _is_persons_move(self, ply: int) -> bool:
-        """Return whether a person made a move other than a pass in `states[ply]`.
+        """Return whether a person made a move other than a forced pass in `states[ply]`.
 
         If no seat holds a person, every player's moves count.
         """
         by_person = self.seats[self.states[ply].mover] is None
-        return (by_person or all(self.seats)) and self.states[ply + 1].history[-1] != "pass"
+        return (by_person or all(self.seats)) and not self._is_forced_pass(ply)
 
     def undo_point(self) -> int | None:
         """Return the ply that `undo` goes back to, which is where a person last moved, or None if there is none."""
@@ -106,13 +109,14 @@ class GameSession:
         name = self.game.seat_names[state.mover]
         move = self.states[ply + 1].history[-1]
         return (
-            f"{name} has no move and passes." if move == "pass" else f"{name} {self.game.describe_move(state, move)}."
+            f"{name} has no move and passes."
+            if self._is_forced_pass(ply)
+            else f"{name} {self.game.describe_move(state, move)}."
         )
 
     def last_moves_in_words(self, ply: int) -> list[str]:
-        """Return sentences that describe the last move before `states[ply]`, and any passes that followed it."""
-        history = self.states[ply].history
-        last = max((index for index, move in enumerate(history) if move != "pass"), default=0)
+        """Return sentences that describe the last move before `states[ply]`, and any forced passes that followed it."""
+        last = next((index for index in reversed(range(ply)) if not self._is_forced_pass(index)), 0)
         return [self._in_words(index) for index in range(last, ply)]
 
     def news(self, ply: int) -> list[str]:
@@ -122,7 +126,7 @@ class GameSession:
         """
         latest = self.last_moves_in_words(ply)
         since = next(filter(self._is_persons_move, reversed(range(ply))), 0)
-        passes = [index for index in range(since, ply - len(latest)) if self.states[index + 1].history[-1] == "pass"]
+        passes = [index for index in range(since, ply - len(latest)) if self._is_forced_pass(index)]
         movers = dict.fromkeys(self.states[index].mover for index in passes)
         return [*(f"{self.game.seat_names[mover]} had no move and passed." for mover in movers), *latest]
 

@@ -88,9 +88,9 @@ class SolutionCache:
 def last_moves(states: Sequence[State], last: int | None) -> list[int]:
     """Return the indices of the states in which the `last` moves were made, or all moves if None.
 
-    Passes are skipped.
+    Forced passes are skipped.
     """
-    made = [index for index, after in enumerate(states[1:]) if after.history[-1] != "pass"]
+    made = [index for index, state in enumerate(states[:-1]) if state.legal_moves() != ["pass"]]
     return made if last is None else made[-last:]
 
 

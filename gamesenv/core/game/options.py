@@ -14,7 +14,8 @@ class Option:
 
     Attributes:
         name: The keyword argument of `gamesenv.load` and `gym.make` that sets the option.
-        allowed: The allowed values, as a range or a sequence of numbers or strings.
+        allowed: The allowed values, as a range or a sequence of whole numbers or strings. `(False, True)` is stored as
+            0 or 1.
         help: A few words that say what the option means.
         optional: True if None is allowed too.
     """
@@ -29,14 +30,15 @@ class Option:
         if isinstance(self.allowed, range):
             steps = "" if self.allowed.step == 1 else f" in steps of {abs(self.allowed.step)}"
             return f"a whole number from {self.allowed[0]} to {self.allowed[-1]}{steps}"
-        *most, last = map(repr, self.allowed)
+        *most, last = (repr(int(each) if isinstance(each, bool) else each) for each in self.allowed)
         return f"{', '.join(most)} or {last}" if most else last
 
     def check(self, game: str, value: object) -> int | str | None:
         """Return `value` if it is allowed. Otherwise raise a `GamesenvError` that names the game `game`."""
         if value is None and self.optional:
             return None
-        if isinstance(value, Integral) and not isinstance(value, bool) and int(value) in self.allowed:
+        is_a_flag = isinstance(self.allowed[0], bool)
+        if isinstance(value, Integral) and (is_a_flag or not isinstance(value, bool)) and int(value) in self.allowed:
             return int(value)
         if isinstance(value, str) and value in self.allowed:
             return value

@@ -48,8 +48,12 @@ class Unsupported:
     """Stands for a name that compiled code must not use, so that Numba refuses the line."""
 
 
-_BUILTINS = {"any": _any, "all": _all, "print": Unsupported()}
-"""Replacements for built-in functions. Numba lacks `any` and `all`, and a kernel's helper cannot print."""
+_BUILTINS = {"any": _any, "all": _all, "int": np.int64, "float": np.float64, "print": Unsupported()}
+"""Replacements for built-in functions.
+
+Numba lacks `any` and `all`, its `int` leaves a small integer type as it is, and its `float` refuses a bool. A kernel's
+helper cannot print.
+"""
 
 
 _CHECKED_FLAT = "flat_with_checks"

@@ -4,7 +4,7 @@ An interpreted game makes every call through it. A compiled game uses it for the
 """
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from numbers import Real
 from typing import Any, NamedTuple
@@ -63,6 +63,12 @@ class CheckedRules(Appearance):
         self, family: type[PythonGame], name: str, defaults: Mapping[str, Any], given: Mapping[str, Any]
     ) -> None:
         self.family = family
+        for option in family.OPTIONS:
+            if option.name in given and option.name not in defaults:
+                raise GamesenvError(
+                    f"{name} can set its option {option.name} only if it is registered with a default for it: "
+                    f"gamesenv.register({name!r}, {family.__name__}, {option.name}=...)."
+                )
         vars(self).update(OPTIONS=family.OPTIONS, version=family.version)
         super().__init__(name, defaults, given)
         self._key = (family, *self._key)
@@ -203,7 +209,10 @@ class CheckedRules(Appearance):
         return (0.0,) * self.num_players
 
     def legal_actions_of(self, position: Any) -> list[int]:
-        given = list(self.definition.legal_actions(self._lent(position)))
+        answer = self.definition.legal_actions(self._lent(position))
+        if not isinstance(answer, Iterable):
+            raise self._broken("legal_actions must give a list of actions", position, answer)
+        given = list(answer)
         if not given:
             raise self._broken("a live position needs a legal action, if only a pass", position, given)
         try:
@@ -246,7 +255,10 @@ class CheckedRules(Appearance):
         return guess
 
     def observation_of(self, position: Any, seat: int) -> Observation:
-        observation = np.array(self.definition.observe(self._lent(position), seat), np.float32)
+        given = self.definition.observe(self._lent(position), seat)
+        observation = np.array(given, np.float32)
         if observation.shape != self.observation_shape:
-            raise self._broken(f"observe must give the shape {self.observation_shape}", position, observation.shape)
+            raise self._broken(
+                f"observe must give the shape {self.observation_shape}", position, observation.shape or given
+            )
         return observation

@@ -77,7 +77,7 @@ class CompiledGame(CheckedRules):
     @cached_property
     def kernels(self) -> Kernels:  # type: ignore[override]
         """The compiled rules. Reading this attribute raises `GamesenvError` if Numba cannot compile a method."""
-        self._try_in_python()
+        self._try_in_python(1)
         names = ["legal_actions", "outcomes" if self.has_dice else "play", "returns", "mover", "observe"]
         names += filter(self.defines, ("heuristic", "margin"))
         methods = {name: self._translator.method(self.definition, name) for name in names}
@@ -90,12 +90,17 @@ class CompiledGame(CheckedRules):
             raise self._compile_error(methods, error) from None
         return kernels
 
-    def _try_in_python(self) -> None:
-        """Call the main methods once in Python, where a wrong kind of answer gets a clearer error than in Numba."""
+    def _try_in_python(self, plies: int) -> None:
+        """Play up to `plies` random moves in Python, where a wrong answer gets a clearer error than in Numba."""
         position = self.start_position(0)
-        self.observation_of(position, 0)
-        if self.returns_of(position) is None:
-            self.outcomes_of(position, self.legal_actions_of(position)[0])
+        rng = np.random.default_rng(0)
+        for _ in range(plies):
+            self.observation_of(position, 0)
+            if self.returns_of(position) is not None:
+                return
+            self.mover_of(position)
+            outcomes = self.outcomes_of(position, int(rng.choice(self.legal_actions_of(position))))
+            _, position = outcomes[rng.integers(len(outcomes))]
 
     def _compile_error(self, methods: Mapping[str, Any], error: Exception) -> GamesenvError:
         """Compile the methods one at a time, to find the one that caused `error`."""
@@ -105,6 +110,7 @@ class CompiledGame(CheckedRules):
                 backend.for_pointer(_caller_of(name, kernel), (position, numba.int64))
             except Exception as own_error:
                 return failures.compile_error(own_error, getattr(self.family, name), self._translator.functions)
+        self._try_in_python(self.ply_limit)
         return failures.answer_error(error, self.family)
 
     @cached_property

@@ -35,19 +35,33 @@ _ADVICE = {
         "A compiled function may not call itself, because a call that goes too deep would crash Python. "
         "Use a loop, with a list of the work that is left."
     ),
+    r"^AssertionError assignment": (
+        "Numba can assign through a mask only on one axis. Write board.ravel()[mask.ravel()] = ..., or use np.where."
+    ),
     r"unify|Cannot cast|^AssertionError": (
         "Each variable, and every `return` of a method, must keep one type. Do not mix tuples, lists and arrays, "
-        "or lists of int and of float (write 1.0 for 1)."
+        "or lists of int and of float (write 1.0 for 1). A constant list is read as a tuple, so a slice of it has "
+        "another type: make that constant an array."
+    ),
+    r"'add' of type iter": "Numba cannot compile a set comprehension. Write set([... for ...]).",
+    r">>> (set|get)item\(array[^\n]*, list\(": "Index with an array, not a list: board[np.array(cells)].",
+    r">>> (concatenate|[hv]?stack|array)\((list|UniTuple)\(array": (
+        "Join arrays with np.stack((a, b)) or np.concatenate((a, b)), on a tuple, or fill an array in a loop."
+    ),
+    r"axis": "Numba lacks the argument axis in most functions. Loop over the rows instead.",
+    r"(?<!Uni)Tuple\((u?int\d+|Literal\[int\]\(-?\d+\)|, )+\)": (
+        "A tuple that is searched, looped over or indexed must hold one type. Put int(...) round each number that "
+        "comes from an array."
     ),
     r"setattr|Cannot resolve setattr|readonly": (
         "A compiled method cannot change `self` or a constant. Keep all that changes in the position."
     ),
-    r"imprecise|undefined": "Numba cannot tell the type of an empty list. Append to it, or use a NumPy array.",
+    r"imprecise|undefined": "Numba cannot tell the type of an empty list. Fill it with append or extend, not with +=.",
     r"name 'print'": "A compiled method cannot print. Set compiled = False while you debug it.",
     r"'super'": "Numba cannot compile super(). Name the class instead, as in Base.play(self, position, action).",
     r"Unknown attribute .* of type Module|Untyped global name": (
-        "Compiled code can read numbers, strings, lists, tuples and arrays, and call NumPy, math and your own "
-        "functions. It cannot use a dict or another library. Check the spelling too."
+        "That name is misspelt, or its value cannot be compiled. Compiled code can read numbers, strings, lists, "
+        "tuples and arrays, and call NumPy, math and your own functions. It cannot use a dict or another library."
     ),
 }
 """The advice for each pattern in Numba's message. The first that matches is given."""
@@ -130,6 +144,14 @@ def _place(text: str, functions: Sequence[FunctionType]) -> tuple[FunctionType, 
     return None
 
 
+def _lowering_failure(error: Exception) -> str:
+    """Describe an error without a message, by the statement that Numba was turning into machine code."""
+    statements = [frame.f_locals.get("inst") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    statement = next((each for each in reversed(statements) if hasattr(each, "loc")), None)
+    kind = "assignment" if "SetItem" in type(statement).__name__ else "return"
+    return f"{type(error).__name__} {kind}\n" + (f" at {statement.loc}" if statement else "")
+
+
 def compile_error(error: Exception, method: FunctionType, functions: Sequence[FunctionType]) -> GamesenvError:
     """Return an error that names the line that Numba could not compile, and the ways out.
 
@@ -138,11 +160,12 @@ def compile_error(error: Exception, method: FunctionType, functions: Sequence[Fu
         method: The method that was being compiled. It is named if the error points to no line of the user's.
         functions: All the user's functions that are compiled.
     """
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error)) or type(error).__name__
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error)) or _lowering_failure(error)
     function, line = _place(text, functions) or (method, method.__code__.co_firstlineno)
     path = function.__code__.co_filename
     source = linecache.getline(path, line).strip()
     reason = re.sub(r"Module\(<module '(.*?)'>\)", r"\1", next(iter(_REASON.findall(text)), "")).rstrip(":. ")
+    reason = "" if reason.startswith("AssertionError") else reason
     reason = reason.partition(": Cannot determine Numba type of <class 'gamesenv")[0]
     if signature := re.search(r"^\s*>>> (.*)$", text, re.MULTILINE):
         reason = f"there is no {signature[1]}"
@@ -152,7 +175,7 @@ def compile_error(error: Exception, method: FunctionType, functions: Sequence[Fu
         source and f"    {source}",
         reason and f"Numba says: {reason[:300]}.",
         advice,
-        f"Rewrite it with numbers, loops and NumPy arrays, or {_WAY_OUT}, about 100 times more slowly.",
+        f"Rewrite it with numbers, loops and NumPy arrays, or {_WAY_OUT}, many times more slowly.",
     ]
     return GamesenvError("\n".join(filter(None, lines)))
 

@@ -13,6 +13,11 @@ from gamesenv.core.python_games.interpreted_game import InterpretedGame
 from gamesenv.envs.contract.support import expect, random_states, where
 
 
+def the_rules_run(game: Game) -> None:
+    for state in random_states(game, games=3):
+        state.observation()
+
+
 def positions_are_hashable(game: Game) -> None:
     for state in random_states(game, games=3):
         hash(state)
@@ -89,10 +94,11 @@ def the_compiled_rules_agree_with_plain_python(game: Game) -> None:
 
 
 CHECKS = [
-    the_compiled_rules_agree_with_plain_python,
+    the_rules_run,
     positions_are_hashable,
     every_action_has_outcomes_that_keep_the_rules,
     the_rules_give_the_same_answer_twice,
     observations_keep_their_bounds,
+    the_compiled_rules_agree_with_plain_python,
     the_heuristic_lies_between_a_loss_and_a_win,
 ]

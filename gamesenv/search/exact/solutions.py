@@ -32,6 +32,6 @@ class MoveValue(NamedTuple):
     score: float | None = None
     plies: float | None = None
 
-    def rank(self) -> tuple[float, float]:
+    def rank(self) -> tuple[float, float, float]:
         """Return a sort key that is higher for a better move: by value, then by score, a quick win or a slow loss."""
-        return round(self.value / TOLERANCE), round((self.score or 0) - self.value * (self.plies or 0), 6)
+        return round(self.value / TOLERANCE), round(self.score or 0, 6), round(-self.value * (self.plies or 0), 6)

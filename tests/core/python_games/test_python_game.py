@@ -12,6 +12,8 @@ from pettingzoo.utils import BaseWrapper
 
 import gamesenv
 from gamesenv import GamesenvError
+from gamesenv.games.kit import Option
+from gamesenv.play.session import GameSession
 from gamesenv_agents import AlphaZero, Genetic, MaskedDQN, make_vec_env
 from gamesenv_train import cli
 from tests import measuring, nim
@@ -105,6 +107,7 @@ def test_returns_may_be_any_numbers_from_minus_1_to_1():
         ("outcomes", lambda self, position, action: [(0.5, (1, 1, 1)), (0.4, (2, 2, 1))], "sum to 1"),
         ("legal_actions", lambda self, position: [0, 1] if position[0] < 2 else [], "needs a legal action"),
         ("legal_actions", lambda self, position: [0, 2], "from 0 to 1"),
+        ("legal_actions", lambda self, position: None, "legal_actions must give a list"),
         ("mover", lambda self, position: position[2] + 1, "mover must give a seat"),
         ("returns", lambda self, position: (5, -5) if position[0] > 2 else None, "returns from -1 to 1"),
         ("observe", lambda self, position, seat: [0.0], "observe must give the shape"),
@@ -141,7 +144,7 @@ def test_the_commands_take_a_game_from_a_module(tmp_path, monkeypatch, capsys):
         ("arena Pig random mcts:20 --option goal=6 --games 4 --records pig.pgn", "mcts:20"),
         ("analyze Pig pig.pgn --option goal=6", "Game 4"),
         ("play Pig --opponent random", "roll"),
-        ("train genetic Pig --option goal=6 --generations 1 --out run", "run"),
+        ("train genetic Pig --option goal=6 --generations 1 --out run", "Next: gamesenv --games pig arena Pig"),
     ):
         assert cli.run(["--games", "pig", *line.split()]) == 0, line
         assert shown in capsys.readouterr().out
@@ -199,3 +202,57 @@ def test_a_gymnasium_wrapper_is_followed_or_refused():
     evolved = Genetic(paying_nothing(), population=8, games=4, seed=0).learn(1)
     assert not evolved.history.population().wins.any()
     assert AlphaZero(gym.wrappers.RecordEpisodeStatistics(gym.make("Stones-21-v0"))).game.name == "Stones-21"
+
+
+class Haggle(gamesenv.PythonGame):
+    """The mover may pass for ever, or end the game by taking one point or three."""
+
+    OPTIONS = (Option("doubled", (False, True), "Points count twice"),)
+    num_actions = 3
+    observation_shape = (1,)
+    move_names = ("pass", "one", "three")
+
+    def __init__(self, doubled=False):
+        self.factor = 1 + doubled
+
+    def start(self):
+        return 0, 0
+
+    def mover(self, position):
+        return position[0]
+
+    def legal_actions(self, position):
+        return [0, 1, 2] if position[0] == 0 else [0, 1]
+
+    def play(self, position, action):
+        return 1 - position[0], (0, 1, 3)[action] * (1 - 2 * position[0])
+
+    def margin(self, position):
+        return self.factor * position[1]
+
+    def returns(self, position):
+        return (np.sign(position[1]), -np.sign(position[1])) if position[1] else None
+
+    def observe(self, position, seat):
+        return [position[0]]
+
+
+def test_the_solver_finds_the_margin_of_a_game_that_can_repeat():
+    gamesenv.register("Haggle", Haggle, doubled=True)
+    solution = gamesenv.solve(gamesenv.load("Haggle").new())
+    assert (solution.value, solution.score, solution.plies, solution.best_moves) == (1, 6, 1, ["three"])
+    assert gamesenv.solve(gamesenv.load("Haggle", doubled=False).replay("pass")).score == 1
+
+
+def test_an_option_without_a_registered_default_says_so():
+    gamesenv.register("Haggle", Haggle)
+    with pytest.raises(GamesenvError, match=r"register\('Haggle', Haggle, doubled=...\)"):
+        gamesenv.load("Haggle", doubled=True)
+
+
+def test_a_chosen_pass_is_a_move_like_any_other():
+    gamesenv.register("Haggle", Haggle)
+    session = GameSession(gamesenv.load("Haggle"), [None, None], "pass pass")
+    assert session.news(2) == ["Blue played pass."]
+    session.undo()
+    assert session.state.history == ("pass",)

@@ -63,7 +63,7 @@ class ManyStyles(gamesenv.PythonGame):
         return self.empty_cells(position)
 
     def empty_cells(self, position):
-        cells = set()  # A set needs Numba's own allocator.
+        cells = set()
         for cell in range(self.cells - 1, -1, -1):
             if not position.flat[cell]:
                 cells.add(cell)
@@ -85,7 +85,7 @@ class ManyStyles(gamesenv.PythonGame):
         return np.stack((position == seat + 1, position == self.rival(seat) + 1))
 
     def heuristic(self, position, seat):
-        total = 0
+        total = float(seat > 0) * {0: 1, 1: 2}[int(seat)]  # A dict needs Numba's own allocator.
         for cell in range(self.cells):
             for other in self.near[cell]:
                 total += (position.flat[other] == seat + 1) * twice(self.weights[cell]) + (cell in CORNERS)
@@ -252,6 +252,18 @@ def with_print(self, position):
     return range(2)
 
 
+def with_a_mask(self, position):
+    grid = np.zeros((2, 2))
+    grid[grid == 0] = 1
+    return range(2)
+
+
+def with_two_kinds_of_list(self, position):
+    if position[0] > 1:
+        return [0, 1]
+    return [0.0]
+
+
 def with_two_types(self, position):
     return [0, 1] if position[0] > 1 else np.arange(2)
 
@@ -264,6 +276,8 @@ def with_two_types(self, position):
         (with_recursion, "return number * factorial(number - 1) if number else 1", "may not call itself"),
         (with_state, "self.calls = 1", "cannot change `self`"),
         (with_print, "print(position)", "cannot print"),
+        (with_a_mask, "grid[grid == 0] = 1", "np.where"),
+        (with_two_kinds_of_list, "return [0, 1]", "write 1.0 for 1"),
         (with_two_types, "return [0, 1] if position[0] > 1 else np.arange(2)", "must keep one type"),
     ],
 )

@@ -140,6 +140,17 @@ refuse:
   ret ptr null
 }}
 
+define ptr @NRT_MemInfo_varsize_alloc(ptr %meminfo, i64 %size) {{
+  %size_field = getelementptr i8, ptr %meminfo, i64 32
+  store i64 0, ptr %size_field
+  %data = call ptr @NRT_MemInfo_varsize_realloc(ptr %meminfo, i64 %size)
+  ret ptr %data
+}}
+
+define void @NRT_MemInfo_varsize_free(ptr %meminfo, ptr %data) alwaysinline {{
+  ret void
+}}
+
 define ptr @NRT_MemInfo_data_fast(ptr %meminfo) alwaysinline {{
   %data_field = getelementptr i8, ptr %meminfo, i64 24
   %data = load ptr, ptr %data_field
@@ -193,7 +204,7 @@ def _wrapper(name: str, inner_name: str, function_type: ir.FunctionType) -> str:
 def with_arena(module: Any, name: str, function_type: ir.FunctionType) -> Any | None:
     """Return a copy of a linked LLVM module in which the function `name` uses an arena, and is the only public one.
 
-    The result is None if the code needs a part of Numba's runtime that the arena lacks, as a dict or a set does.
+    The result is None if the code needs a part of Numba's runtime that the arena lacks, as a dict does.
     """
     module = module.clone()
     inner_name = f"{name}.in_arena"

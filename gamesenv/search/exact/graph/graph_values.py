@@ -28,6 +28,8 @@ _SETTLED = 1e-13
 """Value iteration has converged when no value changes by this much in a sweep."""
 _SCORE_SETTLED = 1e-4
 """The weight of a change in a score, relative to a change in a value, in that test of convergence."""
+HURRY_WITH_MARGINS = 1e-5
+"""The cost of a ply in a game with a margin. Even 10,000 plies count for less than half a point."""
 _KEPT_DELAYS = 32
 
 
@@ -41,7 +43,8 @@ class BestPlay(NamedTuple):
     settled_after: float
     """The number of plies left from which the ply limit changes no value, or 0 if the limit cannot end a game.
 
-    If it is not 0, a score in `edges` is `-return * plies to the end`, so that a winner prefers the quickest win.
+    If it is not 0, a score in `edges` is `-return * plies to the end`, so that a winner prefers the quickest win. In
+    a game with a margin, it is that margin, less `HURRY_WITH_MARGINS` times as much unless the game has dice.
     """
 
 
@@ -237,7 +240,7 @@ class Graph:
         """
         edges = (self.first, self.children, self.odds)
         is_best_play = len(policy) == 0
-        values = self._results(seat, with_scores=is_best_play and delay is None)
+        values = self._results(seat, with_scores=is_best_play)
         if delay is None:
             due = np.full(len(self), is_best_play)
             _sweep(edges, self.movers, self._order, seat, policy, 0.0, values, values, due, edge_values)
@@ -245,6 +248,7 @@ class Graph:
 
         # Each sweep gives the values with one more ply left. A node keeps those for its own number of plies.
         plies_left = np.full(len(self), MAX_PLIES) if self.plies_left is None else self.plies_left - delay
+        hurry = HURRY_WITH_MARGINS * (not self.game.has_dice) if self.game.has_margin else 1.0
         order = np.arange(len(self), dtype=np.int32)
         kept = values[:, 0].copy()
         later = values.copy()
@@ -253,7 +257,7 @@ class Graph:
             values, later = later, values
             due = plies_left >= plies
             arrays = (later, values, due & is_best_play, edge_values)
-            change = _sweep(edges, self.movers, order, seat, policy, float(is_best_play), *arrays)
+            change = _sweep(edges, self.movers, order, seat, policy, hurry * is_best_play, *arrays)
             kept[due] = values[due, 0]
             if change < _SETTLED:
                 return kept, plies

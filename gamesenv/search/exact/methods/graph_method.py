@@ -5,7 +5,7 @@ from dataclasses import replace
 from gamesenv.core.game import Game, State
 from gamesenv.core.simulator.rows import Rows
 from gamesenv.search.exact.graph import expansion
-from gamesenv.search.exact.graph.graph_values import TOLERANCE, Graph
+from gamesenv.search.exact.graph.graph_values import HURRY_WITH_MARGINS, TOLERANCE, Graph
 from gamesenv.search.exact.methods.base import Call, OutOfMemoryError, TableMethod
 from gamesenv.search.exact.solutions import MoveValue, Solution
 
@@ -47,7 +47,13 @@ class GraphMethod(TableMethod):
         best_play = graph.best_play(node, state.plies_left, call.deadline)
         move_values = {}
         for action, (value, score) in zip(graph.actions[edges].tolist(), best_play.edges[edges].tolist(), strict=True):
-            if best_play.settled_after:
+            if best_play.settled_after and self._game.has_margin:
+                margin = score if self._game.has_dice else round(score)
+                plies = (margin - score) / HURRY_WITH_MARGINS / value if abs(value) > TOLERANCE else None
+                move_values[action] = MoveValue(
+                    value, margin + 0.0, None if self._game.has_dice or plies is None else round(plies)
+                )
+            elif best_play.settled_after:
                 move_values[action] = MoveValue(value, plies=-score / value if abs(value) > TOLERANCE else None)
             else:
                 move_values[action] = MoveValue(value, score + 0.0 if self._game.has_margin else None)

@@ -15,7 +15,17 @@ from gamesenv_agents import registry
 from gamesenv_agents.common import user_code
 from gamesenv_train import api
 from gamesenv_train.cli import training_flags as flag
-from gamesenv_train.cli.arguments import Encoding, GameName, Json, Options, command_line, load_game, typed_network
+from gamesenv_train.cli.arguments import (
+    Encoding,
+    GameName,
+    GlobalOptions,
+    Json,
+    Options,
+    command_line,
+    global_options,
+    load_game,
+    typed_network,
+)
 from gamesenv_train.cli.output import print_json, print_line, print_table, progress_bar
 from gamesenv_train.training import settings
 from gamesenv_train.training.stopping import Stopped
@@ -51,7 +61,8 @@ def option_words(game: Game) -> list[str]:
 
 def command_for(command: str, game: Game, *words: object) -> str:
     """Return a `gamesenv` command line for the user to copy, including the game's options."""
-    return command_lines.join(["gamesenv", command, game.name, *map(str, words), *option_words(game)])
+    typed = global_options.get(GlobalOptions((), ()))
+    return command_lines.join(["gamesenv", *typed.words(), command, game.name, *map(str, words), *option_words(game)])
 
 
 def train(
