@@ -46,7 +46,7 @@ class Dice(gamesenv.PythonGame):
 
 
 class CompiledDice(Dice):
-    """The same game with arrays as positions."""
+    """The same game with arrays as positions, and a heuristic."""
 
     def start(self):
         return np.zeros(3, int)
@@ -57,6 +57,10 @@ class CompiledDice(Dice):
             return [(1.0, np.array([theirs, mine + 1, 1 - seat]))]
         leap, stumble = np.array([theirs, min(mine + 4, GOAL), 1 - seat]), np.array([theirs + 1, mine, 1 - seat])
         return [(1 / 3, leap), (2 / 3, stumble)]
+
+    def heuristic(self, position, seat):
+        lead = (position[0] - position[1]) / GOAL
+        return lead if seat == position[2] else -lead
 
 
 @cache

@@ -48,16 +48,20 @@ class GraphMethod(TableMethod):
         move_values = {}
         for action, (value, score) in zip(graph.actions[edges].tolist(), best_play.edges[edges].tolist(), strict=True):
             if best_play.settled_after and self._game.has_margin:
-                margin = score if self._game.has_dice else round(score)
-                plies = (margin - score) / HURRY_WITH_MARGINS / value if abs(value) > TOLERANCE else None
-                move_values[action] = MoveValue(
-                    value, margin + 0.0, None if self._game.has_dice or plies is None else round(plies)
-                )
+                move_values[action] = self._with_margin(value, score)
             elif best_play.settled_after:
                 move_values[action] = MoveValue(value, plies=-score / value if abs(value) > TOLERANCE else None)
             else:
                 move_values[action] = MoveValue(value, score + 0.0 if self._game.has_margin else None)
         return move_values
+
+    def _with_margin(self, value: float, score: float) -> MoveValue:
+        """Split the score of a game that can repeat into the margin and the plies to the end. See `BestPlay`."""
+        if self._game.has_dice:
+            return MoveValue(value, score + 0.0)
+        margin = round(score)
+        plies = round((margin - score) / HURRY_WITH_MARGINS / value) if abs(value) > TOLERANCE else None
+        return MoveValue(value, float(margin), plies)
 
     def solve(self, state: State, call: Call) -> Solution:
         solution = super().solve(state, call)
