@@ -1,6 +1,6 @@
-"""Train an agent with its defaults for 3 minutes on an example game, and score it.
+"""Train an agent with its defaults for 3 minutes on an example game that defines only its rules, and score it.
 
-python -m benchmarks.learning.own_games AGENT ConnectFour|Hex|Breakthrough|EinStein SEED
+python -m benchmarks.learning.own_games AGENT ConnectFour|Hex SEED
 """
 
 import runpy
@@ -13,18 +13,12 @@ import gamesenv_train
 from benchmarks.common.scores import summary
 from benchmarks.common.tiny import pick
 
-SCRIPTS = {
-    "ConnectFour": "connect_four.py",
-    "Hex": "hex.py",
-    "Breakthrough": "breakthrough.py",
-    "EinStein": "einstein.py",
-}
+SCRIPTS = {"ConnectFour": "connect_four.py", "Hex": "hex.py"}
 
 
 def main(agent: str, name: str, seed: str) -> None:
     runpy.run_path(str(Path(__file__).parents[2] / "train" / "scripts" / SCRIPTS[name]))
-    simulations = 200 if agent != "alphazero" else 5000 if name == "Breakthrough" else 2000
-    opponent = f"mcts:{simulations}"
+    opponent = "mcts:2000" if agent == "alphazero" else "mcts:200"
     with tempfile.TemporaryDirectory() as folder:
         run = gamesenv_train.train(
             agent, name, minutes=pick(3, 0.001), seed=int(seed), out=folder, **pick({}, {"eval_games": 4})

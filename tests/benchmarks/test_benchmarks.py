@@ -71,8 +71,6 @@ CASES = [
     Case("learning/learner", {"makes # positions a second": 1, "trains on # samples, so it takes in #: # actors": 1}),
     Case("learning/own_games alphazero ConnectFour 0", {f"against mcts:2000: {SCORE}": 1}),
     Case("learning/own_games dqn Hex 0", {f"against mcts:200: {SCORE}": 1}),
-    Case("learning/own_games dqn EinStein 0", {f"against mcts:200: {SCORE}": 1}),
-    Case("learning/own_games genetic Breakthrough 0", {f"against mcts:200: {SCORE}": 1}),
     Case("learning/pretrain pack runs/Stones-21/alphazero/0 COMMAND", {"Packed # games and # CPU minutes": 1}),
     Case("learning/pretrain measure Stones-21", {"exploitability {'@0': #, '@64': #, '@8': #}": 1}),
     Case("learning/pretrain measure Stones-21 perfect", {"perfect {'games': #, 'score': #}": 1}),

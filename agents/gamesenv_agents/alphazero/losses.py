@@ -40,7 +40,7 @@ class Batch(NamedTuple):
         policies: The search's policies, of shape (n, actions). A row is all zeros where `greedy` was to move.
         values: The value targets, of shape (n, seats), starting with the mover's. A seat that `greedy` played has NaN.
         targets: The mover's value of each auxiliary target, by name, with a first axis of n.
-        margins: The margin targets, shaped as in `Outputs`. A margin of 1 is half as many points as the game has moves.
+        margins: The margin targets, shaped as in `Outputs`. `gamesenv.search.margins.unit_of` gives their unit.
     """
 
     observations: torch.Tensor

@@ -35,10 +35,10 @@ _ADVICE = {
         "A compiled function may not call itself, because a call that goes too deep would crash Python. "
         "Use a loop, with a list of the work that is left."
     ),
-    r"^AssertionError assignment": (
+    r"^AssertionError assignment|>>> setitem\(array[^\n]*array\(bool, [2-9]d": (
         "Numba can assign through a mask only on one axis. Write board.ravel()[mask.ravel()] = ..., or use np.where."
     ),
-    r"unify|Cannot cast|^AssertionError": (
+    r"unify|Cannot cast|'Conversion'|^AssertionError": (
         "Each variable, and every `return` of a method, must keep one type. Do not mix tuples, lists and arrays, "
         "or lists of int and of float (write 1.0 for 1). A constant list is read as a tuple, so a slice of it has "
         "another type: make that constant an array."

@@ -78,8 +78,8 @@ class ManyStyles(gamesenv.PythonGame):
         if has_line(position.ravel(), Mark.CROSS):
             return 1, -0.5
         if has_line(position.ravel(), 2):
-            return -1.0, 1
-        return (0, 0) if position.all() else None
+            return -1, 0.5
+        return (0, 0.0) if position.all() else None
 
     def observe(self, position, seat):
         return np.stack((position == seat + 1, position == self.rival(seat) + 1))
