@@ -77,7 +77,7 @@ class ManyStyles(gamesenv.PythonGame):
     def returns(self, position):
         if has_line(position.ravel(), Mark.CROSS):
             return 1, -0.5
-        if has_line(position.ravel(), 2):
+        if has_line(position.ravel(), Mark.NOUGHT):
             return -1, 0.5
         return (0, 0.0) if position.all() else None
 
