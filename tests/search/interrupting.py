@@ -28,8 +28,11 @@ rng = random.Random(0)
 def by_timer(work):
     """A real signal, at a moment from 10 microseconds to 30 milliseconds."""
     with suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 10 ** rng.uniform(-5, -1.5))
         work()
+        # On a busy machine, a signal that has already been sent may arrive after the timer is cancelled.
+        signal.signal(signal.SIGALRM, lambda number, frame: None)
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
@@ -122,7 +125,6 @@ def positions():
 
 if __name__ == "__main__":
     faulthandler.enable()
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
     for player, game in players():
         faulthandler.dump_traceback_later(400, exit=True)
         check_player(player, game)

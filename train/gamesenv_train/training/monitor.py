@@ -224,8 +224,6 @@ class Monitor:
             self.logger.record(metrics.CPU_SECONDS, seconds)
             self.logger.record("time/seconds", self.progress.seconds)
             self.logger.record(metrics.SHARE, self.progress.share)
-            if self.show:
-                self.show(min(self.progress.share, 0.99), f"{steps:,} steps  evaluating")
             self._evaluate()
         evaluating = clock() - started
         self._seconds_evaluating += evaluating
