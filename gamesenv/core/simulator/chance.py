@@ -12,12 +12,17 @@ So an environment or a playout needs only `apply`, and a search fixes each outco
 
 from typing import Any
 
+from gamesenv.core.errors import GamesenvError
 from gamesenv.core.jit import inline
 from gamesenv.core.jit.bits import Bits, int64, next_random
 from gamesenv.core.simulator.rows import SECRET, Floats, Row
 
 MAX_OUTCOMES = 256
 """The largest number of outcomes that one action may have."""
+_NO_DICE = (
+    "draw_outcome was called in a row without dice. The game must set most_outcomes and have an odds kernel, and its "
+    "kernels and transform_row must leave the row's third word alone."
+)
 
 
 @inline
@@ -44,8 +49,10 @@ def draw_outcome(row: Row, odds: Any) -> int:
     word = row[SECRET]
     if len(odds) == 1:
         return 0
+    if not word:
+        raise GamesenvError(_NO_DICE)
     if word <= Bits(MAX_OUTCOMES):
-        return min(max(int64(word) - 1, 0), len(odds) - 1)
+        return min(int64(word) - 1, len(odds) - 1)
     row[SECRET] = next_random(word)
     return outcome_for(odds, word)
 

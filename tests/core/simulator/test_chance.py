@@ -117,6 +117,7 @@ def even_odds(params, row, action, written):
     [
         ({"kernels": Race.kernels._replace(odds=even_odds)}, "apply and odds disagree"),
         ({"kernels": Race.kernels._replace(odds=None)}, "needs an odds kernel"),
+        ({"most_outcomes": 1, "kernels": Race.kernels._replace(odds=None)}, "a row without dice"),
         ({"most_outcomes": 1}, "must set most_outcomes"),
         ({"is_zero_sum": True}, "must set is_zero_sum = False"),
         ({"start_odds": (0.5, 0.4)}, "sum to 1"),
