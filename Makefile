@@ -14,7 +14,8 @@ test-all: test test-slow
 
 test-slow: .venv/installed-dev .venv-rllib/installed
 	$(PYTEST) -m slow
-	NUMBA_BOUNDSCHECK=1 GAMESENV_ACCELERATOR=0 $(PYTEST) -m "not slow" tests/core tests/games tests/records tests/search
+	NUMBA_BOUNDSCHECK=1 GAMESENV_ACCELERATOR=0 $(PYTEST) -m "not slow" tests/core tests/games tests/records tests/search \
+		--ignore tests/games/openspiel
 
 test-learning: .venv/installed-dev .venv-rllib/installed
 	$(PYTEST) -m learning
