@@ -11,7 +11,7 @@ from gamesenv_agents import AlphaZero
 from tests.dice import Dice
 from tests.examples import connect_four
 from tests.support import first_legal, random_game
-from tests.toys import loaded
+from tests.toys import Moves, loaded
 
 LINES = ((0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6))
 
@@ -42,23 +42,14 @@ class TicTacToe(gamesenv.PythonGame):
         return np.array(position, np.float32) / 2 + 0.5
 
 
-class LastMoveDecides(gamesenv.PythonGame):
+class LastMoveDecides(Moves):
     """Only the third move matters: action 0 wins, and the other two lose."""
 
     num_actions = 3
     observation_shape = (1,)
 
-    def start(self):
-        return ()
-
-    def mover(self, position):
-        return len(position) % 2
-
     def legal_actions(self, position):
         return [0, 1, 2]
-
-    def play(self, position, action):
-        return (*position, action)
 
     def returns(self, position):
         return None if len(position) < 3 else (-1, 1) if position[-1] else (1, -1)

@@ -56,7 +56,7 @@ class CompiledSimulator(Simulator):
     def public(self, rows: Rows) -> Rows:
         return public_rows(rows)
 
-    def no_rows(self, count: int = 0) -> Rows:
+    def empty_rows(self, count: int = 0) -> Rows:
         return np.empty((count, self._words), np.uint64)
 
     @cached_property

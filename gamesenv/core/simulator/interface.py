@@ -82,7 +82,7 @@ class Simulator(ABC):
         """Return the generic kernel `function` in the form, compiled or interpreted, that accepts this game's rows."""
 
     @abstractmethod
-    def no_rows(self, count: int = 0) -> Rows:
+    def empty_rows(self, count: int = 0) -> Rows:
         """Return an uninitialised array for `count` rows."""
 
     @abstractmethod
@@ -162,7 +162,7 @@ class Simulator(ABC):
         """Return a starting row for each of the random 64-bit `seeds`, which decides that game's chance events."""
         spread = seeds * _SPREAD if len(self.game.start_odds) > 1 else seeds
         numbers = (spread % np.uint64(self.secrets or 1)).astype(np.int64)
-        rows = self.no_rows(len(seeds))
+        rows = self.empty_rows(len(seeds))
         self.runnable(row_loops.copy_starts)(self.starts, self.game.start_bounds, numbers, rows)
         return rows
 

@@ -43,7 +43,7 @@ class PythonSimulator(Simulator):
             make_public(row)
         return rows
 
-    def no_rows(self, count: int = 0) -> Rows:
+    def empty_rows(self, count: int = 0) -> Rows:
         return np.empty((count, WORDS), object)
 
     @property

@@ -117,14 +117,9 @@ def _copy_row(source: Any, target: Any) -> None:
     target[: len(source)] = source
 
 
-@stands_in_for(rows.hash_row)
-def _hash_row(row: Any) -> int:
-    return next_random(hash(row[STATE]))
-
-
 @stands_in_for(rows.hash_position)
 def _hash_position(row: Any, words: object) -> int:
-    return _hash_row(row)
+    return next_random(hash(row[STATE]))
 
 
 @stands_in_for(rows.is_same_position)

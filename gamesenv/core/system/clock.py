@@ -1,7 +1,11 @@
 """The clock on which every time limit runs. It stands still while any thread is compiling."""
 
+import _thread
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 
 
 class PausableClock:
@@ -33,3 +37,22 @@ class PausableClock:
 
 CLOCK = PausableClock()
 clock = CLOCK.now
+
+
+@contextmanager
+def alarm(seconds: float, ring: Callable[[], object]) -> Iterator[None]:
+    """Call `ring` in another thread if the code inside takes more than `seconds` on `clock()`."""
+    due = clock() + seconds
+    finished: SimpleQueue[None] = SimpleQueue()
+
+    def watch() -> object:
+        while (left := due - clock()) > 0:
+            with suppress(Empty):
+                return finished.get(timeout=left)
+        return ring()
+
+    _thread.start_new_thread(watch, ())  # Ctrl-C can leave a lock of `threading.Timer` held for ever.
+    try:
+        yield
+    finally:
+        finished.put(None)

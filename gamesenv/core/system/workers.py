@@ -24,7 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.errors import checked_int
-from gamesenv.core.system.clock import clock
+from gamesenv.core.system.clock import alarm, clock
 from gamesenv.core.system.deadlines import check_time_limit
 
 T = TypeVar("T")
@@ -199,18 +199,5 @@ def with_helpers(main: Callable[[], R], helpers: Sequence[Callable[[Stop], objec
 def stop_after(seconds: float) -> Iterator[Stop]:
     """Yield a stop flag that sets itself after `seconds`."""
     stop = new_stop()
-    deadline = clock() + seconds
-    finished: SimpleQueue[None] = SimpleQueue()
-
-    def watch() -> None:
-        while (left := deadline - clock()) > 0:
-            with suppress(Empty):
-                return finished.get(timeout=left)
-        stop[0] = 1
-        return None
-
-    _thread.start_new_thread(watch, ())
-    try:
+    with alarm(seconds, lambda: stop.fill(1)):
         yield stop
-    finally:
-        finished.put(None)

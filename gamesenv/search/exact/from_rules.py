@@ -318,7 +318,7 @@ class Prover:
         size = min(_DEEPEST * self._game.num_actions, 20_000 + 10 * self._game.num_actions)
         actions, changes, merits, tried = np.empty((4, size), np.int64)
         return _Workspace(
-            rows=self._game.simulator.no_rows(size),
+            rows=self._game.simulator.empty_rows(size),
             actions=actions,
             keys=np.empty(size, np.uint64),
             changes=changes,

@@ -59,7 +59,7 @@ class TimedSearch:
         self, simulator: Simulator, evaluator: Evaluator, settings: SearchSettings, seconds: float, threads: int
     ) -> None:
         game = simulator.game
-        like = simulator.no_rows()
+        like = simulator.empty_rows()
         self.evaluator = evaluator
         self.seconds = seconds
         self.threads = threads

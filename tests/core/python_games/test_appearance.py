@@ -30,7 +30,7 @@ def text_of(state):
 
 
 def clicks(state):
-    """For each legal move, the cells to click as the drawn coordinates name them, or "button"."""
+    """Return what a person clicks for each legal move: the cells, named by the drawn coordinates, or "button"."""
     picture = state.game.picture(state)
     texts = [shape for shape in picture.shapes if isinstance(shape, kit.Text) and not shape.piece]
     files = {round(text.x, 2): text.text for text in texts if text.y < 0.5}
