@@ -26,6 +26,8 @@ MAX_PLAYERS = 64
 _MOST_ELO = 400
 _SEQUENTIAL_ROUNDS = 4
 """The number of openings that are played between two checks of a sequential test."""
+_BATCH_FOR_MANY_CORES = 256
+"""The fewest games that deterministic players play at once. It gives many cores, or a GPU, enough to do at each ply."""
 
 Referee = Callable[
     [Sequence[Any], Game, Iterator[list[Matchup]], np.random.Generator], Iterator[tuple[Matchup, Played]]
@@ -141,6 +143,8 @@ def run_tournament(
         matchups = matchups_of(_groupings(len(players), seats), rounds, chosen, opening_rng)
 
         batch_size = min(max(total // 20, 64), BATCH)  # Small enough for a progress bar to move.
+        if all(player.is_deterministic for player in contestants):
+            batch_size = max(batch_size, _BATCH_FOR_MANY_CORES)
         if sprt or referee or any(player.plays_one_game_at_a_time for player in contestants):
             batch_size = seats * _SEQUENTIAL_ROUNDS
         batches = iter(lambda: list(islice(matchups, batch_size)), [])

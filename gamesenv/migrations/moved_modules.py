@@ -73,6 +73,8 @@ MOVED_MODULES = {
     "gamesenv.search.proofs": "gamesenv.search.exact.from_rules",
     "gamesenv.search.solutions": "gamesenv.search.exact.solutions",
     "gamesenv.search.solver": "gamesenv.search.exact.solver",
+    "gamesenv_agents.alphazero.actor": "gamesenv_agents.runs.migrations",
+    "gamesenv_agents.alphazero.actor_pool": "gamesenv_agents.alphazero.self_play.actor_pool",
     "gamesenv_agents.augmentation": "gamesenv_agents.common.augmentation",
     "gamesenv_agents.devices": "gamesenv_agents.common.devices",
     "gamesenv_agents.origins": "gamesenv_agents.common.origins",

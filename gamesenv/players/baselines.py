@@ -71,7 +71,11 @@ class SearchPlayer(RowPlayer):
         if self.effort * len(rows) < _THREADS_FROM:
             self.search(rows, seeds, chosen, workers.new_stop())
         else:
-            workers.parallel_for(len(rows), lambda part, stop: self.search(rows[part], seeds[part], chosen[part], stop))
+            workers.parallel_for(
+                len(rows),
+                lambda part, stop: self.search(rows[part], seeds[part], chosen[part], stop),
+                smallest=_THREADS_FROM / (2 * self.effort),
+            )
         return chosen
 
 

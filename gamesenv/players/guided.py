@@ -1,6 +1,5 @@
 """Players that search with an evaluator: `GuidedSearch`, and the base class that it shares with AlphaZero."""
 
-import math
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -41,7 +40,8 @@ _MARGIN_WEIGHT_IN_A_LONG_SEARCH = 0.8
 _DEFAULT_SIMULATIONS = 200
 _BATCH = 256
 """The number of positions in each call of an evaluator. It is fixed, so that results do not depend on the threads."""
-_SIMULATIONS_A_JOB = 2000
+_SIMULATIONS_A_JOB = 400
+"""The fewest simulations for which a compiled search is worth a thread."""
 _VALUE_TOLERANCE = 1e-4
 
 
@@ -168,10 +168,11 @@ class GuidedPlayer(RowPlayer):
 
         search = self._counted_search()
         evaluator = self.current_evaluator()
-        size = _BATCH
         if isinstance(evaluator, CompiledNetwork):  # It evaluates one by one, so the split changes no result.
-            size = math.ceil(_SIMULATIONS_A_JOB / (1 + self.simulations))
-        batches = [positions[start : start + size] for start in range(0, len(positions), size)]
+            parts = workers.pieces(len(positions), smallest=_SIMULATIONS_A_JOB / (1 + self.simulations))
+        else:
+            parts = workers.slices(len(positions), _BATCH)
+        batches = [positions[part] for part in parts]
         if stop is not None or len(batches) == 1 or not self._calls_in_threads:
             return concatenated([search.run(batch, evaluator, None, stop) for batch in batches])
         return concatenated(workers.map_jobs(lambda batch, stop: search.run(batch, evaluator, None, stop), batches))
@@ -278,7 +279,7 @@ class _CheckedEvaluator:
         self._function = function
 
     def of_observations(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
-        return self._ask(observations.reshape(-1, *self._simulator.observation_shape), masks)
+        return self._ask(observations.reshape(-1, *self._simulator.observation_shape).copy(), masks)
 
     def of_positions(self, positions: Rows, masks: Mask) -> tuple[Matrix, Matrix]:
         return self._ask(self._simulator.states(positions), masks)

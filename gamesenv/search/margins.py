@@ -5,7 +5,8 @@ In a lopsided position the winner is obvious, so the return says little. The mar
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 import numpy as np
 from numba import types
@@ -15,6 +16,7 @@ from gamesenv.core.game.solver_support import SCORE_LIMIT
 from gamesenv.core.game.trials import usual_margin
 from gamesenv.core.jit import allocating_kernel, inline, kernel, structs
 from gamesenv.core.jit.bits import int64
+from gamesenv.core.jit.interpreter import stands_in_for
 from gamesenv.core.simulator.kernel_table import ROW
 from gamesenv.core.simulator.rows import MOVER, Floats, Row, Rows, stored_margin
 
@@ -55,6 +57,9 @@ def final_margin(finish: Any, unit: float, params: Row, row: Row) -> float:
     return float(finish(params, row, np.int64(-SCORE_LIMIT), np.int64(SCORE_LIMIT)) / unit)
 
 
+stands_in_for(final_margin)(cast(Any, final_margin).py_func)
+
+
 @lru_cache(maxsize=16)
 def unit_of(game: Game) -> float:
     """Return the score that counts as a margin of 1.
@@ -69,6 +74,12 @@ def unit_of(game: Game) -> float:
 @lru_cache(maxsize=16)
 def margins_of(game: Game) -> Margins:
     """Return the game's `Margins`. In a game without a margin, every margin is 0."""
+    if not game.simulator.is_compiled:
+
+        def of_state(params: None, row: Row, alpha: int, beta: int) -> float:
+            return game.final_margin(row) if game.has_margin else 0
+
+        return cast(Margins, SimpleNamespace(finish=of_state, unit=unit_of(game)))
     finish = game.scoring.finish if game.scoring else _stored_margin if game.has_margin else _no_margin
     margins: Margins = structs.with_pointers(_new_margins, _FIELDS, finish, unit_of(game))
     return margins

@@ -68,7 +68,10 @@ CASES = [
         Case(f"learning/kills {agent}", {"2 kills up to round #, # in a write. Equal to the unbroken run: True": 1})
         for agent in ("dqn", "alphazero", "genetic")
     ),
-    Case("learning/learner", {"makes # positions a second": 1, "trains on # samples, so it takes in #: # actors": 1}),
+    Case("learning/cores strength Stones-21 16 2 2 1", {"played # positions": 2, f"the second: {SCORE}": 1}),
+    Case("learning/cores serial Reversi-6x6 16", {"# positions a second, # cores busy, #% serial work": 1}),
+    Case("learning/cores waiting Reversi-4x4", {"# positions a second without waiting, and # with 1 ms a batch": 1}),
+    Case("learning/cores device Reversi-4x4 cpu", {"# simulations a second": 2}),
     Case("learning/own_games alphazero ConnectFour 0", {f"against mcts:2000: {SCORE}": 1}),
     Case("learning/own_games dqn Hex 0", {f"against mcts:200: {SCORE}": 1}),
     Case("learning/pretrain pack runs/Stones-21/alphazero/0 COMMAND", {"Packed # games and # CPU minutes": 1}),

@@ -212,11 +212,11 @@ def test_a_centred_layer_learns_as_one_whose_inputs_are_centred():
     centring = Centring([ours])
     optimizers = [torch.optim.AdamW(layer.parameters(), lr=0.01) for layer in (ours, plain)]
     for _ in range(10):
-        with centring.forward_pass():
+        with centring.measuring():
             outputs = ours(inputs), plain(inputs - inputs.mean(dim=0))
         for output, optimizer in zip(outputs, optimizers, strict=True):
             optimizer.zero_grad()
             (output - targets).square().mean().backward()
-        centring.step(optimizers[0])
+        centring.step(optimizers[0], centring.take_means())
         optimizers[1].step()
     assert torch.allclose(ours(inputs), plain(inputs - inputs.mean(dim=0)), atol=1e-3)

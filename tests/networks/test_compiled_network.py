@@ -12,9 +12,10 @@ from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.tree import SearchSettings
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.examples import Examples, Policies
-from gamesenv_agents.alphazero.inference import TorchEvaluator, compile_network, frozen_evaluator
+from gamesenv_agents.alphazero.inference import compile_network, frozen_evaluator
 from gamesenv_agents.alphazero.learner import Changes, Learner
 from gamesenv_agents.alphazero.targets import Targets
+from gamesenv_agents.alphazero.torch_evaluator import TorchEvaluator
 from gamesenv_agents.runs import checkpoints
 from tests.support import every_id, every_variant, random_game
 
@@ -141,6 +142,7 @@ def test_training_goes_on_from_the_moments_of_dense_tables():
     dense.zero_grad()
     learner = Learner(agent.network, game.simulator, agent.settings, Changes(Targets({}, game), None, None))
     learner.restore(checkpoints.network_checkpoint(agent.network, dense))
-    value_losses = [learner.update(batch)["train/value_loss"] for _ in range(4)]
+    with learner._in_training_mode(np.random.default_rng(0)):
+        value_losses = [learner.update([learner._prepare(batch)])[1].item() for _ in range(4)]
     assert value_losses == sorted(value_losses, reverse=True)
     assert set(learner.checkpoint()["moments"]["0"]) == {"step", "row_moments"}

@@ -175,7 +175,8 @@ def run_training(
 
             cpus = stack.enter_context(connection.connect(ray))
             if "actors" not in given:
-                run_settings = run_settings.model_copy(update={"actors": min(max(cpus, 1), _MOST_RAY_ACTORS)})
+                actors = {"actors": min(max(cpus, 1), _MOST_RAY_ACTORS)}
+                run_settings = run_settings.continued_with(actors) if resume else run_settings.model_copy(update=actors)
             training = Training(game, run_settings, command, code)
             ray_actors.use_ray_actors(training.agent)
         if resume:

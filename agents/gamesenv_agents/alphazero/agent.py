@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,7 +20,6 @@ from gamesenv.core.errors import short_repr
 from gamesenv.core.game.trials import require_fair_search
 from gamesenv.core.seeding import Seed
 from gamesenv.core.simulator.rows import Floats, Ints, Rows
-from gamesenv.core.system import workers
 from gamesenv.envs.external.game import ExternalGame
 from gamesenv.games.catalog import as_game, is_registered
 from gamesenv.networks import layouts
@@ -32,16 +31,16 @@ from gamesenv.search.guided.tree import SearchSettings
 from gamesenv.search.guided.user_selection import SelectionRule
 from gamesenv_agents import pretrained
 from gamesenv_agents.agent import Agent
-from gamesenv_agents.alphazero import storage
-from gamesenv_agents.alphazero.actor import sample_actions
-from gamesenv_agents.alphazero.actor_pool import PoolFactory, ThreadActorPool
+from gamesenv_agents.alphazero import scaling, storage
 from gamesenv_agents.alphazero.defaults import default_settings
-from gamesenv_agents.alphazero.inference import PublicEvaluator, TorchEvaluator, frozen_evaluator
+from gamesenv_agents.alphazero.inference import PublicEvaluator, frozen_evaluator
 from gamesenv_agents.alphazero.learner import Changes, OptimizerFactory
 from gamesenv_agents.alphazero.losses import Loss
 from gamesenv_agents.alphazero.network import make_network
+from gamesenv_agents.alphazero.self_play.actor_pool import PoolFactory, ThreadActorPool
 from gamesenv_agents.alphazero.settings import OUR_NETWORKS, AlphaZeroRunSettings, AlphaZeroSettings
 from gamesenv_agents.alphazero.targets import TargetFunctions, Targets
+from gamesenv_agents.alphazero.torch_evaluator import TorchEvaluator
 from gamesenv_agents.alphazero.trainer import Trainer
 from gamesenv_agents.common import origins, user_code
 from gamesenv_agents.common.devices import usable_device
@@ -54,7 +53,6 @@ from gamesenv_agents.runs.config import GameReference, RunConfig, damaged
 from gamesenv_agents.runs.tensor_files import Tensors
 
 SIMULATIONS = 64
-_MOST_ACTORS = 64
 _CPU = torch.device("cpu")
 _COUNTERS = ("steps", "iterations", "games")
 _MARGIN_WEIGHT = 0.5
@@ -124,6 +122,9 @@ class AlphaZero(GuidedPlayer, Agent):
         (3,)
     """
 
+    _fit: Callable[..., AlphaZeroSettings] | None = None
+    """A function that fits the settings to the machine. An agent from an earlier release's pickle has none."""
+
     def __init__(
         self,
         env: Any,
@@ -156,7 +157,11 @@ class AlphaZero(GuidedPlayer, Agent):
         if init_from is not None:
             source, self.origin = origins.read(init_from, game, "alphazero")
             defaults = storage.defaults_from(source, game, defaults, settings)
-        self.settings = AlphaZeroSettings.checked(defaults | settings)
+        on_device = usable_device(device)
+        self._fit = partial(
+            scaling.fitted, AlphaZeroSettings.checked(defaults | settings), set(settings), game, on_device.type
+        )
+        self.settings = self._fit(uses_all_cores=False)
         if self.settings.targets and self.settings.decided < 1:
             raise GamesenvError("targets are read from the end of a game, so self-play must not resign: set decided=1.")
         self.network_class = network if callable(network) else None
@@ -172,7 +177,7 @@ class AlphaZero(GuidedPlayer, Agent):
             self.network = make_network(simulator, self.settings, self.network_class)
         if init_from is not None:
             storage.load_weights(self.network, self.settings.network, source, game)
-        self.network.to(usable_device(device))
+        self.network.to(on_device)
         self.iterations = 0
         self.positions = 0
         self.games = 0
@@ -183,13 +188,17 @@ class AlphaZero(GuidedPlayer, Agent):
         """Make an untrained agent. `code` holds the user's objects that the settings name."""
         require_fair_search(game, "AlphaZero")
         given = settings.given(among=AlphaZeroSettings) | code
-        # A timed run cannot be repeated anyway, so its number of actors may depend on the machine.
-        if settings.minutes and not game.is_slow:
-            given.setdefault("actors", min(max(workers.cores(), 2), _MOST_ACTORS))
         agent = cls(game, seed=settings.seed, device=settings.device, init_from=settings.init_from, **given)
+        if settings.minutes:
+            agent._use_all_cores()
         _ = agent._targets  # Building them now refuses bad ones before a run folder is made.
         agent.run_settings = settings.model_copy(update=agent.settings.model_dump())
         return agent
+
+    def _use_all_cores(self) -> None:
+        """Fit the defaults to this machine, unless training has begun. A timed run cannot be repeated anyway."""
+        if self._fit and "_trainer" not in vars(self):
+            self.settings = self._fit(uses_all_cores=True)
 
     def _own(self, setting: str) -> Any:
         """Return the user's object for a setting, or None if the setting is not used."""
@@ -233,7 +242,8 @@ class AlphaZero(GuidedPlayer, Agent):
             iterations: The number of rounds of self-play and training. A seed repeats them exactly.
             callback: A function that is called after each iteration with the share of training that is done, from 0 to
                 1, and a dict of metrics.
-            minutes: A time to learn for, in place of `iterations`.
+            minutes: A time to learn for, in place of `iterations`. If the agent has not learnt before, and `actors`
+                was not given, it gets an actor for each core.
 
         Returns:
             The agent itself.
@@ -241,7 +251,10 @@ class AlphaZero(GuidedPlayer, Agent):
         Raises:
             GamesenvError: If both or neither of `iterations` and `minutes` are given, or if training diverges.
         """
-        return self._learn(Progress("iterations", iterations, minutes), callback)
+        progress = Progress("iterations", iterations, minutes)
+        if minutes:
+            self._use_all_cores()
+        return self._learn(progress, callback)
 
     # Playing.
 
@@ -288,7 +301,8 @@ class AlphaZero(GuidedPlayer, Agent):
             result = super()._search_positions(positions, stop)
         if not self.temperature:
             return result
-        return result._replace(actions=sample_actions(self._sampling_weights(result), self.rng))
+        weights = self._sampling_weights(result)
+        return result._replace(actions=(weights / self.rng.exponential(size=weights.shape)).argmax(axis=1))
 
     def analyze(self, position: Any, *, seed: int = 0) -> Analysis:
         """Search one position.

@@ -53,6 +53,19 @@ class Examples(NamedTuple):
     """
 
     @classmethod
+    def none(cls, simulator: Simulator, values: int) -> "Examples":
+        """Return zero examples, with the array types for this game and `values` columns of values."""
+        return cls(
+            positions=simulator.pack(simulator.game.stack([simulator.game.new(seed=0)])[:0]),
+            policies=Policies(np.empty(0, np.int32), np.empty(0, np.float16)),
+            values=np.empty((0, values), np.float32),
+        )
+
+    def where(self, chosen: Flags) -> "Examples":
+        """Return the examples that `chosen`, of shape (n,), marks."""
+        return Examples(self.positions[chosen], self.policies.where(chosen), self.values[chosen])
+
+    @classmethod
     def joined(cls, parts: Sequence["Examples"]) -> "Examples":
         """Concatenate one or more batches of examples. Packed positions are padded with zeros to the widest."""
         positions, policies, values = zip(*parts, strict=True)

@@ -7,33 +7,18 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from gamesenv import Game, GamesenvError
-from gamesenv.core.simulator.rows import Mask, Observation
 from gamesenv.networks.forward import CompiledNetwork, evaluate_batch
 from gamesenv.networks.layers import Matrix, aligned_zeros, make_layer, make_run_layer, padded
 from gamesenv.networks.patterns import NO_PATTERNS, VECTOR_LENGTH
-from gamesenv.players.guided import check_answers
 from gamesenv.search.guided.search import Evaluator
-from gamesenv_agents.alphazero.network import Network, main_weight, run_network
+from gamesenv_agents.alphazero.gpu.cuda import Cuda
+from gamesenv_agents.alphazero.gpu.graph_evaluator import GraphEvaluator
+from gamesenv_agents.alphazero.network import Network, main_weight
+from gamesenv_agents.alphazero.settings import AlphaZeroSettings
+from gamesenv_agents.alphazero.torch_evaluator import TorchEvaluator
 
 WIDEST_COMPILED = 512
 """The widest layer to compile, in units. A wider one overflows the CPU's cache, so batches in torch are faster."""
-
-
-class TorchEvaluator:
-    """An evaluator that runs the network in torch, on its own device and with its current weights."""
-
-    def __init__(self, network: torch.nn.Module, game: Game) -> None:
-        self._network = network
-        self._game = game
-
-    def __call__(self, observations: Observation, masks: Mask) -> tuple[Matrix, Matrix]:
-        """Return logits (n, actions), and values (n, seats) followed by any margin, for flat observations."""
-        game = self._game
-        with torch.inference_mode():
-            logits, values, _, margins = run_network(self._network, game.observation_shape, observations, masks)
-        answers = logits.contiguous().cpu().numpy(), values.contiguous().cpu().numpy()
-        check_answers(game, len(masks), *answers, "The network")
-        return answers[0], np.concatenate([answers[1], margins.nan_to_num(0, 0, 0).cpu().numpy()], axis=1)
 
 
 class PublicEvaluator:
@@ -59,7 +44,7 @@ class PublicEvaluator:
         flat = boards.reshape(len(boards), game.observation_size)
         if isinstance(self._evaluator, CompiledNetwork):
             return evaluate_batch(game, self._evaluator, flat, legal)
-        assert isinstance(self._evaluator, TorchEvaluator)
+        assert isinstance(self._evaluator, TorchEvaluator | GraphEvaluator)
         logits, values = self._evaluator(flat, legal)
         return logits, values[:, : game.num_players]
 
@@ -95,15 +80,32 @@ def compile_network(network: Network) -> CompiledNetwork:
     )
 
 
-def frozen_evaluator(network: torch.nn.Module, game: Game, precision: str = "float32") -> Evaluator:
+def is_compiled(game: Game, settings: AlphaZeroSettings) -> bool:
+    """Return whether `frozen_evaluator` will compile the network that these settings describe."""
+    return game.simulator.is_compiled and settings.network in ("mlp", "patterns") and settings.width <= WIDEST_COMPILED
+
+
+def frozen_evaluator(
+    network: torch.nn.Module, game: Game, precision: str = "float32", old: Evaluator | None = None
+) -> Evaluator:
     """Return the fastest evaluator for a copy of the network's current weights. Threads may share it.
 
-    `precision` matters only for our convolutional network, which then runs in bfloat16 if asked to.
+    Args:
+        network: The network.
+        game: Its game.
+        precision: With "bfloat16", our convolutional network runs in that precision on the CPU.
+        old: An earlier result for this network that is no longer in use. Its CUDA graphs are used again.
     """
     if isinstance(network, Network) and network.can_be_compiled and network.hidden_size <= WIDEST_COMPILED:
         return compile_network(network)
+    device = main_weight(network).device
+    if device.type == "cuda" and isinstance(old, GraphEvaluator):
+        old.load(network)
+        return old
+    if device.type == "cuda":
+        return GraphEvaluator(network, game, Cuda(device))
     frozen = copy.deepcopy(network).eval()
-    if main_weight(frozen).device.type == "mps":  # Torch does not guard that device against several threads.
+    if device.type == "mps":  # Torch does not guard that device against several threads.
         frozen.cpu()
     has_convolutions = isinstance(network, Network) and len(network.board) > 0
     return TorchEvaluator(frozen.to(torch.bfloat16) if has_convolutions and precision == "bfloat16" else frozen, game)

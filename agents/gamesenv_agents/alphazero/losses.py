@@ -61,19 +61,21 @@ def policy_loss(outputs: Outputs, batch: Batch) -> torch.Tensor:
 
 def _known_error(predicted: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
     """Return the mean squared error over the targets that are not NaN."""
-    known = ~targets.isnan()
-    return functional.mse_loss(predicted[known], targets[known])
+    known = ~targets.isnan()  # Indexing by this would make the CPU wait for a GPU.
+    return functional.mse_loss(predicted, targets.where(known, predicted.detach()), reduction="sum") / known.sum()
 
 
 def value_loss(outputs: Outputs, batch: Batch) -> torch.Tensor:
     """Return the mean squared error of the values, plus twice that of the margins if there are any."""
     loss = _known_error(outputs.values, batch.values)
-    return loss + _MARGIN_LOSS_WEIGHT * _known_error(outputs.margins, batch.margins) if batch.margins.numel() else loss
+    if not batch.margins.numel():
+        return loss
+    return loss.add(functional.mse_loss(outputs.margins, batch.margins), alpha=_MARGIN_LOSS_WEIGHT)
 
 
 def combined(of_policy: torch.Tensor, of_values: torch.Tensor) -> torch.Tensor:
     """Return the total loss from the policy loss and the value loss."""
-    return of_policy + _VALUE_LOSS_WEIGHT * of_values
+    return of_policy.add(of_values, alpha=_VALUE_LOSS_WEIGHT)
 
 
 def alphazero_loss(outputs: Outputs, batch: Batch) -> torch.Tensor:

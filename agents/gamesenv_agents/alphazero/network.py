@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -12,9 +12,11 @@ from torch import nn
 
 from gamesenv import GamesenvError
 from gamesenv.core.errors import short_repr
+from gamesenv.core.jit import kernel
 from gamesenv.core.simulator.interface import Simulator
 from gamesenv.core.simulator.rows import Mask, Observation
 from gamesenv.networks import layouts
+from gamesenv.networks.forward import largest
 from gamesenv_agents.alphazero.losses import Outputs
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 from gamesenv_agents.common.pattern_tables import PatternTables
@@ -57,9 +59,12 @@ def _convolutions(shape: tuple[int, ...], settings: AlphaZeroSettings) -> nn.Seq
     )
 
 
-def _largest(by_action: Observation) -> Observation:
-    """Return each action feature's maximum over the actions. NumPy is several times slower on such short rows."""
-    return torch.from_numpy(by_action).amax(dim=2).numpy() if by_action.size else by_action[:, :, 0]
+@kernel
+def _fill_largest(by_action: Observation, maxima: Observation) -> None:
+    """Write each action feature's maximum over the actions. NumPy is several times slower on such short rows."""
+    for index in range(len(by_action)):
+        for kind in range(by_action.shape[1]):
+            maxima[index, kind] = largest(by_action[index, kind])
 
 
 class Network(nn.Module):
@@ -140,7 +145,10 @@ class Network(nn.Module):
         reader = self._game.search_feature_reader
         by_action = reader.of_actions(observations) if self._by_action else np.zeros((len(masks), 0, self.actions), "f")
         parts = [masks, reader.of_positions(observations)] if self.reads_observation else [masks]
-        return np.concatenate([*parts, _largest(by_action)], axis=1, dtype=np.float32), by_action
+        maxima = np.empty(by_action.shape[:2], np.float32)
+        if maxima.size:
+            _fill_largest(by_action, maxima)
+        return np.concatenate([*parts, maxima], axis=1, dtype=np.float32), by_action
 
     def forward(self, observations: torch.Tensor, extras: torch.Tensor, by_action: torch.Tensor) -> Outputs:
         """Return the outputs for flat observations and the two arrays that `extras` computed from them."""
@@ -210,14 +218,18 @@ def main_weight(network: nn.Module) -> torch.Tensor:
     return next((network.trunk if isinstance(network, Network) else network).parameters())
 
 
-def run_network(network: nn.Module, shape: tuple[int, ...], observations: Observation, masks: Mask) -> Outputs:
-    """Run our network or a user's on flat observations, whose full shape is `shape`. The outputs are float32."""
-    weight = main_weight(network)
+def network_inputs(
+    network: nn.Module, shape: tuple[int, ...], observations: Observation, masks: Mask
+) -> list[Observation]:
+    """Return the arguments of our network or a user's, as arrays, for flat observations whose full shape is `shape`."""
     if isinstance(network, Network):
-        inputs = [observations, *network.extras(observations, masks)]
-    else:
-        inputs = [observations.reshape(-1, *shape)]
-    logits, values, *more = network(*(torch.from_numpy(array).to(weight.device, weight.dtype) for array in inputs))
+        return [observations, *network.extras(observations, masks)]
+    return [observations.reshape(-1, *shape)]
+
+
+def run_network(network: nn.Module, inputs: Sequence[torch.Tensor]) -> Outputs:
+    """Run our network or a user's on the tensors of `network_inputs`. The outputs are float32."""
+    logits, values, *more = network(*inputs)
     extras = {name: tensor.float() for name, tensor in more[0].items()} if more else {}
     margins = more[1] if isinstance(network, Network) else values[:, :0]
     return Outputs(logits.float(), values.float(), extras, margins.float())

@@ -84,9 +84,12 @@ class ReplayBuffer:
     def _first_probability(self) -> int:
         return int(self._starts.since(self._oldest)[0]) if len(self) else self._probabilities.end
 
-    def sample(self, count: int, rng: np.random.Generator) -> Examples:
-        """Return `count` examples, drawn uniformly from the window with replacement."""
-        numbers = self.added - 1 - rng.integers(len(self), size=count)
+    def draw(self, count: int, rng: np.random.Generator) -> Ints:
+        """Return the numbers of `count` examples, drawn uniformly from the window with replacement."""
+        return rng.integers(self._oldest, self.added, size=count)
+
+    def take(self, numbers: Ints) -> Examples:
+        """Return the examples with these numbers, which must be in the window."""
         counts = self._counts.take(numbers)
         shifts = (self._starts.take(numbers) - counts.cumsum() + counts).repeat(counts)
         policies = Policies(counts, self._probabilities.take(shifts + np.arange(len(shifts))))

@@ -1,9 +1,12 @@
-"""Pattern tables as a torch module, whose update takes a time that depends on the batch and not on their size.
+"""Pattern tables as a torch module, whose update touches only the vectors that a batch has used.
 
 The update is Adam's, with two changes that let it skip the rows which a batch does not use. There is no momentum, so a
 gradient takes its whole effect at once. And each row has one second moment, not one for each of its numbers.
 """
 
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -125,29 +128,49 @@ def _update_vectors(
 
 
 @kernel
-def _update_logits(
-    layout: PatternLayout,
-    table: Vector,
-    step: _Step,
-    found: Ints,
-    targets: Ints,
-    gradients: Matrix,
-    totals: Vector,
-    used: Ints,
-) -> None:
-    """Update the logits that the batch read. `totals` is all zeros before and after, and `used` is scratch."""
-    count = 0
+def _add_up_by_logit(layout: PatternLayout, found: Ints, targets: Ints, gradients: Matrix, totals: Vector) -> None:
+    """Add the gradient of each action's logit to the `totals` of all the table's entries that it is the sum of."""
     for index in range(len(found)):
         for action in range(gradients.shape[1]):
-            if gradients[index, action]:
+            gradient = gradients[index, action]
+            if gradient != 0:
                 for spot in spots_of(layout, targets[index, action]):
-                    used[count] = logit_row(layout, found[index], spot)
-                    totals[Bits(used[count])] += gradients[index, action]
-                    count += 1
-    for row in used[:count]:
-        total = totals[Bits(row)]
-        table[Bits(row)] -= _step_size(step, row, total * total) * total
-        totals[Bits(row)] = 0
+                    totals[Bits(logit_row(layout, found[index], spot))] += gradient
+
+
+@kernel
+def _update_logits(table: Vector, step: _Step, gradients: Vector) -> None:
+    """Update every logit, which is quicker than finding those that have a gradient. The others stay as they are."""
+    moments = step.moments
+    rate = np.float32(step.rate)
+    correction = np.float32(1 / step.bias_correction)
+    for row in range(len(table)):
+        moments[row] += np.float32(1 - _BETA) * gradients[row] * gradients[row]
+        table[row] -= rate * gradients[row] / (np.sqrt(moments[row] * correction) + np.float32(_EPSILON))
+
+
+class _Read(NamedTuple):
+    """What one forward pass read from the tables. A backward pass gives the two tensors their gradients."""
+
+    found: Ints
+    targets: Ints
+    vectors: torch.Tensor
+    logits: torch.Tensor
+
+
+class TableGradient(NamedTuple):
+    """The gradient of the tables from one backward pass."""
+
+    found: Ints
+    """The table entry of each pattern, of shape (n, patterns)."""
+    of_sums: Matrix
+    """The gradient of the summed vectors, of shape (n, size)."""
+    of_logits: Vector
+    """The gradient of the whole table of logits."""
+
+
+_reads = threading.local()
+"""Holds the last `_Read` of each thread, so that several threads can train the same tables."""
 
 
 class PatternTables(nn.Module):
@@ -163,8 +186,6 @@ class PatternTables(nn.Module):
         self.size = (len(layout.region_starts) - 1) * VECTOR_LENGTH
         self.vectors = nn.Parameter(torch.zeros(layout.vector_count, VECTOR_LENGTH))
         self.register_parameter(_LOGITS_KEY, nn.Parameter(torch.zeros(layout.logit_count)))
-        self._logit_totals = np.zeros(layout.logit_count, np.float32)
-        self._last_read: tuple[Ints, Ints, torch.Tensor, torch.Tensor] | None = None
 
     def _apply(self, fn: object, recurse: bool = True) -> Self:
         """Ignore changes of device and dtype, which `Module.to` makes through this method."""
@@ -182,32 +203,50 @@ class PatternTables(nn.Module):
         found, targets, *sums = uninterrupted(_read, self.layout, *tables, *arrays)
         vectors, logits = (torch.from_numpy(each).requires_grad_(torch.is_grad_enabled()) for each in sums)
         if torch.is_grad_enabled():
-            self._last_read = found, targets, vectors, logits
+            _reads.last = _Read(found, targets, vectors, logits)
         return vectors.to(observations.device), logits.to(observations.device)
 
+    @staticmethod
+    def last_results() -> list[torch.Tensor]:
+        """Return the two leaves of autograd that this thread's last `forward` with gradients has made."""
+        return [_reads.last.vectors, _reads.last.logits]
+
+    def take_gradient(self) -> TableGradient:
+        """Return the tables' gradient, once the `last_results` have theirs."""
+        found, targets, vectors, logits = vars(_reads).pop("last")
+        totals = np.zeros(self.layout.logit_count, np.float32)
+        _add_up_by_logit(self.layout, found, targets, logits.grad.contiguous().numpy(), totals)
+        return TableGradient(found, vectors.grad.contiguous().numpy(), totals)
+
     def step(self, optimizer: torch.optim.Optimizer) -> None:
-        """Update the rows that the last `forward` read, once its results have their gradients.
+        """Update the rows that the last `forward` read, once its results have their gradients."""
+        for step in self.steps(optimizer, [self.take_gradient()]):
+            step()
+
+    def steps(self, optimizer: torch.optim.Optimizer, parts: Sequence[TableGradient]) -> list[Callable[[], None]]:
+        """Return functions that together take one step by the sum of these gradients. They may run in parallel.
 
         The moments are kept in the optimizer's state, so that a checkpoint stores them with the others.
         """
-        assert self._last_read is not None
-        found, targets, vectors, logits = self._last_read
-        self._last_read = None
-        assert vectors.grad is not None
-        assert logits.grad is not None
-        gradients = logits.grad.contiguous().numpy()
-        used = np.empty(np.count_nonzero(gradients) * np.diff(self.layout.first_spots).max(), np.int64)
-        step = _next_step(self.logits, optimizer)
-        table = self.logits.detach().numpy()
-        _update_logits(self.layout, table, step, found, targets, gradients, self._logit_totals, used)
+        return [
+            partial(self._step_vectors, _next_step(self.vectors, optimizer), parts),
+            partial(self._step_logits, _next_step(self.logits, optimizer), parts),
+        ]
 
+    def _step_logits(self, step: _Step, parts: Sequence[TableGradient]) -> None:
+        total = parts[0].of_logits
+        for part in parts[1:]:
+            total += part.of_logits
+        _update_logits(self.logits.detach().numpy(), step, total)
+
+    def _step_vectors(self, step: _Step, parts: Sequence[TableGradient]) -> None:
+        found = np.concatenate([part.found for part in parts])
         starts = np.zeros(len(self.vectors) + 1, np.int64)
         users = np.empty(found.size, np.int64)
         _group_by_row(self.layout, found, starts, users)
         used = np.flatnonzero(starts[1:] > starts[:-1])
-        gradients = vectors.grad.contiguous().numpy().reshape(-1, VECTOR_LENGTH)
+        gradients = np.concatenate([part.of_sums for part in parts]).reshape(-1, VECTOR_LENGTH)
         scratch = np.ones(len(users), np.float32), np.empty(VECTOR_LENGTH, np.float32)
-        step = _next_step(self.vectors, optimizer)
         _update_vectors(self.vectors.detach().numpy(), step, used, starts, users, gradients, *scratch)
 
 

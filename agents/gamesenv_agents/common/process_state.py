@@ -37,6 +37,15 @@ def one_torch_thread() -> Iterator[None]:
             torch.set_num_threads(_TorchThreads.usual)
 
 
+def set_torch_threads(count: int) -> None:
+    """Set the number of threads that torch uses for the calling thread. Call it inside `one_torch_thread`.
+
+    A worker thread needs this, because it keeps the count that it saw first for as long as it lives.
+    """
+    if torch.get_num_threads() != count:
+        torch.set_num_threads(count)
+
+
 def seed_torch(seed: int, device: torch.device) -> None:
     """Seed torch's generators for the CPU and for `device`. Unlike `torch.manual_seed`, leave other GPUs alone."""
     torch.default_generator.manual_seed(seed)

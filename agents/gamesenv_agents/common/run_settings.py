@@ -75,6 +75,10 @@ class RunSettings(Settings):
         """Return the checked settings for a new run. Unless a length is given, it trains for 2 minutes."""
         return cls.checked(values if cls.unit in values else {"minutes": DEFAULT_MINUTES, **values})
 
+    def continued_with(self, changes: Mapping[str, Any]) -> Self:
+        """Return the checked settings with which this run goes on after `changes`."""
+        return self.checked(self.model_dump() | dict(changes))
+
     @property
     def agent(self) -> str:
         """The key in `agent_classes` of the agent that these settings make."""

@@ -1,10 +1,12 @@
 """Upgrade the configs, weights and checkpoints of older runs, so that no other code needs to know the older formats."""
 
+import copy
 import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gamesenv import Game
 from gamesenv.core.simulator import packing
@@ -132,16 +134,77 @@ def upgraded_examples(stored: Sequence[Any], simulator: Simulator) -> Sequence[A
     return positions, (is_legal.sum(axis=1, dtype=np.int32), policies[is_legal]), values
 
 
-def pickled_ring_buffer(attributes: Mapping[str, Any]) -> dict[str, Any] | None:
-    """Return a checkpoint of format 2 for the replay buffer in an AlphaZero that an earlier release pickled.
+def _logged_ply(ply: Sequence[Any], first_slot: int, simulator: Simulator) -> list[NDArray[Any]]:
+    """Return the arrays of a game log for one ply of an actor of format 2, without the games that have ended."""
+    positions, (counts, probabilities), values = upgraded_examples(ply[:3], simulator)
+    movers, use_search_value, _, _, waiting = ply[3:]
+    values = np.pad(values, [(0, 0), (0, simulator.seats + 1 - values.shape[1])])
+    arrays = positions, counts, values, first_slot + np.arange(len(waiting)), movers, use_search_value
+    return [probabilities[waiting.repeat(counts)], *(array[waiting] for array in arrays)]
 
-    `attributes` are the buffer's. The result is None if they are not those of such a buffer, which was a ring.
+
+def upgraded_training_loop(stored: Json, simulator: Simulator) -> Json:
+    """Return AlphaZero's training loop in the layout of checkpoint format 3.
+
+    In formats 1 and 2, each actor held its own games, with a list of their plies that had a row for each game.
     """
-    if "_rows" not in attributes:
+    if "actors" not in stored:
+        return stored
+    loop = stored | {"counts": [*stored["counts"], 0]}
+    games: list[tuple[Any, ...]] = []
+    plies: list[list[NDArray[Any]]] = []
+    for actor in stored["actors"]:
+        if actor and "games" in actor:
+            _, positions, lengths, history = actor["games"]
+            plies += [_logged_ply(ply, len(games) * len(positions), simulator) for ply in history]
+            games.append(
+                (positions, lengths, actor.get("greedy_seats", np.zeros((len(lengths), simulator.seats), bool)))
+            )
+    if games:
+        loop["games"] = [np.concatenate(arrays) for arrays in zip(*games, strict=True)]
+    if plies:
+        probabilities, positions, counts, values, *notes = map(np.concatenate, zip(*plies, strict=True))
+        loop["log"] = {"examples": [positions, [counts, probabilities], values], "notes": notes}
+    return loop
+
+
+class Actor:
+    """The attributes of an actor in a pickled AlphaZero of an earlier release."""
+
+
+class _Ply(tuple[Any, ...]):
+    """One ply of such an actor's games."""
+
+    def __new__(cls, *fields: Any) -> "_Ply":
+        return super().__new__(cls, fields)
+
+
+def pickled_training_loop(trainer: Mapping[str, Any]) -> tuple[Any, Json] | None:
+    """Take apart the trainer of an AlphaZero that an earlier release pickled, given its attributes.
+
+    Returns:
+        Its `Search`, and a checkpoint of format 2. None if the trainer is of today.
+    """
+    if "_log" in trainer:
         return None
-    added, capacity = attributes["added"], attributes["_capacity"]
-    slots = np.arange(max(added - capacity, 0), added) % capacity
-    return {"added": added, "rows": [column[slots] for column in attributes["_rows"]]}
+    pool, learner, replay = (vars(trainer[name]) for name in ("actors", "learner", "replay"))
+    actors = [
+        {
+            "games": [None, actor._positions, actor._lengths, [[*ply[0], *ply[1:]] for ply in actor._history]],
+            "greedy_seats": actor._greedy,
+        }
+        for actor in pool["_actors"]
+        if trainer["_simulator"].is_compiled
+    ]
+    slots = np.arange(max(replay["added"] - replay["_capacity"], 0), replay["added"]) % replay["_capacity"]  # A ring.
+    checkpoint = {
+        "learner": trainer["learner"].checkpoint(),
+        "actors": actors,
+        "replay": {"added": replay["added"], "rows": [column[slots] for column in replay["_rows"]]},
+        "rng": trainer["_rng"].bit_generator.state,
+        "counts": [trainer["_iterations"], learner["updates"], learner["samples_due"]],
+    }
+    return copy.copy(pool["_search"]), checkpoint
 
 
 def upgraded(config: Json) -> Json:

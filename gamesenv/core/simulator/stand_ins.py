@@ -117,6 +117,12 @@ def _copy_row(source: Any, target: Any) -> None:
     target[: len(source)] = source
 
 
+@stands_in_for(rows.hash_row)
+def _hash_row(row: Any) -> int:
+    """Return the key that means "never merge", as `PythonSimulator.keys` does."""
+    return 0
+
+
 @stands_in_for(rows.hash_position)
 def _hash_position(row: Any, words: object) -> int:
     return next_random(hash(row[STATE]))

@@ -8,7 +8,6 @@ A signal handler can raise an exception between almost any two lines of the main
 that is written in Python. So the calling thread uses only plain locks, `SimpleQueue` and `try`/`finally` here.
 """
 
-import _thread
 import math
 import os
 import sys
@@ -24,6 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gamesenv.core.errors import checked_int
+from gamesenv.core.system import thread_pool
 from gamesenv.core.system.clock import alarm, clock
 from gamesenv.core.system.deadlines import check_time_limit
 
@@ -81,29 +81,20 @@ class _Jobs(Generic[R]):
         """One lock for each thread, which holds it while it works."""
 
     def start(self) -> None:
-        """Start the threads from a temporary one, which no signal reaches and for which the caller need not wait."""
-        if self._busy:
-            _thread.start_new_thread(self._start_threads, ())
+        thread_pool.submit([partial(self._work, busy) for busy in self._busy], on_error=self._outcomes.put)
 
-    def _start_threads(self) -> None:
-        try:
-            for busy in self._busy:
-                if not self.stop[0]:
-                    threading.Thread(target=self._work, args=(busy,), name="gamesenv", daemon=False).start()
-        except RuntimeError as error:  # The system allows no more threads.
-            self._outcomes.put(error)
-
-    def _work(self, busy: threading.Lock) -> None:
+    def _work(self, busy: threading.Lock, become_idle: Callable[[], None]) -> None:
         with busy:
             while not self.stop[0]:
                 try:
                     number, job = self._waiting.popleft()
                 except IndexError:
-                    return
+                    break
                 try:
                     self._outcomes.put((number, job(self.stop)))
                 except BaseException as error:
                     self._outcomes.put(error)
+            become_idle()  # This comes before `join` returns, so that the caller's next jobs find the thread.
 
     def wait(self, seconds: float) -> bool:
         """Wait up to `seconds`, and return whether all jobs have finished. A job's exception is raised here."""
@@ -157,24 +148,50 @@ def run(
         running.join()
 
 
-def parallel_for(count: int, job: Callable[[slice, Stop], object], deadline: float = math.inf) -> bool:
-    """Call `job(part, stop)` for slices that cover `range(count)`, and return whether they finished in time."""
-    size = max(1, math.ceil(count / (cores() * _PIECES_PER_CORE)))
-    return run([partial(job, slice(start, min(start + size, count))) for start in range(0, count, size)], deadline)
+def slices(count: int, size: int) -> list[slice]:
+    """Return slices of at most `size` that cover `range(count)`."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def map_jobs(job: Callable[[T, Stop], R], items: Sequence[T], meanwhile: Callable[[], object] | None = None) -> list[R]:
-    """Return `job(item, stop)` for each item, computed on all cores.
+def pieces(count: int, smallest: float = 1) -> list[slice]:
+    """Divide `range(count)` into a few pieces for each core, of about the same size.
 
-    This thread calls `meanwhile` once while the jobs run. With one core, it does so before they start.
+    A piece has at least `smallest` items if there are that many. The Python code around each job holds the GIL, so
+    pieces that are too small make more cores slower.
     """
-    threads = cores()
-    running = _Jobs([partial(job, item) for item in items], threads)
+    number = min(cores() * _PIECES_PER_CORE, int(count / max(smallest, 1)))
+    return slices(count, max(math.ceil(count / max(number, 1)), 1))
+
+
+def parallel_for(
+    count: int, job: Callable[[slice, Stop], object], deadline: float = math.inf, smallest: float = 1
+) -> bool:
+    """Call `job(part, stop)` for each of the `pieces` of `range(count)`, and return whether they finished in time."""
+    return run([partial(job, part) for part in pieces(count, smallest)], deadline)
+
+
+def map_jobs(
+    job: Callable[[T, Stop], R],
+    items: Sequence[T],
+    meanwhile: Callable[[], object] | None = None,
+    threads: int | None = None,
+) -> list[R]:
+    """Return `job(item, stop)` for each item, computed on other threads.
+
+    Args:
+        job: The function to call.
+        items: Its first arguments.
+        meanwhile: This thread calls it once while the jobs run. With one core, it does so before they start.
+        threads: The largest number of jobs to run at once. It is the number of cores by default. More threads than
+            cores pay off only for jobs that wait, such as those that use a GPU.
+    """
+    has_one_core = cores() == 1
+    running = _Jobs([partial(job, item) for item in items], threads or cores())
     try:
-        if meanwhile and threads == 1:
+        if meanwhile and has_one_core:
             meanwhile()
         running.start()
-        if meanwhile and threads > 1:
+        if meanwhile and not has_one_core:
             meanwhile()
         return running.results()
     finally:

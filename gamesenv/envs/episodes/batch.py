@@ -289,7 +289,7 @@ class Batch:
         def advance_part(part: slice, stop: Ints) -> None:
             waiting.append(advance.call(self._bind(setup or self.setup, stop), out, actions, part.start, part.stop))
 
-        workers.parallel_for(self.size, advance_part)
+        workers.parallel_for(self.size, advance_part, smallest=THREADS_FROM / (2 * effort))
         return sum(waiting)
 
     def _unblock(self, flags: Flags) -> bool:

@@ -5,38 +5,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesenv.core.jit import kernel
+from gamesenv.core.jit import allocating_kernel
+from gamesenv.core.jit.bits import int64
+from gamesenv.core.jit.decorators import EntryPoint
+from gamesenv.core.simulator.chance import list_odds, play_outcome
 from gamesenv.core.simulator.interface import Simulator
-from gamesenv.core.simulator.rows import Flags, Floats, Ints, Mask, Observation, Row, Rows
+from gamesenv.core.simulator.kernel_table import Rules
+from gamesenv.core.simulator.rows import MOVER, RESULT, Ints, Mask, Observation, Rows, copy_row, hash_row, payoff
 from gamesenv.core.system import workers
 from gamesenv.core.system.deadlines import check_time_limit
 from gamesenv.networks.layers import Matrix
 from gamesenv.search.baselines import alphabeta
-from gamesenv.search.guided.rivals import expect_greedy, key_for
-from gamesenv.search.guided.selection import find_leaf
-from gamesenv.search.guided.tree import (
-    NONE,
-    ROOT,
-    SEAT,
-    SearchSettings,
-    Tree,
-    add_final_node,
-    add_live_node,
-    branch_on_chance,
-    find,
-    pending_move,
-    publish,
-    tree_at,
-)
-from gamesenv.search.guided.values import finish_simulation, is_modelled
-from gamesenv.search.margins import final_margins
+from gamesenv.search.guided.leaves import Leaves, add_evaluated, new_leaves, select_leaves, sort_leaves
+from gamesenv.search.guided.tree import NONE, SEAT, SearchSettings, Tree
+from gamesenv.search.margins import Margins, final_margin, margins_of
 
 BatchEvaluator = Callable[[Observation, Mask], tuple[Matrix, Matrix]]
 """A function from flat observations and masks to logits and values.
 
 The logits have the shape (positions, actions). The values have the shape (positions, seats), in turn order from the
-mover on, and may have the mover's margin as a further column. Both must be contiguous float32 arrays. Compiled code
-does not check their shapes.
+mover on, and may have the mover's margin as a further column. Compiled code does not check their shapes. The next batch
+overwrites the observations and masks.
 """
 
 
@@ -46,147 +35,149 @@ class PositionEvaluator(NamedTuple):
     function: Callable[[Rows, Mask], tuple[Matrix, Matrix]]
 
 
-@kernel
-def _find_leaves(trees: Tree, settings: SearchSettings, simulations: int, stop: Ints, requests: Ints) -> int:
-    """Select a leaf in each unfinished tree, and return their number.
-
-    The move that leads to leaf i is written to `requests[:, i]`, as (tree, parent node, action, outcome).
-    """
-    count = 0
-    for index in range(len(trees.counters)):
-        tree = tree_at(trees, index)
-        if find_leaf(tree, settings, simulations, stop):
-            requests[0, count] = index
-            requests[1, count], requests[2, count], requests[3, count] = pending_move(tree)
-            count += 1
-    return count
+_NEW_ROOTS = -1
+"""The number of simulations which tells `_advance` that the leaves' rows are the trees' new roots."""
+_NO_ANSWERS = np.empty((0, 0), np.float32), np.empty((0, 0), np.float32)
 
 
-@kernel
-def _look_up(trees: Tree, settings: SearchSettings, indices: Ints, keys: Row, nodes: Ints) -> None:
-    """Write each position's node, or `NONE`, into `nodes`. Its entry in `keys` is replaced by its key in that tree."""
-    for request in range(len(indices)):
-        tree = tree_at(trees, indices[request])
-        keys[request] = key_for(tree, settings, keys[request])
-        nodes[request] = find(tree, keys[request])
+@allocating_kernel
+def _reach_leaves(
+    rules: Rules, margins: Margins, positions: Rows, leaves: Leaves, rows: Rows, count: int, are_roots: bool
+) -> None:
+    """Play the selected move in the first `count` trees of the queue, and describe the positions that result."""
+    params = rules.params
+    odds_of = rules.odds
+    apply = rules.apply
+    finish = margins.finish
+    seats = rules.players
+    for index in leaves.queue[:count]:
+        row = rows[index]
+        if not are_roots:
+            action = leaves.moves[index, 1]
+            copy_row(positions[min(index, len(positions) - 1), leaves.moves[index, 0]], row)
+            leaves.outcomes[index] = list_odds(odds_of, params, row, action, leaves.odds[index])
+            play_outcome(apply, params, row, action, leaves.moves[index, 2])
+        leaves.keys[index] = hash_row(row)
+        leaves.movers[index] = row[MOVER]
+        leaves.done[index] = bool(row[RESULT])
+        if row[RESULT]:
+            for seat in range(seats):
+                leaves.results[index, seat] = payoff(row, seat, seats)
+            leaves.results[index, seats] = final_margin(finish, margins.unit, params, row)
 
 
-@kernel
-def _add_nodes(
+@allocating_kernel
+def _keep_rows(positions: Rows, rows: Rows, added: Ints, indices: Ints) -> None:
+    """Store the row of each node that has just been added to one of the trees in `indices`."""
+    for index in indices:
+        if added[index] != NONE:
+            copy_row(rows[index], positions[min(index, len(positions) - 1), added[index]])
+
+
+@allocating_kernel
+def _observe_batch(rules: Rules, leaves: Leaves, rows: Rows, count: int) -> None:
+    params = rules.params
+    observe = rules.observe
+    legal = rules.legal
+    leaves.masks[:count] = 0
+    for slot in range(count):
+        row = rows[leaves.batch[slot]]
+        observe(params, row, int64(row[MOVER]), leaves.observations[slot])
+        for action in leaves.actions[: legal(params, row, leaves.actions)]:
+            leaves.masks[slot, action] = 1
+
+
+@allocating_kernel
+def _advance(
+    rules: Rules,
+    margins: Margins,
     trees: Tree,
     settings: SearchSettings,
-    indices: Ints,
-    keys: Row,
-    status: tuple[Ints, Flags, Floats, Floats],
-    evaluated: tuple[Mask, Matrix, Matrix, Floats],
-    legal: Ints,
-    nodes: Ints,
-) -> None:
-    """Add a node to each of the trees in `indices`, and write its index into `nodes`.
+    positions: Rows,
+    leaves: Leaves,
+    rows: Rows,
+    logits: Matrix,
+    values: Matrix,
+    simulations: int,
+    stop: Ints,
+) -> int:
+    """Take in the answers for the last batch, fill the next batch, and return its size.
 
-    `status` has an entry for every position, and `evaluated` only for the live ones. `legal` is scratch space.
+    This is all the work between two calls of the evaluator, so the GIL is free for nearly all of a search.
     """
-    movers, done, returns, margins = status
-    masks, logits, values, ratings = evaluated
-    live = 0
-    for request in range(len(indices)):
-        tree = tree_at(trees, indices[request])
-        if done[request]:
-            for seat in range(returns.shape[1]):
-                tree.sums[seat] = returns[request, seat]
-            nodes[request] = add_final_node(tree, keys[request], movers[request], margins[request])
-            publish(tree, nodes[request])
-            continue
-        count = 0
-        for action in range(masks.shape[1]):
-            legal[count] = action
-            count += masks[live, action] != 0
-        nodes[request] = add_live_node(
-            tree, settings, keys[request], movers[request], legal[:count], logits[live], values[live]
-        )
-        if is_modelled(tree, settings, movers[request]):
-            expect_greedy(tree, settings, nodes[request], ratings[live])
-        publish(tree, nodes[request])
-        live += 1
+    add_evaluated(trees, settings, leaves, logits, values)
+    _keep_rows(positions, rows, leaves.added, leaves.batch[: len(logits)])
+
+    are_roots = simulations == _NEW_ROOTS
+    queued = len(trees.counters)
+    for index in range(queued):
+        leaves.queue[index] = index
+    batched = 0
+    while queued:
+        if not are_roots:
+            queued = select_leaves(trees, settings, leaves, queued, simulations, stop)
+        _reach_leaves(rules, margins, positions, leaves, rows, queued, are_roots)
+        finished = sort_leaves(trees, settings, leaves, queued, batched)
+        _keep_rows(positions, rows, leaves.added, leaves.queue[:finished])
+        batched += queued - finished
+        queued = 0 if are_roots else finished
+    _observe_batch(rules, leaves, rows, batched)
+    return batched
 
 
-@kernel
-def _attach_leaves(
-    trees: Tree, settings: SearchSettings, indices: Ints, outcomes: Ints, odds: Floats, nodes: Ints
-) -> None:
-    for request in range(len(indices)):
-        tree = tree_at(trees, indices[request])
-        branch_on_chance(tree, settings, odds[request, : outcomes[request]])
-        finish_simulation(tree, settings, nodes[request])
+_compiled_advance = EntryPoint(_advance)
 
 
 class BatchedExpander:
-    """An expander that grows all the trees of a batch in step, so that they share each call of the evaluator."""
+    """An expander that grows the trees of a batch, or the lanes of one tree, in step. They share each evaluation."""
 
     def __init__(
         self, simulator: Simulator, evaluate: BatchEvaluator | PositionEvaluator, settings: SearchSettings
     ) -> None:
         self._simulator = simulator
         self._evaluate = evaluate
-        self._settings = settings
+        self._settings = settings.with_declared_types()
+        self._margins = margins_of(simulator.game)
+        self._leaves = new_leaves(simulator, 0)
+        self._rows = simulator.empty_rows()
 
-    def _evaluated(self, live: Rows) -> tuple[Mask, Matrix, Matrix]:
-        observations, masks = self._simulator.observe(live)
-        if len(live) == 0:
-            nothing = np.empty((0, 0), np.float32)
-            return masks, nothing, nothing
-        if isinstance(self._evaluate, PositionEvaluator):
-            return masks, *self._evaluate.function(live, masks)
-        return masks, *self._evaluate(observations, masks)
+    def _make_room(self, trees: Tree) -> None:
+        if len(trees.counters) > len(self._rows):
+            self._leaves = new_leaves(self._simulator, len(trees.counters))
+            self._rows = self._simulator.empty_rows(len(trees.counters))
 
-    def _greedy_ratings(self, live: Rows) -> Floats:
-        """Return `greedy`'s ratings, shape (positions, actions).
-
-        They are uninitialised unless opponents are modelled.
-        """
+    def _answers(self, count: int) -> tuple[Matrix, Matrix]:
+        """Evaluate the batch, which has `count` leaves."""
         simulator = self._simulator
-        ratings = np.empty((len(live), simulator.actions))
+        leaves = self._leaves
         if self._settings.greedy_rivals:
-            simulator.runnable(alphabeta.rate_actions)(simulator.rules, live, 1, ratings, workers.new_stop())
-        return ratings
+            rate = simulator.runnable(alphabeta.rate_actions)
+            rate(simulator.rules, self._rows[leaves.batch[:count]], 1, leaves.ratings[:count], workers.new_stop())
+        if isinstance(self._evaluate, PositionEvaluator):
+            logits, values = self._evaluate.function(self._rows[leaves.batch[:count]], leaves.masks[:count])
+        else:
+            logits, values = self._evaluate(leaves.observations[:count], leaves.masks[:count])
+        return np.require(logits, np.float32, ["C", "W"]), np.require(values, np.float32, ["C", "W"])
 
-    def _find_or_add(self, trees: Tree, positions: Rows, indices: Ints, leaves: Rows) -> Ints:
-        """Return the node of each leaf in its tree. Leaves that are new to their trees are evaluated and added."""
-        keys = self._simulator.keys(leaves)
-        nodes = np.empty(len(indices), np.int64)
-        _look_up(trees, self._settings, indices, keys, nodes)
-        new = np.flatnonzero(nodes == NONE)
-        leaves = leaves[new]
-        status = self._simulator.status(leaves)
-        live = leaves[~status.done]
-        evaluated = *self._evaluated(live), self._greedy_ratings(live)
-        added = np.empty(len(new), np.int64)
-        scratch = np.empty(self._simulator.actions, np.int64)
-        _add_nodes(
-            trees,
-            self._settings,
-            indices[new],
-            keys[new],
-            (*status, final_margins(self._simulator.game, leaves)),
-            evaluated,
-            scratch,
-            added,
-        )
-        positions[indices[new], added] = leaves
-        nodes[new] = added
-        return nodes
+    def _step(self, trees: Tree, positions: Rows, answers: tuple[Matrix, Matrix], simulations: int, stop: Ints) -> int:
+        simulator = self._simulator
+        advance = _compiled_advance.call if simulator.is_compiled else simulator.runnable(_advance)
+        memory = trees, self._settings, positions, self._leaves, self._rows
+        return advance(simulator.rules, self._margins, *memory, *answers, simulations, stop)
 
     def set_roots(self, trees: Tree, positions: Rows, roots: Rows) -> None:
         """Make `roots[i]` the root of tree i. `positions` holds each node's row, shape (trees, nodes, words)."""
+        self._make_room(trees)
+        self._rows[: len(roots)] = roots
         trees.counters[:, SEAT] = self._simulator.movers(roots)
-        trees.counters[:, ROOT] = self._find_or_add(trees, positions, np.arange(len(roots)), roots)
+        stop = workers.new_stop()
+        if count := self._step(trees, positions, _NO_ANSWERS, _NEW_ROOTS, stop):
+            self._step(trees, positions, self._answers(count), 0, stop)
 
     def simulate(self, trees: Tree, positions: Rows, simulations: int, stop: Ints) -> None:
         """Grow each tree until it has had `simulations` in all, is full or proven, or `stop` is set."""
-        requests = np.empty((4, len(positions)), np.int64)
-        while count := _find_leaves(trees, self._settings, simulations, stop, requests):
+        self._make_room(trees)
+        answers = _NO_ANSWERS
+        while count := self._step(trees, positions, answers, simulations, stop):
             check_time_limit()
-            indices, parents, actions, picks = requests[:, :count].copy()
-            leaves, outcomes, odds = self._simulator.play(positions[indices, parents], actions, picks)
-            nodes = self._find_or_add(trees, positions, indices, leaves)
-            _attach_leaves(trees, self._settings, indices, outcomes, odds, nodes)
+            answers = self._answers(count)

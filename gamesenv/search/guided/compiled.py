@@ -46,7 +46,7 @@ from gamesenv.search.guided.values import finish_simulation, is_modelled
 from gamesenv.search.margins import Margins, final_margin, margins_of
 
 
-class _Game(NamedTuple):
+class GameKernels(NamedTuple):
     """The game's kernels as a tuple, with scratch arrays for calling them. Only allocating kernels can read `Rules`."""
 
     params: Row
@@ -66,7 +66,7 @@ class _Game(NamedTuple):
 
 @kernel
 def _find_or_add(
-    game: _Game, network: CompiledNetwork, work: Activations, tree: Tree, settings: SearchSettings, rows: Rows
+    game: GameKernels, network: CompiledNetwork, work: Activations, tree: Tree, settings: SearchSettings, rows: Rows
 ) -> int:
     """Return the node of the position in `game.row`. A position that is new to the tree is evaluated and added."""
     row = game.row
@@ -95,8 +95,8 @@ def _find_or_add(
 
 
 @kernel
-def _grow_trees(
-    game: _Game,
+def grow_trees(
+    game: GameKernels,
     network: CompiledNetwork,
     work: Activations,
     trees: Tree,
@@ -106,6 +106,7 @@ def _grow_trees(
     simulations: int,
     stop: Ints,
 ) -> None:
+    """Set the trees' roots if `roots` has rows, and otherwise simulate. A single kernel is compiled only once."""
     for index in range(len(rows)):
         tree = tree_at(trees, index)
         if len(roots):
@@ -113,7 +114,7 @@ def _grow_trees(
             tree.counters[SEAT] = game.row[MOVER]
             tree.counters[ROOT] = _find_or_add(game, network, work, tree, settings, rows[index])
             continue
-        while find_leaf(tree, settings, simulations, stop):
+        while find_leaf(tree, settings, simulations, stop, True):
             parent, action, outcome = pending_move(tree)
             copy_row(rows[index, parent], game.row)
             if not is_at_chance_node(tree):
@@ -121,6 +122,26 @@ def _grow_trees(
                 branch_on_chance(tree, settings, game.odds[:outcomes])
             play_outcome(game.apply, game.params, game.row, action, outcome)
             finish_simulation(tree, settings, _find_or_add(game, network, work, tree, settings, rows[index]))
+
+
+@allocating_kernel
+def game_kernels(rules: Rules, features: FeatureKernels, margins: Margins, words: int) -> GameKernels:
+    """Return the `GameKernels` of a game whose rows have `words` words."""
+    return GameKernels(
+        rules.params,
+        rules.odds,
+        rules.legal,
+        rules.apply,
+        rules.observe,
+        rules.heuristic,
+        features.of_position,
+        features.of_actions,
+        margins.finish,
+        margins.unit,
+        np.empty(rules.actions, np.int64),
+        np.empty(rules.outcomes),
+        np.empty(words, np.uint64),
+    )
 
 
 @allocating_kernel
@@ -137,23 +158,8 @@ def _grow(
     simulations: int,
     stop: Ints,
 ) -> None:
-    """Set the trees' roots if `roots` has rows, and otherwise simulate. A single entry point is compiled only once."""
-    game = _Game(
-        rules.params,
-        rules.odds,
-        rules.legal,
-        rules.apply,
-        rules.observe,
-        rules.heuristic,
-        features.of_position,
-        features.of_actions,
-        margins.finish,
-        margins.unit,
-        np.empty(rules.actions, np.int64),
-        np.empty(rules.outcomes),
-        np.empty(rows.shape[2], np.uint64),
-    )
-    _grow_trees(game, network, work, trees, settings, rows, roots, simulations, stop)
+    game = game_kernels(rules, features, margins, rows.shape[2])
+    grow_trees(game, network, work, trees, settings, rows, roots, simulations, stop)
 
 
 class CompiledExpander:

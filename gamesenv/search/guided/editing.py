@@ -1,9 +1,7 @@
-"""Changes to one tree between simulations: pruning nodes, sharing the tree among threads, and adding a solver's proofs.
+"""Changes to one tree between simulations: pruning nodes, dividing the tree into lanes, and adding a solver's proofs.
 
-The public functions take either a batch of one tree, or `views`: one such batch for each thread that shares the tree.
+The public functions take a batch of one tree, which may have several lanes.
 """
-
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +18,7 @@ from gamesenv.search.guided.tree import (
     NODES,
     NONE,
     ROOT,
-    SIMULATIONS,
+    SEAT,
     SearchSettings,
     Tree,
     add_final_node,
@@ -29,6 +27,8 @@ from gamesenv.search.guided.tree import (
     tree_at,
 )
 from gamesenv.search.guided.values import update_node
+
+_OWN_FIELDS = ("counters", "path", "scores", "sums")
 
 
 @inline
@@ -87,42 +87,46 @@ def _prune(trees: Tree, fewest_visits: int, new_index: NDArray[np.int32], stack:
     tree.counters[EDGES] = edges
 
 
-def views_for_threads(trees: Tree, threads: int) -> list[Tree]:
-    """Return a view of the tree for each thread, with its own counters, path and scratch arrays.
+def with_lanes(trees: Tree, count: int) -> Tree:
+    """Return a batch of one tree as `count` lanes, each with its own counters, path and scratch arrays.
 
-    The first view is the tree itself. The others have no room for nodes until `prune` is called.
+    All lanes but the first have no room for nodes until `prune` is called.
     """
-    own_fields = ("counters", "path", "scores", "sums")
-    others = [{name: np.zeros_like(getattr(trees, name)) for name in own_fields} for _ in range(threads - 1)]
-    return [trees, *(trees._replace(**fields) for fields in others)]
+    own = {name: np.repeat(getattr(trees, name), count, axis=0) for name in _OWN_FIELDS}
+    own["counters"][1:] = 0
+    return trees._replace(**own)
 
 
-def prune(views: Sequence[Tree], positions: Rows, fewest_visits: int) -> None:
+def some_lanes(lanes: Tree, start: int, end: int) -> Tree:
+    """Return a view of the lanes from `start` up to `end`."""
+    return lanes._replace(**{name: getattr(lanes, name)[start:end] for name in _OWN_FIELDS})
+
+
+def prune(lanes: Tree, positions: Rows, fewest_visits: int) -> None:
     """Keep only the nodes that the root reaches by edges with at least `fewest_visits`, and compact the arrays.
 
-    `positions`, the rows of the nodes, is compacted too. The free room is then divided evenly among the views.
+    `positions`, the rows of the nodes, is compacted too. The free room is then divided evenly among the lanes.
     """
-    trees = views[0]
-    new_index = np.full(max(view.counters[0, NODES] for view in views), NONE, np.int32)
-    _prune(trees, fewest_visits, new_index, np.empty_like(new_index))
+    counters = lanes.counters
+    new_index = np.full(counters[:, NODES].max(), NONE, np.int32)
+    _prune(lanes, fewest_visits, new_index, np.empty_like(new_index))
     kept = np.flatnonzero(new_index != NONE)
     positions[0, : len(kept)] = positions[0].take(kept, axis=0)
 
-    counters = trees.counters[0].copy()
-    node_bounds = np.linspace(counters[NODES], trees.nodes.shape[1], len(views) + 1, dtype=np.int64)
-    edge_bounds = np.linspace(counters[EDGES], trees.edges.shape[1], len(views) + 1, dtype=np.int64)
-    for number, view in enumerate(views):
-        counters[[NODES, NODE_LIMIT]] = node_bounds[number : number + 2]
-        counters[[EDGES, EDGE_LIMIT]] = edge_bounds[number : number + 2]
-        counters[[DEPTH, SIMULATIONS]] = 0, view.counters[0, SIMULATIONS]
-        view.counters[0] = counters
+    for used, limit, array in (NODES, NODE_LIMIT, lanes.nodes), (EDGES, EDGE_LIMIT, lanes.edges):
+        bounds = np.linspace(counters[0, used], array.shape[1], len(counters) + 1, dtype=np.int64)
+        counters[:, used] = bounds[:-1]
+        counters[:, limit] = bounds[1:]
+    counters[:, [ROOT, SEAT]] = counters[0, [ROOT, SEAT]]
+    counters[:, DEPTH] = 0
 
 
-def share_used(views: Sequence[Tree]) -> float:
-    """Return how full the tree is, from 0 to 1, judged by the thread that has the least room left."""
-    nodes_left = min(view.counters[0, NODE_LIMIT] - view.counters[0, NODES] for view in views)
-    edges_left = min(view.counters[0, EDGE_LIMIT] - view.counters[0, EDGES] for view in views)
-    return float(1 - len(views) * min(nodes_left / views[0].nodes.shape[1], edges_left / views[0].edges.shape[1]))
+def share_used(lanes: Tree) -> float:
+    """Return how full the tree is, from 0 to 1, judged by the lane that has the least room left."""
+    counters = lanes.counters
+    nodes_left = (counters[:, NODE_LIMIT] - counters[:, NODES]).min() / lanes.nodes.shape[1]
+    edges_left = (counters[:, EDGE_LIMIT] - counters[:, EDGES]).min() / lanes.edges.shape[1]
+    return float(1 - len(counters) * min(nodes_left, edges_left))
 
 
 @kernel

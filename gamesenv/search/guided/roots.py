@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.jit.bits import int64
-from gamesenv.core.simulator.rows import Floats, Ints
+from gamesenv.core.simulator.rows import Floats, Ints, Row
+from gamesenv.search.guided.noise import gamma, gumbel
 from gamesenv.search.guided.selection import fill_improved_policy, fill_sigmas
 from gamesenv.search.guided.tree import CHANCE, MARGIN, MEAN, NONE, ROOT, SIMULATIONS, SearchSettings, Tree, tree_at
 from gamesenv.search.guided.values import exact_q_value, is_settled, q_value, sure_sign, update_node, value_after
@@ -18,6 +19,7 @@ _DIRICHLET_MASS = 10.0
 _DIRICHLET_SHARE = 0.25
 _BELOW_ANY_BOUND = -100.0
 _JUST_BELOW = 0.99
+NO_NOISE = np.zeros(0, np.uint64)
 
 
 class SearchResult(NamedTuple):
@@ -40,53 +42,53 @@ def concatenated(parts: Sequence[SearchResult]) -> SearchResult:
 
 
 @inline
-def _reshape_priors(tree: Tree, temperature: float, noise: Floats, noise_share: float) -> None:
-    """Apply a temperature to the root's priors, and mix in normalised `noise`, which is indexed by action."""
+def _draw_noise(tree: Tree, settings: SearchSettings, seeds: Row, index: int) -> None:
+    """Write Gumbel noise, or for PUCT a sample of the Dirichlet distribution, for the root's edges into `scores`."""
+    moves = tree.nodes[tree.counters[ROOT]]["size"]
+    total = 1e-300
+    for slot in range(moves):
+        tree.scores[slot] = gumbel(seeds, index) if settings.gumbel else gamma(seeds, index, _DIRICHLET_MASS / moves)
+        total += tree.scores[slot]
+    for slot in range(0 if settings.gumbel else moves):
+        tree.scores[slot] /= total
+
+
+@inline
+def _flatten_priors(tree: Tree, temperature: float) -> None:
     root = tree.nodes[tree.counters[ROOT]]
     edges = tree.edges[root["first"] : root["first"] + root["size"]]
     total = 0.0
-    total_noise = 1e-30
     for slot in range(len(edges)):
         if temperature != 1:
             edges[slot]["prior"] **= np.float32(1 / temperature)
         total += edges[slot]["prior"]
-        total_noise += abs(noise[edges[slot]["action"]])
     for slot in range(len(edges)):
-        own = edges[slot]["prior"] / total
-        edges[slot]["prior"] = (1 - noise_share) * own + noise_share * noise[edges[slot]["action"]] / total_noise
+        edges[slot]["prior"] /= total
 
 
 @kernel
-def _open_roots(trees: Tree, settings: SearchSettings, temperature: float, noise: Floats, noise_share: float) -> None:
-    for index in range(len(trees.counters)):
+def open_roots(trees: Tree, settings: SearchSettings, seeds: Row, temperature: float) -> None:
+    """Prepare the roots of a batch of trees for a search, and divide their logits by `temperature`.
+
+    `seeds` holds a random word for each tree, from which its root's exploration noise is drawn. The words are advanced
+    in place. With `NO_NOISE`, which is empty, the search is deterministic.
+    """
+    for index in range(len(trees.nodes)):
         tree = tree_at(trees, index)
         root = tree.nodes[tree.counters[ROOT]]
         root["opened"] = root["size"]
         tree.counters[SIMULATIONS] = 0
         update_node(tree, settings, tree.counters[ROOT])
-        _reshape_priors(tree, temperature, noise[index], noise_share)
+        _flatten_priors(tree, temperature)
+        if len(seeds):
+            _draw_noise(tree, settings, seeds, index)
         for slot in range(root["size"]):
             edge = tree.edges[root["first"] + slot]
-            tree.root_scores[slot] = np.log(edge["prior"]) + noise[index, edge["action"]]
+            noise = tree.scores[slot] if len(seeds) else 0.0
+            if len(seeds) and not settings.gumbel:
+                edge["prior"] += _DIRICHLET_SHARE * (noise - edge["prior"])
+            tree.root_scores[slot] = np.log(edge["prior"]) + noise
             tree.running[slot] = False
-
-
-def open_roots(
-    trees: Tree, settings: SearchSettings, rng: np.random.Generator | None = None, temperature: float = 1.0
-) -> None:
-    """Prepare the roots of a batch of trees for a search.
-
-    With `rng`, they get Gumbel or Dirichlet noise, and their logits are divided by `temperature`.
-    """
-    shape = trees.root_scores.shape
-    if rng is None:
-        _open_roots(trees, settings, 1.0, np.zeros(shape), 0.0)
-    elif settings.gumbel:
-        _open_roots(trees, settings, float(temperature), rng.gumbel(size=shape), 0.0)
-    else:
-        moves = trees.nodes["size"][np.arange(shape[0]), trees.counters[:, ROOT]]
-        noise = rng.gamma(_DIRICHLET_MASS / moves[:, None], size=shape)
-        _open_roots(trees, settings, float(temperature), noise, _DIRICHLET_SHARE)
 
 
 @inline
@@ -182,8 +184,9 @@ def _policy_value(tree: Tree, settings: SearchSettings, entry: int) -> float:
 
 
 @kernel
-def _write_results(trees: Tree, settings: SearchSettings, result: SearchResult) -> None:
-    for index in range(len(trees.counters)):
+def write_results(trees: Tree, settings: SearchSettings, result: SearchResult) -> None:
+    """Write what the search has found at each root into `result`. Illegal actions keep their entries of `policies`."""
+    for index in range(len(trees.nodes)):
         tree = tree_at(trees, index)
         node = tree.counters[ROOT]
         root = tree.nodes[node]
@@ -203,17 +206,21 @@ def _write_results(trees: Tree, settings: SearchSettings, result: SearchResult) 
         result.margins[index] = _policy_value(tree, settings, int64(MARGIN))
 
 
-def results(trees: Tree, settings: SearchSettings) -> SearchResult:
-    """Return what the search has found at the root of each tree of a batch."""
-    count, actions = trees.root_scores.shape
-    result = SearchResult(
+def new_result(count: int, actions: int, seats: int) -> SearchResult:
+    return SearchResult(
         actions=np.empty(count, np.int64),
         policies=np.zeros((count, actions), np.float32),
-        values=np.empty((count, trees.values.shape[-1] - 2)),
+        values=np.empty((count, seats)),
         proven=np.empty(count, np.bool_),
         margins=np.empty(count),
     )
-    _write_results(trees, settings, result)
+
+
+def results(trees: Tree, settings: SearchSettings) -> SearchResult:
+    """Return what the search has found at the root of each tree of a batch."""
+    count, actions = trees.root_scores.shape
+    result = new_result(count, actions, seats=trees.values.shape[-1] - 2)
+    write_results(trees, settings, result)
     return result
 
 

@@ -60,6 +60,8 @@ class Search:
     """The divisor of the root's logits in a search with noise. Above 1, it keeps unlikely moves being explored."""
     _spare: list[tuple[Tree, Rows]] = field(default_factory=list, repr=False, compare=False)
     """Trees that are kept for reuse, because the operating system is slow to provide fresh memory."""
+    _spare_expanders: list[tuple[Evaluator, Expander]] = field(default_factory=list, repr=False, compare=False)
+    """Expanders that are kept for reuse, with their evaluators. Making one takes as long as a short search."""
 
     def run(
         self, roots: Rows, evaluator: Evaluator, rng: np.random.Generator | None = None, stop: Ints | None = None
@@ -72,7 +74,7 @@ class Search:
             rng: The source of exploration noise at the roots. Without it, the search is deterministic.
             stop: A stop flag that cuts the search short.
         """
-        expander = make_expander(self.simulator, evaluator, self.settings)
+        expander = self._take_expander(evaluator)
         most_edges = _COMPILED_EDGES if isinstance(evaluator, CompiledNetwork) else _BATCHED_EDGES
         edges = self._expected_edges(roots)
         size = min(max(most_edges // edges, 1), len(roots))
@@ -82,6 +84,7 @@ class Search:
             trees = self._grow(memory, roots[start : start + size], expander, rng, stop)
             parts.append(tree_roots.results(trees, self.settings))
         self._spare.append(memory)
+        self._spare_expanders.append((evaluator, expander))
         return tree_roots.concatenated(parts)
 
     def best_line(self, root: Rows, evaluator: Evaluator, stop: Ints) -> tuple[SearchResult, list[int]]:
@@ -92,29 +95,37 @@ class Search:
         return result, tree_roots.best_line(trees, self.settings, int(result.actions[0]))
 
     @property
-    def _nodes(self) -> int:
+    def nodes_needed(self) -> int:
+        """The largest number of nodes that one search can add to a tree."""
         nodes_per_simulation = 2 if self.simulator.most_outcomes > 1 else 1
         return nodes_per_simulation * self.simulations + 2
 
     @property
-    def _widest(self) -> int:
+    def widest(self) -> int:
         """The largest number of edges that one node can have."""
         return max(self.simulator.actions, self.simulator.most_outcomes)
 
     def _expected_edges(self, roots: Rows) -> int:
         """Return the number of edges to allocate for each tree. In a large action space, few actions are legal."""
-        widest = self._widest
+        widest = self.widest
         if widest <= _USUAL_EDGES:
-            return self._nodes * widest
+            return self.nodes_needed * widest
         moves = int(np.count_nonzero(self.simulator.observe(roots)[1], axis=1).max())
-        return min(self._nodes * widest, self._nodes * max(moves, _USUAL_EDGES) + 2 * widest)
+        return min(self.nodes_needed * widest, self.nodes_needed * max(moves, _USUAL_EDGES) + 2 * widest)
+
+    def _take_expander(self, evaluator: Evaluator) -> Expander:
+        with suppress(IndexError):
+            earlier, expander = self._spare_expanders.pop()
+            if earlier is evaluator:
+                return expander
+        return make_expander(self.simulator, evaluator, self.settings)
 
     def _take_trees(self, like: Rows, count: int, edges: int) -> tuple[Tree, Rows]:
         with suppress(IndexError):
             spare = self._spare.pop()
             if len(spare[1]) >= count and spare[0].edges.shape[1] == edges:
                 return spare
-        return new_trees_for(self.simulator, like, count, self._nodes, edges)
+        return new_trees_for(self.simulator, like, count, self.nodes_needed, edges)
 
     def _grow(
         self,
@@ -128,15 +139,19 @@ class Search:
         positions = memory[1][: len(roots)]
         clear(trees)
         expander.set_roots(trees, positions, roots)
-        tree_roots.open_roots(trees, self.settings, rng, self.root_temperature)
+        if rng is None:
+            tree_roots.open_roots(trees, self.settings, tree_roots.NO_NOISE, 1.0)
+        else:
+            seeds = rng.bit_generator.random_raw(len(roots))
+            tree_roots.open_roots(trees, self.settings, seeds, float(self.root_temperature))
         stop = workers.new_stop() if stop is None else stop
-        most_edges = self._nodes * self._widest
+        most_edges = self.nodes_needed * self.widest
         while True:
             expander.simulate(trees, positions, self.simulations, stop)
             edges = trees.edges.shape[1]
-            if edges >= most_edges or trees.counters[:, EDGES].max() + 2 * self._widest <= edges:
+            if edges >= most_edges or trees.counters[:, EDGES].max() + 2 * self.widest <= edges:
                 return trees
             trees = _with_more_edges(trees, min(2 * edges, most_edges))  # A tree ran out of edges, and now goes on.
 
-    def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_spare": []}
+    def __reduce__(self) -> tuple[object, ...]:
+        return Search, (self.simulator, self.simulations, self.settings, self.root_temperature)

@@ -182,7 +182,7 @@ def _by_own_rule(tree: Tree, settings: SearchSettings, index: int) -> int:
     best = -np.inf
     chosen = NONE
     for edge in range(first, first + node["opened"]):
-        if sure_sign(tree, settings, edge, int64(node["mover"])) < 0:
+        if tree.edges[edge]["child"] == CLAIMED or sure_sign(tree, settings, edge, int64(node["mover"])) < 0:
             continue
         visits = int64(tree.edges[edge]["visits"])
         value = q_value(tree, settings, edge, int64(node["mover"])) if visits else untried
@@ -290,26 +290,28 @@ def _descend(tree: Tree, settings: SearchSettings, simulations: int) -> int:
 
 
 @kernel
-def find_leaf(tree: Tree, settings: SearchSettings, simulations: int, stop: Ints) -> bool:
+def find_leaf(tree: Tree, settings: SearchSettings, simulations: int, stop: Ints, may_wait: bool) -> bool:
     """Back up the last simulation, and descend to an edge that has no child yet. `tree.path` then leads to that edge.
 
-    A simulation that meets a proven node needs no evaluator, and is finished here.
+    A simulation that meets a proven node needs no evaluator, and is finished here. One that meets a leaf of another
+    lane tries again if it `may_wait`, which is right only if another thread will evaluate that leaf.
 
     Returns:
         True if there is a leaf to evaluate. False once the tree has had `simulations` in all, is full or has a proven
-            root, or once `stop` is set.
+            root, once `stop` is set, or if the simulation would have to wait and may not.
     """
     root = tree.nodes[tree.counters[ROOT]]
     end = int64(NONE)
     while True:
         is_over = tree.counters[SIMULATIONS] >= simulations or root["proven"] or stop[0] != 0 or not has_room(tree)
+        is_over = is_over or (end == CLAIMED and not may_wait)
         back_up(tree, settings, is_over or end == CLAIMED)
         if is_over or (root["proven"] and tree.counters[DEPTH] == 0):
             return False
         end = _descend(tree, settings, simulations)
         if end == NONE:
             return True
-        if end == CLAIMED:
-            yield_processor()
-        else:
+        if end != CLAIMED:
             tree.counters[SIMULATIONS] += 1
+        elif may_wait:
+            yield_processor()

@@ -39,7 +39,11 @@ _USUAL_OUTCOMES = 6
 _FEWEST_SLICES = 16
 _MOST_VISITS = 1 << 30
 """The visit count at which a search stops, because an edge counts its visits in 32 bits."""
-_MOST_THREADS = 64
+_MOST_LANES = 64
+_SIMULATIONS_PER_LANE = 16
+"""A batch gets one more leaf for each so many simulations of the move, because a small tree has few good leaves."""
+_NODES_PER_LANE = 16
+"""The smallest number of the widest nodes that a lane must have room for."""
 
 
 class TimedSearch:
@@ -52,7 +56,8 @@ class TimedSearch:
         evaluator: The source of priors and values.
         settings: The parameters of the tree search.
         seconds: The time for each move.
-        threads: The number of threads. The tree search uses more than one only with a compiled network.
+        threads: The number of threads. The tree search uses more than one only with a compiled network. Any other
+            evaluator gets many leaves of the tree in each batch instead.
     """
 
     def __init__(
@@ -65,18 +70,25 @@ class TimedSearch:
         self.threads = threads
         self._game = game
         self._solvers = Chooser(game, timed_endgames.MEMORY, network=as_ordering_network(evaluator), threads=threads)
-        growers = min(threads, _MOST_THREADS) if isinstance(evaluator, CompiledNetwork) else 1
-        self._settings = settings._replace(shared=growers > 1)
-        self._expanders = [make_expander(simulator, evaluator, self._settings) for _ in range(growers)]
+        self._is_batched = not isinstance(evaluator, CompiledNetwork)
+        growers = 1 if self._is_batched else min(threads, _MOST_LANES)
 
         # Most positions have under half of all actions legal. Otherwise the edges run out first, which is harmless.
         edges_per_node = max(min(game.num_actions // 2, _USUAL_MOVES), 2, min(simulator.most_outcomes, _USUAL_OUTCOMES))
         table_and_values = 12 + 8 * (game.num_players + 2)
         node_bytes = NODE.itemsize + table_and_values + simulator.row_bytes + edges_per_node * EDGE.itemsize
         nodes = min(growers * (int(seconds * _MOST_NODES_A_SECOND) + 10_000), TREE_BYTES // node_bytes)
-        self._trees, self._rows = new_trees_for(simulator, like, 1, nodes, nodes * edges_per_node)
-        clear(self._trees)
-        self._views = editing.views_for_threads(self._trees, growers)
+        tree, self._rows = new_trees_for(simulator, like, 1, nodes, nodes * edges_per_node)
+        clear(tree)
+        fitting = min(tree.edges.size // tree.scores.size, nodes) // _NODES_PER_LANE
+        lanes = min(max(fitting, 1), _MOST_LANES) if self._is_batched else growers
+        self._trees = editing.with_lanes(tree, lanes)
+        self._views = [editing.some_lanes(self._trees, thread, thread + 1) for thread in range(growers)]
+        """The first lane of each thread."""
+        self._settings = settings._replace(shared=lanes > 1)
+        self._expanders = [make_expander(simulator, evaluator, self._settings) for _ in range(growers)]
+        self._earlier_simulations = 0
+        """The simulations of this move that the lanes' counters no longer hold."""
         self._has_root = False
 
     def think(self, root: Rows, stop: Ints) -> SearchResult:
@@ -114,7 +126,7 @@ class TimedSearch:
     @property
     def simulations(self) -> int:
         """The number of simulations in the last search, over all threads."""
-        return sum(int(view.counters[0, SIMULATIONS]) for view in self._views)
+        return self._earlier_simulations + int(self._trees.counters[:, SIMULATIONS].sum())
 
     def _state(self, root: Rows) -> State:
         return self._game.state_at(root[0].copy())
@@ -128,24 +140,40 @@ class TimedSearch:
     def _move_root(self, root: Rows) -> None:
         if self._has_root:
             self._make_room()
-        self._expanders[0].set_roots(self._trees, self._rows, root)
+        self._expanders[0].set_roots(self._views[0], self._rows, root)
         self._has_root = True
-        editing.prune(self._views, self._rows, fewest_visits=0)
-        roots.open_roots(self._trees, self._settings)
-        for view in self._views:
-            view.counters[0, SIMULATIONS] = 0
+        editing.prune(self._trees, self._rows, fewest_visits=0)
+        roots.open_roots(self._trees, self._settings, roots.NO_NOISE, 1.0)
+        self._trees.counters[:, SIMULATIONS] = self._earlier_simulations = 0
 
     def _make_room(self) -> None:
-        if editing.share_used(self._views) < _NEARLY_FULL:
+        if editing.share_used(self._trees) < _NEARLY_FULL:
             return
-        fewest_visits = 4
-        while editing.share_used(self._views) > 0.5:
-            editing.prune(self._views, self._rows, fewest_visits)
+        fewest_visits = 1 if self._is_batched else 4  # One lane of a batch may be full while the others are not.
+        while editing.share_used(self._trees) > 0.5:
+            editing.prune(self._trees, self._rows, fewest_visits)
             fewest_visits *= 4
 
+    def _batch_size(self) -> int:
+        """Return the largest number of leaves that this thread should evaluate at once."""
+        if not self._is_batched:
+            return 1
+        return min(1 + self.simulations // _SIMULATIONS_PER_LANE, len(self._trees.counters))
+
+    def _own_nodes(self) -> int:
+        """Return a count that rises by one for each node that the calling thread adds."""
+        return int((self._trees if self._is_batched else self._views[0]).counters[:, NODES].sum())
+
     def _simulate(self, thread: int, count: int, stop: Ints) -> None:
-        view = self._views[thread]
-        self._expanders[thread].simulate(view, self._rows, int(view.counters[0, SIMULATIONS]) + count, stop)
+        """Run up to `count` more simulations on a thread's lanes."""
+        if self._is_batched:
+            lanes = min(self._batch_size(), count)
+            self._earlier_simulations = self.simulations
+            self._trees.counters[:, SIMULATIONS] = 0
+            self._expanders[0].simulate(editing.some_lanes(self._trees, 0, lanes), self._rows, count // lanes, stop)
+        else:
+            view = self._views[thread]
+            self._expanders[thread].simulate(view, self._rows, int(view.counters[0, SIMULATIONS]) + count, stop)
 
     def _simulate_until(self, deadline: float, stop: Ints) -> None:
         """Simulate on this thread until the deadline, and on the helper threads for just as long."""
@@ -163,20 +191,20 @@ class TimedSearch:
         longest = min(_LONGEST_SLICE, self.seconds / _FEWEST_SLICES)
         started = clock()
         simulations_before = self.simulations
-        counters = self._trees.counters[0]
         # A simulation that ends in a known node costs next to nothing, so only the others tell how many fit.
         evaluations = 0
         count = 1
         while not stop[0] and not self._is_proven():
-            if editing.share_used(self._views) >= _NEARLY_FULL:
+            if editing.share_used(self._trees) >= _NEARLY_FULL:
                 return False
             before = clock()
-            nodes_before = int(counters[NODES])
+            nodes_before = self._own_nodes()
             self._simulate(0, count, stop)
             now = clock()
-            evaluations += min(int(counters[NODES]) - nodes_before, count)
+            evaluations += min(self._own_nodes() - nodes_before, count)
             elapsed = max(now - started, 1e-6)
-            affordable = evaluations / elapsed * min((deadline - now) / 2, longest)
+            rate = evaluations / elapsed
+            affordable = min(rate * (deadline - now) / 2, max(rate * longest, self._batch_size()))
             count = min(int(affordable), 16 * count)
             if count < 1 and 2 * now - before > deadline:
                 break

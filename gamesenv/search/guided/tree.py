@@ -3,8 +3,9 @@
 A position is stored once, however many lines of play lead to it, so the tree is also a transposition table and a cache
 of evaluations. Every node has a value for each seat, and its mover maximises its own.
 
-Several threads may grow one tree. Each has its own counters, path and scratch arrays, and its own part of the free
-nodes and edges. A node's edges are read and written under the node's lock.
+Several simulations may be under way in one tree, each in its own *lane*: a set of counters, a path, scratch arrays and
+a part of the free nodes and edges. Each lane belongs to a thread, or to one row of an evaluator's batch. A node's edges
+are read and written under the node's lock.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.jit import inline
+from gamesenv.core.jit import inline, kernel
 from gamesenv.core.jit.bits import ZERO, Bits, int64
 from gamesenv.core.simulator.rows import Floats, Ints
 from gamesenv.search.guided.locks import fence, try_lock, unlock, yield_processor
@@ -131,7 +132,12 @@ class SearchSettings(NamedTuple):
     Above 0, the move played maximises `Q - caution / sqrt(visits)`. At 0, it is the most visited move.
     """
     shared: bool = False
-    """True if several threads grow the tree, which turns on locks and virtual losses."""
+    """True if several lanes grow the tree, which turns on locks and virtual losses."""
+
+    def with_declared_types(self) -> "SearchSettings":
+        """Return these settings with no integer in place of a float. A kernel's `EntryPoint` does not check types."""
+        kinds = SearchSettings.__annotations__.values()
+        return SearchSettings(*(kind(value) for kind, value in zip(kinds, self, strict=True)))
 
     def with_any_odds(self) -> "SearchSettings":
         """Return these settings adapted to a game whose chance probabilities and returns may be any numbers."""
@@ -154,29 +160,36 @@ def new_trees(count: int, nodes: int, edges: int, actions: int, seats: int, outc
     )
 
 
+@kernel
 def clear(trees: Tree) -> None:
     """Empty all the trees of a batch."""
-    trees.counters.fill(0)
-    trees.counters[:, NODE_LIMIT] = trees.nodes.shape[1]
-    trees.counters[:, EDGE_LIMIT] = trees.edges.shape[1]
-    trees.table.fill(NONE)
+    for index in range(len(trees.counters)):
+        for counter in range(_COUNTERS):
+            trees.counters[index, counter] = 0
+        trees.counters[index, NODE_LIMIT] = trees.nodes.shape[1]
+        trees.counters[index, EDGE_LIMIT] = trees.edges.shape[1]
+        for slot in range(trees.table.shape[1]):
+            trees.table[index, slot] = NONE
 
 
 @inline
 def tree_at(trees: Tree, index: int) -> Tree:
     """Return one tree of a batch, as views of its arrays.
 
+    The batch may also be several *lanes* of one tree (see `editing.with_lanes`). `index` then selects a lane.
+
     Do not call this from an allocating kernel. That would release the views, whose references were never counted.
     """
+    owner = min(index, len(trees.nodes) - 1)
     return Tree(
         trees.counters[index],
-        trees.nodes[index],
-        trees.edges[index],
-        trees.values[index],
-        trees.table[index],
+        trees.nodes[owner],
+        trees.edges[owner],
+        trees.values[owner],
+        trees.table[owner],
         trees.path[index],
-        trees.root_scores[index],
-        trees.running[index],
+        trees.root_scores[owner],
+        trees.running[owner],
         trees.scores[index],
         trees.sums[index],
     )

@@ -11,9 +11,8 @@ from gamesenv import GamesenvError
 from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.tree import SearchSettings
 from gamesenv_agents import AlphaZero
-from gamesenv_agents.alphazero.actor import Actor
+from gamesenv_agents.alphazero.self_play.openings import new_openings
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
-from gamesenv_agents.alphazero.targets import Targets
 from gamesenv_agents.runs import folders
 from tests import nim
 from tests.support import DATA, PRECISION, SEED, every_id, random_game
@@ -83,7 +82,8 @@ def test_greedy_plays_the_seats_that_it_is_given():
 
 def test_nothing_is_learnt_from_the_seats_that_greedy_plays():
     agent = AlphaZero("Counting-30-3p", seed=0, greedy_seats=1.0, **TINY | {"plies": 30}).learn(2)
-    examples = agent._trainer.replay.sample(500, np.random.default_rng(0))
+    replay = agent._trainer.replay
+    examples = replay.take(replay.draw(500, np.random.default_rng(0)))
     has_target = ~np.isnan(examples.values)
     assert (has_target.sum(axis=1) == 1).all()
     policies = examples.policies.dense(agent.game.simulator.unpack(examples.positions)[1])
@@ -97,8 +97,8 @@ def test_an_opening_is_the_most_level_of_those_drawn():
 
     def mean_lead(draws):
         settings = AlphaZeroSettings(games=100, opening_plies=16, opening_share=1.0, opening_draws=draws)
-        actor = Actor(search, settings, Targets({}, judge.game), np.random.default_rng(SEED))
-        openings = judge.game.simulator.states(actor._level_openings(judge.current_evaluator()))
+        rows, _ = new_openings(100, search, settings, judge.current_evaluator(), np.random.default_rng(SEED))
+        openings = judge.game.simulator.states(rows)
         return np.mean([abs(judge.analyze(state).value) for state in openings])
 
     assert mean_lead(draws=20) < 0.7 * mean_lead(draws=1)

@@ -34,7 +34,7 @@ def test_replay_holds_exactly_the_latest_window(largest_batch):
     buffer.add(numbered(np.arange(1)))
     while buffer.added < 700:
         buffer.add(numbered(buffer.added + np.arange(rng.integers(largest_batch))))
-        sample = buffer.sample(2000, rng)
+        sample = buffer.take(buffer.draw(2000, rng))
         assert set(sample.values.ravel()) == set(range(max(buffer.added - 100, 0), buffer.added))
         expected = numbered(sample.values.ravel())
         assert np.array_equal(sample.positions, expected.positions)
@@ -91,16 +91,21 @@ def test_an_older_checkpoint_keeps_every_example(run, version):
     new = agent.checkpoint()["loop"]
     simulator = agent.game.simulator
 
-    def batches(loop):
-        plies = [ply for actor in loop["actors"] if "games" in actor for ply in actor["games"][3]]
-        return [each[:3] for each in (loop["replay"]["rows"], *plies)]
+    def check(stored, positions, policies, values):
+        observations, masks = simulator.unpack(stored[0])
+        assert np.array_equal(stored[0] if simulator.is_compiled else np.hstack([observations, masks]), positions)
+        assert np.array_equal(Policies(*stored[1]).dense(masks), policies)
+        assert np.allclose(stored[2][:, : values.shape[1]], values, atol=1e-7, equal_nan=True)
 
     assert new["replay"]["added"] == old["loop"]["replay"]["added"] > 0
-    for before, (positions, policies, values) in zip(batches(old["loop"]), batches(new), strict=True):
-        observations, masks = simulator.unpack(positions)
-        assert np.array_equal(positions if simulator.is_compiled else np.hstack([observations, masks]), before[0])
-        assert np.array_equal(Policies(*policies).dense(masks), before[1])
-        assert np.array_equal(values, before[2], equal_nan=True)
+    check(new["replay"]["rows"], *old["loop"]["replay"]["rows"])
+    assert ("games" in new) == simulator.is_compiled
+    if simulator.is_compiled:
+        games = [actor["games"] for actor in old["loop"]["actors"]]
+        assert np.array_equal(new["games"][0], np.concatenate([each[1] for each in games]))
+        waiting = [[array[ply[-1]] for array in ply[:3]] for each in games for ply in each[3]]
+        check(new["log"]["examples"], *map(np.concatenate, zip(*waiting, strict=True)))
+        assert np.array_equal(np.bincount(new["log"]["notes"][0], minlength=len(new["games"][1])), new["games"][1])
 
 
 @pytest.mark.parametrize(
@@ -119,7 +124,8 @@ def test_a_stored_run_resumes_with_its_replay_buffer(run, name, tmp_path, monkey
 
 def test_an_agent_that_an_earlier_release_pickled_goes_on_learning_from_its_examples():
     agent = pickle.loads((DATA / "pickles-0.4.0" / "alphazero.pickle").read_bytes())
-    examples = agent._trainer.replay.sample(200, np.random.default_rng(0))
+    replay = agent._trainer.replay
+    examples = replay.take(replay.draw(200, np.random.default_rng(0)))
     _, masks = agent.game.simulator.unpack(examples.positions)
     assert len(agent._trainer.replay) == 40
     assert examples.policies.dense(masks).sum(axis=1) == pytest.approx(1, abs=2e-3)

@@ -145,7 +145,8 @@ def test_a_run_with_every_seam_resumes_to_the_same_weights_and_imports_nothing(t
 def test_the_margin_of_a_last_move_is_that_of_the_game():
     game = gamesenv.load("Reversi-6x6")
     agent = AlphaZero(game, seed=0, games=16, search_simulations=4).learn(8)
-    examples = agent._trainer.replay.sample(2000, np.random.default_rng(0))
+    replay = agent._trainer.replay
+    examples = replay.take(replay.draw(2000, np.random.default_rng(0)))
     pairs = zip(game.simulator.states(examples.positions), examples.values[:, 2].tolist(), strict=True)
     last = [(state, margin) for state, margin in pairs if state.text().count("-") == 1]
     assert len(last) > 20

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import gamesenv
-from gamesenv.core.simulator.compiled_backend import CompiledSimulator
 from gamesenv.core.simulator.rows import RESULT, SECRET
 from gamesenv.search.exact.solver import whole_game
+from gamesenv.search.guided.batched import PositionEvaluator
 from gamesenv.search.guided.search import Search
 from gamesenv.search.guided.tree import SearchSettings
 from tests.support import every_variant, random_game
@@ -25,15 +25,14 @@ def positions(game, games):
     return list({state.public() for seed in range(games) for state in random_game(game, seed)[:-1]})
 
 
-class Oracle(CompiledSimulator):
-    """Shows its evaluator the rows themselves, so that it can ask the solver."""
+def oracle(game):
+    """Return an evaluator that asks the solver."""
 
-    def observe(self, positions):
-        return positions, super().observe(positions)[1]
-
-    def exact(self, rows, masks):
-        values = [gamesenv.solve(gamesenv.State(self.game, row.copy())).value for row in rows]
+    def exact(rows, masks):
+        values = [gamesenv.solve(gamesenv.State(game, row.copy())).value for row in rows]
         return np.zeros(masks.shape, np.float32), np.outer(values, [1, -1]).astype(np.float32)
+
+    return PositionEvaluator(exact)
 
 
 def q_value(state, action):
@@ -46,8 +45,8 @@ def q_value(state, action):
 @pytest.mark.parametrize("name", ["Counting-30", "Reversi-4x4", "Tricolore-5x5"])
 def test_with_exact_leaf_values_it_picks_optimal_moves(name, settings):
     game = gamesenv.load(name)
-    simulator, states = Oracle(game), positions(game, 6)
-    found = Search(simulator, 64, settings).run(game.stack(states), simulator.exact)
+    states = positions(game, 6)
+    found = Search(game.simulator, 64, settings).run(game.stack(states), oracle(game))
     assert [q_value(state, action) for state, action in zip(states, found.actions, strict=True)] == [
         gamesenv.solve(state).value for state in states
     ]

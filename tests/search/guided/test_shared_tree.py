@@ -42,10 +42,31 @@ def reachable(trees):
     return sorted(found)
 
 
+def searched_in_batches(state, simulations):
+    """Return a timed search with the pretrained network as a user's evaluator, and the sizes of its batches."""
+    network = gamesenv.player("pretrained", state.game).evaluator
+    sizes = []
+    player = gamesenv.GuidedSearch(
+        state.game, lambda *batch: sizes.append(len(batch[0])) or network(*batch), seconds=1.0
+    )
+    search = player._with_timed_search(1.0, lambda search: search)
+    search._move_root(state.game.stack([state.public()]))
+    while search.simulations < simulations:
+        search._simulate(0, min(simulations - search.simulations, 1 + search.simulations // 4), workers.new_stop())
+    return search, sizes
+
+
+def test_a_timed_search_gives_an_evaluator_many_leaves_at_once_but_few_while_the_tree_is_small():
+    _, sizes = searched_in_batches(gamesenv.load("Reversi-8x8").replay("f5 d6 c3 d3"), 3000)
+    assert np.mean(sizes) > 8
+    assert all(size <= 1 + earlier / 8 for size, earlier in zip(sizes, np.cumsum([0, *sizes]), strict=False))
+
+
+@pytest.mark.parametrize("in_batches", [False, True])
 @pytest.mark.parametrize("name", ["Reversi-8x8", "Tricolore-6x6", "Quoridor-9x9-4p"])
-def test_threads_leave_a_sound_tree(name):
+def test_lanes_leave_a_sound_tree(name, in_batches):
     game = gamesenv.load(name)
-    search = searched(game.new(0), 1500)
+    search = searched_in_batches(game.new(0), THREADS * 1500)[0] if in_batches else searched(game.new(0), 1500)
     trees = search._trees
     assert edges_of(trees, trees.counters[0, ROOT])["visits"].sum() == search.simulations == THREADS * 1500
     indices = reachable(trees)

@@ -19,7 +19,7 @@ def test_a_cluster_of_two_nodes_trains_an_unbeatable_player_although_one_is_kill
     (tmp_path / "matches.toml").write_text("promotion_every = 4\n")
     arguments = "Reversi-4x4", "--iterations", 100, "--config", "matches.toml", "--seed", SEED, "--precision", PRECISION
     output = isolated(sys.executable, Path(__file__).with_name("two_nodes.py"), *arguments, cwd=tmp_path)
-    assert "was lost, with its games in flight" in output
+    assert "was lost. Its moves are played again" in output
     assert "promotion/return" in metrics.last(tmp_path / "run")
     assert gamesenv.grade(tmp_path / "run", "Reversi-4x4", positions=100).exploitability == 0
 

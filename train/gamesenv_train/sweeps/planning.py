@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -51,7 +52,7 @@ def _users_parts(training: Training) -> list[str]:
     return [*parts, *["game"] * is_users_game, *["agent"] * (not is_our_agent)]
 
 
-def _check_existing(job: Job, game: Game, training: Training) -> None:
+def _check_existing(job: Job, game: Game, training: Training, rebuild: Callable[..., Training]) -> None:
     """Refuse the job's folder unless it is free or holds a run with the job's settings, finished or not."""
     folders.check_free(job.folder, overwrite=True)
     if not (job.folder / CONFIG).exists():
@@ -59,8 +60,11 @@ def _check_existing(job: Job, game: Game, training: Training) -> None:
     config = read_config(job.folder)
     folders.Run(job.folder, config, {}, {}).check_game(game)
     stored = (config.training or {}) | run_log.changed_settings(job.folder)
-    # The default number of actors depends on the machine, so it is compared only if the user gave it.
-    wanted = training.settings.model_dump(exclude={"actors"} - job.values.keys()) | {"seed": job.values["seed"]}
+    if "actors" in stored.keys() - job.values.keys() and stored["actors"] != training.settings.model_dump().get(
+        "actors"
+    ):
+        training = rebuild(actors=stored["actors"])  # That default depends on the machine, and others follow from it.
+    wanted = training.settings.model_dump() | {"seed": job.values["seed"]}
     for name, value in wanted.items():
         if stored.get(name) != value:
             raise GamesenvError(
@@ -68,6 +72,12 @@ def _check_existing(job: Job, game: Game, training: Training) -> None:
                 f"{short_repr(value)}. Choose another --out (out=)."
             )
     training.agent.check_continues(job.folder, config)
+
+
+def _training(settings_class: type[RunSettings], game: Game, arm: Arm, seed: int, **values: Any) -> Training:
+    named, _ = user_code.with_names({**arm.values, **arm.code, "seed": seed, **values})
+    with user_code.offering(arm.code.values()):  # An opponent may be a run with the same network.
+        return Training(game, settings_class.for_new_run(named), code=arm.code)
 
 
 def _check_count(runs: int) -> None:
@@ -125,13 +135,12 @@ def plan(
     for name, arm in arms.items():
         if len(name) > _LONGEST_NAME:
             raise GamesenvError(f"The folder's name {short_repr(name)} is over {_LONGEST_NAME} characters.")
-        named, _ = user_code.with_names({**arm.values, **arm.code, "seed": seeds[-1]})
-        with user_code.offering(arm.code.values()):  # An opponent may be a run with the same network.
-            training = Training(game, settings_class.for_new_run(named), code=arm.code)
+        build = cache(partial(_training, settings_class, game, arm, seeds[-1]))
+        training = build()
         yours = _users_parts(training)
         for seed in seeds:
             job = Job(out / name / f"seed-{seed}", arm.values | {"seed": seed}, arm.launcher)
-            _check_existing(job, game, training)
+            _check_existing(job, game, training, build)
             if yours and not resume and (job.folder / CONFIG).exists():
                 raise GamesenvError(
                     f"{job.folder} already holds a run that used your own {' and '.join(yours)}, and gamesenv cannot "

@@ -77,4 +77,4 @@ def stored_settings(
     check_no_stored_command(stored, given)
     changes = {name: given[name] for name in run_log.CHANGEABLE if name in given}
     changes["init_from"] = None  # The run has its own weights by now, and the other run may be gone.
-    return settings_class.checked(stored | changes), asked.length
+    return settings_class.checked(stored).continued_with(changes), asked.length

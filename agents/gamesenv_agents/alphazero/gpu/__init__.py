@@ -1,0 +1,1 @@
+"""The fast way to evaluate a torch network on a CUDA device."""
