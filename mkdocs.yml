@@ -11,17 +11,26 @@ validation:
   anchors: warn
 
 theme:
-  name: readthedocs
-  highlightjs: false  # It would be fetched from the network. Pygments colours the code instead.
+  name: material
+  font: false  # The fonts would be fetched from the network.
+  palette: {primary: indigo}
+  features: [navigation.sections, navigation.footer, content.code.copy, search.highlight]
+
+extra:
+  generator: false
+  polyfills: [search/iframe-worker.js]  # site_layout.py writes it. Any other name makes the theme fetch its own.
 
 extra_css: [docs/site.css]
 
 markdown_extensions:
+  - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 
 plugins:
-  - search
+  - search:
+      separator: '[\s\-,:!?=\[\]()"`/]+|\.(?!\d)'
+  - offline
   - mkdocstrings:
       handlers:
         python:
@@ -37,44 +46,50 @@ plugins:
 
 nav:
   - Home: README.md
-  - Tutorial: docs/tutorial.md
+  - Getting started:
+      - docs/install.md
+      - docs/tutorial.md
   - Games:
       - docs/games/counting.md
       - docs/games/stones.md
       - docs/games/reversi.md
       - docs/games/tricolore.md
       - docs/games/quoridor.md
-      - docs/your-game.md
-      - docs/drawing.md
-      - docs/openspiel.md
-      - docs/kernels.md
-  - Using the suite:
-      - docs/environments.md
-      - docs/libraries.md
-      - docs/players.md
-      - docs/search.md
-      - docs/engines.md
-      - docs/solving.md
-      - docs/playing.md
-      - docs/records.md
-      - docs/datasets.md
-  - Agents:
+  - "Guides: train an agent":
       - docs/runs.md
       - docs/dqn.md
       - docs/alphazero.md
+      - docs/genetic.md
       - docs/experiments.md
       - docs/ray.md
-      - docs/genetic.md
+  - "Guides: play and measure":
+      - docs/playing.md
       - docs/pretrained.md
+      - docs/players.md
+      - docs/solving.md
+      - docs/records.md
+      - docs/engines.md
+  - "Guides: write your own code":
+      - docs/environments.md
+      - docs/libraries.md
+      - docs/search.md
+      - docs/datasets.md
       - docs/your-agent.md
-  - Figures:
-      - docs/strength.md
-      - docs/results.md
-      - docs/performance.md
+  - "Guides: add a game":
+      - docs/your-game.md
+      - docs/drawing.md
+      - docs/pettingzoo.md
+      - docs/openspiel.md
+      - docs/kernels.md
   - Reference:
-      - docs/api.md
-      - Command reference: docs/commands.md
       - docs/glossary.md
+      - Command reference: docs/commands.md
+      - docs/states.md
+      - docs/api.md
+      - docs/statistics.md
+      - docs/results.md
+      - docs/strength.md
+      - docs/performance.md
       - CHANGELOG.md
   - Development:
       - CONTRIBUTING.md

@@ -94,7 +94,7 @@ def dqn_defaults_table() -> str:
 
 def _strength(name: str, found: dict) -> str:
     if name == "exploitability":
-        return f"Exploitability {found['@400']:g}; {found['@64']:g} at `@64`, {found['@0']:g} at `@0`"
+        return f"Exploitability {found['@400']:g} ({found['@64']:g} with 64 simulations, {found['@0']:g} with none)"
     if name == "perfect":
         return f"{found['score']:.0%} against `perfect` from the start, in the winning seat"
     low, high = found["interval"]
@@ -110,7 +110,7 @@ def pretrained_table() -> str:
         card, size = json.loads((folder / folders.CARD).read_text()), (folder / "weights.safetensors").stat().st_size
         strength = "<br>".join(_strength(*pair) for pair in card["strength"].items())
         rows.append((f"`{game.name}`", f"{card['cpu_minutes']:g}", f"{card['games']:,}", f"{size / 1e6:.2f}", strength))
-    return table(["Game", "CPU minutes", "Games", "MB", "Strength of `pretrained@400`"], rows)
+    return table(["Game", "CPU minutes", "Training games", "Size in MB", "Strength of `pretrained@400`"], rows)
 
 
 def command_reference() -> str:

@@ -1,9 +1,14 @@
-"""An MkDocs hook that lays the site out like the repository, so that the same relative links work in both."""
+"""MkDocs hooks that lay the site out like the repository, and make its search work from disk.
 
+Because the layouts are the same, the same relative links work in both.
+"""
+
+import json
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).parent.parent
 PUBLISHED = (
@@ -15,9 +20,16 @@ PUBLISHED = (
     "docs/pictures/*",
     "docs/site.css",
     "train/scripts/*.py",
-    "tests/climber.py",
     "tests/isolated.sh",
 )
+SEARCH_WEIGHTS = {"CHANGELOG.md": 0.05, "CONTRIBUTING.md": 0.2, "docs/architecture.md": 0.2, "docs/api.md": 0.1}
+"""Factors on the search score of pages that mention everything, so that a guide comes before them."""
+WORKER_SCRIPT = """
+window.Worker = class extends Worker {
+  constructor() { super(URL.createObjectURL(new Blob([%s]))); }
+};
+"""
+"""A page that is opened from disk may not start a worker from a file, but it may start one from a blob."""
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
@@ -25,3 +37,16 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     paths = [path.relative_to(ROOT) for pattern in PUBLISHED for path in sorted(ROOT.glob(pattern))]
     ours = [File(path.as_posix(), str(ROOT), config.site_dir, config.use_directory_urls) for path in paths]
     return Files(from_the_theme + ours)
+
+
+def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> None:
+    if page.file.src_uri in SEARCH_WEIGHTS:
+        page.meta["search"] = {"boost": SEARCH_WEIGHTS[page.file.src_uri]}
+
+
+def on_post_build(config: MkDocsConfig) -> None:
+    """Write the script that starts the theme's search worker, in place of one that the theme would download."""
+    site = Path(config.site_dir)
+    (worker,) = site.glob("assets/javascripts/workers/search.*.min.js")
+    (script,) = config.extra["polyfills"]
+    (site / script).write_text(WORKER_SCRIPT % json.dumps(worker.read_text(encoding="utf-8")), encoding="utf-8")

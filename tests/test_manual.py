@@ -1,14 +1,10 @@
-"""The README and the manual say what the code does."""
+"""The README and the manual say what the code does. test_install.py runs the examples of the beginners' pages."""
 
 import doctest
 import importlib
-import io
 import pkgutil
 import re
 import runpy
-import shlex
-import sys
-from types import ModuleType
 
 import gymnasium
 import pytest
@@ -17,48 +13,32 @@ import gamesenv
 import gamesenv_agents
 import gamesenv_train
 from gamesenv.games import kit
-from gamesenv_train import cli
-from tests import measuring
+from tests.manual.examples import beginners_pages, blocks, run_examples
 from tests.support import ROOT, grhino
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+NOT_FOR_BEGINNERS = [page for page in PAGES if page not in beginners_pages(ROOT)]
 
 
-def pages_with(marker):
-    pages = [page for page in PAGES if marker in page.read_text(encoding="utf-8")]
+def pages_with(marker, among=PAGES):
+    pages = [page for page in among if marker in page.read_text(encoding="utf-8")]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
-
-
-@pages_with("```python")
 @pytest.mark.slow
+@pages_with("```python", NOT_FOR_BEGINNERS)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert blocks(page, "python")
-    for code in blocks(page, "python"):
-        script = ModuleType("example")  # As in a script, its classes can be pickled.
-        monkeypatch.setitem(sys.modules, script.__name__, script)
-        exec(compile(code, str(page), "exec"), vars(script))
+    assert run_examples(page, ["python"])
 
 
 @pytest.mark.slow
-@pages_with("```sh\ngamesenv")
+@pages_with("```sh\ngamesenv", NOT_FOR_BEGINNERS)
 def test_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.stdin", io.StringIO())
-    measuring.sparingly(monkeypatch)
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("gamesenv")]
-    assert lines
-    for line in lines:
-        if "gtp-rhino" in line:
-            grhino()
-        if re.match(r"gamesenv (--games \S+ )?serve|gamesenv demo|.*--ray", line):
-            continue  # These have tests of their own.
-        words = shlex.split(re.sub(r"--minutes \S+", "--minutes 0.02", line), comments=True)
-        assert cli.run(words[1:]) == 0, line
+    if any("gtp-rhino" in block for block in blocks(page, "sh")):
+        grhino()
+    assert run_examples(page, ["sh"])
 
 
 @pages_with("<!-- generated")

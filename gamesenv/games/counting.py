@@ -66,7 +66,7 @@ class Counting(Game):
     OPTIONS = (
         Option("target", range(2, 1001), "The number that loses, or the stones at the start"),
         Option("max_take", range(2, 11), "The largest amount in one move"),
-        Option("players", range(2, 5), "Seats at the table"),
+        Option("players", range(2, 5), "The number of players"),
     )
     perfect_information = True
     kernels = Kernels(legal, apply, observe, sample)  # Any useful heuristic would be the solution itself.

@@ -61,14 +61,21 @@ class RunSettings(Settings):
     own_code: ClassVar[frozenset[str]] = frozenset()
     """The settings to which Python code may pass an object of the user's. They store only its name."""
 
-    minutes: float | None = Field(None, gt=0, le=1e6, description="Training time; 2 unless a count is given instead")
-    seed: int = Field(0, ge=0, lt=2**31, description="Seeds the agent and its games")
-    label: str | None = Field(None, min_length=1, max_length=80, description="What reports call the run")
+    minutes: float | None = Field(
+        None, gt=0, le=1e6, description="Minutes to train. The default is 2, unless a count is given"
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="The random seed of the agent and its games")
+    label: str | None = Field(None, min_length=1, max_length=80, description="The name of the run in reports")
     init_from: str | None = Field(None, description="Start from the weights of this run folder, or of `pretrained`")
     eval_opponents: list[str] | None = Field(
-        None, max_length=16, description="The players that it is evaluated against while it trains"
+        None, max_length=16, description="The players that the agent is evaluated against during training"
     )
-    eval_games: int | None = Field(None, ge=4, le=100_000, description="Games against each: 200, or 24 with search")
+    eval_games: int | None = Field(
+        None,
+        ge=4,
+        le=100_000,
+        description="Games against each of `eval_opponents`. The default is 200, or 24 for AlphaZero",
+    )
 
     @classmethod
     def for_new_run(cls, values: Mapping[str, Any]) -> Self:

@@ -24,39 +24,68 @@ class DQNRunSettings(TorchRunSettings):
     )
     unit = "steps"
 
-    steps: int | None = Field(None, ge=1, le=10**12, description="Steps instead of time; a seed then repeats the run")
-    recipe: Literal["default", "duel"] = Field("default", description="`duel` trains one DQN for each seat")
+    steps: int | None = Field(
+        None,
+        ge=1,
+        le=10**12,
+        description="Train for this many steps instead of a time. The same seed then repeats the run",
+    )
+    recipe: Literal["default", "duel"] = Field(
+        "default", description="`default`, or `duel` to train a separate DQN for each seat"
+    )
     opponent: str = Field(
-        "random", description="A player spec, `self` for self-play, or `snapshots` for a pool of those"
+        "random", description="The training opponent: a player spec, `self`, or `snapshots` for its own earlier copies"
     )
     opening_plies: int | None = Field(
         None,
         ge=0,
         le=10_000,
-        description="Up to this many random first moves: 0; 2 against snapshots; more in self-play and in a duel",
+        description="The largest number of random moves at the start of a training game. "
+        "The default is 0 against a player, 2 against snapshots, and more in self-play or a duel",
     )
-    pool_size: int = Field(3, ge=1, le=1000, description='Snapshots kept for `opponent = "snapshots"`')
-    snapshot_every: int = Field(4000, ge=1, description="Steps between snapshots")
-    pool_noise: float = Field(0.3, ge=0, le=1, description="The chance that a snapshot moves at random")
-    envs: int = Field(64, ge=1, le=4096, description="Games played side by side")
-    action_features: bool = Field(False, description="Value each action with shared weights, from its features")
+    pool_size: int = Field(3, ge=1, le=1000, description="The number of snapshots that are kept as opponents")
+    snapshot_every: int = Field(4000, ge=1, description="The number of steps between snapshots")
+    pool_noise: float = Field(0.3, ge=0, le=1, description="The probability that a snapshot plays a random move")
+    envs: int = Field(64, ge=1, le=4096, description="The number of games that are played at once")
+    action_features: bool = Field(
+        False, description="Score each action from its features, with weights that all actions share"
+    )
     patterns: bool = Field(False, description="Also read the board through pattern tables")
-    layers: list[_Width] = Field([256, 128], max_length=16, description="Widths of the hidden layers")
-    channels: list[_Width] = Field([], max_length=16, description="Channels of 3x3 convolutions in front of them")
-    double: bool = Field(False, description="Double DQN targets")
-    dueling: bool = Field(True, description="A value and advantages instead of plain Q")
-    augment: bool = Field(
-        True, description="Replay transitions under the start's symmetries; off against a run or an engine"
+    layers: list[_Width] = Field([256, 128], max_length=16, description="The number of units in each hidden layer")
+    channels: list[_Width] = Field(
+        [], max_length=16, description="The number of channels in each 3x3 convolution before the hidden layers"
     )
-    learning_rate: float = Field(2e-3, gt=0, le=1, description="Adam's first rate; it falls to a hundredth")
-    batch_size: int = Field(256, ge=1, le=65_536, description="Transitions in an update")
-    buffer_size: int = Field(BUFFER_SIZE, ge=1, le=10**8, description="Transitions kept for replay")
-    learning_starts: int = Field(1000, ge=0, description="Steps of random play before the first update")
-    gamma: float = Field(0.99, ge=0, le=1, description="The discount factor")
-    target_update_interval: int = Field(2000, ge=1, description="Steps between copies to the target network")
-    exploration_fraction: float = Field(0.3, gt=0, le=1, description="Share of training over which exploration falls")
-    exploration_final_eps: float = Field(0.2, ge=0, le=1, description="The chance of a random move after that")
-    threads: int = Field(1, ge=1, le=1024, description="Torch threads; more pay only for large networks")
+    double: bool = Field(False, description="Use Double DQN, which reduces the overestimation of Q-values")
+    dueling: bool = Field(
+        True, description="Use a dueling network: Q is the position's value plus the action's advantage"
+    )
+    augment: bool = Field(
+        True,
+        description="Also learn from rotated and mirrored positions. It is off by default against a run or an engine",
+    )
+    learning_rate: float = Field(
+        2e-3, gt=0, le=1, description="The learning rate at the start. It falls to a hundredth of this by the end"
+    )
+    batch_size: int = Field(256, ge=1, le=65_536, description="The number of transitions in one update of the network")
+    buffer_size: int = Field(
+        BUFFER_SIZE, ge=1, le=10**8, description="The number of transitions that the replay buffer holds"
+    )
+    learning_starts: int = Field(1000, ge=0, description="The number of random steps before the first update")
+    gamma: float = Field(
+        0.99, ge=0, le=1, description="The discount factor. Below 1, a quick win is worth more than a slow one"
+    )
+    target_update_interval: int = Field(
+        2000, ge=1, description="The number of steps between updates of the target network"
+    )
+    exploration_fraction: float = Field(
+        0.3, gt=0, le=1, description="The share of training during which the exploration rate falls"
+    )
+    exploration_final_eps: float = Field(
+        0.2, ge=0, le=1, description="The final exploration rate, which is the probability of a random move"
+    )
+    threads: int = Field(
+        1, ge=1, le=1024, description="The number of torch threads. More than one helps only a large network"
+    )
 
     @classmethod
     def for_new_run(cls, values: Mapping[str, Any]) -> Self:

@@ -21,32 +21,57 @@ class GeneticSettings(Settings):
     """The settings of evolution: the genome, the games that measure fitness, and the operators."""
 
     recipe: Literal["default", "league", "gauntlet"] = Field(
-        "default", description="`default`, or `league` or `gauntlet` for a counting game"
+        "default", description="A set of defaults. `league` and `gauntlet` are for the counting games"
     )
     genome: Kind | None = Field(
         None,
-        description="`windows` on a large board; else the first that suits the game",
+        description="What the genes mean. By default, one is chosen to suit the game",
     )
-    population: int = Field(256, ge=2, le=10_000, description="Individuals in a generation")
+    population: int = Field(256, ge=2, le=10_000, description="The number of individuals in a generation")
     league: bool = Field(False, description="Every individual plays every other, from every seat")
-    games: int = Field(112, ge=0, le=100_000, description="Each individual's games against the opponent")
-    hall_games: int = Field(16, ge=0, le=100_000, description="Each individual's games against the hall of fame")
-    hall_size: int = Field(16, ge=1, le=1000, description="Past champions in the hall of fame")
-    hall_noise: float = Field(0.2, ge=0, le=1, description="The chance that a past champion moves at random")
-    opening_plies: int = Field(0, ge=0, le=10_000, description="Up to this many random first moves")
-    playoff: int = Field(16, ge=0, le=1000, description="A playoff has this many times an individual's games")
-    smoothing: float = Field(0.0, ge=0, lt=1, description="The champion's share in its challenger's weights")
-    elite: int = Field(2, ge=0, description="The fittest individuals, which are kept unchanged")
-    survivors: int = Field(0, ge=0, description="Individuals that `selection` draws to be kept unchanged")
-    immigrants: int = Field(0, ge=0, description="New random individuals. The rest of a generation are children")
-    selection: Literal["elite", "roulette", "tournament"] = Field("elite", description="How parents are drawn")
-    crossover: Literal["uniform", "one_point", "blend"] = Field("blend", description="How two parents make a child")
-    mutation: Literal["redraw", "nudge"] = Field("nudge", description="A new random gene, or a normal step")
+    games: int = Field(
+        112, ge=0, le=100_000, description="The number of games that each individual plays against `opponent`"
+    )
+    hall_games: int = Field(
+        16, ge=0, le=100_000, description="The number of games that each individual plays against past champions"
+    )
+    hall_size: int = Field(16, ge=1, le=1000, description="The number of past champions in the hall of fame")
+    hall_noise: float = Field(0.2, ge=0, le=1, description="The probability that a past champion plays a random move")
+    opening_plies: int = Field(
+        0, ge=0, le=10_000, description="The largest number of random moves at the start of a game"
+    )
+    playoff: int = Field(
+        16, ge=0, le=1000, description="The length of a playoff, as a multiple of an individual's games. 0 means none"
+    )
+    smoothing: float = Field(
+        0.0, ge=0, lt=1, description="The share of the champion's weights that is kept in the next challenger"
+    )
+    elite: int = Field(2, ge=0, description="The number of fittest individuals that are kept unchanged")
+    survivors: int = Field(
+        0, ge=0, description="The number of further individuals that `selection` draws to be kept unchanged"
+    )
+    immigrants: int = Field(0, ge=0, description="The number of new random individuals in each generation")
+    selection: Literal["elite", "roulette", "tournament"] = Field(
+        "elite",
+        description="How parents are drawn: `elite` from the best quarter, `roulette` in proportion to fitness, "
+        "or `tournament` as the best of four",
+    )
+    crossover: Literal["uniform", "one_point", "blend"] = Field(
+        "blend",
+        description="How genes are mixed: `uniform` takes each from either parent, `one_point` cuts once, "
+        "and `blend` averages",
+    )
+    mutation: Literal["redraw", "nudge"] = Field(
+        "nudge", description="How a gene mutates: `redraw` replaces it, and `nudge` adds Gaussian noise"
+    )
     mutation_rate: float = Field(
-        0.2, ge=0, le=1, description="The chance that a child's gene mutates. With `nudge` it is 1 - exp(-rate)"
+        0.2, ge=0, le=1, description="The probability that a child's gene mutates. With `nudge` it is 1 - exp(-rate)"
     )
     shrink: float = Field(
-        0.03, ge=0, lt=1, description="The share taken off a child's weights, so that mutation keeps its effect"
+        0.03,
+        ge=0,
+        lt=1,
+        description="The share by which a child's weights shrink, so that mutations stay large in comparison",
     )
 
     def check_together(self, genome: Genome, seats: int) -> None:
@@ -88,10 +113,12 @@ class GeneticRunSettings(RunSettings, GeneticSettings):
         None,
         ge=1,
         le=10**9,
-        description="Generations instead of time; a seed then repeats the run. 200 by default in a counting game",
+        description="Train for this many generations instead of a time. The same seed then repeats the run. "
+        "The default in a counting game is 200",
     )
     opponent: str | None = Field(
-        None, description="A player spec, or `self` for the population itself. The default recipe plays itself"
+        None,
+        description="The training opponent: a player spec, or `self` for the population, which is the usual default",
     )
 
     @classmethod

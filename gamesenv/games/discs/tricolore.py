@@ -206,7 +206,7 @@ class Tricolore(DiscGame):
             ("remembered", "hidden", "open"),
             "When a white disc's owner is shown: once it was turned, never, or always. A search always remembers",
         ),
-        Option("centre", (0, 1), "The seat that owns the centre disc; None draws it", optional=True),
+        Option("centre", (0, 1), "The seat that owns the centre disc. By default it is random", optional=True),
     )
     kernels = Kernels(legal, apply, observe, sample, heuristic, mask, odds)
     secret_option = "centre"

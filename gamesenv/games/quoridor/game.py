@@ -55,9 +55,9 @@ class Quoridor(Game):
         Option("width", (3, 5, 7, 9), "Squares across"),
         Option("height", range(3, 10), "Squares from front to back"),
         Option("walls", range(11), "Walls for each player"),
-        Option("players", (2, 4), "Four need a square board"),
+        Option("players", (2, 4), "The number of players. Four need a square board"),
         Option(
-            "max_plies", range(1, 10_001), "Moves until a draw; by default 2 a square for each player", optional=True
+            "max_plies", range(1, 10_001), "Moves until a draw. The default is 2 x squares x players", optional=True
         ),
     )
     kernels = Kernels(rules.legal, rules.apply, rules.observe, rules.sample, rules.heuristic)
@@ -340,11 +340,11 @@ class Quoridor(Game):
     def describe_observation(self) -> list[tuple[str, str]]:
         players = self.num_players
         return [
-            (f"0-{players - 1}", "Each pawn, in turn order from the observer's"),
-            (f"{players}", "Horizontal walls, each on its square nearest the observer's a1"),
-            (f"{players + 1}", "Vertical walls, likewise"),
-            (f"{players + 2}-{2 * players + 1}", "Walls in hand as a share of `walls`, in the pawns' order"),
-            (f"{2 * players + 2}", "Plies played as a share of `max_plies`"),
+            (f"0-{players - 1}", "One plane for each pawn: the observer's first, then in turn order"),
+            (f"{players}", "Horizontal walls, each marked on its bottom left square"),
+            (f"{players + 1}", "Vertical walls, marked in the same way"),
+            (f"{players + 2}-{2 * players + 1}", "Each player's walls in hand, divided by `walls`"),
+            (f"{2 * players + 2}", "The moves played so far, divided by `max_plies`"),
         ]
 
     def describe_actions(self) -> list[tuple[range, str]]:

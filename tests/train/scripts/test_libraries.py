@@ -6,8 +6,8 @@ import sys
 import pytest
 
 import gamesenv
+from tests.manual.examples import blocks
 from tests.support import ROOT, SEED, isolated, run
-from tests.test_manual import blocks
 
 pytestmark = pytest.mark.slow
 RLLIB_PYTHON = ROOT / ".venv-rllib" / "bin" / "python"

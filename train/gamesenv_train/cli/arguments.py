@@ -28,7 +28,8 @@ Column = Annotated[str | None, typer.Option(help="The heading or number of a tab
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 PLAYER_HELP = (
     "random, greedy, alphabeta:DEPTH, mcts:SIMULATIONS, perfect, level:1 to level:8, gtp:COMMAND, nboard:COMMAND, "
-    "pretrained or a run folder. The last two may end in @400 or @100ms."
+    "pretrained or a run folder. After pretrained or an AlphaZero run, @400 sets the simulations a move, "
+    "and @100ms sets the time."
 )
 
 

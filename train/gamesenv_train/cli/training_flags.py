@@ -12,17 +12,22 @@ from gamesenv_train.training import settings
 
 AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="dqn, alphazero, genetic, or a plug-in agent.")]
 Minutes = Annotated[float | None, typer.Option(help="Minutes to train. Default: 2, unless a count is given.")]
-Steps = Annotated[int | None, typer.Option(help="dqn: train this many steps, repeatably.")]
-Iterations = Annotated[int | None, typer.Option(help="alphazero: train this many iterations, repeatably.")]
-Generations = Annotated[int | None, typer.Option(help="genetic: train this many generations, repeatably.")]
-Seed = Annotated[int | None, typer.Option(help="Seeds the agent and its games. Default: 0.")]
+Steps = Annotated[int | None, typer.Option(help="For dqn: train for this many steps instead of a time.")]
+Iterations = Annotated[int | None, typer.Option(help="For alphazero: train for this many iterations instead.")]
+Generations = Annotated[int | None, typer.Option(help="For genetic: train for this many generations instead.")]
+Seed = Annotated[int | None, typer.Option(help="The random seed of the agent and its games. Default: 0.")]
 Label = Annotated[str | None, typer.Option(help="The name of the run in reports.")]
-Recipe = Annotated[str | None, typer.Option(help="dqn: duel. alphazero: classic. genetic: league or gauntlet.")]
-Opponent = Annotated[str | None, typer.Option(help="dqn and genetic: a player spec, or self.")]
-Network = Annotated[str | None, typer.Option(help="alphazero: mlp, convolutions, patterns or package.module:Class.")]
+Recipe = Annotated[
+    str | None,
+    typer.Option(help="Other default settings: duel for dqn, classic for alphazero, league or gauntlet for genetic."),
+]
+Opponent = Annotated[str | None, typer.Option(help="For dqn and genetic: the player to train against, or self.")]
+Network = Annotated[
+    str | None, typer.Option(help="For alphazero: mlp, convolutions, patterns or package.module:Class.")
+]
 InitFrom = Annotated[str | None, typer.Option(help="Start from the weights of this run folder, or of pretrained.")]
-Device = Annotated[str | None, typer.Option(help="dqn and alphazero: a torch device, such as cuda. Default: cpu.")]
-Precision = Annotated[str | None, typer.Option(help="alphazero: float32 or bfloat16, in training.")]
+Device = Annotated[str | None, typer.Option(help="For dqn and alphazero: a torch device, such as cuda. Default: cpu.")]
+Precision = Annotated[str | None, typer.Option(help="For alphazero: train in float32 or in bfloat16.")]
 ConfigFile = Annotated[
     Path | None, typer.Option(help="A TOML file of settings, or a run's config.json to repeat it. Flags override it.")
 ]

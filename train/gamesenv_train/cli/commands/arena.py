@@ -37,14 +37,14 @@ def print_tournament(result: Tournament, pairings: bool = True) -> None:
 def arena(
     name: GameName,
     players: Annotated[list[str], typer.Argument(metavar="PLAYER", help=f"Two or more of: {PLAYER_HELP}")],
-    games: Annotated[int, typer.Option(help="Games for each pair, or each table, of players.")] = 100,
+    games: Annotated[int, typer.Option(help="The number of games for each pair or group of players.")] = 100,
     opening_plies: Annotated[
-        int | None, typer.Option(help="Random first moves, in place of balanced openings.")
+        int | None, typer.Option(help="Start each game with this many random moves, not a balanced opening.")
     ] = None,
     sprt: Annotated[
         float | None,
         typer.Option(
-            metavar="ELO", help="Stop once the stronger of two is known. Give the smallest lead that matters."
+            metavar="ELO", help="Stop once the stronger of two players is known. ELO is the smallest lead that matters."
         ),
     ] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the games on this Ray cluster.")] = None,

@@ -18,12 +18,15 @@ def dataset(
     records: Annotated[Path | None, typer.Option(help="A file of games, in any form that analyze reads.")] = None,
     labels: Annotated[
         Literal["outcome", "search", "solver"],
-        typer.Option(help="The move played, the player's search policy, or all optimal moves with the exact value."),
+        typer.Option(help="The labels: the move played (outcome), the search's policy, or the solver's best moves."),
     ] = "outcome",
     repeats: Annotated[
-        Literal["keep", "drop", "drop-symmetric"], typer.Option(help="What to do with a position that came before.")
+        Literal["keep", "drop", "drop-symmetric"],
+        typer.Option(help="Keep repeated positions, drop them, or drop their rotations and reflections too."),
     ] = "drop-symmetric",
-    opening_plies: Annotated[int | None, typer.Option(help="Up to this many random first moves.")] = None,
+    opening_plies: Annotated[
+        int | None, typer.Option(help="The largest number of random moves at the start of a game.")
+    ] = None,
     encoding: Encoding = None,
     column: Column = None,
     networks: Networks = None,

@@ -27,7 +27,10 @@ def grade(
     player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
     positions: Annotated[
         int | None,
-        typer.Option(help="Positions for the optimal share: all of a small game, 100 to 1000 endgames of a large one."),
+        typer.Option(
+            help="The number of positions on which to test the player's moves. "
+            "Default: all of a small game, or 100 to 1000 endgames of a large one."
+        ),
     ] = None,
     networks: Networks = None,
     options: Options = None,

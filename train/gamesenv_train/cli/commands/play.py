@@ -33,10 +33,13 @@ def _strongest(game: Game) -> str:
 
 def play(
     name: GameName,
-    opponent: Annotated[str | None, typer.Option(help=f"pretrained by default; person, or {PLAYER_HELP}")] = None,
+    opponent: Annotated[
+        str | None,
+        typer.Option(help=f"Your opponent, by default pretrained. Give person for a second human, or {PLAYER_HELP}"),
+    ] = None,
     seat: Annotated[int, typer.Option(help="Your seat, counted from 0. Seat 0 moves first.")] = 0,
     moves: Annotated[str, typer.Option(help="Moves that are played before you start.")] = "",
-    memory: Annotated[bool, typer.Option("--memory", help="Show the backs of Tricolore's white discs.")] = False,
+    memory: Annotated[bool, typer.Option("--memory", help="In Tricolore, show who owns each white disc.")] = False,
     networks: Networks = None,
     options: Options = None,
     seed: Annotated[int | None, typer.Option(help="The same seed gives the same game.")] = None,
@@ -68,7 +71,7 @@ def serve(
     runs: Annotated[
         Path | None, typer.Option(help="The folder of runs to play against, where games are saved. Default: runs/.")
     ] = None,
-    seconds: Annotated[float, typer.Option(help="The longest that an agent may think.")] = 10.0,
+    seconds: Annotated[float, typer.Option(help="The most seconds that an agent may think for a move.")] = 10.0,
     networks: Networks = None,
 ) -> None:
     """Play in the browser, on this machine only."""
