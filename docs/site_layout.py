@@ -22,8 +22,29 @@ PUBLISHED = (
     "train/scripts/*.py",
     "tests/isolated.sh",
 )
-SEARCH_WEIGHTS = {"CHANGELOG.md": 0.05, "CONTRIBUTING.md": 0.2, "docs/architecture.md": 0.2, "docs/api.md": 0.1}
-"""Factors on the search score of pages that mention everything, so that a guide comes before them."""
+SEARCH_WEIGHTS = {
+    "CHANGELOG.md": 0.05,
+    "docs/api.md": 0.1,
+    "CONTRIBUTING.md": 0.2,
+    "docs/architecture.md": 0.2,
+    "docs/ray.md": 0.3,
+    "docs/engines.md": 0.3,
+    "docs/your-agent.md": 0.3,
+    "docs/results.md": 0.5,
+    "docs/strength.md": 0.5,
+}
+"""Factors on the search score of pages for experts, so that a beginner's guide comes before them."""
+SEARCH_TAGS = {
+    "docs/games/counting.md": ["Terror", "Counting"],
+    "docs/games/stones.md": ["Stones"],
+    "docs/games/reversi.md": ["Reversi", "Othello"],
+    "docs/games/tricolore.md": ["Tricolore"],
+    "docs/games/quoridor.md": ["Quoridor"],
+    "docs/your-game.md": ["TicTacToe"],
+    "docs/runs.md": ["hyperparameters", "save", "load"],
+    "docs/environments.md": ["Gymnasium", "mask"],
+}
+"""Words that put a page first in a search, however often other pages use them."""
 WORKER_SCRIPT = """
 window.Worker = class extends Worker {
   constructor() { super(URL.createObjectURL(new Blob([%s]))); }
@@ -40,8 +61,9 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 
 def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> None:
-    if page.file.src_uri in SEARCH_WEIGHTS:
-        page.meta["search"] = {"boost": SEARCH_WEIGHTS[page.file.src_uri]}
+    page.meta["search"] = {"boost": SEARCH_WEIGHTS.get(page.file.src_uri, 1)}
+    if tags := SEARCH_TAGS.get(page.file.src_uri):
+        page.meta["tags"] = tags
 
 
 def on_post_build(config: MkDocsConfig) -> None:

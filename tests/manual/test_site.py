@@ -36,13 +36,11 @@ def first_result(page, query):
 
 def test_search_is_in_view_and_finds_the_right_page_first_with_nothing_fetched(tmp_path):
     run(sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path, cwd=ROOT)
-    site, faults = tmp_path.as_uri(), []
+    site, errors, fetched = tmp_path.as_uri(), [], []
     with launched() as browser:
         page = browser.new_context(**DESKTOP, offline=True).new_page()
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on(
-            "request", lambda request: request.url.startswith((site, "blob:", "data:")) or faults.append(request.url)
-        )
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        page.on("request", lambda request: fetched.append(request.url))
         page.goto(f"{site}/index.html")
         for query, name in FIRST_RESULTS.items():
             expect(first_result(page, query), query).to_have_attribute("href", re.compile(f"/docs/{name}.html"))
@@ -55,4 +53,5 @@ def test_search_is_in_view_and_finds_the_right_page_first_with_nothing_fetched(t
         page.set_viewport_size(PHONE["viewport"])
         page.locator(".md-header__button[for=__search]").click()
         expect(first_result(page, "train Quoridor")).to_contain_text("Quoridor")
-    assert faults == []
+    assert errors == []
+    assert [address for address in fetched if not address.startswith((site, "blob:", "data:"))] == []
