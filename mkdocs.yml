@@ -61,6 +61,7 @@ nav:
       - docs/alphazero.md
       - docs/genetic.md
       - docs/experiments.md
+      - docs/larger-machine.md
       - docs/ray.md
   - "Guides: play and measure":
       - docs/playing.md

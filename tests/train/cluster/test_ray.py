@@ -39,9 +39,10 @@ for address in "127.0.0.1:6379", "nonsense":
 def test_a_cluster_plays_the_same_arena_games_trains_a_users_network_and_runs_a_sweep(tmp_path):
     shutil.copy(ROOT / "tests" / "agents" / "own_network.py", tmp_path / "networks.py")
     shutil.copy(ROOT / "tests" / "own_code.py", tmp_path)
+    shutil.copy(ROOT / "tests" / "dice.py", tmp_path)
     code = """
 from ray.cluster_utils import Cluster
-import gamesenv_train, own_code
+import dice, gamesenv, gamesenv_train, own_code
 from gamesenv_train import cli
 cluster = Cluster(initialize_head=True, head_node_args={"num_cpus": 2, "include_dashboard": False})
 arena = ["arena", "Reversi-6x6", "pretrained@0", "pretrained@8", "--games", "40", "--records"]
@@ -57,13 +58,20 @@ seams = {
 }
 small = {"iterations": 8, "games": 8, "batch_size": 16, "eval_opponents": [], "ray": cluster.address}
 gamesenv_train.train("alphazero", "Stones-21", out="seams", **seams, **small)
+gamesenv_train.train("alphazero", "Stones-21", out="local", **seams, **small | {"ray": None})
+gamesenv.register("Dice", dice.Dice)
+for out, address in ("dice-here", None), ("dice-there", cluster.address):
+    gamesenv_train.train("alphazero", "Dice", out=out, **small | {"ray": address, "actors": 2, "iterations": 3})
 arms = {str(width): own_code.arm(width) | seams for width in (3, 5)}
 gamesenv_train.sweep("alphazero", "Stones-21", arms=arms, seeds=1, out="arms", **small)
 cluster.shutdown()
 """
     isolated(sys.executable, "-c", code, cwd=tmp_path)
     assert "train/loss" in metrics.last(tmp_path / "seams")
-    assert metrics.last(tmp_path / "seams")["steps"] == 8 * 2 * 8 * 4  # Both workers played in every iteration.
+    assert metrics.last(tmp_path / "seams")["steps"] == 8 * 2 * 8 * 4
+    for runs in ("local", "seams"), ("dice-here", "dice-there"):
+        here, there = (folders.read(tmp_path / run).tensors for run in runs)
+        assert all(tensor.equal(there[name]) for name, tensor in here.items())
     for width in (3, 5):
         run = tmp_path / "arms" / str(width) / "seed-0"
         assert (len(folders.read(run).tensors["body.bias"]), metrics.last(run)["train/loss"]) == (width, width)
