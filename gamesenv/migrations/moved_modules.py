@@ -67,7 +67,7 @@ MOVED_MODULES = {
     "gamesenv.search.expansion": "gamesenv.search.exact.graph.expansion",
     "gamesenv.search.graph": "gamesenv.search.exact.graph.graph_values",
     "gamesenv.search.guided.rules": "gamesenv.search.guided.user_selection",
-    "gamesenv.search.guides": "gamesenv.search.exact.by_margin.ordering_network",
+    "gamesenv.search.guides": "gamesenv.search.exact.ordering",
     "gamesenv.search.mcts": "gamesenv.search.baselines.mcts",
     "gamesenv.search.null_window": "gamesenv.search.exact.by_margin.null_window",
     "gamesenv.search.proofs": "gamesenv.search.exact.from_rules",

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gamesenv.core.errors import GamesenvError
 from gamesenv.core.simulator.rows import Ints, Row
@@ -13,6 +13,9 @@ SCORE_LIMIT = 127
 
 class SolverLimitError(GamesenvError):
     """The error for a position that is too large to solve in the time or memory allowed."""
+
+    solution: Any = None
+    """The `Solution` with only one best move if the value was proved before the limit, and otherwise None."""
 
 
 class Scoring(NamedTuple):

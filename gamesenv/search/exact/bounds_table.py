@@ -16,8 +16,10 @@ import numpy as np
 from gamesenv.core.jit import inline
 from gamesenv.core.jit.bits import ZERO, Bits, int64, next_random
 from gamesenv.core.jit.interpreter import stands_in_for
+from gamesenv.core.jit.memory import prefetch
 from gamesenv.core.simulator.rows import Row, Rows
 from gamesenv.core.simulator.stand_ins import STATE
+from gamesenv.networks.layers import aligned_zeros
 
 NARROW = -1
 """The `column` of a table in the narrow form. In the wide form, each value that is searched for has its own column."""
@@ -41,6 +43,14 @@ def bit_length(number: int) -> int:
 @inline
 def _check_word(key: Bits, lower: Bits, upper: Bits) -> Bits:
     return key ^ lower ^ next_random(upper)
+
+
+@inline
+def prefetch_bucket(table: Rows, key: Bits, column: int) -> None:
+    """Start loading the bucket that `probe` will read, so that the cache misses of a position's children overlap."""
+    if column != NARROW:
+        key ^= next_random(Bits(column))
+    prefetch(table[key & Bits(len(table) - 1)])
 
 
 @inline
@@ -103,7 +113,7 @@ def new_table(memory: float) -> Any:
     buckets = _FEWEST_BUCKETS
     while 2 * buckets * _WORDS * 8 <= memory:
         buckets *= 2
-    return np.zeros((buckets, _WORDS), np.uint64)
+    return aligned_zeros(buckets, _WORDS, dtype=np.uint64)
 
 
 class _Dictionary(dict[Any, tuple[float, float]]):
@@ -112,9 +122,13 @@ class _Dictionary(dict[Any, tuple[float, float]]):
     capacity: int
 
 
+stands_in_for(prefetch_bucket)(lambda table, key, column: None)
+
+
 @stands_in_for(probe)
 def _probe_in_python(table: _Dictionary, row: Any, key: int, seat: int, column: int) -> tuple[float, float]:
-    return table.get((row[STATE].key, row[STATE].plies_left, column), (-np.inf, np.inf))
+    lower, upper = table.get((row[STATE].key, row[STATE].plies_left, column), (-np.inf, np.inf))
+    return (-upper, -lower) if column == NARROW and seat else (lower, upper)
 
 
 @stands_in_for(store)
@@ -123,6 +137,8 @@ def _store_in_python(
 ) -> None:
     if len(table) >= table.capacity:
         table.clear()
+    if column == NARROW and seat:
+        lower, upper = -upper, -lower
     table[row[STATE].key, row[STATE].plies_left, column] = lower, upper
 
 

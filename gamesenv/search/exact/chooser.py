@@ -10,7 +10,7 @@ The first of these that applies is used:
 """
 
 from gamesenv.core.game import Game, State
-from gamesenv.networks.forward import CompiledNetwork
+from gamesenv.search.exact.guides import Guide
 from gamesenv.search.exact.methods.base import Method
 from gamesenv.search.exact.methods.graph_method import GraphMethod, WholeGameMethod
 from gamesenv.search.exact.methods.margin_method import MarginMethod
@@ -25,7 +25,7 @@ class Chooser:
         game: The game.
         memory: The limit for each method's tables, in bytes.
         rules_share: The share of that limit that the alpha-beta from the rules takes.
-        network: A network that predicts margins, to order the moves of the alpha-beta on the margin.
+        guide: The guide of the alpha-beta on the margin in timed play. `Solver` passes its guide with each call.
         threads: The number of threads of that alpha-beta in timed play.
     """
 
@@ -35,7 +35,7 @@ class Chooser:
         memory: float,
         *,
         rules_share: float = 1.0,
-        network: CompiledNetwork | None = None,
+        guide: Guide | None = None,
         threads: int = 1,
     ) -> None:
         tablebase = game.tablebase()
@@ -46,7 +46,7 @@ class Chooser:
         ]
         """The methods in order of preference. The last one applies to every position."""
         if game.scoring:
-            self.methods.append(MarginMethod(game, memory, game.scoring, network, threads))
+            self.methods.append(MarginMethod(game, memory, game.scoring, guide, threads))
         self.methods += [RulesMethod(game, rules_share * memory), GraphMethod(game, memory)]
 
     def method_for(self, state: State) -> Method:

@@ -7,8 +7,9 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gamesenv.core.errors import GamesenvError, short_repr
 from gamesenv.core.game import Game, State
@@ -21,12 +22,15 @@ from gamesenv.core.system.deadlines import OutOfTimeError, cached_with_deadline
 from gamesenv.search.exact.chooser import Chooser
 from gamesenv.search.exact.from_rules import Prover, can_prove
 from gamesenv.search.exact.graph.graph_values import Graph
+from gamesenv.search.exact.guides import guide_from
 from gamesenv.search.exact.methods.base import Call, OutOfMemoryError
 from gamesenv.search.exact.methods.base import Report as Report
 from gamesenv.search.exact.methods.graph_method import graph_below
 from gamesenv.search.exact.solutions import Solution
 
 T = TypeVar("T")
+OnValue = Callable[[Solution], object]
+"""A callback that receives a solution with only one best move, as soon as the value is proved."""
 
 SECONDS = 300.0
 """The default time limit of one call."""
@@ -91,37 +95,67 @@ class Solver:
         game: The game.
         seconds: The time limit of each call. It covers everything but compiling.
         gigabytes: The memory limit for the tables.
+        guide: A run or an agent that orders the moves, as in `gamesenv.solve`. It is loaded once, here.
 
     Raises:
-        GamesenvError: If a limit is not a finite number above 0.
+        GamesenvError: If a limit is not a finite number above 0, or if the guide does not fit the game.
     """
 
-    def __init__(self, game: Game, seconds: float = SECONDS, gigabytes: float = GIGABYTES) -> None:
+    def __init__(
+        self, game: Game, seconds: float = SECONDS, gigabytes: float = GIGABYTES, *, guide: Any = None
+    ) -> None:
         for name, limit in (("seconds", seconds), ("gigabytes", gigabytes)):
             if not isinstance(limit, int | float) or not 0 < limit < math.inf:
                 raise GamesenvError(f"The solver's limit in {name} must be a number above 0, got {short_repr(limit)}.")
         self.game = game.public
         self.seconds = seconds
         self.gigabytes = gigabytes
+        self._guide = guide_from(guide, self.game)
         self._chooser = Chooser(self.game, gigabytes * 1e9, rules_share=_TABLE_SHARE)
         self._explored_seconds = 0.0
         """The length of the longest attempt to explore the whole game that ran out of time."""
-        self._in_use = threading.Lock()
+        self._in_use = threading.RLock()  # A callback may ask the solver about another position.
 
-    def solve(self, state: State, seconds: float | None = None, progress: Report | None = None) -> Solution:
+    def solve(
+        self,
+        state: State,
+        seconds: float | None = None,
+        progress: Report | None = None,
+        *,
+        guide: Any = None,
+        on_value: OnValue | None = None,
+        all_moves: bool = True,
+    ) -> Solution:
         """Return the solution of a position, as its players know it.
 
         Args:
             state: The position.
             seconds: A time limit that replaces the solver's own for this call.
             progress: A progress callback, as in `gamesenv.solve`.
+            guide: A guide that replaces the solver's own for this call.
+            on_value: A callback for the value and one best move, as in `gamesenv.solve`.
+            all_moves: If false, stop at the first best move.
 
         Raises:
             SolverLimitError: If it would take more time or memory.
+            GamesenvError: If the guide does not fit the game.
         """
-        return self._within_limits(
-            seconds or self.seconds, [state], lambda public, call: self._solve(public[0], call), progress
-        )
+        if not (on_value is None or callable(on_value)):
+            raise GamesenvError(f"on_value must be a function that takes a Solution, got {short_repr(on_value)}.")
+        proved: list[Solution] = []
+
+        def note_value(solution: Solution) -> None:
+            if not proved:
+                proved.append(replace(solution, best_moves=solution.best_moves[:1]))
+                if on_value:
+                    on_value(proved[0])
+
+        own_guide = self._guide if guide is None else guide_from(guide, self.game)
+        seconds = seconds or self.seconds
+        call = Call(clock() + seconds, progress, own_guide, note_value, all_moves)
+        solution = self._within_limits(seconds, call, [state], lambda public: self._solve(public[0], call), proved)
+        note_value(solution)  # A method that looks the position up in a table finds everything at once.
+        return solution if all_moves else proved[0]
 
     def move_values(self, states: Sequence[State]) -> list[dict[int, float]]:
         """Return the mover's value after each legal action, for each live state. This is cheaper than scores.
@@ -129,7 +163,8 @@ class Solver:
         Raises:
             SolverLimitError: If the states together would take more time or memory.
         """
-        return self._within_limits(self.seconds, states, self._move_values, None)
+        call = Call(clock() + self.seconds, guide=self._guide)
+        return self._within_limits(self.seconds, call, states, lambda public: self._move_values(public, call), [])
 
     def warm_up(self, state: State) -> None:
         """Do the one-time work for this game and position now, so that it does not use up a short limit."""
@@ -139,20 +174,35 @@ class Solver:
                 method.warm_up(state)
 
     def _within_limits(
-        self, seconds: float, states: Sequence[State], work: Callable[[list[State], Call], T], progress: Report | None
+        self,
+        seconds: float,
+        call: Call,
+        states: Sequence[State],
+        work: Callable[[list[State]], T],
+        proved: list[Solution],
     ) -> T:
-        """Start the clock and return `work(public states, call)`. A limit that is reached raises `SolverLimitError`."""
+        """Return `work(public states)`. At a limit, raise a `SolverLimitError` with any solution in `proved`."""
         self.game.check_own(states)
-        call = Call(clock() + seconds, progress)
         with self._in_use:
             try:
                 self._study_game(call.deadline)
-                return work([state.public() for state in states], call)
+                return work([state.public() for state in states])
             except OutOfTimeError:
-                problem = f"was not solved from this position within the limit of {seconds:g} seconds"
+                verb, limit = "was not", f"{seconds:g} seconds"
             except OutOfMemoryError:
-                problem = f"cannot be solved from this position within the limit of {self.gigabytes:g} GB"
-        raise SolverLimitError(f"{self.game} {problem}. Raise the limit, or start later in the game.")
+                verb, limit = "cannot be", f"{self.gigabytes:g} GB"
+        if not proved:
+            raise SolverLimitError(
+                f"{self.game} {verb} solved from this position within the limit of {limit}. "
+                "Raise the limit, or start later in the game."
+            )
+        error = SolverLimitError(
+            f"This position of {self.game} has the value {proved[0].value:+.4g}, and {proved[0].best_moves[0]} is a "
+            f"best move, but the other moves were not all solved within the limit of {limit}. Raise the limit, or "
+            "ask for only one best move with all_moves=False or --one-move."
+        )
+        error.solution = proved[0]
+        raise error
 
     def _study_game(self, deadline: float) -> None:
         """Check the game by trial games, and find out whether it is small if that takes only a part of the time."""
@@ -199,22 +249,36 @@ def shared_solver(game: Game, seconds: float, gigabytes: float) -> Solver:
 
 
 def solve(
-    state: State, *, seconds: float = SECONDS, gigabytes: float = GIGABYTES, progress: Report | None = None
+    state: State,
+    *,
+    guide: Any = None,
+    seconds: float = SECONDS,
+    gigabytes: float = GIGABYTES,
+    progress: Report | None = None,
+    on_value: OnValue | None = None,
+    all_moves: bool = True,
 ) -> Solution:
     """Find the exact value and the best moves of a position, as its players know it.
 
     Args:
         state: The position.
-        seconds: The time limit. It covers everything but compiling.
+        guide: A run folder, a run that `train` returned, "pretrained", an agent such as an `AlphaZero`, or a
+            `GuidedSearch`. Alpha-beta tries its favourite moves first. That changes the time, and never the result.
+        seconds: The time limit. It covers everything but compiling and loading the guide.
         gigabytes: The memory limit.
-        progress: A callback for long searches of a game with a margin. It is called ten times a second with an
-            estimate of the share that is done, from 0 to 1, and a remark.
+        progress: A callback that alpha-beta calls ten times a second, with an estimate of the share that is done, from
+            0 to 1, and a remark.
+        on_value: A callback that is called once, as soon as the value and any score are proved. It gets a `Solution`
+            that lists only one of the best moves.
+        all_moves: If false, return that first solution, and do not look for the other best moves.
 
     Returns:
         The `Solution`, from the point of view of the mover.
 
     Raises:
-        SolverLimitError: If it would take more time or memory.
+        SolverLimitError: If it would take more time or memory. If the value was proved by then, the error's `solution`
+            holds it, with one best move.
+        GamesenvError: If the guide cannot be loaded, or was made for another game or for other options.
 
     Examples:
         >>> solution = gamesenv.solve(gamesenv.load("Counting-30").new())
@@ -223,4 +287,5 @@ def solve(
     """
     if not isinstance(state, State):
         raise GamesenvError(f"solve takes a state, like gamesenv.load('Reversi-4x4').new(); got {short_repr(state)}.")
-    return shared_solver(state.game.public, seconds, gigabytes).solve(state, progress=progress)
+    solver = shared_solver(state.game.public, seconds, gigabytes)
+    return solver.solve(state, progress=progress, guide=guide, on_value=on_value, all_moves=all_moves)

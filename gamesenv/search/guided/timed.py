@@ -12,8 +12,8 @@ from gamesenv.core.system import workers
 from gamesenv.core.system.clock import clock
 from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.search.exact import timed_endgames
-from gamesenv.search.exact.by_margin.ordering_network import as_ordering_network
 from gamesenv.search.exact.chooser import Chooser
+from gamesenv.search.exact.guides import guide_of_margins
 from gamesenv.search.guided import editing, roots
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, make_expander, new_trees_for
@@ -69,7 +69,7 @@ class TimedSearch:
         self.seconds = seconds
         self.threads = threads
         self._game = game
-        self._solvers = Chooser(game, timed_endgames.MEMORY, network=as_ordering_network(evaluator), threads=threads)
+        self._solvers = Chooser(game, timed_endgames.MEMORY, guide=guide_of_margins(game, evaluator), threads=threads)
         self._is_batched = not isinstance(evaluator, CompiledNetwork)
         growers = 1 if self._is_batched else min(threads, _MOST_LANES)
 

@@ -4,7 +4,8 @@ The *height* of a position is its number of remaining moves minus `Scoring.reach
 game's own endgame kernel takes over.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -15,13 +16,17 @@ from gamesenv.core.game import Game
 from gamesenv.core.game.solver_support import SCORE_LIMIT, Scoring
 from gamesenv.core.simulator.rows import Ints, Row, Rows
 from gamesenv.core.system import workers
-from gamesenv.networks.forward import CompiledNetwork
 from gamesenv.search.exact.by_margin import null_window, transpositions
 from gamesenv.search.exact.by_margin.null_window import FAR, MOVES, POINTS, TURN, Workspace
-from gamesenv.search.exact.by_margin.ordering_network import Ordering, new_ordering
+from gamesenv.search.exact.guides import COMPILED_SECONDS, Guide
+from gamesenv.search.exact.ordering import Ordering, new_ordering
 
 _THREADS_FROM = 7
 """The height from which helper threads are used. A shorter search ends before a thread has started."""
+GROWTH_PER_MOVE = 2.3
+"""The factor by which each further move lengthens a search."""
+_GUIDED_FROM = 5
+"""The height from which it pays to ask a compiled network. A slower guide is asked further from the end."""
 _BUSY_SLOTS = 4096
 _SMALL_STEPS = 3
 """The number of null-window tests after which the step between windows starts to grow."""
@@ -40,7 +45,7 @@ _MOST_BUCKET_BITS = 22
 
 @dataclass
 class Progress:
-    """The state of a running `AlphaBeta.best_scores`, for another thread to read."""
+    """The state of a running `AlphaBeta.best_child` or `children_that_reach`, for another thread to read."""
 
     child: int = 0
     """The index of the child that is being searched."""
@@ -74,30 +79,37 @@ class AlphaBeta:
         self._game = game
         self._scoring = scoring
         self._scorers = null_window.scorers_of(game, scoring)
-        self._network: CompiledNetwork | None = None
+        self._guide: Guide | None = None
+        self._guided_from = 0
         self._table = transpositions.new_table(1)
         self._plies = 0
         self._idle: list[tuple[Workspace, Ordering | None]] = []
         self.progress = Progress()
 
-    def prepare(self, rows: Rows, memory: float, network: CompiledNetwork | None) -> None:
+    def prepare(self, rows: Rows, memory: float, guide: Guide | None) -> None:
         """Enlarge the table and the stacks as far as searches from `rows` need.
 
         Args:
             rows: The positions that will be searched.
             memory: The size limit of the transposition table, in bytes.
-            network: A network that predicts margins, to order the moves from now on. None keeps the current one.
+            guide: The guide that orders the moves from now on, or None.
         """
         remaining = max(map(self._remaining, rows))
         plies = 2 * remaining + 4  # Every move may be followed by a pass.
         affordable_bits = max(int(memory // transpositions.BUCKET_BYTES).bit_length() - 1, 0)
         buckets = 1 << min(max(remaining - 3, 12), _MOST_BUCKET_BITS, affordable_bits)
-        if buckets > len(self._table) or plies > self._plies or (network is not None and network is not self._network):
+        if buckets > len(self._table) or plies > self._plies or guide is not self._guide:
             self._idle = []
         if buckets > len(self._table):
             self._table = transpositions.new_table(buckets)
         self._plies = max(self._plies, plies)
-        self._network = self._network if network is None else network
+        self._guide = guide
+        if guide is not None:
+            self._guided_from = _GUIDED_FROM + round(math.log(guide.seconds / COMPILED_SECONDS, GROWTH_PER_MOVE))
+
+    @property
+    def _has_margins(self) -> bool:
+        return self._guide is not None and self._guide.has_margin
 
     def _remaining(self, row: Row) -> int:
         return self._scoring.remaining(self._game.params, row)
@@ -119,8 +131,10 @@ class AlphaBeta:
                 progress=np.zeros((self._plies, MOVES + 1), np.int64),
                 stop=stop,
                 prune_margin=0,
+                guided_from=self._guided_from,
+                has_margins=self._has_margins,
             )
-            ordering = None if self._network is None else new_ordering(self._game, self._network)
+            ordering = None if self._guide is None else new_ordering(self._guide)
         work.progress.fill(0)
         yield work._replace(stop=stop), ordering
         idle.append((work, ordering))
@@ -189,9 +203,8 @@ class AlphaBeta:
         order = list(range(len(children)))
         best = 0
         with self._workspace(children[0], stop) as (work, ordering):
-            for depth in range(
-                min(max((height - 3) // 2, 0), _DEEPEST_AT_THE_ROOT * (2 if ordering is None else 1)) + 1
-            ):
+            deepest = _DEEPEST_AT_THE_ROOT * (1 if self._has_margins else 2)
+            for depth in range(min(max((height - 3) // 2, 0), deepest) + 1):
                 best = FAR
                 for index in list(order):
                     score = null_window.shallow_score(
@@ -200,24 +213,30 @@ class AlphaBeta:
                     if score < best:
                         best = score
                         order.insert(0, order.pop(order.index(index)))
-        return order, 0 if ordering is None else round(best / POINTS)
+        return order, round(best / POINTS) if self._has_margins else 0
 
-    def best_scores(self, children: Rows, stop: Ints, threads: int) -> Sequence[int]:
-        """Return the score of each of a position's children, for the mover of that position.
-
-        The highest scores are exact. The others are upper bounds, and lie below the highest.
-        """
+    def best_child(self, children: Rows, stop: Ints, threads: int) -> tuple[int, int]:
+        """Return the index of one best child of a position, and the exact score for the mover of that position."""
         order, guess = self._likeliest_first(children, stop)
-        if self._network is not None and self._remaining(children[0]) - self._scoring.reach >= _SELECTIVE_FROM:
-            likely = self._scores_in_turn(children, order, guess, stop, threads, _PRUNE_MARGIN)
-            order.sort(key=lambda index: likely[index] < max(likely))
-            guess = -max(likely)
-        return self._scores_in_turn(children, order, guess, stop, threads, 0)
+        if self._has_margins and self._remaining(children[0]) - self._scoring.reach >= _SELECTIVE_FROM:
+            likely, score = self._best_in_turn(children, order, guess, stop, threads, _PRUNE_MARGIN)
+            order.sort(key=lambda index: index != likely)
+            guess = -score
+        return self._best_in_turn(children, order, guess, stop, threads, 0)
 
-    def _scores_in_turn(
+    def children_that_reach(self, children: Rows, score: int, stop: Ints, threads: int) -> list[int]:
+        """Return the indices of the children with which the mover of their parent gets at least `score`."""
+        found = []
+        for index, child in enumerate(children):
+            self.progress = Progress(index, start=index / len(children), end=(index + 1) / len(children))
+            if self.score(child, stop, low=-score, high=1 - score, threads=threads) == -score:
+                found.append(index)
+        return found
+
+    def _best_in_turn(
         self, children: Rows, order: list[int], guess: int, stop: Ints, threads: int, prune_margin: int
-    ) -> list[int]:
-        """Return what `best_scores` does, by scoring the first child and testing the others against the best so far.
+    ) -> tuple[int, int]:
+        """Return what `best_child` does, by scoring the first child and testing the others against the best so far.
 
         `guess` is for the first child's mover. A child that falls outside the aspiration window gets only a bound. If
         all children do, the window is widened and the search repeats.
@@ -227,16 +246,17 @@ class AlphaBeta:
         ends *= not prune_margin  # A selective search is too short to count as progress.
         aspiration = _ASPIRATION
         while True:
-            scores = [-SCORE_LIMIT] * len(order)
+            best = order[0]
             high = worst = min(guess + aspiration, SCORE_LIMIT)
             for turn, index in enumerate(order):
                 self.progress = Progress(index, start=ends[turn], end=ends[turn + 1])
                 start = high if turn else guess
-                scores[index] = -self.score(
+                score = self.score(
                     children[index], stop, high=high, guess=start, threads=threads, prune_margin=prune_margin
                 )
-                high = min(high, 1 - scores[index])
-            if -max(scores) < worst or worst == SCORE_LIMIT or stop[0]:
-                return scores
+                if score < high:
+                    best, high = index, score
+            if high < worst or worst == SCORE_LIMIT or stop[0]:
+                return best, -high
             guess = worst + 1
             aspiration *= 2

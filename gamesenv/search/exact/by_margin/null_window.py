@@ -1,8 +1,8 @@
 """The kernels of the exact alpha-beta: a null-window search of a game with a `Scoring`.
 
 Moves are ordered by the transposition table, and by the game's move-ordering heuristic, `Scoring.promise`. Further from
-the end, the policy of an ordering network is added. Furthest from the end, shallow searches are added too. They
-evaluate positions by the network's margins, or without a network by the heuristic.
+the end, the policy of a guide is added. Furthest from the end, shallow searches are added too. They evaluate positions
+by the guide's margins, or by the heuristic if there are none.
 
 Threads share the work by running the same search (ABDADA; Weill, 1996). After a node's first move, each thread defers
 the moves that another is searching.
@@ -20,8 +20,8 @@ from gamesenv.core.jit.bits import ZERO, Bits, int64
 from gamesenv.core.jit.memory import prefetch
 from gamesenv.core.simulator.kernel_table import ROW, SIGNATURES
 from gamesenv.core.simulator.rows import RESULT, Ints, Row, Rows, copy_row, hash_row
-from gamesenv.search.exact.by_margin.ordering_network import Ordering, logit_of, predict
 from gamesenv.search.exact.by_margin.transpositions import NO_ACTION, bucket_index, probe, store
+from gamesenv.search.exact.ordering import Ordering, logit_of, predict
 
 POINTS = 8
 """The fixed-point scale of a shallow search with a network: the number of units in one point of the score."""
@@ -156,6 +156,10 @@ class Workspace(NamedTuple):
 
     A selective search prunes a node if the network's estimate lies further than this from the window.
     """
+    guided_from: int
+    """The height from which the guide is asked for its policy."""
+    has_margins: bool
+    """True if there is a guide, and it predicts margins."""
 
 
 @inline
@@ -201,20 +205,20 @@ def shallow_score(
 ) -> int:
     """Estimate the mover's score by alpha-beta to `depth` plies, for move ordering.
 
-    With an ordering network, the result is its predicted score times `POINTS`. Without one, it is in the units of the
-    game's move-ordering heuristic.
+    If the guide predicts margins, the result is its predicted score times `POINTS`. Otherwise it is in the units of
+    the game's move-ordering heuristic.
     """
     game = _Game(*structs.fields_of(scorers))
     if row[RESULT]:
-        return (1000 if ordering is None else POINTS) * _quick_ceiling(game, row, int64(0))
-    if ordering is None and depth == 0:
+        return (POINTS if work.has_margins else 1000) * _quick_ceiling(game, row, int64(0))
+    if not work.has_margins and depth == 0:
         return _ordering_heuristic(game, row, lopsided)
     actions = work.actions[ply]
     keys = work.keys[ply]
     count = game.legal(game.params, row, actions)
     for slot in range(count):
         keys[slot] = 0
-    if ordering is not None:
+    if ordering is not None and work.has_margins:
         estimate = int(POINTS * predict(ordering, game.params, row, actions[:count]))
         doubt = _DOUBT_A_PLY * (depth + 2)
         if depth == 0 or not alpha - doubt < estimate < beta + doubt:
@@ -235,25 +239,27 @@ def shallow_score(
 def _refine_order(
     scorers: Scorers, ordering: Ordering | None, work: Workspace, row: Row, ply: int, count: int, height: int, beta: int
 ) -> None:
-    """Add the network's policy and the results of shallow searches to the sort keys of the untried children."""
+    """Add the guide's policy and the results of shallow searches to the sort keys of the untried children."""
     game = _Game(*structs.fields_of(scorers))
     lopsided = abs(beta) >= game.lopsided_from
     keys = work.keys[ply]
-    if ordering is None:
+    estimate = 0.0
+    if ordering is not None and height >= work.guided_from:
+        estimate = predict(ordering, game.params, row, work.actions[ply, :count])
+        for slot in range(count):
+            if keys[slot] < _TRIED:
+                keys[slot] -= int(_KEYS_A_LOGIT * logit_of(ordering, work.actions[ply, slot]))
+    if work.has_margins:
+        depth = (height - _NETWORK_SEARCHES_FROM) // 3
+        is_worth_it = depth >= 0 and estimate > beta - _DOUBT  # If every move will fail, any order will do.
+        weight = 1
+        doubt = POINTS * _DOUBT
+    else:
         # In a lopsided window `ceiling` keeps the exact search small, so ordering it is worth less effort.
         depth = (height - 7) // 3 if lopsided else (height - 6) // 2
         is_worth_it = depth > 0
         weight = 2
         doubt = FAR
-    else:
-        estimate = predict(ordering, game.params, row, work.actions[ply, :count])
-        for slot in range(count):
-            if keys[slot] < _TRIED:
-                keys[slot] -= int(_KEYS_A_LOGIT * logit_of(ordering, work.actions[ply, slot]))
-        depth = (height - _NETWORK_SEARCHES_FROM) // 3
-        is_worth_it = depth >= 0 and estimate > beta - _DOUBT  # If every move will fail, any order will do.
-        weight = 1
-        doubt = POINTS * _DOUBT
     depth = min(depth, _MAX_SHALLOW_DEPTH)
     low = -POINTS * beta - doubt
     high = -POINTS * beta + doubt

@@ -5,15 +5,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from gamesenv.core.game import Game, State
 from gamesenv.core.game.trials import checked_symmetries
 from gamesenv.core.simulator.rows import Ints
 from gamesenv.core.system import workers
 from gamesenv.core.system.deadlines import OutOfTimeError, check_deadline
+from gamesenv.search.exact.guides import Guide
 from gamesenv.search.exact.solutions import MoveValue, Solution
 from gamesenv.search.exact.timed_endgames import Verdict
 
+T = TypeVar("T")
 Report = Callable[[float, str], object]
 """A progress callback. It receives an estimate of the share of the work that is done, from 0 to 1, and a remark."""
 
@@ -24,7 +27,7 @@ class OutOfMemoryError(Exception):
 
 @dataclass(frozen=True)
 class Call:
-    """The deadline and the progress callback of one call of the solver.
+    """The deadline, the guide and the callbacks of one call of the solver.
 
     Its methods run jobs on all cores, where Ctrl-C can stop them, and raise `OutOfTimeError` at the deadline.
     """
@@ -32,11 +35,23 @@ class Call:
     deadline: float
     """The time on `clock()` at which the work must stop."""
     report: Report | None = None
+    guide: Guide | None = None
+    """The guide that orders the moves of alpha-beta. The other methods try every move, and have no use for it."""
+    on_value: Callable[[Solution], object] = lambda solution: None
+    """Alpha-beta calls this with a solution that has only one best move, before it looks for the others."""
+    all_moves: bool = True
+    """If this is False, a method may return a solution that has only one best move."""
 
     def run(self, jobs: Sequence[Callable[[Ints], object]], on_wait: Callable[[], object] | None = None) -> None:
         """Call each job with a stop flag. This thread calls `on_wait` ten times a second meanwhile."""
         if not workers.run(jobs, self.deadline, on_wait=on_wait):
             raise OutOfTimeError
+
+    def result(self, job: Callable[[Ints], T], on_wait: Callable[[], object] | None = None) -> T:
+        """Return `job(stop)`. This thread calls `on_wait` ten times a second meanwhile."""
+        results: list[T] = []
+        self.run([lambda stop: results.append(job(stop))], on_wait)
+        return results[0]
 
     def for_each(self, job: Callable[[int, Ints], object], items: Iterable[int]) -> None:
         """Call `job(item, stop)` for each item."""

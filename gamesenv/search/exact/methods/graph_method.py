@@ -12,9 +12,7 @@ from gamesenv.search.exact.solutions import MoveValue, Solution
 
 def graph_below(game: Game, roots: Rows, max_nodes: int, call: Call) -> Graph | None:
     """Return the graph of all positions that can follow the roots, or None if it has more than `max_nodes`."""
-    built: list[Graph | None] = []
-    call.run([lambda stop: built.append(expansion.build(game, roots, max_nodes, stop))])
-    return built[0]
+    return call.result(lambda stop: expansion.build(game, roots, max_nodes, stop))
 
 
 class GraphMethod(TableMethod):

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,25 +13,24 @@ from gamesenv.core.game.solver_support import SCORE_LIMIT, Scoring
 from gamesenv.core.simulator.rows import Ints, Row, Rows
 from gamesenv.core.system import workers
 from gamesenv.core.system.clock import clock
-from gamesenv.networks.forward import CompiledNetwork
-from gamesenv.search.exact.by_margin.closing_in import AlphaBeta, Progress
-from gamesenv.search.exact.by_margin.ordering_network import pretrained_ordering_network
-from gamesenv.search.exact.methods.base import Call, Method, solution_from, symmetry_representatives
-from gamesenv.search.exact.solutions import MoveValue, Solution
+from gamesenv.search.exact.by_margin.closing_in import GROWTH_PER_MOVE, AlphaBeta, Progress
+from gamesenv.search.exact.guides import Guide, pretrained_guide
+from gamesenv.search.exact.methods.base import Call, Method, symmetry_representatives, zero_sum_values
+from gamesenv.search.exact.solutions import Solution
 from gamesenv.search.exact.timed_endgames import SHARE_IF_FEASIBLE, Verdict
 
 _NETWORK_FROM = 10
 """The height (moves left minus `Scoring.reach`) from which a search outlasts loading the pretrained network."""
 _SECONDS_TO_LOAD_TORCH = 5.0
 """The shortest time limit under which the network saves more time than importing torch costs."""
+_SHARE_UNTIL_THE_SCORE = 0.8
+"""The share of a search for all best moves that has typically passed when the score is proved."""
 _MOVES_IN_A_TENTH_OF_A_SECOND = 14
 """The number of moves from the end at which alpha-beta has a fair chance to find the winner in 0.1 seconds."""
 _MOVES_PER_REACH = 0.8
 """The number of moves that each unit of `Scoring.reach` adds to that distance."""
-_GROWTH_PER_MOVE = 2.3
-"""The factor by which each further move lengthens a search."""
 _HOPELESS_MOVES = 100
-"""A cap on the exponent of that factor. It already exceeds any time limit, and a larger one could overflow a float."""
+"""A cap on the exponent of `GROWTH_PER_MOVE`. It exceeds any time limit, and keeps the power from overflowing."""
 _SHARE_FOR_THE_MARGIN = 0.25
 """The largest share of the time of `judge` that goes to the best margin, which cannot change who wins."""
 _MARGIN_COST = 5
@@ -44,19 +44,17 @@ class MarginMethod(Method):
         game: The game.
         memory: The limit for the transposition table, in bytes.
         scoring: The game's `Scoring`.
-        network: The network that orders the moves. Without one, a long `solve` or `move_values` loads the pretrained
-            network, and `judge` does without.
+        guide: The guide of `judge`, and of calls that bring none. Without one, a long `solve` or `move_values` loads
+            the pretrained network, and `judge` does without.
         threads: The number of threads of `judge`. The other searches use all cores.
     """
 
     tells_wins_apart = True
 
-    def __init__(
-        self, game: Game, memory: float, scoring: Scoring, network: CompiledNetwork | None, threads: int
-    ) -> None:
+    def __init__(self, game: Game, memory: float, scoring: Scoring, guide: Guide | None, threads: int) -> None:
         super().__init__(game, memory)
         self._scoring = scoring
-        self._network = network
+        self._guide = guide
         self._threads = threads
 
     @cached_property
@@ -67,46 +65,49 @@ class MarginMethod(Method):
         return not state.has_secret
 
     def warm_up(self, state: State) -> None:
-        self._load_network(self._game.stack([state]), math.inf)
+        self._own_guide(self._game.stack([state]), math.inf)
 
-    def _load_network(self, rows: Rows, deadline: float) -> CompiledNetwork | None:
-        """Return the network that orders the moves, if the search from these rows is long enough to gain from it."""
-        if max(self._scoring.remaining(self._game.params, row) for row in rows) - self._scoring.reach < _NETWORK_FROM:
-            return None
+    def _own_guide(self, rows: Rows, deadline: float) -> Guide | None:
+        """Return the guide for a call that brings none. It is loaded once a search is long enough to gain from it."""
+        height = max(self._scoring.remaining(self._game.params, row) for row in rows) - self._scoring.reach
         has_time = "torch" in sys.modules or deadline - clock() >= _SECONDS_TO_LOAD_TORCH
-        if self._network is None and has_time:
-            self._network = pretrained_ordering_network(self._game)
-        return self._network
+        if self._guide is None and height >= _NETWORK_FROM and has_time:
+            self._guide = pretrained_guide(self._game)
+        return self._guide
 
     def _prepared(self, rows: Rows, call: Call) -> AlphaBeta:
-        self._alphabeta.prepare(rows, self._memory, self._load_network(rows, call.deadline))
+        self._alphabeta.prepare(rows, self._memory, call.guide or self._own_guide(rows, call.deadline))
         return self._alphabeta
 
     def solve(self, state: State, call: Call) -> Solution:
         representatives = symmetry_representatives(state)
         actions = sorted(set(representatives.values()))
+        names = self._game.moves[state.mover]
         rows = self._game.stack([state.play(action) for action in actions])
         search = self._prepared(rows, call)
-        found: dict[int, MoveValue] = {}  # Only the best moves get exact scores, and the others get upper bounds.
         share_done = 0.0
 
-        def score_all(stop: Ints) -> None:
-            for action, score in zip(actions, search.best_scores(rows, stop, workers.cores()), strict=True):
-                found[action] = MoveValue(float(np.sign(score)), score)
-
-        def report() -> None:
+        def report(start: float, end: float) -> None:
             nonlocal share_done
             progress = search.progress
-            share_done = max(share_done, progress.share())
-            remark = f"Move {self._game.moves[state.mover][actions[progress.child]]}"
+            share_done = max(share_done, start + (end - start) * progress.share())
+            remark = f"Move {names[actions[progress.child]]}"
             if progress.low > -SCORE_LIMIT:
                 remark += f" scores at most {-progress.low:+}"
             if call.report:
                 call.report(share_done, remark)
 
+        split = _SHARE_UNTIL_THE_SCORE if call.all_moves and len(actions) > 1 else 1.0
         search.progress = Progress()
-        call.run([score_all], on_wait=report)
-        return solution_from(state, {action: found[searched] for action, searched in representatives.items()})
+        first, score = call.result(partial(search.best_child, rows, threads=workers.cores()), partial(report, 0, split))
+        value = float(np.sign(score))
+        solution = Solution(value, score, None, [names[actions[first]]], zero_sum_values(state, value))
+        call.on_value(solution)
+        if not call.all_moves:
+            return solution
+        find_ties = partial(search.children_that_reach, rows, score, threads=workers.cores())
+        best = {actions[index] for index in call.result(find_ties, partial(report, split, 1))}
+        return replace(solution, best_moves=[names[each] for each, like in representatives.items() if like in best])
 
     def move_values(self, states: Sequence[State], call: Call) -> list[dict[int, float]]:
         values: list[dict[int, float]] = [{} for _ in states]
@@ -131,14 +132,14 @@ class MarginMethod(Method):
     def likely_seconds(self, state: State) -> float:
         quick_moves = _MOVES_IN_A_TENTH_OF_A_SECOND + _MOVES_PER_REACH * self._scoring.reach
         moves_beyond = min(self._scoring.remaining(self._game.params, state.row) - quick_moves, _HOPELESS_MOVES)
-        return 0.1 * math.pow(_GROWTH_PER_MOVE, moves_beyond)
+        return 0.1 * math.pow(GROWTH_PER_MOVE, moves_beyond)
 
     def judge(self, state: State, actions: Sequence[int], deadline: float, stop: Ints) -> Verdict:
         """Find out who wins, which is quick, and then look for the best margin if there is time."""
         verdict = Verdict()
         margin_seconds = _SHARE_FOR_THE_MARGIN * (deadline - clock())
         rows = self._game.stack([state.play(action) for action in actions])
-        self._alphabeta.prepare(rows, self._memory, self._network)
+        self._alphabeta.prepare(rows, self._memory, self._guide)
         children = dict(zip(actions, rows, strict=True))
         workers.run([partial(self._find_winner, children, verdict)], deadline, stop)
         if verdict.best_action is not None and _MARGIN_COST * self.likely_seconds(state) <= margin_seconds:

@@ -1,8 +1,9 @@
 """Solves positions by the alpha-beta that needs only a game's rules."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 
 from gamesenv.core.game import State
@@ -21,6 +22,8 @@ class RulesMethod(Method):
 
     _has_cycles = False
     """True once `Solver` has met a line that is too deep. The game is then left to a graph, which handles cycles."""
+    _tests_done = 0
+    _share_done = 0.0
 
     @cached_property
     def _prover(self) -> Prover:
@@ -36,48 +39,69 @@ class RulesMethod(Method):
             self._has_cycles = True
             return None
 
-    def _best(self, state: State, actions: Iterable[int], call: Call, *, of_margin: bool) -> tuple[float, list[int]]:
-        """Return the best return or margin that the actions reach, and those that reach it.
+    def _best(
+        self, state: State, actions: Iterable[int], call: Call, *, of_margin: bool = False
+    ) -> Iterator[tuple[float, int]]:
+        """Yield the best return or margin that the actions reach, with each action that reaches it, as it is proved.
 
-        It tests on all cores whether any action reaches the highest upper bound, and lowers that until one does.
+        It tests in turn whether an action reaches the highest upper bound, and lowers that until one does.
         """
-        prover = self._prover
         bounds = dict.fromkeys(actions, float(MAX_MARGIN) if of_margin else 1.0)
-
-        def test(threshold: float, action: int, stop: Ints) -> None:
-            bounds[action] = prover.bound(state.play(action), state.mover, threshold, stop, of_margin=of_margin)
-
+        test = partial(self._prover.bound, of_margin=of_margin, guide=call.guide, threads=workers.cores())
+        names = self._game.moves[state.mover]
         value = math.inf
         while max(bounds.values()) < value:
-            value = max(bounds.values())
-            call.for_each(partial(test, value), [action for action in bounds if bounds[action] == value])
-        return value + 0.0, [action for action in bounds if bounds[action] >= value]
+            value = max(bounds.values()) + 0.0
+            candidates = [action for action in bounds if bounds[action] == value]
+            for turn, action in enumerate(candidates):
+                if of_margin or value > -1:  # Every move reaches a return of -1.
+                    remark = f"Does move {names[action]} reach {value:+.4g}?"
+                    report = partial(self._report, call, turn, len(candidates), remark)
+                    bounds[action] = call.result(partial(test, state.play(action), state.mover, value), report)
+                    self._tests_done += 1
+                if bounds[action] >= value:
+                    yield value, action
+
+    def _report(self, call: Call, turn: int, turns: int, remark: str) -> None:
+        """Report progress, on the assumption that one more round of tests follows this one."""
+        self._share_done = max(self._share_done, self._tests_done / (self._tests_done + 2 * turns - turn))
+        if call.report:
+            call.report(self._share_done, remark)
 
     def _prove(self, state: State, call: Call) -> Solution:
-        prover = self._prover
+        self._tests_done, self._share_done = 0, 0.0
         representatives = symmetry_representatives(state)
-        value, best = self._best(state, representatives.values(), call, of_margin=False)
+        actions = list(dict.fromkeys(representatives.values()))
+        if call.guide:
+            logits = call.guide.logits(self._game.stack([state]))
+            actions.sort(key=lambda action: -logits[action])
+        found = self._best(state, actions, call)
+        value, first = next(found)
         score = None
         if self._game.has_margin:
-            score, best = self._best(state, best, call, of_margin=True)
-        names = self._game.moves[state.mover]
-        best_moves = [names[action] for action, searched in representatives.items() if searched in best]
+            found = self._best(state, [first, *(action for _, action in found)], call, of_margin=True)
+            score, first = next(found)
+
         seat_values = list(zero_sum_values(state, value))
-
-        def prove_for(seat: int, stop: Ints) -> None:
-            seat_values[seat] = prover.value(state, seat, stop)
-
         # If every ending in the proof sums to zero, then the same proof shows the other seat's value.
-        if not prover.is_zero_sum_so_far:
-            call.for_each(prove_for, [1 - state.mover])
-        return Solution(value, score, None, best_moves, tuple(seat_values))
+        if not self._prover.is_zero_sum_so_far:
+            other = 1 - state.mover
+            prove = partial(self._prover.value, state, other, guide=call.guide, threads=workers.cores())
+            seat_values[other] = call.result(prove)
+        names = self._game.moves[state.mover]
+        solution = Solution(value, score, None, [names[first]], tuple(seat_values))
+        call.on_value(solution)
+        if not call.all_moves:
+            return solution
+        best = {first, *(action for _, action in found)}
+        return replace(solution, best_moves=[names[each] for each, like in representatives.items() if like in best])
 
     def move_values(self, states: Sequence[State], call: Call) -> list[dict[int, float] | None]:
         prover = self._prover
         values: list[dict[int, float] | None] = [None] * len(states)
 
         def prove(index: int, stop: Ints) -> None:
-            values[index] = prover.move_values(states[index], stop)
+            values[index] = prover.move_values(states[index], stop, call.guide)
 
         try:
             call.for_each(prove, range(len(states)))

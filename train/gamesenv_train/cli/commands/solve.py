@@ -1,16 +1,15 @@
 """The `gamesenv solve` command, which solves a position exactly."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import sys
+from contextlib import ExitStack
 from dataclasses import asdict
-from functools import cache
-from itertools import count
 from typing import Annotated
 
 import typer
 
 import gamesenv
-from gamesenv import GamesenvError
+from gamesenv import GamesenvError, State
+from gamesenv.search.exact.solutions import Solution
 from gamesenv.search.exact.solver import GIGABYTES, SECONDS, Report
 from gamesenv_train.cli.arguments import GameName, Json, Options, Seed, load_game
 from gamesenv_train.cli.output import print_json, print_line, progress_bar
@@ -18,26 +17,67 @@ from gamesenv_train.cli.output import print_json, print_line, progress_bar
 _REPORTS_BEFORE_THE_BAR = 10
 
 
-@contextmanager
-def _bar_once_it_takes_long() -> Iterator[Report]:
-    """Yield a progress callback that shows a bar only after several calls, so that a quick solve shows none."""
-    reports = count(1)
-    with ExitStack() as stack:
-        bar = cache(lambda: stack.enter_context(progress_bar("Solving")))
+class _Display(ExitStack):
+    """What the command shows while the solver runs: the value once it is proved, and a bar if the work takes long."""
 
-        def report(share: float, remark: str) -> None:
-            if next(reports) > _REPORTS_BEFORE_THE_BAR:
-                bar()(share, remark)
+    def __init__(self, state: State, as_json: bool) -> None:
+        super().__init__()
+        self._state = state
+        self._as_json = as_json
+        self._reports = 0
+        self._bar: Report | None = None
+        self._news: str | None = None
+        """A line for standard error, which is printed only if the search for the other best moves takes a while."""
 
-        yield report
-        if next(reports) > _REPORTS_BEFORE_THE_BAR + 1:
-            bar()(1.0, "Solved")
+    def show_progress(self, share: float, remark: str) -> None:
+        self._reports += 1
+        if self._news:
+            print(self._news, file=sys.stderr, flush=True)
+            self._news = None
+        if self._reports > _REPORTS_BEFORE_THE_BAR:
+            self._bar = self._bar or self.enter_context(progress_bar("Solving"))
+            self._bar(share, remark)
+
+    def finish(self) -> None:
+        if self._bar:
+            self._bar(1.0, "Solved")
+
+    def show_value(self, solution: Solution) -> None:
+        """Print the value. With `--json`, it goes to standard error, so that the output stays one JSON object."""
+        self.close()  # On a terminal, a running bar would send standard output to standard error.
+        self._bar = None
+        lines = _value_lines(self._state, solution)
+        news = f"A best move is {_named(self._state, solution.best_moves)}. Looking for others."
+        self._news = ". ".join([*lines, news]) if self._as_json else news
+        if not self._as_json:
+            print_line("\n".join([f"{self._state}\n", *lines]))
+
+
+def _value_lines(state: State, solution: Solution) -> list[str]:
+    lines = [f"Value for {state.game.seat_names[state.mover]}: {solution.value:+.4g}"]
+    if solution.score is not None:
+        lines.append(f"Score: {solution.score:+g}")
+    if solution.plies:
+        lines.append(f"Plies to the end: {solution.plies}")
+    return lines
+
+
+def _named(state: State, moves: list[str]) -> str:
+    game = state.game
+    if game.reads_labels:
+        return ", ".join(f"{game.move_label(state, move)} ({move})" for move in moves)
+    return " ".join(moves)
 
 
 def solve(
     name: GameName,
     moves: Annotated[str | None, typer.Option(help="A record that leads to the position.")] = None,
     position: Annotated[str | None, typer.Option(help="The position as text.")] = None,
+    guide: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="A run folder or pretrained, to order the moves. The result stays exact."),
+    ] = None,
+    one_move: Annotated[bool, typer.Option("--one-move", help="Stop at the value and one best move.")] = False,
     seconds: Annotated[float, typer.Option(help="The time limit.")] = SECONDS,
     gigabytes: Annotated[float, typer.Option(help="The memory limit.")] = GIGABYTES,
     options: Options = None,
@@ -49,20 +89,22 @@ def solve(
     if moves is not None and position is not None:
         raise GamesenvError("Give --moves or --position, not both.")
     state = game.replay(moves or "", seed) if position is None else game.position(position, seed)
-    with _bar_once_it_takes_long() as progress:
-        solution = gamesenv.solve(state, seconds=seconds, gigabytes=gigabytes, progress=progress)
+    with _Display(state, as_json) as display:
+        solution = gamesenv.solve(
+            state,
+            guide=guide,
+            seconds=seconds,
+            gigabytes=gigabytes,
+            progress=display.show_progress,
+            on_value=display.show_value,
+            all_moves=not one_move,
+        )
+        display.finish()
     if as_json:
         print_json({"game": str(game), "position": state.text(), "mover": state.mover, **asdict(solution)})
         return
-    print_line(f"{state}\n")
-    print_line(f"Value for {game.seat_names[state.mover]}: {solution.value:+.4g}")
-    if solution.score is not None:
-        print_line(f"Score: {solution.score:+g}")
-    if solution.plies:
-        print_line(f"Plies to the end: {solution.plies}")
     if solution.best_moves:
-        labels = (f"{game.move_label(state, move)} ({move})" for move in solution.best_moves)
-        print_line(f"Best moves: {', '.join(labels) if game.reads_labels else ' '.join(solution.best_moves)}")
+        print_line(f"{'A best move' if one_move else 'Best moves'}: {_named(state, solution.best_moves)}")
     if game.num_players > 2 and not state.done:
         for seat, value in zip(game.seat_names, solution.seat_values, strict=True):
             print_line(f"With all the others against it, {seat} can make sure of {value:+.4g}.")
