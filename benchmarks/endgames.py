@@ -3,11 +3,13 @@
 python benchmarks/endgames.py FILE [ENGINE]
 
 FILE has one problem a line, in FForum's format: "BOARD MOVER; BEST_MOVE:SCORE; ...". ENGINE is a player spec, with a
-depth that makes its search exact. The solvers take turns, and ours starts from an empty transposition table each time.
-The median times of the problems are added up.
+depth that makes its search exact. An engine proves the score and one best move, and so do our first two rows. The
+solvers take turns, and ours starts from an empty transposition table each time. The median times of the problems are
+added up.
 """
 
 import os
+import re
 import sys
 import time
 from functools import partial
@@ -24,20 +26,23 @@ FEWEST_EMPTY_SQUARES = pick(20, 6)
 GAME = gamesenv.load("Reversi-8x8")
 
 
-def by_our_solver(threads: int, state: gamesenv.State, score: int) -> float:
-    """Return the seconds that our solver takes, and check that it finds `score`.
+def by_our_solver(threads: int, state: gamesenv.State, best: dict[str, int], *, all_moves: bool = False) -> float:
+    """Return the seconds that our solver takes, and check its answer against the scores of the `best` moves.
 
-    It finds every best move, whereas an engine finds one. Loading the network that orders the moves is not timed.
+    Loading the network that orders the moves is not timed.
     """
     os.environ["GAMESENV_THREADS"] = str(threads)
     solver = Solver(GAME)
     solver.warm_up(state)
     started = time.perf_counter()
-    assert solver.solve(state).score == score
-    return time.perf_counter() - started
+    solution = solver.solve(state, all_moves=all_moves)
+    seconds = time.perf_counter() - started
+    assert solution.score == max(best.values())
+    assert all_moves or best.get(solution.best_moves[0]) == solution.score
+    return seconds
 
 
-def by_an_engine(spec: str, state: gamesenv.State, score: int) -> float:
+def by_an_engine(spec: str, state: gamesenv.State, best: dict[str, int]) -> float:
     """Return the seconds that a newly started engine takes to move. Its move and score are not checked."""
     engine = gamesenv.player(spec, GAME)
     engine.act(GAME.position("XO-" + "X" * 61 + "X"))  # This starts the engine before the timing.
@@ -48,10 +53,16 @@ def by_an_engine(spec: str, state: gamesenv.State, score: int) -> float:
     return seconds
 
 
+def scores_of(line: str) -> dict[str, int]:
+    """Return the score of each move that a problem lists."""
+    return {move.lower(): int(score) for move, score in re.findall(r"(\w+):([-+]?\d+)", line)}
+
+
 def main(path: str, engine: str | None = None) -> None:
     lines = [line for line in Path(path).read_text().splitlines() if line[:64].count("-") >= FEWEST_EMPTY_SQUARES]
-    problems = [(GAME.position(line), int(line.split(";")[1].split(":")[1])) for line in pick(lines, lines[:2])]
+    problems = [(GAME.position(line), scores_of(line)) for line in pick(lines, lines[:2])]
     solvers = {"One thread": partial(by_our_solver, 1), "Two threads": partial(by_our_solver, 2)}
+    solvers["All best moves, one thread"] = partial(by_our_solver, 1, all_moves=True)
     if engine:
         solvers["The engine"] = partial(by_an_engine, engine)
     by_our_solver(1, *problems[0])  # This loads the compiled code.

@@ -37,7 +37,7 @@ def with_peer(module, present, absent):
 
 
 CASES = [
-    Case("endgames problems.txt greedy", {r"(One thread|Two threads|The engine): # \+ # = # s": 3}),
+    Case("endgames problems.txt greedy", {r"([Oo]ne thread|Two threads|The engine): # \+ # = # s": 4}),
     Case(
         "environments",
         {r"\| # \| (OpenSpiel|PettingZoo) [^|]+ \| # \| # \|": 6}
@@ -53,6 +53,7 @@ CASES = [
     Case("simulations", {"# simulations a second": 2}),
     Case("small_batches", with_peer("envpool", {r"(\| # ){5}\|": 2}, {r"\| # \| # \| - \| - \| - \|": 2})),
     Case("solvers ffo problems.txt", {"Under # empty squares: # in # s, # GB": 1, "more empty squares: # # in # s": 1}),
+    Case("solvers guided Hex 5", {r"value \+1 in # s, all best moves in # s: d1 c2 b3 a4": 1}),
     Case("solvers quoridor 5x5 0 3", {"walls: #/# in # s, # GB": 1}),
     Case("starts", {r"\| # \| # \|": 1, r"\| - \| # \|": 3}),
     Case("learning/dead_units", {r"#% are dead \(# of #": 2}),
@@ -169,9 +170,10 @@ def inputs(tmp_path_factory):
         for empty in (4, 6, 7):
             state = next(state for state in states if state.text().count("-") == empty)
             scores = {a: (1, -1)[state.mover] * othello_score(state.play(a)) for a in state.legal_actions()}
-            best = max(scores, key=scores.get)
+            names = state.game.moves[state.mover]
+            listed = " ".join(f"{names[action]}:{score:+};" for action, score in scores.items())
             board = state.text().replace(" ", "")
-            print(f"{board[:64]} {board[64]}; {state.game.moves[state.mover][best]}:{scores[best]:+};", file=file)
+            print(f"{board[:64]} {board[64]}; {listed}", file=file)
     for agent, length in (("dqn", {"steps": 64}), ("genetic", {"generations": 1}), ("alphazero", {"iterations": 1})):
         gamesenv_train.train(agent, "Stones-21", out=folder / "runs/Stones-21" / agent / "0", eval_games=4, **length)
     node = folder / "bin" / "node"

@@ -141,10 +141,11 @@ def guide_from(source: Any, game: Game) -> Guide | None:
 
 
 def pretrained_guide(game: Game) -> Guide | None:
-    """Return the guide of the game's pretrained network, or None if it has none. Loading it imports torch."""
+    """Return the guide of the game's pretrained network if that predicts margins, or else None. It imports torch."""
     if game.changed_options or from_agents("pretrained_run")(game) is None:
         return None
-    return guide_from("pretrained", game)
+    guide = guide_from("pretrained", game)
+    return guide if guide and guide.has_margin else None
 
 
 def guide_of_margins(game: Game, evaluator: object) -> Guide | None:

@@ -9,7 +9,7 @@ import torch
 import gamesenv
 from gamesenv.core.system import workers
 from gamesenv.search.exact.by_margin.closing_in import AlphaBeta
-from gamesenv.search.exact.by_margin.ordering_network import pretrained_ordering_network
+from gamesenv.search.exact.guides import Guide, guide_from, pretrained_guide
 from gamesenv.search.exact.solver import Solver
 from gamesenv_agents import AlphaZero
 from tests.support import FEINSTEIN, outside_data, random_game
@@ -41,21 +41,39 @@ def misleading_network(game):
     with torch.no_grad():
         for parameter in agent.network.parameters():
             parameter.copy_(0.1 * torch.randn(parameter.shape, generator=torch.Generator().manual_seed(0)))
-    return agent.current_evaluator()
+    return guide_from(agent, game)
+
+
+def overflowing_network(game):
+    network = pretrained_guide(game).network
+    last = network.last.copy()
+    last[-1] = np.resize([np.nan, np.inf, -np.inf, 1e30, np.nan], last.shape[1])
+    return Guide(game, network._replace(last=last))
+
+
+def function_without_margins(game):
+    guide = Guide(game, lambda rows: -np.arange(game.num_actions))
+    guide.seconds = 1e-5  # It is then asked in much of the tree.
+    return guide
 
 
 @pytest.mark.parametrize("threads", [1, 4])
-@pytest.mark.parametrize("network_for", [lambda game: None, pretrained_ordering_network, misleading_network])
-def test_neither_an_ordering_network_nor_threads_change_a_score(network_for, threads, monkeypatch):
+@pytest.mark.parametrize(
+    "guide_for",
+    [lambda game: None, pretrained_guide, misleading_network, overflowing_network, function_without_margins],
+)
+def test_neither_a_guide_nor_threads_change_a_score(guide_for, threads, monkeypatch):
     monkeypatch.setenv("GAMESENV_THREADS", str(threads))
     game = gamesenv.load("Reversi-6x6")
     moves = FEINSTEIN.split()
     state = game.replay(moves[:12])
     children = game.stack([state.play(action) for action in state.legal_actions()])
     search = AlphaBeta(game, game.scoring)
-    search.prepare(children, 1e8, network_for(game))
-    scores = dict(zip(state.legal_moves(), search.best_scores(children, workers.new_stop(), threads), strict=True))
-    assert scores[moves[12]] == max(scores.values()) == -4
+    search.prepare(children, 1e8, guide_for(game))
+    first, score = search.best_child(children, workers.new_stop(), threads)
+    best = search.children_that_reach(children, score, workers.new_stop(), threads)
+    assert score == -4
+    assert {first, state.legal_moves().index(moves[12])} <= set(best)
 
 
 def test_the_shipped_network_predicts_published_scores():

@@ -1,4 +1,4 @@
-"""The kernels of the exact alpha-beta: a null-window search of a game with a `Scoring`.
+"""The kernels of the exact alpha-beta on the margin: a null-window search of a game with a `Scoring`.
 
 Moves are ordered by the transposition table, and by the game's move-ordering heuristic, `Scoring.promise`. Further from
 the end, the policy of a guide is added. Furthest from the end, shallow searches are added too. They evaluate positions
