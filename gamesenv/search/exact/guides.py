@@ -47,6 +47,8 @@ class Guide:
         """The network if the search can run it without returning to Python, and otherwise None."""
         self.has_margin = self.network is not None and self.network.has_margin
         """True if the guide also estimates the final margin."""
+        self.callbacks: list[object] = []
+        """The C functions whose addresses compiled searches hold. This list keeps them alive."""
         self._policy = partial(_policy_of_evaluator, game, source) if isinstance(source, CompiledNetwork) else source
         self._has_failed = False
         self._lock = threading.Lock()

@@ -30,9 +30,6 @@ _CALLBACK = ctypes.CFUNCTYPE(None)
 class Ordering(structs.Struct):
     """A struct through which one thread asks a guide. It has one of two sets of fields, and the other is None."""
 
-    callback: object
-    """The Python function whose address the struct holds. This reference keeps it alive."""
-
 
 class _OrderingType(structs.StructType): ...
 
@@ -87,13 +84,12 @@ def _calling_python(guide: Guide) -> Ordering:
         outputs[:] = guide.logits(rows)
 
     callback = _CALLBACK(answer)
-    ordering = _struct_of({}, outputs=outputs, address=ctypes.cast(callback, ctypes.c_void_p).value, question=rows[0])
-    ordering.callback = callback
-    return ordering
+    guide.callbacks.append(callback)
+    return _struct_of({}, outputs=outputs, address=ctypes.cast(callback, ctypes.c_void_p).value, question=rows[0])
 
 
 def new_ordering(guide: Guide) -> Ordering:
-    """Return the `Ordering` through which one thread asks the guide."""
+    """Return the `Ordering` through which one thread asks the guide. It is valid while the guide is alive."""
     return _calling_python(guide) if guide.network is None else _running_a_network(guide, guide.network)
 
 

@@ -25,18 +25,22 @@ class _Display(ExitStack):
         self._state = state
         self._as_json = as_json
         self._reports = 0
+        self._title = "Solving"
+        self._share = self._share_before = 0.0
+        """The share of the whole work that is done, and the share that was done when the current bar began."""
         self._bar: Report | None = None
         self._news: str | None = None
         """A line for standard error, which is printed only if the search for the other best moves takes a while."""
 
     def show_progress(self, share: float, remark: str) -> None:
         self._reports += 1
+        self._share = share
         if self._news:
             print(self._news, file=sys.stderr, flush=True)
             self._news = None
         if self._reports > _REPORTS_BEFORE_THE_BAR:
-            self._bar = self._bar or self.enter_context(progress_bar("Solving"))
-            self._bar(share, remark)
+            self._bar = self._bar or self.enter_context(progress_bar(self._title))
+            self._bar((share - self._share_before) / max(1 - self._share_before, 1e-9), remark)
 
     def finish(self) -> None:
         if self._bar:
@@ -44,8 +48,9 @@ class _Display(ExitStack):
 
     def show_value(self, solution: Solution) -> None:
         """Print the value. With `--json`, it goes to standard error, so that the output stays one JSON object."""
+        self.finish()
         self.close()  # On a terminal, a running bar would send standard output to standard error.
-        self._bar = None
+        self._bar, self._title, self._share_before, self._reports = None, "Other moves", self._share, 0
         lines = _value_lines(self._state, solution)
         news = f"A best move is {_named(self._state, solution.best_moves)}. Looking for others."
         self._news = ". ".join([*lines, news]) if self._as_json else news
