@@ -1,8 +1,8 @@
 """Python functions that train one run, as `gamesenv train` does, and that summarize runs in a table."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -13,13 +13,14 @@ from gamesenv.arena.evaluation import COLUMNS, Evaluation
 from gamesenv.arena.grading import Grade
 from gamesenv.core.drawing import display as html
 from gamesenv.core.errors import short_repr
-from gamesenv.games.catalog import as_game
+from gamesenv.games.catalog import as_game, is_registered
 from gamesenv_agents import registry
 from gamesenv_agents.common import user_code
 from gamesenv_agents.common.run_settings import RunSettings
 from gamesenv_agents.common.user_code import Code
-from gamesenv_train.training import final_evaluation, settings
+from gamesenv_train.training import final_evaluation, interrupts, settings
 from gamesenv_train.training.cell_progress import progress_for
+from gamesenv_train.training.stopping import Stopped, what_is_saved
 
 if TYPE_CHECKING:
     from gamesenv_agents.agent import Agent
@@ -49,6 +50,8 @@ class TrainedRun:
             game is too large to solve completely.
         code: Your own objects that the agent was trained with, keyed by setting. The agent needs them to play.
         grade: The whole result of `gamesenv.grade`, on up to 1,000 positions. It is None when `exploitability` is.
+        finished: False if the training was interrupted in a notebook. An interrupted run is not evaluated, so its
+            three results are None.
     """
 
     path: Path
@@ -60,6 +63,7 @@ class TrainedRun:
     exploitability: float | None
     code: Code = field(default_factory=dict, repr=False)
     grade: Grade | None = field(default=None, repr=False)
+    finished: bool = True
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -67,9 +71,13 @@ class TrainedRun:
     def _repr_html_(self) -> str:
         results = {"random": self.against_random, "greedy": self.against_greedy}
         rows = [[name, *result.cells()] for name, result in results.items() if result]
-        last = self.metrics[-1]
-        caption = f"{self.path}: {last['steps']:,} steps of {self.game} in {last['time/seconds']:.0f} seconds."
-        return html.table(["Against", *COLUMNS], rows, " ".join([caption, *self.grade_in_words()]))
+        last = self.metrics[-1] if self.metrics else {}
+        steps = self.agent.counters()["steps"]
+        sentences = [f"{self.path}: {steps:,} steps of {self.game} in {last.get('time/seconds', 0):.0f} seconds."]
+        if not self.finished:
+            sentences.append("The training was stopped early, and the agent has not been evaluated.")
+        caption = " ".join([*sentences, *self.grade_in_words()])
+        return html.table(["Against", *COLUMNS], rows, caption) if rows else html.text(caption)
 
     def grade_in_words(self) -> list[str]:
         """Return sentences on the agent's distance from perfect play, or an empty list if it was not graded."""
@@ -128,6 +136,7 @@ def run_training(
     ray: str | None,
     command: str,
     display: Display,
+    returns_after: Callable[[KeyboardInterrupt, Path], bool] = lambda interrupt, folder: False,
 ) -> TrainedRun:
     """Train or resume one run, evaluate it, and return the result. The commands and `train` all call this.
 
@@ -142,6 +151,8 @@ def run_training(
         ray: The address of a Ray cluster for self-play, or None.
         command: The command or call to record in the run's log.
         display: The function that provides the progress display.
+        returns_after: A function that is called with an interrupt and the run's folder, if the run exists by then. If
+            it returns True, the run is returned as it stands, and otherwise the interrupt is raised.
 
     Raises:
         GamesenvError: If the arguments contradict each other, a setting is invalid, or the folder cannot be used.
@@ -162,7 +173,7 @@ def run_training(
 
     from gamesenv_agents.common import process_state
     from gamesenv_agents.common.devices import usable_device
-    from gamesenv_train.training import metrics
+    from gamesenv_train.training import metrics, run_log
     from gamesenv_train.training.training_run import Training
 
     with ExitStack() as stack:
@@ -179,17 +190,38 @@ def run_training(
                 run_settings = run_settings.continued_with(actors) if resume else run_settings.model_copy(update=actors)
             training = Training(game, run_settings, command, code)
             ray_actors.use_ray_actors(training.agent)
-        if resume:
-            training.resume(folder, new_length, stack.enter_context(display(folder)))
-        else:
+        if not resume:
             folder = Path(out) if out else fresh_folder(stem)
-            training.run(folder, overwrite=overwrite, display=stack.enter_context(display(folder)))
-        saved = registry.load_player(folder, game.public, {}, code=code)
-        final = final_evaluation.evaluate(saved, game, run_settings, metrics.last(folder)["time/seconds"])
-        final.write(folder, training.agent.counters()["steps"])
+        agent = training.agent
+        try:
+            if resume:
+                training.resume(folder, new_length, stack.enter_context(display(folder)))
+            else:
+                training.run(folder, overwrite=overwrite, display=stack.enter_context(display(folder)))
+            saved = registry.load_player(folder, game.public, {}, code=code)
+            final = final_evaluation.evaluate(saved, game, run_settings, metrics.last(folder)["time/seconds"])
+            final.write(folder, agent.counters()["steps"])
+        except KeyboardInterrupt as interrupt:
+            if training.folder is None or not returns_after(interrupt, folder):
+                raise
+            if not (isinstance(interrupt, Stopped) and interrupt.saved):
+                agent = training.saved_agent(folder)  # The interrupt may have come in the middle of an update.
+            final = final_evaluation.FinalEvaluation(None, None, None)
     exploitability = final.grade.exploitability if final.grade else None
     results = final.against_random, final.against_greedy, exploitability
-    return TrainedRun(folder, game, training.agent, metrics.read(folder), *results, code, final.grade)
+    finished = run_log.is_finished(folder)
+    return TrainedRun(folder, game, agent, metrics.read(folder), *results, code, final.grade, finished)
+
+
+def _how_to_resume(agent: str, game: Game, folder: Path, again: Mapping[str, Any], code: Code) -> str:
+    """Return a sentence with the call that continues a stopped run. `again` holds the keywords that it must repeat."""
+    keywords = ", ".join(f"{name}={value!r}" for name, value in {"out": str(folder), "resume": True, **again}.items())
+    if code or not is_registered(game):  # No text can stand for the user's objects.
+        return f"To continue, call train with the same agent, game and objects of your own, and with {keywords}."
+    named = repr(game.name)
+    if options := ", ".join(f"{name}={value!r}" for name, value in game.changed_options.items()):
+        named = f"gamesenv.load({named}, {options})"
+    return f"To continue: gamesenv_train.train({agent!r}, {named}, {keywords})"
 
 
 def train(
@@ -205,6 +237,9 @@ def train(
     **values: Any,
 ) -> TrainedRun:
     """Train an agent into a run folder, with checkpoints and metrics, as `gamesenv train` does.
+
+    An interrupt saves a checkpoint and stops the training. In a notebook the stopped run is then returned, with
+    `finished` set to False. Anywhere else `KeyboardInterrupt` is raised, so Ctrl-C stops a script as usual.
 
     Args:
         agent: "dqn", "alphazero", "genetic", or the name of an agent from another package.
@@ -234,27 +269,34 @@ def train(
     settings_class = registry.settings_class(agent)
     call = [repr(agent), repr(str(game)), *(f"{name}={short_repr(value, 200)}" for name, value in values.items())]
     call += [f"{name}={value!r}" for name, value in (("config", config), ("resume", resume), ("ray", ray)) if value]
-    values, code = settings.from_python(settings_class, values)
-    game, given = with_config(settings_class, as_game(game), values, config, None)
+    this_call = interrupts.Call()
 
-    @contextmanager
-    def display(folder: Path) -> Iterator[Any]:
-        with progress_for(progress, f"The last checkpoint is in {folder}. Give resume=True to go on.") as show:
-            yield lambda share, remark, chart: show(share, remark)
+    def returns_after(interrupt: KeyboardInterrupt, folder: Path) -> bool:
+        from gamesenv_train.training import run_log  # This imports torch, which `--help` should not wait for.
 
-    command = f"gamesenv_train.train({', '.join(call)})"
-    return run_training(
-        settings_class,
-        game,
-        given,
-        code,
-        out=out,
-        overwrite=overwrite,
-        resume=resume,
-        ray=ray,
-        command=command,
-        display=display,
-    )
+        again = settings.needed_to_resume(given, resume) | ({"ray": ray} if ray else {})
+        message = f"{what_is_saved(interrupt, folder)} {_how_to_resume(agent, chosen, folder, again, code)}"
+        if run_log.is_finished(folder):
+            message = f"The training in {folder} had finished, so only its final evaluation is missing."
+        return this_call.stopped(interrupt, message)
+
+    with this_call.running():
+        values, code = settings.from_python(settings_class, values)
+        chosen, given = with_config(settings_class, as_game(game), values, config, None)
+        show = progress_for(progress)
+        return run_training(
+            settings_class,
+            chosen,
+            given,
+            code,
+            out=out,
+            overwrite=overwrite,
+            resume=resume,
+            ray=ray,
+            command=f"gamesenv_train.train({', '.join(call)})",
+            display=lambda folder: nullcontext(lambda share, remark, chart: show(share, remark)),
+            returns_after=returns_after,
+        )
 
 
 def summarize(paths: PathLike | Sequence[PathLike]) -> list[dict[str, Any]]:

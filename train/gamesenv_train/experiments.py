@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from gamesenv import Game, GamesenvError
 from gamesenv.core.drawing import display
@@ -13,10 +13,15 @@ from gamesenv.core.seeding import MAX_SEED
 from gamesenv.games.catalog import as_game
 from gamesenv_agents import registry
 from gamesenv_agents.common import user_code
+from gamesenv_agents.common.run_settings import RunSettings
 from gamesenv_agents.common.user_code import Code
+from gamesenv_agents.runs.config import holds_a_run
 from gamesenv_train.api import PathLike, folder_stem, fresh_folder
-from gamesenv_train.training import settings
+from gamesenv_train.training import interrupts, settings
 from gamesenv_train.training.cell_progress import Show, progress_for
+
+if TYPE_CHECKING:
+    from gamesenv_train.sweeps.planning import Arm
 
 ELO_GAMES = 20
 """The default number of games for each pairing in a report's Elo tournament."""
@@ -32,12 +37,14 @@ class SweptRun:
         label: The label of the run's arm.
         seed: The run's seed.
         code: Your own objects that the run was trained with, keyed by setting. The agent needs them to play.
+        finished: False if the sweep was interrupted in a notebook while this run was training.
     """
 
     path: Path
     label: str
     seed: int
     code: Code = field(default_factory=dict, repr=False)
+    finished: bool = True
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -78,6 +85,34 @@ def _check_arms(arms: Any) -> None:
         )
 
 
+def _arms_by_folder(
+    settings_class: type[RunSettings],
+    game: Game,
+    arms: Mapping[str, Mapping[str, Any]],
+    values: Mapping[str, Any],
+    call: str,
+) -> dict[str, "Arm"]:
+    """Combine each arm with the shared settings in `values`, and return the arms keyed by their folders' names."""
+    from gamesenv_train.sweeps import launching, planning  # These modules import torch.
+
+    by_folder = {}
+    for label, arm in arms.items():
+        shared = {name: value for name, value in values.items() if name not in arm and value is not None}
+        given = settings.merged(shared, {"label": label, **arm}, settings_class.unit)
+        own, code = settings.from_python(settings_class, given)
+        launcher = launching.Launcher(settings_class, launching.pickled(game, code), lambda *run: call)
+        by_folder[planning.folder_name(str(label))] = planning.Arm(own, code, launcher)
+    if len({name.casefold() for name in by_folder}) < len(arms):
+        raise GamesenvError("Two arms' labels differ only by case, so on some systems they would share a folder.")
+    labels = [arm.values.get("label") for arm in by_folder.values() if arm.code]
+    if repeated := [label for label in labels if labels.count(label) > 1]:
+        raise GamesenvError(
+            f"Two arms with your own code have the label {short_repr(repeated[0])}, so a report would pool their runs. "
+            "Give each arm a label of its own."
+        )
+    return by_folder
+
+
 def sweep(
     agent: str,
     game: Game | str,
@@ -94,6 +129,9 @@ def sweep(
     """Train each arm with several seeds, as `gamesenv sweep` does. Runs that `out` already holds are kept.
 
     An arm is one combination of settings that the experiment compares with the others.
+
+    An interrupt makes the active runs save a checkpoint and stop. In a notebook the runs that have started are then
+    returned. Anywhere else `KeyboardInterrupt` is raised, so Ctrl-C stops a script as usual.
 
     Args:
         agent: "dqn", "alphazero", "genetic", or the name of an agent from another package.
@@ -116,8 +154,6 @@ def sweep(
     Raises:
         GamesenvError: If the input is invalid, before any run starts. If a run fails, once the others have ended.
     """
-    from gamesenv_train.sweeps import launching, planning  # These modules import torch.
-
     settings_class = registry.settings_class(agent)
     game = as_game(game)
     _check_arms(arms)
@@ -126,37 +162,42 @@ def sweep(
     if resume and not out:
         raise GamesenvError("resume=True goes on with the sweep in a folder. Name that folder as out=.")
     call = f"gamesenv_train.sweep({agent!r}, {str(game)!r}, arms={list(arms)}, seeds={seeds})"
-    by_folder = {}
-    for label, arm in arms.items():
-        shared = {name: value for name, value in values.items() if name not in arm and value is not None}
-        given = settings.merged(shared, {"label": label, **arm}, settings_class.unit)
-        own, code = settings.from_python(settings_class, given)
-        launcher = launching.Launcher(settings_class, launching.pickled(game, code), lambda *run: call)
-        by_folder[planning.folder_name(str(label))] = planning.Arm(own, code, launcher)
-    if len({name.casefold() for name in by_folder}) < len(arms):
-        raise GamesenvError("Two arms' labels differ only by case, so on some systems they would share a folder.")
-    labels = [arm.values.get("label") for arm in by_folder.values() if arm.code]
-    if repeated := [label for label in labels if labels.count(label) > 1]:
-        raise GamesenvError(
-            f"Two arms with your own code have the label {short_repr(repeated[0])}, so a report would pool their runs. "
-            "Give each arm a label of its own."
-        )
-    first_seed = settings_class.checked({"seed": next(iter(by_folder.values())).values.get("seed", 0)}).seed
-    all_seeds = range(first_seed, first_seed + checked_int("seeds", seeds, 1, planning.MAX_RUNS))
-    jobs = None if jobs is None else checked_int("jobs", jobs, 1, 1024)
-    folder = Path(out) if out else fresh_folder(f"{folder_stem(game, settings_class)}-sweep")
-    planned = planning.plan(settings_class, game, by_folder, all_seeds, folder, resume)
+    this_call = interrupts.Call()
+    with this_call.running():
+        from gamesenv_train.sweeps import planning  # These modules import torch.
+        from gamesenv_train.training import run_log
 
-    way_on = f"The same call with out={str(folder)!r} and resume=True finishes what is missing."
-    with progress_for(progress, way_on) as show:
-        planning.run(planned, jobs, ray, show)
-    if failed := [job for job in planned if job.error]:
-        raise GamesenvError(
-            f"{len(failed)} of {len(planned)} runs failed. That in {failed[0].folder}: {failed[0].error}"
-        )
+        by_folder = _arms_by_folder(settings_class, game, arms, values, call)
+        first_seed = settings_class.checked({"seed": next(iter(by_folder.values())).values.get("seed", 0)}).seed
+        all_seeds = range(first_seed, first_seed + checked_int("seeds", seeds, 1, planning.MAX_RUNS))
+        jobs = None if jobs is None else checked_int("jobs", jobs, 1, 1024)
+        folder = Path(out) if out else fresh_folder(f"{folder_stem(game, settings_class)}-sweep")
+        planned = planning.plan(settings_class, game, by_folder, all_seeds, folder, resume)
+        try:
+            planning.run(planned, jobs, ray, progress_for(progress))
+        except KeyboardInterrupt as interrupt:
+            message = (
+                f"{sum(run_log.is_finished(job.folder) for job in planned)} of {len(planned)} runs are finished. To "
+                f"finish the others, make the same call with out={str(folder)!r}, resume=True."
+            )
+            if not this_call.stopped(interrupt, message):
+                raise
+        else:
+            if failed := [job for job in planned if job.error]:
+                raise GamesenvError(
+                    f"{len(failed)} of {len(planned)} runs failed. That in {failed[0].folder}: {failed[0].error}"
+                )
     code_of = {folder / name: arm.code for name, arm in by_folder.items()}
     return [
-        SweptRun(job.folder, job.values["label"], job.values["seed"], code_of[job.folder.parent]) for job in planned
+        SweptRun(
+            job.folder,
+            job.values["label"],
+            job.values["seed"],
+            code_of[job.folder.parent],
+            run_log.is_finished(job.folder),
+        )
+        for job in planned
+        if holds_a_run(job.folder)
     ]
 
 

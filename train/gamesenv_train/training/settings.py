@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from gamesenv.core.errors import GamesenvError, short_repr, unknown_name
 from gamesenv.core.game.notation import normalize_characters
+from gamesenv.core.system import command_lines
 from gamesenv.players.specs import starts_a_program
 from gamesenv.records.text import decode, read_limited
 from gamesenv_agents.common import user_code
@@ -54,12 +55,27 @@ def read_file(path: Path, encoding: str | None = None) -> dict[str, Any]:
     return values
 
 
+def _commands_in(values: Mapping[str, Any]) -> list[str]:
+    """Return the names of the settings in `values` that start an outside program."""
+    return [name for name in ("opponent", "eval_opponents") if any(map(starts_a_program, _texts(values.get(name))))]
+
+
 def check_no_stored_command(stored: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     """Refuse a run's setting that names an outside program, unless the user gives that setting too."""
-    for name in ("opponent", "eval_opponents"):
-        if name not in given and any(map(starts_a_program, _texts(stored.get(name)))):
-            flag = "--opponent " if name == "opponent" else f"--set {name}="
-            raise GamesenvError(f"A run never starts a command: give {flag}{short_repr(stored[name])} again.")
+    for name in _commands_in(stored):
+        if name not in given:
+            flag = command_lines.join(["--set", f"{name}={as_text(stored[name])}"])
+            raise GamesenvError(f"A stored run never starts a program. If you trust this one, give {flag} again.")
+
+
+def needed_to_resume(given: Mapping[str, Any], was_resumed: bool) -> dict[str, Any]:
+    """Return those of a stopped training's `given` settings that must be given again to continue it in the same way.
+
+    These are the outside programs, and the machine's settings if a resume changed them: the next resume would otherwise
+    go back to those that the run started with.
+    """
+    names = [*_commands_in(given), *(("device", "precision", "threads", "actors") if was_resumed else ())]
+    return {name: given[name] for name in names if name in given}
 
 
 class Config(NamedTuple):
@@ -183,7 +199,8 @@ def from_python(settings_class: type[RunSettings], given: Mapping[str, Any]) -> 
 
 
 def as_text(value: Any) -> str:
-    """Return a setting's value as the text that `--set` would take for it."""
+    """Return a setting's value as the text that `--set` would take for it. A list quotes the items that need it."""
     if isinstance(value, list):
-        return f"[{','.join(map(as_text, value))}]"
+        items = (json.dumps(each) if listed(as_text(each)) != [as_text(each)] else as_text(each) for each in value)
+        return f"[{','.join(items)}]"
     return value if isinstance(value, str) else json.dumps(value)

@@ -4,6 +4,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 
@@ -18,6 +19,15 @@ class Stopped(KeyboardInterrupt):
     def __init__(self, number: int, saved: bool) -> None:
         self.number = number
         self.saved = saved
+
+    def __str__(self) -> str:
+        return f"{signal.Signals(self.number).name} stopped the training."
+
+
+def what_is_saved(interrupt: KeyboardInterrupt, folder: Path) -> str:
+    """Return a sentence that says how much of an interrupted training the run in `folder` holds."""
+    is_all = isinstance(interrupt, Stopped) and interrupt.saved
+    return f"{'All the training so far' if is_all else 'The last checkpoint'} is in {folder}."
 
 
 class StopRequest:

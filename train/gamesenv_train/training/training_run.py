@@ -9,7 +9,7 @@ from typing import Protocol
 import gamesenv
 from gamesenv import Game, GamesenvError
 from gamesenv.core.system.files import putting_off_files_in_use, remove_temporaries, write_atomically
-from gamesenv_agents.agent import check_opponent
+from gamesenv_agents.agent import Agent, check_opponent
 from gamesenv_agents.common.progress import DivergedError, Progress
 from gamesenv_agents.common.run_settings import Length, RunSettings
 from gamesenv_agents.common.user_code import Code
@@ -44,11 +44,14 @@ class Training:
             code: The user's objects that the settings name, keyed by setting.
         """
         self._command = command
+        self._code = code
         self.game = game
         self.agent = settings.agent_class(settings.agent).from_settings(game, settings, **(code or {}))
         self.settings = self.agent.run_settings
         self.player = gamesenv.player(self.agent, game)
         """A player that always uses the agent's current weights."""
+        self.folder: Path | None = None
+        """The run folder, from the moment at which it holds this training's run."""
         for opponent in self.settings.eval_opponents or ():
             check_opponent(opponent, game)
 
@@ -64,6 +67,7 @@ class Training:
         with folders.locked(folder):
             if read_config(folder).model_dump_json() != config.model_dump_json():
                 raise GamesenvError(f"Another trainer has just taken the run {folder}. Choose another folder.")
+            self.folder = folder
             run_log.add(folder, "start", self._command, self._steps())
             self._train(folder, Progress(self.settings.unit, *self.settings.length), display)
 
@@ -94,7 +98,8 @@ class Training:
                 if not run_log.is_finished(folder):  # The trainer was killed just before it logged its finish.
                     run_log.add(folder, run_log.FINISH, self._command, self._steps())
                 raise FinishedError(
-                    f"The run {folder} is finished, after {done:,} {unit}. To go on, give --minutes, or more --{unit}."
+                    f"The run {folder} is finished, after {done:,} {unit}. To train it further, give --minutes "
+                    f"(minutes=) for the extra time, or --{unit} ({unit}=) for a higher total."
                 )
             remove_temporaries(folder)
             history.forget_after(folder, self._steps())
@@ -105,7 +110,14 @@ class Training:
             }
             changes = {name: value for name, value in now.items() if before.get(name, value) != value}
             run_log.add(folder, "resume", self._command, self._steps(), changes)
+            self.folder = folder
             self._train(folder, progress, display)
+
+    def saved_agent(self, folder: Path) -> Agent:
+        """Return a new agent with the state of the last checkpoint in `folder`, which holds this training's run."""
+        other = Training(self.game, self.settings, code=self._code)
+        other._restore(folder)
+        return other.agent
 
     def _steps(self) -> int:
         return int(self.agent.counters()["steps"])

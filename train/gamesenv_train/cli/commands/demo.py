@@ -9,13 +9,13 @@ import typer
 
 import gamesenv
 from gamesenv import Game, GamesenvError, Player
-from gamesenv.core.system import command_lines
 from gamesenv.core.system.files import write_atomically
 from gamesenv_agents import registry
 from gamesenv_train.api import fresh_folder
+from gamesenv_train.cli import next_commands
 from gamesenv_train.cli.arguments import Seed, command_line
 from gamesenv_train.cli.commands.arena import print_tournament
-from gamesenv_train.cli.commands.train import command_for, print_evaluations, training_display
+from gamesenv_train.cli.commands.train import print_evaluations, training_display
 from gamesenv_train.cli.output import print_line, print_table
 from gamesenv_train.reports.animation import sample_game
 from gamesenv_train.training.final_evaluation import FinalEvaluation
@@ -98,7 +98,8 @@ def demo(
         print_line(f"\n{method}, for {minutes * 60:g} seconds.")
         training = Training(game, run_settings[name], command_line.get())
         measure(f"{name} before", training.player)
-        with for_training(usable_device("cpu")), training_display(folder / name) as display:
+        resume_command = next_commands.resume(name, game, folder / name, {})
+        with for_training(usable_device("cpu")), training_display(folder / name, resume_command) as display:
             training.run(folder / name, overwrite=overwrite, display=display)
         measure(f"{name} after", training.player)
         final = FinalEvaluation(results[f"{name} after"], None, grades[f"{name} after"])
@@ -118,6 +119,6 @@ def demo(
 
     page = assembly.write(assembly.make([folder / name for name in _METHODS], seed).files, folder / "report", overwrite)
     print_line(f"\nThe runs are in {folder}. Their learning curves and games: {page}")
-    print_line(f"See how to beat evolution: {command_for('grade', game, folder / 'genetic')}")
-    print_line(f"Play one in the terminal:  {command_for('play', game, '--opponent', folder / 'alphazero')}")
-    print_line(f"Play them in the browser:  {command_lines.join(['gamesenv', 'serve', '--runs', str(folder)])}")
+    print_line(f"See how to beat evolution: {next_commands.command('grade', GAME, folder / 'genetic')}")
+    print_line(f"Play one in the terminal:  {next_commands.command('play', GAME, '--opponent', folder / 'alphazero')}")
+    print_line(f"Play them in the browser:  {next_commands.command('serve', '--runs', folder)}")

@@ -13,19 +13,20 @@ from gamesenv.core.system import command_lines
 from gamesenv_agents import registry
 from gamesenv_agents.common.user_code import Code
 from gamesenv_train import api
+from gamesenv_train.cli import next_commands
 from gamesenv_train.cli import training_flags as flag
 from gamesenv_train.cli.arguments import (
     Encoding,
     GameName,
     GlobalOptions,
     Options,
+    command_line,
     global_options,
     import_named,
     load_game,
     networks_named,
     typed_network,
 )
-from gamesenv_train.cli.commands.train import option_words
 from gamesenv_train.cli.output import print_error, print_line, progress_bar
 from gamesenv_train.training import settings
 from gamesenv_train.training.stopping import Stopped
@@ -100,7 +101,7 @@ def sweep(
     from gamesenv_train.sweeps import launching, planning  # These import torch, which `--help` should not wait for.
 
     typed = global_options.get()
-    words = ["gamesenv", *typed.words(), "train", settings_class.command, game.name, *option_words(game)]
+    words = ["gamesenv", *typed.words(), "train", settings_class.command, *next_commands.game_words(game)]
     arms = {}
     for folder, values in planning.grid_arms(fixed, grid, seeds).items():
         code = networks.get(str(values.get("network")), {})
@@ -121,9 +122,13 @@ def sweep(
 
             planning.run(planned, jobs, ray, show)
     except Stopped as stopped:
-        typer.echo("Stopped. The same command with --resume finishes what is missing.", err=True)
+        again = command_line.get() + ("" if resume else " --resume")
+        typer.echo(f"Stopped. The training so far is in {out}. To continue: {again}", err=True)
         raise typer.Exit(128 + stopped.number) from None
-    next_command = command_lines.join(["gamesenv", *typed.words(), "report", str(out)])
-    print_line(f"{len(planned) - len(reported)} of {len(planned)} runs are finished in {out}. Next: {next_command}")
+    summary = f"{len(planned) - len(reported)} of {len(planned)} runs are finished in {out}."
+    if len(reported) < len(planned):
+        own_networks = next_commands.network_words([network for network, code in networks.items() if code])
+        summary += f" Next: {next_commands.command('report', out, *own_networks)}"
+    print_line(summary)
     if reported:
         raise typer.Exit(1)

@@ -8,61 +8,47 @@ from typing import Annotated
 
 import typer
 
-from gamesenv import Game
 from gamesenv.arena.evaluation import COLUMNS, Evaluation
-from gamesenv.core.system import command_lines
 from gamesenv_agents import registry
 from gamesenv_agents.common import user_code
 from gamesenv_train import api
+from gamesenv_train.cli import next_commands
 from gamesenv_train.cli import training_flags as flag
 from gamesenv_train.cli.arguments import (
     Encoding,
     GameName,
-    GlobalOptions,
     Json,
     Options,
     command_line,
-    global_options,
     load_game,
     typed_network,
 )
 from gamesenv_train.cli.output import print_json, print_line, print_table, progress_bar
 from gamesenv_train.training import settings
-from gamesenv_train.training.stopping import Stopped
+from gamesenv_train.training.stopping import Stopped, what_is_saved
 
 
 @contextmanager
-def exiting_when_stopped(folder: Path) -> Iterator[None]:
-    """If a signal stops the training inside, say what was saved in `folder` and exit with that signal's status."""
+def exiting_when_stopped(folder: Path, resume_command: str = "") -> Iterator[None]:
+    """If a signal stops the training inside, say what was saved and how to resume, and exit with its status."""
     try:
         yield
     except Stopped as stopped:
-        what = "All the training so far" if stopped.saved else "The last checkpoint"
-        typer.echo(f"Stopped. {what} is in {folder}; --resume goes on from there.", err=True)
+        way_on = f" To continue: {resume_command}" if resume_command else ""
+        typer.echo(f"Stopped. {what_is_saved(stopped, folder)}{way_on}", err=True)
         raise typer.Exit(128 + stopped.number) from None
 
 
 @contextmanager
-def training_display(folder: Path) -> Iterator[Callable[..., None]]:
-    """Yield a progress bar for the run in `folder`. If the run is stopped, say what was saved and exit."""
-    with exiting_when_stopped(folder), progress_bar("Training") as display:
+def training_display(folder: Path, resume_command: str) -> Iterator[Callable[..., None]]:
+    """Yield a progress bar for the run in `folder`. If the run is stopped, print `resume_command` and exit."""
+    with exiting_when_stopped(folder, resume_command), progress_bar("Training") as display:
         yield display
 
 
 def print_evaluations(heading: str, results: dict[str, Evaluation]) -> None:
     """Print a table with a row for each evaluation. `heading` is the title of the column of their names."""
     print_table([heading, *COLUMNS], [[name, *result.cells()] for name, result in results.items()])
-
-
-def option_words(game: Game) -> list[str]:
-    """Return the `--option` arguments for the game's options that differ from their defaults."""
-    return [word for name, value in game.changed_options.items() for word in ("--option", f"{name}={value}")]
-
-
-def command_for(command: str, game: Game, *words: object) -> str:
-    """Return a `gamesenv` command line for the user to copy, including the game's options."""
-    typed = global_options.get(GlobalOptions((), ()))
-    return command_lines.join(["gamesenv", *typed.words(), command, game.name, *map(str, words), *option_words(game)])
 
 
 def train(
@@ -106,6 +92,8 @@ def train(
     game, given = api.with_config(settings_class, load_game(name, options), flags, config, encoding)
     code = typed_network(flags.get("network"))
     given |= user_code.with_names(code)[0]  # A network's file is stored under the name of its module.
+    networks = [flags["network"]] if code else []
+    again = settings.needed_to_resume(given, resume) | ({"network": flags["network"]} if code else {})
     run = api.run_training(
         settings_class,
         game,
@@ -116,7 +104,7 @@ def train(
         resume=resume,
         ray=ray,
         command=command_line.get(),
-        display=training_display,
+        display=lambda folder: training_display(folder, next_commands.resume(agent, game, folder, again, ray)),
     )
     matches = {"random": run.against_random, "greedy": run.against_greedy}
     results = {name: result for name, result in matches.items() if result}
@@ -128,7 +116,4 @@ def train(
         print_evaluations("Against", results)
     if sentences := run.grade_in_words():
         print_line("\n".join(["", *sentences]))
-    own_network = ["--network", flags["network"]] if code else []
-    print_line(
-        f"\nThe run is in {run.path}. Next: {command_for('arena', game, run.path, 'greedy', 'mcts:200', *own_network)}"
-    )
+    print_line(f"\nThe run is in {run.path}. Next: {next_commands.arena(game, run.path, networks)}")
