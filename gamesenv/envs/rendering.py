@@ -27,7 +27,7 @@ def _pygame() -> Any:
         import pygame
     except ImportError as error:
         raise ImportError(
-            "render_mode='human' needs pygame-ce, the 'human' extra: pip install '.[human]' in a clone."
+            "render_mode='human' needs pygame-ce, the 'human' extra: pip install \".[human]\" in a clone."
         ) from error
     return pygame
 

@@ -64,7 +64,7 @@ def as_onnx(player: Player, game: Game) -> tuple[bytes, dict[str, Any]]:
         GamesenvError: If the `onnx` extra is missing, or the player has no network that can be exported.
     """
     if not find_spec("onnxscript"):
-        raise GamesenvError("Exporting needs the 'onnx' extra: pip install '.[onnx]' in a clone.")
+        raise GamesenvError("Exporting needs the 'onnx' extra: pip install \".[onnx]\" in a clone.")
     network = exported(player)
     inputs = _example_inputs(game, network)
     batch = {name: {0: torch.export.Dim.DYNAMIC} for name in inputs}

@@ -20,7 +20,7 @@ def import_pyspiel() -> Any:
         import pyspiel
     except ImportError:
         raise GamesenvError(
-            "OpenSpiel's games need the extra `openspiel`: pip install 'gamesenv[openspiel]'."
+            'OpenSpiel\'s games need the extra `openspiel`: pip install "gamesenv[openspiel]".'
         ) from None
     return pyspiel
 
