@@ -21,11 +21,12 @@ from gamesenv_train.training import interrupts, settings
 from gamesenv_train.training.cell_progress import Show, progress_for
 
 if TYPE_CHECKING:
+    from gamesenv_train.reports.answers import Answer
     from gamesenv_train.sweeps.planning import Arm
 
 ELO_GAMES = 20
 """The default number of games for each pairing in a report's Elo tournament."""
-_MOST_ELO_GAMES = 2000
+MOST_ELO_GAMES = 2000
 
 
 @dataclass(frozen=True)
@@ -52,30 +53,31 @@ class SweptRun:
 
 @dataclass(frozen=True)
 class Report:
-    """The result of `report`. A notebook displays its table, its plots and its verdict.
+    """The result of `report`. A notebook displays its answer, its table and its main chart.
 
     Attributes:
         path: The path of the page, `report.html`.
         rows: The final table, as `summarize` returns it. With `elo=True`, each row also has the keys `elo`, `elo_low`
             and `elo_high`.
-        verdict: Sentences that compare the strongest group with each other group. It is empty without `elo=True`.
+        verdict: For each game, a comparison in words of its best group with each other group.
     """
 
     path: Path
     rows: list[dict[str, Any]] = field(repr=False)
     verdict: list[str]
+    answers: list["Answer"] = field(default_factory=list, repr=False)
 
     def _repr_html_(self) -> str:
         from gamesenv_train.reports import tables
 
+        parts = []
+        for answer in self.answers:
+            headline, *reasons = map(display.text, answer.lines())
+            parts += [f'<div style="font-weight: bold">{headline}</div>', *reasons]
+            parts.append(display.table(*tables.for_people(answer.rows)))
         plots = sorted(self.path.parent.glob("elo-*.png")) or sorted(self.path.parent.glob("learning*.png"))
-        return "".join(
-            [
-                display.table(*tables.for_people(self.rows), f"The whole report is {self.path}."),
-                *(display.image(plot.read_bytes(), "png", "Strength over training", 760) for plot in plots),
-                *map(display.text, self.verdict),
-            ]
-        )
+        parts += [display.image(plot.read_bytes(), "png", "Strength over training", 760) for plot in plots]
+        return "".join([*parts, display.text(f"The whole report is {self.path}. Open it in a browser.")])
 
 
 def _check_arms(arms: Any) -> None:
@@ -213,12 +215,12 @@ def report(
     arms: Mapping[str, Mapping[str, Any]] | None = None,
     seed: int = 0,
 ) -> Report:
-    """Write a report that compares groups of runs over their seeds, as `gamesenv report` does.
+    """Write a report that says which runs are better and how sure that is, as `gamesenv report` does.
 
     Args:
         paths: Run folders, folders with runs below them, or the results of `train` and `sweep`.
-        elo: Also rate each run's earlier and final weights in one tournament with the baselines, and say which group is
-            stronger.
+        elo: Also rate each run's earlier and final weights in one tournament with the baselines, and compare the
+            groups by that rating. Otherwise they are compared by their final evaluations.
         games: The number of games for each pairing of two players in that tournament.
         x: The x-axis of the learning curves. The default is steps for one kind of agent, and time for several.
         out: The folder for the report. The default is a new one in `runs/`.
@@ -238,7 +240,7 @@ def report(
     from gamesenv_train.reports.players import OwnCode
 
     checked_int("The seed", seed, 0, MAX_SEED)
-    checked_int("The number of games", games, 1, _MOST_ELO_GAMES)
+    checked_int("The number of games", games, 1, MOST_ELO_GAMES)
     if x not in (None, "seconds", "steps"):
         raise unknown_name("x", x, ["seconds", "steps"])
     if out:
@@ -253,4 +255,5 @@ def report(
     with user_code.offering(code.values() if isinstance(code, Mapping) else code):
         contents = assembly.make([Path(path) for path in listed], seed, x, games if elo else None, own_code)
     page = assembly.write(contents.files, Path(out) if out else fresh_folder("report"), overwrite)
-    return Report(page, contents.rows, contents.verdict)
+    verdict = [comparison.sentence for answer in contents.answers for comparison in answer.comparisons]
+    return Report(page, contents.rows, verdict, contents.answers)

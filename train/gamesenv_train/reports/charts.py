@@ -4,17 +4,17 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from gamesenv.core.drawing.shapes import INK
 from gamesenv.core.simulator.rows import Floats
 from gamesenv_agents import Genetic
-from gamesenv_train.reports import estimates
+from gamesenv_train.reports import estimates, measures
 from gamesenv_train.reports.elo import Ratings
 from gamesenv_train.reports.groups import Group
 
@@ -23,29 +23,18 @@ _COLOURS = ("#2563b8", "#d1403a", "#2e9663", "#8a55b5", "#c98a00", "#1b9aaa", "#
 _MARKERS = (("o", "●"), ("s", "■"), ("^", "▲"), ("D", "◆"), ("v", "▼"))
 """The markers of curves, each as Matplotlib's name and as a character for the page's legend."""
 _COLUMNS = 3
-_PANEL_INCHES = (4.2, 2.9)
+_PANEL_INCHES = (3.9, 2.7)
+"""The size of a panel. A phone shows it at about this size, so its 10-point text stays readable."""
 _LONGEST_LABEL = 60
-_TITLE_WIDTH = 40
-_TITLES = {
-    "grade/optimal_share": "Share of optimal moves",
-    "rollout/ep_rew_mean": "Return in training games",
-    "selfplay/length": "Plies in a self-play game",
-    "selfplay/ended_by_limit": "Self-play games ended by the ply limit",
-    "selfplay/games_per_second": "Self-play games a second",
-    "promotion/return": "Challenger's return",
-    "fitness/best": "Best fitness",
-    "fitness/mean": "Mean fitness",
-}
+_TITLE_WIDTH = 42
 _RANGES = {"eval/": (-1, 1), "grade/worst_case": (-1, 1), "grade/exploitability": (0, 1), "grade/bare_exp": (0, 1)}
 """The y-ranges that are always shown in full, by metric prefix, so that noise does not look like progress."""
 
 
-def title_of(metric: str) -> str:
-    """Return a readable title for a metric, such as "Return against random" for `eval/return_vs_random`."""
-    if "/bare_" in metric:
-        return f"{title_of(metric.replace('/bare_', '/'))}, bare network"
-    worded = metric.rpartition("/")[2].replace("_vs_", " against ").replace("case_", "case from seat ")
-    return _TITLES.get(metric, worded.replace("_", " ").capitalize())
+def _title(metric: str) -> str:
+    """Return a metric's title with its better direction, for a chart in a file of its own."""
+    title, direction, _ = measures.describe(metric)
+    return f"{title} ({direction})" if direction else title
 
 
 def _style(axes: Any, title: str, x_label: str) -> None:
@@ -89,6 +78,18 @@ def _look_of(index: int) -> _Look:
     return _Look(_COLOURS[index % len(_COLOURS)], *_MARKERS[index % len(_MARKERS)])
 
 
+class Panel(NamedTuple):
+    """A chart for the page."""
+
+    svg: bytes
+    legend: list[tuple[str, str, str]]
+    """The CSS colour, the marker symbol and the label of each curve."""
+
+
+def _legend_entries(shown: Sequence[Group], indices: Iterable[int]) -> list[tuple[str, str, str]]:
+    return [(_look_of(index).colour, _look_of(index).symbol, _with_run_count(shown[index])) for index in indices]
+
+
 def _draw_curve(axes: Any, index: int, xs: Floats, curve: estimates.Interval, name: str) -> Any:
     """Draw the mean of the group with this index, in a band for its interval, and return the line.
 
@@ -114,12 +115,14 @@ class Curves:
         self._x_metric = "steps" if by_steps else "time/seconds"
         times = [row.get("time/seconds", 0) for group in shown for member in group.members for row in member.rows]
         self._x_unit = 60 if x is None and not by_steps and max(times, default=0) > 180 else 1
-        self._x_label = "Steps" if by_steps else "Minutes" if self._x_unit == 60 else "Seconds"
+        self._x_label = f"{'Steps' if by_steps else 'Minutes' if self._x_unit == 60 else 'Seconds'} of training"
 
-    def _draw(self, axes: Any, metric: str) -> dict[int, Any]:
+    def _draw(self, axes: Any, metric: str, title: str) -> dict[int, Any]:
         """Draw one metric, and return its lines keyed by the index of their group."""
-        _style(axes, title_of(metric), self._x_label)
+        _style(axes, title, self._x_label)
         axes.xaxis.set_major_formatter(EngFormatter(sep="") if self._x_metric == "steps" else "{x:g}")
+        if metric.endswith("optimal_share"):
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
         lines = {}
         for index, group in enumerate(self._groups):
             if found := estimates.curve(group, metric, self._x_metric):
@@ -131,19 +134,11 @@ class Curves:
                 axes.autoscale_view()
         return lines
 
-    def legend(self, metrics: Sequence[str]) -> list[tuple[str, str, str]]:
-        """Return the colour, the marker symbol and the label of each group that logged one of the metrics."""
-        return [
-            (_look_of(index).colour, _look_of(index).symbol, _with_run_count(group))
-            for index, group in enumerate(self._groups)
-            if any(row.keys() & metrics for member in group.members for row in member.rows)
-        ]
-
-    def panel(self, metric: str) -> bytes:
-        """Return an SVG chart of one metric, without a legend."""
+    def panel(self, metric: str) -> Panel:
+        """Return a chart of one metric for the page, which adds its title and its legend as text."""
         figure = Figure(_PANEL_INCHES, layout="constrained")
-        self._draw(figure.add_subplot(), metric)
-        return as_file(figure, "svg")
+        lines = self._draw(figure.add_subplot(), metric, "")
+        return Panel(as_file(figure, "svg"), _legend_entries(self._groups, lines))
 
     def sheet(self, metrics: Sequence[str]) -> Figure:
         """Return a figure with a panel for each metric and one shared legend."""
@@ -151,31 +146,43 @@ class Curves:
         panel_rows = math.ceil(len(metrics) / columns)
         is_short = max(len(group.label) for group in self._groups) < _LONGEST_LABEL // 2
         legend_columns = 2 + (columns > 1) if is_short else 1 + (columns > 1)
-        height = _PANEL_INCHES[1] * panel_rows + 0.3 * math.ceil(len(self._groups) / legend_columns)
+        height = 2.9 * panel_rows + 0.3 * math.ceil(len(self._groups) / legend_columns)
         figure = Figure((8.4 if columns == 1 else 12.6, height), layout="constrained")
         lines: dict[int, Any] = {}
         for number, metric in enumerate(metrics, start=1):
-            lines |= self._draw(figure.add_subplot(panel_rows, columns, number), metric)
+            lines |= self._draw(figure.add_subplot(panel_rows, columns, number), metric, _title(metric))
         handles = [lines[index] for index in sorted(lines)]
         _add_legend(figure, handles, [_with_run_count(self._groups[index]) for index in sorted(lines)], legend_columns)
         return figure
 
 
-def elo_sheet(shown: Sequence[Group], ratings: Ratings) -> Figure:
-    """Draw each group's mean rating over its training time, in a band for its 95% interval."""
-    figure = Figure((8.4, 4.8), layout="constrained")
-    axes = figure.add_subplot()
+def _draw_elo(axes: Any, shown: Sequence[Group], ratings: Ratings, title: str) -> list[Any]:
+    """Draw each group's mean rating over its training time, in a band for its 95% interval, and return the lines."""
     unit = 60 if ratings.cpu_seconds.max() > 180 else 1
-    _style(axes, f"Elo in {ratings.game}", "CPU minutes" if unit == 60 else "CPU seconds")
+    _style(axes, title, f"CPU {'minutes' if unit == 60 else 'seconds'} of training")
     lines = []
     for index, group in enumerate(shown):
         seconds, curve = ratings.curve(group)
         lines.append(_draw_curve(axes, index, seconds / unit, curve, "elo"))
     for name, elo in ratings.baselines.items():
         axes.axhline(elo, color=_GREY, linestyle=":", linewidth=1)
-        axes.text(1.01, elo, name, color=_GREY, fontsize=9, va="center", transform=axes.get_yaxis_transform())
+        axes.text(1.01, elo, name, color=_GREY, fontsize=10, va="center", transform=axes.get_yaxis_transform())
+    return lines
+
+
+def elo_sheet(shown: Sequence[Group], ratings: Ratings) -> Figure:
+    """Return a figure of the groups' ratings over their training, with its title and its legend."""
+    figure = Figure((8.4, 4.8), layout="constrained")
+    lines = _draw_elo(figure.add_subplot(), shown, ratings, f"Elo in {ratings.game} ({measures.HIGHER})")
     _add_legend(figure, lines, list(map(_with_run_count, shown)), columns=2)
     return figure
+
+
+def elo_panel(shown: Sequence[Group], ratings: Ratings) -> Panel:
+    """Return the chart of `elo_sheet` for the page."""
+    figure = Figure(_PANEL_INCHES, layout="constrained")
+    _draw_elo(figure.add_subplot(), shown, ratings, "")
+    return Panel(as_file(figure, "svg"), _legend_entries(shown, range(len(shown))))
 
 
 def _draw_champion(axes: Any, agent: Genetic) -> None:

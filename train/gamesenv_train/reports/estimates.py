@@ -86,14 +86,23 @@ def final_figures(group: Group, member: Member) -> dict[str, Estimate]:
     return logged | member.evaluation
 
 
+def measuring_margins(figures: Floats) -> tuple[float, float]:
+    """Return how far the limited games leave the mean over seeds uncertain, downwards and upwards.
+
+    `figures` has shape (seeds, 3), with rows like `Estimate`.
+    """
+    values, lows, highs = figures.T
+    return float(np.linalg.norm(values - lows) / len(values)), float(np.linalg.norm(highs - values) / len(values))
+
+
 def over_seeds(figures: Floats, metric: str) -> Estimate:
     """Combine one independent estimate for each seed. `figures` has shape (seeds, 3), with rows like `Estimate`."""
-    values, lows, highs = figures.T
+    values = figures[:, 0]
     if len(figures) == 1:
         return Estimate(*figures[0].tolist())
     mean, low, high = map(float, interval(values, metric))
-    low = np.fmin(low, mean - np.linalg.norm(values - lows) / len(values))
-    high = np.fmax(high, mean + np.linalg.norm(highs - values) / len(values))
+    down, up = measuring_margins(figures)
+    low, high = np.fmin(low, mean - down), np.fmax(high, mean + up)
     if np.ptp(figures[~np.isnan(figures)]) == 0:  # Equal seeds show no spread, which does not mean that there is none.
         return Estimate(float(values[0]), math.nan, math.nan)
     return Estimate(mean, float(low), float(high))
@@ -123,6 +132,16 @@ def curve(group: Group, metric: str, x_metric: str) -> tuple[Floats, Interval] |
     return grid, Interval(mean, np.fmin(low, lows), np.fmax(high, highs))
 
 
+def final_by_seed(group: Group) -> dict[str, Floats]:
+    """Return the group's final figures by metric, each of shape (seeds, 3), with rows like `Estimate`."""
+    figures = {member.path: final_figures(group, member) for member in group.members}
+    found = {}
+    for metric in dict.fromkeys(name for each in figures.values() for name in each):
+        members = [member for member in group.members if metric in figures[member.path]]
+        found[metric] = by_seed(members, [figures[each.path][metric] for each in members])
+    return found
+
+
 def final_row(group: Group) -> dict[str, Any]:
     """Return the group's row of the final table, as `summarize` describes it."""
     row = {"label": group.label, "agent": group.agent, "game": group.game, "runs": len(group.members)}
@@ -130,12 +149,9 @@ def final_row(group: Group) -> dict[str, Any]:
     row["seeds"] = [member.seed for member in group.members]
     row["finished"] = group.finished
     row |= {name: value for name, value in group.differing.items() if name != "label"}
-    figures = {member.path: final_figures(group, member) for member in group.members}
-    for metric in dict.fromkeys(name for each in figures.values() for name in each):
-        members = [member for member in group.members if metric in figures[member.path]]
+    for metric, figures in final_by_seed(group).items():
         # `steps` may be a setting too. As a metric it is how far the runs have come.
-        name = "steps_done" if metric == "steps" else metric
-        row |= columns(name, over_seeds(by_seed(members, [figures[each.path][metric] for each in members]), metric))
+        row |= columns("steps_done" if metric == "steps" else metric, over_seeds(figures, metric))
     return row
 
 

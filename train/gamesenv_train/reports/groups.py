@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ import numpy as np
 from gamesenv import GamesenvError
 from gamesenv_agents import registry
 from gamesenv_agents.runs import folders
-from gamesenv_agents.runs.config import CONFIG, RunConfig, holds_a_run, read_config
+from gamesenv_agents.runs.config import CONFIG, GameReference, RunConfig, holds_a_run, read_config
 from gamesenv_train.training import final_evaluation, metrics, run_log
 from gamesenv_train.training.final_evaluation import Estimate
 from gamesenv_train.training.monitor import EvaluationPlan
@@ -51,6 +51,8 @@ class Group:
     plan: EvaluationPlan
     """The numbers of games and positions behind each row of its runs' metrics."""
     seats: int
+    reference: GameReference | None
+    """The game with its version and options, or None for an external environment."""
     finished: bool = True
     """False for a run that was stopped early. Such a run forms a group by itself."""
     members: list[Member] = field(default_factory=list)
@@ -113,6 +115,10 @@ def _label(groups: Sequence[Group]) -> None:
             group.label = " ".join([label, *words]) if namesakes else label
         if not group.finished:
             group.label += f" (unfinished: {group.members[0].path})"
+    counts = Counter(group.label for group in groups)
+    for group in groups:
+        if counts[group.label] > 1:  # Comparisons tell groups apart by their labels.
+            group.label += f" ({group.members[0].path})"
 
 
 def _is_finished(folder: Path, config: RunConfig, last: metrics.Row) -> bool:
@@ -142,7 +148,8 @@ def _new_group(folder: Path, config: RunConfig, last: metrics.Row) -> Group:
         seats = folders.Run(folder, config, {}, {}).game().num_players
     plan = EvaluationPlan.sized(searches, (config.training or {}).get("eval_games"))
     game = config.game.id.rpartition("-v")[0] if config.game else "-"
-    return Group(config.agent, game, _settings(folder, config), plan, seats, _is_finished(folder, config, last))
+    finished = _is_finished(folder, config, last)
+    return Group(config.agent, game, _settings(folder, config), plan, seats, config.game, finished)
 
 
 def _repeats(member: Member, other: Member, is_timed: bool) -> bool:
@@ -212,3 +219,25 @@ def read(paths: Sequence[Path]) -> Reading:
         _log.warning("gamesenv: %s", sentence)
     _label(listed)
     return Reading(listed, remarks)
+
+
+def by_game(groups: Sequence[Group]) -> dict[str, list[Group]]:
+    """Partition the groups by their game and its options, since only such groups can be compared.
+
+    Each key is the game's name, with the options in which it differs from another part. A group that was trained on an
+    external environment is a part by itself.
+    """
+    parts = defaultdict(list)
+    for group in groups:
+        if (ours := group.reference) is None:
+            parts[f"The environment of {group.members[0].path}"].append(group)
+            continue
+        kin = [other.reference for other in groups if other.reference and other.game == group.game]
+        name = group.game if all(other.id == ours.id for other in kin) else ours.id
+        options = ", ".join(
+            f"{option}={value}"
+            for option, value in ours.options.items()
+            if any(other.options.get(option) != value for other in kin)
+        )
+        parts[f"{name} ({options})" if options else name].append(group)
+    return dict(parts)

@@ -5,14 +5,15 @@ import io
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gamesenv_train.reports.charts import title_of
+from gamesenv_train.reports import measures
 
 Row = Mapping[str, Any]
-_FINAL_EVALUATION = ("eval/return_vs_random", "eval/return_vs_greedy", "grade/exploitability", "grade/optimal_share")
-"""The metrics of the final evaluation. Their columns come first, since they are measured most precisely."""
+_MOST_MEASURES = 5
+"""The largest number of measures that fit beside the other columns on a laptop's screen."""
 
 
 def _csv_cell(value: Any) -> Any:
@@ -34,55 +35,68 @@ def as_csv(rows: Sequence[Row]) -> bytes:
     return text.getvalue().encode(errors="replace")
 
 
-def _figure(row: Row, metric: str) -> str:
-    """Format a figure with its interval, or with the reason why it has none."""
+def figure(row: Row, metric: str) -> str:
+    """Format a row's figure with its interval, or with the reason why it has none."""
     if metric not in row:
         return "-"
-    form = "+.2f" if metric.startswith("eval/") else ".1%" if "share" in metric else ".0f" if metric == "elo" else ".3f"
-    mean, low, high = (format(row[metric + suffix], form) for suffix in ("", "_low", "_high"))
-    if math.isnan(row[f"{metric}_low"]):
-        return f"{mean} ({'in every seed' if len(set(row['seeds'])) > 1 else 'estimate'})"
-    return f"{mean} ({'exact' if row[f'{metric}_low'] == row[f'{metric}_high'] else f'{low} to {high}'})"
+    return measures.with_interval(
+        metric, row[metric], row[f"{metric}_low"], row[f"{metric}_high"], len(set(row["seeds"]))
+    )
+
+
+def main_measures(rows: Sequence[Row]) -> list[str]:
+    """Return the few metrics that people are shown: those that most rows have, with the most telling one first."""
+    measured = [
+        [name for name in row if name.startswith(("eval/", "grade/", measures.ELO)) and f"{name}_low" in row]
+        for row in rows
+    ]
+    counts = Counter(name for names in measured for name in names)
+    common = [name for name, count in counts.items() if 2 * count > sum(map(bool, measured))]
+    first = [name for name in (measures.ELO, *measures.FINAL_EVALUATION) if name in common]
+    others = [name for name in common if name not in first and "worst_case" not in name and "/bare_" not in name]
+    return [*first, *others][:_MOST_MEASURES]
+
+
+def _folders(row: Row) -> str:
+    """Return a line for each of the row's runs, with its folder, and its seed unless the folder is named after it."""
+    lines = (
+        path if seed is None or path.endswith(f"seed-{seed}") else f"{path} (seed {seed})"
+        for path, seed in zip(row["paths"], row["seeds"], strict=True)
+    )
+    return "\n".join(lines)
+
+
+def amount(value: float) -> str:
+    """Format a number of steps or seconds. Only a small fractional one gets a decimal."""
+    return f"{value:.1f}" if value < 10 and value % 1 else f"{value:,.0f}"
 
 
 def for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-    """Return the header and the formatted cells of the final table, with only its main columns."""
-    names = dict.fromkeys(name for row in rows for name in row)
-    shown = [name for name in names if name.startswith(("eval/", "grade/")) and f"{name}_low" in names]
-    first = [name for name in _FINAL_EVALUATION if name in shown]
-    others = [name for name in shown if name not in first and "worst_case" not in name]
-    shown = [*first, *sorted(others, key=lambda name: "/bare_" in name)]
-    shown = ["elo", *shown] if "elo" in names else shown
-    header = ["Group", "Agent", "Game", "Runs", *map(title_of, shown), "Steps", "Seconds"]
+    """Return the header and the formatted cells of one game's final table, with only its main columns."""
+    shown = main_measures(rows)
+    effort = {"Steps": "steps_done", "Seconds": "time/seconds"}
+    effort = {title: name for title, name in effort.items() if 2 * sum(name in row for row in rows) > len(rows)}
+    header = ["Group", "Run folders", "Agent", *(measures.describe(metric).title for metric in shown), *effort]
     cells = [
         [
-            *(str(row[name]) for name in ("label", "agent", "game", "runs")),
-            *(_figure(row, metric) for metric in shown),
-            *(f"{row[name]:,.0f}" if name in row else "-" for name in ("steps_done", "time/seconds")),
+            *(row["label"], _folders(row), row["agent"]),
+            *(figure(row, metric) for metric in shown),
+            *(amount(row[name]) if name in row else "-" for name in effort.values()),
         ]
         for row in rows
     ]
     return header, cells
 
 
-def runs_for_people(rows: Sequence[Row]) -> tuple[list[str], list[list[str]]]:
-    """Return the header and the cells of a table that lists each group's runs and their seeds."""
-    cells = [
-        [row["label"], path, "-" if seed is None else str(seed)]
-        for row in rows
-        for path, seed in zip(row["paths"], row["seeds"], strict=True)
-    ]
-    return ["Group", "Run", "Seed"], cells
+def markdown_text(text: str) -> str:
+    """Return `text` on one line, with everything escaped that Markdown would take for markup."""
+    return re.sub(r"[\\`*|<>\[\]&$~#]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
 
 
-def as_markdown(rows: Sequence[Row]) -> bytes:
-    """Return the final table and the table of runs as the content of a Markdown file."""
-
-    def line(cells: Sequence[str]) -> str:
-        escaped = (re.sub(r"[\\`*|<>\[\]&$~]|\b_|_\b", r"\\\g<0>", " ".join(cell.split())) for cell in cells)
-        return f"| {' | '.join(escaped)} |\n"
-
+def as_markdown(rows: Sequence[Row]) -> str:
+    """Return one game's final table as Markdown."""
     header, cells = for_people(rows)
-    run_header, run_cells = runs_for_people(rows)
-    tables = [[header, ["---"] * len(header), *cells], [run_header, ["---"] * len(run_header), *run_cells]]
-    return "\n".join("".join(map(line, table)) for table in tables).encode(errors="replace")
+    lines = (
+        [markdown_text(cell.replace("\n", ", ")) for cell in row] for row in (header, ["---"] * len(header), *cells)
+    )
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

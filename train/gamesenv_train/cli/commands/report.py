@@ -6,8 +6,12 @@ from typing import Annotated, Literal
 import typer
 
 from gamesenv_train import experiments
+from gamesenv_train.cli import next_commands
 from gamesenv_train.cli.arguments import Networks, Seed
 from gamesenv_train.cli.output import print_line, printable
+
+_MORE_GAMES = 4
+"""The factor by which to raise the number of games. It halves the width of their interval."""
 
 
 def report(
@@ -29,6 +33,10 @@ def report(
 ) -> None:
     """Compare runs over their seeds: one HTML page, with the table as CSV and Markdown and the plots as PNG and SVG."""
     made = experiments.report(paths, elo=elo, games=games, x=x, out=out, overwrite=overwrite, seed=seed)
+    for answer in made.answers:
+        print_line("\n".join([*map(printable, answer.lines()), ""]))
     print_line(f"The report is {made.path}")
-    for sentence in made.verdict:
-        print_line(printable(sentence))
+    if any(answer.needs_games for answer in made.answers) and (not elo or games < experiments.MOST_ELO_GAMES):
+        more = ["--games", str(min(_MORE_GAMES * games, experiments.MOST_ELO_GAMES))] if elo else []
+        again = next_commands.command("report", *paths, "--elo", *more, *next_commands.network_words(networks or []))
+        print_line(f"To play more games: {again}")
