@@ -22,12 +22,13 @@ def widget(
         game: A game, or its name.
         opponent: The player for the other seats, as anything that `gamesenv.player` takes. With None, you play all
             seats.
-        seat: Your seat, from 0.
+        seat: Your seat, counted from 0. Seat 0 moves first, and the board says which side is yours.
         moves: The record of a game to continue from.
         seed: The seed of the game's chance and of the opponent.
 
     Returns:
-        A widget whose `state` is the current position, and whose `record` is the game so far.
+        A widget whose `state` is the current position, and whose `record` is the game so far. If the opponent
+            raises an exception, the board shows it and keeps it as `error`.
 
     Raises:
         ImportError: If anywidget is not installed.
@@ -36,7 +37,7 @@ def widget(
         from gamesenv.play.notebook.board import BoardWidget
     except ImportError as error:
         raise ImportError(
-            "widget needs anywidget, the 'notebook' extra: pip install '.[notebook]' in a clone."
+            "widget needs anywidget, the 'notebook' extra: pip install \".[notebook]\" in a clone."
         ) from error
     game = as_game(game)
     seat = checked_int("The seat", seat, 0, game.num_players - 1)
