@@ -1,25 +1,20 @@
-"""What a notebook shows, the manual's two notebooks, and the widget in a real JupyterLab."""
+"""What a notebook shows, the manual's two notebooks, and what an interrupt does in a notebook."""
 
-import os
+import html
 import pydoc
 import re
-import secrets
-import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager
+import signal
 
 import nbclient
 import nbformat
 import pytest
-from playwright.sync_api import expect
 
 import gamesenv
 import gamesenv_agents
 import gamesenv_train
 from gamesenv.games import kit
-from tests.play.browser import CHROMIUM, FIREFOX, MARKUP
+from tests import measuring
+from tests.play.browser import MARKUP
 from tests.support import ROOT
 
 
@@ -33,8 +28,8 @@ def test_results_show_as_pictures_or_tables_and_names_stay_text(tmp_path):
     pictures = [each._repr_html_() for each in (game.new(), entry, analysis)]
     results = gamesenv.tournament([named, "greedy"], game, games=4), gamesenv.evaluate(named, game, games=40)
     tables = [each._repr_html_() for each in (*results, gamesenv.grade("greedy", game, positions=5), entry, analysis)]
-    assert all('src="data:image/png' in html for html in pictures)
-    assert all("<table" in html and MARKUP not in html for html in tables)
+    assert all('src="data:image/png' in each for each in pictures)
+    assert all("<table" in each and MARKUP not in each for each in tables)
     assert f"It plays {game.moves[0][analysis.action]}" in pictures[2]
     assert "&lt;img src=x" in tables[0]
 
@@ -47,82 +42,171 @@ def test_help_says_what_each_public_name_does(module):
     assert [name for name, line in first_lines.items() if line == "?" or line not in text] == []
 
 
-def test_the_widget_ignores_a_request_from_an_earlier_position():
-    board = gamesenv.widget("Stones-21", "perfect", seat=1, moves="1")
-    for request in [{"action": "move", "move": "1", "plies": 1}] * 2 + [{"action": "think", "plies": 2}] * 2:
-        board._answer(board, request, [])
-    assert board.state.history == ("1", "1", "2")  # The opponent leaves 17.
+SETUP = """
+import os, signal, threading, time
+import pytest
+import gamesenv, gamesenv_train
+from gamesenv_train.training import final_evaluation
+from tests import measuring
+
+measuring.sparingly(pytest.MonkeyPatch())
+final_evaluation.GAMES = final_evaluation.GAMES_WITH_SEARCH = final_evaluation.GAMES_AGAINST_GREEDY = 4
+final_evaluation.POSITIONS = 10
+
+def interrupting(times=1, signal_number=signal.SIGINT):
+    calls = []
+    def progress(share, remark):
+        calls.append(share)
+        for _ in range(times if len(calls) == 2 else 0):
+            signal.raise_signal(signal_number)
+    return progress
+"""
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("name", "last_words"), [("first-hour", "<table"), ("experiment", "is stronger")])
-def test_a_notebook_of_the_manual_runs(name, last_words, tmp_path):
+class Kernel:
+    """A running kernel that the tests share, since it takes seconds to import torch."""
+
+    def __init__(self, client):
+        self.client = client
+
+    def run(self, source):
+        """Run a cell, and return its outputs."""
+        cell = nbformat.v4.new_code_cell(source)
+        self.client.nb.cells.append(cell)
+        return self.client.execute_cell(cell, len(self.client.nb.cells) - 1).outputs
+
+    def shown(self, source):
+        """Run a cell that must not fail, and return its HTML and its printed text."""
+        outputs = self.run(source)
+        assert [output.traceback for output in outputs if output.output_type == "error"] == []
+        return "".join(output.get("text") or output.get("data", {}).get("text/html", "") for output in outputs)
+
+    def error(self, source):
+        """Run a cell that must fail, and return the lines of its traceback."""
+        (traceback,) = [output.traceback for output in self.run(source) if output.output_type == "error"]
+        return "\n".join(traceback).splitlines()
+
+
+@pytest.fixture(scope="module")
+def kernel(tmp_path_factory):
+    resources = {"metadata": {"path": tmp_path_factory.mktemp("notebook")}}
+    client = nbclient.NotebookClient(nbformat.v4.new_notebook(), timeout=900, allow_errors=True, resources=resources)
+    client.reset_execution_trackers()
+    with client.setup_kernel():
+        kernel = Kernel(client)
+        kernel.shown(f"import sys; sys.path.append({str(ROOT)!r})\n{SETUP}")
+        yield kernel
+
+
+def cells_of(name, kind):
     notebook = nbformat.read(ROOT / "docs" / f"{name}.ipynb", as_version=4)
-    for cell in notebook.cells:
-        cell.source = re.sub(r"minutes=[\d.]+", "minutes=0.02, eval_games=4", cell.source).replace("seeds=3", "seeds=1")
-        cell.source = cell.source.replace("elo=True", "elo=True, games=2")
-    nbclient.NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
-    shown = [output["data"]["text/html"] for output in outputs if "text/html" in output.get("data", {})]
-    assert any('<progress value="1.000"' in html for html in shown)
-    assert last_words in shown[-1]
+    return [cell.source for cell in notebook.cells if cell.cell_type == kind]
 
 
-@contextmanager
-def jupyterlab(folder):
-    """It fetches nothing, and keeps its own files in the folder."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    token = secrets.token_hex()
-    flags = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", f"--IdentityProvider.token={token}"]
-    flags += ["--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
-    flags += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    places = {f"JUPYTER_{kind}_DIR": str(folder / ".jupyter") for kind in ("CONFIG", "DATA", "RUNTIME")}
-    command = [sys.executable, "-m", "jupyterlab", *flags]
-    with subprocess.Popen(command, cwd=folder, env=os.environ | places, stderr=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None and not list(folder.glob(".jupyter/jpserver-*-open.html")):
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/lab/tree/game.ipynb?token={token}"
-        finally:
-            server.terminate()
+SUGGESTIONS = re.findall(r"^- `(.+?)`", cells_of("first-hour", "markdown")[-1], re.MULTILINE)
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not (FIREFOX or CHROMIUM), reason="install Chromium")
-def test_in_jupyterlab_a_game_is_clicked_to_its_end_and_training_is_stopped(browser, tmp_path):
-    sources = [
-        'import gamesenv, gamesenv_train\nboard = gamesenv.widget("Reversi-4x4", "greedy", seed=0)\nboard',
-        'print("Record:", *board.state.history)',
-        'gamesenv_train.train("genetic", "Stones-21", minutes=30, out="run")',
-    ]
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)), metadata=kernel)
-    nbformat.write(notebook, tmp_path / "game.ipynb")
-    with jupyterlab(tmp_path) as address, browser.new_context(viewport={"width": 1100, "height": 1100}) as context:
-        page = context.new_page()
-        page.goto(address)
-        page.get_by_text("(ipykernel) | Idle").wait_for(timeout=120_000)
+@pytest.mark.parametrize("change", ['AGENT = "alphazero"', *SUGGESTIONS])
+def test_the_first_notebook_runs_with_each_change_that_it_suggests(change, kernel):
+    first, *others = cells_of("first-hour", "code")
+    first, replaced = re.subn(rf"^{change.split()[0]} = .*", change, first, flags=re.MULTILINE)
+    assert (len(SUGGESTIONS), replaced) == (3, 1)
+    shown = [kernel.shown(source.replace("minutes=1", "minutes=0.002")) for source in (first, *others)]
+    assert any('<progress value="1.000"' in each for each in shown)
+    assert "<table" in shown[-1]
+    kernel.shown("assert returns[better_seat] >= 0 and run.path.name.startswith(f'{GAME}-{AGENT}')")
 
-        def run_cell(index):
-            page.locator(".jp-CodeCell .cm-content").nth(index).click()
-            page.keyboard.press("Control+Enter")
 
-        run_cell(0)
-        status = page.locator(".gamesenv [role=status]")
-        expect(status).to_contain_text("Black to move")
-        while "to move" in (before := status.text_content()):
-            mark = page.locator(".gamesenv .board > g:first-child > circle").first.bounding_box()
-            page.mouse.click(mark["x"] + mark["width"] / 2, mark["y"] + mark["height"] / 2)
-            expect(status).not_to_have_text(before)
-            expect(status).not_to_contain_text("thinking")
-        run_cell(1)
-        record = page.locator(".jp-OutputArea-output", has_text="Record:").text_content().removeprefix("Record:")
-        expect(status).to_contain_text(gamesenv.load("Reversi-4x4").replay(record).status())
+@pytest.mark.slow
+def test_the_experiment_notebook_runs(kernel):
+    cheaper = {
+        "seeds=3, minutes=1": "seeds=1, iterations=1, games=8, eval_opponents=[], eval_simulations=0",
+        "elo=True": "elo=True, games=2",
+        "Reversi-6x6": "Reversi-4x4",
+    }
+    sources = cells_of("experiment", "code")
+    assert all(old in "".join(sources) for old in cheaper)
+    shown = [kernel.shown(re.sub("|".join(cheaper), lambda old: cheaper[old[0]], source)) for source in sources]
+    assert any('<progress value="1.000"' in each for each in shown)
+    assert re.search("Measure: Elo.*How sure.*<table.*<img", shown[-1], re.DOTALL)
 
-        run_cell(2)
-        expect(page.locator(".jp-OutputArea-output", has_text="steps")).to_be_visible()
-        page.get_by_title("Interrupt the kernel").click()
-        expect(page.get_by_text("Stopped. The last checkpoint is in run.")).to_be_attached()
-        page.screenshot(path=tmp_path / "jupyterlab.png")
-    assert list((tmp_path / "run" / "checkpoints").iterdir())
+
+@pytest.mark.slow
+@pytest.mark.parametrize("interrupts", [1, 2])
+@pytest.mark.parametrize(
+    ("agent", "length"),
+    [("genetic", "generations=6"), ("dqn", "steps=12_000"), ("alphazero", "iterations=4, games=8, eval_opponents=[]")],
+)
+def test_an_interrupt_returns_the_saved_run_and_a_call_that_finishes_it(agent, length, interrupts, kernel):
+    shown = kernel.shown(
+        f"run = gamesenv_train.train({agent!r}, gamesenv.load('Stones-21', target=9), {length}, "
+        f"out='my runs/{agent} {interrupts}', progress=interrupting({interrupts}))\nrun"
+    )
+    assert ("All the training so far" if interrupts == 1 else "The last checkpoint") in shown
+    assert "stopped early" in shown
+    kernel.shown("""
+from gamesenv_agents.runs import folders
+stored = folders.read(run).tensors
+assert all(stored[name].equal(tensor) for name, tensor in run.agent.tensors().items())
+assert not run.finished and gamesenv.evaluate(run.agent, run.game, games=2).games == 2
+""")
+    call = html.unescape(re.search("To continue: (.*?)</p>", shown)[1])
+    kernel.shown(f"again = {call}\nassert again.finished and again.path == run.path and again.against_random")
+
+
+@pytest.mark.slow
+def test_an_interrupt_also_ends_a_loop_of_trainings_but_the_cell_can_be_run_again(kernel):
+    cell = """
+runs = []
+for seed in range(2):
+    runs.append(gamesenv_train.train("genetic", "Stones-21", generations=4, seed=seed, progress=progress))
+"""
+    kernel.shown("progress = interrupting()")
+    assert kernel.error(cell) == ["The previous training of this loop was interrupted, so the loop stops here."]
+    assert kernel.shown("print([run.finished for run in runs])") == "[False]\n"
+    kernel.shown(cell)
+    assert kernel.shown("print([run.finished for run in runs])") == "[True, True]\n"
+
+
+@pytest.mark.slow
+def test_an_interrupt_before_or_after_the_training_has_no_long_traceback(kernel):
+    cell = """
+with pytest.MonkeyPatch.context() as patch:
+    patch.setattr("gamesenv_train.training.{}", lambda *any, **more: signal.raise_signal(signal.SIGINT))
+    run = gamesenv_train.train("genetic", "Stones-21", generations=2, out="edges", overwrite=True)
+run
+"""
+    assert "only its final evaluation is missing" in kernel.shown(cell.format("final_evaluation.evaluate"))
+    assert len(kernel.error(cell.format("training_run.folders.create"))) == 1  # The folder's old run is not returned.
+    assert "edges: 0 steps" in kernel.shown(cell.format("monitor.Monitor._evaluate"))
+    assert "SIGTERM" in "".join(
+        kernel.error("gamesenv_train.train('genetic', 'Stones-21', progress=interrupting(1, signal.SIGTERM))")
+    )
+
+
+@pytest.mark.slow
+def test_an_interrupted_sweep_returns_the_runs_that_have_started(kernel):
+    shown = kernel.shown("""
+def progress(share, remark):
+    if os.path.exists("stopped/a/seed-0/metrics.csv"):
+        signal.raise_signal(signal.SIGINT)
+
+runs = gamesenv_train.sweep("genetic", "Stones-21", arms={"a": {}}, minutes=9, jobs=1, out="stopped", progress=progress)
+print([(run.seed, run.finished) for run in runs])
+""")
+    assert "0 of 3 runs are finished" in shown
+    assert shown.endswith("[(0, False)]\n")
+
+
+@pytest.mark.parametrize(("at", "note"), [(0, "To continue: gamesenv_train.train"), (1, "had finished")])
+def test_outside_a_notebook_an_interrupt_is_raised_even_after_the_last_round(at, note, tmp_path, monkeypatch):
+    measuring.sparingly(monkeypatch)
+    signals = [signal.SIGINT]
+
+    def progress(share, remark):
+        if share >= at and signals:
+            signal.raise_signal(signals.pop())
+
+    with pytest.raises(KeyboardInterrupt, match=note):
+        gamesenv_train.train("genetic", "Stones-21", generations=4, out=tmp_path, progress=progress)
