@@ -272,13 +272,9 @@ def train(
     this_call = interrupts.Call()
 
     def returns_after(interrupt: KeyboardInterrupt, folder: Path) -> bool:
-        from gamesenv_train.training import run_log  # This imports torch, which `--help` should not wait for.
-
         again = settings.needed_to_resume(given, resume) | ({"ray": ray} if ray else {})
-        message = f"{what_is_saved(interrupt, folder)} {_how_to_resume(agent, chosen, folder, again, code)}"
-        if run_log.is_finished(folder):
-            message = f"The training in {folder} had finished, so only its final evaluation is missing."
-        return this_call.stopped(interrupt, message)
+        way_on = _how_to_resume(agent, chosen, folder, again, code)
+        return this_call.stopped(interrupt, what_is_saved(interrupt, folder, way_on))
 
     with this_call.running():
         values, code = settings.from_python(settings_class, values)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,10 +15,15 @@ from gamesenv.arena.ratings import rate
 from gamesenv_agents import alphazero_loss
 from gamesenv_agents.runs import folders, history
 from gamesenv_train import cli
-from gamesenv_train.reports.verdicts import verdict
-from gamesenv_train.training import monitor
+from gamesenv_train.reports import verdicts
+from gamesenv_train.training import final_evaluation, monitor
 from tests import measuring
 from tests.nim import Nim
+from tests.support import SEED
+
+
+def verdict(elo, from_games):
+    return [comparison.sentence for comparison in verdicts.compare("elo", elo, from_games)]
 
 
 def games_allow(low, high):
@@ -27,11 +33,11 @@ def games_allow(low, high):
 @pytest.mark.parametrize(("arms", "seeds"), [(2, 3), (2, 5), (4, 3)])
 def test_equal_arms_are_seldom_told_apart(arms, seeds):
     trials = np.random.default_rng(0).normal(500, 40, (400, arms, seeds))
-    verdicts = [
+    sentences = [
         " ".join(verdict({f"arm{n}": elo for n, elo in enumerate(trial)}, games_allow(math.inf, -math.inf)))
         for trial in trials
     ]
-    assert np.mean(["is stronger than" in each for each in verdicts]) < 0.075
+    assert np.mean(["is stronger than" in each for each in sentences]) < 0.075
 
 
 def test_the_verdict_names_the_stronger_arm_and_its_lead():
@@ -98,7 +104,9 @@ def test_a_bad_sweep_is_refused_before_it_starts(arms, message, tmp_path):
 @pytest.mark.slow
 def test_a_sweep_brings_a_users_game_to_its_runs_and_keeps_a_label_inside_its_folder(tmp_path, capsys):
     gamesenv.register("MyNim", gamesenv.from_pettingzoo(Nim()))
-    runs = gamesenv_train.sweep("genetic", "MyNim", arms={"..": {}}, seeds=2, generations=1, out=tmp_path / "s")
+    runs = gamesenv_train.sweep(
+        "genetic", "MyNim", arms={"..": {}}, seeds=2, generations=1, population=8, out=tmp_path / "s"
+    )
     assert [(run.label, run.seed, run.path.resolve().parents[1]) for run in runs] == [
         ("..", n, tmp_path / "s") for n in (0, 1)
     ]
@@ -108,17 +116,25 @@ def test_a_sweep_brings_a_users_game_to_its_runs_and_keeps_a_label_inside_its_fo
 
 @pytest.mark.slow
 @pytest.mark.learning
-def test_the_report_finds_an_arm_that_is_worse_on_purpose(tmp_path):
+def test_the_report_finds_an_arm_that_is_worse_on_purpose(tmp_path, monkeypatch):
     def backwards(outputs, batch):
         return alphazero_loss(outputs, batch._replace(values=-batch.values))
 
+    monkeypatch.setattr(final_evaluation, "GAMES_WITH_SEARCH", 2)
+    monkeypatch.setattr(final_evaluation, "GAMES_AGAINST_GREEDY", 2)
     arms = {"plain": {}, "backwards": {"loss": backwards}}
-    settings = {"iterations": 50, "games": 128, "actors": 1, "search_simulations": 8, "batch_size": 256}
-    settings |= {"eval_opponents": [], "eval_simulations": 0, "seeds": 3, "out": tmp_path / "runs"}
-    runs = gamesenv_train.sweep("alphazero", "Reversi-6x6", arms=arms, **settings)
-    report = gamesenv_train.report(runs, elo=True, games=4, out=tmp_path / "report")
+    # Without margins, the reversed values are all that the search has to go by.
+    settings = {"iterations": 16, "games": 64, "actors": 1, "search_simulations": 8, "batch_size": 128, "width": 32}
+    settings |= {"margins": False, "eval_opponents": [], "eval_simulations": 0}
+    for (label, arm), seed in product(arms.items(), range(SEED, SEED + 3)):  # A sweep would start six processes.
+        out = tmp_path / "runs" / label / f"seed-{seed}"
+        gamesenv_train.train("alphazero", "Reversi-6x6", label=label, seed=seed, out=out, **settings, **arm)
+    settings |= {"seed": SEED, "seeds": 3, "out": tmp_path / "runs"}
+    runs = gamesenv_train.sweep("alphazero", "Reversi-6x6", arms=arms, resume=True, **settings)
+    report = gamesenv_train.report(runs, elo=True, games=2, out=tmp_path / "report")
     assert re.fullmatch(r"plain is stronger than backwards, by \d+ Elo .*", report.verdict[0])
-    assert report.path.read_text(encoding="utf-8").rindex(report.verdict[0]) > report.path.stat().st_size - 400
+    page = report.path.read_text(encoding="utf-8")
+    assert page.index(report.verdict[0]) < page.index("<table")
     assert not any("random" in name for row in report.rows for name in row)
     with pytest.raises(GamesenvError, match="holds another run, with loss"):
         gamesenv_train.sweep(

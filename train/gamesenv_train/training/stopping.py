@@ -24,10 +24,14 @@ class Stopped(KeyboardInterrupt):
         return f"{signal.Signals(self.number).name} stopped the training."
 
 
-def what_is_saved(interrupt: KeyboardInterrupt, folder: Path) -> str:
-    """Return a sentence that says how much of an interrupted training the run in `folder` holds."""
+def what_is_saved(interrupt: KeyboardInterrupt, folder: Path, way_on: str) -> str:
+    """Return sentences on what the interrupted run in `folder` holds, and then `way_on` if it has training left."""
+    from gamesenv_train.training import run_log  # It imports torch, which `--help` should not wait for.
+
+    if run_log.is_finished(folder):
+        return f"The training in {folder} had finished, so only its final evaluation is missing."
     is_all = isinstance(interrupt, Stopped) and interrupt.saved
-    return f"{'All the training so far' if is_all else 'The last checkpoint'} is in {folder}."
+    return f"{'All the training so far' if is_all else 'The last checkpoint'} is in {folder}. {way_on}".strip()
 
 
 class StopRequest:

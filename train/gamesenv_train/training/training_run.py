@@ -17,7 +17,7 @@ from gamesenv_agents.runs import checkpoints, folders, history
 from gamesenv_agents.runs.config import damaged, read_config
 from gamesenv_train.training import metrics, run_log
 from gamesenv_train.training.monitor import EvaluationPlan, Monitor
-from gamesenv_train.training.stopping import StopRequest
+from gamesenv_train.training.stopping import Stopped, StopRequest
 
 
 class FinishedError(GamesenvError):
@@ -178,3 +178,5 @@ class Training:
                     write_atomically(folder / name, content)
         with putting_off_files_in_use():
             run_log.add(folder, run_log.FINISH, self._command, self._steps())
+        if stop.number:  # The signal came after the last round. It must still stop a script's loop of trainings.
+            raise Stopped(stop.number, saved=True)

@@ -23,7 +23,7 @@ def report(
     out: Annotated[Path | None, typer.Option(help="The folder for the report. By default a new one in runs/.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the report in --out.")] = False,
     elo: Annotated[
-        bool, typer.Option("--elo", help="Rate the runs' histories in one tournament, and say which group is stronger.")
+        bool, typer.Option("--elo", help="Let the runs play each other, and compare them by their Elo ratings.")
     ] = False,
     games: Annotated[
         int, typer.Option(help="With --elo: games for each pairing of two players.")
@@ -31,7 +31,7 @@ def report(
     networks: Networks = None,
     seed: Seed = 0,
 ) -> None:
-    """Compare runs over their seeds: one HTML page, with the table as CSV and Markdown and the plots as PNG and SVG."""
+    """Say which runs are better and how sure that is. Write an HTML page, with its tables and charts as files."""
     made = experiments.report(paths, elo=elo, games=games, x=x, out=out, overwrite=overwrite, seed=seed)
     for answer in made.answers:
         print_line("\n".join([*map(printable, answer.lines()), ""]))

@@ -34,8 +34,8 @@ def exiting_when_stopped(folder: Path, resume_command: str = "") -> Iterator[Non
     try:
         yield
     except Stopped as stopped:
-        way_on = f" To continue: {resume_command}" if resume_command else ""
-        typer.echo(f"Stopped. {what_is_saved(stopped, folder)}{way_on}", err=True)
+        way_on = f"To continue: {resume_command}" if resume_command else ""
+        typer.echo(f"Stopped. {what_is_saved(stopped, folder, way_on)}", err=True)
         raise typer.Exit(128 + stopped.number) from None
 
 
