@@ -65,6 +65,7 @@ nav:
       - docs/ray.md
   - "Guides: play and measure":
       - docs/playing.md
+      - docs/notebooks.md
       - docs/pretrained.md
       - docs/players.md
       - docs/solving.md
