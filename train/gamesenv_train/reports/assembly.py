@@ -105,7 +105,7 @@ def _sheets(all_groups: Sequence[Group], x: str | None) -> dict[str, bytes]:
     by_game = _by_name_of_game(all_groups)
     if len(by_game) == 1 or len(all_groups) <= _MOST_CURVES_OF_MIXED_GAMES:
         by_game = {"": list(all_groups)}
-    files = {}
+    files: dict[str, bytes] = {}
     for game, shown in by_game.items():
         for name, prefixes in _SHEETS.items():
             if chosen := list(_charted_metrics(shown, prefixes))[:_MOST_PANELS]:
