@@ -65,7 +65,7 @@ def check_no_stored_command(stored: Mapping[str, Any], given: Mapping[str, Any])
     for name in _commands_in(stored):
         if name not in given:
             flag = command_lines.join(["--set", f"{name}={as_text(stored[name])}"])
-            raise GamesenvError(f"A stored run never starts a program. If you trust this one, give {flag} again.")
+            raise GamesenvError(f"A run never starts a command by itself. If you trust it, give {flag} again.")
 
 
 def needed_to_resume(given: Mapping[str, Any], was_resumed: bool) -> dict[str, Any]:
