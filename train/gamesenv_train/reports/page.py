@@ -1,5 +1,6 @@
 """Builds a report's page: one HTML file with embedded pictures and no script. Plain text is always escaped."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
@@ -14,7 +15,7 @@ body { margin: 0; background: #f6f3ec; color: #27303a; font: 16px/1.5 system-ui,
 main { max-width: 1180px; margin: 0 auto; padding: 24px 12px 48px; overflow-wrap: anywhere; }
 h1 { margin: 0 0 12px; font-size: 26px; } h2 { margin: 32px 0 4px; font-size: 20px; }
 h3 { margin: 0 0 4px; font-size: 16px; } h3 small, th small { color: #565e67; font-weight: 400; white-space: nowrap; }
-p { max-width: 52em; margin: 0 0 12px; color: #565e67; }
+p { max-width: 52em; margin: 0 0 12px; color: #565e67; } code { white-space: nowrap; }
 figure, .table, .answer { margin: 0 0 16px; padding: 12px; background: #fff; border: 1px solid #e2ddd0; }
 figure, .table, .answer { border-radius: 12px; }
 .answer { border-left: 6px solid #2563b8; } .answer h2 { margin: 0 0 8px; } .answer p { margin: 0; }
@@ -44,8 +45,9 @@ td:nth-child(2) { font-size: 13px; white-space: pre-line; }
 
 
 def remark(text: str) -> str:
-    """Return `text` as an HTML paragraph."""
-    return f"<p>{escape(text)}</p>"
+    """Return `text` as an HTML paragraph, in which a flag such as `--elo` is never split between two lines."""
+    marked = re.sub(r"(?<= )--[a-z]+", r"<code>\g<0></code>", escape(text))
+    return f"<p>{marked}</p>"
 
 
 def heading(title: str, text: str = "") -> str:
