@@ -162,7 +162,7 @@ def test_a_full_tree_forgets_and_goes_on(name, monkeypatch):
     for _ in range(200):
         search._make_room()
         simulate(search, 50)
-        fullest = max(fullest, editing.share_used(search._views))
+        fullest = max(fullest, editing.share_used(search._trees))
     assert fullest > 0.9
     assert search.simulations > 2 * search._trees.nodes.shape[1]
     assert game.new().is_legal(search._result().actions[0])

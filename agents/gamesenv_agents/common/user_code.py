@@ -72,11 +72,12 @@ def find(name: str, setting: str = "network") -> Any:
             f"ambiguous. Pass the right one as {setting}= in Python, or give a report the sweep's arms as arms=."
         )
     way_out = f"Pass it as {setting}= in Python."
+    class_name = name.partition(":")[2].rpartition(".")[2]
+    flag = f"--network FILE.py:{class_name}" if name.startswith("__main__:") else f"--network {name}"
     if setting == "network":
-        class_name = name.partition(":")[2].rpartition(".")[2]
-        way_out = f"Pass the class: network={class_name} in Python, or --network {name} to a command."
+        way_out = f"Pass the class: network={class_name} in Python, or {flag} to a command."
     elif setting == "selection":
-        way_out = f"Pass it as selection= in Python, or --network {name} to a command."
+        way_out = f"Pass it as selection= in Python, or {flag} to a command."
     raise GamesenvError(
         f"This AlphaZero uses your own {setting} {name}, and neither a run nor a setting imports code. {way_out}"
     )

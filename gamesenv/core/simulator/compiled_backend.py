@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesenv.core.jit import kernel
 from gamesenv.core.simulator import streams
 from gamesenv.core.simulator.interface import F, Simulator
 from gamesenv.core.simulator.kernel_table import Rules, bind
@@ -20,18 +19,11 @@ from gamesenv.core.simulator.rows import (
     Observation,
     Row,
     Rows,
-    hash_row,
     public_rows,
 )
 
 if TYPE_CHECKING:
     from gamesenv.core.game import Game
-
-
-@kernel
-def _hash_rows(rows: Rows, keys: Row) -> None:
-    for index in range(len(rows)):
-        keys[index] = hash_row(rows[index])
 
 
 class CompiledSimulator(Simulator):
@@ -71,11 +63,6 @@ class CompiledSimulator(Simulator):
 
     def borrow_stream(self, rng: np.random.Generator) -> Row:
         return streams.borrowed(rng)
-
-    def keys(self, rows: Rows) -> Row:
-        keys = np.empty(len(rows), np.uint64)
-        _hash_rows(rows, keys)
-        return keys
 
     def cut_short(self, rows: Rows) -> Flags:
         drawn: Flags = rows[:, RESULT] == DRAWN

@@ -34,16 +34,6 @@ class Status(NamedTuple):
     """The return of each seat, with shape (positions, seats). It is zero in unfinished positions."""
 
 
-class Played(NamedTuple):
-    """The result of `Simulator.play`: the new rows, and the chance outcomes that each action could have had."""
-
-    rows: Rows
-    outcomes: Ints
-    """The number of outcomes of each action, with shape (positions,)."""
-    odds: Floats
-    """The outcomes' probabilities, with shape (positions, most_outcomes). Row `i` has `outcomes[i]` valid entries."""
-
-
 class Simulator(ABC):
     """A game's rules, applied to a batch of positions that are the rows of an array.
 
@@ -105,10 +95,6 @@ class Simulator(ABC):
     @abstractmethod
     def borrow_stream(self, rng: np.random.Generator) -> Row:
         """Return a random stream that draws from `rng`. The caller must keep `rng` alive while the stream is in use."""
-
-    @abstractmethod
-    def keys(self, rows: Rows) -> Row:
-        """Return a 64-bit hash of each position, for finding transpositions. A key of 0 means "never merge"."""
 
     @abstractmethod
     def cut_short(self, rows: Rows) -> Flags:
@@ -199,12 +185,6 @@ class Simulator(ABC):
     def random_actions(self, rows: Rows, seed: int) -> Ints:
         """Return a random legal action for each row, or 0 for a finished one. `seed` must be below 2**63."""
         return self.runnable(row_loops.sample_rows)(self.rules, rows, seed)
-
-    def play(self, rows: Rows, actions: Ints, outcomes: Ints) -> Played:
-        """Play one action in a copy of each public row. `outcomes` gives the index of each action's chance outcome."""
-        played = Played(rows.copy(), np.empty(len(rows), np.int64), np.empty((len(rows), self.most_outcomes)))
-        self.runnable(row_loops.play_outcomes)(self.rules, played.rows, actions, outcomes, played.outcomes, played.odds)
-        return played
 
     def play_by_chance(self, rows: Rows, actions: Ints, rng: np.random.Generator) -> Rows:
         """Return copies of the public rows after one action in each, with chance outcomes drawn from `rng`."""

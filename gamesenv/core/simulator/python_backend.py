@@ -59,13 +59,6 @@ class PythonSimulator(Simulator):
     def borrow_stream(self, rng: np.random.Generator) -> Row:
         return np.array([rng])
 
-    def keys(self, rows: Rows) -> Row:
-        """Return zeros, so that searches never merge positions.
-
-        Python's hashes collide too often, and merged positions could form a cycle.
-        """
-        return np.zeros(len(rows), np.uint64)
-
     def cut_short(self, rows: Rows) -> Flags:
         return np.array([state.cut_short for state in rows[:, STATE]], bool)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gamesenv.core.jit import allocating_kernel, inline, kernel
 from gamesenv.core.jit.bits import Bits, int64, next_random
-from gamesenv.core.simulator.chance import MAX_OUTCOMES, imagine_chance, list_odds, play_outcome
+from gamesenv.core.simulator.chance import MAX_OUTCOMES, imagine_chance
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.move_log import MoveLog, append_ply
 from gamesenv.core.simulator.rows import (
@@ -87,18 +87,6 @@ def play_or_forfeit(
             rules.apply(rules.params, row, actions[turn])
         else:
             forfeit(row, rules.players)
-
-
-@allocating_kernel
-def play_outcomes(rules: Rules, rows: Rows, actions: Ints, outcomes: Ints, counts: Ints, odds: Floats) -> None:
-    """Play an action with a chosen chance outcome in each public row, in place.
-
-    The number of outcomes of each action is written to `counts`, and their probabilities to `odds`.
-    """
-    for index in range(len(rows)):
-        row = rows[index]
-        counts[index] = list_odds(rules.odds, rules.params, row, actions[index], odds[index])
-        play_outcome(rules.apply, rules.params, row, actions[index], outcomes[index])
 
 
 @allocating_kernel

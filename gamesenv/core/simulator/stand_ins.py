@@ -119,7 +119,7 @@ def _copy_row(source: Any, target: Any) -> None:
 
 @stands_in_for(rows.hash_row)
 def _hash_row(row: Any) -> int:
-    """Return the key that means "never merge", as `PythonSimulator.keys` does."""
+    """Return the key that means "never merge". Python's hashes collide too often, and could merge into a cycle."""
     return 0
 
 

@@ -6,12 +6,17 @@ import numpy as np
 import pytest
 import xxhash
 
-import gamesenv
+from gamesenv.core.jit import allocating_kernel
 from gamesenv.core.jit.hashing import xxh64
+from gamesenv.core.simulator.rows import hash_row
 
 
+@allocating_kernel
 def keys_of(rows):
-    return gamesenv.load("Stones-21").simulator.keys(np.ascontiguousarray(rows))
+    keys = np.empty(len(rows), np.uint64)
+    for index in range(len(rows)):
+        keys[index] = hash_row(rows[index])
+    return keys
 
 
 @pytest.mark.parametrize("words", range(14))

@@ -18,7 +18,7 @@ from gamesenv.core.errors import short_repr
 try:
     import ray
 except ImportError:
-    raise GamesenvError("--ray needs Ray, the 'ray' extra: pip install '.[ray]' in a clone.") from None
+    raise GamesenvError('--ray needs the extra "ray". In a clone, run: pip install ".[ray]"') from None
 
 
 def _check_reachable(address: str) -> None:
