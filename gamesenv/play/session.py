@@ -10,6 +10,9 @@ from gamesenv.core.simulator.rows import SECRET
 from gamesenv.players.base import Player
 from gamesenv.records import pgn
 
+_MOST_NEWS = 5
+"""The most plies that `GameSession.news` goes back. One turn can hold many more moves, such as rolls of a die."""
+
 
 class GameSession:
     """One game between people and computer players, with undo and redo. Forced passes are played automatically.
@@ -114,21 +117,36 @@ class GameSession:
             else f"{name} {self.game.describe_move(state, move)}."
         )
 
+    def _last_move(self, ply: int) -> int:
+        """Return the index of the last state before `states[ply]` in which the move was not a forced pass."""
+        return next((index for index in reversed(range(ply)) if not self._is_forced_pass(index)), 0)
+
     def last_moves_in_words(self, ply: int) -> list[str]:
         """Return sentences that describe the last move before `states[ply]`, and any forced passes that followed it."""
-        last = next((index for index in reversed(range(ply)) if not self._is_forced_pass(index)), 0)
-        return [self._in_words(index) for index in range(last, ply)]
+        return [self._in_words(index) for index in range(self._last_move(ply), ply)]
+
+    def _plies_in_the_news(self, ply: int) -> range:
+        """Return the plies before `states[ply]` that a person may not have seen: all since that person's last move."""
+        last_move = self._last_move(ply)
+        own = next(filter(self._is_persons_move, reversed(range(ply))), -1)
+        return range(min(max(own + 1, ply - _MOST_NEWS), last_move), ply)
 
     def news(self, ply: int) -> list[str]:
-        """Return `last_moves_in_words`, preceded by a sentence for each seat that passed earlier in this round.
+        """Return a sentence for each move and forced pass since a person last moved, up to `states[ply]`.
 
-        The round starts at a person's latest move, because that person may not have seen the passes since then.
+        If that person made the last move, the sentences start with it.
         """
-        latest = self.last_moves_in_words(ply)
-        since = next(filter(self._is_persons_move, reversed(range(ply))), 0)
-        passes = [index for index in range(since, ply - len(latest)) if self._is_forced_pass(index)]
-        movers = dict.fromkeys(self.states[index].mover for index in passes)
-        return [*(f"{self.game.seat_names[mover]} had no move and passed." for mover in movers), *latest]
+        last_move = self._last_move(ply)
+        return [
+            f"{self.game.seat_names[self.states[index].mover]} had no move and passed."
+            if index < last_move and self._is_forced_pass(index)
+            else self._in_words(index)
+            for index in self._plies_in_the_news(ply)
+        ]
+
+    def news_has_a_pass(self, ply: int) -> bool:
+        """Return whether `news` tells of a forced pass."""
+        return any(map(self._is_forced_pass, self._plies_in_the_news(ply)))
 
     def record(self, names: Sequence[str] = ()) -> str:
         """Return the game so far as PGN, with the players' `names`. A secret is included only once it is revealed."""

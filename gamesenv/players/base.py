@@ -21,7 +21,11 @@ class Opinion(NamedTuple):
     """The probability of each legal action or, if `are_values` is True, the mover's expected return after it."""
     are_values: bool = False
     seat_values: tuple[float, ...] | None = None
-    """The expected return of each seat, or None if the player does not estimate values."""
+    """The expected return of each seat, or None if the player estimates no values or was stopped before it had any."""
+    discount: float = 1.0
+    """The factor by which the player's values shrink for each ply that remains. Below 1, a quick win is worth more."""
+    error: float = 0.0
+    """An upper bound on the standard error of `seat_values`, if they are the means of random playouts."""
 
 
 def value_after(state: State, action: int, opinion_of: Callable[[State], Opinion]) -> float:

@@ -131,31 +131,38 @@ class MCTSPlayer(SearchPlayer):
         )
 
     def _findings(self, rows: Rows, seeds: Row, stop: Ints) -> tuple[Ints, Floats, Floats]:
-        """Search each row, and return the chosen actions, the normalised visit counts and each seat's mean return."""
+        """Search each row, and return the chosen actions, the visit counts and each seat's mean return."""
         chosen = np.zeros(len(rows), np.int64)
         visits = np.zeros((len(rows), self.game.num_actions))
         values = np.zeros((len(rows), self.game.num_players))
         simulator = self.game.simulator
         simulator.runnable(mcts.search)(simulator.rules, rows, seeds, self.simulations, chosen, visits, values, stop)
-        return chosen, visits / visits.sum(axis=1, keepdims=True), values
+        return chosen, visits, values
 
     def search_policies(self, states: Sequence[State]) -> tuple[Ints, Floats]:
         """Return the chosen actions, shape (states,), and the normalised visit counts, shape (states, actions)."""
         rows = self.game.stack(states)
         seeds = self.rng.bit_generator.random_raw(len(rows))
         chosen = np.zeros(len(rows), np.int64)
-        shares = np.zeros((len(rows), self.game.num_actions))
+        visits = np.zeros((len(rows), self.game.num_actions))
 
         def fill(part: slice, stop: Ints) -> None:
-            chosen[part], shares[part], _ = self._findings(rows[part], seeds[part], stop)
+            chosen[part], visits[part], _ = self._findings(rows[part], seeds[part], stop)
 
         workers.parallel_for(len(rows), fill)
-        return chosen, shares
+        return chosen, visits / visits.sum(axis=1, keepdims=True)
 
     def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
         rows = self.game.stack([require_live(state).public() for state in states])
-        _, shares, values = self._findings(rows, self.rng.bit_generator.random_raw(len(rows)), stop)
-        return [
-            Opinion({action: by_action[action] for action in state.legal_actions()}, seat_values=tuple(seat_values))
-            for state, by_action, seat_values in zip(states, shares.tolist(), values.tolist(), strict=True)
-        ]
+        _, visits, values = self._findings(rows, self.rng.bit_generator.random_raw(len(rows)), stop)
+        return list(map(_opinion_from_playouts, states, visits.tolist(), values.tolist()))
+
+
+def _opinion_from_playouts(state: State, visits: list[float], seat_values: list[float]) -> Opinion:
+    """Return the opinion of a UCT search. One that was stopped before its first simulation has no values."""
+    actions = state.legal_actions()
+    total = sum(visits)
+    if not total:
+        return Opinion(dict.fromkeys(actions, 1 / len(actions)))
+    shares = {action: visits[action] / total for action in actions}
+    return Opinion(shares, seat_values=tuple(seat_values), error=total**-0.5)

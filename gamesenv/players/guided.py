@@ -206,8 +206,9 @@ class GuidedPlayer(RowPlayer):
 
     def opinions(self, states: Sequence[State], stop: Ints) -> list[Opinion]:
         result = self._search_positions(self._positions(states), stop)
+        discount = float(self._short_search.discount)
         return [
-            Opinion({action: policy[action] for action in state.legal_actions()}, seat_values=tuple(values))
+            Opinion({action: policy[action] for action in state.legal_actions()}, False, tuple(values), discount)
             for state, policy, values in zip(states, result.policies.tolist(), result.values.tolist(), strict=True)
         ]
 

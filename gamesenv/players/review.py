@@ -6,12 +6,13 @@ The functions take `states`, the positions of the game in order, including the o
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from gamesenv.core.game import Game, State
 from gamesenv.core.game.solver_support import SolverLimitError
 from gamesenv.core.system import workers
 from gamesenv.players.base import Opinion, Player, value_after
+from gamesenv.players.chances import stakes_of, undiscounted
 from gamesenv.search.exact.graph.graph_values import TOLERANCE
 from gamesenv.search.exact.solutions import Solution
 from gamesenv.search.exact.solver import Solver
@@ -20,7 +21,8 @@ SOLVER_SECONDS = 1.0
 """The solver's default time limit for one position."""
 THRESHOLD = 0.3
 """The default loss of expected return from which a judging player calls a move a mistake."""
-_RESULTS = {1.0: "a win", 0.0: "a draw", -1.0: "a loss"}
+_STANDARD_ERRORS = 3.5
+"""A move is better only if its lead is this many standard errors of one value, or 2.5 of their difference."""
 
 
 @dataclass(frozen=True)
@@ -39,24 +41,35 @@ class JudgedMove:
     """The mover's expected return with the played move, or None if the judge estimates no values."""
     score_lost: float | None = None
     """The points of final margin that a mistake gives away, if the solver judged it in a game with a margin."""
+    is_certain: bool = False
+    """True if the values are results that best play is certain to reach: the solver judged, and no luck lies ahead."""
 
     @property
     def value_lost(self) -> float:
         return 0.0 if self.value_before is None or self.value_after is None else self.value_before - self.value_after
 
+    def _value_in_words(self, game: Game) -> str | None:
+        """Return a phrase for the value that the move loses, or None if it loses none."""
+        before, after = self.value_before, self.value_after
+        if before is None or after is None or self.value_lost <= TOLERANCE:
+            return None
+        stakes = stakes_of(game)
+        if stakes is None or not (stakes.covers(before) and stakes.covers(after)):
+            return f"lowers the expected return from {before:+.2f} to {after:+.2f}, on a scale from -1 to +1"
+        if self.is_certain and stakes.result(before) and stakes.result(after):
+            rivals = " if all the others play against it" if game.num_players > 2 else ""
+            return f"turns {stakes.result(before)} into {stakes.result(after)}{rivals}"
+        return f"cuts the chance of winning from {abs(stakes.chance(before)):.0%} to {abs(stakes.chance(after)):.0%}"
+
     def cost(self, game: Game) -> str:
         """Return a phrase to follow the move's name, such as "turns a win into a loss and loses 4 discs"."""
-        before = self.value_before
-        after = self.value_after
-        costs = []
-        if before is not None and after is not None and before != after:
-            if before in _RESULTS and after in _RESULTS:
-                costs.append(f"turns {_RESULTS[before]} into {_RESULTS[after]}")
-            else:
-                costs.append(f"goes from {before:+.2f} to {after:+.2f}")
-        if (self.score_lost or 0) > 0:
-            costs.append(f"loses {self.score_lost:g} {game.score_unit}")
-        return " and ".join(costs) or "is not its choice"
+        value = self._value_in_words(game)
+        if (self.score_lost or 0) <= TOLERANCE:
+            return value or "is not the judge's choice"
+        score = f"loses {self.score_lost:.3g} {game.score_unit}{'' if self.is_certain else ' on average'}"
+        if value:
+            return f"{value} and {score}"
+        return f"{score} without changing the {'result' if self.is_certain else 'chance of winning'}"
 
 
 @dataclass(frozen=True)
@@ -71,17 +84,19 @@ class Review:
 
 
 class SolutionCache:
-    """The solutions that one review has found, so that it solves no position twice."""
+    """The solutions that one review has found, so that it solves no position twice.
 
-    def __init__(self, solver: Solver) -> None:
-        self._solver = solver
+    It does not hold the solver, so a review that is kept does not keep the solver's large tables alive.
+    """
+
+    def __init__(self) -> None:
         self._solutions: dict[tuple[State, int | None], Solution] = {}
 
-    def solve(self, state: State, seconds: float | None = None) -> Solution:
-        """Return the stored solution of a position, or else call `Solver.solve` and store its result."""
+    def solve(self, solver: Solver, state: State, seconds: float | None = None) -> Solution:
+        """Return the stored solution of a position, or else call `solver.solve` and store its result."""
         key = state, state.plies_left  # Equal states can differ in the plies left, and so in their values.
         if key not in self._solutions:
-            self._solutions[key] = self._solver.solve(state, seconds)
+            self._solutions[key] = solver.solve(state, seconds)
         return self._solutions[key]
 
 
@@ -105,7 +120,8 @@ def judge_by_solver(states: Sequence[State], index: int, solve: Callable[[State]
     state = states[index].public()
     move = _move_at(states, index)
     best = solve(state)
-    as_good_as_any = JudgedMove(index + 1, state.mover, move, [], best.value, best.value)
+    is_certain = not state.has_secret
+    as_good_as_any = JudgedMove(index + 1, state.mover, move, [], best.value, best.value, None, is_certain)
     if move in best.best_moves:
         return as_good_as_any
     solutions = [(odds, solve(after)) for odds, after in state.chances(move)]
@@ -114,29 +130,38 @@ def judge_by_solver(states: Sequence[State], index: int, solve: Callable[[State]
     if best.score is not None:  # The scores after the move are the other side's.
         score_lost = best.score + sum(odds * (solution.score or 0) for odds, solution in solutions)
     if value < best.value - TOLERANCE or (score_lost or 0) > TOLERANCE:
-        return JudgedMove(index + 1, state.mover, move, best.best_moves, best.value, value, score_lost)
+        return JudgedMove(index + 1, state.mover, move, best.best_moves, best.value, value, score_lost, is_certain)
     return as_good_as_any
 
 
 def judge_by_player(states: Sequence[State], index: int, opinion_of: Callable[[State], Opinion]) -> JudgedMove:
     """Judge the move made in `states[index]` by a player's opinions.
 
-    The player's own choice counts as better, unless the player estimates values and finds that it gains nothing.
+    The player's own choice counts as better, unless the player estimates values and finds that it does not raise the
+    expected return. A move that only delays a loss or hastens a win does not, and nor does a lead that is within the
+    noise of random playouts.
     """
     state = states[index].public()
     move = _move_at(states, index)
     opinion = opinion_of(state)
-    by_action = opinion.by_action
     played = state.action(move)
-    best = max(by_action, key=lambda action: (by_action[action], action == played))
+    best = max(opinion.by_action, key=lambda action: (opinion.by_action[action], action == played))
     better = [] if best == played else [state.game.moves[state.mover][best]]
+    errors = [0.0]
+
+    def estimate(position: State) -> Opinion:
+        errors.append(opinion_of(position).error)
+        return undiscounted(opinion_of(position), state.game)
+
     if opinion.are_values:
-        before, after = by_action[best], by_action[played]
+        before, after = (undiscounted(opinion, state.game).by_action[action] for action in (best, played))
     elif opinion.seat_values:
-        before, after = (value_after(state, action, opinion_of) for action in (best, played))
+        before, after = (value_after(state, action, estimate) for action in (best, played))
     else:
         return JudgedMove(index + 1, state.mover, move, better, None, None)
-    return JudgedMove(index + 1, state.mover, move, better if before > after else [], max(before, after), after)
+    if before - after <= _STANDARD_ERRORS * max(errors):
+        return JudgedMove(index + 1, state.mover, move, [], after, after)
+    return JudgedMove(index + 1, state.mover, move, better, before, after)
 
 
 def is_mistake(move: JudgedMove, threshold: float) -> bool:
@@ -146,13 +171,13 @@ def is_mistake(move: JudgedMove, threshold: float) -> bool:
 
 def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Review:
     """Review the `last` moves, or all if None, exactly. It works back from the end until the solver reaches a limit."""
-    solutions = SolutionCache(solver)
+    solve = partial(SolutionCache().solve, solver)
     indices = last_moves(states, last)
     judged: list[JudgedMove] = []
     solver.warm_up(states[indices[0] if indices else 0])
     with suppress(SolverLimitError):
         for index in reversed(indices):
-            judged.append(judge_by_solver(states, index, solutions.solve))
+            judged.append(judge_by_solver(states, index, solve))
     return Review([move for move in reversed(judged) if move.better], len(judged), len(indices) - len(judged))
 
 

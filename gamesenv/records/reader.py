@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gamesenv.core.errors import GamesenvError, short_repr
-from gamesenv.core.game import Game, notation
+from gamesenv.core.game import Game, State, notation
 from gamesenv.core.game.game import replay_states
 from gamesenv.core.game.secrets import START_TAG
 from gamesenv.games.catalog import as_game
@@ -27,6 +27,32 @@ _FILLER = re.compile(r'[ \t,;|"`]*+|(?=.*?[-=_*~]{3})[-=_*~ \t|:+]++')
 Source = str | os.PathLike[str] | bytes | IO[Any]
 
 
+def _states_of(game: Game, record: notation.Record) -> list[State]:
+    """Replay a record. Numbers that are not legal as names are tried as the board's labels, such as counts reached.
+
+    If neither reading fits, the error is that of the reading that got further.
+    """
+    secret = game.possible_secrets()[0]
+    try:
+        return replay_states(game, record, secret)
+    except GamesenvError as error:
+        bad_move = re.match(r"Move (\d+)", str(error))
+        if not bad_move or not notation.has_numeric_moves(game) or game.has_chance or game.reads_labels:
+            raise
+        states = replay_states(game, notation.Record([], record.tags), secret)
+        for number, label in enumerate(record.moves, start=1):
+            state = states[-1]
+            by_label = {game.move_label(state, move): move for move in state.legal_moves()}
+            if label not in by_label:
+                if number <= int(bad_move[1]):
+                    raise
+                advice = f"Legal moves: {' '.join(by_label)}." if by_label else "The game is over."
+                problem = f"{short_repr(label)} is not legal here. {advice}"
+                raise GamesenvError(f"Move {number} of the record: {problem}") from None
+            states.append(state.play(by_label[str(label)]))
+        return states
+
+
 def _replayed(game: Game, line: int, content: str | notation.Record, more_tags: Mapping[str, str] = {}) -> Entry:
     """Replay one record, and return its states or its error. `more_tags` holds tags from other cells of its row."""
     try:
@@ -34,7 +60,7 @@ def _replayed(game: Game, line: int, content: str | notation.Record, more_tags: 
         tags = {**more_tags, **record.tags}
         if len(game.start_odds) > 1 and not game.secret_option and START_TAG not in tags:
             raise GamesenvError(f'{game} has a random start, so a record needs a tag such as [Deal "0"].')
-        states = replay_states(game, notation.Record(record.moves, tags, record.movers), game.possible_secrets()[0])
+        states = _states_of(game, notation.Record(record.moves, tags, record.movers))
     except GamesenvError as error:
         return Entry(line, [], str(error))
     names = (tags.get(f"seat{seat}") or tags.get(name.lower(), "") for seat, name in enumerate(game.seat_names))

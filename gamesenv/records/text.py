@@ -14,6 +14,10 @@ _END_OF_FILE = b"\x1a"
 """The Ctrl-Z byte, which old Windows programs write after the last line."""
 
 
+class UndecodableError(GamesenvError):
+    """The error for content that cannot be decoded, so that a caller without an encoding option can reword it."""
+
+
 def read_limited(path: Path, limit: int) -> bytes:
     """Return a file's bytes. Raise `GamesenvError` if it cannot be read, or is longer than `limit` bytes."""
     try:
@@ -38,7 +42,7 @@ def decode(content: bytes, name: object, encoding: str | None = None, declared: 
         declared: An encoding that the file itself declares. It replaces Shift-JIS and Windows-1252 as a candidate.
 
     Raises:
-        GamesenvError: If the encoding is unknown, or the content is not text in it.
+        UndecodableError: If the encoding is unknown, or the content is not text in it.
     """
     candidates = _UNICODE + ([declared] if declared else _USUAL_OTHERS)
     try:
@@ -56,9 +60,10 @@ def decode(content: bytes, name: object, encoding: str | None = None, declared: 
         text = content.decode(chosen, "strict" if encoding else "replace")
     except UnicodeError:
         tried = encoding or "a usual encoding"
-        raise GamesenvError(f"{name} is not text in {tried}. Save it as UTF-8, or give the right --encoding.") from None
+        advice = "Save it as UTF-8, or give the right --encoding."
+        raise UndecodableError(f"{name} is not text in {tried}. {advice}") from None
     except (LookupError, ValueError):
-        raise GamesenvError(
+        raise UndecodableError(
             f"Unknown encoding {short_repr(encoding or declared)}. Give --encoding utf-8, utf-16, cp932 or cp1252."
         ) from None
     return re.sub(r"\r\r\n|\r\n?", "\n", text).removeprefix("\ufeff").rstrip("\x1a")

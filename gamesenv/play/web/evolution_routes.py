@@ -1,6 +1,7 @@
 """The routes of the evolution page. The genetic agent is loaded through an entry point, and not imported."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -56,6 +57,8 @@ def _last_game(agent: Any) -> Json | None:
 class _Evolution:
     agent: Any
     asked: NewEvolution
+    started: float | None = field(default_factory=time.time)
+    """The time at which the population was started, in seconds since the epoch, if that is known."""
 
     @classmethod
     def new(cls, asked: NewEvolution, settings: Json | None = None) -> Self:
@@ -74,6 +77,7 @@ class _Evolution:
         if settings["opponent"] not in ("random", "self") or "init_from" in settings:
             raise ValueError("A stored population names no other file or program.")
         evolution = cls.new(asked, settings)
+        evolution.started = migrations.population_start(stored)
         for _ in range(checked_int("The generation", stored["generation"], 0, MAX_GENERATIONS)):
             evolution.agent.step("generation")
         played = checked_int("The games played", stored["played"], 0, evolution.agent.progress[1] - 1)
@@ -85,6 +89,7 @@ class _Evolution:
         return {
             "asked": self.asked.model_dump(),
             "settings": self.agent.settings.model_dump() | {"opponent": self.agent.opponent},
+            "started": self.started,
             "title": str(self.agent.game),
             "generation": self.agent.generation,
             "played": self.agent.progress[0],
@@ -171,6 +176,12 @@ def create(runs: Path) -> APIRouter:
             except OSError as error:
                 raise GamesenvError(f"The champion cannot be saved in {runs}: {error.strerror}.") from None
         return {"run": str(runs / name), "seat": f"run:{name}"}
+
+    @routes.post("/{key}/delete")
+    def delete(key: str) -> Json:
+        """Delete a population. A champion that was saved as a run is kept."""
+        store.delete(key)
+        return {}
 
     @routes.get("/{key}")
     def look(key: str, generation: int | None = None) -> Json:

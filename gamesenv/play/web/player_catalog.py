@@ -51,6 +51,11 @@ def next_level(name: str) -> str | None:
     return dict(pairwise(_LEVELS)).get(name)
 
 
+def first_opponent(game: Game) -> str:
+    """Return the id of the opponent for a person who has chosen none: level 1, if the game has levels."""
+    return "random" if what_is_hidden(game) else next(iter(_LEVELS))
+
+
 def adviser(game: Game) -> tuple[str, Player]:
     """Return the label and the player of the strongest built-in agent that estimates values for this game."""
     if specs.pretrained_run(game):

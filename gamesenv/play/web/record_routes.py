@@ -12,6 +12,7 @@ from gamesenv.play.web.requests import GameChoice
 from gamesenv.play.web.views import Json
 from gamesenv.records import guessing, reader
 from gamesenv.records.entries import Entry
+from gamesenv.records.text import UndecodableError
 
 MOST_GAMES = 300
 """The largest number of games listed from one uploaded file."""
@@ -35,20 +36,28 @@ def _entry_json(entry: Entry) -> Json:
     }
 
 
+def _is_blank(entry: Entry) -> bool:
+    """Return whether a record holds no game. One that was copied before the first move still names its game."""
+    return entry.is_empty and not {"format", "environment"} <= entry.tags.keys()
+
+
 def _read(content: bytes, preferred: Game, column: str | None) -> Json:
     """Return the likeliest game of a file, its first records, and the lines that were skipped among them."""
-    text = reader.as_text(content, "The file")
+    try:
+        text = reader.as_text(content, "The file")
+    except UndecodableError:
+        raise GamesenvError("The file is not text in an encoding that this page can read. Save it as UTF-8.") from None
     game, *others = guessing.likely_games(text, preferred, column)
     found = reader.read(game, text, column=column)
     entries = list(islice(found, MOST_GAMES + 1))
-    if all(entry.is_empty for entry in entries):
-        raise GamesenvError("That holds no moves.")
-    entries = [Entry(entry.line, [], "The record has no moves.") if entry.is_empty else entry for entry in entries]
+    if all(map(_is_blank, entries)):
+        raise GamesenvError("There are no moves to read. Paste a record, or choose a file.")
+    entries = [Entry(entry.line, [], "The record has no moves.") if _is_blank(entry) else entry for entry in entries]
     titles_first = sorted(found.skipped, key=lambda each: each.kind != "title")
     listed = [_entry_json(entry) for entry in entries[:MOST_GAMES]]
     if all(entry.error for entry in entries):
         raise GamesenvError(
-            f"That is no record that can be read. As {game}, line {listed[0]['line']}: {listed[0]['error']}"
+            f"No record could be read. The closest game is {game}. Line {listed[0]['line']}: {listed[0]['error']}"
         )
     return {
         "game": game.name,

@@ -40,6 +40,8 @@ class NewGameRequest(GameChoice):
     record: str = ""
     names: list[str] = Field(default=[], max_length=4)
     """The players' names from an imported record, by seat."""
+    stand_in: str = ""
+    """For a record that is opened only to be reviewed, the player that takes the other people's seats in a retry."""
     settings: Settings = Settings()
 
 
@@ -62,3 +64,5 @@ class AnalysisRequest(RequestBody):
 class RetryRequest(RequestBody):
     ply: int
     """The number of plies of this game that the new game starts with."""
+    move: str = ""
+    """A move to play there at once. The person then takes the seat that is to move."""

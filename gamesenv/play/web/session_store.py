@@ -23,7 +23,7 @@ from gamesenv.core.system.files import write_atomically
 
 T = TypeVar("T")
 Json = dict[str, Any]
-FORMAT = 2
+FORMAT = 3
 """The version of the files that are written. A store's `restore` must accept every earlier version too."""
 FOLDER = ".serve"
 """The name of the store's subfolder in the folder of runs."""
@@ -108,7 +108,7 @@ class SessionStore(Generic[T]):
         return held.item
 
     def _not_stored(self) -> HTTPException:
-        return HTTPException(404, f"That {self._what} is not stored in {self._folder}. It may have been deleted.")
+        return HTTPException(404, f"That {self._what} no longer exists. It may have been deleted from {self._folder}.")
 
     @contextmanager
     def _locked(self, key: str) -> Iterator[_CacheEntry[T]]:

@@ -15,7 +15,7 @@ from gamesenv.core.game import Game
 from gamesenv.core.game.trials import require_fair_search
 from gamesenv.core.system import workers
 from gamesenv.games import catalog
-from gamesenv.play.web import views
+from gamesenv.play.web import migrations, views
 from gamesenv.play.web.player_catalog import PERSON, PlayerCatalog, adviser
 from gamesenv.play.web.requests import AnalysisRequest, GameChoice, NewGameRequest, RetryRequest, Settings, TurnRequest
 from gamesenv.play.web.reviewing import RunningReview
@@ -87,15 +87,17 @@ class TableRoutes:
     def _summary(self, key: str, stored: Json) -> Json | None:
         """Return a stored game's summary. Rebuild a damaged one from the game, and return None if that fails too."""
         with suppress(ValidationError):
-            return Summary.model_validate(stored.get("summary")).model_dump()
+            return Summary.model_validate(migrations.upgraded_summary(stored)).model_dump()
         with suppress(GamesenvError, HTTPException), self._store.using(key) as opened:
             return opened.summary().model_dump()
         return None
 
     def stored_games(self) -> list[Json]:
-        """List the summaries of all stored games, with the most recently used first."""
+        """List the summaries of all stored games, with the latest played first. The one viewed last is marked."""
         summaries = ((key, self._summary(key, stored)) for key, stored in self._store.descriptions())
-        return [summary | {"id": key} for key, summary in summaries if summary]
+        listed = [summary | {"id": key} for key, summary in summaries if summary]
+        marked = [summary | {"isLastViewed": index == 0} for index, summary in enumerate(listed)]
+        return sorted(marked, key=lambda summary: (summary["time"], summary["id"]), reverse=True)
 
     def _added(self, new: OpenGame) -> JSONResponse:
         key = self._store.add(new)
@@ -103,11 +105,11 @@ class TableRoutes:
             return self._saved_view(key, opened, opened.settings.memory)
 
     def open_game(self, asked: NewGameRequest) -> JSONResponse:
-        return self._added(OpenGame.new(asked, self._players))
+        return self._added(OpenGame.opened(asked, self._players))
 
     def retry(self, key: str, asked: RetryRequest) -> JSONResponse:
         with self._store.using(key) as opened:
-            retried = opened.retried(asked.ply, self._players)
+            retried = opened.retried(asked, self._players)
         return self._added(retried)
 
     def delete(self, key: str) -> Json:
@@ -135,6 +137,8 @@ class TableRoutes:
                 opened.session.play_label(turn.label)
             elif not overtaken:
                 opened.session.play(turn.move)
+            if not overtaken:
+                opened.note_move()
             opened.look_at(None)
             return self._saved_view(key, opened, turn.memory, overtaken)
 
@@ -150,6 +154,7 @@ class TableRoutes:
         with self._store.using(key) as opened:
             if opened.session.state.history == state.history:  # Otherwise it was taken back in the meantime.
                 opened.session.play(action)
+                opened.note_move()
             return self._saved_view(key, opened, turn.memory)
 
     def undo(self, key: str, turn: TurnRequest) -> JSONResponse:

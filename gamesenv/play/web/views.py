@@ -12,6 +12,7 @@ from gamesenv.core.game.solver_support import SolverLimitError
 from gamesenv.core.game.trials import what_is_hidden
 from gamesenv.core.game.verdicts import verdicts
 from gamesenv.core.system import workers
+from gamesenv.core.system.clock import clock
 from gamesenv.play.session import GameSession
 from gamesenv.players.base import Opinion, Player
 from gamesenv.search.exact.solver import Solver, is_quick
@@ -19,6 +20,8 @@ from gamesenv.search.exact.solver import Solver, is_quick
 Json = dict[str, Any]
 SOLVER_SECONDS = 2.0
 SOLVER_GIGABYTES = 0.3
+_QUICK_BATCH = 0.005
+"""The share of an analysis's time within which a batch of positions must finish for the next batch to be larger."""
 
 
 def game_json(game: Game) -> Json:
@@ -73,6 +76,21 @@ def labels(state: State, moves: Sequence[str]) -> list[str]:
     return named
 
 
+def result_in_words(end: State, own_seat: int | None) -> str:
+    """Return a game's result, such as "You won as Red" or "Blue won", or "" if the game is not over.
+
+    `own_seat` is the seat of the only person who played, if there was exactly one.
+    """
+    if not end.done:
+        return ""
+    names = end.game.seat_names
+    standings = verdicts(end.returns).tolist()
+    if own_seat is not None:
+        return f"You {('lost', 'drew', 'won')[1 + standings[own_seat]]} as {names[own_seat]}"
+    winners = [name for name, standing in zip(names, standings, strict=True) if standing > 0]
+    return f"{' and '.join(winners)} won" if winners else "Draw"
+
+
 def session_json(session: GameSession, ply: int, memory: bool) -> Json:
     """Return what a page needs to draw a session, showing the position after `ply` plies."""
     game = session.game
@@ -100,6 +118,7 @@ def session_json(session: GameSession, ply: int, memory: bool) -> Json:
         "status": state.status(),
         "ending": game.describe_ending(state) if state.done else "",
         "news": session.news(ply),
+        "hasPass": session.news_has_a_pass(ply),
         "legal": state.legal_moves(),
         "board": board_json(state, memory),
     }
@@ -126,42 +145,58 @@ def _exact_values(state: State, plies_left: int | None) -> dict[int, float]:
 
 def _gather_opinions(
     states: list[State], first: State, analyst: Player, known: dict[State, Opinion], seconds: float
-) -> dict[State, Opinion]:
-    """Return the analyst's opinion of `first` and, if it estimates values, of the other `states`.
+) -> tuple[dict[State, Opinion], bool]:
+    """Return the analyst's opinion of `first` and, if it estimates values, of the other `states` that time allows.
 
-    `known` is a cache of opinions, and is updated unless the time limit cut the search short.
+    The second result says whether the time ran out on `first` itself. `known` is a cache of finished opinions. It is
+    updated, so that the next call goes on where this one stopped.
     """
-    found = dict(known)
+    found = {state: known[state] for state in states if state in known}
     with workers.stop_after(seconds) as stop:
+        is_cut_short = False
         if not first.done and first not in found:
             found[first] = analyst.opinions([first], stop)[0]
-        missing = [state for state in states if not state.done and state not in found]
-        if missing and first in found and found[first].seat_values:
-            found |= zip(missing, analyst.opinions(missing, stop), strict=True)
-        if not stop[0]:  # Opinions that were cut short are not kept.
-            known.clear()
-            known |= {state: found[state] for state in states if state in found}
-    return found
+            is_cut_short = bool(stop[0])
+        has_values = first in found and found[first].seat_values
+        missing = [state for state in states if has_values and not state.done and state not in found]
+        size = 1
+        while missing and not stop[0]:
+            batch, missing = missing[:size], missing[size:]
+            started = clock()
+            opinions = analyst.opinions(batch, stop)
+            if not stop[0]:
+                found |= zip(batch, opinions, strict=True)
+            if clock() - started < _QUICK_BATCH * seconds:  # A network is faster on batches, but a late one is lost.
+                size *= 4
+    known.clear()
+    known |= {state: opinion for state, opinion in found.items() if not (is_cut_short and state == first)}
+    return found, is_cut_short
 
 
 def analysis_json(states: list[State], ply: int, analyst: Player, known: dict[State, Opinion], seconds: float) -> Json:
     """Return the analyst's value of every position, and its ranking of the moves in `states[ply]`.
 
-    Each move also has its exact value if the solver is quick enough. `known` is a cache of the analyst's opinions,
-    which is updated, and `seconds` limits the analyst's time.
+    A position that the analyst had no time for has None as its value. Each move also has its exact value if the solver
+    is quick enough. `known` is a cache of the analyst's opinions, which is updated, and `seconds` limits its time.
     """
     states = [state.public() for state in states]
     shown = states[ply]
     last_live = states[max(ply - 1, 0)] if shown.done else shown
-    opinions = _gather_opinions(states, last_live, analyst, known, seconds)
+    opinions, is_cut_short = _gather_opinions(states, last_live, analyst, known, seconds)
 
     def seat_values(state: State) -> tuple[float, ...] | None:
         if state.done:
             return state.returns
         return opinions[state].seat_values if state in opinions else None
 
-    values = list(map(seat_values, states))
-    analysis: Json = {"values": values if all(values) else None, "moves": [], "areValues": False}
+    has_values = any(opinion.seat_values for opinion in opinions.values())
+    analysis: Json = {
+        "values": list(map(seat_values, states)) if has_values else None,
+        "moves": [],
+        "areValues": False,
+        "isCutShort": is_cut_short,
+        "seconds": seconds,
+    }
     if not shown.done:
         opinion = opinions[shown]
         exact = _exact_values(shown, shown.plies_left)

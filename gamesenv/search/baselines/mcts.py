@@ -164,7 +164,7 @@ def search(
 ) -> None:
     """Search each live root, and write its best action into `chosen`.
 
-    A search ends early once its root is proven. Only the best action then counts as visited.
+    A search ends early once its root is proven. All `simulations` then count as visits of the best action.
 
     Args:
         rules: The game's rules.
@@ -174,7 +174,7 @@ def search(
         chosen: The output for the actions, shape (roots,).
         counts: A zeroed output for each action's visits, shape (roots, actions), or an empty array.
         values: A zeroed output for each seat's mean return, shape (roots, seats), or an empty array.
-        stop: A stop flag. A root that gets no simulation gets a random legal action.
+        stop: A stop flag. A root that gets no simulation gets a random legal action, and no visits.
     """
     params = rules.params
     legal = rules.legal
@@ -262,7 +262,7 @@ def search(
                 _update_means(tree, values[index], returns)
         chosen[index] = _best_action(tree) if children[0, _TRIED] else rules.sample(params, root, random)
         if len(counts):
-            counts[index, chosen[index]] = 1
+            counts[index, chosen[index]] = simulations if proven[0] else 0
             for child in range(1, 1 if proven[0] else 1 + children[0, _TRIED]):
                 counts[index, moves[child]] = visits[child]
 

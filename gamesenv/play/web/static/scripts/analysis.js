@@ -1,7 +1,7 @@
 // The analysis panel, which shows an agent's and the solver's evaluations as badges on the board and as a list.
 
 import { isBar } from "./board.js";
-import { ask, byId, html, listPlayers, svg } from "./dom.js";
+import { ask, byId, counted, html, listPlayers, svg } from "./dom.js";
 import { centre, element } from "./picture.js";
 
 const LISTED = 6;
@@ -51,7 +51,8 @@ function badges(view, analysis, way, selected) {
 }
 
 /** List the best moves, and always include the move that was played. */
-function drawAdvice(view, { moves, areValues, values }) {
+function drawAdvice(view, result) {
+  const { moves, areValues } = result;
   const played = view.moves[view.ply]?.move.split("/")[0];
   const item = (move) => {
     const [mark, word] = verdictOf(move);
@@ -61,10 +62,28 @@ function drawAdvice(view, { moves, areValues, values }) {
     return html("li", {}, name, meter, html("span", {}, worded(move, areValues)), verdict);
   };
   byId("advice").replaceChildren(...moves.filter((move, rank) => rank < LISTED || move.move === played).map(item));
-  const meaning = areValues ? "What it expects after each move, from −1 to +1." : "How much it likes each move.";
-  const expects = values && !view.done ? `It expects ${signed(values[view.ply][view.mover])} for ${view.seatNames[view.mover]}.` : "";
-  const solver = moves[0]?.verdict === null ? "The solver cannot answer quickly here." : "The marks are the solver's.";
-  byId("legend").textContent = view.done ? "" : `${meaning} ${expects} ${solver}`;
+  byId("legend").textContent = [...(view.done ? [] : legend(view, result)), timeRemark(result)].join(" ");
+}
+
+/** Return the sentences that explain the figures of a live position. */
+function legend(view, { moves, areValues, values }) {
+  const name = view.seatNames[view.mover];
+  const value = values?.[view.ply]?.[view.mover];
+  const scale = "from −1 (the worst result) to +1 (the best)";
+  return [
+    areValues ? `Each figure is the result that the agent expects after that move, ${scale}.` : "Each figure shows how strongly the agent prefers that move.",
+    value === undefined ? "" : `It expects ${signed(value)} for ${name}${areValues ? "" : `, on a scale ${scale}`}.`,
+    moves[0]?.verdict === null ? "This position is too large for the solver to answer quickly." : `The signs are the solver's exact results for ${name}.`,
+  ];
+}
+
+/** Return the sentences that say what the agent had no time for, if anything. */
+function timeRemark({ values, isCutShort, seconds }) {
+  const missing = values?.filter((each) => !each).length;
+  const limit = counted(seconds, "second");
+  const remarks = isCutShort ? [`The search of this position was stopped early, at the time limit of ${limit}.`] : [];
+  if (missing) remarks.push(`The chart has a gap at ${counted(missing, "position")} that the agent had no time for in ${limit}.`);
+  return remarks.join(" ");
 }
 
 export class Analysis {
@@ -104,7 +123,9 @@ export class Analysis {
       this.#result = result;
       this.changed();
     } catch (refusal) {
-      if (subject === this.#subject) this.complain(refusal);
+      if (subject !== this.#subject) return;
+      if (refusal.isPassing) this.#subject = null; // The next view then asks again.
+      this.complain(refusal);
     }
   }
 

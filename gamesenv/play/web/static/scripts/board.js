@@ -7,7 +7,9 @@ import { centre, element, isVisible, paint } from "./picture.js";
 // The distances, in board cells, from a round target's centre to the edge of its square and to the edge of its cell.
 const SQUARE = 0.41;
 const CELL = 0.5;
-// The clickable margin around a bar (a wall), in board cells. A tap well inside a square selects no bar.
+// A tap's position is rounded to a pixel, so a square gets this much more for a finger, and more again once chosen.
+const FINGER_SLACK = 0.025;
+// The clickable margin around a bar (a wall), in board cells. It never takes anything from a marked square.
 const BAR_MARGIN = { mouse: 0.07, finger: 0.2 };
 const MOVES_LISTED = 6;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -30,16 +32,20 @@ function nearestBar(bars, [x, y]) {
   return least(bars, (bar) => distance(bar, [x, y]) + 4 * offLine(bar));
 }
 
-/** Return the target that a click or a tap at a point means, or null. */
-function targetAt(targets, point, byFinger) {
-  const others = targets.filter((target) => !isBar(target));
-  const within = (reach) => {
-    const near = others.filter((target) => covers(target, point, target.kind === "circle" ? reach : 0));
+/**
+ * Return the target that a click or a tap at a point means, or null. A marked square has its whole face, and a bar has
+ * its groove and the edges of the unmarked squares beside it. `chosen` is the target that is shown already, if any.
+ */
+function targetAt(targets, point, byFinger, chosen = null) {
+  const within = (reachOf) => {
+    const near = targets.filter((target) => !isBar(target) && covers(target, point, target.kind === "circle" ? reachOf(target) : 0));
     return least(near, (target) => distance(target, point));
   };
-  const nearBars = targets.filter((bar) => isBar(bar) && covers(bar, point, byFinger ? BAR_MARGIN.finger : BAR_MARGIN.mouse));
-  // A tap beside a groove selects the wall. A mouse is precise, so anywhere in a square selects that square.
-  return (byFinger ? null : within(SQUARE)) ?? nearestBar(nearBars, point) ?? within(CELL);
+  const face = (target) => SQUARE + (byFinger ? FINGER_SLACK * (target === chosen ? 2 : 1) : 0);
+  const bars = targets.filter((target) => isBar(target));
+  const bar = nearestBar(bars.filter((each) => covers(each, point, byFinger ? BAR_MARGIN.finger : BAR_MARGIN.mouse)), point);
+  const canPlaceBars = bars.some((each) => !each.refusal);
+  return within(face) ?? (canPlaceBars ? bar : null) ?? within(() => CELL) ?? bar;
 }
 
 /** Return an SVG outline of a target. A round target is outlined at the size of a piece. */
@@ -70,9 +76,11 @@ export class Board {
    * `tell(text, refused)` is called with a message to show, and whether it explains a refusal.
    * `offer(target)` is called with the tapped target that is waiting for confirmation, or with null.
    * `onSelect()` is called after the user has selected a piece, or has cancelled the selection.
+   * `onClosedClick(find)` is called after a click on a board that takes no move. `find(targets)` returns the one of
+   * `targets` that was clicked, or null.
    */
-  constructor(root, { play, tell, offer, onSelect = () => {} }) {
-    Object.assign(this, { root, play, tell, offer, onSelect });
+  constructor(root, { play, tell, offer, onSelect = () => {}, onClosedClick = () => {} }) {
+    Object.assign(this, { root, play, tell, offer, onSelect, onClosedClick });
     for (const layer of ["drawing", "choices", "marks", "overlay", "preview"]) this[layer] = root.appendChild(svg("g"));
     root.addEventListener("pointerdown", (event) => (this.#pointer = event.pointerType));
     root.addEventListener("pointermove", (event) => {
@@ -174,10 +182,14 @@ export class Board {
     return this.#targets.find((target) => isRival(target) && distance(target, centre(bar)) < 0.01) ?? bar;
   }
 
+  #pointOf(event) {
+    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.root.getScreenCTM().inverse());
+    return [x, y];
+  }
+
   /** Return the target at a pointer's position. A target of the selected piece hides any other on its square. */
   #under(event, byFinger) {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(this.root.getScreenCTM().inverse());
-    const among = (targets) => targetAt(targets, [x, y], byFinger);
+    const among = (targets) => targetAt(targets, this.#pointOf(event), byFinger, this.#chosen);
     return among(this.#targets.filter((target) => target.origin)) ?? among(this.#targets);
   }
 
@@ -212,8 +224,11 @@ export class Board {
   }
 
   #click(event) {
-    if (this.#closed) return this.tell(this.#closed, true);
     const byFinger = this.#pointer !== "mouse";
+    if (this.#closed) {
+      this.tell(this.#closed, true);
+      return this.onClosedClick((targets) => targetAt(targets, this.#pointOf(event), byFinger));
+    }
     const target = this.#under(event, byFinger);
     if (isOrigin(target)) return this.#select(target.piece);
     if (this.#selected && !target?.origin) {

@@ -7,7 +7,20 @@ const HEIGHT = 96;
 const INSET = 8;
 const LABEL = 18;
 
-/** Draw the chart. `values[ply][seat]` is a seat's value. If `values` is null, the marks lie on the middle line. */
+/** Return the runs of consecutive plies that have a value, or that lack one, as { known, plies }. */
+function runsOf(values) {
+  const runs = [];
+  values.forEach((value, ply) => {
+    if (runs.at(-1)?.known !== Boolean(value)) runs.push({ known: Boolean(value), plies: [] });
+    runs.at(-1).plies.push(ply);
+  });
+  return runs;
+}
+
+/**
+ * Draw the chart. `values[ply][seat]` is a seat's value, and `values[ply]` is null where the curve has a gap. If
+ * `values` is null, there is no curve, and the marks lie on the middle line.
+ */
 export function drawChart(view, values, mistakes, goTo) {
   const chart = byId("values");
   chart.toggleAttribute("hidden", !values && !mistakes.length);
@@ -16,10 +29,15 @@ export function drawChart(view, values, mistakes, goTo) {
   const [x] = point(view.ply);
   const [first, ...others] = view.seatNames;
   const mark = ({ ply, judge }) => svg("circle", { class: `mistake by-${judge}`, cx: point(ply)[0], cy: point(ply)[1], r: 4 });
+  const part = ({ known, plies }) => {
+    if (!known) return svg("rect", { class: "gap", x: point(plies[0])[0] - step / 2, width: plies.length * step, height: HEIGHT });
+    const [cx, cy] = point(plies[0]);
+    return plies.length > 1 ? svg("polyline", { points: plies.map(point).join(" ") }) : svg("ellipse", { cx, cy, rx: 2, ry: 2 });
+  };
   const curve = values && [
+    ...runsOf(values).map(part),
     svg("text", { x: 12, y: 9 }, `${first} ahead`),
     svg("text", { x: 12, y: HEIGHT - 9 }, others.length > 1 ? `${first} behind` : `${others[0]} ahead`),
-    svg("polyline", { points: values.map((_, ply) => point(ply)).join(" ") }),
   ];
   chart.replaceChildren(
     svg("line", { class: "level", x2: WIDTH, y1: HEIGHT / 2, y2: HEIGHT / 2 }),

@@ -40,22 +40,52 @@ async function watchCompiling() {
   watching = false;
 }
 
+export const RETRY_MS = 1000;
+
 /**
- * Call the API, with POST if there is a body and otherwise with GET, and return the parsed JSON. A failed request
- * throws an Error with the server's message and `status`.
+ * Call the API, with POST if there is a body and otherwise with GET, and return the parsed JSON. A refusal throws an
+ * Error with the server's message and `status`. The error has `isPassing` if the same request may succeed later.
  */
 export async function ask(path, body) {
+  const lost = () => {
+    const message = "The server is not answering. If gamesenv serve has stopped, start it again. Nothing stored is lost.";
+    throw Object.assign(new Error(message), { isPassing: true });
+  };
   unanswered += 1;
   watchCompiling();
-  const response = await fetch(`api/${path}`, requestWith(body))
-    .catch(() => {
-      throw new Error("The server does not answer. Start gamesenv serve again; nothing is lost.");
-    })
-    .finally(() => (unanswered -= 1));
-  const answer = await response.json().catch(() => ({ error: `The server failed with status ${response.status}.` }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
+  const response = await fetch(`api/${path}`, requestWith(body)).catch(lost).finally(() => (unanswered -= 1));
+  const { ok, status } = response;
+  const answer = await response.json().catch(ok ? lost : () => ({ error: `The server failed with status ${status}.` }));
+  if (!ok) throw Object.assign(new Error(answer.error), { status, isPassing: status === 429 || status > 500 });
   return answer;
 }
+
+/** Call `load` until it succeeds or fails for good, and pass each error to `complain`. */
+export function keepTrying(load, complain) {
+  load().catch((refusal) => {
+    complain(refusal);
+    if (refusal.isPassing) setTimeout(() => keepTrying(load, complain), RETRY_MS);
+  });
+}
+
+/** Ignore the second half of a double click if the first has put another control under the pointer. */
+export function ignoreStrayDoubleClicks() {
+  let first = null;
+  addEventListener("click", (event) => {
+    const control = event.target.closest("button, a, label, dialog, .board");
+    if (event.detail < 2) first = control;
+    else if (control !== first) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
+  }, true);
+}
+
+/** Return the id in the page's address, or undefined. */
+export const idInAddress = () => location.hash.match(/^#([\w-]+)$/)?.[1];
+
+/** Return a time, given in seconds since the epoch, as a date and a time of day. */
+export const dated = (seconds) => new Date(1000 * seconds).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 /** Fill a select element with players in their groups, and select the first id of `chosen` that is available. */
 export function listPlayers(select, players, chosen) {

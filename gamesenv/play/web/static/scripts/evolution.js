@@ -1,30 +1,32 @@
 // The evolution page: it steps a population on the server, which keeps every population that was started.
 
-import { ask, byId, html } from "./dom.js";
+import { ask, byId, dated, html, idInAddress, ignoreStrayDoubleClicks, keepTrying } from "./dom.js";
 import { drawEvolution } from "./evolution_charts.js";
 import { chosenOptions, showOptions, typedValue } from "./options.js";
 
 const RUN_PAUSE_MS = 120;
 const FIRST = { game: "Stones-21", recipe: "default", seed: 0 };
 const RECIPES = {
-  default: "Hall of fame: each individual plays earlier champions, from random openings. They punish nearly every mistake, so it ends perfect.",
-  league: "League: all play all, from the start. It mostly learns to win from there, and may stay wrong in positions that its games never reach.",
-  gauntlet: "Gauntlet: each individual plays only random. It stalls: random does not punish every mistake, so a flawed rule can win all 100 games, and nothing is left to select for.",
+  default: "Hall of fame: each individual plays against earlier champions, from random openings. Those punish nearly every mistake, so the champion becomes perfect.",
+  league: "League: every individual plays every other, always from the start. The champion usually learns to win from there, but may stay wrong at counts that its games never reach.",
+  gauntlet: "Gauntlet: each individual plays only against random moves. Progress stalls, because a random opponent does not punish every mistake, so a flawed rule can win all its 100 games.",
 };
 
 let games = [];
 let view = null;
 let running = null;
 let queue = Promise.resolve(); // Requests are sent one at a time, so that every click is handled in order.
+let changes = 0; // The number of changes of the settings that the server has yet to answer.
+let editing = null; // The field that the user has typed in and not left yet.
 
 function inTurn(task, errors = byId("error")) {
   queue = queue.then(async () => {
     await task();
     byId("refused").textContent = "";
-    byId("error").textContent = view.warning ?? "";
+    byId("error").textContent = view?.warning ?? "";
   }).catch((refusal) => {
     setRunning(false);
-    errors.textContent = refusal.message;
+    (view ? errors : byId("error")).textContent = refusal.message;
     if (view) showChoices(); // Reset the controls to the population that is actually running.
   });
   return queue;
@@ -32,41 +34,76 @@ function inTurn(task, errors = byId("error")) {
 
 function show(next) {
   view = next;
+  document.body.classList.remove("no-population");
   byId("saved").textContent = "";
   drawEvolution(view);
 }
 
+/** Show the population's settings. A field is written only if it differs, so that it keeps its focus and selection. */
 function showChoices() {
-  const focused = document.activeElement?.name;
-  for (const id of ["game", "recipe", "seed"]) byId(id).value = view[id];
-  showOptions(byId("options"), games.find((game) => game.name === view.game).options, view.options);
-  byId("options").querySelector(`[name="${focused}"]`)?.focus();
+  if (changes) return; // The fields hold newer settings than this population's.
+  const { options } = games.find((game) => game.name === view.game);
+  if (byId("options").dataset.game !== view.game) showOptions(byId("options"), options, view.options);
+  byId("options").dataset.game = view.game;
+  const fields = [
+    ...["game", "recipe", "seed"].map((id) => [byId(id), view[id]]),
+    ...options.map(({ name, value }) => [byId("options").querySelector(`[name="${name}"]`), view.options[name] ?? value]),
+  ];
+  for (const [field, value] of fields) if (field !== editing && field.value !== String(value)) field.value = value;
   byId("recipe-help").textContent = RECIPES[view.recipe];
   byId("rules").textContent = view.rules;
+  const ownSeat = Math.max(byId("own-seat").selectedIndex, 0);
   const seatOption = (name, seat) => html("option", { value: seat }, seat ? `As ${name}` : `As ${name}, who moves first`);
   byId("own-seat").replaceChildren(...view.seatNames.map(seatOption));
+  byId("own-seat").value = ownSeat < view.seatNames.length ? ownSeat : 0;
   byId("earlier").value = view.id;
 }
 
-async function listEarlier() {
+/** List the stored populations, with the newest first. A label ends in the name that saved champions have too. */
+async function listPopulations() {
   const recipe = (name) => byId("recipe").querySelector(`[value=${name}]`).textContent;
-  const option = ({ id, title, asked, generation }) => {
-    const stage = id === view.id ? "this one" : `generation ${generation}`;
-    return html("option", { value: id }, `${title}, ${recipe(asked.recipe)}, seed ${asked.seed}: ${stage}`);
+  const option = ({ id, title, asked, generation, started }) => {
+    const stage = id === view?.id ? "" : `, generation ${generation}`;
+    const start = started ? `, started ${dated(started)}` : "";
+    return html("option", { value: id }, `${title}, ${recipe(asked.recipe)}, seed ${asked.seed}${stage}${start} (${id.slice(0, 6)})`);
   };
-  byId("earlier").replaceChildren(...(await ask("evolutions/all")).map(option));
+  const stored = await ask("evolutions/all");
+  byId("earlier").replaceChildren(...stored.toSorted((one, other) => (other.started ?? 0) - (one.started ?? 0)).map(option));
+  byId("earlier").value = view?.id ?? "";
+  byId("populations").hidden = !stored.length;
+  return stored;
 }
 
 async function switchTo(request) {
   show(await request);
   history.replaceState(null, "", `#${view.id}`);
-  await listEarlier();
+  await listPopulations();
   showChoices();
+}
+
+/** Show only the stored populations and the button that starts a new one, and return those populations. */
+function showNone() {
+  view = null;
+  document.body.classList.add("no-population");
+  return listPopulations();
+}
+
+async function deletePopulation() {
+  if (!confirm(`Delete this population permanently? Saved champions are kept.\n${byId("earlier").selectedOptions[0]?.text ?? ""}`)) return;
+  await ask(`evolutions/${view.id}/delete`, {});
+  history.replaceState(null, "", location.pathname);
+  view = null;
+  const [latest] = await listPopulations();
+  await (latest ? switchTo(ask(`evolutions/${latest.id}`)) : showNone()).catch(async (refusal) => {
+    await showNone();
+    throw refusal;
+  });
 }
 
 function begin(chosen) {
   setRunning(false);
-  inTurn(() => switchTo(ask("evolutions", chosen)), byId("refused"));
+  changes += 1;
+  inTurn(() => switchTo(ask("evolutions", chosen).finally(() => (changes -= 1))), byId("refused"));
 }
 
 const step = (unit) => inTurn(async () => show(await ask(`evolutions/${view.id}/step`, { unit })));
@@ -83,7 +120,7 @@ async function run() {
   while (mine && running === mine) {
     const wasPerfect = view?.rule.perfect;
     await step("generation");
-    if (view.atLimit || (view.rule.perfect && !wasPerfect)) setRunning(false);
+    if (!view || view.atLimit || (view.rule.perfect && !wasPerfect)) setRunning(false);
     await new Promise((done) => setTimeout(done, RUN_PAUSE_MS));
   }
 }
@@ -112,8 +149,13 @@ for (const button of document.querySelectorAll("[data-unit]")) onPress(button, (
 onPress(byId("reset"), () => begin({ game: view.game, options: view.options, recipe: view.recipe, seed: view.seed }));
 onPress(byId("save-champion"), () => inTurn(saveChampion));
 onPress(byId("play-champion"), () => inTurn(playChampion));
+onPress(byId("new-population"), () => begin(FIRST));
+onPress(byId("delete-population"), () => inTurn(deletePopulation));
 byId("run").onclick = run;
+byId("choices").oninput = (event) => (editing = event.target);
+byId("choices").addEventListener("focusout", () => (editing = null));
 byId("choices").onchange = (event) => {
+  editing = null;
   const options = event.target === byId("game") ? {} : chosenOptions(byId("options"));
   begin({ game: byId("game").value, options, recipe: byId("recipe").value, seed: typedValue(byId("seed")) });
 };
@@ -128,11 +170,37 @@ byId("generation").oninput = () => {
 };
 addEventListener("resize", () => view && drawEvolution(view));
 
-/** Open the population that the URL names, or else the most recent one, or else a new one. */
-inTurn(async () => {
+/** Open the population in the address. If it cannot be opened, keep the present one or show none. */
+async function openAddress() {
+  try {
+    await switchTo(ask(`evolutions/${idInAddress()}`));
+  } catch (refusal) {
+    if (view) history.replaceState(null, "", `#${view.id}`);
+    else if (!refusal.isPassing) await showNone();
+    throw refusal;
+  }
+}
+
+/** Open the population in the address, or else the one that was used last. Only a first visit starts a new one. */
+async function load() {
   const names = await ask("evolutions");
   games = (await ask("games")).filter((game) => names.includes(game.name));
   byId("game").replaceChildren(...names.map((name) => html("option", {}, name)));
-  const id = location.hash.match(/^#([\w-]+)$/)?.[1] ?? (await ask("evolutions/all"))[0]?.id;
-  await switchTo(id ? ask(`evolutions/${id}`).catch(() => ask("evolutions", FIRST)) : ask("evolutions", FIRST));
+  if (!idInAddress()) {
+    const [latest] = await ask("evolutions/all");
+    history.replaceState(null, "", `#${(latest ?? (await ask("evolutions", FIRST))).id}`);
+  }
+  await openAddress();
+  byId("error").textContent = view.warning ?? "";
+}
+
+addEventListener("hashchange", () => {
+  setRunning(false);
+  if (idInAddress()) inTurn(openAddress);
 });
+ignoreStrayDoubleClicks();
+keepTrying(() => {
+  const loading = load();
+  queue = loading.catch(() => {}); // A button that is pressed meanwhile waits for the population.
+  return loading;
+}, (refusal) => (byId("error").textContent = refusal.message));

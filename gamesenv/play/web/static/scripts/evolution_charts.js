@@ -14,10 +14,10 @@ const shownGenes = (view) => [...view.counts.keys()].slice(-MOST_GENES);
 
 function ruleInWords({ rule: { stops, right, wrong, perfect }, atLimit }) {
   const listed = stops.length > MOST_STOPS ? [...stops.slice(0, 4), "…", ...stops.slice(-4)] : stops;
-  if (!right && !wrong) return "With these options no choice matters: the others can always make it lose.";
+  if (!right && !wrong) return "With these options no choice matters, because the other players can always make the champion lose.";
   if (perfect) return `Perfect. It moves to ${listed.join(", ")} whenever it can. No opponent can take a won game from it.`;
   const standing = `It is right in ${right} of the ${right + wrong} positions in which the move matters.`;
-  return atLimit ? `Not perfect, and this page evolves no further. ${standing} Try another seed or recipe.` : `Not perfect yet. ${standing}`;
+  return atLimit ? `Not perfect, and the limit on generations is reached. ${standing} Try another seed or recipe.` : `Not perfect yet. ${standing}`;
 }
 
 function drawRule(view) {
@@ -51,7 +51,7 @@ function chart(view, root, column) {
 
 function drawChampion(view) {
   const { heights, marks } = view.champion;
-  const meaning = view.amounts ? "How many it takes in each position." : "How good it finds moving to each position. ▲ marks where it stops.";
+  const meaning = view.amounts ? "Each bar is the amount that the champion takes in that position." : "Each bar shows how much the champion likes to move to that position. ▲ marks the positions at which it stops.";
   byId("champion-title").textContent = view.generation ? meaning : `${meaning} Until a generation is over, this is individual 0.`;
   chart(view, byId("champion"), (gene, x, width) => {
     const height = heights[gene] * CHART_HEIGHT;

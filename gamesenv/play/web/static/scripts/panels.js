@@ -19,7 +19,7 @@ function drawBanner(view) {
   byId("news").textContent = view.ending || view.news.join(" ");
   banner.toggle("over", view.done);
   banner.toggle("thinking", isLatest(view) && view.agentToMove && !view.settings.paused);
-  banner.toggle("passed", view.news.length > 1);
+  banner.toggle("passed", view.hasPass);
 }
 
 function drawSeats(view) {
@@ -78,6 +78,7 @@ function drawButtons(view) {
   // The Retry, Hint and Pause buttons share one place, so only one of them is visible.
   const canRetry = view.settings.review && !isLatest(view);
   byId("retry").hidden = !canRetry;
+  byId("retry").title = `Start a new game from this position, as ${view.seatNames[view.retrySide]}`;
   byId("hint").hidden = canRetry || canPause;
   byId("pause").hidden = canRetry || !canPause;
   byId("pause").textContent = view.settings.paused ? "Go on" : "Pause";
@@ -90,7 +91,7 @@ export function drawPanels(view) {
   const options = Object.entries(view.options).map(([name, value]) => `${name.replaceAll("_", " ")} ${value}`);
   const examples = view.board.targets.filter((target) => !target.refusal).map((target) => target.label);
   byId("title").textContent = [view.game, ...options].join(", ");
-  byId("rules").textContent = view.rules || "This game has no text of its rules.";
+  byId("rules").textContent = view.rules || "This game has no description of its rules.";
   byId("rules-text").textContent = byId("rules").textContent;
   byId("warning").textContent = view.warning ?? "";
   byId("typing").hidden = isWatched(view);

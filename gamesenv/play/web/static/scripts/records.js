@@ -19,34 +19,51 @@ function skippedRemark({ skipped, skippedCount }) {
   return `Skipped ${named.join(", ")}${more}.`;
 }
 
-function showFound(found, current) {
-  const option = (value, text) => html("option", { value }, text);
+const option = (value, text) => html("option", { value }, text);
+
+/** Replace a menu's options, and keep its choice if that is still one of them. */
+function refill(select, options) {
+  const chosen = select.value;
+  select.replaceChildren(...options);
+  if (options.some((each) => each.value === chosen)) select.value = chosen;
+}
+
+function showFound(found, defaults) {
   const bad = found.entries.filter((entry) => entry.error).length;
   byId("record-game").replaceChildren(option(found.game, found.title), ...found.alternatives.map((name) => option(name, name)));
-  byId("record-entry").replaceChildren(...found.entries.map((entry, index) => option(index, entryTitle(entry))));
-  byId("record-entry").value = found.entries.findIndex((entry) => !entry.error);
-  byId("record-side").replaceChildren(
-    option("", "Only review it"),
-    ...found.seatNames.map((name, seat) => option(seat, `Play on as ${name}`)),
-  );
+  refill(byId("record-entry"), found.entries.map((entry, index) => option(index, entryTitle(entry))));
+  if (found.entries[byId("record-entry").value].error) byId("record-entry").value = found.entries.findIndex((entry) => !entry.error);
+  refill(byId("record-side"), [option("", "Only review it"), ...found.seatNames.map((name, seat) => option(seat, `Play on as ${name}`))]);
   byId("record-remark").textContent = [
-    found.alternatives.length ? "These moves fit several games." : "",
-    bad ? `${counted(bad, "record")} of the list cannot be read.` : "",
+    found.alternatives.length ? "These moves fit several games, so check the one under Game." : "",
+    bad ? `${counted(bad, "record")} in the list cannot be read.` : "",
     skippedRemark(found),
     found.hasMore ? `Only the first ${found.entries.length} records are listed.` : "",
   ].join(" ");
-  for (const id of ["record-entry", "record-side"]) byId(id).onchange = () => showOpponents(found, current);
-  showOpponents(found, current);
+  for (const id of ["record-entry", "record-side"]) byId(id).onchange = () => showOpponents(found, defaults);
+  showOpponents(found, defaults);
 }
 
-/** Fill the menu of opponents, and preselect the record's own opponent, or else that of the current game. */
-function showOpponents(found, current) {
+/**
+ * Show a menu for each seat but the person's. It preselects the user's own choice, or else the agent that the record
+ * names for that seat, or else another agent of the record, or else the opponent on the board. For a review there is
+ * one menu, for the opponent of a retry.
+ */
+function showOpponents(found, { picked, onBoard }) {
   const side = byId("record-side").value;
   const { names = [] } = found.entries[byId("record-entry").value];
-  const named = found.players.filter(({ id, label }) => names.some((name, seat) => seat !== Number(side) && [id, label].includes(name)));
-  const seated = current.seats.filter((seat) => seat.id !== "person");
-  listPlayers(byId("record-opponent"), found.players, [...[...named, ...seated].map((player) => player.id), FIRST_OPPONENT, "random"]);
-  byId("record-opponent-field").hidden = side === "";
+  const agents = found.players.filter(({ id }) => id !== "person");
+  const named = names.map((name) => agents.find(({ id, label }) => [id, label].includes(name))?.id);
+  const menu = (label, seat, players) => {
+    const select = html("select", { "data-seat": seat, onchange: () => (picked[seat] = select.value) });
+    listPlayers(select, players, [picked[seat], named[seat], ...named, ...onBoard, FIRST_OPPONENT, "random"]);
+    return html("label", { class: "field" }, label, select);
+  };
+  const rivals = [...found.seatNames.entries()].filter(([seat]) => seat !== Number(side));
+  const needsStandIn = found.seatNames.filter((_, seat) => !named[seat]).length > 1;
+  const forReview = needsStandIn ? [menu("Opponent if you retry a move", "retry", agents)] : [];
+  const forPlay = rivals.map(([seat, name]) => menu(rivals.length > 1 ? `Against, as ${name}` : "Against", seat, found.players));
+  byId("record-opponents").replaceChildren(...(side === "" ? forReview : forPlay));
 }
 
 async function readRecords(query, content) {
@@ -59,12 +76,15 @@ function description(found) {
   const entry = found.entries[byId("record-entry").value];
   if (entry.error) throw new Error(`Line ${entry.line}: ${entry.error}`);
   const side = byId("record-side").value;
+  const opponent = (seat) => byId("record-opponents").querySelector(`[data-seat="${seat}"]`)?.value;
+  const seats = found.seatNames.map((_, seat) => opponent(seat) ?? "person");
   return {
     game: found.game,
     options: found.options,
     record: entry.record,
-    names: entry.names,
-    seats: found.seatNames.map((_, seat) => (side === "" || seat === Number(side) ? "person" : byId("record-opponent").value)),
+    names: entry.names.map((name, seat) => (side !== "" && seats[seat] === "person" ? "" : name)),
+    seats,
+    stand_in: opponent("retry") ?? "",
     review: side === "",
   };
 }
@@ -76,6 +96,7 @@ function description(found) {
 export function askForRecord(current, text, start) {
   const dialog = byId("record");
   const error = dialog.querySelector(".error");
+  const defaults = { picked: {}, onBoard: current.seats.map((seat) => seat.id).filter((id) => id !== "person") };
   let preferred = { game: current.game, options: current.options };
   let reading = null;
   let timer;
@@ -92,11 +113,14 @@ export function askForRecord(current, text, start) {
       dialog.removeAttribute("aria-busy");
       error.textContent = message;
       byId("record-found").hidden = !found;
-      if (found) showFound(found, current);
+      if (found) showFound(found, defaults);
       const errors = [message, ...(found?.entries.map((entry) => entry.error) ?? [])];
       if (errors.some((each) => each?.includes("under Column"))) byId("record-column-field").hidden = false;
     };
-    mine.then((found) => show(found, ""), (refusal) => show(null, refusal.message));
+    mine.then((found) => show(found, ""), (refusal) => {
+      show(null, refusal.message);
+      if (mine === reading) reading = null; // Open then reads it again, in case the request was lost.
+    });
     return mine;
   }
 
@@ -107,6 +131,7 @@ export function askForRecord(current, text, start) {
   }
 
   dialog.querySelector("form").reset();
+  for (const id of ["record-entry", "record-side"]) byId(id).replaceChildren();
   dialog.removeAttribute("aria-busy");
   byId("record-found").hidden = true;
   byId("record-column-field").hidden = true;
@@ -116,7 +141,10 @@ export function askForRecord(current, text, start) {
     readSoon();
   };
   byId("record-column").oninput = readSoon;
-  byId("record-file").onchange = read;
+  byId("record-file").onchange = () => {
+    byId("record-entry").replaceChildren();
+    read();
+  };
   byId("record-game").onchange = () => {
     preferred = { game: byId("record-game").value };
     read();

@@ -9,9 +9,12 @@ export class Review {
   #result = null;
   #failed = false;
 
-  /** Create the review. `changed(done)` is called after each response, and `complain` is called with each error. */
-  constructor(changed, complain) {
-    Object.assign(this, { changed, complain });
+  /**
+   * Create the review. `changed(done)` is called after each response, `complain` with each error, and `offerRetry` with
+   * the name of a better move that the user has clicked.
+   */
+  constructor(changed, complain, offerRetry) {
+    Object.assign(this, { changed, complain, offerRetry });
   }
 
   get mistakes() {
@@ -43,11 +46,16 @@ export class Review {
       }
     } catch (refusal) {
       if (subject !== this.#subject) return;
-      this.#subject = null;
-      this.#failed = true;
+      this.#subject = null; // The next view then asks again.
+      this.#failed = !refusal.isPassing;
       this.changed(false);
       this.complain(refusal);
     }
+  }
+
+  /** Return the mistake that was made in the position that is shown, or undefined. */
+  mistakeIn(view) {
+    return this.mistakes.find((each) => each.ply === view.ply + 1);
   }
 
   /** Return the ply before the next mistake (`direction` 1) or the previous one (-1), or undefined if none. */
@@ -59,14 +67,20 @@ export class Review {
   #scope() {
     const { total, solved, agent } = this.#result;
     if (solved === total) return "The solver judged every move.";
-    if (!solved) return `${agent} judged every move, since the solver would take too long. Its marks are estimates.`;
+    if (!solved) return `${agent} judged every move, because the solver would take too long. Its marks are only estimates.`;
     return `The solver judged the last ${counted(solved, "move")}, and ${agent} the ${total - solved} before them. ` +
-      `${agent}'s marks are estimates, and are hollow.`;
+      `${agent}'s marks are hollow, because they are only estimates.`;
   }
 
   #shares(view) {
-    const share = ([best, all], seat) => `${view.seatNames[seat]} ${all ? `${Math.round((100 * best) / all)}% of ${all}` : "had no choice"}`;
+    const share = ([best, all], seat) => `${view.seatNames[seat]} ${all ? `${best} of ${all}` : "had no choice"}`;
     return `Best moves: ${this.#result.bestMoves.map(share).join(", ")}.`;
+  }
+
+  #tally(view) {
+    if (!this.mistakes.length) return "No mistake was found.";
+    const counts = view.seatNames.map((name, seat) => `${name} ${this.mistakes.filter((each) => each.seat === seat).length}`);
+    return `Mistakes: ${counts.join(", ")}.`;
   }
 
   #describe(view, mistake) {
@@ -74,12 +88,16 @@ export class Review {
     const number = this.mistakes.indexOf(mistake) + 1;
     const judge = mistake.judge === "agent" ? `by ${agent}'s estimate` : "by the solver";
     const isLead = mistake.ply === leadPly;
+    const choice = (move, index) => [
+      index ? " or " : "",
+      html("button", { class: "link", title: "Retry with this move", onclick: () => this.offerRetry(move) }, mistake.betterLabels[index]),
+    ];
     return [
       html("p", {},
         html("b", {}, isLead ? `${lead} ` : ""),
         html("b", { class: "played" }, `${isLead ? "" : `${mistake.ply}. `}${view.seatNames[mistake.seat]}'s ${mistake.label}`),
         ` ${mistake.cost}, ${judge}. `,
-        html("b", { class: "better" }, `Better: ${mistake.betterLabels.slice(0, BETTER_LISTED).join(" or ")}.`)),
+        html("b", { class: "better" }, "Better: ", ...mistake.better.slice(0, BETTER_LISTED).flatMap(choice), ".")),
       html("p", { class: "small line" }, `Mistake ${number} of ${this.mistakes.length}. Best line: ${mistake.line.join(" ")}`),
     ];
   }
@@ -90,19 +108,18 @@ export class Review {
     if (!result?.done) {
       const isWaitingForSolver = result?.judged === result?.total;
       const bar = html("progress", { "aria-label": "Review", max: result?.total, value: isWaitingForSolver ? null : result.judged });
-      const stage = isWaitingForSolver ? "The solver is checking earlier moves…" : `Judged ${result.judged} of ${result.total} moves…`;
+      const stage = isWaitingForSolver ? "The solver is checking the earlier moves…" : `Judged ${result.judged} of ${result.total} moves…`;
       return [html("p", {}, result ? stage : "Reviewing…"), bar];
     }
     if (!result.total) return [html("p", {}, "There is no move to review yet.")];
-    const found = this.mistakes.length ? `${counted(this.mistakes.length, "mistake")} found.` : "No mistake found.";
-    return [html("p", {}, html("b", {}, result.lead), ` ${found}`), html("p", { class: "small" }, this.#shares(view))];
+    return [html("p", {}, html("b", {}, result.lead)), html("p", { class: "small" }, `${this.#tally(view)} ${this.#shares(view)}`)];
   }
 
   /** Draw the review, and point out the played and the better move on the board. */
   draw(view, board) {
     const isOn = view.settings.review && !this.#failed;
-    const summary = this.#result?.done && this.#result.total ? [this.#result.lead, this.#shares(view), this.#scope()] : [];
-    const mistake = this.mistakes.find((each) => each.ply === view.ply + 1);
+    const summary = this.#result?.done && this.#result.total ? [this.#result.lead, `${this.#tally(view)} ${this.#shares(view)}`, this.#scope()] : [];
+    const mistake = this.mistakeIn(view);
     byId("verdict").hidden = !isOn;
     byId("verdict").replaceChildren(...(isOn ? this.#verdict(view, mistake) : []));
     byId("review-summary").hidden = !summary.length;

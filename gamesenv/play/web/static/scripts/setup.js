@@ -4,7 +4,7 @@ import { ask, byId, html, listPlayers, openDialog } from "./dom.js";
 import { chosenOptions, showOptions } from "./options.js";
 
 export const FIRST_OPPONENT = "level:1";
-const LEVELS = "Level 1 suits a beginner, and level 8 is our best.";
+const LEVELS = "Level 1 suits a beginner, and level 8 is the strongest.";
 const SMALL_GAME = "This game is small, so levels 7 and 8 play it perfectly.";
 
 const chosenGame = () => ({ game: byId("game").value, options: chosenOptions(byId("options")) });
@@ -22,6 +22,7 @@ export async function askForGame(current, start) {
   const error = dialog.querySelector(".error");
   const picked = current?.seats.map((seat) => seat.id) ?? [];
   let seating;
+  let listed; // The seats and players in the menus. Rebuilding those needlessly would close one that is open.
 
   async function listSeats() {
     const wanted = JSON.stringify(chosenGame());
@@ -32,7 +33,8 @@ export async function askForGame(current, start) {
       listPlayers(select, players, [picked[seat], seat ? FIRST_OPPONENT : "person"]);
       return html("label", { class: "field" }, seat ? name : `${name}, who moves first`, select);
     };
-    byId("seating").replaceChildren(...seatNames.map(field));
+    if (listed !== JSON.stringify([seatNames, players])) byId("seating").replaceChildren(...seatNames.map(field));
+    listed = JSON.stringify([seatNames, players]);
     byId("setup-rules").textContent = rules;
     byId("levels-help").textContent = isSmall ? `${LEVELS} ${SMALL_GAME}` : LEVELS;
   }
@@ -56,5 +58,5 @@ export async function askForGame(current, start) {
   byId("game").onchange = () => listOptions();
   byId("options").onchange = refresh;
   listOptions(current?.options);
-  openDialog(dialog, () => seating.then(() => start({ ...chosenGame(), seats: chosenSeats() })));
+  openDialog(dialog, () => seating.catch(listSeats).then(() => start({ ...chosenGame(), seats: chosenSeats() })));
 }

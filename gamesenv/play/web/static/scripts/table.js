@@ -1,6 +1,6 @@
 // The client for one game on the server. Requests are sent one at a time, so that all input is handled in order.
 
-import { ask } from "./dom.js";
+import { RETRY_MS, ask } from "./dom.js";
 
 // The pauses before an agent moves are long enough to see the discs turn, or to read about a pass.
 const PAUSE_MS = { reply: 380, watching: 650, afterPass: 1400 };
@@ -16,6 +16,7 @@ export class Table {
   #queue = Promise.resolve();
   #wantedPly = null; // The ply that the user has navigated to, until the server has returned its view.
   #thinkingIn = null; // The id of the game in which an agent has been asked to move.
+  #recovery = null; // The timer that reloads the view after a lost request.
 
   /** Create the client. `show(view, animated)` is called with each new view, and `complain` with each error. */
   constructor(show, complain) {
@@ -43,9 +44,19 @@ export class Table {
     return this.#load(() => ask("tables", { ...description, settings: { memory, analysis, review } }), false);
   }
 
-  /** Start a new game from the position that is shown, against the same opponent. */
-  retry() {
-    return this.#load(() => ask(`tables/${this.view.id}/retry`, { ply: this.view.ply }), false);
+  /** Start a new game from the position that is shown, and play `move` there if one is given. */
+  retry(move = "") {
+    const { id, ply } = this.view;
+    return this.#load(() => ask(`tables/${id}/retry`, { ply, move }), false);
+  }
+
+  /**
+   * Reload the view soon, after a request was lost. Whatever that request was for is in the view if the server got it,
+   * and showing the view asks again for an agent's move, an analysis or a review.
+   */
+  recover() {
+    clearTimeout(this.#recovery);
+    this.#recovery = setTimeout(() => this.view && this.refresh(), RETRY_MS);
   }
 
   /** Reload the view, to show a move that an agent or another tab has made. */
@@ -103,8 +114,10 @@ export class Table {
       if (this.view.id === id && this.#isAgentsTurn()) await ask(`tables/${id}/think`, turnOf(this.view));
     } catch (refusal) {
       if (this.view.id !== id) return;
-      this.view.settings.paused = true; // The "Go on" button then retries the request.
-      this.show(this.view, false);
+      if (!refusal.isPassing) {
+        this.view.settings.paused = true; // The "Go on" button then retries the request.
+        this.show(this.view, false);
+      }
       return this.complain(refusal);
     } finally {
       if (this.#thinkingIn === id) this.#thinkingIn = null;
