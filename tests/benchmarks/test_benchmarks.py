@@ -46,7 +46,12 @@ CASES = [
     Case("files", {": # s, # s of processor, # MB": 4, "# positions, # MB": 1, "Reading # games: # ms each": 2}),
     Case("mcts 100", {"# simulations/s, OpenSpiel #: # times": 2, "ours won #, drew #, lost #: # Elo": 2}),
     Case("python_rules", {r"(\| # ){3}\| \|": 4, r"(\| # ){5}\|": 2}),
-    Case("review games.txt", {"line 1: # s, # s, # moves": 1, "# of 1 games differ": 1, "review up to # s": 1}),
+    Case(
+        "review tournament games.txt",
+        {"line 1: # s, # s, # moves": 1, "# of 1 games differ": 1, "review up to # s": 1},
+    ),
+    Case("review losses", {"2 losses: the solver confirms # of # deciding moves": 3}),
+    Case("review load", {"still listed 1 games, and its memory peaked at # MB": 1}),
     Case("scaling", {r"\| # \| # \| # \| (#)? \| # \|": 3, "steps: #, #, #, #, #": 1}),
     Case("selection", {"# built in, and # with a user's rule: #%": 3}),
     Case("server", {"median # ms, slowest # ms of # moves": 2}),

@@ -118,17 +118,34 @@ class Visitor:
         expect(self.page.locator("#moves button")).to_have_count(len(created["moves"]))
         expect(self.page.locator("#title")).to_contain_text(game)
 
+    def lose_once(self, is_wanted):
+        """Drop the next request whose path and query `is_wanted` accepts, and return a list that then holds its URL."""
+        lost = []
+
+        def handle(route):
+            if lost or not is_wanted(route.request.url.partition("/api/")[2]):
+                return route.fallback()
+            lost.append(route.request.url)
+            return route.abort()
+
+        self.page.route("**/api/**", handle)
+        return lost
+
+    def seats(self):
+        return [seat["id"] for seat in self.view()["seats"]]
+
     def type(self, move):
         self.page.fill("#typed", move)
         self.page.press("#typed", "Enter")
 
-    def view(self):
-        """The server's, to know where to click."""
-        return self.page.request.get(f"{self.address}api/tables/{self.page.evaluate('location.hash')[1:]}").json()
+    def view(self, query=""):
+        """Return the server's view of the game's latest position or, with "?resume=true", of the one that is shown."""
+        key = self.page.evaluate("location.hash")[1:]
+        return self.page.request.get(f"{self.address}api/tables/{key}{query}").json()
 
     def spot(self, move):
         """On the screen. For a wall, beside its middle, where only it lies."""
-        (target,) = [target for target in self.view()["board"]["targets"] if target["move"] == move]
+        (target,) = [target for target in self.view("?resume=true")["board"]["targets"] if target["move"] == move]
         x, y = target["x"] + 0.4 * target.get("width", 0), target["y"] + 0.4 * target.get("height", 0)
         self.page.locator("#board").scroll_into_view_if_needed()
         script = "([x, y]) => new DOMPoint(x, y).matrixTransform(board.getScreenCTM()).toJSON()"

@@ -12,15 +12,16 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def runs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     shutil.copytree(DATA / "dqn-format-1", folder / MARKUP)
     return folder
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def address(runs):
+    """One server is shared by all modules, because each new one has to load its kernels and networks again."""
     with serving(runs) as address:
         yield address
 

@@ -193,11 +193,14 @@ class RunningReview:
     def _next_judge(self) -> _SolverJudge | _AgentJudge | None:
         """Return the judge that has used the least time among those with work left, or None if both are done.
 
-        A tablebase is built only when the agent is done, so that the page has marks to show meanwhile.
+        The solver has a head start, in which it finishes a small game. A tablebase is built only when the agent is
+        done, so that the page has marks to show meanwhile.
         """
         self._agent.waiting = [index for index in self._agent.waiting if index not in self._solver.moves]
         if self._solver.needs_table and self._agent.waiting:
             return self._agent
+        if self._solver.waiting and self._solver.seconds < _SHORTEST_TRY:
+            return self._solver
         judges: list[_SolverJudge | _AgentJudge] = [self._solver, self._agent]
         return min((judge for judge in judges if judge.waiting), key=lambda judge: judge.seconds, default=None)
 

@@ -15,6 +15,8 @@ from gamesenv.core.system import workers
 from gamesenv.core.system.clock import clock
 from gamesenv.play.session import GameSession
 from gamesenv.players.base import Opinion, Player
+from gamesenv.players.baselines import SearchPlayer
+from gamesenv.players.guided import GuidedPlayer
 from gamesenv.search.exact.solver import Solver, is_quick
 
 Json = dict[str, Any]
@@ -156,7 +158,7 @@ def _gather_opinions(
         is_cut_short = False
         if not first.done and first not in found:
             found[first] = analyst.opinions([first], stop)[0]
-            is_cut_short = bool(stop[0])
+            is_cut_short = bool(stop[0]) and isinstance(analyst, SearchPlayer | GuidedPlayer)  # Others ignore `stop`.
         has_values = first in found and found[first].seat_values
         missing = [state for state in states if has_values and not state.done and state not in found]
         size = 1

@@ -13,6 +13,7 @@ from tests.play.browser import (
     MARKUP,
     PHONE,
     SIDEWAYS,
+    SMALL_PHONE,
     Visitor,
     expect_refusals,
     for_this_browser,
@@ -118,10 +119,9 @@ def test_a_bad_paste_changes_nothing_and_an_uploaded_file_opens(visitor):
     expect_refusals(visitor)
 
 
-@pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_a_game_and_the_place_in_it_outlive_the_server_and_the_tab(browser, screen, tmp_path):
+def test_a_game_and_the_place_in_it_outlive_the_server_and_the_tab(browser, tmp_path):
     with serving(tmp_path) as address:
-        visitor = Visitor(browser, address, screen)
+        visitor = Visitor(browser, address, DESKTOP)
         visitor.resume("Tricolore-6x6", "e3")
         visitor.page.get_by_label("Memory aid").check()
         move = visitor.view()["legal"][0]
@@ -132,7 +132,7 @@ def test_a_game_and_the_place_in_it_outlive_the_server_and_the_tab(browser, scre
         expect(visitor.page.locator("#status")).to_contain_text("After move 1")
         visitor.context.close()
     with serving(tmp_path) as address:
-        visitor = Visitor(browser, address, screen)
+        visitor = Visitor(browser, address, PHONE)
         expect(visitor.page.locator("#status")).to_contain_text("After move 1")
         expect(visitor.page.get_by_label("Memory aid")).to_be_checked()
         assert (visitor.moves(), visitor.errors) == (["e3", move], [])
@@ -176,7 +176,7 @@ def test_the_keyboard_plays_a_whole_game_and_a_pass_stays_on_screen(visitor):
     expect(page.locator(".banner.over")).to_be_visible()
 
 
-@on(upright=PHONE, sideways=SIDEWAYS)
+@on(upright=PHONE, narrow=SMALL_PHONE, sideways=SIDEWAYS)
 def test_the_board_and_its_controls_fit_one_screen_in_review_too(visitor):
     page = visitor.page
     screen = page.viewport_size
@@ -188,6 +188,9 @@ def test_the_board_and_its_controls_fit_one_screen_in_review_too(visitor):
         for part in ("#board", "#undo", "#next-mistake", "#info"):
             box = page.locator(part).bounding_box()
             assert box["y"] + box["height"] <= screen["height"], (game, part)
+        card = page.locator(".stage").bounding_box()
+        for box in page.eval_on_selector_all(".controls button", "all => all.map(b => b.getBoundingClientRect())"):
+            assert not box["width"] or card["x"] <= box["left"] < box["right"] <= card["x"] + card["width"]
         assert page.evaluate("document.documentElement.scrollWidth") <= screen["width"]  # Firefox has a scroll bar.
 
 
@@ -292,13 +295,14 @@ def test_a_runs_name_stays_text_and_agents_can_be_watched(visitor):
     expect(visitor.page.locator("#seats")).to_contain_text(MARKUP)
 
 
-@on_both
 def test_evolution_ends_in_a_perfect_champion_that_can_be_played(visitor):
     page = visitor.page
     page.get_by_role("link", name="Evolution").click()
     visitor.button("Run").click()
     expect(visitor.button("Run")).to_be_visible()
     expect(page.locator("#rule-summary")).to_contain_text("Perfect. It moves to 17, 13, 9, 5, 1")
+    assert serious_faults(page) == []
+    page.set_viewport_size(PHONE["viewport"])
     assert serious_faults(page) == []
     reached = page.locator("#progress").text_content()
     first = page.locator("#earlier").input_value()

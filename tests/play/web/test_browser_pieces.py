@@ -147,3 +147,20 @@ def test_the_widget_moves_the_selected_piece(browser):
             page.press(".board", key)
         expect(page.get_by_role("status")).to_contain_text("Blue played a4b3.")
     assert board.state.history == ("19", "27")  # Blue counts a4 as cell 9, and 3 * 9 is its step towards the b file.
+
+
+def test_the_widget_gives_a_marked_square_its_whole_face(browser):
+    board = gamesenv.widget("Quoridor-9x9", None)
+    (target,) = [target for target in board.view["board"]["targets"] if target["move"] == "e2"]
+    tap = """([x, y]) => {
+      const root = document.querySelector(".board");
+      const { x: clientX, y: clientY } = new DOMPoint(x, y).matrixTransform(root.getScreenCTM());
+      const where = { clientX, clientY, pointerType: "touch" };
+      for (const kind of ["pointerdown", "click"]) root.dispatchEvent(new PointerEvent(kind, where));
+    }"""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.add_style_tag(content=board._css)
+        page.evaluate(MOUNT_THE_WIDGET, [board._esm, board.view])
+        page.evaluate(tap, [target["x"] + 0.38, target["y"] - 0.38])
+        expect(page.get_by_role("button", name="Play e2", exact=True)).to_be_visible()

@@ -277,10 +277,48 @@ def test_the_centre_stays_the_same_after_an_undo_a_restart_and_a_retry(client, t
         assert tag in turn(server(tmp_path), view, "move", move="c1")["record"]
 
 
-def test_a_retry_from_the_agents_move_changes_the_seats_round(client):
-    view = opened(client, "Stones-21", "person", "level:4", record="1 1 1")
-    retried = post(client, f"tables/{view['id']}/retry", ply=1)
-    assert ([seat["id"] for seat in retried["seats"]], len(retried["moves"])) == (["level:4", "person"], 1)
+@pytest.mark.parametrize(
+    ("seats", "more", "expected"),
+    [
+        (["person", "level:4"], {}, ["person", "level:4"]),
+        (["person", "person"], {}, ["person", "person"]),
+        (["greedy", "level:4"], {}, ["greedy", "person"]),
+        (["person"] * 2, {"settings": {"review": True}}, ["level:1", "person"]),
+        (["person"] * 2, {"settings": {"review": True}, "names": ["Ann", "Level 3"]}, ["person", "level:3"]),
+    ],
+)
+def test_the_seats_of_a_retry_from_the_second_seats_move(client, tmp_path, seats, more, expected):
+    view = opened(client, "Stones-21", *seats, record="1 1 1", **more)
+    retried = post(server(tmp_path), f"tables/{view['id']}/retry", ply=1)
+    assert ([seat["id"] for seat in retried["seats"]], len(retried["moves"])) == (expected, 1)
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_stored_game_keeps_its_time_until_a_move_is_played(client, tmp_path, version):
+    shutil.copytree(DATA / f"serve-format-{version}", tmp_path / session_store.FOLDER)
+    stored = json.loads((DATA / f"serve-format-{version}" / "games" / "stored.json").read_text())["summary"]["time"]
+    assert client.get("/api/tables").json()[0]["time"] == stored
+    view = client.get("/api/tables/stored").json()
+    assert server(tmp_path).get("/api/tables").json()[0]["time"] == stored
+    turn(client, view, "move", move=view["legal"][0])
+    assert client.get("/api/tables").json()[0]["time"] != stored
+
+
+def test_a_game_and_a_population_of_format_3_open_whole(client, tmp_path):
+    shutil.copytree(DATA / "serve-format-3", tmp_path / session_store.FOLDER)
+    retried = post(client, "tables/stored/retry", ply=1)
+    assert [seat["id"] for seat in retried["seats"]] == ["level:3", "person"]
+    assert client.get("/api/evolutions/stored").json()["generation"] == 1
+    assert client.get("/api/evolutions/all").json()[0]["started"] == 1798900000.0
+
+
+def test_a_finished_game_of_format_2_is_listed_with_its_result(client, tmp_path):
+    key = opened(client, "Stones-21", "person", "level:1", record="2 1", options={"target": 3})["id"]
+    path = tmp_path / session_store.FOLDER / "games" / f"{key}.json"
+    stored = json.loads(path.read_text())
+    del stored["played"], stored["stand_in"], stored["summary"]["result"]
+    path.write_text(json.dumps(stored | {"format": 2}))
+    assert client.get("/api/tables").json()[0]["result"] == "You won as Red"
 
 
 def test_a_deleted_game_does_not_come_back_from_another_servers_memory(client, tmp_path):

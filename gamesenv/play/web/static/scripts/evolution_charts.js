@@ -30,8 +30,8 @@ function drawRule(view) {
   byId("rule").classList.toggle("perfect", rule.perfect);
   byId("rule-summary").textContent = ruleInWords(view);
   byId("rule-help").textContent =
-    `Each box is a position, such as "${rule.counts[0].position}", over the champion's move there. The solver marks ` +
-    "the move ✓ or ✗. In a grey box the move does not matter, because each ends the same against the best play.";
+    `Each box shows a position, such as "${rule.counts[0].position}", with the champion's move below it. The solver marks ` +
+    "the move as right (✓) or wrong (✗). In a grey box, every move has the same result against the best play.";
   byId("rule-counts").replaceChildren(...rule.counts.map(item));
 }
 
