@@ -46,7 +46,7 @@ def test_a_person_who_plays_on_is_not_named_after_the_agent_and_each_rival_stays
     assert visitor.seats() == ["level:2", "person", "greedy", "random"]
     assert "Level 3" not in page.locator("#seats").text_content() + visitor.view()["record"]
     visitor.button("Games").click()
-    expect(page.locator("#stored-list b").first).to_contain_text("Level 2 against A person against Greedy against")
+    expect(page.locator("#stored-list b").first).to_contain_text("Level 2, A person, Greedy, Random")
 
 
 def test_the_record_dialog_takes_what_the_page_shows_and_keeps_the_choices(visitor):
@@ -91,7 +91,7 @@ def test_the_address_of_a_deleted_game_says_so_and_starts_nothing(visitor):
 
 def test_populations_are_told_apart_and_deleted_and_typing_is_not_disturbed(visitor):
     page = visitor.page
-    stored = page.locator("#earlier option")
+    stored = page.locator("#earlier option:not([disabled])")
     page.get_by_role("link", name="Evolution").click()
     expect(stored).to_have_count(1)
     visitor.button("Reset").click()

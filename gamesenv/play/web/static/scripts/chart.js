@@ -30,8 +30,12 @@ export function drawChart(view, values, mistakes, goTo) {
   const [first, ...others] = view.seatNames;
   const mark = ({ ply, judge }) => svg("circle", { class: `mistake by-${judge}`, cx: point(ply)[0], cy: point(ply)[1], r: 4 });
   const part = ({ known, plies }) => {
-    if (!known) return svg("rect", { class: "gap", x: point(plies[0])[0] - step / 2, width: plies.length * step, height: HEIGHT });
     const [cx, cy] = point(plies[0]);
+    if (!known) {
+      const width = plies.length * step;
+      const reason = svg("text", { class: "reason", x: cx - step / 2 + width / 2, y: HEIGHT / 2 - 10 }, width > WIDTH / 2.5 ? "No time to analyse" : "");
+      return svg("g", {}, svg("rect", { class: "gap", x: cx - step / 2, width, height: HEIGHT }), reason);
+    }
     return plies.length > 1 ? svg("polyline", { points: plies.map(point).join(" ") }) : svg("ellipse", { cx, cy, rx: 2, ry: 2 });
   };
   const curve = values && [

@@ -81,6 +81,9 @@ export function ignoreStrayDoubleClicks() {
   }, true);
 }
 
+/** Return the names of a game's players as one phrase. */
+export const versus = (names) => names.join(names.length === 2 ? " against " : ", ");
+
 /** Return the id in the page's address, or undefined. */
 export const idInAddress = () => location.hash.match(/^#([\w-]+)$/)?.[1];
 

@@ -68,7 +68,8 @@ async function listPopulations() {
     return html("option", { value: id }, `${title}, ${recipe(asked.recipe)}, seed ${asked.seed}${stage}${start} (${id.slice(0, 6)})`);
   };
   const stored = await ask("evolutions/all");
-  byId("earlier").replaceChildren(...stored.toSorted((one, other) => (other.started ?? 0) - (one.started ?? 0)).map(option));
+  const prompt = view ? [] : [html("option", { value: "", disabled: "" }, "Choose one to open")];
+  byId("earlier").replaceChildren(...prompt, ...stored.toSorted((one, other) => (other.started ?? 0) - (one.started ?? 0)).map(option));
   byId("earlier").value = view?.id ?? "";
   byId("populations").hidden = !stored.length;
   return stored;

@@ -1,13 +1,13 @@
 // The dialog that opens a pasted or uploaded record. The server detects which game the record belongs to.
 
-import { ask, byId, counted, html, listPlayers, openDialog } from "./dom.js";
+import { ask, byId, counted, html, listPlayers, openDialog, versus } from "./dom.js";
 import { FIRST_OPPONENT } from "./setup.js";
 
 const TYPING_PAUSE_MS = 300;
 
 function entryTitle(entry) {
   if (entry.error) return `Line ${entry.line}: cannot be read`;
-  const players = entry.names.some(Boolean) ? `${entry.names.map((name) => name || "?").join(" against ")}, ` : "";
+  const players = entry.names.some(Boolean) ? `${versus(entry.names.map((name) => name || "Unnamed"))}: ` : "";
   return `${players}${counted(entry.plies, "move")}, ${entry.status}`;
 }
 
@@ -62,7 +62,7 @@ function showOpponents(found, { picked, onBoard }) {
   const rivals = [...found.seatNames.entries()].filter(([seat]) => seat !== Number(side));
   const needsStandIn = found.seatNames.filter((_, seat) => !named[seat]).length > 1;
   const forReview = needsStandIn ? [menu("Opponent if you retry a move", "retry", agents)] : [];
-  const forPlay = rivals.map(([seat, name]) => menu(rivals.length > 1 ? `Against, as ${name}` : "Against", seat, found.players));
+  const forPlay = rivals.map(([seat, name]) => menu(`${name} is played by`, seat, found.players));
   byId("record-opponents").replaceChildren(...(side === "" ? forReview : forPlay));
 }
 

@@ -73,8 +73,13 @@ export class Review {
   }
 
   #shares(view) {
-    const share = ([best, all], seat) => `${view.seatNames[seat]} ${all ? `${best} of ${all}` : "had no choice"}`;
+    const share = ([best, all], seat) => `${view.seatNames[seat]} ${all ? `${best}\u00a0of\u00a0${all}` : "had no choice"}`;
     return `Best moves: ${this.#result.bestMoves.map(share).join(", ")}.`;
+  }
+
+  #percentages(view) {
+    if (!this.mistakes.some(({ cost }) => cost.includes("%"))) return "";
+    return `In a chance of winning, a draw counts as ${view.seatNames.length === 2 ? "half" : "an equal share of"} a win.`;
   }
 
   #tally(view) {
@@ -118,7 +123,7 @@ export class Review {
   /** Draw the review, and point out the played and the better move on the board. */
   draw(view, board) {
     const isOn = view.settings.review && !this.#failed;
-    const summary = this.#result?.done && this.#result.total ? [this.#result.lead, `${this.#tally(view)} ${this.#shares(view)}`, this.#scope()] : [];
+    const summary = this.#result?.done && this.#result.total ? [this.#result.lead, `${this.#tally(view)} ${this.#shares(view)}`, this.#scope(), this.#percentages(view)] : [];
     const mistake = this.mistakeIn(view);
     byId("verdict").hidden = !isOn;
     byId("verdict").replaceChildren(...(isOn ? this.#verdict(view, mistake) : []));

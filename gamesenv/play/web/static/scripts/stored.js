@@ -1,8 +1,8 @@
 // The dialog that lists the games stored on the server, and lets the user open or delete them.
 
-import { ask, byId, counted, dated, html } from "./dom.js";
+import { ask, byId, counted, dated, html, versus } from "./dom.js";
 
-const title = ({ game, players }) => `${game}: ${players.join(" against ")}`;
+const title = ({ game, players }) => `${game}: ${versus(players)}`;
 const details = ({ plies, status, result, time }) => `${counted(plies, "move")}. ${result || status}. ${dated(time)}`;
 
 /** Split a text into its words and numbers. "MCTS 5,000" gives "mcts" and "5000". */
