@@ -128,11 +128,12 @@ class Bids(Share):
         (gamesenv.load("Reversi-8x8"), (-0.5, -0.9), False, "cuts the chance of winning from 25% to 5%"),
         (gamesenv.load("Quoridor-5x5", players=4), (0, -1 / 3), False, "cuts the chance of winning from 25% to 0%"),
         (gamesenv.load("Stones-21", players=4), (1 / 3, -1), True, "turns a win into a loss if all the others play"),
-        (loaded(Share), (0.9, 0.1), True, "turns a win into a loss"),
-        (loaded(Bids), (0.5, -0.5), True, "lowers the expected return from +0.50 to -0.50"),
+        (Share, (0.9, 0.1), True, "turns a win into a loss"),
+        (Bids, (0.5, -0.5), True, "lowers the expected return from +0.50 to -0.50"),
     ],
 )
 def test_a_cost_is_worded_on_the_scale_of_its_game(game, values, is_certain, words):
+    game = loaded(game) if isinstance(game, type) else game  # Registering it any earlier would outlast the test.
     assert JudgedMove(1, 0, "a", ["b"], *values, None, is_certain).cost(game).startswith(words)
 
 
