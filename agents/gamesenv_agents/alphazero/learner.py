@@ -1,8 +1,8 @@
 """The learner, which trains the network on batches from the replay buffer.
 
-An update is spread over threads in three ways. Its batch is prepared during the update before. The batch is split into
-*shards*, whose gradients torch computes in parallel. And pattern tables take their step beside the optimizer's. The
-number of shards follows from the settings, and sums have a fixed order, so the result does not depend on the machine.
+A batch is split into *shards*, which threads unpack and differentiate in parallel. Pattern tables then take their step
+beside the optimizer's. The number of shards follows from the settings, and sums have a fixed order, so the result does
+not depend on the machine. A batch that cannot be split is unpacked by another thread during the update before it.
 """
 
 import math
@@ -33,11 +33,11 @@ from gamesenv_agents.common.process_state import own_torch_generators, seed_torc
 from gamesenv_agents.common.progress import finite_loss
 from gamesenv_agents.runs import checkpoints
 
-_ACTORS_PER_THREAD = 3
+_ACTORS_PER_THREAD = 4
 """The learner gets one thread for each so many actors."""
 _SMALLEST_SHARD = 128
 _LOSS_NAMES = "train/policy_loss", "train/value_loss", "train/loss"
-_WARM_UP_UPDATES = 50
+_WARM_UP_UPDATES = 10
 _FINAL_RATE_SHARE = 0.02
 """The learning rate at the end of the cosine schedule, as a share of the highest rate."""
 
@@ -50,6 +50,14 @@ class Changes(NamedTuple):
     targets: Targets
     loss: Loss | None
     optimizer: OptimizerFactory | None
+
+
+Shard = Prepared | Callable[[], Prepared]
+"""A part of a batch, or a function with which the part's thread prepares it."""
+
+
+def _ready(shard: Shard) -> Prepared:
+    return shard if isinstance(shard, Prepared) else shard()
 
 
 class _Gradient(NamedTuple):
@@ -173,22 +181,26 @@ class Learner:
         share = _FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * (1 + math.cos(math.pi * progress)) / 2
         all_losses: list[torch.Tensor] = []
 
-        def update(shards: list[Prepared]) -> None:
+        def update(shards: Sequence[Shard]) -> None:
             self.samples_due -= size
             self.updates += 1
             self._set_rates(share)
             all_losses.append(self.update(shards))
 
-        def prepare(numbers: Ints, stop: Ints) -> Prepared:
+        def unpacked(numbers: Ints, stop: Ints | None = None) -> Prepared:
             return self._prepare(replay.take(numbers))
 
+        shards = self._shards
+        draws = (replay.draw(size, rng) for _ in range(int(self.samples_due // size)))
         with self._in_training_mode(rng):
-            pending: Callable[[], None] | None = None
-            for _ in range(int(self.samples_due // size)):
-                parts = np.array_split(replay.draw(size, rng), self._shards)
-                pending = partial(update, workers.map_jobs(prepare, parts, meanwhile=pending))
-            assert pending is not None
-            pending()
+            if shards > 1:
+                for numbers in draws:
+                    update([partial(unpacked, numbers[first::shards]) for first in range(shards)])
+            else:
+                batch = [unpacked(next(draws))]
+                for numbers in draws:
+                    batch = workers.map_jobs(unpacked, [numbers], meanwhile=partial(update, batch))
+                update(batch)
         means = torch.stack(all_losses).mean(dim=0).tolist()  # Only here does the CPU wait for a GPU.
         return {name: finite_loss(mean) for name, mean in zip(_LOSS_NAMES, means, strict=False)}
 
@@ -224,17 +236,17 @@ class Learner:
         of_tables = self._patterns.take_gradient() if self._patterns else None
         return _Gradient(gradients, means, of_tables, torch.stack(parts).detach())
 
-    def _gradients(self, shards: list[Prepared]) -> list[_Gradient]:
+    def _gradients(self, shards: Sequence[Shard]) -> list[_Gradient]:
         if len(shards) == 1:
-            return [self._gradient(shards[0], 1)]
+            return [self._gradient(_ready(shards[0]), 1)]
         if self._centrer and self._centrer.is_new:
             with torch.no_grad():
-                self._outputs(shards[0].inputs)
+                self._outputs(_ready(shards[0]).inputs)
             self._centrer.take_means()
 
-        def compute(shard: Prepared, stop: Ints) -> _Gradient:
+        def compute(shard: Shard, stop: Ints) -> _Gradient:
             set_torch_threads(1)
-            return self._gradient(shard, len(shards))
+            return self._gradient(_ready(shard), len(shards))
 
         return workers.map_jobs(compute, shards)
 
@@ -251,7 +263,7 @@ class Learner:
         else:
             optimizer.step()
 
-    def update(self, shards: list[Prepared]) -> torch.Tensor:
+    def update(self, shards: Sequence[Shard]) -> torch.Tensor:
         """Take one optimizer step on a batch, inside `_in_training_mode`, and return its losses on the device."""
         for parameter in self._dense_parameters:
             parameter.grad = None

@@ -10,7 +10,10 @@ from gamesenv.core.simulator.rows import Ints
 from gamesenv_agents.alphazero.examples import Examples, Policies
 from gamesenv_agents.runs.checkpoints import Checkpoint
 
-_SMALLEST_WINDOW = 20_000
+_SMALLEST_WINDOW = 4_000
+"""A small window soon forgets the games of the untrained network."""
+_SMALLEST_WINDOW_IN_PYTHON = 20_000
+"""Rules in Python yield few positions, so each is kept for longer."""
 _ROOM = 1.25
 """The size of a `_Queue`'s new array, relative to the rows that it must hold."""
 
@@ -46,12 +49,13 @@ class _Queue:
 class ReplayBuffer:
     """The latest examples, with a sampling window that grows as training goes on.
 
-    The window is the latest third of all examples ever added, but at least 20,000, and at most the capacity. Its start
-    never moves back, so older examples are dropped.
+    The window is the latest third of all examples ever added, but at least a few thousand, and at most the capacity.
+    Its start never moves back, so older examples are dropped.
     """
 
-    def __init__(self, capacity: int, like: Examples, added: int = 0) -> None:
+    def __init__(self, capacity: int, like: Examples, added: int = 0, is_slow: bool = False) -> None:
         """Make an empty buffer for arrays of the types in `like`. Its first example gets the number `added`."""
+        self._smallest = _SMALLEST_WINDOW_IN_PYTHON if is_slow else _SMALLEST_WINDOW
         self._capacity = capacity
         self._oldest = added
         self._positions = _Queue(like.positions, added)
@@ -74,7 +78,7 @@ class ReplayBuffer:
         """Add examples, and move the window forward."""
         counts, probabilities = examples.policies
         added = self.added + len(counts)
-        self._oldest = max(self._oldest, added - min(self._capacity, max(added // 3, _SMALLEST_WINDOW)))
+        self._oldest = max(self._oldest, added - min(self._capacity, max(added // 3, self._smallest)))
         self._positions.append(examples.positions, self._oldest)
         self._values.append(examples.values, self._oldest)
         self._counts.append(counts, self._oldest)
@@ -105,6 +109,6 @@ class ReplayBuffer:
     def restored(cls, capacity: int, checkpoint: Checkpoint, simulator: Simulator) -> "ReplayBuffer":
         """Return the buffer that a `checkpoint` holds. Raise `ValueError` if its examples do not fit the game."""
         examples = Examples.restored(checkpoint["rows"], simulator)
-        buffer = cls(capacity, examples, checkpoint["added"] - len(examples.values))
+        buffer = cls(capacity, examples, checkpoint["added"] - len(examples.values), simulator.game.is_slow)
         buffer.add(examples)
         return buffer

@@ -45,7 +45,7 @@ class Trainer:
         trained = copy.deepcopy(network) if settings.promotion_every else network
         self.learner = Learner(trained, simulator, settings, changes)
         columns = simulator.seats + settings.margins + changes.targets.size
-        self.replay = ReplayBuffer(settings.window, Examples.none(simulator, columns))
+        self.replay = ReplayBuffer(settings.window, Examples.none(simulator, columns), is_slow=simulator.game.is_slow)
         self._log = GameLog(simulator, settings, changes.targets)
         self._search = search
         self._simulator = simulator

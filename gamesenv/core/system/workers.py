@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from queue import Empty, SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,19 +69,22 @@ def new_stop() -> Stop:
 
 
 class _Jobs(Generic[R]):
-    """Jobs that several threads work through. The caller must set `stop` and call `join` in a `finally` block."""
+    """Jobs that several threads work through. The caller must set `stop` and call `join` in a `finally` block.
+
+    The caller is woken only by the last job, or by one that fails. Each waking costs a hand-over of the GIL.
+    """
 
     def __init__(self, jobs: Sequence[Callable[[Stop], R]], threads: int) -> None:
         self.stop = new_stop()
         self._count = len(jobs)
         self._waiting = deque(enumerate(jobs))
-        self._outcomes: SimpleQueue[tuple[int, Any] | BaseException] = SimpleQueue()
         self._results: dict[int, R] = {}
+        self._endings: SimpleQueue[BaseException | None] = SimpleQueue()
         self._busy = [threading.Lock() for _ in range(min(threads, len(jobs)))]
         """One lock for each thread, which holds it while it works."""
 
     def start(self) -> None:
-        thread_pool.submit([partial(self._work, busy) for busy in self._busy], on_error=self._outcomes.put)
+        thread_pool.submit([partial(self._work, busy) for busy in self._busy], on_error=self._endings.put)
 
     def _work(self, busy: threading.Lock, become_idle: Callable[[], None]) -> None:
         with busy:
@@ -91,21 +94,22 @@ class _Jobs(Generic[R]):
                 except IndexError:
                     break
                 try:
-                    self._outcomes.put((number, job(self.stop)))
+                    self._results[number] = job(self.stop)
                 except BaseException as error:
-                    self._outcomes.put(error)
+                    self._endings.put(error)
             become_idle()  # This comes before `join` returns, so that the caller's next jobs find the thread.
+        if len(self._results) == self._count:
+            self._endings.put(None)
 
     def wait(self, seconds: float) -> bool:
         """Wait up to `seconds`, and return whether all jobs have finished. A job's exception is raised here."""
         check_time_limit()
-        deadline = clock() + seconds
-        with suppress(Empty):
-            while len(self._results) < self._count:
-                outcome = self._outcomes.get(timeout=max(deadline - clock(), 0))
-                if isinstance(outcome, BaseException):
-                    raise outcome
-                self._results[outcome[0]] = outcome[1]
+        ending = None
+        if len(self._results) < self._count:
+            with suppress(Empty):
+                ending = self._endings.get(timeout=seconds)
+        if ending is not None:
+            raise ending
         return len(self._results) == self._count
 
     def results(self) -> list[R]:

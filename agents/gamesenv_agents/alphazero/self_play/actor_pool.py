@@ -17,7 +17,7 @@ from gamesenv_agents.alphazero.self_play.actor import Actor
 from gamesenv_agents.alphazero.self_play.moves import Games, Moves, Openings, new_moves
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
 
-_JOBS_PER_CORE = 8
+_FEWEST_JOBS = 16
 """With many small jobs, the threads finish together, even those that share a core with the learner."""
 _MOST_WAITING_THREADS = 64
 
@@ -55,7 +55,7 @@ class ThreadActorPool:
         self._evaluator = evaluator = frozen_evaluator(network, simulator.game, settings.precision, self._evaluator)
         moves = new_moves(simulator, count, settings.plies)
         if isinstance(evaluator, CompiledNetwork):
-            groups = workers.slices(count, math.ceil(count / (_JOBS_PER_CORE * workers.cores())))
+            groups = workers.slices(count, math.ceil(count / max(_FEWEST_JOBS, 2 * workers.cores())))
             threads = workers.cores()
         else:  # Each group has a thread of its own, so its trees can grow while the others wait for the evaluator.
             groups = workers.slices(count, settings.games)
