@@ -45,8 +45,8 @@ def strength(name: str, *arms: str) -> None:
                     gamesenv_train.train("alphazero", name, seed=number, out=Path(folder, str(number)), **settings)
                 )
             print(f"{threads} threads for {minutes} minutes played {runs[-1].agent.positions:,} positions.", flush=True)
-        match = gamesenv.tournament([str(run.folder) for run in runs], name, games=pick(400, 2))
-        first = next(each for each in match.standings if each.player == str(runs[0].folder))
+        match = gamesenv.tournament([os.fspath(run) for run in runs], name, games=pick(400, 2))
+        first = next(each for each in match.standings if each.player == os.fspath(runs[0]))
     print(f"The first against the second: {summary(first.wins, first.draws, first.losses)}")
 
 

@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -146,3 +147,10 @@ def test_training_goes_on_from_the_moments_of_dense_tables():
         value_losses = [learner.update([learner._prepare(batch)])[1].item() for _ in range(4)]
     assert value_losses == sorted(value_losses, reverse=True)
     assert set(learner.checkpoint()["moments"]["0"]) == {"step", "row_moments"}
+
+
+def test_every_compiled_network_has_the_same_numba_type():
+    """Self-play calls its kernel through an entry point that does not check types."""
+    games = "Stones-21", "Reversi-6x6", "Tricolore-6x6", "Quoridor-5x5"
+    networks = [compile_network(AlphaZero(game).network) for game in games]
+    assert len({numba.typeof(network) for network in networks}) == 1

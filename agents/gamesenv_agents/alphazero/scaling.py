@@ -17,7 +17,7 @@ _USUAL_ACTORS = 2
 _MOST_ACTORS = 64
 _COMPILED_GAMES = 32
 """The number of games in flight with a compiled network. It gains nothing from batches, and few games are fresher."""
-_FEWEST_COMPILED_GAMES = 4
+_FEWEST_COMPILED_GAMES = 2
 """The fewest games for each actor with a compiled network, so that the threads can even out their work."""
 _SMALLEST_BATCH_OF_LEAVES = 16
 ON_A_GPU = {"actors": 8, "games": 512, "plies": 4}
@@ -52,14 +52,18 @@ def fitted(
     """
     changes: dict[str, Any]
     if device == "cuda" and not is_compiled(game, settings) and not game.is_slow:
-        changes = {**ON_A_GPU, "batch_size": _BATCH_FACTOR_ON_A_GPU * settings.batch_size}
+        factor = _BATCH_FACTOR_ON_A_GPU
+        changes = dict(ON_A_GPU)
     else:
         if uses_all_cores and "actors" not in given and not game.is_slow:  # Rules in Python hold the GIL.
             settings = settings.model_copy(update={"actors": min(max(workers.cores(), _USUAL_ACTORS), _MOST_ACTORS)})
         factor = _batch_factor(settings.actors)
-        changes = {"batch_size": factor * settings.batch_size}
+        changes = {}
         if "games" not in given and "plies" not in given:
-            moves = factor * min(settings.actors, _USUAL_ACTORS) * settings.games * settings.plies
+            moves = math.ceil(factor / 2) * min(settings.actors, _USUAL_ACTORS) * settings.games * settings.plies
             games = _games_per_actor(settings, game)
             changes |= {"games": games, "plies": max(round(moves / (settings.actors * games)), 1)}
+    if factor > 1 and "batch_size" not in given:  # Adam's rate goes with the square root of the batch size.
+        rate = round(math.sqrt(factor) * settings.learning_rate, 8)
+        changes |= {"batch_size": factor * settings.batch_size, "learning_rate": rate}
     return settings.model_copy(update={name: value for name, value in changes.items() if name not in given})

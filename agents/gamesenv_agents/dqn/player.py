@@ -47,4 +47,5 @@ class DQNPlayer(RowPlayer):
         seats = self.game.num_players
         seat_values = tuple(value if seat == state.mover else -value / (seats - 1) for seat in range(seats))
         by_action = {action: q_values[action] for action in state.legal_actions()}
-        return Opinion(by_action, are_values=True, seat_values=seat_values)
+        # Against a fixed opponent, gamma applies only once in each round of moves, so this errs towards fewer mistakes.
+        return Opinion(by_action, are_values=True, seat_values=seat_values, discount=float(player.model.gamma))

@@ -15,7 +15,6 @@ import numpy as np
 
 from gamesenv.core.jit import allocating_kernel, inline, kernel
 from gamesenv.core.jit.bits import ZERO, Bits, int64
-from gamesenv.core.jit.interpreter import stands_in_for
 from gamesenv.core.simulator.kernel_table import Rules
 from gamesenv.core.simulator.rows import (
     MOVER,
@@ -95,16 +94,6 @@ class _Search(NamedTuple):
     """A small table of the keys of the positions that threads are searching. It is empty with only one thread."""
     work: Workspace
     stop: Ints
-
-
-@inline
-def _key_of(row: Row) -> Bits:
-    return hash_row(row)
-
-
-@stands_in_for(_key_of)
-def _no_key(row: Any) -> int:
-    return 0
 
 
 # Move ordering.
@@ -232,7 +221,7 @@ def _bound(search: _Search, ordering: Ordering | None, row: Row, key: Bits, top:
 
     # Look the children up in the table (enhanced transposition cutoff), and give merits to those that remain open.
     for slot in range(top, end):
-        work.keys[slot] = _key_of(work.rows[slot])
+        work.keys[slot] = hash_row(work.rows[slot])
         prefetch_bucket(search.table, work.keys[slot], search.column)
     bits = work.bits[ply, : list_bits(row, work.bits[ply])]
     weights = work.weights[mover]
@@ -312,7 +301,7 @@ def run_test(
         return _final_value(row, seat, column, work.counters)
     game = rules.params, rules.legal, rules.apply, rules.actions
     search = _Search(*game, table, seat, column, threshold, most_nodes, guided_from, busy, work, stop)
-    key = _key_of(row)
+    key = hash_row(row)
     is_known, bound = _stored_bound(search, row, key)
     if is_known:
         return bound

@@ -54,12 +54,14 @@ class ThreadActorPool:
         count = len(games.positions)
         self._evaluator = evaluator = frozen_evaluator(network, simulator.game, settings.precision, self._evaluator)
         moves = new_moves(simulator, count, settings.plies)
+        threads = workers.cores()
         if isinstance(evaluator, CompiledNetwork):
-            groups = workers.slices(count, math.ceil(count / max(_FEWEST_JOBS, 2 * workers.cores())))
-            threads = workers.cores()
-        else:  # Each group has a thread of its own, so its trees can grow while the others wait for the evaluator.
+            groups = workers.slices(count, math.ceil(count / max(_FEWEST_JOBS, 2 * threads)))
+        else:
             groups = workers.slices(count, settings.games)
-            threads = min(len(groups), max(workers.cores(), _MOST_WAITING_THREADS))
+            # Each group gets a thread of its own, so its trees can grow while the others wait for the evaluator.
+            if threads > 1 or isinstance(evaluator, GraphEvaluator):
+                threads = min(len(groups), max(threads, _MOST_WAITING_THREADS))
             if isinstance(evaluator, GraphEvaluator):
                 evaluator.reserve(threads, settings.games)
 
