@@ -163,8 +163,9 @@ class Actor:
         simulator.runnable(alphabeta.choose)(simulator.rules, positions[greedy], games.seeds[greedy], 1, actions, stop)
         result.actions[greedy] = actions
         if not greedy.all():
-            for whole, part in zip(result, self._search.run(positions[~greedy], evaluator, rng, stop), strict=True):
-                whole[~greedy] = part
+            searched = self._search.run(positions[~greedy], evaluator, rng, stop)
+            for name in SearchResult._fields:
+                getattr(result, name)[~greedy] = getattr(searched, name)
         return result
 
     def __getstate__(self) -> dict[str, object]:
