@@ -41,7 +41,6 @@ SEARCH_TAGS = {
     "docs/games/tricolore.md": ["Tricolore"],
     "docs/games/quoridor.md": ["Quoridor"],
     "docs/your-game.md": ["TicTacToe"],
-    "docs/runs.md": ["hyperparameters", "save", "load"],
     "docs/environments.md": ["Gymnasium", "mask"],
 }
 """Words that put a page first in a search, however often other pages use them."""

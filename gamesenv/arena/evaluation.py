@@ -190,9 +190,9 @@ def evaluate(
     """
     result = measure(player, as_game(game), opponent, games, seed, seat, opening_plies)
     if result.distinct_games < min(_FEW_GAMES, result.games / 2):
-        advice = "Give opening_plies=None for the arena's openings." if opening_plies == 0 else "Try longer openings."
         warnings.warn(
-            f"Only {result.distinct_games} of {result.games:,} games were distinct, which says little. {advice}",
+            f"Only {result.distinct_games} of {result.games:,} games were distinct, so the result is unreliable. "
+            "To vary the games, raise opening_plies, which is the number of random moves that begin each game.",
             stacklevel=2,
         )
     return result

@@ -8,6 +8,7 @@ A row holds the header and then COUNT, which is the last number said or the numb
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class Counting(Game):
     """The counting game, in which the player who says the target number loses."""
 
     OPTIONS = (
-        Option("target", range(2, 1001), "The number that loses, or the stones at the start"),
+        Option("target", range(2, 1001), "The number that a player loses by saying"),
         Option("max_take", range(2, 11), "The largest amount in one move"),
         Option("players", range(2, 5), "The number of players"),
     )
@@ -208,6 +209,7 @@ class Counting(Game):
 class Stones(Counting):
     """The counting game played with a pile of stones, in which the player who takes the last stone loses."""
 
+    OPTIONS = (replace(Counting.OPTIONS[0], help="The number of stones at the start"), *Counting.OPTIONS[1:])
     _number_meaning = "the number of stones left"
     _initial_offset = 0.0
 

@@ -18,6 +18,9 @@ FIRST_RESULTS = {
     "train Reversi": "games/reversi",
     "what is MCTS": "glossary",
     "resume training": "runs",
+    "continue training": "runs",
+    "hyperparameters": "runs",
+    "save a picture": "players",
     "install": "install",
     "PPO": "libraries",
 }

@@ -5,6 +5,7 @@ import re
 import runpy
 import weakref
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -15,6 +16,8 @@ from gamesenv.play.web import lessons, reviewing
 from gamesenv.play.web.player_catalog import adviser
 from gamesenv.players import review
 from gamesenv.players.review import JudgedMove
+from gamesenv_agents import MaskedDQN
+from gamesenv_agents.dqn.player import DQNPlayer
 from tests.support import ROOT, every_id, outside_data, random_game
 from tests.toys import Share, loaded
 
@@ -104,6 +107,13 @@ def test_a_player_that_discounts_does_not_call_it_a_mistake_to_hasten_a_certain_
     states = replay_states(game, "c2 c4 c3 c2 c4 c1", 0)
     found = review.by_player(states, gamesenv.player("pretrained@400", game), None, 0.15)
     assert [mistake.ply for mistake in found.mistakes if mistake.seat == 0] == []
+
+
+def test_a_dqn_tells_a_review_its_discount():
+    game = gamesenv.load("Stones-21")
+    player = DQNPlayer(game, [MaskedDQN("MultiInputPolicy", gym.make(game.id), gamma=0.9, buffer_size=100)])
+    (opinion,) = player.opinions([game.new()], np.zeros(1, np.int64))
+    assert opinion.discount == 0.9
 
 
 def test_the_noise_of_a_few_playouts_is_not_taken_for_mistakes():
