@@ -111,7 +111,7 @@ def test_a_player_that_discounts_does_not_call_it_a_mistake_to_hasten_a_certain_
 
 def test_a_dqn_tells_a_review_its_discount():
     game = gamesenv.load("Stones-21")
-    player = DQNPlayer(game, [MaskedDQN("MultiInputPolicy", gym.make(game.id), gamma=0.9, buffer_size=100)])
+    player = DQNPlayer(game, [MaskedDQN(gym.make(game.id), gamma=0.9, buffer_size=100)])
     (opinion,) = player.opinions([game.new()], np.zeros(1, np.int64))
     assert opinion.discount == 0.9
 
