@@ -68,6 +68,7 @@ nav:
       - docs/notebooks.md
       - docs/pretrained.md
       - docs/players.md
+      - docs/grading.md
       - docs/solving.md
       - docs/records.md
       - docs/engines.md
@@ -88,11 +89,22 @@ nav:
       - Command reference: docs/commands.md
       - docs/states.md
       - docs/api.md
+      - docs/reference/runs.md
+      - docs/reference/records.md
+      - CHANGELOG.md
+  - "Reference: how it works":
+      - docs/reference/alphazero.md
+      - docs/reference/dqn.md
+      - docs/reference/genetic.md
+      - docs/reference/search.md
+      - docs/reference/solver.md
+      - docs/reference/features.md
+      - docs/reference/browser.md
       - docs/statistics.md
+  - "Reference: measurements":
       - docs/results.md
       - docs/strength.md
       - docs/performance.md
-      - CHANGELOG.md
   - Development:
       - CONTRIBUTING.md
       - docs/architecture.md

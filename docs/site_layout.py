@@ -4,6 +4,7 @@ Because the layouts are the same, the same relative links work in both.
 """
 
 import json
+from fnmatch import fnmatch
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -30,6 +31,7 @@ SEARCH_WEIGHTS = {
     "docs/ray.md": 0.3,
     "docs/engines.md": 0.3,
     "docs/your-agent.md": 0.3,
+    "docs/reference/*": 0.3,
     "docs/results.md": 0.5,
     "docs/strength.md": 0.5,
 }
@@ -60,7 +62,8 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 
 def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Files) -> None:
-    page.meta["search"] = {"boost": SEARCH_WEIGHTS.get(page.file.src_uri, 1)}
+    weights = (weight for pattern, weight in SEARCH_WEIGHTS.items() if fnmatch(page.file.src_uri, pattern))
+    page.meta["search"] = {"boost": next(weights, 1)}
     if tags := SEARCH_TAGS.get(page.file.src_uri):
         page.meta["tags"] = tags
 

@@ -101,11 +101,11 @@ class Grade:
         if self.look_ahead is None:
             return ""
         difficulty = (
-            f"These endgames are hard: looking {self.look_ahead} plies ahead leaves at best an even chance in each."
+            f"The positions are endgames that looking {self.look_ahead} moves ahead is not enough to get right."
             if self.look_ahead
             else "Too few hard endgames were found. These may be easy, so a high share says little about strength."
         )
-        return f"{difficulty} A random player's share is {self.random_share:.1%}."
+        return f"{difficulty} A random player gets {self.random_share:.1%}."
 
     def _repr_html_(self) -> str:
         rows: list[tuple[str, object]] = []
@@ -119,7 +119,7 @@ class Grade:
             rows.append(("Sample", self.sample_text()))
         rows.append(("Illegal moves", self.illegal_moves))
         caption = (
-            f"A line in which it gets {self.line.result:+g} from seat {self.line.seat}: {self.line.record}"
+            f"A game in which the player gets {self.line.result:+g} from seat {self.line.seat}: {self.line.record}"
             if self.line
             else ""
         )

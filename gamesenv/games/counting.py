@@ -200,10 +200,10 @@ class Counting(Game):
         return str(int(state.row[COUNT]) + int(move))
 
     def describe_observation(self) -> list[tuple[str, str]]:
-        return [(f"0-{self.target}", "One-hot: the last number said, or the stones taken so far")]
+        return [(f"0-{self.target}", "A 1 at the index of the last number said, and 0 everywhere else")]
 
     def describe_actions(self) -> list[tuple[range, str]]:
-        return [(range(self.num_actions), "Say or take `action + 1`")]
+        return [(range(self.num_actions), "Action 0 says one number, action 1 says two, and so on")]
 
 
 class Stones(Counting):
@@ -234,6 +234,12 @@ class Stones(Counting):
 
     def move_label(self, state: State, move: str) -> str:
         return move
+
+    def describe_observation(self) -> list[tuple[str, str]]:
+        return [(f"0-{self.target}", "A 1 at the index that equals the number of stones taken, and 0 everywhere else")]
+
+    def describe_actions(self) -> list[tuple[range, str]]:
+        return [(range(self.num_actions), "Action 0 takes one stone, action 1 takes two, and so on")]
 
     def _token(self, x: float, y: float, number: int, taken_by: str | None, move: str | None) -> list[Shape]:
         if taken_by:

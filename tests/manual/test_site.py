@@ -21,6 +21,7 @@ FIRST_RESULTS = {
     "continue training": "runs",
     "hyperparameters": "runs",
     "save a picture": "players",
+    "grade my agent": "grading",
     "install": "install",
     "PPO": "libraries",
 }

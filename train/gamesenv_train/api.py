@@ -83,7 +83,7 @@ class TrainedRun:
         """Return sentences on the agent's distance from perfect play, or an empty list if it was not graded."""
         if self.grade is None:
             return []
-        sentences = [f"Exploitability: {self.grade.exploitability_text()}. That of perfect play is 0."]
+        sentences = [f"Exploitability: {self.grade.exploitability_text()}. A perfect player has 0."]
         if self.grade.optimal_share is not None:
             sentences.append(f"Optimal moves: {self.grade.optimal_share_text()} of {self.grade.positions:,} positions.")
         return sentences

@@ -204,7 +204,7 @@ class Tricolore(DiscGame):
         Option(
             "backs",
             ("remembered", "hidden", "open"),
-            "When a white disc's owner is shown: once it was turned, never, or always. A search always remembers",
+            "Which white discs show their owner: those that a player could remember, none, or all",
         ),
         Option("centre", (0, 1), "The seat that owns the centre disc. By default it is random", optional=True),
     )

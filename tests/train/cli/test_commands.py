@@ -62,15 +62,29 @@ def test_solve(command):
     assert "Green can make sure of -1" in command("solve Counting-30-3p")
 
 
+@pytest.mark.parametrize(
+    ("line", "flag"),
+    [
+        ("dataset Stones-21 --player random --player greedy --games 2 --out x.npz", "--player"),
+        ("train dqn Stones-21 --opponent random --opponent=greedy --steps 1 --out x", "--opponent"),
+        ("solve Stones-21 --moves 1 --moves 2", "--moves"),
+    ],
+)
+def test_a_second_value_of_a_flag_is_refused_and_not_dropped(line, flag, capsys):
+    assert cli.run(line.split()) == 2
+    assert f"{flag} takes one value" in capsys.readouterr().err
+    assert not list(Path().glob("x*"))
+
+
 def test_grade(command):
     text = command("grade Tricolore-5x5 random")
-    assert all(part in text for part in ("-0.9791", "-0.9415", "A line that beats it as Red"))
+    assert all(part in text for part in ("-0.9791", "-0.9415", "Here is a game that the player loses as Red"))
     assert gamesenv.load("Tricolore-5x5").replay(text.splitlines()[-1]).returns == (-1, 1)
     assert command("grade Stones-21 perfect --json")["exploitability"] == 0
 
 
 def test_grade_says_how_hard_the_sample_of_a_large_game_is(command):
-    assert "looking 4 plies ahead" in command("grade Reversi-6x6 greedy --positions 20")
+    assert "looking 4 moves ahead" in command("grade Reversi-6x6 greedy --positions 20")
     result = command("grade Reversi-6x6 random --positions 20 --json")
     assert (result["look_ahead"], result["random_share"]) == (4, pytest.approx(result["optimal_share"]))
 

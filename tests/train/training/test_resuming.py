@@ -19,7 +19,7 @@ from gamesenv_agents.common.progress import Progress
 from gamesenv_agents.dqn.model import MaskedDQN
 from gamesenv_agents.runs import checkpoints, folders, tensor_files
 from gamesenv_train import cli
-from gamesenv_train.cli import commands
+from gamesenv_train.cli import next_commands
 from gamesenv_train.training import metrics, monitor, stopping
 from tests import measuring
 from tests.agents.runs.test_runs import Trap
@@ -224,8 +224,8 @@ def test_a_stored_run_of_each_format_plays_and_resumes(name, version):
     game, agent = run.game(), run.config.agent.partition("-")[0]
     assert game.new().is_legal(gamesenv.player(run.path, game).act(game.new()))
     unit = {"dqn": "steps", "alphazero": "iterations", "genetic": "generations"}[agent]
-    line = commands.train.command_for("train", game, "--out", "run", "--resume", f"--{unit}", run.counters[unit] + 2)
-    assert cli.run(["train", agent, *line.split()[2:]]) == 0
+    line = next_commands.resume(agent, game, Path("run"), {})
+    assert cli.run([*line.split()[1:], f"--{unit}", str(run.counters[unit] + 2)]) == 0
     assert folders.read("run").counters[unit] >= run.counters[unit] + 2
 
 

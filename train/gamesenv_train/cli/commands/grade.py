@@ -13,13 +13,15 @@ from gamesenv_train.cli.output import print_json, print_line, print_table
 
 
 def _describe(line: Line, game: Game, lost_anyway: bool) -> str:
-    """Return text that shows a sequence of moves that exploits the player, and says what it achieves."""
-    what = "beats it" if line.is_loss else f"holds it to {line.result:+.4g}" if line.result else "holds it to a draw"
-    remark = ", a seat that perfect play loses too" if lost_anyway else ""
+    """Return text that shows a game in which the player is exploited, and says how that game ends."""
+    what = "loses" if line.is_loss else f"gets only {line.result:+.4g}" if line.result else "only draws"
+    sentences = [f"Here is a game that the player {what} as {game.seat_names[line.seat]}."]
     if line.random_plies:
-        remark = f", from the sampled position after {line.random_plies} plies"
-    ending = "" if game.public.replay(line.record).done else "\nThere it chooses an illegal action."
-    return f"A line that {what} as {game.seat_names[line.seat]}{remark}:\n{line.record}{ending}"
+        sentences.append(f"Its first {line.random_plies} moves lead to one of the test positions.")
+    elif lost_anyway:
+        sentences.append("A perfect player would do no better on that side.")
+    ending = "" if game.public.replay(line.record).done else "\nThe player then chooses an illegal action."
+    return f"{' '.join(sentences)}\n{line.record}{ending}"
 
 
 def grade(
@@ -49,17 +51,18 @@ def grade(
             ["Seat", "Worst case", "Perfect play"],
             [(f"{seat} {name}", f"{worst:+.4f}", f"{ideal:+.4f}") for seat, (name, worst, ideal) in enumerate(rows)],
         )
-        print_line(f"\nExploitability: {result.exploitability:.4f}")
+        print_line(f"\nExploitability: {result.exploitability:.4f} (0 is the best)")
         if result.draws > 1:
-            print_line(f"The player is random, so these are estimates from {result.draws:,} answers in each position.")
+            print_line(
+                f"These are estimates, because the player's moves vary. It was asked {result.draws:,} times "
+                "in each position."
+            )
     else:
         print_line(f"{game} is too large for an exact worst case.")
     if result.optimal_share is not None:
         which = f"a sample of {result.positions:,}" if result.sampled else f"all {result.positions:,}"
-        print_line(f"Optimal share:  {result.optimal_share:.4f} of {which} positions in which a move can lose value")
-        low, high = result.optimal_share_interval or (0, 0)
-        if low < high:
-            print_line(f"Its 95% interval: {low:.4f} to {high:.4f}")
+        print_line(f"Optimal moves:  {result.optimal_share_text()}")
+        print_line(f"The player was tested on {which} positions that have both a right and a wrong move.")
     if result.look_ahead is not None:
         print_line(result.sample_text())
     if result.illegal_moves:
