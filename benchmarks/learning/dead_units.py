@@ -12,7 +12,7 @@ import gamesenv
 from benchmarks.common.tiny import pick
 from gamesenv.core.simulator.rows import Rows
 from gamesenv_agents import AlphaZero
-from gamesenv_agents.alphazero.network import Block, run_network
+from gamesenv_agents.alphazero.network import Block, network_inputs
 
 GAMES = pick(200, 2)
 
@@ -36,8 +36,11 @@ def report(run: str, name: str) -> None:
     blocks = [layer for layer in trunk if isinstance(layer, Block)]
     for layer in (trunk[0], *blocks, *(block.first for block in blocks)):
         layer.register_forward_hook(lambda _, inputs, outputs: alive.append((outputs > 0).any(dim=0)))
+    inputs = network_inputs(
+        agent.network, agent.game.observation_shape, *agent.game.simulator.observe(positions(agent))
+    )
     with torch.no_grad():
-        run_network(agent.network, agent.game.observation_shape, *agent.game.simulator.observe(positions(agent)))
+        agent.network(*map(torch.from_numpy, inputs))
     by_layer = ", ".join(f"{(~layer).sum()} of {len(layer)}" for layer in alive)
     print(f"{name}: {(~torch.cat(alive)).float().mean():.1%} are dead ({by_layer})")
 

@@ -123,7 +123,7 @@ def test_a_grade_tells_players_apart_and_a_shallow_search_is_no_worse_than_rando
     assert random == pytest.approx(grades[0].random_share)
     assert random <= two_plies <= four_plies <= 0.5
     assert strong > untrained + 0.3
-    assert "4 plies" in grades[0].sample_text()
+    assert "4 moves ahead" in grades[0].sample_text()
 
 
 @pytest.mark.slow

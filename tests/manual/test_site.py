@@ -51,7 +51,7 @@ def test_search_is_in_view_and_finds_the_right_page_first_with_nothing_fetched(t
 
         first_result(page, "tic-tac-toe").click()
         expect(page.get_by_role("heading", level=1)).to_contain_text("Add your own game")
-        page.get_by_role("heading", name="Features").scroll_into_view_if_needed()
+        page.get_by_role("heading", name="What the agents learn from").scroll_into_view_if_needed()
         expect(page.get_by_role("textbox", name="Search")).to_be_in_viewport()
 
         page.set_viewport_size(PHONE["viewport"])

@@ -7,6 +7,7 @@ from functools import cache
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from gymnasium.utils.env_checker import data_equivalence
 
 import gamesenv
@@ -18,7 +19,7 @@ from gamesenv.search.exact.methods.base import Call
 from gamesenv.search.exact.methods.rules_method import RulesMethod
 from gamesenv.search.exact.solver import whole_game
 from gamesenv_agents import AlphaZero
-from gamesenv_agents.alphazero.network import run_network
+from gamesenv_agents.alphazero.network import network_inputs
 from tests import dice
 from tests.examples import family
 from tests.support import ROOT, python
@@ -275,7 +276,8 @@ def test_alphazero_can_learn_the_margin_and_uses_the_symmetries():
     agent = AlphaZero(game, margins=True, games=32, batch_size=32, seed=0).learn(40)
     states = [state for state in whole_game(game).states[::10] if not state.done]
     observations, masks = game.observe(states)
-    predicted = run_network(agent.network, game.observation_shape, observations.reshape(len(states), -1), masks).margins
+    inputs = network_inputs(agent.network, game.observation_shape, observations.reshape(len(states), -1), masks)
+    predicted = agent.network(*map(torch.from_numpy, inputs)).margins
     exact = [gamesenv.solve(state).score for state in states]
     assert np.corrcoef(predicted.detach().ravel(), exact)[0, 1] > 0.6
 
