@@ -68,7 +68,7 @@ class Grade:
     illegal_moves: int
     """The number of positions in which the player chose an illegal action, or might. That counts as a loss."""
     line: Line | None
-    """A game that shows the player's weakness, if one was found."""
+    """An example of a game that the player loses, or in which it does worse than perfect play. It may be None."""
     draws: int = 1
     """The number of actions sampled in each position. Above 1 the player is random, and the figures are estimates."""
     optimal_share_interval: tuple[float, float] | None = None

@@ -93,6 +93,7 @@ class Tally:
                 if is_evidence:
                     self._evidence.append(self.comparisons[-1])
         tags = {f"Seat{seat}": self.names[player] for seat, player in enumerate(matchup.seating)}
+        tags["OpeningPlies"] = str(len(matchup.opening.state.history) or "")
         tags["Returns"] = " ".join(f"{value:.3g}" for value in end.returns)
         if offender is not None:
             self.illegal[matchup.seating[offender]] += 1

@@ -62,14 +62,17 @@ class JudgedMove:
         return f"cuts the chance of winning from {abs(stakes.chance(before)):.0%} to {abs(stakes.chance(after)):.0%}"
 
     def cost(self, game: Game) -> str:
-        """Return a phrase to follow the move's name, such as "turns a win into a loss and loses 4 discs"."""
+        """Return a phrase to follow the move's name, such as "turns a win into a loss, and costs 4 discs"."""
         value = self._value_in_words(game)
         if (self.score_lost or 0) <= TOLERANCE:
             return value or "is not the judge's choice"
-        score = f"loses {self.score_lost:.3g} {game.score_unit}{'' if self.is_certain else ' on average'}"
+        amount = f"{self.score_lost:.3g}"
+        score = f"{amount} {game.score_unit}{'' if amount == '1' else 's'}"
+        if not self.is_certain:
+            score += " on average"
         if value:
-            return f"{value} and {score}"
-        return f"{score} without changing the {'result' if self.is_certain else 'chance of winning'}"
+            return f"{value}, and costs {score}"
+        return f"does not change the {'result' if self.is_certain else 'chance of winning'}, but costs {score}"
 
 
 @dataclass(frozen=True)
@@ -100,12 +103,12 @@ class SolutionCache:
         return self._solutions[key]
 
 
-def last_moves(states: Sequence[State], last: int | None) -> list[int]:
+def last_moves(states: Sequence[State], last: int | None, opening_plies: int = 0) -> list[int]:
     """Return the indices of the states in which the `last` moves were made, or all moves if None.
 
-    Forced passes are skipped.
+    Forced passes are skipped, and so are the first `opening_plies` moves, because the players did not choose them.
     """
-    made = [index for index, state in enumerate(states[:-1]) if state.legal_moves() != ["pass"]]
+    made = [index for index in range(opening_plies, len(states) - 1) if states[index].legal_moves() != ["pass"]]
     return made if last is None else made[-last:]
 
 
@@ -169,10 +172,10 @@ def is_mistake(move: JudgedMove, threshold: float) -> bool:
     return bool(move.better) and (move.value_before is None or move.value_lost >= threshold)
 
 
-def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Review:
+def by_solver(states: Sequence[State], solver: Solver, last: int | None, opening_plies: int = 0) -> Review:
     """Review the `last` moves, or all if None, exactly. It works back from the end until the solver reaches a limit."""
     solve = partial(SolutionCache().solve, solver)
-    indices = last_moves(states, last)
+    indices = last_moves(states, last, opening_plies)
     judged: list[JudgedMove] = []
     solver.warm_up(states[indices[0] if indices else 0])
     with suppress(SolverLimitError):
@@ -181,8 +184,10 @@ def by_solver(states: Sequence[State], solver: Solver, last: int | None) -> Revi
     return Review([move for move in reversed(judged) if move.better], len(judged), len(indices) - len(judged))
 
 
-def by_player(states: Sequence[State], player: Player, last: int | None, threshold: float) -> Review:
+def by_player(
+    states: Sequence[State], player: Player, last: int | None, threshold: float, opening_plies: int = 0
+) -> Review:
     """Review the `last` moves, or all if None, with a player as the judge. `threshold` is as in `is_mistake`."""
     opinion_of = cache(lambda state: player.opinions([state], workers.new_stop())[0])
-    judged = [judge_by_player(states, index, opinion_of) for index in last_moves(states, last)]
+    judged = [judge_by_player(states, index, opinion_of) for index in last_moves(states, last, opening_plies)]
     return Review([move for move in judged if is_mistake(move, threshold)], len(judged))

@@ -1,6 +1,7 @@
 """The results of reading a file: an entry for each record, and a note of each line that belongs to no record."""
 
 import logging
+import re
 from bisect import insort
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple
@@ -36,6 +37,12 @@ class Entry(NamedTuple):
     def is_empty(self) -> bool:
         """True if the record was read, but has neither a move nor a start position."""
         return len(self.states) == 1 and not self.tags.get("position")
+
+    @property
+    def opening_plies(self) -> int:
+        """The number of moves at the start that the arena made, and not the players. It is 0 in any other record."""
+        text = self.tags.get("openingplies", "")
+        return int(text) if re.fullmatch("[0-9]{1,6}", text) else 0
 
     def _repr_html_(self) -> str:
         if self.error:

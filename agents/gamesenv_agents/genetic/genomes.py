@@ -254,13 +254,13 @@ class Genome:
             tables = self.layout.patterns
             first_entries = tables.code_layer[-1, : tables.reading.cells].astype(int)
             biases = genes[tables.entries[first_entries, 1]]
-            return "early bias for each cell", range(len(biases)), _from_0_to_1(biases)
+            return "early liking for each cell, by cell number", range(len(biases)), _from_0_to_1(biases)
         if self.kind == "patterns":  # Each action's second pattern has no cells, so its one gene is a bias.
             tables = self.layout.patterns
             biases = genes[tables.code_layer[-1, tables.spots[tables.first_spots[: self.actions] + 1, 0]].astype(int)]
         else:
             biases = genes[: self.actions]
-        return "bias for each action", range(self.actions), _from_0_to_1(biases)
+        return "liking for each action, by action number", range(self.actions), _from_0_to_1(biases)
 
     def peaks(self, values: Genes) -> list[bool]:
         """Return, for each count of the kind `values`, whether the player stops on it whenever it can.

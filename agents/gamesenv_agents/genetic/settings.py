@@ -41,10 +41,16 @@ class GeneticSettings(Settings):
         0, ge=0, le=10_000, description="The largest number of random moves at the start of a game"
     )
     playoff: int = Field(
-        16, ge=0, le=1000, description="The length of a playoff, as a multiple of an individual's games. 0 means none"
+        16,
+        ge=0,
+        le=1000,
+        description="The games that test a new champion, as a multiple of an individual's games. 0 skips that test",
     )
     smoothing: float = Field(
-        0.0, ge=0, lt=1, description="The share of the champion's weights that is kept in the next challenger"
+        0.0,
+        ge=0,
+        lt=1,
+        description="How slowly the champion changes. At 0.9, it moves a tenth of the way to the fittest",
     )
     elite: int = Field(2, ge=0, description="The number of fittest individuals that are kept unchanged")
     survivors: int = Field(
@@ -71,7 +77,7 @@ class GeneticSettings(Settings):
         0.03,
         ge=0,
         lt=1,
-        description="The share by which a child's weights shrink, so that mutations stay large in comparison",
+        description="How much each child's weights are scaled down, to stop them from growing. 0.03 means by 3%",
     )
 
     def check_together(self, genome: Genome, seats: int) -> None:

@@ -82,7 +82,7 @@ def played_games(
 
 
 def recorded_games(game: Game, entries: Iterator[Entry], needs_outcome: bool) -> Iterator[Trajectory]:
-    """Yield the game of each entry.
+    """Yield the game of each entry, without the moves of an opening that the arena made.
 
     A record that cannot be used gives a warning and an empty trajectory, so that later games keep their numbers.
     """
@@ -98,4 +98,4 @@ def recorded_games(game: Game, entries: Iterator[Entry], needs_outcome: bool) ->
             yield Trajectory([], game.start_state(0))
             continue
         turns = [Turn(state, state.action(after.history[-1]), None) for state, after in pairwise(states)]
-        yield Trajectory(turns, states[-1])
+        yield Trajectory(turns[entry.opening_plies :], states[-1])

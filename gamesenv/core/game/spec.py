@@ -31,8 +31,8 @@ class GameSpec(Chance, ABC):
     """The version number in the game's id. Increase it when the rules, observations or actions change."""
     scoring: ClassVar[Scoring | None] = None
     """The kernels that let the exact solver use alpha-beta, in a two-player game that ends with a margin."""
-    score_unit: ClassVar[str] = "in score"
-    """The words that follow a margin in messages, such as "discs" in "loses 4 discs"."""
+    score_unit: ClassVar[str] = "point"
+    """The unit of the final margin in messages, in the singular, such as "disc" for "costs 4 discs"."""
 
     is_slow: ClassVar[bool] = False
     """True if a ply takes microseconds rather than nanoseconds. Default settings then play fewer games."""

@@ -32,7 +32,7 @@ class DiscGame(Game):
 
     num_players = 2
     perfect_information = True
-    score_unit = "discs"
+    score_unit = "disc"
     letters: ClassVar[Mapping[str, str]]
     """A map from each character that a position's text may contain to the standard letter that it stands for."""
     endgame_empties: ClassVar[range]

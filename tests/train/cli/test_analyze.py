@@ -121,3 +121,19 @@ def test_skipped_lines_are_shown(analyze):
     result = analyze("Reversi-8x8 --player greedy", "Club games\nid,moves\n1,f5d6\n")
     assert [(each["line"], each["kind"]) for each in result["skipped"]] == [(1, "title"), (2, "header")]
     assert "line 1: skipped the title 'Club games'" in result["stderr"]
+
+
+def test_the_players_are_not_blamed_for_the_arenas_opening(analyze, capsys):
+    records = gamesenv.tournament(["perfect", "perfect"], "Reversi-4x4", games=20, opening_plies=4).records
+    games = analyze("Reversi-4x4", "\n".join(records))["games"]
+    assert len(games) == 20
+    assert not any(game["mistakes"] for game in games)
+    assert all(0 < game["judged"] <= len(game["moves"]) - 4 for game in games)
+    data = gamesenv.dataset("Reversi-4x4", records="games", repeats="keep")
+    assert len(data["actions"]) == sum(len(game["moves"]) - 4 for game in games)
+
+    assert cli.run(["analyze", "Reversi-4x4", "games"]) == 0
+    assert "Black is perfect #1. White is perfect #2." in capsys.readouterr().out
+
+    unmarked = "\n".join(records).replace('[OpeningPlies "4"]', "")
+    assert any(game["mistakes"] for game in analyze("Reversi-4x4", unmarked)["games"])

@@ -1,9 +1,8 @@
 """The `gamesenv analyze` command, which finds the mistakes in recorded games."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import gamesenv
-from gamesenv import Game, GamesenvError, State
+from gamesenv import Game, GamesenvError
 from gamesenv.core.errors import short_repr
 from gamesenv.core.system.file_locks import claimed
 from gamesenv.core.system.files import write_atomically
@@ -38,15 +37,24 @@ from gamesenv_train.reports import animation
 MOST_GIFS = 1000
 _MOST_SKIPPED_SHOWN = 10
 
-Judge = Callable[[Sequence[State]], Review]
-"""A function that reviews one game, given all its states from the start to the end."""
+Judge = Callable[[Entry], Review]
+"""A function that reviews one recorded game."""
+
+
+def _moves(count: int) -> str:
+    return "1 move" if count == 1 else f"{count:,} moves"
 
 
 def _print(number: int, entry: Entry, verdict: Review) -> None:
     end = entry.states[-1]
-    unsolved = f"; {verdict.out_of_reach} earlier ones were beyond the solver's limits" if verdict.out_of_reach else ""
-    counted = f"Mistakes: {len(verdict.mistakes)} in {verdict.judged} moves{unsolved}"
+    counted = f"Mistakes: {len(verdict.mistakes)} in {_moves(verdict.judged)}"
     print_line(f"Game {number}, line {entry.line}: {end.status()}. {counted}.")
+    if seats := [f"{side} is {name}." for side, name in zip(end.game.seat_names, entry.names, strict=True) if name]:
+        print_line(f"  {' '.join(seats)}")
+    if entry.opening_plies:
+        print_line(f"  The arena's random opening of {_moves(entry.opening_plies)} is not judged.")
+    if verdict.out_of_reach:
+        print_line(f"  The solver could not judge {_moves(verdict.out_of_reach)} earlier in the game.")
     for mistake in verdict.mistakes:
         side = end.game.seat_names[mistake.seat]
         better = " ".join(mistake.better[:6])
@@ -78,10 +86,12 @@ def _gif_paths(gif: Path, entries: Iterator[Entry]) -> list[Path]:
 
 def _judge(game: Game, player: str | None, last: int | None, seconds: float, threshold: float, seed: int) -> Judge:
     if player is None:
-        return partial(review.by_solver, solver=Solver(game, seconds), last=last)
+        solver = Solver(game, seconds)
+        return lambda entry: review.by_solver(entry.states, solver, last, entry.opening_plies)
     if not 0 <= threshold <= 2:
         raise GamesenvError(f"--threshold must be from 0 to 2, got {threshold}.")
-    return partial(review.by_player, player=gamesenv.player(player, game, seed), last=last, threshold=threshold)
+    judge = gamesenv.player(player, game, seed)
+    return lambda entry: review.by_player(entry.states, judge, last, threshold, entry.opening_plies)
 
 
 def _reviews(
@@ -98,7 +108,7 @@ def _reviews(
             errors.append({"game": number, "line": entry.line, "error": entry.error})
             print_error(f"{file}, line {entry.line}: {entry.error}")
             continue
-        verdict = judge(entry.states)
+        verdict = judge(entry)
         if gifs:
             remarks = {mistake.ply: f"Better: {mistake.better[0]}" for mistake in verdict.mistakes}
             with claimed(gifs[number - 1], "--gif"):
@@ -159,7 +169,7 @@ def analyze(
             _print(number, entry, verdict)
             totals.update(games=1, mistakes=len(verdict.mistakes), moves=verdict.judged)
         if totals["games"] > 1:
-            print_line(f"\n{totals['games']:,} games: {totals['mistakes']:,} mistakes in {totals['moves']:,} moves.")
+            print_line(f"\n{totals['games']:,} games. Mistakes: {totals['mistakes']:,} in {_moves(totals['moves'])}.")
     _print_skipped(file, entries.skipped)
     if errors:
         raise typer.Exit(2)

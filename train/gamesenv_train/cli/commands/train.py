@@ -40,9 +40,9 @@ def exiting_when_stopped(folder: Path, resume_command: str = "") -> Iterator[Non
 
 
 @contextmanager
-def training_display(folder: Path, resume_command: str) -> Iterator[Callable[..., None]]:
+def training_display(folder: Path, resume_command: str, title: str = "Training") -> Iterator[Callable[..., None]]:
     """Yield a progress bar for the run in `folder`. If the run is stopped, print `resume_command` and exit."""
-    with exiting_when_stopped(folder, resume_command), progress_bar("Training") as display:
+    with exiting_when_stopped(folder, resume_command), progress_bar(title) as display:
         yield display
 
 
@@ -94,6 +94,7 @@ def train(
     given |= user_code.with_names(code)[0]  # A network's file is stored under the name of its module.
     networks = [flags["network"]] if code else []
     again = settings.needed_to_resume(given, resume) | ({"network": flags["network"]} if code else {})
+    title = "Training (resumed)" if resume else "Training"
     run = api.run_training(
         settings_class,
         game,
@@ -104,7 +105,7 @@ def train(
         resume=resume,
         ray=ray,
         command=command_line.get(),
-        display=lambda folder: training_display(folder, next_commands.resume(agent, game, folder, again, ray)),
+        display=lambda folder: training_display(folder, next_commands.resume(agent, game, folder, again, ray), title),
     )
     matches = {"random": run.against_random, "greedy": run.against_greedy}
     results = {name: result for name, result in matches.items() if result}
