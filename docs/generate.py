@@ -94,7 +94,9 @@ def dqn_defaults_table() -> str:
 
 def _strength(name: str, found: dict) -> str:
     if name == "exploitability":
-        return f"Exploitability {found['@400']:g} ({found['@64']:g} with 64 simulations, {found['@0']:g} with none)"
+        if not any(found[effort] for effort in ("@400", "@64", "@0")):
+            return "Exploitability 0, even without search"
+        return f"Exploitability {found['@400']:g}. Without search it is {found['@0']:g}"
     if name == "perfect":
         return f"{found['score']:.0%} against `perfect` from the start, in the winning seat"
     low, high = found["interval"]

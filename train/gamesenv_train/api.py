@@ -84,6 +84,9 @@ class TrainedRun:
         if self.grade is None:
             return []
         sentences = [f"Exploitability: {self.grade.exploitability_text()}. A perfect player has 0."]
+        if self.game.num_players == 2 and self.grade.game_value and -1 in self.grade.game_value:
+            loser = self.game.seat_names[self.grade.game_value.index(-1)]
+            sentences.append(f"In this game, even a perfect player loses as {loser} unless its opponent goes wrong.")
         if self.grade.optimal_share is not None:
             sentences.append(f"Optimal moves: {self.grade.optimal_share_text()} of {self.grade.positions:,} positions.")
         return sentences

@@ -156,5 +156,5 @@ def test_the_command_takes_a_guide(hex_run, capsys):
     assert json.loads(capsys.readouterr().out)["best_moves"] == HEX_4X4
     assert cli.run([*words, "--one-move"]) == 0
     value, move = capsys.readouterr().out.splitlines()[-2:]
-    assert value == "Value for Red: +1"
+    assert value == "Value for Red: +1 (a win with perfect play)"
     assert move.removeprefix("A best move: ") in HEX_4X4

@@ -278,7 +278,7 @@ class Monitor:
                 self.logger.record(metrics.games_column(name), size)
             if opponents[name]:
                 interval = f"{result.mean_return_low:+.2f} to {result.mean_return_high:+.2f}"
-                self._figures = f"vs {opponents[name]} {result.mean_return:+.2f} ({interval})"
+                self._figures = f"return {result.mean_return:+.2f} ({interval}) against {opponents[name]}"
         for prefix in players:
             self._record_grade(prefix, results.get(_GRADE.format(prefix)))
 

@@ -9,6 +9,7 @@ import typer
 
 import gamesenv
 from gamesenv import GamesenvError, State
+from gamesenv.players.chances import stakes_of
 from gamesenv.search.exact.solutions import Solution
 from gamesenv.search.exact.solver import GIGABYTES, SECONDS, Report
 from gamesenv_train.cli.arguments import GameName, Json, Options, Seed, load_game
@@ -58,8 +59,21 @@ class _Display(ExitStack):
             print_line("\n".join([f"{self._state}\n", *lines]))
 
 
+def _meaning(state: State, solution: Solution) -> str:
+    """Return words in brackets that explain the value, or "" if it is not simply a win, a draw or a loss."""
+    if state.has_secret:
+        return " (the average result over the game's luck)"
+    stakes = stakes_of(state.game)
+    if not (result := stakes and stakes.result(solution.value)):
+        return ""
+    if state.game.num_players > 2:
+        return f" ({result}, if all the others team up)"
+    delay = ", so the best moves only delay it" if solution.plies and solution.value < 0 else ""
+    return f" ({result} with perfect play{delay})"
+
+
 def _value_lines(state: State, solution: Solution) -> list[str]:
-    lines = [f"Value for {state.game.seat_names[state.mover]}: {solution.value:+.4g}"]
+    lines = [f"Value for {state.game.seat_names[state.mover]}: {solution.value:+.4g}{_meaning(state, solution)}"]
     if solution.score is not None:
         lines.append(f"Score: {solution.score:+g}")
     if solution.plies:
