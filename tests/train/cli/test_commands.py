@@ -62,20 +62,6 @@ def test_solve(command):
     assert "Green can make sure of -1" in command("solve Counting-30-3p")
 
 
-@pytest.mark.parametrize(
-    ("line", "flag"),
-    [
-        ("dataset Stones-21 --player random --player greedy --games 2 --out x.npz", "--player"),
-        ("train dqn Stones-21 --opponent random --opponent=greedy --steps 1 --out x", "--opponent"),
-        ("solve Stones-21 --moves 1 --moves 2", "--moves"),
-    ],
-)
-def test_a_second_value_of_a_flag_is_refused_and_not_dropped(line, flag, capsys):
-    assert cli.run(line.split()) == 2
-    assert f"{flag} takes one value" in capsys.readouterr().err
-    assert not list(Path().glob("x*"))
-
-
 def test_grade(command):
     text = command("grade Tricolore-5x5 random")
     assert all(part in text for part in ("-0.9791", "-0.9415", "Here is a game that the player loses as Red"))

@@ -2,14 +2,12 @@
 
 import sys
 import warnings
-from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 import gamesenv
 from gamesenv import GamesenvError
@@ -64,34 +62,20 @@ def _global_options(
     global_options.set(GlobalOptions(tuple(map(str, modules or ())), tuple(networks or ())))
 
 
-class _Command(TyperCommand):
-    """A command that refuses a second value for a flag that takes one. Typer would silently drop the first."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
-        for flag, count in Counter(given).items():
-            if count > 1 and not flag.multiple and not getattr(flag, "is_flag", False):
-                raise GamesenvError(f"{flag.opts[0]} takes one value, but it was given {count} times.")
-        return super().parse_args(ctx, args)
-
-
-app.command("list", cls=_Command)(games.list_games)
-for _function in (
-    demo.demo,
-    train.train,
-    sweep.sweep,
-    arena.arena,
-    grade.grade,
-    solve.solve,
-    analyze.analyze,
-    dataset.dataset,
-    report.report,
-    export.export,
-    play.play,
-    play.serve,
-    engine.engine,
-):
-    app.command(cls=_Command)(_function)
+app.command("list")(games.list_games)
+app.command()(demo.demo)
+app.command()(train.train)
+app.command()(sweep.sweep)
+app.command()(arena.arena)
+app.command()(grade.grade)
+app.command()(solve.solve)
+app.command()(analyze.analyze)
+app.command()(dataset.dataset)
+app.command()(report.report)
+app.command()(export.export)
+app.command()(play.play)
+app.command()(play.serve)
+app.command()(engine.engine)
 
 
 def _with_ray_address(arguments: Sequence[str]) -> list[str]:
