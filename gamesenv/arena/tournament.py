@@ -72,10 +72,13 @@ class Tournament:
         return ["Player", "Wins", "Draws", "Losses", "Return", "Elo", "95% interval"], rows
 
     def summary(self) -> str:
-        """Return a sentence that says how many games were played, and from which openings."""
+        """Return sentences that say how many games were played, and from which openings."""
         plies = self.opening_plies
-        kind = f"balanced openings of {plies} plies" if self.balanced_openings else f"openings of {plies} random plies"
-        return f"{self.games:,} games of {self.game}, {self.distinct_games:,} of them distinct, from {kind}."
+        games = f"{self.games:,} games of {self.game} were played, and {self.distinct_games:,} of them were distinct."
+        if not plies:
+            return f"{games} Each began at the usual start."
+        moves = "1 move" if plies == 1 else f"{plies} moves"
+        return f"{games} Each began with a {'balanced' if self.balanced_openings else 'random'} opening of {moves}."
 
     def _repr_html_(self) -> str:
         return display.table(*self.table(), self.summary())

@@ -85,8 +85,8 @@ class TrainedRun:
             return []
         sentences = [f"Exploitability: {self.grade.exploitability_text()}. A perfect player has 0."]
         if self.game.num_players == 2 and self.grade.game_value and -1 in self.grade.game_value:
-            loser = self.game.seat_names[self.grade.game_value.index(-1)]
-            sentences.append(f"In this game, even a perfect player loses as {loser} unless its opponent goes wrong.")
+            order = ("first", "second")[self.grade.game_value.index(-1)]
+            sentences.append(f"In this game, whoever moves {order} always loses to a perfect player.")
         if self.grade.optimal_share is not None:
             sentences.append(f"Optimal moves: {self.grade.optimal_share_text()} of {self.grade.positions:,} positions.")
         return sentences

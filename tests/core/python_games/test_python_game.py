@@ -140,7 +140,7 @@ def test_the_commands_take_a_game_from_a_module(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("roll\nquit\n"))
     measuring.sparingly(monkeypatch)
     for line, shown in (
-        ("solve Pig --option goal=6", "Best moves: roll"),
+        ("solve Pig --option goal=6", "The best move: roll"),
         ("arena Pig random mcts:20 --option goal=6 --games 4 --records pig.pgn", "mcts:20"),
         ("analyze Pig pig.pgn --option goal=6", "Game 4"),
         ("play Pig --opponent random", "roll"),

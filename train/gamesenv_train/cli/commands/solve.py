@@ -123,7 +123,8 @@ def solve(
         print_json({"game": str(game), "position": state.text(), "mover": state.mover, **asdict(solution)})
         return
     if solution.best_moves:
-        print_line(f"{'A best move' if one_move else 'Best moves'}: {_named(state, solution.best_moves)}")
+        heading = "A best move" if one_move else "The best move" if len(solution.best_moves) == 1 else "Best moves"
+        print_line(f"{heading}: {_named(state, solution.best_moves)}")
     if game.num_players > 2 and not state.done:
         for seat, value in zip(game.seat_names, solution.seat_values, strict=True):
             print_line(f"With all the others against it, {seat} can make sure of {value:+.4g}.")
