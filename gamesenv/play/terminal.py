@@ -96,6 +96,8 @@ def play(
     if session.game.describe_rules():
         say(_rules(session))
     say(f"{session.game}. {HELP}")
+    if not all(_shown(session.state, move).isdecimal() for move in session.state.legal_moves()):
+        say("The number in brackets after a move is its action number. You can type either.")
     with suppress(EOFError):
         while True:
             state = session.state

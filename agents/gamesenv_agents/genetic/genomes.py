@@ -246,7 +246,11 @@ class Genome:
         if self.kind == "values":
             return "value of stopping on each count", range(1, self.size + 1), genes.clip(0, 1).astype(np.float64)
         if self.kind == "actions":
-            return "action at each count", range(self.size), (genes.astype(np.float64) + 1) / self.actions
+            return (
+                "amount to take (bar height), by the amount taken so far",
+                range(self.size),
+                (genes.astype(np.float64) + 1) / self.actions,
+            )
         if self.kind == "features":
             weights = genes.reshape(self._feature_reader.action_size, -1)[:, -1]
             return "weight for each feature", range(len(weights)), _from_0_to_1(weights)

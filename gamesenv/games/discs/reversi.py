@@ -235,10 +235,10 @@ class Reversi(DiscGame):
 
     def describe_rules(self) -> str:
         return (
-            f"Black and White take turns to place a disc on a board of {self.size} by {self.size}. The new disc and "
-            "another of yours must enclose a straight line of the other colour, and all such lines turn to your "
-            "colour. If you cannot place a disc, you pass. The game ends when neither side can, and whoever has "
-            "more discs wins."
+            f"Black and White take turns to place a disc on a board of {self.size} by {self.size}. Your new disc "
+            "must trap a straight line of the opponent's discs between itself and another of your discs. The trapped "
+            "discs change to your colour. If you cannot place a disc, you pass. The game ends when neither side can, "
+            "and whoever has more discs wins."
         )
 
     def describe_observation(self) -> list[tuple[str, str]]:

@@ -296,19 +296,20 @@ class Tricolore(DiscGame):
 
     def describe_rules(self) -> str:
         shared = (
-            "Every disc is red or blue on one side and white on the other. Red and Blue take turns to place a disc "
-            "in their own colour, so that it and another of that colour enclose a straight line of other discs. "
-            "Those are turned over: a coloured disc becomes white, and a white one shows whose it is."
+            "Every disc has its owner's colour, red or blue, on one side, and is white on the other. On your turn, "
+            "place a disc with your colour up. It must trap a straight line of discs between itself and another disc "
+            "that shows your colour. The trapped discs are turned over. A red or blue disc becomes white, and a "
+            "white disc becomes red or blue again."
         )
         if self._table_game:
             own = (
-                "You may instead place your disc white side up, so that it and another white disc enclose a line of "
-                "coloured ones. The game ends at once if a colour no longer shows anywhere."
+                "You may instead place your disc white side up. It must then trap red or blue discs between itself "
+                "and another white disc. The game ends at once if a colour no longer shows anywhere."
             )
         elif self.options["backs"] == "open":
             own = "Chance picks the owner of the white disc in the centre."
         else:
-            own = "Nobody knows whose the white disc in the centre is, until it is turned."
+            own = "Nobody knows who owns the white disc in the centre until it is turned."
         return (
             f"{shared} {own} If you cannot place a disc, you pass, and if neither side can, the game ends. "
             "Whoever then shows more discs of their colour wins. White discs do not count."

@@ -321,14 +321,14 @@ class Quoridor(Game):
     def describe_rules(self) -> str:
         walls = self.options["walls"]
         race = (
-            "Be the first to bring your pawn to the far side of the board, which is tinted in your colour. "
-            "A pawn steps to a square beside it. It may jump a pawn that it faces, or go round that one if the "
-            "square behind is blocked."
+            "Be the first to bring your pawn to the far side of the board. A pawn moves one square up, down, left or "
+            "right. It may jump over a pawn next to it. If that jump is blocked, it may move to either side of the "
+            "other pawn."
         )
         if walls:
             race += (
-                f" In place of a step you may put down a wall, which no pawn can cross. You have {walls}. A wall is "
-                "two squares long, and must leave every pawn a way to its goal."
+                " Instead of moving, you may place a wall, which no pawn can cross. A wall is two squares long, and "
+                f"must leave every pawn a way to its goal. Each player starts with {walls} of them."
             )
         return f"{race} After {self.max_plies} moves in all, the game is drawn."
 
