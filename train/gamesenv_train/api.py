@@ -84,9 +84,10 @@ class TrainedRun:
         if self.grade is None:
             return []
         sentences = [f"Exploitability: {self.grade.exploitability_text()}. A perfect player has 0."]
-        if self.game.num_players == 2 and self.grade.game_value and -1 in self.grade.game_value:
-            order = ("first", "second")[self.grade.game_value.index(-1)]
-            sentences.append(f"In this game, whoever moves {order} always loses to a perfect player.")
+        values = self.grade.game_value or ()
+        if self.grade.exploitability == 0 and len(values) == 2 and -1 in values:
+            order = ("first", "second")[values.index(-1)]
+            sentences.append(f"The agent can still lose when it moves {order}, because even a perfect player can.")
         if self.grade.optimal_share is not None:
             sentences.append(f"Optimal moves: {self.grade.optimal_share_text()} of {self.grade.positions:,} positions.")
         return sentences

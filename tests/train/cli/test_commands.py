@@ -321,3 +321,15 @@ def test_a_duel_logs_how_its_two_dqns_do_against_each_other(command):
     game = "Stones-21 --option target=2 --option max_take=2"
     command(f"train dqn {game} --recipe duel --steps 4000 --config quick.toml --out run")
     assert float(metrics("run")[-1]["duel/first_seat_return"]) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("line", "meaning"),
+    [
+        ("Counting-30", "+1 (a win with perfect play)"),
+        ("Quoridor-3x3", "-1 (a loss with perfect play, so the best moves only delay it)"),
+        ("Tricolore-5x5", "+0 (the average result over the game's luck)"),
+    ],
+)
+def test_solve_says_what_the_value_means(line, meaning, command):
+    assert f"Value for Red: {meaning}" in command(f"solve {line}")
