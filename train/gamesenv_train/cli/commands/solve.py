@@ -63,11 +63,9 @@ def _meaning(state: State, solution: Solution) -> str:
     """Return words in brackets that explain the value, or "" if it is not simply a win, a draw or a loss."""
     if state.has_secret:
         return " (the average result over the game's luck)"
-    stakes = stakes_of(state.game)
+    stakes = stakes_of(state.game) if state.game.num_players == 2 else None
     if not (result := stakes and stakes.result(solution.value)):
         return ""
-    if state.game.num_players > 2:
-        return f" ({result}, if all the others team up)"
     delay = ", so the best moves only delay it" if solution.plies and solution.value < 0 else ""
     return f" ({result} with perfect play{delay})"
 
