@@ -50,11 +50,10 @@ _REVERSI = (
         "alphazero",
         {"network": "patterns", "action_features": True, "margins": True, "quarters": True, "search_scale": 0.8}
         | {"games": 128, "plies": 8, "opening_plies": 12, "random_moves": 0.02, "detours": 0.1}
-        | {"prior_temperature": 1.4, "outcome_weight": 0.85}
+        | {"search_simulations": 16, "opening_share": 0.9, "prior_temperature": 1.4, "outcome_weight": 0.85}
         | {"window": 1_500_000, "reuse": 2.0, "batch_size": 1024, "learning_rate": 4e-3},
         min_actions=37,
     ),
-    Tuned("alphazero", {"opening_plies": 22}, min_actions=65),
 )
 
 # Tricolore has 26 actions on 5x5 and 73 on 6x6.
@@ -75,8 +74,9 @@ _QUORIDOR = (
     # The search tries few of so many actions, so the values that it finds need a high weight.
     Tuned(
         "alphazero",
-        {"search_simulations": 32, "search_scale": 1.2, "prior_temperature": 1.15, "detours": 0.05, "games": 128}
-        | {"decided": 0.9, "outcome_weight": 0.9, "reuse": 3.0, "batch_size": 512},
+        {"search_simulations": 20, "search_scale": 1.2, "prior_temperature": 1.15, "detours": 0.05, "games": 128}
+        | {"decided": 0.9, "outcome_weight": 0.9, "reuse": 3.0, "batch_size": 512}
+        | {"opening_plies": 6, "opening_share": 0.6},
         min_actions=81,
     ),
     # In pure self-play, each of four seats learns to count on the others to stop the leader.

@@ -24,6 +24,14 @@ from tests.support import DATA
 
 RELEASED = [json.loads(line) for line in (DATA / "default-settings-0.4.0.jsonl").read_text().splitlines()]
 """What `resolved` gave with gamesenv 0.4.0, for every id, the example games, and some variants."""
+WITH_PATTERNS = {"search_simulations": 16, "opening_share": 0.9}
+LARGE_QUORIDOR = {"search_simulations": 20, "opening_plies": 6, "opening_share": 0.6}
+RETUNED = dict.fromkeys(["Reversi-6x6", "Tricolore-6x6", "ConnectFour", "Hex"], WITH_PATTERNS) | {
+    "Reversi-8x8": WITH_PATTERNS | {"opening_plies": 12},
+    "Quoridor-7x7": LARGE_QUORIDOR,
+    "Quoridor-9x9": LARGE_QUORIDOR,
+}
+"""AlphaZero's defaults that the changelog lists as changed since 0.4.0."""
 EXAMPLES = {"ConnectFour": "connect_four.py", "Hex": "hex.py", "Pig": "pig.py"}
 OLD_RUN = DATA / "alphazero-many-actions-format-4"
 OLD_POLICY = [0.208333, 0.191667, 0.191667, 0.2, 0.208333]
@@ -56,16 +64,25 @@ def resolved(game):
     return found
 
 
+def expected(row):
+    changes = {} if "width" in row["options"] else RETUNED.get(row["game"], {})
+    settings = dict(row["settings"])
+    settings["alphazero default"] = settings["alphazero default"] | changes
+    if changes:  # The classic recipe has no openings, so their share has no effect on it.
+        settings["alphazero classic"] = settings["alphazero classic"] | {"opening_share": changes["opening_share"]}
+    return settings
+
+
 @pytest.mark.parametrize("row", RELEASED, ids=lambda row: "-".join(map(str, [row["game"], *row["options"].values()])))
-def test_our_games_and_the_examples_keep_their_released_settings(row):
+def test_our_games_and_the_examples_have_their_released_settings_or_the_retuned_ones(row):
     if script := EXAMPLES.get(row["game"]):
         runpy.run_path(str(Path(__file__).parents[2] / "train" / "scripts" / script))
-    assert resolved(gamesenv.load(row["game"], **row["options"])) == row["settings"]
+    assert resolved(gamesenv.load(row["game"], **row["options"])) == expected(row)
 
 
 def test_our_rules_keep_their_tuned_settings_under_another_name():
     gamesenv.register("Corridor", Quoridor, width=3, height=3, walls=1, players=2, max_plies=None)
-    released = {row["game"]: row["settings"] for row in RELEASED if not row["options"]}
+    released = {row["game"]: expected(row) for row in RELEASED if not row["options"]}
     assert resolved(gamesenv.load("Corridor")) == released["Quoridor-3x3"]
     assert resolved(gamesenv.load("Corridor", width=9, height=9, walls=10)) == released["Quoridor-9x9"]
 

@@ -56,6 +56,8 @@ _WITHOUT_PATTERNS = {
 _WITH_PATTERNS = {
     "network": "patterns",
     "width": 96,
+    "search_simulations": 16,
+    "opening_share": 0.9,
     "search_scale": 0.8,
     "games": 512,
     "plies": 2,

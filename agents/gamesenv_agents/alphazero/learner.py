@@ -39,7 +39,9 @@ _SMALLEST_SHARD = 128
 _LOSS_NAMES = "train/policy_loss", "train/value_loss", "train/loss"
 _WARM_UP_UPDATES = 10
 _FINAL_RATE_SHARE = 0.02
-"""The learning rate at the end of the cosine schedule, as a share of the highest rate."""
+"""The learning rate at the end of training, as a share of the highest rate."""
+_FALLING_SHARE = 0.5
+"""The last part of training, over which the learning rate falls in a straight line. Before that it is constant."""
 
 OptimizerFactory = Callable[[list[nn.Parameter]], torch.optim.Optimizer]
 
@@ -178,7 +180,7 @@ class Learner:
         size = self._settings.batch_size
         if self.samples_due < size:
             return {}
-        share = _FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * (1 + math.cos(math.pi * progress)) / 2
+        share = _FINAL_RATE_SHARE + (1 - _FINAL_RATE_SHARE) * min((1 - progress) / _FALLING_SHARE, 1)
         all_losses: list[torch.Tensor] = []
 
         def update(shards: Sequence[Shard]) -> None:

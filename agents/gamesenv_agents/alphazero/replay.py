@@ -49,7 +49,7 @@ class _Queue:
 class ReplayBuffer:
     """The latest examples, with a sampling window that grows as training goes on.
 
-    The window is the latest third of all examples ever added, but at least a few thousand, and at most the capacity.
+    The window is the latest fifth of all examples ever added, but at least a few thousand, and at most the capacity.
     Its start never moves back, so older examples are dropped.
     """
 
@@ -78,7 +78,7 @@ class ReplayBuffer:
         """Add examples, and move the window forward."""
         counts, probabilities = examples.policies
         added = self.added + len(counts)
-        self._oldest = max(self._oldest, added - min(self._capacity, max(added // 3, self._smallest)))
+        self._oldest = max(self._oldest, added - min(self._capacity, max(added // 5, self._smallest)))
         self._positions.append(examples.positions, self._oldest)
         self._values.append(examples.values, self._oldest)
         self._counts.append(counts, self._oldest)

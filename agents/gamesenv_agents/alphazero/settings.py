@@ -93,7 +93,9 @@ class AlphaZeroSettings(Settings):
     window: int = Field(200_000, ge=1, le=10**8, description="The capacity of the replay buffer, in positions")
     reuse: float = Field(4.0, gt=0, le=1000, description="How often a position is trained on, on average")
     batch_size: int = Field(512, ge=1, le=65_536, description="The number of positions in each update")
-    learning_rate: float = Field(2e-3, gt=0, le=1, description="The highest learning rate. It falls along a cosine")
+    learning_rate: float = Field(
+        2e-3, gt=0, le=1, description="The learning rate in the first half of training. It then falls to almost 0"
+    )
     weight_decay: float = Field(0.02, ge=0, le=1, description="AdamW's weight decay")
     promotion_every: int = Field(
         0, ge=0, description="The iterations between matches against the best network so far, or 0 for none"
