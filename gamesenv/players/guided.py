@@ -26,8 +26,8 @@ from gamesenv.players.base import Opinion, RowPlayer, require_live
 from gamesenv.search.guided.batched import PositionEvaluator
 from gamesenv.search.guided.roots import SearchResult, concatenated
 from gamesenv.search.guided.search import Evaluator, Search
+from gamesenv.search.guided.settings import SearchSettings
 from gamesenv.search.guided.timed import TimedSearch
-from gamesenv.search.guided.tree import SearchSettings
 from gamesenv.search.guided.user_selection import NO_RULE, SelectionRule, address_of
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ import torch
 import gamesenv
 from gamesenv.networks.forward import CompiledNetwork, evaluate_batch
 from gamesenv.search.guided.search import Search
-from gamesenv.search.guided.tree import SearchSettings
+from gamesenv.search.guided.settings import SearchSettings
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.examples import Examples, Policies
 from gamesenv_agents.alphazero.inference import compile_network, frozen_evaluator

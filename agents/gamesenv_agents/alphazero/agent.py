@@ -27,7 +27,7 @@ from gamesenv.players.analysis import Analysis
 from gamesenv.players.guided import GuidedPlayer, PuctConstants
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, Search
-from gamesenv.search.guided.tree import SearchSettings
+from gamesenv.search.guided.settings import SearchSettings
 from gamesenv.search.guided.user_selection import SelectionRule
 from gamesenv_agents import pretrained
 from gamesenv_agents.agent import Agent

@@ -17,7 +17,8 @@ from gamesenv.core.system.deadlines import check_time_limit
 from gamesenv.networks.layers import Matrix
 from gamesenv.search.baselines import alphabeta
 from gamesenv.search.guided.leaves import Leaves, add_evaluated, new_leaves, select_leaves, sort_leaves
-from gamesenv.search.guided.tree import NONE, SEAT, SearchSettings, Tree
+from gamesenv.search.guided.settings import SearchSettings
+from gamesenv.search.guided.tree import NONE, SEAT, Tree
 from gamesenv.search.margins import Margins, final_margin, margins_of
 
 BatchEvaluator = Callable[[Observation, Mask], tuple[Matrix, Matrix]]

@@ -26,11 +26,11 @@ from gamesenv.core.simulator.rows import (
 from gamesenv.networks.forward import Activations, CompiledNetwork, evaluate, feature_kernels, new_activations
 from gamesenv.search.guided.rivals import expect_greedy, key_for, rate_like_greedy
 from gamesenv.search.guided.selection import find_leaf
+from gamesenv.search.guided.settings import SearchSettings
 from gamesenv.search.guided.tree import (
     NONE,
     ROOT,
     SEAT,
-    SearchSettings,
     Tree,
     add_final_node,
     add_live_node,

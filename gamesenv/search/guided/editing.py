@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gamesenv.core.jit import inline, kernel
 from gamesenv.core.simulator.rows import Rows
+from gamesenv.search.guided.settings import SearchSettings
 from gamesenv.search.guided.tree import (
     CHANCE,
     DEPTH,
@@ -19,7 +20,6 @@ from gamesenv.search.guided.tree import (
     NONE,
     ROOT,
     SEAT,
-    SearchSettings,
     Tree,
     add_final_node,
     has_room,

@@ -13,11 +13,11 @@ from gamesenv.core.simulator.rows import Flags, Floats, Ints, Mask, Observation,
 from gamesenv.networks.layers import Matrix
 from gamesenv.search.guided.rivals import expect_greedy, key_for
 from gamesenv.search.guided.selection import find_leaf
+from gamesenv.search.guided.settings import SearchSettings
 from gamesenv.search.guided.tree import (
     DEPTH,
     NONE,
     ROOT,
-    SearchSettings,
     Tree,
     add_final_node,
     add_live_node,

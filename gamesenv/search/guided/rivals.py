@@ -14,7 +14,8 @@ from gamesenv.core.jit.bits import Bits, int64, next_random
 from gamesenv.core.simulator.chance import list_odds, play_outcome
 from gamesenv.core.simulator.rows import MOVER, Floats, Ints, Row, copy_row
 from gamesenv.search.baselines.alphabeta import static_value
-from gamesenv.search.guided.tree import NO_KEY, SEAT, SearchSettings, Tree, open_next_edge, seats_of
+from gamesenv.search.guided.settings import SearchSettings
+from gamesenv.search.guided.tree import NO_KEY, SEAT, Tree, open_next_edge, seats_of
 
 
 @inline

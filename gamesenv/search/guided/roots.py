@@ -11,7 +11,8 @@ from gamesenv.core.jit.bits import int64
 from gamesenv.core.simulator.rows import Floats, Ints, Row
 from gamesenv.search.guided.noise import gamma, gumbel
 from gamesenv.search.guided.selection import fill_improved_policy, fill_sigmas
-from gamesenv.search.guided.tree import CHANCE, MARGIN, MEAN, NONE, ROOT, SIMULATIONS, SearchSettings, Tree, tree_at
+from gamesenv.search.guided.settings import SearchSettings
+from gamesenv.search.guided.tree import CHANCE, MARGIN, MEAN, NONE, ROOT, SIMULATIONS, Tree, tree_at
 from gamesenv.search.guided.values import exact_q_value, is_settled, q_value, sure_sign, update_node, value_after
 
 _DIRICHLET_MASS = 10.0

@@ -14,7 +14,8 @@ from gamesenv.search.guided import roots as tree_roots
 from gamesenv.search.guided.batched import BatchedExpander, BatchEvaluator, PositionEvaluator
 from gamesenv.search.guided.compiled import CompiledExpander
 from gamesenv.search.guided.roots import SearchResult
-from gamesenv.search.guided.tree import EDGE, EDGE_LIMIT, EDGES, SearchSettings, Tree, clear, new_trees
+from gamesenv.search.guided.settings import SearchSettings
+from gamesenv.search.guided.tree import EDGE, EDGE_LIMIT, EDGES, Tree, clear, new_trees
 
 Evaluator: TypeAlias = CompiledNetwork | BatchEvaluator | PositionEvaluator
 Expander: TypeAlias = CompiledExpander | BatchedExpander

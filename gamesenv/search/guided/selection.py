@@ -11,6 +11,7 @@ from gamesenv.core.jit import inline, kernel
 from gamesenv.core.jit.bits import int64
 from gamesenv.core.simulator.rows import Ints
 from gamesenv.search.guided.locks import yield_processor
+from gamesenv.search.guided.settings import SearchSettings
 from gamesenv.search.guided.tree import (
     CHANCE,
     CLAIMED,
@@ -21,7 +22,6 @@ from gamesenv.search.guided.tree import (
     ROOT,
     SIMULATIONS,
     SQUARE,
-    SearchSettings,
     Tree,
     extend_path,
     has_room,

@@ -17,7 +17,8 @@ from gamesenv.search.exact.guides import guide_of_margins
 from gamesenv.search.guided import editing, roots
 from gamesenv.search.guided.roots import SearchResult
 from gamesenv.search.guided.search import Evaluator, make_expander, new_trees_for
-from gamesenv.search.guided.tree import EDGE, NODE, NODES, ROOT, SIMULATIONS, SearchSettings, clear
+from gamesenv.search.guided.settings import SearchSettings
+from gamesenv.search.guided.tree import EDGE, NODE, NODES, ROOT, SIMULATIONS, clear
 
 TREE_BYTES = 400_000_000
 """The memory limit of the tree. A tree that fills up drops its least visited lines, and the search goes on."""

@@ -7,6 +7,7 @@ A node's value is the mean of the evaluator's estimate and of its children's val
 from gamesenv.core.jit import inline
 from gamesenv.core.jit.bits import int64
 from gamesenv.search.guided.locks import fence
+from gamesenv.search.guided.settings import SearchSettings
 from gamesenv.search.guided.tree import (
     CHANCE,
     DEPTH,
@@ -16,7 +17,6 @@ from gamesenv.search.guided.tree import (
     NONE,
     SEAT,
     SIMULATIONS,
-    SearchSettings,
     Tree,
     attach,
     hold,

@@ -8,7 +8,7 @@ from gamesenv.core.simulator.rows import RESULT, SECRET
 from gamesenv.search.exact.solver import whole_game
 from gamesenv.search.guided.batched import PositionEvaluator
 from gamesenv.search.guided.search import Search
-from gamesenv.search.guided.tree import SearchSettings
+from gamesenv.search.guided.settings import SearchSettings
 from tests.support import every_variant, random_game
 from tests.toys import Moves
 

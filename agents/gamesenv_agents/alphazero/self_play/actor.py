@@ -15,7 +15,8 @@ from gamesenv.search.baselines import alphabeta
 from gamesenv.search.guided.compiled import game_kernels, grow_trees
 from gamesenv.search.guided.roots import SearchResult, new_result, open_roots, write_results
 from gamesenv.search.guided.search import Evaluator, Search, new_trees_for
-from gamesenv.search.guided.tree import EDGE_LIMIT, EDGES, NODE_LIMIT, NODES, SearchSettings, Tree, clear
+from gamesenv.search.guided.settings import SearchSettings
+from gamesenv.search.guided.tree import EDGE_LIMIT, EDGES, NODE_LIMIT, NODES, Tree, clear
 from gamesenv.search.margins import Margins, margins_of
 from gamesenv_agents.alphazero.self_play.moves import Exploration, Games, Moves, Openings, part_of, play_moves
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
