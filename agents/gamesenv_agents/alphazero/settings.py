@@ -78,7 +78,7 @@ class AlphaZeroSettings(Settings):
         0.0,
         ge=0,
         le=1,
-        description="The probability that `greedy` plays a seat in self-play. The agent keeps at least one",
+        description="The probability that `greedy` takes a seat in self-play, and that it picks each move there",
     )
     prior_temperature: float = Field(
         1.0, ge=1, le=10, description="The temperature of the policy at the root of a self-play search"

@@ -9,7 +9,7 @@ import torch
 import gamesenv
 from gamesenv import GamesenvError
 from gamesenv.search.guided.search import Search
-from gamesenv.search.guided.tree import SearchSettings
+from gamesenv.search.guided.settings import SearchSettings
 from gamesenv_agents import AlphaZero
 from gamesenv_agents.alphazero.self_play.openings import new_openings
 from gamesenv_agents.alphazero.settings import AlphaZeroSettings
@@ -69,15 +69,34 @@ def test_only_a_promotion_changes_the_classic_agent():
     assert any(changed)
 
 
+def race_length(**settings):
+    """Return the mean length of an untrained agent's self-play games in Quoridor without walls."""
+    game = gamesenv.load("Quoridor-9x9", walls=0, max_plies=50)
+    settings = TINY | {"plies": 200, "opening_plies": 0, "random_moves": 0.0, "search_simulations": 1} | settings
+    return AlphaZero(game, seed=0, **settings).learn_round(0.0)["selfplay/length"]
+
+
 def test_greedy_plays_the_seats_that_it_is_given():
     """With no walls, `greedy` crosses the board in 8 moves, or 9 round a pawn. An untrained network wanders."""
-    game = gamesenv.load("Quoridor-9x9", walls=0, max_plies=50)
-    settings = TINY | {"plies": 60, "opening_plies": 0, "random_moves": 0.5}
-    lengths = []
-    for share in (1.0, 0.0):
-        agent = AlphaZero(game, seed=0, greedy_seats=share, **settings)
-        agent.learn(1, lambda _, metrics: lengths.append(metrics["selfplay/length"]))
-    assert lengths[0] <= 18 < lengths[1]
+    assert race_length(greedy_seats=1.0) <= 18 < race_length(greedy_seats=0.0)
+
+
+def test_a_greedy_seat_makes_random_moves_too():
+    assert race_length(greedy_seats=1.0, random_moves=0.5) > 22
+
+
+@pytest.mark.parametrize("network", ["mlp", "convolutions"])
+def test_a_greedy_seat_plays_greedys_move_as_often_as_the_search_expects(network):
+    """Without walls, `greedy` steps forward. A network with zero weights gives each legal move the same chance."""
+    game = gamesenv.load("Quoridor-9x9", walls=0)
+    settings = TINY | {"games": 2000, "plies": 1, "opening_plies": 0, "random_moves": 0.0, "search_simulations": 1}
+    agent = AlphaZero(game, seed=0, network=network, greedy_seats=0.6, **settings)
+    for weights in agent.network.parameters():
+        weights.detach().zero_()
+    agent.learn(1)
+    games = agent._trainer._games
+    stepped_forward = (games.positions[games.greedy[:, 0]] == game.replay("e2").row).all(axis=1)
+    assert stepped_forward.mean() == pytest.approx(0.6 + 0.4 / 3, abs=0.06)
 
 
 def test_nothing_is_learnt_from_the_seats_that_greedy_plays():

@@ -67,6 +67,7 @@ class Exploration(NamedTuple):
     temperature_plies: int
     detours: float
     random_moves: float
+    greedy_seats: float
     decided: float
 
     @classmethod
@@ -144,7 +145,8 @@ def play_moves(
         games: The games in flight, which are updated in place.
         openings: The beginnings of new games.
         moves: The record to write to.
-        result: The search's result for each of the games. Where `greedy` is to move, it holds that player's action.
+        result: The search's result for each of the games. Where `greedy` is to move, it holds that player's action and
+            the network's policy.
         at: The slot of the first of the games, and the ply of the iteration.
     """
     actions = np.empty(rules.actions, np.int64)
@@ -159,16 +161,20 @@ def play_moves(
         _sort(legal)
         policy = moves.probabilities[slot, ply, : len(legal)]
         for number in range(len(legal)):
-            policy[number] = 0 if is_greedy else result.policies[index, legal[number]]  # Zeros add nothing to the loss.
+            policy[number] = result.policies[index, legal[number]]
 
         action = chosen = result.actions[index]
-        if not is_greedy:
-            if games.lengths[slot] < how.temperature_plies:
-                action = chosen = legal[_sampled(seeds, slot, policy, 1.0)]
-            if _happens(seeds, slot, how.random_moves):
-                action = legal[_below(seeds, slot, len(legal))]
-            elif _happens(seeds, slot, how.detours):
-                action = legal[_sampled(seeds, slot, policy, 1 / _DETOUR_TEMPERATURE)]
+        if is_greedy:
+            # An agent that meets only the real `greedy` learns its habits, and fails against anyone else.
+            if not _happens(seeds, slot, how.greedy_seats):
+                action = legal[_sampled(seeds, slot, policy, 1.0)]
+            policy[:] = 0  # Zeros add nothing to the loss.
+        elif games.lengths[slot] < how.temperature_plies:
+            action = chosen = legal[_sampled(seeds, slot, policy, 1.0)]
+        if _happens(seeds, slot, how.random_moves):
+            action = legal[_below(seeds, slot, len(legal))]
+        elif not is_greedy and _happens(seeds, slot, how.detours):
+            action = legal[_sampled(seeds, slot, policy, 1 / _DETOUR_TEMPERATURE)]
 
         is_decided = False
         for seat in range(seats):
