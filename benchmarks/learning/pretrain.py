@@ -28,7 +28,7 @@ OPPONENTS = {
     "Reversi-8x8": ["mcts:10000", "gtp:gtp-rhino --level=3 --book=0"],
     "Quoridor-5x5": ["mcts:1000", "perfect"],
     "Quoridor-9x9": ["mcts:10000", "alphabeta:2"],
-    "Quoridor-9x9-4p": ["greedy"],
+    "Quoridor-9x9-4p": ["alphabeta:2", "greedy"],
     "Counting-30-3p": ["random"],
 }
 
@@ -60,7 +60,7 @@ def pack(paths: list[Path], commands: list[str]) -> None:
         "games": earlier["games"] + sum(stage.counters["games"] for stage in stages),
     }
     if run.config.training.get("greedy_seats"):
-        card["opponents"] = "itself, and `greedy` in most seats"
+        card["opponents"] = "itself, and in most seats `greedy`, with some moves at random or from the network"
     # The card names the stages, whose folders are not shipped.
     config = run.config.model_copy(update={"init_from": None, "training": run.config.training | {"init_from": None}})
     folders.create(folder, config, folders.compact(run.tensors), run.counters, overwrite=True)

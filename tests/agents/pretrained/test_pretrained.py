@@ -46,6 +46,12 @@ def test_with_more_seats_it_does_better_than_each_greedy(name):
 
 
 @pytest.mark.slow
+def test_at_a_table_of_four_it_beats_rivals_that_it_has_not_met():
+    standings = gamesenv.tournament(["pretrained@200", *["alphabeta:2"] * 3], "Quoridor-9x9-4p", games=300).standings
+    assert next(standing.wins for standing in standings if standing.player == "pretrained@200") >= 0.36 * 300
+
+
+@pytest.mark.slow
 def test_at_a_table_of_four_search_adds_strength():
     def wins(player):
         standings = gamesenv.tournament([player, *["greedy"] * 3], "Quoridor-9x9-4p", games=400).standings
