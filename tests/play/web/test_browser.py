@@ -298,6 +298,7 @@ def test_a_runs_name_stays_text_and_agents_can_be_watched(visitor):
 def test_evolution_ends_in_a_perfect_champion_that_can_be_played(visitor):
     page = visitor.page
     page.get_by_role("link", name="Evolution").click()
+    expect(page.locator("#progress")).to_contain_text("Generation")  # The page's script has loaded.
     visitor.button("Run").click()
     expect(visitor.button("Run")).to_be_visible()
     expect(page.locator("#rule-summary")).to_contain_text("Perfect. It moves to 17, 13, 9, 5, 1")
