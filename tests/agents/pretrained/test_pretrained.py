@@ -45,16 +45,16 @@ def test_with_more_seats_it_does_better_than_each_greedy(name):
     assert best.wins > 1.1 * 600 / game.num_players
 
 
+def wins_of_four(player, rival, games):
+    standings = gamesenv.tournament([player, *[rival] * 3], "Quoridor-9x9-4p", games=games).standings
+    return next(standing.wins for standing in standings if standing.player == player)
+
+
 @pytest.mark.slow
 def test_at_a_table_of_four_it_beats_rivals_that_it_has_not_met():
-    standings = gamesenv.tournament(["pretrained@200", *["alphabeta:2"] * 3], "Quoridor-9x9-4p", games=300).standings
-    assert next(standing.wins for standing in standings if standing.player == "pretrained@200") >= 0.36 * 300
+    assert wins_of_four("pretrained@200", "alphabeta:2", 300) >= 0.36 * 300
 
 
 @pytest.mark.slow
 def test_at_a_table_of_four_search_adds_strength():
-    def wins(player):
-        standings = gamesenv.tournament([player, *["greedy"] * 3], "Quoridor-9x9-4p", games=400).standings
-        return next(standing.wins for standing in standings if standing.player == player)
-
-    assert wins("pretrained@200") >= max(wins("pretrained@0") + 20, 220)
+    assert wins_of_four("pretrained@200", "greedy", 400) >= max(wins_of_four("pretrained@0", "greedy", 400) + 20, 220)
